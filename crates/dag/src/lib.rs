@@ -1,0 +1,1 @@
+//! dagr's SelectionDAG: build, combine, legalize, select and schedule.

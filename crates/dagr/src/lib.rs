@@ -1,0 +1,1 @@
+//! A fast code generator for LLVM IR.

@@ -1,0 +1,1 @@
+//! The language in which dagr's nodes, rules and instructions are described.

@@ -1,0 +1,1 @@
+//! dagr's ELF objects, assembly files and unwind tables.

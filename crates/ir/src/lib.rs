@@ -1,0 +1,1 @@
+//! LLVM IR as dagr holds it, with its reader and verifier.

@@ -1,0 +1,1 @@
+//! dagr's machine code: register allocation, frames, block order and assembly.

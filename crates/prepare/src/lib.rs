@@ -1,0 +1,1 @@
+//! Analyses and control-flow rewrites that ready IR for dagr's DAG.

@@ -1,0 +1,1 @@
+//! The processors that dagr generates code for.
