@@ -1,1 +1,19 @@
-//! dagr's machine code: register allocation, frames, block order and assembly.
+//! Machine code, from selected instructions on virtual registers to bytes.
+//!
+//! The crate sees a target's instructions and registers as numbers, explained by the tables of an [`Isa`].
+
+mod code;
+mod frame;
+mod function;
+mod isa;
+mod operand;
+mod register;
+mod symbol;
+
+pub use code::*;
+pub use frame::*;
+pub use function::*;
+pub use isa::*;
+pub use operand::*;
+pub use register::*;
+pub use symbol::*;

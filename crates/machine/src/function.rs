@@ -1,0 +1,178 @@
+//! A function of machine instructions, in flat vectors.
+
+use std::ops::Range;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use crate::{Class, Clobbers, ConstantPool, Features, Frame, Opcode, Operand, VReg};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Block(u32);
+entity_impl!(Block, "block");
+
+/// A run of entries in one of a function's vectors.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    #[inline]
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    /// Appends `items` to `pool`, and tells where they went.
+    #[inline]
+    pub fn append<T>(pool: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Self {
+        let start = pool.len();
+        pool.extend(items);
+        Self::new(start, pool.len())
+    }
+
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    #[inline]
+    pub fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub opcode: Opcode,
+    /// In [`Function::operands`]. No two instructions share operands, but their spans are in no order.
+    pub operands: Span,
+    /// The IR instruction that this one came from.
+    pub origin: u32,
+}
+
+/// Where a block stands in the function's control flow.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Place {
+    /// How often the block runs for each run of the function. Never zero.
+    pub frequency: f32,
+    /// The header of the innermost loop around the block, which for a header is itself.
+    pub loop_header: Option<Block>,
+    /// For a loop's header, the header of the next loop out.
+    pub outer_header: Option<Block>,
+    pub loop_depth: u16,
+    /// Set if the program takes the block's address. See [`Symbol::Label`](crate::Symbol::Label).
+    pub label: Option<u16>,
+    /// The unwinder enters here, with only the callee-saved registers and the frame intact.
+    pub is_landing_pad: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BlockData {
+    /// In [`Function::insts`]. The last one is the only terminator.
+    pub insts: Span,
+    /// In [`Function::edge_values`].
+    pub params: Span,
+    /// In [`Function::edges`]. No two of them have one target.
+    pub edges: Span,
+    pub place: Place,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    pub target: Block,
+    /// In [`Function::edge_values`], one for each parameter of the target.
+    pub args: Span,
+    /// The share of the source's runs that take this edge.
+    pub probability: f32,
+}
+
+/// The destinations of a multi-way jump.
+#[derive(Clone, Copy, Debug)]
+pub struct JumpTable {
+    /// The block that ends in the jump.
+    pub block: Block,
+    /// In [`Function::table_entries`]. Each is an index among that block's edges, so it survives their splitting.
+    pub entries: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct VRegData {
+    pub class: Class,
+    /// How many low bytes a copy or a spill must keep: 4 or more. What it does not keep, it leaves as zeros.
+    pub bytes: u8,
+}
+
+/// Before allocation this is SSA with block parameters, and the blocks are in reverse postorder, entry first.
+///
+/// Flags never live past the end of a block, and nothing that the allocator inserts may change them.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub blocks: PrimaryMap<Block, BlockData>,
+    /// Before allocation, in the order of the blocks and with no gaps.
+    pub insts: Vec<Inst>,
+    pub operands: Vec<Operand>,
+    pub edges: Vec<Edge>,
+    pub edge_values: Vec<VReg>,
+    /// Some may be neither defined nor used.
+    pub vregs: PrimaryMap<VReg, VRegData>,
+    pub clobbers: Vec<Clobbers>,
+    pub jump_tables: Vec<JumpTable>,
+    pub table_entries: Vec<u32>,
+    pub constants: ConstantPool,
+    pub frame: Frame,
+    pub features: Features,
+    /// The indices in `insts` of the calls that may return twice, in ascending order.
+    pub returns_twice: Vec<u32>,
+    /// Code size counts for more than speed.
+    pub prefers_size: bool,
+}
+
+impl Function {
+    pub fn clear(&mut self) {
+        self.blocks.clear();
+        self.insts.clear();
+        self.operands.clear();
+        self.edges.clear();
+        self.edge_values.clear();
+        self.vregs.clear();
+        self.clobbers.clear();
+        self.jump_tables.clear();
+        self.table_entries.clear();
+        self.constants.clear();
+        self.frame.clear();
+        self.features = Features::default();
+        self.returns_twice.clear();
+        self.prefers_size = false;
+    }
+
+    #[inline]
+    pub fn insts_of(&self, block: Block) -> &[Inst] {
+        &self.insts[self.blocks[block].insts.range()]
+    }
+
+    #[inline]
+    pub fn operands_of(&self, inst: Inst) -> &[Operand] {
+        &self.operands[inst.operands.range()]
+    }
+
+    #[inline]
+    pub fn params_of(&self, block: Block) -> &[VReg] {
+        &self.edge_values[self.blocks[block].params.range()]
+    }
+
+    #[inline]
+    pub fn edges_of(&self, block: Block) -> &[Edge] {
+        &self.edges[self.blocks[block].edges.range()]
+    }
+
+    #[inline]
+    pub fn args_of(&self, edge: Edge) -> &[VReg] {
+        &self.edge_values[edge.args.range()]
+    }
+}
