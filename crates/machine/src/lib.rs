@@ -2,7 +2,9 @@
 //!
 //! The crate sees a target's instructions and registers as numbers, explained by the tables of an [`Isa`].
 
+mod allocate;
 mod code;
+mod dump;
 mod frame;
 mod function;
 mod isa;
@@ -10,7 +12,9 @@ mod operand;
 mod register;
 mod symbol;
 
+pub use allocate::*;
 pub use code::*;
+pub use dump::*;
 pub use frame::*;
 pub use function::*;
 pub use isa::*;

@@ -1,0 +1,106 @@
+//! Prints a machine function, before or after allocation, for people to read.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::{Block, Constraint, Function, Inst, Isa, Operand, PReg, Reg, RegOperand, Role, VReg};
+
+/// Displays a whole function.
+#[derive(Clone, Copy)]
+pub struct Dump<'a> {
+    function: &'a Function,
+    isa: &'a Isa,
+}
+
+impl Function {
+    pub fn dump<'a>(&'a self, isa: &'a Isa) -> Dump<'a> {
+        Dump { function: self, isa }
+    }
+}
+
+impl Dump<'_> {
+    /// Displays one instruction of the function.
+    pub fn inst(self, inst: Inst) -> impl Display {
+        fmt::from_fn(move |out| {
+            out.write_str(self.isa.inst(inst.opcode).name)?;
+            for (index, &operand) in self.function.operands_of(inst).iter().enumerate() {
+                out.write_str(if index == 0 { " " } else { ", " })?;
+                self.operand(out, operand)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn name(self, register: PReg) -> &'static str {
+        self.isa.register_names[usize::from(register.0)]
+    }
+
+    fn operand(self, out: &mut Formatter, operand: Operand) -> fmt::Result {
+        match operand {
+            Operand::None => out.write_str("_"),
+            Operand::Reg(operand) => self.register(out, operand),
+            Operand::Imm(number) => write!(out, "{number}"),
+            Operand::Symbol(reference) => write!(out, "{reference:?}"),
+            Operand::Slot(slot) => write!(out, "&{slot}"),
+            Operand::Spilled(slot) => write!(out, "[{slot}]"),
+            Operand::Block(block) => write!(out, "{block}"),
+            Operand::Clobbers(index) => write!(out, "clobbers{index}"),
+        }
+    }
+
+    fn register(self, out: &mut Formatter, RegOperand { reg, role, constraint }: RegOperand) -> fmt::Result {
+        out.write_str(match role {
+            Role::Use => "",
+            Role::LateUse => "late ",
+            Role::Def => "def ",
+            Role::EarlyDef => "early ",
+        })?;
+        let Some(value) = Reg::as_virtual(reg) else {
+            return out.write_str(reg.as_physical().map_or("", |register| self.name(register)));
+        };
+        match constraint {
+            Constraint::Class(class) => write!(out, "{value}:{}", self.isa.class(class).name),
+            Constraint::Fixed(register) => write!(out, "{value}@{}", self.name(register)),
+            Constraint::Tied(index) => write!(out, "{value}:tied{index}"),
+            Constraint::Follows(index) => write!(out, "{value}:follows{index}"),
+        }
+    }
+
+    fn block(self, out: &mut Formatter, block: Block) -> fmt::Result {
+        let place = self.function.blocks[block].place;
+        write!(out, "{block}{}:  ; frequency {:.3}", values(self.function.params_of(block)), place.frequency)?;
+        if let Some(header) = place.loop_header {
+            write!(out, ", loop {header} at depth {}", place.loop_depth)?;
+        }
+        if let Some(label) = place.label {
+            write!(out, ", label {label}")?;
+        }
+        writeln!(out, "{}", if place.is_landing_pad { ", landing pad" } else { "" })?;
+        for &inst in self.function.insts_of(block) {
+            writeln!(out, "    {}", self.inst(inst))?;
+        }
+        for &edge in self.function.edges_of(block) {
+            let arguments = values(self.function.args_of(edge));
+            writeln!(out, "    -> {}{arguments}  ; {:.0}%", edge.target, edge.probability * 100.0)?;
+        }
+        Ok(())
+    }
+}
+
+/// Displays a list in parentheses, or nothing if it is empty.
+fn values(list: &[VReg]) -> impl Display {
+    fmt::from_fn(move |out| {
+        for (index, value) in list.iter().enumerate() {
+            write!(out, "{}{value}", if index == 0 { "(" } else { ", " })?;
+        }
+        out.write_str(if list.is_empty() { "" } else { ")" })
+    })
+}
+
+impl Display for Dump<'_> {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        for (slot, data) in &self.function.frame.slots {
+            writeln!(out, "{slot}: {:?}, {} bytes aligned to {}", data.kind, data.size, data.align)?;
+        }
+        self.function.blocks.keys().try_for_each(|block| self.block(out, block))
+    }
+}
