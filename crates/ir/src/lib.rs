@@ -1,1 +1,29 @@
 //! LLVM IR as dagr holds it, with its reader and verifier.
+//!
+//! A [`Module`] holds declarations only. Whoever compiles a function, or lays out a variable, reads it into a
+//! [`Body`] of their own, so that bodies are read in parallel and never all in memory at once.
+
+#![forbid(unsafe_code)]
+
+mod attributes;
+mod body;
+mod cfg;
+mod error;
+mod inst;
+mod intrinsic;
+mod module;
+mod span;
+pub mod text;
+mod types;
+mod verify;
+
+pub use attributes::*;
+pub use body::*;
+pub use cfg::*;
+pub use error::*;
+pub use inst::*;
+pub use intrinsic::*;
+pub use module::*;
+pub use span::*;
+pub use types::*;
+pub use verify::*;

@@ -1,0 +1,243 @@
+//! The contents of one definition: a function's blocks, or a variable's initializer.
+
+use std::ops::{Index, IndexMut};
+
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+
+use crate::{Assembly, Call, Compound, Flags, Inst, Op, ParamAttributes, Result, Span, Type, Types, fail};
+
+/// A parameter, an instruction or a constant.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(u32);
+entity_impl!(Value, "value");
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Block(u32);
+entity_impl!(Block, "block");
+
+impl Block {
+    pub const ENTRY: Self = Self(0);
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BlockData {
+    /// In [`Body::order`]. Those of the entry block are the function's.
+    pub params: Span,
+    /// In [`Body::order`]. The last is the only terminator.
+    pub insts: Span,
+    /// In [`Body::edges`].
+    pub edges: Span,
+    /// Set if the block's address is taken.
+    pub label: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    pub target: Block,
+    /// In [`Body::operands`], one for each parameter of the target. Edges between the same blocks may share them.
+    pub args: Span,
+    /// How often it is taken, relative to its neighbours, or zero where the input does not say.
+    pub weight: f32,
+}
+
+/// An edit appends to the vectors and moves a span, so they may hold entries that nothing refers to.
+#[derive(Clone, Debug, Default)]
+pub struct Body {
+    pub values: PrimaryMap<Value, Inst>,
+    pub blocks: PrimaryMap<Block, BlockData>,
+    pub order: Vec<Value>,
+    pub operands: Vec<Value>,
+    pub edges: Vec<Edge>,
+    pub calls: Vec<Call>,
+    pub attributes: Vec<ParamAttributes>,
+    pub assembly: Vec<Assembly>,
+    pub words: Vec<u64>,
+    pub bytes: Vec<u8>,
+}
+
+impl Index<Value> for Body {
+    type Output = Inst;
+    #[inline]
+    fn index(&self, value: Value) -> &Inst {
+        &self.values[value]
+    }
+}
+
+impl IndexMut<Value> for Body {
+    #[inline]
+    fn index_mut(&mut self, value: Value) -> &mut Inst {
+        &mut self.values[value]
+    }
+}
+
+impl Body {
+    pub fn clear(&mut self) {
+        self.values.clear();
+        self.blocks.clear();
+        self.order.clear();
+        self.operands.clear();
+        self.edges.clear();
+        self.calls.clear();
+        self.attributes.clear();
+        self.assembly.clear();
+        self.words.clear();
+        self.bytes.clear();
+    }
+
+    #[inline]
+    pub fn operands_of(&self, value: Value) -> &[Value] {
+        &self.operands[self[value].operands.range()]
+    }
+
+    #[inline]
+    pub fn params_of(&self, block: Block) -> &[Value] {
+        &self.order[self.blocks[block].params.range()]
+    }
+
+    #[inline]
+    pub fn insts_of(&self, block: Block) -> &[Value] {
+        &self.order[self.blocks[block].insts.range()]
+    }
+
+    #[inline]
+    pub fn terminator(&self, block: Block) -> Value {
+        self.order[self.blocks[block].insts.end as usize - 1]
+    }
+
+    #[inline]
+    pub fn edges_of(&self, block: Block) -> &[Edge] {
+        &self.edges[self.blocks[block].edges.range()]
+    }
+
+    #[inline]
+    pub fn args_of(&self, edge: Edge) -> &[Value] {
+        &self.operands[edge.args.range()]
+    }
+
+    #[inline]
+    pub fn is_constant(&self, value: Value) -> bool {
+        self[value].flags.contains(Flags::CONSTANT)
+    }
+
+    /// The value of a scalar integer constant that fits, sign-extended.
+    #[inline]
+    pub fn as_int(&self, value: Value) -> Option<i64> {
+        match self[value].op {
+            Op::Int(number) => Some(number),
+            Op::Zero if self[value].ty.is_int() && !self[value].ty.is_vector() => Some(0),
+            _ => None,
+        }
+    }
+
+    /// 64 bits of a scalar constant, counting from its lowest. Those beyond its type are arbitrary.
+    pub fn word_of(&self, value: Value, index: usize) -> Option<u64> {
+        match self[value].op {
+            Op::Int(number) => Some((if index == 0 { number } else { number >> 63 }) as u64),
+            Op::Float(bits) => Some(bits),
+            Op::Words(words) => self.words[words.range()].get(index).copied(),
+            Op::Zero | Op::Undefined => Some(0),
+            _ => None,
+        }
+    }
+
+    /// Adds a value, and leaves it to the caller to put it in a block.
+    #[inline]
+    pub fn add(&mut self, op: Op, ty: Type, operands: &[Value], at: u32) -> Value {
+        let operands = Span::append(&mut self.operands, operands.iter().copied());
+        self.values.push(Inst { op, flags: Flags::empty(), ty, operands, at })
+    }
+
+    #[inline]
+    pub fn constant(&mut self, op: Op, ty: Type, at: u32) -> Value {
+        self.values.push(Inst { op, flags: Flags::CONSTANT, ty, operands: Span::default(), at })
+    }
+
+    /// An integer constant, cut to its type.
+    #[inline]
+    pub fn int(&mut self, ty: Type, number: i64, at: u32) -> Value {
+        let spare = 64u32.saturating_sub(ty.bits());
+        self.constant(Op::Int(number << spare >> spare), ty, at)
+    }
+
+    /// Whether two values are one, or are constants that are spelled alike.
+    pub fn are_same(&self, a: Value, b: Value) -> bool {
+        let same_op = || match (self[a].op, self[b].op) {
+            (Op::Words(a), Op::Words(b)) => self.words[a.range()] == self.words[b.range()],
+            (Op::Bytes(a), Op::Bytes(b)) => self.bytes[a.range()] == self.bytes[b.range()],
+            (a, b) => a == b,
+        };
+        let (left, right) = (self.operands_of(a), self.operands_of(b));
+        a == b
+            || self.is_constant(a)
+                && self.is_constant(b)
+                && same_op()
+                && left.len() == right.len()
+                && left.iter().zip(right).all(|(&a, &b)| self.are_same(a, b))
+    }
+
+    /// Makes an [`Op::Address`] from what `getelementptr` says: a type, then a base and its indices.
+    pub fn address(&mut self, types: &Types, mut pointee: Type, given: &[Value], at: u32) -> Result<Inst> {
+        let base = self[given[0]].ty;
+        if !base.is_pointer() {
+            fail!(at, "the base of a getelementptr must be a pointer, not {}", types.display(base));
+        }
+        let (start, mut offset, mut lanes) = (self.operands.len(), 0i64, base.lanes());
+        self.operands.push(given[0]);
+        for (position, &index) in given[1..].iter().enumerate() {
+            let ty = self[index].ty;
+            if !ty.is_int() || ty.is_vector() && lanes != 0 && ty.lanes() != lanes {
+                fail!(at, "{} cannot be an index of this getelementptr", types.display(ty));
+            }
+            lanes = lanes.max(ty.lanes());
+            let constant = self.uniform_int(index);
+            match types.compound(pointee) {
+                _ if position == 0 => {}
+                Some(Compound::Array { element, .. }) => pointee = *element,
+                Some(Compound::Struct { .. }) => {
+                    let Some((field, distance)) = constant.and_then(|index| types.member(pointee, index as u64)) else {
+                        fail!(at, "the index must be a constant that names a field of {}", types.display(pointee));
+                    };
+                    (pointee, offset) = (field, offset.wrapping_add(distance as i64));
+                    continue;
+                }
+                None if pointee.is_vector() => pointee = pointee.scalar(),
+                _ => fail!(at, "getelementptr cannot index into {}", types.display(pointee)),
+            }
+            let Some(layout) = types.layout(pointee) else {
+                fail!(at, "getelementptr needs the size of {}, which is unknown", types.display(pointee));
+            };
+            match constant {
+                Some(index) => offset = offset.wrapping_add(index.wrapping_mul(layout.size as i64)),
+                None => {
+                    let scale = self.int(Type::I64, layout.size as i64, at);
+                    self.operands.extend([index, scale]);
+                }
+            }
+        }
+        let operands = Span::new(start, self.operands.len());
+        Ok(Inst { op: Op::Address(offset), flags: Flags::empty(), ty: base.with_lanes(lanes), operands, at })
+    }
+
+    /// As [`as_int`](Self::as_int), and also for a vector with one value in all lanes.
+    pub fn uniform_int(&self, value: Value) -> Option<i64> {
+        match self[value].op {
+            Op::Int(number) => Some(number),
+            Op::Zero => Some(0),
+            Op::Splat | Op::Aggregate => {
+                let mut lanes = self.operands_of(value).iter().map(|&lane| self.as_int(lane));
+                let first = lanes.next()??;
+                lanes.all(|lane| lane == Some(first)).then_some(first)
+            }
+            _ => None,
+        }
+    }
+
+    /// The member that the constant `indices` of an `extractvalue` or an `insertvalue` lead to.
+    pub fn member_type(&self, types: &Types, aggregate: Type, indices: &[Value]) -> Option<Type> {
+        indices.iter().try_fold(aggregate, |ty, &index| Some(types.member(ty, self.as_int(index)? as u64)?.0))
+    }
+
+    pub fn block_count(&self) -> usize {
+        self.blocks.next_key().index()
+    }
+}

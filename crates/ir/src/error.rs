@@ -1,0 +1,45 @@
+//! A fault in the input, or something in it that is not supported.
+
+/// Boxed, so that a `Result` of a small value travels in registers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(Box<(u32, String)>);
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    #[cold]
+    pub fn new(offset: u32, message: impl Into<String>) -> Self {
+        Self(Box::new((offset, message.into())))
+    }
+
+    /// For valid input that dagr cannot compile.
+    #[cold]
+    pub fn unsupported(offset: u32, what: impl std::fmt::Display) -> Self {
+        Self::new(offset, format!("{what} is not supported"))
+    }
+
+    /// In bytes from the start of the input.
+    pub fn offset(&self) -> usize {
+        self.0.0 as usize
+    }
+
+    pub fn message(&self) -> &str {
+        &self.0.1
+    }
+}
+
+/// Returns an [`Error`] at an offset, with a formatted message.
+#[macro_export]
+macro_rules! fail {
+    ($offset:expr, $($message:tt)*) => {
+        return Err($crate::Error::new($offset, format!($($message)*)))
+    };
+}
+
+/// Returns an [`Error`] that names something unsupported.
+#[macro_export]
+macro_rules! refuse {
+    ($offset:expr, $($what:tt)*) => {
+        return Err($crate::Error::unsupported($offset, format_args!($($what)*)))
+    };
+}

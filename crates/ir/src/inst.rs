@@ -1,0 +1,259 @@
+//! Instructions and constants, which share one representation.
+
+use bitflags::bitflags;
+
+use crate::{Align, Convention, FunctionFlags, GlobalId, Intrinsic, ParamAttributes, Span, Type};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub flags: Flags,
+    pub ty: Type,
+    /// In [`Body::operands`](crate::Body::operands).
+    pub operands: Span,
+    /// Its offset in the input.
+    pub at: u32,
+}
+
+bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Flags: u16 {
+        const NUW = 1;
+        const NSW = 1 << 1;
+        const EXACT = 1 << 2;
+        const DISJOINT = 1 << 3;
+        const NNEG = 1 << 4;
+        const NNAN = 1 << 5;
+        const NINF = 1 << 6;
+        const NSZ = 1 << 7;
+        const ARCP = 1 << 8;
+        const CONTRACT = 1 << 9;
+        const AFN = 1 << 10;
+        const REASSOC = 1 << 11;
+        const FAST = 0x7f << 5;
+        /// A constant, which is in no block.
+        const CONSTANT = 1 << 15;
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Op {
+    /// Used, and not yet defined.
+    Forward,
+    /// A parameter of the function, or of a block: what the input calls a phi.
+    Param,
+
+    /// Sign-extended from its type, or to it.
+    Int(i64),
+    /// The bits of a float of up to 64.
+    Float(u64),
+    /// The bits of a larger number, in [`Body::words`](crate::Body::words), lowest first.
+    Words(Span),
+    /// An array of `i8`, in [`Body::bytes`](crate::Body::bytes).
+    Bytes(Span),
+    /// `zeroinitializer`, `null` or `none`.
+    Zero,
+    /// `undef` or `poison`.
+    Undefined,
+    Global(GlobalId),
+    /// A function, and the label of one of its blocks, which is unique in the module.
+    BlockAddress(GlobalId, u32),
+    /// An array, a struct or a vector of its operands.
+    Aggregate,
+    Splat,
+    Metadata,
+    /// Inline assembly, by its index in [`Body::assembly`](crate::Body::assembly).
+    Assembly(u32),
+
+    Binary(Binary),
+    FNeg,
+    ICmp(IntPredicate),
+    FCmp(FloatPredicate),
+    Cast(Cast),
+    Select,
+    Freeze,
+    /// `getelementptr`: a base, then pairs of an index and its constant scale, and this offset.
+    Address(i64),
+    /// Its indices are the constant operands that follow the aggregate.
+    ExtractValue,
+    /// Its indices are the constant operands that follow the aggregate and the member.
+    InsertValue,
+    ExtractElement,
+    InsertElement,
+    ShuffleVector,
+
+    /// Its operand counts the elements.
+    Alloca {
+        element: Type,
+        align: Align,
+    },
+    Load(Access),
+    /// A value, then an address.
+    Store(Access),
+    /// An address, then a value.
+    AtomicRmw(Rmw, Access),
+    /// An address, the expected value, and its replacement.
+    CmpXchg(Access),
+    Fence(Access),
+    VaArg,
+    /// The arguments, then the callee. The number is an index into [`Body::calls`](crate::Body::calls).
+    Call(u32),
+    /// The arguments, then the declaration.
+    Intrinsic(Intrinsic),
+    /// Its operands are its clauses.
+    LandingPad,
+
+    Return,
+    Jump,
+    /// To its first edge if the operand is true.
+    Branch,
+    /// A value, then a case for each edge after the first, which is the default.
+    Switch,
+    /// An index, which is in range, into the block's edges. It is what remains of a switch after lowering.
+    TableJump,
+    IndirectBranch,
+    /// As `Call`. The second edge is taken by unwinding.
+    Invoke(u32),
+    /// As `Call`.
+    CallBranch(u32),
+    Resume,
+    Unreachable,
+}
+
+impl Op {
+    #[inline]
+    pub fn is_terminator(self) -> bool {
+        use Op::*;
+        matches!(self, Return | Jump | Branch | Switch | TableJump | IndirectBranch | Invoke(_) | CallBranch(_))
+            || matches!(self, Resume | Unreachable)
+    }
+}
+
+/// Declares an enum whose variants the text spells as given.
+macro_rules! keywords {
+    ($(#[$doc:meta])* $name:ident { $($variant:ident $word:literal),* $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum $name { $($variant),* }
+
+        impl $name {
+            #[inline]
+            pub fn from_word(word: &[u8]) -> Option<Self> {
+                match word { $($word => Some(Self::$variant),)* _ => None }
+            }
+
+            pub fn word(self) -> &'static str {
+                str::from_utf8(match self { $(Self::$variant => $word),* }).expect("keywords are ASCII")
+            }
+        }
+    };
+}
+pub(crate) use keywords;
+
+keywords!(Binary {
+    Add b"add", Sub b"sub", Mul b"mul", UDiv b"udiv", SDiv b"sdiv", URem b"urem", SRem b"srem",
+    Shl b"shl", LShr b"lshr", AShr b"ashr", And b"and", Or b"or", Xor b"xor",
+    FAdd b"fadd", FSub b"fsub", FMul b"fmul", FDiv b"fdiv", FRem b"frem",
+});
+
+impl Binary {
+    pub fn is_float(self) -> bool {
+        self >= Self::FAdd
+    }
+}
+
+keywords!(Cast {
+    Trunc b"trunc", ZExt b"zext", SExt b"sext", FpTrunc b"fptrunc", FpExt b"fpext",
+    FpToUi b"fptoui", FpToSi b"fptosi", UiToFp b"uitofp", SiToFp b"sitofp",
+    PtrToInt b"ptrtoint", PtrToAddr b"ptrtoaddr", IntToPtr b"inttoptr", Bitcast b"bitcast",
+    AddrSpaceCast b"addrspacecast",
+});
+
+keywords!(IntPredicate {
+    Eq b"eq", Ne b"ne", Ult b"ult", Ule b"ule", Ugt b"ugt", Uge b"uge", Slt b"slt", Sle b"sle", Sgt b"sgt", Sge b"sge",
+});
+
+keywords!(FloatPredicate {
+    False b"false", Oeq b"oeq", Ogt b"ogt", Oge b"oge", Olt b"olt", Ole b"ole", One b"one", Ord b"ord",
+    Uno b"uno", Ueq b"ueq", Ugt b"ugt", Uge b"uge", Ult b"ult", Ule b"ule", Une b"une", True b"true",
+});
+
+keywords!(Rmw {
+    Xchg b"xchg", Add b"add", Sub b"sub", And b"and", Nand b"nand", Or b"or", Xor b"xor",
+    Max b"max", Min b"min", UMax b"umax", UMin b"umin",
+    UIncWrap b"uinc_wrap", UDecWrap b"udec_wrap", USubCond b"usub_cond", USubSat b"usub_sat",
+    FAdd b"fadd", FSub b"fsub", FMax b"fmax", FMin b"fmin", FMaximum b"fmaximum", FMinimum b"fminimum",
+});
+
+impl Rmw {
+    pub fn is_float(self) -> bool {
+        self >= Self::FAdd
+    }
+}
+
+keywords!(Ordering {
+    Unordered b"unordered", Monotonic b"monotonic", Acquire b"acquire", Release b"release",
+    AcqRel b"acq_rel", SeqCst b"seq_cst",
+});
+
+/// How memory is touched.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub align: Align,
+    /// `None` unless it is atomic.
+    pub ordering: Option<Ordering>,
+    pub is_volatile: bool,
+    /// The ordering holds only against signal handlers.
+    pub is_single_thread: bool,
+}
+
+impl Access {
+    #[inline]
+    pub fn aligned(align: Align) -> Self {
+        Self { align, ..Self::default() }
+    }
+
+    /// Whether it may be moved, merged, split or dropped.
+    #[inline]
+    pub fn is_plain(self) -> bool {
+        self.ordering.is_none() && !self.is_volatile
+    }
+
+    /// The same access, further on.
+    #[inline]
+    pub fn at(self, offset: u64) -> Self {
+        Self { align: self.align.at(offset), ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tail {
+    #[default]
+    No,
+    /// The callee does not touch the caller's allocas.
+    May,
+    Must,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Call {
+    pub convention: Convention,
+    pub tail: Tail,
+    /// Those of the call and of its callee together.
+    pub flags: FunctionFlags,
+    /// For a variadic callee, how many of the arguments it names.
+    pub fixed: Option<u32>,
+    pub result: ParamAttributes,
+    /// In [`Body::attributes`](crate::Body::attributes), one for each argument.
+    pub args: Span,
+    /// The offset of its first operand bundle.
+    pub bundle: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Assembly {
+    /// Both in [`Body::bytes`](crate::Body::bytes).
+    pub template: Span,
+    pub constraints: Span,
+    pub is_intel: bool,
+}

@@ -1,0 +1,97 @@
+//! The intrinsics that dagr knows, and the types that they take.
+
+use crate::inst::keywords;
+
+/// Declares the intrinsics, with a letter for the result and for each parameter.
+///
+/// `I`, `F` and `V` are one integer, float or vector type throughout a signature. `i`, `f` and `p` are any integer,
+/// float and pointer types, with the lanes of the result. `e` is a lane of `V`, `o` is `{ I, i1 }`, `c` is a constant
+/// integer, `m` is a vector of `i1`, `v` is void, `_` is anything, and `*` is any more of anything.
+macro_rules! intrinsics {
+    ($($signature:literal: $($variant:ident $name:literal),*;)*) => {
+        keywords!(
+            /// Named without `llvm.` and without the suffixes that spell types.
+            Intrinsic { $($($variant $name,)*)* Unknown b"" }
+        );
+
+        impl Intrinsic {
+            pub(crate) fn signature(self) -> &'static str {
+                match self { $($(Self::$variant)|* => $signature,)* Self::Unknown => "_*" }
+            }
+        }
+    };
+}
+
+intrinsics! {
+    "v*": LifetimeStart b"lifetime.start", LifetimeEnd b"lifetime.end", Assume b"assume",
+        NoAliasScope b"experimental.noalias.scope.decl", DbgValue b"dbg.value", DbgDeclare b"dbg.declare",
+        DbgLabel b"dbg.label", DbgAssign b"dbg.assign", DoNothing b"donothing", SideEffect b"sideeffect",
+        InvariantEnd b"invariant.end", VarAnnotation b"var.annotation", FakeUse b"fake.use";
+    "p*": InvariantStart b"invariant.start";
+    "II*": Expect b"expect", ExpectWithProbability b"expect.with.probability", Annotation b"annotation";
+    "pp*": Launder b"launder.invariant.group", Strip b"strip.invariant.group", PtrAnnotation b"ptr.annotation";
+    "i_": IsConstant b"is.constant";
+    "ipccc": ObjectSize b"objectsize";
+    "vppic": Memcpy b"memcpy", MemcpyInline b"memcpy.inline", Memmove b"memmove";
+    "vpiic": Memset b"memset", MemsetInline b"memset.inline";
+    "vp": VaStart b"va_start", VaEnd b"va_end", StackRestore b"stackrestore";
+    "vpp": VaCopy b"va_copy", ClearCache b"clear_cache";
+    "p": StackSave b"stacksave", ThreadPointer b"thread.pointer";
+    "pp": ThreadLocalAddress b"threadlocal.address";
+    "pc": ReturnAddress b"returnaddress", FrameAddress b"frameaddress";
+    "ppi": PtrMask b"ptrmask", LoadRelative b"load.relative";
+    "vpccc": Prefetch b"prefetch";
+    "v": Trap b"trap", DebugTrap b"debugtrap", SpinHint b"x86.sse2.pause";
+    "II": Ctpop b"ctpop", Bswap b"bswap", Bitreverse b"bitreverse";
+    "IIc": Abs b"abs", Ctlz b"ctlz", Cttz b"cttz";
+    "III": SMin b"smin", SMax b"smax", UMin b"umin", UMax b"umax",
+        SAddSat b"sadd.sat", UAddSat b"uadd.sat", SSubSat b"ssub.sat", USubSat b"usub.sat",
+        SShlSat b"sshl.sat", UShlSat b"ushl.sat";
+    "IIII": Fshl b"fshl", Fshr b"fshr";
+    "iII": SCmp b"scmp", UCmp b"ucmp";
+    "oII": SAddOverflow b"sadd.with.overflow", UAddOverflow b"uadd.with.overflow",
+        SSubOverflow b"ssub.with.overflow", USubOverflow b"usub.with.overflow",
+        SMulOverflow b"smul.with.overflow", UMulOverflow b"umul.with.overflow";
+    "FF": Fabs b"fabs", Sqrt b"sqrt", Floor b"floor", Ceil b"ceil", Trunc b"trunc", Rint b"rint",
+        NearbyInt b"nearbyint", Round b"round", RoundEven b"roundeven", Canonicalize b"canonicalize",
+        ArithmeticFence b"arithmetic.fence",
+        Sin b"sin", Cos b"cos", Tan b"tan", Asin b"asin", Acos b"acos", Atan b"atan", Sinh b"sinh", Cosh b"cosh",
+        Tanh b"tanh", Exp b"exp", Exp2 b"exp2", Exp10 b"exp10", Log b"log", Log2 b"log2", Log10 b"log10";
+    "FFF": CopySign b"copysign", MinNum b"minnum", MaxNum b"maxnum", Minimum b"minimum", Maximum b"maximum",
+        Pow b"pow", Atan2 b"atan2";
+    "FFFF": Fma b"fma", FMulAdd b"fmuladd";
+    "FF_": Powi b"powi", Ldexp b"ldexp";
+    "if": FpToSiSat b"fptosi.sat", FpToUiSat b"fptoui.sat",
+        LRint b"lrint", LLRint b"llrint", LRound b"lround", LLRound b"llround";
+    "ifc": IsFpClass b"is.fpclass";
+    "eV": ReduceAdd b"vector.reduce.add", ReduceMul b"vector.reduce.mul", ReduceAnd b"vector.reduce.and",
+        ReduceOr b"vector.reduce.or", ReduceXor b"vector.reduce.xor",
+        ReduceSMin b"vector.reduce.smin", ReduceSMax b"vector.reduce.smax",
+        ReduceUMin b"vector.reduce.umin", ReduceUMax b"vector.reduce.umax",
+        ReduceFMin b"vector.reduce.fmin", ReduceFMax b"vector.reduce.fmax",
+        ReduceFMinimum b"vector.reduce.fminimum", ReduceFMaximum b"vector.reduce.fmaximum";
+    "eeV": ReduceFAdd b"vector.reduce.fadd", ReduceFMul b"vector.reduce.fmul";
+    "iVc": CountTrailingZeroLanes b"experimental.cttz.elts";
+}
+
+impl Intrinsic {
+    /// `None` unless the name is reserved for intrinsics.
+    pub(crate) fn from_name(name: &[u8]) -> Option<Self> {
+        let mut stem = name.strip_prefix(b"llvm.")?;
+        loop {
+            if let Some(intrinsic) = Self::from_word(stem) {
+                return Some(intrinsic);
+            }
+            // Only a suffix that spells a type may go: `memcpy.element.unordered.atomic` is no `memcpy`.
+            match memchr::memrchr(b'.', stem) {
+                Some(dot) if stem[dot..].iter().any(u8::is_ascii_digit) => stem = &stem[..dot],
+                _ => return Some(Self::Unknown),
+            }
+        }
+    }
+
+    /// Whether it only informs the optimizer, and needs neither code nor its operands.
+    pub fn is_hint(self) -> bool {
+        self <= Self::FakeUse
+    }
+}

@@ -1,0 +1,324 @@
+//! Reads the words, names, numbers and strings of IR text. There are no tokens: the parser asks for what it expects.
+
+use std::borrow::Cow;
+
+use crate::{Bytes, Error, Result, fail};
+
+/// Always at the start of a token, or at the end of the text.
+#[derive(Clone, Copy)]
+pub(super) struct Cursor<'a> {
+    text: &'a [u8],
+    at: usize,
+}
+
+/// What follows `%`, `@` or `$`, or precedes a label's colon.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum Name<'a> {
+    Number(u32),
+    Text(Bytes<'a>),
+}
+
+impl std::fmt::Display for Name<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Number(number) => write!(out, "{number}"),
+            Self::Text(text) => out.write_str(&String::from_utf8_lossy(text)),
+        }
+    }
+}
+
+static IN_WORD: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'-');
+        byte += 1;
+    }
+    table
+};
+
+#[inline]
+pub(super) fn is_in_word(byte: u8) -> bool {
+    IN_WORD[usize::from(byte)]
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(text: &'a [u8], at: u32) -> Self {
+        let mut cursor = Self { text, at: at as usize };
+        cursor.advance(0);
+        cursor
+    }
+
+    #[inline]
+    pub fn offset(&self) -> u32 {
+        self.at as u32
+    }
+
+    pub fn is_at_end(&self) -> bool {
+        self.at >= self.text.len()
+    }
+
+    #[inline]
+    pub fn rest(&self) -> &'a [u8] {
+        &self.text[self.at..]
+    }
+
+    /// Zero at the end.
+    #[inline]
+    pub fn peek(&self) -> u8 {
+        self.ahead(0)
+    }
+
+    #[inline]
+    pub fn ahead(&self, distance: usize) -> u8 {
+        self.text.get(self.at + distance).copied().unwrap_or(0)
+    }
+
+    /// Passes `length` bytes, and the blanks and comments after them.
+    #[inline(always)]
+    pub fn advance(&mut self, length: usize) {
+        self.at += length;
+        self.at += usize::from(self.peek() == b' ');
+        if matches!(self.peek(), 0..=b' ' | b';' | b'/') {
+            self.skip_blanks();
+        }
+    }
+
+    #[inline(never)]
+    fn skip_blanks(&mut self) {
+        let (text, mut at) = (self.text, self.at);
+        while let Some(&byte) = text.get(at) {
+            at += match byte {
+                // The comment after a label stands in the fiftieth column.
+                b' ' if text[at..].starts_with(b"        ") => 8,
+                b' ' | b'\n' | b'\r' | b'\t' => 1,
+                b';' => memchr::memchr(b'\n', &text[at..]).unwrap_or(text.len() - at),
+                b'/' => match comment_length(&text[at..]) {
+                    Some(length) => length,
+                    None => break,
+                },
+                _ => break,
+            };
+        }
+        self.at = at;
+    }
+
+    #[inline]
+    pub fn eat(&mut self, byte: u8) -> bool {
+        let found = self.peek() == byte;
+        if found {
+            self.advance(1);
+        }
+        found
+    }
+
+    #[inline]
+    pub fn expect(&mut self, byte: u8) -> Result<()> {
+        if self.eat(byte) { Ok(()) } else { Err(self.expected(format_args!("`{}`", char::from(byte)))) }
+    }
+
+    #[cold]
+    pub fn expected(&self, what: impl std::fmt::Display) -> Error {
+        let length = (self.word_length(1) + 1).min(self.rest().len()).min(40);
+        let found = match self.peek() {
+            _ if self.is_at_end() => "the end of the file".to_owned(),
+            b'!'..=b'~' => format!("`{}`", String::from_utf8_lossy(&self.rest()[..length])),
+            byte => match self.rest().utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next()) {
+                Some(character) => format!("the character U+{:04X}", u32::from(character)),
+                None => format!("the byte 0x{byte:02X}"),
+            },
+        };
+        Error::new(self.offset(), format!("expected {what}, found {found}"))
+    }
+
+    #[inline]
+    fn word_length(&self, skipped: usize) -> usize {
+        let rest = self.text.get(self.at + skipped..).unwrap_or_default();
+        rest.iter().position(|&byte| !is_in_word(byte)).unwrap_or(rest.len())
+    }
+
+    /// Empty if no word starts here.
+    #[inline]
+    pub fn peek_word(&self) -> &'a [u8] {
+        &self.rest()[..self.word_length(0)]
+    }
+
+    #[inline]
+    pub fn word(&mut self) -> &'a [u8] {
+        let word = self.peek_word();
+        self.advance(word.len());
+        word
+    }
+
+    #[inline(always)]
+    pub fn eat_word(&mut self, word: &str) -> bool {
+        let found = self.rest().starts_with(word.as_bytes()) && {
+            let next = self.ahead(word.len());
+            !is_in_word(next) && next != b':'
+        };
+        if found {
+            self.advance(word.len());
+        }
+        found
+    }
+
+    #[inline(always)]
+    pub fn expect_word(&mut self, word: &str) -> Result<()> {
+        if self.eat_word(word) { Ok(()) } else { Err(self.expected(format_args!("`{word}`"))) }
+    }
+
+    /// Reads a word if `decode` knows it.
+    #[inline]
+    pub fn keyword<T>(&mut self, decode: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
+        let word = self.peek_word();
+        decode(word).inspect(|_| self.advance(word.len()))
+    }
+
+    /// The value and the length of the digits that start `skipped` bytes on, if there are from 1 to 18.
+    #[inline(always)]
+    pub fn peek_digits(&self, skipped: usize) -> Option<(u64, usize)> {
+        let (mut number, mut length) = (0u64, 0);
+        while let digit @ 0..10 = self.ahead(skipped + length).wrapping_sub(b'0') {
+            number = number.wrapping_mul(10).wrapping_add(digit.into());
+            length += 1;
+        }
+        (1..=18).contains(&length).then_some((number, length))
+    }
+
+    #[inline]
+    pub fn number(&mut self) -> Result<u64> {
+        if let Some((number, length)) = self.peek_digits(0) {
+            self.advance(length);
+            return Ok(number);
+        }
+        self.keyword(|word| str::from_utf8(word).ok()?.parse().ok()).ok_or_else(|| self.expected("a number"))
+    }
+
+    /// A name after its sigil, which the cursor is at.
+    #[inline(always)]
+    pub fn name(&mut self) -> Result<Name<'a>> {
+        self.name_after(1)
+    }
+
+    #[inline(always)]
+    pub fn name_after(&mut self, sigil: usize) -> Result<Name<'a>> {
+        match self.peek_digits(sigil) {
+            Some((number, length)) if length < 10 && !is_in_word(self.ahead(sigil + length)) => {
+                self.advance(sigil + length);
+                Ok(Name::Number(number as u32))
+            }
+            _ => self.textual_name(sigil),
+        }
+    }
+
+    fn textual_name(&mut self, sigil: usize) -> Result<Name<'a>> {
+        if self.ahead(sigil) == b'"' {
+            self.at += sigil;
+            return self.string().map(Name::Text);
+        }
+        let length = self.word_length(sigil);
+        if length == 0 {
+            return Err(self.expected("a name"));
+        }
+        let name = &self.rest()[sigil..sigil + length];
+        self.advance(sigil + length);
+        Ok(Name::Text(Cow::Borrowed(name)))
+    }
+
+    /// What is between the quotes, with its escapes.
+    pub fn raw_string(&mut self) -> Result<&'a [u8]> {
+        if self.peek() != b'"' {
+            return Err(self.expected("a string"));
+        }
+        let rest = &self.rest()[1..];
+        let Some(length) = memchr::memchr(b'"', rest) else { fail!(self.offset(), "this string never ends") };
+        self.advance(length + 2);
+        Ok(&rest[..length])
+    }
+
+    pub fn string(&mut self) -> Result<Bytes<'a>> {
+        let raw = self.raw_string()?;
+        if !raw.contains(&b'\\') {
+            return Ok(Cow::Borrowed(raw));
+        }
+        let mut bytes = Vec::new();
+        unescape(raw, &mut bytes);
+        Ok(Cow::Owned(bytes))
+    }
+
+    /// Passes everything from the bracket that the cursor is at to the one that closes it, and tells where that ends.
+    pub fn skip_group(&mut self) -> Result<u32> {
+        let (text, open) = (self.text, self.peek());
+        let close = if open == b'(' { b')' } else { open + 2 };
+        let find = |byte, from: usize| memchr::memchr(byte, &text[from..]).map(|distance| from + distance);
+        let (mut at, mut depth) = (self.at, 0);
+        // Each turn goes to the next closing bracket, unless a string or a comment holds that.
+        'search: while let Some(end) = find(close, at) {
+            while let Some(distance) = memchr::memchr3(open, b'"', b'*', &text[at..end]) {
+                let found = at + distance;
+                at = match text[found] {
+                    _ if let Some(after) = line_comment_end(text, at, found) => after,
+                    b'"' => find(b'"', found + 1).map_or(text.len(), |quote| quote + 1),
+                    b'*' => found + comment_length(&text[found - 1..]).map_or(1, |length| length - 1),
+                    _ => {
+                        depth += 1;
+                        found + 1
+                    }
+                };
+                if at > end {
+                    continue 'search;
+                }
+            }
+            if let Some(after) = line_comment_end(text, at, end) {
+                at = after;
+                continue;
+            }
+            (at, depth) = (end + 1, depth - 1);
+            if depth == 0 {
+                self.advance(at - self.at);
+                return Ok(at as u32);
+            }
+        }
+        fail!(self.offset(), "this `{}` is never closed", char::from(open))
+    }
+
+    /// Passes one token or one bracketed group, whatever it is.
+    pub fn skip_item(&mut self) -> Result<()> {
+        match self.peek() {
+            b'(' | b'[' | b'{' => self.skip_group().map(drop),
+            b'"' => self.raw_string().map(drop),
+            b'!'..=b'~' => {
+                self.advance(self.word_length(0).max(1));
+                Ok(())
+            }
+            _ => Err(self.expected("LLVM IR")),
+        }
+    }
+}
+
+/// If a `;` from `start` on comments out the byte at `position`, where its line ends. No string lies between them.
+fn line_comment_end(text: &[u8], start: usize, position: usize) -> Option<usize> {
+    let last = memchr::memrchr2(b';', b'\n', &text[start..position])?;
+    (text[start + last] == b';')
+        .then(|| memchr::memchr(b'\n', &text[position..]).map_or(text.len(), |end| position + end))
+}
+
+/// The length of the `/* */` comment that `text` starts with.
+fn comment_length(text: &[u8]) -> Option<usize> {
+    memchr::memmem::find(text.strip_prefix(b"/*")?, b"*/").map(|length| length + 4)
+}
+
+/// A backslash comes before another, or before two hexadecimal digits. Otherwise it stands for itself.
+pub(super) fn unescape(mut raw: &[u8], bytes: &mut Vec<u8>) {
+    let digit = |byte: &u8| char::from(*byte).to_digit(16);
+    while let Some((&first, rest)) = raw.split_first() {
+        let (byte, length) = match (first, rest) {
+            (b'\\', [b'\\', ..]) => (b'\\', 2),
+            (b'\\', [high, low, ..]) if let (Some(high), Some(low)) = (digit(high), digit(low)) => {
+                ((high << 4 | low) as u8, 3)
+            }
+            _ => (first, 1),
+        };
+        bytes.push(byte);
+        raw = &raw[length..];
+    }
+}

@@ -1,0 +1,402 @@
+//! The second pass over the text: reads the declarations that the outline found.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+use super::cursor::{Cursor, Name};
+use super::outline::Entity;
+use super::{Outline, Parser, Reader, Tables};
+use crate::*;
+
+impl<'a> Module<'a> {
+    /// As in llc, the layout is the target's. The module's own may not differ in byte order or in size of pointer.
+    pub fn read(mut outline: Outline<'a>, data_layout: DataLayout) -> Result<Self> {
+        if let Some((text, at)) = &outline.data_layout {
+            check_data_layout(text, *at, data_layout)?;
+        }
+        let text = Tables::new(&mut outline)?;
+        let mut module = Module {
+            source_filename: outline.source_filename,
+            types: Types::new(data_layout),
+            globals: cranelift_entity::PrimaryMap::with_capacity(outline.globals.len()),
+            params: Vec::new(),
+            comdats: Vec::new(),
+            flags: Vec::new(),
+            assembly: outline.assembly,
+            text,
+        };
+        let (mut reader, body) = (Reader::default(), &mut Body::default());
+        for entity in &outline.types {
+            reader.parser(&module, entity.at, body).resolve_type(&entity.name, entity.at)?;
+        }
+        for entity in &outline.comdats {
+            module.comdats.push(reader.parser(&module, entity.contents.start, body).comdat(entity)?);
+        }
+        for entity in &outline.attribute_groups {
+            let Name::Number(number) = entity.name else { fail!(entity.at, "an attribute group needs a number") };
+            let group = reader.parser(&module, entity.contents.start, body).attribute_group(entity)?;
+            module.text.attribute_groups.entry(number).or_default().merge(&group);
+        }
+        let mut params = Vec::new();
+        for entity in &outline.globals {
+            let (global, param_list) =
+                reader.parser(&module, entity.contents.start, body).global(entity, &mut params)?;
+            module.globals.push(global);
+            module.text.param_lists.push(param_list);
+        }
+        module.params = params;
+        for entity in &outline.named_metadata {
+            if entity.name == Name::Text(Cow::Borrowed(b"llvm.module.flags")) {
+                module.flags = reader.parser(&module, entity.contents.start, body).module_flags()?;
+            }
+        }
+        Ok(module)
+    }
+}
+
+fn check_data_layout(text: &[u8], at: u32, target: DataLayout) -> Result<()> {
+    for item in text.split(|&byte| byte == b'-') {
+        let agrees = match item {
+            b"e" | b"E" => target.big_endian == (item == b"E"),
+            [b'p', b':', rest @ ..] | [b'p', b'0', b':', rest @ ..] => {
+                Cursor::new(rest, 0).number() == Ok(target.pointer_bits.into())
+            }
+            _ => true,
+        };
+        if !agrees {
+            fail!(at, "the data layout is for another target: it says `{}`", String::from_utf8_lossy(item));
+        }
+    }
+    Ok(())
+}
+
+impl<'a> Tables<'a> {
+    fn new(outline: &mut Outline<'a>) -> Result<Self> {
+        let mut metadata = std::mem::take(&mut outline.metadata);
+        metadata.sort_unstable();
+        if let Some(pair) = metadata.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            fail!(pair[1].1, "!{} is defined twice", pair[1].0);
+        }
+        let globals = index(&outline.globals, '@', |index, _| GlobalId::from_u32(index))?;
+        Ok(Self {
+            text: outline.text,
+            types: index(&outline.types, '%', |_, entity| (entity.contents, OnceLock::new()))?,
+            comdats: index(&outline.comdats, '$', |index, _| index)?,
+            labels: find_labels(outline.text, &globals),
+            globals,
+            metadata,
+            ..Self::default()
+        })
+    }
+}
+
+fn index<'a, T>(
+    entities: &[Entity<'a>],
+    sigil: char,
+    entry: impl Fn(u32, &Entity) -> T,
+) -> Result<FxHashMap<Name<'a>, T>> {
+    let mut map = FxHashMap::with_capacity_and_hasher(entities.len(), Default::default());
+    for (index, entity) in (0..).zip(entities) {
+        if map.insert(entity.name.clone(), entry(index, entity)).is_some() {
+            fail!(entity.at, "{sigil}{} is defined twice", entity.name);
+        }
+    }
+    Ok(map)
+}
+
+/// A function must know which of its blocks others refer to. A match in a comment or a string only adds a label.
+fn find_labels<'a>(text: &'a [u8], globals: &FxHashMap<Name<'a>, GlobalId>) -> Vec<(GlobalId, Name<'a>)> {
+    let read = |at: usize| {
+        let mut cursor = Cursor::new(text, at as u32);
+        cursor.word();
+        let function = cursor.eat(b'(').then(|| cursor.name())?.ok()?;
+        Some((*globals.get(&function)?, cursor.eat(b',').then(|| cursor.name())?.ok()?))
+    };
+    let mut labels: Vec<_> = memchr::memmem::find_iter(text, b"blockaddress").filter_map(read).collect();
+    labels.sort_unstable();
+    labels.dedup();
+    labels
+}
+
+fn name_bytes<'a>(name: &Name<'a>) -> Bytes<'a> {
+    match name {
+        Name::Text(text) => text.clone(),
+        Name::Number(number) => Cow::Owned(number.to_string().into()),
+    }
+}
+
+impl<'a> Parser<'_, 'a> {
+    fn comdat(&mut self, entity: &Entity<'a>) -> Result<Comdat<'a>> {
+        self.cursor.expect_word("comdat")?;
+        let deduplicates = match self.cursor.word() {
+            b"any" => true,
+            b"nodeduplicate" => false,
+            kind => refuse!(entity.at, "the comdat kind `{}`", String::from_utf8_lossy(kind)),
+        };
+        self.expect_end(entity.contents.end).map(|()| Comdat { name: name_bytes(&entity.name), deduplicates })
+    }
+
+    fn attribute_group(&mut self, entity: &Entity) -> Result<FunctionAttributes<'a>> {
+        let mut attributes = FunctionAttributes::default();
+        self.cursor.expect(b'{')?;
+        self.function_attributes(&mut attributes)?;
+        if !self.cursor.eat(b'}') {
+            return Err(self.cursor.expected("a function attribute"));
+        }
+        self.expect_end(entity.contents.end).map(|()| attributes)
+    }
+
+    /// Also gives the offset of a function's parameters.
+    fn global(&mut self, entity: &Entity<'a>, params: &mut Vec<ParamAttributes>) -> Result<(Global<'a>, u32)> {
+        let mut global = Global {
+            name: name_bytes(&entity.name),
+            is_numbered: matches!(entity.name, Name::Number(_)),
+            at: entity.at,
+            kind: GlobalKind::Alias,
+            ty: Type::VOID,
+            address_space: 0,
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            is_dso_local: false,
+            is_unnamed_addr: false,
+            tls: None,
+            align: None,
+            section: None,
+            comdat: None,
+            definition: None,
+            unsupported: None,
+        };
+        if global.name.is_empty() || global.name.contains(&0) {
+            fail!(entity.at, "a global's name cannot be empty, or hold a zero byte");
+        }
+        let is_definition = self.cursor.eat_word("define");
+        let param_list = if is_definition || self.cursor.eat_word("declare") {
+            self.function_header(&mut global, entity, is_definition, params)?
+        } else {
+            self.variable(&mut global, entity).map(|()| 0)?
+        };
+        if global.definition.is_none() && !matches!(global.linkage, Linkage::External | Linkage::ExternWeak) {
+            fail!(entity.at, "a declaration must be `external` or `extern_weak`");
+        }
+        Ok((global, param_list))
+    }
+
+    /// The words before a global's type. Tells whether they say that a variable is defined elsewhere.
+    fn qualifiers(&mut self, global: &mut Global) -> Result<bool> {
+        let mut is_external = false;
+        loop {
+            let start = self.cursor;
+            match self.cursor.word() {
+                b"private" => global.linkage = Linkage::Private,
+                b"internal" => global.linkage = Linkage::Internal,
+                b"available_externally" => global.linkage = Linkage::AvailableExternally,
+                b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" => global.linkage = Linkage::Weak,
+                b"common" => global.linkage = Linkage::Common,
+                b"appending" => global.linkage = Linkage::Appending,
+                b"extern_weak" => (global.linkage, is_external) = (Linkage::ExternWeak, true),
+                b"external" => is_external = true,
+                b"dso_local" => global.is_dso_local = true,
+                b"hidden" => global.visibility = Visibility::Hidden,
+                b"protected" => global.visibility = Visibility::Protected,
+                b"unnamed_addr" => global.is_unnamed_addr = true,
+                b"dso_preemptable"
+                | b"default"
+                | b"local_unnamed_addr"
+                | b"externally_initialized"
+                | b"dllimport"
+                | b"dllexport" => {}
+                b"thread_local" => global.tls = Some(self.tls_model()?),
+                b"addrspace" => {
+                    self.cursor = start;
+                    global.address_space = self.address_space()?;
+                }
+                _ => {
+                    self.cursor = start;
+                    return Ok(is_external);
+                }
+            }
+        }
+    }
+
+    fn tls_model(&mut self) -> Result<TlsModel> {
+        if self.cursor.peek() != b'(' {
+            return Ok(TlsModel::GeneralDynamic);
+        }
+        let decode = |word: &[u8]| match word {
+            b"localdynamic" => Some(TlsModel::LocalDynamic),
+            b"initialexec" => Some(TlsModel::InitialExec),
+            b"localexec" => Some(TlsModel::LocalExec),
+            _ => None,
+        };
+        self.parenthesized(|this| this.cursor.keyword(decode).ok_or_else(|| this.cursor.expected("a TLS model")))
+    }
+
+    fn variable(&mut self, global: &mut Global<'a>, entity: &Entity<'a>) -> Result<()> {
+        let (is_external, start) = (self.qualifiers(global)?, self.cursor);
+        global.kind = match self.cursor.word() {
+            b"global" => GlobalKind::Variable { is_constant: false },
+            b"constant" => GlobalKind::Variable { is_constant: true },
+            b"alias" => GlobalKind::Alias,
+            b"ifunc" => GlobalKind::IFunc,
+            _ => return Err(start.expected("`global`, `constant`, `alias` or `ifunc`")),
+        };
+        let is_variable = matches!(global.kind, GlobalKind::Variable { .. });
+        global.ty = if is_variable { self.value_type()? } else { self.ty()? };
+        if !is_variable {
+            self.cursor.expect(b',')?;
+        }
+        if !is_external || !is_variable {
+            global.definition = Some(self.skip_constant(entity.contents.end)?);
+            if is_variable && self.module.types.layout(global.ty).is_none() {
+                fail!(entity.at, "a variable needs a type with a size, not {}", self.module.types.display(global.ty));
+            }
+        }
+        while self.cursor.eat(b',') {
+            if !self.placement(global, entity)? {
+                return Err(self.cursor.expected("a property of a global"));
+            }
+        }
+        let mut attributes = FunctionAttributes::default();
+        self.function_attributes(&mut attributes)?;
+        self.expect_end(entity.contents.end)
+    }
+
+    fn skip_constant(&mut self, end: u32) -> Result<Span> {
+        let (start, mut angles) = (self.cursor.offset(), 0);
+        while self.cursor.offset() < end && (angles > 0 || !matches!(self.cursor.peek(), b',' | b'#')) {
+            angles += i32::from(self.cursor.peek() == b'<') - i32::from(self.cursor.peek() == b'>');
+            self.cursor.skip_item()?;
+        }
+        Ok(Span { start, end: self.cursor.offset() })
+    }
+
+    /// Reads one of the clauses that end a global, if one comes next.
+    fn placement(&mut self, global: &mut Global<'a>, entity: &Entity<'a>) -> Result<bool> {
+        let (start, at) = (self.cursor, self.cursor.offset());
+        if start.peek() == b'!' {
+            if matches!(self.attachment()?.0, b"associated" | b"absolute_symbol" | b"kcfi_type" | b"func_sanitize") {
+                global.unsupported = Some(("this metadata on a global", at));
+            }
+            return Ok(true);
+        }
+        match self.cursor.word() {
+            b"align" => global.align = Some(self.alignment()?),
+            b"section" => global.section = Some(self.cursor.string()?),
+            b"comdat" => {
+                let is_named = self.cursor.peek() == b'(';
+                let name = if is_named { self.parenthesized(|this| this.cursor.name())? } else { entity.name.clone() };
+                let Some(&comdat) = self.module.text.comdats.get(&name) else { fail!(at, "${name} is not defined") };
+                global.comdat = Some(comdat);
+            }
+            b"partition" => global.unsupported = self.cursor.string().map(|_| Some(("a partition", at)))?,
+            b"gc" => global.unsupported = self.cursor.string().map(|_| Some(("a garbage collector", at)))?,
+            b"code_model" if *self.cursor.string()? == *b"small" => {}
+            b"code_model" => global.unsupported = Some(("a global's own code model", at)),
+            b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"sanitize_address_dyninit" => {}
+            b"sanitize_memtag" => global.unsupported = Some(("memory tagging", at)),
+            word @ (b"personality" | b"prefix" | b"prologue") => {
+                self.typed_constant()?;
+                if word != b"personality" {
+                    global.unsupported = Some(("data before a function", at));
+                }
+            }
+            _ => {
+                self.cursor = start;
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn function_header(
+        &mut self,
+        global: &mut Global<'a>,
+        entity: &Entity<'a>,
+        is_definition: bool,
+        params: &mut Vec<ParamAttributes>,
+    ) -> Result<u32> {
+        while self.cursor.peek() == b'!' {
+            self.attachment()?;
+        }
+        self.qualifiers(global)?;
+        let mut function = Function { convention: self.convention()?, ..Function::default() };
+        function.result = self.param_attributes()?;
+        function.intrinsic = Intrinsic::from_name(&global.name);
+        let result = self.ty()?;
+        if self.cursor.peek() != b'@' {
+            return Err(self.cursor.expected("the function's name"));
+        }
+        self.cursor.name()?;
+        let (param_list, first, mut types) = (self.cursor.offset(), params.len(), Vec::new());
+        let variadic = self.params(|_, ty, attributes, _, _| {
+            types.push(ty);
+            params.push(attributes);
+            Ok(())
+        })?;
+        function.params = Span::new(first, params.len());
+        global.ty = self.module.types.intern(Compound::Function { result, params: types.into(), variadic });
+        self.qualifiers(global)?;
+        let end = entity.contents.end;
+        self.function_attributes(&mut function.attributes)?;
+        while self.cursor.offset() < end && self.placement(global, entity)? {
+            self.function_attributes(&mut function.attributes)?;
+        }
+        if is_definition {
+            global.definition = entity.braces.filter(|braces| braces.start == self.cursor.offset());
+            let Some(braces) = global.definition else { return Err(self.cursor.expected("one body in braces")) };
+            if function.intrinsic.is_some() {
+                fail!(entity.at, "an intrinsic cannot be defined");
+            }
+            self.cursor = Cursor::new(self.module.text.text, braces.end);
+        }
+        global.kind = GlobalKind::Function(function);
+        self.expect_end(end).map(|()| param_list)
+    }
+
+    /// Reads a function's parameters, and tells whether it takes more.
+    pub(super) fn params(
+        &mut self,
+        mut each: impl FnMut(&mut Self, Type, ParamAttributes, Option<Name<'a>>, u32) -> Result<()>,
+    ) -> Result<bool> {
+        let mut variadic = false;
+        self.cursor.expect(b'(')?;
+        self.list(b')', |this| {
+            let at = this.cursor.offset();
+            if variadic {
+                fail!(at, "nothing can follow `...`");
+            }
+            variadic = this.cursor.eat_word("...");
+            if variadic {
+                return Ok(());
+            }
+            let (ty, attributes) = (this.value_type()?, this.param_attributes()?);
+            this.check_attributes(ty, attributes, at)?;
+            let name = (this.cursor.peek() == b'%').then(|| this.cursor.name()).transpose()?;
+            each(this, ty, attributes, name, at)
+        })?;
+        Ok(variadic)
+    }
+
+    #[inline]
+    pub(super) fn check_attributes(&self, ty: Type, attributes: ParamAttributes, at: u32) -> Result<()> {
+        let for_pointers = ParamFlags::BY_VALUE | ParamFlags::STRUCT_RETURN;
+        if attributes.flags.intersects(for_pointers) && (!ty.is_pointer() || ty.is_vector()) {
+            fail!(at, "byval and sret apply to pointers, not to {}", self.module.types.display(ty));
+        }
+        Ok(())
+    }
+
+    pub(super) fn initializer(&mut self, id: GlobalId) -> Result<Value> {
+        let global = &self.module.globals[id];
+        let is_expression =
+            |word: &[u8]| matches!(word, b"getelementptr" | b"bitcast" | b"addrspacecast" | b"inttoptr");
+        let value = match global.kind {
+            GlobalKind::Variable { .. } => self.constant(global.ty)?,
+            _ if is_expression(self.cursor.peek_word()) => self.constant(Type::pointer(global.address_space))?,
+            _ => self.typed_constant()?,
+        };
+        self.expect_end(global.definition.map_or(0, |span| span.end)).map(|()| value)
+    }
+}

@@ -1,0 +1,86 @@
+//! Reads metadata. A node's contents are read only when something needs them.
+
+use super::Parser;
+use crate::{ModuleFlag, Result, fail};
+
+impl<'a> Parser<'_, 'a> {
+    /// Passes a node or a reference to one, and gives the offset of its contents.
+    #[inline]
+    pub(super) fn metadata(&mut self) -> Result<u32> {
+        let at = self.cursor.offset();
+        if let (b'!', Some((number, length))) = (self.cursor.peek(), self.cursor.peek_digits(1)) {
+            self.cursor.advance(length + 1);
+            let nodes = &self.module.text.metadata;
+            // Nodes are nearly always numbered without gaps.
+            return match nodes.get(number as usize) {
+                Some(&(found, contents)) if u64::from(found) == number => Ok(contents),
+                _ => match nodes.binary_search_by_key(&number, |node| node.0.into()) {
+                    Ok(index) => Ok(nodes[index].1),
+                    Err(_) => fail!(at, "!{number} is not defined"),
+                },
+            };
+        }
+        self.cursor.expect(b'!')?;
+        self.cursor.word();
+        if !matches!(self.cursor.peek(), b'"' | b'{' | b'(') {
+            return Err(self.cursor.expected("metadata"));
+        }
+        self.cursor.skip_item().map(|()| at)
+    }
+
+    /// `!kind !node`: the kind, and the offset of the node's contents.
+    #[inline]
+    pub(super) fn attachment(&mut self) -> Result<(&'a [u8], u32)> {
+        self.cursor.advance(1);
+        Ok((self.cursor.word(), self.metadata()?))
+    }
+
+    fn open_tuple(&mut self) -> Result<()> {
+        self.cursor.eat_word("distinct");
+        self.cursor.expect(b'!')?;
+        self.cursor.expect(b'{')
+    }
+
+    /// Gives the edges from `first` on the weights in a `!prof` node, if it has one for each.
+    pub(super) fn branch_weights(&mut self, node: u32, first: usize) -> Result<()> {
+        self.elsewhere(node, |this| {
+            let mut weights = smallvec::SmallVec::<[f32; 4]>::new();
+            this.open_tuple()?;
+            this.list(b'}', |this| {
+                if this.cursor.peek() == b'!' {
+                    return this.metadata().map(drop);
+                }
+                let weight = this.typed_constant()?;
+                weights.extend(this.body.as_int(weight).map(|weight| (weight as u32 as f32).max(0.5)));
+                Ok(())
+            })?;
+            let edges = &mut this.body.edges[first..];
+            if edges.len() == weights.len() {
+                edges.iter_mut().zip(weights).for_each(|(edge, weight)| edge.weight = weight);
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn module_flags(&mut self) -> Result<Vec<ModuleFlag<'a>>> {
+        let mut flags = Vec::new();
+        self.open_tuple()?;
+        self.list(b'}', |this| {
+            let at = this.metadata()?;
+            this.elsewhere(at, |this| {
+                this.open_tuple()?;
+                this.typed_constant()?;
+                this.cursor.expect(b',')?;
+                this.cursor.expect(b'!')?;
+                let name = this.cursor.string()?;
+                this.cursor.expect(b',')?;
+                if this.cursor.peek() == b'i' {
+                    let value = this.typed_constant()?;
+                    flags.extend(this.body.as_int(value).map(|value| ModuleFlag { name, value, at }));
+                }
+                Ok(())
+            })
+        })?;
+        Ok(flags)
+    }
+}

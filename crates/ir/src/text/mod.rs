@@ -1,0 +1,146 @@
+//! Reads LLVM's textual IR: first an [`Outline`], from that a [`Module`], and then each body with a [`Reader`].
+
+mod attributes;
+mod calls;
+mod constants;
+mod cursor;
+mod function;
+mod globals;
+mod instructions;
+mod locals;
+mod metadata;
+mod numbers;
+mod outline;
+mod types;
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+use self::cursor::{Cursor, Name};
+use self::locals::Locals;
+pub use self::outline::Outline;
+use crate::{Body, FunctionAttributes, GlobalId, Module, Result, Span, Type, Value, fail};
+
+/// Deeper types and constants are refused, so that no recursion over them overflows the stack.
+const MAX_NESTING: u32 = 200;
+
+/// What the names in a module's text refer to.
+#[derive(Default)]
+pub(crate) struct Tables<'a> {
+    text: &'a [u8],
+    /// Where each named type is defined and, once something has needed it, what it is.
+    types: FxHashMap<Name<'a>, (Span, OnceLock<Type>)>,
+    globals: FxHashMap<Name<'a>, GlobalId>,
+    comdats: FxHashMap<Name<'a>, u32>,
+    attribute_groups: FxHashMap<u32, FunctionAttributes<'a>>,
+    /// Sorted by number, with the offset of the contents.
+    metadata: Vec<(u32, u32)>,
+    /// The blocks whose addresses are taken, sorted. A block's label is its index here.
+    labels: Vec<(GlobalId, Name<'a>)>,
+    /// For each global that is a function, the offset of its parameters.
+    param_lists: Vec<u32>,
+}
+
+impl Tables<'_> {
+    pub fn word_at(&self, offset: u32) -> Cow<'_, str> {
+        let mut cursor = Cursor::new(self.text, offset);
+        String::from_utf8_lossy(cursor.raw_string().unwrap_or_else(|_| cursor.peek_word()))
+    }
+}
+
+/// Reads definitions. It keeps its buffers between them.
+#[derive(Default)]
+pub struct Reader<'a> {
+    locals: Locals<'a>,
+    stack: Vec<Value>,
+}
+
+impl<'a> Reader<'a> {
+    /// Replaces `body` by that of a function that has one.
+    pub fn function(&mut self, module: &Module<'a>, id: GlobalId, body: &mut Body) -> Result<()> {
+        self.start(module, id, body).function(id)
+    }
+
+    /// Replaces `body` by the initializer of a variable or the target of an alias, and returns that constant.
+    pub fn initializer(&mut self, module: &Module<'a>, id: GlobalId, body: &mut Body) -> Result<Value> {
+        self.start(module, id, body).initializer(id)
+    }
+
+    fn start<'r>(&'r mut self, module: &'r Module<'a>, id: GlobalId, body: &'r mut Body) -> Parser<'r, 'a> {
+        let definition = module.globals[id].definition.expect("only definitions have bodies");
+        body.clear();
+        self.stack.clear();
+        self.locals.reset(definition.len());
+        self.parser(module, definition.start, body)
+    }
+
+    fn parser<'r>(&'r mut self, module: &'r Module<'a>, at: u32, body: &'r mut Body) -> Parser<'r, 'a> {
+        let (cursor, locals, stack) = (Cursor::new(module.text.text, at), &mut self.locals, &mut self.stack);
+        Parser { cursor, module, body, locals, stack, nesting: 0 }
+    }
+}
+
+/// The grammar is spread over this module's files, as methods.
+struct Parser<'r, 'a> {
+    cursor: Cursor<'a>,
+    module: &'r Module<'a>,
+    body: &'r mut Body,
+    locals: &'r mut Locals<'a>,
+    /// Operands that have been read. They wait here because a constant among them may add operands of its own.
+    stack: &'r mut Vec<Value>,
+    nesting: u32,
+}
+
+impl Parser<'_, '_> {
+    fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.nesting == MAX_NESTING {
+            fail!(self.cursor.offset(), "this contains itself, or is nested more than {MAX_NESTING} deep");
+        }
+        self.nesting += 1;
+        let result = read(self);
+        self.nesting -= 1;
+        result
+    }
+
+    /// Reads items with commas between them, and then `close`.
+    #[inline]
+    fn list(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        if self.cursor.eat(close) {
+            return Ok(());
+        }
+        loop {
+            item(self)?;
+            if !self.cursor.eat(b',') {
+                return self.cursor.expect(close);
+            }
+        }
+    }
+
+    fn parenthesized<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.cursor.expect(b'(')?;
+        let result = read(self)?;
+        self.cursor.expect(b')').map(|()| result)
+    }
+
+    /// Reads something elsewhere in the text, and comes back.
+    fn elsewhere<T>(&mut self, at: u32, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let here = std::mem::replace(&mut self.cursor, Cursor::new(self.module.text.text, at));
+        let result = read(self);
+        self.cursor = here;
+        result
+    }
+
+    fn expect_end(&self, end: u32) -> Result<()> {
+        if self.cursor.offset() == end { Ok(()) } else { Err(self.cursor.expected("the end of the definition")) }
+    }
+
+    /// Moves the operands that were stacked since `mark` into the body.
+    #[inline]
+    fn take_operands(&mut self, mark: usize) -> Span {
+        let operands = Span::append(&mut self.body.operands, self.stack[mark..].iter().copied());
+        self.stack.truncate(mark);
+        operands
+    }
+}

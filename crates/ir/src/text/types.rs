@@ -1,0 +1,174 @@
+//! Reads types.
+
+use super::Parser;
+use super::cursor::{Name, is_in_word};
+use crate::{Compound, Result, Type, fail, refuse};
+
+impl<'a> Parser<'_, 'a> {
+    #[inline]
+    pub(super) fn ty(&mut self) -> Result<Type> {
+        // Most types are one of these, followed by a comma or a value.
+        let common = match self.cursor.rest().first_chunk::<5>() {
+            Some([b'p', b't', b'r', b',', _] | [b'p', b't', b'r', b' ', b'%' | b'@' | b'n']) => Some((Type::PTR, 3)),
+            Some([b'i', b'3', b'2', b',' | b' ', _]) => Some((Type::I32, 3)),
+            Some([b'i', b'6', b'4', b',' | b' ', _]) => Some((Type::I64, 3)),
+            Some([b'i', b'8', b',' | b' ', ..]) => Some((Type::I8, 2)),
+            Some([b'i', b'1', b',' | b' ', ..]) => Some((Type::I1, 2)),
+            _ => None,
+        };
+        let ty = match common {
+            Some((ty, length)) => {
+                self.cursor.advance(length);
+                ty
+            }
+            None => self.bare_type()?,
+        };
+        if matches!(self.cursor.peek(), b'(' | b'*') { self.suffixes(ty) } else { Ok(ty) }
+    }
+
+    /// Parameter lists, and the stars of the typed pointers that older IR has.
+    fn suffixes(&mut self, mut ty: Type) -> Result<Type> {
+        loop {
+            if self.cursor.eat(b'*') {
+                ty = Type::PTR;
+            } else if self.cursor.eat(b'(') {
+                let (mut params, mut variadic) = (Vec::new(), false);
+                self.list(b')', |this| {
+                    variadic = this.cursor.eat_word("...");
+                    if !variadic {
+                        params.push(this.nested(Self::value_type)?);
+                    }
+                    Ok(())
+                })?;
+                ty = self.module.types.intern(Compound::Function { result: ty, params: params.into(), variadic });
+            } else {
+                return Ok(ty);
+            }
+        }
+    }
+
+    /// A type that a value can have.
+    #[inline]
+    pub(super) fn value_type(&mut self) -> Result<Type> {
+        let (at, ty) = (self.cursor.offset(), self.ty()?);
+        if !ty.is_numeric() && (ty == Type::VOID || self.module.types.signature(ty).is_some()) {
+            fail!(at, "no value can have the type {}", self.module.types.display(ty));
+        }
+        Ok(ty)
+    }
+
+    fn bare_type(&mut self) -> Result<Type> {
+        let start = self.cursor;
+        match start.peek() {
+            b'%' => return self.named_type(),
+            b'[' | b'{' | b'<' => return self.nested(Self::bracketed_type),
+            b'i' if let Some((bits, length)) =
+                start.peek_digits(1).filter(|&(_, n)| !is_in_word(start.ahead(n + 1))) =>
+            {
+                self.cursor.advance(length + 1);
+                return match u32::try_from(bits) {
+                    Ok(0) => fail!(start.offset(), "an integer needs at least one bit"),
+                    Ok(bits @ ..=Type::MAX_BITS) => Ok(Type::int(bits)),
+                    _ => refuse!(start.offset(), "an integer of more than {} bits", Type::MAX_BITS),
+                };
+            }
+            _ => {}
+        }
+        Ok(match self.cursor.word() {
+            b"ptr" => Type::pointer(self.address_space()?),
+            b"void" => Type::VOID,
+            b"double" => Type::DOUBLE,
+            b"float" => Type::FLOAT,
+            b"half" => Type::HALF,
+            b"bfloat" => Type::BFLOAT,
+            b"x86_fp80" => Type::X86_FP80,
+            b"fp128" => Type::FP128,
+            b"ppc_fp128" => Type::PPC_FP128,
+            b"label" => Type::LABEL,
+            b"metadata" => Type::METADATA,
+            b"token" => Type::TOKEN,
+            b"x86_amx" => self.opaque("x86_amx"),
+            b"x86_mmx" => self.opaque("x86_mmx"),
+            b"target" if self.cursor.peek() == b'(' => {
+                let length = self.cursor.skip_group()? - start.offset();
+                self.opaque(&String::from_utf8_lossy(&start.rest()[..length as usize]))
+            }
+            _ => return Err(start.expected("a type")),
+        })
+    }
+
+    fn opaque(&self, name: &str) -> Type {
+        self.module.types.intern(Compound::Opaque(name.into()))
+    }
+
+    /// Zero where none is written.
+    pub(super) fn address_space(&mut self) -> Result<u32> {
+        let at = self.cursor.offset();
+        if !self.cursor.eat_word("addrspace") {
+            return Ok(0);
+        }
+        // A string names one of the data layout's spaces, which are all zero.
+        let read = |this: &mut Self| this.cursor.raw_string().map(|_| 0).or_else(|_| this.cursor.number());
+        match u32::try_from(self.parenthesized(read)?) {
+            Ok(space @ ..=Type::MAX_ADDRESS_SPACE) => Ok(space),
+            _ => refuse!(at, "an address space above {}", Type::MAX_ADDRESS_SPACE),
+        }
+    }
+
+    fn named_type(&mut self) -> Result<Type> {
+        let (at, name) = (self.cursor.offset(), self.cursor.name()?);
+        if self.cursor.eat(b'*') { Ok(Type::PTR) } else { self.resolve_type(&name, at) }
+    }
+
+    pub(super) fn resolve_type(&mut self, name: &Name<'a>, at: u32) -> Result<Type> {
+        let Some((definition, resolved)) = self.module.text.types.get(name) else {
+            fail!(at, "the type %{name} is not defined");
+        };
+        if let Some(&ty) = resolved.get() {
+            return Ok(ty);
+        }
+        let ty = self.elsewhere(definition.start, |this| {
+            this.cursor.expect_word("type")?;
+            let ty =
+                if this.cursor.eat_word("opaque") { this.opaque(&format!("%{name}")) } else { this.nested(Self::ty)? };
+            this.expect_end(definition.end).map(|()| ty)
+        })?;
+        Ok(*resolved.get_or_init(|| ty))
+    }
+
+    fn bracketed_type(&mut self) -> Result<Type> {
+        let at = self.cursor.offset();
+        if self.cursor.eat(b'[') {
+            let (length, element) = self.repeated(b']')?;
+            return Ok(self.module.types.intern(Compound::Array { element, length }));
+        }
+        let angled = self.cursor.eat(b'<');
+        if self.cursor.eat(b'{') {
+            let mut fields = Vec::new();
+            self.list(b'}', |this| this.value_type().map(|field| fields.push(field)))?;
+            if angled {
+                self.cursor.expect(b'>')?;
+            }
+            return Ok(self.module.types.intern(Compound::Struct { fields: fields.into(), packed: angled }));
+        }
+        if self.cursor.eat_word("vscale") {
+            refuse!(at, "a scalable vector");
+        }
+        match self.repeated(b'>')? {
+            (lanes, lane) if lanes == 0 || !lane.is_numeric() || lane.is_vector() => {
+                fail!(at, "a vector needs at least one lane, of an integer, a float or a pointer")
+            }
+            (lanes, _) if lanes > Type::MAX_LANES.into() => {
+                refuse!(at, "a vector of more than {} lanes", Type::MAX_LANES)
+            }
+            (lanes, lane) => Ok(lane.with_lanes(lanes as u32)),
+        }
+    }
+
+    fn repeated(&mut self, close: u8) -> Result<(u64, Type)> {
+        let count = self.cursor.number()?;
+        self.cursor.expect_word("x")?;
+        let element = self.value_type()?;
+        self.cursor.expect(close).map(|()| (count, element))
+    }
+}

@@ -1,0 +1,314 @@
+//! Types, and how they are laid out in memory.
+
+use std::fmt::{self, Display};
+use std::sync::Mutex;
+
+use rustc_hash::FxHashMap;
+
+/// A scalar or a vector is spelled out in these bits. Anything else is an index into [`Types`].
+///
+/// Types are compared by structure: a struct's name is forgotten.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Type(u32);
+
+/// What a type is, or for a vector, what its lanes are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Void,
+    Int,
+    Pointer,
+    Half,
+    BFloat,
+    Float,
+    Double,
+    X86Fp80,
+    Fp128,
+    PpcFp128,
+    Label,
+    Metadata,
+    Token,
+    Compound,
+}
+
+impl Type {
+    pub const MAX_BITS: u32 = (1 << 15) - 1;
+    pub const MAX_LANES: u32 = (1 << 13) - 1;
+    pub const MAX_ADDRESS_SPACE: u32 = Self::MAX_BITS;
+
+    pub const VOID: Self = Self::new(Kind::Void, 0);
+    pub const I1: Self = Self::int(1);
+    pub const I8: Self = Self::int(8);
+    pub const I32: Self = Self::int(32);
+    pub const I64: Self = Self::int(64);
+    pub const PTR: Self = Self::pointer(0);
+    pub const HALF: Self = Self::new(Kind::Half, 16);
+    pub const BFLOAT: Self = Self::new(Kind::BFloat, 16);
+    pub const FLOAT: Self = Self::new(Kind::Float, 32);
+    pub const DOUBLE: Self = Self::new(Kind::Double, 64);
+    pub const X86_FP80: Self = Self::new(Kind::X86Fp80, 80);
+    pub const FP128: Self = Self::new(Kind::Fp128, 128);
+    pub const PPC_FP128: Self = Self::new(Kind::PpcFp128, 128);
+    pub const LABEL: Self = Self::new(Kind::Label, 0);
+    pub const METADATA: Self = Self::new(Kind::Metadata, 0);
+    pub const TOKEN: Self = Self::new(Kind::Token, 0);
+
+    const fn new(kind: Kind, payload: u32) -> Self {
+        Self(kind as u32 | payload << 4)
+    }
+
+    pub const fn int(bits: u32) -> Self {
+        Self::new(Kind::Int, bits)
+    }
+
+    pub const fn pointer(address_space: u32) -> Self {
+        Self::new(Kind::Pointer, address_space)
+    }
+
+    /// A vector of this type's scalar, or with no lanes, the scalar itself.
+    #[inline]
+    pub fn with_lanes(self, lanes: u32) -> Self {
+        Self(self.scalar().0 | lanes << 19)
+    }
+
+    #[inline]
+    pub fn kind(self) -> Kind {
+        use Kind::*;
+        #[rustfmt::skip]
+        const KINDS: [Kind; 16] = [
+            Void, Int, Pointer, Half, BFloat, Float, Double, X86Fp80, Fp128, PpcFp128, Label, Metadata, Token,
+            Compound, Compound, Compound,
+        ];
+        KINDS[self.0 as usize & 15]
+    }
+
+    /// Zero unless this is a vector.
+    #[inline]
+    pub fn lanes(self) -> u32 {
+        if self.is_compound() { 0 } else { self.0 >> 19 }
+    }
+
+    #[inline]
+    pub fn scalar(self) -> Self {
+        if self.is_compound() { self } else { Self(self.0 & ((1 << 19) - 1)) }
+    }
+
+    /// The width of an integer or a float, or of each lane.
+    #[inline]
+    pub fn bits(self) -> u32 {
+        self.0 >> 4 & Self::MAX_BITS
+    }
+
+    #[inline]
+    pub fn address_space(self) -> u32 {
+        self.bits()
+    }
+
+    #[inline]
+    pub fn is_compound(self) -> bool {
+        self.0 & 15 == Kind::Compound as u32
+    }
+
+    #[inline]
+    pub fn is_vector(self) -> bool {
+        self.lanes() != 0
+    }
+
+    /// Like the two that follow, this holds of vectors too.
+    #[inline]
+    pub fn is_int(self) -> bool {
+        self.0 & 15 == Kind::Int as u32
+    }
+
+    #[inline]
+    pub fn is_pointer(self) -> bool {
+        self.0 & 15 == Kind::Pointer as u32
+    }
+
+    #[inline]
+    pub fn is_float(self) -> bool {
+        (Kind::Half as u32..=Kind::PpcFp128 as u32).contains(&(self.0 & 15))
+    }
+
+    /// An integer, a pointer or a float, or a vector of them.
+    #[inline]
+    pub fn is_numeric(self) -> bool {
+        (Kind::Int as u32..=Kind::PpcFp128 as u32).contains(&(self.0 & 15))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Compound {
+    Array {
+        element: Type,
+        length: u64,
+    },
+    Struct {
+        fields: Box<[Type]>,
+        packed: bool,
+    },
+    Function {
+        result: Type,
+        params: Box<[Type]>,
+        variadic: bool,
+    },
+    /// A type with no layout that dagr knows, as it is written: an opaque struct, a scalable vector, a target's own.
+    Opaque(Box<str>),
+}
+
+/// What a target decides about layout. Every scalar is aligned to its size, up to a limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DataLayout {
+    pub pointer_bits: u32,
+    pub big_endian: bool,
+    pub max_scalar_align: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layout {
+    /// The distance between neighbours in an array.
+    pub size: u64,
+    pub align: u32,
+}
+
+struct Entry {
+    compound: Compound,
+    layout: Option<Layout>,
+    offsets: Box<[u64]>,
+}
+
+/// The compound types of a module. Threads add to it as they read bodies, so its numbering must not reach the output.
+pub struct Types {
+    pub data_layout: DataLayout,
+    entries: boxcar::Vec<Entry>,
+    known: Mutex<FxHashMap<Compound, Type>>,
+}
+
+impl Types {
+    pub fn new(data_layout: DataLayout) -> Self {
+        Self { data_layout, entries: boxcar::Vec::new(), known: Mutex::default() }
+    }
+
+    pub fn intern(&self, compound: Compound) -> Type {
+        let mut known = self.known.lock().expect("interning does not panic");
+        *known.entry(compound).or_insert_with_key(|compound| {
+            let mut offsets = Vec::new();
+            let layout = self.lay_out(compound, &mut offsets);
+            let index = self.entries.push(Entry { compound: compound.clone(), layout, offsets: offsets.into() });
+            Type::new(Kind::Compound, index as u32)
+        })
+    }
+
+    fn lay_out(&self, compound: &Compound, offsets: &mut Vec<u64>) -> Option<Layout> {
+        match *compound {
+            Compound::Array { element, length } => {
+                let Layout { size, align } = self.layout(element)?;
+                Some(Layout { size: size.checked_mul(length)?, align })
+            }
+            Compound::Struct { ref fields, packed } => {
+                let (mut size, mut align) = (0u64, 1);
+                for &field in fields {
+                    let field = self.layout(field)?;
+                    let field_align = if packed { 1 } else { field.align };
+                    size = size.checked_next_multiple_of(field_align.into())?;
+                    offsets.push(size);
+                    size = size.checked_add(field.size)?;
+                    align = align.max(field_align);
+                }
+                Some(Layout { size: size.checked_next_multiple_of(align.into())?, align })
+            }
+            Compound::Function { .. } | Compound::Opaque(_) => None,
+        }
+    }
+
+    #[inline]
+    fn entry(&self, ty: Type) -> Option<&Entry> {
+        ty.is_compound().then(|| &self.entries[ty.0 as usize >> 4])
+    }
+
+    #[inline]
+    pub fn compound(&self, ty: Type) -> Option<&Compound> {
+        self.entry(ty).map(|entry| &entry.compound)
+    }
+
+    /// All the bits of a number, a pointer or a vector.
+    #[inline]
+    pub fn total_bits(&self, ty: Type) -> u32 {
+        (if ty.is_pointer() { self.data_layout.pointer_bits } else { ty.bits() }) * ty.lanes().max(1)
+    }
+
+    /// `None` for a type with no size, or with one that overflows.
+    #[inline]
+    pub fn layout(&self, ty: Type) -> Option<Layout> {
+        if !ty.is_numeric() {
+            return self.entry(ty)?.layout;
+        }
+        let bytes = self.total_bits(ty).div_ceil(8);
+        let limit = if ty.is_vector() { u32::MAX } else { self.data_layout.max_scalar_align };
+        let align = bytes.next_power_of_two().min(limit);
+        Some(Layout { size: ((bytes + align - 1) & !(align - 1)).into(), align })
+    }
+
+    /// The size of a type that the verifier has found to have one.
+    #[inline]
+    pub fn size(&self, ty: Type) -> u64 {
+        self.layout(ty).map_or(0, |layout| layout.size)
+    }
+
+    /// How many members an array or a struct has.
+    pub fn member_count(&self, ty: Type) -> Option<u64> {
+        match self.compound(ty)? {
+            Compound::Array { length, .. } => Some(*length),
+            Compound::Struct { fields, .. } => Some(fields.len() as u64),
+            _ => None,
+        }
+    }
+
+    /// The type and the offset of a member of an array or a struct.
+    pub fn member(&self, ty: Type, index: u64) -> Option<(Type, u64)> {
+        let entry = self.entry(ty)?;
+        match entry.compound {
+            Compound::Array { element, length } if index < length => {
+                Some((element, self.size(element).wrapping_mul(index)))
+            }
+            Compound::Struct { ref fields, .. } => {
+                Some((*fields.get(index as usize)?, entry.offsets.get(index as usize).copied().unwrap_or(0)))
+            }
+            _ => None,
+        }
+    }
+
+    /// The result and the parameters of a function type, and whether it takes more.
+    pub fn signature(&self, ty: Type) -> Option<(Type, &[Type], bool)> {
+        match self.compound(ty)? {
+            Compound::Function { result, params, variadic } => Some((*result, params, *variadic)),
+            _ => None,
+        }
+    }
+
+    /// Displays a type as IR spells it.
+    pub fn display(&self, ty: Type) -> impl Display {
+        fmt::from_fn(move |out| self.write(out, ty, 0))
+    }
+
+    fn write(&self, out: &mut fmt::Formatter, ty: Type, depth: u32) -> fmt::Result {
+        let inner =
+            |ty| fmt::from_fn(move |out| if depth < 3 { self.write(out, ty, depth + 1) } else { out.write_str("…") });
+        let list = |types: &[Type]| types.iter().map(|&ty| inner(ty).to_string()).collect::<Vec<_>>().join(", ");
+        match (ty.kind(), self.compound(ty)) {
+            _ if ty.is_vector() => write!(out, "<{} x {}>", ty.lanes(), inner(ty.scalar())),
+            (_, Some(Compound::Array { element, length })) => write!(out, "[{length} x {}]", inner(*element)),
+            (_, Some(Compound::Struct { fields, packed: false })) => write!(out, "{{ {} }}", list(fields)),
+            (_, Some(Compound::Struct { fields, packed: true })) => write!(out, "<{{ {} }}>", list(fields)),
+            (_, Some(Compound::Function { result, params, variadic })) => {
+                write!(out, "{} ({}{})", inner(*result), list(params), if *variadic { ", ..." } else { "" })
+            }
+            (_, Some(Compound::Opaque(name))) => out.write_str(name),
+            (Kind::Int, _) => write!(out, "i{}", ty.bits()),
+            (Kind::Pointer, _) if ty == Type::PTR => out.write_str("ptr"),
+            (Kind::Pointer, _) => write!(out, "ptr addrspace({})", ty.address_space()),
+            (Kind::X86Fp80, _) => out.write_str("x86_fp80"),
+            (Kind::PpcFp128, _) => out.write_str("ppc_fp128"),
+            (kind, _) => out.write_str(&format!("{kind:?}").to_lowercase()),
+        }
+    }
+}
