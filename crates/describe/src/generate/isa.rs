@@ -1,0 +1,95 @@
+//! The tables of a target's registers and instructions, for `dagr-machine` and the target's encoder.
+
+use dagr_formula::{Facet, Prim};
+
+use super::{array, constant_name, flag_set, list};
+use crate::{Field, FieldKind, Inst, Model};
+
+/// Needs `dagr_machine::*` in scope, and the target's `Encoding`, whose methods the descriptions call.
+pub fn isa(model: &Model) -> String {
+    let mut out = String::new();
+    for (index, name) in model.registers.iter().enumerate() {
+        out += &format!("pub const {}: PReg = PReg({index});\n", constant_name(name));
+    }
+    for (index, class) in model.classes.iter().enumerate() {
+        out += &format!("pub const {}: Class = Class({index});\n", constant_name(&class.name));
+    }
+    for (index, inst) in model.insts.iter().enumerate() {
+        out += &format!("pub const {}: Opcode = {};\n", constant_name(&inst.name), opcode(index));
+    }
+    let classes = model.classes.iter().map(|class| {
+        let includes =
+            |other: &&crate::Class| class.registers.iter().all(|register| other.registers.contains(register));
+        let bank = model.classes.iter().position(|other| includes(&other) && !other.holds.is_empty()).unwrap_or(0);
+        format!(
+            "ClassInfo {{ name: {:?}, order: &[{}], members: {}, bank: Class({bank}), bytes: {} }}",
+            class.name,
+            list(class.registers.iter().map(|register| format!("PReg({register})"))),
+            register_set(&class.registers),
+            class.bits / 8,
+        )
+    });
+    out += &array("CLASSES", "ClassInfo", classes);
+    out += &array("INSTS", "InstInfo", model.insts.iter().map(|inst| inst_info(model, inst)));
+    out += &array("ASSEMBLY", "&str", model.insts.iter().map(|inst| format!("{:?}", inst.assembly)));
+    out += &array("ENCODINGS", "Encoding", model.insts.iter().map(|inst| format!("Encoding::NONE{}", inst.encoding)));
+    let features = list(model.features.iter().map(|name| format!("{:?}", name.replace('_', "."))));
+    let registers = list(model.registers.iter().map(|name| format!("{name:?}")));
+    out + &format!(
+        "pub static ISA: Isa = Isa {{ insts: &INSTS, classes: &CLASSES, register_names: &[{registers}], feature_names: &[{features}] }};\n"
+    )
+}
+
+pub(super) fn opcode(inst: usize) -> String {
+    format!("Opcode({inst})")
+}
+
+fn register_set(registers: &[usize]) -> String {
+    format!("RegSet({:#x})", registers.iter().fold(0u128, |set, register| set | 1 << register))
+}
+
+fn inst_info(model: &Model, inst: &Inst) -> String {
+    let operands = inst.fields.iter().enumerate().filter_map(|(index, field)| operand_info(model, inst, index, field));
+    let memory_forms = inst
+        .operands
+        .iter()
+        .filter_map(|operand| Some(format!("({}, {})", inst.position(operand.field), opcode(operand.memory_form?.0))));
+    // An instruction that only extends a register with zeros may be dropped where that is known to be done.
+    let terms = model.terms();
+    let only_extends = matches!(inst.outputs[..], [(_, value)] if inst.flags.is_none() && inst.effect.is_none() && {
+        let term = terms.get(value);
+        term.prim == Prim::ZExt
+            && terms.get(term.args[0]).prim == Prim::Input(Facet::Value)
+            && inst.fields.iter().all(|field| matches!(field.kind, FieldKind::Register { class, .. } if model.classes[class].clears.is_some()))
+    });
+    format!(
+        "InstInfo {{ name: {:?}, traits: {}, operands: &[{}], clobbers: {}, memory_forms: &[{}] }}",
+        inst.name,
+        flag_set("Traits", inst.traits.iter().map(String::as_str).chain(only_extends.then_some("zero_extends"))),
+        list(operands),
+        register_set(&inst.clobbers),
+        list(memory_forms),
+    )
+}
+
+fn operand_info(model: &Model, inst: &Inst, index: usize, field: &Field) -> Option<String> {
+    let (class, bits, role, fixed, tied) = match field.kind {
+        FieldKind::Flags => return None,
+        FieldKind::Block => return Some("OperandInfo::Block".into()),
+        FieldKind::Immediate { .. } => return Some("OperandInfo::Imm".into()),
+        FieldKind::Register { class, bits, role, fixed, tied } => (class, bits, role, fixed, tied),
+    };
+    let constraint = match (fixed, tied) {
+        (Some(register), _) => format!("Fixed(PReg({register}))"),
+        (_, Some(field)) => format!("Tied({})", inst.position(field)),
+        _ => format!("Class(Class({class}))"),
+    };
+    let value = inst.outputs.iter().find(|output| output.0 == index).map(|output| model.terms().get(output.1));
+    let zero_from =
+        value.filter(|term| term.prim == Prim::ZExt).map_or(u8::MAX.into(), |term| model.terms().bits(term.args[0]));
+    Some(format!(
+        "OperandInfo::Reg(RegInfo {{ role: Role::{role:?}, constraint: Constraint::{constraint}, class: Class({class}), \
+         bits: {bits}, zero_from: {zero_from}, is_base: {} }})",
+        field.allows("slot"),
+    ))
+}
