@@ -1,1 +1,21 @@
-//! dagr's SelectionDAG: build, combine, legalize, select and schedule.
+//! The SelectionDAG: from a function's IR to machine instructions on virtual registers.
+//!
+//! [`Builder`] makes the [`Graph`], with its types legalized and its nodes combined as they are made. [`Sweeper`]
+//! expands what the target lacks, and combines again. [`Selector`] covers the graph with instructions, and orders them.
+
+#![forbid(unsafe_code)]
+
+mod build;
+mod combine;
+mod graph;
+mod legalize;
+mod matcher;
+mod select;
+pub mod tables;
+mod target;
+
+pub use build::Builder;
+pub use combine::{Rewrites, Sweeper};
+pub use graph::*;
+pub use select::Selector;
+pub use target::*;

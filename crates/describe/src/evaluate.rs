@@ -229,7 +229,6 @@ impl Evaluator {
             (&Val::Variable(variable, ty), "ones") => facet(self, variable, Facet::Ones, ty.bits()),
             (&Val::Variable(variable, ty), "signs") => facet(self, variable, Facet::Signs, ty.bits()),
             (&Val::Variable(variable, _), "poison") => facet(self, variable, Facet::IsPoison, 1),
-            (&Val::Variable(variable, _), "beside") => facet(self, variable, Facet::Beside, 1),
             (value, "bits") if let Some(bits) = self.width(value) => Val::Number(bits.into()),
             (value, _) => fail!(place, "{value} has no `{name}`"),
         })

@@ -1,1 +1,50 @@
-//! dagr's ELF objects, assembly files and unwind tables.
+//! dagr's output: an ELF object, or assembly that makes an equivalent one.
+
+#![forbid(unsafe_code)]
+
+mod assembly;
+mod data;
+mod elf_object;
+mod names;
+mod sections;
+mod unwind;
+
+use dagr_machine::{Code, Opcode, Operand, Unwind};
+pub use object::{Architecture, elf};
+
+pub use self::assembly::{print_function, write_assembly};
+pub use self::data::*;
+pub use self::elf_object::write_object;
+pub use self::names::Names;
+pub use self::sections::Options;
+
+/// What the output formats need to know of a target.
+pub struct Format {
+    pub architecture: Architecture,
+    pub function_align: u32,
+    pub loop_align: u32,
+    /// What goes between functions.
+    pub code_fill: u8,
+    /// The relocations for data of 1, 2, 4 and 8 bytes.
+    pub absolute: [u32; 4],
+    pub relative: [u32; 4],
+    /// Its DWARF number, and how to find the caller at a function's first instruction.
+    pub return_address: u16,
+    pub initial_unwind: &'static [Unwind],
+    /// Appends an instruction's lines. For a jump, the operand is its block.
+    pub print: fn(Opcode, &[Operand], &Names, &mut String) -> std::fmt::Result,
+}
+
+/// What has been made of one global. `F` is a function's machine code, or its assembly.
+#[derive(Default)]
+pub enum Definition<F = Code> {
+    /// It is defined elsewhere, or is only a note to the compiler.
+    #[default]
+    None,
+    Function(F),
+    Variable(Data),
+    /// For an ifunc, the address is that of its resolver.
+    Alias(Address),
+    /// The list of constructors or of destructors, with their priorities.
+    Initializers(Vec<(u32, Address)>),
+}

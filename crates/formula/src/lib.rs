@@ -85,8 +85,6 @@ pub enum Facet {
     Demanded,
     /// Whether the node has the flag with the variable's number.
     Flag,
-    /// Whether a node that has been selected, or will be, is next to the root. It only ever guides a choice.
-    Beside,
     /// A value about which nothing is known.
     Arbitrary,
 }

@@ -56,8 +56,8 @@ pub enum Op {
     /// `undef` or `poison`.
     Undefined,
     Global(GlobalId),
-    /// A function, and the label of one of its blocks, which is unique in the module.
-    BlockAddress(GlobalId, u32),
+    /// The label of a block, which is unique in the module.
+    BlockAddress(u32),
     /// An array, a struct or a vector of its operands.
     Aggregate,
     Splat,
@@ -109,8 +109,8 @@ pub enum Op {
     Branch,
     /// A value, then a case for each edge after the first, which is the default.
     Switch,
-    /// An index, which is in range, into the block's edges. It is what remains of a switch after lowering.
-    TableJump,
+    /// What remains of a switch: an index, in range, into these [`words`](crate::Body::words), which number edges.
+    TableJump(Span),
     IndirectBranch,
     /// As `Call`. The second edge is taken by unwinding.
     Invoke(u32),
@@ -124,7 +124,7 @@ impl Op {
     #[inline]
     pub fn is_terminator(self) -> bool {
         use Op::*;
-        matches!(self, Return | Jump | Branch | Switch | TableJump | IndirectBranch | Invoke(_) | CallBranch(_))
+        matches!(self, Return | Jump | Branch | Switch | TableJump(_) | IndirectBranch | Invoke(_) | CallBranch(_))
             || matches!(self, Resume | Unreachable)
     }
 }

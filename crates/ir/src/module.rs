@@ -150,6 +150,15 @@ impl Module<'_> {
         self.flags.iter().find(|flag| *flag.name == *name.as_bytes())
     }
 
+    pub fn global_named(&self, name: &[u8]) -> Option<GlobalId> {
+        self.text.global_named(name)
+    }
+
+    /// For each label, the function that its block is in.
+    pub fn label_owners(&self) -> impl ExactSizeIterator<Item = GlobalId> {
+        self.text.labels.iter().map(|label| label.0)
+    }
+
     /// The word of the input that starts at `offset`, for a message.
     pub fn word_at(&self, offset: u32) -> Cow<'_, str> {
         self.text.word_at(offset)

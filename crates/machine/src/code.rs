@@ -45,7 +45,7 @@ pub struct Code {
     /// Each change holds from its offset on.
     pub unwind: Vec<(u32, Unwind)>,
     /// The label and the offset of each block whose address is taken.
-    pub labels: Vec<(u16, u32)>,
+    pub labels: Vec<(u32, u32)>,
     /// In `table_targets`. In memory an entry is 32 bits: the distance from the table's start to its target.
     pub jump_tables: Vec<Span>,
     pub table_targets: Vec<u32>,

@@ -61,7 +61,6 @@ impl Dump<'_> {
             Constraint::Class(class) => write!(out, "{value}:{}", self.isa.class(class).name),
             Constraint::Fixed(register) => write!(out, "{value}@{}", self.name(register)),
             Constraint::Tied(index) => write!(out, "{value}:tied{index}"),
-            Constraint::Follows(index) => write!(out, "{value}:follows{index}"),
         }
     }
 
@@ -74,7 +73,7 @@ impl Dump<'_> {
         if let Some(label) = place.label {
             write!(out, ", label {label}")?;
         }
-        writeln!(out, "{}", if place.is_landing_pad { ", landing pad" } else { "" })?;
+        writeln!(out)?;
         for &inst in self.function.insts_of(block) {
             writeln!(out, "    {}", self.inst(inst))?;
         }

@@ -25,6 +25,8 @@ pub struct SlotData {
     pub size: u64,
     /// In bytes, a power of two.
     pub align: u32,
+    /// From the bottom of the frame, once the slots are placed.
+    pub offset: u64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -40,8 +42,9 @@ pub struct Frame {
     pub keeps_frame_pointer_for_calls: bool,
     /// Memory below the stack pointer may not be used.
     pub avoids_red_zone: bool,
-    /// The stack must be touched at least this often, in bytes, as it grows.
-    pub probe_interval: Option<u32>,
+    pub makes_calls: bool,
+    /// What the stack pointer must be aligned to, if the caller is not trusted to have done it.
+    pub forced_align: Option<u32>,
     /// The registers that this function's convention promises to preserve.
     pub callee_saved: RegSet,
     /// The registers that the function writes or clobbers, which the allocator fills in.
@@ -56,6 +59,21 @@ impl Frame {
     }
 
     pub fn add_slot(&mut self, kind: SlotKind, size: u64, align: u32) -> Slot {
-        self.slots.push(SlotData { kind, size, align })
+        self.slots.push(SlotData { kind, size, align, offset: 0 })
+    }
+
+    /// Puts locals and spills above the outgoing area, and tells how large and how aligned the whole is.
+    ///
+    /// Small slots come first, where short displacements reach them.
+    pub fn place_slots(&mut self) -> (u64, u32) {
+        let (mut size, mut align) = (u64::from(self.outgoing_bytes), 1);
+        for sizes in [0..=4, 5..=8, 9..=64, 65..=u64::MAX] {
+            let is_own = |slot: &&mut SlotData| matches!(slot.kind, SlotKind::Local | SlotKind::Spill);
+            for slot in self.slots.values_mut().filter(is_own).filter(|slot| sizes.contains(&slot.size)) {
+                slot.offset = size.next_multiple_of(slot.align.into());
+                (size, align) = (slot.offset + slot.size, align.max(slot.align));
+            }
+        }
+        (size, align)
     }
 }

@@ -1,51 +1,12 @@
 //! A function of machine instructions, in flat vectors.
 
-use std::ops::Range;
-
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Class, Clobbers, ConstantPool, Features, Frame, Opcode, Operand, VReg};
+use crate::{Class, ConstantPool, Features, Frame, Opcode, Operand, RegSet, Span, Unwind, VReg};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Block(u32);
 entity_impl!(Block, "block");
-
-/// A run of entries in one of a function's vectors.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Span {
-    pub start: u32,
-    pub end: u32,
-}
-
-impl Span {
-    #[inline]
-    pub fn new(start: usize, end: usize) -> Self {
-        Self { start: start as u32, end: end as u32 }
-    }
-
-    /// Appends `items` to `pool`, and tells where they went.
-    #[inline]
-    pub fn append<T>(pool: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Self {
-        let start = pool.len();
-        pool.extend(items);
-        Self::new(start, pool.len())
-    }
-
-    #[inline]
-    pub fn range(self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-
-    #[inline]
-    pub fn len(self) -> usize {
-        (self.end - self.start) as usize
-    }
-
-    #[inline]
-    pub fn is_empty(self) -> bool {
-        self.start == self.end
-    }
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Inst {
@@ -63,13 +24,9 @@ pub struct Place {
     pub frequency: f32,
     /// The header of the innermost loop around the block, which for a header is itself.
     pub loop_header: Option<Block>,
-    /// For a loop's header, the header of the next loop out.
-    pub outer_header: Option<Block>,
     pub loop_depth: u16,
     /// Set if the program takes the block's address. See [`Symbol::Label`](crate::Symbol::Label).
-    pub label: Option<u16>,
-    /// The unwinder enters here, with only the callee-saved registers and the frame intact.
-    pub is_landing_pad: bool,
+    pub label: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -81,6 +38,8 @@ pub struct BlockData {
     /// In [`Function::edges`]. No two of them have one target.
     pub edges: Span,
     pub place: Place,
+    /// Once the blocks are in order: where to jump after the instructions, unless that is the next block.
+    pub jump: Option<Block>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -121,14 +80,15 @@ pub struct Function {
     pub edge_values: Vec<VReg>,
     /// Some may be neither defined nor used.
     pub vregs: PrimaryMap<VReg, VRegData>,
-    pub clobbers: Vec<Clobbers>,
+    pub clobbers: Vec<RegSet>,
+    pub unwind: Vec<Unwind>,
     pub jump_tables: Vec<JumpTable>,
     pub table_entries: Vec<u32>,
     pub constants: ConstantPool,
     pub frame: Frame,
     pub features: Features,
-    /// The indices in `insts` of the calls that may return twice, in ascending order.
-    pub returns_twice: Vec<u32>,
+    /// It makes a call that may return twice, after which no value's slot may have been used for another.
+    pub calls_returns_twice: bool,
     /// Code size counts for more than speed.
     pub prefers_size: bool,
 }
@@ -147,8 +107,20 @@ impl Function {
         self.constants.clear();
         self.frame.clear();
         self.features = Features::default();
-        self.returns_twice.clear();
+        self.unwind.clear();
+        self.calls_returns_twice = false;
         self.prefers_size = false;
+    }
+
+    /// Makes an instruction, and leaves it to the caller to put it in a block.
+    #[inline]
+    pub fn make(&mut self, opcode: Opcode, operands: &[Operand], origin: u32) -> Inst {
+        Inst { opcode, operands: Span::append(&mut self.operands, operands.iter().copied()), origin }
+    }
+
+    #[inline]
+    pub fn terminator(&self, block: Block) -> Inst {
+        self.insts[self.blocks[block].insts.end as usize - 1]
     }
 
     #[inline]

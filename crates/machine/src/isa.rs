@@ -4,12 +4,12 @@ use bitflags::bitflags;
 
 use crate::{Class, Constraint, PReg, RegSet, Role};
 
-/// An index into [`Isa::insts`]. The first few mean the same on every target, which lowers them after allocation.
+/// An index into [`Isa::insts`]. The first few are those of `machine.dagr`, on every target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Opcode(pub u16);
 
 impl Opcode {
-    /// `to, from`, in one bank of registers. After allocation a third operand counts the bytes that matter.
+    /// `to, from, bytes`, in one bank of registers, made by the allocator.
     pub const COPY: Self = Self(0);
     /// `slot, from, bytes`, made by the allocator.
     pub const SPILL: Self = Self(1);
@@ -17,26 +17,15 @@ impl Opcode {
     pub const RELOAD: Self = Self(2);
     /// Defines its one operand, whose contents do not matter. It emits nothing.
     pub const UNDEFINED: Self = Self(3);
-    /// Defines values in the registers where they arrive: first in the entry block or in a landing pad.
+    /// Defines values in the registers where they arrive, first in the entry block.
     pub const ARRIVE: Self = Self(4);
     /// Ends a block that has one edge.
     pub const JUMP: Self = Self(5);
     /// Ends a block whose end is never reached. It emits nothing.
     pub const UNREACHABLE: Self = Self(6);
-    /// How many opcodes the targets share.
-    pub const SHARED: u16 = 7;
+    /// Stands for the entry of [`Function::unwind`](crate::Function::unwind) that its operand numbers.
+    pub const UNWIND: Self = Self(7);
 }
-
-/// What [`Isa::insts`] starts with.
-pub const SHARED_INSTS: [InstInfo; Opcode::SHARED as usize] = [
-    InstInfo::new("copy", Traits::empty()),
-    InstInfo::new("spill", Traits::STORES),
-    InstInfo::new("reload", Traits::LOADS),
-    InstInfo::new("undefined", Traits::REMATERIALIZABLE),
-    InstInfo::new("arrive", Traits::EFFECT),
-    InstInfo::new("jump", Traits::TERMINATOR),
-    InstInfo::new("unreachable", Traits::TERMINATOR),
-];
 
 bitflags! {
     /// What an instruction does beyond its operands. A description names these in lower case.
@@ -61,6 +50,8 @@ bitflags! {
         const REMATERIALIZABLE = 1 << 10;
         /// The use that a definition is tied to may change places with the operand after it.
         const COMMUTATIVE = 1 << 11;
+        /// It only copies its use, with zeros above, so it may go where those are there already.
+        const ZERO_EXTENDS = 1 << 12;
     }
 }
 
@@ -75,10 +66,12 @@ pub struct InstInfo {
     pub memory_forms: &'static [(u8, Opcode)],
 }
 
-impl InstInfo {
-    pub const fn new(name: &'static str, traits: Traits) -> Self {
-        Self { name, traits, operands: &[], clobbers: RegSet::EMPTY, memory_forms: &[] }
-    }
+/// Where an operand starts among an instruction's, as descriptions pass it to an encoder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum At {
+    Register(u8),
+    Immediate(u8),
+    Compound(u8),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -96,20 +89,10 @@ pub struct RegInfo {
     pub class: Class,
     /// How many of the register's low bits the instruction reads or writes.
     pub bits: u16,
-    /// For a definition, what becomes of the bits above those.
-    pub upper: Upper,
+    /// For a definition, every bit from this one up is left zero.
+    pub zero_from: u8,
     /// The address of a stack slot may stand in for the register.
     pub is_base: bool,
-}
-
-/// What an instruction is known to leave in the high bits of a register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Upper {
-    Unknown,
-    /// Every bit from this one up is zero.
-    ZeroFrom(u8),
-    /// Every bit from this one up repeats the bit below it.
-    SignFrom(u8),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -129,6 +112,8 @@ pub struct Isa {
     pub classes: &'static [ClassInfo],
     /// By register number.
     pub register_names: &'static [&'static str],
+    /// By the number of each feature's bit, as LLVM spells them.
+    pub feature_names: &'static [&'static str],
 }
 
 impl Isa {
@@ -145,7 +130,7 @@ impl Isa {
 
 /// The optional parts of an instruction set that a function may use, numbered by the target's descriptions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Features(pub u64);
+pub struct Features(pub u32);
 
 impl Features {
     #[inline]

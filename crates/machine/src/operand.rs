@@ -43,8 +43,6 @@ pub enum Constraint {
     Fixed(PReg),
     /// A definition in the register of the use that has this index.
     Tied(u8),
-    /// The register after that of the operand that has this index, whose class holds only the first of each pair.
-    Follows(u8),
 }
 
 impl Role {

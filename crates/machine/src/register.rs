@@ -137,13 +137,3 @@ impl Sub for RegSet {
         Self(self.0 & !other.0)
     }
 }
-
-/// What a call, or a piece of assembly, does to the registers that are not its operands.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Clobbers {
-    /// Registers that lose all of their value.
-    pub whole: RegSet,
-    /// Registers that keep only their low `kept_bytes`.
-    pub partial: RegSet,
-    pub kept_bytes: u8,
-}

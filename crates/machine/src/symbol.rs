@@ -11,8 +11,8 @@ pub enum Symbol {
     Constant(u32),
     /// One of the function's [`jump_tables`](crate::Function::jump_tables).
     JumpTable(u32),
-    /// A block whose address is taken: the number of its function's global, and its label there.
-    Label { function: u32, label: u16 },
+    /// A block whose address is taken: its label, which is unique in the module.
+    Label(u32),
 }
 
 /// How code reaches a symbol.
@@ -31,6 +31,12 @@ pub enum Via {
     GotThreadOffset,
     /// The address of the table entries from which the run-time library finds a thread-local.
     GotThreadIndex,
+}
+
+impl Via {
+    /// By discriminant.
+    pub const ALL: [Self; 6] =
+        [Self::Direct, Self::Got, Self::Plt, Self::ThreadOffset, Self::GotThreadOffset, Self::GotThreadIndex];
 }
 
 /// A symbol, a way to reach it, and a displacement that is added last.
@@ -54,7 +60,7 @@ pub struct Library(pub u16);
 impl Library {
     #[rustfmt::skip]
     pub const NAMES: &[&str] = &[
-        "memcpy", "memmove", "memset", "memcmp", "__tls_get_addr",
+        "memcpy", "memmove", "memset", "memcmp", "bcmp", "__tls_get_addr",
         "__divti3", "__udivti3", "__modti3", "__umodti3",
         "__fixsfti", "__fixdfti", "__fixunssfti", "__fixunsdfti",
         "__floattisf", "__floattidf", "__floatuntisf", "__floatuntidf", "__powisf2", "__powidf2",

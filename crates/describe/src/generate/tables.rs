@@ -26,7 +26,7 @@ pub fn tables(model: &Model) -> Result<String> {
         actions: Vec::new(),
         action_index: FxHashMap::default(),
     };
-    // Term zero and step zero stand for none, and form zero for a node at types that no rule knows.
+    // Term zero and step zero stand for none, and form zero for a node that no rule knows.
     generator.terms.arbitrary(1);
     generator.add_rules()?;
     let mut steps = vec![(Test::Once { slot: 0 }, 0)];
@@ -79,7 +79,7 @@ fn node_tables(model: &Model) -> String {
             node.arity()
         )
     });
-    let mut index = vec![[[0; Ty::SIMPLE.len() + 1]; Ty::SIMPLE.len() + 1]; model.nodes.len()];
+    let mut index = vec![[[0; Ty::SIMPLE.len()]; Ty::SIMPLE.len()]; model.nodes.len()];
     let class = |ty| Ty::SIMPLE.iter().position(|&simple| simple == ty).expect("descriptions name only simple types");
     for (number, form) in model.forms.iter().enumerate() {
         index[form.node][class(form.key.0)][class(form.key.1)] = number + 1;

@@ -258,7 +258,7 @@ impl Model {
             assembly: String::new(),
             encoding: String::new(),
         };
-        for (name, condition) in &declaration.properties {
+        for (name, condition) in declaration.properties.iter().filter(|property| *property.0 != *"may_keep") {
             if condition.as_ref().map_or(Ok(1), |condition| self.evaluator.number(condition, &scope))? != 0 {
                 inst.traits.push(name.to_string());
             }
@@ -328,7 +328,9 @@ impl Model {
             };
             let (class, terms) = (&self.classes[class], &mut self.evaluator.terms);
             let whole = match class.clears {
-                Some(clears) if clears == bits => terms.resize(Prim::ZExt, value, class.bits),
+                Some(clears) if clears == bits && !declaration.has("may_keep") => {
+                    terms.resize(Prim::ZExt, value, class.bits)
+                }
                 _ => terms.resize_arbitrarily(value, class.bits),
             };
             inst.outputs.push((index, whole));

@@ -4,7 +4,7 @@ use dagr_formula::{Facet, TermId};
 
 use super::{Effect, Model, Ty, with_generics};
 use crate::evaluate::{Scope, Val};
-use crate::syntax::{Declaration, ExprKind};
+use crate::syntax::Declaration;
 use crate::{Place, Result, fail};
 
 /// In the order of their bits in the IR.
@@ -86,15 +86,6 @@ impl Model {
 
     pub fn node_of(&self, form: usize) -> &Node {
         &self.nodes[self.forms[form].node]
-    }
-
-    /// The meaning of a node that has the key given, at any widths: they need not be those that it is declared for.
-    pub fn instantiate_for_key(&mut self, node: usize, key: (Ty, Ty)) -> Result<Form> {
-        let declaration = &self.nodes[node].declaration;
-        let first = declaration.property("writes").or(declaration.result.as_ref());
-        let is_first = |name| matches!(first.map(|expr| &expr.kind), Some(ExprKind::Name(other)) if other == name);
-        let generics = declaration.family.generics.iter().map(|(name, _)| if is_first(name) { key.0 } else { key.1 });
-        self.instantiate(node, &generics.collect::<Vec<_>>())
     }
 
     fn instantiate(&mut self, node: usize, generics: &[Ty]) -> Result<Form> {

@@ -133,7 +133,7 @@ impl Parser<'_, '_> {
             Ok(label)
                 if self.module.globals.get(function).is_some_and(|it| it.function().is_some() && it.is_emitted()) =>
             {
-                Ok(Op::BlockAddress(function, label as u32))
+                Ok(Op::BlockAddress(label as u32))
             }
             _ => fail!(at, "blockaddress needs a function that this module defines"),
         }

@@ -13,7 +13,7 @@ pub(super) struct Cursor<'a> {
 
 /// What follows `%`, `@` or `$`, or precedes a label's colon.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) enum Name<'a> {
+pub(crate) enum Name<'a> {
     Number(u32),
     Text(Bytes<'a>),
 }

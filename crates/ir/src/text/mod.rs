@@ -38,12 +38,16 @@ pub(crate) struct Tables<'a> {
     /// Sorted by number, with the offset of the contents.
     metadata: Vec<(u32, u32)>,
     /// The blocks whose addresses are taken, sorted. A block's label is its index here.
-    labels: Vec<(GlobalId, Name<'a>)>,
+    pub labels: Vec<(GlobalId, Name<'a>)>,
     /// For each global that is a function, the offset of its parameters.
     param_lists: Vec<u32>,
 }
 
 impl Tables<'_> {
+    pub fn global_named(&self, name: &[u8]) -> Option<GlobalId> {
+        self.globals.get(&Name::Text(Cow::Owned(name.to_vec()))).copied()
+    }
+
     pub fn word_at(&self, offset: u32) -> Cow<'_, str> {
         let mut cursor = Cursor::new(self.text, offset);
         String::from_utf8_lossy(cursor.raw_string().unwrap_or_else(|_| cursor.peek_word()))

@@ -1,0 +1,152 @@
+//! Builds the graph of a function from its IR.
+
+mod abi;
+mod calls;
+mod control;
+mod intrinsics;
+mod memory;
+mod operations;
+mod values;
+
+use cranelift_entity::EntityRef;
+use dagr_ir::{self as ir, Body, Cfg, FunctionFlags, Global, Module, Result, refill, refuse};
+use dagr_machine::{Block, Place, Span};
+use dagr_prepare::Preparer;
+
+use crate::{BlockData, Graph, Unnamed, Value};
+
+/// It keeps its buffers between functions.
+#[derive(Default)]
+pub struct Builder {
+    /// What each IR value has become.
+    lowered: Vec<values::Lowered>,
+    parts: Vec<Value>,
+}
+
+struct Pass<'a> {
+    graph: &'a mut Graph,
+    buffers: &'a mut Builder,
+    module: &'a Module<'a>,
+    function: &'a Global<'a>,
+    body: &'a Body,
+    cfg: &'a Cfg,
+    prepared: &'a Preparer,
+    /// The instructions of the block that come after the current one.
+    rest: &'a [ir::Value],
+    /// Where the caller wants the result, if that is in memory, and whether it is the program that knows.
+    result_address: Option<(Value, bool)>,
+    unnamed: Option<Unnamed>,
+}
+
+impl Builder {
+    /// `graph` must be clear, and have the function's features.
+    pub fn run(
+        &mut self,
+        graph: &mut Graph,
+        module: &Module,
+        function: &Global,
+        body: &Body,
+        cfg: &Cfg,
+        prepared: &Preparer,
+    ) -> Result<()> {
+        refill(&mut self.lowered, body.values.len(), values::Lowered::NOT_YET);
+        self.parts.clear();
+        let mut pass = Pass {
+            graph,
+            buffers: self,
+            module,
+            function,
+            body,
+            cfg,
+            prepared,
+            rest: &[],
+            result_address: None,
+            unnamed: None,
+        };
+        pass.declare()?;
+        cfg.order.iter().enumerate().try_for_each(|(rank, &block)| pass.block(Block::new(rank), block))
+    }
+}
+
+impl<'a> Pass<'a> {
+    fn header(&self) -> &'a ir::Function<'a> {
+        self.function.function().expect("it is a function")
+    }
+
+    fn declare(&mut self) -> Result<()> {
+        let attributes = self.header().attributes;
+        if let Some((name, at)) = attributes.unsupported {
+            refuse!(at, "the attribute `{}`", String::from_utf8_lossy(name));
+        }
+        let (function, has) = (&mut self.graph.function, |flag| attributes.flags.contains(flag));
+        function.prefers_size = has(FunctionFlags::PREFERS_SIZE);
+        function.frame.keeps_frame_pointer = has(FunctionFlags::FRAME_POINTER);
+        function.frame.keeps_frame_pointer_for_calls = has(FunctionFlags::FRAME_POINTER_FOR_CALLS);
+        function.frame.avoids_red_zone = has(FunctionFlags::NO_RED_ZONE);
+        let realigned = has(FunctionFlags::REALIGNS_STACK).then_some(self.graph.facts.stack_align);
+        function.frame.forced_align =
+            attributes.stack_align.map(|align| align.bytes().min(1 << 31) as u32).or(realigned);
+        for (rank, (&block, flow)) in (0..).zip(self.cfg.order.iter().zip(&self.prepared.flow.blocks)) {
+            let (loop_header, label) = (flow.header.map(Block::from_u32), self.body.blocks[block].label);
+            self.graph.blocks.push(BlockData {
+                place: Place { frequency: flow.frequency, loop_header, loop_depth: flow.depth, label },
+                dominator: (rank > 0).then(|| Block::from_u32(self.cfg.immediate_dominator(rank))),
+                has_back_edge: self.cfg.predecessors(rank).last().is_some_and(|&from| from >= rank),
+                ..BlockData::default()
+            });
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, block: Block, source: ir::Block) -> Result<()> {
+        self.graph.begin_block(block);
+        self.rest = self.body.insts_of(source);
+        if source == ir::Block::ENTRY {
+            self.graph.origin = self.function.at;
+            self.arrive()?;
+        } else {
+            self.params(block, source)?;
+        }
+        let first_edge = self.graph.edges.len();
+        while let Some((&value, rest)) = self.rest.split_first() {
+            (self.rest, self.graph.origin) = (rest, self.body[value].at);
+            if rest.is_empty() { self.terminator(source, value)? } else { self.inst(source, value)? }
+        }
+        self.graph.blocks[block].edges = Span::new(first_edge, self.graph.edges.len());
+        self.graph.end_block();
+        Ok(())
+    }
+
+    #[inline]
+    fn inst(&mut self, block: ir::Block, value: ir::Value) -> Result<()> {
+        match self.body[value].op {
+            ir::Op::Load(access) => self.load(value, access),
+            ir::Op::Store(access) => self.store(value, access),
+            ir::Op::Call(index) => self.call(value, self.body.calls[index as usize]),
+            ir::Op::Intrinsic(intrinsic) => self.intrinsic(value, intrinsic),
+            ir::Op::Alloca { element, align } => self.alloca(block, value, element, align),
+            ir::Op::AtomicRmw(op, access) => self.atomic_rmw(value, op, access),
+            ir::Op::CmpXchg(access) => self.compare_exchange(value, access),
+            ir::Op::Fence(access) => {
+                self.fence(access);
+                Ok(())
+            }
+            ir::Op::VaArg => self.va_arg(value),
+            ir::Op::LandingPad => refuse!(self.graph.origin, "`landingpad`"),
+            _ if self.uses(value) == 0 => Ok(()),
+            _ => match self.simple_operation(value)? {
+                Some(result) => self.define(value, &[result]),
+                None => self.operation(value).and_then(|parts| self.define(value, &parts)),
+            },
+        }
+    }
+
+    #[inline]
+    fn uses(&self, value: ir::Value) -> u32 {
+        self.prepared.uses[value.index()]
+    }
+
+    fn unsupported(&self, what: impl std::fmt::Display) -> ir::Error {
+        ir::Error::unsupported(self.graph.origin, what)
+    }
+}

@@ -1,0 +1,153 @@
+//! The parts of each IR value, constants included.
+
+use cranelift_entity::EntityRef;
+use dagr_ir::{self as ir, GlobalId, Result, Type};
+use dagr_machine::{Reference, Span, Symbol, Via};
+
+use super::Pass;
+use crate::legalize::{Members, Number, Values, lane_parts, members, simple};
+use crate::{Op, Ty, Value};
+
+/// One node, or a span of the builder's parts.
+#[derive(Clone, Copy)]
+pub(super) struct Lowered(u32, u32);
+
+impl Lowered {
+    pub const NOT_YET: Self = Self(u32::MAX, 0);
+    const SINGLE: u32 = u32::MAX;
+}
+
+impl Pass<'_> {
+    /// It cannot fail, but it is what most instructions end in.
+    #[inline]
+    pub(super) fn define(&mut self, value: ir::Value, parts: &[Value]) -> Result<()> {
+        let uses = self.uses(value);
+        parts.iter().for_each(|part| self.graph.infos[part.index()].uses += uses);
+        self.buffers.lowered[value.index()] = match *parts {
+            [part] => Lowered(part.0, Lowered::SINGLE),
+            _ => {
+                let Span { start, end } = Span::append(&mut self.buffers.parts, parts.iter().copied());
+                Lowered(start, end)
+            }
+        };
+        Ok(())
+    }
+
+    /// A value that is known to have one part, if its type is supported.
+    #[inline]
+    pub(super) fn single(&mut self, value: ir::Value) -> Result<Value> {
+        match self.buffers.lowered[value.index()] {
+            Lowered(node, Lowered::SINGLE) => Ok(Value(node)),
+            _ => self.single_constant(value),
+        }
+    }
+
+    fn single_constant(&mut self, value: ir::Value) -> Result<Value> {
+        let inst = &self.body[value];
+        match (inst.op, simple(inst.ty)) {
+            (ir::Op::Int(number), Some(ty)) => Ok(self.graph.constant(ty, number as u64)),
+            (ir::Op::Zero, Some(ty)) => Ok(self.graph.constant(ty, 0)),
+            (ir::Op::Global(global), Some(_)) => self.global(global),
+            _ => Ok(self.parts(value)?[0]),
+        }
+    }
+
+    pub(super) fn parts(&mut self, value: ir::Value) -> Result<Values> {
+        match self.buffers.lowered[value.index()] {
+            Lowered(node, Lowered::SINGLE) => Ok(smallvec::smallvec![Value(node)]),
+            Lowered(u32::MAX, _) => self.constant(value),
+            Lowered(start, end) => Ok(self.buffers.parts[start as usize..end as usize].into()),
+        }
+    }
+
+    /// Where a value is only passed on, `undef` need not become zero.
+    pub(super) fn passed_parts(&mut self, value: ir::Value) -> Result<Values> {
+        if !matches!(self.body[value].op, ir::Op::Undefined) {
+            return self.parts(value);
+        }
+        Ok(self.part_types(self.body[value].ty)?.into_iter().map(|ty| self.graph.undefined(ty)).collect())
+    }
+
+    /// A scalar.
+    pub(super) fn number(&mut self, value: ir::Value) -> Result<Number> {
+        let parts = self.parts(value)?;
+        Ok(self.graph.lanes(self.body[value].ty, &parts).remove(0))
+    }
+
+    /// A scalar integer, in one node of this type.
+    pub(super) fn integer(&mut self, value: ir::Value, extension: Op, ty: Ty) -> Result<Value> {
+        if simple(self.body[value].ty).is_some() {
+            let node = self.single(value)?;
+            return Ok(self.graph.resize(extension, node, ty));
+        }
+        let number = self.number(value)?;
+        Ok(self.graph.resized(extension, &number, ty.bits()).low())
+    }
+
+    pub(super) fn members(&self, ty: Type) -> Result<Members> {
+        members(&self.module.types, ty).map_err(|cause| match cause {
+            Some(ty) => self.unsupported(format_args!("the type {}", self.module.types.display(ty))),
+            None => self.unsupported("a value that needs more than 65536 registers"),
+        })
+    }
+
+    pub(super) fn part_types(&self, ty: Type) -> Result<smallvec::SmallVec<[Ty; 16]>> {
+        Ok(self.members(ty)?.iter().flat_map(|member| std::iter::repeat_n(member.part, member.count)).collect())
+    }
+
+    fn global(&mut self, id: GlobalId) -> Result<Value> {
+        let global = &self.module.globals[id];
+        if global.function().is_some_and(|function| function.intrinsic.is_some()) {
+            ir::fail!(self.graph.origin, "an intrinsic has no address");
+        }
+        Ok(self.graph.target.address(self.graph, Symbol::Global(id.as_u32()), global))
+    }
+
+    /// A constant is made again at each use, since the nodes of an expression belong to one block.
+    fn constant(&mut self, value: ir::Value) -> Result<Values> {
+        let (inst, operands) = (&self.body[value], self.body.operands_of(value));
+        let types = self.part_types(inst.ty)?;
+        Ok(match inst.op {
+            ir::Op::Zero | ir::Op::Undefined => types.iter().map(|&ty| self.graph.constant(ty, 0)).collect(),
+            ir::Op::Int(_) | ir::Op::Float(_) | ir::Op::Words(_) => {
+                let word = |(index, &ty)| self.graph.constant(ty, self.body.word_of(value, index).unwrap_or(0));
+                types.iter().enumerate().map(word).collect()
+            }
+            ir::Op::Bytes(bytes) => {
+                self.body.bytes[bytes.range()].iter().map(|&it| self.graph.constant(Ty::I8, it.into())).collect()
+            }
+            ir::Op::Global(global) => smallvec::smallvec![self.global(global)?],
+            ir::Op::BlockAddress(label) => {
+                smallvec::smallvec![self.graph.symbol(Reference::new(Symbol::Label(label), Via::Direct))]
+            }
+            ir::Op::Splat => self.parts(operands[0])?.into_iter().cycle().take(types.len()).collect(),
+            ir::Op::Aggregate => {
+                let mut parts = Values::new();
+                for &member in operands {
+                    parts.extend(self.parts(member)?);
+                }
+                parts
+            }
+            ir::Op::Assembly(_) => return Err(self.unsupported("inline assembly")),
+            _ => {
+                assert!(self.body.is_constant(value), "a value is used before it is built");
+                self.operation(value)?
+            }
+        })
+    }
+
+    /// Where the member that `indices` lead to starts among the parts of an aggregate.
+    pub(super) fn part_index(&self, mut ty: Type, indices: &[ir::Value]) -> Result<usize> {
+        let (types, mut position) = (&self.module.types, 0);
+        for index in indices.iter().filter_map(|&index| self.body.as_int(index)) {
+            for (earlier, _) in (0..index as u64).filter_map(|earlier| types.member(ty, earlier)) {
+                position += match lane_parts(earlier) {
+                    Some((_, count)) => count * earlier.lanes().max(1) as usize,
+                    None => self.part_types(earlier)?.len(),
+                };
+            }
+            ty = types.member(ty, index as u64).expect("the verifier followed them").0;
+        }
+        Ok(position)
+    }
+}

@@ -1,0 +1,70 @@
+//! Merges a store with the one before it, and drops a store that the next one overwrites.
+
+use cranelift_entity::EntityRef;
+
+use crate::{Graph, Node, Op, Ty, Value};
+
+/// What a store writes.
+#[derive(Clone, Copy)]
+enum Contents {
+    Constant(u64),
+    /// The bits of a value from this one up.
+    Bits(Value, u64),
+}
+
+impl Graph {
+    fn contents(&self, store: &Node) -> Option<Contents> {
+        let (value, node) = (store.args[0], &self[store.args[0]]);
+        Some(match node.op {
+            Op::CONST => Contents::Constant(node.bits() & store.ty.mask()),
+            _ if !node.ty.is_int() => return None,
+            Op::LSHR if let Some(shift) = self.as_constant(node.args[1]) => Contents::Bits(node.args[0], shift),
+            _ => Contents::Bits(value, 0),
+        })
+    }
+
+    /// Pairs become one store of twice the size, which may then pair up in its turn.
+    pub(super) fn merge_store(&mut self, store: &Node) -> Option<Value> {
+        let previous = *self.chain.writes.last().filter(|&&write| self.is_plain_store(write))?;
+        let (earlier, here, there) = (self[previous], self.location(store), self.location(&self[previous]));
+        // A load in between may need the earlier store where it is.
+        if here.base != there.base || self.chain.pending.last().is_some_and(|&load| load > previous) {
+            return None;
+        }
+        let distance = here.offset.wrapping_sub(there.offset);
+        if (there.size - here.size..=0).contains(&distance) {
+            self.remove_last_store();
+            return Some(self.nested(|this| this.finish(*store, u64::MAX)));
+        }
+        if here.size != there.size || distance.wrapping_abs() != here.size || here.size > 8 {
+            return None;
+        }
+        let ([low, high], bits) =
+            (if distance > 0 { [earlier, *store] } else { [*store, earlier] }, 8 * here.size as u64);
+        let ty = Ty::holding(2 * bits as u32);
+        let value = match (self.contents(&low)?, self.contents(&high)?) {
+            (Contents::Constant(0), Contents::Constant(0)) if bits == 64 => {
+                let zero = self.constant(Ty::I64, 0);
+                self.make(Op::PAIR, Ty::V128, &[zero, zero])
+            }
+            _ if bits == 64 => return None,
+            (Contents::Constant(low), Contents::Constant(high)) => self.constant(ty, low | high << bits),
+            (Contents::Bits(value, shift), Contents::Bits(other, next))
+                if value == other && next == shift + bits && next + bits <= self.ty(value).bits().into() =>
+            {
+                let shifted = self.binary_with(Op::LSHR, value, shift);
+                self.resize(Op::ZEXT, shifted, ty)
+            }
+            _ => return None,
+        };
+        self.remove_last_store();
+        Some(self.nested(|this| this.effect(Op::STORE, this.ty(value), &[value, low.address()], low.access)))
+    }
+
+    /// It stays on the chain, for the sake of the loads that it had joined.
+    fn remove_last_store(&mut self) {
+        let store = self.chain.writes.pop().expect("there is one");
+        self.nodes[store.index()] = Node { chain: self[store].chain, ..self[Value::ENTRY] };
+        self.rewrites.allowed = self.rewrites.allowed.saturating_sub(1);
+    }
+}

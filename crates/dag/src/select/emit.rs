@@ -1,0 +1,187 @@
+//! Runs the actions of selection rules, and folds loads into the instructions that they emit.
+
+use cranelift_entity::EntityRef;
+use dagr_machine::{
+    Constraint, InstInfo, Opcode, Operand, OperandInfo, Reference, Role, Span, Traits, VReg, VRegData, Via,
+};
+
+use super::Pass;
+use crate::matcher::Match;
+use crate::tables::{Action, Table};
+use crate::{Op, Value};
+
+/// The compound operand for addresses is the first that a target declares.
+const ADDRESS: u8 = 0;
+
+/// An operand that waits for its instruction.
+#[derive(Clone, Copy)]
+pub(super) enum Item {
+    /// The flag says that memory may stand in for it.
+    Node(Value, bool),
+    Register(VReg),
+    Ready(Operand),
+}
+
+impl Pass<'_> {
+    pub(super) fn push(&mut self, opcode: Opcode, operands: &[Operand]) {
+        let inst = self.graph.function.make(opcode, operands, self.graph.info(self.position).origin);
+        self.buffers.group.push(inst);
+    }
+
+    pub(super) fn in_own_class(&self, register: VReg, role: Role) -> Operand {
+        Operand::register(register, role, Constraint::Class(self.graph.function.vregs[register].class))
+    }
+
+    /// Emits the instructions for a node, and gives the register with its value.
+    pub(super) fn apply_rule(&mut self, value: Value) -> Option<VReg> {
+        let base = self.buffers.stack.len();
+        self.run(value, Table::Select as usize, false);
+        let result = (self.buffers.stack.len() > base).then(|| self.buffers.stack.pop()).flatten();
+        match result? {
+            Item::Register(register) => Some(register),
+            Item::Node(node, _) => Some(self.operand_register(node, false)),
+            Item::Ready(_) => unreachable!("a value is in a register"),
+        }
+    }
+
+    /// Leaves the result on the stack.
+    fn run(&mut self, root: Value, table: usize, is_shared: bool) {
+        let (node, tables) = (self.graph[root], self.graph.tables);
+        let mut found = Match::selecting(self.graph, root, self.position);
+        let is_open = table == Table::Select as usize || root == self.position || found.can_enter(self.graph, root);
+        let entry = tables.forms[if is_open { node.form.into() } else { 0 }].entries[table];
+        let Some((first, rule)) = found.run(self.graph, node.flags, entry) else {
+            unreachable!("no rule selects `{}`", tables.ops[usize::from(node.op.0)].name);
+        };
+        self.graph.rewrites.counts[rule] += 1;
+        found.is_shared = is_shared;
+        found.note_sharing(self.graph, root);
+        let first_output = self.buffers.outputs.len();
+        for &action in &tables.actions[first..] {
+            let item = match action {
+                Action::Blank => Item::Ready(Operand::None),
+                Action::Value { slot, is_only_use } => {
+                    // An operand of the root itself has no other node between them that might be shared.
+                    let is_direct = node.operands().contains(&found.get(slot))
+                        || node.operands().iter().all(|&it| self.is_single(it));
+                    Item::Node(found.get(slot), is_only_use && is_direct && !found.is_shared)
+                }
+                Action::Output { index } => Item::Register(self.buffers.outputs[first_output + usize::from(index)]),
+                Action::Immediate { term } => Item::Ready(Operand::Imm(found.evaluate(self.graph, term) as i64)),
+                Action::Symbol { slot } => Item::Ready(Operand::Symbol(self.graph[found.get(slot)].reference())),
+                Action::Pooled { slot } => Item::Ready(Operand::Symbol(self.pool(found.get(slot)))),
+                Action::Convert { slot, compound } => {
+                    self.run(found.get(slot), Table::FirstCompound as usize + usize::from(compound), found.is_shared);
+                    continue;
+                }
+                Action::Emit { opcode } => {
+                    self.emit(opcode, &found);
+                    continue;
+                }
+                _ => break,
+            };
+            self.buffers.stack.push(item);
+        }
+        self.buffers.outputs.truncate(first_output);
+    }
+
+    fn is_single(&self, value: Value) -> bool {
+        self.graph.info(value).uses <= 1 || self.graph[value].arity == 0
+    }
+
+    fn pool(&mut self, constant: Value) -> Reference {
+        let node = self.graph[constant];
+        Reference::new(
+            self.graph.function.constants.add(&node.bits().to_le_bytes()[..node.ty.bytes() as usize]),
+            Via::Direct,
+        )
+    }
+
+    /// The address of memory that holds this many bits of the item, and may be read in its place.
+    fn in_memory(&mut self, item: Item, bits: u16, found: &Match) -> Option<Value> {
+        let Item::Node(value, true) = item else { return None };
+        let node = self.graph[value];
+        match node.op {
+            _ if node.ty.bits() < bits.into() || !self.graph.options.optimize => None,
+            // An instruction that reads a whole vector from memory may need it aligned.
+            Op::LOAD if bits <= 64 && self.graph.info(value).uses == 1 && found.can_enter(self.graph, value) => {
+                Some(node.address())
+            }
+            Op::CONST if !node.ty.is_int() && node.bits() != 0 && !self.is_in_loop() => {
+                let reference = self.pool(value);
+                let symbol = self.graph.symbol(reference);
+                self.buffers.registers.resize(self.graph.nodes.len(), None.into());
+                Some(symbol)
+            }
+            _ => None,
+        }
+    }
+
+    fn is_in_loop(&self) -> bool {
+        self.graph.blocks[self.graph.info(self.position).block].place.loop_depth > 0
+    }
+
+    /// Replaces an operand on the stack by an address, if one is a load, and gives the opcode for that.
+    fn fold_load(&mut self, info: &InstInfo, base: usize, found: &Match) -> Option<Opcode> {
+        for &(position, opcode) in info.memory_forms {
+            let OperandInfo::Reg(operand) = info.operands[usize::from(position)] else { continue };
+            let index = base + usize::from(position);
+            let mut address = self.in_memory(self.buffers.stack[index], operand.bits, found);
+            if address.is_none() && info.traits.contains(Traits::COMMUTATIVE) {
+                address = self.in_memory(self.buffers.stack[index - 1], operand.bits, found);
+                self.buffers.stack.swap(index, index - usize::from(address.is_some()));
+            }
+            if let Some(address) = address {
+                let end = self.buffers.stack.len();
+                self.run(address, Table::FirstCompound as usize + usize::from(ADDRESS), true);
+                self.buffers.stack[index + 1..].rotate_left(end - index - 1);
+                self.buffers.stack.remove(index);
+                return Some(opcode);
+            }
+        }
+        None
+    }
+
+    fn emit(&mut self, mut opcode: Opcode, found: &Match) {
+        let isa = self.graph.facts.isa;
+        let base = self.buffers.stack.len() - isa.inst(opcode).operands.len();
+        opcode = self.fold_load(isa.inst(opcode), base, found).unwrap_or(opcode);
+        let info = isa.inst(opcode);
+        // Leaves are made first, since they add operands of their own.
+        let mut tied = usize::MAX;
+        for (position, operand) in info.operands.iter().enumerate() {
+            let OperandInfo::Reg(operand) = operand else { continue };
+            if let Constraint::Tied(source) = operand.constraint {
+                tied = source.into();
+            }
+            if let Item::Node(value, _) = self.buffers.stack[base + position] {
+                let is_moved = position == tied || matches!(operand.constraint, Constraint::Fixed(_));
+                self.buffers.stack[base + position] = match self.graph[value] {
+                    node if node.op == Op::SLOT && operand.is_base => Item::Ready(Operand::Slot(node.slot())),
+                    _ => Item::Register(self.operand_register(value, !is_moved)),
+                };
+            }
+        }
+        let start = self.graph.function.operands.len();
+        for (position, operand) in info.operands.iter().enumerate() {
+            let operand = match (operand, self.buffers.stack[base + position]) {
+                (OperandInfo::Reg(info), _) if info.role.is_def() => {
+                    let register =
+                        self.new_register(VRegData { class: info.class, bytes: (info.bits / 8).max(4) as u8 });
+                    self.buffers.outputs.push(register);
+                    Operand::register(register, info.role, info.constraint)
+                }
+                (OperandInfo::Reg(info), Item::Register(register)) => {
+                    Operand::register(register, info.role, info.constraint)
+                }
+                (_, Item::Ready(operand)) => operand,
+                _ => unreachable!("the operands of {} fit it", info.name),
+            };
+            self.graph.function.operands.push(operand);
+        }
+        self.buffers.stack.truncate(base);
+        let (operands, origin) =
+            (Span::new(start, self.graph.function.operands.len()), self.graph.infos[self.position.index()].origin);
+        self.buffers.group.push(dagr_machine::Inst { opcode, operands, origin });
+    }
+}

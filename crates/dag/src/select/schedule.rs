@@ -1,0 +1,130 @@
+//! Puts the selected instructions in order, which is that of their nodes, and drops those that repeat work.
+//!
+//! This is where twins meet: a sum and its overflow, a quotient and its remainder, and one comparison for two users.
+
+use cranelift_entity::EntityRef;
+use dagr_ir::refill;
+use dagr_machine::{Function, Inst, Isa, Operand, OperandInfo, RegOperand, Span, Traits, VReg};
+
+use super::Selector;
+use crate::Graph;
+
+/// How many instructions back an equal one is looked for.
+const WINDOW: usize = 8;
+
+impl Selector {
+    /// Completes the graph's function.
+    pub fn schedule(&mut self, graph: &mut Graph) {
+        let (function, isa) = (&mut graph.function, graph.facts.isa);
+        refill(&mut self.zero_from, function.vregs.len(), u8::MAX);
+        for block in function.blocks.keys() {
+            let (reversed, start) = (function.blocks[block].insts, function.insts.len());
+            let (mut window, mut flags_writer) = (start, usize::MAX);
+            for index in reversed.range().rev() {
+                let inst = self.reversed[index];
+                let traits = isa.inst(inst.opcode).traits;
+                self.resolve_operands(function, isa, inst);
+                let is_pure = !traits.intersects(
+                    Traits::STORES | Traits::EFFECT | Traits::CALL | Traits::TERMINATOR | Traits::READS_FLAGS,
+                ) && (!traits.contains(Traits::LOADS) || traits.contains(Traits::REMATERIALIZABLE));
+                if is_pure && graph.options.optimize {
+                    let window = window.max(function.insts.len().saturating_sub(WINDOW));
+                    let mut earlier =
+                        (window..function.insts.len()).rev().filter(|&it| function.insts[it].opcode == inst.opcode);
+                    let twin = earlier.find(|&it| same_inputs(function, function.insts[it], inst));
+                    let needs_flags = || {
+                        traits.contains(Traits::WRITES_FLAGS)
+                            && reads_flags_first(isa, &self.reversed[reversed.start as usize..index])
+                    };
+                    if let Some(twin) = twin.filter(|&twin| twin == flags_writer || !needs_flags()) {
+                        self.rename(function, inst, function.insts[twin]);
+                        continue;
+                    }
+                    if traits.contains(Traits::ZERO_EXTENDS) && self.skip_extension(function, isa, inst) {
+                        continue;
+                    }
+                }
+                if traits.intersects(Traits::WRITES_FLAGS | Traits::CALL) {
+                    flags_writer = function.insts.len();
+                }
+                function.insts.push(inst);
+                // Past a call it is cheaper to compute again, and another effect may move the stack.
+                if traits.contains(Traits::CALL) || traits & (Traits::EFFECT | Traits::STORES) == Traits::EFFECT {
+                    window = function.insts.len();
+                    function.frame.makes_calls |= traits.contains(Traits::CALL);
+                }
+            }
+            function.blocks[block].insts = Span::new(start, function.insts.len());
+        }
+        function.edge_values.iter_mut().for_each(|register| *register = self.resolve(*register));
+    }
+
+    #[inline]
+    fn resolve(&self, mut register: VReg) -> VReg {
+        while let Some(other) = self.aliases[register.index()].expand() {
+            register = other;
+        }
+        register
+    }
+
+    #[inline]
+    fn resolve_operands(&mut self, function: &mut Function, isa: &Isa, inst: Inst) {
+        for (position, operand) in function.operands[inst.operands.range()].iter_mut().enumerate() {
+            let Operand::Reg(RegOperand { reg, role, .. }) = operand else { continue };
+            let Some(register) = reg.as_virtual() else { continue };
+            if !role.is_def() {
+                *reg = self.resolve(register).into();
+            } else if let Some(OperandInfo::Reg(info)) = isa.inst(inst.opcode).operands.get(position) {
+                self.zero_from[register.index()] = info.zero_from;
+            }
+        }
+    }
+
+    fn rename(&mut self, function: &Function, inst: Inst, twin: Inst) {
+        for (&own, &other) in function.operands_of(inst).iter().zip(function.operands_of(twin)) {
+            if let (Some(own), Some(other)) = (defined(own), defined(other)) {
+                self.aliases[own.index()] = other.into();
+            }
+        }
+    }
+
+    /// Drops an extension of a register that has its zeros already.
+    fn skip_extension(&mut self, function: &Function, isa: &Isa, inst: Inst) -> bool {
+        let (&[to, Operand::Reg(from)], [_, OperandInfo::Reg(info)]) =
+            (function.operands_of(inst), isa.inst(inst.opcode).operands)
+        else {
+            return false;
+        };
+        let (Some(to), Some(from)) = (defined(to), from.reg.as_virtual()) else { return false };
+        let is_extended = u16::from(self.zero_from[from.index()]) <= info.bits;
+        if is_extended {
+            self.aliases[to.index()] = from.into();
+        }
+        is_extended
+    }
+}
+
+fn defined(operand: Operand) -> Option<VReg> {
+    match operand {
+        Operand::Reg(operand) if operand.role.is_def() => operand.reg.as_virtual(),
+        _ => None,
+    }
+}
+
+fn same_inputs(function: &Function, a: Inst, b: Inst) -> bool {
+    let class = |operand| defined(operand).map(|register| function.vregs[register].class);
+    function
+        .operands_of(a)
+        .iter()
+        .zip(function.operands_of(b))
+        .all(|(&a, &b)| a == b || class(a).is_some() && class(a) == class(b))
+}
+
+/// `later` is last first.
+fn reads_flags_first(isa: &Isa, later: &[Inst]) -> bool {
+    // A rule's reader is never far behind its writer.
+    let mut traits = later.iter().rev().take(2 * WINDOW).map(|inst| isa.inst(inst.opcode).traits);
+    traits
+        .find(|traits| traits.intersects(Traits::READS_FLAGS | Traits::WRITES_FLAGS))
+        .is_some_and(|it| it.contains(Traits::READS_FLAGS))
+}

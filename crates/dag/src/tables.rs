@@ -1,0 +1,182 @@
+//! The shape of the tables that are generated from the descriptions, for each target.
+
+use bitflags::bitflags;
+pub use dagr_formula::{Facet, Prim, Term};
+pub use dagr_machine::{Class, Library, Opcode};
+
+pub use crate::{Op, Ty};
+
+pub struct Tables {
+    pub ops: &'static [OpInfo],
+    pub form_index: &'static [FormIndex],
+    pub forms: &'static [Form],
+    pub steps: &'static [Step],
+    pub actions: &'static [Action],
+    pub terms: &'static [Term],
+    pub rule_names: &'static [&'static str],
+    /// The class that holds each type.
+    pub classes: [Class; Ty::COUNT],
+}
+
+bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Properties: u8 {
+        /// In its first two operands.
+        const COMMUTATIVE = 1;
+        const LEAF = 1 << 1;
+        const LOADS = 1 << 2;
+        /// It counts as a write: it has its own place on the chain, and is never shared or dropped.
+        const ORDERED = 1 << 3;
+        const TERMINATOR = 1 << 4;
+        const LOWERED = 1 << 5;
+    }
+}
+
+pub struct OpInfo {
+    pub name: &'static str,
+    pub arity: u8,
+    pub properties: Properties,
+    /// For double precision. The function for single precision is the one before it.
+    pub library: Option<Library>,
+}
+
+/// One op's forms, by [`Node::ty`](crate::Node::ty) and then by [`Node::from`](crate::Node::from).
+pub type FormIndex = [[u16; Ty::COUNT]; Ty::COUNT];
+
+/// An op at particular types. Where it has an index into the steps or the terms, zero means none.
+pub struct Form {
+    pub op: Op,
+    pub ty: Ty,
+    pub from: Ty,
+    /// The features with which it is legal.
+    pub needs: u32,
+    /// The first step for each [`Table`].
+    pub entries: [u16; 6],
+    pub value: u16,
+    pub traps: u16,
+    pub zeros: u16,
+    pub ones: u16,
+    pub signs: u16,
+    pub demands: [u16; 3],
+}
+
+impl Form {
+    pub const UNKNOWN: Self = Self {
+        op: Op::TOKEN,
+        ty: Ty::VOID,
+        from: Ty::VOID,
+        needs: u32::MAX,
+        entries: [0; 6],
+        value: 0,
+        traps: 0,
+        zeros: 0,
+        ones: 0,
+        signs: 0,
+        demands: [0; 3],
+    };
+}
+
+/// The tables for compound operands follow these.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Table {
+    Combine,
+    Expand,
+    Select,
+    FirstCompound,
+}
+
+/// If its test holds, the next step follows.
+#[derive(Clone, Copy)]
+pub struct Step {
+    pub test: Test,
+    pub otherwise: u16,
+}
+
+/// A slot holds a node that the matcher has reached: the root in the first, and its operands in the next.
+#[derive(Clone, Copy)]
+pub enum Test {
+    /// Also puts the node's operands in the slots from `into`.
+    Form {
+        slot: u8,
+        form: u16,
+        into: u8,
+    },
+    Literal {
+        slot: u8,
+        value: u16,
+    },
+    Same {
+        slot: u8,
+        other: u8,
+    },
+    Flags {
+        slot: u8,
+        flags: u16,
+    },
+    Once {
+        slot: u8,
+    },
+    Guard {
+        term: u16,
+    },
+    Features {
+        mask: u32,
+    },
+    /// After legalization, a combine makes only what is legal.
+    Legal {
+        form: u16,
+    },
+    Accept {
+        actions: u16,
+        rule: u16,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    Constant {
+        into: u8,
+        ty: Ty,
+        term: u16,
+    },
+    /// A load or a store takes its access from the node in the slot `memory`.
+    Node {
+        into: u8,
+        form: u16,
+        flags: u16,
+        args: [u8; 3],
+        memory: u8,
+    },
+    Replace {
+        slot: u8,
+    },
+
+    /// The actions of selection push operands on a stack. This one is a definition, a block, or no register.
+    Blank,
+    Value {
+        slot: u8,
+        is_only_use: bool,
+    },
+    /// Counts the definitions of the rule's instructions.
+    Output {
+        index: u8,
+    },
+    Immediate {
+        term: u16,
+    },
+    Symbol {
+        slot: u8,
+    },
+    Pooled {
+        slot: u8,
+    },
+    Convert {
+        slot: u8,
+        compound: u8,
+    },
+    Emit {
+        opcode: Opcode,
+    },
+    /// What is left on the stack is the result.
+    Finish,
+}

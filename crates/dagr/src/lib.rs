@@ -1,1 +1,0 @@
-//! A fast code generator for LLVM IR.

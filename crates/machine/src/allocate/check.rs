@@ -1,0 +1,147 @@
+//! Checks an allocation, by following the names of values through the moves that were added.
+
+use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::liveness::virtual_register;
+use crate::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Holder {
+    Register(PReg),
+    Slot(Slot),
+}
+
+/// The values that each place is sure to hold.
+type State = FxHashMap<Holder, SmallVec<[VReg; 2]>>;
+
+struct Checker<'a> {
+    original: &'a Function,
+    allocated: &'a Function,
+    isa: &'a Isa,
+    /// The values that each repeatable instruction makes, by its opcode and the operands after the first.
+    recipes: FxHashMap<(Opcode, &'a [Operand]), SmallVec<[VReg; 2]>>,
+}
+
+pub(super) fn check(original: &Function, allocated: &Function, isa: &Isa) -> Result<(), String> {
+    let mut checker = Checker { original, allocated, isa, recipes: FxHashMap::default() };
+    for &inst in original.insts.iter().filter(|inst| isa.inst(inst.opcode).traits.contains(Traits::REMATERIALIZABLE)) {
+        let (&first, rest) = original.operands_of(inst).split_first().expect("it defines something");
+        if rest.iter().all(|&operand| virtual_register(operand).is_none()) {
+            checker.recipes.entry((inst.opcode, rest)).or_default().extend(virtual_register(first).map(|it| it.0));
+        }
+    }
+    // States only shrink, so a use that fails on the way to the fixed point fails there too.
+    let mut entries: Vec<Option<State>> = vec![None; allocated.blocks.len()];
+    entries[0] = Some(State::default());
+    let mut pending = std::collections::BTreeSet::from([Block::new(0)]);
+    while let Some(block) = pending.pop_first() {
+        let mut state = entries[block.index()].clone().expect("it was reached");
+        checker.block(block, &mut state)?;
+        for (index, edge) in allocated.edges_of(block).iter().enumerate() {
+            let mut state = state.clone();
+            if edge.target.index() >= original.blocks.len() {
+                checker.block(edge.target, &mut state)?;
+            }
+            let edge = original.edges_of(block)[index];
+            checker.pass_arguments(edge, &mut state);
+            if meet(&mut entries[edge.target.index()], state) {
+                pending.insert(edge.target);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Tells whether `known` changed.
+fn meet(known: &mut Option<State>, other: State) -> bool {
+    let Some(known) = known else { return known.replace(other).is_none() };
+    let mut changed = false;
+    for (holder, names) in known {
+        let before = names.len();
+        names.retain(|name| other.get(holder).is_some_and(|others| others.contains(name)));
+        changed |= names.len() != before;
+    }
+    changed
+}
+
+fn holder(operand: Operand) -> Option<Holder> {
+    match operand {
+        Operand::Slot(slot) | Operand::Spilled(slot) => Some(Holder::Slot(slot)),
+        _ => operand.as_physical().map(Holder::Register),
+    }
+}
+
+impl Checker<'_> {
+    fn pass_arguments(&self, edge: Edge, state: &mut State) {
+        let (args, params) = (self.original.args_of(edge), self.original.params_of(edge.target));
+        for names in state.values_mut() {
+            let passed: Vec<_> = args.iter().zip(params).filter(|it| names.contains(it.0)).map(|it| *it.1).collect();
+            names.retain(|name| !params.contains(name));
+            names.extend(passed);
+        }
+    }
+
+    fn block(&self, block: Block, state: &mut State) -> Result<(), String> {
+        let mut has_flags = false;
+        for &inst in self.allocated.insts_of(block) {
+            let (operands, traits) = (self.allocated.operands_of(inst), self.isa.inst(inst.opcode).traits);
+            let is_added = inst.operands.start as usize >= self.original.operands.len() && !operands.is_empty();
+            let recipe = operands.split_first().and_then(|(_, rest)| self.recipes.get(&(inst.opcode, rest)));
+            let result = if traits.contains(Traits::READS_FLAGS) && !has_flags
+                || is_added && traits.contains(Traits::WRITES_FLAGS)
+            {
+                Err("the flags are not those that it needs".into())
+            } else if is_added || recipe.is_some() {
+                let names = recipe.or_else(|| state.get(&holder(*operands.get(1)?)?)).cloned().unwrap_or_default();
+                state.extend(holder(operands[0]).map(|to| (to, names)));
+                Ok(())
+            } else {
+                self.inst(inst, state)
+            };
+            result
+                .map_err(|fault| format!("in {block}, at `{}`: {fault}", self.allocated.dump(self.isa).inst(inst)))?;
+            has_flags = (has_flags || traits.contains(Traits::WRITES_FLAGS)) && !traits.contains(Traits::CALL);
+        }
+        Ok(())
+    }
+
+    fn inst(&self, inst: Inst, state: &mut State) -> Result<(), String> {
+        let (now, mut clobbers) = (self.allocated.operands_of(inst), self.isa.inst(inst.opcode).clobbers);
+        let mut mentions = Vec::new();
+        for (&before, &after) in self.original.operands.get(inst.operands.range()).unwrap_or_default().iter().zip(now) {
+            if let Operand::Clobbers(index) = before {
+                clobbers |= self.original.clobbers[index as usize];
+            }
+            let Some((value, operand)) = virtual_register(before) else { continue };
+            let fits = match (operand.constraint, after.as_physical()) {
+                (Constraint::Class(class), Some(register)) => self.isa.class(class).members.contains(register),
+                (Constraint::Class(_), None) => operand.role == Role::Use,
+                (Constraint::Fixed(fixed), register) => register == Some(fixed),
+                (Constraint::Tied(source), register) => {
+                    register.is_some() && register == now[usize::from(source)].as_physical()
+                }
+            };
+            mentions.push((
+                operand.role,
+                value,
+                holder(after).filter(|_| fits).ok_or(format!("{value} breaks its constraint"))?,
+            ));
+        }
+        for step in [Role::EarlyDef, Role::Use, Role::Def, Role::LateUse] {
+            if step == Role::Def {
+                state.retain(|holder, _| !matches!(*holder, Holder::Register(register) if clobbers.contains(register)));
+            }
+            for &(_, value, holder) in mentions.iter().filter(|mention| mention.0 == step) {
+                if step.is_def() {
+                    state.values_mut().for_each(|names| names.retain(|name| *name != value));
+                    state.insert(holder, [value][..].into());
+                } else if !state.get(&holder).is_some_and(|names| names.contains(&value)) {
+                    return Err(format!("{value} is not in {holder:?}"));
+                }
+            }
+        }
+        Ok(())
+    }
+}

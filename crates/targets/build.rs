@@ -1,0 +1,27 @@
+//! Generates each target's tables from its descriptions and the generic ones.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use dagr_describe::{Model, Source, generate};
+
+const TARGETS: [&str; 1] = ["x86_64"];
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let (generic, out) = (PathBuf::from(env::var("DEP_DAGR_DAG_RULES")?), PathBuf::from(env::var("OUT_DIR")?));
+    println!("cargo::rerun-if-changed={}", generic.display());
+    for target in TARGETS {
+        let own = Path::new("src").join(target).join("descriptions");
+        println!("cargo::rerun-if-changed={}", own.display());
+        let sources = [Source::read_folder(&generic)?, Source::read_folder(&own)?].concat();
+        match Model::load(&sources).and_then(|model| Ok((generate::isa(&model), generate::tables(&model)?))) {
+            Ok((isa, tables)) => {
+                fs::write(out.join(format!("{target}_isa.rs")), isa)?;
+                fs::write(out.join(format!("{target}_tables.rs")), tables)?;
+            }
+            Err(error) => println!("cargo::error={error}"),
+        }
+    }
+    Ok(())
+}

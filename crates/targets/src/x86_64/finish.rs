@@ -1,0 +1,193 @@
+//! Lowers what allocation leaves abstract, and picks shorter instructions where the registers and the flags allow.
+
+use dagr_machine::{Function, Inst, Layout, Opcode, Operand, Slot, Span, Traits, Unwind};
+use smallvec::SmallVec;
+
+use super::frame::{Shape, Writer, used};
+use super::isa::*;
+
+/// What later instructions need of the flags, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Needs {
+    Nothing,
+    ZeroAndSign,
+    All,
+}
+
+struct Finisher<'a> {
+    out: Writer<'a>,
+    shape: Shape,
+    /// Where the current block starts among the new instructions.
+    start: usize,
+}
+
+pub(super) fn run(function: &mut Function, layout: &Layout, optimize: bool) -> Option<()> {
+    let shape = Shape::new(&mut function.frame)?;
+    let (mut finisher, mut needs) =
+        (Finisher { out: Writer { function, origin: 0 }, shape, start: 0 }, SmallVec::<[Needs; 64]>::new());
+    for (position, &(block, _)) in layout.order.iter().enumerate() {
+        let function = &*finisher.out.function;
+        let (old, mut later) = (function.blocks[block].insts, Needs::Nothing);
+        for &inst in function.insts_of(block).iter().rev() {
+            needs.push(if optimize { later } else { Needs::All });
+            later = needs_before(function, inst, later);
+        }
+        finisher.start = function.insts.len();
+        if position == 0 {
+            finisher.shape.prologue(&mut finisher.out);
+        }
+        for index in old.range() {
+            let is_last = position + 1 == layout.order.len();
+            finisher.inst(finisher.out.function.insts[index], needs.pop().expect("each has one"), is_last);
+        }
+        finisher.out.function.blocks[block].insts = Span::new(finisher.start, finisher.out.function.insts.len());
+    }
+    Some(())
+}
+
+#[inline]
+fn needs_before(function: &Function, inst: Inst, after: Needs) -> Needs {
+    let traits = ISA.inst(inst.opcode).traits;
+    let kept = if traits.contains(Traits::WRITES_FLAGS) { Needs::Nothing } else { after };
+    // A condition is the last operand of an instruction that only reads the flags.
+    match function.operands_of(inst).last() {
+        _ if !traits.contains(Traits::READS_FLAGS) => kept,
+        Some(Operand::Imm(4 | 5 | 8 | 9)) if !traits.contains(Traits::WRITES_FLAGS) => kept.max(Needs::ZeroAndSign),
+        _ => Needs::All,
+    }
+}
+
+impl Finisher<'_> {
+    fn slot(&self, slot: Slot) -> [Operand; 4] {
+        let (base, offset) = self.shape.address(&self.out.function.frame, slot);
+        [used(base), Operand::None, Operand::Imm(0), Operand::Imm(offset)]
+    }
+
+    /// The last instruction that has been written for this block.
+    fn previous(&self) -> Option<(Opcode, &[Operand])> {
+        let function = &*self.out.function;
+        function.insts[self.start..].last().map(|&inst| (inst.opcode, function.operands_of(inst)))
+    }
+
+    #[inline]
+    fn inst(&mut self, mut inst: Inst, needs: Needs, is_last: bool) {
+        self.out.origin = inst.origin;
+        let outgoing = i64::from(self.out.function.frame.outgoing_bytes);
+        let register = |operand: Operand| operand.as_physical().expect("it has been allocated");
+        match (inst.opcode, self.out.function.operands_of(inst)) {
+            (Opcode::COPY, &[to, from, Operand::Imm(bytes)]) => {
+                let opcode = if register(to) >= XMM0 {
+                    MOVE_VECTOR
+                } else if bytes > 4 {
+                    MOVE_I64
+                } else {
+                    MOVE_I32
+                };
+                self.out.emit(opcode, &[to, from]);
+            }
+            (Opcode::SPILL, &[Operand::Slot(slot), other, Operand::Imm(bytes)])
+            | (Opcode::RELOAD, &[other, Operand::Slot(slot), Operand::Imm(bytes)]) => {
+                let [spill, reload] = match (register(other) >= XMM0, bytes) {
+                    (false, 4) => [STORE_I32, LOAD_UNSIGNED_I32],
+                    (false, _) => [STORE_I64, LOAD],
+                    (true, 4) => [STORE_VECTOR_F32, LOAD_VECTOR_F32],
+                    (true, 8) => [STORE_VECTOR_F64, LOAD_VECTOR_F64],
+                    (true, _) => [STORE_VECTOR_V128, LOAD_VECTOR_V128],
+                };
+                let [base, index, scale, offset] = self.slot(slot);
+                self.out.emit(
+                    if inst.opcode == Opcode::SPILL { spill } else { reload },
+                    &[other, base, index, scale, offset],
+                );
+            }
+            (Opcode::ARRIVE | Opcode::UNDEFINED | Opcode::UNREACHABLE | FREEZE | FREEZE_VECTOR, _) => {}
+            (GET_STACK_TOP, &[to]) => self.out.lea(register(to), RSP, outgoing),
+            (SET_STACK_TOP, &[from]) => self.out.lea(RSP, register(from), -outgoing),
+            (GET_FRAME_POINTER, &[to]) => self.out.lea(register(to), RBP, 0),
+            (MOVE_UNSIGNED, &[to, Operand::Imm(0)]) if needs == Needs::Nothing => self.out.emit(CLEAR, &[to]),
+            (TEST_I32 | TEST_I64, &[a, b]) if needs == Needs::ZeroAndSign && self.is_tested(inst.opcode, a, b) => {}
+            (RETURN | TAIL_CALL | TAIL_CALL_INDIRECT, _) => self.exit(inst, is_last),
+            _ => {
+                self.resolve_slots(&mut inst);
+                if needs != Needs::Nothing || !self.add_by_lea(inst) {
+                    self.out.function.insts.push(inst);
+                }
+            }
+        }
+    }
+
+    fn exit(&mut self, inst: Inst, is_last: bool) {
+        let is_undone = !is_last && !self.shape.is_empty();
+        if is_undone {
+            self.out.unwind(Unwind::Remember);
+        }
+        self.shape.epilogue(&mut self.out);
+        self.out.function.insts.push(inst);
+        if is_undone {
+            self.out.unwind(Unwind::Recall);
+        }
+    }
+
+    #[inline]
+    fn resolve_slots(&mut self, inst: &mut Inst) {
+        for (position, index) in inst.operands.range().enumerate() {
+            match self.out.function.operands[index] {
+                Operand::Slot(slot) => {
+                    let (base, distance) = self.shape.address(&self.out.function.frame, slot);
+                    let Operand::Imm(offset) = self.out.function.operands[index + 3] else {
+                        unreachable!("a slot is a base")
+                    };
+                    // An offset that leaves the frame by gigabytes is never used, and may wrap.
+                    self.out.function.operands[index + 3] = Operand::Imm(((offset + distance) as i32).into());
+                    self.out.function.operands[index] = used(base);
+                }
+                Operand::Spilled(slot) => {
+                    let mut operands = SmallVec::<[Operand; 16]>::from(self.out.function.operands_of(*inst));
+                    operands.remove(position);
+                    operands.insert_from_slice(position, &self.slot(slot));
+                    *inst = self.out.function.make(ISA.inst(inst.opcode).memory_forms[0].1, &operands, inst.origin);
+                    return;
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Whether the instruction before has just set the flags by this register.
+    fn is_tested(&self, test: Opcode, a: Operand, b: Operand) -> bool {
+        self.previous().is_some_and(|(opcode, operands)| {
+            let encoding = &ENCODINGS[usize::from(opcode.0)];
+            encoding.tests_result
+                && encoding.bits == ENCODINGS[usize::from(test.0)].bits
+                && [a, b].iter().all(|tested| tested.as_physical() == operands[0].as_physical())
+        })
+    }
+
+    /// Makes one `lea` of a copy and the addition or the small shift that follows it.
+    #[inline]
+    fn add_by_lea(&mut self, inst: Inst) -> bool {
+        let lea = match inst.opcode {
+            ALU_ADD_I32 | ALU_IMM_ADD_I32 | SHIFT_IMM_SHL_I32 => LEA_I32,
+            ALU_ADD_I64 | ALU_IMM_ADD_I64 | SHIFT_IMM_SHL_I64 => LEA_I64,
+            _ => return false,
+        };
+        let (&[to, _, other], Some((copy @ (MOVE_I32 | MOVE_I64), &[copied, source]))) =
+            (self.out.function.operands_of(inst), self.previous())
+        else {
+            return false;
+        };
+        let (zero, is_shift) = (Operand::Imm(0), matches!(inst.opcode, SHIFT_IMM_SHL_I32 | SHIFT_IMM_SHL_I64));
+        let [base, index, scale, offset] = match other {
+            _ if copied.as_physical() != to.as_physical() || other.as_physical() == to.as_physical() => return false,
+            // A narrow copy may be there to clear the upper half.
+            _ if (copy, lea) == (MOVE_I32, LEA_I64) => return false,
+            Operand::Imm(2 | 3) if is_shift => [Operand::None, source, other, zero],
+            _ if is_shift => return false,
+            Operand::Imm(_) => [source, Operand::None, zero, other],
+            _ => [source, other, zero, zero],
+        };
+        self.out.function.insts.pop();
+        self.out.emit(lea, &[to, base, index, scale, offset]);
+        true
+    }
+}

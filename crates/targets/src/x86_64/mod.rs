@@ -1,0 +1,85 @@
+//! x86-64, with the System V convention.
+
+mod convention;
+mod encode;
+mod features;
+mod finish;
+mod frame;
+mod print;
+
+use dagr_emit::{Architecture, Format, elf};
+use dagr_ir::DataLayout;
+use dagr_machine::{Assembler, Code, Features, Function, Layout, Operand, RegSet, Unwind};
+
+use crate::Backend;
+
+/// Registers and instructions, generated from the descriptions.
+pub mod isa {
+    use dagr_machine::*;
+
+    pub use super::encode::Encoding;
+
+    include!(concat!(env!("OUT_DIR"), "/x86_64_isa.rs"));
+}
+
+/// Nodes and rules, generated from the descriptions.
+pub mod nodes {
+    use dagr_dag::tables::*;
+
+    include!(concat!(env!("OUT_DIR"), "/x86_64_tables.rs"));
+}
+
+pub struct X86_64;
+
+static FORMAT: Format = Format {
+    architecture: Architecture::X86_64,
+    function_align: 16,
+    code_fill: 0xcc,
+    absolute: [elf::R_X86_64_8, elf::R_X86_64_16, elf::R_X86_64_32, elf::R_X86_64_64],
+    relative: [elf::R_X86_64_PC8, elf::R_X86_64_PC16, elf::R_X86_64_PC32, elf::R_X86_64_PC64],
+    return_address: frame::DWARF_RETURN_ADDRESS,
+    initial_unwind: &[
+        Unwind::Frame { register: frame::dwarf_number(isa::RSP), offset: 8 },
+        Unwind::Saved { register: frame::DWARF_RETURN_ADDRESS, offset: -8 },
+    ],
+    loop_align: <X86_64 as dagr_machine::Encoder>::LOOP_ALIGN,
+    print: print::inst,
+};
+
+impl Backend for X86_64 {
+    fn data_layout(&self) -> DataLayout {
+        DataLayout { pointer_bits: 64, big_endian: false, max_scalar_align: 16 }
+    }
+
+    fn format(&self) -> &'static Format {
+        &FORMAT
+    }
+
+    fn apply_features<'a>(&self, features: Features, list: &'a str) -> Result<Features, &'a str> {
+        features::apply(features, list)
+    }
+
+    fn processor(&self, name: &str) -> Option<&'static str> {
+        features::of_processor(name)
+    }
+
+    fn reserved(&self, function: &Function) -> RegSet {
+        frame::Pointers::of(&function.frame).reserved()
+    }
+
+    fn invert_branch(&self) -> fn(&mut [Operand]) {
+        |operands| {
+            if let Operand::Imm(code) = &mut operands[1] {
+                *code ^= 1;
+            }
+        }
+    }
+
+    fn finish(&self, function: &mut Function, layout: &Layout, optimize: bool) -> Option<()> {
+        finish::run(function, layout, optimize)
+    }
+
+    fn assemble(&self, assembler: &mut Assembler, function: &Function, layout: &Layout) -> Code {
+        assembler.run::<Self>(function, &isa::ISA, layout)
+    }
+}

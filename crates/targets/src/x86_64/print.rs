@@ -1,0 +1,93 @@
+//! Prints instructions in AT&T syntax.
+
+use std::fmt::{Result, Write};
+
+use dagr_emit::Names;
+use dagr_machine::{Opcode, Operand, OperandInfo, PReg, Reference, Via};
+
+use super::isa::{ASSEMBLY, BRANCH_ON_EQUAL, ISA};
+
+const CONDITIONS: [&str; 16] = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"];
+
+pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mut String) -> Result {
+    let template = match (opcode, operands) {
+        (Opcode::JUMP, _) => "jmp {0}",
+        (BRANCH_ON_EQUAL, [_, Operand::Imm(code)]) if code & 1 == 0 => "jne 1f\njnp {0}\n1:",
+        (BRANCH_ON_EQUAL, _) => "jne {0}\njp {0}",
+        _ => ASSEMBLY[usize::from(opcode.0)],
+    };
+    for mut line in template.lines() {
+        out.push('\t');
+        while let Some((before, (placeholder, after))) =
+            line.split_once('{').and_then(|(a, b)| Some((a, b.split_once('}')?)))
+        {
+            let digits = placeholder.trim_start_matches(['m', 'c']);
+            let index: usize = digits.parse().expect("the generator numbers operands");
+            out.push_str(before);
+            match (placeholder.as_bytes()[0], operands[index], ISA.inst(opcode).operands.get(index)) {
+                (b'm', ..) => address(&operands[index..], names, out)?,
+                (b'c', Operand::Imm(code), _) => out.push_str(CONDITIONS[code as usize]),
+                (_, operand, Some(OperandInfo::Reg(info))) => self::operand(operand, info.bits, names, out)?,
+                (_, operand, _) => self::operand(operand, 64, names, out)?,
+            }
+            line = after;
+        }
+        writeln!(out, "{line}")?;
+    }
+    Ok(())
+}
+
+fn operand(operand: Operand, bits: u16, names: &Names, out: &mut String) -> Result {
+    match (operand, operand.as_physical()) {
+        (_, Some(physical)) => register(physical, bits, out),
+        (Operand::Imm(value), _) => write!(out, "{value}"),
+        (Operand::Symbol(reference), _) => symbol(reference, names, out),
+        (Operand::Block(block), _) => write!(out, "{}", names.block(block)),
+        (Operand::None, _) => Ok(()),
+        _ => unreachable!("{operand:?} has been lowered"),
+    }
+}
+
+fn register(register: PReg, bits: u16, out: &mut String) -> Result {
+    let name = ISA.register_names[usize::from(register.0)];
+    match (register.0, bits) {
+        (16.., _) | (_, 64) => write!(out, "%{name}"),
+        (8.., 32) => write!(out, "%{name}d"),
+        (8.., 16) => write!(out, "%{name}w"),
+        (8.., _) => write!(out, "%{name}b"),
+        (_, 32) => write!(out, "%e{}", &name[1..]),
+        (_, 16) => write!(out, "%{}", &name[1..]),
+        _ => write!(out, "%{}l", name[1..].trim_end_matches('x')),
+    }
+}
+
+fn symbol(reference: Reference, names: &Names, out: &mut String) -> Result {
+    let modifier = match reference.via {
+        Via::Direct => "",
+        Via::Got => "@GOTPCREL",
+        Via::Plt => "@PLT",
+        Via::ThreadOffset => "@TPOFF",
+        Via::GotThreadOffset => "@GOTTPOFF",
+        Via::GotThreadIndex => "@TLSGD",
+    };
+    write!(out, "{}{modifier}", names.symbol(reference.symbol))?;
+    if reference.offset == 0 { Ok(()) } else { write!(out, "{:+}", reference.offset) }
+}
+
+fn address(fields: &[Operand], names: &Names, out: &mut String) -> Result {
+    let &[base, index, Operand::Imm(scale), offset, ..] = fields else { unreachable!("an address has four fields") };
+    if offset != Operand::Imm(0) || base == Operand::None {
+        operand(offset, 64, names, out)?;
+    }
+    if (base, index) == (Operand::None, Operand::None) {
+        return out.write_str(if matches!(offset, Operand::Symbol(_)) { "(%rip)" } else { "" });
+    }
+    out.push('(');
+    operand(base, 64, names, out)?;
+    if index != Operand::None {
+        out.push(',');
+        operand(index, 64, names, out)?;
+        write!(out, ",{}", 1 << scale)?;
+    }
+    out.write_char(')')
+}
