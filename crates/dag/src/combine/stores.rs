@@ -28,7 +28,7 @@ impl Graph {
         let previous = *self.chain.writes.last().filter(|&&write| self.is_plain_store(write))?;
         let (earlier, here, there) = (self[previous], self.location(store), self.location(&self[previous]));
         // A load in between may need the earlier store where it is.
-        if here.base != there.base || self.chain.pending.last().is_some_and(|&load| load > previous) {
+        if here.base != there.base || self.chain.last_load > Some(previous) {
             return None;
         }
         let distance = here.offset.wrapping_sub(there.offset);

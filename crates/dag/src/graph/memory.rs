@@ -19,13 +19,14 @@ pub(crate) struct Chain {
     pub pending: Vec<Value>,
     /// What the next write follows.
     pub last: Option<Value>,
+    pub last_load: Option<Value>,
 }
 
 impl Chain {
     pub fn clear(&mut self) {
         self.writes.clear();
         self.pending.clear();
-        self.last = None;
+        (self.last, self.last_load) = (None, None);
     }
 }
 
@@ -119,6 +120,7 @@ impl Graph {
         let (count, value) = (self.nodes.len(), self.share(node));
         if value.index() == count {
             self.chain.pending.push(value);
+            self.chain.last_load = Some(value);
         }
         value
     }
