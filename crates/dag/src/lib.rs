@@ -3,8 +3,6 @@
 //! [`Builder`] makes the [`Graph`], with its types legalized and its nodes combined as they are made. [`Sweeper`]
 //! expands what the target lacks, and combines again. [`Selector`] covers the graph with instructions, and orders them.
 
-#![forbid(unsafe_code)]
-
 mod build;
 mod combine;
 mod graph;

@@ -83,6 +83,7 @@ impl Match {
                 Test::Legal { form } => {
                     graph.phase == Phase::Early || graph.is_legal(&graph.tables.forms[usize::from(form)])
                 }
+                Test::Illegal { form } => !graph.is_legal(&graph.tables.forms[usize::from(form)]),
                 Test::Accept { actions, rule } => return Some((actions.into(), rule.into())),
             };
             next = if holds { next + 1 } else { step.otherwise.into() };

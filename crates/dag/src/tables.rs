@@ -126,6 +126,10 @@ pub enum Test {
     Legal {
         form: u16,
     },
+    /// An expansion that always applies is for nodes that cannot be selected.
+    Illegal {
+        form: u16,
+    },
     Accept {
         actions: u16,
         rule: u16,
@@ -139,13 +143,13 @@ pub enum Action {
         ty: Ty,
         term: u16,
     },
-    /// A load or a store takes its access from the node in the slot `memory`.
+    /// A load or a store takes its access from the node in the slot `memory`, if the pattern has just one.
     Node {
         into: u8,
         form: u16,
         flags: u16,
         args: [u8; 3],
-        memory: u8,
+        memory: Option<u8>,
     },
     Replace {
         slot: u8,
@@ -169,6 +173,7 @@ pub enum Action {
     },
     Pooled {
         slot: u8,
+        bytes: u8,
     },
     Convert {
         slot: u8,

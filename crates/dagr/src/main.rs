@@ -1,7 +1,5 @@
 //! The `dagr` command.
 
-#![forbid(unsafe_code)]
-
 mod diagnostics;
 mod module;
 mod options;

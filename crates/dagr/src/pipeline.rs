@@ -165,8 +165,7 @@ impl<'a> Worker<'a> {
         self.allocator.run(&mut self.graph.function, facts.isa, settings);
         self.end(Phase::Allocate, global);
 
-        self.layout.run(&mut self.graph.function, facts.isa, optimize, target.invert_branch());
-        if target.finish(&mut self.graph.function, &self.layout, optimize).is_none() {
+        if target.finish(&mut self.graph.function, &mut self.layout, optimize).is_none() {
             refuse!(global.at, "a stack frame of more than 1.75 GiB");
         }
         let product = P::make(self, id);

@@ -1,7 +1,7 @@
 //! Evaluates expressions. What is known when the tables are built is computed, and the rest becomes a term.
 
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use dagr_formula::{Facet, Prim, TermId};
 use rustc_hash::FxHashMap;
@@ -21,7 +21,7 @@ pub enum Val {
     /// The name of a node, an instruction or anything else that is not a value.
     Word(Word),
     /// A member of a set that has columns. It stands for its first.
-    Row(Rc<[(Word, Val)]>),
+    Row(Arc<[(Word, Val)]>),
     Term(TermId),
     /// An operand of a node or of a pattern, by its number. It stands for its value, and has other facets.
     Variable(u32, Ty),
@@ -54,8 +54,8 @@ pub fn look_up<'a>(scope: &'a Scope, name: &str) -> Option<&'a Val> {
 #[derive(Clone, Default)]
 pub struct Evaluator {
     pub terms: Terms,
-    pub sets: FxHashMap<Word, Rc<Set>>,
-    pub functions: FxHashMap<Word, Rc<Function>>,
+    pub sets: FxHashMap<Word, Arc<Set>>,
+    pub functions: FxHashMap<Word, Arc<Function>>,
     depth: u32,
 }
 

@@ -3,8 +3,6 @@
 //! Files are parsed into [`syntax`], every family in them is expanded into a [`Model`], and [`generate`] turns the
 //! model into the tables that the compiler runs on.
 
-#![forbid(unsafe_code)]
-
 mod evaluate;
 pub mod generate;
 mod model;

@@ -26,7 +26,7 @@ pub fn print_function(format: &Format, module: &Module, id: GlobalId, function: 
 /// `definitions` has an entry for each global.
 pub fn write_assembly(module: &Module, definitions: &[Definition<String>], options: Options) -> Result<String> {
     let mut out = String::new();
-    if let Some(name) = module.source_filename.as_ref().filter(|name| is_printable(name)) {
+    if let Some(name) = module.source_filename.as_ref().filter(|name| !name.contains(&0)) {
         out += &format!("\t.file {}\n", string(name));
     }
     for ((id, global), definition) in module.globals.iter().zip(definitions) {
@@ -36,7 +36,10 @@ pub fn write_assembly(module: &Module, definitions: &[Definition<String>], optio
             .flatten()
             .all(|name| is_printable(name))
         {
-            refuse!(global.at, "in assembly, a name that has a control character or is not UTF-8");
+            refuse!(
+                global.at,
+                "in assembly, a name that is not UTF-8, or that has a control character or one of `\"\\,;@`,"
+            );
         }
         Printer { names: Names { module, function: id }, out: &mut out }
             .definition(global, definition, options)

@@ -1,7 +1,5 @@
 //! dagr's output: an ELF object, or assembly that makes an equivalent one.
 
-#![forbid(unsafe_code)]
-
 mod assembly;
 mod data;
 mod elf_object;

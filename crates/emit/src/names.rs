@@ -1,7 +1,7 @@
 //! The names of symbols, in objects and in assembly.
 
 use std::borrow::Cow;
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 
 use dagr_ir::{Bytes, Global, GlobalId, Linkage, Module};
 use dagr_machine::{Block, Symbol};
@@ -23,20 +23,16 @@ pub(crate) fn quoted(name: &[u8]) -> impl Display {
         && name.iter().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.'));
     fmt::from_fn(move |out| {
         let quote = if is_plain { "" } else { "\"" };
-        out.write_str(quote)?;
-        for character in String::from_utf8_lossy(name).chars() {
-            if matches!(character, '"' | '\\') {
-                out.write_char('\\')?;
-            }
-            out.write_char(character)?;
-        }
-        out.write_str(quote)
+        write!(out, "{quote}{}{quote}", String::from_utf8_lossy(name))
     })
 }
 
-/// The assembler has no escapes for other bytes in names.
+/// Even in quotes, the assembler gives these characters meanings of their own.
 pub(crate) fn is_printable(name: &[u8]) -> bool {
-    name != b"." && str::from_utf8(name).is_ok_and(|name| !name.is_empty() && !name.contains(char::is_control))
+    name != b"."
+        && str::from_utf8(name).is_ok_and(|name| {
+            !name.is_empty() && !name.contains(char::is_control) && !name.contains(['"', '\\', ',', ';', '@'])
+        })
 }
 
 /// Names what the assembly of one function refers to.

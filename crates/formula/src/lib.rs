@@ -2,8 +2,6 @@
 //!
 //! The build script, the compiler and the tests all use this one evaluator, and the prover translates the same terms.
 
-#![forbid(unsafe_code)]
-
 /// An index into a table of [`Term`]s.
 pub type TermId = u32;
 

@@ -3,8 +3,6 @@
 //! A [`Module`] holds declarations only. Whoever compiles a function, or lays out a variable, reads it into a
 //! [`Body`] of their own, so that bodies are read in parallel and never all in memory at once.
 
-#![forbid(unsafe_code)]
-
 mod attributes;
 mod body;
 mod cfg;

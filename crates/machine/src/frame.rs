@@ -62,6 +62,11 @@ impl Frame {
         self.slots.push(SlotData { kind, size, align, offset: 0 })
     }
 
+    /// After allocation: whether there is nothing to save and nothing to make room for.
+    pub fn is_bare(&self) -> bool {
+        !self.makes_calls && self.slots.is_empty() && (self.written & self.callee_saved).is_empty()
+    }
+
     /// Puts locals and spills above the outgoing area, and tells how large and how aligned the whole is.
     ///
     /// Small slots come first, where short displacements reach them.

@@ -52,6 +52,8 @@ bitflags! {
         const COMMUTATIVE = 1 << 11;
         /// It only copies its use, with zeros above, so it may go where those are there already.
         const ZERO_EXTENDS = 1 << 12;
+        /// Such an exchange also flips the lowest bit of the last operand, which is a condition.
+        const INVERTS = 1 << 13;
     }
 }
 

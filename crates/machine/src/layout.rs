@@ -178,8 +178,6 @@ impl Layout {
 
 /// Replaces a jump to a short block that leaves the function, or that dispatches, by a copy of it.
 fn copy_tails(function: &mut Function, isa: &Isa) {
-    let has_frame =
-        !(function.frame.written & function.frame.callee_saved).is_empty() || !function.frame.slots.is_empty();
     for block in function.blocks.keys() {
         if function.terminator(block).opcode != Opcode::JUMP {
             continue;
@@ -187,7 +185,7 @@ fn copy_tails(function: &mut Function, isa: &Isa) {
         let target = function.edges_of(block)[0].target;
         let (tail, traits) = (function.blocks[target], isa.inst(function.terminator(target).opcode).traits);
         let limit = match traits {
-            _ if traits.contains(Traits::EXIT) && !has_frame => 2,
+            _ if traits.contains(Traits::EXIT) && function.frame.is_bare() => 2,
             _ if traits.contains(Traits::INDIRECT) && function.jump_tables.iter().all(|it| it.block != target) => {
                 MAX_DISPATCH
             }

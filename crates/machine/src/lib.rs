@@ -2,8 +2,6 @@
 //!
 //! The crate sees a target's instructions and registers as numbers, explained by the tables of an [`Isa`].
 
-#![forbid(unsafe_code)]
-
 mod allocate;
 mod assemble;
 mod code;

@@ -2,8 +2,6 @@
 //!
 //! Afterwards there is no switch, no block has two edges to one target, and at most one jump is computed.
 
-#![forbid(unsafe_code)]
-
 mod atomics;
 mod branches;
 mod division;
@@ -39,7 +37,7 @@ impl Preparer {
     /// `cfg` must describe `body`, and still does afterwards.
     pub fn run(&mut self, module: &Module, body: &mut Body, cfg: &mut Cfg, settings: Settings) {
         self.survey(body, cfg);
-        let mut editor = Editor::new(body, &mut self.uses);
+        let mut editor = Editor::new(body, &self.uses);
         let mut has_computed_jump = false;
         for &block in &cfg.order {
             match editor.body[editor.body.terminator(block)].op {

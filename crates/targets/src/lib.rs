@@ -1,12 +1,10 @@
 //! The processors that dagr compiles for. Nothing outside a target's folder names it, except [`find`].
 
-#![forbid(unsafe_code)]
-
 pub mod x86_64;
 
 use dagr_emit::Format;
 use dagr_ir::DataLayout;
-use dagr_machine::{Assembler, Code, Features, Function, Layout, Operand, RegSet};
+use dagr_machine::{Assembler, Code, Features, Function, Layout, RegSet};
 
 /// What a target does after selection. [`dagr_dag::Target`] is what it does before.
 pub trait Backend: dagr_dag::Target {
@@ -23,11 +21,10 @@ pub trait Backend: dagr_dag::Target {
     /// The registers that the frame will need for itself.
     fn reserved(&self, function: &Function) -> RegSet;
 
-    /// Gives a conditional branch the opposite condition.
-    fn invert_branch(&self) -> fn(&mut [Operand]);
-
-    /// Lays out the frame, and lowers all that is not yet a real instruction. `None` if the frame is too large.
-    fn finish(&self, function: &mut Function, layout: &Layout, optimize: bool) -> Option<()>;
+    /// Puts the blocks in order, lays out the frame, and lowers all that is not yet a real instruction.
+    ///
+    /// `None` if the frame is too large.
+    fn finish(&self, function: &mut Function, layout: &mut Layout, optimize: bool) -> Option<()>;
 
     fn assemble(&self, assembler: &mut Assembler, function: &Function, layout: &Layout) -> Code;
 }

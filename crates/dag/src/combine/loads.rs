@@ -5,8 +5,14 @@ use smallvec::SmallVec;
 use crate::matcher::Match;
 use crate::{Graph, Location, Node, Op, Ty, Value};
 
-/// A load, and how far left its bits are shifted.
-type Piece = (Node, u64);
+/// A load inside an `or`.
+#[derive(Clone, Copy)]
+struct Piece {
+    load: Node,
+    /// How far left its bits are shifted.
+    shift: u64,
+    is_swapped: bool,
+}
 
 impl Graph {
     /// `store` is the last write that may alias the load.
@@ -40,29 +46,31 @@ impl Graph {
 
     /// An `or` of shifted loads that tile a word, in either order of bytes.
     pub(super) fn join_loads(&mut self, root: &Node) -> Option<Value> {
-        let (mut pieces, site) = (SmallVec::<[Piece; 8]>::new(), Match::rewriting(self, root, 0));
+        let is_promising = |&operand: &Value| matches!(self[operand].op, Op::OR | Op::SHL | Op::ZEXTLOAD | Op::ZEXT);
+        let mut pieces = root.operands().iter().all(is_promising).then(SmallVec::<[Piece; 8]>::new)?;
+        let site = Match::rewriting(self, root, 0);
         root.operands().iter().try_for_each(|&operand| self.gather(&site, operand, 0, 8, &mut pieces))?;
-        let first = self.location(&pieces[0].0);
-        let distance = |piece: &Piece| self.location(&piece.0).offset.wrapping_sub(first.offset);
-        pieces.sort_unstable_by_key(distance);
-        let (mut size, mut is_little, mut is_big) = (0, true, true);
-        let lowest_shift = pieces.iter().map(|piece| piece.1).min()?;
-        for (index, piece) in pieces.iter().enumerate() {
-            let location = self.location(&piece.0);
-            if location.base != first.base || distance(piece).wrapping_sub(distance(&pieces[0])) != size {
+        let any = self.location(&pieces[0].load);
+        pieces.sort_unstable_by_key(|piece| self.location(&piece.load).offset.wrapping_sub(any.offset));
+        let (first, size) =
+            (self.location(&pieces[0].load), pieces.iter().map(|it| it.load.memory_type().bytes()).sum::<u32>());
+        let (lowest_shift, ty) = (pieces.iter().map(|piece| piece.shift).min()?, Ty::holding(8 * size));
+        let (mut offset, mut is_little, mut is_big) = (0, true, true);
+        for piece in &pieces {
+            let (location, position) = (self.location(&piece.load), (piece.shift - lowest_shift) as i64);
+            if location.base != first.base || location.offset.wrapping_sub(first.offset) != offset {
                 return None;
             }
-            is_little &= piece.1 - lowest_shift == 8 * size as u64;
-            is_big &= location.size == 1 && piece.1 - lowest_shift == 8 * (pieces.len() - 1 - index) as u64;
-            size += location.size;
+            is_little &= !piece.is_swapped && position == 8 * offset;
+            offset += location.size;
+            is_big &= (piece.is_swapped || location.size == 1) && position == 8 * (i64::from(size) - offset);
         }
-        let ty = Ty::holding(8 * size as u32);
-        if i64::from(ty.bytes()) != size || ty > root.ty || !is_little && !is_big {
+        if ty.bytes() != size || ty > root.ty || !is_little && !is_big {
             return None;
         }
         self.rewrites.allowed -= 1;
         Some(self.nested(|this| {
-            let word = this.load(ty, pieces[0].0.address(), pieces[0].0.access);
+            let word = this.load(ty, pieces[0].load.address(), pieces[0].load.access);
             let word = if is_little { word } else { this.unary(Op::BSWAP, word) };
             let wide = this.resize(Op::ZEXT, word, root.ty);
             this.binary_with(Op::SHL, wide, lowest_shift)
@@ -81,18 +89,24 @@ impl Graph {
         if depth == 0 || pieces.len() == 8 || shift >= node.ty.bits().into() || self.info(value).uses > 1 {
             return None;
         }
-        match node.op {
-            Op::OR => {
-                node.operands().iter().try_for_each(|&operand| self.gather(site, operand, shift, depth - 1, pieces))
+        let (load, is_swapped) = match (node.op, &self[*node.operands().first()?]) {
+            (Op::OR, _) => {
+                return node.operands().iter().try_for_each(|&it| self.gather(site, it, shift, depth - 1, pieces));
             }
-            Op::SHL => {
-                self.gather(site, node.args[0], shift.checked_add(self.as_constant(node.args[1])?)?, depth - 1, pieces)
+            (Op::SHL, _) => {
+                return self.gather(
+                    site,
+                    node.args[0],
+                    shift.checked_add(self.as_constant(node.args[1])?)?,
+                    depth - 1,
+                    pieces,
+                );
             }
-            Op::ZEXTLOAD if site.can_enter(self, value) => {
-                pieces.push((*node, shift));
-                Some(())
-            }
-            _ => None,
-        }
+            // What an earlier join made.
+            (Op::ZEXT, inner) if inner.op == Op::BSWAP && self[inner.args[0]].op == Op::LOAD => (inner.args[0], true),
+            (Op::ZEXTLOAD, _) => (value, false),
+            _ => return None,
+        };
+        site.can_enter(self, load).then(|| pieces.push(Piece { load: self[load], shift, is_swapped }))
     }
 }

@@ -1,5 +1,6 @@
 //! What happens to each node as it is made: it is folded, combined, expanded, and at last shared or chained.
 
+mod floats;
 mod loads;
 mod stores;
 mod sweep;
@@ -10,7 +11,7 @@ use dagr_ir::{Access, Flags};
 pub use self::sweep::Sweeper;
 use crate::matcher::{Accepted, Match};
 use crate::tables::{Action, Properties, Table, Tables};
-use crate::{Graph, Node, Op, Phase, Value};
+use crate::{Graph, Node, Op, Phase, Ty, Value};
 
 /// Combines stop at this depth. Expansions go on, since they must, and are known to end.
 const MAX_DEPTH: u32 = 12;
@@ -52,11 +53,11 @@ impl Graph {
             return symbol;
         }
         let form = self.form(&node);
-        if self.options.optimize && self.depth < MAX_DEPTH && self.rewrites.allowed > 0 {
-            if let Some(value) = self.try_rules(&node, Table::Combine, demanded).or_else(|| self.combine_memory(&node))
-            {
-                return value;
-            }
+        let may_combine = self.options.optimize && self.depth < MAX_DEPTH && self.rewrites.allowed > 0;
+        if may_combine
+            && let Some(value) = self.try_rules(&node, Table::Combine, demanded).or_else(|| self.combine_in_rust(&node))
+        {
+            return value;
         }
         // A legal node has only the expansions that are better than its instruction, such as division by a constant.
         let (is_legal, has_expansions) = (self.is_legal(form), form.entries[Table::Expand as usize] != 0);
@@ -113,10 +114,11 @@ impl Graph {
 
     /// The combines that are no tree patterns.
     #[inline]
-    fn combine_memory(&mut self, node: &Node) -> Option<Value> {
+    fn combine_in_rust(&mut self, node: &Node) -> Option<Value> {
         match node.op {
             Op::STORE | Op::TRUNCSTORE => self.merge_store(node),
             Op::OR => self.join_loads(node),
+            _ if matches!(node.ty, Ty::F32 | Ty::F64) => self.combine_floats(node),
             _ => None,
         }
     }
@@ -134,7 +136,7 @@ impl Graph {
                     let mut node =
                         Node { flags: Flags::from_bits_retain(flags), ..self.blank(form.op, form.ty, form.from) };
                     (0..usize::from(node.arity)).for_each(|index| node.args[index] = found.get(args[index]));
-                    if node.is(Properties::LOADS | Properties::ORDERED) && form.op != Op::BRANCH {
+                    if let Some(memory) = memory.filter(|_| node.is(Properties::LOADS | Properties::ORDERED)) {
                         let old = if memory == 0 { *root } else { self[found.get(memory)] };
                         node.flags |= old.flags & Flags::CONSTANT;
                         node.access = if old.address() == node.address() {

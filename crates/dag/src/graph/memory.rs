@@ -4,7 +4,7 @@
 //! may alias it joins it, through a token if there are several.
 
 use cranelift_entity::EntityRef;
-use dagr_ir::{Access, Flags};
+use dagr_ir::{Access, Align, Flags};
 use dagr_machine::{Span, Symbol};
 
 use super::{Graph, Node, Op, Ty, Value};
@@ -63,6 +63,17 @@ impl Graph {
             _ => Base::Other(base),
         };
         Location { base, offset, size: node.memory_type().bytes().into() }
+    }
+
+    /// What the access says, or more if its address shows it.
+    pub fn alignment(&self, node: &Node) -> Align {
+        let inferred = match self.location(node) {
+            Location { base: Base::Slot(slot), offset, .. } => {
+                Align::of(self.function.frame.slots[self[slot].slot()].align.into()).at(offset as u64)
+            }
+            _ => Align(0),
+        };
+        inferred.max(node.access.align)
     }
 
     pub(crate) fn may_alias(&self, a: Location, b: Location) -> bool {

@@ -301,6 +301,11 @@ impl Graph {
         self.leaf(Op::SLOT, Ty::POINTER, [slot.as_u32(), 0, 0])
     }
 
+    /// Puts a constant in memory.
+    pub(crate) fn pool(&mut self, bits: u128, bytes: u32) -> Reference {
+        Reference::new(self.function.constants.add(&bits.to_le_bytes()[..bytes as usize]), Via::Direct)
+    }
+
     /// The address of a new slot.
     pub fn new_slot(&mut self, kind: SlotKind, size: u64, align: Align) -> Value {
         let slot = self.function.frame.add_slot(kind, size, align.bytes() as u32);

@@ -41,6 +41,9 @@ impl Graph {
             "({})",
             self.operands(if node.op == Op::TOKEN { self.list(node.list()) } else { self.inputs(node) })
         )?;
+        if node.is(Properties::LOADS) || self.is_plain_store(value) {
+            write!(out, " align {}", self.alignment(node).bytes())?;
+        }
         if node.chain != Value::ENTRY {
             write!(out, " {} {}", if node.op == Op::RESULT { "glued to" } else { "after" }, node.chain)?;
         }

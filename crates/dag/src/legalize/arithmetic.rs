@@ -62,6 +62,11 @@ impl Graph {
         })
     }
 
+    fn twinned_product(&mut self, a: Value, b: Value) -> Value {
+        let is_plain = self.ty(a) < Ty::I32 || [a, b].iter().any(|&factor| self.as_constant(factor).is_some());
+        self.binary(if is_plain { Op::MUL } else { Op::UMULLO }, a, b)
+    }
+
     fn product(&mut self, a: &Number, b: &Number) -> Number {
         let count = a.words.len();
         if count == 1 {
@@ -83,8 +88,14 @@ impl Graph {
             }
             // The high and the low words of a row's products are added as two numbers.
             for (op, first) in [(Op::UMULHI, row + 1), (Op::MUL, row)].into_iter().filter(|it| it.1 < count) {
-                let partial = self
-                    .number_from(64 * (count - first) as u32, |this, index| this.binary(op, a.words[index], factor));
+                let partial = self.number_from(64 * (count - first) as u32, |this, index| {
+                    let has_twin = op == Op::MUL && first + index + 1 < count;
+                    if has_twin {
+                        this.twinned_product(a.words[index], factor)
+                    } else {
+                        this.binary(op, a.words[index], factor)
+                    }
+                });
                 let so_far = Number { bits: partial.bits, words: total.words[first..].into() };
                 let sum = self.sum(Op::ADD, &so_far, &partial);
                 total.words[first..].copy_from_slice(&sum.words);
@@ -136,7 +147,9 @@ impl Graph {
             if op == Op::MUL { this.product(a, b) } else { this.sum(op, a, b) }
         };
         if a.is_legal() {
-            return (operate(self, a, b), self.compare(check, a.low(), b.low()));
+            let twin =
+                (check == Op::UMUL_OVERFLOW).then(|| Number::single(a.bits, self.twinned_product(a.low(), b.low())));
+            return (twin.unwrap_or_else(|| operate(self, a, b)), self.compare(check, a.low(), b.low()));
         }
         let (extension, bits) = (extension_for(check), if op == Op::MUL { 2 * a.bits } else { a.bits + 1 });
         let [wide_a, wide_b] = [a, b].map(|number| self.resized(extension, number, bits));

@@ -1,9 +1,7 @@
 //! Runs the actions of selection rules, and folds loads into the instructions that they emit.
 
 use cranelift_entity::EntityRef;
-use dagr_machine::{
-    Constraint, InstInfo, Opcode, Operand, OperandInfo, Reference, Role, Span, Traits, VReg, VRegData, Via,
-};
+use dagr_machine::{Constraint, InstInfo, Opcode, Operand, OperandInfo, Role, Span, Traits, VReg, VRegData};
 
 use super::Pass;
 use crate::matcher::Match;
@@ -69,7 +67,9 @@ impl Pass<'_> {
                 Action::Output { index } => Item::Register(self.buffers.outputs[first_output + usize::from(index)]),
                 Action::Immediate { term } => Item::Ready(Operand::Imm(found.evaluate(self.graph, term) as i64)),
                 Action::Symbol { slot } => Item::Ready(Operand::Symbol(self.graph[found.get(slot)].reference())),
-                Action::Pooled { slot } => Item::Ready(Operand::Symbol(self.pool(found.get(slot)))),
+                Action::Pooled { slot, bytes } => Item::Ready(Operand::Symbol(
+                    self.graph.pool(self.graph[found.get(slot)].bits().into(), bytes.into()),
+                )),
                 Action::Convert { slot, compound } => {
                     self.run(found.get(slot), Table::FirstCompound as usize + usize::from(compound), found.is_shared);
                     continue;
@@ -89,14 +89,6 @@ impl Pass<'_> {
         self.graph.info(value).uses <= 1 || self.graph[value].arity == 0
     }
 
-    fn pool(&mut self, constant: Value) -> Reference {
-        let node = self.graph[constant];
-        Reference::new(
-            self.graph.function.constants.add(&node.bits().to_le_bytes()[..node.ty.bytes() as usize]),
-            Via::Direct,
-        )
-    }
-
     /// The address of memory that holds this many bits of the item, and may be read in its place.
     fn in_memory(&mut self, item: Item, bits: u16, found: &Match) -> Option<Value> {
         let Item::Node(value, true) = item else { return None };
@@ -108,7 +100,7 @@ impl Pass<'_> {
                 Some(node.address())
             }
             Op::CONST if !node.ty.is_int() && node.bits() != 0 && !self.is_in_loop() => {
-                let reference = self.pool(value);
+                let reference = self.graph.pool(node.bits().into(), node.ty.bytes());
                 let symbol = self.graph.symbol(reference);
                 self.buffers.registers.resize(self.graph.nodes.len(), None.into());
                 Some(symbol)
@@ -127,7 +119,7 @@ impl Pass<'_> {
             let OperandInfo::Reg(operand) = info.operands[usize::from(position)] else { continue };
             let index = base + usize::from(position);
             let mut address = self.in_memory(self.buffers.stack[index], operand.bits, found);
-            if address.is_none() && info.traits.contains(Traits::COMMUTATIVE) {
+            if address.is_none() && info.traits & (Traits::COMMUTATIVE | Traits::INVERTS) == Traits::COMMUTATIVE {
                 address = self.in_memory(self.buffers.stack[index - 1], operand.bits, found);
                 self.buffers.stack.swap(index, index - usize::from(address.is_some()));
             }

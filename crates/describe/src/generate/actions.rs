@@ -21,7 +21,8 @@ impl<F: FnMut(TermId) -> TermId> Speller<'_, F> {
 
     /// New nodes take the slots after the pattern's.
     pub fn rewrite(&mut self, rewrite: &Rewrite) -> Vec<String> {
-        let (first, memory) = (self.sequence.slot_count, self.sequence.memory.unwrap_or(0));
+        let first = self.sequence.slot_count;
+        let memory = if let [slot] = self.sequence.memory[..] { Some(slot) } else { None };
         let slot = |this: &Self, made: &Made| match *made {
             Made::Variable(variable) => this.slot(variable),
             Made::New(index) => first + index,
@@ -35,7 +36,7 @@ impl<F: FnMut(TermId) -> TermId> Speller<'_, F> {
                 Make::Node { form, flags, args } => {
                     let args: [Slot; 3] = std::array::from_fn(|index| args.get(index).map_or(0, |arg| slot(self, arg)));
                     format!(
-                        "Node {{ into: {into}, form: {}, flags: {flags}, args: {args:?}, memory: {memory} }}",
+                        "Node {{ into: {into}, form: {}, flags: {flags}, args: {args:?}, memory: {memory:?} }}",
                         form + 1
                     )
                 }
@@ -73,7 +74,7 @@ impl<F: FnMut(TermId) -> TermId> Speller<'_, F> {
             }
             Arg::Immediate(term) => format!("Immediate {{ term: {} }}", (self.term)(term)),
             Arg::Symbol(variable) => format!("Symbol {{ slot: {} }}", self.slot(variable)),
-            Arg::Pooled(variable) => format!("Pooled {{ slot: {} }}", self.slot(variable)),
+            Arg::Pooled(variable, bytes) => format!("Pooled {{ slot: {}, bytes: {bytes} }}", self.slot(variable)),
             Arg::Convert(compound, variable) => {
                 format!("Convert {{ slot: {}, compound: {compound} }}", self.slot(variable))
             }

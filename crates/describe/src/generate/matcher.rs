@@ -40,6 +40,9 @@ pub(super) enum Test {
     Legal {
         form: usize,
     },
+    Illegal {
+        form: usize,
+    },
     Accept {
         actions: usize,
         rule: usize,
@@ -62,8 +65,8 @@ pub(super) struct Sequence {
     pub tests: Vec<Test>,
     /// For each variable.
     pub slots: Vec<Option<Slot>>,
-    /// The node whose access a new load or store takes over.
-    pub memory: Option<Slot>,
+    /// The loads and the store in the pattern.
+    pub memory: Vec<Slot>,
     pub slot_count: usize,
     /// Tests that come after those of the shape.
     late: Vec<Test>,
@@ -102,7 +105,7 @@ impl Sequence {
         pattern.walk(&mut |inner| has_load |= inner.root_form().is_some_and(|form| model.node_of(form).has("loads")));
         self.late.extend((node.is_once || has_load && slot != 0).then_some(Test::Once { slot }));
         if ["loads", "ordered"].iter().any(|property| model.node_of(node.form).has(property)) {
-            self.memory.get_or_insert(slot);
+            self.memory.push(slot);
         }
         node.binds.into_iter().for_each(|variable| self.bind(variable, slot));
         // Constants first: they are the quickest way to fail.

@@ -116,7 +116,7 @@ impl Generator<'_> {
             let mut size = 0;
             case.pattern.walk(&mut |pattern| {
                 if let crate::Pattern::Node(node) = pattern {
-                    size += 2 + usize::from(node.literal.is_some());
+                    size += 2 + usize::from(node.literal.is_some() || node.flags != 0);
                 }
             });
             let is_conditional = !case.is_total(model) || case.features(model) != 0;
@@ -159,6 +159,10 @@ impl Generator<'_> {
                 let doubtful =
                     rewrite.forms().filter(|&form| rule.kind == RuleKind::Combine && self.legality[form] != Some(0));
                 tests.extend(doubtful.map(|form| Test::Legal { form: form + 1 }));
+                let is_last_resort = rule.kind == RuleKind::Expand && case.is_total(model);
+                tests.extend(
+                    case.pattern.root_form().filter(|_| is_last_resort).map(|form| Test::Illegal { form: form + 1 }),
+                );
                 speller.rewrite(rewrite)
             }
         };

@@ -185,18 +185,12 @@ impl Model {
     }
 
     /// The width at which meanings see a field.
-    pub fn field_bits(&mut self, field: &Field) -> u32 {
+    pub fn field_bits(&self, field: &Field) -> u32 {
         match field.kind {
             FieldKind::Register { bits, .. } => bits,
-            FieldKind::Flags => self.flag_bits(),
+            FieldKind::Flags => self.flag_bits,
             FieldKind::Immediate { .. } | FieldKind::Block => 64,
         }
-    }
-
-    /// A target with flags names their number in the constant `flag_count`.
-    pub fn flag_bits(&mut self) -> u32 {
-        let body = self.evaluator.functions.get("flag_count").map(|function| function.body.clone());
-        body.and_then(|body| self.evaluator.number(&body, &Scope::new()).ok()).map_or(1, |count| count as u32)
     }
 
     fn field_input(&mut self, index: usize, field: &Field) -> TermId {
@@ -335,7 +329,7 @@ impl Model {
             };
             inst.outputs.push((index, whole));
         }
-        let flag_bits = self.flag_bits();
+        let flag_bits = self.flag_bits;
         inst.flags = take("flags").map(|expr| self.evaluator.term(expr, scope, flag_bits)).transpose()?;
         if let Some((name, expr)) = assigned.first() {
             fail!(expr.place, "`{name}` is not defined by this instruction");

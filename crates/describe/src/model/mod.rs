@@ -9,7 +9,7 @@ mod rewrites;
 mod rules;
 
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use dagr_formula::TermId;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -87,6 +87,8 @@ pub struct Model {
     pub compounds: Vec<Compound>,
     pub insts: Vec<Inst>,
     pub rules: Vec<Rule>,
+    /// How many flags the target has, which its constant `flag_count` says.
+    pub flag_bits: u32,
     evaluator: Evaluator,
     /// By a node's number and its generics.
     form_index: FxHashMap<(usize, Vec<Ty>), usize>,
@@ -118,10 +120,13 @@ impl Model {
                 fail!(place, "`{name}` is defined twice");
             }
             match item {
-                Item::Set(_, set) => drop(model.evaluator.sets.insert(name.clone(), Rc::new(set.clone()))),
-                Item::Function(_, it) => drop(model.evaluator.functions.insert(name.clone(), Rc::new(it.clone()))),
+                Item::Set(_, set) => drop(model.evaluator.sets.insert(name.clone(), Arc::new(set.clone()))),
+                Item::Function(_, it) => drop(model.evaluator.functions.insert(name.clone(), Arc::new(it.clone()))),
                 _ => {}
             }
+        }
+        if let Some(count) = model.evaluator.functions.get("flag_count").cloned() {
+            model.flag_bits = model.evaluator.number(&count.body, &Scope::new())? as u32;
         }
         // Each kind of item may refer to the kinds before it, in any file.
         for stage in 0..4 {

@@ -34,8 +34,8 @@ pub enum Arg {
     /// Extended to 64 bits.
     Immediate(TermId),
     Symbol(u32),
-    /// The address of a constant's copy in memory.
-    Pooled(u32),
+    /// The address of a constant's copy in memory, which is padded and aligned to this many bytes.
+    Pooled(u32, u32),
     /// A compound, which that compound's rules make from a variable.
     Convert(usize, u32),
 }
@@ -233,7 +233,11 @@ impl Planner<'_> {
             (ExprKind::Call(head, given), _) if matches!(&head.kind, ExprKind::Name(name) if **name == *"pooled") => {
                 return match given.first().and_then(|constant| self.variable(constant)) {
                     Some((variable, _)) if field.allows("symbol") && self.variables[variable as usize].is_constant => {
-                        Ok(Arg::Pooled(variable))
+                        let size = given.get(1).ok_or_else(|| crate::Error {
+                            place: expr.place.clone(),
+                            message: "`pooled` takes a size".into(),
+                        })?;
+                        Ok(Arg::Pooled(variable, self.model.evaluator.number(size, self.scope)? as u32))
                     }
                     _ => fail!(expr.place, "`pooled` takes a constant, and stands where a symbol may"),
                 };

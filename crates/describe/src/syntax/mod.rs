@@ -3,12 +3,12 @@
 mod lexer;
 mod parser;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub use self::parser::parse;
 use crate::{Place, RuleKind};
 
-pub type Word = Rc<str>;
+pub type Word = Arc<str>;
 
 #[derive(Clone, Debug)]
 pub struct Expr {

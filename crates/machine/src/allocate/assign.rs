@@ -69,7 +69,11 @@ impl Assigner {
         self.paid_for = (RegSet(u128::MAX) - function.frame.callee_saved) | liveness.written;
         self.splitter.reset(function);
         self.add_wholes(liveness, bundles);
-        self.locals.sort_unstable_by(|a, b| b.cmp(a));
+        self.locals.sort_unstable();
+        while let Some((_, piece)) = self.queue.pop() {
+            self.place(function, isa, liveness, bundles, piece);
+        }
+        self.grant_hints(bundles);
         while let Some((_, piece)) = self.queue.pop().or_else(|| self.locals.pop()) {
             self.place(function, isa, liveness, bundles, piece);
         }
@@ -111,6 +115,23 @@ impl Assigner {
         }
     }
 
+    /// Before a piece with no wish of its own can take the register that another asks for.
+    fn grant_hints(&mut self, bundles: &mut Bundles) {
+        let mut locals = std::mem::take(&mut self.locals);
+        locals.retain(|&(_, index)| {
+            let piece = self.pieces[index as usize];
+            let (bundle, segments) = (&bundles.list[piece.bundle as usize], &bundles.segments[piece.segments.range()]);
+            let hint = bundle
+                .hints
+                .into_iter()
+                .flatten()
+                .find(|&it| bundle.allowed.contains(it) && self.occupancy.is_free(it, segments));
+            hint.map(|register| self.assign(bundles, index, register)).is_none()
+        });
+        locals.reverse();
+        self.locals = locals;
+    }
+
     fn place(&mut self, function: &Function, isa: &Isa, liveness: &Liveness, bundles: &mut Bundles, index: u32) {
         let piece = self.pieces[index as usize];
         let order = isa.class(bundles.list[piece.bundle as usize].class).order;
@@ -147,8 +168,12 @@ impl Assigner {
         let (bundle, segments) = (&bundles.list[piece.bundle as usize], &bundles.segments[piece.segments.range()]);
         let fits = |&register: &PReg| bundle.allowed.contains(register) && self.occupancy.is_free(register, segments);
         let partners = bundle.partners.iter().map_while(|&partner| bundles.list.get(partner as usize));
-        let hints =
-            bundle.hint.into_iter().chain(bundle.register).chain(partners.filter_map(|it| it.register.or(it.hint)));
+        let hints = bundle
+            .hints
+            .into_iter()
+            .flatten()
+            .chain(bundle.register)
+            .chain(partners.filter_map(|it| it.register.or(it.hints[0])));
         // A class lists the registers that a callee must save last, so those in use already come before fresh ones.
         hints.filter(|&hint| self.paid_for.contains(hint)).find(fits).or_else(|| order.iter().copied().find(fits))
     }

@@ -17,7 +17,7 @@ pub(super) struct Bundle {
     pub segments: Span,
     pub class: Class,
     pub bytes: u8,
-    pub hint: Option<PReg>,
+    pub hints: [Option<PReg>; 2],
     /// Bundles that it is moved to or from most often.
     pub partners: [u32; 2],
     /// The index of an instruction that recomputes it, in which case it needs no slot.
@@ -115,7 +115,9 @@ impl Bundles {
             }
             let (kept, gone) = (from.min(to), from.max(to));
             self.leaders[gone] = kept as u32;
-            values[kept] = if a.hint_frequency > b.hint_frequency { a } else { b };
+            let [first, second] = if a.hint_frequency > b.hint_frequency { [a, b] } else { [b, a] };
+            values[kept] = first;
+            values[kept].hints[1] = first.hints[1].or(second.hints[0]);
             (values[kept].ranges, values[kept].recipe, values[kept].class) =
                 (merge(links, a.ranges, b.ranges), NONE, narrow.class);
         }
@@ -149,7 +151,7 @@ impl Bundles {
                 segments: Span::new(start, self.segments.len()),
                 class: value.class,
                 bytes,
-                hint: value.hint,
+                hints: value.hints,
                 partners: [NONE; 2],
                 recipe: value.recipe,
                 register: None,

@@ -34,8 +34,8 @@ pub(super) struct Value {
     pub recipe: u32,
     /// The narrowest class that a mention asks for.
     pub class: Class,
-    /// The register that an instruction fixes it to most often, and how often.
-    pub hint: Option<PReg>,
+    /// The register that an instruction fixes it to most often, then another, and how often the first.
+    pub hints: [Option<PReg>; 2],
     pub hint_frequency: f32,
     block: u32,
     /// The last block in which a use was noted.
@@ -43,6 +43,8 @@ pub(super) struct Value {
     /// The parameter that it comes from, and the one that it goes to, through tied operands.
     comes_from: u32,
     goes_to: u32,
+    /// Nothing ties its definition to a parameter or to a fixed register.
+    is_free: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -100,12 +102,13 @@ impl Liveness {
             ranges: NONE,
             recipe: NONE,
             class: data.class,
-            hint: None,
+            hints: [None; 2],
             hint_frequency: 0.0,
             block: NONE,
             noted: NONE,
             comes_from: NONE,
             goes_to: NONE,
+            is_free: false,
         };
         self.values.clear();
         self.values.extend(function.vregs.values().map(blank));
@@ -142,8 +145,13 @@ impl Liveness {
                         has_uses = true;
                         continue;
                     }
+                    let is_free = match operand.constraint {
+                        Constraint::Tied(source) => virtual_register(operands[usize::from(source)])
+                            .is_some_and(|it| self.values[it.0.index()].is_free),
+                        constraint => matches!(constraint, Constraint::Class(_)),
+                    };
                     let value = &mut self.values[register.index()];
-                    (value.block, value.noted) = (block.as_u32(), block.as_u32());
+                    (value.block, value.noted, value.is_free) = (block.as_u32(), block.as_u32(), is_free);
                     if let Constraint::Tied(_) = operand.constraint {
                         value.comes_from = source;
                     } else if !has_uses && isa.inst(inst.opcode).traits.contains(Traits::REMATERIALIZABLE) {
@@ -234,7 +242,7 @@ impl Liveness {
             let (inst, gap) = (function.insts[index], index as Point * POINTS);
             let info = isa.inst(inst.opcode);
             if info.traits.contains(Traits::COMMUTATIVE) {
-                self.commute(&mut function.operands[inst.operands.range()], gap);
+                self.commute(&mut function.operands[inst.operands.range()], gap, info.traits.contains(Traits::INVERTS));
             }
             let operands = function.operands_of(inst);
             let (mut clobbers, mut tied) = (info.clobbers, 0u64);
@@ -266,7 +274,7 @@ impl Liveness {
         }
     }
 
-    fn commute(&self, operands: &mut [Operand], gap: Point) {
+    fn commute(&self, operands: &mut [Operand], gap: Point, inverts: bool) {
         let Some((result, RegOperand { constraint: Constraint::Tied(index), .. })) = virtual_register(operands[0])
         else {
             return;
@@ -277,8 +285,16 @@ impl Liveness {
         };
         let goes_to = self.values[result.index()].goes_to;
         let is_carried = |value: VReg| goes_to != NONE && self.values[value.index()].comes_from == goes_to;
-        if !self.is_live(b, gap + DEF) && (self.is_live(a, gap + DEF) || is_carried(b) && !is_carried(a)) {
+        // An operand that was made here is free to be anywhere, and one that arrived in a register is not.
+        let is_freer =
+            |a: VReg, b: VReg| self.values[b.index()].is_free && !self.values[a.index()].is_free && !is_carried(a);
+        if !self.is_live(b, gap + DEF)
+            && (self.is_live(a, gap + DEF) || is_carried(b) && !is_carried(a) || is_freer(a, b))
+        {
             operands.swap(index, index + 1);
+            if let (true, Some(Operand::Imm(condition))) = (inverts, operands.last_mut()) {
+                *condition ^= 1;
+            }
         }
     }
 
@@ -294,7 +310,8 @@ impl Liveness {
         self.written.insert(register);
         let value = &mut self.values[value.index()];
         if site.frequency >= value.hint_frequency {
-            (value.hint, value.hint_frequency) = (Some(register), site.frequency);
+            let other = if value.hints[0] == Some(register) { value.hints[1] } else { value.hints[0] };
+            (value.hints, value.hint_frequency) = ([Some(register), other], site.frequency);
         }
     }
 

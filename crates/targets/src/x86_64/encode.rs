@@ -30,6 +30,8 @@ pub struct Encoding {
     imm: Option<At>,
     imm_bits: u8,
     last_byte: Option<u8>,
+    /// The third operand of an instruction in the VEX form of the opcodes from `66 0f 38`.
+    vex: Option<At>,
     special: Special,
     /// The zero and sign flags that it leaves are those of its result.
     pub(super) tests_result: bool,
@@ -69,6 +71,7 @@ impl Encoding {
         imm: None,
         imm_bits: 0,
         last_byte: None,
+        vex: None,
         special: Special::None,
         tests_result: false,
     };
@@ -87,6 +90,7 @@ impl Encoding {
         in_opcode(at: At) { in_opcode: Some(at) }
         condition(at: At) { in_opcode: Some(at) }
         imm(at: At, bits: u8) { imm: Some(at), imm_bits: bits }
+        vex(at: At) { vex: Some(at) }
         byte(value: u8) { last_byte: Some(value) }
         relative(at: At) { special: Special::Relative(at) }
         skipped_if(at: At) { special: Special::SkippedIf(at) }
@@ -219,7 +223,9 @@ impl Encoding {
         if self.prefix != 0 {
             bytes.push(self.prefix);
         }
-        if rex != 0 || needs_rex {
+        if self.vex.is_some() {
+            bytes.extend([0xc4, !rex << 5 | 2, rex >> 3 << 7 | (!value(self.vex) as u8 & 15) << 3 | 1]);
+        } else if rex != 0 || needs_rex {
             bytes.push(0x40 | rex);
         }
         push_big_endian(bytes, opcode + u32::from(added));

@@ -28,7 +28,7 @@ pub(super) fn of_processor(name: &str) -> Option<&'static str> {
         "x86-64-v2" | "nehalem" | "westmere" => "+popcnt,+sse4.1",
         "sandybridge" | "ivybridge" => "+popcnt,+sse4.1,+avx",
         "x86-64-v3" | "x86-64-v4" | "haswell" | "broadwell" | "skylake" | "skylake-avx512" | "znver1" | "znver2"
-        | "znver3" | "znver4" | "znver5" => "+popcnt,+sse4.1,+avx,+lzcnt,+bmi",
+        | "znver3" | "znver4" | "znver5" => "+popcnt,+sse4.1,+avx,+lzcnt,+bmi,+fma",
         _ => return None,
     })
 }

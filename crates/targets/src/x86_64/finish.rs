@@ -1,9 +1,9 @@
 //! Lowers what allocation leaves abstract, and picks shorter instructions where the registers and the flags allow.
 
-use dagr_machine::{Function, Inst, Layout, Opcode, Operand, Slot, Span, Traits, Unwind};
+use dagr_machine::{Edge, Function, Inst, Layout, Opcode, Operand, Slot, Span, Traits, Unwind};
 use smallvec::SmallVec;
 
-use super::frame::{Shape, Writer, used};
+use super::frame::{Pointers, Shape, Writer, used};
 use super::isa::*;
 
 /// What later instructions need of the flags, from the least to the most.
@@ -19,6 +19,33 @@ struct Finisher<'a> {
     shape: Shape,
     /// Where the current block starts among the new instructions.
     start: usize,
+}
+
+/// In a function with no frame, a branch to a lone tail call can go to the callee instead.
+pub(super) fn branch_to_callees(function: &mut Function) {
+    if !Pointers::of(&function.frame).reserved().is_empty() || !function.frame.is_bare() {
+        return;
+    }
+    for block in function.blocks.keys().filter(|&block| function.terminator(block).opcode == BRANCH).collect::<Vec<_>>()
+    {
+        let (branch, data) = (function.terminator(block), function.blocks[block]);
+        let callee = |(side, edge): (usize, &Edge)| match *function.insts_of(edge.target) {
+            [call] if call.opcode == TAIL_CALL => Some((side, function.operands_of(call)[0])),
+            _ => None,
+        };
+        let (Some((side, callee)), &[_, Operand::Imm(code)]) =
+            (function.edges_of(block).iter().enumerate().find_map(callee), function.operands_of(branch))
+        else {
+            continue;
+        };
+        let (start, other) = (function.insts.len(), data.edges.start as usize + 1 - side);
+        function.insts.extend_from_within(data.insts.start as usize..data.insts.end as usize - 1);
+        let mut out = Writer { function, origin: branch.origin };
+        out.emit(TAIL_CALL_IF, &[callee, Operand::Imm(code ^ side as i64)]);
+        out.emit(Opcode::JUMP, &[]);
+        (function.blocks[block].insts, function.blocks[block].edges) =
+            (Span::new(start, function.insts.len()), Span::new(other, other + 1));
+    }
 }
 
 pub(super) fn run(function: &mut Function, layout: &Layout, optimize: bool) -> Option<()> {
@@ -153,13 +180,15 @@ impl Finisher<'_> {
         }
     }
 
-    /// Whether the instruction before has just set the flags by this register.
+    /// Whether the flags were last set by what is in this register, with at most a store since.
     fn is_tested(&self, test: Opcode, a: Operand, b: Operand) -> bool {
-        self.previous().is_some_and(|(opcode, operands)| {
-            let encoding = &ENCODINGS[usize::from(opcode.0)];
+        let function = &*self.out.function;
+        let is_store = |inst: &&Inst| matches!(inst.opcode, STORE_I32 | STORE_I64);
+        function.insts[self.start..].iter().rev().take(2).find(|inst| !is_store(inst)).is_some_and(|&inst| {
+            let encoding = &ENCODINGS[usize::from(inst.opcode.0)];
             encoding.tests_result
                 && encoding.bits == ENCODINGS[usize::from(test.0)].bits
-                && [a, b].iter().all(|tested| tested.as_physical() == operands[0].as_physical())
+                && [a, b].iter().all(|tested| tested.as_physical() == function.operands_of(inst)[0].as_physical())
         })
     }
 

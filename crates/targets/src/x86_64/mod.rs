@@ -67,15 +67,15 @@ impl Backend for X86_64 {
         frame::Pointers::of(&function.frame).reserved()
     }
 
-    fn invert_branch(&self) -> fn(&mut [Operand]) {
-        |operands| {
-            if let Operand::Imm(code) = &mut operands[1] {
+    fn finish(&self, function: &mut Function, layout: &mut Layout, optimize: bool) -> Option<()> {
+        if optimize {
+            finish::branch_to_callees(function);
+        }
+        layout.run(function, &isa::ISA, optimize, |branch| {
+            if let Operand::Imm(code) = &mut branch[1] {
                 *code ^= 1;
             }
-        }
-    }
-
-    fn finish(&self, function: &mut Function, layout: &Layout, optimize: bool) -> Option<()> {
+        });
         finish::run(function, layout, optimize)
     }
 

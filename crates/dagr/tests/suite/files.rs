@@ -1,0 +1,107 @@
+//! The files in `tests/`, each of which says in comments what is expected of it. See `docs/testing.md`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use libtest_mimic::Trial;
+
+use crate::Outcome;
+use crate::tools::{Program, compile, dagr, succeed, tests_folder, text};
+
+type Check = fn(&Path) -> Outcome;
+
+pub fn trials() -> Vec<Trial> {
+    let folders: [(&str, Check); 4] = [("run", run), ("faults", run), ("assembly", match_assembly), ("errors", refuse)];
+    let trials = folders.into_iter().flat_map(|(folder, check)| {
+        let mut paths: Vec<PathBuf> =
+            fs::read_dir(tests_folder().join(folder)).expect("it exists").flatten().map(|it| it.path()).collect();
+        paths.sort();
+        paths.into_iter().map(move |path| {
+            Trial::test(format!("{folder}/{}", path.file_name().unwrap_or_default().display()), move || check(&path))
+        })
+    });
+    trials.collect()
+}
+
+/// The values of the lines like `; key: value` or `// key: value`.
+fn directives<'a>(source: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
+    source
+        .lines()
+        .filter_map(move |line| line.trim_start_matches([';', '/', ' ']).strip_prefix(key)?.strip_prefix(": "))
+}
+
+fn words<'a>(source: &'a str, key: &'a str) -> Vec<&'a str> {
+    directives(source, key).flat_map(str::split_whitespace).collect()
+}
+
+/// A C file goes through clang first, with and without optimization.
+fn run(path: &Path) -> Outcome {
+    let (source, scratch) = (fs::read_to_string(path)?, tempfile::tempdir()?);
+    let companions: Vec<_> =
+        words(&source, "with").iter().map(|name| tests_folder().join("support").join(name)).collect();
+    for link in [None].into_iter().chain(words(&source, "link").into_iter().map(Some)) {
+        let program = Program { flags: words(&source, "flags"), companions: companions.clone(), link };
+        if path.extension().is_some_and(|extension| extension == "ll") {
+            program.run(path)?;
+            continue;
+        }
+        for level in ["-O0", "-O2"] {
+            let (module, model) =
+                (scratch.path().join("test.ll"), if link == Some("shared") { "-fPIC" } else { "-fPIE" });
+            succeed(Command::new("clang-22").args([level, model, "-S", "-emit-llvm", "-o"]).arg(&module).arg(path))?;
+            program.run(&module)?;
+        }
+    }
+    Ok(())
+}
+
+/// The `; >` lines after a function are its instructions, all of them, in order. `*` stands for any text.
+fn match_assembly(path: &Path) -> Outcome {
+    let source = fs::read_to_string(path)?;
+    let assembly = text(&compile(path, &words(&source, "flags"))?);
+    let mut faults = String::new();
+    for function in source.split("\ndefine ").skip(1) {
+        let name = function.split(['@', '(']).nth(1).ok_or("a function has a name")?;
+        let expected: Vec<_> =
+            function.lines().filter_map(|line| line.strip_prefix("; > ")).flat_map(|line| line.split("; ")).collect();
+        let lines = assembly.lines().skip_while(|line| *line != format!("{name}:")).skip(1).map(str::trim);
+        let found: Vec<_> =
+            lines.take_while(|line| !line.starts_with(".size")).filter(|line| !line.starts_with('.')).collect();
+        if expected.is_empty()
+            || expected.len() != found.len()
+            || !expected.iter().zip(&found).all(|(pattern, line)| fits(pattern, line))
+        {
+            faults += &format!("@{name} is\n; > {}\n", found.join("; "));
+        }
+    }
+    if faults.is_empty() { Ok(()) } else { Err(faults.into()) }
+}
+
+fn fits(pattern: &str, line: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == line };
+    line.strip_prefix(start).is_some_and(|line| (0..=line.len()).any(|skipped| fits(rest, &line[skipped..])))
+}
+
+/// Each paragraph is a module, after a line `; error: LINE:COLUMN: MESSAGE` that does not count among its lines.
+fn refuse(path: &Path) -> Outcome {
+    let (scratch, mut faults) = (tempfile::tempdir()?, String::new());
+    let (input, output) = (scratch.path().join("in.ll"), scratch.path().join("out.o"));
+    for case in fs::read_to_string(path)?.split("\n\n") {
+        let (expected, module) = case
+            .strip_prefix("; error: ")
+            .and_then(|case| case.split_once('\n'))
+            .ok_or("a case starts with its error")?;
+        let (place, message) = expected.split_once(": ").ok_or("an error has a place")?;
+        fs::write(&input, module)?;
+        let result = dagr().arg("-filetype=obj").arg(&input).arg("-o").arg(&output).output()?;
+        let said = text(&result.stderr);
+        if result.status.code() != Some(1)
+            || output.exists()
+            || !said.starts_with(&format!("{}:{place}: error: {message}", input.display()))
+        {
+            faults += &format!("expected {expected}\nfound {}, and {said}\n", result.status);
+        }
+    }
+    if faults.is_empty() { Ok(()) } else { Err(faults.into()) }
+}

@@ -1,0 +1,27 @@
+//! Tests of the `dagr` command: the files in `tests/`, generated programs, and the command line.
+//!
+//! After a whole run, every rule must have fired.
+
+mod command;
+mod files;
+mod generated;
+mod tools;
+
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Failed};
+
+type Outcome<T = ()> = Result<T, Failed>;
+
+fn main() -> ExitCode {
+    let arguments = Arguments::from_args();
+    let trials = [files::trials(), generated::trials(), command::trials()].into_iter().flatten().collect();
+    let conclusion = libtest_mimic::run(&arguments, trials);
+    if conclusion.has_failed() || conclusion.num_filtered_out > 0 || conclusion.num_passed == 0 {
+        return conclusion.exit_code();
+    }
+    let fired = tools::FIRED.lock().expect("no test failed");
+    let unfired: Vec<_> = generated::MODEL.rules.iter().filter(|rule| !fired.contains(&rule.name)).collect();
+    unfired.iter().for_each(|rule| eprintln!("{}: error: no test fires {}", rule.place, rule.name));
+    if unfired.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

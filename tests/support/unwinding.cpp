@@ -1,0 +1,18 @@
+extern "C" long saves_registers(long, long, long, long, long, long);
+
+extern "C" long may_throw(long should, void *) {
+    if (should) throw 42;
+    return 0;
+}
+
+volatile long source = 1;
+
+int main() {
+    long a = source, b = source + 1, c = source + 2, d = source + 3, e = source + 4;
+    try {
+        saves_registers(100, 200, 300, 400, 500, 600);
+    } catch (int thrown) {
+        return thrown != 42 || a != 1 || b != 2 || c != 3 || d != 4 || e != 5;
+    }
+    return 1;
+}
