@@ -89,12 +89,10 @@ fn bad_options_are_named() -> Outcome {
 
 fn other_line_ends_and_a_byte_order_mark_change_nothing() -> Outcome {
     let clean = fs::read_to_string(tests_folder().join("run/grammar.ll"))?;
-    let outputs = [clean.clone(), format!("\u{feff}{}", clean.replace('\n', " \t\r\n").trim_end())].map(|contents| {
-        let (_folder, path) = file_with(contents)?;
-        compile(&path, &["-filetype=obj"])
-    });
-    let [clean, saved] = outputs;
-    assert!(clean? == saved?);
+    let object = |contents: &str| file_with(contents).and_then(|(_folder, path)| compile(&path, &["-filetype=obj"]));
+    for saved in [format!("\u{feff}{}", clean.replace('\n', " \t\r\n").trim_end()), clean.replace('\n', "\r")] {
+        assert!(object(&saved)? == object(&clean)?);
+    }
     Ok(())
 }
 

@@ -91,7 +91,7 @@ impl<'a> Cursor<'a> {
                 // The comment after a label stands in the fiftieth column.
                 b' ' if text[at..].starts_with(b"        ") => 8,
                 b' ' | b'\n' | b'\r' | b'\t' => 1,
-                b';' => memchr::memchr(b'\n', &text[at..]).unwrap_or(text.len() - at),
+                b';' => memchr::memchr2(b'\n', b'\r', &text[at..]).unwrap_or(text.len() - at),
                 b'/' => match comment_length(&text[at..]) {
                     Some(length) => length,
                     None => break,
@@ -297,9 +297,9 @@ impl<'a> Cursor<'a> {
 
 /// If a `;` from `start` on comments out the byte at `position`, where its line ends. No string lies between them.
 fn line_comment_end(text: &[u8], start: usize, position: usize) -> Option<usize> {
-    let last = memchr::memrchr2(b';', b'\n', &text[start..position])?;
+    let last = memchr::memrchr3(b';', b'\n', b'\r', &text[start..position])?;
     (text[start + last] == b';')
-        .then(|| memchr::memchr(b'\n', &text[position..]).map_or(text.len(), |end| position + end))
+        .then(|| memchr::memchr2(b'\n', b'\r', &text[position..]).map_or(text.len(), |end| position + end))
 }
 
 /// The length of the `/* */` comment that `text` starts with.
