@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use dagr_describe::{Model, Source, generate};
 
-const TARGETS: [&str; 1] = ["x86_64"];
+const TARGETS: [&str; 2] = ["x86_64", "ppc64"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let (generic, out) = (PathBuf::from(env::var("DEP_DAGR_DAG_RULES")?), PathBuf::from(env::var("OUT_DIR")?));

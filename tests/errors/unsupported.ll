@@ -20,8 +20,8 @@ define void @f() sspstrong {
   ret void
 }
 
-; error: 1:1: the attribute `inreg` is not supported
-define void @f(i32 inreg %x) {
+; error: 1:1: the attribute `swiftself` is not supported
+define void @f(ptr swiftself %x) {
   ret void
 }
 

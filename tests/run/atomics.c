@@ -2,6 +2,12 @@
 #include <pthread.h>
 #include "../support/check.h"
 
+#ifdef __x86_64__
+#define PAUSE __builtin_ia32_pause()
+#else
+#define PAUSE
+#endif
+
 enum { ROUNDS = 50000 };
 static unsigned char bytes;
 static unsigned short halves;
@@ -17,7 +23,7 @@ static void *work(void *which) {
         __atomic_fetch_max(&highest, round, __ATOMIC_RELAXED);
         __atomic_fetch_add(&doubles, 0.5, __ATOMIC_RELAXED);
         for (unsigned short old = 0; !__atomic_compare_exchange_n(&halves, &old, old + 1, 1, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);) {}
-        while (__atomic_exchange_n(&lock, 1, __ATOMIC_ACQUIRE)) __builtin_ia32_pause();
+        while (__atomic_exchange_n(&lock, 1, __ATOMIC_ACQUIRE)) PAUSE;
         guarded++;
         __atomic_thread_fence(__ATOMIC_RELEASE);
         if (which) __atomic_store_n(&lock, 0, __ATOMIC_RELEASE); else __atomic_store_n(&lock, 0, __ATOMIC_SEQ_CST);

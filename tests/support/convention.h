@@ -11,7 +11,7 @@ typedef int Ints __attribute__((vector_size(16)));
 typedef float Singles __attribute__((vector_size(16)));
 
 #define FUNCTIONS(define, side) \
-    define(long, side##_many, (char a, short b, int c, long d, unsigned char e, _Bool f, signed char g, long h), \
+    define(long, side##_many, (signed char a, short b, int c, long d, unsigned char e, _Bool f, signed char g, long h), \
            { return a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h; }) \
     define(double, side##_floats, (float a, double b, int c, double d, double e, double f, double g, double h, double i, float j), \
            { return a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h + 9 * i + 10 * j; }) \

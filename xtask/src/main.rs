@@ -20,7 +20,16 @@ fn main() -> Result<()> {
     let args: Vec<String> = env::args().skip(1).collect();
     match args.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("test", rest)) => {
-            install(&["clang-22", "gcc", "g++", "binutils", "libc6-dev", "z3"])?;
+            install(&[
+                "clang-22",
+                "gcc",
+                "g++",
+                "binutils",
+                "libc6-dev",
+                "z3",
+                "g++-powerpc64le-linux-gnu",
+                "qemu-user",
+            ])?;
             run(cargo().args(["test", "--workspace"]).args(rest))
         }
         Some(("prove", rest)) => prove::run(rest),

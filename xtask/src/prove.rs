@@ -9,7 +9,7 @@ use dagr_prove::{Finding, Solver, Verdict};
 
 use crate::system::install;
 
-const TARGETS: [&str; 1] = ["x86_64"];
+const TARGETS: [&str; 2] = ["x86_64", "ppc64"];
 const CACHE: &str = "target/proofs";
 
 pub fn run(args: &[String]) -> Result<()> {

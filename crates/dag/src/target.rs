@@ -19,7 +19,11 @@ pub struct Part {
     /// The size and the alignment of a `byval` argument.
     pub bytes: u32,
     pub align: Align,
+    /// For a member of an aggregate, which it is.
+    pub member: Option<u32>,
     pub place: PartPlace,
+    /// Where it would be on the stack, in a convention that gives every argument a place there.
+    pub home: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +37,17 @@ pub type Parts = SmallVec<[Part; 8]>;
 
 impl Part {
     pub fn new(value: Value, ty: Ty) -> Self {
-        Self { value, ty, flags: ParamFlags::empty(), group: 1, bytes: 0, align: Align(0), place: PartPlace::Stack(0) }
+        Self {
+            value,
+            ty,
+            flags: ParamFlags::empty(),
+            group: 1,
+            bytes: 0,
+            align: Align(0),
+            member: None,
+            home: 0,
+            place: PartPlace::Stack(0),
+        }
     }
 
     pub fn in_register(value: Value, ty: Ty, register: PReg) -> Self {
@@ -47,6 +61,8 @@ pub struct Usage {
     pub integer_registers: u32,
     pub float_registers: u32,
     pub stack_bytes: u32,
+    /// What the target cannot pass as its convention says.
+    pub unsupported: Option<&'static str>,
 }
 
 /// What a variadic function knows of the arguments that it does not name.
@@ -71,6 +87,14 @@ pub struct Facts {
     pub ret: Opcode,
     /// For the target of an indirect tail call: it carries no argument, and the epilogue leaves it alone.
     pub tail_call_register: PReg,
+    /// For the target of any other indirect call, if the convention names one.
+    pub call_register: Option<PReg>,
+    /// Otherwise a tail call needs a callee that is reached [directly](dagr_machine::Via::Direct).
+    pub jumps_to_any_callee: bool,
+    /// The type in which blocks of memory are copied.
+    pub widest_copy: Ty,
+    /// Loads acquire and stores release without fences, and an atomic update is itself a full fence.
+    pub is_strongly_ordered: bool,
     pub stack_align: u32,
     /// What `zeroext` and `signext` extend to.
     pub extended: Ty,
@@ -86,19 +110,26 @@ pub struct Facts {
 pub trait Target: Sync {
     fn facts(&self) -> &'static Facts;
 
-    fn place_arguments(&self, parts: &mut [Part]) -> Usage;
+    fn place_arguments(&self, parts: &mut [Part], is_variadic: bool) -> Usage;
 
     /// False if they do not fit in registers.
     fn place_results(&self, parts: &mut [Part]) -> bool;
 
-    /// Adds whatever else a variadic callee expects.
-    fn finish_variadic_call(&self, graph: &mut Graph, usage: Usage, parts: &mut Parts);
+    /// Adds whatever else the callee expects in registers.
+    fn finish_call(&self, graph: &mut Graph, usage: Usage, parts: &mut Parts, is_variadic: bool);
 
-    /// Adds the registers in which unnamed arguments may arrive.
-    fn unnamed_registers(&self, usage: Usage, parts: &mut Parts);
+    /// Adds the registers whose contents belong in memory: unnamed arguments, and the start of `byval` ones.
+    fn add_arrivals(&self, usage: Usage, parts: &mut Parts, takes_unnamed: bool);
 
-    /// Stores those registers, once they have arrived.
-    fn save_unnamed(&self, graph: &mut Graph, usage: Usage, parts: &[Part]) -> Unnamed;
+    /// Stores those registers, once they have arrived. It may move a `byval` argument.
+    fn save_arrivals(
+        &self,
+        graph: &mut Graph,
+        usage: Usage,
+        named: &mut [Part],
+        added: &[Part],
+        takes_unnamed: bool,
+    ) -> Option<Unnamed>;
 
     fn va_start(&self, graph: &mut Graph, unnamed: Unnamed, list: Value);
 

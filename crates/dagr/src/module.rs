@@ -38,7 +38,8 @@ pub fn compile(text: &[u8], options: &Options) -> Result<Vec<u8>> {
         (thread_count(text.len(), options), dagr_emit::Options { is_static: options.is_static });
     let mut report = Report::new(target.facts().tables, stopwatch);
     let output = if options.file_type == FileType::Assembly {
-        dagr_emit::write_assembly(&module, &define_all(&job, threads, &mut report)?, emit_options)?.into_bytes()
+        dagr_emit::write_assembly(target.format(), &module, &define_all(&job, threads, &mut report)?, emit_options)?
+            .into_bytes()
     } else {
         dagr_emit::write_object(
             target.format(),

@@ -17,15 +17,23 @@ struct Printer<'a> {
 /// One finished function, with its directives.
 pub fn print_function(format: &Format, module: &Module, id: GlobalId, function: &Function, layout: &Layout) -> String {
     let mut out = String::new();
-    Printer { names: Names { module, function: id }, out: &mut out }
+    // No instruction is more than six words, with its share of jumps and padding.
+    let has_long_branches =
+        24 * layout.order.iter().map(|it| function.insts_of(it.0).len() + 1).sum::<usize>() > i16::MAX as usize;
+    Printer { names: Names { module, function: id, has_long_branches }, out: &mut out }
         .function(format, function, layout)
         .expect("strings grow");
     out
 }
 
 /// `definitions` has an entry for each global.
-pub fn write_assembly(module: &Module, definitions: &[Definition<String>], options: Options) -> Result<String> {
-    let mut out = String::new();
+pub fn write_assembly(
+    format: &Format,
+    module: &Module,
+    definitions: &[Definition<String>],
+    options: Options,
+) -> Result<String> {
+    let mut out = format.preamble.to_owned();
     if let Some(name) = module.source_filename.as_ref().filter(|name| !name.contains(&0)) {
         out += &format!("\t.file {}\n", string(name));
     }
@@ -41,7 +49,7 @@ pub fn write_assembly(module: &Module, definitions: &[Definition<String>], optio
                 "in assembly, a name that is not UTF-8, or that has a control character or one of `\"\\,;@`,"
             );
         }
-        Printer { names: Names { module, function: id }, out: &mut out }
+        Printer { names: Names { module, function: id, has_long_branches: false }, out: &mut out }
             .definition(global, definition, options)
             .expect("strings grow");
     }

@@ -5,8 +5,8 @@ use dagr_ir::{Global, GlobalId, GlobalKind, Linkage, Module, Result, Visibility,
 use dagr_machine::{Code, Library, Symbol, Via};
 use object::write::{Comdat, Object, Relocation, SectionId, SymbolId, SymbolSection};
 use object::{
-    BinaryFormat, ComdatKind, Endianness, RelocationFlags, SectionFlags, SectionKind, SymbolFlags, SymbolKind,
-    SymbolScope, elf,
+    BinaryFormat, ComdatKind, Endianness, FileFlags, RelocationFlags, SectionFlags, SectionKind, SymbolFlags,
+    SymbolKind, SymbolScope, elf,
 };
 use rustc_hash::FxHashMap;
 
@@ -51,6 +51,7 @@ pub fn write_object(format: &Format, module: &Module, definitions: &[Definition]
         constants: FxHashMap::default(),
         merged: Vec::new(),
     };
+    writer.object.flags = FileFlags::Elf { os_abi: 0, abi_version: 0, e_flags: format.elf_flags };
     if let Some(name) = module.source_filename.as_ref().filter(|name| !name.contains(&0)) {
         writer.object.add_file_symbol(name.to_vec());
     }
@@ -179,16 +180,28 @@ impl<'a> Writer<'a> {
             Linkage::Weak | Linkage::ExternWeak => (elf::STB_WEAK, SymbolScope::Dynamic),
             _ => (elf::STB_GLOBAL, SymbolScope::Dynamic),
         };
-        let st_other = match global.visibility {
-            Visibility::Default => elf::STV_DEFAULT,
-            Visibility::Hidden => elf::STV_HIDDEN,
-            Visibility::Protected => elf::STV_PROTECTED,
-        };
+        let st_other = self.symbol_flags(id)
+            | match global.visibility {
+                Visibility::Default => elf::STV_DEFAULT,
+                Visibility::Hidden => elf::STV_HIDDEN,
+                Visibility::Protected => elf::STV_PROTECTED,
+            };
         let (name, flags) =
             (symbol_name(global).into_owned(), SymbolFlags::Elf { st_info: binding << 4 | kind, st_other });
         let symbol =
             object::write::Symbol { name, value, size, kind: SymbolKind::Unknown, scope, weak: false, section, flags };
         *self.symbols[id.index()].insert(self.object.add_symbol(symbol))
+    }
+
+    /// An alias of a function's start is entered as the function is.
+    fn symbol_flags(&self, id: GlobalId) -> u8 {
+        match self.definitions[id.index()] {
+            Definition::Function(ref code) => code.symbol_flags,
+            Definition::Alias(Address { plus: Some(Symbol::Global(next)), offset: 0, .. }) => {
+                self.symbol_flags(GlobalId::from_u32(next))
+            }
+            _ => 0,
+        }
     }
 
     fn bare_symbol(&mut self, name: &[u8], section: SymbolSection, binding: u8) -> SymbolId {
@@ -220,6 +233,10 @@ impl<'a> Writer<'a> {
         }
     }
 
+    fn distance(&self) -> u32 {
+        self.format.relative[2].expect("every target has it")
+    }
+
     fn by_section(&mut self, spot: Spot) -> (SymbolId, i64) {
         (self.object.section_symbol(spot.section), spot.offset as i64)
     }
@@ -245,6 +262,7 @@ impl<'a> Writer<'a> {
         let is_anonymous = global.linkage == Linkage::Private
             && via == Via::Direct
             && global.tls.is_none()
+            && self.symbol_flags(id) == 0
             && !matches!(global.kind, GlobalKind::IFunc);
         match self.spots[id.index()].filter(|spot| is_anonymous && !self.merged.contains(&spot.section)) {
             Some(spot) => self.by_section(spot),
@@ -292,7 +310,7 @@ impl<'a> Writer<'a> {
                 self.by_section(spot),
             );
             for (offset, &target) in (0..).step_by(4).zip(&code.table_targets[entries.range()]) {
-                self.relocate(table, offset, self.format.relative[2], start, i64::from(target) + offset as i64);
+                self.relocate(table, offset, self.distance(), start, i64::from(target) + offset as i64);
             }
             tables.push(table);
         }
@@ -334,6 +352,7 @@ impl<'a> Writer<'a> {
             }
             _ => refuse!(at, "a difference between addresses in other sections"),
         };
+        let Some(r_type) = r_type else { refuse!(at, "an address in {size} bytes") };
         let target = self.resolve(plus, Via::Direct);
         self.relocate(spot, offset, r_type, target, addend);
         Ok(())
@@ -352,7 +371,7 @@ impl<'a> Writer<'a> {
         let spot = self.append(Section { name: b".eh_frame"[..].into(), kind: Kind::ReadOnly, group: None }, &bytes, 8);
         for (offset, function) in starts {
             let start = self.by_section(self.spots[function].expect("it has been placed"));
-            self.relocate(spot, offset, self.format.relative[2], start, 0);
+            self.relocate(spot, offset, self.distance(), start, 0);
         }
     }
 

@@ -19,13 +19,18 @@ pub use self::sections::Options;
 /// What the output formats need to know of a target.
 pub struct Format {
     pub architecture: Architecture,
+    pub elf_flags: u32,
+    /// What assembly starts with.
+    pub preamble: &'static str,
     pub function_align: u32,
+    /// For a function that is to be small.
+    pub min_function_align: u32,
     pub loop_align: u32,
     /// What goes between functions.
     pub code_fill: u8,
-    /// The relocations for data of 1, 2, 4 and 8 bytes.
-    pub absolute: [u32; 4],
-    pub relative: [u32; 4],
+    /// The relocations for data of 1, 2, 4 and 8 bytes. Every target has the relative one of 4.
+    pub absolute: [Option<u32>; 4],
+    pub relative: [Option<u32>; 4],
     /// Its DWARF number, and how to find the caller at a function's first instruction.
     pub return_address: u16,
     pub initial_unwind: &'static [Unwind],

@@ -39,6 +39,8 @@ pub(crate) fn is_printable(name: &[u8]) -> bool {
 pub struct Names<'a> {
     pub module: &'a Module<'a>,
     pub function: GlobalId,
+    /// The function is so long that a branch of 16 bits may not span it.
+    pub has_long_branches: bool,
 }
 
 impl Names<'_> {

@@ -112,7 +112,10 @@ pub(crate) fn variable_align(module: &Module, global: &Global) -> u64 {
 
 pub(crate) fn function_align(format: &Format, global: &Global) -> u64 {
     let prefers_size = global.function().is_some_and(|it| it.attributes.flags.contains(FunctionFlags::PREFERS_SIZE));
-    global.align.map_or(1, |align| align.bytes()).max(if prefers_size { 1 } else { format.function_align.into() })
+    global
+        .align
+        .map_or(1, |align| align.bytes())
+        .max(if prefers_size { format.min_function_align } else { format.function_align }.into())
 }
 
 pub(crate) fn needs_unwind_table(global: &Global) -> bool {

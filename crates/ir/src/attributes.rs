@@ -30,8 +30,8 @@ pub struct ParamAttributes {
 pub struct UnsupportedParam(pub(crate) u8);
 
 impl UnsupportedParam {
-    pub(crate) const NAMES: [&str; 7] =
-        ["inreg", "inalloca", "preallocated", "swiftself", "swiftasync", "swifterror", "alignstack"];
+    pub(crate) const NAMES: [&str; 6] =
+        ["inalloca", "preallocated", "swiftself", "swiftasync", "swifterror", "alignstack"];
 
     pub fn name(self) -> &'static str {
         Self::NAMES[usize::from(self.0)]

@@ -57,6 +57,7 @@ impl Assembler {
         let mut code = Code {
             bytes: Vec::with_capacity(size as usize),
             align: if layout.order.iter().any(|block| block.1) { E::LOOP_ALIGN } else { 1 },
+            symbol_flags: draft.symbol_flags,
             relocations: draft.relocations.clone(),
             unwind: draft.unwind.clone(),
             constants: function.constants.clone(),
@@ -99,6 +100,7 @@ impl Assembler {
         draft.bytes.clear();
         draft.relocations.clear();
         draft.unwind.clear();
+        draft.symbol_flags = 0;
         gaps.clear();
         let mut gap = |draft: &Code, size, kind| {
             gaps.push(Gap { offset: draft.bytes.len() as u32, unwinds: draft.unwind.len() as u32, size, kind });

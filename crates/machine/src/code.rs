@@ -41,6 +41,8 @@ pub struct Code {
     pub bytes: Vec<u8>,
     /// What the first byte must be aligned to, for the loops inside to be aligned.
     pub align: u32,
+    /// What the ABI keeps in the `st_other` of the function's symbol.
+    pub symbol_flags: u8,
     pub relocations: Vec<Relocation>,
     /// Each change holds from its offset on.
     pub unwind: Vec<(u32, Unwind)>,

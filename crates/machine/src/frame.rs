@@ -62,6 +62,16 @@ impl Frame {
         self.slots.push(SlotData { kind, size, align, offset: 0 })
     }
 
+    /// The alignment that the prologue must bring about, if the caller's is not enough.
+    pub fn realignment(&self, stack_align: u32) -> Option<u32> {
+        let strictest = self.slots.values().map(|slot| slot.align).filter(|&align| align > stack_align).max();
+        strictest.max(self.forced_align.map(|align| align.max(stack_align)))
+    }
+
+    pub fn wants_frame_pointer(&self) -> bool {
+        self.is_dynamic || self.keeps_frame_pointer || self.keeps_frame_pointer_for_calls && self.makes_calls
+    }
+
     /// After allocation: whether there is nothing to save and nothing to make room for.
     pub fn is_bare(&self) -> bool {
         !self.makes_calls && self.slots.is_empty() && (self.written & self.callee_saved).is_empty()

@@ -41,6 +41,7 @@ bitflags! {
         /// The last instruction of its block.
         const TERMINATOR = 1 << 6;
         /// A terminator that goes to its first edge, which its `block` operand names, or falls to its second.
+        /// Its next operand is a condition, whose lowest bit makes it the opposite.
         const BRANCH = 1 << 7;
         /// A terminator that jumps to a block's own address, so that its edges cannot be split.
         const INDIRECT = 1 << 8;
@@ -52,7 +53,9 @@ bitflags! {
         const COMMUTATIVE = 1 << 11;
         /// It only copies its use, with zeros above, so it may go where those are there already.
         const ZERO_EXTENDS = 1 << 12;
-        /// Such an exchange also flips the lowest bit of the last operand, which is a condition.
+        /// The same, with copies of the sign.
+        const SIGN_EXTENDS = 1 << 14;
+        /// An exchange of commutative operands also flips the lowest bit of the last operand, which is a condition.
         const INVERTS = 1 << 13;
     }
 }
@@ -74,6 +77,17 @@ pub enum At {
     Register(u8),
     Immediate(u8),
     Compound(u8),
+    /// No operand, but a field that always has this value.
+    Fixed(i16),
+}
+
+impl At {
+    pub fn index(self) -> usize {
+        match self {
+            Self::Register(index) | Self::Immediate(index) | Self::Compound(index) => index.into(),
+            Self::Fixed(_) => unreachable!("it is no operand"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -91,10 +105,19 @@ pub struct RegInfo {
     pub class: Class,
     /// How many of the register's low bits the instruction reads or writes.
     pub bits: u16,
-    /// For a definition, every bit from this one up is left zero.
-    pub zero_from: u8,
+    /// For a definition.
+    pub upper: Upper,
     /// The address of a stack slot may stand in for the register.
     pub is_base: bool,
+}
+
+/// What an instruction is known to leave in the high bits of a register.
+#[derive(Clone, Copy, Debug)]
+pub struct Upper {
+    /// From this bit up, all are zero.
+    pub zero_from: u8,
+    /// From this bit up, all repeat the one below it.
+    pub sign_from: u8,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -29,8 +29,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// `invert` gives a conditional branch's operands the opposite condition.
-    pub fn run(&mut self, function: &mut Function, isa: &Isa, optimize: bool, invert: fn(&mut [Operand])) {
+    pub fn run(&mut self, function: &mut Function, isa: &Isa, optimize: bool) {
         self.skip_empty_blocks(function);
         if optimize && !function.prefers_size {
             copy_tails(function, isa);
@@ -38,7 +37,7 @@ impl Layout {
         self.rank(function);
         self.chain(function, isa);
         self.sort_chains(function);
-        self.fit_branches(function, isa, invert);
+        self.fit_branches(function, isa);
         if optimize && !function.prefers_size {
             self.align_loops(function);
         }
@@ -133,7 +132,7 @@ impl Layout {
         }
     }
 
-    fn fit_branches(&self, function: &mut Function, isa: &Isa, invert: fn(&mut [Operand])) {
+    fn fit_branches(&self, function: &mut Function, isa: &Isa) {
         for (position, &(block, _)) in self.order.iter().enumerate() {
             let (next, terminator) = (self.order.get(position + 1).map(|next| next.0), function.terminator(block));
             let info = isa.inst(terminator.opcode);
@@ -144,7 +143,9 @@ impl Layout {
                         && (Some(taken.target) == next || other.probability > taken.probability)
                     {
                         std::mem::swap(&mut taken, &mut other);
-                        invert(operands);
+                        if let Operand::Imm(condition) = &mut operands[1] {
+                            *condition ^= 1;
+                        }
                     }
                     operands[0] = Operand::Block(taken.target);
                     Some(other.target)

@@ -53,14 +53,14 @@ impl Reference {
     }
 }
 
-/// A function of libc, libm, libatomic or libgcc that generated code may call.
+/// A function of libc, libm, libatomic or libgcc that generated code may call, or a symbol of the linker's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Library(pub u16);
 
 impl Library {
     #[rustfmt::skip]
     pub const NAMES: &[&str] = &[
-        "memcpy", "memmove", "memset", "memcmp", "bcmp", "__tls_get_addr",
+        "memcpy", "memmove", "memset", "memcmp", "bcmp", "__tls_get_addr", ".TOC.",
         "__divti3", "__udivti3", "__modti3", "__umodti3",
         "__fixsfti", "__fixdfti", "__fixunssfti", "__fixunsdfti",
         "__floattisf", "__floattidf", "__floatuntisf", "__floatuntidf", "__powisf2", "__powidf2",

@@ -99,8 +99,11 @@ fn encodings_are_those_of_the_assembler() {
     let module = Outline::scan(b"@symbol = external global i8")
         .and_then(|it| Module::read(it, X86_64.data_layout()))
         .expect("it is valid");
-    let (names, mut assembly, mut samples) =
-        (dagr_emit::Names { module: &module, function: GlobalId::from_u32(0) }, String::new(), Vec::new());
+    let (names, mut assembly, mut samples) = (
+        dagr_emit::Names { module: &module, function: GlobalId::from_u32(0), has_long_branches: false },
+        String::new(),
+        Vec::new(),
+    );
     for (opcode, inst) in model.insts.iter().enumerate().filter(|(_, inst)| !inst.encoding.is_empty()) {
         for _ in 0..if inst.fields.is_empty() { 1 } else { 60 } {
             let mut operands = choose_operands(&mut rng, &model, inst);

@@ -1,5 +1,8 @@
 //! The processors that dagr compiles for. Nothing outside a target's folder names it, except [`find`].
 
+pub mod ppc64;
+mod template;
+mod writer;
 pub mod x86_64;
 
 use dagr_emit::Format;
@@ -32,8 +35,9 @@ pub trait Backend: dagr_dag::Target {
 /// The target for a triple, such as `x86_64-unknown-linux-gnu`.
 pub fn find(triple: &str) -> Option<&'static dyn Backend> {
     let mut parts = triple.split('-');
-    let target = match parts.next()? {
+    let target: &dyn Backend = match parts.next()? {
         "x86_64" | "amd64" => &x86_64::X86_64,
+        "powerpc64le" | "ppc64le" => &ppc64::Ppc64,
         _ => return None,
     };
     parts

@@ -45,7 +45,8 @@ impl Pass<'_> {
         } else if let Some(ty) = simple(ty) {
             carriers.push(blank(ty));
         } else {
-            for member in self.members(ty)? {
+            let is_aggregate = ty.is_compound();
+            for (index, member) in (0..).zip(self.members(ty)?) {
                 let (first, (ty, count)) = (
                     carriers.len(),
                     packing(&member).map_or((member.part, member.count), |it| (Ty::V128, it.1 as usize)),
@@ -54,7 +55,8 @@ impl Pass<'_> {
                 {
                     return Err(self.unsupported("passing a vector in a register of more than 128 bits"));
                 }
-                carriers.extend(std::iter::repeat_n(blank(ty), count));
+                carriers
+                    .extend(std::iter::repeat_n(Part { member: is_aggregate.then_some(index), ..blank(ty) }, count));
                 carriers[first].group = if member.ty.is_vector() { 1 } else { count as u32 };
             }
         }

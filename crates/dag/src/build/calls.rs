@@ -3,11 +3,11 @@
 use dagr_ir::{
     self as ir, Access, Align, Call, FunctionFlags, IntPredicate, ParamAttributes, ParamFlags, Result, Tail, Type,
 };
-use dagr_machine::{SlotKind, Symbol};
+use dagr_machine::{Reference, SlotKind, Symbol, Via};
 
 use super::Pass;
 use crate::legalize::Values;
-use crate::{Callee, Op, Part, Parts, Ty, Value};
+use crate::{Callee, Op, Part, Parts, Ty, Usage, Value};
 
 /// The address of a result that does not fit in registers, which goes before the arguments.
 fn result_pointer(address: Value) -> Part {
@@ -24,6 +24,11 @@ impl Pass<'_> {
         Ok(self.graph.target.place_results(&mut carriers).then_some(carriers))
     }
 
+    fn place(&self, carriers: &mut [Part], is_variadic: bool) -> Result<Usage> {
+        let usage = self.graph.target.place_arguments(carriers, is_variadic);
+        usage.unsupported.map_or(Ok(usage), |what| Err(self.unsupported(what)))
+    }
+
     pub(super) fn arrive(&mut self) -> Result<()> {
         let (header, params, target) = (self.header(), self.body.params_of(ir::Block::ENTRY), self.graph.target);
         let (result, _, is_variadic) = self.module.types.signature(self.function.ty).expect("it is a function");
@@ -33,14 +38,13 @@ impl Pass<'_> {
         for (&param, &attributes) in params.iter().zip(&self.module.params[header.params.range()]) {
             self.carriers(self.body[param].ty, attributes, &mut carriers)?;
         }
-        let (usage, named) = (target.place_arguments(&mut carriers), carriers.len());
+        let (usage, named) = (self.place(&mut carriers, is_variadic)?, carriers.len());
         let starts_list =
             is_variadic && self.body.values.values().any(|inst| inst.op == ir::Op::Intrinsic(ir::Intrinsic::VaStart));
-        if starts_list {
-            target.unnamed_registers(usage, &mut carriers);
-        }
+        target.add_arrivals(usage, &mut carriers, starts_list);
         self.graph.arrive(&mut carriers);
-        self.unnamed = starts_list.then(|| target.save_unnamed(self.graph, usage, &carriers[named..]));
+        let (named, added) = carriers.split_at_mut(named);
+        self.unnamed = target.save_arrivals(self.graph, usage, named, added, starts_list);
         let pointer = carriers.iter().find(|carrier| carrier.flags.contains(ParamFlags::STRUCT_RETURN));
         self.result_address = pointer.map(|pointer| (pointer.value, !is_in_memory));
         let mut rest = &carriers[usize::from(is_in_memory)..];
@@ -92,17 +96,19 @@ impl Pass<'_> {
         for (&arg, &attributes) in args.iter().zip(&self.body.attributes[call.args.range()]) {
             self.send(arg, attributes, &mut carriers)?;
         }
-        let usage = target.place_arguments(&mut carriers);
-        if call.fixed.is_some() {
-            target.finish_variadic_call(self.graph, usage, &mut carriers);
-        }
-        if usage.stack_bytes == 0 && memory.is_none() && self.can_jump(value, call, &carriers) {
+        let usage = self.place(&mut carriers, call.fixed.is_some())?;
+        target.finish_call(self.graph, usage, &mut carriers, call.fixed.is_some());
+        let is_near = self.graph.facts.jumps_to_any_callee
+            || matches!(callee, Callee::Direct(Reference { via: Via::Direct, .. }));
+        if is_near && usage.stack_bytes == 0 && memory.is_none() && self.can_jump(value, call, &carriers) {
             self.graph.transfer(Op::TAIL_CALL, Some(callee), &carriers, &mut []);
             self.rest = &[];
             return Ok(());
         }
         if call.tail == Tail::Must {
-            return Err(self.unsupported("a `musttail` call with arguments or a result in memory"));
+            return Err(self.unsupported(
+                "a `musttail` call with arguments or a result in memory, or one that may leave the module's TOC,",
+            ));
         }
         self.graph.call(callee, &carriers, usage, results.as_deref_mut().unwrap_or_default());
         match (results, memory) {

@@ -147,6 +147,8 @@ impl Pass<'_> {
             }
             ThreadPointer => return Ok(Some(self.graph.effect(Op::THREAD_POINTER, Ty::POINTER, &[], plain))),
             ReturnAddress if level == Some(0) => {
+                // Where it is in a register, a function that makes calls saves it.
+                self.graph.function.frame.makes_calls = true;
                 let slot = self.graph.new_slot(SlotKind::Incoming(self.graph.facts.return_address_offset), 8, Align(0));
                 return Ok(Some(self.graph.load(Ty::POINTER, slot, plain)));
             }

@@ -80,7 +80,7 @@ impl Pass<'_> {
             return Ok(());
         }
         self.check_atomic(ty, access)?;
-        if access.ordering == Some(Ordering::SeqCst) {
+        if access.ordering == Some(Ordering::SeqCst) && self.graph.facts.is_strongly_ordered {
             let bits = self.bits_of(stored)?;
             self.graph.effect(Op::ATOMIC_SWAP, self.graph.ty(bits), &[bits, address], access);
             return Ok(());
@@ -141,8 +141,33 @@ impl Pass<'_> {
     }
 
     pub(super) fn fence(&mut self, access: Access) {
-        let is_full = access.ordering == Some(Ordering::SeqCst) && !access.is_single_thread;
-        self.graph.effect(if is_full { Op::FENCE } else { Op::BARRIER }, Ty::VOID, &[], access);
+        let op = match access.ordering {
+            _ if access.is_single_thread => Op::BARRIER,
+            Some(Ordering::SeqCst) => Op::FENCE,
+            _ => Op::LIGHT_FENCE,
+        };
+        self.graph.effect(op, Ty::VOID, &[], access);
+    }
+
+    /// Builds an access, between the fences that its ordering needs on this target.
+    #[inline]
+    pub(super) fn fenced(
+        &mut self,
+        access: Access,
+        reads: bool,
+        build: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let needed =
+            access.ordering.filter(|&ordering| ordering >= Ordering::Acquire && !self.graph.facts.is_strongly_ordered);
+        let Some(ordering) = needed else { return build(self) };
+        if ordering >= Ordering::Release {
+            self.fence(access);
+        }
+        build(self)?;
+        if reads && ordering != Ordering::Release {
+            self.fence(Access { ordering: Some(Ordering::Acquire), ..access });
+        }
+        Ok(())
     }
 
     pub(super) fn alloca(&mut self, block: ir::Block, value: ir::Value, element: Type, align: Align) -> Result<()> {

@@ -120,13 +120,13 @@ impl<'a> Pass<'a> {
     #[inline]
     fn inst(&mut self, block: ir::Block, value: ir::Value) -> Result<()> {
         match self.body[value].op {
-            ir::Op::Load(access) => self.load(value, access),
-            ir::Op::Store(access) => self.store(value, access),
+            ir::Op::Load(access) => self.fenced(access, true, |this| this.load(value, access)),
+            ir::Op::Store(access) => self.fenced(access, false, |this| this.store(value, access)),
             ir::Op::Call(index) => self.call(value, self.body.calls[index as usize]),
             ir::Op::Intrinsic(intrinsic) => self.intrinsic(value, intrinsic),
             ir::Op::Alloca { element, align } => self.alloca(block, value, element, align),
-            ir::Op::AtomicRmw(op, access) => self.atomic_rmw(value, op, access),
-            ir::Op::CmpXchg(access) => self.compare_exchange(value, access),
+            ir::Op::AtomicRmw(op, access) => self.fenced(access, true, |this| this.atomic_rmw(value, op, access)),
+            ir::Op::CmpXchg(access) => self.fenced(access, true, |this| this.compare_exchange(value, access)),
             ir::Op::Fence(access) => {
                 self.fence(access);
                 Ok(())

@@ -43,7 +43,7 @@ impl Graph {
             (if distance > 0 { [earlier, *store] } else { [*store, earlier] }, 8 * here.size as u64);
         let ty = Ty::holding(2 * bits as u32);
         let value = match (self.contents(&low)?, self.contents(&high)?) {
-            (Contents::Constant(0), Contents::Constant(0)) if bits == 64 => {
+            (Contents::Constant(0), Contents::Constant(0)) if bits == 64 && self.facts.widest_copy == Ty::V128 => {
                 let zero = self.constant(Ty::I64, 0);
                 self.make(Op::PAIR, Ty::V128, &[zero, zero])
             }

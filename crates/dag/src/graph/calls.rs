@@ -89,7 +89,7 @@ impl Graph {
         };
         let mut args: Parts = (0..).zip(args).map(part).collect();
         let mut results: Parts = results.iter().map(|&ty| Part::new(Value::ENTRY, ty)).collect();
-        let usage = self.target.place_arguments(&mut args);
+        let usage = self.target.place_arguments(&mut args, false);
         assert!(self.target.place_results(&mut results), "the library returns in registers");
         let callee = Callee::Direct(self.target.callee(self, Symbol::Library(function), None));
         self.call(callee, &args, usage, &mut results);

@@ -11,7 +11,7 @@ mod verify;
 use std::ops::Index;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
-use dagr_ir::{Access, Align, Flags};
+use dagr_ir::{Access, Align, Flags, Global, TlsModel};
 use dagr_machine::{Block, Function, PReg, Place, Reference, Slot, SlotKind, Span, Via};
 
 pub use self::calls::*;
@@ -77,6 +77,23 @@ pub struct Options {
     pub is_static: bool,
     /// Two globals may have one address.
     pub has_aliases: bool,
+}
+
+impl Options {
+    /// Whether a global is sure to be in the same executable or shared library as the code.
+    pub fn is_local(self, global: &Global) -> bool {
+        global.is_local() || self.is_static && global.is_emitted()
+    }
+
+    /// The fastest way that is sure to find a thread-local.
+    pub fn tls_model(self, global: &Global) -> Option<TlsModel> {
+        let allowed = match self.may_be_shared {
+            true => TlsModel::GeneralDynamic,
+            false if global.is_local() || global.is_emitted() => TlsModel::LocalExec,
+            false => TlsModel::InitialExec,
+        };
+        global.tls.map(|model| model.max(allowed))
+    }
 }
 
 /// A node may refer to one in a block that dominates its own. Blocks are in reverse postorder.

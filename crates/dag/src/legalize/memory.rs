@@ -7,7 +7,7 @@ use super::{Member, Number, Values, lane_bits, simple};
 use crate::{Graph, Op, Ty, Value};
 
 /// A longer block is left to the library.
-const MAX_INLINE_BYTES: u64 = 128;
+const MAX_INLINE_ACCESSES: u64 = 8;
 
 /// The offsets and the types of the fewest accesses that cover `size` bytes, the last of which may overlap.
 fn chunks(size: u64, widest: Ty, may_overlap: bool) -> impl Iterator<Item = (u64, Ty)> {
@@ -90,11 +90,11 @@ impl Graph {
 
     /// False if the block is too long.
     pub fn copy_inline(&mut self, to: Value, from: Value, size: u64, may_overlap: bool, access: Access) -> bool {
-        if size > MAX_INLINE_BYTES {
+        if size > MAX_INLINE_ACCESSES * u64::from(self.facts.widest_copy.bytes()) {
             return false;
         }
         // Overlapping blocks are read whole first. Otherwise a few loads at a time hide each other's latency.
-        let chunks: SmallVec<[_; 8]> = chunks(size, Ty::V128, true).collect();
+        let chunks: SmallVec<[_; 8]> = chunks(size, self.facts.widest_copy, true).collect();
         for batch in chunks.chunks(if may_overlap { usize::MAX } else { 4 }) {
             let values: Values = batch.iter().map(|&(offset, ty)| self.load_at(ty, from, offset, access)).collect();
             batch.iter().zip(values).for_each(|(&(offset, _), value)| self.store_at(value, to, offset, access));
@@ -104,12 +104,12 @@ impl Graph {
 
     /// False if the block is longer than `limit` times what is usually worth it.
     pub(crate) fn fill_inline(&mut self, to: Value, byte: Value, size: u64, limit: u64, access: Access) -> bool {
-        if size > 2 * MAX_INLINE_BYTES * limit {
+        if size > 2 * MAX_INLINE_ACCESSES * u64::from(self.facts.widest_copy.bytes()) * limit {
             return false;
         }
         let byte = self.resize(Op::ZEXT, byte, Ty::I64);
         let word = self.binary_with(Op::MUL, byte, u64::MAX / 255);
-        for (offset, ty) in chunks(size, Ty::V128, true) {
+        for (offset, ty) in chunks(size, self.facts.widest_copy, true) {
             let value =
                 if ty == Ty::V128 { self.make(Op::PAIR, ty, &[word, word]) } else { self.resize(Op::ZEXT, word, ty) };
             self.store_at(value, to, offset, access);
@@ -120,7 +120,7 @@ impl Graph {
     /// Whether two blocks differ, unless they are too long.
     pub(crate) fn differ_inline(&mut self, a: Value, b: Value, size: u64) -> Option<Value> {
         let (widest, mut any) = (Ty::holding(8 * size.min(8) as u32), None);
-        for (offset, ty) in chunks(Some(size).filter(|&size| size <= MAX_INLINE_BYTES / 4)?, Ty::I64, true) {
+        for (offset, ty) in chunks(Some(size).filter(|&size| size <= 4 * MAX_INLINE_ACCESSES)?, Ty::I64, true) {
             let [x, y] = [a, b].map(|address| self.load_at(ty, address, offset, Access::default()));
             let difference = self.binary(Op::XOR, x, y);
             let difference = self.resize(Op::ZEXT, difference, widest);

@@ -10,7 +10,7 @@ mod transfers;
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use dagr_ir::refill;
-use dagr_machine::{Block, BlockData, Edge, Inst, Opcode, Span, VReg, VRegData};
+use dagr_machine::{Block, BlockData, Edge, Inst, Opcode, Span, Upper, VReg, VRegData};
 
 use self::emit::Item;
 use crate::tables::Properties;
@@ -31,8 +31,8 @@ pub struct Selector {
     outputs: Vec<VReg>,
     /// Leaves that are to be made before a loop: the block, the leaf and its register. Sorted by block.
     hoisted: Vec<(Block, Value, VReg)>,
-    /// For each register, from which bit up it is known to hold zeros.
-    zero_from: Vec<u8>,
+    /// For each register.
+    uppers: Vec<Upper>,
 }
 
 struct Pass<'a> {

@@ -4,7 +4,7 @@
 
 use cranelift_entity::EntityRef;
 use dagr_ir::refill;
-use dagr_machine::{Function, Inst, Isa, Operand, OperandInfo, RegOperand, Span, Traits, VReg};
+use dagr_machine::{Function, Inst, Isa, Operand, OperandInfo, RegOperand, Span, Traits, Upper, VReg};
 
 use super::Selector;
 use crate::Graph;
@@ -16,7 +16,7 @@ impl Selector {
     /// Completes the graph's function.
     pub fn schedule(&mut self, graph: &mut Graph) {
         let (function, isa) = (&mut graph.function, graph.facts.isa);
-        refill(&mut self.zero_from, function.vregs.len(), u8::MAX);
+        refill(&mut self.uppers, function.vregs.len(), Upper { zero_from: u8::MAX, sign_from: u8::MAX });
         for block in function.blocks.keys() {
             let (reversed, start) = (function.blocks[block].insts, function.insts.len());
             let (mut window, mut flags_writer) = (start, usize::MAX);
@@ -40,7 +40,9 @@ impl Selector {
                         self.rename(function, inst, function.insts[twin]);
                         continue;
                     }
-                    if traits.contains(Traits::ZERO_EXTENDS) && self.skip_extension(function, isa, inst) {
+                    if traits.intersects(Traits::ZERO_EXTENDS | Traits::SIGN_EXTENDS)
+                        && self.skip_extension(function, isa, inst)
+                    {
                         continue;
                     }
                 }
@@ -75,7 +77,7 @@ impl Selector {
             if !role.is_def() {
                 *reg = self.resolve(register).into();
             } else if let Some(OperandInfo::Reg(info)) = isa.inst(inst.opcode).operands.get(position) {
-                self.zero_from[register.index()] = info.zero_from;
+                self.uppers[register.index()] = info.upper;
             }
         }
     }
@@ -88,7 +90,7 @@ impl Selector {
         }
     }
 
-    /// Drops an extension of a register that has its zeros already.
+    /// Drops an extension of a register that is extended already.
     fn skip_extension(&mut self, function: &Function, isa: &Isa, inst: Inst) -> bool {
         let (&[to, Operand::Reg(from)], [_, OperandInfo::Reg(info)]) =
             (function.operands_of(inst), isa.inst(inst.opcode).operands)
@@ -96,7 +98,10 @@ impl Selector {
             return false;
         };
         let (Some(to), Some(from)) = (defined(to), from.reg.as_virtual()) else { return false };
-        let is_extended = u16::from(self.zero_from[from.index()]) <= info.bits;
+        let (Upper { zero_from, sign_from }, is_signed) =
+            (self.uppers[from.index()], isa.inst(inst.opcode).traits.contains(Traits::SIGN_EXTENDS));
+        let is_extended =
+            u16::from(if is_signed { sign_from.min(zero_from.saturating_add(1)) } else { zero_from }) <= info.bits;
         if is_extended {
             self.aliases[to.index()] = from.into();
         }

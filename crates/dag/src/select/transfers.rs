@@ -21,10 +21,12 @@ impl Pass<'_> {
             }
             (op, None) => {
                 let target = self.operand_register(self.graph.lists[node.list().end as usize - 1], false);
-                operands.push(match op {
-                    Op::CALL => self.in_own_class(target, Role::Use),
-                    _ => Operand::register(target, Role::Use, Constraint::Fixed(facts.tail_call_register)),
-                });
+                operands.push(
+                    match if op == Op::CALL { facts.call_register } else { Some(facts.tail_call_register) } {
+                        Some(register) => Operand::register(target, Role::Use, Constraint::Fixed(register)),
+                        None => self.in_own_class(target, Role::Use),
+                    },
+                );
                 if op == Op::CALL { facts.call_indirect } else { facts.tail_call_indirect }
             }
         };

@@ -7,7 +7,7 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use crate::Outcome;
-use crate::tools::{Program, compile, dagr, succeed, tests_folder, text};
+use crate::tools::{Program, TARGETS, compile, dagr, succeed, tests_folder, text};
 
 type Check = fn(&Path) -> Outcome;
 
@@ -40,8 +40,9 @@ fn run(path: &Path) -> Outcome {
     let (source, scratch) = (fs::read_to_string(path)?, tempfile::tempdir()?);
     let companions: Vec<_> =
         words(&source, "with").iter().map(|name| tests_folder().join("support").join(name)).collect();
-    for link in [None].into_iter().chain(words(&source, "link").into_iter().map(Some)) {
-        let program = Program { flags: words(&source, "flags"), companions: companions.clone(), link };
+    let links: Vec<_> = [None].into_iter().chain(words(&source, "link").into_iter().map(Some)).collect();
+    for (target, link) in TARGETS.iter().flat_map(|target| links.iter().map(move |&link| (target, link))) {
+        let program = Program { target, flags: words(&source, "flags"), companions: companions.clone(), link };
         if path.extension().is_some_and(|extension| extension == "ll") {
             program.run(path)?;
             continue;
@@ -49,7 +50,12 @@ fn run(path: &Path) -> Outcome {
         for level in ["-O0", "-O2"] {
             let (module, model) =
                 (scratch.path().join("test.ll"), if link == Some("shared") { "-fPIC" } else { "-fPIE" });
-            succeed(Command::new("clang-22").args([level, model, "-S", "-emit-llvm", "-o"]).arg(&module).arg(path))?;
+            succeed(
+                Command::new("clang-22")
+                    .args([level, model, "-target", target.triple, "-S", "-emit-llvm", "-o"])
+                    .arg(&module)
+                    .arg(path),
+            )?;
             program.run(&module)?;
         }
     }

@@ -9,7 +9,10 @@ mod tools;
 
 use std::process::ExitCode;
 
+use dagr_describe::Rule;
 use libtest_mimic::{Arguments, Failed};
+
+use self::tools::TARGETS;
 
 type Outcome<T = ()> = Result<T, Failed>;
 
@@ -21,7 +24,15 @@ fn main() -> ExitCode {
         return conclusion.exit_code();
     }
     let fired = tools::FIRED.lock().expect("no test failed");
-    let unfired: Vec<_> = generated::MODEL.rules.iter().filter(|rule| !fired.contains(&rule.name)).collect();
+    // A generic rule need fire for only one target.
+    let is_fired = |rule: &Rule| {
+        TARGETS.iter().any(|it| {
+            fired.contains(&format!("{} {}", it.name, rule.name))
+                && it.model.rules.iter().any(|own| own.place == rule.place)
+        })
+    };
+    let unfired: Vec<_> =
+        TARGETS.iter().flat_map(|target| &target.model.rules).filter(|rule| !is_fired(rule)).collect();
     unfired.iter().for_each(|rule| eprintln!("{}: error: no test fires {}", rule.place, rule.name));
     if unfired.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -3,12 +3,37 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
+
+use dagr_describe::Model;
 
 use crate::Outcome;
 
-/// The rules that have fired in any test so far.
+/// The rules that have fired in any test so far, each after the name of its target.
 pub static FIRED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+pub struct Target {
+    /// That of its folder.
+    pub name: &'static str,
+    pub triple: &'static str,
+    /// What comes before a program on its command line.
+    runner: &'static [&'static str],
+    pub model: LazyLock<Model>,
+}
+
+pub static TARGETS: [Target; 2] = [
+    Target { name: "x86_64", triple: "x86_64-linux-gnu", runner: &["env"], model: LazyLock::new(|| load("x86_64")) },
+    Target {
+        name: "ppc64",
+        triple: "powerpc64le-linux-gnu",
+        runner: &["qemu-ppc64le", "-cpu", "power8", "-L", "/usr/powerpc64le-linux-gnu"],
+        model: LazyLock::new(|| load("ppc64")),
+    },
+];
+
+fn load(name: &str) -> Model {
+    dagr_prove::load(name).expect("the build has loaded it")
+}
 
 pub fn tests_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests")
@@ -33,15 +58,19 @@ pub fn succeed(command: &mut Command) -> Outcome<Output> {
 
 /// With the checkers on. Notes the rules that fire.
 pub fn compile(input: &Path, flags: &[&str]) -> Outcome<Vec<u8>> {
+    let target =
+        TARGETS.iter().find(|target| flags.iter().any(|flag| flag.ends_with(target.triple))).unwrap_or(&TARGETS[0]);
     let output = succeed(dagr().args(["-verify", "-stats", "-o", "-"]).args(flags).arg(input))?;
     let stats = text(&output.stderr);
-    FIRED.lock()?.extend(stats.lines().filter_map(|line| line.split_whitespace().nth(1)).map(str::to_owned));
+    FIRED.lock()?.extend(
+        stats.lines().filter_map(|line| line.split_whitespace().nth(1)).map(|rule| format!("{} {rule}", target.name)),
+    );
     Ok(output.stdout)
 }
 
 /// A module and what it is linked with.
-#[derive(Default)]
 pub struct Program<'a> {
+    pub target: &'static Target,
     pub flags: Vec<&'a str>,
     /// Sources for GCC.
     pub companions: Vec<PathBuf>,
@@ -56,16 +85,28 @@ impl Program<'_> {
         let (mut others, at) = (Vec::new(), |name: &str| scratch.path().join(name));
         for (index, source) in self.companions.iter().enumerate() {
             others.push(at(&format!("{index}.o")));
-            succeed(Command::new("gcc").args(["-O1", "-w", "-fPIC", "-c"]).arg(source).arg("-o").arg(&others[index]))?;
+            succeed(
+                Command::new(format!("{}-gcc", self.target.triple))
+                    .args(["-O1", "-w", "-fPIC", "-c"])
+                    .arg(source)
+                    .arg("-o")
+                    .arg(&others[index]),
+            )?;
         }
         for (level, (file_type, name)) in
             ["-O0", "-O2"].into_iter().flat_map(|it| [(it, ("obj", "own.o")), (it, ("asm", "own.s"))])
         {
             let model = format!("-relocation-model={}", if self.link == Some("static") { "static" } else { "pic" });
             let (file_type, mut own) = (format!("-filetype={file_type}"), at(name));
-            std::fs::write(&own, compile(module, &[&[level, &file_type, &model], &self.flags[..]].concat())?)?;
+            std::fs::write(
+                &own,
+                compile(
+                    module,
+                    &[&[level, &file_type, &model, "-mtriple", self.target.triple], &self.flags[..]].concat(),
+                )?,
+            )?;
             let link = |output: &str| {
-                let mut command = Command::new("g++");
+                let mut command = Command::new(format!("{}-g++", self.target.triple));
                 command.args(["-Wl,--fatal-warnings", "-Wa,--fatal-warnings", "-o"]).arg(at(output));
                 command
             };
@@ -74,7 +115,7 @@ impl Program<'_> {
                 own = at("libown.so");
             }
             succeed(link("program").args(&others).arg(own).args((self.link == Some("static")).then_some("-static")))?;
-            succeed(&mut Command::new(at("program")))
+            succeed(Command::new(self.target.runner[0]).args(&self.target.runner[1..]).arg(at("program")))
                 .map_err(|error| format!("with {level} {file_type}: {}", error.message().unwrap_or("")))?;
         }
         Ok(())

@@ -3,7 +3,7 @@
 use dagr_formula::{Facet, Prim};
 
 use super::{array, constant_name, flag_set, list};
-use crate::{Field, FieldKind, Inst, Model};
+use crate::{Field, FieldKind, Inst, Model, Ty};
 
 /// Needs `dagr_machine::*` in scope, and the target's `Encoding`, whose methods the descriptions call.
 pub fn isa(model: &Model) -> String {
@@ -54,18 +54,25 @@ fn inst_info(model: &Model, inst: &Inst) -> String {
         .operands
         .iter()
         .filter_map(|operand| Some(format!("({}, {})", inst.position(operand.field), opcode(operand.memory_form?.0))));
-    // An instruction that only extends a register with zeros may be dropped where that is known to be done.
+    // An instruction that only extends a register may be dropped where that is known to be done.
     let terms = model.terms();
-    let only_extends = matches!(inst.outputs[..], [(_, value)] if inst.flags.is_none() && inst.effect.is_none() && {
-        let term = terms.get(value);
-        term.prim == Prim::ZExt
-            && terms.get(term.args[0]).prim == Prim::Input(Facet::Value)
-            && inst.fields.iter().all(|field| matches!(field.kind, FieldKind::Register { class, .. } if model.classes[class].clears.is_some()))
+    let is_general = |field: &Field| matches!(field.kind, FieldKind::Register { class, .. } if model.classes[class].holds.contains(&Ty::Int(8)));
+    let extension = match inst.outputs[..] {
+        [(_, value)] if inst.flags.is_none() && inst.effect.is_none() && inst.fields.iter().all(is_general) => {
+            Some(terms.get(value))
+        }
+        _ => None,
+    };
+    let extension = extension.and_then(|term| match term.prim {
+        Prim::ZExt | Prim::SExt if terms.get(term.args[0]).prim != Prim::Input(Facet::Value) => None,
+        Prim::ZExt => Some("zero_extends"),
+        Prim::SExt => Some("sign_extends"),
+        _ => None,
     });
     format!(
         "InstInfo {{ name: {:?}, traits: {}, operands: &[{}], clobbers: {}, memory_forms: &[{}] }}",
         inst.name,
-        flag_set("Traits", inst.traits.iter().map(String::as_str).chain(only_extends.then_some("zero_extends"))),
+        flag_set("Traits", inst.traits.iter().map(String::as_str).chain(extension)),
         list(operands),
         register_set(&inst.clobbers),
         list(memory_forms),
@@ -85,11 +92,12 @@ fn operand_info(model: &Model, inst: &Inst, index: usize, field: &Field) -> Opti
         _ => format!("Class(Class({class}))"),
     };
     let value = inst.outputs.iter().find(|output| output.0 == index).map(|output| model.terms().get(output.1));
-    let zero_from =
-        value.filter(|term| term.prim == Prim::ZExt).map_or(u8::MAX.into(), |term| model.terms().bits(term.args[0]));
+    let [zero_from, sign_from] = [Prim::ZExt, Prim::SExt].map(|prim| {
+        value.filter(|term| term.prim == prim).map_or(u8::MAX.into(), |term| model.terms().bits(term.args[0]))
+    });
     Some(format!(
         "OperandInfo::Reg(RegInfo {{ role: Role::{role:?}, constraint: Constraint::{constraint}, class: Class({class}), \
-         bits: {bits}, zero_from: {zero_from}, is_base: {} }})",
+         bits: {bits}, upper: Upper {{ zero_from: {zero_from}, sign_from: {sign_from} }}, is_base: {} }})",
         field.allows("slot"),
     ))
 }

@@ -385,6 +385,9 @@ impl Model {
                     Some((index, Some(_), _)) => format!("At::Compound({index})"),
                     Some((index, _, FieldKind::Register { .. })) => format!("At::Register({index})"),
                     Some((index, ..)) => format!("At::Immediate({index})"),
+                    None if let ExprKind::Unary("#", value) = &arg.kind => {
+                        format!("At::Fixed({})", self.evaluator.number(value, scope)?)
+                    }
                     None => self.evaluator.number(arg, scope)?.to_string(),
                 });
             }

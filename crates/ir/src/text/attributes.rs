@@ -81,6 +81,8 @@ impl<'a> Parser<'_, 'a> {
                 | b"elementtype"
                 | b"byref"
                 | b"dead_on_return" => self.skip_arguments()?,
+                // No convention that dagr has gives this a meaning.
+                b"inreg" => {}
                 b"align" => attributes.align = Some(self.alignment()?),
                 b"zeroext" => attributes.flags |= ParamFlags::ZERO_EXTEND,
                 b"signext" => attributes.flags |= ParamFlags::SIGN_EXTEND,

@@ -1,7 +1,7 @@
 //! The System V calling convention, and how code reaches symbols.
 
 use dagr_dag::{Facts, Graph, Op, Part, PartPlace, Parts, Target, Ty, Unnamed, Usage, Value};
-use dagr_ir::{Access, Align, Global, Linkage, ParamFlags, Rmw, TlsModel};
+use dagr_ir::{Access, Align, Global, ParamFlags, Rmw, TlsModel};
 use dagr_machine::{PReg, Reference, RegSet, SlotKind, Symbol, Via};
 
 use super::isa::*;
@@ -32,6 +32,10 @@ static FACTS: Facts = Facts {
     tail_call_indirect: TAIL_CALL_INDIRECT,
     ret: RETURN,
     tail_call_register: R11,
+    call_register: None,
+    jumps_to_any_callee: true,
+    widest_copy: Ty::V128,
+    is_strongly_ordered: true,
     stack_align: 16,
     extended: Ty::I32,
     wide_vectors: features::AVX,
@@ -49,7 +53,7 @@ impl Target for X86_64 {
         &FACTS
     }
 
-    fn place_arguments(&self, parts: &mut [Part]) -> Usage {
+    fn place_arguments(&self, parts: &mut [Part], _: bool) -> Usage {
         // The two words of an `i128` go in registers or on the stack together.
         let (mut usage, mut pair_is_on_stack) = (Usage::default(), false);
         for part in parts {
@@ -84,25 +88,38 @@ impl Target for X86_64 {
         })
     }
 
-    fn finish_variadic_call(&self, graph: &mut Graph, usage: Usage, parts: &mut Parts) {
-        parts.push(Part::in_register(graph.constant(Ty::I32, usage.float_registers.into()), Ty::I32, RAX));
+    /// A variadic callee is told how many vector registers hold arguments.
+    fn finish_call(&self, graph: &mut Graph, usage: Usage, parts: &mut Parts, is_variadic: bool) {
+        if is_variadic {
+            parts.push(Part::in_register(graph.constant(Ty::I32, usage.float_registers.into()), Ty::I32, RAX));
+        }
     }
 
-    fn unnamed_registers(&self, usage: Usage, parts: &mut Parts) {
+    fn add_arrivals(&self, usage: Usage, parts: &mut Parts, takes_unnamed: bool) {
+        if !takes_unnamed {
+            return;
+        }
         let integers = INTEGER_ARGUMENTS[usage.integer_registers as usize..].iter().map(|&it| (Ty::I64, it));
         let floats = FLOAT_ARGUMENTS[usage.float_registers as usize..].iter().map(|&it| (Ty::V128, it));
         parts.extend(integers.chain(floats).map(|(ty, register)| Part::in_register(Value::ENTRY, ty, register)));
     }
 
-    fn save_unnamed(&self, graph: &mut Graph, usage: Usage, parts: &[Part]) -> Unnamed {
-        let saved_registers = graph.function.frame.add_slot(SlotKind::Local, SAVED_ALL, 16);
+    fn save_arrivals(
+        &self,
+        graph: &mut Graph,
+        usage: Usage,
+        _: &mut [Part],
+        parts: &[Part],
+        takes_unnamed: bool,
+    ) -> Option<Unnamed> {
+        let saved_registers = takes_unnamed.then(|| graph.function.frame.add_slot(SlotKind::Local, SAVED_ALL, 16))?;
         let (area, mut offsets) = (graph.slot(saved_registers), first_unnamed(usage));
         for part in parts {
             let offset = &mut offsets[usize::from(!part.ty.is_int())];
             graph.store_at(part.value, area, *offset, Access::default());
             *offset += u64::from(part.ty.bytes());
         }
-        Unnamed { usage, saved_registers }
+        Some(Unnamed { usage, saved_registers })
     }
 
     fn va_start(&self, graph: &mut Graph, unnamed: Unnamed, list: Value) {
@@ -140,21 +157,16 @@ impl Target for X86_64 {
     }
 
     fn address(&self, graph: &mut Graph, symbol: Symbol, global: &Global) -> Value {
-        let (is_local, via) = (is_local(graph, global), |via| Reference::new(symbol, via));
-        let Some(model) = global.tls else {
+        let (is_local, via) = (graph.options.is_local(global), |via| Reference::new(symbol, via));
+        let Some(model) = graph.options.tls_model(global) else {
             return if is_local { graph.symbol(via(Via::Direct)) } else { graph.got(via(Via::Got)) };
         };
-        let allowed = match graph.options.may_be_shared {
-            true => TlsModel::GeneralDynamic,
-            false if is_local || global.is_emitted() => TlsModel::LocalExec,
-            false => TlsModel::InitialExec,
-        };
-        if model.max(allowed) < TlsModel::InitialExec {
+        if model < TlsModel::InitialExec {
             let index = graph.symbol(via(Via::GotThreadIndex));
             return graph.effect(nodes::FIND_THREAD_LOCAL, Ty::POINTER, &[index], Access::default());
         }
         let thread = graph.effect(Op::THREAD_POINTER, Ty::POINTER, &[], Access::default());
-        let (op, offset) = match model.max(allowed) {
+        let (op, offset) = match model {
             TlsModel::LocalExec => (nodes::THREAD_OFFSET, graph.symbol(via(Via::ThreadOffset))),
             _ => (Op::ADD, graph.got(via(Via::GotThreadOffset))),
         };
@@ -169,8 +181,4 @@ impl Target for X86_64 {
 /// Where the first unnamed integer and the first unnamed float are among the saved registers.
 fn first_unnamed(usage: Usage) -> [u64; 2] {
     [8 * u64::from(usage.integer_registers), SAVED_INTEGERS + 16 * u64::from(usage.float_registers)]
-}
-
-fn is_local(graph: &Graph, global: &Global) -> bool {
-    global.is_local() || graph.options.is_static && global.is_emitted() && global.linkage != Linkage::ExternWeak
 }

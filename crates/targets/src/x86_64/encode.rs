@@ -115,11 +115,6 @@ impl Encoding {
     }
 }
 
-fn index(at: At) -> usize {
-    let (At::Register(index) | At::Immediate(index) | At::Compound(index)) = at;
-    index.into()
-}
-
 /// A register's number within its class, or an immediate.
 #[inline]
 fn number(operand: Operand) -> i64 {
@@ -190,7 +185,7 @@ impl Encoding {
         if let Some(At::Compound(_)) = reg {
             (opcode, reg, rm) = (opcode | 2, rm, reg);
         }
-        let value = |at: Option<At>| at.map_or(0, |at| number(operands[index(at)]));
+        let value = |at: Option<At>| at.map_or(0, |at| number(operands[at.index()]));
         let imm = value(self.imm);
         if self.for_byte != 0 && (-128..128).contains(&imm) {
             (opcode, imm_bytes) = (self.for_byte.into(), 1);
@@ -253,7 +248,7 @@ impl Encoder for X86_64 {
             return;
         }
         match encoding.special {
-            Special::SkippedIf(condition) => code.bytes.extend([0x70 + number(operands[index(condition)]) as u8, 0]),
+            Special::SkippedIf(condition) => code.bytes.extend([0x70 + number(operands[condition.index()]) as u8, 0]),
             Special::ThreadBase => code.bytes.push(0x64),
             _ if encoding.before != 0 => push_big_endian(&mut code.bytes, encoding.before.into()),
             _ => {}
@@ -262,7 +257,7 @@ impl Encoder for X86_64 {
         match encoding.special {
             Special::None => {}
             Special::Relative(at) => {
-                let Operand::Symbol(to) = operands[index(at)] else { unreachable!("a call goes to a symbol") };
+                let Operand::Symbol(to) = operands[at.index()] else { unreachable!("a call goes to a symbol") };
                 relocate(code, to, 0);
             }
             Special::SkippedIf(_) => code.bytes[start + 1] = (code.bytes.len() - start - 2) as u8,

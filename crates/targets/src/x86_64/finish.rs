@@ -3,8 +3,9 @@
 use dagr_machine::{Edge, Function, Inst, Layout, Opcode, Operand, Slot, Span, Traits, Unwind};
 use smallvec::SmallVec;
 
-use super::frame::{Pointers, Shape, Writer, used};
+use super::frame::{Pointers, Shape};
 use super::isa::*;
+use crate::writer::{Writer, used};
 
 /// What later instructions need of the flags, from the least to the most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,10 +2,11 @@
 //!
 //! From the top: the return address, the saved registers, padding, locals and spills, and the arguments of calls.
 
-use dagr_machine::{Frame, Function, Opcode, Operand, PReg, RegSet, Role, Slot, SlotKind, Unwind};
+use dagr_machine::{Frame, Opcode, Operand, PReg, RegSet, Slot, SlotKind, Unwind};
 use smallvec::SmallVec;
 
 use super::isa::*;
+use crate::writer::{Writer, def, used};
 
 pub(super) const DWARF_RETURN_ADDRESS: u16 = 16;
 const STACK_ALIGN: u32 = 16;
@@ -27,11 +28,9 @@ pub(super) struct Pointers {
 
 impl Pointers {
     pub fn of(frame: &Frame) -> Self {
-        let strictest = frame.slots.values().map(|slot| slot.align).filter(|&align| align > STACK_ALIGN).max();
-        let realignment = strictest.max(frame.forced_align.map(|align| align.max(STACK_ALIGN)));
-        let is_wanted = frame.keeps_frame_pointer || frame.keeps_frame_pointer_for_calls && frame.makes_calls;
+        let realignment = frame.realignment(STACK_ALIGN);
         Self {
-            has_frame_pointer: is_wanted || frame.is_dynamic || realignment.is_some(),
+            has_frame_pointer: frame.wants_frame_pointer() || realignment.is_some(),
             realignment,
             has_base_pointer: frame.is_dynamic && realignment.is_some(),
         }
@@ -52,27 +51,8 @@ pub(super) struct Shape {
     adjustment: i64,
 }
 
-pub(super) fn def(register: PReg) -> Operand {
-    Operand::physical(register, Role::Def)
-}
-
-pub(super) fn used(register: PReg) -> Operand {
-    Operand::physical(register, Role::Use)
-}
-
-/// Appends instructions to a function.
-pub(super) struct Writer<'a> {
-    pub function: &'a mut Function,
-    pub origin: u32,
-}
-
 impl Writer<'_> {
-    pub fn emit(&mut self, opcode: Opcode, operands: &[Operand]) {
-        let inst = self.function.make(opcode, operands, self.origin);
-        self.function.insts.push(inst);
-    }
-
-    pub fn lea(&mut self, to: PReg, base: PReg, offset: i64) {
+    pub(super) fn lea(&mut self, to: PReg, base: PReg, offset: i64) {
         match offset {
             0 => self.emit(MOVE_I64, &[def(to), used(base)]),
             _ => self.emit(LEA_I64, &[def(to), used(base), Operand::None, Operand::Imm(0), Operand::Imm(offset)]),
@@ -81,11 +61,6 @@ impl Writer<'_> {
 
     fn on_stack_pointer(&mut self, opcode: Opcode, value: i64) {
         self.emit(opcode, &[def(RSP), used(RSP), Operand::Imm(value)]);
-    }
-
-    pub fn unwind(&mut self, change: Unwind) {
-        self.function.unwind.push(change);
-        self.emit(Opcode::UNWIND, &[Operand::Imm(self.function.unwind.len() as i64 - 1)]);
     }
 }
 

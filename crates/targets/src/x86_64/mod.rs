@@ -9,7 +9,7 @@ mod print;
 
 use dagr_emit::{Architecture, Format, elf};
 use dagr_ir::DataLayout;
-use dagr_machine::{Assembler, Code, Features, Function, Layout, Operand, RegSet, Unwind};
+use dagr_machine::{Assembler, Code, Features, Function, Layout, RegSet, Unwind};
 
 use crate::Backend;
 
@@ -33,10 +33,13 @@ pub struct X86_64;
 
 static FORMAT: Format = Format {
     architecture: Architecture::X86_64,
+    elf_flags: 0,
+    preamble: "",
     function_align: 16,
+    min_function_align: 1,
     code_fill: 0xcc,
-    absolute: [elf::R_X86_64_8, elf::R_X86_64_16, elf::R_X86_64_32, elf::R_X86_64_64],
-    relative: [elf::R_X86_64_PC8, elf::R_X86_64_PC16, elf::R_X86_64_PC32, elf::R_X86_64_PC64],
+    absolute: [Some(elf::R_X86_64_8), Some(elf::R_X86_64_16), Some(elf::R_X86_64_32), Some(elf::R_X86_64_64)],
+    relative: [Some(elf::R_X86_64_PC8), Some(elf::R_X86_64_PC16), Some(elf::R_X86_64_PC32), Some(elf::R_X86_64_PC64)],
     return_address: frame::DWARF_RETURN_ADDRESS,
     initial_unwind: &[
         Unwind::Frame { register: frame::dwarf_number(isa::RSP), offset: 8 },
@@ -71,11 +74,7 @@ impl Backend for X86_64 {
         if optimize {
             finish::branch_to_callees(function);
         }
-        layout.run(function, &isa::ISA, optimize, |branch| {
-            if let Operand::Imm(code) = &mut branch[1] {
-                *code ^= 1;
-            }
-        });
+        layout.run(function, &isa::ISA, optimize);
         finish::run(function, layout, optimize)
     }
 

@@ -16,25 +16,14 @@ pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mu
         (BRANCH_ON_EQUAL, _) => "jne {0}\njp {0}",
         _ => ASSEMBLY[usize::from(opcode.0)],
     };
-    for mut line in template.lines() {
-        out.push('\t');
-        while let Some((before, (placeholder, after))) =
-            line.split_once('{').and_then(|(a, b)| Some((a, b.split_once('}')?)))
-        {
-            let digits = placeholder.trim_start_matches(['m', 'c']);
-            let index: usize = digits.parse().expect("the generator numbers operands");
-            out.push_str(before);
-            match (placeholder.as_bytes()[0], operands[index], ISA.inst(opcode).operands.get(index)) {
-                (b'm', ..) => address(&operands[index..], names, out)?,
-                (b'c', Operand::Imm(code), _) => out.push_str(CONDITIONS[code as usize]),
-                (_, operand, Some(OperandInfo::Reg(info))) => self::operand(operand, info.bits, names, out)?,
-                (_, operand, _) => self::operand(operand, 64, names, out)?,
-            }
-            line = after;
+    crate::template::fill(template, out, |compound, index, out| {
+        match (compound, operands[index], ISA.inst(opcode).operands.get(index)) {
+            (Some('m'), ..) => address(&operands[index..], names, out),
+            (Some(_), Operand::Imm(code), _) => out.write_str(CONDITIONS[code as usize]),
+            (_, it, Some(OperandInfo::Reg(info))) => operand(it, info.bits, names, out),
+            (_, it, _) => operand(it, 64, names, out),
         }
-        writeln!(out, "{line}")?;
-    }
-    Ok(())
+    })
 }
 
 fn operand(operand: Operand, bits: u16, names: &Names, out: &mut String) -> Result {

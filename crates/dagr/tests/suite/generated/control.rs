@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::{BUFFER_BYTES, Checks, Code, noise};
+use super::{BUFFER_BYTES, Checks, Code, Target, noise};
 
 const TYPES: [&str; 7] = ["i8", "i16", "i32", "i32", "i64", "i64", "double"];
 
@@ -14,7 +14,7 @@ struct Generator<'a> {
     block: String,
 }
 
-pub fn generate(rng: &mut Rng) -> Checks {
+pub fn generate(rng: &mut Rng, _: &Target) -> Checks {
     let mut checks = Checks::default();
     for _ in 0..150 {
         let count = rng.usize(2..48);

@@ -4,7 +4,7 @@ use dagr_prove::interesting;
 use fastrand::Rng;
 use num_bigint::{BigInt, Sign};
 
-use super::{Checks, Code, noise};
+use super::{Checks, Code, Target, noise};
 
 /// Each operand is read as this many bits and cut, so that there is garbage above it.
 const SLOT_BITS: u32 = 256;
@@ -14,7 +14,7 @@ const OPERATIONS: &str = "add sub mul udiv sdiv urem srem and or xor shl lshr as
     smin smax umin umax uadd.sat sadd.sat usub.sat ssub.sat ushl.sat sshl.sat fshl fshr abs ctlz cttz ctpop bswap bitreverse \
     uadd.with.overflow sadd.with.overflow usub.with.overflow ssub.with.overflow umul.with.overflow smul.with.overflow sext";
 
-pub fn generate(rng: &mut Rng) -> Checks {
+pub fn generate(rng: &mut Rng, _: &Target) -> Checks {
     let mut checks = Checks::default();
     for (bits, operation) in WIDTHS.into_iter().flat_map(|bits| OPERATIONS.split_whitespace().map(move |it| (bits, it)))
     {

@@ -7,10 +7,8 @@ mod integers;
 mod rules;
 
 use std::fmt::Write;
-use std::sync::LazyLock;
 
 use dagr_dag::{Builder, Graph};
-use dagr_describe::Model;
 use dagr_ir::text::{Outline, Reader};
 use dagr_ir::{Body, Cfg, GlobalId, Module, Verifier};
 use dagr_prepare::{Preparer, Settings};
@@ -19,29 +17,28 @@ use fastrand::Rng;
 use libtest_mimic::Trial;
 
 use crate::Outcome;
-use crate::tools::{Program, tests_folder};
-
-pub static MODEL: LazyLock<Model> = LazyLock::new(|| dagr_prove::load("x86_64").expect("the build has loaded it"));
+use crate::tools::{Program, TARGETS, Target, tests_folder};
 
 /// As in `tests/support/checks.c`.
 const BUFFER_BYTES: usize = 160;
 type Buffer = [u8; BUFFER_BYTES];
-type Generator = fn(&mut Rng) -> Checks;
+type Generator = fn(&mut Rng, &Target) -> Checks;
 
 pub fn trials() -> Vec<Trial> {
-    let trial = |name: &str, seed: u64, generate: Generator| {
-        Trial::test(format!("generated/{name}/{seed}"), move || generate(&mut Rng::with_seed(seed)).run())
-    };
     let families: [(_, _, Generator); 3] =
-        [("rules", 2, rules::generate), ("integers", 2, integers::generate), ("control", 3, control::generate)];
-    families
-        .into_iter()
-        .flat_map(|(name, seeds, generate)| (0..seeds).map(move |seed| trial(name, seed, generate)))
-        .collect()
+        [("rules", 2, rules::generate), ("integers", 1, integers::generate), ("control", 2, control::generate)];
+    let mut trials = Vec::new();
+    for (name, seeds, generate) in families {
+        for (target, seed) in TARGETS.iter().flat_map(|target| (0..seeds).map(move |seed| (target, seed))) {
+            let run = move || generate(&mut Rng::with_seed(seed), target).run(target);
+            trials.push(Trial::test(format!("generated/{name}/{}/{seed}", target.name), run));
+        }
+    }
+    trials
 }
 
 pub fn large_module() -> String {
-    control::generate(&mut Rng::with_seed(0)).module()
+    control::generate(&mut Rng::with_seed(0), &TARGETS[0]).module()
 }
 
 /// One function's instructions.
@@ -108,7 +105,7 @@ impl Code {
         let declarations: std::collections::BTreeSet<_> = self.declarations.iter().map(String::as_str).collect();
         let (text, target) = (
             self.definition("f") + &String::from_iter(declarations),
-            dagr_targets::find("x86_64").expect("it is known"),
+            dagr_targets::find(TARGETS[0].triple).expect("it is known"),
         );
         let (mut graph, mut body, mut cfg, mut preparer) =
             (Graph::new(target), Body::default(), Cfg::default(), Preparer::default());
@@ -128,7 +125,7 @@ impl Code {
         };
         build().unwrap_or_else(|error| panic!("{}\n{text}", error.message()));
         let run = |input: Buffer| {
-            let mut interpreter = Interpreter::new(&MODEL, &graph, input.to_vec());
+            let mut interpreter = Interpreter::new(&TARGETS[0].model, &graph, input.to_vec());
             match interpreter.run(&[0]) {
                 Ok(_) => Some((input, *interpreter.memory.first_chunk()?)),
                 Err(Stop::Undefined) => None,
@@ -174,12 +171,17 @@ impl Checks {
     }
 
     /// The module is kept for a look if it fails.
-    fn run(&self) -> Outcome {
+    fn run(&self, target: &'static Target) -> Outcome {
         assert!(self.rows.len() >= self.functions, "most runs should be defined");
         let mut file = tempfile::Builder::new().prefix("dagr-generated-").suffix(".ll").tempfile()?;
         std::fs::write(&file, self.module())?;
-        let outcome = Program { companions: vec![tests_folder().join("support/checks.c")], ..Program::default() }
-            .run(file.path());
+        let outcome = Program {
+            target,
+            companions: vec![tests_folder().join("support/checks.c")],
+            flags: Vec::new(),
+            link: None,
+        }
+        .run(file.path());
         file.disable_cleanup(outcome.is_err());
         outcome.map_err(|error| format!("{}\nin {}", error.message().unwrap_or(""), file.path().display()).into())
     }

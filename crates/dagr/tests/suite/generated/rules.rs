@@ -1,11 +1,11 @@
 //! A function for each case of each rule, written from its pattern, with constants that satisfy its guard.
 
-use dagr_describe::{Case, FLAGS, NodePattern, Pattern, Ty};
+use dagr_describe::{Case, FLAGS, Model, NodePattern, Pattern, Ty};
 use dagr_formula::{Facet, evaluate, mask, signed};
 use dagr_prove::interesting;
 use fastrand::Rng;
 
-use super::{Checks, Code, MODEL, noise, put};
+use super::{Checks, Code, Target, noise, put};
 
 /// Variables are 16 bytes apart from the start of the buffer. The result, and then what addresses point at, follow.
 const RESULT: usize = 80;
@@ -21,15 +21,19 @@ struct Choice {
     signs: u32,
 }
 
-pub fn generate(rng: &mut Rng) -> Checks {
+pub fn generate(rng: &mut Rng, target: &Target) -> Checks {
+    let model = &*target.model;
     let (mut checks, host_has_all) =
         (Checks::default(), is_x86_feature_detected!("fma") && is_x86_feature_detected!("bmi1"));
-    for case in MODEL.rules.iter().flat_map(|rule| &rule.cases) {
-        let Some((choices, demanded)) = (0..5000).find_map(|attempt| choose(rng, case, attempt)) else { continue };
-        let mut writer = Writer { code: Code::default(), case, choices, values: vec![None; case.variables.len()] };
+    for case in model.rules.iter().flat_map(|rule| &rule.cases) {
+        let Some((choices, demanded)) = (0..5000).find_map(|attempt| choose(rng, model, case, attempt)) else {
+            continue;
+        };
+        let mut writer =
+            Writer { model, code: Code::default(), case, choices, values: vec![None; case.variables.len()] };
         let Some(result) = writer.pattern(&case.pattern, false) else { continue };
         writer.consume(&result, demanded, rng.bool());
-        let needs_features = case.features(&MODEL) != 0;
+        let needs_features = case.features(model) != 0;
         writer.code.attributes = if needs_features { ALL_FEATURES } else { "" };
         let input = |_| {
             let (mut buffer, mut last) = (noise(rng), 0);
@@ -53,7 +57,7 @@ pub fn generate(rng: &mut Rng) -> Checks {
 }
 
 /// At first nothing is known of variables and every bit is demanded, since that is enough for most guards.
-fn choose(rng: &mut Rng, case: &Case, attempt: u32) -> Option<(Vec<Choice>, u128)> {
+fn choose(rng: &mut Rng, model: &Model, case: &Case, attempt: u32) -> Option<(Vec<Choice>, u128)> {
     let mut choice = |variable: &dagr_describe::Variable| {
         let (bits, value) = (variable.ty.bits(), interesting(rng, variable.ty.bits()));
         match rng.u8(..5) {
@@ -76,14 +80,14 @@ fn choose(rng: &mut Rng, case: &Case, attempt: u32) -> Option<(Vec<Choice>, u128
     let mut shifts_fit = true;
     case.pattern.walk(&mut |pattern| {
         if let Pattern::Node(NodePattern { form, args, .. }) = pattern
-            && matches!(&MODEL.node_of(*form).name[..], "shl" | "lshr" | "ashr")
+            && matches!(&model.node_of(*form).name[..], "shl" | "lshr" | "ashr")
             && let Pattern::Node(NodePattern { binds: Some(amount), args, .. }) = &args[1]
         {
             shifts_fit &= !args.is_empty()
-                || (1..MODEL.forms[*form].result.bits().into()).contains(&choices[*amount as usize].ones);
+                || (1..model.forms[*form].result.bits().into()).contains(&choices[*amount as usize].ones);
         }
     });
-    (shifts_fit && evaluate(MODEL.terms().table(), case.guard, &mut inputs) != 0).then_some((choices, demanded))
+    (shifts_fit && evaluate(model.terms().table(), case.guard, &mut inputs) != 0).then_some((choices, demanded))
 }
 
 fn spell(ty: Ty) -> String {
@@ -103,6 +107,7 @@ fn literal(ty: Ty, bits: u128) -> String {
 
 struct Writer<'a> {
     code: Code,
+    model: &'a Model,
     case: &'a Case,
     choices: Vec<Choice>,
     values: Vec<Option<String>>,
@@ -116,7 +121,7 @@ impl Writer<'_> {
             Pattern::Node(ref node) if !is_address => node,
             Pattern::Node(_) => return None,
         };
-        let (form, declared) = (&MODEL.forms[node.form], MODEL.node_of(node.form));
+        let (form, declared) = (&self.model.forms[node.form], self.model.node_of(node.form));
         let value = if declared.name == "const" {
             literal(form.result, node.literal.map(u128::from).or(node.binds.map(|it| self.choices[it as usize].ones))?)
         } else {
@@ -160,7 +165,8 @@ impl Writer<'_> {
     }
 
     fn node(&mut self, node: &NodePattern, args: &[String]) -> Option<String> {
-        let (form, name, code) = (&MODEL.forms[node.form], &MODEL.node_of(node.form).name[..], &mut self.code);
+        let (form, name, code) =
+            (&self.model.forms[node.form], &self.model.node_of(node.form).name[..], &mut self.code);
         let flags = String::from_iter(
             FLAGS.iter().enumerate().filter(|(bit, _)| node.flags >> bit & 1 != 0).map(|it| format!(" {}", it.1)),
         );

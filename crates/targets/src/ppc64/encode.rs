@@ -1,0 +1,223 @@
+//! Turns instructions into words: the same words that GNU `as` makes of their assembly.
+
+use dagr_emit::elf;
+use dagr_machine::{At, Code, Encoder, Library, Opcode, Operand, Reference, Relocation, Symbol, Via};
+
+use super::Ppc64;
+use super::isa::{ENCODINGS, ISEL};
+
+const NOP: u32 = 0x6000_0000;
+/// In `st_other`: the local entry point is two instructions after the global one.
+const LOCAL_ENTRY_AT_8: u8 = 3 << 5;
+
+/// What the `encode` clause of a description builds. Each form adds a word, and the other methods change the last.
+#[derive(Clone, Copy)]
+pub struct Encoding {
+    words: [u32; 6],
+    /// Each with the index of its word.
+    fields: [(u8, Field); 12],
+    word_count: u8,
+    field_count: u8,
+}
+
+#[derive(Clone, Copy)]
+enum Field {
+    /// Five bits, at a shift.
+    Small(At, u8),
+    Immediate(At),
+    /// Six bits: five at a shift, and the highest at another.
+    Split(At, u8, u8),
+    /// With the extended opcode of the indexed form.
+    Address(At, u16),
+    Condition(At),
+    Relocated(u8, At),
+    CallsLibrary,
+    GlobalEntry,
+}
+
+impl Encoding {
+    pub(super) const NONE: Self =
+        Self { words: [0; 6], fields: [(0, Field::GlobalEntry); 12], word_count: 0, field_count: 0 };
+
+    pub(super) const fn word(mut self, bits: u32) -> Self {
+        self.words[self.word_count as usize] = bits;
+        Self { word_count: self.word_count + 1, ..self }
+    }
+
+    const fn set(mut self, bits: u32) -> Self {
+        self.words[self.word_count as usize - 1] |= bits;
+        self
+    }
+
+    const fn field(mut self, field: Field) -> Self {
+        self.fields[self.field_count as usize] = (self.word_count - 1, field);
+        Self { field_count: self.field_count + 1, ..self }
+    }
+
+    const fn small(self, at: At, shift: u8) -> Self {
+        if let At::Fixed(value) = at { self.set((value as u32) << shift) } else { self.field(Field::Small(at, shift)) }
+    }
+
+    const fn start(self, opcode: u32, first: At, second: At) -> Self {
+        self.word(opcode << 26).small(first, 21).small(second, 16)
+    }
+
+    pub(super) const fn d(self, opcode: u32, first: At, second: At, immediate: At) -> Self {
+        self.start(opcode, first, second).field(Field::Immediate(immediate))
+    }
+
+    pub(super) const fn x(self, opcode: u32, extended: u32, first: At, second: At, third: At) -> Self {
+        self.start(opcode, first, second).small(third, 11).set(extended << 1)
+    }
+
+    pub(super) const fn a(self, opcode: u32, extended: u32, first: At, second: At, third: At, fourth: At) -> Self {
+        self.x(opcode, extended, first, second, third).small(fourth, 6)
+    }
+
+    pub(super) const fn m(self, opcode: u32, source: At, target: At, amount: At, first: At, last: At) -> Self {
+        self.a(opcode, 0, source, target, amount, first).small(last, 1)
+    }
+
+    pub(super) const fn md(self, extended: u32, source: At, target: At, amount: At, edge: At) -> Self {
+        self.start(30, source, target)
+            .field(Field::Split(amount, 11, 1))
+            .field(Field::Split(edge, 6, 5))
+            .set(extended << 2)
+    }
+
+    pub(super) const fn xs(self, extended: u32, source: At, target: At, amount: At) -> Self {
+        self.start(31, source, target).field(Field::Split(amount, 11, 1)).set(extended << 2)
+    }
+
+    /// The displaced form, with what its offset's two low bits must be, or the indexed form.
+    pub(super) const fn memory(self, opcode: u32, low_bits: u32, indexed: u16, register: At, address: At) -> Self {
+        self.word(opcode << 26 | low_bits).small(register, 21).field(Field::Address(address, indexed))
+    }
+
+    /// An addition or a logical operation into r0. The two kinds keep their results in different fields.
+    pub(super) const fn into_scratch(self, extended: u32, a: At, b: At) -> Self {
+        if extended == 266 {
+            self.x(31, extended, At::Fixed(0), a, b)
+        } else {
+            self.x(31, extended, a, At::Fixed(0), b)
+        }
+    }
+
+    pub(super) const fn skip_if(self, condition: At) -> Self {
+        self.word(16 << 26 | 8).field(Field::Condition(condition))
+    }
+
+    /// The lowest bit, which makes a record form, or names a vector register.
+    pub(super) const fn record(self) -> Self {
+        self.set(1)
+    }
+
+    pub(super) const fn relocated(self, kind: u8, symbol: At) -> Self {
+        self.field(Field::Relocated(kind, symbol))
+    }
+
+    pub(super) const fn calls_library(self) -> Self {
+        self.field(Field::CallsLibrary)
+    }
+
+    pub(super) const fn global_entry(self) -> Self {
+        self.field(Field::GlobalEntry)
+    }
+
+    /// What the offset of its address must be a multiple of. `None` if it has only an indexed form.
+    pub(super) fn offset_unit(&self) -> Option<i64> {
+        match self.words[0] >> 26 {
+            0 => None,
+            58.. => Some(4),
+            _ => Some(1),
+        }
+    }
+}
+
+/// A register's number within its class, or an immediate.
+fn number(operand: Operand) -> u32 {
+    match operand {
+        Operand::Imm(value) => value as u32,
+        _ => operand.as_physical().map_or(0, |register| u32::from(register.0 & 31)),
+    }
+}
+
+/// The fields of a conditional branch that say which bit it tests, and for what.
+pub(super) fn branch_fields(code: u32) -> (u32, u32) {
+    (if code & 1 == 0 { 12 } else { 4 }, code >> 1)
+}
+
+/// `isel` can only test for a bit that is set. Its condition becomes that bit's number.
+pub(super) fn isel_operands(operands: &[Operand]) -> [Operand; 4] {
+    let code = number(operands[3]) as usize;
+    [operands[0], operands[1 + code % 2], operands[2 - code % 2], Operand::Imm(code as i64 / 2)]
+}
+
+fn conditional(code: u32, distance: i64) -> u32 {
+    let (sense, bit) = branch_fields(code);
+    16 << 26 | sense << 21 | bit << 16 | distance as u32 & 0xfffc
+}
+
+impl Encoder for Ppc64 {
+    const LOOP_ALIGN: u32 = 16;
+
+    fn encode(opcode: Opcode, operands: &[Operand], code: &mut Code) {
+        let (encoding, start) = (&ENCODINGS[usize::from(opcode.0)], code.bytes.len() as u32);
+        let (mut words, operands) = (encoding.words, if opcode == ISEL { &isel_operands(operands) } else { operands });
+        let from = |at: At| &operands[at.index()..];
+        let value = |at: At| if let At::Fixed(value) = at { value as u32 } else { number(from(at)[0]) };
+        let library = |name, offset| Reference { symbol: Symbol::Library(name), offset, via: Via::Direct };
+        for &(index, field) in &encoding.fields[..encoding.field_count.into()] {
+            let (word, here) = (&mut words[usize::from(index)], start + 4 * u32::from(index));
+            let mut relocate =
+                |offset, kind: u32, to| code.relocations.push(Relocation { offset, kind: kind as u16, to });
+            match field {
+                Field::Small(at, shift) => *word |= value(at) << shift,
+                Field::Immediate(at) => *word |= value(at) & 0xffff,
+                Field::Split(at, shift, top) => *word |= (value(at) & 31) << shift | value(at) >> 5 << top,
+                Field::Address(at, indexed) => {
+                    *word |= value(at) << 16;
+                    match from(at)[1] {
+                        Operand::None => *word |= number(from(at)[2]) & 0xffff,
+                        index => *word = 31 << 26 | *word & 0x03ff_0000 | number(index) << 11 | u32::from(indexed) << 1,
+                    }
+                }
+                Field::Condition(at) => *word = conditional(value(at), 8),
+                Field::Relocated(kind, at) => {
+                    let Operand::Symbol(to) = from(at)[0] else { unreachable!("it is a symbol") };
+                    relocate(here, kind.into(), to);
+                }
+                Field::CallsLibrary => {
+                    relocate(here, elf::R_PPC64_REL24, library(const { Library::named("__tls_get_addr") }, 0))
+                }
+                Field::GlobalEntry => {
+                    let toc = const { Library::named(".TOC.") };
+                    relocate(start, elf::R_PPC64_REL16_HA, library(toc, 0));
+                    relocate(start + 4, elf::R_PPC64_REL16_LO, library(toc, 4));
+                    code.symbol_flags = LOCAL_ENTRY_AT_8;
+                }
+            }
+        }
+        words[..encoding.word_count.into()].iter().for_each(|word| code.bytes.extend_from_slice(&word.to_le_bytes()));
+    }
+
+    fn branch_size(opcode: Opcode, distance: i64) -> u32 {
+        assert!((-0x200_0000..0x1ff_fffc).contains(&distance), "no jump spans 32 MiB");
+        if opcode == Opcode::JUMP || i16::try_from(distance).is_ok() { 4 } else { 8 }
+    }
+
+    /// A long conditional branch skips a jump on the opposite condition.
+    fn encode_branch(opcode: Opcode, operands: &[Operand], size: u32, distance: i64, bytes: &mut Vec<u8>) {
+        let jump = |distance: i64| 18 << 26 | distance as u32 & 0x03ff_fffc;
+        let words = match (opcode, size) {
+            (Opcode::JUMP, _) => [jump(distance), 0],
+            (_, 4) => [conditional(number(operands[1]), distance), 0],
+            _ => [conditional(number(operands[1]) ^ 1, 8), jump(distance - 4)],
+        };
+        bytes.extend(words.into_iter().flat_map(u32::to_le_bytes).take(size as usize));
+    }
+
+    fn pad(length: u32, bytes: &mut Vec<u8>) {
+        (0..length / 4).for_each(|_| bytes.extend(NOP.to_le_bytes()));
+    }
+}

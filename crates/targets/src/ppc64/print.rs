@@ -1,0 +1,47 @@
+//! Prints instructions. A register is its bare number.
+
+use std::fmt::{Result, Write};
+
+use dagr_emit::Names;
+use dagr_machine::{Opcode, Operand, Symbol};
+
+use super::encode::{branch_fields, isel_operands};
+use super::isa::{ASSEMBLY, BRANCH, GLOBAL_ENTRY, ISEL};
+use crate::template;
+
+pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mut String) -> Result {
+    let operands = if opcode == ISEL { &isel_operands(operands) } else { operands };
+    let mut text = if opcode == Opcode::JUMP { "b {0}" } else { ASSEMBLY[usize::from(opcode.0)] }.to_owned();
+    if text.contains("{m") && operands[2] != Operand::None {
+        text = text.replacen(' ', "x ", 1);
+    }
+    if let (BRANCH, true, &[target, Operand::Imm(code)]) = (opcode, names.has_long_branches, operands) {
+        // The assembler does not lengthen a branch.
+        let (sense, bit) = branch_fields(code as u32 ^ 1);
+        writeln!(out, "\tbc {sense}, {bit}, .+8")?;
+        return inst(Opcode::JUMP, &[target], names, out);
+    }
+    template::fill(&text, out, |compound, index, out| match (compound, &operands[index..]) {
+        (Some('m'), &[base, Operand::None, Operand::Imm(offset), ..]) => write!(out, "{offset}({})", number(base)),
+        (Some('m'), &[base, index, ..]) => write!(out, "{}, {}", number(base), number(index)),
+        (Some(_), &[Operand::Imm(code), ..]) if opcode != ISEL => {
+            let (sense, bit) = branch_fields(code as u32);
+            write!(out, "{sense}, {bit}")
+        }
+        (_, &[Operand::Block(block), ..]) => write!(out, "{}", names.block(block)),
+        (_, &[Operand::Symbol(to), ..]) if to.offset != 0 => write!(out, "{}{:+}", names.symbol(to.symbol), to.offset),
+        (_, &[Operand::Symbol(to), ..]) => write!(out, "{}", names.symbol(to.symbol)),
+        (_, rest) => write!(out, "{}", number(rest[0])),
+    })?;
+    if opcode == GLOBAL_ENTRY {
+        writeln!(out, "\t.localentry {}, 8", names.symbol(Symbol::Global(names.function.as_u32())))?;
+    }
+    Ok(())
+}
+
+fn number(operand: Operand) -> i64 {
+    match operand {
+        Operand::Imm(value) => value,
+        _ => (operand.as_physical().expect("it has been lowered").0 & 31).into(),
+    }
+}

@@ -1,0 +1,28 @@
+//! Appends instructions on physical registers to a function, as a target finishes it.
+
+use dagr_machine::{Function, Opcode, Operand, PReg, Role, Unwind};
+
+pub(crate) fn def(register: PReg) -> Operand {
+    Operand::physical(register, Role::Def)
+}
+
+pub(crate) fn used(register: PReg) -> Operand {
+    Operand::physical(register, Role::Use)
+}
+
+pub(crate) struct Writer<'a> {
+    pub function: &'a mut Function,
+    pub origin: u32,
+}
+
+impl Writer<'_> {
+    pub fn emit(&mut self, opcode: Opcode, operands: &[Operand]) {
+        let inst = self.function.make(opcode, operands, self.origin);
+        self.function.insts.push(inst);
+    }
+
+    pub fn unwind(&mut self, change: Unwind) {
+        self.function.unwind.push(change);
+        self.emit(Opcode::UNWIND, &[Operand::Imm(self.function.unwind.len() as i64 - 1)]);
+    }
+}
