@@ -1,0 +1,28 @@
+/* Reads pairs of an instruction and a state from `before`, runs each, and writes the states to `after`. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+struct {
+    unsigned __int128 registers[REGISTERS], flags;
+    unsigned char memory[32];
+} state;
+unsigned char *code;
+
+/* Loads the state into the processor, calls the code, and saves the state. */
+void run(void *state, void *code);
+
+int main(void) {
+    FILE *before = fopen("before", "rb"), *after = fopen("after", "wb");
+    unsigned char *memory = mmap((void *)0x30000000, 0x20000, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    if (!before || !after || memory == MAP_FAILED) return 1;
+    code = memory + 0x10000;
+    while (fread(code, 32, 1, before) && fread(&state, sizeof state, 1, before)) {
+        memcpy(memory, state.memory, sizeof state.memory);
+        __builtin___clear_cache((char *)code, (char *)code + 32);
+        run(&state, code);
+        memcpy(state.memory, memory, sizeof state.memory);
+        fwrite(&state, sizeof state, 1, after);
+    }
+    return fclose(after);
+}
