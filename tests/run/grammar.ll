@@ -16,6 +16,7 @@ declare i32 @llvm.vector.reduce.add.v3i32(<3 x i32>)
 declare i8 @llvm.scmp.i8.i32(i32, i32)
 declare ptr @llvm.ptrmask.p0.i64(ptr, i64)
 declare ptr @llvm.thread.pointer.p0()
+declare void @llvm.x86.sse2.pause()
 
 /* A comment { that opens a brace. */
 define internal void @expect(i64 %found, i64 %wanted, i32 %status) {
@@ -98,6 +99,7 @@ define i32 @main() #0 {
   %order = call i8 @llvm.scmp.i8.i32(i32 -5, i32 %total)
   %7 = sext i8 %order to i64
   call void @expect(i64 %7, i64 -1, i32 7)
+  call void @llvm.x86.sse2.pause()
   %thread = call ptr @llvm.thread.pointer.p0()
   %masked = call ptr @llvm.ptrmask.p0.i64(ptr %thread, i64 7)
   %8 = ptrtoint ptr %masked to i64

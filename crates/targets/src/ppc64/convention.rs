@@ -150,7 +150,7 @@ impl Target for Ppc64 {
                 (Ty::F32 | Ty::F64, _) if is_variadic => {
                     let bits = graph.bitcast(part.value, Ty::holding(part.ty.bits()));
                     let bits = graph.resize(Op::ZEXT, bits, Ty::I64);
-                    match parts.last_mut().filter(|_| part.home % 8 != 0) {
+                    match parts.last_mut().filter(|_| !part.home.is_multiple_of(8)) {
                         Some(low) => {
                             let high = graph.binary_with(Op::SHL, bits, 32);
                             low.value = graph.binary(Op::OR, low.value, high);
