@@ -52,6 +52,27 @@ define i32 @bytes_join_in_reverse(ptr %p) {
 }
 ; > movl (%rdi), %eax; bswapl %eax; retq
 
+define float @halves_are_sliced(ptr %p) {
+  %both = load i64, ptr %p
+  %low = trunc i64 %both to i32
+  %shifted = lshr i64 %both, 32
+  %high = trunc i64 %shifted to i32
+  %a = bitcast i32 %low to float
+  %b = bitcast i32 %high to float
+  %r = fsub float %a, %b
+  ret float %r
+}
+; > movss (%rdi), %xmm0; subss 4(%rdi), %xmm0; retq
+
+define i32 @no_slice_past_a_store(ptr %p, ptr %q) {
+  %both = load i64, ptr %p
+  store i64 %both, ptr %q
+  %shifted = lshr i64 %both, 32
+  %high = trunc i64 %shifted to i32
+  ret i32 %high
+}
+; > movq (%rdi), %rax; movq %rax, (%rsi); shrq $32, %rax; retq
+
 define <2 x i64> @vector_passes_through(<2 x i64> %v) {
   ret <2 x i64> %v
 }

@@ -1,4 +1,4 @@
-//! Replaces a load by what was just stored, and the loads of neighbouring bytes by one load.
+//! Replaces a load by what was just stored, a slice of a load by a load, and the loads of neighbouring bytes by one.
 
 use smallvec::SmallVec;
 
@@ -42,6 +42,24 @@ impl Graph {
             }
         };
         Some(self.resize(if load.op == Op::SEXTLOAD { Op::SEXT } else { Op::ZEXT }, value, load.ty))
+    }
+
+    /// A part of a load that has other users is loaded by itself, where that saves a shift or a move between classes.
+    pub(super) fn slice_load(&mut self, root: &Node) -> Option<Value> {
+        let step = &self[root.args[0]];
+        let shift = match (root.op, step.op) {
+            _ if self.info(root.args[0]).uses > 1 || root.ty == Ty::I1 => return None,
+            (Op::TRUNC, Op::LSHR) => self.as_constant(step.args[1])?,
+            (Op::BITCAST, Op::TRUNC) => 0,
+            _ => return None,
+        };
+        let (load, bits) = (self[step.args[0]], u64::from(root.ty.bits()));
+        let is_whole_part = load.op == Op::LOAD && shift.is_multiple_of(bits) && shift < load.ty.bits().into();
+        if !is_whole_part || !Match::rewriting(self, root, 0).can_enter(self, step.args[0]) {
+            return None;
+        }
+        self.rewrites.allowed -= 1;
+        Some(self.nested(|this| this.load_at(root.ty, load.address(), shift / 8, load.access)))
     }
 
     /// An `or` of shifted loads that tile a word, in either order of bytes.

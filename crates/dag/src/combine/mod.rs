@@ -118,6 +118,7 @@ impl Graph {
         match node.op {
             Op::STORE | Op::TRUNCSTORE => self.merge_store(node),
             Op::OR => self.join_loads(node),
+            Op::TRUNC | Op::BITCAST => self.slice_load(node),
             _ if matches!(node.ty, Ty::F32 | Ty::F64) => self.combine_floats(node),
             _ => None,
         }
