@@ -97,7 +97,6 @@ impl Target for Ppc64 {
             let size = if is_by_value { part.bytes } else { part.ty.bytes() };
             let align = match (part.ty, part.member) {
                 (Ty::F32, Some(1..)) => 4,
-                _ if size == 0 => 8,
                 (Ty::V128, _) => 16,
                 (_, Some(_)) if part.group == 2 => 16,
                 _ => part.align.bytes().max(8) as u32,
