@@ -13,7 +13,7 @@ use self::system::{cargo, install, run};
 const USAGE: &str = "\
 usage: cargo xtask test [ARGUMENTS FOR CARGO TEST]
        cargo xtask prove [--no-cache] [NAME...]
-       cargo xtask bench [PROGRAM...]";
+       cargo xtask bench [--ppc64le] [PROGRAM...]";
 
 fn main() -> Result<()> {
     env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
@@ -22,6 +22,9 @@ fn main() -> Result<()> {
         Some(("test", rest)) => {
             install(&[
                 "clang-22",
+                "llvm-22",
+                "lld-22",
+                "llvm-14",
                 "gcc",
                 "g++",
                 "binutils",

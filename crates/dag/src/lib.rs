@@ -15,5 +15,6 @@ mod target;
 pub use build::Builder;
 pub use combine::{Rewrites, Sweeper};
 pub use graph::*;
+pub use legalize::Values;
 pub use select::Selector;
 pub use target::*;

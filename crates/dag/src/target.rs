@@ -1,11 +1,11 @@
 //! What the DAG needs of a target beyond its descriptions: its calling convention, and how it reaches symbols.
 
-use dagr_ir::{Align, Global, ParamFlags, Rmw};
-use dagr_machine::{Features, Isa, Opcode, PReg, Reference, RegSet, Symbol};
+use dagr_ir::{Align, Convention, Global, Intrinsic, ParamFlags, Type};
+use dagr_machine::{Class, Features, Frame, Isa, Opcode, PReg, Reference, RegSet, Symbol};
 use smallvec::SmallVec;
 
 use crate::tables::Tables;
-use crate::{Graph, Ty, Value};
+use crate::{Graph, Op, Ty, Value};
 
 /// One register's worth of an argument or a result, or a whole `byval` argument.
 #[derive(Clone, Copy, Debug)]
@@ -14,8 +14,9 @@ pub struct Part {
     pub value: Value,
     pub ty: Ty,
     pub flags: ParamFlags,
-    /// For the first part of a wide integer, how many it has. Otherwise 1.
-    pub group: u32,
+    /// The scalar or the vector that it carries, and which of that one's parts it is.
+    pub source: Type,
+    pub index: u32,
     /// The size and the alignment of a `byval` argument.
     pub bytes: u32,
     pub align: Align,
@@ -31,6 +32,8 @@ pub enum PartPlace {
     Register(PReg),
     /// From the stack pointer, as it is just before the call.
     Stack(u32),
+    /// Somewhere that only the target knows, by a number of its own.
+    Aside(u8),
 }
 
 pub type Parts = SmallVec<[Part; 8]>;
@@ -41,7 +44,8 @@ impl Part {
             value,
             ty,
             flags: ParamFlags::empty(),
-            group: 1,
+            source: Type::VOID,
+            index: 0,
             bytes: 0,
             align: Align(0),
             member: None,
@@ -50,14 +54,30 @@ impl Part {
         }
     }
 
+    /// Whether it is a word of an integer that has two.
+    pub fn is_in_pair(&self) -> bool {
+        self.source.is_int() && !self.source.is_vector() && (65..=128).contains(&self.source.bits())
+    }
+
     pub fn in_register(value: Value, ty: Ty, register: PReg) -> Self {
         Self { place: PartPlace::Register(register), ..Self::new(value, ty) }
     }
 }
 
+/// What decides the places of arguments and results, beside their types.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Signature {
+    pub convention: Convention,
+    pub is_variadic: bool,
+    pub features: Features,
+}
+
 /// What a list of arguments takes up.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
+    pub signature: Signature,
+    /// The callee frees the stack that they take.
+    pub is_popped: bool,
     pub integer_registers: u32,
     pub float_registers: u32,
     pub stack_bytes: u32,
@@ -73,50 +93,107 @@ pub struct Unnamed {
     pub saved_registers: dagr_machine::Slot,
 }
 
+/// What a constraint of inline assembly stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Constrained {
+    Class(Class),
+    Register(PReg),
+    Memory,
+    /// The least and the greatest, and what it is a multiple of.
+    Number(i64, i64, i64),
+    /// An output that this instruction, with this suffix, makes of the flags.
+    Condition(&'static str),
+    /// A register that no value is given, and that is written as 0. These move `{}` to it, and from it.
+    Scratch([&'static str; 2]),
+    /// A clobber of the return address, of flags that a callee must save, or of what no compiled code uses.
+    Link,
+    SavedFlags,
+    Unused,
+}
+
+/// An operation on a format of float that the target has instructions for, but no registers that can be allocated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coprocessed {
+    /// A node's operation. A comparison gives an `i1`.
+    Compute {
+        op: Op,
+        signals: bool,
+    },
+    /// To or from a float or a signed integer.
+    From(Ty),
+    To(Ty),
+}
+
 /// The facts of a target that are plain data.
 pub struct Facts {
     pub isa: &'static Isa,
     pub tables: &'static Tables,
-    pub callee_saved: RegSet,
-    pub call_clobbers: RegSet,
+    /// All that can be allocated.
+    pub registers: RegSet,
     /// Each takes its callee first, as a symbol or in a register.
     pub call: Opcode,
     pub call_indirect: Opcode,
     pub tail_call: Opcode,
     pub tail_call_indirect: Opcode,
     pub ret: Opcode,
-    /// For the target of an indirect tail call: it carries no argument, and the epilogue leaves it alone.
-    pub tail_call_register: PReg,
+    /// For the target of an indirect tail call: the first that carries no argument, and that the epilogue leaves alone.
+    pub tail_call_registers: &'static [PReg],
+    /// Where a landing pad finds the exception and its selector.
+    pub exception_registers: [PReg; 2],
     /// For the target of any other indirect call, if the convention names one.
     pub call_register: Option<PReg>,
-    /// Otherwise a tail call needs a callee that is reached [directly](dagr_machine::Via::Direct).
-    pub jumps_to_any_callee: bool,
+    /// Without these, a tail call needs a callee that is reached [directly](dagr_machine::Via::Direct).
+    pub jumps_to_any_callee: Features,
     /// The type in which blocks of memory are copied.
     pub widest_copy: Ty,
     /// Loads acquire and stores release without fences, and an atomic update is itself a full fence.
     pub is_strongly_ordered: bool,
+    /// An atomic store of two aligned words, given them and the address. Without one, such a store is a loop.
+    pub wide_store: Option<Opcode>,
     pub stack_align: u32,
     /// What `zeroext` and `signext` extend to.
     pub extended: Ty,
-    /// The features with which the convention has vector registers of more than 128 bits.
-    pub wide_vectors: Features,
+    /// Whether the other side can be relied on to have done so.
+    pub trusts_extension: bool,
+    /// The format of `long double`.
+    pub long_double: Type,
+    /// What libgcc calls `fp128`.
+    pub quad_mode: &'static str,
+    /// Floats of 16 bits are passed as floats are, and not as integers.
+    pub passes_halves_as_floats: bool,
+    /// The letters that may modify an operand of inline assembly, and which of its dialects is the usual one.
+    pub modifiers: &'static str,
+    pub dialect: usize,
+    /// The vendor's intrinsics, each with its instruction.
+    pub intrinsics: &'static [(&'static str, Opcode)],
+    /// From a frame's address up to its caller's stack pointer. `None` where that is the caller's frame's address.
+    pub frame_to_caller: Option<i64>,
     pub va_list_bytes: u32,
     /// The return address is here, from the stack pointer as it is just before the call.
     pub return_address_offset: i32,
-    /// Whether an `atomicrmw` needs no loop, given whether its result is used.
-    pub has_atomic: fn(Rmw, bool) -> bool,
 }
 
 pub trait Target: Sync {
     fn facts(&self) -> &'static Facts;
 
-    fn place_arguments(&self, parts: &mut [Part], is_variadic: bool) -> Usage;
+    /// The registers that a callee preserves, unless a result is there. `None` for a convention that the target lacks.
+    fn saved_by(&self, convention: Convention) -> Option<RegSet>;
+
+    /// The registers that the frame will need for itself.
+    fn reserved(&self, frame: &Frame) -> RegSet;
+
+    fn place_arguments(&self, parts: &mut [Part], signature: Signature) -> Usage;
 
     /// False if they do not fit in registers.
-    fn place_results(&self, parts: &mut [Part]) -> bool;
+    fn place_results(&self, parts: &mut [Part], signature: Signature) -> bool;
 
-    /// Adds whatever else the callee expects in registers.
-    fn finish_call(&self, graph: &mut Graph, usage: Usage, parts: &mut Parts, is_variadic: bool);
+    /// Adds whatever else the callee expects in registers or on the stack.
+    fn finish_call(&self, graph: &mut Graph, usage: Usage, parts: &mut Parts);
+
+    /// Moves the parts that have their places aside: last before control leaves, and first when it has come.
+    fn put_aside(&self, _: &mut Graph, _: &[Part]) {}
+
+    fn take_aside(&self, _: &mut Graph, _: &mut [Part]) {}
 
     /// Adds the registers whose contents belong in memory: unnamed arguments, and the start of `byval` ones.
     fn add_arrivals(&self, usage: Usage, parts: &mut Parts, takes_unnamed: bool);
@@ -136,11 +213,21 @@ pub trait Target: Sync {
     /// Moves a list past an argument that is passed in these parts, and gives its address.
     fn va_arg(&self, graph: &mut Graph, list: Value, part: Ty, count: u32) -> Value;
 
-    /// Copies memory without a call, which would overwrite the arguments that are on the stack already.
-    fn copy_argument(&self, graph: &mut Graph, to: Value, from: Value, bytes: u32);
+    /// Those that read or set the state of the processor, with their one argument or none.
+    fn intrinsic(&self, graph: &mut Graph, intrinsic: Intrinsic, argument: Value) -> Option<Value>;
+
+    /// An atomic load of two aligned words, or with the expected and the new ones a compare-and-swap. Gives what was there.
+    /// `None` if the function's features have no instruction for it.
+    fn wide_atomic(&self, graph: &mut Graph, address: Value, exchange: Option<[[Value; 2]; 2]>) -> Option<[Value; 2]>;
+
+    /// For `long double`, on the words of the operands. `None` leaves it to the library.
+    fn coprocess(&self, graph: &mut Graph, operation: Coprocessed, words: &[Value]) -> Option<SmallVec<[Value; 2]>>;
+
+    /// A letter or two, or the name of a register in braces, for an operand of this type.
+    fn constraint(&self, code: &str, ty: Ty) -> Option<Constrained>;
 
     fn address(&self, graph: &mut Graph, symbol: Symbol, global: &Global) -> Value;
 
-    /// `global` is `None` for a function of the run-time library.
+    /// `global` is `None` for a function of the run-time library, and for one that is compiled for another processor.
     fn callee(&self, graph: &Graph, symbol: Symbol, global: Option<&Global>) -> Reference;
 }

@@ -35,8 +35,11 @@ fn printable(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).replace(|character: char| character.is_control() && character != '\t', "\u{fffd}")
 }
 
-/// `file:line:column: error: cause`, then the line and a caret.
+/// `file:line:column: error: cause`, then the line and a caret. Bitcode has no lines.
 pub fn render(file: &str, text: &[u8], error: &Error) -> String {
+    if dagr_ir::is_bitcode(text) {
+        return format!("{file}: error: {}", printable(error.message().as_bytes()));
+    }
     let (before, after) = text.split_at(error.offset().min(text.len()));
     let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
     let before = before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();

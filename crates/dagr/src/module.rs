@@ -4,8 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use dagr_emit::Definition;
-use dagr_ir::text::Outline;
-use dagr_ir::{GlobalId, GlobalKind, Module, Result, fail, refuse};
+use dagr_ir::{GlobalId, GlobalKind, Input, Module, Result, fail, refuse};
 use dagr_machine::{Code, Features};
 use dagr_targets::Backend;
 
@@ -21,9 +20,9 @@ const STACK_BYTES: usize = 8 << 20;
 
 pub fn compile(text: &[u8], options: &Options) -> Result<Vec<u8>> {
     let mut stopwatch = Stopwatch::start(options.time_passes);
-    let outline = Outline::scan(text)?;
-    let target = find_target(&outline, options)?;
-    let module = Module::read(outline, target.data_layout())?;
+    let input = Input::scan(text)?;
+    let target = find_target(&input, options)?;
+    let module = input.read(target.data_layout())?;
     check_supported(&module)?;
     stopwatch.lap(Phase::Read);
 
@@ -34,12 +33,19 @@ pub fn compile(text: &[u8], options: &Options) -> Result<Vec<u8>> {
         has_aliases: module.globals.values().any(|global| matches!(global.kind, GlobalKind::Alias)),
     };
     let job = Job { module: &module, target, options, features: features(target, options)?, graph_options };
-    let (threads, emit_options) =
-        (thread_count(text.len(), options), dagr_emit::Options { is_static: options.is_static });
+    let (threads, emit_options) = (
+        thread_count(text.len() * if module.is_bitcode() { 4 } else { 1 }, options),
+        dagr_emit::Options { is_static: options.is_static },
+    );
     let mut report = Report::new(target.facts().tables, stopwatch);
-    let output = if options.file_type == FileType::Assembly {
-        dagr_emit::write_assembly(target.format(), &module, &define_all(&job, threads, &mut report)?, emit_options)?
-            .into_bytes()
+    let output = if options.file_type == FileType::Assembly || dagr_emit::needs_whole_assembly(&module) {
+        let text = dagr_emit::write_assembly(
+            target.format(),
+            &module,
+            &define_all(&job, threads, &mut report)?,
+            emit_options,
+        )?;
+        if options.file_type == FileType::Assembly { text } else { dagr_emit::assemble(target.format(), &text, false)? }
     } else {
         dagr_emit::write_object(
             target.format(),
@@ -52,9 +58,8 @@ pub fn compile(text: &[u8], options: &Options) -> Result<Vec<u8>> {
     Ok(if options.file_type == FileType::Null { Vec::new() } else { output })
 }
 
-fn find_target(outline: &Outline, options: &Options) -> Result<&'static dyn Backend> {
-    let (own, at) =
-        outline.triple.as_ref().map_or(("".into(), 0), |(triple, at)| (String::from_utf8_lossy(triple), *at));
+fn find_target(input: &Input, options: &Options) -> Result<&'static dyn Backend> {
+    let (own, at) = input.triple().map_or(("".into(), 0), |(triple, at)| (String::from_utf8_lossy(triple), *at));
     let triple = options.triple.as_deref().unwrap_or(if own.is_empty() { DEFAULT_TRIPLE } else { &own });
     dagr_targets::find(triple).map_or_else(|| refuse!(at, "the target `{triple}`"), Ok)
 }
@@ -68,9 +73,6 @@ fn features(target: &dyn Backend, options: &Options) -> Result<Features> {
 
 /// Refuses what would change the code of the whole module.
 fn check_supported(module: &Module) -> Result<()> {
-    if let Some((_, at)) = module.assembly.iter().find(|(line, _)| !line.trim_ascii().is_empty()) {
-        refuse!(*at, "module-level assembly");
-    }
     for flag in &module.flags {
         let is_unsupported = match &flag.name[..] {
             b"Code Model" => flag.value != 1,

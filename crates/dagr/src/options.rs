@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use crate::pipeline::Phase;
 
 const HELP: &str = "\
-usage: dagr [options] [input.ll]
+usage: dagr [options] [input.ll | input.bc]
 
 Compiles LLVM IR to assembly or to an object file. The input is `-`, standard input, by default.
 

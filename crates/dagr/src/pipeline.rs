@@ -2,9 +2,8 @@
 
 use dagr_dag::{Builder, Graph, Selector, Sweeper};
 use dagr_emit::Definition;
-use dagr_ir::text::Reader;
-use dagr_ir::{Body, Cfg, Global, GlobalId, Module, Result, Verifier, refuse};
-use dagr_machine::{Allocator, Assembler, Code, Features, Layout};
+use dagr_ir::{Body, Cfg, Error, FunctionAttributes, Global, GlobalId, Module, Reader, Result, Verifier, refuse};
+use dagr_machine::{Allocator, Assembler, Code, Features, Layout, Opcode};
 use dagr_prepare::Preparer;
 use dagr_targets::Backend;
 
@@ -48,24 +47,23 @@ pub struct Job<'a> {
 
 /// What a function is turned into.
 pub trait Product: Send + Sized {
-    fn make(worker: &mut Worker, id: GlobalId) -> Self;
+    fn make(worker: &mut Worker, id: GlobalId) -> Definition<Self>;
 }
 
 impl Product for Code {
-    fn make(worker: &mut Worker, _: GlobalId) -> Self {
-        worker.job.target.assemble(&mut worker.assembler, &worker.graph.function, &worker.layout)
+    fn make(worker: &mut Worker, id: GlobalId) -> Definition {
+        let (function, layout) = (&worker.graph.function, &worker.layout);
+        let mut insts = layout.order.iter().flat_map(|block| function.insts_of(block.0));
+        if !function.statements.is_empty() && insts.any(|inst| inst.opcode == Opcode::STATEMENT) {
+            return Definition::Assembly(worker.print(id));
+        }
+        Definition::Function(worker.job.target.assemble(&mut worker.assembler, function, layout))
     }
 }
 
 impl Product for String {
-    fn make(worker: &mut Worker, id: GlobalId) -> Self {
-        dagr_emit::print_function(
-            worker.job.target.format(),
-            worker.job.module,
-            id,
-            &worker.graph.function,
-            &worker.layout,
-        )
+    fn make(worker: &mut Worker, id: GlobalId) -> Definition<Self> {
+        Definition::Function(worker.print(id))
     }
 }
 
@@ -85,8 +83,8 @@ pub struct Worker<'a> {
     allocator: Allocator,
     layout: Layout,
     assembler: Assembler,
-    /// The last list of features that a function had, and what it came to. Most functions have the same.
-    last_features: (Option<&'a [u8]>, Features),
+    /// The last processor and list of features that a function had, and what they came to. Most have the same.
+    last_features: ([Option<&'a str>; 2], Features),
 }
 
 impl<'a> Worker<'a> {
@@ -108,11 +106,20 @@ impl<'a> Worker<'a> {
             allocator: Allocator::default(),
             layout: Layout::default(),
             assembler: Assembler::default(),
-            last_features: (None, job.features),
+            last_features: ([None; 2], job.features),
         }
     }
 
+    /// Bitcode has no lines to point at, so an error in it names its global.
     pub fn define<P: Product>(&mut self, id: GlobalId) -> Result<Definition<P>> {
+        let module = self.job.module;
+        self.global(id).map_err(|error| match module.is_bitcode() {
+            true => Error::new(0, format!("in @{}: {}", module.globals[id].display_name(), error.message())),
+            false => error,
+        })
+    }
+
+    fn global<P: Product>(&mut self, id: GlobalId) -> Result<Definition<P>> {
         let (module, global) = (self.job.module, &self.job.module.globals[id]);
         if global.definition.is_none() {
             return Ok(Definition::None);
@@ -142,12 +149,13 @@ impl<'a> Worker<'a> {
             return Ok(Definition::None);
         }
 
-        let settings = dagr_prepare::Settings { optimize, flags: attributes.flags, has_atomic: facts.has_atomic };
+        let settings =
+            dagr_prepare::Settings { optimize, flags: attributes.flags, has_wide_store: facts.wide_store.is_some() };
         self.preparer.run(module, &mut self.body, &mut self.cfg, settings);
         self.end(Phase::Prepare, global);
 
         self.graph.clear();
-        self.graph.function.features = self.features(attributes.features, global.at)?;
+        self.graph.function.features = self.features(attributes, global.at)?;
         self.builder.run(&mut self.graph, module, global, &self.body, &self.cfg, &self.preparer)?;
         self.end(Phase::Build, global);
 
@@ -158,10 +166,24 @@ impl<'a> Worker<'a> {
         self.end(Phase::Select, global);
 
         self.selector.schedule(&mut self.graph);
+        if optimize {
+            target.improve(&mut self.graph.function);
+        }
         self.end(Phase::Schedule, global);
 
-        let settings =
-            dagr_machine::Settings { reserved: target.reserved(&self.graph.function), check: options.verify };
+        let reserved = target.reserved(&self.graph.function.frame);
+        if let Some(register) = (reserved & self.graph.function.frame.claimed).iter().next() {
+            let name = facts.isa.register_names[usize::from(register.0)];
+            refuse!(
+                global.at,
+                "assembly or a calling convention that takes {name}, which this function's frame needs,"
+            );
+        }
+        let settings = dagr_machine::Settings {
+            reserved,
+            check: options.verify,
+            reports: options.print_after.contains(&Phase::Allocate),
+        };
         self.allocator.run(&mut self.graph.function, facts.isa, settings);
         self.end(Phase::Allocate, global);
 
@@ -170,14 +192,21 @@ impl<'a> Worker<'a> {
         }
         let product = P::make(self, id);
         self.end(Phase::Emit, global);
-        Ok(Definition::Function(product))
+        Ok(product)
     }
 
-    fn features(&mut self, list: Option<&'a [u8]>, at: u32) -> Result<Features> {
-        if list != self.last_features.0 {
-            match self.job.target.apply_features(self.job.features, &String::from_utf8_lossy(list.unwrap_or_default()))
-            {
-                Ok(features) => self.last_features = (list, features),
+    fn print(&self, id: GlobalId) -> String {
+        dagr_emit::print_function(self.job.target.format(), self.job.module, id, &self.graph.function, &self.layout)
+    }
+
+    fn features(&mut self, attributes: FunctionAttributes, at: u32) -> Result<Features> {
+        let (target, named) =
+            (self.job.target, [attributes.cpu, attributes.features].map(|it| it.map(|it| self.job.module.string(it))));
+        if named != self.last_features.0 {
+            let list =
+                format!("{},{}", named[0].and_then(|cpu| target.processor(cpu)).unwrap_or(""), named[1].unwrap_or(""));
+            match target.apply_features(self.job.features, &list) {
+                Ok(features) => self.last_features = (named, features),
                 Err(change) => refuse!(at, "the target feature `{change}`"),
             }
         }

@@ -3,26 +3,40 @@
 use std::fmt::{self, Write};
 
 use dagr_ir::{Global, GlobalId, GlobalKind, Linkage, Module, Result, Visibility, refuse};
-use dagr_machine::{Function, Layout, Opcode, Operand, Symbol, Unwind};
+use dagr_machine::{Argument, Block, Function, Inst, Layout, Opcode, Operand, Piece, Symbol, Unwind};
 
+use crate::exceptions::{DISTANCE, HEADER, SITE_ENCODING, THROUGH_POINTER};
+use crate::external::ORIGIN;
 use crate::names::{is_printable, quoted, symbol_name};
-use crate::sections::{Kind, Section, function_align, needs_unwind_table, variable_align};
-use crate::{Address, Data, Definition, Format, Names, Options};
+use crate::sections::{Kind, Section, function_align, needs_unwind_table, personality, variable_align};
+use crate::{Address, Data, Definition, Format, Names, Options, Shown};
 
 struct Printer<'a> {
     names: Names<'a>,
     out: &'a mut String,
+    /// The landing pad and the action of each invoke so far.
+    call_sites: Vec<(Block, u32)>,
+}
+
+impl<'a> Printer<'a> {
+    fn new(module: &'a Module, function: GlobalId, out: &'a mut String) -> Self {
+        Self { names: Names { module, function, has_long_branches: false }, out, call_sites: Vec::new() }
+    }
 }
 
 /// One finished function, with its directives.
 pub fn print_function(format: &Format, module: &Module, id: GlobalId, function: &Function, layout: &Layout) -> String {
     let mut out = String::new();
-    // No instruction is more than six words, with its share of jumps and padding.
-    let has_long_branches =
-        24 * layout.order.iter().map(|it| function.insts_of(it.0).len() + 1).sum::<usize>() > i16::MAX as usize;
-    Printer { names: Names { module, function: id, has_long_branches }, out: &mut out }
-        .function(format, function, layout)
-        .expect("strings grow");
+    // No instruction is more than eight words, with its share of jumps and padding. Inline assembly may be any size.
+    let mut printer = Printer::new(module, id, &mut out);
+    printer.names.has_long_branches =
+        32 * layout.order.iter().map(|it| function.insts_of(it.0).len() + 1).sum::<usize>() > i16::MAX as usize
+            || function
+                .statements
+                .iter()
+                .flat_map(|it| &it.pieces)
+                .any(|it| matches!(it, Piece::Text(text) if text.len() > 200 || text.contains('.')));
+    printer.function(format, function, layout).expect("strings grow");
     out
 }
 
@@ -32,12 +46,22 @@ pub fn write_assembly(
     module: &Module,
     definitions: &[Definition<String>],
     options: Options,
-) -> Result<String> {
-    let mut out = format.preamble.to_owned();
+) -> Result<Vec<u8>> {
+    let mut out = String::new();
     if let Some(name) = module.source_filename.as_ref().filter(|name| !name.contains(&0)) {
         out += &format!("\t.file {}\n", string(name));
     }
-    for ((id, global), definition) in module.globals.iter().zip(definitions) {
+    for id in module.in_order() {
+        Printer::new(module, id, &mut out)
+            .definition(&module.globals[id], &definitions[id.as_u32() as usize], options)
+            .expect("strings grow");
+    }
+    complete(format, module, &out)
+}
+
+/// Adds what every file needs around the definitions.
+pub(crate) fn complete(format: &Format, module: &Module, definitions: &str) -> Result<Vec<u8>> {
+    for global in module.globals.values() {
         let comdat = global.comdat.map(|comdat| &module.comdats[comdat as usize].name);
         if ![Some(&symbol_name(global)), global.section.as_ref(), comdat]
             .into_iter()
@@ -49,11 +73,23 @@ pub fn write_assembly(
                 "in assembly, a name that is not UTF-8, or that has a control character or one of `\"\\,;@`,"
             );
         }
-        Printer { names: Names { module, function: id, has_long_branches: false }, out: &mut out }
-            .definition(global, definition, options)
+    }
+    let (mut start, mut end) = (format.preamble.as_bytes().to_vec(), String::new());
+    for (text, at) in &module.assembly {
+        start.extend([format!("{ORIGIN}{at}\n").as_bytes(), text, b"\n"].concat());
+    }
+    // The module's own may have left another syntax in force.
+    if module.assembly.iter().any(|(text, _)| String::from_utf8_lossy(text).contains(".intel_syntax")) {
+        start.extend(b"\t.att_syntax\n");
+    }
+    let personalities: std::collections::BTreeSet<_> =
+        module.globals.values().filter(|it| it.is_emitted()).filter_map(personality).collect();
+    for id in personalities.into_iter().filter(|id| definitions.contains(&format!(", .LP{}\n", id.as_u32()))) {
+        Printer::new(module, id, &mut end)
+            .pointer(&format!(".LP{}", id.as_u32()), Symbol::Global(id.as_u32()))
             .expect("strings grow");
     }
-    Ok(out + "\t.section .note.GNU-stack,\"\",@progbits\n")
+    Ok([&start, definitions.as_bytes(), end.as_bytes(), b"\t.section .note.GNU-stack,\"\",@progbits\n"].concat())
 }
 
 fn string(bytes: &[u8]) -> impl fmt::Display {
@@ -76,7 +112,10 @@ impl Printer<'_> {
         let (flags, kind) = match section.kind {
             Kind::Code => ("ax", "progbits"),
             Kind::ReadOnly => ("a", "progbits"),
-            Kind::Strings => ("aMS", "progbits,1"),
+            Kind::Strings(_) => ("aMS", "progbits"),
+            Kind::Constants(_) => ("aM", "progbits"),
+            Kind::Other(object::elf::SHT_NOTE, _) => ("a", "note"),
+            Kind::Other(..) => ("aw", "preinit_array"),
             Kind::Data => ("aw", "progbits"),
             Kind::Zeros => ("aw", "nobits"),
             Kind::ThreadData => ("awT", "progbits"),
@@ -84,7 +123,13 @@ impl Printer<'_> {
             Kind::Constructors => ("aw", "init_array"),
             Kind::Destructors => ("aw", "fini_array"),
         };
-        write!(self.out, "\t.section {},\"{flags}", quoted(&section.name))?;
+        let kind = section.kind.entry_size().map_or(kind.into(), |size| format!("{kind},{size}"));
+        write!(
+            self.out,
+            "\t.section {},\"{flags}{}",
+            quoted(&section.name),
+            if section.is_retained { "R" } else { "" }
+        )?;
         match section.group {
             Some(group) => {
                 writeln!(self.out, "G\",@{kind},{},comdat", quoted(&self.names.module.comdats[group as usize].name))?
@@ -115,13 +160,17 @@ impl Printer<'_> {
         match definition {
             Definition::None if global.definition.is_some() => Ok(()),
             Definition::None => self.declare(global, None),
-            Definition::Function(text) => self.out.write_str(text),
+            Definition::Function(text) | Definition::Assembly(text) => self.out.write_str(text),
             Definition::Variable(data) if global.linkage == Linkage::Common && global.tls.is_none() => {
                 self.declare(global, Some("object"))?;
                 writeln!(self.out, "\t.comm {name},{},{}", data.size.max(1), variable_align(module, global))
             }
             Definition::Variable(data) => {
-                self.section(&Section::of_variable(module, global, data, options), variable_align(module, global))?;
+                let section = Section::of_variable(module, global, data, options);
+                self.section(
+                    &section,
+                    variable_align(module, global).max(section.kind.entry_size().unwrap_or(1).into()),
+                )?;
                 self.declare(global, Some("object"))?;
                 writeln!(self.out, "\t.size {name},{}\n{name}:", data.size)?;
                 self.data(data)
@@ -138,9 +187,9 @@ impl Printer<'_> {
                 self.declare(global, Some(kind))?;
                 writeln!(self.out, "\t.set {name},{}", self.address(*address))
             }
-            Definition::Initializers(entries) => entries.iter().try_for_each(|&(priority, address)| {
-                self.section(&Section::of_initializer(global, priority), 8)?;
-                writeln!(self.out, "\t.8byte {}", self.address(address))
+            Definition::Initializers(entries) => entries.iter().try_for_each(|&entry| {
+                self.section(&Section::of_initializer(module, global, entry), 8)?;
+                writeln!(self.out, "\t.8byte {}", self.address(entry.function))
             }),
         }
     }
@@ -177,6 +226,11 @@ impl Printer<'_> {
         self.section(&Section::of_function(module, global), function_align(format, global))?;
         self.declare(global, Some("function"))?;
         writeln!(self.out, "{name}:{}", if has_table { "\n\t.cfi_startproc" } else { "" })?;
+        let unwinds = layout.order.iter().any(|it| function.blocks[it.0].action.is_some());
+        if let Some(routine) = personality(global).filter(|_| unwinds) {
+            writeln!(self.out, "\t.cfi_personality {}, .LP{}", THROUGH_POINTER.0, routine.as_u32())?;
+            writeln!(self.out, "\t.cfi_lsda {}, .LE{}\n{}:", DISTANCE.0, id.as_u32(), self.mark(0))?;
+        }
         // A block that cannot be reached is gone, but its address may still be stored somewhere.
         for (label, _) in (0..).zip(module.label_owners()).filter(|owner| owner.1 == id) {
             if function.blocks.values().all(|block| block.place.label != Some(label)) {
@@ -198,6 +252,11 @@ impl Printer<'_> {
                     (Opcode::UNWIND, &[Operand::Imm(index)]) if has_table => {
                         self.unwind(function.unwind[index as usize])?
                     }
+                    (Opcode::UNWIND, _) => {}
+                    (Opcode::ALIGN, &[Operand::Imm(exponent), Operand::Imm(limit)]) => {
+                        writeln!(self.out, "\t.p2align {exponent},,{limit}")?
+                    }
+                    (Opcode::STATEMENT, _) => self.statement(format, function, block, inst)?,
                     (opcode, operands) => (format.print)(opcode, operands, &self.names, self.out)?,
                 }
             }
@@ -205,8 +264,87 @@ impl Printer<'_> {
                 (format.print)(Opcode::JUMP, &[Operand::Block(target)], &self.names, self.out)?;
             }
         }
+        if unwinds {
+            writeln!(self.out, "{}:", self.mark(2 * self.call_sites.len() + 1))?;
+        }
         writeln!(self.out, "{}\t.size {name},.-{name}", if has_table { "\t.cfi_endproc\n" } else { "" })?;
+        if unwinds {
+            self.handlers(global, function)?;
+        }
         self.tables(global, function)
+    }
+
+    fn statement(&mut self, format: &Format, function: &Function, block: Block, inst: Inst) -> fmt::Result {
+        let operands = function.operands_of(inst);
+        let Some(&Operand::Imm(index)) = operands.last() else { unreachable!("it ends in its number") };
+        let statement = &function.statements[index as usize];
+        write!(
+            self.out,
+            "{ORIGIN}{}\n{}\t",
+            inst.origin,
+            if statement.is_intel { "\t.intel_syntax noprefix\n" } else { "" }
+        )?;
+        // The layout may copy a statement, so its number alone would not do.
+        let unique = format!("{}{:09}", self.names.function.as_u32() + 1, self.out.len());
+        for piece in &statement.pieces {
+            match *piece {
+                Piece::Text(ref text) => self.out.push_str(text),
+                Piece::Unique => self.out.push_str(&unique),
+                Piece::Argument(Argument::Edge(edge), _) => {
+                    write!(self.out, "{}", self.names.block(function.edges_of(block)[edge as usize].target))?
+                }
+                Piece::Argument(argument, modifier) => {
+                    (format.print_argument)(
+                        Shown { argument, modifier, operands, is_intel: statement.is_intel },
+                        &self.names,
+                        self.out,
+                    )?;
+                }
+            }
+        }
+        let is_intel = statement.is_intel
+            || statement.pieces.iter().any(|it| matches!(it, Piece::Text(text) if text.contains(".intel_syntax")));
+        writeln!(self.out, "{}", if is_intel { "\n\t.att_syntax" } else { "" })
+    }
+
+    /// The function's start, then each invoke's start and end, and last the function's end.
+    fn mark(&self, index: usize) -> String {
+        format!(".LM{}_{index}", self.names.function.as_u32())
+    }
+
+    fn pointer(&mut self, label: &str, to: Symbol) -> fmt::Result {
+        self.section(&Section::of_pointers(), 8)?;
+        writeln!(self.out, "{label}:\n\t.8byte {}", self.names.symbol(to))
+    }
+
+    /// The same table as [`exceptions::table`](crate::exceptions::table) makes.
+    fn handlers(&mut self, global: &Global, function: &Function) -> fmt::Result {
+        let (handlers, table, start) =
+            (&function.handlers, format!(".LE{}", self.names.function.as_u32()), self.mark(0));
+        for (index, ty) in handlers.types.iter().enumerate() {
+            ty.map_or(Ok(()), |ty| self.pointer(&format!("{table}_{index}"), ty))?;
+        }
+        self.section(&Section::of_handlers(self.names.module, global), 1)?;
+        writeln!(
+            self.out,
+            "{table}:\n\t.byte {}, {}\n\t.uleb128 {table}_types-{table}_body\n{table}_body:",
+            HEADER[0], HEADER[1]
+        )?;
+        writeln!(self.out, "\t.byte {SITE_ENCODING}\n\t.uleb128 {table}_actions-{table}_sites\n{table}_sites:")?;
+        for index in 0..=2 * self.call_sites.len() {
+            let (from, to, site) =
+                (self.mark(index), self.mark(index + 1), self.call_sites.get(index / 2).filter(|_| index % 2 == 1));
+            let (pad, action) =
+                site.map_or((start.clone(), 0), |&(pad, action)| (self.names.block(pad).to_string(), action));
+            writeln!(self.out, "\t.uleb128 {from}-{start}, {to}-{from}, {pad}-{start}, {action}")?;
+        }
+        writeln!(self.out, "{table}_actions:")?;
+        self.bytes(&handlers.actions)?;
+        for (index, ty) in handlers.types.iter().enumerate().rev() {
+            writeln!(self.out, "\t.4byte {}", ty.map_or("0".into(), |_| format!("{table}_{index}-.")))?;
+        }
+        writeln!(self.out, "{table}_types:")?;
+        self.bytes(&handlers.filters)
     }
 
     fn tables(&mut self, global: &Global, function: &Function) -> fmt::Result {
@@ -223,7 +361,7 @@ impl Printer<'_> {
             }
         }
         for (index, bytes) in (0..).zip(function.constants.iter()) {
-            self.section(&Section::of_constants(), bytes.len() as u64)?;
+            self.section(&Section::of_constants(bytes.len()), bytes.len() as u64)?;
             writeln!(self.out, "{}:", self.names.symbol(Symbol::Constant(index)))?;
             self.bytes(bytes)?;
         }
@@ -236,6 +374,11 @@ impl Printer<'_> {
             Unwind::FrameOffset(offset) => writeln!(self.out, "\t.cfi_def_cfa_offset {offset}"),
             Unwind::Saved { register, offset } => writeln!(self.out, "\t.cfi_offset {register}, {offset}"),
             Unwind::Restored { register } => writeln!(self.out, "\t.cfi_restore {register}"),
+            Unwind::Try => writeln!(self.out, "{}:", self.mark(2 * self.call_sites.len() + 1)),
+            Unwind::Catch { pad, action } => {
+                self.call_sites.push((pad, action));
+                writeln!(self.out, "{}:", self.mark(2 * self.call_sites.len()))
+            }
             Unwind::Remember => writeln!(self.out, "\t.cfi_remember_state"),
             Unwind::Recall => writeln!(self.out, "\t.cfi_restore_state"),
         }

@@ -3,7 +3,7 @@
 use dagr_ir::{Binary, Body, Cast, Global, GlobalId, GlobalKind, Linkage, Module, Op, Result, Type, Value, refuse};
 use dagr_machine::Symbol;
 
-use crate::Definition;
+use crate::{Definition, Initializer};
 
 /// The small code model keeps everything within 2 GiB, and an initializer is held in memory whole.
 const MAX_INITIALIZED_BYTES: u64 = 1 << 31;
@@ -71,15 +71,17 @@ impl Evaluator<'_> {
         }
     }
 
-    fn initializers(&self, list: Value) -> Result<Vec<(u32, Address)>> {
+    fn initializers(&self, list: Value) -> Result<Vec<Initializer>> {
         let mut entries = Vec::new();
         for &entry in self.body.operands_of(list) {
-            if let &[priority, function, ..] = self.body.operands_of(entry) {
-                entries.push((self.address(priority)?.offset as u32, self.address(function)?));
+            let &[priority, function, ref key @ ..] = self.body.operands_of(entry) else { continue };
+            let key = key.first().and_then(|&key| self.body.as_global(key)).map(|id| &self.module.globals[id]);
+            let (priority, function) = (self.address(priority)?.offset as u32, self.address(function)?);
+            if function.plus.is_some() && key.is_none_or(Global::is_emitted) {
+                entries.push(Initializer { priority, function, comdat: key.and_then(|key| key.comdat) });
             }
         }
-        entries.retain(|entry| entry.1.plus.is_some());
-        entries.sort_by_key(|entry| entry.0);
+        entries.sort_by_key(|entry| entry.priority);
         Ok(entries)
     }
 
@@ -110,6 +112,7 @@ impl Evaluator<'_> {
                 self.write(member, offset + types.member(inst.ty, index).expect("the verifier counted them").1)
             }),
             Op::Cast(Cast::Bitcast) => self.write(members[0], offset),
+            Op::Exotic(it) => refuse!(inst.at, "`{}`", it.word()),
             Op::Int(_) | Op::Float(_) | Op::Words(_) => (0..inst.ty.bits().div_ceil(64)).try_for_each(|index| {
                 let (word, bits) =
                     (body.word_of(value, index as usize).unwrap_or(0), (inst.ty.bits() - 64 * index).min(64));

@@ -3,16 +3,19 @@
 mod assembly;
 mod data;
 mod elf_object;
+mod exceptions;
+mod external;
 mod names;
 mod sections;
 mod unwind;
 
-use dagr_machine::{Code, Opcode, Operand, Unwind};
+use dagr_machine::{Argument, Code, Opcode, Operand, Unwind};
 pub use object::{Architecture, elf};
 
 pub use self::assembly::{print_function, write_assembly};
 pub use self::data::*;
 pub use self::elf_object::write_object;
+pub use self::external::{assemble, needs_whole_assembly};
 pub use self::names::Names;
 pub use self::sections::Options;
 
@@ -20,6 +23,8 @@ pub use self::sections::Options;
 pub struct Format {
     pub architecture: Architecture,
     pub elf_flags: u32,
+    /// The command for GNU `as`.
+    pub assembler: &'static str,
     /// What assembly starts with.
     pub preamble: &'static str,
     pub function_align: u32,
@@ -36,6 +41,17 @@ pub struct Format {
     pub initial_unwind: &'static [Unwind],
     /// Appends an instruction's lines. For a jump, the operand is its block.
     pub print: fn(Opcode, &[Operand], &Names, &mut String) -> std::fmt::Result,
+    /// Appends an argument of inline assembly.
+    pub print_argument: fn(Shown, &Names, &mut String) -> std::fmt::Result,
+}
+
+/// An argument of inline assembly that is no label.
+#[derive(Clone, Copy)]
+pub struct Shown<'a> {
+    pub argument: Argument,
+    pub modifier: Option<char>,
+    pub operands: &'a [Operand],
+    pub is_intel: bool,
 }
 
 /// What has been made of one global. `F` is a function's machine code, or its assembly.
@@ -45,9 +61,19 @@ pub enum Definition<F = Code> {
     #[default]
     None,
     Function(F),
+    /// A function with inline assembly, which only the assembler can turn into bytes.
+    Assembly(String),
     Variable(Data),
     /// For an ifunc, the address is that of its resolver.
     Alias(Address),
-    /// The list of constructors or of destructors, with their priorities.
-    Initializers(Vec<(u32, Address)>),
+    /// The list of constructors or of destructors.
+    Initializers(Vec<Initializer>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Initializer {
+    pub priority: u32,
+    pub function: Address,
+    /// That of the variable which it is for.
+    pub comdat: Option<u32>,
 }

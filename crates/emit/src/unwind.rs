@@ -6,10 +6,19 @@ use gimli::write::{FrameTable, RelocateWriter, Relocation, RelocationTarget};
 use gimli::{Encoding, LittleEndian, Register};
 
 use crate::Format;
+use crate::exceptions::{DISTANCE, THROUGH_POINTER};
 
 struct Section {
     bytes: EndianVec<LittleEndian>,
-    starts: Vec<(u64, usize)>,
+    links: Vec<(u64, usize)>,
+}
+
+/// The numbers are the caller's, for the places that the entry refers to.
+pub(crate) struct Entry<'a> {
+    pub code: &'a Code,
+    pub start: usize,
+    /// The pointer to the personality, and the table for it.
+    pub handlers: Option<(usize, usize)>,
 }
 
 impl RelocateWriter for Section {
@@ -25,7 +34,7 @@ impl RelocateWriter for Section {
 
     fn relocate(&mut self, relocation: Relocation) {
         if let RelocationTarget::Symbol(function) = relocation.target {
-            self.starts.push((relocation.offset as u64, function));
+            self.links.push((relocation.offset as u64, function));
         }
     }
 }
@@ -38,26 +47,32 @@ fn instruction(change: Unwind) -> CallFrameInstruction {
         Unwind::Restored { register } => CallFrameInstruction::Restore(Register(register)),
         Unwind::Remember => CallFrameInstruction::RememberState,
         Unwind::Recall => CallFrameInstruction::RestoreState,
+        Unwind::Try | Unwind::Catch { .. } => unreachable!("they have become call sites"),
     }
 }
 
-/// The section's bytes, and the offsets of the 32-bit distances to each function, with the number that it came with.
-pub(crate) fn eh_frame<'a>(
-    format: &Format,
-    functions: impl Iterator<Item = (usize, &'a Code)>,
-) -> (Vec<u8>, Vec<(u64, usize)>) {
-    let encoding = Encoding { format: gimli::Format::Dwarf32, version: 1, address_size: 8 };
-    let mut common = CommonInformationEntry::new(encoding, 1, -8, Register(format.return_address));
-    common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
-    format.initial_unwind.iter().for_each(|&change| common.add_instruction(instruction(change)));
-    let mut table = FrameTable::default();
-    let common = table.add_cie(common);
-    for (symbol, code) in functions {
-        let mut entry = FrameDescriptionEntry::new(Address::Symbol { symbol, addend: 0 }, code.bytes.len() as u32);
+/// The section's bytes, and the offset of each 32-bit distance, with the number of the place that it leads to.
+pub(crate) fn eh_frame(format: &Format, entries: &[Entry]) -> (Vec<u8>, Vec<(u64, usize)>) {
+    let (encoding, address) = (Encoding { format: gimli::Format::Dwarf32, version: 1, address_size: 8 }, |symbol| {
+        Address::Symbol { symbol, addend: 0 }
+    });
+    let (mut table, mut commons) = (FrameTable::default(), rustc_hash::FxHashMap::default());
+    for &Entry { code, start, handlers } in entries {
+        let personality = handlers.map(|it| it.0);
+        let common = *commons.entry(personality).or_insert_with(|| {
+            let mut common = CommonInformationEntry::new(encoding, 1, -8, Register(format.return_address));
+            (common.personality, common.lsda_encoding) =
+                personality.map(|it| ((THROUGH_POINTER, address(it)), DISTANCE)).unzip();
+            common.fde_address_encoding = DISTANCE;
+            format.initial_unwind.iter().for_each(|&change| common.add_instruction(instruction(change)));
+            table.add_cie(common)
+        });
+        let mut entry = FrameDescriptionEntry::new(address(start), code.bytes.len() as u32);
+        entry.lsda = handlers.map(|it| address(it.1));
         code.unwind.iter().for_each(|&(offset, change)| entry.add_instruction(offset, instruction(change)));
         table.add_fde(common, entry);
     }
-    let mut section = EhFrame(Section { bytes: EndianVec::new(LittleEndian), starts: Vec::new() });
+    let mut section = EhFrame(Section { bytes: EndianVec::new(LittleEndian), links: Vec::new() });
     table.write_eh_frame(&mut section).expect("the changes are in order, and their offsets are multiples of eight");
-    (section.0.bytes.into_vec(), section.0.starts)
+    (section.0.bytes.into_vec(), section.0.links)
 }

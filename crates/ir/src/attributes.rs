@@ -2,7 +2,7 @@
 
 use bitflags::bitflags;
 
-use crate::Type;
+use crate::{Result, Type, Types, fail};
 
 bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,10 +20,22 @@ bitflags! {
 pub struct ParamAttributes {
     pub flags: ParamFlags,
     pub align: Option<Align>,
-    /// What a `byval` pointer points at.
+    /// What a `byval` pointer, or one that assembly goes through, points at.
     pub pointee: Type,
     /// An attribute that changes the convention in a way that dagr does not implement.
     pub unsupported: Option<UnsupportedParam>,
+}
+
+impl ParamAttributes {
+    #[inline]
+    pub(crate) fn check(&self, types: &Types, ty: Type, at: u32) -> Result<()> {
+        if self.flags.intersects(ParamFlags::BY_VALUE | ParamFlags::STRUCT_RETURN)
+            && (!ty.is_pointer() || ty.is_vector())
+        {
+            fail!(at, "byval and sret apply to pointers, not to {}", types.display(ty));
+        }
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,7 +76,7 @@ impl Align {
 bitflags! {
     /// Of a function or a call.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct FunctionFlags: u16 {
+    pub struct FunctionFlags: u32 {
         const NO_RETURN = 1;
         const NO_UNWIND = 1 << 1;
         const UNWIND_TABLE = 1 << 2;
@@ -81,20 +93,23 @@ bitflags! {
         const FRAME_POINTER_FOR_CALLS = 1 << 13;
         const REALIGNS_STACK = 1 << 14;
         const NO_IMPLICIT_FLOAT = 1 << 15;
+        const PROBES_STACK = 1 << 16;
+        const NAKED = 1 << 17;
     }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct FunctionAttributes<'a> {
+pub struct FunctionAttributes {
     pub flags: FunctionFlags,
-    pub cpu: Option<&'a [u8]>,
-    pub features: Option<&'a [u8]>,
+    /// Strings are numbers for [`Module::string`](crate::Module::string).
+    pub cpu: Option<u32>,
+    pub features: Option<u32>,
     pub stack_align: Option<Align>,
     /// An attribute that changes a definition's code in a way that dagr does not implement, and its offset.
-    pub unsupported: Option<(&'a [u8], u32)>,
+    pub unsupported: Option<(u32, u32)>,
 }
 
-impl FunctionAttributes<'_> {
+impl FunctionAttributes {
     pub(crate) fn merge(&mut self, other: &Self) {
         self.flags |= other.flags;
         self.cpu = other.cpu.or(self.cpu);
@@ -104,12 +119,45 @@ impl FunctionAttributes<'_> {
     }
 }
 
+/// By the number that LLVM gives it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Convention {
-    #[default]
-    C,
-    Fast,
-    Cold,
-    /// Any other, by the offset of its name.
-    Other(u32),
+pub struct Convention(pub u16);
+
+impl Convention {
+    pub const C: Self = Self(0);
+    pub const FAST: Self = Self(8);
+    pub const COLD: Self = Self(9);
+    pub const GHC: Self = Self(10);
+    pub const PRESERVE_MOST: Self = Self(14);
+    pub const PRESERVE_ALL: Self = Self(15);
+    pub const TAIL: Self = Self(18);
+    pub const PRESERVE_NONE: Self = Self(21);
+    pub const SYSTEM_V: Self = Self(78);
+    pub const WINDOWS: Self = Self(79);
+
+    #[rustfmt::skip]
+    const NAMES: &[(u16, &str)] = &[
+        (0, "ccc"), (8, "fastcc"), (9, "coldcc"), (10, "ghccc"), (13, "anyregcc"), (14, "preserve_mostcc"),
+        (15, "preserve_allcc"), (16, "swiftcc"), (17, "cxx_fast_tlscc"), (18, "tailcc"), (19, "cfguard_checkcc"),
+        (20, "swifttailcc"), (21, "preserve_nonecc"), (64, "x86_stdcallcc"), (65, "x86_fastcallcc"), (66, "arm_apcscc"),
+        (67, "arm_aapcscc"), (68, "arm_aapcs_vfpcc"), (69, "msp430_intrcc"), (70, "x86_thiscallcc"), (71, "ptx_kernel"),
+        (72, "ptx_device"), (75, "spir_func"), (76, "spir_kernel"), (77, "intel_ocl_bicc"), (78, "x86_64_sysvcc"),
+        (79, "win64cc"), (80, "x86_vectorcallcc"), (81, "hhvmcc"), (82, "hhvm_ccc"), (83, "x86_intrcc"),
+        (84, "avr_intrcc"), (85, "avr_signalcc"), (91, "amdgpu_kernel"), (92, "x86_regcallcc"),
+        (97, "aarch64_vector_pcs"), (98, "aarch64_sve_vector_pcs"), (106, "m68k_rtdcc"), (107, "graalcc"),
+        (110, "riscv_vector_cc"),
+    ];
+
+    pub(crate) fn named(word: &[u8]) -> Option<Self> {
+        Self::NAMES.iter().find(|entry| entry.1.as_bytes() == word).map(|entry| Self(entry.0))
+    }
+}
+
+impl std::fmt::Display for Convention {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match Self::NAMES.iter().find(|entry| entry.0 == self.0) {
+            Some((_, name)) => out.write_str(name),
+            None => write!(out, "cc {}", self.0),
+        }
+    }
 }

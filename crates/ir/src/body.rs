@@ -129,6 +129,17 @@ impl Body {
         }
     }
 
+    /// The global that a constant is the address of, whatever its type was cast to.
+    pub fn as_global(&self, value: Value) -> Option<crate::GlobalId> {
+        match (self[value].op, self.operands_of(value)) {
+            (Op::Global(id), _) => Some(id),
+            (Op::Cast(crate::Cast::Bitcast) | Op::Address(0), &[source]) if self.is_constant(value) => {
+                self.as_global(source)
+            }
+            _ => None,
+        }
+    }
+
     /// 64 bits of a scalar constant, counting from its lowest. Those beyond its type are arbitrary.
     pub fn word_of(&self, value: Value, index: usize) -> Option<u64> {
         match self[value].op {
@@ -159,6 +170,25 @@ impl Body {
         self.constant(Op::Int(number << spare >> spare), ty, at)
     }
 
+    /// Gives edges the weights of a profile, if it has one for each.
+    pub(crate) fn weigh(&mut self, edges: Span, weights: &[i64]) {
+        if edges.len() == weights.len() {
+            let weights = weights.iter().map(|&weight| (weight as u32 as f32).max(0.5));
+            self.edges[edges.range()].iter_mut().zip(weights).for_each(|(edge, weight)| edge.weight = weight);
+        }
+    }
+
+    /// An integer constant of any width, from its words, which are cut to its type.
+    pub(crate) fn wide_int(&mut self, ty: Type, mut words: Vec<u64>, at: u32) -> Value {
+        words.resize(ty.bits().div_ceil(64) as usize, 0);
+        let (top, spare) = (words.len() - 1, ty.bits().wrapping_neg() % 64);
+        words[top] = ((words[top] << spare) as i64 >> spare) as u64;
+        let low = words[0] as i64;
+        let fits = words[1..].iter().all(|&word| word as i64 == low >> 63);
+        let op = if fits { Op::Int(low) } else { Op::Words(Span::append(&mut self.words, words)) };
+        self.constant(op, ty, at)
+    }
+
     /// Whether two values are one, or are constants that are spelled alike.
     pub fn are_same(&self, a: Value, b: Value) -> bool {
         let same_op = || match (self[a].op, self[b].op) {
@@ -182,6 +212,7 @@ impl Body {
             fail!(at, "the base of a getelementptr must be a pointer, not {}", types.display(base));
         }
         let (start, mut offset, mut lanes) = (self.operands.len(), 0i64, base.lanes());
+        let mut is_scaled = false;
         self.operands.push(given[0]);
         for (position, &index) in given[1..].iter().enumerate() {
             let ty = self[index].ty;
@@ -204,6 +235,10 @@ impl Body {
                 _ => fail!(at, "getelementptr cannot index into {}", types.display(pointee)),
             }
             let Some(layout) = types.layout(pointee) else {
+                if types.holds_scalable(pointee) {
+                    is_scaled = true;
+                    continue;
+                }
                 fail!(at, "getelementptr needs the size of {}, which is unknown", types.display(pointee));
             };
             match constant {
@@ -215,7 +250,8 @@ impl Body {
             }
         }
         let operands = Span::new(start, self.operands.len());
-        Ok(Inst { op: Op::Address(offset), flags: Flags::empty(), ty: base.with_lanes(lanes), operands, at })
+        let op = if is_scaled { Op::Exotic(crate::Exotic::Scalable) } else { Op::Address(offset) };
+        Ok(Inst { op, flags: Flags::empty(), ty: base.with_lanes(lanes), operands, at })
     }
 
     /// As [`as_int`](Self::as_int), and also for a vector with one value in all lanes.

@@ -31,6 +31,10 @@ bitflags! {
         const AFN = 1 << 10;
         const REASSOC = 1 << 11;
         const FAST = 0x7f << 5;
+        /// A constrained operation on floats: it depends on the rounding mode, and its exceptions are effects.
+        const STRICT = 1 << 12;
+        /// A constrained comparison for which even a quiet NaN is invalid.
+        const SIGNALS = 1 << 13;
         /// A constant, which is in no block.
         const CONSTANT = 1 << 15;
     }
@@ -61,7 +65,10 @@ pub enum Op {
     /// An array, a struct or a vector of its operands.
     Aggregate,
     Splat,
-    Metadata,
+    /// With the predicate that it spells, if it is such a string.
+    Metadata(Option<FloatPredicate>),
+    /// Valid, but beyond what dagr compiles.
+    Exotic(Exotic),
     /// Inline assembly, by its index in [`Body::assembly`](crate::Body::assembly).
     Assembly(u32),
 
@@ -100,8 +107,10 @@ pub enum Op {
     Call(u32),
     /// The arguments, then the declaration.
     Intrinsic(Intrinsic),
-    /// Its operands are its clauses.
-    LandingPad,
+    /// Its operands are its clauses: a pointer is a type to catch, and an array a filter.
+    LandingPad {
+        is_cleanup: bool,
+    },
 
     Return,
     Jump,
@@ -126,6 +135,7 @@ impl Op {
         use Op::*;
         matches!(self, Return | Jump | Branch | Switch | TableJump(_) | IndirectBranch | Invoke(_) | CallBranch(_))
             || matches!(self, Resume | Unreachable)
+            || matches!(self, Exotic(it) if it <= self::Exotic::CleanupRet)
     }
 }
 
@@ -137,6 +147,7 @@ macro_rules! keywords {
         pub enum $name { $($variant),* }
 
         impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
             #[inline]
             pub fn from_word(word: &[u8]) -> Option<Self> {
                 match word { $($word => Some(Self::$variant),)* _ => None }
@@ -149,6 +160,15 @@ macro_rules! keywords {
     };
 }
 pub(crate) use keywords;
+
+keywords!(
+    /// The terminators come first.
+    Exotic {
+        CatchSwitch b"catchswitch", CatchRet b"catchret", CleanupRet b"cleanupret", CatchPad b"catchpad",
+        CleanupPad b"cleanuppad", InAlloca b"inalloca", SwiftError b"swifterror", PtrAuth b"ptrauth",
+        LocalEquivalent b"dso_local_equivalent", Scalable b"vscale",
+    }
+);
 
 keywords!(Binary {
     Add b"add", Sub b"sub", Mul b"mul", UDiv b"udiv", SDiv b"sdiv", URem b"urem", SRem b"srem",
@@ -195,6 +215,17 @@ keywords!(Ordering {
     Unordered b"unordered", Monotonic b"monotonic", Acquire b"acquire", Release b"release",
     AcqRel b"acq_rel", SeqCst b"seq_cst",
 });
+
+impl Ordering {
+    /// One that serves for both the success and the failure of a `cmpxchg`.
+    pub(crate) fn covering(success: Option<Self>, failure: Option<Self>) -> Option<Self> {
+        if (success, failure) == (Some(Self::Release), Some(Self::Acquire)) {
+            Some(Self::AcqRel)
+        } else {
+            success.max(failure)
+        }
+    }
+}
 
 /// How memory is touched.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -246,8 +277,8 @@ pub struct Call {
     pub result: ParamAttributes,
     /// In [`Body::attributes`](crate::Body::attributes), one for each argument.
     pub args: Span,
-    /// The offset of its first operand bundle.
-    pub bundle: Option<u32>,
+    /// The tag of its first operand bundle, in [`Body::bytes`](crate::Body::bytes).
+    pub bundle: Option<Span>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -256,4 +287,6 @@ pub struct Assembly {
     pub template: Span,
     pub constraints: Span,
     pub is_intel: bool,
+    /// It may push, or call.
+    pub uses_stack: bool,
 }

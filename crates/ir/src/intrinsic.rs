@@ -6,7 +6,8 @@ use crate::inst::keywords;
 ///
 /// `I`, `F` and `V` are one integer, float or vector type throughout a signature. `i`, `f` and `p` are any integer,
 /// float and pointer types, with the lanes of the result. `e` is a lane of `V`, `o` is `{ I, i1 }`, `c` is a constant
-/// integer, `m` is a vector of `i1`, `v` is void, `_` is anything, and `*` is any more of anything.
+/// integer, `w` is `i32`, `x` is any vector, `R` is the vector that results, `2` is a struct of `F` and one more, `v` is
+/// void, `_` is anything, and `*` is any more of anything.
 macro_rules! intrinsics {
     ($($signature:literal: $($variant:ident $name:literal),*;)*) => {
         keywords!(
@@ -26,22 +27,29 @@ intrinsics! {
     "v*": LifetimeStart b"lifetime.start", LifetimeEnd b"lifetime.end", Assume b"assume",
         NoAliasScope b"experimental.noalias.scope.decl", DbgValue b"dbg.value", DbgDeclare b"dbg.declare",
         DbgLabel b"dbg.label", DbgAssign b"dbg.assign", DoNothing b"donothing", SideEffect b"sideeffect",
-        InvariantEnd b"invariant.end", VarAnnotation b"var.annotation", FakeUse b"fake.use";
+        InvariantEnd b"invariant.end", VarAnnotation b"var.annotation", PseudoProbe b"pseudoprobe", FakeUse b"fake.use";
     "p*": InvariantStart b"invariant.start";
     "II*": Expect b"expect", ExpectWithProbability b"expect.with.probability", Annotation b"annotation";
     "pp*": Launder b"launder.invariant.group", Strip b"strip.invariant.group", PtrAnnotation b"ptr.annotation";
-    "i_": IsConstant b"is.constant";
+    "i_": IsConstant b"is.constant", AllowRuntimeCheck b"allow.runtime.check", AllowCheck b"allow.ubsan.check";
     "ipccc": ObjectSize b"objectsize";
     "vppic": Memcpy b"memcpy", MemcpyInline b"memcpy.inline", Memmove b"memmove";
     "vpiic": Memset b"memset", MemsetInline b"memset.inline";
-    "vp": VaStart b"va_start", VaEnd b"va_end", StackRestore b"stackrestore";
+    "vp": VaStart b"va_start", VaEnd b"va_end", StackRestore b"stackrestore", LongJump b"eh.sjlj.longjmp";
+    "wp": SetJump b"eh.sjlj.setjmp", TypeId b"eh.typeid.for";
+    "w": GetRounding b"get.rounding", FloatRounds b"flt.rounds";
+    "vw": SetRounding b"set.rounding";
+    "i": DynamicAreaOffset b"get.dynamic.area.offset", CycleCounter b"readcyclecounter";
+    "pw": CanonicalFrameAddress b"eh.dwarf.cfa";
+    "vc": SanitizerTrap b"ubsantrap";
     "vpp": VaCopy b"va_copy", ClearCache b"clear_cache";
-    "p": StackSave b"stacksave", ThreadPointer b"thread.pointer";
+    "p": StackSave b"stacksave", ThreadPointer b"thread.pointer",
+        ReturnAddressAddress b"addressofreturnaddress";
     "pp": ThreadLocalAddress b"threadlocal.address";
     "pc": ReturnAddress b"returnaddress", FrameAddress b"frameaddress";
     "ppi": PtrMask b"ptrmask", LoadRelative b"load.relative";
     "vpccc": Prefetch b"prefetch";
-    "v": Trap b"trap", DebugTrap b"debugtrap", SpinHint b"x86.sse2.pause";
+    "v": Trap b"trap", DebugTrap b"debugtrap", SpinHint b"x86.sse2.pause", SaveRegisters b"eh.unwind.init";
     "II": Ctpop b"ctpop", Bswap b"bswap", Bitreverse b"bitreverse";
     "IIc": Abs b"abs", Ctlz b"ctlz", Cttz b"cttz";
     "III": SMin b"smin", SMax b"smax", UMin b"umin", UMax b"umax",
@@ -58,12 +66,22 @@ intrinsics! {
         Sin b"sin", Cos b"cos", Tan b"tan", Asin b"asin", Acos b"acos", Atan b"atan", Sinh b"sinh", Cosh b"cosh",
         Tanh b"tanh", Exp b"exp", Exp2 b"exp2", Exp10 b"exp10", Log b"log", Log2 b"log2", Log10 b"log10";
     "FFF": CopySign b"copysign", MinNum b"minnum", MaxNum b"maxnum", Minimum b"minimum", Maximum b"maximum",
-        Pow b"pow", Atan2 b"atan2";
+        MinimumNum b"minimumnum", MaximumNum b"maximumnum", Pow b"pow", Atan2 b"atan2";
     "FFFF": Fma b"fma", FMulAdd b"fmuladd";
     "FF_": Powi b"powi", Ldexp b"ldexp";
     "if": FpToSiSat b"fptosi.sat", FpToUiSat b"fptoui.sat",
         LRint b"lrint", LLRint b"llrint", LRound b"lround", LLRound b"llround";
     "ifc": IsFpClass b"is.fpclass";
+    "IIIc": SMulFix b"smul.fix", UMulFix b"umul.fix", SMulFixSat b"smul.fix.sat", UMulFixSat b"umul.fix.sat",
+        SDivFix b"sdiv.fix", UDivFix b"udiv.fix", SDivFixSat b"sdiv.fix.sat", UDivFixSat b"udiv.fix.sat";
+    "2F": Frexp b"frexp", Modf b"modf", SinCos b"sincos";
+    "_*": MaskedLoad b"masked.load", MaskedStore b"masked.store", Gather b"masked.gather", Scatter b"masked.scatter",
+        ExpandLoad b"masked.expandload", CompressStore b"masked.compressstore";
+    "RR": Reverse b"vector.reverse";
+    "V": Steps b"stepvector";
+    "RRxc": InsertVector b"vector.insert";
+    "xxc": ExtractVector b"vector.extract";
+    "V__": ActiveLanes b"get.active.lane.mask";
     "eV": ReduceAdd b"vector.reduce.add", ReduceMul b"vector.reduce.mul", ReduceAnd b"vector.reduce.and",
         ReduceOr b"vector.reduce.or", ReduceXor b"vector.reduce.xor",
         ReduceSMin b"vector.reduce.smin", ReduceSMax b"vector.reduce.smax",

@@ -4,14 +4,18 @@
 //! [`Body`] of their own, so that bodies are read in parallel and never all in memory at once.
 
 mod attributes;
+mod bitcode;
 mod body;
+mod calls;
 mod cfg;
 mod error;
+mod input;
 mod inst;
 mod intrinsic;
 mod module;
+mod phis;
 mod span;
-pub mod text;
+mod text;
 mod types;
 mod verify;
 
@@ -19,6 +23,7 @@ pub use attributes::*;
 pub use body::*;
 pub use cfg::*;
 pub use error::*;
+pub use input::*;
 pub use inst::*;
 pub use intrinsic::*;
 pub use module::*;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Align, Convention, FunctionAttributes, Intrinsic, ParamAttributes, Span, Type, Types};
+use crate::{Align, Convention, FunctionAttributes, Intrinsic, ParamAttributes, Result, Span, Type, Types, fail};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GlobalId(u32);
@@ -50,7 +50,7 @@ pub struct Global<'a> {
     pub name: Bytes<'a>,
     pub is_numbered: bool,
     pub at: u32,
-    pub kind: GlobalKind<'a>,
+    pub kind: GlobalKind,
     /// The type of the function, or of the variable's contents.
     pub ty: Type,
     pub address_space: u32,
@@ -59,6 +59,8 @@ pub struct Global<'a> {
     pub is_dso_local: bool,
     /// Its address means nothing, so it may be merged with an equal constant.
     pub is_unnamed_addr: bool,
+    /// It is listed in `llvm.used`, so the linker must not drop it.
+    pub is_retained: bool,
     pub tls: Option<TlsModel>,
     pub align: Option<Align>,
     pub section: Option<Bytes<'a>>,
@@ -71,21 +73,23 @@ pub struct Global<'a> {
 }
 
 #[derive(Clone, Debug)]
-pub enum GlobalKind<'a> {
+pub enum GlobalKind {
     Variable { is_constant: bool },
-    Function(Function<'a>),
+    Function(Function),
     Alias,
     IFunc,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Function<'a> {
+pub struct Function {
     pub convention: Convention,
-    pub attributes: FunctionAttributes<'a>,
+    pub attributes: FunctionAttributes,
     pub result: ParamAttributes,
     /// In [`Module::params`].
     pub params: Span,
     pub intrinsic: Option<Intrinsic>,
+    /// The function that the unwinder asks about its landing pads.
+    pub personality: Option<GlobalId>,
 }
 
 #[derive(Clone, Debug)]
@@ -113,11 +117,15 @@ pub struct Module<'a> {
     /// Each line of module-level assembly, with its offset.
     pub assembly: Vec<(Bytes<'a>, u32)>,
     pub(crate) text: crate::text::Tables<'a>,
+    pub(crate) bitcode: Option<crate::bitcode::Tables<'a>>,
+    /// For each label, the function that its block is in.
+    pub(crate) label_owners: Vec<GlobalId>,
+    pub(crate) strings: boxcar::Vec<Box<str>>,
 }
 
 impl<'a> Global<'a> {
     #[inline]
-    pub fn function(&self) -> Option<&Function<'a>> {
+    pub fn function(&self) -> Option<&Function> {
         match &self.kind {
             GlobalKind::Function(function) => Some(function),
             _ => None,
@@ -151,16 +159,94 @@ impl Module<'_> {
     }
 
     pub fn global_named(&self, name: &[u8]) -> Option<GlobalId> {
-        self.text.global_named(name)
+        self.bitcode.as_ref().map_or_else(|| self.text.global_named(name), |bitcode| bitcode.global_named(name))
     }
 
     /// For each label, the function that its block is in.
     pub fn label_owners(&self) -> impl ExactSizeIterator<Item = GlobalId> {
-        self.text.labels.iter().map(|label| label.0)
+        self.label_owners.iter().copied()
     }
 
-    /// The word of the input that starts at `offset`, for a message.
-    pub fn word_at(&self, offset: u32) -> Cow<'_, str> {
-        self.text.word_at(offset)
+    /// What `dso_local_equivalent` comes to.
+    pub(crate) fn local_equivalent(&self, id: GlobalId) -> crate::Op {
+        let is_local = self.globals.get(id).is_some_and(Global::is_local);
+        if is_local { crate::Op::Global(id) } else { crate::Op::Exotic(crate::Exotic::LocalEquivalent) }
+    }
+
+    pub fn string(&self, number: u32) -> &str {
+        &self.strings[number as usize]
+    }
+
+    pub(crate) fn keep_string(&self, text: &[u8]) -> u32 {
+        self.strings.push(String::from_utf8_lossy(text).into()) as u32
+    }
+
+    pub fn is_bitcode(&self) -> bool {
+        self.bitcode.is_some()
+    }
+}
+
+impl<'a> Global<'a> {
+    pub(crate) fn check_linkage(&self) -> Result<()> {
+        if self.definition.is_none() && !matches!(self.linkage, Linkage::External | Linkage::ExternWeak) {
+            fail!(self.at, "a declaration must be `external` or `extern_weak`");
+        }
+        Ok(())
+    }
+
+    /// An external declaration, for a reader to fill in.
+    pub(crate) fn new(name: Bytes<'a>, is_numbered: bool, at: u32) -> Result<Self> {
+        if name.is_empty() || name.contains(&0) {
+            fail!(at, "a global's name cannot be empty, or hold a zero byte");
+        }
+        Ok(Self {
+            name,
+            is_numbered,
+            at,
+            kind: GlobalKind::Alias,
+            ty: Type::VOID,
+            address_space: 0,
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            is_dso_local: false,
+            is_unnamed_addr: false,
+            is_retained: false,
+            tls: None,
+            align: None,
+            section: None,
+            comdat: None,
+            definition: None,
+            unsupported: None,
+        })
+    }
+}
+
+impl Module<'_> {
+    pub(crate) fn empty(data_layout: crate::DataLayout) -> Self {
+        Self {
+            source_filename: None,
+            types: Types::new(data_layout),
+            globals: PrimaryMap::new(),
+            params: Vec::new(),
+            comdats: Vec::new(),
+            flags: Vec::new(),
+            assembly: Vec::new(),
+            text: Default::default(),
+            bitcode: None,
+            label_owners: Vec::new(),
+            strings: boxcar::Vec::new(),
+        }
+    }
+
+    /// The order in which globals are written, which is the same however the input mixed their kinds.
+    pub fn in_order(&self) -> Vec<GlobalId> {
+        let mut order: Vec<_> = self.globals.keys().collect();
+        order.sort_by_key(|&id| match self.globals[id].kind {
+            GlobalKind::Variable { .. } => 0,
+            GlobalKind::Function(_) => 1,
+            GlobalKind::Alias => 2,
+            GlobalKind::IFunc => 3,
+        });
+        order
     }
 }

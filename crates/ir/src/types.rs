@@ -32,7 +32,8 @@ pub enum Kind {
 
 impl Type {
     pub const MAX_BITS: u32 = (1 << 15) - 1;
-    pub const MAX_LANES: u32 = (1 << 13) - 1;
+    /// A scalable vector has this many more lanes than it is written with.
+    pub const MAX_LANES: u32 = 1 << 12;
     pub const MAX_ADDRESS_SPACE: u32 = Self::MAX_BITS;
 
     pub const VOID: Self = Self::new(Kind::Void, 0);
@@ -113,6 +114,11 @@ impl Type {
         self.lanes() != 0
     }
 
+    #[inline]
+    pub fn is_scalable(self) -> bool {
+        self.lanes() > Self::MAX_LANES
+    }
+
     /// Like the two that follow, this holds of vectors too.
     #[inline]
     pub fn is_int(self) -> bool {
@@ -151,7 +157,7 @@ pub enum Compound {
         params: Box<[Type]>,
         variadic: bool,
     },
-    /// A type with no layout that dagr knows, as it is written: an opaque struct, a scalable vector, a target's own.
+    /// A type with no layout that dagr knows, as it is written: an opaque struct, or a target's own.
     Opaque(Box<str>),
 }
 
@@ -233,19 +239,40 @@ impl Types {
     /// All the bits of a number, a pointer or a vector.
     #[inline]
     pub fn total_bits(&self, ty: Type) -> u32 {
-        (if ty.is_pointer() { self.data_layout.pointer_bits } else { ty.bits() }) * ty.lanes().max(1)
+        let lanes = if ty.is_scalable() { ty.lanes() - Type::MAX_LANES } else { ty.lanes().max(1) };
+        lanes * if ty.is_pointer() { self.data_layout.pointer_bits } else { ty.bits() }
     }
 
     /// `None` for a type with no size, or with one that overflows.
     #[inline]
     pub fn layout(&self, ty: Type) -> Option<Layout> {
-        if !ty.is_numeric() {
+        if !ty.is_numeric() || ty.is_scalable() {
             return self.entry(ty)?.layout;
         }
         let bytes = self.total_bits(ty).div_ceil(8);
         let limit = if ty.is_vector() { u32::MAX } else { self.data_layout.max_scalar_align };
         let align = bytes.next_power_of_two().min(limit);
         Some(Layout { size: ((bytes + align - 1) & !(align - 1)).into(), align })
+    }
+
+    /// Whether its size is a multiple of one that only the processor knows.
+    pub fn holds_scalable(&self, ty: Type) -> bool {
+        match self.compound(ty) {
+            Some(Compound::Array { element, .. }) => self.holds_scalable(*element),
+            Some(Compound::Struct { fields, .. }) => fields.first().is_some_and(|&it| self.holds_scalable(it)),
+            _ => ty.is_scalable(),
+        }
+    }
+
+    /// A vector of `count` lanes, or a multiple of that.
+    pub(crate) fn vector(lane: Type, count: u64, is_scalable: bool, at: u32) -> crate::Result<Type> {
+        if count == 0 || !lane.is_numeric() || lane.is_vector() {
+            crate::fail!(at, "a vector needs at least one lane, of an integer, a float or a pointer");
+        }
+        if count + u64::from(is_scalable) > Type::MAX_LANES.into() {
+            crate::refuse!(at, "a vector of more than {} lanes", Type::MAX_LANES);
+        }
+        Ok(lane.with_lanes(count as u32 + u32::from(is_scalable) * Type::MAX_LANES))
     }
 
     /// The size of a type that the verifier has found to have one.
@@ -295,6 +322,9 @@ impl Types {
             |ty| fmt::from_fn(move |out| if depth < 3 { self.write(out, ty, depth + 1) } else { out.write_str("…") });
         let list = |types: &[Type]| types.iter().map(|&ty| inner(ty).to_string()).collect::<Vec<_>>().join(", ");
         match (ty.kind(), self.compound(ty)) {
+            _ if ty.is_scalable() => {
+                write!(out, "<vscale x {} x {}>", ty.lanes() - Type::MAX_LANES, inner(ty.scalar()))
+            }
             _ if ty.is_vector() => write!(out, "<{} x {}>", ty.lanes(), inner(ty.scalar())),
             (_, Some(Compound::Array { element, length })) => write!(out, "[{length} x {}]", inner(*element)),
             (_, Some(Compound::Struct { fields, packed: false })) => write!(out, "{{ {} }}", list(fields)),

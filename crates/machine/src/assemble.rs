@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use dagr_ir::refill;
 
-use crate::{Block, Code, Function, Isa, Layout, Opcode, Operand, Span, Traits};
+use crate::{Block, CallSite, Code, Function, Isa, Layout, Opcode, Operand, Span, Traits, Unwind};
 
 /// What the assembler needs of a target.
 pub trait Encoder {
@@ -36,6 +36,7 @@ struct Gap {
 #[derive(Clone, Copy)]
 enum GapKind {
     Start { block: Block, is_aligned: bool },
+    Align { bytes: u32, limit: u32 },
     Branch { opcode: Opcode, operands: Span, target: Block },
 }
 
@@ -56,7 +57,8 @@ impl Assembler {
         let draft = &self.draft;
         let mut code = Code {
             bytes: Vec::with_capacity(size as usize),
-            align: if layout.order.iter().any(|block| block.1) { E::LOOP_ALIGN } else { 1 },
+            align: draft.align.max(if layout.order.iter().any(|block| block.1) { E::LOOP_ALIGN } else { 1 }),
+            handlers: function.handlers.clone(),
             symbol_flags: draft.symbol_flags,
             relocations: draft.relocations.clone(),
             unwind: draft.unwind.clone(),
@@ -73,13 +75,24 @@ impl Assembler {
             code.bytes.extend_from_slice(&draft.bytes[copied as usize..gap.offset as usize]);
             (copied, unwinds) = (gap.offset, gap.unwinds as usize);
             match gap.kind {
-                GapKind::Start { .. } => E::pad(gap.size, &mut code.bytes),
+                GapKind::Start { .. } | GapKind::Align { .. } => E::pad(gap.size, &mut code.bytes),
                 GapKind::Branch { opcode, operands, target } => {
                     let distance = i64::from(self.starts[target.index()]) - code.bytes.len() as i64;
                     E::encode_branch(opcode, &function.operands[operands.range()], gap.size, distance, &mut code.bytes);
                 }
             }
         }
+        let mut start = 0;
+        code.unwind.retain(|&(offset, change)| {
+            match change {
+                Unwind::Try => start = offset,
+                Unwind::Catch { pad, action } => {
+                    code.call_sites.push(CallSite { start, end: offset, pad: self.starts[pad.index()], action })
+                }
+                _ => return true,
+            }
+            false
+        });
         let labels = layout
             .order
             .iter()
@@ -100,7 +113,7 @@ impl Assembler {
         draft.bytes.clear();
         draft.relocations.clear();
         draft.unwind.clear();
-        draft.symbol_flags = 0;
+        (draft.symbol_flags, draft.align) = (0, 1);
         gaps.clear();
         let mut gap = |draft: &Code, size, kind| {
             gaps.push(Gap { offset: draft.bytes.len() as u32, unwinds: draft.unwind.len() as u32, size, kind });
@@ -113,6 +126,10 @@ impl Assembler {
                 match *function.operands_of(inst) {
                     [Operand::Imm(index)] if inst.opcode == Opcode::UNWIND => {
                         draft.unwind.push((draft.bytes.len() as u32, function.unwind[index as usize]));
+                    }
+                    [Operand::Imm(exponent), Operand::Imm(limit)] if inst.opcode == Opcode::ALIGN => {
+                        draft.align = draft.align.max(1 << exponent);
+                        gap(draft, 0, GapKind::Align { bytes: 1 << exponent, limit: limit as u32 });
                     }
                     [Operand::Block(target), ..] if isa.inst(inst.opcode).traits.contains(Traits::BRANCH) => {
                         let (size, kind) = branch(inst.opcode, inst.operands, target);
@@ -140,6 +157,9 @@ impl Assembler {
                     if let Some(start) = self.starts.get_mut(block.index()) {
                         *start = gap.offset + shift + gap.size;
                     }
+                } else if let GapKind::Align { bytes, limit } = gap.kind {
+                    gap.size =
+                        Some((gap.offset + shift).wrapping_neg() % bytes).filter(|&size| size <= limit).unwrap_or(0);
                 }
                 shift += gap.size;
             }

@@ -1,6 +1,6 @@
 //! A finished function, as an object writer or a JIT takes it.
 
-use crate::{ConstantPool, Reference, Span};
+use crate::{Block, CallSite, ConstantPool, Handlers, Reference, Span};
 
 /// A place in the code that the linker completes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +33,13 @@ pub enum Unwind {
     },
     Remember,
     Recall,
+    /// The next instruction is a call that unwinds to a landing pad.
+    Try,
+    /// The last one was.
+    Catch {
+        pad: Block,
+        action: u32,
+    },
 }
 
 /// Offsets count from the function's first byte.
@@ -46,6 +53,8 @@ pub struct Code {
     pub relocations: Vec<Relocation>,
     /// Each change holds from its offset on.
     pub unwind: Vec<(u32, Unwind)>,
+    pub call_sites: Vec<CallSite>,
+    pub handlers: Handlers,
     /// The label and the offset of each block whose address is taken.
     pub labels: Vec<(u32, u32)>,
     /// In `table_targets`. In memory an entry is 32 bits: the distance from the table's start to its target.

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::{Block, Constraint, Function, Inst, Isa, Operand, PReg, Reg, RegOperand, Role, VReg};
+use crate::{Block, Constraint, Function, Inst, Isa, Operand, PReg, Reg, RegOperand, Role, VReg, Whereabouts};
 
 /// Displays a whole function.
 #[derive(Clone, Copy)]
@@ -100,6 +100,14 @@ impl Display for Dump<'_> {
         for (slot, data) in &self.function.frame.slots {
             writeln!(out, "{slot}: {:?}, {} bytes aligned to {}", data.kind, data.size, data.align)?;
         }
-        self.function.blocks.keys().try_for_each(|block| self.block(out, block))
+        self.function.blocks.keys().try_for_each(|block| self.block(out, block))?;
+        for &Whereabouts { value, insts, place } in &self.function.whereabouts {
+            let place =
+                fmt::from_fn(
+                    |out| if place == Operand::None { out.write_str("no place") } else { self.operand(out, place) },
+                );
+            writeln!(out, "{value} is in {place} at instructions {:?}", insts.range())?;
+        }
+        Ok(())
     }
 }

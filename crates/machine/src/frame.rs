@@ -47,6 +47,21 @@ pub struct Frame {
     pub forced_align: Option<u32>,
     /// The registers that this function's convention promises to preserve.
     pub callee_saved: RegSet,
+    /// The registers of which calls preserve only the low bytes, and how many of those.
+    pub partly_saved: (RegSet, u8),
+    /// Its convention, or its assembly, wants flags preserved that compiled code does not touch.
+    pub saves_flags: bool,
+    /// Its convention wants vector registers preserved beyond the bytes that compiled code knows of.
+    pub saves_wide_vectors: bool,
+    /// Each page must be touched as the stack grows, so that none can be skipped.
+    pub is_probed: bool,
+    /// It has no prologue and no epilogue.
+    pub is_naked: bool,
+    /// How much of its caller's stack it frees, and how much more its tail calls need below its own arguments.
+    pub popped_bytes: u32,
+    pub tail_bytes: u32,
+    /// An instruction or a convention needs these registers, so the frame cannot.
+    pub claimed: RegSet,
     /// The registers that the function writes or clobbers, which the allocator fills in.
     pub written: RegSet,
 }
@@ -74,7 +89,16 @@ impl Frame {
 
     /// After allocation: whether there is nothing to save and nothing to make room for.
     pub fn is_bare(&self) -> bool {
-        !self.makes_calls && self.slots.is_empty() && (self.written & self.callee_saved).is_empty()
+        self.is_naked
+            || self.is_plain()
+                && !self.makes_calls
+                && self.slots.is_empty()
+                && (self.written & self.callee_saved).is_empty()
+    }
+
+    /// Whether its prologue only saves registers and moves the stack pointer, and so could run anywhere.
+    pub fn is_plain(&self) -> bool {
+        !self.wants_frame_pointer() && !self.saves_flags && self.forced_align.is_none() && self.popped_bytes == 0
     }
 
     /// Puts locals and spills above the outgoing area, and tells how large and how aligned the whole is.

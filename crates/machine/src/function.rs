@@ -2,7 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Class, ConstantPool, Features, Frame, Opcode, Operand, RegSet, Span, Unwind, VReg};
+use crate::{Class, ConstantPool, Features, Frame, Handlers, Opcode, Operand, RegSet, Span, Statement, Unwind, VReg};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Block(u32);
@@ -31,7 +31,7 @@ pub struct Place {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BlockData {
-    /// In [`Function::insts`]. The last one is the only terminator.
+    /// In [`Function::insts`]. The last one is a terminator, or a call or a statement that goes on to the first edge.
     pub insts: Span,
     /// In [`Function::edge_values`].
     pub params: Span,
@@ -40,6 +40,28 @@ pub struct BlockData {
     pub place: Place,
     /// Once the blocks are in order: where to jump after the instructions, unless that is the next block.
     pub jump: Option<Block>,
+    /// For a block that ends in a call whose second edge is taken by unwinding: see [`CallSite`](crate::CallSite).
+    pub action: Option<u32>,
+    pub framing: Framing,
+}
+
+/// Whether the function's frame is set up while a block runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Framing {
+    #[default]
+    Inside,
+    /// The prologue comes first in it.
+    Enters,
+    Outside,
+}
+
+/// Where a value is as each of some instructions starts.
+#[derive(Clone, Copy, Debug)]
+pub struct Whereabouts {
+    pub value: VReg,
+    pub insts: Span,
+    /// A register or a slot. It is `None` where the value would be computed again.
+    pub place: Operand,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -85,6 +107,10 @@ pub struct Function {
     pub jump_tables: Vec<JumpTable>,
     pub table_entries: Vec<u32>,
     pub constants: ConstantPool,
+    pub handlers: Handlers,
+    pub statements: Vec<Statement>,
+    /// Filled in by the allocator, if it is asked to.
+    pub whereabouts: Vec<Whereabouts>,
     pub frame: Frame,
     pub features: Features,
     /// It makes a call that may return twice, after which no value's slot may have been used for another.
@@ -105,6 +131,9 @@ impl Function {
         self.jump_tables.clear();
         self.table_entries.clear();
         self.constants.clear();
+        self.handlers.clear();
+        self.statements.clear();
+        self.whereabouts.clear();
         self.frame.clear();
         self.features = Features::default();
         self.unwind.clear();
@@ -116,6 +145,45 @@ impl Function {
     #[inline]
     pub fn make(&mut self, opcode: Opcode, operands: &[Operand], origin: u32) -> Inst {
         Inst { opcode, operands: Span::append(&mut self.operands, operands.iter().copied()), origin }
+    }
+
+    /// Replaces each instruction, given by its index, by those that `replace` appends.
+    pub fn replace_insts(&mut self, mut replace: impl FnMut(&mut Self, usize, &mut Vec<Inst>)) {
+        let mut insts = Vec::with_capacity(self.insts.len());
+        for block in self.blocks.keys() {
+            let start = insts.len();
+            self.blocks[block].insts.range().for_each(|index| replace(self, index, &mut insts));
+            self.blocks[block].insts = Span::new(start, insts.len());
+        }
+        self.insts = insts;
+    }
+
+    /// Appends copies of instructions, with operands of their own.
+    pub fn copy_insts(&mut self, insts: Span) {
+        for index in insts.range() {
+            let (mut inst, first) = (self.insts[index], self.operands.len());
+            self.operands.extend_from_within(inst.operands.range());
+            inst.operands = Span::new(first, self.operands.len());
+            self.insts.push(inst);
+        }
+    }
+
+    /// How many operands and arguments name each value.
+    pub fn count_uses(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.vregs.len()];
+        let operands = self.insts.iter().flat_map(|&inst| self.operands_of(inst)).filter_map(|it| it.used());
+        let args = self.edges.iter().flat_map(|&edge| self.args_of(edge)).copied();
+        operands.chain(args).for_each(|value| counts[value.as_u32() as usize] += 1);
+        counts
+    }
+
+    /// The number of a set for [`Operand::Clobbers`].
+    pub fn clobbering(&mut self, registers: RegSet) -> Operand {
+        let index = self.clobbers.iter().rposition(|&known| known == registers).unwrap_or_else(|| {
+            self.clobbers.push(registers);
+            self.clobbers.len() - 1
+        });
+        Operand::Clobbers(index as u32)
     }
 
     #[inline]

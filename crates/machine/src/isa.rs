@@ -17,7 +17,7 @@ impl Opcode {
     pub const RELOAD: Self = Self(2);
     /// Defines its one operand, whose contents do not matter. It emits nothing.
     pub const UNDEFINED: Self = Self(3);
-    /// Defines values in the registers where they arrive, first in the entry block.
+    /// Defines values in the registers where they are as its block starts: arguments, an invoke's results, or an exception.
     pub const ARRIVE: Self = Self(4);
     /// Ends a block that has one edge.
     pub const JUMP: Self = Self(5);
@@ -25,6 +25,10 @@ impl Opcode {
     pub const UNREACHABLE: Self = Self(6);
     /// Stands for the entry of [`Function::unwind`](crate::Function::unwind) that its operand numbers.
     pub const UNWIND: Self = Self(7);
+    /// `exponent, limit`: pads the code to a multiple of a power of two, if that takes no more bytes than the limit.
+    pub const ALIGN: Self = Self(8);
+    /// Inline assembly. Its last operand is an index into [`Function::statements`](crate::Function::statements).
+    pub const STATEMENT: Self = Self(9);
 }
 
 bitflags! {
@@ -69,6 +73,8 @@ pub struct InstInfo {
     pub clobbers: RegSet,
     /// For a use that memory can stand in for: its index, and the instruction that takes an address there.
     pub memory_forms: &'static [(u8, Opcode)],
+    /// An instruction that computes the same, and leaves the flags alone.
+    pub plain: Option<Opcode>,
 }
 
 /// Where an operand starts among an instruction's, as descriptions pass it to an encoder.

@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use dagr_ir::refill;
 
-use crate::{Block, Function, Isa, Opcode, Operand, Span, Traits};
+use crate::{Block, Framing, Function, Isa, Opcode, Operand, Span, Traits};
 
 /// Blocks that run less often than this, for each run of the function, go to its end.
 const COLD: f32 = 1.0 / 500.0;
@@ -47,9 +47,14 @@ impl Layout {
         self.destinations.clear();
         self.destinations.extend(function.blocks.keys());
         for block in function.blocks.keys().skip(1).rev() {
-            let is_empty =
-                function.insts_of(block).iter().all(|inst| matches!(inst.opcode, Opcode::JUMP | Opcode::UNDEFINED));
-            if is_empty && function.blocks[block].place.label.is_none() {
+            let is_empty = function
+                .insts_of(block)
+                .iter()
+                .all(|inst| matches!(inst.opcode, Opcode::JUMP | Opcode::UNDEFINED | Opcode::ARRIVE));
+            if is_empty
+                && function.blocks[block].place.label.is_none()
+                && function.blocks[block].framing != Framing::Enters
+            {
                 self.destinations[block.index()] = self.destinations[function.edges_of(block)[0].target.index()];
             }
         }
@@ -86,14 +91,15 @@ impl Layout {
         self.keys.clear();
         for (block, data) in function.blocks.iter().filter(|(block, _)| self.ranks[block.index()] != NONE) {
             let terminator = function.terminator(block).opcode;
-            if terminator != Opcode::JUMP && !isa.inst(terminator).traits.contains(Traits::BRANCH) {
+            let is_branch = isa.inst(terminator).traits.contains(Traits::BRANCH);
+            if isa.inst(terminator).traits.contains(Traits::INDIRECT) {
                 continue;
             }
-            for edge in function.edges_of(block) {
+            for edge in function.edges_of(block).iter().take(if is_branch { 2 } else { 1 }) {
                 // Falling through saves a jump altogether, but only makes a branch cheaper. At a loop's bottom, the
                 // branch back is the one to keep.
                 let is_back = edge.target <= block && data.place.loop_depth > 0;
-                let bias = if terminator == Opcode::JUMP {
+                let bias = if !is_branch {
                     1.2
                 } else if is_back {
                     0.4
@@ -154,6 +160,7 @@ impl Layout {
                     function.blocks[block].insts.end -= 1;
                     Some(edge.target)
                 }
+                [edge, ..] if !info.traits.contains(Traits::TERMINATOR) => Some(edge.target),
                 _ => None,
             };
             function.blocks[block].jump = jump.filter(|_| jump != next);
@@ -186,7 +193,8 @@ fn copy_tails(function: &mut Function, isa: &Isa) {
         let target = function.edges_of(block)[0].target;
         let (tail, traits) = (function.blocks[target], isa.inst(function.terminator(target).opcode).traits);
         let limit = match traits {
-            _ if traits.contains(Traits::EXIT) && function.frame.is_bare() => 2,
+            _ if tail.framing == Framing::Enters => 0,
+            _ if traits.contains(Traits::EXIT) && tail.framing == Framing::Outside => 2,
             _ if traits.contains(Traits::INDIRECT) && function.jump_tables.iter().all(|it| it.block != target) => {
                 MAX_DISPATCH
             }
@@ -195,12 +203,7 @@ fn copy_tails(function: &mut Function, isa: &Isa) {
         if tail.insts.len() <= limit {
             let (own, start) = (function.blocks[block].insts, function.insts.len());
             function.insts.extend_from_within(own.start as usize..own.end as usize - 1);
-            for index in tail.insts.range() {
-                let (mut inst, first) = (function.insts[index], function.operands.len());
-                function.operands.extend_from_within(inst.operands.range());
-                inst.operands = Span::new(first, function.operands.len());
-                function.insts.push(inst);
-            }
+            function.copy_insts(tail.insts);
             let data = &mut function.blocks[block];
             (data.insts, data.edges) = (Span::new(start, function.insts.len()), tail.edges);
         }

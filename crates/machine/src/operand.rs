@@ -1,6 +1,6 @@
 //! The operands of machine instructions.
 
-use crate::{Block, Class, PReg, Reference, Reg, Slot};
+use crate::{Block, Class, PReg, Reference, Reg, Slot, VReg};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
@@ -62,6 +62,16 @@ impl Operand {
     #[inline]
     pub fn physical(register: PReg, role: Role) -> Self {
         Self::register(register, role, Constraint::Fixed(register))
+    }
+
+    #[inline]
+    pub fn defined(self) -> Option<VReg> {
+        if let Self::Reg(operand) = self { operand.reg.as_virtual().filter(|_| operand.role.is_def()) } else { None }
+    }
+
+    #[inline]
+    pub fn used(self) -> Option<VReg> {
+        if let Self::Reg(operand) = self { operand.reg.as_virtual().filter(|_| !operand.role.is_def()) } else { None }
     }
 
     #[inline]

@@ -1,5 +1,7 @@
 //! The addresses that code can name.
 
+use crate::Library;
+
 /// A place whose address only the assembler or the linker knows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Symbol {
@@ -31,12 +33,18 @@ pub enum Via {
     GotThreadOffset,
     /// The address of the table entries from which the run-time library finds a thread-local.
     GotThreadIndex,
+    /// The same, for all the thread-locals of its executable or shared library.
+    GotThreadBlock,
+    /// A thread-local's distance from the start of those.
+    BlockOffset,
 }
 
 impl Via {
     /// By discriminant.
-    pub const ALL: [Self; 6] =
-        [Self::Direct, Self::Got, Self::Plt, Self::ThreadOffset, Self::GotThreadOffset, Self::GotThreadIndex];
+    pub const ALL: [Self; 8] = {
+        use Via::*;
+        [Direct, Got, Plt, ThreadOffset, GotThreadOffset, GotThreadIndex, GotThreadBlock, BlockOffset]
+    };
 }
 
 /// A symbol, a way to reach it, and a displacement that is added last.
@@ -50,40 +58,6 @@ pub struct Reference {
 impl Reference {
     pub const fn new(symbol: Symbol, via: Via) -> Self {
         Self { symbol, offset: 0, via }
-    }
-}
-
-/// A function of libc, libm, libatomic or libgcc that generated code may call, or a symbol of the linker's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Library(pub u16);
-
-impl Library {
-    #[rustfmt::skip]
-    pub const NAMES: &[&str] = &[
-        "memcpy", "memmove", "memset", "memcmp", "bcmp", "__tls_get_addr", ".TOC.",
-        "__divti3", "__udivti3", "__modti3", "__umodti3",
-        "__fixsfti", "__fixdfti", "__fixunssfti", "__fixunsdfti",
-        "__floattisf", "__floattidf", "__floatuntisf", "__floatuntidf", "__powisf2", "__powidf2",
-        "fmodf", "fmod", "fmaf", "fma", "fminf", "fmin", "fmaxf", "fmax", "ldexpf", "ldexp", "frexpf", "frexp",
-        "floorf", "floor", "ceilf", "ceil", "truncf", "trunc", "roundf", "round", "roundevenf", "roundeven",
-        "rintf", "rint", "nearbyintf", "nearbyint", "modff", "modf",
-        "lrintf", "lrint", "llrintf", "llrint", "lroundf", "lround", "llroundf", "llround",
-        "sinf", "sin", "cosf", "cos", "tanf", "tan", "asinf", "asin", "acosf", "acos", "atanf", "atan",
-        "atan2f", "atan2", "sinhf", "sinh", "coshf", "cosh", "tanhf", "tanh", "powf", "pow",
-        "expf", "exp", "exp2f", "exp2", "exp10f", "exp10", "logf", "log", "log2f", "log2", "log10f", "log10",
-    ];
-
-    /// Panics, at compile time where it can, unless `name` is listed.
-    pub const fn named(name: &str) -> Self {
-        let mut index = 0;
-        while !Self::NAMES[index].eq_ignore_ascii_case(name) {
-            index += 1;
-        }
-        Self(index as u16)
-    }
-
-    pub const fn name(self) -> &'static str {
-        Self::NAMES[self.0 as usize]
     }
 }
 

@@ -1,17 +1,29 @@
 //! Turns an `atomicrmw` that the target lacks into a loop around a compare-and-swap.
 
-use dagr_ir::{Access, Binary, Block, Cast, Compound, IntPredicate, Intrinsic, Op, Ordering, Rmw, Type, Types, Value};
+use dagr_ir::{Access, Binary, Block, Cast, Compound, IntPredicate, Intrinsic, Op, Rmw, Type, Types, Value};
 
 use crate::edit::Editor;
 
+/// Whether there is a node for it.
+pub(crate) fn is_native(editor: &Editor, types: &Types, value: Value, op: Rmw, access: Access) -> bool {
+    let bytes = u64::from(types.total_bits(editor.body[value].ty) / 8);
+    let has_node = matches!(op, Rmw::Xchg | Rmw::Add | Rmw::Sub)
+        || matches!(op, Rmw::And | Rmw::Or | Rmw::Xor) && editor.uses(value) == 0;
+    has_node && bytes <= access.align.bytes().min(8)
+}
+
 pub(crate) fn expand(editor: &mut Editor, types: &Types, block: Block, value: Value, op: Rmw, access: Access) {
-    let (&[address, operand], ty) = (editor.body.operands_of(value), editor.body[value].ty) else {
-        unreachable!("atomicrmw has two operands")
+    let (address, operand) = match (editor.body[value].op, editor.body.operands_of(value)) {
+        (Op::Store(_), &[operand, address]) | (_, &[address, operand]) => (address, operand),
+        _ => unreachable!("it has two operands"),
     };
+    let ty = editor.body[operand].ty;
+    editor.body[value].ty = ty;
     let bits = if ty.is_pointer() { ty } else { Type::int(types.total_bits(ty)) };
     let retry = editor.new_block(&[bits]);
     let rest = editor.cut(block, value);
-    let guess = editor.emit(Op::Load(Access { ordering: Some(Ordering::Monotonic), ..access }), bits, &[address]);
+    // A guess that is torn only fails.
+    let guess = editor.emit(Op::Load(Access { ordering: None, is_volatile: true, ..access }), bits, &[address]);
     let enter = editor.edge(retry, &[guess]);
     editor.jump(enter);
     let done = editor.resume(rest, value);

@@ -51,10 +51,24 @@ fn branch_on(editor: &mut Editor, condition: Value, then: Edge, otherwise: Edge,
     test(editor, b, other);
 }
 
+/// Gives a block of its own to each edge of a `callbr`, and to the edge on which an invoke's result arrives.
+pub(crate) fn separate_edges(editor: &mut Editor, block: Block) {
+    let is_invoke = matches!(editor.body[editor.body.terminator(block)].op, Op::Invoke(_));
+    for index in editor.body.blocks[block].edges.range().take(if is_invoke { 1 } else { usize::MAX }) {
+        let edge = editor.body.edges[index];
+        if !is_invoke || !edge.args.is_empty() || editor.cfg.predecessors(editor.cfg.rank(edge.target)).len() > 1 {
+            let between = editor.new_block(&[]);
+            editor.body.edges[index] = edge_to(between);
+            editor.open(between);
+            editor.jump(edge);
+        }
+    }
+}
+
 /// Leaves one edge to each target.
 pub(crate) fn merge_edges(editor: &mut Editor, block: Block) {
     let (terminator, mut edges) = (editor.body.terminator(block), editor.body.edges_of(block).to_vec());
-    edges.sort_by_key(|edge| edge.target);
+    edges.sort_by_key(|edge| editor.cfg.rank(edge.target));
     edges.dedup_by_key(|edge| edge.target);
     if edges.len() != editor.body.edges_of(block).len() {
         let address = editor.body.operands_of(terminator)[0];

@@ -1,12 +1,14 @@
 //! Adds instructions and blocks to a body.
 
 use cranelift_entity::EntityRef;
-use dagr_ir::{Binary, Block, BlockData, Body, Cast, Edge, IntPredicate, Op, Span, Type, Value};
+use dagr_ir::{Binary, Block, BlockData, Body, Cast, Cfg, Edge, IntPredicate, Op, Span, Type, Value};
 
 /// One block is open at a time, and its instructions are the last in the body's order.
 pub(crate) struct Editor<'a> {
     pub body: &'a mut Body,
     pub has_edited: bool,
+    /// As it was before any edit.
+    pub cfg: &'a Cfg,
     uses: &'a [u32],
     open: Block,
     /// The offset that new instructions get.
@@ -24,8 +26,8 @@ pub(crate) fn edge_to(target: Block) -> Edge {
 }
 
 impl<'a> Editor<'a> {
-    pub fn new(body: &'a mut Body, uses: &'a [u32]) -> Self {
-        Self { body, has_edited: false, uses, open: Block::ENTRY, at: 0 }
+    pub fn new(body: &'a mut Body, uses: &'a [u32], cfg: &'a Cfg) -> Self {
+        Self { body, cfg, has_edited: false, uses, open: Block::ENTRY, at: 0 }
     }
 
     /// As counted before any edit.

@@ -103,7 +103,7 @@ impl Flow {
         let prospects_of = |this: &Self, target| this.blocks[cfg.rank(target) as usize].prospects;
         let is_cold = |&value: &_| matches!(body[value].op, Op::Call(it) if body.calls[it as usize].flags.contains(FunctionFlags::COLD));
         let own = match body[body.terminator(block)].op {
-            Op::Unreachable => DOOMED,
+            Op::Unreachable | Op::Resume => DOOMED,
             _ if body.insts_of(block).iter().any(is_cold) => COLD,
             _ => 1.0,
         };
@@ -123,6 +123,9 @@ impl Flow {
             };
         }
         let weights = &mut self.probabilities[span.range()];
+        if let Op::Invoke(_) = body[body.terminator(block)].op {
+            weights[1] = weights[0] * DOOMED;
+        }
         if !is_weighed && weights[0] == weights[1] {
             weights[0] *= bias(body, block);
         }

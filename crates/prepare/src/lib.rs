@@ -7,37 +7,42 @@ mod branches;
 mod division;
 mod edit;
 mod flow;
+mod lifetimes;
 mod switch;
 
 use cranelift_entity::EntityRef;
-use dagr_ir::{Binary, Block, Body, Cfg, FunctionFlags, Module, Op, Rmw, Value, refill};
+use dagr_ir::{Binary, Block, Body, Cfg, FunctionFlags, Intrinsic, Module, Op, Rmw, Value, refill};
 
 use self::edit::Editor;
 pub use self::flow::*;
+pub use self::lifetimes::*;
 
 #[derive(Clone, Copy)]
 pub struct Settings {
     pub optimize: bool,
     pub flags: FunctionFlags,
-    /// Whether the target does an `atomicrmw` without a loop, given whether its result is used.
-    pub has_atomic: fn(Rmw, bool) -> bool,
+    /// The target has an atomic store of two words.
+    pub has_wide_store: bool,
 }
 
 /// It keeps its buffers between functions.
 #[derive(Default)]
 pub struct Preparer {
     pub flow: Flow,
+    pub lifetimes: Lifetimes,
     /// For each value, how many operands and arguments name it.
     pub uses: Vec<u32>,
     /// Instructions that become loops, with their blocks.
     loops: Vec<(Block, Value)>,
+    /// Those of lifetimes: the rank of the block, the position in it, and the instruction.
+    markers: Vec<(u32, u32, Value)>,
 }
 
 impl Preparer {
     /// `cfg` must describe `body`, and still does afterwards.
     pub fn run(&mut self, module: &Module, body: &mut Body, cfg: &mut Cfg, settings: Settings) {
-        self.survey(body, cfg);
-        let mut editor = Editor::new(body, &self.uses);
+        self.survey(module, body, cfg);
+        let mut editor = Editor::new(body, &self.uses, cfg);
         let mut has_computed_jump = false;
         for &block in &cfg.order {
             match editor.body[editor.body.terminator(block)].op {
@@ -50,6 +55,7 @@ impl Preparer {
                     branches::merge_edges(&mut editor, block);
                 }
                 Op::Branch => branches::simplify(&mut editor, block, settings.optimize),
+                Op::Invoke(_) | Op::CallBranch(_) => branches::separate_edges(&mut editor, block),
                 Op::Jump if settings.optimize => branches::return_after_call(&mut editor, block),
                 _ => {}
             }
@@ -57,25 +63,41 @@ impl Preparer {
         // Last first, so that each is still in the block where it was found.
         for &(block, value) in self.loops.iter().rev() {
             match editor.body[value].op {
-                Op::AtomicRmw(op, _) if (settings.has_atomic)(op, editor.uses(value) > 0) => {}
+                Op::AtomicRmw(op, access) if atomics::is_native(&editor, &module.types, value, op, access) => {}
                 Op::AtomicRmw(op, access) => atomics::expand(&mut editor, &module.types, block, value, op, access),
+                Op::Store(_) if settings.has_wide_store => {}
+                Op::Store(access) => atomics::expand(&mut editor, &module.types, block, value, Rmw::Xchg, access),
                 _ => division::expand(&mut editor, block, value),
             }
         }
         if editor.has_edited {
             cfg.compute(body);
-            self.survey(body, cfg);
+            self.survey(module, body, cfg);
         }
         self.flow.compute(body, cfg);
+        self.lifetimes.compute(module, body, cfg, &self.markers);
     }
 
-    fn survey(&mut self, body: &Body, cfg: &Cfg) {
+    fn survey(&mut self, module: &Module, body: &Body, cfg: &Cfg) {
         refill(&mut self.uses, body.values.len(), 0);
         self.loops.clear();
-        for &block in &cfg.order {
-            for &value in body.insts_of(block) {
+        self.markers.clear();
+        for (rank, &block) in (0..).zip(&cfg.order) {
+            for (position, &value) in (0..).zip(body.insts_of(block)) {
                 match body[value].op {
+                    // A marker is no reason to keep an alloca.
+                    Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => {
+                        self.markers.push((rank, position, value));
+                        continue;
+                    }
                     Op::AtomicRmw(..) => self.loops.push((block, value)),
+                    Op::Store(access)
+                        if access.ordering.is_some()
+                            && access.align.bytes() >= 16
+                            && module.types.size(body[body.operands_of(value)[0]].ty) == 16 =>
+                    {
+                        self.loops.push((block, value));
+                    }
                     Op::Binary(Binary::UDiv | Binary::SDiv | Binary::URem | Binary::SRem)
                         if body[value].ty.bits() > division::MAX_LIBRARY_BITS && !body[value].ty.is_vector() =>
                     {

@@ -1,6 +1,6 @@
 //! Lowers a switch to a search tree, whose leaves are ranges, bit tests and jump tables.
 
-use dagr_ir::{Binary, Block, Cast, Edge, IntPredicate, Op, Span, Type, Value};
+use dagr_ir::{Binary, Block, Cast, Cfg, Edge, IntPredicate, Op, Span, Type, Value};
 use smallvec::SmallVec;
 
 use crate::edit::{Editor, edge_to};
@@ -102,13 +102,18 @@ fn partition<'a>(ranges: &'a [Range], allows_tables: bool, clusters: &mut Vec<Cl
 
 fn suits_bit_tests(ranges: &[Range]) -> bool {
     let comparisons = || ranges.iter().map(|range| if range.low == range.high { 1 } else { 2 }).sum::<usize>();
-    extent(ranges) < 64 && matches!((targets(ranges).len(), comparisons()), (1, 3..) | (2, 5..) | (3, 6..))
+    let count = || {
+        (0..ranges.len())
+            .filter(|&it| ranges[..it].iter().all(|other| other.edge.target != ranges[it].edge.target))
+            .count()
+    };
+    extent(ranges) < 64 && matches!((count(), comparisons()), (1, 3..) | (2, 5..) | (3, 6..))
 }
 
 /// An edge to each target, with the weight of all its ranges.
-fn targets(ranges: &[Range]) -> SmallVec<[Edge; 8]> {
+fn targets(cfg: &Cfg, ranges: &[Range]) -> SmallVec<[Edge; 8]> {
     let mut edges: SmallVec<[Edge; 8]> = ranges.iter().map(|range| range.edge).collect();
-    edges.sort_by_key(|edge| edge.target);
+    edges.sort_by_key(|edge| cfg.rank(edge.target));
     edges.dedup_by(|next, edge| {
         edge.weight += if next.target == edge.target { next.weight } else { 0.0 };
         next.target == edge.target
@@ -191,7 +196,7 @@ impl Lowering<'_, '_> {
     }
 
     fn bit_tests(&mut self, ranges: &[Range], first: i64, index: Value) {
-        let (edges, default) = (targets(ranges), self.default);
+        let (edges, default) = (targets(self.editor.cfg, ranges), self.default);
         let mask_of = |edge: &Edge| {
             let own = ranges.iter().filter(|range| range.edge.target == edge.target);
             own.flat_map(|range| range.low - first..=range.high - first).fold(0i64, |mask, bit| mask | 1 << bit)
@@ -211,11 +216,11 @@ impl Lowering<'_, '_> {
     }
 
     fn table(&mut self, ranges: &[Range], first: i64, index: Value) {
-        let mut edges = targets(ranges);
-        let (count, words) = (edges.len(), &mut self.editor.body.words);
+        let mut edges = targets(self.editor.cfg, ranges);
+        let (cfg, count, words) = (self.editor.cfg, edges.len(), &mut self.editor.body.words);
         let start = words.len();
         for range in ranges {
-            let edge = edges.partition_point(|edge| edge.target < range.edge.target);
+            let edge = edges.partition_point(|edge| cfg.rank(edge.target) < cfg.rank(range.edge.target));
             words.resize(start + range.low.abs_diff(first) as usize, count as u64);
             words.resize(start + range.high.abs_diff(first) as usize + 1, edge as u64);
         }

@@ -1,5 +1,6 @@
 //! The processors that dagr compiles for. Nothing outside a target's folder names it, except [`find`].
 
+mod finish;
 pub mod ppc64;
 mod template;
 mod writer;
@@ -7,7 +8,7 @@ pub mod x86_64;
 
 use dagr_emit::Format;
 use dagr_ir::DataLayout;
-use dagr_machine::{Assembler, Code, Features, Function, Layout, RegSet};
+use dagr_machine::{Assembler, Code, Features, Function, Layout};
 
 /// What a target does after selection. [`dagr_dag::Target`] is what it does before.
 pub trait Backend: dagr_dag::Target {
@@ -21,8 +22,8 @@ pub trait Backend: dagr_dag::Target {
     /// What a processor has beyond the baseline, as such a list. `None` for a name that is not known.
     fn processor(&self, name: &str) -> Option<&'static str>;
 
-    /// The registers that the frame will need for itself.
-    fn reserved(&self, function: &Function) -> RegSet;
+    /// Optional work on the scheduled instructions, before allocation.
+    fn improve(&self, _: &mut Function) {}
 
     /// Puts the blocks in order, lays out the frame, and lowers all that is not yet a real instruction.
     ///

@@ -13,6 +13,8 @@ pub(crate) fn used(register: PReg) -> Operand {
 pub(crate) struct Writer<'a> {
     pub function: &'a mut Function,
     pub origin: u32,
+    /// Where the current block starts among the new instructions.
+    pub start: usize,
 }
 
 impl Writer<'_> {

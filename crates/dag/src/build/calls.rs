@@ -1,50 +1,84 @@
 //! Calls, and the function's own arguments and result.
 
 use dagr_ir::{
-    self as ir, Access, Align, Call, FunctionFlags, IntPredicate, ParamAttributes, ParamFlags, Result, Tail, Type,
+    self as ir, Access, Align, Call, Convention, FunctionFlags, IntPredicate, ParamAttributes, ParamFlags, Result,
+    Tail, Type,
 };
-use dagr_machine::{Reference, SlotKind, Symbol, Via};
+use dagr_machine::{RegSet, SlotKind, Symbol};
 
 use super::Pass;
-use crate::legalize::Values;
-use crate::{Callee, Op, Part, Parts, Ty, Usage, Value};
+use crate::graph::{Ends, registers_of};
+use crate::{Callee, Op, Part, Parts, Signature, Ty, Usage, Value};
 
 /// The address of a result that does not fit in registers, which goes before the arguments.
 fn result_pointer(address: Value) -> Part {
     Part { flags: ParamFlags::STRUCT_RETURN, ..Part::new(address, Ty::POINTER) }
 }
 
+/// Where a call leaves its result.
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one, and a box would cost each call")]
+pub(super) enum Outcome {
+    Carried(Parts),
+    InMemory(Value),
+}
+
+/// A call whose arguments have their places.
+pub(super) struct Placed {
+    pub callee: Callee,
+    pub args: Parts,
+    pub usage: Usage,
+    pub saved: RegSet,
+}
+
 impl Pass<'_> {
     /// `None` if the result is returned in memory.
-    fn result_carriers(&mut self, ty: Type, attributes: ParamAttributes) -> Result<Option<Parts>> {
+    pub(super) fn result_carriers(
+        &mut self,
+        ty: Type,
+        attributes: ParamAttributes,
+        signature: Signature,
+    ) -> Result<Option<Parts>> {
         let mut carriers = Parts::new();
         if ty != Type::VOID {
             self.carriers(ty, attributes, &mut carriers)?;
         }
-        Ok(self.graph.target.place_results(&mut carriers).then_some(carriers))
+        if carriers.iter().any(|part| part.source.is_vector() || part.source.is_float() && part.source.bits() > 64) {
+            // What could not be passed cannot be returned either.
+            self.place(&mut carriers, signature)?;
+        }
+        Ok(self.graph.target.place_results(&mut carriers, signature).then_some(carriers))
     }
 
-    fn place(&self, carriers: &mut [Part], is_variadic: bool) -> Result<Usage> {
-        let usage = self.graph.target.place_arguments(carriers, is_variadic);
+    fn place(&self, carriers: &mut [Part], signature: Signature) -> Result<Usage> {
+        let usage = self.graph.target.place_arguments(carriers, signature);
         usage.unsupported.map_or(Ok(usage), |what| Err(self.unsupported(what)))
     }
 
     pub(super) fn arrive(&mut self) -> Result<()> {
         let (header, params, target) = (self.header(), self.body.params_of(ir::Block::ENTRY), self.graph.target);
         let (result, _, is_variadic) = self.module.types.signature(self.function.ty).expect("it is a function");
-        self.check_convention(header.convention)?;
-        let is_in_memory = self.result_carriers(result, header.result)?.is_none();
+        let (signature, saved) = self.signature(header.convention, is_variadic)?;
+        let is_in_memory = self.result_carriers(result, header.result, signature)?.is_none();
         let mut carriers: Parts = is_in_memory.then(|| result_pointer(Value::ENTRY)).into_iter().collect();
         for (&param, &attributes) in params.iter().zip(&self.module.params[header.params.range()]) {
             self.carriers(self.body[param].ty, attributes, &mut carriers)?;
         }
-        let (usage, named) = (self.place(&mut carriers, is_variadic)?, carriers.len());
-        let starts_list =
-            is_variadic && self.body.values.values().any(|inst| inst.op == ir::Op::Intrinsic(ir::Intrinsic::VaStart));
+        let (usage, named) = (self.place(&mut carriers, signature)?, carriers.len());
+        let must_jump =
+            (is_variadic || usage.stack_bytes > 0) && self.body.calls.iter().any(|call| call.tail == Tail::Must);
+        let starts_list = is_variadic
+            && (must_jump
+                || self.body.values.values().any(|inst| inst.op == ir::Op::Intrinsic(ir::Intrinsic::VaStart)));
         target.add_arrivals(usage, &mut carriers, starts_list);
-        self.graph.arrive(&mut carriers);
+        self.graph.arrive(&mut carriers, !must_jump && !usage.is_popped);
+        let frame = &mut self.graph.function.frame;
+        (self.usage, frame.callee_saved, frame.claimed) = (usage, saved, registers_of(&carriers));
+        frame.popped_bytes = if usage.is_popped { usage.stack_bytes } else { 0 };
+        frame.saves_wide_vectors = header.convention == Convention::PRESERVE_ALL;
+        frame.saves_flags = header.convention == Convention::COLD;
         let (named, added) = carriers.split_at_mut(named);
         self.unnamed = target.save_arrivals(self.graph, usage, named, added, starts_list);
+        self.forwarded.extend(added.iter().copied().filter(|_| must_jump && is_variadic));
         let pointer = carriers.iter().find(|carrier| carrier.flags.contains(ParamFlags::STRUCT_RETURN));
         self.result_address = pointer.map(|pointer| (pointer.value, !is_in_memory));
         let mut rest = &carriers[usize::from(is_in_memory)..];
@@ -64,83 +98,114 @@ impl Pass<'_> {
         if let Some((address, _)) = self.result_address.filter(|_| carriers.is_empty()) {
             carriers.push(Part::new(address, Ty::POINTER));
         }
-        assert!(self.graph.target.place_results(&mut carriers), "the result fitted when the function was entered");
-        self.graph.transfer(Op::RETURN, None, &carriers, &mut []);
+        assert!(self.graph.target.place_results(&mut carriers, self.usage.signature), "it fitted on entry");
+        let frame = &mut self.graph.function.frame;
+        frame.callee_saved = frame.callee_saved - registers_of(&carriers);
+        self.graph.transfer(Op::RETURN, Ends::default(), &carriers, &mut []);
         Ok(())
     }
 
+    fn callee(&mut self, callee: ir::Value) -> Result<Callee> {
+        let ir::Op::Global(id) = self.body[callee].op else { return self.single(callee).map(Callee::Indirect) };
+        let (module, global, own) = (self.module, &self.module.globals[id], self.header().attributes);
+        if global.tls.is_some() || global.function().is_some_and(|function| function.intrinsic.is_some()) {
+            return self.single(callee).map(Callee::Indirect);
+        }
+        let agree =
+            |a: Option<u32>, b: Option<u32>| a == b || a.map(|it| module.string(it)) == b.map(|it| module.string(it));
+        let is_alike =
+            |it: &ir::Function| agree(it.attributes.cpu, own.cpu) && agree(it.attributes.features, own.features);
+        let alike = Some(global).filter(|global| global.is_emitted() && global.function().is_some_and(is_alike));
+        Ok(Callee::Direct(self.graph.target.callee(self.graph, Symbol::Global(id.as_u32()), alike)))
+    }
+
     pub(super) fn call(&mut self, value: ir::Value, call: Call) -> Result<()> {
+        let (&callee, args) = self.body.operands_of(value).split_last().expect("a call has a callee");
+        match self.body[callee].op {
+            ir::Op::Assembly(index) => self.statement(value, self.body.assembly[index as usize], call, false),
+            ir::Op::Global(id) if self.compare_memory(value, &self.module.globals[id], call, args)? => Ok(()),
+            _ => self.leave(value, call, false)?.map_or(Ok(()), |outcome| self.take_result(value, outcome)),
+        }
+    }
+
+    /// Makes a call. One that unwinds to a landing pad leaves its results to arrive in the next block. `None` for one
+    /// that has become a jump.
+    pub(super) fn leave(&mut self, value: ir::Value, call: Call, is_invoke: bool) -> Result<Option<Outcome>> {
         let (ty, target) = (self.body[value].ty, self.graph.target);
         let (&callee, args) = self.body.operands_of(value).split_last().expect("a call has a callee");
-        if let Some(at) = call.bundle {
-            ir::refuse!(at, "the operand bundle \"{}\"", self.module.word_at(at));
+        if let Some(tag) = call.bundle {
+            return Err(self.unsupported(format_args!(
+                "the operand bundle \"{}\"",
+                String::from_utf8_lossy(&self.body.bytes[tag.range()])
+            )));
         }
-        let callee = match self.body[callee].op {
-            ir::Op::Assembly(index) => return self.assembly(value, self.body.assembly[index as usize], args),
-            ir::Op::Global(id) if self.module.globals[id].tls.is_none() => {
-                if self.compare_memory(value, &self.module.globals[id], call, args)? {
-                    return Ok(());
-                }
-                Callee::Direct(target.callee(self.graph, Symbol::Global(id.as_u32()), Some(&self.module.globals[id])))
-            }
-            _ => Callee::Indirect(self.single(callee)?),
-        };
-        self.check_convention(call.convention)?;
+        let (callee, (signature, mut saved)) =
+            (self.callee(callee)?, self.signature(call.convention, call.fixed.is_some())?);
         self.graph.function.calls_returns_twice |= call.flags.contains(FunctionFlags::RETURNS_TWICE);
-        let mut results = self.result_carriers(ty, call.result)?;
-        let memory = results.is_none().then(|| {
-            let layout = self.module.types.layout(ty).expect("it has members");
-            self.graph.new_slot(SlotKind::Local, layout.size, Align::of(layout.align.into()))
-        });
-        let mut carriers: Parts = memory.map(result_pointer).into_iter().collect();
+        let mut outcome = match (self.result_carriers(ty, call.result, signature)?, self.result_address) {
+            (Some(results), _) => Outcome::Carried(results),
+            (None, Some((address, false))) if call.tail == Tail::Must => Outcome::InMemory(address),
+            (None, _) => {
+                let layout = self.module.types.layout(ty).expect("it has members");
+                Outcome::InMemory(self.graph.new_slot(SlotKind::Local, layout.size, Align::of(layout.align.into())))
+            }
+        };
+        let mut carriers = Parts::new();
+        if let Outcome::InMemory(address) = outcome {
+            carriers.push(result_pointer(address));
+        }
         for (&arg, &attributes) in args.iter().zip(&self.body.attributes[call.args.range()]) {
             self.send(arg, attributes, &mut carriers)?;
         }
-        let usage = self.place(&mut carriers, call.fixed.is_some())?;
-        target.finish_call(self.graph, usage, &mut carriers, call.fixed.is_some());
-        let is_near = self.graph.facts.jumps_to_any_callee
-            || matches!(callee, Callee::Direct(Reference { via: Via::Direct, .. }));
-        if is_near && usage.stack_bytes == 0 && memory.is_none() && self.can_jump(value, call, &carriers) {
-            self.graph.transfer(Op::TAIL_CALL, Some(callee), &carriers, &mut []);
-            self.rest = &[];
-            return Ok(());
+        let usage = self.place(&mut carriers, signature)?;
+        let mut placed = Placed { callee, args: carriers, usage, saved };
+        self.finish_arguments(&mut placed, call.tail == Tail::Must);
+        if call.tail != Tail::No && self.try_jump(value, call, &placed, matches!(outcome, Outcome::InMemory(_)))? {
+            return Ok(None);
         }
-        if call.tail == Tail::Must {
-            return Err(self.unsupported(
-                "a `musttail` call with arguments or a result in memory, or one that may leave the module's TOC,",
-            ));
+        let results = if let Outcome::Carried(results) = &mut outcome { &mut results[..] } else { &mut [] };
+        if saved != self.graph.usually_saved {
+            let pointer = &mut [Part::new(Value::ENTRY, Ty::POINTER)];
+            if placed.args.iter().any(|part| part.flags.contains(ParamFlags::STRUCT_RETURN)) {
+                target.place_results(pointer, signature);
+            }
+            saved = saved - registers_of(results) - registers_of(pointer);
+            // The unwinder restores no more than the usual registers.
+            saved = if is_invoke { saved & self.graph.usually_saved } else { saved };
+            self.graph.function.frame.claimed |= self.graph.usually_saved - saved;
         }
-        self.graph.call(callee, &carriers, usage, results.as_deref_mut().unwrap_or_default());
-        match (results, memory) {
-            _ if ty == Type::VOID => Ok(()),
-            (Some(results), _) => self.receive(value, &mut &results[..]),
-            (_, address) => {
-                let parts = self.load_parts(ty, address.expect("it is in memory"), Access::default())?;
-                self.define(value, &parts)
+        self.graph.call(
+            callee,
+            self.graph.facts.registers - saved,
+            &placed.args,
+            usage,
+            if is_invoke { &mut [] } else { results },
+        );
+        Ok(Some(outcome))
+    }
+
+    /// A variadic function that must jump passes on the registers that it does not name.
+    fn finish_arguments(&mut self, placed: &mut Placed, must_jump: bool) {
+        let forwarded = if must_jump { &self.forwarded[..] } else { &[] };
+        let floats = forwarded.iter().filter(|part| !part.ty.is_int()).count() as u32;
+        let usage = Usage { float_registers: placed.usage.float_registers + floats, ..placed.usage };
+        self.graph.target.finish_call(self.graph, usage, &mut placed.args);
+        for part in forwarded {
+            if placed.args.iter().all(|other| other.place != part.place) {
+                placed.args.push(*part);
             }
         }
     }
 
-    /// Whether the callee can return for the caller.
-    fn can_jump(&self, value: ir::Value, call: Call, carriers: &[Part]) -> bool {
-        let (body, header) = (self.body, self.header());
-        let is_wanted = match call.tail {
-            Tail::No => false,
-            Tail::May => self.graph.options.optimize && !header.attributes.flags.contains(FunctionFlags::NO_TAIL_CALLS),
-            Tail::Must => true,
-        };
-        let mut rest =
-            self.rest.iter().filter(|&&next| !matches!(body[next].op, ir::Op::Intrinsic(it) if it.is_hint()));
-        let Some(&next) = rest.next().filter(|&&next| is_wanted && body[next].op == ir::Op::Return) else {
-            return false;
-        };
-        let is_returned = |&returned: &ir::Value| returned == value && call.result.flags.contains(header.result.flags);
-        let passes_on =
-            |address| carriers.iter().any(|it| it.flags.contains(ParamFlags::STRUCT_RETURN) && it.value == address);
-        body.operands_of(next).iter().all(is_returned)
-            && self.result_address.is_none_or(|(address, _)| passes_on(address))
-            && !call.flags.contains(FunctionFlags::RETURNS_TWICE)
-            && !self.graph.function.calls_returns_twice
+    pub(super) fn take_result(&mut self, value: ir::Value, outcome: Outcome) -> Result<()> {
+        match outcome {
+            _ if self.body[value].ty == Type::VOID => Ok(()),
+            Outcome::Carried(results) => self.receive(value, &mut &results[..]),
+            Outcome::InMemory(address) => {
+                let parts = self.load_parts(self.body[value].ty, address, Access::default())?;
+                self.define(value, &parts)
+            }
+        }
     }
 
     /// Does a short `bcmp` in line, or a `memcmp` whose result is only compared with zero.
@@ -168,33 +233,5 @@ impl Pass<'_> {
         let Some(differ) = self.graph.differ_inline(a, b, size as u64) else { return Ok(false) };
         let result = self.graph.resize(Op::ZEXT, differ, Ty::I32);
         self.define(value, &[result]).map(|()| true)
-    }
-
-    /// Assembly with no instructions is a barrier, and leaves each output as the input that is tied to it.
-    fn assembly(&mut self, value: ir::Value, assembly: ir::Assembly, args: &[ir::Value]) -> Result<()> {
-        let constraints = self.body.bytes[assembly.constraints.range()].split(|&byte| byte == b',');
-        let (outputs, inputs): (Vec<_>, Vec<_>) = constraints
-            .enumerate()
-            .filter(|(_, constraint)| !matches!(constraint.first(), None | Some(b'~')))
-            .partition(|(_, constraint)| constraint[0] == b'=' && !constraint.contains(&b'*'));
-        let members = self.members(self.body[value].ty)?;
-        let names_register = outputs.iter().any(|(_, constraint)| constraint.contains(&b'{'));
-        if !self.body.bytes[assembly.template.range()].trim_ascii().is_empty() || names_register {
-            return Err(self.unsupported("inline assembly"));
-        }
-        if members.len() != outputs.len() || inputs.len() != args.len() {
-            return Err(self.unsupported("inline assembly whose constraints do not match its operands one by one"));
-        }
-        self.graph.effect(Op::BARRIER, Ty::VOID, &[], Access::default());
-        let mut parts = Values::new();
-        for (member, (position, _)) in members.iter().zip(outputs) {
-            let tied = inputs.iter().position(|(_, constraint)| **constraint == *position.to_string().as_bytes());
-            match tied.map(|input| args[input]) {
-                Some(arg) if self.body[arg].ty == member.ty => parts.extend(self.parts(arg)?),
-                Some(_) => return Err(self.unsupported("inline assembly that ties operands of different types")),
-                None => parts.extend((0..member.count).map(|_| self.graph.constant(member.part, 0))),
-            }
-        }
-        self.define(value, &parts)
     }
 }

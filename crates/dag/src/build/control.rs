@@ -58,9 +58,18 @@ impl Pass<'_> {
             ir::Op::Branch => (Op::BRANCH, Some(self.single(operands[0])?)),
             ir::Op::IndirectBranch => (Op::INDIRECT_JUMP, Some(self.single(operands[0])?)),
             ir::Op::TableJump(entries) => (Op::INDIRECT_JUMP, Some(self.table_target(operands[0], entries)?)),
-            ir::Op::Invoke(_) => return Err(self.unsupported("`invoke`")),
-            ir::Op::Resume => return Err(self.unsupported("`resume`")),
-            ir::Op::CallBranch(_) => return Err(self.unsupported("`callbr`")),
+            ir::Op::Invoke(call) => {
+                self.invoke(block, value, self.body.calls[call as usize]).map(|()| (Op::PROCEED, None))?
+            }
+            ir::Op::CallBranch(call) => {
+                let ir::Op::Assembly(index) = self.body[operands[operands.len() - 1]].op else {
+                    return Err(self.unsupported("`callbr` of anything but assembly"));
+                };
+                self.statement(value, self.body.assembly[index as usize], self.body.calls[call as usize], true)?;
+                (Op::PROCEED, None)
+            }
+            ir::Op::Resume => return self.resume(operands[0]),
+            ir::Op::Exotic(it) => return Err(self.exotic(it)),
             op => unreachable!("{op:?} ends no block that has been prepared"),
         };
         self.edges(block)?;

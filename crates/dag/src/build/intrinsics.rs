@@ -1,11 +1,11 @@
-//! Intrinsics.
+//! Sorts out intrinsics, and builds those that work on each lane by itself.
 
-use dagr_ir::{self as ir, Access, Align, Intrinsic, Intrinsic::*, Result, Type};
-use dagr_machine::{Library, SlotKind};
+use dagr_ir::{self as ir, Access, Flags, Intrinsic, Intrinsic::*, Result, Type};
+use dagr_machine::Library;
 
 use super::Pass;
-use crate::legalize::{Number, Values, lane_bits, lane_parts};
-use crate::{Op, Ty, Value};
+use crate::legalize::{Number, Values, lane_bits, simple};
+use crate::{Op, Ty};
 
 /// The node that an intrinsic is, or that stands for what it does to each lane.
 fn node_for(intrinsic: Intrinsic) -> Option<Op> {
@@ -39,9 +39,6 @@ fn node_for(intrinsic: Intrinsic) -> Option<Op> {
         RoundEven => Op::ROUNDEVEN,
         CopySign => Op::COPYSIGN,
         Fma => Op::FMA,
-        Trap => Op::TRAP,
-        DebugTrap => Op::DEBUG_TRAP,
-        SpinHint => Op::SPIN_HINT,
         _ => return None,
     })
 }
@@ -56,9 +53,7 @@ impl Pass<'_> {
         let parts = match intrinsic {
             Unknown => {
                 let ir::Op::Global(id) = self.body[callee].op else { unreachable!("an intrinsic is called by name") };
-                return Err(
-                    self.unsupported(format_args!("the intrinsic `{}`", self.module.globals[id].display_name()))
-                );
+                return self.vendor_intrinsic(value, &self.module.globals[id], args);
             }
             Expect
             | ExpectWithProbability
@@ -68,11 +63,11 @@ impl Pass<'_> {
             | PtrAnnotation
             | ThreadLocalAddress
             | ArithmeticFence => self.parts(args[0])?,
-            InvariantStart | IsConstant | ObjectSize => {
+            InvariantStart | IsConstant | ObjectSize | AllowCheck | AllowRuntimeCheck => {
                 let is_all_ones = match intrinsic {
                     IsConstant => matches!(self.body[args[0]].op, ir::Op::Int(_) | ir::Op::Float(_) | ir::Op::Zero),
                     ObjectSize => self.body.as_int(args[1]) == Some(0),
-                    _ => false,
+                    _ => intrinsic != InvariantStart,
                 };
                 self.part_types(ty)?
                     .into_iter()
@@ -80,7 +75,14 @@ impl Pass<'_> {
                     .collect()
             }
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => return self.block_operation(intrinsic, args),
-            _ if intrinsic < Ctpop && intrinsic != PtrMask => self.system(intrinsic, args)?.into_iter().collect(),
+            _ if intrinsic < Ctpop && intrinsic != PtrMask => {
+                let result = self.system(intrinsic, args)?;
+                result
+                    .into_iter()
+                    .zip(self.part_types(ty)?)
+                    .map(|(value, ty)| self.graph.resize(Op::ZEXT, value, ty))
+                    .collect()
+            }
             SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow | SMulOverflow | UMulOverflow => {
                 let mut overflows = Values::new();
                 let mut results = self.lanewise(args, |this, args| {
@@ -91,10 +93,22 @@ impl Pass<'_> {
                 results.extend(overflows);
                 results
             }
-            _ if intrinsic >= ReduceAdd => self.reduce(intrinsic, args, ty)?,
+            Frexp | Modf | SinCos => {
+                let (format, mut seconds) = (self.body[args[0]].ty.scalar(), Values::new());
+                let second = self.members(ty)?[1].ty.scalar();
+                let mut firsts = self.lanewise(args, |this, args| {
+                    let (first, other) = this.two_results(intrinsic, args[0], format, second)?;
+                    this.graph.append_lane(&other, &mut seconds);
+                    Ok(first)
+                })?;
+                firsts.extend(seconds);
+                firsts
+            }
+            _ if intrinsic >= MaskedLoad => self.whole_vector(intrinsic, args, ty)?,
             _ => {
                 self.members(ty)?;
-                self.lanewise(args, |this, args| this.intrinsic_lane(intrinsic, args, ty))?
+                let from = self.members(self.body[args[0]].ty)?[0].ty.scalar();
+                self.lanewise(args, |this, args| this.intrinsic_lane(intrinsic, args, from, ty.scalar()))?
             }
         };
         self.define(value, &parts)
@@ -114,7 +128,7 @@ impl Pass<'_> {
                 return Ok(());
             }
             (MemcpyInline, Some(size @ ..0x7fff_ffff)) => {
-                graph.target.copy_argument(graph, to, source, size as u32);
+                graph.copy_bytes(to, source, size);
                 return Ok(());
             }
             (Memcpy, _) => (const { Library::named("memcpy") }, source),
@@ -122,90 +136,57 @@ impl Pass<'_> {
             (Memset, _) => (const { Library::named("memset") }, graph.resize(Op::ZEXT, source, Ty::I32)),
             _ => return Err(self.unsupported(format_args!("`llvm.{}` of a variable or huge size", intrinsic.word()))),
         };
-        graph.call_library(function, &[to, source, size], 1, &[]);
+        graph.call_library(function, &[to, source, size]);
         Ok(())
     }
 
-    /// Those that deal with the stack, the thread or the processor.
-    fn system(&mut self, intrinsic: Intrinsic, args: &[ir::Value]) -> Result<Option<Value>> {
-        let first = args.first().map(|&arg| self.single(arg)).transpose()?.unwrap_or(Value::ENTRY);
-        let (plain, target, level) = (Access::default(), self.graph.target, self.graph.as_constant(first));
-        match intrinsic {
-            VaStart => match self.unnamed {
-                Some(unnamed) => target.va_start(self.graph, unnamed, first),
-                None => ir::fail!(self.graph.origin, "`llvm.va_start` needs a variadic function"),
-            },
-            VaCopy => {
-                let from = self.single(args[1])?;
-                self.graph.copy_inline(first, from, self.graph.facts.va_list_bytes.into(), false, plain);
-            }
-            VaEnd => {}
-            StackSave => return Ok(Some(self.stack_top())),
-            StackRestore => {
-                self.graph.function.frame.is_dynamic = true;
-                self.graph.effect(Op::SET_STACK_TOP, Ty::VOID, &[first], plain);
-            }
-            ThreadPointer => return Ok(Some(self.graph.effect(Op::THREAD_POINTER, Ty::POINTER, &[], plain))),
-            ReturnAddress if level == Some(0) => {
-                // Where it is in a register, a function that makes calls saves it.
-                self.graph.function.frame.makes_calls = true;
-                let slot = self.graph.new_slot(SlotKind::Incoming(self.graph.facts.return_address_offset), 8, Align(0));
-                return Ok(Some(self.graph.load(Ty::POINTER, slot, plain)));
-            }
-            FrameAddress if let Some(level @ ..1024) = level => {
-                self.graph.function.frame.keeps_frame_pointer = true;
-                let own = self.graph.effect(Op::FRAME_ADDRESS, Ty::POINTER, &[], plain);
-                return Ok(Some((0..level).fold(own, |frame, _| self.graph.load(Ty::POINTER, frame, plain))));
-            }
-            LoadRelative => {
-                let offset = self.integer(args[1], Op::SEXT, Ty::POINTER)?;
-                let address = self.graph.binary(Op::ADD, first, offset);
-                let entry = self.graph.load(Ty::I32, address, plain);
-                let distance = self.graph.resize(Op::SEXT, entry, Ty::POINTER);
-                return Ok(Some(self.graph.binary(Op::ADD, distance, first)));
-            }
-            Prefetch => {
-                let locality = self.graph.constant(Ty::I8, self.body.as_int(args[2]).map_or(0, |it| it as u64 & 3));
-                self.graph.effect(Op::PREFETCH, Ty::VOID, &[first, locality], plain);
-            }
-            _ if let Some(op) = node_for(intrinsic) => drop(self.graph.effect(op, Ty::VOID, &[], plain)),
-            ReturnAddress | FrameAddress => {
-                return Err(self.unsupported(format_args!("`llvm.{}` of an outer frame", intrinsic.word())));
-            }
-            _ => return Err(self.unsupported(format_args!("the intrinsic `llvm.{}`", intrinsic.word()))),
+    fn two_results(
+        &mut self,
+        intrinsic: Intrinsic,
+        float: &Number,
+        format: Type,
+        second: Type,
+    ) -> Result<(Number, Number)> {
+        if format.bits() == 16 {
+            let double = self.graph.convert_float(float, format, Type::DOUBLE);
+            let (first, other) = self.two_results(intrinsic, &double, Type::DOUBLE, second)?;
+            let other = if intrinsic == Frexp { other } else { self.graph.convert_float(&other, Type::DOUBLE, format) };
+            return Ok((self.graph.convert_float(&first, Type::DOUBLE, format), other));
         }
-        Ok(None)
+        Ok(match intrinsic {
+            Frexp => {
+                let (fraction, exponent) = self.graph.split_float(float, format);
+                (fraction, self.graph.resized(Op::SEXT, &exponent, second.bits()))
+            }
+            Modf => {
+                let place = self.graph.scratch();
+                let fraction = self.math(
+                    const { Library::named("modf") },
+                    format,
+                    &[float],
+                    Some((Type::PTR, self.graph.number(place))),
+                );
+                (
+                    fraction,
+                    Number { bits: float.bits, words: self.load_parts(format, place, Access::default())?[..].into() },
+                )
+            }
+            _ => [const { Library::named("sin") }, const { Library::named("cos") }]
+                .map(|it| self.math(it, format, &[float], None))
+                .into(),
+        })
     }
 
-    fn reduce(&mut self, intrinsic: Intrinsic, args: &[ir::Value], ty: Type) -> Result<Values> {
-        let (mut lanes, mut parts) = (Vec::new(), Values::new());
-        for &arg in if intrinsic == CountTrailingZeroLanes { &args[..1] } else { args } {
-            let parts = self.parts(arg)?;
-            lanes.extend(self.graph.lanes(self.body[arg].ty, &parts));
-        }
-        let mut total = lanes[0].clone();
-        if intrinsic == CountTrailingZeroLanes {
-            total = self.graph.small_number(ty.bits(), lanes.len() as i64);
-            for (index, lane) in lanes.iter().enumerate().rev() {
-                let [zero, index] = [(lane.bits, 0), (ty.bits(), index as i64)]
-                    .map(|(bits, value)| self.graph.small_number(bits, value));
-                let is_set = self.graph.compared(Op::NE, lane, &zero);
-                total = self.graph.choose(is_set, &index, &total);
-            }
-        } else {
-            for lane in &lanes[1..] {
-                total = self.intrinsic_lane(intrinsic, &[&total, lane], ty)?;
-            }
-        }
-        self.graph.append_lane(&total, &mut parts);
-        Ok(parts)
-    }
-
-    fn intrinsic_lane(&mut self, intrinsic: Intrinsic, args: &[&Number], ty: Type) -> Result<Number> {
+    /// `from` is the type of the first argument.
+    pub(super) fn intrinsic_lane(
+        &mut self,
+        intrinsic: Intrinsic,
+        args: &[&Number],
+        from: Type,
+        ty: Type,
+    ) -> Result<Number> {
         if ty.is_float() {
-            let args: Values = args.iter().map(|arg| arg.low()).collect();
-            let result = self.float_lane(intrinsic, &args, lane_parts(ty).expect("it has members").0)?;
-            return Ok(self.graph.number(result));
+            return Ok(self.float_lane(intrinsic, args, ty));
         }
         let (graph, a, b, bits) = (&mut *self.graph, args[0], args[args.len() - 1], lane_bits(ty));
         Ok(match (intrinsic, node_for(intrinsic)) {
@@ -239,45 +220,72 @@ impl Pass<'_> {
                 graph.choose(overflows, &limit, &shifted)
             }
             (FpToSiSat | FpToUiSat, _) => {
-                return graph
-                    .float_to_int_saturated(a.low(), intrinsic == FpToSiSat, bits)
-                    .ok_or_else(|| self.too_wide());
+                let result = graph.float_to_int_saturated(a, from, intrinsic == FpToSiSat, bits);
+                return result.ok_or_else(|| self.unsupported("a saturating conversion to 1,024 bits or more"));
+            }
+            _ if (SMulFix..=UDivFixSat).contains(&intrinsic) => {
+                let (word, scale) = (intrinsic.word(), graph[b.low()].bits().min(bits.into()) as u32);
+                let is_signed = word.starts_with('s');
+                let op = if word.contains("mul") {
+                    Op::MUL
+                } else if is_signed {
+                    Op::SDIV
+                } else {
+                    Op::UDIV
+                };
+                let result = graph.fixed_point(op, [a, args[1]], scale, is_signed, word.ends_with("sat"));
+                return result.ok_or_else(|| self.unsupported("a fixed-point division of more than 64 bits"));
             }
             (IsFpClass, _) => {
-                let is_member = graph.is_in_classes(a.low(), graph[b.low()].bits());
+                let is_member = graph.is_in_classes(from, a, graph[b.low()].bits());
                 graph.boolean(is_member)
             }
             _ => {
-                let rounded = graph.call_math(Library::named(intrinsic.word()), &[a.low()], Ty::I64);
-                graph.resized(Op::SEXT, &graph.number(rounded), bits)
+                let format = if from.bits() == 16 { Type::DOUBLE } else { from };
+                let float = graph.convert_float(a, from, format);
+                let rounded = graph.call_math(Library::named(intrinsic.word()), &[(format, float)], Type::I64);
+                graph.resized(Op::SEXT, &rounded, bits)
             }
         })
     }
 
-    fn float_lane(&mut self, intrinsic: Intrinsic, args: &[Value], ty: Ty) -> Result<Value> {
-        let graph = &mut *self.graph;
-        Ok(match intrinsic {
-            _ if let Some(op) = node_for(intrinsic) => graph.make(op, ty, args),
-            FMulAdd if graph.is_legal(graph.form(&graph.with_operands(Op::FMA, ty, args))) => {
-                graph.make(Op::FMA, ty, args)
+    fn float_lane(&mut self, intrinsic: Intrinsic, args: &[&Number], format: Type) -> Number {
+        let (graph, a, b, plain) = (&mut *self.graph, args[0], args[args.len() - 1], Flags::empty());
+        match intrinsic {
+            _ if let Some(op) = node_for(intrinsic) => graph.float_operation(op, format, args, plain),
+            FMulAdd if simple(format).is_some_and(|ty| graph.is_legal(graph.form(&graph.blank(Op::FMA, ty, ty)))) => {
+                graph.float_operation(Op::FMA, format, args, plain)
             }
             FMulAdd => {
-                let product = graph.binary(Op::FMUL, args[0], args[1]);
-                graph.binary(Op::FADD, product, args[2])
+                let product = graph.float_operation(Op::FMUL, format, &args[..2], plain);
+                graph.float_operation(Op::FADD, format, &[&product, b], plain)
             }
             MinNum | MaxNum | ReduceFMin | ReduceFMax => {
-                graph.extreme_number(matches!(intrinsic, MaxNum | ReduceFMax), args[0], args[1])
+                graph.extreme_number(matches!(intrinsic, MaxNum | ReduceFMax), format, a, b)
             }
             Minimum | Maximum | ReduceFMinimum | ReduceFMaximum => {
-                graph.extreme(matches!(intrinsic, Maximum | ReduceFMaximum), args[0], args[1])
+                graph.extreme(matches!(intrinsic, Maximum | ReduceFMaximum), false, format, a, b)
             }
-            Powi | Ldexp if graph.ty(args[1]) == Ty::I32 => {
-                graph.call_math(Library::named(if intrinsic == Powi { "__powidf2" } else { "ldexp" }), args, ty)
+            MinimumNum | MaximumNum => graph.extreme(intrinsic == MaximumNum, true, format, a, b),
+            // No rule takes this product away, and it makes a NaN quiet.
+            Canonicalize => {
+                let one = graph.float_constant(format, 1.0);
+                graph.float_operation(Op::FMUL, format, &[a, &one], plain)
             }
-            Powi | Ldexp | Canonicalize => {
-                return Err(self.unsupported(format_args!("this form of `llvm.{}`", intrinsic.word())));
+            Powi | Ldexp => {
+                let mut exponent = graph.resized(Op::SEXT, b, b.bits.max(32));
+                for (op, limit) in [(Op::SMIN, i32::MAX), (Op::SMAX, i32::MIN)].into_iter().filter(|_| b.bits > 32) {
+                    let limit = graph.small_number(b.bits, limit.into());
+                    exponent = graph.calculate(op, &exponent, &limit).expect("it is no division");
+                }
+                let exponent = (Type::I32, graph.resized(Op::SEXT, &exponent, 32));
+                if intrinsic == Ldexp {
+                    self.math(const { Library::named("ldexp") }, format, &[a], Some(exponent))
+                } else {
+                    graph.integer_power(format, a, exponent.1)
+                }
             }
-            _ => graph.call_math(Library::named(intrinsic.word()), args, ty),
-        })
+            _ => self.math(Library::named(intrinsic.word()), format, args, None),
+        }
     }
 }

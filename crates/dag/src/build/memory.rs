@@ -1,7 +1,7 @@
-//! Loads, stores, atomics and allocas.
+//! Loads, stores and allocas.
 
-use dagr_ir::{self as ir, Access, Align, GlobalId, GlobalKind, Ordering, Result, Rmw, Type};
-use dagr_machine::{SlotKind, Symbol};
+use dagr_ir::{self as ir, Access, Align, GlobalId, GlobalKind, Result, Type};
+use dagr_machine::{Reference, SlotKind, Symbol, Via};
 
 use super::Pass;
 use crate::legalize::{Values, simple};
@@ -11,15 +11,6 @@ use crate::{Op, Ty, Value};
 const MAX_SLOT_BYTES: u64 = 1 << 30;
 
 impl Pass<'_> {
-    fn check_atomic(&self, ty: Type, access: Access) -> Result<()> {
-        let bytes = u64::from(self.module.types.total_bits(ty) / 8);
-        match access.ordering {
-            Some(_) if bytes > 8 => Err(self.unsupported("an atomic operation on more than 64 bits")),
-            Some(_) if access.align.bytes() < bytes => Err(self.unsupported("an atomic operation that is not aligned")),
-            _ => Ok(()),
-        }
-    }
-
     /// Whether an address is that of a constant, with a displacement or an index or two.
     fn is_in_constant(&self, mut address: Value) -> bool {
         for _ in 0..2 {
@@ -33,12 +24,26 @@ impl Pass<'_> {
             && matches!(self.graph[address].reference().symbol, Symbol::Global(id) if is_constant(id))
     }
 
+    /// An access that claims less than its type's alignment may learn more from the global that it is in.
+    #[inline]
+    fn aligned(&self, access: Access, ty: Ty, address: Value) -> Access {
+        if access.align.bytes() >= ty.bytes().into() || self.graph[address].op != Op::SYMBOL {
+            return access;
+        }
+        let Reference { symbol: Symbol::Global(id), offset, via: Via::Direct } = self.graph[address].reference() else {
+            return access;
+        };
+        let known = self.module.globals[GlobalId::from_u32(id)].align.map(|align| align.at(offset as u64));
+        Access { align: known.map_or(access.align, |known| known.max(access.align)), ..access }
+    }
+
     #[inline]
     pub(super) fn load(&mut self, value: ir::Value, access: Access) -> Result<()> {
         let (ty, pointer) = (self.body[value].ty, self.body.operands_of(value)[0]);
         let address = self.single(pointer)?;
         if let Some(ty) = simple(ty).filter(|&ty| ty != Ty::I1 && access.ordering.is_none()) {
             let is_constant = access.is_plain() && self.is_inside(pointer) && self.is_in_constant(address);
+            let access = self.aligned(access, ty, address);
             let loaded = if is_constant {
                 self.graph.load_constant(ty, address, access)
             } else {
@@ -46,8 +51,11 @@ impl Pass<'_> {
             };
             return self.define(value, &[loaded]);
         }
-        self.check_atomic(ty, access)?;
-        let parts = self.load_parts(ty, address, access)?;
+        let parts = if self.is_native(ty, access) {
+            self.load_parts(ty, address, access)?
+        } else {
+            self.wide_load(ty, address, access)?
+        };
         self.define(value, &parts)
     }
 
@@ -76,13 +84,10 @@ impl Pass<'_> {
         }
         if simple(ty).is_some_and(|ty| ty != Ty::I1) && access.ordering.is_none() {
             let stored = self.single(stored)?;
-            self.graph.store(stored, address, access);
+            self.graph.store(stored, address, self.aligned(access, self.graph.ty(stored), address));
             return Ok(());
         }
-        self.check_atomic(ty, access)?;
-        if access.ordering == Some(Ordering::SeqCst) && self.graph.facts.is_strongly_ordered {
-            let bits = self.bits_of(stored)?;
-            self.graph.effect(Op::ATOMIC_SWAP, self.graph.ty(bits), &[bits, address], access);
+        if access.ordering.is_some() && self.atomic_store(stored, address, access)? {
             return Ok(());
         }
         let parts = self.parts(stored)?;
@@ -97,79 +102,6 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// An atomic's operand, as an integer.
-    fn bits_of(&mut self, value: ir::Value) -> Result<Value> {
-        let parts = self.parts(value)?;
-        let lanes = self.graph.lanes(self.body[value].ty, &parts);
-        Ok(self.graph.pack(&lanes).low())
-    }
-
-    pub(super) fn atomic_rmw(&mut self, value: ir::Value, op: Rmw, access: Access) -> Result<()> {
-        let (ty, operands) = (self.body[value].ty, self.body.operands_of(value));
-        self.check_atomic(ty, access)?;
-        let (address, mut operand) = (self.single(operands[0])?, self.bits_of(operands[1])?);
-        let part = self.graph.ty(operand);
-        if op == Rmw::Sub {
-            let zero = self.graph.constant(part, 0);
-            operand = self.graph.binary(Op::SUB, zero, operand);
-        }
-        let op = match op {
-            Rmw::Xchg => Op::ATOMIC_SWAP,
-            Rmw::Add | Rmw::Sub if self.uses(value) > 0 => Op::ATOMIC_ADD,
-            Rmw::Add | Rmw::Sub => Op::ATOMIC_INCREASE,
-            Rmw::And => Op::ATOMIC_AND,
-            Rmw::Or => Op::ATOMIC_OR,
-            Rmw::Xor => Op::ATOMIC_XOR,
-            _ => unreachable!("{op:?} has become a loop"),
-        };
-        let (old, mut parts) = (self.graph.effect(op, part, &[operand, address], access), Values::new());
-        if self.uses(value) > 0 {
-            self.graph.unpack(&self.graph.number(old), ty, crate::legalize::lane_bits(ty), &mut parts);
-        }
-        self.define(value, &parts)
-    }
-
-    pub(super) fn compare_exchange(&mut self, value: ir::Value, access: Access) -> Result<()> {
-        let &[pointer, expected, new] = self.body.operands_of(value) else {
-            unreachable!("cmpxchg has three operands")
-        };
-        self.check_atomic(self.body[new].ty, access)?;
-        let operands = [self.single(expected)?, self.single(new)?, self.single(pointer)?];
-        let old = self.graph.effect(Op::COMPARE_EXCHANGE, self.graph.ty(operands[0]), &operands, access);
-        let succeeded = self.graph.compare(Op::EQ, old, operands[0]);
-        self.define(value, &[old, succeeded])
-    }
-
-    pub(super) fn fence(&mut self, access: Access) {
-        let op = match access.ordering {
-            _ if access.is_single_thread => Op::BARRIER,
-            Some(Ordering::SeqCst) => Op::FENCE,
-            _ => Op::LIGHT_FENCE,
-        };
-        self.graph.effect(op, Ty::VOID, &[], access);
-    }
-
-    /// Builds an access, between the fences that its ordering needs on this target.
-    #[inline]
-    pub(super) fn fenced(
-        &mut self,
-        access: Access,
-        reads: bool,
-        build: impl FnOnce(&mut Self) -> Result<()>,
-    ) -> Result<()> {
-        let needed =
-            access.ordering.filter(|&ordering| ordering >= Ordering::Acquire && !self.graph.facts.is_strongly_ordered);
-        let Some(ordering) = needed else { return build(self) };
-        if ordering >= Ordering::Release {
-            self.fence(access);
-        }
-        build(self)?;
-        if reads && ordering != Ordering::Release {
-            self.fence(Access { ordering: Some(Ordering::Acquire), ..access });
-        }
-        Ok(())
-    }
-
     pub(super) fn alloca(&mut self, block: ir::Block, value: ir::Value, element: Type, align: Align) -> Result<()> {
         self.members(self.body[value].ty)?;
         let Some(layout) = self.module.types.layout(element) else {
@@ -180,6 +112,14 @@ impl Pass<'_> {
         let address = match fixed.filter(|&size| block == ir::Block::ENTRY && size.max(align.bytes()) <= MAX_SLOT_BYTES)
         {
             Some(_) if self.uses(value) == 0 => return Ok(()),
+            Some(_)
+                if let Some(home) = self.prepared.lifetimes.home(value)
+                    && let place = &self.prepared.lifetimes.places[home]
+                    && place.size.max(place.align.bytes()) <= MAX_SLOT_BYTES =>
+            {
+                *self.buffers.places[home]
+                    .get_or_insert_with(|| self.graph.new_slot(SlotKind::Local, place.size.max(1), place.align))
+            }
             Some(size) => self.graph.new_slot(SlotKind::Local, size.max(1), align),
             None => {
                 let size = self.graph.binary_with(Op::MUL, count, layout.size);
@@ -206,9 +146,20 @@ impl Pass<'_> {
         let (ty, list) = (self.body[value].ty, self.single(self.body.operands_of(value)[0])?);
         let (part, count) = match self.members(ty)?[..] {
             [member] if ty.is_vector() && self.module.types.size(ty) == 16 && member.part != Ty::I1 => (Ty::V128, 1),
-            [member] if ty.is_numeric() && !ty.is_vector() && member.count <= 2 => (member.part, member.count as u32),
+            [_] if ty == Type::FP128 => (Ty::V128, 1),
+            [member]
+                if (!ty.is_float() || simple(ty).is_some())
+                    && ty.is_numeric()
+                    && !ty.is_vector()
+                    && member.count <= 2 =>
+            {
+                (member.part, member.count as u32)
+            }
             _ => return Err(self.unsupported(format_args!("`va_arg` of the type {}", self.module.types.display(ty)))),
         };
+        if self.usage.signature.convention == ir::Convention::WINDOWS {
+            return Err(self.unsupported("`va_arg` in a `win64cc` function"));
+        }
         let address = self.graph.target.va_arg(self.graph, list, part, count);
         let parts = self.load_parts(ty, address, Access::default())?;
         self.define(value, &parts)

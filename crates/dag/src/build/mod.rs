@@ -1,19 +1,28 @@
 //! Builds the graph of a function from its IR.
 
 mod abi;
+mod atomics;
 mod calls;
+mod constraints;
 mod control;
+mod exceptions;
 mod intrinsics;
+mod jumps;
 mod memory;
 mod operations;
+mod statements;
+mod system;
 mod values;
+mod vectors;
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{self as ir, Body, Cfg, FunctionFlags, Global, Module, Result, refill, refuse};
 use dagr_machine::{Block, Place, Span};
 use dagr_prepare::Preparer;
 
-use crate::{BlockData, Graph, Unnamed, Value};
+use rustc_hash::FxHashMap;
+
+use crate::{BlockData, Graph, Part, Unnamed, Usage, Value};
 
 /// It keeps its buffers between functions.
 #[derive(Default)]
@@ -21,6 +30,12 @@ pub struct Builder {
     /// What each IR value has become.
     lowered: Vec<values::Lowered>,
     parts: Vec<Value>,
+    /// The invokes whose results arrive in blocks that are still to come.
+    arrivals: FxHashMap<Block, (ir::Value, calls::Outcome)>,
+    /// For each landing pad.
+    actions: FxHashMap<ir::Value, u32>,
+    /// For each place that allocas share.
+    places: Vec<Option<Value>>,
 }
 
 struct Pass<'a> {
@@ -36,6 +51,10 @@ struct Pass<'a> {
     /// Where the caller wants the result, if that is in memory, and whether it is the program that knows.
     result_address: Option<(Value, bool)>,
     unnamed: Option<Unnamed>,
+    /// By the function's own arguments.
+    usage: Usage,
+    /// The registers of unnamed arguments, for a tail call to pass on.
+    forwarded: Vec<Part>,
 }
 
 impl Builder {
@@ -51,6 +70,9 @@ impl Builder {
     ) -> Result<()> {
         refill(&mut self.lowered, body.values.len(), values::Lowered::NOT_YET);
         self.parts.clear();
+        self.arrivals.clear();
+        self.actions.clear();
+        refill(&mut self.places, prepared.lifetimes.places.len(), None);
         let mut pass = Pass {
             graph,
             buffers: self,
@@ -62,6 +84,8 @@ impl Builder {
             rest: &[],
             result_address: None,
             unnamed: None,
+            usage: Usage::default(),
+            forwarded: Vec::new(),
         };
         pass.declare()?;
         cfg.order.iter().enumerate().try_for_each(|(rank, &block)| pass.block(Block::new(rank), block))
@@ -69,20 +93,22 @@ impl Builder {
 }
 
 impl<'a> Pass<'a> {
-    fn header(&self) -> &'a ir::Function<'a> {
+    fn header(&self) -> &'a ir::Function {
         self.function.function().expect("it is a function")
     }
 
     fn declare(&mut self) -> Result<()> {
         let attributes = self.header().attributes;
         if let Some((name, at)) = attributes.unsupported {
-            refuse!(at, "the attribute `{}`", String::from_utf8_lossy(name));
+            refuse!(at, "the attribute `{}`", self.module.string(name));
         }
         let (function, has) = (&mut self.graph.function, |flag| attributes.flags.contains(flag));
         function.prefers_size = has(FunctionFlags::PREFERS_SIZE);
         function.frame.keeps_frame_pointer = has(FunctionFlags::FRAME_POINTER);
         function.frame.keeps_frame_pointer_for_calls = has(FunctionFlags::FRAME_POINTER_FOR_CALLS);
         function.frame.avoids_red_zone = has(FunctionFlags::NO_RED_ZONE);
+        (function.frame.is_probed, function.frame.is_naked) =
+            (has(FunctionFlags::PROBES_STACK), has(FunctionFlags::NAKED));
         let realigned = has(FunctionFlags::REALIGNS_STACK).then_some(self.graph.facts.stack_align);
         function.frame.forced_align =
             attributes.stack_align.map(|align| align.bytes().min(1 << 31) as u32).or(realigned);
@@ -106,6 +132,11 @@ impl<'a> Pass<'a> {
             self.arrive()?;
         } else {
             self.params(block, source)?;
+            if !self.buffers.arrivals.is_empty()
+                && let Some((invoke, outcome)) = self.buffers.arrivals.remove(&block)
+            {
+                self.come_back(invoke, outcome)?;
+            }
         }
         let first_edge = self.graph.edges.len();
         while let Some((&value, rest)) = self.rest.split_first() {
@@ -123,6 +154,7 @@ impl<'a> Pass<'a> {
             ir::Op::Load(access) => self.fenced(access, true, |this| this.load(value, access)),
             ir::Op::Store(access) => self.fenced(access, false, |this| this.store(value, access)),
             ir::Op::Call(index) => self.call(value, self.body.calls[index as usize]),
+            _ if self.body[value].flags.contains(ir::Flags::STRICT) => self.strict(value),
             ir::Op::Intrinsic(intrinsic) => self.intrinsic(value, intrinsic),
             ir::Op::Alloca { element, align } => self.alloca(block, value, element, align),
             ir::Op::AtomicRmw(op, access) => self.fenced(access, true, |this| this.atomic_rmw(value, op, access)),
@@ -132,7 +164,8 @@ impl<'a> Pass<'a> {
                 Ok(())
             }
             ir::Op::VaArg => self.va_arg(value),
-            ir::Op::LandingPad => refuse!(self.graph.origin, "`landingpad`"),
+            ir::Op::LandingPad { .. } => self.landing_pad(value),
+            ir::Op::Exotic(it) => Err(self.exotic(it)),
             _ if self.uses(value) == 0 => Ok(()),
             _ => match self.simple_operation(value)? {
                 Some(result) => self.define(value, &[result]),
@@ -144,6 +177,16 @@ impl<'a> Pass<'a> {
     #[inline]
     fn uses(&self, value: ir::Value) -> u32 {
         self.prepared.uses[value.index()]
+    }
+
+    fn exotic(&self, what: ir::Exotic) -> ir::Error {
+        match what {
+            ir::Exotic::Scalable => self.unsupported("a scalable vector"),
+            _ if what <= ir::Exotic::CleanupPad => {
+                self.unsupported(format_args!("`{}`, which is for Windows' exceptions,", what.word()))
+            }
+            _ => self.unsupported(format_args!("`{}`", what.word())),
+        }
     }
 
     fn unsupported(&self, what: impl std::fmt::Display) -> ir::Error {

@@ -86,6 +86,7 @@ impl Pass<'_> {
 
     pub(super) fn operation(&mut self, value: ir::Value) -> Result<Values> {
         let (inst, operands) = (self.body[value], self.body.operands_of(value));
+        self.members(self.body[operands[0]].ty)?;
         let (count, from) = (self.members(inst.ty)?.iter().map(|member| member.count).sum(), self.body[operands[0]].ty);
         let mut parts = Values::new();
         match inst.op {
@@ -117,7 +118,7 @@ impl Pass<'_> {
             ir::Op::ExtractElement | ir::Op::InsertElement | ir::Op::ShuffleVector => {
                 return self.move_lanes(inst.op, operands);
             }
-            _ => return self.lanewise(operands, |this, args| this.lane(&inst, args)),
+            _ => return self.lanewise(operands, |this, args| this.lane(&inst, from.scalar(), args)),
         }
         Ok(parts)
     }
@@ -146,15 +147,13 @@ impl Pass<'_> {
         Ok(if op == ir::Op::InsertElement { parts } else { element })
     }
 
-    fn lane(&mut self, inst: &ir::Inst, args: &[&Number]) -> Result<Number> {
+    fn lane(&mut self, inst: &ir::Inst, from: ir::Type, args: &[&Number]) -> Result<Number> {
         let (a, b, flags) = (args[0], args[args.len() - 1], inst.flags - Flags::CONSTANT);
-        let (ty, bits) = (lane_parts(inst.ty).expect("it has members").0, lane_bits(inst.ty));
+        let (ty, bits, to) = (lane_parts(inst.ty).expect("it has members").0, lane_bits(inst.ty), inst.ty.scalar());
         let word = match inst.op {
-            ir::Op::Binary(Binary::FRem) => {
-                self.graph.call_math(const { Library::named("fmod") }, &[a.low(), b.low()], ty)
-            }
+            ir::Op::Binary(Binary::FRem) => return Ok(self.math(const { Library::named("fmod") }, to, args, None)),
             ir::Op::Binary(op) if op.is_float() => {
-                self.graph.make_flagged(binary_op(op), ty, &[a.low(), b.low()], flags)
+                return Ok(self.graph.float_operation(binary_op(op), to, args, flags));
             }
             ir::Op::Binary(op) => {
                 return self
@@ -162,9 +161,9 @@ impl Pass<'_> {
                     .calculate(binary_op(op), a, b)
                     .ok_or_else(|| self.unsupported("dividing lanes of more than 128 bits"));
             }
-            ir::Op::FNeg => self.graph.unary(Op::FNEG, a.low()),
+            ir::Op::FNeg => return Ok(self.graph.float_operation(Op::FNEG, to, args, Flags::empty())),
             ir::Op::ICmp(predicate) => self.graph.compared(comparison_op(predicate), a, b),
-            ir::Op::FCmp(predicate) => self.compare_floats(predicate, a.low(), b.low(), flags),
+            ir::Op::FCmp(predicate) => self.compare_floats(predicate, from, a, b, flags),
             ir::Op::Address(offset) => {
                 let mut address = a.low();
                 for pair in args[1..].chunks(2) {
@@ -173,14 +172,12 @@ impl Pass<'_> {
                 }
                 self.graph.offset(address, offset)
             }
-            ir::Op::Cast(Cast::FpExt) => self.graph.make(Op::FPEXT, ty, &[a.low()]),
-            ir::Op::Cast(Cast::FpTrunc) => self.graph.make(Op::FPTRUNC, ty, &[a.low()]),
+            ir::Op::Cast(Cast::FpExt | Cast::FpTrunc) => return Ok(self.graph.convert_float(a, from, to)),
             ir::Op::Cast(cast @ (Cast::FpToSi | Cast::FpToUi)) => {
-                return self.graph.float_to_int(a.low(), cast == Cast::FpToSi, bits).ok_or_else(|| self.too_wide());
+                return Ok(self.graph.float_to_int(a, from, cast == Cast::FpToSi, bits));
             }
             ir::Op::Cast(cast @ (Cast::SiToFp | Cast::UiToFp)) => {
-                let is_signed = cast == Cast::SiToFp || flags.contains(Flags::NNEG);
-                self.graph.int_to_float(a, is_signed, ty).ok_or_else(|| self.too_wide())?
+                return Ok(self.graph.int_to_float(a, cast == Cast::SiToFp || flags.contains(Flags::NNEG), to));
             }
             ir::Op::Cast(cast) => {
                 return Ok(self.graph.resized(if cast == Cast::SExt { Op::SEXT } else { Op::ZEXT }, a, bits));
@@ -190,11 +187,33 @@ impl Pass<'_> {
         Ok(if ty == Ty::I1 { self.graph.boolean(word) } else { self.graph.number(word) })
     }
 
-    pub(super) fn too_wide(&self) -> ir::Error {
-        self.unsupported("a conversion between a float and an integer of more than 128 bits")
+    /// A function of libm on floats of one format, and perhaps one more argument.
+    pub(super) fn math(
+        &mut self,
+        double: Library,
+        format: ir::Type,
+        args: &[&Number],
+        last: Option<(ir::Type, Number)>,
+    ) -> Number {
+        let call = |graph: &mut crate::Graph, format, args: &[&Number]| {
+            let args: Vec<_> = args.iter().map(|&arg| (format, arg.clone())).chain(last).collect();
+            graph.call_math(double, &args, format)
+        };
+        if format.bits() == 16 {
+            self.graph.as_doubles(format, args, |graph, args| call(graph, ir::Type::DOUBLE, args))
+        } else {
+            call(self.graph, format, args)
+        }
     }
 
-    fn compare_floats(&mut self, predicate: FloatPredicate, a: Value, b: Value, flags: Flags) -> Value {
+    fn compare_floats(
+        &mut self,
+        predicate: FloatPredicate,
+        format: ir::Type,
+        a: &Number,
+        b: &Number,
+        flags: Flags,
+    ) -> Value {
         use FloatPredicate::*;
         let op = match predicate {
             False | True => return self.graph.constant(Ty::I1, (predicate == True).into()),
@@ -209,7 +228,7 @@ impl Pass<'_> {
             Ult | Ugt => Op::FULT,
             Ule | Uge => Op::FULE,
         };
-        let operands = if matches!(predicate, Ogt | Oge | Ugt | Uge) { [b, a] } else { [a, b] };
-        self.graph.make_flagged(op, Ty::I1, &operands, flags)
+        let [a, b] = if matches!(predicate, Ogt | Oge | Ugt | Uge) { [b, a] } else { [a, b] };
+        self.graph.compare_floats(op, format, a, b, flags)
     }
 }

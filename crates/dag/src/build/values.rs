@@ -85,7 +85,13 @@ impl Pass<'_> {
     }
 
     pub(super) fn members(&self, ty: Type) -> Result<Members> {
-        members(&self.module.types, ty).map_err(|cause| match cause {
+        // Each target has one format for `long double`, and no use for another's.
+        let is_foreign =
+            |&ty: &Type| matches!(ty, Type::X86_FP80 | Type::PPC_FP128) && ty != self.graph.facts.long_double;
+        let check = |found: Members| {
+            found.iter().map(|member| member.ty.scalar()).find(is_foreign).map_or(Ok(found), |ty| Err(Some(ty)))
+        };
+        members(&self.module.types, ty).and_then(check).map_err(|cause| match cause {
             Some(ty) => self.unsupported(format_args!("the type {}", self.module.types.display(ty))),
             None => self.unsupported("a value that needs more than 65536 registers"),
         })
@@ -128,12 +134,40 @@ impl Pass<'_> {
                 }
                 parts
             }
-            ir::Op::Assembly(_) => return Err(self.unsupported("inline assembly")),
+            ir::Op::Assembly(_) => ir::fail!(inst.at, "inline assembly has no address"),
+            ir::Op::Exotic(it) => return Err(self.exotic(it)),
             _ => {
                 assert!(self.body.is_constant(value), "a value is used before it is built");
                 self.operation(value)?
             }
         })
+    }
+
+    /// A constrained operation sees its operands through pins, and is seen through them.
+    pub(super) fn strict(&mut self, value: ir::Value) -> Result<()> {
+        let (op, mut operands, mut before) = (self.body[value].op, self.body.operands_of(value), Vec::new());
+        if let ir::Op::Intrinsic(_) = op {
+            operands.split_off_last();
+        }
+        for &operand in operands {
+            before.push((operand, self.buffers.lowered[operand.index()]));
+            self.pin(operand)?;
+        }
+        match op {
+            ir::Op::Intrinsic(intrinsic) => self.intrinsic(value, intrinsic)?,
+            _ => self.operation(value).and_then(|parts| self.define(value, &parts))?,
+        }
+        before.into_iter().rev().for_each(|(operand, lowered)| self.buffers.lowered[operand.index()] = lowered);
+        self.pin(value)
+    }
+
+    fn pin(&mut self, value: ir::Value) -> Result<()> {
+        let parts = self.parts(value)?;
+        let pins: Values = parts
+            .into_iter()
+            .map(|it| self.graph.effect(Op::PIN, self.graph.ty(it), &[it], Default::default()))
+            .collect();
+        self.define(value, &pins)
     }
 
     /// Where the member that `indices` lead to starts among the parts of an aggregate.

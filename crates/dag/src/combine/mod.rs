@@ -67,7 +67,10 @@ impl Graph {
             return value;
         } else if !is_legal {
             let library = self.tables.ops[usize::from(node.op.0)].library.expect("the descriptions cover every form");
-            return self.call_math(library, node.operands(), node.ty);
+            let format = if node.ty == Ty::F32 { dagr_ir::Type::FLOAT } else { dagr_ir::Type::DOUBLE };
+            let args: smallvec::SmallVec<[_; 3]> =
+                node.operands().iter().map(|&it| (format, self.number(it))).collect();
+            return self.call_math(library, &args, format).low();
         }
         match node.properties {
             properties if properties.contains(Properties::LOADS) => self.chain_load(node),

@@ -1,11 +1,15 @@
-//! Calls, returns and the arrival of arguments: nodes whose operands and results are fixed to registers.
+//! Calls, returns, arrivals, and instructions that are given whole: nodes that bring their own operands' constraints.
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{Access, Align, ParamFlags};
-use dagr_machine::{Library, Reference, SlotKind, Span, Symbol};
+use dagr_machine::{
+    Constraint, Library, Opcode, Operand, OperandInfo, PReg, Reference, RegSet, Role, SlotKind, Span, Statement, Symbol,
+};
+use smallvec::SmallVec;
 
 use super::{Graph, Node, Op, Ty, Value};
-use crate::{Part, PartPlace, Parts, Usage};
+use crate::legalize::Values;
+use crate::{Part, PartPlace, Parts, Signature, Usage};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Callee {
@@ -13,110 +17,243 @@ pub enum Callee {
     Indirect(Value),
 }
 
+/// An instruction that only lacks its registers: the node's operands and results, in order.
 #[derive(Clone, Copy, Debug)]
-pub struct Transfer {
-    /// A call that has none takes its target as its last operand.
-    pub callee: Option<Reference>,
-    /// In the graph's registers, one for each operand and one for each result.
-    pub uses: Span,
-    pub results: Span,
+pub(crate) struct Transfer {
+    pub opcode: Opcode,
+    /// In the graph's templates.
+    pub operands: Span,
 }
 
-fn in_registers(parts: &[Part]) -> impl Iterator<Item = (&Part, dagr_machine::PReg)> {
+pub(crate) type Templates = SmallVec<[Operand; 12]>;
+
+pub(crate) fn template(role: Role, constraint: Constraint) -> Operand {
+    Operand::register(PReg(0), role, constraint)
+}
+
+fn in_registers(parts: &[Part]) -> impl Iterator<Item = (&Part, PReg)> {
     parts
         .iter()
         .filter_map(|part| if let PartPlace::Register(register) = part.place { Some((part, register)) } else { None })
 }
 
+pub(crate) fn registers_of(parts: &[Part]) -> RegSet {
+    in_registers(parts).fold(RegSet::EMPTY, |set, part| set | RegSet::of(&[part.1]))
+}
+
+fn has_aside(parts: &[Part]) -> bool {
+    parts.iter().any(|part| matches!(part.place, PartPlace::Aside(_)))
+}
+
+/// What a transfer has besides its arguments and results.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Ends {
+    pub callee: Option<Callee>,
+    /// For a call, what it destroys. For a tail call, where its target cannot be.
+    pub clobbers: RegSet,
+    /// How far the stack pointer ends up above its usual place.
+    pub shift: i64,
+}
+
 impl Graph {
-    pub fn transfer_of(&self, node: &Node) -> Transfer {
-        self.transfers[node.index()]
-    }
-
-    pub fn registers(&self, span: Span) -> &[dagr_machine::PReg] {
-        &self.registers[span.range()]
-    }
-
-    /// Makes the node, and gives a value to each result that is in a register.
-    pub(crate) fn transfer(&mut self, op: Op, callee: Option<Callee>, args: &[Part], results: &mut [Part]) {
-        let uses = Span::append(&mut self.registers, in_registers(args).map(|it| it.1));
-        let defs = Span::append(&mut self.registers, in_registers(results).map(|it| it.1));
-        let (direct, indirect) = match callee {
-            Some(Callee::Direct(reference)) => (Some(reference), None),
-            Some(Callee::Indirect(target)) => (None, Some(target)),
-            None => (None, None),
-        };
-        let list = Span::append(&mut self.lists, in_registers(args).map(|it| it.0.value).chain(indirect));
+    pub(crate) fn whole(
+        &mut self,
+        op: Op,
+        opcode: Opcode,
+        templates: &[Operand],
+        inputs: impl IntoIterator<Item = Value>,
+    ) -> Value {
+        let list = Span::append(&mut self.lists, inputs);
         let args = [Value(list.start), Value(list.end), Value::new(self.transfers.len())];
-        self.transfers.push(Transfer { callee: direct, uses, results: defs });
-        let glue = self.chain_write(Node { args, ..self.blank(op, Ty::VOID, Ty::VOID) });
-        let arriving = results.iter_mut().filter(|part| matches!(part.place, PartPlace::Register(_)));
-        for (index, part) in arriving.enumerate() {
-            let args = [Value::ENTRY, Value::ENTRY, Value::new(index)];
-            part.value = self.push(Node { args, chain: glue, ..self.blank(Op::RESULT, part.ty, Ty::VOID) });
+        self.transfers
+            .push(Transfer { opcode, operands: Span::append(&mut self.templates, templates.iter().copied()) });
+        self.chain_write(Node { args, ..self.blank(op, Ty::VOID, Ty::VOID) })
+    }
+
+    /// The next result of the node that was made last. `extended` is the bits above which it has zeros, or its sign.
+    pub(crate) fn result(&mut self, glue: Value, ty: Ty, extended: [u32; 2]) -> Value {
+        let args = [Value(extended[0]), Value(extended[1]), Value::new(self.nodes.len() - glue.index() - 1)];
+        self.push(Node { args, chain: glue, ..self.blank(Op::RESULT, ty, Ty::VOID) })
+    }
+
+    /// An instruction with an effect that no node has. Its immediates are given as constants, and an address comes last.
+    pub fn instruction(&mut self, opcode: Opcode, operands: &[Value], results: &[Ty]) -> Values {
+        let (mut templates, mut inputs, mut given, mut offset) =
+            (Templates::new(), Values::new(), operands.iter().copied(), None);
+        for info in self.facts.isa.inst(opcode).operands {
+            let mut next = || given.next().expect("there is one for each use");
+            if let OperandInfo::Reg(info) = info
+                && let Constraint::Fixed(register) = info.constraint
+            {
+                self.function.frame.claimed.insert(register);
+            }
+            templates.push(match info {
+                OperandInfo::Reg(_) if offset.is_some() => Operand::None,
+                OperandInfo::Reg(info) if info.role.is_def() => template(info.role, info.constraint),
+                OperandInfo::Reg(info) => match (next(), info.is_base) {
+                    (address, true) if let Some((slot, distance)) = self.in_slot(address) => {
+                        offset = Some(distance);
+                        Operand::Slot(slot)
+                    }
+                    (value, is_base) => {
+                        offset = is_base.then_some(0);
+                        inputs.push(value);
+                        template(info.role, info.constraint)
+                    }
+                },
+                _ => Operand::Imm(if offset.is_some() { 0 } else { self[next()].bits() as i64 }),
+            });
+        }
+        if let (Some(offset), Some(last)) = (offset, templates.last_mut()) {
+            *last = Operand::Imm(offset);
+        }
+        let glue = self.whole(Op::CALL, opcode, &templates, inputs);
+        results.iter().map(|&ty| self.result(glue, ty, [0; 2])).collect()
+    }
+
+    /// Inline assembly, whose templates have their definitions first.
+    pub(crate) fn statement(
+        &mut self,
+        statement: Statement,
+        mut templates: Templates,
+        clobbers: RegSet,
+        inputs: &[Value],
+    ) -> Value {
+        templates.extend((!clobbers.is_empty()).then(|| self.function.clobbering(clobbers)));
+        templates.push(Operand::Imm(self.function.statements.len() as i64));
+        self.function.statements.push(statement);
+        self.whole(Op::CALL, Opcode::STATEMENT, &templates, inputs.iter().copied())
+    }
+
+    fn in_slot(&self, address: Value) -> Option<(dagr_machine::Slot, i64)> {
+        match self[address] {
+            node if node.op == Op::SLOT => Some((node.slot(), 0)),
+            node if node.op == Op::ADD && self[node.args[0]].op == Op::SLOT => Some((
+                self[node.args[0]].slot(),
+                self.as_constant(node.args[1]).filter(|&offset| offset < 1024)? as i64,
+            )),
+            _ => None,
         }
     }
 
+    /// 32 aligned bytes, for what passes through memory within one operation.
+    pub fn scratch(&mut self) -> Value {
+        let slot = *self.scratch.get_or_insert_with(|| self.function.frame.add_slot(SlotKind::Local, 32, 16));
+        self.slot(slot)
+    }
+
+    /// Makes the node, and gives a value to each result that is in a register. The instruction has the callee, then
+    /// the arguments, the results, the clobbers and the shift.
+    pub(crate) fn transfer(&mut self, op: Op, ends: Ends, args: &[Part], results: &mut [Part]) {
+        if has_aside(args) {
+            self.target.put_aside(self, args);
+        }
+        let (facts, mut templates, mut target) = (self.facts, Templates::new(), None);
+        let opcode = match (op, ends.callee) {
+            (Op::ARRIVE, _) => Opcode::ARRIVE,
+            (_, None) => facts.ret,
+            (_, Some(Callee::Direct(callee))) => {
+                templates.push(Operand::Symbol(callee));
+                if op == Op::CALL { facts.call } else { facts.tail_call }
+            }
+            (_, Some(Callee::Indirect(address))) => {
+                let register =
+                    if op == Op::CALL { facts.call_register } else { self.tail_call_register(ends.clobbers) };
+                let any = Constraint::Class(self.tables.classes[Ty::POINTER as usize]);
+                templates.push(template(Role::Use, register.map_or(any, Constraint::Fixed)));
+                target = Some(address);
+                if op == Op::CALL { facts.call_indirect } else { facts.tail_call_indirect }
+            }
+        };
+        templates.extend(in_registers(args).map(|it| template(Role::Use, Constraint::Fixed(it.1))));
+        templates.extend(in_registers(results).map(|it| template(Role::Def, Constraint::Fixed(it.1))));
+        templates.extend((op == Op::CALL).then(|| self.function.clobbering(ends.clobbers)));
+        templates.extend((ends.shift != 0).then_some(Operand::Imm(ends.shift)));
+        let glue =
+            self.whole(op, opcode, &templates, target.into_iter().chain(in_registers(args).map(|it| it.0.value)));
+        for part in results.iter_mut().filter(|part| matches!(part.place, PartPlace::Register(_))) {
+            let bits = |flag| {
+                if part.flags.contains(flag) && part.source.is_int() && part.ty == Ty::I64 {
+                    part.source.bits()
+                } else {
+                    0
+                }
+            };
+            part.value = self.result(glue, part.ty, [bits(ParamFlags::ZERO_EXTEND), bits(ParamFlags::SIGN_EXTEND)]);
+        }
+        if has_aside(results) {
+            self.target.take_aside(self, results);
+        }
+    }
+
+    pub(crate) fn tail_call_register(&self, taken: RegSet) -> Option<PReg> {
+        self.facts.tail_call_registers.iter().copied().find(|&register| !taken.contains(register))
+    }
+
+    /// Puts an argument that has its place on the stack at this address.
+    pub(crate) fn store_argument(&mut self, part: &Part, address: Value, access: Access) {
+        if !part.flags.contains(ParamFlags::BY_VALUE) {
+            let value = if part.ty == Ty::I1 { self.resize(Op::ZEXT, part.value, Ty::I8) } else { part.value };
+            self.store(value, address, access);
+        } else if !self.copy_inline(address, part.value, part.bytes.into(), false, access) {
+            self.copy_bytes(address, part.value, part.bytes.into());
+        }
+    }
+
+    pub(crate) fn copy_bytes(&mut self, to: Value, from: Value, bytes: u64) {
+        let count = self.constant(Ty::I64, bytes);
+        self.effect(Op::COPY_BYTES, Ty::VOID, &[to, from, count], Access::default());
+    }
+
     /// The arguments and the results must have their places.
-    pub(crate) fn call(&mut self, callee: Callee, args: &[Part], usage: Usage, results: &mut [Part]) {
+    pub(crate) fn call(&mut self, callee: Callee, clobbers: RegSet, args: &[Part], usage: Usage, results: &mut [Part]) {
         let frame = &mut self.function.frame;
         frame.outgoing_bytes = frame.outgoing_bytes.max(usage.stack_bytes);
         for part in args {
             let PartPlace::Stack(offset) = part.place else { continue };
-            let stack_align = self.facts.stack_align;
-            let frame = &mut self.function.frame;
+            let (stack_align, frame) = (self.facts.stack_align, &mut self.function.frame);
             let area = *self.outgoing.get_or_insert_with(|| frame.add_slot(SlotKind::Outgoing, 0, stack_align));
             if part.align.bytes() > stack_align.into() {
                 frame.forced_align = frame.forced_align.max(Some(part.align.bytes() as u32));
             }
             let area = self.slot(area);
             let address = self.offset(area, offset.into());
-            if !part.flags.contains(ParamFlags::BY_VALUE) {
-                let value = if part.ty == Ty::I1 { self.resize(Op::ZEXT, part.value, Ty::I8) } else { part.value };
-                self.store(value, address, Access::default());
-            } else if !self.copy_inline(address, part.value, part.bytes.into(), false, Access::default()) {
-                self.target.copy_argument(self, address, part.value, part.bytes);
-            }
+            self.store_argument(part, address, Access::default());
         }
-        self.transfer(Op::CALL, Some(callee), args, results);
+        let shift = if usage.is_popped { usage.stack_bytes.into() } else { 0 };
+        self.transfer(Op::CALL, Ends { callee: Some(callee), clobbers, shift }, args, results);
     }
 
-    /// A call of the run-time library. `group` is how many words each integer has.
-    pub(crate) fn call_library(&mut self, function: Library, args: &[Value], group: u32, results: &[Ty]) -> Parts {
-        let part = |(index, &value): (u32, &Value)| Part {
-            group: if index % group == 0 { group } else { 1 },
-            ..Part::new(value, self.ty(value))
-        };
-        let mut args: Parts = (0..).zip(args).map(part).collect();
-        let mut results: Parts = results.iter().map(|&ty| Part::new(Value::ENTRY, ty)).collect();
-        let usage = self.target.place_arguments(&mut args, false);
-        assert!(self.target.place_results(&mut results), "the library returns in registers");
-        let callee = Callee::Direct(self.target.callee(self, Symbol::Library(function), None));
-        self.call(callee, &args, usage, &mut results);
-        results
+    /// A call of the run-time library, with carriers that have no places yet.
+    pub(crate) fn call_with(&mut self, function: Library, mut args: Parts, results: &mut [Part]) {
+        let (target, signature) = (self.target, Signature { features: self.function.features, ..Signature::default() });
+        let usage = target.place_arguments(&mut args, signature);
+        assert!(target.place_results(results, signature), "the library returns in registers");
+        target.finish_call(self, usage, &mut args);
+        let callee = Callee::Direct(target.callee(self, Symbol::Library(function), None));
+        self.call(callee, self.facts.registers - self.usually_saved, &args, usage, results);
     }
 
-    /// `double` is the function for double precision.
-    pub(crate) fn call_math(&mut self, double: Library, args: &[Value], result: Ty) -> Value {
-        let function = Library(double.0 - u16::from(self.ty(args[0]) == Ty::F32));
-        self.call_library(function, args, 1, &[result])[0].value
+    /// One that takes words, and whose result is not wanted.
+    pub(crate) fn call_library(&mut self, function: Library, args: &[Value]) {
+        self.call_with(function, args.iter().map(|&value| Part::new(value, self.ty(value))).collect(), &mut []);
     }
 
-    /// Gives each part its value, or for a `byval` argument its address.
-    pub(crate) fn arrive(&mut self, parts: &mut [Part]) {
-        self.transfer(Op::ARRIVE, None, &[], parts);
+    /// Gives each part its value, or for a `byval` argument its address. If the function puts other arguments there,
+    /// the stack is not constant.
+    pub(crate) fn arrive(&mut self, parts: &mut [Part], is_constant: bool) {
+        self.transfer(Op::ARRIVE, Ends::default(), &[], parts);
         for part in parts {
             let PartPlace::Stack(offset) = part.place else { continue };
             let size = part.bytes.max(part.ty.bytes());
             let address = self.new_slot(SlotKind::Incoming(offset as i32), size.into(), Align(0));
-            part.value = match part.ty {
-                _ if part.flags.contains(ParamFlags::BY_VALUE) => address,
-                Ty::I1 => {
-                    let byte = self.load_constant(Ty::I8, address, Access::default());
-                    self.resize(Op::ZEXT, byte, Ty::I1)
-                }
-                ty => self.load_constant(ty, address, Access::default()),
-            };
+            if part.flags.contains(ParamFlags::BY_VALUE) {
+                part.value = address;
+                continue;
+            }
+            let load = if is_constant { Self::load_constant } else { Self::load };
+            let loaded = load(self, part.ty.max(Ty::I8), address, Access::default());
+            part.value = self.resize(Op::ZEXT, loaded, part.ty);
         }
     }
 }

@@ -12,7 +12,7 @@ use std::ops::Index;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use dagr_ir::{Access, Align, Flags, Global, TlsModel};
-use dagr_machine::{Block, Function, PReg, Place, Reference, Slot, SlotKind, Span, Via};
+use dagr_machine::{Block, Function, Operand, Place, Reference, RegSet, Slot, SlotKind, Span, Via};
 
 pub use self::calls::*;
 pub use self::known::Known;
@@ -48,6 +48,8 @@ pub struct BlockData {
     /// The last edge to it so far.
     pub(crate) last_entry: Option<u32>,
     pub has_back_edge: bool,
+    /// For an invoke: what its landing pad catches.
+    pub action: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -104,7 +106,9 @@ pub struct Graph {
     pub blocks: PrimaryMap<Block, BlockData>,
     pub edges: Vec<Edge>,
     pub(crate) transfers: Vec<Transfer>,
-    pub(crate) registers: Vec<PReg>,
+    pub(crate) templates: Vec<Operand>,
+    /// By the convention of C.
+    pub(crate) usually_saved: RegSet,
     /// The function that selection fills. Its frame and its tables are made along with the graph.
     pub function: Function,
     pub target: &'static dyn Target,
@@ -125,6 +129,7 @@ pub struct Graph {
     leaves: Shared,
     shared: Shared,
     outgoing: Option<Slot>,
+    scratch: Option<Slot>,
 }
 
 impl Index<Value> for Graph {
@@ -144,7 +149,8 @@ impl Graph {
             blocks: PrimaryMap::new(),
             edges: Vec::new(),
             transfers: Vec::new(),
-            registers: Vec::new(),
+            templates: Vec::new(),
+            usually_saved: target.saved_by(dagr_ir::Convention::C).expect("every target has it"),
             function: Function::default(),
             target,
             facts: target.facts(),
@@ -161,6 +167,7 @@ impl Graph {
             leaves: Shared::default(),
             shared: Shared::default(),
             outgoing: None,
+            scratch: None,
         }
     }
 
@@ -170,9 +177,9 @@ impl Graph {
         self.blocks.clear();
         self.edges.clear();
         self.transfers.clear();
-        self.registers.clear();
+        self.templates.clear();
+        self.scratch = None;
         self.function.clear();
-        self.function.frame.callee_saved = self.facts.callee_saved;
         (self.phase, self.needs_sweep, self.outgoing, self.depth) = (Phase::Early, false, None, 0);
         self.clear_nodes();
     }
@@ -224,7 +231,7 @@ impl Graph {
     /// The nodes whose results a node uses.
     #[inline]
     pub fn inputs<'a>(&'a self, node: &'a Node) -> &'a [Value] {
-        if matches!(node.op, Op::CALL | Op::TAIL_CALL | Op::RETURN) { self.list(node.list()) } else { node.operands() }
+        node.inputs(&self.lists)
     }
 
     #[inline]
@@ -410,9 +417,7 @@ impl Graph {
             for index in self.blocks[block].nodes.range().rev() {
                 let node = &self.nodes[index];
                 if self.infos[index].uses > 0 || node.is(Properties::ORDERED) {
-                    let has_list = matches!(node.op, Op::CALL | Op::TAIL_CALL | Op::RETURN);
-                    let inputs = if has_list { &self.lists[node.list().range()] } else { node.operands() };
-                    inputs.iter().for_each(|input| self.infos[input.index()].uses += 1);
+                    node.inputs(&self.lists).iter().for_each(|input| self.infos[input.index()].uses += 1);
                 }
             }
         }

@@ -99,6 +99,16 @@ impl Node {
         &self.args[..usize::from(self.arity)]
     }
 
+    /// The nodes whose results it uses, given the graph's lists.
+    #[inline]
+    pub(crate) fn inputs<'a>(&'a self, lists: &'a [Value]) -> &'a [Value] {
+        if matches!(self.op, Op::CALL | Op::TAIL_CALL | Op::RETURN) {
+            &lists[self.list().range()]
+        } else {
+            self.operands()
+        }
+    }
+
     #[inline]
     pub fn is(&self, properties: Properties) -> bool {
         self.properties.intersects(properties)
@@ -127,7 +137,7 @@ impl Node {
         Span { start: self.args[0].0, end: self.args[1].0 }
     }
 
-    /// The position of a `param` or a `result`, or the number of a call's [`Transfer`](crate::Transfer).
+    /// The position of a `param` or a `result`, or the number of a call's instruction.
     #[inline]
     pub fn index(&self) -> usize {
         self.args[2].0 as usize

@@ -1,5 +1,6 @@
 //! Arithmetic and comparisons on integers of any width.
 
+use dagr_ir::Type;
 use dagr_machine::Library;
 
 use super::Number;
@@ -35,9 +36,8 @@ impl Graph {
                     Op::SDIV => const { Library::named("__divti3") },
                     _ => const { Library::named("__modti3") },
                 };
-                let [x, y] = [a, b].map(|number| self.filled(extension_for(op), number).words);
-                let results = self.call_library(function, &[x[0], x[1], y[0], y[1]], 2, &[Ty::I64; 2]);
-                Number { bits: a.bits, words: results.iter().map(|part| part.value).collect() }
+                let args = [a, b].map(|number| (Type::int(128), self.resized(extension_for(op), number, 128)));
+                Number { bits: a.bits, ..self.call_typed(function, &args, Type::int(128)) }
             }
         })
     }
@@ -168,6 +168,43 @@ impl Graph {
             _ => self.limit_toward(a),
         };
         self.choose(overflows, &limit, &result)
+    }
+
+    /// A product or a quotient of fixed-point numbers, rounded down. `op` is `mul`, `udiv` or `sdiv`.
+    pub(crate) fn fixed_point(
+        &mut self,
+        op: Op,
+        [a, b]: [&Number; 2],
+        scale: u32,
+        is_signed: bool,
+        saturates: bool,
+    ) -> Option<Number> {
+        let (extension, bits) = (if is_signed { Op::SEXT } else { Op::ZEXT }, 2 * a.bits);
+        let [x, y] = [a, b].map(|number| self.resized(extension, number, bits));
+        let mut exact = if op == Op::MUL {
+            let product = self.product(&x, &y);
+            self.shifted_by(if is_signed { Op::ASHR } else { Op::LSHR }, &product, scale)
+        } else {
+            let scaled = self.shifted_by(Op::SHL, &x, scale);
+            self.calculate(op, &scaled, &y)?
+        };
+        if op == Op::SDIV {
+            let (back, scaled, signs) =
+                (self.product(&exact, &y), self.shifted_by(Op::SHL, &x, scale), self.wordwise(Op::XOR, &x, &y));
+            let (is_inexact, step) =
+                (self.compared(Op::NE, &back, &scaled), self.shifted_by(Op::ASHR, &signs, bits - 1));
+            let lower = self.sum(Op::ADD, &exact, &step);
+            exact = self.choose(is_inexact, &lower, &exact);
+        }
+        let limits = match is_signed {
+            true => vec![(Op::SMIN, self.signed_limit(a.bits, true)), (Op::SMAX, self.signed_limit(a.bits, false))],
+            false => vec![(Op::UMIN, self.small_number(a.bits, -1))],
+        };
+        for (bound, limit) in limits.into_iter().filter(|_| saturates) {
+            let limit = self.resized(extension, &limit, bits);
+            exact = self.calculate(bound, &exact, &limit)?;
+        }
+        Some(self.resized(extension, &exact, a.bits))
     }
 
     /// The signed limit that has the sign of `number`.

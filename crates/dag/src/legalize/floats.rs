@@ -1,109 +1,270 @@
-//! Conversions between floats and integers of any width, and operations on floats that have no node of their own.
+//! Operations on floats of any format. Those of 16 bits are computed as doubles, and those beyond 64 by the target's
+//! coprocessor or by the library.
 
+use dagr_ir::{Flags, Kind, Type};
 use dagr_machine::Library;
 
-use super::Number;
-use crate::{Graph, Op, Ty, Value};
+use super::{Number, simple};
+use crate::{Coprocessed, Graph, Op, Ty, Value};
+
+/// How many bits its exponent and its fraction have. A pair of doubles is classed by its first.
+pub(super) fn fields(format: Type) -> (u32, u32) {
+    match format.kind() {
+        Kind::Half => (5, 10),
+        Kind::BFloat => (8, 7),
+        Kind::Float => (8, 23),
+        Kind::Double | Kind::PpcFp128 => (11, 52),
+        Kind::X86Fp80 => (15, 63),
+        _ => (15, 112),
+    }
+}
 
 impl Graph {
-    fn float_constant(&mut self, ty: Ty, value: f64) -> Value {
-        self.constant(ty, if ty == Ty::F32 { (value as f32).to_bits().into() } else { value.to_bits() })
+    pub(super) fn bits_of(&mut self, float: &Number) -> Number {
+        self.pack(std::slice::from_ref(float))
     }
 
-    pub(crate) fn float_bits(&mut self, value: Value) -> Value {
-        self.bitcast(value, Ty::holding(self.ty(value).bits()))
+    pub(super) fn with_bits(&mut self, format: Type, bits: Number) -> Number {
+        simple(format).map_or(bits.clone(), |ty| Number::single(bits.bits, self.bitcast(bits.low(), ty)))
     }
 
-    /// This and the next give `None` for an integer that is too wide for the library.
-    pub(crate) fn int_to_float(&mut self, number: &Number, is_signed: bool, ty: Ty) -> Option<Value> {
-        let bits = [32, 64, 128].into_iter().find(|&bits| number.bits <= bits)?;
-        let wide = self.resized(if is_signed { Op::SEXT } else { Op::ZEXT }, number, bits);
-        if !wide.is_wide() {
-            return Some(self.make(
-                if is_signed || number.bits < bits { Op::SITOFP } else { Op::UITOFP },
-                ty,
-                &[wide.low()],
-            ));
-        }
-        let double =
-            if is_signed { const { Library::named("__floattidf") } } else { const { Library::named("__floatuntidf") } };
-        Some(self.call_library(Library(double.0 - u16::from(ty == Ty::F32)), &wide.words, 2, &[ty])[0].value)
-    }
-
-    pub(crate) fn float_to_int(&mut self, value: Value, is_signed: bool, bits: u32) -> Option<Number> {
-        let wide = match [32, 64, 128].into_iter().find(|&wide| bits <= wide)? {
-            128 => {
-                let double = if is_signed {
-                    const { Library::named("__fixdfti") }
-                } else {
-                    const { Library::named("__fixunsdfti") }
-                };
-                let function = Library(double.0 - u16::from(self.ty(value) == Ty::F32));
-                Number {
-                    bits: 128,
-                    words: self.call_library(function, &[value], 1, &[Ty::I64; 2]).iter().map(|it| it.value).collect(),
-                }
+    /// It must be exact in the format, or too large for it.
+    pub(crate) fn float_constant(&mut self, format: Type, value: f64) -> Number {
+        let (bits, sign) = (value.to_bits(), u128::from(value.is_sign_negative()) << (format.bits() - 1));
+        let (exponent, fraction) = (u128::from(bits >> 52 & 0x7ff) + 0x3fff - 0x3ff, u128::from(bits << 12));
+        let bits = match format.kind() {
+            Kind::Half | Kind::BFloat => {
+                let double = self.float_constant(Type::DOUBLE, value);
+                return self.convert_float(&double, Type::DOUBLE, format);
             }
-            wide => {
-                let op = if is_signed || bits < wide { Op::FPTOSI } else { Op::FPTOUI };
-                Number::single(wide, self.make(op, Ty::holding(wide), &[value]))
-            }
+            Kind::Float => (value as f32).to_bits().into(),
+            Kind::Double | Kind::PpcFp128 => bits.into(),
+            _ if value == 0.0 => sign,
+            Kind::X86Fp80 => sign | exponent << 64 | 1 << 63 | fraction >> 1,
+            _ => sign | exponent << 112 | fraction << 48,
         };
-        Some(self.resized(Op::ANYEXT, &wide, bits))
+        let bits = self.unsigned_number(format.bits(), bits);
+        self.with_bits(format, bits)
     }
 
-    pub(crate) fn float_to_int_saturated(&mut self, value: Value, is_signed: bool, bits: u32) -> Option<Number> {
-        let (ty, limit) = (self.ty(value), 2f64.powi((bits - u32::from(is_signed)) as i32));
-        let (mut result, zero) = (self.float_to_int(value, is_signed, bits)?, self.small_number(bits, 0));
-        let (low, high) =
-            (self.float_constant(ty, if is_signed { -limit } else { 0.0 }), self.float_constant(ty, limit));
-        let least = if is_signed { self.signed_limit(bits, false) } else { zero.clone() };
-        let greatest = if is_signed { self.signed_limit(bits, true) } else { self.small_number(bits, -1) };
-        for (op, a, b, instead) in
-            [(Op::FULT, value, low, least), (Op::FLE, high, value, greatest), (Op::FUNO, value, value, zero)]
-        {
-            if is_signed || op != Op::FUNO {
-                let applies = self.compare(op, a, b);
-                result = self.choose(applies, &instead, &result);
-            }
+    /// A function of libgcc, with the format of `float` between the two parts of its name.
+    pub(super) fn support_function(&self, start: &str, format: Type, end: &str) -> Library {
+        let mode = match format.kind() {
+            Kind::Float => "sf",
+            Kind::Double => "df",
+            Kind::X86Fp80 => "xf",
+            Kind::Fp128 => self.facts.quad_mode,
+            _ => "tf",
+        };
+        Library::named(&format!("__{start}{mode}{end}"))
+    }
+
+    /// `double` is libm's function for double precision. The first argument's format chooses among its like.
+    pub(crate) fn call_math(&mut self, double: Library, args: &[(Type, Number)], result: Type) -> Number {
+        let variant = match args[0].0 {
+            Type::FLOAT => 0,
+            Type::DOUBLE => 1,
+            format => 2 + u16::from(format != self.facts.long_double),
+        };
+        self.call_typed(Library(double.0 - 1 + variant), args, result)
+    }
+
+    pub(super) fn coprocess(
+        &mut self,
+        format: Type,
+        operation: Coprocessed,
+        args: &[&Number],
+        bits: u32,
+    ) -> Option<Number> {
+        let words: super::Values = args.iter().flat_map(|arg| arg.words.iter().copied()).collect();
+        let words = (format == self.facts.long_double).then(|| self.target.coprocess(self, operation, &words))??;
+        Some(Number { bits, words })
+    }
+
+    /// `op` is an arithmetic node on floats.
+    pub(crate) fn float_operation(&mut self, op: Op, format: Type, args: &[&Number], flags: Flags) -> Number {
+        if let Some(ty) = simple(format) {
+            let words: super::Values = args.iter().map(|arg| arg.low()).collect();
+            return Number::single(format.bits(), self.make_flagged(op, ty, &words, flags));
         }
-        Some(result)
+        if matches!(op, Op::FNEG | Op::FABS | Op::COPYSIGN) {
+            return self.change_sign(op, format, args);
+        }
+        if format.bits() == 16 {
+            return self
+                .as_doubles(format, args, |this, args| this.float_operation(op, Type::DOUBLE, args, Flags::empty()));
+        }
+        if let Some(result) = self.coprocess(format, Coprocessed::Compute { op, signals: false }, args, format.bits()) {
+            return result;
+        }
+        let (info, args): (_, Vec<_>) =
+            (&self.tables.ops[usize::from(op.0)], args.iter().map(|&arg| (format, arg.clone())).collect());
+        match (op, info.library) {
+            (Op::FSQRT, _) => self.call_math(const { Library::named("sqrt") }, &args, format),
+            (_, Some(double)) => self.call_math(double, &args, format),
+            _ if format == Type::PPC_FP128 => {
+                self.call_typed(Library::named(&format!("__gcc_q{}", &info.name[1..])), &args, format)
+            }
+            _ => self.call_typed(self.support_function(&info.name[1..], format, "3"), &args, format),
+        }
+    }
+
+    /// A double has so many more bits than the format that rounding twice does no harm.
+    pub(crate) fn as_doubles(
+        &mut self,
+        format: Type,
+        args: &[&Number],
+        operate: impl FnOnce(&mut Self, &[&Number]) -> Number,
+    ) -> Number {
+        let wide: Vec<_> = args.iter().map(|arg| self.convert_float(arg, format, Type::DOUBLE)).collect();
+        let result = operate(self, &wide.iter().collect::<Vec<_>>());
+        self.convert_float(&result, Type::DOUBLE, format)
+    }
+
+    pub(crate) fn integer_power(&mut self, format: Type, base: &Number, exponent: Number) -> Number {
+        if format.bits() == 16 {
+            return self.as_doubles(format, &[base], |this, args| this.integer_power(Type::DOUBLE, args[0], exponent));
+        }
+        self.call_typed(
+            self.support_function("powi", format, "2"),
+            &[(format, base.clone()), (Type::I32, exponent)],
+            format,
+        )
+    }
+
+    /// Both doubles of a pair change their signs together.
+    fn change_sign(&mut self, op: Op, format: Type, args: &[&Number]) -> Number {
+        let (is_pair, a) = (format == Type::PPC_FP128, args[0]);
+        let (index, sign) = (if is_pair { 0 } else { a.words.len() - 1 }, 1 << ((a.bits - 1) % 64));
+        let differs = match op {
+            Op::FNEG => self.constant(self.ty(a.low()), sign),
+            Op::FABS => a.words[index],
+            _ => self.binary(Op::XOR, a.words[index], args[1].words[index]),
+        };
+        let flip = self.binary_with(Op::AND, differs, sign);
+        self.number_from(a.bits, |this, it| {
+            if is_pair || it == index { this.binary(Op::XOR, a.words[it], flip) } else { a.words[it] }
+        })
+    }
+
+    /// `op` is a comparison of floats.
+    pub(crate) fn compare_floats(&mut self, op: Op, format: Type, a: &Number, b: &Number, flags: Flags) -> Value {
+        let signals = flags.contains(Flags::SIGNALS);
+        match format.kind() {
+            Kind::Float | Kind::Double => {
+                if signals {
+                    self.effect(Op::SIGNAL_NAN, Ty::VOID, &[a.low(), b.low()], Default::default());
+                }
+                self.make_flagged(op, Ty::I1, &[a.low(), b.low()], flags)
+            }
+            Kind::Half | Kind::BFloat => {
+                let [a, b] = [a, b].map(|it| self.convert_float(it, format, Type::DOUBLE));
+                self.compare_floats(op, Type::DOUBLE, &a, &b, flags)
+            }
+            Kind::PpcFp128 => {
+                let [first, second] =
+                    [0, 1].map(|index| [a, b].map(|it| Number::single(64, self.bitcast(it.words[index], Ty::F64))));
+                let [ties, by_first, by_second] = [(Op::FEQ, &first), (op, &first), (op, &second)]
+                    .map(|(op, [a, b])| self.compare_floats(op, Type::DOUBLE, a, b, flags));
+                self.select(ties, by_second, by_first)
+            }
+            _ => match self.coprocess(format, Coprocessed::Compute { op, signals }, &[a, b], 1) {
+                Some(holds) => holds.low(),
+                None => self.compare_by_library(op, format, a, b),
+            },
+        }
+    }
+
+    /// Each function gives a number that compares with zero as its name says, and does not for a NaN.
+    fn compare_by_library(&mut self, op: Op, format: Type, a: &Number, b: &Number) -> Value {
+        let mut test = |name, op| {
+            let order = self.call_typed(
+                self.support_function(name, format, "2"),
+                &[(format, a.clone()), (format, b.clone())],
+                Type::I32,
+            );
+            self.compare_with(op, order.low(), 0)
+        };
+        let (join, first, second) = match op {
+            Op::FEQ => return test("eq", Op::EQ),
+            Op::FNE => return test("eq", Op::NE),
+            Op::FLT => return test("lt", Op::SLT),
+            Op::FLE => return test("le", Op::SLE),
+            Op::FULT => return test("ge", Op::SLT),
+            Op::FULE => return test("gt", Op::SLE),
+            Op::FORD => return test("unord", Op::EQ),
+            Op::FUNO => return test("unord", Op::NE),
+            Op::FONE => (Op::AND, test("unord", Op::EQ), test("eq", Op::NE)),
+            _ => (Op::OR, test("unord", Op::NE), test("eq", Op::EQ)),
+        };
+        self.binary(join, first, second)
+    }
+
+    fn is_nan(&mut self, format: Type, a: &Number) -> Value {
+        self.compare_floats(Op::FUNO, format, a, a, Flags::empty())
+    }
+
+    fn nearer_extreme(&mut self, is_max: bool, format: Type, a: &Number, b: &Number) -> Number {
+        let takes_b = self.compare_floats(
+            Op::FLT,
+            format,
+            if is_max { a } else { b },
+            if is_max { b } else { a },
+            Flags::empty(),
+        );
+        self.choose(takes_b, b, a)
     }
 
     /// `minnum` and `maxnum`, which take a number over a NaN.
-    pub(crate) fn extreme_number(&mut self, is_max: bool, a: Value, b: Value) -> Value {
-        let takes_b = if is_max { self.compare(Op::FLT, a, b) } else { self.compare(Op::FLT, b, a) };
-        let (ordered, is_nan) = (self.select(takes_b, b, a), self.compare(Op::FUNO, a, a));
-        self.select(is_nan, b, ordered)
+    pub(crate) fn extreme_number(&mut self, is_max: bool, format: Type, a: &Number, b: &Number) -> Number {
+        let (ordered, is_nan) = (self.nearer_extreme(is_max, format, a, b), self.is_nan(format, a));
+        self.choose(is_nan, b, &ordered)
     }
 
-    /// `minimum` and `maximum`, which take a NaN over a number, and tell the zeros apart.
-    pub(crate) fn extreme(&mut self, is_max: bool, a: Value, b: Value) -> Value {
-        let takes_b = if is_max { self.compare(Op::FLT, a, b) } else { self.compare(Op::FLT, b, a) };
-        let (bits_a, bits_b) = (self.float_bits(a), self.float_bits(b));
-        let merged = self.binary(if is_max { Op::AND } else { Op::OR }, bits_a, bits_b);
-        let (unequal, equal, nan) =
-            (self.select(takes_b, b, a), self.bitcast(merged, self.ty(a)), self.binary(Op::FADD, a, b));
-        let (is_equal, is_nan) = (self.compare(Op::FEQ, a, b), self.compare(Op::FUNO, a, b));
-        let ordered = self.select(is_equal, equal, unequal);
-        self.select(is_nan, nan, ordered)
+    /// `minimum` and `maximum`, which tell the zeros apart. They take a NaN over a number, unless told otherwise.
+    pub(crate) fn extreme(
+        &mut self,
+        is_max: bool,
+        prefers_numbers: bool,
+        format: Type,
+        a: &Number,
+        b: &Number,
+    ) -> Number {
+        let (bits_a, bits_b) = (self.bits_of(a), self.bits_of(b));
+        let merged = self.wordwise(if is_max { Op::AND } else { Op::OR }, &bits_a, &bits_b);
+        let (unequal, equal) = (self.nearer_extreme(is_max, format, a, b), self.with_bits(format, merged));
+        let [is_equal, is_unordered] =
+            [Op::FEQ, Op::FUNO].map(|op| self.compare_floats(op, format, a, b, Flags::empty()));
+        let ordered = self.choose(is_equal, &equal, &unequal);
+        let mut otherwise = self.float_operation(Op::FADD, format, &[a, b], Flags::empty());
+        for number in [a, b].into_iter().filter(|_| prefers_numbers) {
+            let is_nan = self.is_nan(format, number);
+            otherwise = self.choose(is_nan, &otherwise, number);
+        }
+        self.choose(is_unordered, &otherwise, &ordered)
     }
 
     /// `classes` has a bit for each kind of NaN, and then one for each class from minus to plus infinity.
-    pub(crate) fn is_in_classes(&mut self, value: Value, classes: u64) -> Value {
-        let (ty, bits) = (self.ty(value), self.float_bits(value));
-        let (sign, normal) = (1 << (ty.bits() - 1), 1u64 << if ty == Ty::F32 { 23 } else { 52 });
-        let (infinity, magnitude) = (sign - normal, self.binary_with(Op::AND, bits, sign - 1));
-        let by_magnitude = [(0, 1), (1, normal), (normal, infinity), (infinity, infinity + 1)];
+    pub(crate) fn is_in_classes(&mut self, format: Type, float: &Number, classes: u64) -> Value {
+        let ((exponent, fraction), mut bits) = (fields(format), self.bits_of(float));
+        // The leading bit that one format spells out follows from its exponent.
+        if format == Type::X86_FP80 {
+            let pieces = [self.field(&bits, 0, fraction), self.field(&bits, fraction + 1, exponent + 1)];
+            bits = self.concatenate(&pieces);
+        }
+        let (width, normal) = (1 + exponent + fraction, 1u128 << fraction);
+        let (sign, bits, magnitude) = (1 << (width - 1), self.field(&bits, 0, width), self.field(&bits, 0, width - 1));
+        let infinity = sign - normal;
         let mut tests =
-            vec![(0, magnitude, infinity + 1, infinity + normal / 2), (1, magnitude, infinity + normal / 2, sign)];
-        for (index, (start, end)) in (0..).zip(by_magnitude) {
-            tests.extend([(5 - index, bits, sign + start, sign + end), (6 + index, bits, start, end)]);
+            vec![(0, &magnitude, infinity + 1, infinity + normal / 2), (1, &magnitude, infinity + normal / 2, sign)];
+        for (index, (start, end)) in (0..).zip([(0, 1), (1, normal), (normal, infinity), (infinity, infinity + 1)]) {
+            tests.extend([(5 - index, &bits, sign + start, sign + end), (6 + index, &bits, start, end)]);
         }
         let mut result = self.constant(Ty::I1, 0);
         for (_, tested, start, end) in tests.into_iter().filter(|test| classes >> test.0 & 1 != 0) {
-            let offset = self.binary_with(Op::SUB, tested, start);
-            let is_inside = self.compare_with(Op::ULT, offset, end - start);
+            let [start, length] = [start, end - start].map(|value| self.unsigned_number(tested.bits, value));
+            let offset = self.sum(Op::SUB, tested, &start);
+            let is_inside = self.compared(Op::ULT, &offset, &length);
             result = self.binary(Op::OR, result, is_inside);
         }
         result

@@ -26,7 +26,7 @@ impl Graph {
     pub(crate) fn pack(&mut self, lanes: &[Number]) -> Number {
         let as_int = |lane: &Number| match lane.is_wide() {
             true => lane.clone(),
-            false => Number::single(lane.bits, self.float_bits(lane.low())),
+            false => Number::single(lane.bits, self.bitcast(lane.low(), Ty::holding(lane.bits))),
         };
         let lanes: SmallVec<[Number; 4]> = lanes.iter().map(as_int).collect();
         if let [lane] = &lanes[..] { lane.clone() } else { self.concatenate(&lanes) }

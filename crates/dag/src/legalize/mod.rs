@@ -1,10 +1,13 @@
 //! Type legalization, which happens as the graph is built, so that no node ever has a type that no register holds.
 //!
 //! A value of any type is a list of *parts*: an aggregate's members in order, a vector's lanes, an integer's words.
-//! An integer of an odd width is in the next wider type, with arbitrary bits above it.
+//! An integer of an odd width is in the next wider type, with arbitrary bits above it. A float other than `float` and
+//! `double` is the integer that has its bits.
 
 mod arithmetic;
 mod bits;
+mod carriers;
+mod conversions;
 mod floats;
 mod memory;
 mod shifts;
@@ -19,7 +22,7 @@ const MAX_PARTS: usize = 1 << 16;
 /// Higher address spaces stand for segments and for narrow pointers.
 const PLAIN_ADDRESS_SPACES: u32 = 256;
 
-pub(crate) type Values = SmallVec<[Value; 4]>;
+pub type Values = SmallVec<[Value; 4]>;
 
 /// One scalar. Its words are lowest first, and are all `i64` if there are several. Here an `i1` is in an `i8`.
 #[derive(Clone, Debug)]
@@ -82,7 +85,7 @@ pub(crate) fn lane_bits(ty: Type) -> u32 {
 pub(crate) fn lane_parts(ty: Type) -> Option<(Ty, usize)> {
     match (simple(ty.scalar()), ty.kind()) {
         (Some(part), _) => Some((part, 1)),
-        (_, Kind::Int) => Some((Ty::holding(ty.bits()), ty.bits().div_ceil(64) as usize)),
+        _ if ty.is_int() || ty.is_float() => Some((Ty::holding(ty.bits()), ty.bits().div_ceil(64) as usize)),
         (_, Kind::Pointer) if ty.address_space() < PLAIN_ADDRESS_SPACES => Some((Ty::POINTER, 1)),
         _ => None,
     }
@@ -98,6 +101,13 @@ pub(crate) struct Member {
     pub count: usize,
 }
 
+impl Member {
+    pub fn of(ty: Type, offset: u64) -> Option<Self> {
+        let (part, per_lane) = lane_parts(ty).filter(|_| !ty.is_scalable())?;
+        Some(Self { ty, offset, part, count: per_lane * ty.lanes().max(1) as usize })
+    }
+}
+
 pub(crate) type Members = SmallVec<[Member; 2]>;
 
 /// The error is the type that is not supported, or `None` if there are too many parts.
@@ -110,10 +120,9 @@ pub(crate) fn members(types: &Types, ty: Type) -> Result<Members, Option<Type>> 
         budget: &mut usize,
     ) -> Result<(), Option<Type>> {
         let Some(count) = types.member_count(ty) else {
-            let (part, per_lane) = lane_parts(ty).ok_or(Some(ty.scalar()))?;
-            let count = per_lane * ty.lanes().max(1) as usize;
-            *budget = budget.checked_sub(count).ok_or(None)?;
-            found.push(Member { ty, offset, part, count });
+            let member = Member::of(ty, offset).ok_or(Some(if ty.is_scalable() { ty } else { ty.scalar() }))?;
+            *budget = budget.checked_sub(member.count).ok_or(None)?;
+            found.push(member);
             return Ok(());
         };
         for (member, distance) in (0..count).filter_map(|index| types.member(ty, index)) {
@@ -164,6 +173,12 @@ impl Graph {
     pub(crate) fn small_number(&mut self, bits: u32, value: i64) -> Number {
         self.number_from(bits, |this, index| {
             this.constant(Ty::holding(bits), (if index == 0 { value } else { value >> 63 }) as u64)
+        })
+    }
+
+    pub(crate) fn unsigned_number(&mut self, bits: u32, value: u128) -> Number {
+        self.number_from(bits, |this, index| {
+            this.constant(Ty::holding(bits), value.unbounded_shr(64 * index as u32) as u64)
         })
     }
 

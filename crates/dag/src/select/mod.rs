@@ -50,7 +50,7 @@ impl Selector {
         self.aliases.clear();
         self.reversed.clear();
         for data in graph.blocks.values() {
-            graph.function.blocks.push(BlockData { place: data.place, ..BlockData::default() });
+            graph.function.blocks.push(BlockData { place: data.place, action: data.action, ..BlockData::default() });
         }
         let mut pass = Pass { graph, buffers: self, position: Value::ENTRY };
         pass.graph.blocks.keys().rev().for_each(|block| pass.block(block));
@@ -62,6 +62,9 @@ impl Pass<'_> {
         let (data, start) = (self.graph.blocks[block], self.buffers.reversed.len());
         let mut values = self.graph.values_of(block).rev();
         self.position = values.next().expect("a block has a terminator");
+        if self.graph[self.position].op == Op::PROCEED {
+            self.position = values.find(|&value| self.graph[value].op == Op::CALL).expect("it follows one");
+        }
         // What the edges and the loops below need comes before the terminator, and before the flags that it reads.
         while let Some((_, leaf, register)) = self.buffers.hoisted.pop_if(|hoisted| hoisted.0 == block) {
             self.define(leaf, register);

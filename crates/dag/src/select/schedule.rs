@@ -29,9 +29,22 @@ impl Selector {
                 ) && (!traits.contains(Traits::LOADS) || traits.contains(Traits::REMATERIALIZABLE));
                 if is_pure && graph.options.optimize {
                     let window = window.max(function.insts.len().saturating_sub(WINDOW));
-                    let mut earlier =
-                        (window..function.insts.len()).rev().filter(|&it| function.insts[it].opcode == inst.opcode);
-                    let twin = earlier.find(|&it| same_inputs(function, function.insts[it], inst));
+                    // One that leaves the flags alone can be made to set them, if nothing since has to do with them.
+                    let plain = isa.inst(inst.opcode).plain;
+                    let is_alike = |&it: &usize| {
+                        let is_quiet = |later: &Inst| {
+                            !isa.inst(later.opcode).traits.intersects(Traits::READS_FLAGS | Traits::WRITES_FLAGS)
+                        };
+                        function.insts[it].opcode == inst.opcode
+                            || Some(function.insts[it].opcode) == plain && function.insts[it..].iter().all(is_quiet)
+                    };
+                    let twin = (window..function.insts.len())
+                        .rev()
+                        .filter(is_alike)
+                        .find(|&it| same_inputs(function, function.insts[it], inst));
+                    if let Some(twin) = twin.filter(|&twin| function.insts[twin].opcode != inst.opcode) {
+                        (function.insts[twin].opcode, flags_writer) = (inst.opcode, twin);
+                    }
                     let needs_flags = || {
                         traits.contains(Traits::WRITES_FLAGS)
                             && reads_flags_first(isa, &self.reversed[reversed.start as usize..index])
@@ -84,7 +97,7 @@ impl Selector {
 
     fn rename(&mut self, function: &Function, inst: Inst, twin: Inst) {
         for (&own, &other) in function.operands_of(inst).iter().zip(function.operands_of(twin)) {
-            if let (Some(own), Some(other)) = (defined(own), defined(other)) {
+            if let (Some(own), Some(other)) = (own.defined(), other.defined()) {
                 self.aliases[own.index()] = other.into();
             }
         }
@@ -97,7 +110,7 @@ impl Selector {
         else {
             return false;
         };
-        let (Some(to), Some(from)) = (defined(to), from.reg.as_virtual()) else { return false };
+        let (Some(to), Some(from)) = (to.defined(), from.reg.as_virtual()) else { return false };
         let (Upper { zero_from, sign_from }, is_signed) =
             (self.uppers[from.index()], isa.inst(inst.opcode).traits.contains(Traits::SIGN_EXTENDS));
         let is_extended =
@@ -109,15 +122,8 @@ impl Selector {
     }
 }
 
-fn defined(operand: Operand) -> Option<VReg> {
-    match operand {
-        Operand::Reg(operand) if operand.role.is_def() => operand.reg.as_virtual(),
-        _ => None,
-    }
-}
-
 fn same_inputs(function: &Function, a: Inst, b: Inst) -> bool {
-    let class = |operand| defined(operand).map(|register| function.vregs[register].class);
+    let class = |operand: Operand| operand.defined().map(|register| function.vregs[register].class);
     function
         .operands_of(a)
         .iter()

@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::process::Command;
 
 use libtest_mimic::Trial;
 
 use crate::Outcome;
-use crate::tools::{compile, dagr, succeed, tests_folder, text};
+use crate::tools::{TARGETS, bitcode, compare_with_bitcode, compile, dagr, succeed, tests_folder, text};
 
 const SUM: &str =
     "define i32 @f(i32 %x) {\n  %a = add i32 %x, 1\n  %b = add i32 %a, 2\n  %c = mul i32 %b, 8\n  ret i32 %c\n}\n";
@@ -27,7 +28,13 @@ pub fn trials() -> Vec<Trial> {
         phases_are_timed_and_printed,
         deep_nesting_is_refused,
         a_name_cannot_add_to_the_assembly,
-        every_prefix_of_a_module_is_compiled_or_refused
+        every_prefix_of_a_module_is_compiled_or_refused,
+        bitcode_of_the_oldest_version_is_read,
+        damaged_bitcode_is_compiled_or_refused,
+        sections_outnumber_sixteen_bits,
+        only_real_assembly_needs_the_assembler,
+        values_can_be_found_after_allocation,
+        alignment_is_inferred_and_constants_need_no_chain
     ]
 }
 
@@ -99,7 +106,6 @@ fn other_line_ends_and_a_byte_order_mark_change_nothing() -> Outcome {
 fn other_encodings_are_named() -> Outcome {
     let wide: Vec<u8> = format!("\u{feff}{SUM}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert!(complaint(wide, &[])?.contains("the file is UTF-16"));
-    assert!(complaint(b"BC\xc0\xde", &[])?.contains("bitcode is not supported"));
     assert!(complaint(SUM.replace("add i32", "add\u{a0}i32"), &[])?.contains("found the character U+00A0"));
     Ok(())
 }
@@ -152,5 +158,74 @@ fn every_prefix_of_a_module_is_compiled_or_refused() -> Outcome {
             assert!(matches!(output.status.code(), Some(0 | 1)), "at {cut}: {}", text(&output.stderr));
         }
     }
+    Ok(())
+}
+
+fn bitcode_of_the_oldest_version_is_read() -> Outcome {
+    let module = tests_folder().join("support/typed_pointers.ll");
+    let (_folder, opaque) = file_with(succeed(Command::new("opt-22").args(["-S", "-o", "-"]).arg(&module))?.stdout)?;
+    let (_other, old) = file_with(bitcode(&module, "llvm-as-14")?)?;
+    for target in &TARGETS {
+        let flags = ["-filetype=obj", "-mtriple", target.triple];
+        assert!(compile(&old, &flags)? == compile(&opaque, &flags)?, "{}", target.name);
+        compare_with_bitcode(&opaque, "llvm-as-22", target.triple)?;
+    }
+    Ok(())
+}
+
+fn damaged_bitcode_is_compiled_or_refused() -> Outcome {
+    let whole = bitcode(&tests_folder().join("support/typed_pointers.ll"), "llvm-as-22")?;
+    assert!(complaint(&whole[..whole.len() / 2], &[])?.contains("bitcode"));
+    for at in 4..whole.len() {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 1 << (at % 8);
+        let (_folder, path) = file_with(damaged)?;
+        let output = dagr().args(["-verify", "-filetype=null"]).arg(path).output()?;
+        assert!(matches!(output.status.code(), Some(0 | 1)), "at {at}: {}", text(&output.stderr));
+    }
+    Ok(())
+}
+
+fn sections_outnumber_sixteen_bits() -> Outcome {
+    let variables = (0..66_000).map(|number| format!("@v{number} = global i32 {number}, section \"s.{number}\"\n"));
+    let main = "define i32 @main() {\n %a = load i32, ptr @v65999\n %b = sub i32 %a, 65990\n ret i32 %b\n}";
+    let (folder, path) = file_with(String::from_iter(variables) + main)?;
+    fs::write(path.with_extension("o"), compile(&path, &["-filetype=obj"])?)?;
+    let link = ["-fuse-ld=lld", "-B/usr/lib/llvm-22/bin", "-Wl,--gc-sections", "in.o"];
+    succeed(Command::new("gcc").args(link).current_dir(&folder))?;
+    assert_eq!(Command::new(folder.path().join("a.out")).status()?.code(), Some(9));
+    Ok(())
+}
+
+fn only_real_assembly_needs_the_assembler() -> Outcome {
+    for (statement, is_needed) in [("", false), ("# a comment", false), ("movl $$1, %eax; incl %eax", true)] {
+        let (_folder, path) = file_with(format!(
+            "define void @f() {{\n call void asm sideeffect \"{statement}\", \"\"()\n ret void\n}}"
+        ))?;
+        let output = dagr().arg("-filetype=obj").arg(path).env("PATH", "/nowhere").output()?;
+        assert_eq!(output.status.code(), Some(is_needed.into()), "{statement}");
+        assert_eq!(text(&output.stderr).contains("GNU"), is_needed, "{}", text(&output.stderr));
+    }
+    Ok(())
+}
+
+fn printed(module: &str, phase: &str) -> Outcome<String> {
+    let (_folder, path) = file_with(module)?;
+    Ok(text(&succeed(dagr().arg(format!("-print-after={phase}")).arg(&path))?.stderr))
+}
+
+fn values_can_be_found_after_allocation() -> Outcome {
+    let said = printed(SUM, "allocate")?;
+    assert!(said.contains("Copy def rax, rdi") && said.contains(" is in rax at instructions 2..3"), "{said}");
+    Ok(())
+}
+
+fn alignment_is_inferred_and_constants_need_no_chain() -> Outcome {
+    let said = printed(
+        "@k = external dso_local constant [4 x i64], align 16\ndefine i64 @f(ptr %p) {\n store i64 1, ptr %p\n \
+         %a = load i64, ptr getelementptr inbounds (i8, ptr @k, i64 8), align 1\n ret i64 %a\n}",
+        "combine",
+    )?;
+    assert!(said.lines().any(|line| line.contains("= load.constant<i64>") && line.ends_with("align 8")), "{said}");
     Ok(())
 }

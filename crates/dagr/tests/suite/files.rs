@@ -7,7 +7,7 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use crate::Outcome;
-use crate::tools::{Program, TARGETS, compile, dagr, succeed, tests_folder, text};
+use crate::tools::{Program, TARGETS, compare_with_bitcode, compile, dagr, succeed, tests_folder, text};
 
 type Check = fn(&Path) -> Outcome;
 
@@ -35,28 +35,34 @@ fn words<'a>(source: &'a str, key: &'a str) -> Vec<&'a str> {
     directives(source, key).flat_map(str::split_whitespace).collect()
 }
 
-/// A C file goes through clang first, with and without optimization.
+/// C and C++ go through clang first, with and without optimization, and as bitcode too.
 fn run(path: &Path) -> Outcome {
     let (source, scratch) = (fs::read_to_string(path)?, tempfile::tempdir()?);
     let companions: Vec<_> =
         words(&source, "with").iter().map(|name| tests_folder().join("support").join(name)).collect();
     let links: Vec<_> = [None].into_iter().chain(words(&source, "link").into_iter().map(Some)).collect();
-    for (target, link) in TARGETS.iter().flat_map(|target| links.iter().map(move |&link| (target, link))) {
-        let program = Program { target, flags: words(&source, "flags"), companions: companions.clone(), link };
-        if path.extension().is_some_and(|extension| extension == "ll") {
-            program.run(path)?;
-            continue;
-        }
-        for level in ["-O0", "-O2"] {
-            let (module, model) =
-                (scratch.path().join("test.ll"), if link == Some("shared") { "-fPIC" } else { "-fPIE" });
-            succeed(
-                Command::new("clang-22")
-                    .args([level, model, "-target", target.triple, "-S", "-emit-llvm", "-o"])
-                    .arg(&module)
-                    .arg(path),
-            )?;
-            program.run(&module)?;
+    let only = words(&source, "only");
+    for target in TARGETS.iter().filter(|target| only.is_empty() || only.contains(&target.name)) {
+        let processors = [None].into_iter().chain(target.newer.last().copied().map(Some));
+        for (processor, &link) in processors.flat_map(|it| links.iter().map(move |link| (it, link))) {
+            let flags = [words(&source, "flags"), Vec::from_iter(processor)].concat();
+            let program = Program { target, flags, companions: companions.clone(), link };
+            if path.extension().is_some_and(|extension| extension == "ll") {
+                program.run(path)?;
+                continue;
+            }
+            for level in ["-O0", "-O2"] {
+                let module = scratch.path().join("test.ll");
+                succeed(
+                    Command::new("clang-22")
+                        .args([level, if link == Some("shared") { "-fPIC" } else { "-fPIE" }])
+                        .args(words(&source, "clang").into_iter().chain(processor))
+                        .args(["-target", target.triple, "-S", "-emit-llvm", "-o"])
+                        .args([&module, path]),
+                )?;
+                program.run(&module)?;
+                compare_with_bitcode(&module, "llvm-as-22", target.triple)?;
+            }
         }
     }
     Ok(())
@@ -100,6 +106,7 @@ fn refuse(path: &Path) -> Outcome {
             .ok_or("a case starts with its error")?;
         let (place, message) = expected.split_once(": ").ok_or("an error has a place")?;
         fs::write(&input, module)?;
+        let _ = fs::remove_file(&output);
         let result = dagr().arg("-filetype=obj").arg(&input).arg("-o").arg(&output).output()?;
         let said = text(&result.stderr);
         if result.status.code() != Some(1)

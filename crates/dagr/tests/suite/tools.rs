@@ -16,17 +16,26 @@ pub struct Target {
     /// That of its folder.
     pub name: &'static str,
     pub triple: &'static str,
+    /// Options for the newer processors, which have rules of their own.
+    pub newer: &'static [&'static str],
     /// What comes before a program on its command line.
     runner: &'static [&'static str],
     pub model: LazyLock<Model>,
 }
 
 pub static TARGETS: [Target; 2] = [
-    Target { name: "x86_64", triple: "x86_64-linux-gnu", runner: &["env"], model: LazyLock::new(|| load("x86_64")) },
+    Target {
+        name: "x86_64",
+        triple: "x86_64-linux-gnu",
+        newer: &[],
+        runner: &["env"],
+        model: LazyLock::new(|| load("x86_64")),
+    },
     Target {
         name: "ppc64",
         triple: "powerpc64le-linux-gnu",
-        runner: &["qemu-ppc64le", "-cpu", "power8", "-L", "/usr/powerpc64le-linux-gnu"],
+        newer: &["-mcpu=pwr9", "-mcpu=pwr10"],
+        runner: &["qemu-ppc64le", "-L", "/usr/powerpc64le-linux-gnu"],
         model: LazyLock::new(|| load("ppc64")),
     },
 ];
@@ -68,13 +77,27 @@ pub fn compile(input: &Path, flags: &[&str]) -> Outcome<Vec<u8>> {
     Ok(output.stdout)
 }
 
+pub fn bitcode(module: &Path, assembler: &str) -> Outcome<Vec<u8>> {
+    Ok(succeed(Command::new(assembler).args(["-o", "-"]).arg(module))?.stdout)
+}
+
+/// A module gives the same object in either form.
+pub fn compare_with_bitcode(module: &Path, assembler: &str, triple: &str) -> Outcome {
+    let (other, flags) = (tempfile::NamedTempFile::new()?, ["-filetype=obj", "-mtriple", triple]);
+    std::fs::write(&other, bitcode(module, assembler)?)?;
+    if compile(module, &flags)? != compile(other.path(), &flags)? {
+        return Err(format!("the bitcode of {assembler} gives another object for {triple}").into());
+    }
+    Ok(())
+}
+
 /// A module and what it is linked with.
 pub struct Program<'a> {
     pub target: &'static Target,
     pub flags: Vec<&'a str>,
     /// Sources for GCC.
     pub companions: Vec<PathBuf>,
-    /// `static` or `shared`. By default it is a position-independent executable.
+    /// `static`, `shared`, or `lld` for the other linker. By default it is a position-independent executable.
     pub link: Option<&'a str>,
 }
 
@@ -108,14 +131,30 @@ impl Program<'_> {
             let link = |output: &str| {
                 let mut command = Command::new(format!("{}-g++", self.target.triple));
                 command.args(["-Wl,--fatal-warnings", "-Wa,--fatal-warnings", "-o"]).arg(at(output));
+                command.args(
+                    (self.link == Some("lld"))
+                        .then_some(["-fuse-ld=lld", "-B/usr/lib/llvm-22/bin"])
+                        .into_iter()
+                        .flatten(),
+                );
                 command
             };
             if self.link == Some("shared") {
                 succeed(link("libown.so").args(["-shared", "-Wl,-z,text"]).arg(&own))?;
                 own = at("libown.so");
             }
-            succeed(link("program").args(&others).arg(own).args((self.link == Some("static")).then_some("-static")))?;
-            succeed(Command::new(self.target.runner[0]).args(&self.target.runner[1..]).arg(at("program")))
+            succeed(
+                link("program")
+                    .args(&others)
+                    .arg(own)
+                    .args(["-latomic", "-pthread"])
+                    .args((self.link == Some("static")).then_some("-static")),
+            )?;
+            // Each processor is emulated as itself, so that an instruction that it lacks traps.
+            let processor = self.flags.iter().find_map(|flag| flag.strip_prefix("-mcpu=pwr")).unwrap_or("8");
+            let mut runner = Command::new("timeout");
+            runner.arg("60").args(self.target.runner).env("QEMU_CPU", format!("power{processor}"));
+            succeed(runner.arg(at("program")))
                 .map_err(|error| format!("with {level} {file_type}: {}", error.message().unwrap_or("")))?;
         }
         Ok(())

@@ -33,6 +33,15 @@ pub fn isa(model: &Model) -> String {
     out += &array("INSTS", "InstInfo", model.insts.iter().map(|inst| inst_info(model, inst)));
     out += &array("ASSEMBLY", "&str", model.insts.iter().map(|inst| format!("{:?}", inst.assembly)));
     out += &array("ENCODINGS", "Encoding", model.insts.iter().map(|inst| format!("Encoding::NONE{}", inst.encoding)));
+    let intrinsics = model
+        .insts
+        .iter()
+        .enumerate()
+        .flat_map(|(index, inst)| inst.intrinsics.iter().map(move |name| format!("({name:?}, {})", opcode(index))));
+    out += &array("INTRINSICS", "(&str, Opcode)", intrinsics);
+    for (index, name) in model.features.iter().enumerate() {
+        out += &format!("pub const HAS_{}: Features = Features(1 << {index});\n", constant_name(name));
+    }
     let features = list(model.features.iter().map(|name| format!("{:?}", name.replace('_', "."))));
     let registers = list(model.registers.iter().map(|name| format!("{name:?}")));
     out + &format!(
@@ -70,13 +79,22 @@ fn inst_info(model: &Model, inst: &Inst) -> String {
         _ => None,
     });
     format!(
-        "InstInfo {{ name: {:?}, traits: {}, operands: &[{}], clobbers: {}, memory_forms: &[{}] }}",
+        "InstInfo {{ name: {:?}, traits: {}, operands: &[{}], clobbers: {}, memory_forms: &[{}], plain: {} }}",
         inst.name,
         flag_set("Traits", inst.traits.iter().map(String::as_str).chain(extension)),
         list(operands),
         register_set(&inst.clobbers),
         list(memory_forms),
+        plain(model, inst).map_or("None".into(), |plain| format!("Some({})", opcode(plain))),
     )
+}
+
+/// An instruction that gives the same results as this one, and leaves the flags alone.
+fn plain(model: &Model, inst: &Inst) -> Option<usize> {
+    let kinds = |inst: &Inst| inst.fields.iter().map(|field| field.kind).collect::<Vec<_>>();
+    let is_plain =
+        |other: &Inst| other.outputs == inst.outputs && !other.has("writes_flags") && kinds(other) == kinds(inst);
+    model.insts.iter().position(|other| inst.flags.is_some() && !inst.outputs.is_empty() && is_plain(other))
 }
 
 fn operand_info(model: &Model, inst: &Inst, index: usize, field: &Field) -> Option<String> {

@@ -104,6 +104,8 @@ pub struct Inst {
     pub assembly: String,
     /// Calls of the target's encoder, as Rust.
     pub encoding: String,
+    /// The vendor's intrinsics that it is, without `llvm.`.
+    pub intrinsics: Vec<String>,
 }
 
 impl Inst {
@@ -251,11 +253,15 @@ impl Model {
             traps: 0,
             assembly: String::new(),
             encoding: String::new(),
+            intrinsics: Vec::new(),
         };
         for (name, condition) in declaration.properties.iter().filter(|property| *property.0 != *"may_keep") {
             if condition.as_ref().map_or(Ok(1), |condition| self.evaluator.number(condition, &scope))? != 0 {
                 inst.traits.push(name.to_string());
             }
+        }
+        for name in declaration.clause("intrinsic").iter().filter(|_| in_memory.is_none()) {
+            inst.intrinsics.push(self.evaluator.value(name, &scope, None)?.to_string());
         }
         for feature in declaration.clause("needs") {
             let name = self.evaluator.value(feature, &scope, None)?.to_string();
@@ -387,6 +393,9 @@ impl Model {
                     Some((index, ..)) => format!("At::Immediate({index})"),
                     None if let ExprKind::Unary("#", value) = &arg.kind => {
                         format!("At::Fixed({})", self.evaluator.number(value, scope)?)
+                    }
+                    None if let Ok(Val::Text(bytes)) = self.evaluator.value(arg, scope, None) => {
+                        format!("&[0x{}]", bytes.replace(' ', ", 0x"))
                     }
                     None => self.evaluator.number(arg, scope)?.to_string(),
                 });

@@ -123,7 +123,9 @@ impl Parser {
             }
             "operand" => Item::Operand(self.declaration(&["="])?),
             "class" => Item::Class(self.declaration(&["=", "holds"])?),
-            "inst" => Item::Inst(self.declaration(&["asm", "encode", "does", "traps", "clobbers", "needs"])?),
+            "inst" => {
+                Item::Inst(self.declaration(&["asm", "encode", "does", "traps", "clobbers", "needs", "intrinsic"])?)
+            }
             "combine" => Item::Rule(self.rule(RuleKind::Combine)?),
             "expand" => Item::Rule(self.rule(RuleKind::Expand)?),
             "select" => Item::Rule(self.rule(RuleKind::Select)?),

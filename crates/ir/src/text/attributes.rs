@@ -9,24 +9,15 @@ use crate::{
 impl<'a> Parser<'_, 'a> {
     pub(super) fn convention(&mut self) -> Result<Convention> {
         let (at, word) = (self.cursor.offset(), self.cursor.peek_word());
-        let is_numbered = word.strip_prefix(b"cc").is_some_and(|rest| rest.iter().all(u8::is_ascii_digit));
-        let convention = match word {
-            b"fastcc" => Convention::Fast,
-            b"ccc" | b"x86_64_sysvcc" => Convention::C,
-            b"coldcc" => Convention::Cold,
-            _ if is_numbered || word.ends_with(b"cc") || word.starts_with(b"aarch64_") => Convention::Other(at),
-            _ => return Ok(Convention::C),
-        };
-        self.cursor.advance(word.len());
-        if word == b"cc" {
-            return Ok(match self.cursor.number()? {
-                0 => Convention::C,
-                8 => Convention::Fast,
-                9 => Convention::Cold,
-                _ => convention,
-            });
+        if word.strip_prefix(b"cc").is_some_and(|rest| rest.iter().all(u8::is_ascii_digit)) {
+            self.cursor.advance(2);
+            let Ok(number @ ..1024) = u16::try_from(self.cursor.number()?) else {
+                fail!(at, "a calling convention's number must be below 1024");
+            };
+            return Ok(Convention(number));
         }
-        Ok(convention)
+        let may_be_one = word.ends_with(b"cc") || word.contains(&b'_');
+        Ok(may_be_one.then(|| self.cursor.keyword(Convention::named)).flatten().unwrap_or_default())
     }
 
     /// The number after `align`.
@@ -78,7 +69,6 @@ impl<'a> Parser<'_, 'a> {
                 | b"range"
                 | b"initializes"
                 | b"nofpclass"
-                | b"elementtype"
                 | b"byref"
                 | b"dead_on_return" => self.skip_arguments()?,
                 // No convention that dagr has gives this a meaning.
@@ -91,6 +81,7 @@ impl<'a> Parser<'_, 'a> {
                     attributes.flags |= ParamFlags::STRUCT_RETURN;
                     self.skip_arguments()?;
                 }
+                b"elementtype" => attributes.pointee = self.parenthesized(Self::ty)?,
                 b"byval" => {
                     attributes.flags |= ParamFlags::BY_VALUE;
                     attributes.pointee = self.parenthesized(Self::ty)?;
@@ -111,7 +102,7 @@ impl<'a> Parser<'_, 'a> {
     }
 
     /// Adds the attributes that come next to `attributes`.
-    pub(super) fn function_attributes(&mut self, attributes: &mut FunctionAttributes<'a>) -> Result<()> {
+    pub(super) fn function_attributes(&mut self, attributes: &mut FunctionAttributes) -> Result<()> {
         loop {
             let (start, at) = (self.cursor, self.cursor.offset());
             match start.peek() {
@@ -129,14 +120,16 @@ impl<'a> Parser<'_, 'a> {
                         self.cursor = start;
                         return Ok(());
                     }
-                    decode_string(attributes, key, value, at);
+                    decode_string(self.module, attributes, key, value, at);
                 }
                 b'a'..=b'z' => {
                     let word = self.cursor.word();
                     match decode_word(word).filter(|_| self.cursor.peek() != b':') {
                         Some(Meaning::Flags(flags)) => attributes.flags |= flags,
                         Some(Meaning::StackAlign) => attributes.stack_align = Some(self.alignment()?),
-                        Some(Meaning::Unsupported) => attributes.unsupported = Some((word, at)),
+                        Some(Meaning::Unsupported) => {
+                            attributes.unsupported = Some((self.module.keep_string(word), at))
+                        }
                         None => {
                             self.cursor = start;
                             return Ok(());
@@ -150,13 +143,13 @@ impl<'a> Parser<'_, 'a> {
     }
 }
 
-enum Meaning {
+pub(crate) enum Meaning {
     Flags(FunctionFlags),
     StackAlign,
     Unsupported,
 }
 
-fn decode_word(word: &[u8]) -> Option<Meaning> {
+pub(crate) fn decode_word(word: &[u8]) -> Option<Meaning> {
     Some(Meaning::Flags(match word {
         b"noreturn" => FunctionFlags::NO_RETURN,
         b"nounwind" => FunctionFlags::NO_UNWIND,
@@ -169,9 +162,9 @@ fn decode_word(word: &[u8]) -> Option<Meaning> {
         b"nobuiltin" => FunctionFlags::NO_BUILTIN,
         b"nonlazybind" => FunctionFlags::NON_LAZY_BIND,
         b"noimplicitfloat" => FunctionFlags::NO_IMPLICIT_FLOAT,
+        b"naked" => FunctionFlags::NAKED,
         b"alignstack" => return Some(Meaning::StackAlign),
-        b"naked"
-        | b"ssp"
+        b"ssp"
         | b"sspstrong"
         | b"sspreq"
         | b"safestack"
@@ -229,10 +222,16 @@ fn decode_word(word: &[u8]) -> Option<Meaning> {
 }
 
 /// Anyone may invent a string attribute, so one that LLVM gives no meaning has none here.
-fn decode_string<'a>(attributes: &mut FunctionAttributes<'a>, key: &'a [u8], value: &'a [u8], at: u32) {
+pub(crate) fn decode_string(
+    module: &crate::Module,
+    attributes: &mut FunctionAttributes,
+    key: &[u8],
+    value: &[u8],
+    at: u32,
+) {
     match (key, value) {
-        (b"target-cpu", _) => attributes.cpu = Some(value),
-        (b"target-features", _) => attributes.features = Some(value),
+        (b"target-cpu", _) => attributes.cpu = Some(module.keep_string(value)),
+        (b"target-features", _) => attributes.features = Some(module.keep_string(value)),
         (b"frame-pointer", b"all" | b"reserved") => attributes.flags |= FunctionFlags::FRAME_POINTER,
         (b"frame-pointer", b"non-leaf" | b"non-leaf-no-reserve") => {
             attributes.flags |= FunctionFlags::FRAME_POINTER_FOR_CALLS;
@@ -243,11 +242,14 @@ fn decode_string<'a>(attributes: &mut FunctionAttributes<'a>, key: &'a [u8], val
             attributes.flags |= FunctionFlags::NO_BUILTIN
         }
         (b"stackrealign", _) => attributes.flags |= FunctionFlags::REALIGNS_STACK,
+        // Whatever function is named to do it, the probes are in line.
+        (b"probe-stack", _) => attributes.flags |= FunctionFlags::PROBES_STACK,
+        (b"stack-probe-size", size) if size.len() > 4 || size.len() == 4 && size >= b"4096" => {}
         (_, b"false" | b"0" | b"skip" | b"xray-never") => {}
         (
             b"use-soft-float"
             | b"split-stack"
-            | b"probe-stack"
+            | b"stack-probe-size"
             | b"fentry-call"
             | b"zero-call-used-regs"
             | b"instrument-function-entry"
@@ -264,7 +266,7 @@ fn decode_string<'a>(attributes: &mut FunctionAttributes<'a>, key: &'a [u8], val
             | b"interrupt"
             | b"implicit-section-name",
             _,
-        ) => attributes.unsupported = Some((key, at)),
+        ) => attributes.unsupported = Some((module.keep_string(key), at)),
         _ => {}
     }
 }

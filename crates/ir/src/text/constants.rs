@@ -2,7 +2,10 @@
 
 use super::Parser;
 use super::cursor::unescape;
-use crate::{Assembly, Binary, Cast, Compound, Flags, GlobalId, Inst, Op, Result, Span, Type, Value, fail, refuse};
+use crate::{
+    Assembly, Binary, Cast, Compound, Exotic, Flags, FloatPredicate, GlobalId, Inst, Op, Result, Span, Type, Value,
+    fail,
+};
 
 impl Parser<'_, '_> {
     #[inline]
@@ -35,12 +38,14 @@ impl Parser<'_, '_> {
                 Ok(self.body.constant(Op::Global(global), ty, at))
             }
             _ if ty == Type::METADATA => {
+                let text =
+                    self.cursor.rest().strip_prefix(b"!\"").and_then(|rest| rest.split(|&byte| byte == b'"').next());
                 if self.cursor.peek() == b'!' {
                     self.metadata().map(drop)?
                 } else {
                     self.nested(Self::typed_value).map(drop)?
                 }
-                Ok(self.body.constant(Op::Metadata, ty, at))
+                Ok(self.body.constant(Op::Metadata(text.and_then(FloatPredicate::from_word)), ty, at))
             }
             b'[' | b'{' | b'<' => self.nested(|this| this.aggregate(ty)),
             _ => self.constant_word(ty),
@@ -99,7 +104,11 @@ impl Parser<'_, '_> {
             b"blockaddress" if is_address => self.parenthesized(Self::block_address)?,
             b"no_cfi" => Op::Global(self.global_name()?),
             b"asm" if is_address => self.assembly()?,
-            word @ (b"dso_local_equivalent" | b"ptrauth") => refuse!(at, "`{}`", String::from_utf8_lossy(word)),
+            b"dso_local_equivalent" => self.global_name().map(|id| self.module.local_equivalent(id))?,
+            b"ptrauth" if is_address => self.nested(|this| {
+                this.cursor.expect(b'(')?;
+                this.list(b')', |this| this.typed_constant().map(drop)).map(|()| Op::Exotic(Exotic::PtrAuth))
+            })?,
             [b'u' | b's', b'0', b'x', ..] if ty.is_int() && !ty.is_vector() => {
                 self.cursor = start;
                 return self.integer(ty);
@@ -119,7 +128,7 @@ impl Parser<'_, '_> {
         Ok(self.body.constant(op, ty, at))
     }
 
-    fn string_bytes(&mut self) -> Result<Span> {
+    pub(super) fn string_bytes(&mut self) -> Result<Span> {
         let start = self.body.bytes.len();
         unescape(self.cursor.raw_string()?, &mut self.body.bytes);
         Ok(Span::new(start, self.body.bytes.len()))
@@ -140,18 +149,20 @@ impl Parser<'_, '_> {
     }
 
     fn assembly(&mut self) -> Result<Op> {
-        let mut is_intel = false;
+        let (mut is_intel, mut uses_stack) = (false, false);
         while self.cursor.peek() != b'"' {
             if self.cursor.eat_word("inteldialect") {
                 is_intel = true;
-            } else if !["sideeffect", "alignstack", "unwind"].iter().any(|word| self.cursor.eat_word(word)) {
+            } else if self.cursor.eat_word("alignstack") {
+                uses_stack = true;
+            } else if !["sideeffect", "unwind"].iter().any(|word| self.cursor.eat_word(word)) {
                 return Err(self.cursor.expected("the assembly in quotes"));
             }
         }
         let template = self.string_bytes()?;
         self.cursor.expect(b',')?;
         let constraints = self.string_bytes()?;
-        self.body.assembly.push(Assembly { template, constraints, is_intel });
+        self.body.assembly.push(Assembly { template, constraints, is_intel, uses_stack });
         Ok(Op::Assembly(self.body.assembly.len() as u32 - 1))
     }
 

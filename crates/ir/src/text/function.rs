@@ -1,12 +1,11 @@
-//! Reads a function's blocks, and turns its phis into parameters of blocks and arguments of edges.
+//! Reads a function's blocks.
 
 use cranelift_entity::EntityRef;
-use cranelift_entity::packed_option::ReservedValue;
 
 use super::Parser;
 use super::cursor::Name;
 use super::locals::Local;
-use crate::{Block, BlockData, Flags, GlobalId, Inst, Op, Result, Span, Value, fail, refill};
+use crate::{Block, BlockData, Flags, GlobalId, Inst, Op, Result, Span, fail};
 
 impl<'a> Parser<'_, 'a> {
     pub(super) fn function(&mut self, id: GlobalId) -> Result<()> {
@@ -30,7 +29,7 @@ impl<'a> Parser<'_, 'a> {
             }
         }
         self.check_defined()?;
-        self.pass_phi_inputs()?;
+        self.locals.phis.pass_inputs(self.body)?;
         self.body.blocks[Block::ENTRY].params = params;
         self.mark_labels(id)
     }
@@ -116,54 +115,6 @@ impl<'a> Parser<'_, 'a> {
                     self.module.globals[id].at,
                     "a blockaddress names %{name}, which is no block of this function"
                 ),
-            }
-        }
-        Ok(())
-    }
-
-    fn pass_phi_inputs(&mut self) -> Result<()> {
-        let (body, locals) = (&mut *self.body, &mut *self.locals);
-        if body.blocks.values().all(|block| block.params.is_empty()) {
-            return Ok(());
-        }
-        let blocks = (0..body.block_count()).map(Block::new);
-        let edges = blocks.flat_map(|from| body.blocks[from].edges.range().map(move |edge| (from, edge)));
-        let links = edges.map(|(from, edge)| (body.edges[edge].target.index(), (from, edge as u32)));
-        locals.predecessors.fill(body.block_count(), links);
-        // For each block, the last successor that was visited, and the arguments for it.
-        refill(&mut locals.edge_args, body.block_count(), (u32::MAX, Span::default()));
-        for block in body.blocks.keys() {
-            let params = body.blocks[block].params;
-            if params.is_empty() {
-                continue;
-            }
-            let mut predecessors = 0;
-            for &(from, edge) in locals.predecessors.of(block.index()) {
-                let known = &mut locals.edge_args[from.index()];
-                if known.0 != block.as_u32() {
-                    let blanks = std::iter::repeat_n(Value::reserved_value(), params.len());
-                    *known = (block.as_u32(), Span::append(&mut body.operands, blanks));
-                    predecessors += 1;
-                }
-                body.edges[edge as usize].args = known.1;
-            }
-            for (index, position) in params.range().enumerate() {
-                let phi = body.order[position];
-                let (inputs, at, mut given) = (std::mem::take(&mut body[phi].operands), body[phi].at, 0);
-                for &(value, from) in &locals.incoming[inputs.range()] {
-                    let (target, args) = locals.edge_args[from.index()];
-                    if target != block.as_u32() {
-                        fail!(at, "this phi names a block that is not a predecessor");
-                    }
-                    match std::mem::replace(&mut body.operands[args.start as usize + index], value) {
-                        earlier if earlier.is_reserved_value() => given += 1,
-                        earlier if body.are_same(earlier, value) => {}
-                        _ => fail!(at, "this phi has two different values for one predecessor"),
-                    }
-                }
-                if given != predecessors {
-                    fail!(at, "this phi has values for {given} of its block's {predecessors} predecessors");
-                }
             }
         }
         Ok(())

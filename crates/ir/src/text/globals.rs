@@ -11,22 +11,16 @@ use super::{Outline, Parser, Reader, Tables};
 use crate::*;
 
 impl<'a> Module<'a> {
-    /// As in llc, the layout is the target's. The module's own may not differ in byte order or in size of pointer.
-    pub fn read(mut outline: Outline<'a>, data_layout: DataLayout) -> Result<Self> {
-        if let Some((text, at)) = &outline.data_layout {
-            check_data_layout(text, *at, data_layout)?;
-        }
+    pub(crate) fn from_text(mut outline: Outline<'a>, data_layout: DataLayout) -> Result<Self> {
         let text = Tables::new(&mut outline)?;
         let mut module = Module {
             source_filename: outline.source_filename,
-            types: Types::new(data_layout),
-            globals: cranelift_entity::PrimaryMap::with_capacity(outline.globals.len()),
-            params: Vec::new(),
-            comdats: Vec::new(),
-            flags: Vec::new(),
             assembly: outline.assembly,
+            label_owners: text.labels.iter().map(|label| label.0).collect(),
             text,
+            ..Module::empty(data_layout)
         };
+        module.globals.reserve(outline.globals.len());
         let (mut reader, body) = (Reader::default(), &mut Body::default());
         for entity in &outline.types {
             reader.parser(&module, entity.at, body).resolve_type(&entity.name, entity.at)?;
@@ -54,22 +48,6 @@ impl<'a> Module<'a> {
         }
         Ok(module)
     }
-}
-
-fn check_data_layout(text: &[u8], at: u32, target: DataLayout) -> Result<()> {
-    for item in text.split(|&byte| byte == b'-') {
-        let agrees = match item {
-            b"e" | b"E" => target.big_endian == (item == b"E"),
-            [b'p', b':', rest @ ..] | [b'p', b'0', b':', rest @ ..] => {
-                Cursor::new(rest, 0).number() == Ok(target.pointer_bits.into())
-            }
-            _ => true,
-        };
-        if !agrees {
-            fail!(at, "the data layout is for another target: it says `{}`", String::from_utf8_lossy(item));
-        }
-    }
-    Ok(())
 }
 
 impl<'a> Tables<'a> {
@@ -138,7 +116,7 @@ impl<'a> Parser<'_, 'a> {
         self.expect_end(entity.contents.end).map(|()| Comdat { name: name_bytes(&entity.name), deduplicates })
     }
 
-    fn attribute_group(&mut self, entity: &Entity) -> Result<FunctionAttributes<'a>> {
+    fn attribute_group(&mut self, entity: &Entity) -> Result<FunctionAttributes> {
         let mut attributes = FunctionAttributes::default();
         self.cursor.expect(b'{')?;
         self.function_attributes(&mut attributes)?;
@@ -150,37 +128,14 @@ impl<'a> Parser<'_, 'a> {
 
     /// Also gives the offset of a function's parameters.
     fn global(&mut self, entity: &Entity<'a>, params: &mut Vec<ParamAttributes>) -> Result<(Global<'a>, u32)> {
-        let mut global = Global {
-            name: name_bytes(&entity.name),
-            is_numbered: matches!(entity.name, Name::Number(_)),
-            at: entity.at,
-            kind: GlobalKind::Alias,
-            ty: Type::VOID,
-            address_space: 0,
-            linkage: Linkage::External,
-            visibility: Visibility::Default,
-            is_dso_local: false,
-            is_unnamed_addr: false,
-            tls: None,
-            align: None,
-            section: None,
-            comdat: None,
-            definition: None,
-            unsupported: None,
-        };
-        if global.name.is_empty() || global.name.contains(&0) {
-            fail!(entity.at, "a global's name cannot be empty, or hold a zero byte");
-        }
+        let mut global = Global::new(name_bytes(&entity.name), matches!(entity.name, Name::Number(_)), entity.at)?;
         let is_definition = self.cursor.eat_word("define");
         let param_list = if is_definition || self.cursor.eat_word("declare") {
             self.function_header(&mut global, entity, is_definition, params)?
         } else {
             self.variable(&mut global, entity).map(|()| 0)?
         };
-        if global.definition.is_none() && !matches!(global.linkage, Linkage::External | Linkage::ExternWeak) {
-            fail!(entity.at, "a declaration must be `external` or `extern_weak`");
-        }
-        Ok((global, param_list))
+        global.check_linkage().map(|()| (global, param_list))
     }
 
     /// The words before a global's type. Tells whether they say that a variable is defined elsewhere.
@@ -296,11 +251,8 @@ impl<'a> Parser<'_, 'a> {
             b"code_model" => global.unsupported = Some(("a global's own code model", at)),
             b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"sanitize_address_dyninit" => {}
             b"sanitize_memtag" => global.unsupported = Some(("memory tagging", at)),
-            word @ (b"personality" | b"prefix" | b"prologue") => {
-                self.typed_constant()?;
-                if word != b"personality" {
-                    global.unsupported = Some(("data before a function", at));
-                }
+            b"prefix" | b"prologue" => {
+                global.unsupported = self.typed_constant().map(|_| Some(("data before a function", at)))?
             }
             _ => {
                 self.cursor = start;
@@ -340,7 +292,13 @@ impl<'a> Parser<'_, 'a> {
         self.qualifiers(global)?;
         let end = entity.contents.end;
         self.function_attributes(&mut function.attributes)?;
-        while self.cursor.offset() < end && self.placement(global, entity)? {
+        while self.cursor.offset() < end {
+            if self.cursor.eat_word("personality") {
+                let routine = self.typed_constant()?;
+                function.personality = self.body.as_global(routine);
+            } else if !self.placement(global, entity)? {
+                break;
+            }
             self.function_attributes(&mut function.attributes)?;
         }
         if is_definition {
@@ -372,20 +330,11 @@ impl<'a> Parser<'_, 'a> {
                 return Ok(());
             }
             let (ty, attributes) = (this.value_type()?, this.param_attributes()?);
-            this.check_attributes(ty, attributes, at)?;
+            attributes.check(&this.module.types, ty, at)?;
             let name = (this.cursor.peek() == b'%').then(|| this.cursor.name()).transpose()?;
             each(this, ty, attributes, name, at)
         })?;
         Ok(variadic)
-    }
-
-    #[inline]
-    pub(super) fn check_attributes(&self, ty: Type, attributes: ParamAttributes, at: u32) -> Result<()> {
-        let for_pointers = ParamFlags::BY_VALUE | ParamFlags::STRUCT_RETURN;
-        if attributes.flags.intersects(for_pointers) && (!ty.is_pointer() || ty.is_vector()) {
-            fail!(at, "byval and sret apply to pointers, not to {}", self.module.types.display(ty));
-        }
-        Ok(())
     }
 
     pub(super) fn initializer(&mut self, id: GlobalId) -> Result<Value> {

@@ -67,8 +67,8 @@ impl<'r, 'a> Parser<'r, 'a> {
                 self.pair(Op::Binary(binary), flags, at)
             }
             word if let Some(cast) = Cast::from_word(word) => self.flagged(Op::Cast(cast), 1, at),
-            word @ (b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret") => {
-                refuse!(at, "`{}`, which is for Windows' exceptions,", String::from_utf8_lossy(word))
+            word if let Some(kind) = Exotic::from_word(word).filter(|&it| it <= Exotic::CleanupPad) => {
+                self.funclet(kind, at)
             }
             word if start.peek() == b'}' || !word.is_empty() && self.cursor.peek() == b':' => {
                 fail!(at, "the block before this does not end in a terminator")
@@ -204,13 +204,13 @@ impl<'r, 'a> Parser<'r, 'a> {
 
     fn phi(&mut self, at: u32) -> Result<Inst> {
         self.flags();
-        let (ty, start) = (self.value_type()?, self.locals.incoming.len());
+        let (ty, start) = (self.value_type()?, self.locals.phis.incoming.len());
         while self.cursor.eat(b'[') {
             let value = self.value(ty)?;
             self.cursor.expect(b',')?;
             let block = self.block_name()?;
             self.cursor.expect(b']')?;
-            self.locals.incoming.push((value, block));
+            self.locals.phis.incoming.push((value, block));
             if !self.more() {
                 break;
             }
@@ -219,7 +219,7 @@ impl<'r, 'a> Parser<'r, 'a> {
             op: Op::Param,
             flags: Flags::empty(),
             ty,
-            operands: Span::new(start, self.locals.incoming.len()),
+            operands: Span::new(start, self.locals.phis.incoming.len()),
             at,
         })
     }
@@ -266,18 +266,16 @@ impl<'r, 'a> Parser<'r, 'a> {
 
     fn landing_pad(&mut self, at: u32) -> Result<Inst> {
         let (ty, mark) = (self.value_type()?, self.stack.len());
-        self.cursor.eat_word("cleanup");
+        let op = Op::LandingPad { is_cleanup: self.cursor.eat_word("cleanup") };
         while self.cursor.eat_word("catch") || self.cursor.eat_word("filter") {
             let clause = self.typed_constant()?;
             self.stack.push(clause);
         }
-        Ok(Inst { op: Op::LandingPad, flags: Flags::empty(), ty, operands: self.take_operands(mark), at })
+        Ok(Inst { op, flags: Flags::empty(), ty, operands: self.take_operands(mark), at })
     }
 
     fn alloca(&mut self, at: u32) -> Result<Inst> {
-        if let Some(word) = ["inalloca", "swifterror"].into_iter().find(|word| self.cursor.eat_word(word)) {
-            refuse!(at, "`{word}`");
-        }
+        let exotic = [Exotic::InAlloca, Exotic::SwiftError].into_iter().find(|it| self.cursor.eat_word(it.word()));
         let (element, mut count, mut space) = (self.value_type()?, None, 0);
         let mut align = self.natural_align(element);
         while self.more() {
@@ -290,7 +288,7 @@ impl<'r, 'a> Parser<'r, 'a> {
             }
         }
         let count = count.unwrap_or_else(|| self.body.int(Type::I32, 1, at));
-        Ok(self.inst(Op::Alloca { element, align }, Type::pointer(space), &[count], at))
+        Ok(self.inst(exotic.map_or(Op::Alloca { element, align }, Op::Exotic), Type::pointer(space), &[count], at))
     }
 
     fn natural_align(&self, ty: Type) -> Align {
@@ -360,10 +358,7 @@ impl<'r, 'a> Parser<'r, 'a> {
         let operands = self.typed_operands(3, Self::typed_value)?;
         let ty = self.body[operands[1]].ty;
         let mut access = self.ordering(Access { is_volatile, ..Access::default() })?;
-        access.ordering = match (access.ordering, self.ordering(access)?.ordering) {
-            (Some(Ordering::Release), Some(Ordering::Acquire)) => Some(Ordering::AcqRel),
-            (success, failure) => success.max(failure),
-        };
+        access.ordering = Ordering::covering(access.ordering, self.ordering(access)?.ordering);
         access.align = self.final_align(ty)?;
         let result = self.module.types.intern(Compound::Struct { fields: [ty, Type::I1].into(), packed: false });
         Ok(self.inst(Op::CmpXchg(access), result, &operands, at))

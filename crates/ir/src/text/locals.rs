@@ -26,11 +26,7 @@ pub(super) struct Locals<'a> {
     pub forward: u32,
     /// For each block, where it was first named.
     pub block_mentions: Vec<u32>,
-    /// The inputs of all phis. A phi's operands span these until they become the arguments of edges.
-    pub incoming: Vec<(Value, Block)>,
-    /// Buffers for that conversion.
-    pub edge_args: Vec<(u32, Span)>,
-    pub predecessors: crate::Groups<(Block, u32)>,
+    pub phis: crate::phis::Phis,
 }
 
 impl<'a> Locals<'a> {
@@ -42,7 +38,7 @@ impl<'a> Locals<'a> {
             self.named.clear();
         }
         self.block_mentions.clear();
-        self.incoming.clear();
+        self.phis.incoming.clear();
         (self.dense_limit, self.next_number, self.forward) = (text_length, 0, 0);
     }
 

@@ -44,20 +44,17 @@ impl<'a> Parser<'_, 'a> {
     /// Gives the edges from `first` on the weights in a `!prof` node, if it has one for each.
     pub(super) fn branch_weights(&mut self, node: u32, first: usize) -> Result<()> {
         self.elsewhere(node, |this| {
-            let mut weights = smallvec::SmallVec::<[f32; 4]>::new();
+            let mut weights = smallvec::SmallVec::<[i64; 4]>::new();
             this.open_tuple()?;
             this.list(b'}', |this| {
                 if this.cursor.peek() == b'!' {
                     return this.metadata().map(drop);
                 }
                 let weight = this.typed_constant()?;
-                weights.extend(this.body.as_int(weight).map(|weight| (weight as u32 as f32).max(0.5)));
+                weights.extend(this.body.as_int(weight));
                 Ok(())
             })?;
-            let edges = &mut this.body.edges[first..];
-            if edges.len() == weights.len() {
-                edges.iter_mut().zip(weights).for_each(|(edge, weight)| edge.weight = weight);
-            }
+            this.body.weigh(crate::Span::new(first, this.body.edges.len()), &weights);
             Ok(())
         })
     }

@@ -1,9 +1,10 @@
 //! Reads LLVM's textual IR: first an [`Outline`], from that a [`Module`], and then each body with a [`Reader`].
 
-mod attributes;
+pub(crate) mod attributes;
 mod calls;
 mod constants;
 mod cursor;
+mod funclets;
 mod function;
 mod globals;
 mod instructions;
@@ -20,11 +21,11 @@ use rustc_hash::FxHashMap;
 
 use self::cursor::{Cursor, Name};
 use self::locals::Locals;
-pub use self::outline::Outline;
+pub(crate) use self::outline::Outline;
 use crate::{Body, FunctionAttributes, GlobalId, Module, Result, Span, Type, Value, fail};
 
 /// Deeper types and constants are refused, so that no recursion over them overflows the stack.
-const MAX_NESTING: u32 = 200;
+pub(crate) const MAX_NESTING: u32 = 200;
 
 /// What the names in a module's text refer to.
 #[derive(Default)]
@@ -34,11 +35,11 @@ pub(crate) struct Tables<'a> {
     types: FxHashMap<Name<'a>, (Span, OnceLock<Type>)>,
     globals: FxHashMap<Name<'a>, GlobalId>,
     comdats: FxHashMap<Name<'a>, u32>,
-    attribute_groups: FxHashMap<u32, FunctionAttributes<'a>>,
+    attribute_groups: FxHashMap<u32, FunctionAttributes>,
     /// Sorted by number, with the offset of the contents.
     metadata: Vec<(u32, u32)>,
     /// The blocks whose addresses are taken, sorted. A block's label is its index here.
-    pub labels: Vec<(GlobalId, Name<'a>)>,
+    labels: Vec<(GlobalId, Name<'a>)>,
     /// For each global that is a function, the offset of its parameters.
     param_lists: Vec<u32>,
 }
@@ -47,27 +48,20 @@ impl Tables<'_> {
     pub fn global_named(&self, name: &[u8]) -> Option<GlobalId> {
         self.globals.get(&Name::Text(Cow::Owned(name.to_vec()))).copied()
     }
-
-    pub fn word_at(&self, offset: u32) -> Cow<'_, str> {
-        let mut cursor = Cursor::new(self.text, offset);
-        String::from_utf8_lossy(cursor.raw_string().unwrap_or_else(|_| cursor.peek_word()))
-    }
 }
 
 /// Reads definitions. It keeps its buffers between them.
 #[derive(Default)]
-pub struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     locals: Locals<'a>,
     stack: Vec<Value>,
 }
 
 impl<'a> Reader<'a> {
-    /// Replaces `body` by that of a function that has one.
     pub fn function(&mut self, module: &Module<'a>, id: GlobalId, body: &mut Body) -> Result<()> {
         self.start(module, id, body).function(id)
     }
 
-    /// Replaces `body` by the initializer of a variable or the target of an alias, and returns that constant.
     pub fn initializer(&mut self, module: &Module<'a>, id: GlobalId, body: &mut Body) -> Result<Value> {
         self.start(module, id, body).initializer(id)
     }

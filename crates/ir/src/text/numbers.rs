@@ -44,12 +44,7 @@ impl Parser<'_, '_> {
             words[top] |= u64::MAX << words[top].ilog2();
             words[top + 1..].fill(u64::MAX);
         }
-        let (top, spare) = (words.len() - 1, ty.bits().wrapping_neg() % 64);
-        words[top] = ((words[top] << spare) as i64 >> spare) as u64;
-        let low = words[0] as i64;
-        let fits = words[1..].iter().all(|&word| word as i64 == low >> 63);
-        let op = if fits { Op::Int(low) } else { Op::Words(Span::append(&mut self.body.words, words)) };
-        Ok(self.body.constant(op, ty, start.offset()))
+        Ok(self.body.wide_int(ty, words, start.offset()))
     }
 
     pub(super) fn float(&mut self, ty: Type) -> Result<Value> {

@@ -5,16 +5,13 @@
 use super::cursor::{Cursor, Name};
 use crate::{Bytes, Result, Span, fail};
 
-/// Offsets are 32 bits.
-const MAX_BYTES: usize = u32::MAX as usize - 1;
-
 /// Where the parts of a module's text are.
 #[derive(Default)]
-pub struct Outline<'a> {
+pub(crate) struct Outline<'a> {
     pub(super) text: &'a [u8],
     /// The module's target triple, and its offset.
     pub triple: Option<(Bytes<'a>, u32)>,
-    pub(super) data_layout: Option<(Bytes<'a>, u32)>,
+    pub data_layout: Option<(Bytes<'a>, u32)>,
     pub(super) source_filename: Option<Bytes<'a>>,
     pub(super) assembly: Vec<(Bytes<'a>, u32)>,
     pub(super) types: Vec<Entity<'a>>,
@@ -37,13 +34,8 @@ pub(super) struct Entity<'a> {
 
 impl<'a> Outline<'a> {
     pub fn scan(text: &'a [u8]) -> Result<Self> {
-        match text {
-            _ if text.len() > MAX_BYTES => fail!(0, "input of 4 GiB or more is not supported"),
-            [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
-                fail!(0, "bitcode is not supported: give dagr text, from `clang -S -emit-llvm` or `llvm-dis`")
-            }
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => fail!(0, "the file is UTF-16: save it as UTF-8"),
-            _ => {}
+        if matches!(text, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+            fail!(0, "the file is UTF-16: save it as UTF-8");
         }
         let mut outline = Self { text, ..Self::default() };
         let mut cursor = Cursor::new(text, if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 });

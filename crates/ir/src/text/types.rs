@@ -151,18 +151,9 @@ impl<'a> Parser<'_, 'a> {
             }
             return Ok(self.module.types.intern(Compound::Struct { fields: fields.into(), packed: angled }));
         }
-        if self.cursor.eat_word("vscale") {
-            refuse!(at, "a scalable vector");
-        }
-        match self.repeated(b'>')? {
-            (lanes, lane) if lanes == 0 || !lane.is_numeric() || lane.is_vector() => {
-                fail!(at, "a vector needs at least one lane, of an integer, a float or a pointer")
-            }
-            (lanes, _) if lanes > Type::MAX_LANES.into() => {
-                refuse!(at, "a vector of more than {} lanes", Type::MAX_LANES)
-            }
-            (lanes, lane) => Ok(lane.with_lanes(lanes as u32)),
-        }
+        let is_scalable = self.cursor.eat_word("vscale") && self.cursor.eat_word("x");
+        let (count, lane) = self.repeated(b'>')?;
+        crate::Types::vector(lane, count.min(u32::MAX.into()), is_scalable, at)
     }
 
     fn repeated(&mut self, close: u8) -> Result<(u64, Type)> {

@@ -26,6 +26,7 @@ impl Verifier {
             }
         }
         cfg.compute(body);
+        landing_pads(module, id, body)?;
         self.dominance(body, cfg)
     }
 
@@ -56,6 +57,13 @@ impl Verifier {
                     }
                 }
             }
+            // An invoke's result exists only beyond its first edge.
+            if let (Op::Invoke(_), Some(edge)) = (body[terminator].op, body.edges_of(block).first()) {
+                let next = cfg.rank(edge.target);
+                let is_only_way =
+                    next > rank && cfg.predecessors(next).iter().all(|&from| from == rank || cfg.dominates(next, from));
+                self.homes[terminator.index()] = if is_only_way { next } else { UNDEFINED };
+            }
         }
         Ok(())
     }
@@ -67,4 +75,30 @@ impl Verifier {
             home => home == rank || cfg.dominates(home, rank),
         }
     }
+}
+
+/// Landing pads start just those blocks that invokes unwind to.
+fn landing_pads(module: &Module, id: GlobalId, body: &Body) -> Result<()> {
+    let is_pad = |&value: &Value| matches!(body[value].op, Op::LandingPad { .. });
+    if !body.values.values().any(|inst| matches!(inst.op, Op::LandingPad { .. } | Op::Invoke(_) | Op::Resume)) {
+        return Ok(());
+    }
+    if module.globals[id].function().is_none_or(|function| function.personality.is_none()) {
+        fail!(module.globals[id].at, "a function that handles exceptions needs a personality");
+    }
+    for block in body.blocks.keys() {
+        if let Some(&late) = body.insts_of(block).iter().skip(usize::from(block != Block::ENTRY)).find(|it| is_pad(it))
+        {
+            fail!(body[late].at, "a landingpad must be at the start of a block other than the entry");
+        }
+        let terminator = body[body.terminator(block)];
+        for (index, edge) in body.edges_of(block).iter().enumerate() {
+            let (first, unwinds) =
+                (body.insts_of(edge.target)[0], index == 1 && matches!(terminator.op, Op::Invoke(_)));
+            if unwinds != is_pad(&first) && !matches!(body[first].op, Op::Exotic(_)) {
+                fail!(terminator.at, "an invoke must unwind to a landingpad, and nothing else may lead to one");
+            }
+        }
+    }
+    Ok(())
 }

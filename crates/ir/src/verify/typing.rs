@@ -124,11 +124,12 @@ impl Checker<'_> {
         }
     }
 
-    /// Opaque types pass: a scalable vector is valid, and is refused later, by name.
+    /// Opaque and scalable types pass, and are refused later, by name.
     #[inline]
     fn is_sized(&self, ty: Type) -> bool {
         ty.is_numeric()
             || self.types.layout(ty).is_some()
+            || self.types.holds_scalable(ty)
             || matches!(self.types.compound(ty), Some(Compound::Opaque(_)))
     }
 
@@ -151,7 +152,8 @@ impl Checker<'_> {
             Cast::AddrSpaceCast => from.is_pointer() && to.is_pointer() && from != to,
             Cast::Bitcast => {
                 let pointers_agree = from.scalar() == to.scalar() || !from.is_pointer() && !to.is_pointer();
-                let sizes_agree = self.types.total_bits(from) == self.types.total_bits(to);
+                let sizes_agree =
+                    self.types.total_bits(from) == self.types.total_bits(to) && from.is_scalable() == to.is_scalable();
                 return from.is_numeric() && to.is_numeric() && pointers_agree && sizes_agree;
             }
         };
@@ -214,6 +216,14 @@ impl Checker<'_> {
                 b'e' => ty == first(b'V').scalar(),
                 b'c' => self.body.as_int(args[index - 1]).is_some(),
                 b'v' => ty == Type::VOID,
+                b'w' => ty == Type::I32,
+                b'R' => ty.is_vector() && ty == result,
+                b'x' => ty.is_vector(),
+                b'2' => {
+                    let expected = first(b'F');
+                    matches!(self.types.compound(ty), Some(Compound::Struct { fields, .. }) if matches!(**fields, [a, b]
+        if a == expected && b.lanes() == a.lanes() && if intrinsic == Intrinsic::Frexp { b.is_int() } else { b == a }))
+                }
                 b'o' => {
                     let expected = [first(b'I'), Type::I1.with_lanes(first(b'I').lanes())];
                     matches!(self.types.compound(ty), Some(Compound::Struct { fields, .. }) if **fields == expected)
@@ -225,6 +235,20 @@ impl Checker<'_> {
         match intrinsic {
             Intrinsic::Bswap => require(result.bits().is_multiple_of(16), "bswap takes an even number of bytes"),
             Intrinsic::Memset | Intrinsic::MemsetInline => require(at(2) == Type::I8, "memset takes an i8"),
+            _ if (Intrinsic::MaskedLoad..=Intrinsic::CompressStore).contains(&intrinsic) => {
+                let types: Vec<_> = args.iter().map(|&arg| self.body[arg].ty).filter(|&ty| !is_index(ty)).collect();
+                let (pointer, mask, data) = match types[..] {
+                    [pointer, mask, data] if data == result => (pointer, mask, data),
+                    [data, pointer, mask] if result == Type::VOID => (pointer, mask, data),
+                    _ => return Err("the intrinsic takes a vector, a pointer and a mask"),
+                };
+                let is_scattered = matches!(intrinsic, Intrinsic::Gather | Intrinsic::Scatter);
+                let fits = data.is_vector() && mask == Type::I1.with_lanes(data.lanes());
+                require(
+                    fits && pointer.is_pointer() && pointer.lanes() == u32::from(is_scattered) * data.lanes(),
+                    "the intrinsic takes other types",
+                )
+            }
             Intrinsic::IsFpClass => require(result.bits() == 1, "is.fpclass gives an i1"),
             Intrinsic::Powi | Intrinsic::Ldexp => require(
                 at(2).is_int() && [0, result.lanes()].contains(&at(2).lanes()),

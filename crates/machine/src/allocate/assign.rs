@@ -68,6 +68,7 @@ impl Assigner {
         self.pieces.clear();
         self.paid_for = (RegSet(u128::MAX) - function.frame.callee_saved) | liveness.written;
         self.splitter.reset(function);
+        self.spare_partly_saved(function, bundles);
         self.add_wholes(liveness, bundles);
         self.locals.sort_unstable();
         while let Some((_, piece)) = self.queue.pop() {
@@ -91,6 +92,16 @@ impl Assigner {
         for runs in bundles.runs.chunk_by(|a, b| a.bundle == b.bundle) {
             bundles.list[runs[0].bundle as usize].runs = Span::new(start, start + runs.len());
             start += runs.len();
+        }
+    }
+
+    /// What is too large for the part of a register that calls preserve cannot stay there across one.
+    fn spare_partly_saved(&self, function: &Function, bundles: &mut Bundles) {
+        let (registers, bytes) = function.frame.partly_saved;
+        for bundle in bundles.list.iter_mut().filter(|bundle| !registers.is_empty() && bundle.bytes > bytes) {
+            if bundles.segments[bundle.segments.range()].iter().any(|&segment| self.occupancy.has_call(segment)) {
+                bundle.allowed = bundle.allowed - registers;
+            }
         }
     }
 

@@ -132,6 +132,14 @@ impl Checker<'_> {
         for step in [Role::EarlyDef, Role::Use, Role::Def, Role::LateUse] {
             if step == Role::Def {
                 state.retain(|holder, _| !matches!(*holder, Holder::Register(register) if clobbers.contains(register)));
+                let (partly_saved, bytes) = self.original.frame.partly_saved;
+                for register in partly_saved.iter().filter(|_| self.isa.inst(inst.opcode).traits.contains(Traits::CALL))
+                {
+                    state
+                        .entry(Holder::Register(register))
+                        .or_default()
+                        .retain(|name| self.original.vregs[*name].bytes <= bytes);
+                }
             }
             for &(_, value, holder) in mentions.iter().filter(|mention| mention.0 == step) {
                 if step.is_def() {

@@ -246,13 +246,20 @@ impl Liveness {
             }
             let operands = function.operands_of(inst);
             let (mut clobbers, mut tied) = (info.clobbers, 0u64);
-            let site = Site { function, isa, info, block_start: start, gap, frequency: data.place.frequency };
+            let arrives = inst.opcode == Opcode::ARRIVE;
+            let site = Site { function, isa, info, block_start: start, gap, frequency: data.place.frequency, arrives };
             for (position, &operand) in operands.iter().enumerate() {
                 match (operand, virtual_register(operand)) {
                     (_, Some((register, operand))) if operand.role.is_def() => {
                         if let Constraint::Tied(source) = operand.constraint {
                             tied |= 1 << source;
                             self.tie(operands[usize::from(source)], register, site.frequency);
+                            // In assembly, only the source says which registers will do.
+                            if let (Opcode::STATEMENT, Operand::Reg(source)) =
+                                (inst.opcode, operands[usize::from(source)])
+                            {
+                                self.narrow(&site, register, source, position);
+                            }
                         }
                         self.def(&site, occupancy, register, operand, position);
                     }
@@ -267,6 +274,12 @@ impl Liveness {
             if !clobbers.is_empty() {
                 occupancy.clobber(clobbers, gap, info.traits.contains(Traits::CALL));
                 self.written |= clobbers;
+                // Assembly may destroy a register at any time, so no operand may be there.
+                if inst.opcode == Opcode::STATEMENT {
+                    clobbers
+                        .iter()
+                        .for_each(|it| occupancy.reserve(it, Segment { start: gap + USE, end: gap + POINTS }));
+                }
             }
         }
         for &param in function.params_of(block) {
@@ -335,7 +348,14 @@ impl Liveness {
         let mut at = Segment { start: site.gap + if is_early { USE } else { DEF }, end: site.gap + POINTS };
         let (is_live, mut need) = (self.is_live(register, site.gap + DEF), Need::Register);
         if let Constraint::Fixed(fixed) = operand.constraint {
-            self.fix(site, occupancy, register, fixed, at);
+            // What arrives is there already while the moves of an edge are made.
+            self.fix(
+                site,
+                occupancy,
+                register,
+                fixed,
+                Segment { start: if site.arrives { site.gap } else { at.start }, ..at },
+            );
             if !is_live {
                 return;
             }
@@ -399,4 +419,5 @@ struct Site<'a> {
     block_start: Point,
     gap: Point,
     frequency: f32,
+    arrives: bool,
 }

@@ -11,6 +11,7 @@ mod moves;
 mod occupancy;
 mod rewrite;
 mod split;
+mod whereabouts;
 
 use self::assign::Assigner;
 use self::bundles::Bundles;
@@ -43,6 +44,8 @@ pub struct Settings {
     pub reserved: RegSet,
     /// Checks the result against the original, and panics if they differ.
     pub check: bool,
+    /// Fills in [`Function::whereabouts`].
+    pub reports: bool,
 }
 
 /// The register allocator. It keeps its buffers between functions.
@@ -59,6 +62,7 @@ impl Allocator {
     pub fn run(&mut self, function: &mut Function, isa: &Isa, settings: Settings) {
         self.assigner.occupancy.reset(function.insts.len(), isa.register_names.len());
         self.liveness.compute(function, isa, &mut self.assigner.occupancy);
+        let ranges = settings.reports.then(|| whereabouts::ranges(&self.liveness));
         let original = settings.check.then(|| function.clone());
         self.bundles.build(function, isa, &mut self.liveness, settings.reserved);
         self.assigner.run(function, isa, &self.liveness, &mut self.bundles);
@@ -70,6 +74,9 @@ impl Allocator {
             &self.assigner.occupancy,
             settings.reserved,
         );
+        if let Some(ranges) = ranges {
+            whereabouts::find(&ranges, &self.bundles, &self.rewriter.positions, &mut function.whereabouts);
+        }
         if let Some(original) = original
             && let Err(fault) = check::check(&original, function, isa)
         {

@@ -1,6 +1,7 @@
 //! Writes the registers into the instructions, and adds moves where a value changes its place.
 
 use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
 
 use super::bundles::{Bundles, Run};
 use super::liveness::{Liveness, block_segment, virtual_register};
@@ -19,6 +20,8 @@ pub(super) struct Rewriter {
     /// The points inside blocks at which a bundle changes its place, last first.
     changes: Vec<(Point, u32)>,
     spans: Vec<Span>,
+    /// Where each of the original instructions has gone.
+    pub positions: Vec<u32>,
     /// Each spill slot, and the ranges in which it is taken.
     slots: Vec<(Slot, Vec<Segment>)>,
 }
@@ -47,6 +50,13 @@ impl Rewriter {
         self.mover.reset();
         self.out.clear();
         self.spans.clear();
+        self.positions.clear();
+        // What a terminator defines cannot be stored before its edges.
+        for block in function.blocks.keys().filter(|_| !function.statements.is_empty()) {
+            for value in function.operands_of(function.terminator(block)).iter().filter_map(|it| it.defined()) {
+                bundles.list[bundles.of_value[value.index()] as usize].def_frequency = f32::INFINITY;
+            }
+        }
         self.slots.clear();
         let has_splits = bundles.list.iter().any(|it| it.is_split && !it.runs.is_empty());
         let mut pass = Pass { function, isa, liveness, bundles, occupancy, reserved, buffers: self, has_splits };
@@ -193,10 +203,11 @@ impl Pass<'_> {
                 self.carry(bundle, point - 1, point);
             }
             self.flush(gap.saturating_sub(1), gap, inst.origin);
-            let is_kept = self.inst(inst, gap);
+            let is_kept = self.inst(inst, gap, index + 1 == insts.end as usize);
             if inst.opcode == Opcode::JUMP {
                 self.edge_moves(block, self.function.edges_of(block)[0]);
             }
+            self.buffers.positions.push(self.buffers.out.len() as u32);
             self.buffers.out.extend(is_kept.then_some(inst));
         }
         self.buffers.spans.push(Span::new(start, self.buffers.out.len()));
@@ -204,16 +215,16 @@ impl Pass<'_> {
 
     /// Emits the moves before the instruction, and leaves those after it pending. Tells whether it is still needed.
     #[inline]
-    fn inst(&mut self, inst: Inst, gap: Point) -> bool {
-        let (mut after, mut tied, mut is_kept) = (smallvec::SmallVec::<[(u32, PReg); 4]>::new(), [None; 8], true);
-        let mut redefined = NONE;
+    fn inst(&mut self, inst: Inst, gap: Point, is_last: bool) -> bool {
+        let (mut after, mut tied, mut is_kept) =
+            (SmallVec::<[(u32, PReg); 4]>::new(), SmallVec::<[(u8, PReg, u32); 2]>::new(), true);
         for (position, index) in inst.operands.range().enumerate() {
             let Some((value, operand)) = virtual_register(self.function.operands[index]) else { continue };
             let (bundle, is_def) = (self.bundles.of_value[value.index()], operand.role.is_def());
             let moved_to = match operand.constraint {
                 Constraint::Fixed(register) => Some(register),
                 _ if is_def => None,
-                _ => tied.get(position).copied().flatten(),
+                _ => tied.iter().find(|it| usize::from(it.0) == position).map(|it| it.1),
             };
             let register = moved_to.or_else(|| self.bundles.register_at(bundle, gap + if is_def { DEF } else { USE }));
             let Some(register) = register else {
@@ -226,10 +237,13 @@ impl Pass<'_> {
             };
             self.function.operands[index] = Operand::Reg(RegOperand { reg: register.into(), ..operand });
             if let Constraint::Tied(source) = operand.constraint {
-                tied[usize::from(source)] = Some(register);
-                redefined = bundle;
+                tied.push((source, register, bundle));
             }
-            if is_def && bundle != NONE && (moved_to.is_some() || self.bundles.list[bundle as usize].is_split) {
+            if is_def
+                && !is_last
+                && bundle != NONE
+                && (moved_to.is_some() || self.bundles.list[bundle as usize].is_split)
+            {
                 after.push((bundle, register));
             } else if !is_def && moved_to.is_some() {
                 let from = self.locate(bundle, gap + GAP);
@@ -238,7 +252,7 @@ impl Pass<'_> {
         }
         // A value that leaves its register during the instruction is stored before it.
         while let Some((point, bundle)) = self.next_change(gap + CLOBBER) {
-            if bundle != redefined {
+            if tied.iter().all(|it| it.2 != bundle) {
                 self.carry(bundle, gap + GAP, point);
             }
         }

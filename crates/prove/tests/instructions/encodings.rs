@@ -3,8 +3,7 @@
 use std::fmt::Write;
 use std::fs;
 
-use dagr_ir::text::Outline;
-use dagr_ir::{GlobalId, Module};
+use dagr_ir::{GlobalId, Input};
 use dagr_machine::{Opcode, Operand, Reference, Symbol, Via};
 use dagr_targets::x86_64::isa;
 use fastrand::Rng;
@@ -20,9 +19,8 @@ fn check(machine: &Machine) {
     let target = dagr_targets::find(machine.triple).expect("it is known");
     const STRIDE: usize = 32;
     let (model, mut rng) = (dagr_prove::load(machine.name).expect("it builds"), Rng::with_seed(1));
-    let module = Outline::scan(b"@symbol = external global i8")
-        .and_then(|it| Module::read(it, target.data_layout()))
-        .expect("it is valid");
+    let module =
+        Input::scan(b"@symbol = external global i8").and_then(|it| it.read(target.data_layout())).expect("it is valid");
     let (names, mut assembly, mut samples) = (
         dagr_emit::Names { module: &module, function: GlobalId::from_u32(0), has_long_branches: false },
         target.format().preamble.to_owned(),
@@ -30,7 +28,7 @@ fn check(machine: &Machine) {
     );
     // An entry point needs a function around it. The programs in `tests/` give it one.
     for (opcode, inst) in
-        model.insts.iter().enumerate().filter(|(_, inst)| !inst.encoding.is_empty() && inst.name != "GlobalEntry")
+        model.insts.iter().enumerate().filter(|(_, inst)| !inst.encoding.is_empty() && !inst.name.contains("Entry"))
     {
         for _ in 0..if inst.fields.is_empty() { 1 } else { 60 } {
             let mut operands = choose_operands(&mut rng, machine, &model, inst);

@@ -20,10 +20,14 @@ struct Machine {
     triple: &'static str,
     runner: &'static [&'static str],
     encoder: fn(Opcode, &[Operand], &mut Code),
+    branch_size: fn(Opcode, i64) -> u32,
+    branch_encoder: fn(Opcode, &[Operand], u32, i64, &mut Vec<u8>),
+    /// Complements register 3 and changes nothing else. It shows that a branch was not taken.
+    mark: &'static [u8],
     /// What ends a piece of code.
     ret: &'static [u8],
     /// Where the C program keeps each flag, in the order that the descriptions give them.
-    flag_bits: [u32; 5],
+    flag_bits: &'static [u32],
     /// An address has an index or an offset but not both, and a register holds a single in the format of a double.
     is_power: bool,
 }
@@ -34,17 +38,23 @@ const MACHINES: [Machine; 2] = [
         triple: "x86_64-linux-gnu",
         runner: &["env"],
         encoder: X86_64::encode,
+        branch_size: X86_64::branch_size,
+        branch_encoder: X86_64::encode_branch,
+        mark: &[0x48, 0xf7, 0xd3],
         ret: &[0xc3],
-        flag_bits: [0, 2, 6, 7, 11],
+        flag_bits: &[0, 2, 6, 7, 11],
         is_power: false,
     },
     Machine {
         name: "ppc64",
         triple: "powerpc64le-linux-gnu",
-        runner: &["qemu-ppc64le", "-cpu", "power8"],
+        runner: &["qemu-ppc64le", "-cpu", "power10"],
         encoder: Ppc64::encode,
+        branch_size: Ppc64::branch_size,
+        branch_encoder: Ppc64::encode_branch,
+        mark: &[0xf8, 0x18, 0x63, 0x7c],
         ret: &[0x20, 0, 0x80, 0x4e],
-        flag_bits: [31, 30, 29, 28, 64 + 29],
+        flag_bits: &[31, 30, 29, 28, 64 + 29, 27],
         is_power: true,
     },
 ];
@@ -52,6 +62,10 @@ const MACHINES: [Machine; 2] = [
 impl Machine {
     fn tool(&self, name: &str) -> Command {
         Command::new(format!("{}-{name}", self.triple))
+    }
+
+    fn all_flags(&self) -> u128 {
+        (1 << self.flag_bits.len()) - 1
     }
 
     fn encode(&self, opcode: usize, operands: &[Operand]) -> Vec<u8> {
@@ -90,6 +104,10 @@ fn choose_operands(rng: &mut Rng, machine: &Machine, model: &Model, inst: &Inst)
                     0
                 })
             }
+            FieldKind::Immediate { bits, .. } if field.name == "step" => {
+                Operand::Imm(signed(interesting(rng, bits), bits) as i64 & !3)
+            }
+            FieldKind::Immediate { .. } if inst.name == "BranchOnEqual" => Operand::Imm(rng.i64(16..18)),
             // Selection never asks for an immediate that is wider than its operation.
             FieldKind::Immediate { is_signed: true, bits } => {
                 let bits = if field.name == "i" { bits.min(own_width(inst)) } else { bits };

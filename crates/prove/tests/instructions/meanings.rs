@@ -5,7 +5,7 @@ use std::process::Command;
 
 use dagr_describe::{FieldKind, Inst, Model, Role};
 use dagr_formula::{Facet, Inputs, evaluate, mask};
-use dagr_machine::Operand;
+use dagr_machine::{Opcode, Operand};
 use dagr_prove::interesting;
 use fastrand::Rng;
 
@@ -13,7 +13,12 @@ use crate::{MACHINES, Machine, choose_operands, succeed, takes_symbol, without_f
 
 /// Where `runner.h` keeps the memory that instructions touch.
 const MEMORY: u64 = 0x3000_0000;
-const MEMORY_BYTES: usize = 32;
+const MEMORY_BYTES: usize = 48;
+/// Where it keeps the code, and how far into that a branch goes.
+const CODE: u64 = MEMORY + 0x10000;
+const TAKEN: usize = 28;
+/// Where an access starts, so that the widest is aligned.
+const ACCESSED: u64 = MEMORY + 16;
 
 /// As in `runner.h`.
 #[derive(Clone, Debug, PartialEq)]
@@ -86,7 +91,7 @@ impl Trial<'_> {
     fn predict(mut self) -> Option<State> {
         let (machine, model) = (self.machine, self.model);
         let (inst, operands, mut after) = (self.inst, self.operands, self.before.clone());
-        after.flags = if inst.has("writes_flags") { self.arbitrary & 31 } else { after.flags };
+        after.flags = if inst.has("writes_flags") { self.arbitrary & machine.all_flags() } else { after.flags };
         inst.clobbers.iter().for_each(|&register| after.registers[register] = self.arbitrary);
         let mut compute = |term| evaluate(model.terms().table(), term, &mut self);
         for &(field, term) in &inst.outputs {
@@ -94,7 +99,10 @@ impl Trial<'_> {
                 if is_widened(machine, model, inst, field) { widen(compute(term)) } else { compute(term) };
         }
         after.flags = inst.flags.map_or(after.flags, &mut compute);
-        if let Some(effect) = &inst.effect {
+        if let Some(effect) = inst.effect.as_ref().filter(|_| inst.has("terminator")) {
+            let taken = if effect.name == "jump" { u128::from(CODE) + TAKEN as u128 } else { 1 };
+            after.registers[3] ^= if compute(effect.args[0]) == taken { 0 } else { mask(64) };
+        } else if let Some(effect) = inst.effect.as_ref().filter(|effect| effect.name != "fence") {
             let (offset, size) =
                 ((compute(effect.args[0]) as u64 - MEMORY) as usize, model.terms().bits(effect.args[1]) as usize / 8);
             after.memory[offset..][..size].copy_from_slice(&compute(effect.args[1]).to_le_bytes()[..size]);
@@ -109,17 +117,24 @@ fn choose_state(rng: &mut Rng, machine: &Machine, model: &Model, inst: &Inst, op
         |register| model.classes.iter().find(|class| class.registers.contains(&register)).map(|class| class.bits);
     let mut state = State {
         registers: (0..model.registers.len()).map(|index| rng.u128(..) & width(index).map_or(0, mask)).collect(),
-        flags: rng.u128(..32),
+        flags: rng.u128(..=machine.all_flags()),
         memory: [0; MEMORY_BYTES],
     };
-    let (register, mut last) =
-        (|index: usize| operands[index].as_physical().map(|it| usize::from(it.0)), interesting(rng, 64));
+    let (register, mut last) = (
+        |index: usize| operands[index].as_physical().map(|it| usize::from(it.0)),
+        if inst.has("indirect") { u128::from(CODE) + TAKEN as u128 } else { interesting(rng, 64) },
+    );
     state.memory = std::array::from_fn(|index| (last >> (index % 8 * 8)) as u8);
     for (index, field) in inst.fields.iter().enumerate() {
         if let (FieldKind::Register { bits, role: Role::Use, .. }, Some(register)) = (field.kind, register(index)) {
             last = if rng.u8(..4) == 0 { last } else { interesting(rng, bits) };
             state.registers[register] = match &field.name[..] {
-                "p" => (MEMORY + 8).into(),
+                "p" => ACCESSED.into(),
+                "target" => u128::from(CODE) + TAKEN as u128,
+                "moved" => match operands[index + 1] {
+                    Operand::Imm(step) => ACCESSED.wrapping_sub(step as u64).into(),
+                    _ => unreachable!("its step comes next"),
+                },
                 _ if is_widened(machine, model, inst, index) => widen(last),
                 _ => state.registers[register] & !mask(bits) | last & mask(bits),
             };
@@ -134,23 +149,49 @@ fn choose_state(rng: &mut Rng, machine: &Machine, model: &Model, inst: &Inst, op
     {
         let scaled = register(base + 1).map_or(0, |index| (state.registers[index] as u64) << scale);
         state.registers[register(base).expect("it has a base")] =
-            (MEMORY + 8).wrapping_sub(scaled).wrapping_sub(offset as u64).into();
+            ACCESSED.wrapping_sub(scaled).wrapping_sub(offset as u64).into();
     }
     state
 }
 
-/// Those that compute something from registers and memory. The others are run by the programs in `tests/`.
+/// Those that have a meaning, unless it depends on what a linker does. The others are run by the programs in `tests/`.
 fn can_run(model: &Model, inst: &Inst) -> bool {
     let has = |name: &str| match name {
         "popcnt" => is_x86_feature_detected!("popcnt"),
         "sse4_1" => is_x86_feature_detected!("sse4.1"),
+        "isa30" | "isa31" | "pcrel" => true,
         _ => is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("fma"),
     };
-    !inst.encoding.is_empty()
-        && !inst.has("terminator")
+    let is_said = match inst.effect.as_ref().map(|effect| &effect.name[..]) {
+        None => !inst.has("effect") && !inst.has("terminator"),
+        Some(name) => matches!(name, "store" | "update" | "fence" | "branch" | "jump"),
+    };
+    is_said
+        && (!inst.encoding.is_empty() || inst.has("branch"))
         && takes_symbol(inst).is_none()
-        && inst.effect.as_ref().map_or(!inst.has("effect"), |effect| matches!(&effect.name[..], "store" | "update"))
+        // It would never end: in qemu 7.2, `stqcx.` always fails.
+        && inst.name != "CompareExchangeQuad"
         && model.features.iter().enumerate().all(|(bit, name)| inst.features >> bit & 1 == 0 || has(name))
+}
+
+/// The instruction and a return, and for a branch another return where it goes.
+fn piece_of_code(rng: &mut Rng, machine: &Machine, opcode: usize, inst: &Inst, operands: &[Operand]) -> Vec<u8> {
+    let mut code = Vec::new();
+    if inst.has("branch") {
+        let opcode = Opcode(opcode as u16);
+        let size = (machine.branch_size)(opcode, if rng.bool() { 8 } else { 1 << 20 });
+        (machine.branch_encoder)(opcode, operands, size, TAKEN as i64, &mut code);
+    } else {
+        code = machine.encode(opcode, operands);
+    }
+    if inst.has("terminator") {
+        code.extend(machine.mark);
+        code.extend(machine.ret);
+        code.resize(TAKEN, 0);
+    }
+    code.extend(machine.ret);
+    code.resize(32, 0);
+    code
 }
 
 #[test]
@@ -169,9 +210,7 @@ fn check(machine: &Machine) {
             if let [Some(low), Some(high)] = [0, u128::MAX].map(|arbitrary| {
                 Trial { machine, model: &model, inst, operands: &operands, before: &before, arbitrary }.predict()
             }) {
-                let mut code = machine.encode(opcode, &without_flags(inst, &operands));
-                code.extend(machine.ret);
-                code.resize(32, 0);
+                let code = piece_of_code(&mut rng, machine, opcode, inst, &without_flags(inst, &operands));
                 input.extend(code.into_iter().chain(before.to_bytes(machine)));
                 trials.push((inst, operands, before, low, high));
             }

@@ -5,7 +5,7 @@
 
 struct {
     unsigned __int128 registers[REGISTERS], flags;
-    unsigned char memory[32];
+    unsigned char memory[48];
 } state;
 unsigned char *code;
 

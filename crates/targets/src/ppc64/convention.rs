@@ -3,13 +3,16 @@
 //! Every argument has a *home* in the caller's parameter save area, whose first eight words go with r3 to r10. The area
 //! exists only if some argument is in it, or the callee is variadic.
 
-use dagr_dag::{Facts, Graph, Op, Part, PartPlace, Parts, Target, Ty, Unnamed, Usage, Value};
-use dagr_ir::{Access, Align, Global, ParamFlags, Rmw, TlsModel};
-use dagr_machine::{Features, PReg, Reference, RegSet, SlotKind, Symbol, Via};
+use dagr_dag::{
+    Constrained, Coprocessed, Facts, Graph, Op, Part, PartPlace, Parts, Signature, Target, Ty, Unnamed, Usage, Value,
+};
+use dagr_ir::{Access, Align, Convention, Global, Intrinsic, ParamFlags, TlsModel, Type};
+use dagr_machine::{Frame, PReg, Reference, RegSet, SlotKind, Symbol, Via};
+use smallvec::{SmallVec, smallvec};
 
-use super::frame::HEADER_BYTES;
+use super::frame::{HEADER_BYTES, Pointers};
 use super::isa::*;
-use super::{Ppc64, nodes};
+use super::{Ppc64, constraints, nodes, state};
 
 /// Where the homes of the arguments in registers end.
 const REGISTERS_END: u32 = HEADER_BYTES + 64;
@@ -20,31 +23,38 @@ const fn span(first: PReg, last: PReg) -> u128 {
     (2 << last.0) - (1 << first.0)
 }
 
+/// The place of a float of an array that has run out of registers for floats, and is in a general one.
+const IN_WORD: PartPlace = PartPlace::Aside(0);
+pub(super) const SAVED_SCALARS: RegSet = RegSet(span(R14, R31) | span(F14, F31));
+
 static FACTS: Facts = Facts {
     isa: &ISA,
     tables: &nodes::TABLES,
-    callee_saved: RegSet(span(R14, R31) | span(F14, F31)),
-    call_clobbers: RegSet(span(R3, R12) | span(F0, F13) | span(V0, V19)),
+    registers: RegSet(span(R3, R12) | span(R14, V31)),
     call: CALL,
     call_indirect: CALL_INDIRECT,
     tail_call: TAIL_CALL,
     tail_call_indirect: TAIL_CALL_INDIRECT,
     ret: RETURN,
-    tail_call_register: R12,
+    tail_call_registers: &[R12],
+    exception_registers: [R3, R4],
     call_register: Some(R12),
-    jumps_to_any_callee: false,
+    jumps_to_any_callee: HAS_PCREL,
     stack_align: 16,
     extended: Ty::I64,
-    widest_copy: Ty::I64,
-    wide_vectors: Features(0),
+    widest_copy: Ty::V128,
+    trusts_extension: true,
+    long_double: Type::PPC_FP128,
+    quad_mode: "kf",
+    passes_halves_as_floats: false,
+    modifiers: "acILlnUxXy",
+    dialect: 1,
+    intrinsics: &INTRINSICS,
+    frame_to_caller: None,
     va_list_bytes: 8,
     return_address_offset: 16,
     is_strongly_ordered: false,
-    has_atomic: |op, is_used| match op {
-        Rmw::Xchg | Rmw::Add | Rmw::Sub => true,
-        Rmw::And | Rmw::Or | Rmw::Xor => !is_used,
-        _ => false,
-    },
+    wide_store: Some(STORE_QUAD),
 };
 
 /// Where an integer with this home is passed.
@@ -80,13 +90,31 @@ fn leading_word(graph: &mut Graph, part: &Part, home: u32) -> Value {
     })
 }
 
+fn float_bits(graph: &mut Graph, float: Value) -> Value {
+    let bits = graph.bitcast(float, Ty::holding(graph.ty(float).bits()));
+    graph.resize(Op::ZEXT, bits, Ty::I64)
+}
+
 impl Target for Ppc64 {
     fn facts(&self) -> &'static Facts {
         &FACTS
     }
 
-    fn place_arguments(&self, parts: &mut [Part], is_variadic: bool) -> Usage {
-        let (mut usage, mut end, mut vectors, mut has_area) = (Usage::default(), HEADER_BYTES, 0, is_variadic);
+    fn saved_by(&self, convention: Convention) -> Option<RegSet> {
+        match convention {
+            Convention::C | Convention::FAST => Some(SAVED_SCALARS | RegSet(span(V20, V31))),
+            Convention::COLD => Some(FACTS.registers - RegSet::of(&[R3, R11, R12, F1, V2])),
+            _ => None,
+        }
+    }
+
+    fn reserved(&self, frame: &Frame) -> RegSet {
+        Pointers::of(frame).reserved()
+    }
+
+    fn place_arguments(&self, parts: &mut [Part], signature: Signature) -> Usage {
+        let (mut usage, mut end, mut vectors, mut has_area) =
+            (Usage { signature, ..Usage::default() }, HEADER_BYTES, 0, signature.is_variadic);
         for part in parts {
             if part.flags.contains(ParamFlags::NEST) {
                 part.place = PartPlace::Register(R11);
@@ -98,7 +126,7 @@ impl Target for Ppc64 {
             let align = match (part.ty, part.member) {
                 (Ty::F32, Some(1..)) => 4,
                 (Ty::V128, _) => 16,
-                (_, Some(_)) if part.group == 2 => 16,
+                (_, Some(_)) if part.is_in_pair() && part.index == 0 => 16,
                 _ => part.align.bytes().max(8) as u32,
             };
             part.home = HEADER_BYTES + (end - HEADER_BYTES).next_multiple_of(align);
@@ -113,13 +141,12 @@ impl Target for Ppc64 {
                     vectors += 1;
                     PartPlace::Register(PReg(V1.0 + vectors))
                 }
+                Ty::F32 | Ty::F64 if part.home < REGISTERS_END => IN_WORD,
                 _ => word_place(part.home),
             };
             has_area |= matches!(part.place, PartPlace::Stack(_));
             if align > 16 {
                 usage.unsupported = Some("a `byval` argument that is aligned to more than 16 bytes");
-            } else if !part.ty.is_int() && part.place == word_place(part.home) && part.home < REGISTERS_END {
-                usage.unsupported = Some("passing arrays of more than 13 floats in general registers");
             }
         }
         usage.integer_registers = (end - HEADER_BYTES).div_ceil(8);
@@ -127,8 +154,10 @@ impl Target for Ppc64 {
         usage
     }
 
-    fn place_results(&self, parts: &mut [Part]) -> bool {
-        let mut registers = [R3.0..=R6.0, F1.0..=F8.0, V2.0..=V9.0];
+    fn place_results(&self, parts: &mut [Part], signature: Signature) -> bool {
+        let is_cold = signature.convention == Convention::COLD;
+        let mut registers =
+            [(R3, 4), (F1, 8), (V2, 8)].map(|(first, count)| first.0..first.0 + if is_cold { 1 } else { count });
         parts.iter_mut().all(|part| {
             let register = registers[if part.ty.is_int() { 0 } else { 1 + usize::from(part.ty == Ty::V128) }].next();
             register.map(|register| part.place = PartPlace::Register(PReg(register))).is_some()
@@ -136,8 +165,10 @@ impl Target for Ppc64 {
     }
 
     /// A variadic callee may look for a float or a vector in either kind of register, so it goes in both.
-    fn finish_call(&self, graph: &mut Graph, _: Usage, parts: &mut Parts, is_variadic: bool) {
-        for index in 0..parts.len() {
+    /// Two singles that share a word go there together, if either must.
+    fn finish_call(&self, graph: &mut Graph, usage: Usage, parts: &mut Parts) {
+        let (is_variadic, count) = (usage.signature.is_variadic, parts.len());
+        for index in 0..count {
             let part = parts[index];
             parts.extend(leading_homes(&part).map(|home| word(leading_word(graph, &part, home), home)));
             match (part.ty, part.place) {
@@ -146,15 +177,17 @@ impl Target for Ppc64 {
                     let halves = [(Op::LOW_WORD, part.home), (Op::HIGH_WORD, part.home + 8)];
                     parts.extend(halves.map(|(op, home)| word(graph.make(op, Ty::I64, &[part.value]), home)));
                 }
-                (Ty::F32 | Ty::F64, _) if is_variadic => {
-                    let bits = graph.bitcast(part.value, Ty::holding(part.ty.bits()));
-                    let bits = graph.resize(Op::ZEXT, bits, Ty::I64);
-                    match parts.last_mut().filter(|_| !part.home.is_multiple_of(8)) {
-                        Some(low) => {
-                            let high = graph.binary_with(Op::SHL, bits, 32);
-                            low.value = graph.binary(Op::OR, low.value, high);
-                        }
-                        None => parts.push(word(bits, part.home)),
+                (Ty::F32 | Ty::F64, place) if part.home.is_multiple_of(8) => {
+                    let second = parts[..count].get(index + 1).copied().filter(|next| next.home == part.home + 4);
+                    if is_variadic || !matches!(second.map_or(place, |it| it.place), PartPlace::Register(_)) {
+                        let [low, high] = [Some(part), second].map(|it| it.map(|it| float_bits(graph, it.value)));
+                        let high = high.map(|high| graph.binary_with(Op::SHL, high, 32));
+                        parts.extend(
+                            low.into_iter()
+                                .chain(high)
+                                .reduce(|low, high| graph.binary(Op::OR, low, high))
+                                .map(|bits| word(bits, part.home)),
+                        );
                     }
                 }
                 _ => {}
@@ -164,7 +197,9 @@ impl Target for Ppc64 {
 
     fn add_arrivals(&self, usage: Usage, parts: &mut Parts, takes_unnamed: bool) {
         let unnamed = (HEADER_BYTES + 8 * usage.integer_registers..REGISTERS_END).step_by(8).filter(|_| takes_unnamed);
-        let homes: Vec<_> = parts.iter().flat_map(leading_homes).chain(unnamed).collect();
+        let floats = parts.iter().filter(|part| part.place == IN_WORD).map(|part| part.home & !7);
+        let mut homes: Vec<_> = parts.iter().flat_map(leading_homes).chain(floats).chain(unnamed).collect();
+        homes.dedup();
         parts.extend(homes.into_iter().map(|home| word(Value::ENTRY, home)));
     }
 
@@ -185,9 +220,15 @@ impl Target for Ppc64 {
                 graph.new_slot(SlotKind::Local, part.bytes.next_multiple_of(8).into(), part.align.max(Align(3)));
         }
         for part in added {
+            for float in named.iter_mut().filter(|it| it.place == IN_WORD && it.home & !7 == part.home) {
+                let bits = graph.binary_with(Op::LSHR, part.value, (float.home % 8 * 8).into());
+                float.value = graph.reinterpret(bits, float.ty);
+            }
             let owner = named.iter().find(|owner| (owner.home..owner.home + owner.bytes).contains(&part.home));
-            let (address, start) = owner.map(|it| (it.value, it.home)).or_else(|| Some((graph.slot(slot?), first)))?;
-            graph.store_at(part.value, address, (part.home - start).into(), Access::default());
+            let unnamed = || Some((graph.slot(slot.filter(|_| part.home >= first)?), first));
+            if let Some((address, start)) = owner.map(|it| (it.value, it.home)).or_else(unnamed) {
+                graph.store_at(part.value, address, (part.home - start).into(), Access::default());
+            }
         }
         slot.map(|saved_registers| Unnamed { usage, saved_registers })
     }
@@ -206,9 +247,25 @@ impl Target for Ppc64 {
         address
     }
 
-    fn copy_argument(&self, graph: &mut Graph, to: Value, from: Value, bytes: u32) {
-        let count = graph.constant(Ty::I64, bytes.into());
-        graph.effect(nodes::COPY_BYTES, Ty::VOID, &[to, from, count], Access::default());
+    fn intrinsic(&self, graph: &mut Graph, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
+        state::intrinsic(graph, intrinsic, argument)
+    }
+
+    fn wide_atomic(&self, graph: &mut Graph, address: Value, exchange: Option<[[Value; 2]; 2]>) -> Option<[Value; 2]> {
+        let (opcode, operands) =
+            exchange.as_ref().map_or((LOAD_QUAD, &[][..]), |pairs| (COMPARE_EXCHANGE_QUAD, pairs.as_flattened()));
+        graph.instruction(opcode, &[operands, &[address]].concat(), &[Ty::I64; 2]).first_chunk().copied()
+    }
+
+    fn coprocess(&self, graph: &mut Graph, operation: Coprocessed, words: &[Value]) -> Option<SmallVec<[Value; 2]>> {
+        match operation {
+            Coprocessed::To(Ty::I32) => Some(smallvec![state::pair_to_word(graph, words)]),
+            _ => None,
+        }
+    }
+
+    fn constraint(&self, code: &str, ty: Ty) -> Option<Constrained> {
+        constraints::meaning(code, ty)
     }
 
     fn address(&self, graph: &mut Graph, symbol: Symbol, global: &Global) -> Value {
@@ -223,15 +280,21 @@ impl Target for Ppc64 {
         let (op, via) = match model {
             TlsModel::LocalExec => (nodes::LOCAL_EXEC, Via::ThreadOffset),
             TlsModel::InitialExec => (nodes::INITIAL_EXEC, Via::GotThreadOffset),
-            _ => (nodes::GENERAL_DYNAMIC, Via::GotThreadIndex),
+            TlsModel::LocalDynamic => (nodes::LOCAL_DYNAMIC, Via::GotThreadBlock),
+            TlsModel::GeneralDynamic => (nodes::GENERAL_DYNAMIC, Via::GotThreadIndex),
         };
-        let symbol = graph.symbol(Reference::new(symbol, via));
-        graph.effect(op, Ty::POINTER, &[symbol], Access::default())
+        let entry = graph.symbol(Reference::new(symbol, via));
+        let found = graph.effect(op, Ty::POINTER, &[entry], Access::default());
+        if model != TlsModel::LocalDynamic {
+            return found;
+        }
+        let offset = graph.symbol(Reference::new(symbol, Via::BlockOffset));
+        graph.binary(nodes::BLOCK_OFFSET, found, offset)
     }
 
     /// Only a function that is sure to be this module's own is sure to share its TOC.
     fn callee(&self, graph: &Graph, symbol: Symbol, global: Option<&Global>) -> Reference {
-        let is_own = |it: &Global| it.function().is_some() && it.is_emitted() && it.linkage != dagr_ir::Linkage::Weak;
+        let is_own = |it: &Global| it.linkage != dagr_ir::Linkage::Weak;
         Reference::new(
             symbol,
             if global.is_some_and(|it| is_own(it) && graph.options.is_local(it)) { Via::Direct } else { Via::Plt },

@@ -9,11 +9,15 @@ use super::isa::{ENCODINGS, ISEL};
 const NOP: u32 = 0x6000_0000;
 /// In `st_other`: the local entry point is two instructions after the global one.
 const LOCAL_ENTRY_AT_8: u8 = 3 << 5;
+/// There is only one entry point, and r2 is not preserved.
+const CHANGES_TOC: u8 = 1 << 5;
+/// The code of [`BRANCH_COUNTED`](super::isa::BRANCH_COUNTED) while the count is not zero.
+pub(super) const COUNTING: u32 = 8;
 
 /// What the `encode` clause of a description builds. Each form adds a word, and the other methods change the last.
 #[derive(Clone, Copy)]
 pub struct Encoding {
-    words: [u32; 6],
+    words: [u32; 8],
     /// Each with the index of its word.
     fields: [(u8, Field); 12],
     word_count: u8,
@@ -29,28 +33,34 @@ enum Field {
     Split(At, u8, u8),
     /// With the extended opcode of the indexed form.
     Address(At, u16),
+    /// The fields of a branch, the bit that `setbc` tests with what inverts it, and both inputs of a `cror`.
     Condition(At),
+    Tested(At, u8),
+    Copied(At),
+    /// The relocation that marks an instruction of a relative sequence, by being one byte off.
+    Marked(At),
+    ChangesToc,
     Relocated(u8, At),
-    CallsLibrary,
+    CallsLibrary(u8),
     GlobalEntry,
 }
 
 impl Encoding {
     pub(super) const NONE: Self =
-        Self { words: [0; 6], fields: [(0, Field::GlobalEntry); 12], word_count: 0, field_count: 0 };
+        Self { words: [0; 8], fields: [(0, Field::GlobalEntry); 12], word_count: 0, field_count: 0 };
 
     pub(super) const fn word(mut self, bits: u32) -> Self {
         self.words[self.word_count as usize] = bits;
         Self { word_count: self.word_count + 1, ..self }
     }
 
-    const fn set(mut self, bits: u32) -> Self {
+    pub(super) const fn set(mut self, bits: u32) -> Self {
         self.words[self.word_count as usize - 1] |= bits;
         self
     }
 
     const fn field(mut self, field: Field) -> Self {
-        self.fields[self.field_count as usize] = (self.word_count - 1, field);
+        self.fields[self.field_count as usize] = (self.word_count.saturating_sub(1), field);
         Self { field_count: self.field_count + 1, ..self }
     }
 
@@ -104,7 +114,27 @@ impl Encoding {
     }
 
     pub(super) const fn skip_if(self, condition: At) -> Self {
-        self.word(16 << 26 | 8).field(Field::Condition(condition))
+        self.word(16 << 26 | 8).branches_on(condition)
+    }
+
+    pub(super) const fn branches_on(self, condition: At) -> Self {
+        self.field(Field::Condition(condition))
+    }
+
+    pub(super) const fn tests(self, condition: At, inversion: u8) -> Self {
+        self.field(Field::Tested(condition, inversion))
+    }
+
+    pub(super) const fn copies(self, condition: At) -> Self {
+        self.field(Field::Copied(condition))
+    }
+
+    pub(super) const fn marked(self, symbol: At) -> Self {
+        self.field(Field::Marked(symbol))
+    }
+
+    pub(super) const fn changes_toc(self) -> Self {
+        self.field(Field::ChangesToc)
     }
 
     /// The lowest bit, which makes a record form, or names a vector register.
@@ -116,8 +146,8 @@ impl Encoding {
         self.field(Field::Relocated(kind, symbol))
     }
 
-    pub(super) const fn calls_library(self) -> Self {
-        self.field(Field::CallsLibrary)
+    pub(super) const fn calls_library(self, kind: u8) -> Self {
+        self.field(Field::CallsLibrary(kind))
     }
 
     pub(super) const fn global_entry(self) -> Self {
@@ -144,7 +174,10 @@ fn number(operand: Operand) -> u32 {
 
 /// The fields of a conditional branch that say which bit it tests, and for what.
 pub(super) fn branch_fields(code: u32) -> (u32, u32) {
-    (if code & 1 == 0 { 12 } else { 4 }, code >> 1)
+    match code {
+        COUNTING.. => (16 + 2 * (code & 1), 0),
+        _ => (if code & 1 == 0 { 12 } else { 4 }, code >> 1),
+    }
 }
 
 /// `isel` can only test for a bit that is set. Its condition becomes that bit's number.
@@ -182,13 +215,23 @@ impl Encoder for Ppc64 {
                         index => *word = 31 << 26 | *word & 0x03ff_0000 | number(index) << 11 | u32::from(indexed) << 1,
                     }
                 }
-                Field::Condition(at) => *word = conditional(value(at), 8),
+                Field::Condition(at) => *word |= conditional(value(at), 0) & 0x03ff_0000,
+                Field::Tested(at, inversion) => {
+                    *word |= value(at) >> 1 << 16 | ((value(at) & 1) * u32::from(inversion)) << 1
+                }
+                // For a bit that must be clear, `cror` becomes `crnor`.
+                Field::Copied(at) => *word = (*word | ((value(at) >> 1) * 0x10800)) ^ ((value(at) & 1) * 0x3c0),
+                Field::Marked(at) => {
+                    let Operand::Symbol(to) = from(at)[0] else { unreachable!("it is a symbol") };
+                    relocate(here + 1, elf::R_PPC64_TLS, to);
+                }
+                Field::ChangesToc => code.symbol_flags = CHANGES_TOC,
                 Field::Relocated(kind, at) => {
                     let Operand::Symbol(to) = from(at)[0] else { unreachable!("it is a symbol") };
                     relocate(here, kind.into(), to);
                 }
-                Field::CallsLibrary => {
-                    relocate(here, elf::R_PPC64_REL24, library(const { Library::named("__tls_get_addr") }, 0))
+                Field::CallsLibrary(kind) => {
+                    relocate(here, kind.into(), library(const { Library::named("__tls_get_addr") }, 0))
                 }
                 Field::GlobalEntry => {
                     let toc = const { Library::named(".TOC.") };

@@ -1,32 +1,74 @@
 //! Lowers what allocation leaves abstract.
 
-use dagr_machine::{Function, Inst, Layout, Opcode, Operand, OperandInfo, RegInfo, Span, Traits, Unwind, Via};
+use dagr_machine::{Function, Inst, Layout, Opcode, Operand, OperandInfo, RegInfo, Traits, Unwind, Via};
 
-use super::frame::{Shape, access, add_offset, constant};
+use super::frame::{FRAMELESS, Shape, access, add_offset, constant, move_stack};
 use super::isa::*;
+use crate::finish::Lowering;
 use crate::writer::{Writer, def, used};
 
+struct Lowerer {
+    shape: Shape,
+    is_relative: bool,
+}
+
 pub(super) fn run(function: &mut Function, layout: &Layout) -> Option<()> {
-    let shape = Shape::new(&mut function.frame)?;
-    let needs_toc =
-        function.frame.makes_calls || function.operands.iter().any(|operand| matches!(operand, Operand::Symbol(_)));
-    let out = &mut Writer { function, origin: 0 };
-    for (position, &(block, _)) in layout.order.iter().enumerate() {
-        let (old, start) = (out.function.blocks[block].insts, out.function.insts.len());
-        if position == 0 {
-            if needs_toc {
-                out.emit(GLOBAL_ENTRY, &[]);
-            }
-            shape.prologue(out);
-        }
-        old.range().for_each(|index| lower(out, &shape, out.function.insts[index]));
-        out.function.blocks[block].insts = Span::new(start, out.function.insts.len());
-    }
+    let lowerer =
+        &mut Lowerer { shape: Shape::new(&mut function.frame)?, is_relative: function.features.includes(HAS_PCREL) };
+    crate::finish::lower(function, &ISA, layout, lowerer);
     Some(())
 }
 
+impl Lowering for Lowerer {
+    const TEXTS: &[&str] = &ASSEMBLY;
+    const FRAMELESS: Unwind = FRAMELESS;
+
+    fn enter(&mut self, out: &mut Writer) {
+        let function = &*out.function;
+        let has_assembly = function.statements.iter().any(|statement| !statement.pieces.is_empty());
+        let leaves = function.frame.makes_calls
+            || function.insts.iter().any(|inst| matches!(inst.opcode, TAIL_CALL | TAIL_CALL_INDIRECT));
+        let has_symbols = || function.operands.iter().any(|operand| matches!(operand, Operand::Symbol(_)));
+        if !function.frame.is_naked && (leaves || has_assembly || !self.is_relative && has_symbols()) {
+            out.emit(if self.is_relative { ENTRY_WITHOUT_TOC } else { GLOBAL_ENTRY }, &[]);
+        }
+    }
+
+    fn prologue(&self, out: &mut Writer) {
+        self.shape.prologue(out);
+    }
+
+    fn epilogue(&self, out: &mut Writer, _: Inst) {
+        self.shape.epilogue(out);
+    }
+
+    fn inst(&mut self, out: &mut Writer, inst: Inst) {
+        let Some(opcode) = relative(inst.opcode).filter(|_| self.is_relative) else {
+            return lower(out, &self.shape, inst);
+        };
+        if !ISA.inst(opcode).traits.intersects(Traits::CALL | Traits::EXIT) {
+            out.emit(Opcode::ALIGN, &[Operand::Imm(6), Operand::Imm(4)]);
+        }
+        out.function.insts.push(Inst { opcode, ..inst });
+    }
+}
+
+/// What does the same without the TOC. All but the calls start with a prefix.
+fn relative(opcode: Opcode) -> Option<Opcode> {
+    Some(match opcode {
+        TOC_ADDRESS => RELATIVE_ADDRESS,
+        LOAD_GOT => RELATIVE_GOT,
+        INITIAL_EXEC => RELATIVE_INITIAL_EXEC,
+        DYNAMIC_GENERAL_DYNAMIC => RELATIVE_DYNAMIC_GENERAL_DYNAMIC,
+        DYNAMIC_LOCAL_DYNAMIC => RELATIVE_DYNAMIC_LOCAL_DYNAMIC,
+        CALL => CALL_WITHOUT_TOC,
+        TAIL_CALL => TAIL_CALL_WITHOUT_TOC,
+        CALL_INDIRECT => CALL_INDIRECT_WITHOUT_TOC,
+        _ => return None,
+    })
+}
+
 fn lower(out: &mut Writer, shape: &Shape, inst: Inst) {
-    out.origin = inst.origin;
     let (frame, info) = (&out.function.frame, ISA.inst(inst.opcode));
     let register = |operand: Operand| operand.as_physical().expect("it has been allocated");
     let base =
@@ -55,24 +97,16 @@ fn lower(out: &mut Writer, shape: &Shape, inst: Inst) {
             add_offset(out, register(to), base, distance + offset);
         }
         (GET_STACK_TOP, &[to]) => add_offset(out, register(to), R1, outgoing),
-        // One instruction moves the stack pointer and stores the back chain, so a signal never finds them apart.
         (SET_STACK_TOP, &[scratch, top]) => {
             add_offset(out, register(scratch), register(top), -outgoing);
             out.emit(SUB_I64, &[scratch, scratch, used(R1)]);
             access(out, LOAD_I64, def(R0), R1, 0);
-            out.emit(STDU, &[used(R0), used(R1), scratch, Operand::Imm(0)]);
+            move_stack(out, register(scratch), out.function.frame.is_probed);
         }
         (GET_FRAME_POINTER, &[to]) => out.emit(MOVE, &[to, used(R31)]),
         (CALL, &[Operand::Symbol(callee), ..]) if callee.via == Via::Plt => {
             out.function.insts.push(inst);
             out.emit(NOP, &[]);
-        }
-        _ if info.traits.contains(Traits::EXIT) => {
-            let changes = [Unwind::Remember, Unwind::Recall].map(|change| shape.is_allocated().then_some(change));
-            changes[0].into_iter().for_each(|change| out.unwind(change));
-            shape.epilogue(out);
-            out.function.insts.push(inst);
-            changes[1].into_iter().for_each(|change| out.unwind(change));
         }
         (opcode, &[other, first, index, Operand::Imm(offset)])
             if matches!(info.operands.get(1), Some(OperandInfo::Reg(RegInfo { is_base: true, .. }))) =>

@@ -5,12 +5,19 @@
 
 use dagr_machine::{Frame, Opcode, Operand, PReg, RegSet, Slot, SlotKind, Unwind};
 
+use super::convention::SAVED_SCALARS;
 use super::isa::*;
 use crate::writer::{Writer, def, used};
 
 pub(super) const HEADER_BYTES: u32 = 32;
 pub(super) const DWARF_LINK_REGISTER: u16 = 65;
 const SAVED_LINK: i64 = 16;
+const SAVED_FLAGS: i64 = 8;
+/// The fields of the condition register that a callee saves, and the first vector register.
+const DWARF_SAVED_FLAGS: [u16; 3] = [70, 71, 72];
+const DWARF_VECTORS: u16 = 77;
+const PAGE: i64 = 4096;
+pub(super) const FRAMELESS: Unwind = Unwind::Frame { register: 1, offset: 0 };
 const STACK_ALIGN: u32 = 16;
 /// What lies this far below the stack pointer is safe, which is room for every register that a callee saves.
 const RED_ZONE: u64 = 288;
@@ -38,6 +45,10 @@ pub(super) struct Shape {
     pointers: Pointers,
     /// Each is saved a word below the one before, from the caller's stack pointer down.
     saved: Vec<PReg>,
+    /// These are beyond the red zone, so they are saved once the frame is there. Each has 16 bytes.
+    saved_late: Vec<PReg>,
+    saves_flags: bool,
+    is_probed: bool,
     size: i64,
     /// The stack pointer moves. Otherwise the red zone serves.
     is_allocated: bool,
@@ -94,39 +105,65 @@ pub(super) fn access(out: &mut Writer, opcode: Opcode, register: Operand, base: 
     out.emit(opcode, &[register, used(base), used(R0), Operand::Imm(0)]);
 }
 
+/// One instruction moves the stack pointer and stores the back chain, from r0, so a signal never finds them apart.
+pub(super) fn move_stack(out: &mut Writer, distance: PReg, is_probed: bool) {
+    if is_probed {
+        out.emit(PROBE, &[def(distance), used(distance)]);
+    }
+    out.emit(STDU, &[used(R0), used(R1), used(distance), Operand::Imm(0)]);
+}
+
 impl Shape {
     /// `None` if two instructions could not span the frame.
     pub fn new(frame: &mut Frame) -> Option<Self> {
         let pointers = Pointers::of(frame);
-        let mut saved: Vec<_> = ((frame.written | pointers.reserved()) & frame.callee_saved).iter().collect();
+        let written = (frame.written | pointers.reserved()) & frame.callee_saved;
+        let (mut saved, saved_late): (Vec<_>, Vec<_>) = written.iter().partition(|&it| SAVED_SCALARS.contains(it));
         saved.reverse();
         frame.outgoing_bytes = frame.outgoing_bytes.max(HEADER_BYTES).next_multiple_of(STACK_ALIGN);
-        let needed = frame.place_slots().0 + 8 * saved.len() as u64;
+        let needed = frame.place_slots().0
+            + if saved_late.is_empty() { 8 * saved.len() as u64 } else { RED_ZONE + 16 * saved_late.len() as u64 };
         let size = needed.next_multiple_of(pointers.realignment.unwrap_or(STACK_ALIGN).into());
         let zone = if frame.avoids_red_zone { 0 } else { RED_ZONE };
-        let is_allocated =
-            frame.makes_calls || !pointers.reserved().is_empty() || size - u64::from(HEADER_BYTES) > zone;
+        let is_allocated = frame.makes_calls
+            || !pointers.reserved().is_empty()
+            || !saved_late.is_empty()
+            || size - u64::from(HEADER_BYTES) > zone;
         (size < 0x7000_0000).then_some(Self {
             pointers,
             saved,
+            saved_late,
+            saves_flags: frame.saves_flags,
+            is_probed: frame.is_probed && size + u64::from(pointers.realignment.unwrap_or(0)) > PAGE as u64,
             size: size as i64,
             is_allocated,
             saves_link: frame.makes_calls,
         })
     }
 
-    pub fn is_allocated(&self) -> bool {
-        self.is_allocated
+    pub fn address(&self, frame: &Frame, slot: Slot) -> (PReg, i64) {
+        self.place(frame.slots[slot].kind, frame.slots[slot].offset)
     }
 
-    pub fn address(&self, frame: &Frame, slot: Slot) -> (PReg, i64) {
-        let (slot, bottom) = (frame.slots[slot], if self.pointers.has_frame_pointer { R31 } else { R1 });
+    fn place(&self, kind: SlotKind, offset: u64) -> (PReg, i64) {
+        let bottom = if self.pointers.has_frame_pointer { R31 } else { R1 };
         let above = if self.is_allocated { self.size } else { 0 };
-        match slot.kind {
+        match kind {
             SlotKind::Outgoing => (R1, 0),
             SlotKind::Incoming(offset) if self.pointers.realignment.is_some() => (R30, offset.into()),
             SlotKind::Incoming(offset) => (bottom, above + i64::from(offset)),
-            _ => (bottom, above - self.size + slot.offset as i64),
+            _ => (bottom, above - self.size + offset as i64),
+        }
+    }
+
+    /// `opcodes` are for each bank of registers.
+    fn move_late(&self, out: &mut Writer, opcodes: [Opcode; 3], describes: bool) {
+        for (&register, offset) in self.saved_late.iter().zip((1..).map(|index| -(RED_ZONE as i32) - 16 * index)) {
+            let (base, distance) = self.place(SlotKind::Incoming(offset), 0);
+            access(out, opcodes[usize::from(register.0 / 32)], used(register), base, distance);
+            if describes && register >= V20 {
+                out.unwind(Unwind::Saved { register: DWARF_VECTORS + u16::from(register.0 - V0.0), offset });
+            }
         }
     }
 
@@ -141,6 +178,13 @@ impl Shape {
             access(out, STORE_I64, used(R0), R1, SAVED_LINK);
             out.unwind(Unwind::Saved { register: DWARF_LINK_REGISTER, offset: SAVED_LINK as i32 });
         }
+        if self.saves_flags {
+            out.emit(MFCR, &[]);
+            access(out, STORE_I32, used(R0), R1, SAVED_FLAGS);
+            DWARF_SAVED_FLAGS
+                .into_iter()
+                .for_each(|register| out.unwind(Unwind::Saved { register, offset: SAVED_FLAGS as i32 }));
+        }
         for (register, offset) in self.saves() {
             access(out, if register < F0 { STORE_I64 } else { STORE_FLOAT_F64 }, used(register), R1, offset);
             out.unwind(Unwind::Saved { register: register.0.into(), offset: offset as i32 });
@@ -150,8 +194,15 @@ impl Shape {
             out.unwind(Unwind::Frame { register: R30.0.into(), offset: 0 });
             out.emit(RLDICL, &[def(R12), used(R1), Operand::Imm(0), Operand::Imm((64 - align.ilog2()).into())]);
             constant(out, R0, -self.size);
-            out.emit(SUB_I64, &[def(R0), used(R0), used(R12)]);
-            out.emit(STDU, &[used(R1), used(R1), used(R0), Operand::Imm(0)]);
+            out.emit(SUB_I64, &[def(R12), used(R0), used(R12)]);
+            out.emit(MOVE, &[def(R0), used(R1)]);
+            move_stack(out, R12, self.is_probed);
+        } else if self.is_probed {
+            constant(out, R12, -self.size);
+            out.emit(MOVE, &[def(R0), used(R1)]);
+            out.unwind(Unwind::Frame { register: R0.0.into(), offset: 0 });
+            move_stack(out, R12, true);
+            out.unwind(Unwind::Frame { register: R1.0.into(), offset: self.size as i32 });
         } else if self.is_allocated {
             access(out, STDU, used(R1), R1, -self.size);
             out.unwind(Unwind::FrameOffset(self.size as i32));
@@ -162,15 +213,21 @@ impl Shape {
                 out.unwind(Unwind::Frame { register: R31.0.into(), offset: self.size as i32 });
             }
         }
+        self.move_late(out, [STORE_I64, STORE_FLOAT_F64, STVX], true);
     }
 
     pub fn epilogue(&self, out: &mut Writer) {
+        self.move_late(out, [LOAD_I64, LOAD_FLOAT_F64, LVX], false);
         if self.is_allocated {
             match self.size {
                 size @ ..0x8000 if self.pointers.reserved().is_empty() => add_offset(out, R1, R1, size),
                 _ => access(out, LOAD_I64, def(R1), R1, 0),
             }
-            out.unwind(Unwind::Frame { register: R1.0.into(), offset: 0 });
+            out.unwind(FRAMELESS);
+        }
+        if self.saves_flags {
+            access(out, LOAD_I32, def(R0), R1, SAVED_FLAGS);
+            out.emit(MTCR, &[]);
         }
         if self.saves_link {
             access(out, LOAD_I64, def(R0), R1, SAVED_LINK);

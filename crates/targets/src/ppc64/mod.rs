@@ -1,14 +1,17 @@
 //! 64-bit little-endian PowerPC, with the ELFv2 convention, from POWER8 on.
 
+mod constraints;
 mod convention;
 mod encode;
 mod finish;
 mod frame;
+mod loops;
 mod print;
+mod state;
 
 use dagr_emit::{Architecture, Format, elf};
 use dagr_ir::DataLayout;
-use dagr_machine::{Assembler, Code, Features, Function, Layout, RegSet, Unwind};
+use dagr_machine::{Assembler, Code, Features, Function, IndexedForms, Indexing, Layout, Opcode};
 
 use crate::Backend;
 
@@ -33,17 +36,40 @@ pub struct Ppc64;
 static FORMAT: Format = Format {
     architecture: Architecture::PowerPc64,
     elf_flags: 2,
-    preamble: "\t.abiversion 2\n\t.machine power8\n",
+    assembler: if cfg!(target_arch = "powerpc64") { "as" } else { "powerpc64le-linux-gnu-as" },
+    preamble: "\t.abiversion 2\n\t.machine power10\n",
     function_align: 16,
     min_function_align: 4,
     code_fill: 0,
     absolute: [None, Some(elf::R_PPC64_ADDR16), Some(elf::R_PPC64_ADDR32), Some(elf::R_PPC64_ADDR64)],
     relative: [None, None, Some(elf::R_PPC64_REL32), Some(elf::R_PPC64_REL64)],
     return_address: frame::DWARF_LINK_REGISTER,
-    initial_unwind: &[Unwind::Frame { register: 1, offset: 0 }],
+    initial_unwind: &[frame::FRAMELESS],
     loop_align: <Ppc64 as dagr_machine::Encoder>::LOOP_ALIGN,
     print: print::inst,
+    print_argument: print::argument,
 };
+
+/// There is none that moves the base afterwards.
+fn update_form(access: Opcode, indexing: Indexing, distance: i64) -> Option<Opcode> {
+    use isa::*;
+    Some(match access {
+        _ if indexing == Indexing::Post => return None,
+        LOAD_I8 => LOAD_UPDATE_I8,
+        LOAD_I16 => LOAD_UPDATE_I16,
+        LOAD_I32 => LOAD_UPDATE_I32,
+        LOAD_I64 if distance % 4 == 0 => LOAD_UPDATE_I64,
+        LOAD_FLOAT_F32 => LOAD_FLOAT_UPDATE_F32,
+        LOAD_FLOAT_F64 => LOAD_FLOAT_UPDATE_F64,
+        STORE_I8 => STORE_UPDATE_I8,
+        STORE_I16 => STORE_UPDATE_I16,
+        STORE_I32 => STORE_UPDATE_I32,
+        STORE_I64 if distance % 4 == 0 => STORE_UPDATE_I64,
+        STORE_FLOAT_F32 => STORE_FLOAT_UPDATE_F32,
+        STORE_FLOAT_F64 => STORE_FLOAT_UPDATE_F64,
+        _ => return None,
+    })
+}
 
 impl Backend for Ppc64 {
     fn data_layout(&self) -> DataLayout {
@@ -54,26 +80,42 @@ impl Backend for Ppc64 {
         &FORMAT
     }
 
-    /// Only POWER8's instructions are used, so no feature adds anything, and theirs cannot be taken away.
-    fn apply_features<'a>(&self, features: Features, list: &'a str) -> Result<Features, &'a str> {
-        let is_needed =
-            |name| ["hard-float", "fpu", "altivec", "vsx", "power8-vector", "direct-move", "isel"].contains(&name);
-        list.split(',')
-            .find(|change| change.strip_prefix('-').is_some_and(is_needed) || *change == "+longcall")
-            .map_or(Ok(features), Err)
+    /// Those of POWER8 cannot be taken away.
+    fn apply_features<'a>(&self, mut features: Features, list: &'a str) -> Result<Features, &'a str> {
+        for change in list.split(',') {
+            let (name, is_added) =
+                change.strip_prefix('-').map_or((change.trim_start_matches('+'), true), |name| (name, false));
+            let feature = match (name, is_added) {
+                ("hard-float" | "fpu" | "altivec" | "vsx" | "power8-vector" | "direct-move" | "isel", false)
+                | ("longcall", true) => return Err(change),
+                ("isa-v30-instructions", _) | ("power9-vector", false) => isa::HAS_ISA30,
+                ("isa-v31-instructions", _) => isa::HAS_ISA31,
+                ("pcrelative-memops", _) | ("prefix-instrs", false) => isa::HAS_PCREL,
+                _ => continue,
+            };
+            features.0 = if is_added { features.0 | feature.0 } else { features.0 & !feature.0 };
+        }
+        Ok(features)
     }
 
     fn processor(&self, name: &str) -> Option<&'static str> {
-        matches!(name, "generic" | "ppc64le" | "pwr8" | "power8" | "pwr9" | "power9" | "pwr10" | "power10")
-            .then_some("")
+        Some(match name {
+            "generic" | "ppc64le" | "pwr8" | "power8" => "",
+            "pwr9" | "power9" => "+isa-v30-instructions",
+            "pwr10" | "power10" | "pwr11" | "power11" => {
+                "+isa-v30-instructions,+isa-v31-instructions,+pcrelative-memops"
+            }
+            _ => return None,
+        })
     }
 
-    fn reserved(&self, function: &Function) -> RegSet {
-        frame::Pointers::of(&function.frame).reserved()
+    fn improve(&self, function: &mut Function) {
+        loops::count(function);
+        IndexedForms { add: isa::ADDI_I64, form: update_form }.join(function, &isa::ISA);
     }
 
     fn finish(&self, function: &mut Function, layout: &mut Layout, optimize: bool) -> Option<()> {
-        layout.run(function, &isa::ISA, optimize);
+        crate::finish::arrange(function, &isa::ISA, layout, optimize, [isa::BRANCH, isa::RETURN, isa::RETURN_IF]);
         finish::run(function, layout)
     }
 

@@ -2,11 +2,11 @@
 
 use std::fmt::{Result, Write};
 
-use dagr_emit::Names;
-use dagr_machine::{Opcode, Operand, Symbol};
+use dagr_emit::{Names, Shown};
+use dagr_machine::{Argument, Opcode, Operand, Reference, Symbol};
 
 use super::encode::{branch_fields, isel_operands};
-use super::isa::{ASSEMBLY, BRANCH, GLOBAL_ENTRY, ISEL};
+use super::isa::*;
 use crate::template;
 
 pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mut String) -> Result {
@@ -14,6 +14,15 @@ pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mu
     let mut text = if opcode == Opcode::JUMP { "b {0}" } else { ASSEMBLY[usize::from(opcode.0)] }.to_owned();
     if text.contains("{m") && operands[2] != Operand::None {
         text = text.replacen(' ', "x ", 1);
+    }
+    // These have other names for a bit that must be clear.
+    if let (KEEP, &[Operand::Imm(code)]) | (SETBC, &[_, Operand::Imm(code)]) = (opcode, operands) {
+        let bits = if opcode == KEEP { format!("{0}, {0}", code / 2) } else { (code / 2).to_string() };
+        text = text.replace(if opcode == KEEP { "{c0}" } else { "{c1}" }, &bits);
+        text = if code % 2 == 1 { text.replace("cror", "crnor").replace("setbc", "setbcr") } else { text };
+    }
+    if opcode == BRANCH_COUNTED {
+        return inst(BRANCH, operands, names, out);
     }
     if let (BRANCH, true, &[target, Operand::Imm(code)]) = (opcode, names.has_long_branches, operands) {
         // The assembler does not lengthen a branch.
@@ -29,14 +38,41 @@ pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mu
             write!(out, "{sense}, {bit}")
         }
         (_, &[Operand::Block(block), ..]) => write!(out, "{}", names.block(block)),
-        (_, &[Operand::Symbol(to), ..]) if to.offset != 0 => write!(out, "{}{:+}", names.symbol(to.symbol), to.offset),
-        (_, &[Operand::Symbol(to), ..]) => write!(out, "{}", names.symbol(to.symbol)),
+        (_, &[Operand::Symbol(to), ..]) => symbol(to, names, out),
         (_, rest) => write!(out, "{}", number(rest[0])),
     })?;
-    if opcode == GLOBAL_ENTRY {
-        writeln!(out, "\t.localentry {}, 8", names.symbol(Symbol::Global(names.function.as_u32())))?;
+    if let GLOBAL_ENTRY | ENTRY_WITHOUT_TOC = opcode {
+        let function = names.symbol(Symbol::Global(names.function.as_u32()));
+        writeln!(out, "\t.localentry {function}, {}", if opcode == GLOBAL_ENTRY { 8 } else { 1 })?;
     }
     Ok(())
+}
+
+fn symbol(to: Reference, names: &Names, out: &mut String) -> Result {
+    write!(out, "{}", names.symbol(to.symbol))?;
+    if to.offset == 0 { Ok(()) } else { write!(out, "{:+}", to.offset) }
+}
+
+pub(super) fn argument(Shown { argument, modifier, operands, .. }: Shown, names: &Names, out: &mut String) -> Result {
+    let register = |position: u8| operands[usize::from(position)];
+    match (argument, modifier) {
+        (Argument::Number(_), Some('I')) => out.write_char('i'),
+        // No address here is indexed, or updated.
+        (_, Some('I' | 'U' | 'X')) => Ok(()),
+        (Argument::Memory { position }, Some('y')) => write!(out, "0, {}", number(register(position))),
+        (Argument::Memory { position }, _) | (Argument::Register { position, .. }, Some('a')) => {
+            write!(out, "{}({})", if modifier == Some('L') { 8 } else { 0 }, number(register(position)))
+        }
+        (Argument::Register { position, .. }, _) => {
+            let is_upper = modifier == Some('x') && register(position).as_physical() >= Some(V0);
+            write!(out, "{}", number(register(position)) + 32 * i64::from(is_upper))
+        }
+        (Argument::Number(number), _) => {
+            write!(out, "{}", if modifier == Some('n') { number.wrapping_neg() } else { number })
+        }
+        (Argument::Address(to), _) => symbol(to, names, out),
+        (Argument::Edge(_), _) => unreachable!("a label is the same on every target"),
+    }
 }
 
 fn number(operand: Operand) -> i64 {

@@ -1,15 +1,20 @@
-//! The System V calling convention, and how code reaches symbols.
+//! The calling conventions, of which System V's is the usual one, and how code reaches symbols.
 
-use dagr_dag::{Facts, Graph, Op, Part, PartPlace, Parts, Target, Ty, Unnamed, Usage, Value};
-use dagr_ir::{Access, Align, Global, ParamFlags, Rmw, TlsModel};
-use dagr_machine::{PReg, Reference, RegSet, SlotKind, Symbol, Via};
+use dagr_dag::{
+    Constrained, Coprocessed, Facts, Graph, Op, Part, PartPlace, Parts, Signature, Target, Ty, Unnamed, Usage, Value,
+};
+use dagr_ir::{Access, Align, Convention, Global, Intrinsic, ParamFlags, TlsModel, Type};
+use dagr_machine::{Features, Frame, PReg, Reference, RegSet, SlotKind, Symbol, Via};
+use smallvec::SmallVec;
 
 use super::isa::*;
-use super::{X86_64, features, nodes};
+use super::{X86_64, constraints, frame, nodes, state, windows};
 
 const INTEGER_ARGUMENTS: [PReg; 6] = [RDI, RSI, RDX, RCX, R8, R9];
 const FLOAT_ARGUMENTS: [PReg; 8] = [XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7];
 const CALLEE_SAVED: RegSet = RegSet::of(&[RBX, RBP, R12, R13, R14, R15]);
+const GENERAL: u128 = 0xffff & !RegSet::of(&[RSP]).0;
+const VECTORS: u128 = 0xffff << XMM0.0;
 
 /// The area where a variadic function saves its argument registers has the integers first.
 const SAVED_INTEGERS: u64 = 8 * INTEGER_ARGUMENTS.len() as u64;
@@ -24,28 +29,31 @@ const SAVED_REGISTERS: u64 = 16;
 static FACTS: Facts = Facts {
     isa: &ISA,
     tables: &nodes::TABLES,
-    callee_saved: CALLEE_SAVED,
-    call_clobbers: RegSet(0xffff_ffff & !CALLEE_SAVED.0 & !RegSet::of(&[RSP]).0),
+    registers: RegSet(GENERAL | VECTORS),
     call: CALL,
     call_indirect: CALL_INDIRECT,
     tail_call: TAIL_CALL,
     tail_call_indirect: TAIL_CALL_INDIRECT,
     ret: RETURN,
-    tail_call_register: R11,
+    tail_call_registers: &[R11, R10, RAX],
+    exception_registers: [RAX, RDX],
     call_register: None,
-    jumps_to_any_callee: true,
+    jumps_to_any_callee: Features(0),
     widest_copy: Ty::V128,
     is_strongly_ordered: true,
+    wide_store: None,
     stack_align: 16,
     extended: Ty::I32,
-    wide_vectors: features::AVX,
+    trusts_extension: false,
+    long_double: Type::X86_FP80,
+    quad_mode: "tf",
+    passes_halves_as_floats: true,
+    modifiers: "aAbcghHklnpPqtVwx",
+    dialect: 0,
+    intrinsics: &INTRINSICS,
+    frame_to_caller: Some(16),
     va_list_bytes: 24,
     return_address_offset: -8,
-    has_atomic: |op, is_used| match op {
-        Rmw::Xchg | Rmw::Add | Rmw::Sub => true,
-        Rmw::And | Rmw::Or | Rmw::Xor => !is_used,
-        _ => false,
-    },
 };
 
 impl Target for X86_64 {
@@ -53,49 +61,128 @@ impl Target for X86_64 {
         &FACTS
     }
 
-    fn place_arguments(&self, parts: &mut [Part], _: bool) -> Usage {
-        // The two words of an `i128` go in registers or on the stack together.
-        let (mut usage, mut pair_is_on_stack) = (Usage::default(), false);
+    fn saved_by(&self, convention: Convention) -> Option<RegSet> {
+        Some(match convention {
+            Convention::C | Convention::FAST | Convention::TAIL | Convention::SYSTEM_V => CALLEE_SAVED,
+            Convention::COLD => RegSet(GENERAL | VECTORS) - RegSet::of(&[RAX]),
+            Convention::PRESERVE_MOST => RegSet(GENERAL) - RegSet::of(&[R11]),
+            Convention::PRESERVE_ALL => RegSet(GENERAL | VECTORS) - RegSet::of(&[R11]),
+            Convention::PRESERVE_NONE => RegSet::of(&[RBP]),
+            Convention::GHC => RegSet::EMPTY,
+            Convention::WINDOWS => CALLEE_SAVED | RegSet::of(&[RSI, RDI]) | RegSet(0x3ff << XMM6.0),
+            _ => return None,
+        })
+    }
+
+    fn reserved(&self, frame: &Frame) -> RegSet {
+        frame::Pointers::of(frame).reserved()
+    }
+
+    fn place_arguments(&self, parts: &mut [Part], signature: Signature) -> Usage {
+        let (integers, floats): (&[PReg], &[PReg]) = match signature.convention {
+            Convention::WINDOWS => return windows::place_arguments(parts, signature),
+            Convention::GHC => (&[R13, RBP, R12, RBX, R14, RSI, RDI, R8, R9, R15], &FLOAT_ARGUMENTS[1..7]),
+            Convention::PRESERVE_NONE => {
+                (&[R12, R13, R14, R15, RDI, RSI, RDX, RCX, R8, R9, R11, RAX], &FLOAT_ARGUMENTS)
+            }
+            _ => (&INTEGER_ARGUMENTS, &FLOAT_ARGUMENTS),
+        };
+        let (mut usage, mut last) = (Usage { signature, ..Usage::default() }, PartPlace::Stack(0));
         for part in parts {
-            let (registers, used) = match part.ty.is_int() {
-                true => (&INTEGER_ARGUMENTS[..], &mut usage.integer_registers),
-                false => (&FLOAT_ARGUMENTS[..], &mut usage.float_registers),
-            };
-            let (is_pair, is_by_value) = (part.group == 2, part.flags.contains(ParamFlags::BY_VALUE));
-            let fits = *used + u32::from(is_pair) < registers.len() as u32 && !is_by_value && !pair_is_on_stack;
-            pair_is_on_stack = is_pair && !fits;
-            part.place = if part.flags.contains(ParamFlags::NEST) {
-                PartPlace::Register(R10)
-            } else if fits {
-                *used += 1;
-                PartPlace::Register(registers[*used as usize - 1])
+            let (registers, used) = if part.ty.is_int() {
+                (integers, &mut usage.integer_registers)
             } else {
-                let size = if is_by_value { part.bytes } else { part.ty.bytes() };
-                let align = if is_pair || part.ty == Ty::V128 { 16 } else { part.align.bytes().max(8) as u32 };
-                let offset = usage.stack_bytes.next_multiple_of(align);
-                usage.stack_bytes = offset + size.max(1).next_multiple_of(8);
-                PartPlace::Stack(offset)
+                (floats, &mut usage.float_registers)
             };
+            // The two halves of one of these go in registers or on the stack together.
+            let (is_wide, is_extended) = (is_wide(part, signature), part.source.scalar() == Type::X86_FP80);
+            let (is_half, is_by_value) =
+                (is_wide || is_extended || part.is_in_pair(), part.flags.contains(ParamFlags::BY_VALUE));
+            let is_second = is_half && part.index % 2 == 1;
+            let fits = match last {
+                PartPlace::Stack(_) if is_second => false,
+                _ if is_by_value || is_extended || is_wide && signature.is_variadic => false,
+                _ => *used + u32::from(part.is_in_pair() && !is_second) < registers.len() as u32,
+            };
+            part.place = match last {
+                _ if part.flags.contains(ParamFlags::NEST) => PartPlace::Register(R10),
+                PartPlace::Register(register) if is_wide && is_second => PartPlace::Aside(register.0 - XMM0.0),
+                _ if fits => {
+                    *used += 1;
+                    PartPlace::Register(registers[*used as usize - 1])
+                }
+                _ => {
+                    let size = if is_by_value { part.bytes } else { part.ty.bytes() };
+                    if !is_by_value {
+                        part.align = Align::of(u64::from(size << u32::from(is_half && !is_second)));
+                    }
+                    let offset = usage.stack_bytes.next_multiple_of(part.align.bytes().max(8) as u32);
+                    usage.stack_bytes = offset + size.max(1).next_multiple_of(8);
+                    PartPlace::Stack(offset)
+                }
+            };
+            last = part.place;
+            if is_wide && part.index > 1 && signature.features.includes(HAS_AVX512F) {
+                usage.unsupported = Some("passing a vector in a register of AVX-512");
+            }
+        }
+        match signature.convention {
+            Convention::GHC if usage.stack_bytes > 0 => {
+                usage.unsupported = Some("a `ghccc` argument that has no register")
+            }
+            Convention::GHC | Convention::PRESERVE_NONE | Convention::TAIL if signature.is_variadic => {
+                usage.unsupported = Some("a variadic function with this calling convention");
+            }
+            // With the return address, they keep the stack aligned however a tail call changes them.
+            Convention::TAIL => {
+                (usage.is_popped, usage.stack_bytes) = (true, (usage.stack_bytes + 8).next_multiple_of(16) - 8)
+            }
+            _ => {}
+        }
+        if usage.is_popped && usage.stack_bytes > u16::MAX.into() {
+            usage.unsupported = Some("`tailcc` with 64 KiB of arguments");
         }
         usage
     }
 
-    fn place_results(&self, parts: &mut [Part]) -> bool {
-        let (mut integers, mut floats) = ([RAX, RDX, RCX].into_iter(), [XMM0, XMM1, XMM2, XMM3].into_iter());
+    fn place_results(&self, parts: &mut [Part], signature: Signature) -> bool {
+        let (mut integers, mut floats, mut extended) = ([RAX, RDX, RCX].into_iter(), XMM0.0..=XMM3.0, 0..4);
+        let mut last = 0;
         parts.iter_mut().all(|part| {
-            let register = if part.ty.is_int() { integers.next() } else { floats.next() };
-            register.map(|register| part.place = PartPlace::Register(register)).is_some()
+            let place = match part.ty {
+                _ if part.source.scalar() == Type::X86_FP80 => extended.next().map(PartPlace::Aside),
+                _ if is_wide(part, signature) && part.index % 2 == 1 => Some(PartPlace::Aside(last - XMM0.0)),
+                ty if ty.is_int() => integers.next().map(PartPlace::Register),
+                _ => floats
+                    .next()
+                    .inspect(|&register| last = register)
+                    .map(|register| PartPlace::Register(PReg(register))),
+            };
+            place.map(|place| part.place = place).is_some()
         })
     }
 
     /// A variadic callee is told how many vector registers hold arguments.
-    fn finish_call(&self, graph: &mut Graph, usage: Usage, parts: &mut Parts, is_variadic: bool) {
-        if is_variadic {
+    fn finish_call(&self, graph: &mut Graph, usage: Usage, parts: &mut Parts) {
+        if usage.signature.convention == Convention::WINDOWS {
+            windows::finish_call(graph, usage, parts);
+        } else if usage.signature.is_variadic {
             parts.push(Part::in_register(graph.constant(Ty::I32, usage.float_registers.into()), Ty::I32, RAX));
         }
     }
 
+    fn put_aside(&self, graph: &mut Graph, parts: &[Part]) {
+        state::put_aside(graph, parts);
+    }
+
+    fn take_aside(&self, graph: &mut Graph, parts: &mut [Part]) {
+        state::take_aside(graph, parts);
+    }
+
     fn add_arrivals(&self, usage: Usage, parts: &mut Parts, takes_unnamed: bool) {
+        if usage.signature.convention == Convention::WINDOWS {
+            return windows::add_arrivals(usage, parts, takes_unnamed);
+        }
         if !takes_unnamed {
             return;
         }
@@ -108,10 +195,13 @@ impl Target for X86_64 {
         &self,
         graph: &mut Graph,
         usage: Usage,
-        _: &mut [Part],
+        named: &mut [Part],
         parts: &[Part],
         takes_unnamed: bool,
     ) -> Option<Unnamed> {
+        if usage.signature.convention == Convention::WINDOWS {
+            return windows::save_arrivals(graph, usage, named, parts, takes_unnamed);
+        }
         let saved_registers = takes_unnamed.then(|| graph.function.frame.add_slot(SlotKind::Local, SAVED_ALL, 16))?;
         let (area, mut offsets) = (graph.slot(saved_registers), first_unnamed(usage));
         for part in parts {
@@ -123,6 +213,10 @@ impl Target for X86_64 {
     }
 
     fn va_start(&self, graph: &mut Graph, unnamed: Unnamed, list: Value) {
+        if unnamed.usage.signature.convention == Convention::WINDOWS {
+            let first = graph.slot(unnamed.saved_registers);
+            return graph.store(first, list, Access::default());
+        }
         let [integer, float] = first_unnamed(unnamed.usage).map(|offset| graph.constant(Ty::I32, offset));
         let stack = graph.new_slot(SlotKind::Incoming(unnamed.usage.stack_bytes as i32), 0, Align(0));
         let saved = graph.slot(unnamed.saved_registers);
@@ -151,9 +245,29 @@ impl Target for X86_64 {
         graph.select(is_saved, in_area, on_stack)
     }
 
-    fn copy_argument(&self, graph: &mut Graph, to: Value, from: Value, bytes: u32) {
-        let count = graph.constant(Ty::I64, bytes.into());
-        graph.effect(nodes::COPY_BYTES, Ty::VOID, &[to, from, count], Access::default());
+    fn intrinsic(&self, graph: &mut Graph, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
+        state::intrinsic(graph, intrinsic, argument)
+    }
+
+    /// A load offers to replace zeros by zeros.
+    fn wide_atomic(&self, graph: &mut Graph, address: Value, exchange: Option<[[Value; 2]; 2]>) -> Option<[Value; 2]> {
+        let operands = graph
+            .function
+            .features
+            .includes(HAS_CX16)
+            .then(|| exchange.unwrap_or([[graph.constant(Ty::I64, 0); 2]; 2]))?;
+        graph
+            .instruction(CMPXCHG16B, &[operands.as_flattened(), &[address]].concat(), &[Ty::I64; 2])
+            .first_chunk()
+            .copied()
+    }
+
+    fn coprocess(&self, graph: &mut Graph, operation: Coprocessed, words: &[Value]) -> Option<SmallVec<[Value; 2]>> {
+        state::coprocess(graph, operation, words)
+    }
+
+    fn constraint(&self, code: &str, ty: Ty) -> Option<Constrained> {
+        constraints::meaning(code, ty)
     }
 
     fn address(&self, graph: &mut Graph, symbol: Symbol, global: &Global) -> Value {
@@ -161,7 +275,12 @@ impl Target for X86_64 {
         let Some(model) = graph.options.tls_model(global) else {
             return if is_local { graph.symbol(via(Via::Direct)) } else { graph.got(via(Via::Got)) };
         };
-        if model < TlsModel::InitialExec {
+        if model == TlsModel::LocalDynamic {
+            let [index, offset] = [Via::GotThreadBlock, Via::BlockOffset].map(|it| graph.symbol(via(it)));
+            let block = graph.effect(nodes::FIND_THREAD_BLOCK, Ty::POINTER, &[index], Access::default());
+            return graph.binary(nodes::THREAD_OFFSET, block, offset);
+        }
+        if model == TlsModel::GeneralDynamic {
             let index = graph.symbol(via(Via::GotThreadIndex));
             return graph.effect(nodes::FIND_THREAD_LOCAL, Ty::POINTER, &[index], Access::default());
         }
@@ -176,6 +295,12 @@ impl Target for X86_64 {
     fn callee(&self, _: &Graph, symbol: Symbol, _: Option<&Global>) -> Reference {
         Reference::new(symbol, Via::Plt)
     }
+}
+
+/// Whether it is half of one of AVX's registers.
+fn is_wide(part: &Part, signature: Signature) -> bool {
+    let lane = if part.source.is_pointer() { 64 } else { part.source.bits() };
+    part.ty == Ty::V128 && lane <= 64 && lane * part.source.lanes() > 128 && signature.features.includes(HAS_AVX)
 }
 
 /// Where the first unnamed integer and the first unnamed float are among the saved registers.

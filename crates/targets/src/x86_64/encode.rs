@@ -9,8 +9,9 @@ use super::isa::{BRANCH, ENCODINGS};
 /// What the `encode` clause of a description builds, by calling these methods.
 #[derive(Clone, Copy)]
 pub struct Encoding {
-    /// Whole instructions that come first, as up to two bytes.
-    before: u16,
+    /// Bytes that come before the instruction, and after it.
+    first: &'static [u8],
+    then: &'static [u8],
     is_locked: bool,
     /// The operands' size, and that of the `rm` operand.
     pub(super) bits: u8,
@@ -30,8 +31,10 @@ pub struct Encoding {
     imm: Option<At>,
     imm_bits: u8,
     last_byte: Option<u8>,
-    /// The third operand of an instruction in the VEX form of the opcodes from `66 0f 38`.
+    /// For the VEX form of an opcode with the prefix 66: its third operand, its map, and whether it takes 256 bits.
     vex: Option<At>,
+    map: u8,
+    is_wide: bool,
     special: Special,
     /// The zero and sign flags that it leaves are those of its result.
     pub(super) tests_result: bool,
@@ -55,7 +58,10 @@ macro_rules! setters {
 
 impl Encoding {
     pub(super) const NONE: Self = Self {
-        before: 0,
+        first: &[],
+        then: &[],
+        map: 0,
+        is_wide: false,
         is_locked: false,
         bits: 32,
         rm_bits: 32,
@@ -77,7 +83,9 @@ impl Encoding {
     };
 
     setters! {
-        after(bytes: u16) { before: bytes }
+        first(bytes: &'static [u8]) { first: bytes }
+        then(bytes: &'static [u8]) { then: bytes }
+        wide() { is_wide: true }
         lock() { is_locked: true }
         size(bits: u8) { bits: bits, rm_bits: bits }
         rm_size(bits: u8) { rm_bits: bits }
@@ -90,12 +98,12 @@ impl Encoding {
         in_opcode(at: At) { in_opcode: Some(at) }
         condition(at: At) { in_opcode: Some(at) }
         imm(at: At, bits: u8) { imm: Some(at), imm_bits: bits }
-        vex(at: At) { vex: Some(at) }
+        vex(map: u8, at: At) { map: map, vex: Some(at) }
         byte(value: u8) { last_byte: Some(value) }
         relative(at: At) { special: Special::Relative(at) }
         skipped_if(at: At) { special: Special::SkippedIf(at) }
         segment_fs() { special: Special::ThreadBase }
-        then_find_thread_local() { special: Special::FindThreadLocal }
+        finds_thread_local() { special: Special::FindThreadLocal }
         tests_result() { tests_result: true }
     }
 
@@ -139,8 +147,10 @@ fn relocate(code: &mut Code, to: Reference, after: i32) {
         Via::ThreadOffset => elf::R_X86_64_TPOFF32,
         Via::GotThreadOffset => elf::R_X86_64_GOTTPOFF,
         Via::GotThreadIndex => elf::R_X86_64_TLSGD,
+        Via::GotThreadBlock => elf::R_X86_64_TLSLD,
+        Via::BlockOffset => elf::R_X86_64_DTPOFF32,
     };
-    let offset = to.offset - if to.via == Via::ThreadOffset { 0 } else { 4 + after };
+    let offset = to.offset - if matches!(to.via, Via::ThreadOffset | Via::BlockOffset) { 0 } else { 4 + after };
     code.relocations.push(Relocation {
         offset: code.bytes.len() as u32,
         kind: kind as u16,
@@ -185,7 +195,9 @@ impl Encoding {
         if let Some(At::Compound(_)) = reg {
             (opcode, reg, rm) = (opcode | 2, rm, reg);
         }
-        let value = |at: Option<At>| at.map_or(0, |at| number(operands[at.index()]));
+        let value = |at: Option<At>| {
+            at.map_or(0, |at| if let At::Fixed(value) = at { value.into() } else { number(operands[at.index()]) })
+        };
         let imm = value(self.imm);
         if self.for_byte != 0 && (-128..128).contains(&imm) {
             (opcode, imm_bytes) = (self.for_byte.into(), 1);
@@ -219,7 +231,8 @@ impl Encoding {
             bytes.push(self.prefix);
         }
         if self.vex.is_some() {
-            bytes.extend([0xc4, !rex << 5 | 2, rex >> 3 << 7 | (!value(self.vex) as u8 & 15) << 3 | 1]);
+            let last = rex >> 3 << 7 | (!value(self.vex) as u8 & 15) << 3 | u8::from(self.is_wide) << 2 | 1;
+            bytes.extend([0xc4, !rex << 5 | self.map, last]);
         } else if rex != 0 || needs_rex {
             bytes.push(0x40 | rex);
         }
@@ -244,16 +257,21 @@ impl Encoder for X86_64 {
     #[inline]
     fn encode(opcode: Opcode, operands: &[Operand], code: &mut Code) {
         let (encoding, start) = (&ENCODINGS[usize::from(opcode.0)], code.bytes.len());
+        if !encoding.first.is_empty() {
+            code.bytes.extend_from_slice(encoding.first);
+        }
         if encoding.opcode == 0 && encoding.rm.is_none() {
-            return;
+            return code.bytes.extend_from_slice(encoding.then);
         }
         match encoding.special {
             Special::SkippedIf(condition) => code.bytes.extend([0x70 + number(operands[condition.index()]) as u8, 0]),
             Special::ThreadBase => code.bytes.push(0x64),
-            _ if encoding.before != 0 => push_big_endian(&mut code.bytes, encoding.before.into()),
             _ => {}
         }
         encoding.write(operands, code);
+        if !encoding.then.is_empty() {
+            code.bytes.extend_from_slice(encoding.then);
+        }
         match encoding.special {
             Special::None => {}
             Special::Relative(at) => {
@@ -268,7 +286,6 @@ impl Encoder for X86_64 {
                 0,
             ),
             Special::FindThreadLocal => {
-                code.bytes.extend([0x66, 0x66, 0x48, 0xe8]);
                 relocate(
                     code,
                     Reference::new(Symbol::Library(const { Library::named("__tls_get_addr") }), Via::Plt),

@@ -4,9 +4,6 @@ use dagr_machine::Features;
 
 use super::isa::ISA;
 
-/// With it, vectors of 256 bits are passed in registers of their own.
-pub(super) const AVX: Features = Features(1 << 4);
-
 /// A feature that dagr makes no use of can be ignored. One that the baseline or safety relies on cannot.
 pub(super) fn apply(mut features: Features, list: &str) -> Result<Features, &str> {
     for change in list.split(',').filter(|change| !change.is_empty()) {
@@ -25,20 +22,10 @@ pub(super) fn apply(mut features: Features, list: &str) -> Result<Features, &str
 pub(super) fn of_processor(name: &str) -> Option<&'static str> {
     Some(match name {
         "x86-64" | "generic" => "",
-        "x86-64-v2" | "nehalem" | "westmere" => "+popcnt,+sse4.1",
-        "sandybridge" | "ivybridge" => "+popcnt,+sse4.1,+avx",
+        "x86-64-v2" | "nehalem" | "westmere" => "+cx16,+popcnt,+sse4.1",
+        "sandybridge" | "ivybridge" => "+cx16,+popcnt,+sse4.1,+avx",
         "x86-64-v3" | "x86-64-v4" | "haswell" | "broadwell" | "skylake" | "skylake-avx512" | "znver1" | "znver2"
-        | "znver3" | "znver4" | "znver5" => "+popcnt,+sse4.1,+avx,+lzcnt,+bmi,+fma",
+        | "znver3" | "znver4" | "znver5" => "+cx16,+popcnt,+sse4.1,+avx,+lzcnt,+bmi,+fma",
         _ => return None,
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn avx_has_the_bit_that_the_descriptions_give_it() {
-        assert_eq!(apply(Features::default(), "+avx,+popcnt,-popcnt,+unheard-of"), Ok(AVX));
-    }
 }

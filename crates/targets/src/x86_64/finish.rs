@@ -1,10 +1,11 @@
 //! Lowers what allocation leaves abstract, and picks shorter instructions where the registers and the flags allow.
 
-use dagr_machine::{Edge, Function, Inst, Layout, Opcode, Operand, Slot, Span, Traits, Unwind};
+use dagr_machine::{Block, Function, Inst, Layout, Opcode, Operand, Slot, Traits, Unwind};
 use smallvec::SmallVec;
 
-use super::frame::{Pointers, Shape};
+use super::frame::{FRAMELESS, Shape};
 use super::isa::*;
+use crate::finish::Lowering;
 use crate::writer::{Writer, used};
 
 /// What later instructions need of the flags, from the least to the most.
@@ -15,62 +16,53 @@ enum Needs {
     All,
 }
 
-struct Finisher<'a> {
-    out: Writer<'a>,
+struct Lowerer {
     shape: Shape,
-    /// Where the current block starts among the new instructions.
-    start: usize,
+    optimize: bool,
+    /// For each instruction of the block that is still to come, last first.
+    needs: SmallVec<[Needs; 64]>,
 }
 
-/// In a function with no frame, a branch to a lone tail call can go to the callee instead.
-pub(super) fn branch_to_callees(function: &mut Function) {
-    if !Pointers::of(&function.frame).reserved().is_empty() || !function.frame.is_bare() {
-        return;
-    }
-    for block in function.blocks.keys().filter(|&block| function.terminator(block).opcode == BRANCH).collect::<Vec<_>>()
-    {
-        let (branch, data) = (function.terminator(block), function.blocks[block]);
-        let callee = |(side, edge): (usize, &Edge)| match *function.insts_of(edge.target) {
-            [call] if call.opcode == TAIL_CALL => Some((side, function.operands_of(call)[0])),
-            _ => None,
-        };
-        let (Some((side, callee)), &[_, Operand::Imm(code)]) =
-            (function.edges_of(block).iter().enumerate().find_map(callee), function.operands_of(branch))
-        else {
-            continue;
-        };
-        let (start, other) = (function.insts.len(), data.edges.start as usize + 1 - side);
-        function.insts.extend_from_within(data.insts.start as usize..data.insts.end as usize - 1);
-        let mut out = Writer { function, origin: branch.origin };
-        out.emit(TAIL_CALL_IF, &[callee, Operand::Imm(code ^ side as i64)]);
-        out.emit(Opcode::JUMP, &[]);
-        (function.blocks[block].insts, function.blocks[block].edges) =
-            (Span::new(start, function.insts.len()), Span::new(other, other + 1));
-    }
+struct Finisher<'a, 'f> {
+    out: &'a mut Writer<'f>,
+    shape: &'a Shape,
 }
 
 pub(super) fn run(function: &mut Function, layout: &Layout, optimize: bool) -> Option<()> {
-    let shape = Shape::new(&mut function.frame)?;
-    let (mut finisher, mut needs) =
-        (Finisher { out: Writer { function, origin: 0 }, shape, start: 0 }, SmallVec::<[Needs; 64]>::new());
-    for (position, &(block, _)) in layout.order.iter().enumerate() {
-        let function = &*finisher.out.function;
-        let (old, mut later) = (function.blocks[block].insts, Needs::Nothing);
+    let shape = Shape::new(&mut function.frame, function.features.includes(HAS_AVX))?;
+    crate::finish::lower(function, &ISA, layout, &mut Lowerer { shape, optimize, needs: SmallVec::new() });
+    Some(())
+}
+
+/// How far a call or a tail call leaves the stack pointer above its usual place.
+fn shift(function: &Function, inst: Inst) -> i64 {
+    if let Some(&Operand::Imm(shift)) = function.operands_of(inst).last() { shift } else { 0 }
+}
+
+impl Lowering for Lowerer {
+    const TEXTS: &[&str] = &ASSEMBLY;
+    const FRAMELESS: Unwind = FRAMELESS;
+
+    fn begin_block(&mut self, function: &Function, block: Block) {
+        let mut later = Needs::Nothing;
         for &inst in function.insts_of(block).iter().rev() {
-            needs.push(if optimize { later } else { Needs::All });
+            self.needs.push(if self.optimize { later } else { Needs::All });
             later = needs_before(function, inst, later);
         }
-        finisher.start = function.insts.len();
-        if position == 0 {
-            finisher.shape.prologue(&mut finisher.out);
-        }
-        for index in old.range() {
-            let is_last = position + 1 == layout.order.len();
-            finisher.inst(finisher.out.function.insts[index], needs.pop().expect("each has one"), is_last);
-        }
-        finisher.out.function.blocks[block].insts = Span::new(finisher.start, finisher.out.function.insts.len());
     }
-    Some(())
+
+    fn prologue(&self, out: &mut Writer) {
+        self.shape.prologue(out);
+    }
+
+    fn epilogue(&self, out: &mut Writer, exit: Inst) {
+        self.shape.epilogue(out, shift(out.function, exit));
+    }
+
+    #[inline]
+    fn inst(&mut self, out: &mut Writer, inst: Inst) {
+        Finisher { out, shape: &self.shape }.inst(inst, self.needs.pop().expect("each has one"));
+    }
 }
 
 #[inline]
@@ -85,7 +77,7 @@ fn needs_before(function: &Function, inst: Inst, after: Needs) -> Needs {
     }
 }
 
-impl Finisher<'_> {
+impl Finisher<'_, '_> {
     fn slot(&self, slot: Slot) -> [Operand; 4] {
         let (base, offset) = self.shape.address(&self.out.function.frame, slot);
         [used(base), Operand::None, Operand::Imm(0), Operand::Imm(offset)]
@@ -94,12 +86,11 @@ impl Finisher<'_> {
     /// The last instruction that has been written for this block.
     fn previous(&self) -> Option<(Opcode, &[Operand])> {
         let function = &*self.out.function;
-        function.insts[self.start..].last().map(|&inst| (inst.opcode, function.operands_of(inst)))
+        function.insts[self.out.start..].last().map(|&inst| (inst.opcode, function.operands_of(inst)))
     }
 
     #[inline]
-    fn inst(&mut self, mut inst: Inst, needs: Needs, is_last: bool) {
-        self.out.origin = inst.origin;
+    fn inst(&mut self, mut inst: Inst, needs: Needs) {
         let outgoing = i64::from(self.out.function.frame.outgoing_bytes);
         let register = |operand: Operand| operand.as_physical().expect("it has been allocated");
         match (inst.opcode, self.out.function.operands_of(inst)) {
@@ -128,31 +119,36 @@ impl Finisher<'_> {
                     &[other, base, index, scale, offset],
                 );
             }
-            (Opcode::ARRIVE | Opcode::UNDEFINED | Opcode::UNREACHABLE | FREEZE | FREEZE_VECTOR, _) => {}
+            (
+                Opcode::ARRIVE | Opcode::UNDEFINED | Opcode::UNREACHABLE | FREEZE | FREEZE_VECTOR | PIN | PIN_VECTOR,
+                _,
+            ) => {}
             (GET_STACK_TOP, &[to]) => self.out.lea(register(to), RSP, outgoing),
+            (SET_STACK_TOP, &[from]) if self.out.function.frame.is_probed => {
+                self.out.lea(register(from), register(from), -outgoing);
+                self.out.probe(register(from));
+                self.out.lea(register(from), register(from), outgoing);
+            }
             (SET_STACK_TOP, &[from]) => self.out.lea(RSP, register(from), -outgoing),
             (GET_FRAME_POINTER, &[to]) => self.out.lea(register(to), RBP, 0),
             (MOVE_UNSIGNED, &[to, Operand::Imm(0)]) if needs == Needs::Nothing => self.out.emit(CLEAR, &[to]),
             (TEST_I32 | TEST_I64, &[a, b]) if needs == Needs::ZeroAndSign && self.is_tested(inst.opcode, a, b) => {}
-            (RETURN | TAIL_CALL | TAIL_CALL_INDIRECT, _) => self.exit(inst, is_last),
+            (RETURN, _) if let bytes @ 1.. = self.out.function.frame.popped_bytes => {
+                self.out.emit(RETURN_AND_POP, &[Operand::Imm(bytes.into())])
+            }
+            (CALL | CALL_INDIRECT, &[.., Operand::Imm(popped)]) => {
+                self.resolve_slots(&mut inst);
+                self.out.function.insts.push(inst);
+                self.shape.rebase(self.out, popped);
+                self.out.on_stack_pointer(ALU_IMM_SUB_I64, popped);
+                self.shape.rebase(self.out, 0);
+            }
             _ => {
                 self.resolve_slots(&mut inst);
                 if needs != Needs::Nothing || !self.add_by_lea(inst) {
                     self.out.function.insts.push(inst);
                 }
             }
-        }
-    }
-
-    fn exit(&mut self, inst: Inst, is_last: bool) {
-        let is_undone = !is_last && !self.shape.is_empty();
-        if is_undone {
-            self.out.unwind(Unwind::Remember);
-        }
-        self.shape.epilogue(&mut self.out);
-        self.out.function.insts.push(inst);
-        if is_undone {
-            self.out.unwind(Unwind::Recall);
         }
     }
 
@@ -185,7 +181,7 @@ impl Finisher<'_> {
     fn is_tested(&self, test: Opcode, a: Operand, b: Operand) -> bool {
         let function = &*self.out.function;
         let is_store = |inst: &&Inst| matches!(inst.opcode, STORE_I32 | STORE_I64);
-        function.insts[self.start..].iter().rev().take(2).find(|inst| !is_store(inst)).is_some_and(|&inst| {
+        function.insts[self.out.start..].iter().rev().take(2).find(|inst| !is_store(inst)).is_some_and(|&inst| {
             let encoding = &ENCODINGS[usize::from(inst.opcode.0)];
             encoding.tests_result
                 && encoding.bits == ENCODINGS[usize::from(test.0)].bits

@@ -1,6 +1,7 @@
 //! The stack frame.
 //!
-//! From the top: the return address, the saved registers, padding, locals and spills, and the arguments of calls.
+//! From the top: the return address, room for the arguments of tail calls, the saved registers, padding, locals and
+//! spills, and the arguments of calls.
 
 use dagr_machine::{Frame, Opcode, Operand, PReg, RegSet, Slot, SlotKind, Unwind};
 use smallvec::SmallVec;
@@ -12,6 +13,8 @@ pub(super) const DWARF_RETURN_ADDRESS: u16 = 16;
 const STACK_ALIGN: u32 = 16;
 /// A function that makes no calls may use this much below the stack pointer.
 const RED_ZONE: u64 = 128;
+const PAGE: i64 = 4096;
+pub(super) const FRAMELESS: Unwind = Unwind::Frame { register: dwarf_number(RSP), offset: 8 };
 
 pub(super) const fn dwarf_number(register: PReg) -> u16 {
     if register.0 < 8 { [0, 2, 1, 3, 7, 6, 4, 5][register.0 as usize] } else { register.0 as u16 }
@@ -22,7 +25,7 @@ pub(super) const fn dwarf_number(register: PReg) -> u16 {
 pub(super) struct Pointers {
     has_frame_pointer: bool,
     realignment: Option<u32>,
-    /// When both ends of the frame are at unknown distances from the locals, rbx points at those.
+    /// When both ends of the frame are at unknown distances from the locals, r15 points at those.
     has_base_pointer: bool,
 }
 
@@ -37,7 +40,7 @@ impl Pointers {
     }
 
     pub fn reserved(self) -> RegSet {
-        RegSet(u128::from(self.has_frame_pointer) << RBP.0 | u128::from(self.has_base_pointer) << RBX.0)
+        RegSet(u128::from(self.has_frame_pointer) << RBP.0 | u128::from(self.has_base_pointer) << R15.0)
     }
 }
 
@@ -45,7 +48,13 @@ pub(super) struct Shape {
     pointers: Pointers,
     /// In the order in which they are pushed.
     saved: SmallVec<[PReg; 6]>,
-    /// From the last of those down to the bottom of the frame.
+    /// The vector registers that it saves, in slots.
+    vectors: Vec<(PReg, Slot)>,
+    /// Where it is probed, a register that is free on entry.
+    prober: Option<PReg>,
+    /// Between the return address and the saved registers.
+    gap: i64,
+    /// From the last saved register down to the bottom of the frame.
     size: i64,
     /// How far the prologue moves the stack pointer, which is less where the red zone serves.
     adjustment: i64,
@@ -54,26 +63,42 @@ pub(super) struct Shape {
 impl Writer<'_> {
     pub(super) fn lea(&mut self, to: PReg, base: PReg, offset: i64) {
         match offset {
+            0 if to == base => {}
             0 => self.emit(MOVE_I64, &[def(to), used(base)]),
             _ => self.emit(LEA_I64, &[def(to), used(base), Operand::None, Operand::Imm(0), Operand::Imm(offset)]),
         }
     }
 
-    fn on_stack_pointer(&mut self, opcode: Opcode, value: i64) {
+    pub(super) fn on_stack_pointer(&mut self, opcode: Opcode, value: i64) {
         self.emit(opcode, &[def(RSP), used(RSP), Operand::Imm(value)]);
+    }
+}
+
+impl Writer<'_> {
+    /// Moves the stack pointer to where a register points. No two touches, or a touch and a call, are over a page apart.
+    pub(super) fn probe(&mut self, bottom: PReg) {
+        self.emit(PROBE, &[used(bottom)]);
+        self.lea(RSP, bottom, 0);
+        self.emit(TEST_I64_A, &[used(RSP), Operand::None, Operand::Imm(0), Operand::Imm(0), used(RSP)]);
     }
 }
 
 impl Shape {
     /// `None` if a displacement could not span the frame.
-    pub fn new(frame: &mut Frame) -> Option<Self> {
+    pub fn new(frame: &mut Frame, has_avx: bool) -> Option<Self> {
         let pointers = Pointers::of(frame);
-        let written = (frame.written | pointers.reserved()) & frame.callee_saved;
-        let saved: SmallVec<_> =
-            [RBP, R15, R14, R13, R12, RBX].into_iter().filter(|&it| written.contains(it)).collect();
+        let written = frame.written & frame.callee_saved | pointers.reserved();
+        let order = [RBP, R15, R14, R13, R12, RBX, RSI, RDI, RDX, RCX, RAX, R8, R9, R10, R11];
+        let saved: SmallVec<_> = order.into_iter().filter(|&it| written.contains(it)).collect();
+        let bytes = if frame.saves_wide_vectors && has_avx { 32 } else { 16 };
+        let vectors = written
+            .iter()
+            .filter(|&it| it >= XMM0)
+            .map(|it| (it, frame.add_slot(SlotKind::Spill, bytes, 16)))
+            .collect();
         frame.outgoing_bytes = frame.outgoing_bytes.next_multiple_of(STACK_ALIGN);
-        let (needed, align) = frame.place_slots();
-        let above = 8 + 8 * saved.len() as u64;
+        let ((needed, align), gap) = (frame.place_slots(), i64::from(frame.tail_bytes));
+        let above = 8 + gap as u64 + 8 * saved.len() as u64;
         let size = match pointers.realignment {
             Some(align) => needed.next_multiple_of(align.into()),
             None if frame.makes_calls || frame.is_dynamic || align > 8 => {
@@ -81,35 +106,78 @@ impl Shape {
             }
             None => needed.next_multiple_of(8),
         };
-        let stays = !frame.makes_calls && !frame.is_dynamic && !frame.avoids_red_zone && pointers.realignment.is_none();
+        let stays = !frame.makes_calls
+            && frame.popped_bytes == 0
+            && !frame.is_dynamic
+            && !frame.avoids_red_zone
+            && pointers.realignment.is_none();
         let adjustment = if stays && size <= RED_ZONE { 0 } else { size };
-        (size < 0x7000_0000).then_some(Self { pointers, saved, size: size as i64, adjustment: adjustment as i64 })
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.saved.is_empty() && self.adjustment == 0
+        let is_probed = frame.is_probed && adjustment + u64::from(pointers.realignment.unwrap_or(0)) >= PAGE as u64;
+        let prober = [R11, R10, RAX]
+            .into_iter()
+            .find(|&it| !frame.callee_saved.contains(it) && !frame.claimed.contains(it))
+            .or(Some(R11))
+            .filter(|_| is_probed);
+        (size < 0x7000_0000).then_some(Self {
+            pointers,
+            saved,
+            vectors,
+            prober,
+            gap,
+            size: size as i64,
+            adjustment: adjustment as i64,
+        })
     }
 
     /// From the caller's stack pointer down to the last saved register.
     fn pushed(&self) -> i64 {
-        8 + 8 * self.saved.len() as i64
+        8 + self.gap + 8 * self.saved.len() as i64
+    }
+
+    /// From where the frame pointer points up to the caller's stack pointer.
+    fn above_frame_pointer(&self) -> i64 {
+        16 + self.gap
+    }
+
+    /// After a call that popped its arguments, it is found from the stack pointer that much further down.
+    pub fn rebase(&self, out: &mut Writer, popped: i64) {
+        if !self.pointers.has_frame_pointer {
+            out.unwind(Unwind::FrameOffset((self.pushed() + self.adjustment - popped) as i32));
+        }
+    }
+
+    fn move_vectors(&self, out: &mut Writer, [lower, upper]: [Opcode; 2]) {
+        for &(register, slot) in &self.vectors {
+            let (base, offset) = self.address(&out.function.frame, slot);
+            let at = |first, offset| [first, used(base), Operand::None, Operand::Imm(0), Operand::Imm(offset)];
+            out.emit(lower, &at(used(register), offset));
+            if out.function.frame.slots[slot].size > 16 {
+                out.emit(upper, &at(Operand::Imm((register.0 - XMM0.0).into()), offset + 16));
+            }
+        }
     }
 
     pub fn address(&self, frame: &Frame, slot: Slot) -> (PReg, i64) {
         let (slot, pointers) = (frame.slots[slot], self.pointers);
         match slot.kind {
             SlotKind::Outgoing => (RSP, 0),
-            SlotKind::Incoming(offset) if pointers.has_frame_pointer => (RBP, 16 + i64::from(offset)),
+            SlotKind::Incoming(offset) if pointers.has_frame_pointer => {
+                (RBP, self.above_frame_pointer() + i64::from(offset))
+            }
             SlotKind::Incoming(offset) => (RSP, self.adjustment + self.pushed() + i64::from(offset)),
-            _ if pointers.has_base_pointer => (RBX, slot.offset as i64),
-            _ if frame.is_dynamic => (RBP, 16 - self.pushed() - self.size + slot.offset as i64),
+            _ if pointers.has_base_pointer => (R15, slot.offset as i64),
+            _ if frame.is_dynamic => (RBP, self.above_frame_pointer() - self.pushed() - self.size + slot.offset as i64),
             _ => (RSP, self.adjustment - self.size + slot.offset as i64),
         }
     }
 
     pub fn prologue(&self, out: &mut Writer) {
         let has_frame_pointer = self.pointers.has_frame_pointer;
-        for (&register, depth) in self.saved.iter().zip((16..).step_by(8)) {
+        if self.gap != 0 {
+            out.on_stack_pointer(ALU_IMM_SUB_I64, self.gap);
+            out.unwind(Unwind::FrameOffset(8 + self.gap as i32));
+        }
+        for (&register, depth) in self.saved.iter().zip((self.above_frame_pointer() as i32..).step_by(8)) {
             out.emit(PUSH, &[used(register)]);
             if !has_frame_pointer || register == RBP {
                 out.unwind(Unwind::FrameOffset(depth));
@@ -117,29 +185,45 @@ impl Shape {
             out.unwind(Unwind::Saved { register: dwarf_number(register), offset: -depth });
             if has_frame_pointer && register == RBP {
                 out.lea(RBP, RSP, 0);
-                out.unwind(Unwind::Frame { register: dwarf_number(RBP), offset: 16 });
+                out.unwind(Unwind::Frame { register: dwarf_number(RBP), offset: depth });
             }
         }
-        if let Some(align) = self.pointers.realignment {
-            out.on_stack_pointer(ALU_IMM_AND_I64, -i64::from(align));
-        }
-        match self.adjustment {
-            0 => {}
-            8 => out.emit(PUSH, &[used(RAX)]),
-            bytes => out.on_stack_pointer(ALU_IMM_SUB_I64, bytes),
-        }
-        if self.adjustment != 0 && !has_frame_pointer {
-            out.unwind(Unwind::FrameOffset((self.pushed() + self.adjustment) as i32));
+        let (whole, mask) =
+            ((self.pushed() + self.adjustment) as i32, self.pointers.realignment.map(|align| -i64::from(align)));
+        if let Some(bottom) = self.prober {
+            out.lea(bottom, RSP, -self.adjustment);
+            mask.into_iter()
+                .for_each(|mask| out.emit(ALU_IMM_AND_I64, &[def(bottom), used(bottom), Operand::Imm(mask)]));
+            if !has_frame_pointer {
+                out.unwind(Unwind::Frame { register: dwarf_number(bottom), offset: whole });
+            }
+            out.probe(bottom);
+            if !has_frame_pointer {
+                out.unwind(Unwind::Frame { register: dwarf_number(RSP), offset: whole });
+            }
+        } else {
+            mask.into_iter().for_each(|mask| out.on_stack_pointer(ALU_IMM_AND_I64, mask));
+            match self.adjustment {
+                0 => {}
+                8 => out.emit(PUSH, &[used(RAX)]),
+                bytes => out.on_stack_pointer(ALU_IMM_SUB_I64, bytes),
+            }
+            if self.adjustment != 0 {
+                self.rebase(out, 0);
+            }
         }
         if self.pointers.has_base_pointer {
-            out.lea(RBX, RSP, 0);
+            out.lea(R15, RSP, 0);
         }
+        self.move_vectors(out, [STORE_VECTOR_V128, STORE_UPPER]);
     }
 
-    pub fn epilogue(&self, out: &mut Writer) {
+    /// It leaves the stack pointer `shift` bytes above where it was on entry.
+    pub fn epilogue(&self, out: &mut Writer, shift: i64) {
+        self.move_vectors(out, [LOAD_VECTOR_V128, LOAD_UPPER]);
         let has_frame_pointer = self.pointers.has_frame_pointer;
         if out.function.frame.is_dynamic || self.pointers.realignment.is_some() {
-            out.lea(RSP, RBP, 16 - self.pushed());
+            out.lea(RSP, RBP, self.above_frame_pointer() - self.pushed());
         } else if self.adjustment != 0 {
             out.on_stack_pointer(ALU_IMM_ADD_I64, self.adjustment);
             if !has_frame_pointer {
@@ -149,10 +233,14 @@ impl Shape {
         for (index, &register) in self.saved.iter().enumerate().rev() {
             out.emit(POP, &[def(register)]);
             if !has_frame_pointer {
-                out.unwind(Unwind::FrameOffset(8 + 8 * index as i32));
+                out.unwind(Unwind::FrameOffset(8 + self.gap as i32 + 8 * index as i32));
             } else if register == RBP {
-                out.unwind(Unwind::Frame { register: dwarf_number(RSP), offset: 8 });
+                out.unwind(Unwind::Frame { register: dwarf_number(RSP), offset: 8 + self.gap as i32 });
             }
+        }
+        if self.gap + shift != 0 {
+            out.on_stack_pointer(ALU_IMM_ADD_I64, self.gap + shift);
+            out.unwind(FRAMELESS);
         }
     }
 }

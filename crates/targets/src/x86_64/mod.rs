@@ -1,15 +1,18 @@
 //! x86-64, with the System V convention.
 
+mod constraints;
 mod convention;
 mod encode;
 mod features;
 mod finish;
 mod frame;
 mod print;
+mod state;
+mod windows;
 
 use dagr_emit::{Architecture, Format, elf};
 use dagr_ir::DataLayout;
-use dagr_machine::{Assembler, Code, Features, Function, Layout, RegSet, Unwind};
+use dagr_machine::{Assembler, Code, Features, Function, Layout, Unwind};
 
 use crate::Backend;
 
@@ -34,6 +37,7 @@ pub struct X86_64;
 static FORMAT: Format = Format {
     architecture: Architecture::X86_64,
     elf_flags: 0,
+    assembler: if cfg!(target_arch = "x86_64") { "as" } else { "x86_64-linux-gnu-as" },
     preamble: "",
     function_align: 16,
     min_function_align: 1,
@@ -41,12 +45,10 @@ static FORMAT: Format = Format {
     absolute: [Some(elf::R_X86_64_8), Some(elf::R_X86_64_16), Some(elf::R_X86_64_32), Some(elf::R_X86_64_64)],
     relative: [Some(elf::R_X86_64_PC8), Some(elf::R_X86_64_PC16), Some(elf::R_X86_64_PC32), Some(elf::R_X86_64_PC64)],
     return_address: frame::DWARF_RETURN_ADDRESS,
-    initial_unwind: &[
-        Unwind::Frame { register: frame::dwarf_number(isa::RSP), offset: 8 },
-        Unwind::Saved { register: frame::DWARF_RETURN_ADDRESS, offset: -8 },
-    ],
+    initial_unwind: &[frame::FRAMELESS, Unwind::Saved { register: frame::DWARF_RETURN_ADDRESS, offset: -8 }],
     loop_align: <X86_64 as dagr_machine::Encoder>::LOOP_ALIGN,
     print: print::inst,
+    print_argument: print::argument,
 };
 
 impl Backend for X86_64 {
@@ -66,15 +68,8 @@ impl Backend for X86_64 {
         features::of_processor(name)
     }
 
-    fn reserved(&self, function: &Function) -> RegSet {
-        frame::Pointers::of(&function.frame).reserved()
-    }
-
     fn finish(&self, function: &mut Function, layout: &mut Layout, optimize: bool) -> Option<()> {
-        if optimize {
-            finish::branch_to_callees(function);
-        }
-        layout.run(function, &isa::ISA, optimize);
+        crate::finish::arrange(function, &isa::ISA, layout, optimize, [isa::BRANCH, isa::TAIL_CALL, isa::TAIL_CALL_IF]);
         finish::run(function, layout, optimize)
     }
 

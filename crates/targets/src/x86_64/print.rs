@@ -2,8 +2,8 @@
 
 use std::fmt::{Result, Write};
 
-use dagr_emit::Names;
-use dagr_machine::{Opcode, Operand, OperandInfo, PReg, Reference, Via};
+use dagr_emit::{Names, Shown};
+use dagr_machine::{Argument, Opcode, Operand, OperandInfo, PReg, Reference, Via};
 
 use super::isa::{ASSEMBLY, BRANCH_ON_EQUAL, ISA};
 
@@ -28,7 +28,7 @@ pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mu
 
 fn operand(operand: Operand, bits: u16, names: &Names, out: &mut String) -> Result {
     match (operand, operand.as_physical()) {
-        (_, Some(physical)) => register(physical, bits, out),
+        (_, Some(physical)) => write!(out, "%{}", register_name(physical, bits)),
         (Operand::Imm(value), _) => write!(out, "{value}"),
         (Operand::Symbol(reference), _) => symbol(reference, names, out),
         (Operand::Block(block), _) => write!(out, "{}", names.block(block)),
@@ -37,16 +37,60 @@ fn operand(operand: Operand, bits: u16, names: &Names, out: &mut String) -> Resu
     }
 }
 
-fn register(register: PReg, bits: u16, out: &mut String) -> Result {
+pub(super) fn register_name(register: PReg, bits: u16) -> String {
     let name = ISA.register_names[usize::from(register.0)];
     match (register.0, bits) {
-        (16.., _) | (_, 64) => write!(out, "%{name}"),
-        (8.., 32) => write!(out, "%{name}d"),
-        (8.., 16) => write!(out, "%{name}w"),
-        (8.., _) => write!(out, "%{name}b"),
-        (_, 32) => write!(out, "%e{}", &name[1..]),
-        (_, 16) => write!(out, "%{}", &name[1..]),
-        _ => write!(out, "%{}l", name[1..].trim_end_matches('x')),
+        (16.., _) | (_, 64) => name.into(),
+        (8.., 32) => format!("{name}d"),
+        (8.., 16) => format!("{name}w"),
+        (8.., _) => format!("{name}b"),
+        (_, 32) => format!("e{}", &name[1..]),
+        (_, 16) => name[1..].into(),
+        _ => format!("{}l", name[1..].trim_end_matches('x')),
+    }
+}
+
+pub(super) fn argument(
+    Shown { argument, modifier, operands, is_intel }: Shown,
+    names: &Names,
+    out: &mut String,
+) -> Result {
+    let register = |position: u8| operands[usize::from(position)].as_physical().expect("it has been allocated");
+    let (percent, dollar) = if is_intel || modifier == Some('V') { ("", "") } else { ("%", "$") };
+    let (open, close) = if is_intel { ("[", "]") } else { ("(", ")") };
+    match (argument, modifier) {
+        (Argument::Memory { position }, _) | (Argument::Register { position, .. }, Some('a')) => {
+            let offset = if modifier == Some('H') { "8" } else { "" };
+            write!(out, "{offset}{open}{percent}{}{close}", register_name(register(position), 64))
+        }
+        (Argument::Register { position, bits }, _) => {
+            let bits = match modifier {
+                Some('b' | 'h') => 8,
+                Some('w') => 16,
+                Some('k') => 32,
+                Some('q' | 'A') => 64,
+                _ => bits.max(8) as u16,
+            };
+            let name = register_name(register(position), bits);
+            let name = match modifier {
+                Some('h') => name.replace('l', "h"),
+                Some('t') => name.replace("xmm", "ymm"),
+                Some('g') => name.replace("xmm", "zmm"),
+                _ => name,
+            };
+            write!(out, "{}{percent}{name}", if modifier == Some('A') { "*" } else { "" })
+        }
+        (Argument::Number(number), Some('n')) => write!(out, "{}", number.wrapping_neg()),
+        (Argument::Number(number), Some('a' | 'c' | 'P' | 'p')) => write!(out, "{number}"),
+        (Argument::Number(number), _) => write!(out, "{dollar}{number}"),
+        (Argument::Address(reference), Some('a')) => {
+            symbol(reference, names, out).and_then(|()| write!(out, "{open}{percent}rip{close}"))
+        }
+        (Argument::Address(reference), Some('c' | 'P' | 'p' | 'l')) => symbol(reference, names, out),
+        (Argument::Address(reference), _) => {
+            out.write_str(if is_intel { "offset " } else { "$" }).and_then(|()| symbol(reference, names, out))
+        }
+        (Argument::Edge(_), _) => unreachable!("a label is the same on every target"),
     }
 }
 
@@ -58,6 +102,8 @@ fn symbol(reference: Reference, names: &Names, out: &mut String) -> Result {
         Via::ThreadOffset => "@TPOFF",
         Via::GotThreadOffset => "@GOTTPOFF",
         Via::GotThreadIndex => "@TLSGD",
+        Via::GotThreadBlock => "@TLSLD",
+        Via::BlockOffset => "@DTPOFF",
     };
     write!(out, "{}{modifier}", names.symbol(reference.symbol))?;
     if reference.offset == 0 { Ok(()) } else { write!(out, "{:+}", reference.offset) }

@@ -9,8 +9,8 @@ mod rules;
 use std::fmt::Write;
 
 use dagr_dag::{Builder, Graph};
-use dagr_ir::text::{Outline, Reader};
-use dagr_ir::{Body, Cfg, GlobalId, Module, Verifier};
+
+use dagr_ir::{Body, Cfg, GlobalId, Input, Reader, Verifier};
 use dagr_prepare::{Preparer, Settings};
 use dagr_prove::{Interpreter, Stop};
 use fastrand::Rng;
@@ -30,8 +30,12 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = Vec::new();
     for (name, seeds, generate) in families {
         for (target, seed) in TARGETS.iter().flat_map(|target| (0..seeds).map(move |seed| (target, seed))) {
-            let run = move || generate(&mut Rng::with_seed(seed), target).run(target);
+            let run = move || generate(&mut Rng::with_seed(seed), target).run(target, None);
             trials.push(Trial::test(format!("generated/{name}/{}/{seed}", target.name), run));
+        }
+        for (target, &flag) in TARGETS.iter().flat_map(|target| target.newer.iter().map(move |flag| (target, flag))) {
+            let run = move || generate(&mut Rng::with_seed(seeds), target).run(target, Some(flag));
+            trials.push(Trial::test(format!("generated/{name}/{}/{flag}", target.name), run));
         }
     }
     trials
@@ -110,15 +114,14 @@ impl Code {
         let (mut graph, mut body, mut cfg, mut preparer) =
             (Graph::new(target), Body::default(), Cfg::default(), Preparer::default());
         let mut build = || {
-            let (module, id) =
-                (Module::read(Outline::scan(text.as_bytes())?, target.data_layout())?, GlobalId::from_u32(0));
+            let (module, id) = (Input::scan(text.as_bytes())?.read(target.data_layout())?, GlobalId::from_u32(0));
             Reader::default().function(&module, id, &mut body)?;
             Verifier::default().function(&module, id, &body, &mut cfg)?;
             preparer.run(
                 &module,
                 &mut body,
                 &mut cfg,
-                Settings { optimize: false, flags: Default::default(), has_atomic: |_, _| true },
+                Settings { optimize: false, flags: Default::default(), has_wide_store: false },
             );
             graph.clear();
             Builder::default().run(&mut graph, &module, &module.globals[id], &body, &cfg, &preparer)
@@ -171,14 +174,14 @@ impl Checks {
     }
 
     /// The module is kept for a look if it fails.
-    fn run(&self, target: &'static Target) -> Outcome {
+    fn run(&self, target: &'static Target, flag: Option<&str>) -> Outcome {
         assert!(self.rows.len() >= self.functions, "most runs should be defined");
         let mut file = tempfile::Builder::new().prefix("dagr-generated-").suffix(".ll").tempfile()?;
         std::fs::write(&file, self.module())?;
         let outcome = Program {
             target,
             companions: vec![tests_folder().join("support/checks.c")],
-            flags: Vec::new(),
+            flags: Vec::from_iter(flag),
             link: None,
         }
         .run(file.path());

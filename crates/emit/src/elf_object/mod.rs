@@ -1,5 +1,7 @@
 //! Writes a relocatable ELF object. Everything is placed first, and then the relocations are added.
 
+mod import;
+
 use cranelift_entity::EntityRef;
 use dagr_ir::{Global, GlobalId, GlobalKind, Linkage, Module, Result, Visibility, fail, refuse};
 use dagr_machine::{Code, Library, Symbol, Via};
@@ -11,8 +13,8 @@ use object::{
 use rustc_hash::FxHashMap;
 
 use crate::names::symbol_name;
-use crate::sections::{Kind, Section, function_align, needs_unwind_table, variable_align};
-use crate::{Address, DataRelocation, Definition, Format, Options, unwind};
+use crate::sections::{Kind, Section, function_align, needs_unwind_table, personality, variable_align};
+use crate::{Address, DataRelocation, Definition, Format, Options, assembly, exceptions, external, unwind};
 
 #[derive(Clone, Copy)]
 struct Spot {
@@ -31,9 +33,15 @@ struct Writer<'a> {
     symbols: Vec<Option<SymbolId>>,
     labels: Vec<Option<Spot>>,
     libraries: Vec<Option<SymbolId>>,
-    constants: FxHashMap<&'a [u8], Spot>,
-    /// The sections of strings, where only a symbol can keep track of a string that the linker moves.
+    constants: FxHashMap<&'a [u8], SymbolId>,
+    /// The sections in which only a symbol can keep track of an entry that the linker moves.
     merged: Vec<SectionId>,
+    /// The words that hold addresses for the tables of exceptions.
+    pointers: FxHashMap<Symbol, Spot>,
+    /// The size, `st_info` and `st_other` that the assembler gave a global.
+    imported: FxHashMap<GlobalId, (u64, u8, u8)>,
+    /// Those that only inline assembly has. They are numbered after the module's.
+    more_comdats: Vec<Vec<u8>>,
 }
 
 /// `definitions` has an entry for each global.
@@ -50,44 +58,75 @@ pub fn write_object(format: &Format, module: &Module, definitions: &[Definition]
         libraries: vec![None; Library::NAMES.len()],
         constants: FxHashMap::default(),
         merged: Vec::new(),
+        pointers: FxHashMap::default(),
+        imported: FxHashMap::default(),
+        more_comdats: Vec::new(),
     };
-    writer.object.flags = FileFlags::Elf { os_abi: 0, abi_version: 0, e_flags: format.elf_flags };
+    let is_gnu = module.globals.values().any(|global| global.is_retained || matches!(global.kind, GlobalKind::IFunc));
+    writer.object.flags = FileFlags::Elf {
+        os_abi: if is_gnu { elf::ELFOSABI_GNU } else { 0 },
+        abi_version: 0,
+        e_flags: format.elf_flags,
+    };
     if let Some(name) = module.source_filename.as_ref().filter(|name| !name.contains(&0)) {
         writer.object.add_file_symbol(name.to_vec());
     }
-    module.globals.keys().try_for_each(|id| writer.place(id, options))?;
-    module.globals.keys().try_for_each(|id| writer.place_alias(id))?;
-    module.globals.keys().try_for_each(|id| writer.complete(id))?;
-    writer.unwind_tables();
+    let order = module.in_order();
+    let texts = order.iter().filter_map(|id| {
+        if let Definition::Assembly(text) = &definitions[id.index()] { Some(&text[..]) } else { None }
+    });
+    let texts: String = texts.collect();
+    let is_needed = !texts.is_empty() || module.assembly.iter().any(|(text, _)| !text.trim_ascii().is_empty());
+    let assembled = is_needed
+        .then(|| external::assemble(format, &assembly::complete(format, module, &texts)?, true))
+        .transpose()?;
+    order.iter().try_for_each(|&id| writer.place(id, options))?;
+    let import = assembled.as_deref().map(|bytes| writer.import(bytes)).transpose()?;
+    order.iter().try_for_each(|&id| writer.place_alias(id))?;
+    order.iter().try_for_each(|&id| writer.complete(id))?;
+    import.into_iter().for_each(|import| writer.complete_import(import));
+    writer.unwind_tables(&order);
     writer.groups();
     writer.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
-    Ok(writer.object.write().expect("the sections and relocations are all of kinds that ELF has"))
+    let mut bytes = writer.object.write().expect("the sections and relocations are all of kinds that ELF has");
+    set_entry_sizes(&mut bytes).expect("it has just been written");
+    Ok(bytes)
+}
+
+/// The library has no way to say them, and the name of each section that is merged ends in its own.
+fn set_entry_sizes(bytes: &mut [u8]) -> object::read::Result<()> {
+    use object::read::elf::{FileHeader, SectionHeader};
+    let (header, little) = (import::Header::parse(&*bytes)?, Endianness::Little);
+    let (sections, first, mut sizes) = (header.sections(little, &*bytes)?, header.e_shoff(little) as usize, Vec::new());
+    for (index, section) in sections.enumerate().filter(|it| it.1.sh_flags(little) & u64::from(elf::SHF_MERGE) != 0) {
+        let digits =
+            sections.section_name(little, section)?.rsplit(|byte| !byte.is_ascii_digit()).next().unwrap_or_default();
+        sizes.push((
+            first + size_of_val(section) * (index.0 + 1),
+            digits.iter().fold(0, |size, digit| 10 * size + digit - b'0'),
+        ));
+    }
+    sizes.into_iter().for_each(|(end, size)| bytes[end - 8] = size);
+    Ok(())
 }
 
 impl<'a> Writer<'a> {
     fn section(&mut self, section: Section<'a>) -> SectionId {
         *self.sections.entry(section).or_insert_with_key(|section| {
-            let (writable, thread) = (elf::SHF_ALLOC | elf::SHF_WRITE, elf::SHF_ALLOC | elf::SHF_WRITE | elf::SHF_TLS);
-            let (kind, flags) = match section.kind {
-                Kind::Code => (SectionKind::Text, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
-                Kind::ReadOnly => (SectionKind::ReadOnlyData, elf::SHF_ALLOC),
-                Kind::Strings => (SectionKind::ReadOnlyString, elf::SHF_ALLOC | elf::SHF_MERGE | elf::SHF_STRINGS),
-                Kind::Data => (SectionKind::Data, writable),
-                Kind::Zeros => (SectionKind::UninitializedData, writable),
-                Kind::ThreadData => (SectionKind::Tls, thread),
-                Kind::ThreadZeros => (SectionKind::UninitializedTls, thread),
-                Kind::Constructors => (SectionKind::Elf(elf::SHT_INIT_ARRAY), writable),
-                Kind::Destructors => (SectionKind::Elf(elf::SHT_FINI_ARRAY), writable),
-            };
+            let (sh_type, flags) = section.kind.type_and_flags();
+            let kind =
+                if sh_type == elf::SHT_NOBITS { SectionKind::UninitializedData } else { SectionKind::Elf(sh_type) };
+            let flags = flags | if section.is_retained { elf::SHF_GNU_RETAIN } else { 0 };
             let id = self.object.add_section(Vec::new(), section.name.to_vec(), kind);
             let sh_flags = (flags | section.group.map_or(0, |_| elf::SHF_GROUP)).into();
             self.object.section_mut(id).flags = SectionFlags::Elf { sh_flags };
-            self.merged.extend((section.kind == Kind::Strings).then_some(id));
+            self.merged.extend(section.kind.entry_size().map(|_| id));
             id
         })
     }
 
     fn append(&mut self, section: Section<'a>, bytes: &[u8], align: u64) -> Spot {
+        let align = align.max(section.kind.entry_size().unwrap_or(1).into());
         let (is_code, section) = (section.kind == Kind::Code, self.section(section));
         let target = self.object.section_mut(section);
         if is_code {
@@ -165,7 +204,7 @@ impl<'a> Writer<'a> {
         };
         let size = match definition {
             Definition::Function(code) => code.bytes.len() as u64,
-            Definition::None => 0,
+            Definition::None | Definition::Assembly(_) => 0,
             _ => self.module.types.size(global.ty).max((section == SymbolSection::Common).into()),
         };
         let kind = match global.kind {
@@ -175,10 +214,10 @@ impl<'a> Writer<'a> {
             _ if self.module.types.signature(global.ty).is_some() => elf::STT_FUNC,
             _ => elf::STT_OBJECT,
         };
-        let (binding, scope) = match global.linkage {
-            Linkage::Private | Linkage::Internal => (elf::STB_LOCAL, SymbolScope::Compilation),
-            Linkage::Weak | Linkage::ExternWeak => (elf::STB_WEAK, SymbolScope::Dynamic),
-            _ => (elf::STB_GLOBAL, SymbolScope::Dynamic),
+        let binding = match global.linkage {
+            Linkage::Private | Linkage::Internal => elf::STB_LOCAL,
+            Linkage::Weak | Linkage::ExternWeak => elf::STB_WEAK,
+            _ => elf::STB_GLOBAL,
         };
         let st_other = self.symbol_flags(id)
             | match global.visibility {
@@ -186,8 +225,10 @@ impl<'a> Writer<'a> {
                 Visibility::Hidden => elf::STV_HIDDEN,
                 Visibility::Protected => elf::STV_PROTECTED,
             };
-        let (name, flags) =
-            (symbol_name(global).into_owned(), SymbolFlags::Elf { st_info: binding << 4 | kind, st_other });
+        let (size, st_info, st_other) =
+            self.imported.get(&id).copied().unwrap_or((size, binding << 4 | kind, st_other));
+        let scope = if st_info >> 4 == elf::STB_LOCAL { SymbolScope::Compilation } else { SymbolScope::Dynamic };
+        let (name, flags) = (symbol_name(global).into_owned(), SymbolFlags::Elf { st_info, st_other });
         let symbol =
             object::write::Symbol { name, value, size, kind: SymbolKind::Unknown, scope, weak: false, section, flags };
         *self.symbols[id.index()].insert(self.object.add_symbol(symbol))
@@ -200,16 +241,16 @@ impl<'a> Writer<'a> {
             Definition::Alias(Address { plus: Some(Symbol::Global(next)), offset: 0, .. }) => {
                 self.symbol_flags(GlobalId::from_u32(next))
             }
-            _ => 0,
+            _ => self.imported.get(&id).map_or(0, |imported| imported.2 & !3),
         }
     }
 
-    fn bare_symbol(&mut self, name: &[u8], section: SymbolSection, binding: u8) -> SymbolId {
-        let scope = if binding == elf::STB_LOCAL { SymbolScope::Compilation } else { SymbolScope::Dynamic };
-        let (name, flags) = (name.to_vec(), SymbolFlags::Elf { st_info: binding << 4, st_other: 0 });
+    fn bare_symbol(&mut self, name: &[u8], section: SymbolSection, value: u64, st_info: u8) -> SymbolId {
+        let scope = if st_info >> 4 == elf::STB_LOCAL { SymbolScope::Compilation } else { SymbolScope::Dynamic };
+        let (name, flags) = (name.to_vec(), SymbolFlags::Elf { st_info, st_other: 0 });
         self.object.add_symbol(object::write::Symbol {
             name,
-            value: 0,
+            value,
             size: 0,
             kind: SymbolKind::Unknown,
             scope,
@@ -250,8 +291,12 @@ impl<'a> Writer<'a> {
                     (Some(known), _) => return (known, 0),
                     (_, Some(id)) => id,
                     _ => {
-                        let symbol =
-                            self.bare_symbol(function.name().as_bytes(), SymbolSection::Undefined, elf::STB_GLOBAL);
+                        let symbol = self.bare_symbol(
+                            function.name().as_bytes(),
+                            SymbolSection::Undefined,
+                            0,
+                            elf::STB_GLOBAL << 4,
+                        );
                         return (*self.libraries[usize::from(function.0)].insert(symbol), 0);
                     }
                 }
@@ -283,7 +328,10 @@ impl<'a> Writer<'a> {
     /// Adds a global's symbol and its relocations.
     fn complete(&mut self, id: GlobalId) -> Result<()> {
         let (global, definition) = (&self.module.globals[id], &self.definitions[id.index()]);
-        if global.linkage != Linkage::Private && !matches!(definition, Definition::None | Definition::Initializers(_)) {
+        if global.linkage != Linkage::Private
+            && (self.imported.contains_key(&id)
+                || !matches!(definition, Definition::None | Definition::Initializers(_)))
+        {
             self.symbol(id);
         }
         match (definition, self.spots[id.index()]) {
@@ -292,9 +340,12 @@ impl<'a> Writer<'a> {
                 data.relocations.iter().try_for_each(|it| self.relocate_data(spot, it))?
             }
             (Definition::Initializers(entries), _) => {
-                for &(priority, address) in entries {
-                    let spot = self.append(Section::of_initializer(global, priority), &[0; 8], 8);
-                    self.relocate_data(spot, &DataRelocation { offset: 0, size: 8, address, at: global.at })?;
+                for &entry in entries {
+                    let spot = self.append(Section::of_initializer(self.module, global, entry), &[0; 8], 8);
+                    self.relocate_data(
+                        spot,
+                        &DataRelocation { offset: 0, size: 8, address: entry.function, at: global.at },
+                    )?;
                 }
             }
             _ => {}
@@ -317,20 +368,20 @@ impl<'a> Writer<'a> {
         for relocation in &code.relocations {
             let target = match relocation.to.symbol {
                 Symbol::JumpTable(index) => self.by_section(tables[index as usize]),
-                Symbol::Constant(index) => {
-                    let bytes = code.constants.get(index);
-                    let spot = self
-                        .constants
-                        .get(bytes)
-                        .copied()
-                        .unwrap_or_else(|| self.append(Section::of_constants(), bytes, bytes.len() as u64));
-                    self.constants.insert(bytes, spot);
-                    self.by_section(spot)
-                }
+                Symbol::Constant(index) => (self.constant(code.constants.get(index)), 0),
                 symbol => self.resolve(symbol, relocation.to.via),
             };
             self.relocate(spot, relocation.offset.into(), relocation.kind.into(), target, relocation.to.offset.into());
         }
+    }
+
+    fn constant(&mut self, bytes: &'a [u8]) -> SymbolId {
+        self.constants.get(bytes).copied().unwrap_or_else(|| {
+            let (spot, name) =
+                (self.append(Section::of_constants(bytes.len()), bytes, 1), format!(".LC{}", self.constants.len()));
+            let symbol = self.bare_symbol(name.as_bytes(), SymbolSection::Section(spot.section), spot.offset, 0);
+            *self.constants.entry(bytes).or_insert(symbol)
+        })
     }
 
     fn relocate_data(
@@ -358,20 +409,55 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn unwind_tables(&mut self) {
-        let functions =
-            self.module.globals.values().zip(self.definitions).enumerate().filter_map(|(index, it)| match it {
-                (global, Definition::Function(code)) if needs_unwind_table(global) => Some((index, code)),
-                _ => None,
+    /// A word that holds a symbol's address.
+    fn pointer(&mut self, to: Symbol) -> Spot {
+        self.pointers.get(&to).copied().unwrap_or_else(|| {
+            let (spot, target) = (self.append(Section::of_pointers(), &[0; 8], 8), self.resolve(to, Via::Direct));
+            self.relocate(spot, 0, self.format.absolute[3].expect("every target has it"), target, 0);
+            *self.pointers.entry(to).or_insert(spot)
+        })
+    }
+
+    fn handlers(&mut self, global: &Global, code: &Code) -> Spot {
+        let (bytes, types_end) = exceptions::table(code);
+        let table = self.append(Section::of_handlers(self.module, global), &bytes, 1);
+        for (selector, ty) in (1..).zip(&code.handlers.types).filter_map(|(selector, &ty)| Some((selector, ty?))) {
+            let pointer = self.pointer(ty);
+            let pointer = self.by_section(pointer);
+            self.relocate(table, (types_end - 4 * selector) as u64, self.distance(), pointer, 0);
+        }
+        table
+    }
+
+    fn unwind_tables(&mut self, order: &[GlobalId]) {
+        let (module, mut spots, mut entries, mut personalities) =
+            (self.module, Vec::new(), Vec::new(), FxHashMap::default());
+        let mut number = |spot| {
+            spots.push(spot);
+            spots.len() - 1
+        };
+        for &id in order.iter().filter(|&&id| needs_unwind_table(&module.globals[id])) {
+            let Definition::Function(code) = &self.definitions[id.index()] else { continue };
+            let handlers = personality(&module.globals[id]).filter(|_| !code.call_sites.is_empty()).map(|routine| {
+                let routine = *personalities
+                    .entry(routine)
+                    .or_insert_with(|| number(self.pointer(Symbol::Global(routine.as_u32()))));
+                (routine, number(self.handlers(&module.globals[id], code)))
             });
-        let (bytes, starts) = unwind::eh_frame(self.format, functions);
-        if starts.is_empty() {
+            entries.push(unwind::Entry {
+                code,
+                start: number(self.spots[id.index()].expect("it has been placed")),
+                handlers,
+            });
+        }
+        if entries.is_empty() {
             return;
         }
-        let spot = self.append(Section { name: b".eh_frame"[..].into(), kind: Kind::ReadOnly, group: None }, &bytes, 8);
-        for (offset, function) in starts {
-            let start = self.by_section(self.spots[function].expect("it has been placed"));
-            self.relocate(spot, offset, self.distance(), start, 0);
+        let (bytes, links) = unwind::eh_frame(self.format, &entries);
+        let table = self.append(Section::shared(".eh_frame", Kind::ReadOnly), &bytes, 8);
+        for (offset, number) in links {
+            let target = self.by_section(spots[number]);
+            self.relocate(table, offset, self.distance(), target, 0);
         }
     }
 
@@ -379,11 +465,16 @@ impl<'a> Writer<'a> {
         let mut members: Vec<_> =
             self.sections.iter().filter_map(|(section, &id)| Some((section.group?, id))).collect();
         members.sort_unstable();
-        for group in members.chunk_by(|a, b| a.0 == b.0) {
-            let name = &self.module.comdats[group[0].0 as usize].name;
+        let (mut groups, more_comdats): (Vec<_>, _) =
+            (members.chunk_by(|a, b| a.0 == b.0).collect(), std::mem::take(&mut self.more_comdats));
+        groups.sort_unstable_by_key(|group| group[0].1);
+        for group in groups {
+            let (comdats, index) = (&self.module.comdats, group[0].0 as usize);
+            let name =
+                comdats.get(index).map_or_else(|| &more_comdats[index - comdats.len()][..], |comdat| &comdat.name);
             let symbol = match self.global_named(name) {
                 Some(id) => self.symbol(id),
-                None => self.bare_symbol(name, SymbolSection::Section(group[0].1), elf::STB_LOCAL),
+                None => self.bare_symbol(name, SymbolSection::Section(group[0].1), 0, 0),
             };
             self.object.add_comdat(Comdat {
                 kind: ComdatKind::Any,

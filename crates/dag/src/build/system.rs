@@ -1,0 +1,152 @@
+//! The intrinsics that deal with the stack, the thread or the processor.
+
+use dagr_ir::{self as ir, Access, Align, Intrinsic, Intrinsic::*, Result, Type};
+use dagr_machine::{Library, OperandInfo, SlotKind};
+
+use super::Pass;
+use crate::legalize::Values;
+use crate::{Op, Parts, Ty, Value};
+
+/// No chain of frames is followed further.
+const MAX_LEVEL: u64 = 1024;
+
+impl Pass<'_> {
+    pub(super) fn system(&mut self, intrinsic: Intrinsic, args: &[ir::Value]) -> Result<Option<Value>> {
+        let first = args.first().map(|&arg| self.single(arg)).transpose()?.unwrap_or(Value::ENTRY);
+        let (plain, target, level) = (Access::default(), self.graph.target, self.graph.as_constant(first));
+        let graph = &mut *self.graph;
+        let return_address = SlotKind::Incoming(graph.facts.return_address_offset);
+        match intrinsic {
+            VaStart => match self.unnamed {
+                Some(unnamed) => target.va_start(graph, unnamed, first),
+                None => ir::fail!(graph.origin, "`llvm.va_start` needs a variadic function"),
+            },
+            VaCopy => {
+                let from = self.single(args[1])?;
+                let bytes = if self.usage.signature.convention == ir::Convention::WINDOWS {
+                    8
+                } else {
+                    self.graph.facts.va_list_bytes
+                };
+                self.graph.copy_inline(first, from, bytes.into(), false, plain);
+            }
+            VaEnd => {}
+            StackSave => return Ok(Some(self.stack_top())),
+            // What `stacksave` gives is above the arguments of calls already.
+            DynamicAreaOffset => return Ok(Some(graph.constant(Ty::I64, 0))),
+            StackRestore => {
+                graph.function.frame.is_dynamic = true;
+                graph.effect(Op::SET_STACK_TOP, Ty::VOID, &[first], plain);
+            }
+            ThreadPointer => return Ok(Some(graph.effect(Op::THREAD_POINTER, Ty::POINTER, &[], plain))),
+            ReturnAddress | ReturnAddressAddress if level.unwrap_or(0) == 0 => {
+                // Where it is in a register, a function that makes calls saves it.
+                graph.function.frame.makes_calls = true;
+                let slot = graph.new_slot(return_address, 8, Align(0));
+                return Ok(Some(if intrinsic == ReturnAddress { graph.load(Ty::POINTER, slot, plain) } else { slot }));
+            }
+            ReturnAddress | FrameAddress if let Some(level @ ..MAX_LEVEL) = level => {
+                graph.function.frame.keeps_frame_pointer = true;
+                let own = graph.effect(Op::FRAME_ADDRESS, Ty::POINTER, &[], plain);
+                let frame = (0..level).fold(own, |frame, _| graph.load(Ty::POINTER, frame, plain));
+                if intrinsic == FrameAddress {
+                    return Ok(Some(frame));
+                }
+                let caller = match graph.facts.frame_to_caller {
+                    Some(distance) => graph.offset(frame, distance),
+                    None => graph.load(Ty::POINTER, frame, plain),
+                };
+                return Ok(Some(graph.load_at(
+                    Ty::POINTER,
+                    caller,
+                    i64::from(graph.facts.return_address_offset) as u64,
+                    plain,
+                )));
+            }
+            CanonicalFrameAddress => {
+                let (start, offset) =
+                    (graph.new_slot(SlotKind::Incoming(0), 0, Align(0)), graph.resize(Op::SEXT, first, Ty::POINTER));
+                return Ok(Some(graph.binary(Op::ADD, start, offset)));
+            }
+            SaveRegisters => {
+                graph.statement(Default::default(), Default::default(), graph.usually_saved, &[]);
+            }
+            LoadRelative => {
+                let offset = self.integer(args[1], Op::SEXT, Ty::POINTER)?;
+                let address = self.graph.binary(Op::ADD, first, offset);
+                let entry = self.graph.load(Ty::I32, address, plain);
+                let distance = self.graph.resize(Op::SEXT, entry, Ty::POINTER);
+                return Ok(Some(self.graph.binary(Op::ADD, distance, first)));
+            }
+            Prefetch => {
+                let locality = graph.constant(Ty::I8, self.body.as_int(args[2]).map_or(0, |it| it as u64 & 3));
+                graph.effect(Op::PREFETCH, Ty::VOID, &[first, locality], plain);
+            }
+            ClearCache => {
+                let end = self.single(args[1])?;
+                self.graph.call_library(const { Library::named("__clear_cache") }, &[first, end]);
+            }
+            TypeId => {
+                return self.selector(args[0]).map(|selector| Some(self.graph.constant(Ty::I32, selector as u64)));
+            }
+            Trap | SanitizerTrap => drop(graph.effect(Op::TRAP, Ty::VOID, &[], plain)),
+            DebugTrap => drop(graph.effect(Op::DEBUG_TRAP, Ty::VOID, &[], plain)),
+            SpinHint => drop(graph.effect(Op::SPIN_HINT, Ty::VOID, &[], plain)),
+            SetJump | LongJump | GetRounding | FloatRounds | SetRounding | CycleCounter => {
+                graph.function.calls_returns_twice |= intrinsic == SetJump;
+                return Ok(target.intrinsic(
+                    graph,
+                    if intrinsic == FloatRounds { GetRounding } else { intrinsic },
+                    first,
+                ));
+            }
+            _ => return Err(self.unsupported(format_args!("this use of `llvm.{}`", intrinsic.word()))),
+        }
+        Ok(None)
+    }
+
+    /// One of the vendor's, which is an instruction. One for vectors that are twice as wide is done for each half.
+    pub(super) fn vendor_intrinsic(&mut self, value: ir::Value, callee: &ir::Global, args: &[ir::Value]) -> Result<()> {
+        let (facts, ty, name) = (self.graph.facts, self.body[value].ty, callee.display_name());
+        let Some(&(_, opcode)) = facts.intrinsics.iter().find(|entry| name.strip_prefix("llvm.") == Some(entry.0))
+        else {
+            return Err(self.unsupported(format_args!("the intrinsic `{name}`")));
+        };
+        let (mut results, mut operands) = (Parts::new(), vec![Parts::new(); args.len()]);
+        if ty != Type::VOID {
+            self.carriers(ty, Default::default(), &mut results)?;
+        }
+        args.iter().zip(&mut operands).try_for_each(|(&arg, parts)| self.send(arg, Default::default(), parts))?;
+        let (defs, uses): (Vec<&OperandInfo>, Vec<_>) = facts
+            .isa
+            .inst(opcode)
+            .operands
+            .iter()
+            .partition(|it| matches!(it, OperandInfo::Reg(it) if it.role.is_def()));
+        let fits = |info: &OperandInfo, part: &crate::Part| match info {
+            OperandInfo::Reg(info) => info.class == self.graph.tables.classes[part.ty as usize],
+            _ => self.graph.as_constant(part.value).is_some(),
+        };
+        let halves = results.len();
+        let is_split = |parts: &Parts| parts.len() == 1 || parts.len() == halves;
+        let takes = uses.len() == args.len()
+            && uses.iter().zip(&operands).all(|(info, parts)| is_split(parts) && parts.iter().all(|it| fits(info, it)));
+        if !takes || defs.is_empty() != results.is_empty() || !results.iter().all(|it| fits(defs[0], it)) {
+            ir::fail!(self.graph.origin, "`{name}` takes other types");
+        }
+        // Two results are the halves of one number.
+        let types: Vec<_> = defs.iter().map(|_| results[0].ty).collect();
+        for half in 0..results.len().max(1) {
+            let given: Values = operands.iter().map(|parts| parts[half % parts.len()].value).collect();
+            match self.graph.instruction(opcode, &given, &types)[..] {
+                [low, high] => {
+                    let high = self.graph.binary_with(Op::SHL, high, 32);
+                    results[half].value = self.graph.binary(Op::OR, high, low);
+                }
+                [whole] => results[half].value = whole,
+                _ => return Ok(()),
+            }
+        }
+        self.receive(value, &mut &results[..])
+    }
+}

@@ -1,0 +1,170 @@
+//! What all targets do alike as they finish a function: prologues and epilogues in their places, what the unwinder is
+//! told between them, and the inline assembly that needs no assembler.
+
+use dagr_machine::*;
+
+use crate::writer::Writer;
+
+/// A target's part, for one function.
+pub(crate) trait Lowering {
+    /// The assembly of each instruction.
+    const TEXTS: &[&str];
+    /// How to find the caller where there is no frame.
+    const FRAMELESS: Unwind;
+
+    /// Before anything else in the function.
+    fn enter(&mut self, _: &mut Writer) {}
+
+    fn begin_block(&mut self, _: &Function, _: Block) {}
+
+    fn prologue(&self, out: &mut Writer);
+
+    fn epilogue(&self, out: &mut Writer, exit: Inst);
+
+    /// It sees every instruction of each block, in order.
+    fn inst(&mut self, out: &mut Writer, inst: Inst);
+}
+
+/// Gives blocks their framing and their order. `conditional` has, for an exit, the form that also takes a condition.
+pub(crate) fn arrange(
+    function: &mut Function,
+    isa: &Isa,
+    layout: &mut Layout,
+    optimize: bool,
+    [branch, exit, conditional]: [Opcode; 3],
+) {
+    wrap(function, isa, optimize);
+    for block in function.blocks.keys().filter(|_| optimize) {
+        if function.terminator(block).opcode == branch {
+            exit_on_condition(function, block, exit, conditional);
+        }
+    }
+    layout.run(function, isa, optimize);
+}
+
+/// A branch to a lone exit that has no epilogue can leave by itself.
+fn exit_on_condition(function: &mut Function, block: Block, exit: Opcode, conditional: Opcode) {
+    let (branch, data) = (function.terminator(block), function.blocks[block]);
+    let leaves = |edge: &Edge| {
+        function.blocks[edge.target].framing == Framing::Outside
+            && matches!(function.insts_of(edge.target), [only] if only.opcode == exit)
+    };
+    let (Some(side), &[_, Operand::Imm(code)]) =
+        (function.edges_of(block).iter().position(leaves), function.operands_of(branch))
+    else {
+        return;
+    };
+    let callee = function.operands_of(function.terminator(function.edges_of(block)[side].target)).first();
+    let operands: Vec<_> = callee
+        .copied()
+        .filter(|it| matches!(it, Operand::Symbol(_)))
+        .into_iter()
+        .chain([Operand::Imm(code ^ side as i64)])
+        .collect();
+    let (start, other) = (function.insts.len(), data.edges.start as usize + 1 - side);
+    function.insts.extend_from_within(data.insts.start as usize..data.insts.end as usize - 1);
+    let mut out = Writer { function, origin: branch.origin, start };
+    out.emit(conditional, &operands);
+    out.emit(Opcode::JUMP, &[]);
+    (function.blocks[block].insts, function.blocks[block].edges) =
+        (Span::new(start, function.insts.len()), Span::new(other, other + 1));
+}
+
+pub(crate) fn lower<L: Lowering>(function: &mut Function, isa: &Isa, layout: &Layout, lowering: &mut L) {
+    let (out, mut is_inside) = (&mut Writer { function, origin: 0, start: 0 }, false);
+    for (position, &(block, _)) in layout.order.iter().enumerate() {
+        let data = out.function.blocks[block];
+        lowering.begin_block(out.function, block);
+        out.start = out.function.insts.len();
+        if position == 0 {
+            lowering.enter(out);
+        }
+        if is_inside != (data.framing == Framing::Inside) {
+            describe_frame(out, lowering, !is_inside);
+        }
+        if data.framing == Framing::Enters {
+            lowering.prologue(out);
+        }
+        is_inside = data.framing != Framing::Outside;
+        for index in data.insts.range() {
+            let inst = out.function.insts[index];
+            out.origin = inst.origin;
+            match data.action.filter(|_| index + 1 == data.insts.end as usize) {
+                Some(action) => {
+                    out.unwind(Unwind::Try);
+                    plain(out, isa, lowering, inst);
+                    out.unwind(Unwind::Catch { pad: out.function.edges_of(block)[1].target, action });
+                }
+                None if is_inside && isa.inst(inst.opcode).traits.contains(Traits::EXIT) => {
+                    exit(out, lowering, inst, position + 1 == layout.order.len())
+                }
+                None => plain(out, isa, lowering, inst),
+            }
+        }
+        out.function.blocks[block].insts = Span::new(out.start, out.function.insts.len());
+    }
+}
+
+/// Tells the unwinder of a frame that some other block's prologue made, or that there is none.
+fn describe_frame<L: Lowering>(out: &mut Writer, lowering: &L, is_inside: bool) {
+    let (start, first) = (out.function.insts.len(), out.function.unwind.len());
+    lowering.prologue(out);
+    out.function.insts.truncate(start);
+    for change in out.function.unwind.split_off(first) {
+        match change {
+            _ if is_inside => out.unwind(change),
+            Unwind::Saved { register, .. } => out.unwind(Unwind::Restored { register }),
+            _ => {}
+        }
+    }
+    if !is_inside {
+        out.unwind(L::FRAMELESS);
+    }
+}
+
+fn exit(out: &mut Writer, lowering: &mut impl Lowering, inst: Inst, is_last: bool) {
+    let (start, changes) = (out.function.insts.len(), out.function.unwind.len());
+    out.unwind(Unwind::Remember);
+    lowering.epilogue(out, inst);
+    let is_undone = !is_last && out.function.unwind.len() > changes + 1;
+    if !is_undone {
+        out.function.insts.remove(start);
+    }
+    lowering.inst(out, inst);
+    if is_undone {
+        out.unwind(Unwind::Recall);
+    }
+}
+
+#[inline]
+fn plain<L: Lowering>(out: &mut Writer, isa: &Isa, lowering: &mut L, inst: Inst) {
+    lowering.inst(out, inst);
+    if let (Opcode::STATEMENT, Some(&Operand::Imm(index))) = (inst.opcode, out.function.operands_of(inst).last())
+        && let Some(simple) = simple_statement(&out.function.statements[index as usize], isa, L::TEXTS)
+    {
+        out.function.insts.pop();
+        simple.iter().for_each(|(opcode, operands)| out.emit(*opcode, operands));
+    }
+}
+
+/// The instructions of one that has only padding, and described instructions that name no operands.
+fn simple_statement(statement: &Statement, isa: &Isa, texts: &[&str]) -> Option<Vec<(Opcode, Vec<Operand>)>> {
+    let text = statement
+        .pieces
+        .iter()
+        .map(|piece| if let Piece::Text(text) = piece { Some(&text[..]) } else { None })
+        .collect::<Option<String>>()?;
+    let letters = |line: &str| {
+        line.split([' ', '\t', ',']).filter(|word| !word.is_empty()).map(str::to_owned).collect::<Vec<_>>()
+    };
+    let inst = |line: &str| match line.strip_prefix(".p2align ").map(|exponent| exponent.trim().parse()) {
+        Some(Ok(exponent @ 1..=12)) => Some((Opcode::ALIGN, vec![Operand::Imm(exponent), Operand::Imm(1 << exponent)])),
+        _ => {
+            let is_it = |(text, info): (&&str, &InstInfo)| {
+                !text.contains('{') && !info.traits.contains(Traits::EXIT) && letters(text) == letters(line)
+            };
+            texts.iter().zip(isa.insts).position(is_it).map(|index| (Opcode(index as u16), Vec::new()))
+        }
+    };
+    text.split(['\n', ';']).map(str::trim).filter(|line| !line.is_empty()).map(inst).collect()
+}

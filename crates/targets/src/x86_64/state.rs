@@ -1,0 +1,186 @@
+//! Operations on state that no value is allocated to: the x87's stack, the upper halves of vector registers, and the
+//! rounding mode. Each goes through the function's scratch slot.
+
+use dagr_dag::{Coprocessed, Graph, Op, Part, PartPlace, Ty, Value};
+use dagr_ir::{Access, Align, Intrinsic, Type};
+use dagr_machine::Opcode;
+use smallvec::{SmallVec, smallvec};
+
+use super::isa::*;
+
+/// Where the two bits of the rounding mode are, in the x87's control word and in MXCSR.
+const X87_ROUNDING: u64 = 10;
+const SSE_ROUNDING: u64 = 13;
+/// C numbers the modes toward zero, nearest, up and down. Each has two bits here, for the processor's and C's numbers.
+const MODES_FROM_C: u64 = 0b01_10_00_11;
+const MODES_TO_C: u64 = 0b00_10_11_01;
+
+const ALIGNED: Access = Access { align: Align(3), ordering: None, is_volatile: false, is_single_thread: false };
+
+/// Has an instruction read these values.
+fn give(graph: &mut Graph, opcode: Opcode, values: &[Value]) {
+    let scratch = graph.scratch();
+    (0..).zip(values).for_each(|(index, &value)| graph.store_at(value, scratch, 8 * index, ALIGNED));
+    graph.instruction(opcode, &[scratch], &[]);
+}
+
+/// What an instruction writes.
+fn take(graph: &mut Graph, opcode: Opcode, ty: Ty) -> Value {
+    let scratch = graph.scratch();
+    graph.instruction(opcode, &[scratch], &[]);
+    graph.load(ty, scratch, ALIGNED)
+}
+
+fn push(graph: &mut Graph, words: &[Value]) {
+    let exponent = graph.resize(Op::ZEXT, words[1], Ty::I16);
+    give(graph, STATE_FLDT, &[words[0], exponent]);
+}
+
+fn pop(graph: &mut Graph) -> SmallVec<[Value; 2]> {
+    let (fraction, scratch) = (take(graph, STATE_FSTPT, Ty::I64), graph.scratch());
+    let exponent = graph.load_at(Ty::I16, scratch, 8, ALIGNED);
+    smallvec![fraction, graph.resize(Op::ZEXT, exponent, Ty::I64)]
+}
+
+pub(super) fn coprocess(graph: &mut Graph, operation: Coprocessed, words: &[Value]) -> Option<SmallVec<[Value; 2]>> {
+    let opcode = match operation {
+        Coprocessed::From(ty) => {
+            give(
+                graph,
+                if ty == Ty::F32 {
+                    STATE_FLDS
+                } else if ty == Ty::F64 {
+                    STATE_FLDL
+                } else {
+                    STATE_FILDLL
+                },
+                words,
+            );
+            return Some(pop(graph));
+        }
+        Coprocessed::To(Ty::I32) => return None,
+        Coprocessed::To(ty) => {
+            push(graph, words);
+            return Some(smallvec![if ty == Ty::I64 {
+                truncate(graph)
+            } else {
+                take(graph, if ty == Ty::F32 { STATE_FSTPS } else { STATE_FSTPL }, ty)
+            }]);
+        }
+        Coprocessed::Compute { op: Op::FADD, .. } => STACK_FADDP,
+        Coprocessed::Compute { op: Op::FSUB, .. } => STACK_FSUBRP,
+        Coprocessed::Compute { op: Op::FMUL, .. } => STACK_FMULP,
+        Coprocessed::Compute { op: Op::FDIV, .. } => STACK_FDIVRP,
+        Coprocessed::Compute { op: Op::FSQRT, .. } => STACK_FSQRT,
+        Coprocessed::Compute { op, signals } => {
+            return compare(graph, op, signals, words).map(|holds| smallvec![holds]);
+        }
+    };
+    words.chunks(2).for_each(|operand| push(graph, operand));
+    graph.instruction(opcode, &[], &[]);
+    Some(pop(graph))
+}
+
+fn truncate(graph: &mut Graph) -> Value {
+    let control = take(graph, STATE_FNSTCW, Ty::I16);
+    let toward_zero = graph.binary_with(Op::OR, control, 3 << X87_ROUNDING);
+    give(graph, STATE_FLDCW, &[toward_zero]);
+    let whole = take(graph, STATE_FISTPLL, Ty::I64);
+    give(graph, STATE_FLDCW, &[control]);
+    whole
+}
+
+/// The status has a bit for less and one for equal. For a NaN both are set, and a third.
+fn compare(graph: &mut Graph, op: Op, signals: bool, words: &[Value]) -> Option<Value> {
+    let (less, unordered, equal) = (0x100, 0x400, 0x4000);
+    let (test, mask, expected, swaps) = match op {
+        Op::FEQ | Op::FNE => (if op == Op::FEQ { Op::EQ } else { Op::NE }, equal | unordered, equal, false),
+        Op::FLT => (Op::EQ, less | equal, 0, true),
+        Op::FLE => (Op::EQ, less, 0, true),
+        Op::FULT => (Op::NE, less, 0, false),
+        Op::FULE => (Op::NE, less | equal, 0, false),
+        Op::FONE | Op::FUEQ => (if op == Op::FONE { Op::EQ } else { Op::NE }, equal, 0, false),
+        Op::FORD | Op::FUNO => (if op == Op::FORD { Op::EQ } else { Op::NE }, unordered, 0, false),
+        _ => return None,
+    };
+    // The top is compared with the one below it.
+    [!swaps, swaps].into_iter().for_each(|second| push(graph, &words[2 * usize::from(second)..]));
+    graph.instruction(if signals { STACK_FCOMPP } else { STACK_FUCOMPP }, &[], &[]);
+    let status = take(graph, STATE_FNSTSW, Ty::I16);
+    let bits = graph.binary_with(Op::AND, status, mask);
+    Some(graph.compare_with(test, bits, expected))
+}
+
+/// The number of a vector register whose upper half is a part's place.
+fn upper_half(graph: &mut Graph, part: &Part) -> Option<Value> {
+    let PartPlace::Aside(number @ ..16) = part.place else { return None };
+    (part.ty == Ty::V128).then(|| graph.constant(Ty::I8, number.into()))
+}
+
+fn is_on_stack(part: &Part) -> bool {
+    part.source.scalar() == Type::X86_FP80 && matches!(part.place, PartPlace::Aside(_)) && part.index.is_multiple_of(2)
+}
+
+/// The first result ends up on the top of the stack.
+pub(super) fn put_aside(graph: &mut Graph, parts: &[Part]) {
+    for (index, part) in parts.iter().enumerate().rev() {
+        if is_on_stack(part) {
+            push(graph, &[part.value, parts[index + 1].value]);
+        } else if let Some(register) = upper_half(graph, part) {
+            let scratch = graph.scratch();
+            graph.store(part.value, scratch, ALIGNED);
+            graph.instruction(LOAD_UPPER, &[register, scratch], &[]);
+        }
+    }
+}
+
+pub(super) fn take_aside(graph: &mut Graph, parts: &mut [Part]) {
+    for index in 0..parts.len() {
+        if is_on_stack(&parts[index]) {
+            parts[index..].iter_mut().zip(pop(graph)).for_each(|(part, word)| part.value = word);
+        } else if let Some(register) = upper_half(graph, &parts[index]) {
+            let scratch = graph.scratch();
+            graph.instruction(STORE_UPPER, &[register, scratch], &[]);
+            parts[index].value = graph.load(Ty::V128, scratch, ALIGNED);
+        }
+    }
+}
+
+/// Looks up two bits in a table of four such entries.
+fn translate(graph: &mut Graph, table: u64, mode: Value) -> Value {
+    let (table, mode) = (graph.constant(Ty::I32, table), graph.binary_with(Op::AND, mode, 3));
+    let shift = graph.binary(Op::ADD, mode, mode);
+    let entry = graph.binary(Op::LSHR, table, shift);
+    graph.binary_with(Op::AND, entry, 3)
+}
+
+pub(super) fn intrinsic(graph: &mut Graph, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
+    match intrinsic {
+        Intrinsic::SetJump => graph.instruction(SET_JUMP, &[argument], &[Ty::I32]).pop(),
+        Intrinsic::LongJump => graph.instruction(LONG_JUMP, &[argument], &[]).pop(),
+        Intrinsic::CycleCounter => {
+            let halves = graph.instruction(RDTSC, &[], &[Ty::I64; 2]);
+            let high = graph.binary_with(Op::SHL, halves[1], 32);
+            Some(graph.binary(Op::OR, high, halves[0]))
+        }
+        Intrinsic::GetRounding => {
+            let control = take(graph, STATE_STMXCSR, Ty::I32);
+            let mode = graph.binary_with(Op::LSHR, control, SSE_ROUNDING);
+            Some(translate(graph, MODES_TO_C, mode))
+        }
+        _ => {
+            let mode = translate(graph, MODES_FROM_C, argument);
+            for (read, write, ty, shift) in [
+                (STATE_FNSTCW, STATE_FLDCW, Ty::I16, X87_ROUNDING),
+                (STATE_STMXCSR, STATE_LDMXCSR, Ty::I32, SSE_ROUNDING),
+            ] {
+                let (control, mode) = (take(graph, read, ty), graph.resize(Op::ZEXT, mode, ty));
+                let (kept, field) =
+                    (graph.binary_with(Op::AND, control, !(3 << shift)), graph.binary_with(Op::SHL, mode, shift));
+                let control = graph.binary(Op::OR, kept, field);
+                give(graph, write, &[control]);
+            }
+            None
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Microsoft's calling convention. Each argument has one word on the stack, and the first four a register as well.
+
+use dagr_dag::{Graph, Part, PartPlace, Parts, Signature, Ty, Unnamed, Usage, Value};
+use dagr_ir::{Access, Align, ParamFlags, Type};
+use dagr_machine::{PReg, SlotKind};
+
+use super::isa::*;
+
+const INTEGERS: [PReg; 4] = [RCX, RDX, R8, R9];
+/// The place of a vector, whose address is what is passed.
+const BY_ADDRESS: PartPlace = PartPlace::Aside(u8::MAX);
+
+fn word(value: Value, home: u32) -> Part {
+    let place =
+        INTEGERS.get(home as usize / 8).map_or(PartPlace::Stack(home), |&register| PartPlace::Register(register));
+    Part { home, place, ..Part::new(value, Ty::I64) }
+}
+
+pub(super) fn place_arguments(parts: &mut [Part], signature: Signature) -> Usage {
+    let mut usage = Usage { signature, ..Usage::default() };
+    for part in parts {
+        if part.flags.contains(ParamFlags::NEST) {
+            part.place = PartPlace::Register(R10);
+            continue;
+        }
+        part.home = 8 * usage.integer_registers;
+        part.place = match part.ty {
+            Ty::V128 => BY_ADDRESS,
+            Ty::F32 | Ty::F64 if usage.integer_registers < 4 => {
+                PartPlace::Register(PReg(XMM0.0 + usage.integer_registers as u8))
+            }
+            _ => word(part.value, part.home).place,
+        };
+        usage.integer_registers += 1;
+        if part.flags.contains(ParamFlags::BY_VALUE)
+            || part.source.scalar() == Type::X86_FP80
+            || part.ty == Ty::V128 && part.index > 0
+        {
+            usage.unsupported = Some("with `win64cc`, `byval`, `x86_fp80` or a vector of more than 128 bits");
+        }
+    }
+    Usage { stack_bytes: 8 * usage.integer_registers.max(4), ..usage }
+}
+
+/// A variadic callee looks for a float in the general register too.
+pub(super) fn finish_call(graph: &mut Graph, usage: Usage, parts: &mut Parts) {
+    for index in 0..parts.len() {
+        let part = parts[index];
+        if part.place == BY_ADDRESS {
+            let copy = graph.new_slot(SlotKind::Local, 16, Align(4));
+            graph.store(part.value, copy, Access::default());
+            parts.push(word(copy, part.home));
+        } else if usage.signature.is_variadic && !part.ty.is_int() && matches!(part.place, PartPlace::Register(_)) {
+            parts.push(word(graph.reinterpret(part.value, Ty::I64), part.home));
+        }
+    }
+}
+
+pub(super) fn add_arrivals(usage: Usage, parts: &mut Parts, takes_unnamed: bool) {
+    let unnamed = (8 * usage.integer_registers..32).step_by(8).filter(|_| takes_unnamed);
+    let homes: Vec<_> =
+        parts.iter().filter(|part| part.place == BY_ADDRESS).map(|part| part.home).chain(unnamed).collect();
+    parts.extend(homes.into_iter().map(|home| word(Value::ENTRY, home)));
+}
+
+pub(super) fn save_arrivals(
+    graph: &mut Graph,
+    usage: Usage,
+    named: &mut [Part],
+    added: &[Part],
+    takes_unnamed: bool,
+) -> Option<Unnamed> {
+    let (mut added, first) = (added.iter(), 8 * usage.integer_registers);
+    for (vector, address) in named.iter_mut().filter(|part| part.place == BY_ADDRESS).zip(&mut added) {
+        vector.value = graph.load(Ty::V128, address.value, Access::default());
+    }
+    let saved_registers =
+        takes_unnamed.then(|| graph.function.frame.add_slot(SlotKind::Incoming(first as i32), 0, 1))?;
+    let area = graph.slot(saved_registers);
+    added.for_each(|part| graph.store_at(part.value, area, (part.home - first).into(), Access::default()));
+    Some(Unnamed { usage, saved_registers })
+}

@@ -1,0 +1,71 @@
+; What is particular to PowerPC.
+; flags: -mtriple powerpc64le-linux-gnu
+
+define i64 @counted_loop_with_update(ptr %start, i64 %count) {
+entry:
+  br label %loop
+loop:
+  %left = phi i64 [ %count, %entry ], [ %fewer, %loop ]
+  %at = phi ptr [ %start, %entry ], [ %next, %loop ]
+  %sum = phi i64 [ 0, %entry ], [ %more, %loop ]
+  %next = getelementptr i64, ptr %at, i64 1
+  %word = load i64, ptr %next
+  %more = add i64 %sum, %word
+  %fewer = add i64 %left, -1
+  %is_done = icmp eq i64 %fewer, 0
+  br i1 %is_done, label %done, label %loop
+done:
+  ret i64 %more
+}
+; > li *; sub *; mtctr *; li 5, 0; ldu 6, 8(3); add 5, 5, 6; bc 16, 0, *; mr 3, 5; blr
+
+define i64 @record_form(i64 %a, i64 %b) {
+  %both = and i64 %a, %b
+  %is_none = icmp eq i64 %both, 0
+  %chosen = select i1 %is_none, i64 %a, i64 %b
+  ret i64 %chosen
+}
+; > and. 5, 3, 4; isel 3, 3, 4, 2; blr
+
+define i64 @condition_logic(i64 %a, i64 %b, i64 %c) {
+  %first = icmp slt i64 %a, %b
+  %second = icmp ult i64 %b, %c
+  %both = and i1 %first, %second
+  %chosen = select i1 %both, i64 %a, i64 %c
+  ret i64 %chosen
+}
+; > cmpld 4, 5; cror 4, 0, 0; cmpd 3, 4; crand 2, 4, 0; isel 3, 3, 5, 2; blr
+
+define i32 @reversed_load(ptr %p) {
+  %word = load i32, ptr %p
+  %swapped = call i32 @llvm.bswap.i32(i32 %word)
+  ret i32 %swapped
+}
+; > lwbrx 3, 0, 3; blr
+
+define double @integer_loaded_as_float(ptr %p) {
+  %word = load i32, ptr %p
+  %real = sitofp i32 %word to double
+  ret double %real
+}
+; > lfiwax 0, 0, 3; fcfid 1, 0; blr
+
+define double @byte_loaded_as_float(ptr %p) "target-cpu"="pwr9" {
+  %byte = load i8, ptr %p
+  %real = uitofp i8 %byte to double
+  ret double %real
+}
+; > lxsibzx 0, 0, 3; fcfid 1, 0; blr
+
+define void @indirect_tail_call(ptr %callee) "target-cpu"="pwr10" {
+  tail call void %callee()
+  ret void
+}
+; > mr 12, 3; mtctr 12; bctr
+
+define ptr @relative_address() "target-cpu"="pwr10" {
+  ret ptr @relative_address
+}
+; > pld 3, relative_address@got@pcrel; blr
+
+declare i32 @llvm.bswap.i32(i32)

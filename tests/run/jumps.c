@@ -1,0 +1,33 @@
+// Ways out of a function other than a return, and frames that are probed or share their slots.
+// clang: -fstack-clash-protection
+#include <string.h>
+#include "../support/check.h"
+
+static void *buffer[5];
+APART static void leave(int depth) { if (depth) leave(depth - 1), (void)HIDE(0); else __builtin_longjmp(buffer, 1); }
+APART static int come_back(int kept) {
+    if (__builtin_setjmp(buffer)) return kept + 1;
+    leave(3);
+    return 0;
+}
+
+APART __attribute__((visibility("hidden"))) long count(long left, long sum) {
+    if (left == 0) return sum;
+    __attribute__((musttail)) return count(left - 1, sum + HIDE(2));
+}
+
+APART static int use(char *bytes, long size) { return memset(bytes, 3, size), bytes[size - 1]; }
+APART static int probed(long size) {
+    char fixed[70000], *variable = __builtin_alloca(size);
+    return use(fixed, sizeof fixed) + use(variable, size) + fixed[0];
+}
+
+APART static void *called_from(void) { return __builtin_return_address(0); }
+APART static int frames_are_linked(void *outer) { return __builtin_frame_address(1) == outer; }
+
+int main(void) {
+    long a = HIDE(1), b = HIDE(2);
+    CHECK(come_back(HIDE(4)) == 5 && a + b == 3);
+    CHECK(count(HIDE(3000000), 0) == 6000000 && probed(HIDE(100000)) == 9);
+    CHECK((char *)called_from() > (char *)main && frames_are_linked(__builtin_frame_address(0)));
+}

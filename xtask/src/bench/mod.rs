@@ -1,0 +1,112 @@
+//! `cargo xtask bench`: compiles real programs with dagr and with `llc -O2`, by turns, and compares.
+
+mod programs;
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Result, ensure};
+use object::{Object, ObjectSection, SectionKind};
+use wait4::Wait4;
+
+use self::programs::PROGRAMS;
+use crate::system::{self, cargo, install, output};
+const COMPILES: usize = 3;
+const RUNS: usize = 15;
+const RUN_SECONDS: f64 = 0.15;
+
+struct Target {
+    triple: &'static str,
+    packages: &'static [&'static str],
+    /// Run times are compared only without one, since an emulator's say little.
+    emulator: &'static [&'static str],
+}
+
+const HOST: Target = Target { triple: "x86_64-linux-gnu", packages: &["g++"], emulator: &[] };
+const POWERPC: Target = Target {
+    triple: "powerpc64le-linux-gnu",
+    packages: &["g++-powerpc64le-linux-gnu", "qemu-user"],
+    emulator: &["qemu-ppc64le", "-L", "/usr/powerpc64le-linux-gnu"],
+};
+
+#[derive(Clone, Copy)]
+struct Cost {
+    seconds: f64,
+    peak_bytes: f64,
+}
+
+pub fn run(arguments: &[String]) -> Result<()> {
+    let (target, names) = match arguments {
+        [flag, names @ ..] if flag == "--ppc64le" => (POWERPC, names),
+        names => (HOST, names),
+    };
+    // Rust's standard library is sure to be there only for the host.
+    let offered: Vec<_> = PROGRAMS.iter().filter(|it| target.emulator.is_empty() || !it.is_rust()).collect();
+    let known: Vec<_> = offered.iter().map(|it| it.name()).collect();
+    ensure!(names.iter().all(|name| known.contains(&name.as_str())), "the programs are {}", known.join(", "));
+    install(&[&["clang-22", "llvm-22"], target.packages].concat())?;
+    system::run(cargo().args(["build", "--release"]))?;
+    println!("{:<10}{:>16}{:>10}{:>10}{:>10}{:>10}", "", "compile speed", "memory", "run time", "code size", "llc (s)");
+    for program in offered.iter().filter(|it| names.is_empty() || names.iter().any(|name| name == it.name())) {
+        let ([speed, memory, size, seconds], time) = measure(&program.module(target.triple)?, &target)?;
+        let time = time.map_or("-".into(), |time| format!("{time:.3}x"));
+        println!("{:<10}{speed:>15.1}x{memory:>9.2}x{time:>10}{size:>9.2}x{seconds:>10.2}", program.name());
+    }
+    Ok(())
+}
+
+fn cost(command: &mut Command) -> Result<Cost> {
+    let usage = command.stdout(Stdio::null()).spawn()?.wait4()?;
+    ensure!(usage.status.success(), "{command:?} ended with {}", usage.status);
+    Ok(Cost {
+        seconds: (usage.rusage.utime + usage.rusage.stime).as_secs_f64(),
+        peak_bytes: usage.rusage.maxrss as f64,
+    })
+}
+
+fn code_bytes(object: &Path) -> Result<f64> {
+    let bytes = fs::read(object)?;
+    let file = object::File::parse(&*bytes).map_err(|error| anyhow::anyhow!("{error}"))?;
+    Ok(file.sections().filter(|section| section.kind() == SectionKind::Text).map(|section| section.size() as f64).sum())
+}
+
+/// llc's CPU time over dagr's; dagr's memory and size over llc's; llc's time; and apart, dagr's run time over llc's.
+fn measure(module: &Path, target: &Target) -> Result<([f64; 4], Option<f64>)> {
+    let compilers = ["target/release/dagr", "llc-22"];
+    let programs =
+        ["by-dagr", "by-llc"].map(|name| std::path::absolute(module.with_file_name(name)).unwrap_or_default());
+    let objects = programs.each_ref().map(|program| program.with_extension("o"));
+    let mut best = [Cost { seconds: f64::INFINITY, peak_bytes: 0.0 }; 2];
+    for side in [0, 1].repeat(COMPILES) {
+        let found = cost(
+            Command::new(compilers[side])
+                .args(["-O2", "-filetype=obj", "-relocation-model=pic", "-o"])
+                .arg(&objects[side])
+                .arg(module),
+        )?;
+        if found.seconds < best[side].seconds {
+            best[side] = found;
+        }
+    }
+    for (object, program) in objects.iter().zip(&programs) {
+        system::run(Command::new(format!("{}-g++", target.triple)).arg(object).arg("-o").arg(program))?;
+    }
+    let command = |side: usize, rounds: u32| {
+        let mut command = Command::new("env");
+        command.args(target.emulator).arg(&programs[side]).arg(rounds.to_string()).current_dir("bench");
+        command
+    };
+    let rounds = (RUN_SECONDS / cost(&mut command(1, 1))?.seconds).ceil() as u32;
+    ensure!(
+        output(&mut command(0, rounds))? == output(&mut command(1, rounds))?,
+        "the two builds of {} disagree",
+        module.display()
+    );
+    let ratio = |_| Ok(cost(&mut command(0, rounds))?.seconds / cost(&mut command(1, rounds))?.seconds);
+    let mut ratios = (0..if target.emulator.is_empty() { RUNS } else { 0 }).map(ratio).collect::<Result<Vec<f64>>>()?;
+    ratios.sort_by(f64::total_cmp);
+    let ([ours, theirs], size) = (best, code_bytes(&objects[0])? / code_bytes(&objects[1])?);
+    let figures = [theirs.seconds / ours.seconds, ours.peak_bytes / theirs.peak_bytes, size, theirs.seconds];
+    Ok((figures, ratios.get(RUNS / 2).copied()))
+}

@@ -1,0 +1,120 @@
+//! Fetches the programs of the benchmark, and makes each one module, so that llc's start-up does not count many times.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+use crate::system::{self, cargo, output};
+
+const FOLDER: &str = "target/bench";
+
+pub struct Program {
+    /// In `bench/`. It takes a number of rounds, and prints checksums.
+    driver: &'static str,
+    /// A crate, and its version.
+    library: Option<[&'static str; 2]>,
+    /// Those of the crate that have sources or headers in C or C++.
+    folders: &'static [&'static str],
+    define: &'static str,
+}
+
+pub const PROGRAMS: [Program; 6] = [
+    Program {
+        driver: "lua.c",
+        library: Some(["lua-src", "551.1.1"]),
+        folders: &["lua-5.4.9"],
+        define: "-DLUA_USE_POSIX",
+    },
+    Program {
+        driver: "sqlite.c",
+        library: Some(["libsqlite3-sys", "0.41.0"]),
+        folders: &["sqlite3"],
+        define: "-DSQLITE_OMIT_LOAD_EXTENSION",
+    },
+    Program {
+        driver: "zlib.c",
+        library: Some(["libz-sys", "1.1.33"]),
+        folders: &["src/zlib"],
+        define: "-DHAVE_UNISTD_H",
+    },
+    Program { driver: "numeric.c", library: None, folders: &[], define: "-DNDEBUG" },
+    Program {
+        driver: "luau.cpp",
+        library: Some(["luau0-src", "0.23.0"]),
+        folders: &["luau/Common", "luau/Ast", "luau/Bytecode", "luau/Compiler", "luau/VM"],
+        define: "-DNDEBUG",
+    },
+    Program { driver: "regex.rs", library: Some(["regex", "1.13.2"]), folders: &[], define: "" },
+];
+
+impl Program {
+    pub fn name(&self) -> &'static str {
+        self.driver.split('.').next().unwrap_or_default()
+    }
+
+    pub fn is_rust(&self) -> bool {
+        self.driver.ends_with(".rs")
+    }
+
+    /// As text. It is made again when the driver changes.
+    pub fn module(&self, triple: &str) -> Result<PathBuf> {
+        let (folder, driver) = (Path::new(FOLDER).join(triple).join(self.name()), Path::new("bench").join(self.driver));
+        let module = folder.join("whole.ll");
+        if module.exists() && module.metadata()?.modified()? > driver.metadata()?.modified()? {
+            return Ok(module);
+        }
+        fs::create_dir_all(&folder)?;
+        if let Some([name, version]) = self.library {
+            let manifest = format!(
+                "[package]\nname = 'driver'\nedition = '2021'\n[[bin]]\nname = 'driver'\npath = '../../../../{}'\n\
+                 [dependencies]\n{name} = '={version}'\n[profile.release]\nlto = true\ncodegen-units = 1\n[workspace]\n",
+                driver.display()
+            );
+            fs::write(folder.join("Cargo.toml"), manifest)?;
+        }
+        if self.is_rust() {
+            let emit = format!("--emit=llvm-ir={}", std::path::absolute(&module)?.display());
+            let flags = ["-Cno-vectorize-loops", "-Cno-vectorize-slp", &emit];
+            system::run(cargo().args(["rustc", "--release", "--target-dir=.", "--"]).args(flags).current_dir(folder))?;
+        } else {
+            let parts = self.translate(driver, &folder, triple)?;
+            system::run(Command::new("llvm-link-22").arg("-S").args(parts).arg("-o").arg(&module))?;
+        }
+        Ok(module)
+    }
+
+    /// Gives the bitcode of each source.
+    fn translate(&self, driver: PathBuf, folder: &Path, triple: &str) -> Result<Vec<PathBuf>> {
+        let root = self.library.map(|[name, _]| fetch(name, folder)).transpose()?.unwrap_or_default();
+        let inside = |name| ["", "src", "include"].map(|inner| root.join(name).join(inner));
+        let folders: Vec<_> = self.folders.iter().flat_map(inside).filter(|it| it.is_dir()).collect();
+        let mut sources = Vec::new();
+        for entry in folders.iter().map(fs::read_dir).collect::<Result<Vec<_>, _>>()?.into_iter().flatten() {
+            let path = entry?.path();
+            sources.extend(
+                (path.extension() == driver.extension() && !path.ends_with("wasm32-wasi-vfs.c")).then_some(path),
+            );
+        }
+        sources.sort();
+        sources.push(driver);
+        let translate = |(index, source): (usize, &PathBuf)| {
+            let (part, mut clang) = (folder.join(format!("{index}.bc")), Command::new("clang-22"));
+            clang.args(["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-w", "-c", "-emit-llvm", self.define]);
+            clang.args(["-target", triple]).args(folders.iter().map(|it| format!("-I{}", it.display())));
+            system::run(clang.arg(source).arg("-o").arg(&part)).map(|()| part)
+        };
+        sources.par_iter().enumerate().map(translate).collect()
+    }
+}
+
+/// Where cargo keeps a dependency of the package in `folder`.
+fn fetch(name: &str, folder: &Path) -> Result<PathBuf> {
+    let metadata: serde_json::Value =
+        serde_json::from_slice(&output(cargo().args(["metadata", "--format-version=1"]).current_dir(folder))?)?;
+    let found = metadata["packages"].as_array().into_iter().flatten().find(|package| package["name"] == name);
+    let manifest = found.and_then(|package| package["manifest_path"].as_str()).context("cargo did not fetch it")?;
+    Ok(Path::new(manifest).with_file_name(""))
+}
