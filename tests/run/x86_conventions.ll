@@ -35,8 +35,18 @@ define i32 @main() {
   call void @expect.i64(i64 %r9, i64 7, i32 9)
   %r10 = call i32 @checksum(i8 1)
   call void @expect.i32(i32 %r10, i32 u0xF26B8303, i32 10)
+  %r11 = call i64 @in_intel_syntax(i64 1)
+  call void @expect.i64(i64 %r11, i64 48, i32 11)
   ret i32 0
 }
+
+module asm ".intel_syntax"
+module asm "in_intel_syntax: movzx eax, byte ptr [rip + 1f + 2] // it's \22as rustc writes it"
+module asm "/* not // the"
+module asm "end // yet */ add rax, rdi; ret"
+module asm "1: .ascii \22a//\22"
+module asm ".att_syntax"
+declare dso_local i64 @in_intel_syntax(i64)
 
 define internal void @expect.i64(i64 %found, i64 %wanted, i32 %number) {
   %same = icmp eq i64 %found, %wanted

@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use dagr_ir::{Global, GlobalId, GlobalKind, Linkage, Module, Result, Visibility, refuse};
 use dagr_machine::{Argument, Block, Function, Inst, Layout, Opcode, Operand, Piece, Symbol, Unwind};
 
+use crate::dialect::Respeller;
 use crate::exceptions::{DISTANCE, HEADER, SITE_ENCODING, THROUGH_POINTER};
 use crate::external::ORIGIN;
 use crate::names::{is_printable, quoted, symbol_name};
@@ -75,8 +76,11 @@ pub(crate) fn complete(format: &Format, module: &Module, definitions: &str) -> R
         }
     }
     let (mut start, mut end) = (format.preamble.as_bytes().to_vec(), String::new());
+    let mut respeller = Respeller::default();
     for (text, at) in &module.assembly {
-        start.extend([format!("{ORIGIN}{at}\n").as_bytes(), text, b"\n"].concat());
+        start.extend(format!("{ORIGIN}{at}\n").as_bytes());
+        respeller.append(text, &mut start);
+        start.push(b'\n');
     }
     // The module's own may have left another syntax in force.
     if module.assembly.iter().any(|(text, _)| String::from_utf8_lossy(text).contains(".intel_syntax")) {
@@ -286,6 +290,7 @@ impl Printer<'_> {
         )?;
         // The layout may copy a statement, so its number alone would not do.
         let unique = format!("{}{:09}", self.names.function.as_u32() + 1, self.out.len());
+        let start = self.out.len();
         for piece in &statement.pieces {
             match *piece {
                 Piece::Text(ref text) => self.out.push_str(text),
@@ -302,6 +307,9 @@ impl Printer<'_> {
                 }
             }
         }
+        let mut respelled = Vec::new();
+        Respeller::default().append(self.out.split_off(start).as_bytes(), &mut respelled);
+        self.out.push_str(&String::from_utf8_lossy(&respelled));
         let is_intel = statement.is_intel
             || statement.pieces.iter().any(|it| matches!(it, Piece::Text(text) if text.contains(".intel_syntax")));
         writeln!(self.out, "{}", if is_intel { "\n\t.att_syntax" } else { "" })

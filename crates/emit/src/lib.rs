@@ -2,6 +2,7 @@
 
 mod assembly;
 mod data;
+mod dialect;
 mod elf_object;
 mod exceptions;
 mod external;
