@@ -28,7 +28,7 @@ impl Pass<'_> {
     }
 
     /// The address of a copy, or of room for one.
-    fn temporary(&mut self, ty: Type, value: Option<ir::Value>) -> Result<Value> {
+    pub(super) fn temporary(&mut self, ty: Type, value: Option<ir::Value>) -> Result<Value> {
         let address = self.graph.new_slot(SlotKind::Local, self.module.types.size(ty), Align(4));
         let parts = value.map(|value| self.parts(value)).transpose()?;
         parts.map_or(Ok(()), |parts| self.store_parts(ty, &parts, address, Access::default())).map(|()| address)

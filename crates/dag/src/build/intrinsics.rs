@@ -159,7 +159,7 @@ impl Pass<'_> {
                 (fraction, self.graph.resized(Op::SEXT, &exponent, second.bits()))
             }
             Modf => {
-                let place = self.graph.scratch();
+                let place = self.temporary(format, None)?;
                 let fraction = self.math(
                     const { Library::named("modf") },
                     format,

@@ -136,7 +136,8 @@ impl Graph {
         }
     }
 
-    /// 32 aligned bytes, for what passes through memory within one operation.
+    /// 32 aligned bytes, for what passes through memory within one operation. A call may use them for its result,
+    /// so a callee is never given their address.
     pub fn scratch(&mut self) -> Value {
         let slot = *self.scratch.get_or_insert_with(|| self.function.frame.add_slot(SlotKind::Local, 32, 16));
         self.slot(slot)

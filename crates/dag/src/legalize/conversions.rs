@@ -1,7 +1,7 @@
 //! Conversions between floats of any format and integers of any width. Each rounds once.
 
-use dagr_ir::{Access, Flags, Kind, Type};
-use dagr_machine::Library;
+use dagr_ir::{Access, Align, Flags, Kind, Type};
+use dagr_machine::{Library, SlotKind};
 
 use super::floats::fields;
 use super::{Number, simple};
@@ -208,7 +208,7 @@ impl Graph {
 
     /// Its fraction and its exponent, by `frexp`.
     pub(crate) fn split_float(&mut self, float: &Number, format: Type) -> (Number, Number) {
-        let place = self.scratch();
+        let place = self.new_slot(SlotKind::Local, 4, Align(2));
         let fraction = self.call_math(
             const { Library::named("frexp") },
             &[(format, float.clone()), (Type::PTR, self.number(place))],
