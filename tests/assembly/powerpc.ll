@@ -68,4 +68,9 @@ define ptr @relative_address() "target-cpu"="pwr10" {
 }
 ; > pld 3, relative_address@got@pcrel; blr
 
+define fastcc i64 @floats_take_no_general_register(double %x, i64 %y) {
+  ret i64 %y
+}
+; > blr
+
 declare i32 @llvm.bswap.i32(i32)

@@ -25,7 +25,10 @@ APART static int probed(long size) {
 APART static void *called_from(void) { return __builtin_return_address(0); }
 APART static int frames_are_linked(void *outer) { return __builtin_frame_address(1) == outer; }
 
+APART static int is_above_the_stack(void) { char local = HIDE(0); return HIDE(&local) >= (char *)__builtin_stack_address(); }
+
 int main(void) {
+    CHECK(is_above_the_stack() && __builtin_readsteadycounter() == 0);
     long a = HIDE(1), b = HIDE(2);
     CHECK(come_back(HIDE(4)) == 5 && a + b == 3);
     CHECK(count(HIDE(3000000), 0) == 6000000 && probed(HIDE(100000)) == 9);

@@ -39,11 +39,12 @@ intrinsics! {
     "wp": SetJump b"eh.sjlj.setjmp", TypeId b"eh.typeid.for";
     "w": GetRounding b"get.rounding", FloatRounds b"flt.rounds";
     "vw": SetRounding b"set.rounding";
-    "i": DynamicAreaOffset b"get.dynamic.area.offset", CycleCounter b"readcyclecounter";
+    "i": DynamicAreaOffset b"get.dynamic.area.offset", CycleCounter b"readcyclecounter",
+        SteadyCounter b"readsteadycounter";
     "pw": CanonicalFrameAddress b"eh.dwarf.cfa";
     "vc": SanitizerTrap b"ubsantrap";
     "vpp": VaCopy b"va_copy", ClearCache b"clear_cache";
-    "p": StackSave b"stacksave", ThreadPointer b"thread.pointer",
+    "p": StackSave b"stacksave", StackAddress b"stackaddress", ThreadPointer b"thread.pointer",
         ReturnAddressAddress b"addressofreturnaddress";
     "pp": ThreadLocalAddress b"threadlocal.address";
     "pc": ReturnAddress b"returnaddress", FrameAddress b"frameaddress";

@@ -31,9 +31,11 @@ impl Pass<'_> {
                 self.graph.copy_inline(first, from, bytes.into(), false, plain);
             }
             VaEnd => {}
-            StackSave => return Ok(Some(self.stack_top())),
+            StackSave | StackAddress => return Ok(Some(self.stack_top())),
             // What `stacksave` gives is above the arguments of calls already.
             DynamicAreaOffset => return Ok(Some(graph.constant(Ty::I64, 0))),
+            // Zero says that the target has none.
+            SteadyCounter => return Ok(Some(graph.constant(Ty::I64, 0))),
             StackRestore => {
                 graph.function.frame.is_dynamic = true;
                 graph.effect(Op::SET_STACK_TOP, Ty::VOID, &[first], plain);

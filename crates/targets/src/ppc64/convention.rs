@@ -90,6 +90,11 @@ fn leading_word(graph: &mut Graph, part: &Part, home: u32) -> Value {
     })
 }
 
+/// Which of the general, the floating-point and the vector registers carry it.
+fn kind(ty: Ty) -> usize {
+    if ty.is_int() { 0 } else { 1 + usize::from(ty == Ty::V128) }
+}
+
 fn float_bits(graph: &mut Graph, float: Value) -> Value {
     let bits = graph.bitcast(float, Ty::holding(graph.ty(float).bits()));
     graph.resize(Op::ZEXT, bits, Ty::I64)
@@ -115,9 +120,18 @@ impl Target for Ppc64 {
     fn place_arguments(&self, parts: &mut [Part], signature: Signature) -> Usage {
         let (mut usage, mut end, mut vectors, mut has_area) =
             (Usage { signature, ..Usage::default() }, HEADER_BYTES, 0, signature.is_variadic);
+        // With `fastcc` each kind of register is filled by itself, and only what is left takes room on the stack.
+        let is_packed = signature.convention == Convention::FAST
+            && !signature.is_variadic
+            && !parts.iter().any(|part| part.flags.contains(ParamFlags::BY_VALUE));
+        let mut packed = [R3.0..=R10.0, F1.0..=F13.0, V2.0..=V13.0];
         for part in parts {
             if part.flags.contains(ParamFlags::NEST) {
                 part.place = PartPlace::Register(R11);
+                continue;
+            }
+            if is_packed && let Some(register) = packed[kind(part.ty)].next() {
+                (part.home, part.place) = (REGISTERS_END, PartPlace::Register(PReg(register)));
                 continue;
             }
             // The singles of an array are packed, and anything else starts a word.
@@ -132,7 +146,7 @@ impl Target for Ppc64 {
             part.home = HEADER_BYTES + (end - HEADER_BYTES).next_multiple_of(align);
             end = part.home + size;
             part.place = match part.ty {
-                _ if is_by_value => PartPlace::Stack(part.home),
+                _ if is_by_value || is_packed => PartPlace::Stack(part.home),
                 Ty::F32 | Ty::F64 if usage.float_registers < FLOAT_ARGUMENTS => {
                     usage.float_registers += 1;
                     PartPlace::Register(PReg(F0.0 + usage.float_registers as u8))
@@ -159,7 +173,7 @@ impl Target for Ppc64 {
         let mut registers =
             [(R3, 4), (F1, 8), (V2, 8)].map(|(first, count)| first.0..first.0 + if is_cold { 1 } else { count });
         parts.iter_mut().all(|part| {
-            let register = registers[if part.ty.is_int() { 0 } else { 1 + usize::from(part.ty == Ty::V128) }].next();
+            let register = registers[kind(part.ty)].next();
             register.map(|register| part.place = PartPlace::Register(PReg(register))).is_some()
         })
     }

@@ -88,12 +88,21 @@ impl Target for X86_64 {
             _ => (&INTEGER_ARGUMENTS, &FLOAT_ARGUMENTS),
         };
         let (mut usage, mut last) = (Usage { signature, ..Usage::default() }, PartPlace::Stack(0));
+        let mut taken = RegSet::EMPTY;
         for part in parts {
-            let (registers, used) = if part.ty.is_int() {
-                (integers, &mut usage.integer_registers)
-            } else {
-                (floats, &mut usage.float_registers)
+            let (registers, used) = match part.ty {
+                // `preserve_none` has its own registers only for integers of more than 16 bits.
+                ty if ty.is_int()
+                    && part.source.scalar().bits() <= 16
+                    && !part.source.is_pointer()
+                    && signature.convention == Convention::PRESERVE_NONE =>
+                {
+                    (&INTEGER_ARGUMENTS[..], &mut usage.integer_registers)
+                }
+                ty if ty.is_int() => (integers, &mut usage.integer_registers),
+                _ => (floats, &mut usage.float_registers),
             };
+            let mut free = registers.iter().copied().filter(|&register| !taken.contains(register));
             // The two halves of one of these go in registers or on the stack together.
             let (is_wide, is_extended) = (is_wide(part, signature), part.source.scalar() == Type::X86_FP80);
             let (is_half, is_by_value) =
@@ -102,14 +111,16 @@ impl Target for X86_64 {
             let fits = match last {
                 PartPlace::Stack(_) if is_second => false,
                 _ if is_by_value || is_extended || is_wide && signature.is_variadic => false,
-                _ => *used + u32::from(part.is_in_pair() && !is_second) < registers.len() as u32,
+                _ => free.clone().nth(usize::from(part.is_in_pair() && !is_second)).is_some(),
             };
             part.place = match last {
                 _ if part.flags.contains(ParamFlags::NEST) => PartPlace::Register(R10),
                 PartPlace::Register(register) if is_wide && is_second => PartPlace::Aside(register.0 - XMM0.0),
                 _ if fits => {
+                    let register = free.next().expect("it fits");
                     *used += 1;
-                    PartPlace::Register(registers[*used as usize - 1])
+                    taken.insert(register);
+                    PartPlace::Register(register)
                 }
                 _ => {
                     let size = if is_by_value { part.bytes } else { part.ty.bytes() };
