@@ -73,4 +73,29 @@ define fastcc i64 @floats_take_no_general_register(double %x, i64 %y) {
 }
 ; > blr
 
+define internal void @near() {
+  ret void
+}
+; > blr
+
+; Only a callee that may have another TOC is followed by room to restore it.
+define void @calls(ptr %callee) {
+  call void %callee()
+  call void @near()
+  call void @far(ptr null)
+  ret void
+}
+; > 1: addis 2, 12, *; addi 2, 2, *; mflr 0; std 0, 16(1); stdu 1, -32(1)
+; > mr 12, 3; std 2, 24(1); mtctr 12; bctrl; ld 2, 24(1); bl near; li 3, 0; bl far; nop
+; > addi 1, 1, 32; ld 0, 16(1); mtlr 0; blr
+
+define void @probed_and_without_toc() "probe-stack"="inline-asm" "target-cpu"="pwr10" {
+  %room = alloca [9000 x i8]
+  call void @far(ptr %room)
+  ret void
+}
+; > mflr 0; std 0, 16(1); li 12, -9040; mr 0, 1; cmpdi 12, -4096; bge .+16; stdu 0, -4096(1); addi 12, 12, 4096; b .-16
+; > stdux 0, 1, 12; addi 3, 1, 32; bl far@notoc; addi 1, 1, 9040; ld 0, 16(1); mtlr 0; blr
+
+declare void @far(ptr)
 declare i32 @llvm.bswap.i32(i32)

@@ -33,6 +33,7 @@ pub fn trials() -> Vec<Trial> {
         damaged_bitcode_is_compiled_or_refused,
         sections_outnumber_sixteen_bits,
         only_real_assembly_needs_the_assembler,
+        the_linker_merges_constants_and_keeps_what_is_used,
         values_can_be_found_after_allocation,
         alignment_is_inferred_and_constants_need_no_chain
     ]
@@ -194,6 +195,23 @@ fn sections_outnumber_sixteen_bits() -> Outcome {
     let link = ["-fuse-ld=lld", "-B/usr/lib/llvm-22/bin", "-Wl,--gc-sections", "in.o"];
     succeed(Command::new("gcc").args(link).current_dir(&folder))?;
     assert_eq!(Command::new(folder.path().join("a.out")).status()?.code(), Some(9));
+    Ok(())
+}
+
+fn the_linker_merges_constants_and_keeps_what_is_used() -> Outcome {
+    let (folder, path) = file_with(
+        r#"@a = private unnamed_addr constant [7 x i8] c"twice!\00"
+           @b = private unnamed_addr constant [7 x i8] c"twice!\00"
+           @c = private unnamed_addr constant [8 x i8] c"as well?"
+           @d = private unnamed_addr constant [8 x i8] c"as well?"
+           @table = internal global [4 x ptr] [ptr @a, ptr @b, ptr @c, ptr @d]
+           @llvm.used = appending global [1 x ptr] [ptr @table], section "llvm.metadata"
+           define i32 @main() { ret i32 0 }"#,
+    )?;
+    fs::write(path.with_extension("o"), compile(&path, &["-filetype=obj"])?)?;
+    succeed(Command::new("gcc").args(["-Wl,--gc-sections", "in.o"]).current_dir(&folder))?;
+    let program = text(&fs::read(folder.path().join("a.out"))?);
+    assert_eq!(["twice!", "as well?"].map(|it| program.matches(it).count()), [1, 1]);
     Ok(())
 }
 
