@@ -13,7 +13,7 @@ define double @not_contracted(double %a, double %b, double %c) {
   %r = fadd contract double %a, %p
   ret double %r
 }
-; > mulsd %xmm2, %xmm1; addsd %xmm1, %xmm0; retq
+; > vmulsd %xmm2, %xmm1, %xmm1; vaddsd %xmm1, %xmm0, %xmm0; retq
 
 define double @reciprocals(double %a) {
   %exact = fdiv double %a, 4.0
@@ -21,7 +21,7 @@ define double @reciprocals(double %a) {
   %allowed = fdiv arcp double %kept, 3.0
   ret double %allowed
 }
-; > mulsd *(%rip), %xmm0; divsd *(%rip), %xmm0; mulsd *(%rip), %xmm0; retq
+; > vmulsd *(%rip), %xmm0, %xmm0; vdivsd *(%rip), %xmm0, %xmm0; vmulsd *(%rip), %xmm0, %xmm0; retq
 
 define float @reassociated(float %a) {
   %b = fadd reassoc nsz float %a, 1.0
@@ -29,11 +29,11 @@ define float @reassociated(float %a) {
   %d = fadd float %c, 3.0
   ret float %d
 }
-; > addss *(%rip), %xmm0; addss *(%rip), %xmm0; retq
+; > vaddss *(%rip), %xmm0, %xmm0; vaddss *(%rip), %xmm0, %xmm0; retq
 
 define double @choice_of_constants(i32 %a) {
   %c = icmp eq i32 %a, 5
   %r = select i1 %c, double 1.5, double 2.5
   ret double %r
 }
-; > cmpl $5, %edi; sete %al; movzbl %al, %eax; leaq *(%rip), %rcx; movsd (%rcx,%rax,8), %xmm0; retq
+; > cmpl $5, %edi; sete %al; movzbl %al, %eax; leaq *(%rip), %rcx; vmovsd (%rcx,%rax,8), %xmm0; retq

@@ -84,6 +84,6 @@ define i64 @words_of_a_copy(i64 %a, i64 %b, ptr %p) {
   %r = tail call i64 @takes_vector(<2 x i64> %w)
   ret i64 %r
 }
-; > movq %rdi, %xmm0; movq %rsi, %xmm1; movlhps %xmm1, %xmm0; jmp takes_vector@PLT
+; > movq %rdi, %xmm0; movq %rsi, %xmm1; punpcklqdq %xmm1, %xmm0; jmp takes_vector@PLT
 
 declare i64 @takes_vector(<2 x i64>)

@@ -52,6 +52,25 @@ define void @f() {
   ret void
 }
 
+; error: 3:3: the intrinsic `llvm.x86.avx512.pshuf.b.512` is not supported
+declare <64 x i8> @llvm.x86.avx512.pshuf.b.512(<64 x i8>, <64 x i8>)
+define void @f() "target-features"="+avx512bw" {
+  %a = call <64 x i8> @llvm.x86.avx512.pshuf.b.512(<64 x i8> zeroinitializer, <64 x i8> zeroinitializer)
+  ret void
+}
+
+; error: 1:1: passing a vector in a register of AVX-512 is not supported
+define void @f(<16 x float> %a) "target-features"="+avx512f" {
+  ret void
+}
+
+; error: 3:3: `llvm.x86.bmi.pdep.32` needs the target feature `bmi2`, which this function lacks
+declare i32 @llvm.x86.bmi.pdep.32(i32, i32)
+define i32 @f(i32 %a) {
+  %b = call i32 @llvm.x86.bmi.pdep.32(i32 %a, i32 %a)
+  ret i32 %b
+}
+
 ; error: 2:3: unwinding to one of Windows' pads is not supported
 define void @f() personality ptr @f {
   invoke void @f() to label %done unwind label %pad

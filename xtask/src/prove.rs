@@ -18,10 +18,12 @@ pub fn run(args: &[String]) -> Result<()> {
     let (flags, names): (Vec<_>, Vec<_>) = args.iter().partition(|arg| *arg == "--no-cache");
     let solver = Solver { cache: flags.is_empty().then(|| PathBuf::from(CACHE)) };
     let (mut findings, mut seen) = (Vec::new(), HashSet::new());
+    let mut intrinsics = HashSet::new();
     for target in TARGETS {
         let model = dagr_prove::load(target).map_err(|error| anyhow!("{error}"))?;
         let found =
             dagr_prove::prove(&model, &solver, |name| names.is_empty() || names.iter().any(|chosen| *chosen == name));
+        intrinsics.extend(model.insts.iter().flat_map(|inst| inst.intrinsics.clone()));
         // The generic rules come with each target, and count once.
         findings.extend(found.into_iter().filter(|finding| seen.insert(finding.to_string())));
     }
@@ -35,6 +37,7 @@ pub fn run(args: &[String]) -> Result<()> {
     let (proved, tested, failed) =
         (count(true, is_proved), count(true, |it| matches!(it, Verdict::Tested(_))), count(true, has_failed));
     println!("known and demanded bits: {} nodes proved, {} failed", count(false, is_proved), count(false, has_failed));
+    println!("vendor intrinsics: {} tested against llc, with no rule to prove", intrinsics.len());
     let share = 100.0 * proved as f64 / (proved + tested + failed).max(1) as f64;
     println!("rules: {proved} proved ({share:.1}%), {tested} tested only, {failed} failed");
     if failed + count(false, has_failed) > 0 {

@@ -11,6 +11,7 @@ mod matcher;
 mod select;
 pub mod tables;
 mod target;
+mod vector;
 
 pub use build::Builder;
 pub use combine::{Rewrites, Sweeper};

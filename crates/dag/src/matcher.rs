@@ -79,9 +79,9 @@ impl Match {
                 }
                 Test::Once { slot } => graph.info(self.get(slot)).uses <= 1,
                 Test::Guard { term } => self.evaluate(graph, term) != 0,
-                Test::Features { mask } => graph.function.features.0 & mask == mask,
-                Test::Legal { form } => {
-                    graph.phase == Phase::Early || graph.is_legal(&graph.tables.forms[usize::from(form)])
+                Test::Features { mask, wanted } => graph.function.features.0 & mask == wanted,
+                Test::Legal { form, is_strict } => {
+                    graph.phase == Phase::Early && !is_strict || graph.is_legal(&graph.tables.forms[usize::from(form)])
                 }
                 Test::Illegal { form } => !graph.is_legal(&graph.tables.forms[usize::from(form)]),
                 Test::Accept { actions, rule } => return Some((actions.into(), rule.into())),

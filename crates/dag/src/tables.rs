@@ -13,9 +13,34 @@ pub struct Tables {
     pub steps: &'static [Step],
     pub actions: &'static [Action],
     pub terms: &'static [Term],
+    /// The preferred ones first.
+    pub permuters: &'static [Permuter],
     pub rule_names: &'static [&'static str],
     /// The class that holds each type.
     pub classes: [Class; Ty::COUNT],
+}
+
+/// An instruction that only moves bytes. A byte of its result is given as in a shuffle.
+pub struct Permuter {
+    pub opcode: Opcode,
+    pub needs: u32,
+    /// The size of its widest operand.
+    pub bytes: u32,
+    pub inputs: usize,
+    pub selection: Selection,
+    /// For each byte of the result, the set of all that it can be.
+    pub reach: [u128; 32],
+    /// What it does for each value of its last operand.
+    pub choices: &'static [(u8, [u8; 32])],
+}
+
+/// What tells an instruction how to permute.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Selection {
+    Fixed,
+    Immediate,
+    /// A vector with lanes of this many bytes, each of which chooses for its own lane of the result.
+    Control(usize),
 }
 
 bitflags! {
@@ -121,10 +146,12 @@ pub enum Test {
     },
     Features {
         mask: u32,
+        wanted: u32,
     },
-    /// After legalization, a combine makes only what is legal.
+    /// After legalization, a combine makes only what is legal. A strict test holds for nothing else at any time.
     Legal {
         form: u16,
+        is_strict: bool,
     },
     /// An expansion that always applies is for nodes that cannot be selected.
     Illegal {

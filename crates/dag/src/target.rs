@@ -144,8 +144,14 @@ pub struct Facts {
     pub call_register: Option<PReg>,
     /// Without these, a tail call needs a callee that is reached [directly](dagr_machine::Via::Direct).
     pub jumps_to_any_callee: Features,
-    /// The type in which blocks of memory are copied.
-    pub widest_copy: Ty,
+    /// With these there are registers of 256 bits, and with the second they do all that those of 128 do.
+    pub wide_vectors: Option<[Features; 2]>,
+    /// With these, a vector that is an operand in memory need not be aligned.
+    pub reads_unaligned: Features,
+    /// What turns `half` into `float`, and back, in a register of each size.
+    pub half_conversions: Option<[[Opcode; 2]; 2]>,
+    /// How many operands of an instruction an address takes.
+    pub address_fields: usize,
     /// Loads acquire and stores release without fences, and an atomic update is itself a full fence.
     pub is_strongly_ordered: bool,
     /// An atomic store of two aligned words, given them and the address. Without one, such a store is a loop.

@@ -30,6 +30,7 @@ pub fn compile(text: &[u8], options: &Options) -> Result<Vec<u8>> {
         optimize: options.optimize,
         may_be_shared: !options.is_static && module.flag("PIE Level").is_none_or(|flag| flag.value == 0),
         is_static: options.is_static,
+        has_vectors: true,
         has_aliases: module.globals.values().any(|global| matches!(global.kind, GlobalKind::Alias)),
     };
     let job = Job { module: &module, target, options, features: features(target, options)?, graph_options };

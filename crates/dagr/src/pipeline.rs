@@ -203,8 +203,11 @@ impl<'a> Worker<'a> {
         let (target, named) =
             (self.job.target, [attributes.cpu, attributes.features].map(|it| it.map(|it| self.job.module.string(it))));
         if named != self.last_features.0 {
-            let list =
-                format!("{},{}", named[0].and_then(|cpu| target.processor(cpu)).unwrap_or(""), named[1].unwrap_or(""));
+            let list = format!(
+                "{},{}",
+                named[0].and_then(|cpu| target.processor(cpu)).unwrap_or_default(),
+                named[1].unwrap_or("")
+            );
             match target.apply_features(self.job.features, &list) {
                 Ok(features) => self.last_features = (named, features),
                 Err(change) => refuse!(at, "the target feature `{change}`"),

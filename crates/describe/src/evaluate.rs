@@ -157,6 +157,7 @@ impl Evaluator {
         match &expr.kind {
             ExprKind::Number(number) => Ok(Val::Number(*number)),
             ExprKind::Text(text) => Ok(Val::Text(text.clone())),
+            ExprKind::Name(name) if **name == *"lane_number" => Ok(Val::Term(self.terms.lane_number())),
             ExprKind::Name(name) => Ok(match (look_up(scope, name), Ty::named(name), self.functions.get(name)) {
                 (Some(value), ..) => value.clone(),
                 (_, Some(ty), _) => Val::Type(ty),
@@ -221,7 +222,14 @@ impl Evaluator {
         Ok(match (base.plain(), name) {
             (Val::Type(ty), "bits") => Val::Number(ty.bits().into()),
             (Val::Type(ty), "bytes") => Val::Number(ty.bits().div_ceil(8).into()),
-            (Val::Type(ty), "int") => Val::Type(Ty::Int(ty.bits())),
+            (Val::Type(ty), "int") => Val::Type(ty.int()),
+            (Val::Type(ty), "truth") => Val::Type(if ty.is_vector() { ty.int() } else { Ty::Int(1) }),
+            (Val::Type(ty), "lane") => Val::Type(ty.lane()),
+            (Val::Type(ty), "whole") => Val::Type(Ty::V128.filling(ty.size())),
+            (Val::Type(ty), "count") => Val::Number(ty.count().into()),
+            (Val::Type(ty), "size") => Val::Number(ty.size().into()),
+            (Val::Type(ty), "is_float") => Val::Number(ty.is_float().into()),
+            (Val::Type(ty), "is_vector") => Val::Number(ty.is_vector().into()),
             (Val::Type(ty), "ones") => Val::Term(self.terms.constant(u128::MAX, ty.bits())),
             (Val::Type(ty), "min") => Val::Term(self.terms.constant(1 << (ty.bits() - 1), ty.bits())),
             (Val::Type(ty), "max") => Val::Term(self.terms.constant((1 << (ty.bits() - 1)) - 1, ty.bits())),
@@ -229,12 +237,22 @@ impl Evaluator {
             (&Val::Variable(variable, ty), "ones") => facet(self, variable, Facet::Ones, ty.bits()),
             (&Val::Variable(variable, ty), "signs") => facet(self, variable, Facet::Signs, ty.bits()),
             (&Val::Variable(variable, _), "poison") => facet(self, variable, Facet::IsPoison, 1),
+            (&Val::Variable(variable, Ty::Vector { .. }), "low") => facet(self, variable, Facet::Low, 128),
+            (&Val::Variable(variable, Ty::Vector { .. }), "high") => facet(self, variable, Facet::High, 128),
             (value, "bits") if let Some(bits) = self.width(value) => Val::Number(bits.into()),
             (value, _) => fail!(place, "{value} has no `{name}`"),
         })
     }
 
     fn call(&mut self, name: &str, args: Vec<Val>, hint: Option<u32>, place: &Place) -> Result<Val> {
+        if let ("meaning", [node, rest @ ..]) = (name, &args[..]) {
+            return self.call(&format!("node {node}"), rest.to_vec(), hint, place);
+        }
+        if let ("vector", [lane, size]) = (name, &args[..])
+            && let (Val::Type(lane), &Val::Number(size)) = (lane.plain(), size.plain())
+        {
+            return Ok(Val::Type(lane.filling(size as u32)));
+        }
         let Some(function) = self.functions.get(name).cloned() else {
             return self.builtin(name, &args, place).map(Val::Term);
         };
@@ -299,6 +317,7 @@ impl Evaluator {
         let operand = self.alike(&args[..1], Some(bits), place)?[0];
         Ok(match prim {
             Prim::ZExt | Prim::SExt => self.terms.resize(prim, operand, bits),
+            Prim::Read if let Val::Type(ty) = args[1].plain() => self.terms.read_lane(operand, *ty),
             _ => self.terms.make(prim, bits, &[operand]),
         })
     }

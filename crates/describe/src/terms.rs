@@ -3,6 +3,8 @@
 use dagr_formula::{Facet, Prim, Term, TermId, evaluate, mask};
 use rustc_hash::FxHashMap;
 
+use crate::Ty;
+
 #[derive(Clone, Default)]
 pub struct Terms {
     terms: Vec<Term>,
@@ -56,6 +58,45 @@ impl Terms {
 
     pub fn input(&mut self, variable: u32, facet: Facet, bits: u32) -> TermId {
         self.intern(Prim::Input(facet), bits, [variable, 0, 0])
+    }
+
+    pub fn lane_number(&mut self) -> TermId {
+        self.input(0, Facet::Lane, 8)
+    }
+
+    /// A scalar at an address, or the lane that is meant of a vector there.
+    pub fn read_lane(&mut self, mut address: TermId, ty: Ty) -> TermId {
+        if ty.count() > 1 {
+            let (lane, bits) = (self.lane_number(), self.bits(address));
+            let factors = [self.resize(Prim::ZExt, lane, bits), self.constant((ty.bits() / 8).into(), bits)];
+            let offset = self.apply(Prim::Mul, &factors);
+            address = self.apply(Prim::Add, &[address, offset]);
+        }
+        self.make(Prim::Read, ty.bits(), &[address])
+    }
+
+    /// The `bits` bits from `offset` up.
+    pub fn slice(&mut self, id: TermId, offset: u32, bits: u32) -> TermId {
+        if let Term { prim: Prim::Concat, args: [high, low, _], .. } = self.get(id) {
+            match offset.checked_sub(self.bits(low)) {
+                Some(rest) => return self.slice(high, rest, bits),
+                None if offset + bits <= self.bits(low) => return self.slice(low, offset, bits),
+                None => {}
+            }
+        }
+        let amount = self.constant(offset.into(), self.bits(id));
+        let lowered = self.apply(Prim::LShr, &[id, amount]);
+        self.make(Prim::Trunc, bits, &[lowered])
+    }
+
+    /// Side by side, the first lowest.
+    pub fn join(&mut self, parts: &[TermId]) -> TermId {
+        if let [only] = parts {
+            return *only;
+        }
+        let (low, high) = parts.split_at(parts.len() / 2);
+        let halves = [self.join(high), self.join(low)];
+        self.apply(Prim::Concat, &halves)
     }
 
     /// A new value each time.

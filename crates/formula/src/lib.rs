@@ -85,6 +85,11 @@ pub enum Facet {
     Flag,
     /// A value about which nothing is known.
     Arbitrary,
+    /// The meaning of an operation on vectors is that of one lane. This is the lane's number.
+    Lane,
+    /// The low 128 bits of a vector, whichever lane is meant, and the 128 above.
+    Low,
+    High,
 }
 
 impl Prim {

@@ -77,6 +77,11 @@ impl Frame {
         self.slots.push(SlotData { kind, size, align, offset: 0 })
     }
 
+    /// Spills come too late to realign the frame, so none asks for more than any stack has.
+    pub(crate) fn add_spill_slot(&mut self, bytes: u8) -> Slot {
+        self.add_slot(SlotKind::Spill, bytes.into(), bytes.min(16).into())
+    }
+
     /// The alignment that the prologue must bring about, if the caller's is not enough.
     pub fn realignment(&self, stack_align: u32) -> Option<u32> {
         let strictest = self.slots.values().map(|slot| slot.align).filter(|&align| align > stack_align).max();

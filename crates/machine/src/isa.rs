@@ -61,6 +61,10 @@ bitflags! {
         const SIGN_EXTENDS = 1 << 14;
         /// An exchange of commutative operands also flips the lowest bit of the last operand, which is a condition.
         const INVERTS = 1 << 13;
+        /// It does the same in each 64 bits of its vectors, so their order does not matter to it.
+        const LANEWISE = 1 << 15;
+        /// Each 64 bits of its result are the same.
+        const REPEATS = 1 << 16;
     }
 }
 
@@ -75,6 +79,9 @@ pub struct InstInfo {
     pub memory_forms: &'static [(u8, Opcode)],
     /// An instruction that computes the same, and leaves the flags alone.
     pub plain: Option<Opcode>,
+    pub needs: Features,
+    /// A form with the same operands and no ties, which takes its place if a function has the features for it.
+    pub upgrade: Option<Opcode>,
 }
 
 /// Where an operand starts among an instruction's, as descriptions pass it to an encoder.
@@ -143,14 +150,30 @@ pub struct Isa {
     pub classes: &'static [ClassInfo],
     /// By register number.
     pub register_names: &'static [&'static str],
-    /// By the number of each feature's bit, as LLVM spells them.
-    pub feature_names: &'static [&'static str],
+    /// By the number of each feature's bit: its name as LLVM spells it, and itself with all that it implies.
+    pub features: &'static [(&'static str, Features)],
 }
 
 impl Isa {
     #[inline]
     pub fn inst(&self, opcode: Opcode) -> &'static InstInfo {
         &self.insts[usize::from(opcode.0)]
+    }
+
+    /// Adds a feature with all that it implies, or removes it with all that implies it. An unknown name changes nothing.
+    pub fn changed(&self, features: Features, name: &str, is_added: bool) -> Features {
+        let Some(bit) = self.features.iter().position(|feature| feature.0 == name) else { return features };
+        let dependent = (0..).zip(self.features).filter(|(_, feature)| feature.1.0 >> bit & 1 != 0);
+        Features(if is_added {
+            features.0 | self.features[bit].1.0
+        } else {
+            dependent.fold(features.0, |set, it| set & !(1 << it.0))
+        })
+    }
+
+    #[inline]
+    pub fn upgraded(&self, opcode: Opcode, features: Features) -> Opcode {
+        self.inst(opcode).upgrade.filter(|&upgrade| features.includes(self.inst(upgrade).needs)).unwrap_or(opcode)
     }
 
     #[inline]

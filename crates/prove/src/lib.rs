@@ -1,6 +1,7 @@
 //! Proves rules from the meanings that the descriptions declare, and runs graphs by the same meanings.
 
 mod interpreter;
+mod lanes;
 mod obligation;
 mod rules;
 mod sample;
@@ -63,8 +64,8 @@ pub fn prove(model: &Model, solver: &Solver, is_chosen: impl Fn(&str) -> bool) -
     let mut terms = model.terms().clone();
     let mut subjects = Vec::new();
     for rule in model.rules.iter().filter(|rule| is_chosen(&rule.name)) {
-        let obligations: Vec<_> =
-            rule.cases.iter().map(|case| rules::obligation(model, &mut terms, rule, case)).collect();
+        let cases = rule.cases.iter().filter(|case| !case.is_lifted);
+        let obligations = distinct(cases.map(|case| rules::obligation(model, &mut terms, rule, case)));
         let verdict = rule.tested.clone().map_or(Verdict::Proved, Verdict::Tested);
         subjects.push((
             Finding { name: rule.name.clone(), place: rule.place.clone(), is_rule: true, verdict },
@@ -73,7 +74,7 @@ pub fn prove(model: &Model, solver: &Solver, is_chosen: impl Fn(&str) -> bool) -
     }
     for (index, node) in model.nodes.iter().enumerate().filter(|(_, node)| is_chosen(&node.name)) {
         let forms = model.forms.iter().filter(|form| form.node == index);
-        let obligations: Vec<_> = forms.flat_map(|form| transfer::obligations(&mut terms, form)).collect();
+        let obligations = distinct(forms.flat_map(|form| transfer::obligations(&mut terms, form)));
         let claim =
             Finding { name: node.name.clone(), place: node.place.clone(), is_rule: false, verdict: Verdict::Proved };
         subjects.extend((!obligations.is_empty()).then_some((claim, obligations)));
@@ -86,6 +87,12 @@ pub fn prove(model: &Model, solver: &Solver, is_chosen: impl Fn(&str) -> bool) -
         Finding { verdict: fault.map_or(claim.verdict, Verdict::Failed), ..claim }
     };
     subjects.into_par_iter().map(judge).collect()
+}
+
+/// Vectors of each size, and their lanes by themselves, often come to the same.
+fn distinct(all: impl Iterator<Item = Obligation>) -> Vec<Obligation> {
+    let mut seen = rustc_hash::FxHashSet::default();
+    all.filter(|it| seen.insert((it.terms.table().to_vec(), it.premise, it.faults.clone()))).collect()
 }
 
 /// A time-out is never a pass.

@@ -153,6 +153,7 @@ impl Obligation {
         for (Shown { label, ty, term }, &value) in self.shown.iter().zip(shown) {
             let meaning = match *ty {
                 _ if self.terms.get(*term).prim == Prim::Input(Facet::IsPoison) && value == 0 => continue,
+                Ty::Vector { .. } => "lanes".into(),
                 Ty::Float(32) => format!("{:?}", f32::from_bits(value as u32)),
                 Ty::Float(_) => format!("{:?}", f64::from_bits(value as u64)),
                 Ty::Int(1) => (value != 0).to_string(),

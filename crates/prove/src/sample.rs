@@ -58,7 +58,7 @@ pub(crate) fn refute(obligation: &Obligation) -> Option<String> {
             let (dagr_formula::Prim::Input(facet), bits) = (term.prim, term.bits.into()) else { continue };
             let value = match facet {
                 Facet::IsPoison | Facet::Ones => 0,
-                Facet::Signs => 1,
+                Facet::Signs => [1, 1, u128::from(bits) / 2 + 1][rng.usize(..3)],
                 Facet::Zeros => !(mask(bits) >> [0, 0, bits / 2, rng.u32(..bits)][rng.usize(..4)]),
                 // Errors of division show next to the largest multiples of the divisor.
                 _ if rng.u8(..3) == 0

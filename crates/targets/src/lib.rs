@@ -20,7 +20,7 @@ pub trait Backend: dagr_dag::Target {
     fn apply_features<'a>(&self, features: Features, list: &'a str) -> Result<Features, &'a str>;
 
     /// What a processor has beyond the baseline, as such a list. `None` for a name that is not known.
-    fn processor(&self, name: &str) -> Option<&'static str>;
+    fn processor(&self, name: &str) -> Option<String>;
 
     /// Optional work on the scheduled instructions, before allocation.
     fn improve(&self, _: &mut Function) {}

@@ -77,7 +77,7 @@ impl Program {
         }
         if self.is_rust() {
             let emit = format!("--emit=llvm-ir={}", std::path::absolute(&module)?.display());
-            let flags = ["-Cno-vectorize-loops", "-Cno-vectorize-slp", &emit];
+            let flags = [&emit];
             system::run(cargo().args(["rustc", "--release", "--target-dir=.", "--"]).args(flags).current_dir(folder))?;
         } else {
             let parts = self.translate(driver, &folder, triple)?;
@@ -102,7 +102,7 @@ impl Program {
         sources.push(driver);
         let translate = |(index, source): (usize, &PathBuf)| {
             let (part, mut clang) = (folder.join(format!("{index}.bc")), Command::new("clang-22"));
-            clang.args(["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-w", "-c", "-emit-llvm", self.define]);
+            clang.args(["-O2", "-w", "-c", "-emit-llvm", self.define]);
             clang.args(["-target", triple]).args(folders.iter().map(|it| format!("-I{}", it.display())));
             system::run(clang.arg(source).arg("-o").arg(&part)).map(|()| part)
         };

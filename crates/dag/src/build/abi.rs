@@ -4,7 +4,7 @@ use dagr_ir::{self as ir, Convention, ParamAttributes, ParamFlags, Result, Type}
 use dagr_machine::RegSet;
 
 use super::Pass;
-use crate::legalize::{Values, simple};
+use crate::legalize::{Member, Values, simple};
 use crate::{Op, Part, Parts, Signature, Ty, Value};
 
 const EXTENDS: ParamFlags = ParamFlags::ZERO_EXTEND.union(ParamFlags::SIGN_EXTEND);
@@ -50,6 +50,10 @@ impl Pass<'_> {
         Ok(())
     }
 
+    pub(super) fn carried_whole(&self, ty: Type) -> Option<Member> {
+        Member::of(ty, 0).filter(|member| self.graph.is_carried_whole(member))
+    }
+
     /// Appends the carriers of a value.
     pub(super) fn send(&mut self, value: ir::Value, attributes: ParamAttributes, carriers: &mut Parts) -> Result<()> {
         let (ty, first) = (self.body[value].ty, carriers.len());
@@ -67,6 +71,11 @@ impl Pass<'_> {
             } else {
                 self.single(value)?
             };
+            return Ok(());
+        }
+        if let Some(member) = self.carried_whole(ty) {
+            let vector = self.vector(value)?;
+            self.graph.carry_whole(&member, &vector).into_iter().zip(carriers).for_each(|(value, it)| it.value = value);
             return Ok(());
         }
         let parts = self.parts(value)?;
@@ -91,6 +100,10 @@ impl Pass<'_> {
         if let Some(ty) = simple(ty) {
             let part = self.graph.resize(Op::ANYEXT, take(1)[0], ty);
             return self.define(value, &[part]);
+        }
+        if let Some(member) = self.carried_whole(ty) {
+            let vector = self.graph.unload_whole(&member, &take(self.graph.carriers(&member).count()));
+            return self.define_as_held(value, &vector.parts);
         }
         for member in self.members(ty)? {
             self.graph.unload(&member, &take(self.graph.carriers(&member).count()), &mut parts);

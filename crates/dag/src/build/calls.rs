@@ -172,6 +172,10 @@ impl Pass<'_> {
             saved = saved - registers_of(results) - registers_of(pointer);
             // The unwinder restores no more than the usual registers.
             saved = if is_invoke { saved & self.graph.usually_saved } else { saved };
+            // No convention that keeps 128 bits of a register is relied on to keep 256.
+            if self.graph.vector_bytes() > 16 {
+                saved = saved - self.graph.facts.isa.class(self.graph.tables.classes[Ty::V256 as usize]).members;
+            }
             self.graph.function.frame.claimed |= self.graph.usually_saved - saved;
         }
         self.graph.call(

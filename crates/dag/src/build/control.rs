@@ -19,11 +19,11 @@ impl Pass<'_> {
             self.graph.origin = self.body[param].at;
             let types = match simple(self.body[param].ty) {
                 Some(ty) => smallvec::smallvec![ty],
-                None => self.part_types(self.body[param].ty)?,
+                None => self.held_types(self.body[param].ty)?,
             };
             let parts: Values = (count..).zip(types).map(|(index, ty)| self.graph.param(ty, index)).collect();
             count += parts.len();
-            self.define(param, &parts)?;
+            self.define_as_held(param, &parts)?;
         }
         self.graph.blocks[block].param_count = count as u32;
         Ok(())
@@ -35,7 +35,9 @@ impl Pass<'_> {
             let edge = self.body.edges[index];
             let target = Block::from_u32(self.cfg.rank(edge.target));
             for (&arg, &param) in self.body.args_of(edge).iter().zip(self.body.params_of(edge.target)) {
-                if !self.has_params(target) {
+                if !self.has_params(target) && self.graph.lane_type(self.body[arg].ty).is_some() {
+                    self.vector(arg).and_then(|vector| self.define_as_held(param, &vector.parts))?;
+                } else if !self.has_params(target) {
                     self.parts(arg).and_then(|parts| self.define(param, &parts))?;
                 } else if simple(self.body[arg].ty).is_some() && !matches!(self.body[arg].op, ir::Op::Undefined) {
                     args.push(self.single(arg)?);

@@ -8,7 +8,7 @@ use crate::legalize::{Number, Values, lane_bits, simple};
 use crate::{Op, Ty};
 
 /// The node that an intrinsic is, or that stands for what it does to each lane.
-fn node_for(intrinsic: Intrinsic) -> Option<Op> {
+pub(super) fn node_for(intrinsic: Intrinsic) -> Option<Op> {
     Some(match intrinsic {
         SMin | ReduceSMin => Op::SMIN,
         SMax | ReduceSMax => Op::SMAX,
@@ -253,7 +253,7 @@ impl Pass<'_> {
         let (graph, a, b, plain) = (&mut *self.graph, args[0], args[args.len() - 1], Flags::empty());
         match intrinsic {
             _ if let Some(op) = node_for(intrinsic) => graph.float_operation(op, format, args, plain),
-            FMulAdd if simple(format).is_some_and(|ty| graph.is_legal(graph.form(&graph.blank(Op::FMA, ty, ty)))) => {
+            FMulAdd if simple(format).is_some_and(|ty| graph.has(Op::FMA, ty, ty)) => {
                 graph.float_operation(Op::FMA, format, args, plain)
             }
             FMulAdd => {

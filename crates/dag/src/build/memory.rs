@@ -26,7 +26,7 @@ impl Pass<'_> {
 
     /// An access that claims less than its type's alignment may learn more from the global that it is in.
     #[inline]
-    fn aligned(&self, access: Access, ty: Ty, address: Value) -> Access {
+    pub(super) fn aligned(&self, access: Access, ty: Ty, address: Value) -> Access {
         if access.align.bytes() >= ty.bytes().into() || self.graph[address].op != Op::SYMBOL {
             return access;
         }
@@ -50,6 +50,11 @@ impl Pass<'_> {
                 self.graph.load(ty, address, access)
             };
             return self.define(value, &[loaded]);
+        }
+        if access.ordering.is_none()
+            && let Some(vector) = self.load_vector(ty, address, access)
+        {
+            return self.define_as_held(value, &vector.parts);
         }
         let parts = if self.is_native(ty, access) {
             self.load_parts(ty, address, access)?
@@ -88,6 +93,9 @@ impl Pass<'_> {
             return Ok(());
         }
         if access.ordering.is_some() && self.atomic_store(stored, address, access)? {
+            return Ok(());
+        }
+        if access.ordering.is_none() && self.store_vector(stored, address, access)? {
             return Ok(());
         }
         let parts = self.parts(stored)?;

@@ -8,12 +8,14 @@ mod control;
 mod exceptions;
 mod intrinsics;
 mod jumps;
+mod lanes;
 mod memory;
 mod operations;
 mod statements;
 mod system;
 mod values;
 mod vectors;
+mod vendor;
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{self as ir, Body, Cfg, FunctionFlags, Global, Module, Result, refill, refuse};
@@ -155,6 +157,7 @@ impl<'a> Pass<'a> {
             ir::Op::Store(access) => self.fenced(access, false, |this| this.store(value, access)),
             ir::Op::Call(index) => self.call(value, self.body.calls[index as usize]),
             _ if self.body[value].flags.contains(ir::Flags::STRICT) => self.strict(value),
+            ir::Op::Intrinsic(intrinsic) if self.vector_intrinsic(value, intrinsic)? => Ok(()),
             ir::Op::Intrinsic(intrinsic) => self.intrinsic(value, intrinsic),
             ir::Op::Alloca { element, align } => self.alloca(block, value, element, align),
             ir::Op::AtomicRmw(op, access) => self.fenced(access, true, |this| this.atomic_rmw(value, op, access)),
@@ -169,6 +172,7 @@ impl<'a> Pass<'a> {
             _ if self.uses(value) == 0 => Ok(()),
             _ => match self.simple_operation(value)? {
                 Some(result) => self.define(value, &[result]),
+                None if self.vector_operation(value)? => Ok(()),
                 None => self.operation(value).and_then(|parts| self.define(value, &parts)),
             },
         }

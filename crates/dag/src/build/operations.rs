@@ -8,7 +8,7 @@ use super::Pass;
 use crate::legalize::{Number, Values, lane_bits, lane_parts, simple};
 use crate::{Op, Ty, Value};
 
-fn binary_op(op: Binary) -> Op {
+pub(super) fn binary_op(op: Binary) -> Op {
     #[rustfmt::skip]
     const OPS: [Op; 17] = [
         Op::ADD, Op::SUB, Op::MUL, Op::UDIV, Op::SDIV, Op::UREM, Op::SREM, Op::SHL, Op::LSHR, Op::ASHR,
@@ -17,7 +17,26 @@ fn binary_op(op: Binary) -> Op {
     OPS[op as usize]
 }
 
-fn comparison_op(predicate: IntPredicate) -> Op {
+/// With whether its operands change places. The error is the answer of a predicate that needs no operands.
+pub(super) fn float_comparison_op(predicate: FloatPredicate) -> std::result::Result<(Op, bool), bool> {
+    use FloatPredicate::*;
+    let op = match predicate {
+        False | True => return Err(predicate == True),
+        Oeq => Op::FEQ,
+        Une => Op::FNE,
+        One => Op::FONE,
+        Ueq => Op::FUEQ,
+        Ord => Op::FORD,
+        Uno => Op::FUNO,
+        Olt | Ogt => Op::FLT,
+        Ole | Oge => Op::FLE,
+        Ult | Ugt => Op::FULT,
+        Ule | Uge => Op::FULE,
+    };
+    Ok((op, matches!(predicate, Ogt | Oge | Ugt | Uge)))
+}
+
+pub(super) fn comparison_op(predicate: IntPredicate) -> Op {
     [Op::EQ, Op::NE, Op::ULT, Op::ULE, Op::UGT, Op::UGE, Op::SLT, Op::SLE, Op::SGT, Op::SGE][predicate as usize]
 }
 
@@ -163,7 +182,11 @@ impl Pass<'_> {
             }
             ir::Op::FNeg => return Ok(self.graph.float_operation(Op::FNEG, to, args, Flags::empty())),
             ir::Op::ICmp(predicate) => self.graph.compared(comparison_op(predicate), a, b),
-            ir::Op::FCmp(predicate) => self.compare_floats(predicate, from, a, b, flags),
+            ir::Op::FCmp(predicate) => match float_comparison_op(predicate) {
+                Ok((op, false)) => self.graph.compare_floats(op, from, a, b, flags),
+                Ok((op, true)) => self.graph.compare_floats(op, from, b, a, flags),
+                Err(answer) => self.graph.constant(Ty::I1, answer.into()),
+            },
             ir::Op::Address(offset) => {
                 let mut address = a.low();
                 for pair in args[1..].chunks(2) {
@@ -204,31 +227,5 @@ impl Pass<'_> {
         } else {
             call(self.graph, format, args)
         }
-    }
-
-    fn compare_floats(
-        &mut self,
-        predicate: FloatPredicate,
-        format: ir::Type,
-        a: &Number,
-        b: &Number,
-        flags: Flags,
-    ) -> Value {
-        use FloatPredicate::*;
-        let op = match predicate {
-            False | True => return self.graph.constant(Ty::I1, (predicate == True).into()),
-            Oeq => Op::FEQ,
-            Une => Op::FNE,
-            One => Op::FONE,
-            Ueq => Op::FUEQ,
-            Ord => Op::FORD,
-            Uno => Op::FUNO,
-            Olt | Ogt => Op::FLT,
-            Ole | Oge => Op::FLE,
-            Ult | Ugt => Op::FULT,
-            Ule | Uge => Op::FULE,
-        };
-        let [a, b] = if matches!(predicate, Ogt | Oge | Ugt | Uge) { [b, a] } else { [a, b] };
-        self.graph.compare_floats(op, format, a, b, flags)
     }
 }

@@ -269,6 +269,9 @@ impl Pass<'_> {
         let members = self.members(ty)?;
         let bits = if let [_] = members[..] { self.module.types.total_bits(members[0].ty) } else { u32::MAX };
         let natural = match members.first() {
+            Some(member) if member.part != Ty::I1 && self.carried_whole(ty).is_some() => {
+                self.graph.shape(member.part, ty.lanes()).0.whole()
+            }
             _ if bits > 64 || ty.is_vector() => Ty::V128,
             Some(member) => member.part,
             None => Ty::VOID,
@@ -300,6 +303,9 @@ impl Pass<'_> {
     }
 
     fn put_in_register(&mut self, ty: Type, parts: &[Value], carrier: Ty) -> Result<Value> {
+        if let Some(member) = self.carried_whole(ty).filter(|it| it.part != Ty::I1 && carrier.is_vector()) {
+            return Ok(self.graph.carry(&member, parts)[0]);
+        }
         if let (&[part], false) = (parts, carrier == Ty::V128) {
             return Ok(self.graph.reinterpret(part, carrier));
         }
@@ -316,8 +322,12 @@ impl Pass<'_> {
     fn out_of_register(&mut self, ty: Type, register: Value) -> Values {
         let (Member { ty, part, count, .. }, mut parts) =
             (self.members(ty).expect("it has a register")[0], Values::new());
+        if let Some(member) = self.carried_whole(ty).filter(|_| part != Ty::I1 && self.graph.ty(register).is_vector()) {
+            self.graph.unload(&member, &[register], &mut parts);
+            return parts;
+        }
         let words = match self.graph.ty(register) {
-            Ty::V128 => [Op::LOW_WORD, Op::HIGH_WORD].map(|op| self.graph.make(op, Ty::I64, &[register])).into(),
+            Ty::V128 => [0, 1].map(|word| self.graph.extract(Ty::I64, register, word)).into(),
             _ if count == 1 => return smallvec::smallvec![self.graph.reinterpret(register, part)],
             _ => smallvec::smallvec![self.graph.reinterpret(register, Ty::I64)],
         };

@@ -1,11 +1,10 @@
 //! The intrinsics that deal with the stack, the thread or the processor.
 
-use dagr_ir::{self as ir, Access, Align, Intrinsic, Intrinsic::*, Result, Type};
-use dagr_machine::{Library, OperandInfo, SlotKind};
+use dagr_ir::{self as ir, Access, Align, Intrinsic, Intrinsic::*, Result};
+use dagr_machine::{Library, SlotKind};
 
 use super::Pass;
-use crate::legalize::Values;
-use crate::{Op, Parts, Ty, Value};
+use crate::{Op, Ty, Value};
 
 /// No chain of frames is followed further.
 const MAX_LEVEL: u64 = 1024;
@@ -105,50 +104,5 @@ impl Pass<'_> {
             _ => return Err(self.unsupported(format_args!("this use of `llvm.{}`", intrinsic.word()))),
         }
         Ok(None)
-    }
-
-    /// One of the vendor's, which is an instruction. One for vectors that are twice as wide is done for each half.
-    pub(super) fn vendor_intrinsic(&mut self, value: ir::Value, callee: &ir::Global, args: &[ir::Value]) -> Result<()> {
-        let (facts, ty, name) = (self.graph.facts, self.body[value].ty, callee.display_name());
-        let Some(&(_, opcode)) = facts.intrinsics.iter().find(|entry| name.strip_prefix("llvm.") == Some(entry.0))
-        else {
-            return Err(self.unsupported(format_args!("the intrinsic `{name}`")));
-        };
-        let (mut results, mut operands) = (Parts::new(), vec![Parts::new(); args.len()]);
-        if ty != Type::VOID {
-            self.carriers(ty, Default::default(), &mut results)?;
-        }
-        args.iter().zip(&mut operands).try_for_each(|(&arg, parts)| self.send(arg, Default::default(), parts))?;
-        let (defs, uses): (Vec<&OperandInfo>, Vec<_>) = facts
-            .isa
-            .inst(opcode)
-            .operands
-            .iter()
-            .partition(|it| matches!(it, OperandInfo::Reg(it) if it.role.is_def()));
-        let fits = |info: &OperandInfo, part: &crate::Part| match info {
-            OperandInfo::Reg(info) => info.class == self.graph.tables.classes[part.ty as usize],
-            _ => self.graph.as_constant(part.value).is_some(),
-        };
-        let halves = results.len();
-        let is_split = |parts: &Parts| parts.len() == 1 || parts.len() == halves;
-        let takes = uses.len() == args.len()
-            && uses.iter().zip(&operands).all(|(info, parts)| is_split(parts) && parts.iter().all(|it| fits(info, it)));
-        if !takes || defs.is_empty() != results.is_empty() || !results.iter().all(|it| fits(defs[0], it)) {
-            ir::fail!(self.graph.origin, "`{name}` takes other types");
-        }
-        // Two results are the halves of one number.
-        let types: Vec<_> = defs.iter().map(|_| results[0].ty).collect();
-        for half in 0..results.len().max(1) {
-            let given: Values = operands.iter().map(|parts| parts[half % parts.len()].value).collect();
-            match self.graph.instruction(opcode, &given, &types)[..] {
-                [low, high] => {
-                    let high = self.graph.binary_with(Op::SHL, high, 32);
-                    results[half].value = self.graph.binary(Op::OR, high, low);
-                }
-                [whole] => results[half].value = whole,
-                _ => return Ok(()),
-            }
-        }
-        self.receive(value, &mut &results[..])
     }
 }

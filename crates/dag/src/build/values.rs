@@ -5,7 +5,7 @@ use dagr_ir::{self as ir, GlobalId, Result, Type};
 use dagr_machine::{Reference, Span, Symbol, Via};
 
 use super::Pass;
-use crate::legalize::{Members, Number, Values, lane_parts, members, simple};
+use crate::legalize::{Members, Number, Values, Vector, lane_parts, members, simple};
 use crate::{Op, Ty, Value};
 
 /// One node, or a span of the builder's parts.
@@ -21,6 +21,18 @@ impl Pass<'_> {
     /// It cannot fail, but it is what most instructions end in.
     #[inline]
     pub(super) fn define(&mut self, value: ir::Value, parts: &[Value]) -> Result<()> {
+        match self.graph.lane_type(self.body[value].ty) {
+            None => self.define_as_held(value, parts),
+            Some(lane) => {
+                let vector = self.graph.assemble(lane, None, &parts.iter().copied().map(Some).collect::<Vec<_>>());
+                self.define_as_held(value, &vector.parts)
+            }
+        }
+    }
+
+    /// A vector that is kept in vector registers is given as those.
+    #[inline]
+    pub(super) fn define_as_held(&mut self, value: ir::Value, parts: &[Value]) -> Result<()> {
         let uses = self.uses(value);
         parts.iter().for_each(|part| self.graph.infos[part.index()].uses += uses);
         self.buffers.lowered[value.index()] = match *parts {
@@ -52,20 +64,39 @@ impl Pass<'_> {
         }
     }
 
-    pub(super) fn parts(&mut self, value: ir::Value) -> Result<Values> {
+    /// `None` for a constant, and for an insertion that has been left to the next.
+    pub(super) fn held(&self, value: ir::Value) -> Option<Values> {
         match self.buffers.lowered[value.index()] {
-            Lowered(node, Lowered::SINGLE) => Ok(smallvec::smallvec![Value(node)]),
-            Lowered(u32::MAX, _) => self.constant(value),
-            Lowered(start, end) => Ok(self.buffers.parts[start as usize..end as usize].into()),
+            Lowered(node, Lowered::SINGLE) => Some(smallvec::smallvec![Value(node)]),
+            Lowered(u32::MAX, _) => None,
+            Lowered(start, end) => Some(self.buffers.parts[start as usize..end as usize].into()),
         }
     }
 
-    /// Where a value is only passed on, `undef` need not become zero.
+    /// A vector is taken apart into its lanes.
+    pub(super) fn parts(&mut self, value: ir::Value) -> Result<Values> {
+        let (ty, Some(parts)) = (self.body[value].ty, self.held(value)) else { return self.constant(value) };
+        let Some(lane) = self.graph.lane_type(ty) else { return Ok(parts) };
+        let vector = Vector { lanes: ty.lanes(), parts };
+        Ok((0..ty.lanes()).map(|index| self.graph.lane(lane, &vector, index)).collect())
+    }
+
+    /// As a parameter of a block holds it. Where a value is only passed on, `undef` need not become zero.
     pub(super) fn passed_parts(&mut self, value: ir::Value) -> Result<Values> {
-        if !matches!(self.body[value].op, ir::Op::Undefined) {
-            return self.parts(value);
+        if matches!(self.body[value].op, ir::Op::Undefined) {
+            return Ok(self.held_types(self.body[value].ty)?.into_iter().map(|ty| self.graph.undefined(ty)).collect());
         }
-        Ok(self.part_types(self.body[value].ty)?.into_iter().map(|ty| self.graph.undefined(ty)).collect())
+        match self.graph.lane_type(self.body[value].ty) {
+            Some(Ty::I1) => self.mask(value, Ty::I1).map(|mask| mask.parts),
+            Some(_) => self.vector(value).map(|vector| vector.parts),
+            None => self.parts(value),
+        }
+    }
+
+    pub(super) fn held_types(&self, ty: Type) -> Result<smallvec::SmallVec<[Ty; 16]>> {
+        let Some(lane) = self.graph.lane_type(ty) else { return self.part_types(ty) };
+        let (register, count) = self.graph.shape(lane, ty.lanes());
+        Ok(smallvec::smallvec![register; count as usize])
     }
 
     /// A scalar.

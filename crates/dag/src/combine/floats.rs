@@ -8,7 +8,7 @@ use crate::{Graph, Node, Op, Ty, Value};
 impl Graph {
     pub(super) fn combine_floats(&mut self, node: &Node) -> Option<Value> {
         let combine = match node.op {
-            Op::SELECT => Self::load_choice,
+            Op::SELECT if !node.ty.is_vector() => Self::load_choice,
             Op::FDIV => Self::multiply_by_reciprocal,
             Op::FADD | Op::FSUB | Op::FMUL => {
                 |this: &mut Self, node: &Node| this.reassociate(node).or_else(|| this.contract(node))
@@ -33,7 +33,7 @@ impl Graph {
     /// The reciprocal of a power of two is exact, and needs no permission.
     fn multiply_by_reciprocal(&mut self, node: &Node) -> Option<Value> {
         let bits = self.as_constant(node.args[1])?;
-        let (reciprocal, are_normal, fraction) = if node.ty == Ty::F32 {
+        let (reciprocal, are_normal, fraction) = if node.ty.lane() == Ty::F32 {
             let divisor = f32::from_bits(bits as u32);
             (divisor.recip().to_bits().into(), divisor.is_normal() && divisor.recip().is_normal(), bits << 41)
         } else {
@@ -58,10 +58,7 @@ impl Graph {
 
     /// Fuses a product with the sum or the difference that uses it.
     fn contract(&mut self, node: &Node) -> Option<Value> {
-        if node.op == Op::FMUL
-            || !node.flags.contains(Flags::CONTRACT)
-            || !self.is_legal(self.form(&self.blank(Op::FMA, node.ty, node.ty)))
-        {
+        if node.op == Op::FMUL || !node.flags.contains(Flags::CONTRACT) || !self.has(Op::FMA, node.ty, node.ty) {
             return None;
         }
         let is_product = |&it: &Value| {

@@ -24,7 +24,9 @@ impl Graph {
         written: Location,
     ) -> Option<Value> {
         let (stored, distance) = (self[store].args[0], read.offset.wrapping_sub(written.offset));
-        if read.base != written.base
+        // A target's own loads may do more than to read.
+        if !matches!(load.op, Op::LOAD | Op::ZEXTLOAD | Op::SEXTLOAD)
+            || read.base != written.base
             || !(0..=written.size - read.size).contains(&distance)
             || self.rewrites.allowed == 0
         {
@@ -33,7 +35,8 @@ impl Graph {
         let (from, to) = (self.ty(stored), load.memory_type());
         let value = match (from, to) {
             _ if from == to => stored,
-            (Ty::V128, _) | (_, Ty::V128) => return None,
+            _ if to.is_vector() || from.is_vector() && distance % read.size != 0 => return None,
+            _ if from.is_vector() => self.extract(to, stored, (distance / read.size) as u32),
             _ => {
                 let bits = self.bitcast(stored, Ty::holding(from.bits()));
                 let shifted = self.binary_with(Op::LSHR, bits, 8 * distance as u64);
@@ -67,7 +70,7 @@ impl Graph {
         let is_promising = |&operand: &Value| matches!(self[operand].op, Op::OR | Op::SHL | Op::ZEXTLOAD | Op::ZEXT);
         let mut pieces = root.operands().iter().all(is_promising).then(SmallVec::<[Piece; 8]>::new)?;
         let site = Match::rewriting(self, root, 0);
-        root.operands().iter().try_for_each(|&operand| self.gather(&site, operand, 0, 8, &mut pieces))?;
+        root.operands().iter().try_for_each(|&operand| self.collect_pieces(&site, operand, 0, 8, &mut pieces))?;
         let any = self.location(&pieces[0].load);
         pieces.sort_unstable_by_key(|piece| self.location(&piece.load).offset.wrapping_sub(any.offset));
         let (first, size) =
@@ -95,7 +98,7 @@ impl Graph {
         }))
     }
 
-    fn gather(
+    fn collect_pieces(
         &self,
         site: &Match,
         value: Value,
@@ -109,10 +112,13 @@ impl Graph {
         }
         let (load, is_swapped) = match (node.op, &self[*node.operands().first()?]) {
             (Op::OR, _) => {
-                return node.operands().iter().try_for_each(|&it| self.gather(site, it, shift, depth - 1, pieces));
+                return node
+                    .operands()
+                    .iter()
+                    .try_for_each(|&it| self.collect_pieces(site, it, shift, depth - 1, pieces));
             }
             (Op::SHL, _) => {
-                return self.gather(
+                return self.collect_pieces(
                     site,
                     node.args[0],
                     shift.checked_add(self.as_constant(node.args[1])?)?,

@@ -47,6 +47,11 @@ impl Graph {
                 node.args.swap(0, 1);
             }
         }
+        if node.has_vectors()
+            && let Some(value) = self.simplify_vector(&node)
+        {
+            return value;
+        }
         if node.op == Op::ADD
             && let Some(symbol) = self.offset_symbol(&node)
         {
@@ -61,7 +66,13 @@ impl Graph {
         }
         // A legal node has only the expansions that are better than its instruction, such as division by a constant.
         let (is_legal, has_expansions) = (self.is_legal(form), form.entries[Table::Expand as usize] != 0);
-        if self.phase == Phase::Early {
+        if !is_legal && node.has_vectors() {
+            match (self.can_select(&node), self.phase) {
+                (true, _) => {}
+                (_, Phase::Early) => self.needs_sweep = true,
+                (_, Phase::Late) => return self.lower_vector(&node),
+            }
+        } else if self.phase == Phase::Early {
             self.needs_sweep |= !is_legal || has_expansions && self.find_rule(&node, Table::Expand, demanded).is_some();
         } else if has_expansions && let Some(value) = self.try_rules(&node, Table::Expand, u64::MAX) {
             return value;
@@ -96,8 +107,13 @@ impl Graph {
         Match::rewriting(self, node, demanded).run(self, node.flags, self.form(node).entries[table as usize])
     }
 
+    /// Whether a rule covers it as it is, with the operands that it has.
+    pub(crate) fn can_select(&mut self, node: &Node) -> bool {
+        self.find_rule(node, Table::Select, u64::MAX).is_some()
+    }
+
     #[inline]
-    fn try_rules(&mut self, node: &Node, table: Table, demanded: u64) -> Option<Value> {
+    pub(crate) fn try_rules(&mut self, node: &Node, table: Table, demanded: u64) -> Option<Value> {
         let entry = Some(self.form(node).entries[table as usize]).filter(|&entry| entry != 0)?;
         let mut found = Match::rewriting(self, node, demanded);
         let (actions, rule) = found.run(self, node.flags, entry)?;
@@ -108,7 +124,7 @@ impl Graph {
         Some(self.nested(|this| this.rewrite(node, &mut found, actions, demanded)))
     }
 
-    fn nested(&mut self, rewrite: impl FnOnce(&mut Self) -> Value) -> Value {
+    pub(crate) fn nested(&mut self, rewrite: impl FnOnce(&mut Self) -> Value) -> Value {
         self.depth += 1;
         let value = rewrite(self);
         self.depth -= 1;
@@ -120,6 +136,7 @@ impl Graph {
     fn combine_in_rust(&mut self, node: &Node) -> Option<Value> {
         match node.op {
             Op::STORE | Op::TRUNCSTORE => self.merge_store(node),
+            _ if node.has_vectors() => self.combine_vectors(node).or_else(|| self.combine_floats(node)),
             Op::OR => self.join_loads(node),
             Op::TRUNC | Op::BITCAST => self.slice_load(node),
             _ if matches!(node.ty, Ty::F32 | Ty::F64) => self.combine_floats(node),

@@ -36,18 +36,17 @@ impl Graph {
             self.remove_last_store();
             return Some(self.nested(|this| this.finish(*store, u64::MAX)));
         }
-        if here.size != there.size || distance.wrapping_abs() != here.size || here.size > 8 {
+        if here.size != there.size || distance.wrapping_abs() != here.size || 2 * here.size > self.vector_bytes().into()
+        {
             return None;
         }
         let ([low, high], bits) =
             (if distance > 0 { [earlier, *store] } else { [*store, earlier] }, 8 * here.size as u64);
-        let ty = Ty::holding(2 * bits as u32);
+        let ty = Ty::of_bytes(2 * here.size as u32);
+        if ty.is_vector() {
+            return self.merge_into_vector(ty, [low, high]);
+        }
         let value = match (self.contents(&low)?, self.contents(&high)?) {
-            (Contents::Constant(0), Contents::Constant(0)) if bits == 64 && self.facts.widest_copy == Ty::V128 => {
-                let zero = self.constant(Ty::I64, 0);
-                self.make(Op::PAIR, Ty::V128, &[zero, zero])
-            }
-            _ if bits == 64 => return None,
             (Contents::Constant(low), Contents::Constant(high)) => self.constant(ty, low | high << bits),
             (Contents::Bits(value, shift), Contents::Bits(other, next))
                 if value == other && next == shift + bits && next + bits <= self.ty(value).bits().into() =>
@@ -59,6 +58,25 @@ impl Graph {
         };
         self.remove_last_store();
         Some(self.nested(|this| this.effect(Op::STORE, this.ty(value), &[value, low.address()], low.access)))
+    }
+
+    /// Only constants. A wide load of what was stored in halves would have to wait for those stores.
+    fn merge_into_vector(&mut self, ty: Ty, [low, high]: [Node; 2]) -> Option<Value> {
+        let ([first, second], half) = ([low, high].map(|store| self[store.args[0]]), ty.bytes() as usize / 2);
+        let bytes_of = |store: Node| match self[store.args[0]] {
+            node if node.op == Op::CONST => Some(crate::vector::repeated(node.bits(), 8)),
+            _ => self.constant_bytes(store.args[0]),
+        };
+        let (mut bytes, more) = (bytes_of(low)?, bytes_of(high)?);
+        bytes[half..2 * half].copy_from_slice(&more[..half]);
+        // Two small words are stored as quickly as they would be loaded.
+        let is_small = |node: Node| node.op == Op::CONST && i32::try_from(node.signed()).is_ok();
+        if is_small(first) && is_small(second) && first.bits() | second.bits() != 0 {
+            return None;
+        }
+        self.remove_last_store();
+        let value = self.constant_vector(ty, &bytes);
+        Some(self.nested(|this| this.effect(Op::STORE, ty, &[value, low.address()], low.access)))
     }
 
     /// It stays on the chain, for the sake of the loads that it had joined.

@@ -93,6 +93,10 @@ impl Sweeper {
                 self.replace_all(graph, node.list());
                 graph.chain_write(node)
             }
+            Op::INSTRUCTION => {
+                self.replace_all(graph, node.list());
+                graph.push(node)
+            }
             Op::ARRIVE => graph.chain_write(node),
             _ => {
                 for operand in &mut node.args[..usize::from(node.arity)] {

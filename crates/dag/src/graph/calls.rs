@@ -76,36 +76,38 @@ impl Graph {
         self.push(Node { args, chain: glue, ..self.blank(Op::RESULT, ty, Ty::VOID) })
     }
 
-    /// An instruction with an effect that no node has. Its immediates are given as constants, and an address comes last.
+    /// An instruction that only computes. Its immediates are given as constants.
+    pub fn compute(&mut self, opcode: Opcode, ty: Ty, operands: &[Value]) -> Value {
+        let list = Span::append(&mut self.lists, operands.iter().copied());
+        let args = [Value(list.start), Value(list.end), Value(opcode.0.into())];
+        self.push(Node { args, ..self.blank(Op::INSTRUCTION, ty, Ty::VOID) })
+    }
+
+    /// An instruction with an effect that no node has. Its immediates are given as constants, and an address as one value.
     pub fn instruction(&mut self, opcode: Opcode, operands: &[Value], results: &[Ty]) -> Values {
-        let (mut templates, mut inputs, mut given, mut offset) =
-            (Templates::new(), Values::new(), operands.iter().copied(), None);
-        for info in self.facts.isa.inst(opcode).operands {
+        let (mut templates, mut inputs, mut given) = (Templates::new(), Values::new(), operands.iter().copied());
+        let (opcode, address_fields) = (self.upgraded(opcode), self.facts.address_fields);
+        let mut infos = self.facts.isa.inst(opcode).operands.iter();
+        while let Some(info) = infos.next() {
             let mut next = || given.next().expect("there is one for each use");
-            if let OperandInfo::Reg(info) = info
-                && let Constraint::Fixed(register) = info.constraint
-            {
+            let OperandInfo::Reg(info) = info else {
+                templates.push(Operand::Imm(self[next()].bits() as i64));
+                continue;
+            };
+            if let Constraint::Fixed(register) = info.constraint {
                 self.function.frame.claimed.insert(register);
             }
-            templates.push(match info {
-                OperandInfo::Reg(_) if offset.is_some() => Operand::None,
-                OperandInfo::Reg(info) if info.role.is_def() => template(info.role, info.constraint),
-                OperandInfo::Reg(info) => match (next(), info.is_base) {
-                    (address, true) if let Some((slot, distance)) = self.in_slot(address) => {
-                        offset = Some(distance);
-                        Operand::Slot(slot)
-                    }
-                    (value, is_base) => {
-                        offset = is_base.then_some(0);
-                        inputs.push(value);
-                        template(info.role, info.constraint)
-                    }
-                },
-                _ => Operand::Imm(if offset.is_some() { 0 } else { self[next()].bits() as i64 }),
-            });
-        }
-        if let (Some(offset), Some(last)) = (offset, templates.last_mut()) {
-            *last = Operand::Imm(offset);
+            let value = (!info.role.is_def()).then(next);
+            let place = value.filter(|_| info.is_base).and_then(|address| self.in_slot(address));
+            inputs.extend(value.filter(|_| place.is_none()));
+            templates.push(place.map_or(template(info.role, info.constraint), |place| Operand::Slot(place.0)));
+            if info.is_base {
+                let blank =
+                    |info: &OperandInfo| if let OperandInfo::Imm = info { Operand::Imm(0) } else { Operand::None };
+                templates.extend(infos.by_ref().take(address_fields - 1).map(blank));
+                *templates.last_mut().expect("an address ends in its offset") =
+                    Operand::Imm(place.map_or(0, |it| it.1));
+            }
         }
         let glue = self.whole(Op::CALL, opcode, &templates, inputs);
         results.iter().map(|&ty| self.result(glue, ty, [0; 2])).collect()
@@ -144,7 +146,7 @@ impl Graph {
     }
 
     /// Makes the node, and gives a value to each result that is in a register. The instruction has the callee, then
-    /// the arguments, the results, the clobbers and the shift.
+    /// the arguments, the results, an empty operand if it passes 256 bits in a register, the clobbers and the shift.
     pub(crate) fn transfer(&mut self, op: Op, ends: Ends, args: &[Part], results: &mut [Part]) {
         if has_aside(args) {
             self.target.put_aside(self, args);
@@ -168,6 +170,7 @@ impl Graph {
         };
         templates.extend(in_registers(args).map(|it| template(Role::Use, Constraint::Fixed(it.1))));
         templates.extend(in_registers(results).map(|it| template(Role::Def, Constraint::Fixed(it.1))));
+        templates.extend(in_registers(args).any(|it| it.0.ty == Ty::V256).then_some(Operand::None));
         templates.extend((op == Op::CALL).then(|| self.function.clobbering(ends.clobbers)));
         templates.extend((ends.shift != 0).then_some(Operand::Imm(ends.shift)));
         let glue =

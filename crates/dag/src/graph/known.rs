@@ -9,7 +9,7 @@ use super::{Graph, Node, Op, Value};
 const MAX_DEPTH: u32 = 6;
 const MAX_ENTRIES: usize = 4;
 
-/// It holds only if the value is not poison.
+/// It holds for a scalar, or for each lane, that is not poison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Known {
     pub zeros: u64,
@@ -40,12 +40,13 @@ impl Graph {
         let node = self[value];
         let mut known = match self.info(value).known {
             0 if node.op == Op::CONST => Known { zeros: !node.bits() & node.ty.mask(), ones: node.bits(), signs: 1 },
-            0 if depth == 0 || !node.ty.is_int() => return Known::NOTHING,
+            0 if depth == 0 || !node.ty.lane().is_int() => return Known::NOTHING,
+            0 if node.op == Op::VIEW => self.known_of_view(value),
             0 if node.op == Op::PARAM => self.known_of_param(value, depth - 1),
             0 => self.known_of_operation(&node, depth - 1),
             index => return self.known[index as usize - 1],
         };
-        let spare = 64 - node.ty.bits();
+        let spare = 64 - node.ty.lane().bits();
         known.signs = known.signs.max((known.zeros << spare).leading_ones()).max((known.ones << spare).leading_ones());
         self.known.push(known);
         self.infos[value.index()].known = self.known.len() as u32;

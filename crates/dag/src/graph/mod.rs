@@ -6,21 +6,24 @@ mod memory;
 mod node;
 mod print;
 mod sharing;
+mod types;
 mod verify;
 
 use std::ops::Index;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use dagr_ir::{Access, Align, Flags, Global, TlsModel};
-use dagr_machine::{Block, Function, Operand, Place, Reference, RegSet, Slot, SlotKind, Span, Via};
+use dagr_machine::{Block, Function, Opcode, Operand, Place, Reference, RegSet, Slot, SlotKind, Span, Via};
 
 pub use self::calls::*;
 pub use self::known::Known;
 pub(crate) use self::memory::Location;
 pub use self::node::*;
 use self::sharing::Shared;
+pub use self::types::Ty;
 use crate::combine::Rewrites;
 use crate::tables::{Form, Properties, Tables};
+use crate::vector::{Patterns, Plans};
 use crate::{Facts, Target};
 
 /// What is kept beside a node, outside its identity.
@@ -79,6 +82,8 @@ pub struct Options {
     pub is_static: bool,
     /// Two globals may have one address.
     pub has_aliases: bool,
+    /// Vectors are kept whole. Otherwise each lane is a scalar, which is what tests compare them with.
+    pub has_vectors: bool,
 }
 
 impl Options {
@@ -125,6 +130,8 @@ pub struct Graph {
     /// How many rewrites are under way, one inside the other.
     pub(crate) depth: u32,
     pub(crate) chain: memory::Chain,
+    pub(crate) patterns: Patterns,
+    pub(crate) plans: Plans,
     known: Vec<Known>,
     leaves: Shared,
     shared: Shared,
@@ -163,6 +170,8 @@ impl Graph {
             block: Block::new(0),
             depth: 0,
             chain: memory::Chain::default(),
+            patterns: Patterns::default(),
+            plans: Plans::default(),
             known: Vec::new(),
             leaves: Shared::default(),
             shared: Shared::default(),
@@ -178,6 +187,7 @@ impl Graph {
         self.edges.clear();
         self.transfers.clear();
         self.templates.clear();
+        self.patterns.clear();
         self.scratch = None;
         self.function.clear();
         (self.phase, self.needs_sweep, self.outgoing, self.depth) = (Phase::Early, false, None, 0);
@@ -254,7 +264,20 @@ impl Graph {
         self[value].ty
     }
 
-    /// The bits of a constant.
+    /// Whether a node of this kind can always be selected.
+    pub(crate) fn has(&self, op: Op, ty: Ty, from: Ty) -> bool {
+        self.is_legal(
+            &self.tables.forms[usize::from(self.tables.form_index[usize::from(op.0)][ty as usize][from as usize])],
+        )
+    }
+
+    /// The form of an instruction that suits the function's features best.
+    #[inline]
+    pub fn upgraded(&self, opcode: Opcode) -> Opcode {
+        self.facts.isa.upgraded(opcode, self.function.features)
+    }
+
+    /// The bits of a constant, or of each of its lanes.
     #[inline]
     pub fn as_constant(&self, value: Value) -> Option<u64> {
         (self[value].op == Op::CONST).then(|| self[value].bits())
@@ -298,7 +321,7 @@ impl Graph {
     }
 
     #[inline]
-    fn leaf(&mut self, op: Op, ty: Ty, payload: [u32; 3]) -> Value {
+    pub(crate) fn leaf(&mut self, op: Op, ty: Ty, payload: [u32; 3]) -> Value {
         self.share_leaf(Node { args: payload.map(Value), ..self.blank(op, ty, Ty::VOID) })
     }
 

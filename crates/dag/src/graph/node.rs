@@ -1,9 +1,10 @@
-//! Nodes and their types.
+//! Nodes.
 
 use cranelift_entity::entity_impl;
 use dagr_ir::{Access, Flags};
 use dagr_machine::{Library, Reference, Slot, Span, Symbol, Via};
 
+use super::Ty;
 use crate::tables::Properties;
 
 /// A node, which has one result at most. Nodes are numbered in the order in which they run.
@@ -21,57 +22,6 @@ impl Value {
 pub struct Op(pub u16);
 
 include!(concat!(env!("OUT_DIR"), "/ops.rs"));
-
-/// A type that fits in a register. The bits above it in the register are arbitrary.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Ty {
-    VOID,
-    I1,
-    I8,
-    I16,
-    I32,
-    I64,
-    F32,
-    F64,
-    V128,
-}
-
-impl Ty {
-    pub const COUNT: usize = 9;
-    pub const POINTER: Self = Self::I64;
-
-    #[inline]
-    pub fn bits(self) -> u32 {
-        [0, 1, 8, 16, 32, 64, 32, 64, 128][self as usize]
-    }
-
-    #[inline]
-    pub fn bytes(self) -> u32 {
-        self.bits().div_ceil(8)
-    }
-
-    /// All the bits of a scalar.
-    #[inline]
-    pub fn mask(self) -> u64 {
-        [0, 1, 0xff, 0xffff, 0xffff_ffff, u64::MAX, 0xffff_ffff, u64::MAX, u64::MAX][self as usize]
-    }
-
-    #[inline]
-    pub fn is_int(self) -> bool {
-        (Self::I1..=Self::I64).contains(&self)
-    }
-
-    /// The narrowest integer of whole bytes that holds this many bits, or as many of them as any does.
-    #[inline]
-    pub fn holding(bits: u32) -> Self {
-        match bits {
-            ..=8 => Self::I8,
-            9..=16 => Self::I16,
-            17..=32 => Self::I32,
-            _ => Self::I64,
-        }
-    }
-}
 
 /// It never changes once it is made, except that a dead store becomes a token.
 #[derive(Clone, Copy, Debug)]
@@ -102,7 +52,7 @@ impl Node {
     /// The nodes whose results it uses, given the graph's lists.
     #[inline]
     pub(crate) fn inputs<'a>(&'a self, lists: &'a [Value]) -> &'a [Value] {
-        if matches!(self.op, Op::CALL | Op::TAIL_CALL | Op::RETURN) {
+        if matches!(self.op, Op::CALL | Op::INSTRUCTION | Op::TAIL_CALL | Op::RETURN) {
             &lists[self.list().range()]
         } else {
             self.operands()
@@ -114,7 +64,12 @@ impl Node {
         self.properties.intersects(properties)
     }
 
-    /// The bits of a constant, with zeros above.
+    #[inline]
+    pub fn has_vectors(&self) -> bool {
+        self.ty.max(self.from).is_vector()
+    }
+
+    /// The bits of a constant, or of each of its lanes, with zeros above.
     #[inline]
     pub fn bits(&self) -> u64 {
         u64::from(self.args[0].0) | u64::from(self.args[1].0) << 32
@@ -123,7 +78,7 @@ impl Node {
     /// The bits of a constant, with its sign above.
     #[inline]
     pub fn signed(&self) -> i64 {
-        let spare = 64 - self.ty.bits();
+        let spare = 64 - self.ty.lane().bits();
         (self.bits() as i64) << spare >> spare
     }
 
@@ -131,13 +86,13 @@ impl Node {
         Slot::from_u32(self.args[0].0)
     }
 
-    /// Of a token, a call or a return: its operands, in the graph's lists.
+    /// Of a token, an instruction, a call or a return: its operands, in the graph's lists.
     #[inline]
     pub fn list(&self) -> Span {
         Span { start: self.args[0].0, end: self.args[1].0 }
     }
 
-    /// The position of a `param` or a `result`, or the number of a call's instruction.
+    /// The position of a `param` or a `result`, the number of an instruction, or that of a shuffle's or a constant's bytes.
     #[inline]
     pub fn index(&self) -> usize {
         self.args[2].0 as usize

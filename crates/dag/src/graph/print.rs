@@ -12,6 +12,7 @@ impl Graph {
         fmt::from_fn(move |out| match node.op {
             Op::CONST if node.ty.is_int() => write!(out, "#{}", node.signed()),
             Op::CONST => write!(out, "#{:#x}", node.bits()),
+            Op::CONSTANTS => write!(out, "#{:02x?}", &self.patterns[node.index()][..node.ty.bytes() as usize]),
             Op::UNDEFINED => out.write_str("undefined"),
             Op::SLOT => write!(out, "&{}", node.slot()),
             Op::SYMBOL | Op::GOT => {
@@ -41,6 +42,11 @@ impl Graph {
             "({})",
             self.operands(if node.op == Op::TOKEN { self.list(node.list()) } else { self.inputs(node) })
         )?;
+        match node.op {
+            Op::SHUFFLE => write!(out, " {:?}", &self.patterns[node.index()][..node.ty.bytes() as usize])?,
+            Op::INSTRUCTION => write!(out, " {}", self.facts.isa.insts[node.index()].name)?,
+            _ => {}
+        }
         if node.is(Properties::LOADS) || self.is_plain_store(value) {
             write!(out, " align {}", self.alignment(node).bytes())?;
         }

@@ -40,12 +40,16 @@ impl Graph {
             "is out of place among parameters",
         )?;
         require(self.inputs(node).iter().all(|&input| self.reaches(input, value)), "uses what does not dominate it")?;
-        require(self.is_legal(form) || self.phase == Phase::Early && self.needs_sweep, "is illegal")?;
+        // Whether one on vectors can be selected may depend on its operands.
+        require(
+            self.is_legal(form) || node.has_vectors() || self.phase == Phase::Early && self.needs_sweep,
+            "is illegal",
+        )?;
         let expected = |index: usize| match node.op {
             _ if node.is(Properties::LOADS) => Some(crate::Ty::POINTER),
             _ if index == 0 => Some(node.from),
-            _ if node.is(Properties::ORDERED) => None,
-            Op::SELECT => Some(node.ty),
+            _ if node.is(Properties::ORDERED) || matches!(node.op, Op::EXTRACT | Op::INSERT) => None,
+            Op::SELECT | Op::CHOOSE => Some(node.ty),
             _ => Some(node.from),
         };
         let fits = |(index, &operand): (usize, &Value)| expected(index).is_none_or(|ty| ty == self.ty(operand));

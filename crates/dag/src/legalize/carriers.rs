@@ -5,22 +5,47 @@
 use dagr_ir::{Kind, Type};
 use dagr_machine::Library;
 
-use super::{Member, Number, Values, lane_bits};
+use super::{Member, Number, Values, Vector, lane_bits};
+use crate::vector::Pick;
 use crate::{Graph, Op, Part, Parts, Ty, Value};
 
 impl Graph {
-    /// How far apart a vector's lanes are in its registers, and how many registers it has. `None` if it goes by lanes.
-    fn packing(&self, member: &Member) -> Option<(u32, u32)> {
+    /// How far apart a vector's lanes are in its registers, their type, and their number. `None` if it goes by lanes.
+    fn packing(&self, member: &Member) -> Option<(u32, Ty, u32)> {
         let (lanes, bits) = (member.ty.lanes(), lane_bits(member.ty));
         let stride = match bits {
-            _ if member.ty.kind() == Kind::Fp128 => return Some((128, lanes.max(1))),
+            _ if member.ty.kind() == Kind::Fp128 => return Some((128, Ty::V128, lanes.max(1))),
             _ if lanes < 2 => return None,
             16 if member.ty.is_float() && !self.facts.passes_halves_as_floats => return None,
             8 | 16 | 32 | 64 => bits,
             ..64 if lanes.is_power_of_two() => (128 / lanes).clamp(Ty::holding(bits).bits(), 64),
             _ => return None,
         };
-        Some((stride, (stride * lanes.next_power_of_two()).div_ceil(128)))
+        let bytes = stride / 8 * lanes.next_power_of_two();
+        let ty = Ty::V128.filling(bytes.min(self.vector_bytes()));
+        Some((stride, ty, bytes.div_ceil(ty.bytes())))
+    }
+
+    /// Whether it travels in the registers that it is kept in.
+    pub(crate) fn is_carried_whole(&self, member: &Member) -> bool {
+        self.lane_type(member.ty).is_some() && self.packing(member).is_some()
+    }
+
+    pub(crate) fn carry_whole(&mut self, member: &Member, vector: &Vector) -> Values {
+        let (_, ty, count) = self.packing(member).expect("it is carried whole");
+        let vector = if member.part == Ty::I1 { &self.resize_mask(vector, Ty::I1) } else { vector };
+        let carrier = |index| match vector.parts.get(index) {
+            Some(&part) => self.view(part, ty),
+            None => self.undefined(ty),
+        };
+        (0..count as usize).map(carrier).collect()
+    }
+
+    /// Of a truth value, only the lowest bit arrives.
+    pub(crate) fn unload_whole(&mut self, member: &Member, carriers: &[Value]) -> Vector {
+        let view = |this: &mut Self, ty: Ty, first: u32| this.view(carriers[(first / ty.lanes()) as usize], ty);
+        let vector = self.vector_from(member.part, member.ty.lanes(), view);
+        if member.part == Ty::I1 { self.spread_low_bits(&vector) } else { vector }
     }
 
     /// For one that goes by lanes.
@@ -35,14 +60,18 @@ impl Graph {
     /// They have no values yet.
     pub(crate) fn carriers(&self, member: &Member) -> impl Iterator<Item = Part> + use<> {
         let (ty, count) =
-            self.packing(member).map_or((self.carrier_type(member), member.count as u32), |it| (Ty::V128, it.1));
+            self.packing(member).map_or((self.carrier_type(member), member.count as u32), |it| (it.1, it.2));
         let source = member.ty;
         (0..count).map(move |index| Part { source, index, ..Part::new(Value::ENTRY, ty) })
     }
 
     /// The values of its carriers.
     pub(crate) fn carry(&mut self, member: &Member, parts: &[Value]) -> Values {
-        let Some((stride, count)) = self.packing(member) else {
+        if self.is_carried_whole(member) {
+            let vector = self.assemble(member.part, None, &parts.iter().copied().map(Some).collect::<Vec<_>>());
+            return self.carry_whole(member, &vector);
+        }
+        let Some((stride, ty, count)) = self.packing(member) else {
             let ty = self.carrier_type(member);
             return parts.iter().map(|&part| self.reinterpret(part, ty)).collect();
         };
@@ -51,18 +80,28 @@ impl Graph {
             *lane = self.resized(Op::SEXT, lane, stride);
         }
         let packed = self.pack(&lanes);
-        let words = self.resized(Op::ANYEXT, &packed, 128 * count).words;
-        words.chunks(2).map(|pair| self.make(Op::PAIR, Ty::V128, pair)).collect()
+        let words = self.resized(Op::ANYEXT, &packed, ty.bits() * count).words;
+        let halves: Values = words.chunks(2).map(|pair| self.make(Op::PAIR, Ty::V128, pair)).collect();
+        let join = |own: &[Value]| {
+            if let [only] = *own { only } else { self.shuffle(ty, |half| Pick::Of(own[half as usize], 0)) }
+        };
+        halves.chunks(ty.lanes() as usize).map(join).collect()
     }
 
     /// Appends its parts.
     pub(crate) fn unload(&mut self, member: &Member, carriers: &[Value], parts: &mut Values) {
-        let Some((stride, count)) = self.packing(member) else {
+        if self.is_carried_whole(member) {
+            let vector = self.unload_whole(member, carriers);
+            return parts.extend((0..vector.lanes).map(|lane| self.lane(member.part, &vector, lane)));
+        }
+        let Some((stride, ty, count)) = self.packing(member) else {
             return parts.extend(carriers.iter().map(|&carrier| self.reinterpret(carrier, member.part)));
         };
-        let halves = carriers.iter().flat_map(|&register| [(Op::LOW_WORD, register), (Op::HIGH_WORD, register)]);
-        let words = halves.map(|(op, register)| self.make(op, Ty::I64, &[register])).collect();
-        self.unpack(&Number { bits: 128 * count, words }, member.ty, stride, parts);
+        let each = ty.bytes() / 8;
+        let words = (0..each * count)
+            .map(|word| self.extract(Ty::I64, carriers[(word / each) as usize], word % each))
+            .collect();
+        self.unpack(&Number { bits: ty.bits() * count, words }, member.ty, stride, parts);
     }
 
     /// The same low bits, as any other scalar type.

@@ -26,12 +26,24 @@ impl Graph {
                 return Number { bits: 128, words: [self.bits_of(float).low(), self.constant(Ty::I64, 0)].into() };
             }
             (Kind::PpcFp128, Kind::Double) => return Number::single(64, self.bitcast(float.low(), Ty::F64)),
+            (Kind::Half, _) | (Kind::Float, Kind::Half) if let Some(near) = self.convert_half(float) => {
+                return self.convert_float(&near, if from == Type::FLOAT { to } else { Type::FLOAT }, to);
+            }
             (Kind::Half | Kind::BFloat, _) => self.widen_half(float, from),
             (Kind::Float, Kind::Half | Kind::BFloat | Kind::PpcFp128) => self.convert_float(float, from, Type::DOUBLE),
             (_, Kind::Half | Kind::BFloat) | (Kind::PpcFp128, _) => self.round_to_odd(float, from),
             _ => return self.convert_wide(float, from, to),
         };
         self.convert_float(&double, Type::DOUBLE, to)
+    }
+
+    /// By the instructions for vectors.
+    fn convert_half(&mut self, float: &Number) -> Option<Number> {
+        self.half_conversions()?;
+        let vector = self.assemble(self.ty(float.low()), None, &[Some(float.low())]);
+        let converted = self.convert_halves(&vector)?;
+        let scalar = self.lane(self.lane_of(&converted), &converted, 0);
+        Some(self.number(scalar))
     }
 
     fn convert_wide(&mut self, float: &Number, from: Type, to: Type) -> Number {

@@ -17,7 +17,7 @@ fn chunks(size: u64, widest: Ty, may_overlap: bool) -> impl Iterator<Item = (u64
         let covering = left.next_power_of_two();
         let bytes = if may_overlap && covering <= size.min(widest) { covering } else { widest.min(1 << left.ilog2()) };
         offset = (offset + bytes).min(size);
-        Some((offset - bytes, if bytes == 16 { Ty::V128 } else { Ty::holding(8 * bytes as u32) }))
+        Some((offset - bytes, Ty::of_bytes(bytes as u32)))
     })
 }
 
@@ -90,11 +90,11 @@ impl Graph {
 
     /// False if the block is too long.
     pub fn copy_inline(&mut self, to: Value, from: Value, size: u64, may_overlap: bool, access: Access) -> bool {
-        if size > MAX_INLINE_ACCESSES * u64::from(self.facts.widest_copy.bytes()) {
+        if size > MAX_INLINE_ACCESSES * u64::from(self.vector_bytes()) {
             return false;
         }
         // Overlapping blocks are read whole first. Otherwise a few loads at a time hide each other's latency.
-        let chunks: SmallVec<[_; 8]> = chunks(size, self.facts.widest_copy, true).collect();
+        let chunks: SmallVec<[_; 8]> = chunks(size, Ty::of_bytes(self.vector_bytes()), true).collect();
         for batch in chunks.chunks(if may_overlap { usize::MAX } else { 4 }) {
             let values: Values = batch.iter().map(|&(offset, ty)| self.load_at(ty, from, offset, access)).collect();
             batch.iter().zip(values).for_each(|(&(offset, _), value)| self.store_at(value, to, offset, access));
@@ -104,14 +104,18 @@ impl Graph {
 
     /// False if the block is longer than `limit` times what is usually worth it.
     pub(crate) fn fill_inline(&mut self, to: Value, byte: Value, size: u64, limit: u64, access: Access) -> bool {
-        if size > 2 * MAX_INLINE_ACCESSES * u64::from(self.facts.widest_copy.bytes()) * limit {
+        if size > 2 * MAX_INLINE_ACCESSES * u64::from(self.vector_bytes()) * limit {
             return false;
         }
-        let byte = self.resize(Op::ZEXT, byte, Ty::I64);
-        let word = self.binary_with(Op::MUL, byte, u64::MAX / 255);
-        for (offset, ty) in chunks(size, self.facts.widest_copy, true) {
-            let value =
-                if ty == Ty::V128 { self.make(Op::PAIR, ty, &[word, word]) } else { self.resize(Op::ZEXT, word, ty) };
+        let (byte, word) = (self.resize(Op::ZEXT, byte, Ty::I8), self.resize(Op::ZEXT, byte, Ty::I64));
+        let word = self.binary_with(Op::MUL, word, u64::MAX / 255);
+        for (offset, ty) in chunks(size, Ty::of_bytes(self.vector_bytes()), true) {
+            let value = if ty.is_vector() {
+                let bytes = self.splat(Ty::I8.filling(ty.bytes()), byte);
+                self.view(bytes, ty)
+            } else {
+                self.resize(Op::ZEXT, word, ty)
+            };
             self.store_at(value, to, offset, access);
         }
         true

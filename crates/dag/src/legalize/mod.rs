@@ -2,7 +2,8 @@
 //!
 //! A value of any type is a list of *parts*: an aggregate's members in order, a vector's lanes, an integer's words.
 //! An integer of an odd width is in the next wider type, with arbitrary bits above it. A float other than `float` and
-//! `double` is the integer that has its bits.
+//! `double` is the integer that has its bits. A vector by itself is instead a list of vector registers, if its lanes
+//! fit them.
 
 mod arithmetic;
 mod bits;
@@ -11,10 +12,12 @@ mod conversions;
 mod floats;
 mod memory;
 mod shifts;
+mod vectors;
 
 use dagr_ir::{Kind, Type, Types};
 use smallvec::SmallVec;
 
+pub(crate) use self::vectors::Vector;
 use crate::{Graph, Op, Ty, Value};
 
 /// A value with more parts is refused.

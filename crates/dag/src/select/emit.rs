@@ -1,7 +1,9 @@
 //! Runs the actions of selection rules, and folds loads into the instructions that they emit.
 
 use cranelift_entity::EntityRef;
-use dagr_machine::{Constraint, InstInfo, Opcode, Operand, OperandInfo, Role, Span, Traits, VReg, VRegData};
+use dagr_machine::{
+    Constraint, InstInfo, Opcode, Operand, OperandInfo, Reference, Role, Span, Traits, VReg, VRegData, Via,
+};
 
 use super::Pass;
 use crate::matcher::Match;
@@ -42,6 +44,22 @@ impl Pass<'_> {
         }
     }
 
+    /// The same for a node that names its instruction.
+    pub(super) fn given_instruction(&mut self, value: Value) -> Option<VReg> {
+        let (node, first_output) = (self.graph[value], self.buffers.outputs.len());
+        let (opcode, mut inputs) = (Opcode(node.index() as u16), node.list().range().map(|it| self.graph.lists[it]));
+        for operand in self.graph.facts.isa.inst(opcode).operands {
+            let mut next = || inputs.next().expect("there is one for each use");
+            self.buffers.stack.push(match operand {
+                OperandInfo::Reg(info) if info.role.is_def() => Item::Ready(Operand::None),
+                OperandInfo::Reg(_) => Item::Node(next(), true),
+                _ => Item::Ready(Operand::Imm(self.graph[next()].bits() as i64)),
+            });
+        }
+        self.emit(opcode, &Match::selecting(self.graph, value, self.position));
+        self.buffers.outputs.drain(first_output..).next()
+    }
+
     /// Leaves the result on the stack.
     fn run(&mut self, root: Value, table: usize, is_shared: bool) {
         let (node, tables) = (self.graph[root], self.graph.tables);
@@ -67,9 +85,9 @@ impl Pass<'_> {
                 Action::Output { index } => Item::Register(self.buffers.outputs[first_output + usize::from(index)]),
                 Action::Immediate { term } => Item::Ready(Operand::Imm(found.evaluate(self.graph, term) as i64)),
                 Action::Symbol { slot } => Item::Ready(Operand::Symbol(self.graph[found.get(slot)].reference())),
-                Action::Pooled { slot, bytes } => Item::Ready(Operand::Symbol(
-                    self.graph.pool(self.graph[found.get(slot)].bits().into(), bytes.into()),
-                )),
+                Action::Pooled { slot, bytes } => {
+                    Item::Ready(Operand::Symbol(self.pooled(found.get(slot), bytes.into())))
+                }
                 Action::Convert { slot, compound } => {
                     self.run(found.get(slot), Table::FirstCompound as usize + usize::from(compound), found.is_shared);
                     continue;
@@ -89,18 +107,35 @@ impl Pass<'_> {
         self.graph.info(value).uses <= 1 || self.graph[value].arity == 0
     }
 
+    fn pooled(&mut self, constant: Value, bytes: usize) -> Reference {
+        match self.graph.constant_bytes(constant) {
+            Some(lanes) => Reference::new(self.graph.function.constants.add(&lanes[..bytes]), Via::Direct),
+            None => self.graph.pool(self.graph[constant].bits().into(), bytes as u32),
+        }
+    }
+
     /// The address of memory that holds this many bits of the item, and may be read in its place.
     fn in_memory(&mut self, item: Item, bits: u16, found: &Match) -> Option<Value> {
-        let Item::Node(value, true) = item else { return None };
-        let node = self.graph[value];
+        let Item::Node(mut value, true) = item else { return None };
+        let (graph, mut is_once) = (&*self.graph, true);
+        // These have the low bits of their operands.
+        while matches!(graph[value].op, Op::VIEW | Op::FROM_SCALAR) {
+            (is_once, value) = (is_once && graph.info(value).uses == 1, graph[value].args[0]);
+        }
+        let node = graph[value];
+        let is_aligned = || {
+            bits <= 64
+                || graph.function.features.includes(graph.facts.reads_unaligned)
+                || 8 * graph.alignment(&node).bytes() >= bits.into()
+        };
         match node.op {
-            _ if node.ty.bits() < bits.into() || !self.graph.options.optimize => None,
-            // An instruction that reads a whole vector from memory may need it aligned.
-            Op::LOAD if bits <= 64 && self.graph.info(value).uses == 1 && found.can_enter(self.graph, value) => {
+            _ if node.ty.bits() < bits.into() || !graph.options.optimize => None,
+            Op::LOAD if is_once && graph.info(value).uses == 1 && found.can_enter(graph, value) && is_aligned() => {
                 Some(node.address())
             }
-            Op::CONST if !node.ty.is_int() && node.bits() != 0 && !self.is_in_loop() => {
-                let reference = self.graph.pool(node.bits().into(), node.ty.bytes());
+            Op::CONST if node.ty.is_int() || node.bits() == 0 || node.bits() == node.ty.mask() => None,
+            Op::CONST | Op::CONSTANTS if !self.is_in_loop() => {
+                let reference = self.pooled(value, node.ty.bytes() as usize);
                 let symbol = self.graph.symbol(reference);
                 self.buffers.registers.resize(self.graph.nodes.len(), None.into());
                 Some(symbol)
@@ -136,6 +171,7 @@ impl Pass<'_> {
 
     fn emit(&mut self, mut opcode: Opcode, found: &Match) {
         let isa = self.graph.facts.isa;
+        opcode = self.graph.upgraded(opcode);
         let base = self.buffers.stack.len() - isa.inst(opcode).operands.len();
         opcode = self.fold_load(isa.inst(opcode), base, found).unwrap_or(opcode);
         let info = isa.inst(opcode);

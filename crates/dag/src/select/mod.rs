@@ -115,8 +115,8 @@ impl Pass<'_> {
             Op::JUMP => self.push(Opcode::JUMP, &[]),
             Op::UNREACHABLE => self.push(Opcode::UNREACHABLE, &[]),
             Op::ARRIVE | Op::CALL | Op::TAIL_CALL | Op::RETURN => self.transfer(value),
-            _ => {
-                let result = self.apply_rule(value);
+            op => {
+                let result = if op == Op::INSTRUCTION { self.given_instruction(value) } else { self.apply_rule(value) };
                 if let (Some(result), Some(register)) = (result, self.buffers.registers[value.index()].expand()) {
                     self.buffers.aliases[register.index()] = result.into();
                 }
@@ -147,6 +147,7 @@ impl Pass<'_> {
     /// A leaf is made on the spot, or before the loop if an instruction would read it from a register as it is.
     #[inline]
     fn operand_register(&mut self, value: Value, may_hoist: bool) -> VReg {
+        let value = self.graph.unviewed(value);
         if !self.graph[value].is(Properties::LEAF) {
             debug_assert!(value != self.position, "a rule selects {value} as itself");
             return self.register(value);

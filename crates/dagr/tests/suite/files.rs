@@ -43,7 +43,7 @@ fn run(path: &Path) -> Outcome {
     let links: Vec<_> = [None].into_iter().chain(words(&source, "link").into_iter().map(Some)).collect();
     let only = words(&source, "only");
     for target in TARGETS.iter().filter(|target| only.is_empty() || only.contains(&target.name)) {
-        let processors = [None].into_iter().chain(target.newer.last().copied().map(Some));
+        let processors = [None].into_iter().chain(target.processors().last().map(Some));
         for (processor, &link) in processors.flat_map(|it| links.iter().map(move |link| (it, link))) {
             let flags = [words(&source, "flags"), Vec::from_iter(processor)].concat();
             let program = Program { target, flags, companions: companions.clone(), link };
@@ -56,7 +56,8 @@ fn run(path: &Path) -> Outcome {
                 succeed(
                     Command::new("clang-22")
                         .args([level, if link == Some("shared") { "-fPIC" } else { "-fPIE" }])
-                        .args(words(&source, "clang").into_iter().chain(processor))
+                        .args(words(&source, "clang"))
+                        .args(processor.map(|flag| flag.replace("-mcpu=x86", "-march=x86")))
                         .args(["-target", target.triple, "-S", "-emit-llvm", "-o"])
                         .args([&module, path]),
                 )?;

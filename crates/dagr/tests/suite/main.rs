@@ -6,6 +6,7 @@ mod command;
 mod files;
 mod generated;
 mod tools;
+mod vendor;
 
 use std::process::ExitCode;
 
@@ -18,7 +19,8 @@ type Outcome<T = ()> = Result<T, Failed>;
 
 fn main() -> ExitCode {
     let arguments = Arguments::from_args();
-    let trials = [files::trials(), generated::trials(), command::trials()].into_iter().flatten().collect();
+    let trials =
+        [files::trials(), generated::trials(), vendor::trials(), command::trials()].into_iter().flatten().collect();
     let conclusion = libtest_mimic::run(&arguments, trials);
     if conclusion.has_failed() || conclusion.num_filtered_out > 0 || conclusion.num_passed == 0 {
         return conclusion.exit_code();

@@ -17,7 +17,10 @@ pub struct Target {
     pub name: &'static str,
     pub triple: &'static str,
     /// Options for the newer processors, which have rules of their own.
-    pub newer: &'static [&'static str],
+    newer: &'static [&'static str],
+    /// For the baseline and then for each of those, what makes GNU `as` refuse any other instruction. Under an emulator of
+    /// that processor there is no need.
+    strict_assembly: &'static [&'static str],
     /// What comes before a program on its command line.
     runner: &'static [&'static str],
     pub model: LazyLock<Model>,
@@ -27,7 +30,8 @@ pub static TARGETS: [Target; 2] = [
     Target {
         name: "x86_64",
         triple: "x86_64-linux-gnu",
-        newer: &[],
+        newer: &["-mcpu=x86-64-v2", "-mcpu=sandybridge", "-mcpu=x86-64-v3"],
+        strict_assembly: &["", "+sse4.2+popcnt", "+avx+popcnt", "+avx2+popcnt+fma+f16c+bmi+bmi2+movbe+lzcnt"],
         runner: &["env"],
         model: LazyLock::new(|| load("x86_64")),
     },
@@ -35,10 +39,30 @@ pub static TARGETS: [Target; 2] = [
         name: "ppc64",
         triple: "powerpc64le-linux-gnu",
         newer: &["-mcpu=pwr9", "-mcpu=pwr10"],
+        strict_assembly: &[],
         runner: &["qemu-ppc64le", "-L", "/usr/powerpc64le-linux-gnu"],
         model: LazyLock::new(|| load("ppc64")),
     },
 ];
+
+impl Target {
+    /// The options for those of the newer processors whose code can run here.
+    pub fn processors(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let is_run = self.runner != ["env"] || is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
+        self.newer.iter().copied().filter(move |_| is_run)
+    }
+
+    /// That a module whose functions ask for no features of their own uses only those of the processor.
+    pub fn check_features(&self, module: &Path, processor: Option<&str>) -> Outcome {
+        let level = self.newer.iter().position(|&flag| Some(flag) == processor).map_or(0, |index| index + 1);
+        let (Some(features), file) = (self.strict_assembly.get(level), tempfile::NamedTempFile::new()?) else {
+            return Ok(());
+        };
+        std::fs::write(&file, compile(module, &Vec::from_iter(processor))?)?;
+        let mut assembler = Command::new(format!("{}-as", self.triple));
+        succeed(assembler.args([&format!("-march=generic64{features}"), "-o", "/dev/null"]).arg(file.path())).map(drop)
+    }
+}
 
 fn load(name: &str) -> Model {
     dagr_prove::load(name).expect("the build has loaded it")
@@ -95,7 +119,7 @@ pub fn compare_with_bitcode(module: &Path, assembler: &str, triple: &str) -> Out
 pub struct Program<'a> {
     pub target: &'static Target,
     pub flags: Vec<&'a str>,
-    /// Sources for GCC.
+    /// Objects, or sources for GCC.
     pub companions: Vec<PathBuf>,
     /// `static`, `shared`, or `lld` for the other linker. By default it is a position-independent executable.
     pub link: Option<&'a str>,
@@ -107,6 +131,10 @@ impl Program<'_> {
         let scratch = tempfile::tempdir()?;
         let (mut others, at) = (Vec::new(), |name: &str| scratch.path().join(name));
         for (index, source) in self.companions.iter().enumerate() {
+            if source.extension().is_some_and(|extension| extension == "o") {
+                others.push(source.clone());
+                continue;
+            }
             others.push(at(&format!("{index}.o")));
             succeed(
                 Command::new(format!("{}-gcc", self.target.triple))

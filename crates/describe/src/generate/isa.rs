@@ -39,18 +39,23 @@ pub fn isa(model: &Model) -> String {
         .enumerate()
         .flat_map(|(index, inst)| inst.intrinsics.iter().map(move |name| format!("({name:?}, {})", opcode(index))));
     out += &array("INTRINSICS", "(&str, Opcode)", intrinsics);
-    for (index, name) in model.features.iter().enumerate() {
+    for (index, (name, _)) in model.features.iter().enumerate() {
         out += &format!("pub const HAS_{}: Features = Features(1 << {index});\n", constant_name(name));
     }
-    let features = list(model.features.iter().map(|name| format!("{:?}", name.replace('_', "."))));
+    let features =
+        list(model.features.iter().map(|(name, set)| format!("({:?}, Features({set}))", name.replace('_', "."))));
     let registers = list(model.registers.iter().map(|name| format!("{name:?}")));
     out + &format!(
-        "pub static ISA: Isa = Isa {{ insts: &INSTS, classes: &CLASSES, register_names: &[{registers}], feature_names: &[{features}] }};\n"
+        "pub static ISA: Isa = Isa {{ insts: &INSTS, classes: &CLASSES, register_names: &[{registers}], features: &[{features}] }};\n"
     )
 }
 
 pub(super) fn opcode(inst: usize) -> String {
     format!("Opcode({inst})")
+}
+
+fn optional(inst: Option<usize>) -> String {
+    inst.map_or("None".into(), |inst| format!("Some({})", opcode(inst)))
 }
 
 fn register_set(registers: &[usize]) -> String {
@@ -79,13 +84,16 @@ fn inst_info(model: &Model, inst: &Inst) -> String {
         _ => None,
     });
     format!(
-        "InstInfo {{ name: {:?}, traits: {}, operands: &[{}], clobbers: {}, memory_forms: &[{}], plain: {} }}",
+        "InstInfo {{ name: {:?}, traits: {}, operands: &[{}], clobbers: {}, memory_forms: &[{}], plain: {}, \
+         needs: Features({}), upgrade: {} }}",
         inst.name,
         flag_set("Traits", inst.traits.iter().map(String::as_str).chain(extension)),
         list(operands),
         register_set(&inst.clobbers),
         list(memory_forms),
-        plain(model, inst).map_or("None".into(), |plain| format!("Some({})", opcode(plain))),
+        optional(plain(model, inst)),
+        inst.features,
+        optional(inst.upgrade),
     )
 }
 
@@ -111,7 +119,9 @@ fn operand_info(model: &Model, inst: &Inst, index: usize, field: &Field) -> Opti
     };
     let value = inst.outputs.iter().find(|output| output.0 == index).map(|output| model.terms().get(output.1));
     let [zero_from, sign_from] = [Prim::ZExt, Prim::SExt].map(|prim| {
-        value.filter(|term| term.prim == prim).map_or(u8::MAX.into(), |term| model.terms().bits(term.args[0]))
+        value
+            .filter(|term| term.prim == prim && field.vector.is_none())
+            .map_or(u8::MAX.into(), |term| model.terms().bits(term.args[0]))
     });
     Some(format!(
         "OperandInfo::Reg(RegInfo {{ role: Role::{role:?}, constraint: Constraint::{constraint}, class: Class({class}), \

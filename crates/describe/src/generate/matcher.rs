@@ -36,9 +36,11 @@ pub(super) enum Test {
     },
     Features {
         mask: u32,
+        wanted: u32,
     },
     Legal {
         form: usize,
+        is_strict: bool,
     },
     Illegal {
         form: usize,

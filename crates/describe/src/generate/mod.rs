@@ -3,6 +3,7 @@
 mod actions;
 mod isa;
 mod matcher;
+mod permuters;
 mod tables;
 
 pub use self::isa::isa;

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use dagr_formula::{Facet, TermId};
+use dagr_formula::{Facet, Prim, TermId};
 use rustc_hash::FxHashMap;
 
 use super::actions::Speller;
@@ -55,13 +55,14 @@ pub fn tables(model: &Model) -> Result<String> {
     });
     out += &array("TERMS", "Term", terms);
     out += &node_tables(model);
+    out += &super::permuters::permuters(model)?;
     let rules = list(model.rules.iter().map(|rule| format!("{:?}", rule.name)));
-    let class_of = |ty| model.classes.iter().position(|class| class.holds.contains(ty)).unwrap_or(0);
-    let classes = list(Ty::SIMPLE.iter().map(|ty| format!("Class({})", class_of(ty))));
+    let class_of = |ty| model.classes.iter().position(|class| class.holds.contains(&ty)).unwrap_or(0);
+    let classes = list(Ty::simple().map(|ty| format!("Class({})", class_of(ty))));
     Ok(out
         + &format!(
             "pub static TABLES: Tables = Tables {{ ops: &OPS, form_index: &FORM_INDEX, forms: &FORMS, steps: &STEPS, \
-             actions: &ACTIONS, terms: &TERMS, rule_names: &[{rules}], classes: [{classes}] }};\n"
+             actions: &ACTIONS, terms: &TERMS, permuters: &PERMUTERS, rule_names: &[{rules}], classes: [{classes}] }};\n"
         ))
 }
 
@@ -79,8 +80,8 @@ fn node_tables(model: &Model) -> String {
             node.arity()
         )
     });
-    let mut index = vec![[[0; Ty::SIMPLE.len()]; Ty::SIMPLE.len()]; model.nodes.len()];
-    let class = |ty| Ty::SIMPLE.iter().position(|&simple| simple == ty).expect("descriptions name only simple types");
+    let mut index = vec![vec![vec![0; Ty::simple().count()]; Ty::simple().count()]; model.nodes.len()];
+    let class = |ty| Ty::simple().position(|simple| simple == ty).expect("descriptions name only simple types");
     for (number, form) in model.forms.iter().enumerate() {
         index[form.node][class(form.key.0)][class(form.key.1)] = number + 1;
     }
@@ -106,7 +107,8 @@ struct Generator<'a> {
 }
 
 impl Generator<'_> {
-    /// The larger pattern wins; then the one with more conditions; then a target's expansion; then the earlier.
+    /// The larger pattern wins; then the one with more conditions; then one that is written for its type; then a
+    /// target's expansion; then the earlier.
     fn add_rules(&mut self) -> Result<()> {
         let model = self.model;
         let rules = model.rules.iter().enumerate();
@@ -121,7 +123,7 @@ impl Generator<'_> {
             });
             let is_conditional = !case.is_total(model) || case.features(model) != 0;
             let lateness = if rule.kind == RuleKind::Expand && !is_conditional { index } else { 0 };
-            Reverse((size, is_conditional, lateness))
+            Reverse((size, is_conditional, !case.is_lifted, lateness))
         });
         for (index, rule, case) in cases {
             let table = rule.kind as usize + rule.compound.map_or(0, |compound| compound + 1);
@@ -150,16 +152,19 @@ impl Generator<'_> {
                 terms.input(slot.unwrap_or(0) as u32, facet, bits)
             })
         };
-        tests.extend(Some(case.features(model) as u32).filter(|&mask| mask != 0).map(|mask| Test::Features { mask }));
+        let wanted = case.features(model) as u32;
+        tests.extend(
+            Some(wanted | case.unless as u32).filter(|&mask| mask != 0).map(|mask| Test::Features { mask, wanted }),
+        );
         tests.extend(case.is_guarded(model).then(|| Test::Guard { term: term(case.guard) }));
         let mut speller = Speller { model, sequence, term };
         let actions = match &case.outcome {
             Outcome::Plan(plan) => speller.plan(plan),
             Outcome::Rewrite(rewrite) => {
-                let doubtful =
-                    rewrite.forms().filter(|&form| rule.kind == RuleKind::Combine && self.legality[form] != Some(0));
-                tests.extend(doubtful.map(|form| Test::Legal { form: form + 1 }));
-                let is_last_resort = rule.kind == RuleKind::Expand && case.is_total(model);
+                let is_careful = rule.kind == RuleKind::Combine || case.is_direct;
+                let doubtful = rewrite.forms().filter(|&form| is_careful && self.legality[form] != Some(0));
+                tests.extend(doubtful.map(|form| Test::Legal { form: form + 1, is_strict: case.is_direct }));
+                let is_last_resort = rule.kind == RuleKind::Expand && case.is_general(model);
                 tests.extend(
                     case.pattern.root_form().filter(|_| is_last_resort).map(|form| Test::Illegal { form: form + 1 }),
                 );
@@ -186,9 +191,11 @@ impl Generator<'_> {
             })
         };
         let folds = !["leaf", "loads", "ordered", "lowered"].iter().any(|property| node.has(property))
-            && form.result != Ty::Vector
+            && form.result.bits() <= 64
             && form.value.is_some_and(|value| {
-                model.terms().extract(value).iter().all(|it| it.1.prim != dagr_formula::Prim::Read)
+                let is_outside =
+                    |prim| matches!(prim, Prim::Read | Prim::Input(Facet::Lane | Facet::Low | Facet::High));
+                !model.terms().extract(value).iter().any(|it| is_outside(it.1.prim))
             });
         let value = copy(form.value.filter(|_| folds));
         let traps = copy(Some(form.traps).filter(|&traps| folds && model.terms().as_constant(traps).is_none()));

@@ -1,6 +1,6 @@
 //! Derives which forms are legal, and checks that all others can be made so: "cannot select" is a build error.
 
-use super::{Case, Model, Outcome, RuleKind};
+use super::{Case, Form, Model, Outcome, RuleKind, Ty};
 use crate::{Result, fail};
 
 impl Model {
@@ -20,21 +20,31 @@ impl Model {
         cases.filter_map(|case| Some((case.pattern.root_form()?, case)))
     }
 
+    /// Whether it is on vectors, and can be done on each lane instead.
+    fn falls_apart(&self, form: usize) -> bool {
+        let (form, is_scalar) = (&self.forms[form], |it: &Form| !it.types().any(Ty::is_vector));
+        !is_scalar(form) && self.forms.iter().any(|other| other.node == form.node && is_scalar(other))
+    }
+
     /// More features only make more forms legal, so it is enough to check without any.
     pub fn check_coverage(&self) -> Result<()> {
         let legality = self.legality();
-        let is_free = |form| legality[form] == Some(0) || self.node_of(form).has("lowered");
-        let mut ends: Vec<bool> = (0..self.forms.len()).map(is_free).collect();
+        let is_free =
+            |form| legality[form] == Some(0) || ["lowered", "optional"].iter().any(|it| self.node_of(form).has(it));
+        // What is done in 256 bits is split until a target does in them all that it does in 128.
+        let is_wide = |form: usize| self.forms[form].types().any(|ty| ty.size() > 128);
+        let mut ends: Vec<bool> = (0..self.forms.len()).map(|form| is_free(form) || is_wide(form)).collect();
         let mut expansions = vec![None; self.forms.len()];
-        for (form, case) in self.total_cases(RuleKind::Expand) {
-            // A target's own expansion comes later, and wins.
+        // A target's own expansion comes later, and wins. So does one that is written for vectors.
+        let (lifted, written): (Vec<_>, Vec<_>) = self.total_cases(RuleKind::Expand).partition(|it| it.1.is_lifted);
+        for (form, case) in lifted.into_iter().chain(written) {
             if let Outcome::Rewrite(rewrite) = &case.outcome {
                 expansions[form] = Some(rewrite);
             }
         }
         let becomes_legal = |ends: &[bool], form: usize| match expansions[form] {
             Some(rewrite) => rewrite.forms().all(|made| ends[made]),
-            None => self.node_of(form).library.is_some(),
+            None => self.node_of(form).library.is_some() || self.falls_apart(form),
         };
         while let Some(form) = (0..ends.len()).find(|&form| !ends[form] && becomes_legal(&ends, form)) {
             ends[form] = true;

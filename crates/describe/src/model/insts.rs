@@ -30,6 +30,8 @@ pub enum Role {
 pub struct Field {
     pub name: String,
     pub kind: FieldKind,
+    /// The type as which meanings see a register, if they see it lane by lane.
+    pub vector: Option<Ty>,
     /// What else may stand there: `none`, `slot` or `symbol`.
     pub alternatives: Vec<String>,
 }
@@ -95,7 +97,7 @@ pub struct Inst {
     pub traits: Vec<String>,
     pub clobbers: Vec<usize>,
     pub features: u64,
-    /// For each field that it defines, the whole register.
+    /// For each field that it defines, one lane of a vector, or else the register up to 128 bits.
     pub outputs: Vec<(usize, TermId)>,
     pub flags: Option<TermId>,
     pub effect: Option<Effect>,
@@ -106,6 +108,10 @@ pub struct Inst {
     pub encoding: String,
     /// The vendor's intrinsics that it is, without `llvm.`.
     pub intrinsics: Vec<String>,
+    /// For each value of its immediate or its `control`, it only moves bytes.
+    pub permutes: bool,
+    /// The form that takes its place where that one's features are there.
+    pub upgrade: Option<usize>,
 }
 
 impl Inst {
@@ -119,7 +125,16 @@ impl Inst {
     }
 }
 
-fn name_of(expr: &Expr) -> Result<&str> {
+/// One of the instructions that a declaration stands for, given its generics.
+#[derive(Clone, Copy)]
+struct Variant {
+    features: u64,
+    is_upgraded: bool,
+    /// An operand to read from memory, and the compound for its address.
+    in_memory: Option<(usize, usize)>,
+}
+
+pub(super) fn name_of(expr: &Expr) -> Result<&str> {
     match &expr.kind {
         ExprKind::Name(name) => Ok(name),
         ExprKind::Generic(head, _) => name_of(head),
@@ -149,11 +164,13 @@ impl Model {
 
     pub(super) fn add_class(&mut self, declaration: &Declaration) -> Result<()> {
         let scope = &Scope::new();
-        let mut number = |name| declaration.property(name).map(|expr| self.evaluator.number(expr, scope)).transpose();
+        let mut number =
+            |name| declaration.properties.get(name).map(|expr| self.evaluator.number(expr, scope)).transpose();
         let (Some(bits), clears) = (number("bits")?, number("clears")?) else {
             fail!(declaration.place, "a class needs `bits`")
         };
-        let holds = declaration.clause("holds").iter().map(|ty| self.evaluator.ty(ty, scope)).collect::<Result<_>>()?;
+        let holds = self.evaluator.members(declaration.clause("holds"), &[], scope)?;
+        let holds = holds.iter().filter_map(|it| if let Val::Type(ty) = it { Some(*ty) } else { None }).collect();
         let (name, registers) = (declaration.name.to_string(), self.register_list(declaration.clause("="))?);
         self.classes.push(Class { name, bits: bits as u32, clears: clears.map(|bits| bits as u32), registers, holds });
         Ok(())
@@ -162,7 +179,10 @@ impl Model {
     fn field(&mut self, param: &Param, scope: &Scope, place: &Place) -> Result<Field> {
         let options =
             |word: &'static str| param.options.iter().filter(move |option| *option.0 == *word).map(|it| &it.1);
-        let name = name_of(&param.kind)?;
+        let (name, mut vector) = (name_of(&param.kind)?, None);
+        if let ExprKind::Generic(_, width) = &param.kind.kind {
+            vector = width.first().and_then(|it| self.evaluator.ty(it, scope).ok()).filter(|ty| ty.is_vector());
+        }
         let kind = match (&param.kind.kind, name.split_at(1)) {
             _ if name == "block" => FieldKind::Block,
             _ if name == "flags" => FieldKind::Flags,
@@ -171,7 +191,7 @@ impl Model {
             }
             (ExprKind::Generic(_, width), _) if width.len() == 1 => FieldKind::Register {
                 class: find(self.classes.iter().map(|class| &class.name), name, "class", place)?,
-                bits: self.evaluator.number(&width[0], scope)? as u32,
+                bits: self.evaluator.number(&width[0], scope)? as u32 * vector.map_or(1, Ty::count),
                 role: match param.role.as_deref() {
                     None => Role::Use,
                     Some("late") => Role::LateUse,
@@ -183,13 +203,18 @@ impl Model {
             },
             _ => fail!(place, "`{name}` is no kind of operand"),
         };
-        Ok(Field { name: param.name.to_string(), kind, alternatives: options("or").map(|it| it.to_string()).collect() })
+        Ok(Field {
+            name: param.name.to_string(),
+            kind,
+            vector,
+            alternatives: options("or").map(|it| it.to_string()).collect(),
+        })
     }
 
     /// The width at which meanings see a field.
     pub fn field_bits(&self, field: &Field) -> u32 {
         match field.kind {
-            FieldKind::Register { bits, .. } => bits,
+            FieldKind::Register { bits, .. } => field.vector.map_or(bits, Ty::bits),
             FieldKind::Flags => self.flag_bits,
             FieldKind::Immediate { .. } | FieldKind::Block => 64,
         }
@@ -220,25 +245,54 @@ impl Model {
         let generics = declaration.family.generics.iter().map(|(name, _)| name.to_string());
         self.inst_generics.insert(declaration.name.to_string(), generics.collect());
         for scope in self.evaluator.instances(&declaration.family)? {
-            let (mut inst, index) = (self.inst(declaration, scope.clone(), None)?, self.insts.len());
-            self.inst_index.insert(inst.name.clone(), index);
-            let mut memory_forms = Vec::new();
-            for (position, operand) in inst.operands.iter_mut().enumerate() {
-                let alternatives = &inst.fields[operand.field].alternatives;
-                if let Some(address) = alternatives.iter().find_map(|name| self.compound_named(name)) {
-                    memory_forms.push(self.inst(declaration, scope.clone(), Some((position, address)))?);
-                    operand.memory_form = Some((index + memory_forms.len(), address));
+            let (needs, also) = (
+                self.feature_set(declaration.clause("needs"), &scope)?,
+                self.feature_set(declaration.clause("also"), &scope)?,
+            );
+            let is_upgraded = also != 0 && also & !needs == 0;
+            let index = self.add_with_memory_forms(declaration, &scope, needs, is_upgraded)?;
+            self.inst_index.insert(self.insts[index].name.clone(), index);
+            if also != 0 && !is_upgraded {
+                let upgrade = self.add_with_memory_forms(declaration, &scope, needs | also, true)?;
+                self.insts[index].upgrade = Some(upgrade);
+                for inst in &mut self.insts[upgrade..] {
+                    (inst.name, inst.intrinsics, inst.permutes) =
+                        (format!("{} upgraded", inst.name), Vec::new(), false);
                 }
             }
-            self.insts.push(inst);
-            self.insts.extend(memory_forms);
         }
         Ok(())
     }
 
-    /// `in_memory` is an operand to read from memory, and the compound for its address.
-    fn inst(&mut self, declaration: &Declaration, mut scope: Scope, in_memory: Option<(usize, usize)>) -> Result<Inst> {
-        let place = &declaration.place;
+    /// Gives the index of the form that takes registers.
+    fn add_with_memory_forms(
+        &mut self,
+        declaration: &Declaration,
+        scope: &Scope,
+        features: u64,
+        is_upgraded: bool,
+    ) -> Result<usize> {
+        let variant = Variant { features, is_upgraded, in_memory: None };
+        let (mut inst, index) = (self.inst(declaration, scope.clone(), variant)?, self.insts.len());
+        let mut memory_forms = Vec::new();
+        for (position, operand) in inst.operands.iter_mut().enumerate() {
+            let alternatives = &inst.fields[operand.field].alternatives;
+            if let Some(address) = alternatives.iter().find_map(|name| self.compound_named(name)) {
+                memory_forms.push(self.inst(
+                    declaration,
+                    scope.clone(),
+                    Variant { in_memory: Some((position, address)), ..variant },
+                )?);
+                operand.memory_form = Some((index + memory_forms.len(), address));
+            }
+        }
+        self.insts.push(inst);
+        self.insts.extend(memory_forms);
+        Ok(index)
+    }
+
+    fn inst(&mut self, declaration: &Declaration, mut scope: Scope, variant: Variant) -> Result<Inst> {
+        let (place, Variant { features, is_upgraded, in_memory }) = (&declaration.place, variant);
         let mut inst = Inst {
             name: with_generics(&declaration.name, scope.iter().map(|entry| &entry.1)),
             place: place.clone(),
@@ -246,7 +300,7 @@ impl Model {
             fields: Vec::new(),
             traits: Vec::new(),
             clobbers: self.register_list(declaration.clause("clobbers"))?,
-            features: 0,
+            features,
             outputs: Vec::new(),
             flags: None,
             effect: None,
@@ -254,25 +308,25 @@ impl Model {
             assembly: String::new(),
             encoding: String::new(),
             intrinsics: Vec::new(),
+            permutes: declaration.properties.has("permutes") && in_memory.is_none(),
+            upgrade: None,
         };
-        for (name, condition) in declaration.properties.iter().filter(|property| *property.0 != *"may_keep") {
+        for (name, condition) in declaration.properties.0.iter().filter(|it| !matches!(&*it.0, "may_keep" | "permutes"))
+        {
             if condition.as_ref().map_or(Ok(1), |condition| self.evaluator.number(condition, &scope))? != 0 {
                 inst.traits.push(name.to_string());
             }
         }
         for name in declaration.clause("intrinsic").iter().filter(|_| in_memory.is_none()) {
-            inst.intrinsics.push(self.evaluator.value(name, &scope, None)?.to_string());
-        }
-        for feature in declaration.clause("needs") {
-            let name = self.evaluator.value(feature, &scope, None)?.to_string();
-            inst.features |= 1 << find(&self.features, &name, "feature", place)?;
+            let name = self.spell(name, &scope, false, |_| None)?;
+            inst.intrinsics.extend(Some(name).filter(|name| !name.is_empty()));
         }
         for (position, param) in declaration.params.iter().enumerate() {
             let address = in_memory.filter(|memory| memory.0 == position).map(|memory| memory.1);
             let value = self.add_operand(&mut inst, param, address, &scope)?;
-            scope.push((param.name.clone(), Val::Term(value)));
+            scope.push((param.name.clone(), value));
         }
-        for (param, operand) in declaration.params.iter().zip(&inst.operands) {
+        for (param, operand) in declaration.params.iter().zip(&inst.operands).filter(|_| !is_upgraded) {
             if let Some((_, other)) = param.options.iter().find(|option| *option.0 == *"tied")
                 && let FieldKind::Register { tied, .. } = &mut inst.fields[operand.field].kind
             {
@@ -281,17 +335,18 @@ impl Model {
             }
         }
         self.add_meaning(&mut inst, declaration, &scope)?;
-        self.add_spelling(&mut inst, declaration, &scope)?;
+        self.add_spelling(&mut inst, declaration, &scope, is_upgraded)?;
         Ok(inst)
     }
 
     /// Gives the operand's value.
-    fn add_operand(&mut self, inst: &mut Inst, param: &Param, address: Option<usize>, scope: &Scope) -> Result<TermId> {
+    fn add_operand(&mut self, inst: &mut Inst, param: &Param, address: Option<usize>, scope: &Scope) -> Result<Val> {
         let (first, compound) = (inst.fields.len(), address.or(self.compound_named(name_of(&param.kind)?)));
         inst.operands.push(Operand { name: param.name.to_string(), field: first, compound, memory_form: None });
         let Some(compound) = compound else {
             let field = self.field(param, scope, &inst.place)?;
-            let value = self.field_input(first, &field);
+            let value =
+                field.vector.map_or(Val::Term(self.field_input(first, &field)), |ty| Val::Variable(first as u32, ty));
             inst.fields.push(field);
             return Ok(value);
         };
@@ -302,13 +357,16 @@ impl Model {
             .terms
             .substitute(*value, |terms, field, facet, bits| terms.input(field + first as u32, facet, bits));
         if address.is_none() {
-            return Ok(value);
+            return Ok(Val::Term(value));
         }
         inst.name += &format!(".{}", param.name);
         inst.traits.retain(|name| name != "commutative");
         let register = self.field(param, scope, &inst.place)?;
-        let bits = self.field_bits(&register);
-        Ok(self.evaluator.terms.make(Prim::Read, bits, &[value]))
+        let (ty, terms) = (register.vector.unwrap_or(Ty::Int(self.field_bits(&register))), &mut self.evaluator.terms);
+        let step = terms.constant(16, terms.bits(value));
+        let above = terms.apply(Prim::Add, &[value, step]);
+        let reads = [("", value, ty), ("low", value, Ty::V128), ("high", above, Ty::V128)];
+        Ok(Val::Row(reads.map(|(name, address, ty)| (name.into(), Val::Term(terms.read_lane(address, ty)))).into()))
     }
 
     fn add_meaning(&mut self, inst: &mut Inst, declaration: &Declaration, scope: &Scope) -> Result<()> {
@@ -321,17 +379,18 @@ impl Model {
         }
         let mut take = |name: &str| assigned.extract_if(.., |entry| entry.0 == name).last().map(|entry| entry.1);
         for (index, field) in inst.fields.iter().enumerate().filter(|(_, field)| field.is_def()) {
-            let FieldKind::Register { class, bits, .. } = field.kind else { continue };
+            let (FieldKind::Register { class, .. }, bits) = (field.kind, self.field_bits(field)) else { continue };
             let value = match take(&field.name) {
                 Some(expr) => self.evaluator.term(expr, scope, bits)?,
                 None => self.evaluator.terms.arbitrary(bits),
             };
             let (class, terms) = (&self.classes[class], &mut self.evaluator.terms);
             let whole = match class.clears {
-                Some(clears) if clears == bits && !declaration.has("may_keep") => {
+                _ if field.vector.is_some() => value,
+                Some(clears) if clears == bits && !declaration.properties.has("may_keep") => {
                     terms.resize(Prim::ZExt, value, class.bits)
                 }
-                _ => terms.resize_arbitrarily(value, class.bits),
+                _ => terms.resize_arbitrarily(value, class.bits.min(128)),
             };
             inst.outputs.push((index, whole));
         }
@@ -354,54 +413,6 @@ impl Model {
             ("reads_flags", inst.fields.iter().any(|field| field.kind == FieldKind::Flags)),
         ];
         inst.traits.extend(implied.into_iter().filter(|it| it.1).map(|it| it.0.to_owned()));
-        Ok(())
-    }
-
-    fn add_spelling(&mut self, inst: &mut Inst, declaration: &Declaration, scope: &Scope) -> Result<()> {
-        let operand = |inst: &Inst, expr: &Expr| {
-            let operand =
-                inst.operands.iter().find(|it| matches!(&expr.kind, ExprKind::Name(name) if **name == *it.name))?;
-            Some((inst.position(operand.field), operand.compound, inst.fields[operand.field].kind))
-        };
-        let mut lines = Vec::new();
-        for line in declaration.clause("asm") {
-            let (template, mut text) = (self.evaluator.value(line, scope, None)?.to_string(), String::new());
-            let mut rest = &template[..];
-            while let Some((before, (inside, after))) =
-                rest.split_once('{').and_then(|(a, b)| Some((a, b.split_once('}')?)))
-            {
-                let expr = Expr::parse(inside, &line.place)?;
-                text += before;
-                text += &match operand(inst, &expr) {
-                    Some((index, Some(compound), _)) => format!("{{{}{index}}}", &self.compounds[compound].name[..1]),
-                    Some((index, ..)) => format!("{{{index}}}"),
-                    None => self.evaluator.value(&expr, scope, None)?.to_string(),
-                };
-                rest = after;
-            }
-            lines.push(text + rest);
-        }
-        inst.assembly = lines.join("\n");
-
-        for step in declaration.clause("encode") {
-            let ExprKind::Call(name, args) = &step.kind else { fail!(step.place, "an encoding is a list of calls") };
-            let mut spelled = Vec::new();
-            for arg in args {
-                spelled.push(match operand(inst, arg) {
-                    Some((index, Some(_), _)) => format!("At::Compound({index})"),
-                    Some((index, _, FieldKind::Register { .. })) => format!("At::Register({index})"),
-                    Some((index, ..)) => format!("At::Immediate({index})"),
-                    None if let ExprKind::Unary("#", value) = &arg.kind => {
-                        format!("At::Fixed({})", self.evaluator.number(value, scope)?)
-                    }
-                    None if let Ok(Val::Text(bytes)) = self.evaluator.value(arg, scope, None) => {
-                        format!("&[0x{}]", bytes.replace(' ', ", 0x"))
-                    }
-                    None => self.evaluator.number(arg, scope)?.to_string(),
-                });
-            }
-            inst.encoding += &format!(".{}({})", name_of(name)?, spelled.join(", "));
-        }
         Ok(())
     }
 }

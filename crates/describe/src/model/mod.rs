@@ -2,13 +2,14 @@
 
 mod coverage;
 mod insts;
+mod lifting;
 mod nodes;
 mod patterns;
 mod plans;
 mod rewrites;
 mod rules;
-
-use std::fmt;
+mod spelling;
+mod types;
 use std::sync::Arc;
 
 use dagr_formula::TermId;
@@ -20,54 +21,10 @@ pub use self::patterns::*;
 pub use self::plans::*;
 pub use self::rewrites::*;
 pub use self::rules::*;
+pub use self::types::*;
 use crate::evaluate::{Evaluator, Scope};
 use crate::syntax::{Expr, ExprKind, Item, parse};
 use crate::{Result, Source, Terms, fail};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Ty {
-    Void,
-    Int(u32),
-    Float(u32),
-    /// The 128 bits of a vector register.
-    Vector,
-}
-
-impl Ty {
-    /// The types that rules deal in, in the order of the compiler's `Ty::class`.
-    pub const SIMPLE: [Self; 9] = {
-        use Ty::*;
-        [Void, Int(1), Int(8), Int(16), Int(32), Int(64), Float(32), Float(64), Vector]
-    };
-
-    pub(crate) fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "i1" | "i8" | "i16" | "i32" | "i64" => Self::Int(name[1..].parse().ok()?),
-            "f32" | "f64" => Self::Float(name[1..].parse().ok()?),
-            "v128" => Self::Vector,
-            _ => return None,
-        })
-    }
-
-    pub fn bits(self) -> u32 {
-        match self {
-            Self::Void => 0,
-            Self::Int(bits) | Self::Float(bits) => bits,
-            Self::Vector => 128,
-        }
-    }
-}
-
-impl fmt::Display for Ty {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Void => out.write_str("void"),
-            Self::Int(bits) => write!(out, "i{bits}"),
-            Self::Float(bits) => write!(out, "f{bits}"),
-            Self::Vector => out.write_str("v128"),
-        }
-    }
-}
 
 /// Something that a node or an instruction does to the world, such as `store(address, value)`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,13 +33,20 @@ pub struct Effect {
     pub args: Vec<TermId>,
 }
 
+impl Effect {
+    pub fn map(&self, change: impl FnMut(TermId) -> TermId) -> Self {
+        Self { name: self.name.clone(), args: self.args.iter().copied().map(change).collect() }
+    }
+}
+
 /// The generic descriptions together with one target's.
 #[derive(Clone, Default)]
 pub struct Model {
     pub nodes: Vec<Node>,
     pub forms: Vec<Form>,
     pub registers: Vec<String>,
-    pub features: Vec<String>,
+    /// Each with the set of itself and those that it implies.
+    pub features: Vec<(String, u64)>,
     pub classes: Vec<Class>,
     pub compounds: Vec<Compound>,
     pub insts: Vec<Inst>,
@@ -109,10 +73,15 @@ impl Model {
                 Item::Set(name, _) | Item::Function(name, _) => ("value", name),
                 Item::Node(it) | Item::Operand(it) | Item::Inst(it) | Item::Class(it) => ("declaration", &it.name),
                 Item::Rule(rule) => ("rule", &rule.name),
-                Item::Registers(list) | Item::Features(list) => {
-                    let into =
-                        if matches!(item, Item::Registers(_)) { &mut model.registers } else { &mut model.features };
-                    into.extend(list.iter().map(|name| name.to_string()));
+                Item::Registers(list) => {
+                    model.registers.extend(list.iter().map(|name| name.to_string()));
+                    continue;
+                }
+                Item::Features(list) => {
+                    for (name, implied) in list {
+                        let set = model.feature_set(implied, &Scope::new())? | 1 << model.features.len();
+                        model.features.push((name.to_string(), set));
+                    }
                     continue;
                 }
             };
@@ -150,6 +119,20 @@ impl Model {
 
     pub fn terms_mut(&mut self) -> &mut Terms {
         &mut self.evaluator.terms
+    }
+
+    /// With all that they imply. `none` names no feature.
+    fn feature_set<'a>(&mut self, names: impl IntoIterator<Item = &'a Expr>, scope: &Scope) -> Result<u64> {
+        let mut set = 0;
+        for expr in names {
+            let name = self.evaluator.value(expr, scope, None)?.to_string();
+            match self.features.iter().find(|feature| feature.0 == name) {
+                Some(feature) => set |= feature.1,
+                None if name == "none" => {}
+                None => fail!(expr.place, "there is no feature `{name}`"),
+            }
+        }
+        Ok(set)
     }
 
     fn effect(&mut self, expr: &Expr, scope: &Scope) -> Result<Effect> {

@@ -4,7 +4,7 @@ use dagr_formula::{Facet, TermId};
 
 use super::{Effect, Model, Ty, with_generics};
 use crate::evaluate::{Scope, Val};
-use crate::syntax::Declaration;
+use crate::syntax::{Declaration, Function};
 use crate::{Place, Result, fail};
 
 /// In the order of their bits in the IR.
@@ -25,7 +25,7 @@ pub struct Node {
 
 impl Node {
     pub fn has(&self, property: &str) -> bool {
-        self.declaration.has(property)
+        self.declaration.properties.has(property)
     }
 
     pub fn arity(&self) -> usize {
@@ -57,16 +57,29 @@ pub struct Form {
     pub demands: Vec<TermId>,
 }
 
+impl Form {
+    /// Those of its operands and its result.
+    pub fn types(&self) -> impl Iterator<Item = Ty> {
+        self.params.iter().copied().chain([self.result])
+    }
+}
+
 impl Model {
     pub(super) fn add_node(&mut self, declaration: &Declaration) -> Result<()> {
-        let others = ["reads", "writes", "library", "stops_poison"];
-        let is_known = |name: &str| PROPERTIES.contains(&name) || others.contains(&name);
-        if let Some((name, _)) = declaration.properties.iter().find(|(name, _)| !is_known(name)) {
+        let others = ["reads", "writes", "library", "stops_poison", "optional"];
+        if let Some(name) = declaration.properties.unknown(&[&PROPERTIES[..], &others].concat()) {
             fail!(declaration.place, "a node has no property `{name}`");
         }
-        let library = declaration.property("library").map(|name| self.evaluator.value(name, &Scope::new(), None));
+        let library = declaration.properties.get("library").map(|name| self.evaluator.value(name, &Scope::new(), None));
         let (node, library) = (self.nodes.len(), library.transpose()?.map(|name| name.to_string()));
         let (name, place) = (declaration.name.to_string(), declaration.place.clone());
+        if let [body] = declaration.clause("=") {
+            let generics = declaration.family.generics.iter().map(|generic| &generic.0);
+            let params = generics.chain(declaration.params.iter().map(|param| &param.name)).cloned().collect();
+            self.evaluator
+                .functions
+                .insert(format!("node {name}").into(), Function { params, body: body.clone() }.into());
+        }
         self.nodes.push(Node { name, place, library, declaration: declaration.clone() });
         for scope in self.evaluator.instances(&declaration.family)? {
             let as_type = |(_, value): &(_, Val)| if let Val::Type(ty) = value.plain() { Some(*ty) } else { None };
@@ -96,15 +109,15 @@ impl Model {
         let params = declaration.params.iter().filter_map(|param| ty(Some(&param.kind)).transpose());
         let params = params.collect::<Result<Vec<_>>>()?;
         let result = ty(declaration.result.as_ref())?.unwrap_or(Ty::Void);
-        let from = ty(declaration.property("reads"))?.or(params.first().copied());
-        let key = (ty(declaration.property("writes"))?.unwrap_or(result), from.unwrap_or(Ty::Void));
+        let from = ty(declaration.properties.get("reads"))?.or(params.first().copied());
+        let key = (ty(declaration.properties.get("writes"))?.unwrap_or(result), from.unwrap_or(Ty::Void));
 
         let (terms, bits) = (&mut self.evaluator.terms, result.bits());
         let never = terms.truth(false);
         let mut inherited = never;
         for (index, (param, &ty)) in (0..).zip(declaration.params.iter().zip(&params)) {
             scope.push((param.name.clone(), Val::Variable(index, ty)));
-            if !declaration.has("stops_poison") {
+            if !declaration.properties.has("stops_poison") {
                 let is_poison = terms.input(index, Facet::IsPoison, 1);
                 inherited = terms.or(inherited, is_poison);
             }

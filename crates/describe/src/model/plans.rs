@@ -232,7 +232,10 @@ impl Planner<'_> {
             }
             (ExprKind::Call(head, given), _) if matches!(&head.kind, ExprKind::Name(name) if **name == *"pooled") => {
                 return match given.first().and_then(|constant| self.variable(constant)) {
-                    Some((variable, _)) if field.allows("symbol") && self.variables[variable as usize].is_constant => {
+                    Some((variable, ty))
+                        if field.allows("symbol")
+                            && (self.variables[variable as usize].is_constant || ty.is_vector()) =>
+                    {
                         let size = given.get(1).ok_or_else(|| crate::Error {
                             place: expr.place.clone(),
                             message: "`pooled` takes a size".into(),

@@ -108,7 +108,8 @@ impl Rewriter<'_> {
                 let head = self.model.head(head, self.scope)?;
                 let known: Vec<_> = args.iter().map(|arg| self.evident_type(arg)).collect();
                 // An extension to the type that its operand has already is no node at all.
-                let is_resize = matches!(&*self.model.nodes[head.node].name, "zext" | "sext" | "anyext" | "trunc");
+                let is_resize =
+                    matches!(&*self.model.nodes[head.node].name, "zext" | "sext" | "anyext" | "trunc" | "view");
                 let Some(form) = self.model.infer(&head, expected, &known, self.scope)? else {
                     return match (is_resize, expected.or(known[0])) {
                         (true, ty @ Some(_)) => self.make(&args[0], ty),

@@ -36,6 +36,13 @@ pub struct Case {
     pub pattern: Pattern,
     pub guard: TermId,
     pub outcome: Outcome,
+    /// The features that it asks for, beyond those of its instructions, and those that rule it out.
+    pub needs: u64,
+    pub unless: u64,
+    /// It applies only where all that it makes is legal.
+    pub is_direct: bool,
+    /// It is another case, for each lane of a vector.
+    pub is_lifted: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -45,11 +52,13 @@ pub enum Outcome {
 }
 
 impl Case {
-    /// The features that its instructions need.
+    /// All that it needs.
     pub fn features(&self, model: &Model) -> u64 {
         match &self.outcome {
-            Outcome::Plan(plan) => plan.emits.iter().fold(0, |all, emit| all | model.insts[emit.inst].features),
-            Outcome::Rewrite(_) => 0,
+            Outcome::Plan(plan) => {
+                plan.emits.iter().fold(self.needs, |all, emit| all | model.insts[emit.inst].features)
+            }
+            Outcome::Rewrite(_) => self.needs,
         }
     }
 
@@ -57,9 +66,14 @@ impl Case {
         model.terms().as_constant(self.guard).is_none()
     }
 
-    /// Whether it applies to every node of its root's form.
-    pub fn is_total(&self, model: &Model) -> bool {
+    /// Whether its pattern and its guard take every node of its root's form.
+    pub fn is_general(&self, model: &Model) -> bool {
         !self.is_guarded(model) && self.pattern.is_general()
+    }
+
+    /// Whether it then applies, given the features that its instructions need.
+    pub fn is_total(&self, model: &Model) -> bool {
+        self.is_general(model) && self.needs | self.unless == 0 && !self.is_direct
     }
 }
 
@@ -69,6 +83,9 @@ impl Model {
             Some(compound) if rule.kind == RuleKind::Select => Ok(compound),
             _ => fail!(rule.place, "`as` takes a compound operand, in a selection rule"),
         });
+        if let Some(name) = rule.properties.unknown(&["needs", "unless", "direct", "scalar"]) {
+            fail!(rule.place, "a rule has no property `{name}`");
+        }
         let (compound, mut cases) = (compound.transpose()?, Vec::new());
         for scope in self.evaluator.instances(&rule.family)? {
             let name = with_generics(&rule.name, scope.iter().map(|entry| &entry.1));
@@ -78,6 +95,9 @@ impl Model {
         }
         if cases.is_empty() {
             fail!(rule.place, "`{}` has no case that can match", rule.name);
+        }
+        if !rule.properties.has("scalar") {
+            cases.extend(self.lifted_cases(&cases));
         }
         let (name, place, tested) =
             (rule.name.to_string(), rule.place.clone(), rule.tested.as_deref().map(str::to_owned));
@@ -97,6 +117,9 @@ impl Model {
         let Some((pattern, ty)) = self.pattern(&rule.pattern, expected, &mut scope, &mut variables)? else {
             return Ok(None);
         };
+        if variables.iter().map(|it| it.ty).chain([ty]).any(|ty| ty.is_vector() && !self.is_held(ty)) {
+            return Ok(None);
+        }
         if compound.is_none() && matches!(pattern, Pattern::Variable(_)) {
             fail!(rule.place, "the root of a pattern must be a node");
         }
@@ -116,7 +139,11 @@ impl Model {
             RuleKind::Select => Outcome::Plan(self.plan(&rule.result, compound, ty, &scope, &variables, &mut guard)?),
             _ => Outcome::Rewrite(self.rewrite(&rule.result, ty, &scope)?),
         };
-        let case = Case { name, ty, variables, pattern, guard, outcome };
+        let needs = self.feature_set(rule.properties.get("needs"), &scope)?;
+        // Only the feature itself, which is the last of those that it implies.
+        let unless = self.feature_set(rule.properties.get("unless"), &scope)?.checked_ilog2().map_or(0, |bit| 1 << bit);
+        let is_direct = rule.properties.has("direct");
+        let case = Case { name, ty, variables, pattern, guard, outcome, needs, unless, is_direct, is_lifted: false };
         self.check_computable(&case, &rule.place).map(|()| Some(case))
     }
 
@@ -132,7 +159,9 @@ impl Model {
             Prim::Input(Facet::Value) if !case.variables[term.args[0] as usize].is_constant => {
                 unknown = Some(case.variables[term.args[0] as usize].name.as_str());
             }
-            Prim::Input(Facet::Arbitrary | Facet::IsPoison) | Prim::Read => unknown = Some("this formula"),
+            Prim::Input(Facet::Arbitrary | Facet::IsPoison | Facet::Lane | Facet::Low | Facet::High) | Prim::Read => {
+                unknown = Some("this formula")
+            }
             _ => {}
         });
         unknown.map_or(Ok(()), |name| fail!(place, "the compiler cannot know the value of `{name}`"))

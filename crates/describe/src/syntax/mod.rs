@@ -53,6 +53,25 @@ pub struct Param {
     pub options: Vec<(Word, Word)>,
 }
 
+/// In square brackets, each with its argument if it has one.
+#[derive(Clone, Debug)]
+pub struct Properties(pub Vec<(Word, Option<Expr>)>);
+
+impl Properties {
+    pub fn has(&self, property: &str) -> bool {
+        self.0.iter().any(|(name, _)| **name == *property)
+    }
+
+    pub fn get(&self, property: &str) -> Option<&Expr> {
+        self.0.iter().find(|(name, _)| **name == *property)?.1.as_ref()
+    }
+
+    /// One that is not among these.
+    pub fn unknown(&self, known: &[&str]) -> Option<&Word> {
+        self.0.iter().map(|(name, _)| name).find(|name| !known.contains(&&name[..]))
+    }
+}
+
 /// A node, a compound operand or an instruction.
 #[derive(Clone, Debug)]
 pub struct Declaration {
@@ -61,8 +80,7 @@ pub struct Declaration {
     pub family: Family,
     pub params: Vec<Param>,
     pub result: Option<Expr>,
-    /// In square brackets, each with its argument if it has one.
-    pub properties: Vec<(Word, Option<Expr>)>,
+    pub properties: Properties,
     /// The expression after `=` is the clause `=`. An assignment is the binary operator `=`.
     pub clauses: Vec<(Word, Vec<Expr>)>,
 }
@@ -70,14 +88,6 @@ pub struct Declaration {
 impl Declaration {
     pub fn clause(&self, name: &str) -> &[Expr] {
         self.clauses.iter().find(|clause| *clause.0 == *name).map_or(&[], |clause| &clause.1)
-    }
-
-    pub fn has(&self, property: &str) -> bool {
-        self.properties.iter().any(|(name, _)| **name == *property)
-    }
-
-    pub fn property(&self, property: &str) -> Option<&Expr> {
-        self.properties.iter().find(|(name, _)| **name == *property)?.1.as_ref()
     }
 }
 
@@ -87,6 +97,7 @@ pub struct Rule {
     pub name: Word,
     pub place: Place,
     pub family: Family,
+    pub properties: Properties,
     /// The compound operand that it makes.
     pub operand: Option<Word>,
     pub pattern: Expr,
@@ -120,6 +131,7 @@ pub enum Item {
     Inst(Declaration),
     Class(Declaration),
     Registers(Vec<Word>),
-    Features(Vec<Word>),
+    /// Each with those that it implies.
+    Features(Vec<(Word, Vec<Expr>)>),
     Rule(Rule),
 }

@@ -117,15 +117,24 @@ impl Parser {
                 Item::Function(name, Function { params, body: self.expr()? })
             }
             "registers" => Item::Registers(self.separated(",", Self::name)?),
-            "features" => Item::Features(self.separated(",", Self::name)?),
+            "features" => {
+                Item::Features(self.separated(",", |this| Ok((this.name()?, this.bracketed("(", ")", Self::expr)?)))?)
+            }
             "node" => {
                 Item::Node(self.declaration(&["=", "poison", "traps", "does", "defines", "known", "signs", "demands"])?)
             }
             "operand" => Item::Operand(self.declaration(&["="])?),
             "class" => Item::Class(self.declaration(&["=", "holds"])?),
-            "inst" => {
-                Item::Inst(self.declaration(&["asm", "encode", "does", "traps", "clobbers", "needs", "intrinsic"])?)
-            }
+            "inst" => Item::Inst(self.declaration(&[
+                "asm",
+                "encode",
+                "does",
+                "traps",
+                "clobbers",
+                "needs",
+                "also",
+                "intrinsic",
+            ])?),
             "combine" => Item::Rule(self.rule(RuleKind::Combine)?),
             "expand" => Item::Rule(self.rule(RuleKind::Expand)?),
             "select" => Item::Rule(self.rule(RuleKind::Select)?),
@@ -151,15 +160,20 @@ impl Parser {
         let params = self.bracketed("(", ")", Self::param)?;
         let result = self.after("->", Self::expr)?;
         family.condition = self.after("where", Self::expr)?;
-        let properties = self.bracketed("[", "]", |this| {
-            let name = this.name()?;
-            Ok((name, (!matches!(this.peek(), Token::Symbol(_))).then(|| this.expr()).transpose()?))
-        })?;
+        let properties = self.properties()?;
         let mut clauses = Vec::new();
         while let Some(word) = self.eat_any(clause_words) {
             clauses.push((word.into(), self.separated(",", Self::assignment)?));
         }
         Ok(Declaration { name, place, family, params, result, properties, clauses })
+    }
+
+    fn properties(&mut self) -> Result<Properties> {
+        let property = |this: &mut Self| {
+            let name = this.name()?;
+            Ok((name, (!matches!(this.peek(), Token::Symbol(_))).then(|| this.expr()).transpose()?))
+        };
+        self.bracketed("[", "]", property).map(Properties)
     }
 
     fn param(&mut self) -> Result<Param> {
@@ -176,7 +190,7 @@ impl Parser {
     fn rule(&mut self, kind: RuleKind) -> Result<Rule> {
         let (place, name, mut family) = (self.place(), self.name()?, self.family()?);
         family.condition = self.after("where", Self::expr)?;
-        let operand = self.after("as", Self::name)?;
+        let (properties, operand) = (self.properties()?, self.after("as", Self::name)?);
         self.expect(":")?;
         let pattern = self.expr()?;
         let lets = self.after("with", |this| this.separated(",", Self::binding))?.unwrap_or_default();
@@ -188,7 +202,7 @@ impl Parser {
             Some(_) => fail!(place, "`tested` takes a reason, in quotes"),
             None => None,
         };
-        Ok(Rule { kind, name, place, family, operand, pattern, lets, guard, result, tested })
+        Ok(Rule { kind, name, place, family, properties, operand, pattern, lets, guard, result, tested })
     }
 
     fn binding(&mut self) -> Result<(Word, Expr)> {

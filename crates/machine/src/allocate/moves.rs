@@ -1,6 +1,6 @@
 //! Puts moves that must seem to happen at once into an order in which they can happen one by one.
 
-use crate::{Class, Function, Inst, Isa, Opcode, Operand, PReg, RegSet, Role, Slot, SlotKind};
+use crate::{Class, Function, Inst, Isa, Opcode, Operand, PReg, RegSet, Role, Slot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Location {
@@ -91,9 +91,10 @@ impl Mover {
     }
 
     fn spare_slot(&mut self, site: &mut Site, index: usize) -> Slot {
-        let bytes = site.isa.classes.iter().map(|class| class.bytes).max().unwrap_or(8);
-        *self.spare_slots[index]
-            .get_or_insert_with(|| site.function.frame.add_slot(SlotKind::Spill, bytes.into(), bytes.into()))
+        *self.spare_slots[index].get_or_insert_with(|| {
+            let bytes = site.function.vregs.values().fold(8, |most, data| data.bytes.max(most));
+            site.function.frame.add_spill_slot(bytes)
+        })
     }
 
     fn emit(&mut self, site: &mut Site, step: Move, holding: Option<PReg>) {

@@ -109,7 +109,7 @@ impl Pass<'_> {
             taken.sort_by_key(|segment| segment.start);
             *slot
         } else {
-            let slot = frame.add_slot(SlotKind::Spill, bundle.bytes.into(), bundle.bytes.into());
+            let slot = frame.add_spill_slot(bundle.bytes);
             self.buffers.slots.push((slot, segments.to_vec()));
             slot
         };

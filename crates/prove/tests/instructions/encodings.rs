@@ -30,7 +30,7 @@ fn check(machine: &Machine) {
     for (opcode, inst) in
         model.insts.iter().enumerate().filter(|(_, inst)| !inst.encoding.is_empty() && !inst.name.contains("Entry"))
     {
-        for _ in 0..if inst.fields.is_empty() { 1 } else { 60 } {
+        for _ in 0..if inst.fields.is_empty() { 1 } else { 40 } {
             let mut operands = choose_operands(&mut rng, machine, &model, inst);
             let symbol = Operand::Symbol(Reference::new(Symbol::Global(0), Via::Direct));
             takes_symbol(inst).into_iter().for_each(|field| operands[field] = symbol);

@@ -30,6 +30,8 @@ struct Machine {
     flag_bits: &'static [u32],
     /// An address has an index or an offset but not both, and a register holds a single in the format of a double.
     is_power: bool,
+    /// How many of its last registers have 256 bits.
+    wide_registers: usize,
 }
 
 const MACHINES: [Machine; 2] = [
@@ -44,6 +46,7 @@ const MACHINES: [Machine; 2] = [
         ret: &[0xc3],
         flag_bits: &[0, 2, 6, 7, 11],
         is_power: false,
+        wide_registers: 16,
     },
     Machine {
         name: "ppc64",
@@ -56,6 +59,7 @@ const MACHINES: [Machine; 2] = [
         ret: &[0x20, 0, 0x80, 0x4e],
         flag_bits: &[31, 30, 29, 28, 64 + 29, 27],
         is_power: true,
+        wide_registers: 0,
     },
 ];
 
@@ -99,7 +103,7 @@ fn choose_operands(rng: &mut Rng, machine: &Machine, model: &Model, inst: &Inst)
             }
             FieldKind::Immediate { bits, .. } if machine.is_power && field.name == "offset" => {
                 Operand::Imm(if operands[index - 1] == Operand::None {
-                    signed(interesting(rng, bits), bits) as i64 & !3
+                    signed(interesting(rng, bits), bits) as i64 & if inst.name.ends_with("xv") { !15 } else { !3 }
                 } else {
                     0
                 })
@@ -107,6 +111,7 @@ fn choose_operands(rng: &mut Rng, machine: &Machine, model: &Model, inst: &Inst)
             FieldKind::Immediate { bits, .. } if field.name == "step" => {
                 Operand::Imm(signed(interesting(rng, bits), bits) as i64 & !3)
             }
+            FieldKind::Immediate { .. } if field.name == "stride" => Operand::Imm(1 << rng.u8(..4)),
             FieldKind::Immediate { .. } if inst.name == "BranchOnEqual" => Operand::Imm(rng.i64(16..18)),
             // Selection never asks for an immediate that is wider than its operation.
             FieldKind::Immediate { is_signed: true, bits } => {

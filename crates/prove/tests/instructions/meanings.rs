@@ -3,8 +3,8 @@
 use std::fs;
 use std::process::Command;
 
-use dagr_describe::{FieldKind, Inst, Model, Role};
-use dagr_formula::{Facet, Inputs, evaluate, mask};
+use dagr_describe::{FieldKind, Inst, Model, Role, Ty};
+use dagr_formula::{Facet, Inputs, TermId, evaluate, mask};
 use dagr_machine::{Opcode, Operand};
 use dagr_prove::interesting;
 use fastrand::Rng;
@@ -29,6 +29,20 @@ struct State {
 }
 
 impl State {
+    /// The 128 bits of a register that hold a lane, and where it starts in them.
+    fn place(machine: &Machine, register: usize, lane: u32, bits: u32) -> (usize, u32) {
+        (register + (lane * bits / 128) as usize * machine.wide_registers, lane * bits % 128)
+    }
+
+    fn set_lane(&mut self, machine: &Machine, register: usize, lane: u32, bits: u32, value: u128) {
+        let (index, shift) = Self::place(machine, register, lane, bits);
+        self.registers[index] = self.registers[index] & !(mask(bits) << shift) | (value & mask(bits)) << shift;
+    }
+
+    fn fill(&mut self, machine: &Machine, model: &Model, register: usize, bits: u128) {
+        let halves = 1 + u32::from(register + machine.wide_registers >= model.registers.len());
+        (0..halves).for_each(|half| self.set_lane(machine, register, half, 128, bits));
+    }
     fn to_bytes(&self, machine: &Machine) -> Vec<u8> {
         let flags: u128 =
             machine.flag_bits.iter().enumerate().map(|(index, bit)| (self.flags >> index & 1) << bit).sum();
@@ -61,14 +75,29 @@ struct Trial<'a> {
     before: &'a State,
     /// What the bits are about which nothing is said.
     arbitrary: u128,
+    /// The lane that is being worked out, and whether an operand has turned out not to have it.
+    lane: u32,
+    lacks_lane: bool,
 }
 
 impl Inputs for Trial<'_> {
     fn input(&mut self, field: u32, facet: Facet) -> u128 {
-        if facet == Facet::Arbitrary {
-            return self.arbitrary;
+        match facet {
+            Facet::Arbitrary => return self.arbitrary,
+            Facet::Lane => return self.lane.into(),
+            _ => {}
         }
         match self.operands[field as usize] {
+            operand
+                if let (Some(ty), Some(register)) =
+                    (self.inst.fields[field as usize].vector, operand.as_physical()) =>
+            {
+                let (lane, bits) =
+                    if facet == Facet::Value { (self.lane, ty.bits()) } else { ((facet == Facet::High).into(), 128) };
+                self.lacks_lane |= facet == Facet::Value && lane >= ty.count();
+                let (index, shift) = State::place(self.machine, register.0.into(), lane % (256 / bits), bits);
+                self.before.registers.get(index).map_or(0, |half| half >> shift)
+            }
             _ if self.inst.fields[field as usize].kind == FieldKind::Flags => self.before.flags,
             Operand::Imm(value) => value as u128,
             operand => {
@@ -87,25 +116,54 @@ impl Inputs for Trial<'_> {
 }
 
 impl Trial<'_> {
+    fn in_lane(&mut self, term: TermId, lane: u32) -> u128 {
+        (self.lane, self.lacks_lane) = (lane, false);
+        let value = evaluate(self.model.terms().table(), term, self);
+        if self.lacks_lane { self.arbitrary } else { value }
+    }
+
+    /// A NaN may be any other.
+    fn loosened(&self, ty: Ty, lane: u128) -> u128 {
+        let exponent = if ty.bits() == 32 { 0xff << 23 } else { 0x7ff << 52 };
+        let is_nan = ty.is_float() && !self.inst.permutes && lane & mask(ty.bits() - 1) > exponent;
+        if is_nan { exponent | self.arbitrary } else { lane }
+    }
     /// `None` if it traps.
     fn predict(mut self) -> Option<State> {
         let (machine, model) = (self.machine, self.model);
         let (inst, operands, mut after) = (self.inst, self.operands, self.before.clone());
         after.flags = if inst.has("writes_flags") { self.arbitrary & machine.all_flags() } else { after.flags };
-        inst.clobbers.iter().for_each(|&register| after.registers[register] = self.arbitrary);
-        let mut compute = |term| evaluate(model.terms().table(), term, &mut self);
+        inst.clobbers.iter().for_each(|&register| after.fill(machine, model, register, self.arbitrary));
         for &(field, term) in &inst.outputs {
-            after.registers[usize::from(operands[field].as_physical()?.0)] =
-                if is_widened(machine, model, inst, field) { widen(compute(term)) } else { compute(term) };
+            let (register, vector) = (usize::from(operands[field].as_physical()?.0), inst.fields[field].vector);
+            after.fill(machine, model, register, self.arbitrary);
+            for lane in 0..vector.map_or(1, Ty::count) {
+                let value = self.in_lane(term, lane);
+                match vector {
+                    Some(ty) => after.set_lane(machine, register, lane, ty.bits(), self.loosened(ty, value)),
+                    None => {
+                        after.registers[register] =
+                            if is_widened(machine, model, inst, field) { widen(value) } else { value }
+                    }
+                }
+            }
         }
+        let stored = inst.fields.iter().find_map(|field| field.vector).map_or(1, Ty::count);
+        for (effect, lane) in inst
+            .effect
+            .iter()
+            .filter(|it| matches!(&it.name[..], "store" | "update"))
+            .flat_map(|it| (0..stored).map(move |lane| (it, lane)))
+        {
+            let size = model.terms().bits(effect.args[1]) as usize / 8;
+            let offset = (self.in_lane(effect.args[0], 0) as u64 - MEMORY) as usize + lane as usize * size;
+            after.memory[offset..][..size].copy_from_slice(&self.in_lane(effect.args[1], lane).to_le_bytes()[..size]);
+        }
+        let mut compute = |term| self.in_lane(term, 0);
         after.flags = inst.flags.map_or(after.flags, &mut compute);
         if let Some(effect) = inst.effect.as_ref().filter(|_| inst.has("terminator")) {
             let taken = if effect.name == "jump" { u128::from(CODE) + TAKEN as u128 } else { 1 };
             after.registers[3] ^= if compute(effect.args[0]) == taken { 0 } else { mask(64) };
-        } else if let Some(effect) = inst.effect.as_ref().filter(|effect| effect.name != "fence") {
-            let (offset, size) =
-                ((compute(effect.args[0]) as u64 - MEMORY) as usize, model.terms().bits(effect.args[1]) as usize / 8);
-            after.memory[offset..][..size].copy_from_slice(&compute(effect.args[1]).to_le_bytes()[..size]);
         }
         (compute(inst.traps) == 0).then_some(after)
     }
@@ -113,10 +171,15 @@ impl Trial<'_> {
 
 fn choose_state(rng: &mut Rng, machine: &Machine, model: &Model, inst: &Inst, operands: &[Operand]) -> State {
     // A register in no class is the stack pointer or its like, which the C program leaves alone.
-    let width =
-        |register| model.classes.iter().find(|class| class.registers.contains(&register)).map(|class| class.bits);
+    let width = |register| {
+        model.classes.iter().find(|class| class.registers.contains(&register)).map(|class| class.bits.min(128))
+    };
+    let halves = model.registers.len() - machine.wide_registers..model.registers.len();
     let mut state = State {
-        registers: (0..model.registers.len()).map(|index| rng.u128(..) & width(index).map_or(0, mask)).collect(),
+        registers: (0..model.registers.len())
+            .chain(halves)
+            .map(|index| rng.u128(..) & width(index).map_or(0, mask))
+            .collect(),
         flags: rng.u128(..=machine.all_flags()),
         memory: [0; MEMORY_BYTES],
     };
@@ -126,7 +189,22 @@ fn choose_state(rng: &mut Rng, machine: &Machine, model: &Model, inst: &Inst, op
     );
     state.memory = std::array::from_fn(|index| (last >> (index % 8 * 8)) as u8);
     for (index, field) in inst.fields.iter().enumerate() {
-        if let (FieldKind::Register { bits, role: Role::Use, .. }, Some(register)) = (field.kind, register(index)) {
+        if let (Some(ty), Some(register)) = (field.vector.filter(|_| !field.is_def()), register(index)) {
+            for lane in 0..ty.count() {
+                last = if rng.u8(..4) == 0 { last } else { interesting(rng, ty.bits()) };
+                // In qemu 7.2, a NaN in one lane spoils the conversion of the others.
+                last &= if inst.name.starts_with("LanesToIntegers") { !(1 << (ty.bits() - 7)) } else { u128::MAX };
+                state.set_lane(
+                    machine,
+                    register,
+                    lane,
+                    ty.bits(),
+                    if ty.bits() == 128 && rng.bool() { rng.u128(..) } else { last },
+                );
+            }
+        } else if let (FieldKind::Register { bits, role: Role::Use, .. }, Some(register)) =
+            (field.kind, register(index))
+        {
             last = if rng.u8(..4) == 0 { last } else { interesting(rng, bits) };
             state.registers[register] = match &field.name[..] {
                 "p" => ACCESSED.into(),
@@ -155,13 +233,7 @@ fn choose_state(rng: &mut Rng, machine: &Machine, model: &Model, inst: &Inst, op
 }
 
 /// Those that have a meaning, unless it depends on what a linker does. The others are run by the programs in `tests/`.
-fn can_run(model: &Model, inst: &Inst) -> bool {
-    let has = |name: &str| match name {
-        "popcnt" => is_x86_feature_detected!("popcnt"),
-        "sse4_1" => is_x86_feature_detected!("sse4.1"),
-        "isa30" | "isa31" | "pcrel" => true,
-        _ => is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("fma"),
-    };
+fn can_run(inst: &Inst, features: u64) -> bool {
     let is_said = match inst.effect.as_ref().map(|effect| &effect.name[..]) {
         None => !inst.has("effect") && !inst.has("terminator"),
         Some(name) => matches!(name, "store" | "update" | "fence" | "branch" | "jump"),
@@ -171,7 +243,7 @@ fn can_run(model: &Model, inst: &Inst) -> bool {
         && takes_symbol(inst).is_none()
         // It would never end: in qemu 7.2, `stqcx.` always fails.
         && inst.name != "CompareExchangeQuad"
-        && model.features.iter().enumerate().all(|(bit, name)| inst.features >> bit & 1 == 0 || has(name))
+        && inst.features & !features == 0
 }
 
 /// The instruction and a return, and for a branch another return where it goes.
@@ -202,27 +274,41 @@ fn meanings_are_what_the_processor_does() {
 fn check(machine: &Machine) {
     let (model, mut rng) = (dagr_prove::load(machine.name).expect("it builds"), Rng::with_seed(2));
     let (mut input, mut trials) = (Vec::new(), Vec::new());
-    for (opcode, inst) in model.insts.iter().enumerate().filter(|(_, inst)| can_run(&model, inst)) {
-        let count = trials.len();
-        for _ in 0..200 {
+    let target = dagr_targets::find(machine.triple).expect("it is known");
+    let list = target.processor(if machine.is_power { "pwr10" } else { "native" }).expect("it is known");
+    let features = target.apply_features(Default::default(), &list).expect("they are its own").0.into();
+    for (opcode, inst) in model.insts.iter().enumerate().filter(|(_, inst)| can_run(inst, features)) {
+        // Each lane of a vector is a trial.
+        let (count, tries) = (trials.len(), if inst.fields.iter().any(|it| it.vector.is_some()) { 40 } else { 160 });
+        for _ in 0..tries {
             let operands = choose_operands(&mut rng, machine, &model, inst);
             let before = choose_state(&mut rng, machine, &model, inst, &operands);
             if let [Some(low), Some(high)] = [0, u128::MAX].map(|arbitrary| {
-                Trial { machine, model: &model, inst, operands: &operands, before: &before, arbitrary }.predict()
+                Trial {
+                    machine,
+                    model: &model,
+                    inst,
+                    operands: &operands,
+                    before: &before,
+                    arbitrary,
+                    lane: 0,
+                    lacks_lane: false,
+                }
+                .predict()
             }) {
                 let code = piece_of_code(&mut rng, machine, opcode, inst, &without_flags(inst, &operands));
                 input.extend(code.into_iter().chain(before.to_bytes(machine)));
                 trials.push((inst, operands, before, low, high));
             }
         }
-        assert!(trials.len() > count + 30, "{} nearly always traps", inst.name);
+        assert!(trials.len() > count + tries / 6, "{} nearly always traps", inst.name);
     }
     let scratch = tempfile::tempdir().expect("there is room");
     fs::write(scratch.path().join("before"), input).expect("there is room");
     let source = format!("{}/tests/instructions/{}.c", env!("CARGO_MANIFEST_DIR"), machine.name);
     succeed(machine.tool("gcc").args([&source, "-static", "-o", "run"]).current_dir(&scratch));
     succeed(Command::new(machine.runner[0]).args(&machine.runner[1..]).arg("./run").current_dir(&scratch));
-    let size = 16 * (model.registers.len() + 1) + MEMORY_BYTES;
+    let size = 16 * (model.registers.len() + machine.wide_registers + 1) + MEMORY_BYTES;
     let output = fs::read(scratch.path().join("after")).expect("it was written");
     assert_eq!(output.len(), size * trials.len());
     for ((inst, operands, before, low, high), found) in
@@ -236,10 +322,15 @@ fn check(machine: &Machine) {
                 f64::from_bits(value as u64).is_nan()
             }
         };
-        for (register, name) in model.registers.iter().enumerate() {
+        let halves = &model.registers[model.registers.len() - machine.wide_registers..];
+        let is_scalar = inst.fields.iter().all(|field| field.vector.is_none());
+        for (register, name) in model.registers.iter().chain(halves).enumerate() {
             let [found, low, high] = [&found, &low, &high].map(|state| state.registers[register]);
-            let is_other_nan =
-                name.starts_with(['x', 'f']) && !inst.name.contains("Mask") && is_nan(found) && is_nan(low);
+            let is_other_nan = is_scalar
+                && name.starts_with(['x', 'f'])
+                && !inst.name.contains("Mask")
+                && is_nan(found)
+                && is_nan(low);
             assert!(
                 agrees(found, low, high) || is_other_nan,
                 "{} {operands:?} leaves {name} = {found:#x}, not {low:#x}\n{before:x?}",

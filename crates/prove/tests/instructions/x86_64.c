@@ -1,4 +1,5 @@
-#define REGISTERS 32
+/* The upper halves of the vector registers come after all the others. */
+#define REGISTERS 48
 #include "runner.h"
 
 /* Every register but rsp, with its number. */
@@ -10,7 +11,9 @@
 
 __asm__(".text\nrun:\n"
         ".irp r, rbx,rbp,r12,r13,r14,r15\npush %\\r\n.endr\n"
-        VECTORS("movups state + 16 * (16 + \\n), %xmm\\n") GENERAL(LOAD)
-        "pushq state + 16 * 32\npopfq\ncall *code\npushfq\npopq state + 16 * 32\n"
-        VECTORS("movups %xmm\\n, state + 16 * (16 + \\n)") GENERAL(SAVE)
+        VECTORS("vmovups state + 16 * (16 + \\n), %xmm\\n\nvinsertf128 $1, state + 16 * (32 + \\n), %ymm\\n, %ymm\\n")
+        GENERAL(LOAD)
+        "pushq state + 16 * 48\npopfq\ncall *code\npushfq\npopq state + 16 * 48\n"
+        VECTORS("vmovups %xmm\\n, state + 16 * (16 + \\n)\nvextractf128 $1, %ymm\\n, state + 16 * (32 + \\n)")
+        GENERAL(SAVE)
         ".irp r, r15,r14,r13,r12,rbp,rbx\npop %\\r\n.endr\nret");

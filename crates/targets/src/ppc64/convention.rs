@@ -7,7 +7,7 @@ use dagr_dag::{
     Constrained, Coprocessed, Facts, Graph, Op, Part, PartPlace, Parts, Signature, Target, Ty, Unnamed, Usage, Value,
 };
 use dagr_ir::{Access, Align, Convention, Global, Intrinsic, ParamFlags, TlsModel, Type};
-use dagr_machine::{Frame, PReg, Reference, RegSet, SlotKind, Symbol, Via};
+use dagr_machine::{Features, Frame, PReg, Reference, RegSet, SlotKind, Symbol, Via};
 use smallvec::{SmallVec, smallvec};
 
 use super::frame::{HEADER_BYTES, Pointers};
@@ -42,7 +42,10 @@ static FACTS: Facts = Facts {
     jumps_to_any_callee: HAS_PCREL,
     stack_align: 16,
     extended: Ty::I64,
-    widest_copy: Ty::V128,
+    wide_vectors: None,
+    reads_unaligned: Features(0),
+    half_conversions: None,
+    address_fields: 3,
     trusts_extension: true,
     long_double: Type::PPC_FP128,
     quad_mode: "kf",
@@ -188,8 +191,9 @@ impl Target for Ppc64 {
             match (part.ty, part.place) {
                 (_, PartPlace::Stack(_)) => {}
                 (Ty::V128, _) if is_variadic => {
-                    let halves = [(Op::LOW_WORD, part.home), (Op::HIGH_WORD, part.home + 8)];
-                    parts.extend(halves.map(|(op, home)| word(graph.make(op, Ty::I64, &[part.value]), home)));
+                    parts.extend(
+                        [0, 1].map(|half| word(graph.extract(Ty::I64, part.value, half), part.home + 8 * half)),
+                    );
                 }
                 (Ty::F32 | Ty::F64, place) if part.home.is_multiple_of(8) => {
                     let second = parts[..count].get(index + 1).copied().filter(|next| next.home == part.home + 4);

@@ -7,6 +7,8 @@ use super::Ppc64;
 use super::isa::{ENCODINGS, ISEL};
 
 const NOP: u32 = 0x6000_0000;
+/// The opcode of `lxv` and `stxv`.
+const VECTOR_ACCESS: u32 = 61;
 /// In `st_other`: the local entry point is two instructions after the global one.
 const LOCAL_ENTRY_AT_8: u8 = 3 << 5;
 /// There is only one entry point, and r2 is not preserved.
@@ -19,7 +21,7 @@ pub(super) const COUNTING: u32 = 8;
 pub struct Encoding {
     words: [u32; 8],
     /// Each with the index of its word.
-    fields: [(u8, Field); 12],
+    fields: [(u8, Field); 18],
     word_count: u8,
     field_count: u8,
 }
@@ -28,6 +30,8 @@ pub struct Encoding {
 enum Field {
     /// Five bits, at a shift.
     Small(At, u8),
+    /// An immediate modulo a power of two, at a shift.
+    Low(At, u8, u8),
     Immediate(At),
     /// Six bits: five at a shift, and the highest at another.
     Split(At, u8, u8),
@@ -47,7 +51,7 @@ enum Field {
 
 impl Encoding {
     pub(super) const NONE: Self =
-        Self { words: [0; 8], fields: [(0, Field::GlobalEntry); 12], word_count: 0, field_count: 0 };
+        Self { words: [0; 8], fields: [(0, Field::GlobalEntry); 18], word_count: 0, field_count: 0 };
 
     pub(super) const fn word(mut self, bits: u32) -> Self {
         self.words[self.word_count as usize] = bits;
@@ -82,6 +86,27 @@ impl Encoding {
 
     pub(super) const fn a(self, opcode: u32, extended: u32, first: At, second: At, third: At, fourth: At) -> Self {
         self.x(opcode, extended, first, second, third).small(fourth, 6)
+    }
+
+    /// The forms for vectors. To those of VSX, each of their registers is number 32 and up.
+    pub(super) const fn vx(self, code: u32, first: At, second: At, third: At) -> Self {
+        self.x(4, 0, first, second, third).set(code)
+    }
+
+    pub(super) const fn va(self, code: u32, first: At, second: At, third: At, fourth: At) -> Self {
+        self.vx(code, first, second, third).small(fourth, 6)
+    }
+
+    pub(super) const fn xx2(self, code: u32, first: At, second: At, third: At) -> Self {
+        self.x(60, code << 1, first, second, third).set(3)
+    }
+
+    pub(super) const fn xx3(self, code: u32, first: At, second: At, third: At) -> Self {
+        self.x(60, code << 2, first, second, third).set(7)
+    }
+
+    pub(super) const fn low_bits(self, at: At, modulus: u16, shift: u8) -> Self {
+        self.field(Field::Low(at, (modulus - 1) as u8, shift))
     }
 
     pub(super) const fn m(self, opcode: u32, source: At, target: At, amount: At, first: At, last: At) -> Self {
@@ -158,6 +183,7 @@ impl Encoding {
     pub(super) fn offset_unit(&self) -> Option<i64> {
         match self.words[0] >> 26 {
             0 => None,
+            VECTOR_ACCESS => Some(16),
             58.. => Some(4),
             _ => Some(1),
         }
@@ -206,13 +232,17 @@ impl Encoder for Ppc64 {
                 |offset, kind: u32, to| code.relocations.push(Relocation { offset, kind: kind as u16, to });
             match field {
                 Field::Small(at, shift) => *word |= value(at) << shift,
+                Field::Low(at, mask, shift) => *word |= (value(at) & u32::from(mask)) << shift,
                 Field::Immediate(at) => *word |= value(at) & 0xffff,
                 Field::Split(at, shift, top) => *word |= (value(at) & 31) << shift | value(at) >> 5 << top,
                 Field::Address(at, indexed) => {
                     *word |= value(at) << 16;
                     match from(at)[1] {
                         Operand::None => *word |= number(from(at)[2]) & 0xffff,
-                        index => *word = 31 << 26 | *word & 0x03ff_0000 | number(index) << 11 | u32::from(indexed) << 1,
+                        index => {
+                            let extended = u32::from(indexed) << 1 | u32::from(*word >> 26 == VECTOR_ACCESS);
+                            *word = 31 << 26 | *word & 0x03ff_0000 | number(index) << 11 | extended;
+                        }
                     }
                 }
                 Field::Condition(at) => *word |= conditional(value(at), 0) & 0x03ff_0000,

@@ -85,6 +85,7 @@ fn lower(out: &mut Writer, shape: &Shape, inst: Inst) {
                 (true, _) => [STORE_I64, LOAD_I64],
                 (false, 4) => [STORE_FLOAT_F32, LOAD_FLOAT_F32],
                 (false, 8) => [STORE_FLOAT_F64, LOAD_FLOAT_F64],
+                (false, _) if out.function.features.includes(HAS_ISA30) => [STXV, LXV],
                 (false, _) => [STVX, LVX],
             };
             let (base, offset) = base(slot);

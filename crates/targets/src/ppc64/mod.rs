@@ -8,6 +8,7 @@ mod frame;
 mod loops;
 mod print;
 mod state;
+mod swaps;
 
 use dagr_emit::{Architecture, Format, elf};
 use dagr_ir::DataLayout;
@@ -98,18 +99,20 @@ impl Backend for Ppc64 {
         Ok(features)
     }
 
-    fn processor(&self, name: &str) -> Option<&'static str> {
-        Some(match name {
+    fn processor(&self, name: &str) -> Option<String> {
+        let list = match name {
             "generic" | "ppc64le" | "pwr8" | "power8" => "",
             "pwr9" | "power9" => "+isa-v30-instructions",
             "pwr10" | "power10" | "pwr11" | "power11" => {
                 "+isa-v30-instructions,+isa-v31-instructions,+pcrelative-memops"
             }
             _ => return None,
-        })
+        };
+        Some(list.into())
     }
 
     fn improve(&self, function: &mut Function) {
+        swaps::remove(function);
         loops::count(function);
         IndexedForms { add: isa::ADDI_I64, form: update_form }.join(function, &isa::ISA);
     }

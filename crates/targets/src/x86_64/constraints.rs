@@ -45,16 +45,17 @@ fn named(name: &str, is_clobber: bool) -> Option<Constrained> {
         return SETS.into_iter().find(|set| set[3..] == *condition).map(Condition);
     }
     // A clobber of any part of a register is one of the whole.
-    let name = if is_clobber { name.replace("ymm", "xmm").replace("zmm", "xmm") } else { name.into() };
+    let name = if is_clobber { name.replace("zmm", "xmm") } else { name.into() };
     let name = if is_clobber && matches!(&name[..], "ah" | "bh" | "ch" | "dh") { name.replace('h', "l") } else { name };
-    let is_it = |&register: &PReg| [8, 16, 32, 64].iter().any(|&bits| register_name(register, bits) == name);
+    let is_it = |&register: &PReg| [8, 16, 32, 64, 256].iter().any(|&bits| register_name(register, bits) == name);
     match (0..ISA.register_names.len() as u8).map(PReg).find(is_it) {
         Some(RSP) => is_clobber.then_some(Unused),
         Some(register) => Some(Register(register)),
         None => {
-            let is_unused = ["dirflag", "fpsr", "fpcr", "flags", "eflags", "mxcsr", "st", "mm", "xmm", "k", "tmm"]
-                .iter()
-                .any(|start| name.starts_with(start));
+            let is_unused =
+                ["dirflag", "fpsr", "fpcr", "flags", "eflags", "mxcsr", "st", "mm", "xmm", "ymm", "k", "tmm"]
+                    .iter()
+                    .any(|start| name.starts_with(start));
             (is_clobber && is_unused).then_some(Unused)
         }
     }

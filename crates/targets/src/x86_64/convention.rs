@@ -39,7 +39,10 @@ static FACTS: Facts = Facts {
     exception_registers: [RAX, RDX],
     call_register: None,
     jumps_to_any_callee: Features(0),
-    widest_copy: Ty::V128,
+    wide_vectors: Some([HAS_AVX, HAS_AVX2]),
+    reads_unaligned: HAS_AVX,
+    half_conversions: Some([[FROM_HALVES_F32X4, FROM_HALVES_F32X8], [TO_HALVES_F32X4, TO_HALVES_F32X8]]),
+    address_fields: 4,
     is_strongly_ordered: true,
     wide_store: None,
     stack_align: 16,
@@ -104,25 +107,23 @@ impl Target for X86_64 {
             };
             let mut free = registers.iter().copied().filter(|&register| !taken.contains(register));
             // The two halves of one of these go in registers or on the stack together.
-            let (is_wide, is_extended) = (is_wide(part, signature), part.source.scalar() == Type::X86_FP80);
-            let (is_half, is_by_value) =
-                (is_wide || is_extended || part.is_in_pair(), part.flags.contains(ParamFlags::BY_VALUE));
+            let (is_wide, is_extended) = (part.ty == Ty::V256, part.source.scalar() == Type::X86_FP80);
+            let (is_half, is_by_value) = (is_extended || part.is_in_pair(), part.flags.contains(ParamFlags::BY_VALUE));
             let is_second = is_half && part.index % 2 == 1;
             let fits = match last {
                 PartPlace::Stack(_) if is_second => false,
                 _ if is_by_value || is_extended || is_wide && signature.is_variadic => false,
                 _ => free.clone().nth(usize::from(part.is_in_pair() && !is_second)).is_some(),
             };
-            part.place = match last {
+            part.place = match fits {
                 _ if part.flags.contains(ParamFlags::NEST) => PartPlace::Register(R10),
-                PartPlace::Register(register) if is_wide && is_second => PartPlace::Aside(register.0 - XMM0.0),
-                _ if fits => {
+                true => {
                     let register = free.next().expect("it fits");
                     *used += 1;
                     taken.insert(register);
                     PartPlace::Register(register)
                 }
-                _ => {
+                false => {
                     let size = if is_by_value { part.bytes } else { part.ty.bytes() };
                     if !is_by_value {
                         part.align = Align::of(u64::from(size << u32::from(is_half && !is_second)));
@@ -133,7 +134,7 @@ impl Target for X86_64 {
                 }
             };
             last = part.place;
-            if is_wide && part.index > 1 && signature.features.includes(HAS_AVX512F) {
+            if is_wide && part.index > 0 && signature.features.includes(HAS_AVX512F) {
                 usage.unsupported = Some("passing a vector in a register of AVX-512");
             }
         }
@@ -156,18 +157,13 @@ impl Target for X86_64 {
         usage
     }
 
-    fn place_results(&self, parts: &mut [Part], signature: Signature) -> bool {
+    fn place_results(&self, parts: &mut [Part], _: Signature) -> bool {
         let (mut integers, mut floats, mut extended) = ([RAX, RDX, RCX].into_iter(), XMM0.0..=XMM3.0, 0..4);
-        let mut last = 0;
         parts.iter_mut().all(|part| {
             let place = match part.ty {
                 _ if part.source.scalar() == Type::X86_FP80 => extended.next().map(PartPlace::Aside),
-                _ if is_wide(part, signature) && part.index % 2 == 1 => Some(PartPlace::Aside(last - XMM0.0)),
                 ty if ty.is_int() => integers.next().map(PartPlace::Register),
-                _ => floats
-                    .next()
-                    .inspect(|&register| last = register)
-                    .map(|register| PartPlace::Register(PReg(register))),
+                _ => floats.next().map(|register| PartPlace::Register(PReg(register))),
             };
             place.map(|place| part.place = place).is_some()
         })
@@ -306,12 +302,6 @@ impl Target for X86_64 {
     fn callee(&self, _: &Graph, symbol: Symbol, _: Option<&Global>) -> Reference {
         Reference::new(symbol, Via::Plt)
     }
-}
-
-/// Whether it is half of one of AVX's registers.
-fn is_wide(part: &Part, signature: Signature) -> bool {
-    let lane = if part.source.is_pointer() { 64 } else { part.source.bits() };
-    part.ty == Ty::V128 && lane <= 64 && lane * part.source.lanes() > 128 && signature.features.includes(HAS_AVX)
 }
 
 /// Where the first unnamed integer and the first unnamed float are among the saved registers.

@@ -31,10 +31,15 @@ pub struct Encoding {
     imm: Option<At>,
     imm_bits: u8,
     last_byte: Option<u8>,
-    /// For the VEX form of an opcode with the prefix 66: its third operand, its map, and whether it takes 256 bits.
-    vex: Option<At>,
-    map: u8,
+    /// For a VEX form: the operand that only it has, a register in its immediate, and whether it takes 256 bits.
+    is_vex: bool,
+    source: Option<At>,
+    fourth: Option<At>,
     is_wide: bool,
+    /// The opcode of a move that goes the other way, which may have a shorter VEX prefix.
+    as_store: u32,
+    /// A vector of indices and their stride, for which `rm` is the base.
+    gathers: Option<[At; 2]>,
     special: Special,
     /// The zero and sign flags that it leaves are those of its result.
     pub(super) tests_result: bool,
@@ -60,7 +65,11 @@ impl Encoding {
     pub(super) const NONE: Self = Self {
         first: &[],
         then: &[],
-        map: 0,
+        is_vex: false,
+        source: None,
+        fourth: None,
+        as_store: 0,
+        gathers: None,
         is_wide: false,
         is_locked: false,
         bits: 32,
@@ -77,7 +86,6 @@ impl Encoding {
         imm: None,
         imm_bits: 0,
         last_byte: None,
-        vex: None,
         special: Special::None,
         tests_result: false,
     };
@@ -85,7 +93,13 @@ impl Encoding {
     setters! {
         first(bytes: &'static [u8]) { first: bytes }
         then(bytes: &'static [u8]) { then: bytes }
-        wide() { is_wide: true }
+        vex() { is_vex: true }
+        upgraded() { is_vex: true }
+        unary(reg: At, rm: At) { reg: Some(reg), rm: Some(rm) }
+        binary(reg: At, source: At, rm: At) { reg: Some(reg), source: Some(source), rm: Some(rm) }
+        fourth(at: At) { fourth: Some(at) }
+        as_store(opcode: u32) { as_store: opcode & 0xffff }
+        gathers(indices: At, stride: At) { gathers: Some([indices, stride]) }
         lock() { is_locked: true }
         size(bits: u8) { bits: bits, rm_bits: bits }
         rm_size(bits: u8) { rm_bits: bits }
@@ -98,7 +112,6 @@ impl Encoding {
         in_opcode(at: At) { in_opcode: Some(at) }
         condition(at: At) { in_opcode: Some(at) }
         imm(at: At, bits: u8) { imm: Some(at), imm_bits: bits }
-        vex(map: u8, at: At) { map: map, vex: Some(at) }
         byte(value: u8) { last_byte: Some(value) }
         relative(at: At) { special: Special::Relative(at) }
         skipped_if(at: At) { special: Special::SkippedIf(at) }
@@ -113,6 +126,10 @@ impl Encoding {
             prefix @ (0x66 | 0xf2 | 0xf3) if shift > 0 => Self { prefix, opcode: bytes & ((1 << shift) - 1), ..self },
             _ => Self { opcode: bytes, ..self },
         }
+    }
+
+    pub(super) const fn packed(self, bytes: u32, size: u16) -> Self {
+        Self { is_wide: size == 256, ..self.op(bytes) }
     }
 
     /// One of the eight basic operations, with an immediate.
@@ -206,7 +223,14 @@ impl Encoding {
         } else if self.for_accumulator != 0 && matches!(rm, Some(At::Register(_))) && value(rm) == 0 {
             (opcode, rm) = (self.for_accumulator.into(), None);
         }
+        if self.is_vex && self.as_store != 0 && value(rm) >= 8 && value(reg) < 8 {
+            (opcode, reg, rm) = (self.as_store, rm, reg);
+        }
         let memory = match rm {
+            Some(base) if let Some([indices, stride]) = self.gathers => {
+                let scale = Operand::Imm(value(Some(stride)).max(1).ilog2().into());
+                Some([operands[base.index()], operands[indices.index()], scale, Operand::Imm(0)])
+            }
             Some(At::Compound(first)) => operands[usize::from(first)..].first_chunk().copied(),
             Some(At::Immediate(at)) => Some([Operand::None, Operand::None, Operand::Imm(0), operands[usize::from(at)]]),
             _ => None,
@@ -227,27 +251,42 @@ impl Encoding {
         if self.is_locked {
             bytes.push(0xf0);
         }
-        if self.prefix != 0 {
-            bytes.push(self.prefix);
-        }
-        if self.vex.is_some() {
-            let last = rex >> 3 << 7 | (!value(self.vex) as u8 & 15) << 3 | u8::from(self.is_wide) << 2 | 1;
-            bytes.extend([0xc4, !rex << 5 | self.map, last]);
-        } else if rex != 0 || needs_rex {
-            bytes.push(0x40 | rex);
+        if self.is_vex {
+            self.vex_prefix(rex, value(self.source) as u8, bytes);
+            opcode &= 0xff;
+        } else {
+            bytes.extend(Some(self.prefix).filter(|&prefix| prefix != 0));
+            bytes.extend((rex != 0 || needs_rex).then_some(0x40 | rex));
         }
         push_big_endian(bytes, opcode + u32::from(added));
         match memory {
-            Some(memory) => {
-                address(code, reg_number & 7, memory, imm_bytes as i32 + i32::from(self.last_byte.is_some()))
-            }
+            Some(memory) => address(
+                code,
+                reg_number & 7,
+                memory,
+                imm_bytes as i32 + i32::from(self.last_byte.is_some() || self.fourth.is_some()),
+            ),
             None if rm.is_some() => bytes.push(0xc0 | (reg_number & 7) << 3 | base & 7),
             None => {}
         }
         if imm_bytes > 0 {
             code.bytes.extend_from_slice(&imm.to_le_bytes()[..imm_bytes]);
         }
-        code.bytes.extend(self.last_byte);
+        code.bytes.extend(self.last_byte.or(self.fourth.map(|_| (value(self.fourth) as u8) << 4)));
+    }
+
+    /// It stands for the other prefixes, and for all but the last byte of the opcode.
+    fn vex_prefix(&self, rex: u8, source: u8, bytes: &mut Vec<u8>) {
+        let prefix = [0, 0x66, 0xf3, 0xf2].iter().position(|&it| it == self.prefix).expect("there are no others") as u8;
+        let last = (!source & 15) << 3 | u8::from(self.is_wide) << 2 | prefix;
+        match self.opcode >> 8 {
+            0x0f if rex & !4 == 0 => bytes.extend([0xc5, !rex >> 2 << 7 | last]),
+            map => bytes.extend([
+                0xc4,
+                !rex << 5 | if map == 0x0f { 1 } else { 2 + u8::from(map == 0x0f3a) },
+                rex >> 3 << 7 | last,
+            ]),
+        }
     }
 }
 

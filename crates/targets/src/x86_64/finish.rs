@@ -96,7 +96,7 @@ impl Finisher<'_, '_> {
         match (inst.opcode, self.out.function.operands_of(inst)) {
             (Opcode::COPY, &[to, from, Operand::Imm(bytes)]) => {
                 let opcode = if register(to) >= XMM0 {
-                    MOVE_VECTOR
+                    self.out.upgraded(if bytes > 16 { MOVE_VECTOR_V256 } else { MOVE_VECTOR_V128 })
                 } else if bytes > 4 {
                     MOVE_I64
                 } else {
@@ -111,18 +111,17 @@ impl Finisher<'_, '_> {
                     (false, _) => [STORE_I64, LOAD],
                     (true, 4) => [STORE_VECTOR_F32, LOAD_VECTOR_F32],
                     (true, 8) => [STORE_VECTOR_F64, LOAD_VECTOR_F64],
-                    (true, _) => [STORE_VECTOR_V128, LOAD_VECTOR_V128],
+                    (true, 16) => [STORE_VECTOR_V128, LOAD_VECTOR_V128],
+                    (true, _) => [STORE_VECTOR_V256, LOAD_VECTOR_V256],
                 };
                 let [base, index, scale, offset] = self.slot(slot);
                 self.out.emit(
-                    if inst.opcode == Opcode::SPILL { spill } else { reload },
+                    self.out.upgraded(if inst.opcode == Opcode::SPILL { spill } else { reload }),
                     &[other, base, index, scale, offset],
                 );
             }
-            (
-                Opcode::ARRIVE | Opcode::UNDEFINED | Opcode::UNREACHABLE | FREEZE | FREEZE_VECTOR | PIN | PIN_VECTOR,
-                _,
-            ) => {}
+            (Opcode::ARRIVE | Opcode::UNDEFINED | Opcode::UNREACHABLE | FREEZE | PIN | PIN_VECTOR, _) => {}
+            (FREEZE_VECTOR_V128 | FREEZE_VECTOR_V256, _) => {}
             (GET_STACK_TOP, &[to]) => self.out.lea(register(to), RSP, outgoing),
             (SET_STACK_TOP, &[from]) if self.out.function.frame.is_probed => {
                 self.out.lea(register(from), register(from), -outgoing);

@@ -69,6 +69,10 @@ impl Writer<'_> {
         }
     }
 
+    pub(super) fn upgraded(&self, opcode: Opcode) -> Opcode {
+        ISA.upgraded(opcode, self.function.features)
+    }
+
     pub(super) fn on_stack_pointer(&mut self, opcode: Opcode, value: i64) {
         self.emit(opcode, &[def(RSP), used(RSP), Operand::Imm(value)]);
     }
@@ -146,14 +150,11 @@ impl Shape {
         }
     }
 
-    fn move_vectors(&self, out: &mut Writer, [lower, upper]: [Opcode; 2]) {
+    fn move_vectors(&self, out: &mut Writer, [narrow, wide]: [Opcode; 2]) {
         for &(register, slot) in &self.vectors {
             let (base, offset) = self.address(&out.function.frame, slot);
-            let at = |first, offset| [first, used(base), Operand::None, Operand::Imm(0), Operand::Imm(offset)];
-            out.emit(lower, &at(used(register), offset));
-            if out.function.frame.slots[slot].size > 16 {
-                out.emit(upper, &at(Operand::Imm((register.0 - XMM0.0).into()), offset + 16));
-            }
+            let opcode = if out.function.frame.slots[slot].size > 16 { wide } else { out.upgraded(narrow) };
+            out.emit(opcode, &[used(register), used(base), Operand::None, Operand::Imm(0), Operand::Imm(offset)]);
         }
     }
 
@@ -215,12 +216,12 @@ impl Shape {
         if self.pointers.has_base_pointer {
             out.lea(R15, RSP, 0);
         }
-        self.move_vectors(out, [STORE_VECTOR_V128, STORE_UPPER]);
+        self.move_vectors(out, [STORE_VECTOR_V128, STORE_VECTOR_V256]);
     }
 
     /// It leaves the stack pointer `shift` bytes above where it was on entry.
     pub fn epilogue(&self, out: &mut Writer, shift: i64) {
-        self.move_vectors(out, [LOAD_VECTOR_V128, LOAD_UPPER]);
+        self.move_vectors(out, [LOAD_VECTOR_V128, LOAD_VECTOR_V256]);
         let has_frame_pointer = self.pointers.has_frame_pointer;
         if out.function.frame.is_dynamic || self.pointers.realignment.is_some() {
             out.lea(RSP, RBP, self.above_frame_pointer() - self.pushed());

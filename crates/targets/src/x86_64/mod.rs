@@ -8,6 +8,7 @@ mod finish;
 mod frame;
 mod print;
 mod state;
+mod upper_halves;
 mod windows;
 
 use dagr_emit::{Architecture, Format, elf};
@@ -64,11 +65,12 @@ impl Backend for X86_64 {
         features::apply(features, list)
     }
 
-    fn processor(&self, name: &str) -> Option<&'static str> {
+    fn processor(&self, name: &str) -> Option<String> {
         features::of_processor(name)
     }
 
     fn finish(&self, function: &mut Function, layout: &mut Layout, optimize: bool) -> Option<()> {
+        upper_halves::clear(function);
         crate::finish::arrange(function, &isa::ISA, layout, optimize, [isa::BRANCH, isa::TAIL_CALL, isa::TAIL_CALL_IF]);
         finish::run(function, layout, optimize)
     }

@@ -40,6 +40,7 @@ fn operand(operand: Operand, bits: u16, names: &Names, out: &mut String) -> Resu
 pub(super) fn register_name(register: PReg, bits: u16) -> String {
     let name = ISA.register_names[usize::from(register.0)];
     match (register.0, bits) {
+        (16.., 256) => name.replace('x', "y"),
         (16.., _) | (_, 64) => name.into(),
         (8.., 32) => format!("{name}d"),
         (8.., 16) => format!("{name}w"),
@@ -69,12 +70,13 @@ pub(super) fn argument(
                 Some('w') => 16,
                 Some('k') => 32,
                 Some('q' | 'A') => 64,
+                Some('x' | 'g') => 128,
+                Some('t') => 256,
                 _ => bits.max(8) as u16,
             };
             let name = register_name(register(position), bits);
             let name = match modifier {
                 Some('h') => name.replace('l', "h"),
-                Some('t') => name.replace("xmm", "ymm"),
                 Some('g') => name.replace("xmm", "zmm"),
                 _ => name,
             };

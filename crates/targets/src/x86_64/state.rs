@@ -1,5 +1,5 @@
-//! Operations on state that no value is allocated to: the x87's stack, the upper halves of vector registers, and the
-//! rounding mode. Each goes through the function's scratch slot.
+//! Operations on state that no value is allocated to: the x87's stack and the rounding mode. Each goes through
+//! the function's scratch slot.
 
 use dagr_dag::{Coprocessed, Graph, Op, Part, PartPlace, Ty, Value};
 use dagr_ir::{Access, Align, Intrinsic, Type};
@@ -111,12 +111,6 @@ fn compare(graph: &mut Graph, op: Op, signals: bool, words: &[Value]) -> Option<
     Some(graph.compare_with(test, bits, expected))
 }
 
-/// The number of a vector register whose upper half is a part's place.
-fn upper_half(graph: &mut Graph, part: &Part) -> Option<Value> {
-    let PartPlace::Aside(number @ ..16) = part.place else { return None };
-    (part.ty == Ty::V128).then(|| graph.constant(Ty::I8, number.into()))
-}
-
 fn is_on_stack(part: &Part) -> bool {
     part.source.scalar() == Type::X86_FP80 && matches!(part.place, PartPlace::Aside(_)) && part.index.is_multiple_of(2)
 }
@@ -126,10 +120,6 @@ pub(super) fn put_aside(graph: &mut Graph, parts: &[Part]) {
     for (index, part) in parts.iter().enumerate().rev() {
         if is_on_stack(part) {
             push(graph, &[part.value, parts[index + 1].value]);
-        } else if let Some(register) = upper_half(graph, part) {
-            let scratch = graph.scratch();
-            graph.store(part.value, scratch, ALIGNED);
-            graph.instruction(LOAD_UPPER, &[register, scratch], &[]);
         }
     }
 }
@@ -138,10 +128,6 @@ pub(super) fn take_aside(graph: &mut Graph, parts: &mut [Part]) {
     for index in 0..parts.len() {
         if is_on_stack(&parts[index]) {
             parts[index..].iter_mut().zip(pop(graph)).for_each(|(part, word)| part.value = word);
-        } else if let Some(register) = upper_half(graph, &parts[index]) {
-            let scratch = graph.scratch();
-            graph.instruction(STORE_UPPER, &[register, scratch], &[]);
-            parts[index].value = graph.load(Ty::V128, scratch, ALIGNED);
         }
     }
 }
@@ -158,13 +144,9 @@ pub(super) fn intrinsic(graph: &mut Graph, intrinsic: Intrinsic, argument: Value
     match intrinsic {
         Intrinsic::SetJump => graph.instruction(SET_JUMP, &[argument], &[Ty::I32]).pop(),
         Intrinsic::LongJump => graph.instruction(LONG_JUMP, &[argument], &[]).pop(),
-        Intrinsic::CycleCounter => {
-            let halves = graph.instruction(RDTSC, &[], &[Ty::I64; 2]);
-            let high = graph.binary_with(Op::SHL, halves[1], 32);
-            Some(graph.binary(Op::OR, high, halves[0]))
-        }
+        Intrinsic::CycleCounter => graph.instruction(RDTSC, &[], &[Ty::I64]).pop(),
         Intrinsic::GetRounding => {
-            let control = take(graph, STATE_STMXCSR, Ty::I32);
+            let control = take(graph, ON_MEMORY_STMXCSR, Ty::I32);
             let mode = graph.binary_with(Op::LSHR, control, SSE_ROUNDING);
             Some(translate(graph, MODES_TO_C, mode))
         }
@@ -172,7 +154,7 @@ pub(super) fn intrinsic(graph: &mut Graph, intrinsic: Intrinsic, argument: Value
             let mode = translate(graph, MODES_FROM_C, argument);
             for (read, write, ty, shift) in [
                 (STATE_FNSTCW, STATE_FLDCW, Ty::I16, X87_ROUNDING),
-                (STATE_STMXCSR, STATE_LDMXCSR, Ty::I32, SSE_ROUNDING),
+                (ON_MEMORY_STMXCSR, ON_MEMORY_LDMXCSR, Ty::I32, SSE_ROUNDING),
             ] {
                 let (control, mode) = (take(graph, read, ty), graph.resize(Op::ZEXT, mode, ty));
                 let (kept, field) =

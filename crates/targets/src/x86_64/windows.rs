@@ -34,6 +34,7 @@ pub(super) fn place_arguments(parts: &mut [Part], signature: Signature) -> Usage
         usage.integer_registers += 1;
         if part.flags.contains(ParamFlags::BY_VALUE)
             || part.source.scalar() == Type::X86_FP80
+            || part.ty == Ty::V256
             || part.ty == Ty::V128 && part.index > 0
         {
             usage.unsupported = Some("with `win64cc`, `byval`, `x86_fp80` or a vector of more than 128 bits");

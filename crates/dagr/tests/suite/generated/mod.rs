@@ -5,6 +5,7 @@
 mod control;
 mod integers;
 mod rules;
+mod vectors;
 
 use std::fmt::Write;
 
@@ -25,16 +26,22 @@ type Buffer = [u8; BUFFER_BYTES];
 type Generator = fn(&mut Rng, &Target) -> Checks;
 
 pub fn trials() -> Vec<Trial> {
-    let families: [(_, _, Generator); 3] =
-        [("rules", 2, rules::generate), ("integers", 1, integers::generate), ("control", 2, control::generate)];
+    let families: [(_, _, Generator); 4] = [
+        ("rules", 2, rules::generate),
+        ("integers", 1, integers::generate),
+        ("control", 2, control::generate),
+        ("vectors", 1, vectors::generate),
+    ];
     let mut trials = Vec::new();
     for (name, seeds, generate) in families {
         for (target, seed) in TARGETS.iter().flat_map(|target| (0..seeds).map(move |seed| (target, seed))) {
             let run = move || generate(&mut Rng::with_seed(seed), target).run(target, None);
             trials.push(Trial::test(format!("generated/{name}/{}/{seed}", target.name), run));
         }
-        for (target, &flag) in TARGETS.iter().flat_map(|target| target.newer.iter().map(move |flag| (target, flag))) {
-            let run = move || generate(&mut Rng::with_seed(seeds), target).run(target, Some(flag));
+        let newer =
+            |target: &'static Target| (seeds..).zip(target.processors()).map(move |(seed, flag)| (target, seed, flag));
+        for (target, seed, flag) in TARGETS.iter().flat_map(newer) {
+            let run = move || generate(&mut Rng::with_seed(seed), target).run(target, Some(flag));
             trials.push(Trial::test(format!("generated/{name}/{}/{flag}", target.name), run));
         }
     }
@@ -151,7 +158,7 @@ struct Checks {
 impl Checks {
     fn add(&mut self, name: &str, code: Code, runs: &[(Buffer, Buffer)]) {
         self.functions += 1;
-        let name = format!("{} #{}", name.replace(',', ""), self.functions);
+        let name = format!("{} #{}", name.replace([',', ';', '@'], ""), self.functions);
         let bytes = |bytes: &[u8]| {
             format!("[{} x i8] c\"{}\"", bytes.len(), String::from_iter(bytes.iter().map(|it| format!("\\{it:02x}"))))
         };
@@ -185,6 +192,9 @@ impl Checks {
             link: None,
         }
         .run(file.path());
+        let asks_for_more = self.definitions.contains("target-features");
+        let outcome =
+            outcome.and_then(|()| if asks_for_more { Ok(()) } else { target.check_features(file.path(), flag) });
         file.disable_cleanup(outcome.is_err());
         outcome.map_err(|error| format!("{}\nin {}", error.message().unwrap_or(""), file.path().display()).into())
     }

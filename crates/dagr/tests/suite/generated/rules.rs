@@ -11,7 +11,7 @@ use super::{Checks, Code, Target, noise, put};
 const RESULT: usize = 80;
 const MEMORY: usize = 96;
 const RUNS: usize = 10;
-const ALL_FEATURES: &str = r#""target-features"="+popcnt,+lzcnt,+bmi,+sse4.1,+avx,+fma""#;
+const ALL_FEATURES: &str = r#""target-features"="+popcnt,+lzcnt,+bmi,+bmi2,+movbe,+fma""#;
 
 /// A constant's value, or what a variable is made to be known as.
 #[derive(Clone, Copy, Default)]
@@ -24,8 +24,8 @@ struct Choice {
 pub fn generate(rng: &mut Rng, target: &Target) -> Checks {
     let model = &*target.model;
     let (mut checks, host_has_all) =
-        (Checks::default(), is_x86_feature_detected!("fma") && is_x86_feature_detected!("bmi1"));
-    for case in model.rules.iter().flat_map(|rule| &rule.cases) {
+        (Checks::default(), is_x86_feature_detected!("fma") && is_x86_feature_detected!("bmi2"));
+    for case in model.rules.iter().flat_map(|rule| &rule.cases).filter(|case| !case.ty.is_vector()) {
         let Some((choices, demanded)) = (0..5000).find_map(|attempt| choose(rng, model, case, attempt)) else {
             continue;
         };
@@ -141,7 +141,7 @@ impl Writer<'_> {
 
     fn variable(&mut self, index: usize, is_address: bool) -> Option<String> {
         let (ty, choice, code) = (self.case.variables[index].ty, self.choices[index], &mut self.code);
-        if self.values[index].is_none() && ty != Ty::Vector && index < RESULT / 16 {
+        if self.values[index].is_none() && !ty.is_vector() && index < RESULT / 16 {
             let mut value = match ty {
                 _ if is_address => code.address(MEMORY + 12 * index),
                 Ty::Int(1) => {
@@ -175,7 +175,7 @@ impl Writer<'_> {
         let typed: Vec<_> = args.iter().map(|arg| (&from[..], &arg[..])).collect();
         let volatile = if name.starts_with("ordered") { "volatile " } else { "" };
         Some(match name {
-            _ if [form.key.0, form.key.1].contains(&Ty::Vector) => return None,
+            _ if form.types().any(Ty::is_vector) => return None,
             "add" | "sub" | "mul" | "udiv" | "urem" | "sdiv" | "srem" | "and" | "or" | "xor" | "shl" | "lshr"
             | "ashr" | "fadd" | "fsub" | "fmul" | "fdiv" => code.value(format!("{name}{flags} {to} {a}, {b}")),
             "eq" | "ne" | "ult" | "ule" | "ugt" | "uge" | "slt" | "sle" | "sgt" | "sge" => {

@@ -1,4 +1,4 @@
-//! The intrinsics that take a vector as a whole. They too are done lane by lane.
+//! The intrinsics that take a vector as a whole, done lane by lane, as the last resort.
 
 use dagr_ir::{self as ir, Access, Align, Intrinsic, Intrinsic::*, Result, Type};
 use dagr_machine::SlotKind;
@@ -56,12 +56,18 @@ impl Pass<'_> {
         Ok(parts)
     }
 
-    /// A lane that is masked off touches a slot instead, so that nothing need branch.
-    fn masked(&mut self, intrinsic: Intrinsic, args: &[ir::Value]) -> Result<Values> {
+    /// The data that is stored or kept, the pointers, and the mask.
+    pub(super) fn masked_arguments(&self, intrinsic: Intrinsic, args: &[ir::Value]) -> [ir::Value; 3] {
         // Before LLVM 22, one more argument gave the alignment.
         let args: Vec<_> = args.iter().copied().filter(|&arg| self.body.as_int(arg).is_none()).collect();
         let stores = matches!(intrinsic, MaskedStore | Scatter | CompressStore);
-        let [data, pointers, mask] = if stores { [args[0], args[1], args[2]] } else { [args[2], args[0], args[1]] };
+        if stores { [args[0], args[1], args[2]] } else { [args[2], args[0], args[1]] }
+    }
+
+    /// A lane that is masked off touches a slot instead, so that nothing need branch.
+    fn masked(&mut self, intrinsic: Intrinsic, args: &[ir::Value]) -> Result<Values> {
+        let ([data, pointers, mask], stores) =
+            (self.masked_arguments(intrinsic, args), matches!(intrinsic, MaskedStore | Scatter | CompressStore));
         let (lane, data, pointers, mask) =
             (self.body[data].ty.scalar(), self.parts(data)?, self.parts(pointers)?, self.parts(mask)?);
         if !lane_bits(lane).is_multiple_of(8) && pointers.len() == 1 {

@@ -1,0 +1,77 @@
+//! The vendor's intrinsics, each of which is an instruction whose description names it.
+
+use dagr_ir::{self as ir, Result, Type};
+use dagr_machine::{InstInfo, OperandInfo, RegInfo, Traits};
+
+use super::Pass;
+use crate::legalize::Values;
+use crate::{Op, Parts, Ty, Value};
+
+fn is_def(info: &OperandInfo) -> Option<&RegInfo> {
+    if let OperandInfo::Reg(info) = info { Some(info).filter(|info| info.role.is_def()) } else { None }
+}
+
+impl Pass<'_> {
+    /// Of several instructions, it is the first that the features allow and that the arguments fit.
+    pub(super) fn vendor_intrinsic(&mut self, value: ir::Value, callee: &ir::Global, args: &[ir::Value]) -> Result<()> {
+        let (facts, ty, name) = (self.graph.facts, self.body[value].ty, callee.display_name());
+        let named = facts.intrinsics.iter().filter(|entry| name.strip_prefix("llvm.") == Some(entry.0));
+        let (opcodes, features) = (named.map(|entry| entry.1).collect::<Vec<_>>(), self.graph.function.features);
+        let Some(&last) = opcodes.last() else { return Err(self.unsupported(format_args!("the intrinsic `{name}`"))) };
+        if let Some(missing) = (facts.isa.inst(last).needs.0 & !features.0).checked_ilog2() {
+            let feature = facts.isa.features[missing as usize].0;
+            ir::fail!(self.graph.origin, "`{name}` needs the target feature `{feature}`, which this function lacks");
+        }
+        let (mut results, mut given) = (Parts::new(), Parts::new());
+        if ty != Type::VOID {
+            self.carriers(ty, Default::default(), &mut results)?;
+        }
+        args.iter().try_for_each(|&arg| self.send(arg, Default::default(), &mut given))?;
+        let given: Values = given.iter().map(|part| part.value).collect();
+        for opcode in opcodes.into_iter().filter(|&opcode| features.includes(facts.isa.inst(opcode).needs)) {
+            let info = facts.isa.inst(opcode);
+            let defs: Vec<_> = info.operands.iter().filter_map(is_def).collect();
+            let fit =
+                results.len() <= defs.len() && results.iter().zip(&defs).all(|(part, def)| self.fits(def, part.ty));
+            let Some(operands) = self.operands_for(info, &given).filter(|_| fit) else { continue };
+            // What it defines beyond the results is scratch.
+            let scratch = defs[results.len()..].iter().map(|def| Ty::of_bytes((def.bits / 8).into()));
+            let types: Vec<_> = results.iter().map(|part| part.ty).chain(scratch).collect();
+            let values = match results[..] {
+                [result] if !info.traits.intersects(Traits::EFFECT | Traits::LOADS | Traits::STORES) => {
+                    smallvec::smallvec![self.graph.compute(opcode, result.ty, &operands)]
+                }
+                _ => self.graph.instruction(opcode, &operands, &types),
+            };
+            results.iter_mut().zip(values).for_each(|(part, value)| part.value = value);
+            return if results.is_empty() { Ok(()) } else { self.receive(value, &mut &results[..]) };
+        }
+        ir::fail!(self.graph.origin, "`{name}` takes other types")
+    }
+
+    fn fits(&self, info: &RegInfo, ty: Ty) -> bool {
+        info.class == self.graph.tables.classes[ty as usize] && (info.bits > 128) == (ty == Ty::V256)
+    }
+
+    /// A word may stand for a vector that has it in its low 64 bits, as the count of a shift does.
+    fn operands_for(&mut self, info: &InstInfo, given: &[Value]) -> Option<Values> {
+        let (mut operands, mut uses) = (Values::new(), info.operands.iter().filter(|it| is_def(it).is_none()));
+        for &value in given {
+            operands.push(match (uses.next()?, self.graph.ty(value)) {
+                (OperandInfo::Reg(info), ty) if self.fits(info, ty) => {
+                    if info.is_base {
+                        uses.nth(self.graph.facts.address_fields - 2);
+                    }
+                    value
+                }
+                (OperandInfo::Reg(info), Ty::I32) if self.fits(info, Ty::V128) => {
+                    let word = self.graph.resize(Op::ZEXT, value, Ty::I64);
+                    self.graph.in_register(word)
+                }
+                (OperandInfo::Imm, ty) if ty.is_int() && self.graph.as_constant(value)? < 256 => value,
+                _ => return None,
+            });
+        }
+        uses.next().is_none().then_some(operands)
+    }
+}

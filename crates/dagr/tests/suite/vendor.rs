@@ -1,0 +1,209 @@
+//! Calls each of the vendor's intrinsics, and compares the result with that of llc's build of the same call.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::process::Command;
+
+use dagr_describe::{Field, FieldKind, Inst, Model};
+use libtest_mimic::Trial;
+
+use crate::Outcome;
+use crate::tools::{Program, TARGETS, Target, succeed, tests_folder, text};
+
+/// Where a pointer points in the buffer of `tests/support/twins.c`. The arguments come before, 32 bytes apart.
+const MEMORY: usize = 256;
+const LANES: [(&str, u32); 6] = [("i8", 8), ("i16", 16), ("i32", 32), ("i64", 64), ("float", 32), ("double", 64)];
+/// These are privileged, or leave what cannot be compared. That llc picks the same instruction is all that is checked.
+const NOT_RUN: [&str; 14] = [
+    "rdtsc", "rdrand", "rdseed", "xsetbv", "xgetbv", "xsave", "xrstor", "fxsave", "fxrstor", "ldmxcsr", "monitor",
+    "mwait", "lve", "stmxcsr",
+];
+
+pub fn trials() -> Vec<Trial> {
+    let each = |target: &'static Target| Trial::test(format!("vendor/{}", target.name), move || compare(target));
+    TARGETS.iter().map(each).collect()
+}
+
+/// An instruction says the sizes of vectors, and LLVM's verifier is asked for the rest.
+#[derive(Clone, Copy, Default)]
+struct Guess {
+    result: usize,
+    /// The lanes of the last vector, those of the others, and the width of immediates, as the digits of a number.
+    arguments: usize,
+}
+
+struct Call<'a> {
+    name: &'a str,
+    inst: &'a Inst,
+    model: &'a Model,
+    guess: Guess,
+}
+
+impl Call<'_> {
+    fn is_vector(&self, field: &Field) -> bool {
+        matches!(field.kind, FieldKind::Register { class, .. } if self.model.classes[class].bits > 64)
+    }
+
+    fn type_of(&self, field: &Field, lane: usize) -> String {
+        match field.kind {
+            _ if matches!(&field.name[..], "p" | "base") => "ptr".into(),
+            FieldKind::Register { bits, .. } if self.is_vector(field) => {
+                format!("<{} x {}>", bits.max(128) / LANES[lane].1, LANES[lane].0)
+            }
+            FieldKind::Register { bits, .. } => format!("i{bits}"),
+            _ => ["i8", "i32"][self.guess.arguments / 36 % 2].into(),
+        }
+    }
+
+    fn result(&self) -> String {
+        let defs: Vec<_> = self.inst.fields.iter().filter(|field| field.is_def() && !self.inst.has("stores")).collect();
+        match defs[..] {
+            [] => "void".into(),
+            [first, second] if !self.is_vector(second) => {
+                format!("{{ {}, {} }}", self.type_of(first, 0), self.type_of(second, 0))
+            }
+            [first, ..] => self.type_of(first, self.guess.result),
+        }
+    }
+
+    fn parameters(&self) -> Vec<(&Field, String)> {
+        let fields = self.inst.operands.iter().map(|it| &self.inst.fields[it.field]).filter(|field| !field.is_def());
+        let last = fields.clone().rfind(|field| self.is_vector(field)).map(|field| &field.name);
+        let lane = |field: &Field| match &field.name[..] {
+            "indices" => {
+                if field.vector.is_some_and(|ty| ty.bits() == 32) {
+                    2
+                } else {
+                    3
+                }
+            }
+            _ if Some(&field.name) == last => (self.guess.arguments / 6 + self.guess.arguments) % 6,
+            _ => self.guess.arguments % 6,
+        };
+        fields.map(|field| (field, self.type_of(field, lane(field)))).collect()
+    }
+
+    /// A function that takes the buffer, and the declaration that it needs.
+    fn text(&self, label: &str, features: &str, immediate: u32) -> [String; 2] {
+        let (parameters, result, mut lines, mut args) = (self.parameters(), self.result(), String::new(), Vec::new());
+        for (index, (field, ty)) in parameters.iter().enumerate() {
+            let offset = if ty == "ptr" { MEMORY } else { 32 * index };
+            lines += &format!(
+                "  %p{index} = getelementptr i8, ptr %buffer, i64 {offset}\n  %v{index} = load {ty}, ptr %p{index}\n"
+            );
+            args.push(match field.kind {
+                _ if ty == "ptr" => format!("ptr %p{index}"),
+                _ if field.name == "stride" => format!("{ty} {}", 1 << (immediate % 4)),
+                FieldKind::Immediate { bits, .. } => format!("{ty} {}", immediate % (1 << bits)),
+                _ if field.name == "indices" => {
+                    lines += &format!(
+                        "  %w = and {ty} %v{index}, splat ({} 7)\n",
+                        field.vector.map_or(dagr_describe::Ty::Void, |it| it.lane())
+                    );
+                    format!("{ty} %w")
+                }
+                _ => format!("{ty} %v{index}"),
+            });
+        }
+        let call = format!("call {result} @llvm.{}({})", self.name, args.join(", "));
+        lines += &if result == "void" {
+            format!("  {call}\n")
+        } else {
+            format!("  %r = {call}\n  store {result} %r, ptr %buffer\n")
+        };
+        let types: Vec<_> = parameters.into_iter().map(|it| it.1).collect();
+        [
+            format!(
+                "define internal void @{label}(ptr %buffer) \"target-features\"=\"{features}\" {{\n{lines}  ret void\n}}\n"
+            ),
+            format!("declare {result} @llvm.{}({})\n", self.name, types.join(", ")),
+        ]
+    }
+}
+
+/// Tries each guess on all the calls at once.
+fn find_types(calls: &mut [Call], module: &std::path::Path) -> Outcome {
+    for _ in 0..6 + 72 {
+        let texts = calls.iter().enumerate().flat_map(|(index, call)| call.text(&format!("f{index}"), "", 1));
+        fs::write(module, String::from_iter(texts))?;
+        let said = text(&Command::new("llvm-as-22").args(["-o", "/dev/null"]).arg(module).output()?.stderr);
+        if said.is_empty() {
+            return Ok(());
+        }
+        for call in calls.iter_mut() {
+            let has = |what| said.contains(&format!("incorrect {what} type!\nptr @llvm.{}\n", call.name));
+            call.guess.result = (call.guess.result + usize::from(has("return"))) % 6;
+            call.guess.arguments += usize::from(has("argument"));
+        }
+    }
+    let said = text(&Command::new("llvm-as-22").args(["-o", "/dev/null"]).arg(module).output()?.stderr);
+    Err(format!("no types were found:\n{said}").into())
+}
+
+fn compare(target: &'static Target) -> Outcome {
+    let (model, scratch, backend) =
+        (&*target.model, tempfile::tempdir()?, dagr_targets::find(target.triple).ok_or("it is known")?);
+    let named = model.insts.iter().rev().flat_map(|inst| inst.intrinsics.iter().map(move |name| (&name[..], inst)));
+    let call = |(name, inst)| Call { name, inst, model, guess: Guess::default() };
+    let (mut calls, at) =
+        (BTreeMap::from_iter(named).into_iter().map(call).collect::<Vec<_>>(), |name| scratch.path().join(name));
+    find_types(&mut calls, &at("guess.ll"))?;
+
+    let is_emulated = target.name != "x86_64";
+    let (cpu, baseline, newer) = if is_emulated { ("pwr9", "+vsx", "") } else { ("native", "+fxsr", ",+avx2") };
+    let present =
+        backend.apply_features(Default::default(), &backend.processor(cpu).unwrap_or_default()).unwrap_or_default();
+    let (mut module, mut rows, mut only_compiled) = (String::new(), Vec::new(), Vec::new());
+    for (index, call) in calls.iter().enumerate() {
+        // Both the oldest form and the newest.
+        let least = model
+            .insts
+            .iter()
+            .filter(|inst| inst.intrinsics.iter().any(|it| it == call.name))
+            .map(|it| it.features)
+            .min();
+        let needed = (0..).zip(&model.features).filter(|it| least.unwrap_or(0) >> it.0 & 1 != 0 && !is_emulated);
+        let features = String::from_iter(needed.map(|it| format!(",+{}", it.1.0.replace('_', "."))));
+        for (immediate, more) in [(1, ""), (2, newer), (3, "")] {
+            let label = format!("f{index}_{immediate}");
+            let [definition, declaration] = call.text(&label, &format!("{baseline}{features}{more}"), immediate);
+            module += &(definition + if immediate == 1 { &declaration } else { "" });
+            if NOT_RUN.iter().any(|it| call.name.contains(it)) || call.inst.features & !u64::from(present.0) != 0 {
+                only_compiled.extend((immediate == 2).then_some((label, call)));
+            } else {
+                module += &format!(
+                    "@{label}.name = private constant [{} x i8] c\"{}\\00\"\n",
+                    call.name.len() + 1,
+                    call.name
+                );
+                rows.push(format!("[2 x ptr] [ptr @{label}, ptr @{label}.name]"));
+            }
+        }
+    }
+    for side in ["ours", "theirs"] {
+        let table = format!(
+            "@{side} = constant [{} x [2 x ptr]] [{}, [2 x ptr] zeroinitializer]",
+            rows.len() + 1,
+            rows.join(", ")
+        );
+        fs::write(scratch.path().join(side).with_extension("ll"), module.clone() + &table)?;
+    }
+    let flags: Vec<_> = is_emulated.then_some("-mcpu=pwr9").into_iter().collect();
+    for file_type in ["-filetype=asm", "-filetype=obj"] {
+        succeed(
+            Command::new("llc-22")
+                .args([file_type, "-relocation-model=pic", "-mtriple", target.triple])
+                .args(&flags)
+                .arg(at("theirs.ll")),
+        )?;
+    }
+    let theirs = fs::read_to_string(at("theirs.s"))?;
+    for (label, call) in only_compiled {
+        let code =
+            theirs.split(&format!("\n{label}:")).nth(1).and_then(|rest| rest.split(".size").next()).unwrap_or("");
+        let mnemonic = call.inst.assembly.split([' ', '\n']).next().unwrap_or("");
+        assert!(code.contains(mnemonic), "llc has no `{mnemonic}` for {}", call.name);
+    }
+    Program { target, flags, companions: vec![tests_folder().join("support/twins.c"), at("theirs.o")], link: None }
+        .run(&at("ours.ll"))
+}
