@@ -57,3 +57,26 @@ define i32 @load_stays_above_store(ptr %p, ptr %q, i32 %x) {
   ret i32 %r
 }
 ; > movl (%rdi), %eax; movl $0, (%rsi); addl %edx, %eax; retq
+
+define i32 @displaced_twice(ptr %p, i64 %i, ptr %out) {
+  %j = add i64 %i, 2
+  store i64 %j, ptr %out
+  %a = getelementptr i32, ptr %p, i64 %j
+  store ptr %a, ptr %out
+  %b = getelementptr i8, ptr %a, i64 16
+  %x = load i32, ptr %b
+  ret i32 %x
+}
+; > leaq 2(%rsi), %rax; leaq (%rdi,%rax,4), %rax; movq %rax, (%rdx); movl 24(%rdi,%rsi,4), %eax; retq
+
+define i32 @field_of_an_element_of_a_field(ptr %p, i64 %i, ptr %out) {
+  %field = getelementptr i8, ptr %p, i64 24
+  store volatile ptr %field, ptr %out
+  %a = getelementptr i32, ptr %field, i64 %i
+  store volatile ptr %a, ptr %out
+  %b = getelementptr i8, ptr %a, i64 16
+  %x = load i32, ptr %b
+  ret i32 %x
+}
+; > leaq 24(%rdi), %rax; movq %rax, (%rdx); leaq (%rax,%rsi,4), %rax; movq %rax, (%rdx); movl 40(%rdi,%rsi,4), %eax
+; > retq

@@ -28,3 +28,38 @@ join:
   ret i32 %r
 }
 ; > movl %edi, %eax; shrl $24, %eax; testb $1, %sil; je *; movl $7, %eax; retq; retq
+
+define i64 @bit_by_masked_number(i64 %x, i64 %n) {
+  %m = and i64 %n, 63
+  %s = lshr i64 %x, %m
+  %r = and i64 %s, 1
+  ret i64 %r
+}
+; > btq %rsi, %rdi; setb %al; movzbl %al, %eax; retq
+
+define i32 @bit_of_long(i64 %x, i64 %n) {
+  %s = lshr i64 %x, %n
+  %t = trunc i64 %s to i32
+  %r = and i32 %t, 1
+  ret i32 %r
+}
+; > btq %rsi, %rdi; setb %al; movzbl %al, %eax; retq
+
+define i32 @bit_of_long_by_masked_number(i64 %x, i32 %n) {
+  %m = and i32 %n, 63
+  %w = zext i32 %m to i64
+  %s = lshr i64 %x, %w
+  %t = trunc i64 %s to i32
+  %r = and i32 %t, 1
+  ret i32 %r
+}
+; > btq %rsi, %rdi; setb %al; movzbl %al, %eax; retq
+
+define i1 @tests_masked_bit(i64 %x, i64 %n) {
+  %m = and i64 %n, 63
+  %s = shl i64 1, %m
+  %a = and i64 %x, %s
+  %r = icmp ne i64 %a, 0
+  ret i1 %r
+}
+; > btq %rsi, %rdi; setb %al; retq

@@ -23,8 +23,8 @@ define void @padding_is_not_touched(ptr %p, ptr %q) {
   store <3 x float> %b, ptr %q, align 4
   ret void
 }
-; > movsd (%rdi), %xmm0; movss 8(%rdi), %xmm1; punpcklqdq %xmm1, %xmm0; movaps %xmm0, %xmm1; addps %xmm0, %xmm1
-; > movsd %xmm1, (%rsi); pshufd $2, %xmm1, %xmm0; movd %xmm0, %eax; movl %eax, 8(%rsi); retq
+; > movsd (%rdi), %xmm0; movss 8(%rdi), %xmm1; punpcklqdq %xmm1, %xmm0; addps %xmm0, %xmm0; movsd %xmm0, (%rsi)
+; > pshufd $2, %xmm0, %xmm0; movd %xmm0, %eax; movl %eax, 8(%rsi); retq
 
 define <4 x i32> @widened(ptr %p) {
   %a = load <4 x i8>, ptr %p
@@ -130,7 +130,7 @@ define double @coerced(double %a) {
   %c = bitcast i64 %b to double
   ret double %c
 }
-; > movaps %xmm0, %xmm1; mulps %xmm0, %xmm1; movaps %xmm1, %xmm0; retq
+; > mulps %xmm0, %xmm0; retq
 
 define <2 x i64> @bits_of_a_double(double %a) {
   %b = bitcast double %a to i64

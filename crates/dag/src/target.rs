@@ -152,6 +152,8 @@ pub struct Facts {
     pub half_conversions: Option<[[Opcode; 2]; 2]>,
     /// How many operands of an instruction an address takes.
     pub address_fields: usize,
+    /// The largest power of two that an address can multiply its index by.
+    pub max_scale: u8,
     /// Loads acquire and stores release without fences, and an atomic update is itself a full fence.
     pub is_strongly_ordered: bool,
     /// An atomic store of two aligned words, given them and the address. Without one, such a store is a loop.

@@ -149,8 +149,12 @@ impl<'a> Worker<'a> {
             return Ok(Definition::None);
         }
 
-        let settings =
-            dagr_prepare::Settings { optimize, flags: attributes.flags, has_wide_store: facts.wide_store.is_some() };
+        let settings = dagr_prepare::Settings {
+            optimize,
+            flags: attributes.flags,
+            has_wide_store: facts.wide_store.is_some(),
+            max_scale: facts.max_scale,
+        };
         self.preparer.run(module, &mut self.body, &mut self.cfg, settings);
         self.end(Phase::Prepare, global);
 

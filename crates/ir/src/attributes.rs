@@ -95,6 +95,7 @@ bitflags! {
         const NO_IMPLICIT_FLOAT = 1 << 15;
         const PROBES_STACK = 1 << 16;
         const NAKED = 1 << 17;
+        const STRICT_FLOATS = 1 << 18;
     }
 }
 

@@ -94,6 +94,13 @@ impl Cfg {
         }
     }
 
+    /// The ranks in a preorder of the dominator tree.
+    pub fn preorder(&self) -> Vec<u32> {
+        let mut order = vec![0; self.order.len()];
+        (0..).zip(&self.subtrees).for_each(|(rank, &(start, _))| order[start as usize] = rank);
+        order
+    }
+
     /// `None` for a block that cannot be reached.
     #[inline]
     pub fn try_rank(&self, block: Block) -> Option<u32> {

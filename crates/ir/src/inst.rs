@@ -35,7 +35,9 @@ bitflags! {
         const STRICT = 1 << 12;
         /// A constrained comparison for which even a quiet NaN is invalid.
         const SIGNALS = 1 << 13;
-        /// A constant, which is in no block.
+        /// A select whose condition follows no pattern.
+        const UNPREDICTABLE = 1 << 14;
+/// A constant, which is in no block.
         const CONSTANT = 1 << 15;
     }
 }

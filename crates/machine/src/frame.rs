@@ -27,6 +27,10 @@ pub struct SlotData {
     pub align: u32,
     /// From the bottom of the frame, once the slots are placed.
     pub offset: u64,
+    /// Nothing writes it while the function runs, so what is loaded from it can be loaded again.
+    pub is_constant: bool,
+    /// How many operands name it, once they have been counted.
+    pub uses: u32,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -74,7 +78,7 @@ impl Frame {
     }
 
     pub fn add_slot(&mut self, kind: SlotKind, size: u64, align: u32) -> Slot {
-        self.slots.push(SlotData { kind, size, align, offset: 0 })
+        self.slots.push(SlotData { kind, size, align, offset: 0, is_constant: false, uses: 0 })
     }
 
     /// Spills come too late to realign the frame, so none asks for more than any stack has.
@@ -108,15 +112,16 @@ impl Frame {
 
     /// Puts locals and spills above the outgoing area, and tells how large and how aligned the whole is.
     ///
-    /// Small slots come first, where short displacements reach them.
+    /// Those with the most uses for their size come first, where short displacements reach them.
     pub fn place_slots(&mut self) -> (u64, u32) {
         let (mut size, mut align) = (u64::from(self.outgoing_bytes), 1);
-        for sizes in [0..=4, 5..=8, 9..=64, 65..=u64::MAX] {
-            let is_own = |slot: &&mut SlotData| matches!(slot.kind, SlotKind::Local | SlotKind::Spill);
-            for slot in self.slots.values_mut().filter(is_own).filter(|slot| sizes.contains(&slot.size)) {
-                slot.offset = size.next_multiple_of(slot.align.into());
-                (size, align) = (slot.offset + slot.size, align.max(slot.align));
-            }
+        let is_own = |slot: &&mut SlotData| matches!(slot.kind, SlotKind::Local | SlotKind::Spill);
+        let mut slots: Vec<_> = self.slots.values_mut().filter(is_own).collect();
+        // Coarse classes, so that slots of one alignment still lie together.
+        slots.sort_by_key(|slot| ((slot.size.saturating_mul(256) / u64::from(slot.uses + 1) + 1).ilog2(), slot.align));
+        for slot in slots {
+            slot.offset = size.next_multiple_of(slot.align.into());
+            (size, align) = (slot.offset + slot.size, align.max(slot.align));
         }
         (size, align)
     }

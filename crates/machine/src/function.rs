@@ -2,7 +2,9 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Class, ConstantPool, Features, Frame, Handlers, Opcode, Operand, RegSet, Span, Statement, Unwind, VReg};
+use crate::{
+    Class, ConstantPool, Features, Frame, Handlers, Opcode, Operand, RegSet, Role, Span, Statement, Unwind, VReg,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Block(u32);
@@ -199,6 +201,13 @@ impl Function {
     #[inline]
     pub fn operands_of(&self, inst: Inst) -> &[Operand] {
         &self.operands[inst.operands.range()]
+    }
+
+    /// After allocation: an instruction's operands, without the constraints that led to their registers.
+    pub(crate) fn essence(&self, inst: Inst) -> impl Iterator<Item = Operand> {
+        self.operands_of(inst)
+            .iter()
+            .map(|&it| it.as_physical().map_or(it, |register| Operand::physical(register, Role::Use)))
     }
 
     #[inline]

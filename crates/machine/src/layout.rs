@@ -3,7 +3,8 @@
 use cranelift_entity::EntityRef;
 use dagr_ir::refill;
 
-use crate::{Block, Framing, Function, Isa, Opcode, Operand, Span, Traits};
+use crate::repeats::Repeats;
+use crate::{Block, Framing, Function, Isa, Opcode, Operand, Span, Traits, tails};
 
 /// Blocks that run less often than this, for each run of the function, go to its end.
 const COLD: f32 = 1.0 / 500.0;
@@ -26,11 +27,20 @@ pub struct Layout {
     ends: Vec<u32>,
     keys: Vec<(u32, u32, u32)>,
     stack: Vec<Block>,
+    repeats: Repeats,
 }
 
 impl Layout {
     pub fn run(&mut self, function: &mut Function, isa: &Isa, optimize: bool) {
+        // After a second return, control comes from a place that no edge shows.
+        let may_tidy = optimize && !function.calls_returns_twice;
+        if may_tidy {
+            self.repeats.run(function, isa);
+        }
         self.skip_empty_blocks(function);
+        if may_tidy && tails::merge(function, isa) {
+            self.skip_empty_blocks(function);
+        }
         if optimize && !function.prefers_size {
             copy_tails(function, isa);
         }

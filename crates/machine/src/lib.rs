@@ -15,8 +15,10 @@ mod layout;
 mod library;
 mod operand;
 mod register;
+mod repeats;
 mod statement;
 mod symbol;
+mod tails;
 mod wrap;
 
 pub use allocate::*;

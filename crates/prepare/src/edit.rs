@@ -62,6 +62,15 @@ impl<'a> Editor<'a> {
         self.cut(block, self.body.terminator(block));
     }
 
+    /// Adds instructions to a block, before its terminator.
+    pub fn extend(&mut self, block: Block, emit: impl FnOnce(&mut Self)) {
+        let terminator = self.body.terminator(block);
+        self.reopen(block);
+        emit(self);
+        self.body.order.push(terminator);
+        self.body.blocks[block].insts.end = self.body.order.len() as u32;
+    }
+
     /// A block for what followed `value`, which becomes its parameter.
     pub fn resume(&mut self, rest: Rest, value: Value) -> Block {
         (self.body[value].op, self.body[value].operands) = (Op::Param, Span::default());
@@ -119,6 +128,11 @@ impl<'a> Editor<'a> {
 
     pub fn jump(&mut self, edge: Edge) {
         self.close(Op::Jump, &[], &[edge]);
+    }
+
+    pub fn jump_with(&mut self, target: Block, arg: Value) {
+        let edge = self.edge(target, &[arg]);
+        self.jump(edge);
     }
 
     pub fn branch(&mut self, condition: Value, then: Edge, otherwise: Edge) {

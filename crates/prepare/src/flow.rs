@@ -90,6 +90,12 @@ impl Flow {
         }
     }
 
+    /// The blocks of each loop that has none inside it, in order.
+    pub(crate) fn innermost_loops(&self) -> impl Iterator<Item = &[u32]> {
+        let loops = self.loops.iter().map(|span| &self.members[span.range()]);
+        loops.filter(|members| members.iter().all(|&rank| self.blocks[rank as usize].header == Some(members[0])))
+    }
+
     /// Whether a block is in the loop that has this header, or in one inside it.
     pub fn is_in_loop(&self, rank: u32, header: u32) -> bool {
         let mut headers =

@@ -8,6 +8,9 @@ mod division;
 mod edit;
 mod flow;
 mod lifetimes;
+mod loops;
+mod promote;
+mod roots;
 mod switch;
 
 use cranelift_entity::EntityRef;
@@ -16,6 +19,8 @@ use dagr_ir::{Binary, Block, Body, Cfg, FunctionFlags, Intrinsic, Module, Op, Rm
 use self::edit::Editor;
 pub use self::flow::*;
 pub use self::lifetimes::*;
+use self::loops::Improver;
+use self::promote::Promoter;
 
 #[derive(Clone, Copy)]
 pub struct Settings {
@@ -23,6 +28,8 @@ pub struct Settings {
     pub flags: FunctionFlags,
     /// The target has an atomic store of two words.
     pub has_wide_store: bool,
+    /// The largest power of two that the target's addresses multiply an index by.
+    pub max_scale: u8,
 }
 
 /// It keeps its buffers between functions.
@@ -32,8 +39,11 @@ pub struct Preparer {
     pub lifetimes: Lifetimes,
     /// For each value, how many operands and arguments name it.
     pub uses: Vec<u32>,
-    /// Instructions that become loops, with their blocks.
-    loops: Vec<(Block, Value)>,
+    promoter: Promoter,
+    improver: Improver,
+    allocas: Vec<Value>,
+    /// Instructions that may become several blocks, with the blocks that they are in.
+    expansions: Vec<(Block, Value)>,
     /// Those of lifetimes: the rank of the block, the position in it, and the instruction.
     markers: Vec<(u32, u32, Value)>,
 }
@@ -42,6 +52,11 @@ impl Preparer {
     /// `cfg` must describe `body`, and still does afterwards.
     pub fn run(&mut self, module: &Module, body: &mut Body, cfg: &mut Cfg, settings: Settings) {
         self.survey(module, body, cfg);
+        if self.promoter.run(&module.types, body, cfg, &self.allocas, !settings.optimize) {
+            self.survey(module, body, cfg);
+        }
+        let inlines_roots =
+            settings.optimize && !settings.flags.intersects(FunctionFlags::NO_BUILTIN | FunctionFlags::PREFERS_SIZE);
         let mut editor = Editor::new(body, &self.uses, cfg);
         let mut has_computed_jump = false;
         for &block in &cfg.order {
@@ -61,12 +76,14 @@ impl Preparer {
             }
         }
         // Last first, so that each is still in the block where it was found.
-        for &(block, value) in self.loops.iter().rev() {
+        for &(block, value) in self.expansions.iter().rev() {
             match editor.body[value].op {
                 Op::AtomicRmw(op, access) if atomics::is_native(&editor, &module.types, value, op, access) => {}
                 Op::AtomicRmw(op, access) => atomics::expand(&mut editor, &module.types, block, value, op, access),
                 Op::Store(_) if settings.has_wide_store => {}
                 Op::Store(access) => atomics::expand(&mut editor, &module.types, block, value, Rmw::Xchg, access),
+                Op::Call(_) if inlines_roots => roots::expand(&mut editor, block, value),
+                Op::Call(_) => {}
                 _ => division::expand(&mut editor, block, value),
             }
         }
@@ -75,13 +92,23 @@ impl Preparer {
             self.survey(module, body, cfg);
         }
         self.flow.compute(body, cfg);
+        if settings.optimize && !settings.flags.contains(FunctionFlags::PREFERS_SIZE) {
+            let mut editor = Editor::new(body, &self.uses, cfg);
+            self.improver.run(&mut editor, &self.flow, settings.max_scale);
+            if editor.has_edited {
+                cfg.compute(body);
+                self.survey(module, body, cfg);
+                self.flow.compute(body, cfg);
+            }
+        }
         self.lifetimes.compute(module, body, cfg, &self.markers);
     }
 
     fn survey(&mut self, module: &Module, body: &Body, cfg: &Cfg) {
         refill(&mut self.uses, body.values.len(), 0);
-        self.loops.clear();
+        self.expansions.clear();
         self.markers.clear();
+        self.allocas.clear();
         for (rank, &block) in (0..).zip(&cfg.order) {
             for (position, &value) in (0..).zip(body.insts_of(block)) {
                 match body[value].op {
@@ -90,18 +117,20 @@ impl Preparer {
                         self.markers.push((rank, position, value));
                         continue;
                     }
-                    Op::AtomicRmw(..) => self.loops.push((block, value)),
+                    Op::Alloca { .. } => self.allocas.push(value),
+                    Op::Call(_) if roots::is_root(module, body, value) => self.expansions.push((block, value)),
+                    Op::AtomicRmw(..) => self.expansions.push((block, value)),
                     Op::Store(access)
                         if access.ordering.is_some()
                             && access.align.bytes() >= 16
                             && module.types.size(body[body.operands_of(value)[0]].ty) == 16 =>
                     {
-                        self.loops.push((block, value));
+                        self.expansions.push((block, value));
                     }
                     Op::Binary(Binary::UDiv | Binary::SDiv | Binary::URem | Binary::SRem)
                         if body[value].ty.bits() > division::MAX_LIBRARY_BITS && !body[value].ty.is_vector() =>
                     {
-                        self.loops.push((block, value));
+                        self.expansions.push((block, value));
                     }
                     _ => {}
                 }

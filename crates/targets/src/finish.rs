@@ -33,6 +33,11 @@ pub(crate) fn arrange(
     optimize: bool,
     [branch, exit, conditional]: [Opcode; 3],
 ) {
+    for operand in &function.operands {
+        if let Operand::Slot(slot) | Operand::Spilled(slot) = *operand {
+            function.frame.slots[slot].uses += 1;
+        }
+    }
     wrap(function, isa, optimize);
     for block in function.blocks.keys().filter(|_| optimize) {
         if function.terminator(block).opcode == branch {

@@ -1,4 +1,4 @@
-//! `cargo xtask bench`: compiles real programs with dagr and with `llc -O2`, by turns, and compares.
+//! `cargo xtask bench`: compiles real programs with dagr and with llc, by turns, and compares.
 
 mod programs;
 
@@ -12,8 +12,13 @@ use wait4::Wait4;
 
 use self::programs::PROGRAMS;
 use crate::system::{self, cargo, install, output};
+
+/// What each one's build is called, its command, and its level.
+const COMPILERS: [(&str, &str, &str); 3] =
+    [("by-dagr", "target/release/dagr", "-O2"), ("by-llc", "llc-22", "-O2"), ("by-llc-O0", "llc-22", "-O0")];
 const COMPILES: usize = 3;
-const RUNS: usize = 15;
+/// Against each level of llc. The differences from `-O0` are far above the noise.
+const RUNS: [usize; 2] = [15, 3];
 const RUN_SECONDS: f64 = 0.15;
 
 struct Target {
@@ -47,11 +52,14 @@ pub fn run(arguments: &[String]) -> Result<()> {
     ensure!(names.iter().all(|name| known.contains(&name.as_str())), "the programs are {}", known.join(", "));
     install(&[&["clang-22", "llvm-22"], target.packages].concat())?;
     system::run(cargo().args(["build", "--release"]))?;
-    println!("{:<10}{:>16}{:>10}{:>10}{:>10}{:>10}", "", "compile speed", "memory", "run time", "code size", "llc (s)");
+    println!("{:<18}{:>16}{:>10}{:>10}{:>10}{:>10}", "", "compile speed", "memory", "run time", "code size", "llc (s)");
     for program in offered.iter().filter(|it| names.is_empty() || names.iter().any(|name| name == it.name())) {
-        let ([speed, memory, size, seconds], time) = measure(&program.module(target.triple)?, &target)?;
-        let time = time.map_or("-".into(), |time| format!("{time:.3}x"));
-        println!("{:<10}{speed:>15.1}x{memory:>9.2}x{time:>10}{size:>9.2}x{seconds:>10.2}", program.name());
+        for (found, (.., level)) in measure(&program.module(target.triple)?, &target)?.into_iter().zip(&COMPILERS[1..])
+        {
+            let Comparison { speed, memory, run_time, size, seconds } = found;
+            let (name, time) = (program.name(), run_time.map_or("-".into(), |time| format!("{time:.3}x")));
+            println!("{name:<11}llc {level}{speed:>15.1}x{memory:>9.2}x{time:>10}{size:>9.2}x{seconds:>10.2}");
+        }
     }
     Ok(())
 }
@@ -71,20 +79,27 @@ fn code_bytes(object: &Path) -> Result<f64> {
     Ok(file.sections().filter(|section| section.kind() == SectionKind::Text).map(|section| section.size() as f64).sum())
 }
 
-/// llc's CPU time over dagr's; dagr's memory and size over llc's; llc's time; and apart, dagr's run time over llc's.
-fn measure(module: &Path, target: &Target) -> Result<([f64; 4], Option<f64>)> {
-    let compilers = ["target/release/dagr", "llc-22"];
-    let programs =
-        ["by-dagr", "by-llc"].map(|name| std::path::absolute(module.with_file_name(name)).unwrap_or_default());
+/// dagr's figures against one other compiler's.
+struct Comparison {
+    /// The other's CPU time over dagr's.
+    speed: f64,
+    /// These three are dagr's over the other's.
+    memory: f64,
+    run_time: Option<f64>,
+    size: f64,
+    /// The other's CPU time.
+    seconds: f64,
+}
+
+/// Against each of the compilers after the first.
+fn measure(module: &Path, target: &Target) -> Result<Vec<Comparison>> {
+    let programs = COMPILERS.map(|it| std::path::absolute(module.with_file_name(it.0)).unwrap_or_default());
     let objects = programs.each_ref().map(|program| program.with_extension("o"));
-    let mut best = [Cost { seconds: f64::INFINITY, peak_bytes: 0.0 }; 2];
-    for side in [0, 1].repeat(COMPILES) {
-        let found = cost(
-            Command::new(compilers[side])
-                .args(["-O2", "-filetype=obj", "-relocation-model=pic", "-o"])
-                .arg(&objects[side])
-                .arg(module),
-        )?;
+    let mut best = [Cost { seconds: f64::INFINITY, peak_bytes: 0.0 }; COMPILERS.len()];
+    for side in (0..COMPILES).flat_map(|_| 0..COMPILERS.len()) {
+        let (_, compiler, level) = COMPILERS[side];
+        let flags = [level, "-filetype=obj", "-relocation-model=pic", "-o"];
+        let found = cost(Command::new(compiler).args(flags).arg(&objects[side]).arg(module))?;
         if found.seconds < best[side].seconds {
             best[side] = found;
         }
@@ -103,10 +118,18 @@ fn measure(module: &Path, target: &Target) -> Result<([f64; 4], Option<f64>)> {
         "the two builds of {} disagree",
         module.display()
     );
-    let ratio = |_| Ok(cost(&mut command(0, rounds))?.seconds / cost(&mut command(1, rounds))?.seconds);
-    let mut ratios = (0..if target.emulator.is_empty() { RUNS } else { 0 }).map(ratio).collect::<Result<Vec<f64>>>()?;
-    ratios.sort_by(f64::total_cmp);
-    let ([ours, theirs], size) = (best, code_bytes(&objects[0])? / code_bytes(&objects[1])?);
-    let figures = [theirs.seconds / ours.seconds, ours.peak_bytes / theirs.peak_bytes, size, theirs.seconds];
-    Ok((figures, ratios.get(RUNS / 2).copied()))
+    let compare = |side: usize| {
+        let ratio = |_| Ok(cost(&mut command(0, rounds))?.seconds / cost(&mut command(side, rounds))?.seconds);
+        let runs = if target.emulator.is_empty() { RUNS[side - 1] } else { 0 };
+        let mut ratios = (0..runs).map(ratio).collect::<Result<Vec<f64>>>()?;
+        ratios.sort_by(f64::total_cmp);
+        Ok(Comparison {
+            speed: best[side].seconds / best[0].seconds,
+            memory: best[0].peak_bytes / best[side].peak_bytes,
+            run_time: ratios.get(runs / 2).copied(),
+            size: code_bytes(&objects[0])? / code_bytes(&objects[side])?,
+            seconds: best[side].seconds,
+        })
+    };
+    (1..COMPILERS.len()).map(compare).collect()
 }

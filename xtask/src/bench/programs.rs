@@ -77,8 +77,7 @@ impl Program {
         }
         if self.is_rust() {
             let emit = format!("--emit=llvm-ir={}", std::path::absolute(&module)?.display());
-            let flags = [&emit];
-            system::run(cargo().args(["rustc", "--release", "--target-dir=.", "--"]).args(flags).current_dir(folder))?;
+            system::run(cargo().args(["rustc", "--release", "--target-dir=.", "--"]).arg(&emit).current_dir(folder))?;
         } else {
             let parts = self.translate(driver, &folder, triple)?;
             system::run(Command::new("llvm-link-22").arg("-S").args(parts).arg("-o").arg(&module))?;

@@ -255,6 +255,8 @@ impl Graph {
                 part.value = address;
                 continue;
             }
+            let slot = self[address].slot();
+            self.function.frame.slots[slot].is_constant = is_constant;
             let load = if is_constant { Self::load_constant } else { Self::load };
             let loaded = load(self, part.ty.max(Ty::I8), address, Access::default());
             part.value = self.resize(Op::ZEXT, loaded, part.ty);

@@ -6,6 +6,7 @@ use dagr_machine::{
 };
 
 use super::Pass;
+use crate::graph::Templates;
 use crate::matcher::Match;
 use crate::tables::{Action, Table};
 use crate::{Op, Value};
@@ -20,6 +21,15 @@ pub(super) enum Item {
     Node(Value, bool),
     Register(VReg),
     Ready(Operand),
+}
+
+#[inline]
+fn used_operand(info: &OperandInfo, item: Item) -> Operand {
+    match (info, item) {
+        (OperandInfo::Reg(info), Item::Register(register)) => Operand::register(register, info.role, info.constraint),
+        (_, Item::Ready(operand)) => operand,
+        _ => unreachable!("an instruction's operands fit it"),
+    }
 }
 
 impl Pass<'_> {
@@ -169,15 +179,26 @@ impl Pass<'_> {
         None
     }
 
-    fn emit(&mut self, mut opcode: Opcode, found: &Match) {
-        let isa = self.graph.facts.isa;
-        opcode = self.graph.upgraded(opcode);
-        let base = self.buffers.stack.len() - isa.inst(opcode).operands.len();
-        opcode = self.fold_load(isa.inst(opcode), base, found).unwrap_or(opcode);
-        let info = isa.inst(opcode);
-        // Leaves are made first, since they add operands of their own.
+    /// For a call through a pointer that is loaded just before: the form that reads memory, and its address.
+    pub(super) fn callee_in_memory(&mut self, opcode: Opcode, callee: Value) -> Option<(Opcode, Templates)> {
+        let (isa, base) = (self.graph.facts.isa, self.buffers.stack.len());
+        self.buffers.stack.push(Item::Node(callee, self.graph[callee].op == Op::LOAD));
+        let found = Match::selecting(self.graph, self.position, self.position);
+        let folded = self.fold_load(isa.inst(opcode), base, &found);
+        let result = folded.map(|opcode| (opcode, isa.inst(opcode).operands)).map(|(opcode, infos)| {
+            self.ready_uses(infos, base);
+            let operand = |(info, &item): (&OperandInfo, &Item)| used_operand(info, item);
+            (opcode, infos.iter().zip(&self.buffers.stack[base..]).map(operand).collect())
+        });
+        self.buffers.stack.truncate(base);
+        result
+    }
+
+    /// Puts the nodes among an instruction's operands in registers.
+    #[inline]
+    fn ready_uses(&mut self, operands: &[OperandInfo], base: usize) {
         let mut tied = usize::MAX;
-        for (position, operand) in info.operands.iter().enumerate() {
+        for (position, operand) in operands.iter().enumerate() {
             let OperandInfo::Reg(operand) = operand else { continue };
             if let Constraint::Tied(source) = operand.constraint {
                 tied = source.into();
@@ -190,6 +211,16 @@ impl Pass<'_> {
                 };
             }
         }
+    }
+
+    fn emit(&mut self, mut opcode: Opcode, found: &Match) {
+        let isa = self.graph.facts.isa;
+        opcode = self.graph.upgraded(opcode);
+        let base = self.buffers.stack.len() - isa.inst(opcode).operands.len();
+        opcode = self.fold_load(isa.inst(opcode), base, found).unwrap_or(opcode);
+        let info = isa.inst(opcode);
+        // Leaves are made first, since they add operands of their own.
+        self.ready_uses(info.operands, base);
         let start = self.graph.function.operands.len();
         for (position, operand) in info.operands.iter().enumerate() {
             let operand = match (operand, self.buffers.stack[base + position]) {
@@ -199,11 +230,7 @@ impl Pass<'_> {
                     self.buffers.outputs.push(register);
                     Operand::register(register, info.role, info.constraint)
                 }
-                (OperandInfo::Reg(info), Item::Register(register)) => {
-                    Operand::register(register, info.role, info.constraint)
-                }
-                (_, Item::Ready(operand)) => operand,
-                _ => unreachable!("the operands of {} fit it", info.name),
+                (info, item) => used_operand(info, item),
             };
             self.graph.function.operands.push(operand);
         }

@@ -7,6 +7,8 @@ use super::Pass;
 use crate::graph::Templates;
 use crate::{Op, Value};
 
+const MAX_INPUTS: usize = 9;
+
 impl Pass<'_> {
     pub(super) fn transfer(&mut self, value: Value) {
         let (node, mut operands) = (self.graph[value], Templates::new());
@@ -14,7 +16,16 @@ impl Pass<'_> {
             (self.graph.transfers[node.index()], node.list().range(), value.index() + 1..);
         let is_call =
             [Opcode::ARRIVE, self.graph.facts.call, self.graph.facts.call_indirect].contains(&transfer.opcode);
-        for index in transfer.operands.range() {
+        let (mut opcode, mut templates) = (transfer.opcode, transfer.operands.range());
+        // An address may take two registers, which a convention that passes very many arguments does not leave.
+        if opcode == self.graph.facts.call_indirect
+            && inputs.len() <= MAX_INPUTS
+            && let Some(folded) = self.callee_in_memory(opcode, self.graph.lists[inputs.start])
+        {
+            (opcode, operands) = folded;
+            (inputs.start, templates.start) = (inputs.start + 1, templates.start + 1);
+        }
+        for index in templates {
             let Operand::Reg(template) = self.graph.templates[index] else {
                 operands.push(self.graph.templates[index]);
                 continue;
@@ -32,6 +43,6 @@ impl Pass<'_> {
             };
             operands.push(Operand::register(register, template.role, template.constraint));
         }
-        self.push(transfer.opcode, &operands);
+        self.push(opcode, &operands);
     }
 }

@@ -61,6 +61,8 @@ impl Decoder<'_, '_> {
             return Err(damaged(self.at, "a value is not defined"));
         }
         self.buffers.phis.pass_inputs(self.body)?;
+        let own = |number: u64| *self.buffers.locals.get((number as usize).checked_sub(self.buffers.shared.len())?)?;
+        self.body.described.extend(self.buffers.metadata.values().filter_map(own));
         self.body.blocks[Block::ENTRY].params = Span::new(0, types.len());
         let first = tables.labels.partition_point(|label| label.0 < id);
         for (label, &(_, block)) in

@@ -6,6 +6,7 @@ use crate::{ModuleFlag, Result, Span};
 
 /// The kinds of attachment that every module numbers alike.
 const PROFILE: u64 = 2;
+const UNPREDICTABLE: u64 = 15;
 const UNSUPPORTED_ON_GLOBALS: [u64; 4] = [21, 22, 32, 36];
 
 #[derive(Clone, Copy)]
@@ -51,6 +52,11 @@ impl<'a> Metadata<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The numbers of the values that it names.
+    pub fn values(&self) -> impl Iterator<Item = u64> {
+        self.nodes.iter().filter_map(|node| if let Node::Value(number) = *node { Some(number) } else { None })
     }
 
     /// The lengths come first, and then the characters.
@@ -104,7 +110,7 @@ impl<'a> Decoder<'_, 'a> {
         tables.metadata.flags.iter().filter_map(flag).collect()
     }
 
-    /// Gives the edges of branches and switches their weights.
+    /// Gives the edges of branches and switches their weights, and marks the selects that cannot be predicted.
     pub(super) fn attachments(&mut self, mut stream: Stream, params: usize) -> Result<()> {
         while stream.next_record()?.is_some() {
             let mut fields = Fields { rest: &stream.fields, at: stream.offset() };
@@ -115,6 +121,12 @@ impl<'a> Decoder<'_, 'a> {
                 continue;
             }
             let end = fields.next()?.saturating_add(params as u64 + 1);
+            if fields.rest.iter().step_by(2).any(|&kind| kind == UNPREDICTABLE)
+                && let Some(&select) = self.body.order.get(end as usize - 1)
+                && self.body[select].op == crate::Op::Select
+            {
+                self.body[select].flags |= crate::Flags::UNPREDICTABLE;
+            }
             let Some(&[_, node]) = fields.rest.as_chunks().0.iter().find(|pair| pair[0] == PROFILE) else { continue };
             let blocks = self.body.blocks.values().as_slice();
             let Ok(block) = blocks.binary_search_by_key(&end, |block| block.insts.end.into()) else { continue };

@@ -159,6 +159,7 @@ pub(crate) fn decode_word(word: &[u8]) -> Option<Meaning> {
         b"optsize" | b"minsize" => FunctionFlags::PREFERS_SIZE,
         b"optnone" => FunctionFlags::NO_OPTIMIZE,
         b"noredzone" => FunctionFlags::NO_RED_ZONE,
+        b"strictfp" => FunctionFlags::STRICT_FLOATS,
         b"nobuiltin" => FunctionFlags::NO_BUILTIN,
         b"nonlazybind" => FunctionFlags::NON_LAZY_BIND,
         b"noimplicitfloat" => FunctionFlags::NO_IMPLICIT_FLOAT,
@@ -211,7 +212,6 @@ pub(crate) fn decode_word(word: &[u8]) -> Option<Meaning> {
         | b"readonly"
         | b"skipprofile"
         | b"speculatable"
-        | b"strictfp"
         | b"vscale_range"
         | b"willreturn"
         | b"writeonly" => FunctionFlags::empty(),

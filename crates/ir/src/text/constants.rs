@@ -43,7 +43,8 @@ impl Parser<'_, '_> {
                 if self.cursor.peek() == b'!' {
                     self.metadata().map(drop)?
                 } else {
-                    self.nested(Self::typed_value).map(drop)?
+                    let value = self.nested(Self::typed_value)?;
+                    self.body.described.push(value)
                 }
                 Ok(self.body.constant(Op::Metadata(text.and_then(FloatPredicate::from_word)), ty, at))
             }

@@ -57,15 +57,15 @@ impl<'a> Parser<'_, 'a> {
             if name.is_some() {
                 self.cursor.expect(b'=')?;
             }
-            let inst = self.instruction(at)?;
+            let mut inst = self.instruction(at)?;
             while self.cursor.eat(b',') {
                 if self.cursor.peek() != b'!' {
                     return Err(self.cursor.expected("metadata"));
                 }
-                if let (b"prof", node) = self.attachment()?
-                    && matches!(inst.op, Op::Branch | Op::Switch)
-                {
-                    self.branch_weights(node, first_edge)?;
+                match (self.attachment()?, inst.op) {
+                    ((b"prof", node), Op::Branch | Op::Switch) => self.branch_weights(node, first_edge)?,
+                    ((b"unpredictable", _), Op::Select) => inst.flags |= Flags::UNPREDICTABLE,
+                    _ => {}
                 }
             }
             if matches!(inst.op, Op::Param) {
@@ -93,8 +93,17 @@ impl<'a> Parser<'_, 'a> {
         if !self.cursor.rest().starts_with(b"#dbg_") {
             return Err(self.cursor.expected("an instruction"));
         }
+        let is_declaration = self.cursor.rest().starts_with(b"#dbg_declare");
         self.cursor.name()?;
-        if self.cursor.peek() == b'(' { self.cursor.skip_item() } else { Err(self.cursor.expected("`(`")) }
+        let mut after = self.cursor;
+        self.cursor.expect(b'(')?;
+        after.skip_item()?;
+        if is_declaration && self.cursor.peek() != b'!' {
+            let address = self.typed_value()?;
+            self.body.described.push(address);
+        }
+        self.cursor = after;
+        Ok(())
     }
 
     fn check_defined(&self) -> Result<()> {

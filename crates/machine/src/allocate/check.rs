@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::liveness::virtual_register;
+use super::liveness::{can_repeat, virtual_register};
 use crate::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,7 +26,7 @@ struct Checker<'a> {
 
 pub(super) fn check(original: &Function, allocated: &Function, isa: &Isa) -> Result<(), String> {
     let mut checker = Checker { original, allocated, isa, recipes: FxHashMap::default() };
-    for &inst in original.insts.iter().filter(|inst| isa.inst(inst.opcode).traits.contains(Traits::REMATERIALIZABLE)) {
+    for &inst in original.insts.iter().filter(|&&inst| can_repeat(original, isa, inst)) {
         let (&first, rest) = original.operands_of(inst).split_first().expect("it defines something");
         if rest.iter().all(|&operand| virtual_register(operand).is_none()) {
             checker.recipes.entry((inst.opcode, rest)).or_default().extend(virtual_register(first).map(|it| it.0));

@@ -45,6 +45,8 @@ pub(super) struct Value {
     goes_to: u32,
     /// Nothing ties its definition to a parameter or to a fixed register.
     is_free: bool,
+    /// The value that its definition is tied to.
+    overwrites: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -108,6 +110,7 @@ impl Liveness {
             noted: NONE,
             comes_from: NONE,
             goes_to: NONE,
+            overwrites: NONE,
             is_free: false,
         };
         self.values.clear();
@@ -152,9 +155,10 @@ impl Liveness {
                     };
                     let value = &mut self.values[register.index()];
                     (value.block, value.noted, value.is_free) = (block.as_u32(), block.as_u32(), is_free);
-                    if let Constraint::Tied(_) = operand.constraint {
+                    if let Constraint::Tied(tied) = operand.constraint {
                         value.comes_from = source;
-                    } else if !has_uses && isa.inst(inst.opcode).traits.contains(Traits::REMATERIALIZABLE) {
+                        value.overwrites = operands[usize::from(tied)].used().map_or(NONE, VReg::as_u32);
+                    } else if !has_uses && can_repeat(function, isa, inst) {
                         value.recipe = index as u32;
                     }
                 }
@@ -264,7 +268,8 @@ impl Liveness {
                         self.def(&site, occupancy, register, operand, position);
                     }
                     (_, Some((register, operand))) => {
-                        let is_tied = position < 64 && tied >> position & 1 != 0;
+                        let is_tied = position < 64 && tied >> position & 1 != 0
+                            || tied != 0 && repeats_tied(info, operands, position);
                         self.use_(&site, occupancy, register, operand, position, is_tied);
                     }
                     (Operand::Clobbers(index), _) => clobbers |= function.clobbers[index as usize],
@@ -299,8 +304,11 @@ impl Liveness {
         let goes_to = self.values[result.index()].goes_to;
         let is_carried = |value: VReg| goes_to != NONE && self.values[value.index()].comes_from == goes_to;
         // An operand that was made here is free to be anywhere, and one that arrived in a register is not.
-        let is_freer =
-            |a: VReg, b: VReg| self.values[b.index()].is_free && !self.values[a.index()].is_free && !is_carried(a);
+        let is_freer = |a: VReg, b: VReg| {
+            (self.values[b.index()].is_free || self.values[b.index()].overwrites == a.as_u32())
+                && !self.values[a.index()].is_free
+                && !is_carried(a)
+        };
         if !self.is_live(b, gap + DEF)
             && (self.is_live(a, gap + DEF) || is_carried(b) && !is_carried(a) || is_freer(a, b))
         {
@@ -402,6 +410,26 @@ impl Liveness {
         Self::extend(&mut self.values, &mut self.links, register, site.block_start, at.end);
         self.mentions.push((register, Mention { at, frequency: site.frequency, need, is_def: false }));
     }
+}
+
+/// Whether a use names the same value as the tied one just before it, and so can be read from the result's register.
+pub(super) fn repeats_tied(info: &InstInfo, operands: &[Operand], position: usize) -> bool {
+    matches!(
+        (position, info.operands),
+        (2, [OperandInfo::Reg(result), _, OperandInfo::Reg(other), ..])
+            if result.constraint == Constraint::Tied(1)
+                && (other.role, other.constraint) == (Role::Use, Constraint::Class(result.class))
+                && operands[1].used() == operands[2].used()
+    )
+}
+
+/// Whether an instruction that uses no value may run again anywhere.
+#[inline]
+pub(super) fn can_repeat(function: &Function, isa: &Isa, inst: Inst) -> bool {
+    let traits = isa.inst(inst.opcode).traits;
+    let is_constant = |&it: &Operand| matches!(it, Operand::Slot(slot) if function.frame.slots[slot].is_constant);
+    traits.contains(Traits::REMATERIALIZABLE)
+        || traits == Traits::LOADS && function.operands_of(inst).iter().any(is_constant)
 }
 
 /// An instruction has one memory operand at most, and must not read past the slot.

@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use super::bundles::{Bundles, Run};
-use super::liveness::{Liveness, block_segment, virtual_register};
+use super::liveness::{Liveness, block_segment, repeats_tied, virtual_register};
 use super::moves::{Location, Move, Mover, Site};
 use super::occupancy::Occupancy;
 use super::{CLOBBER, DEF, GAP, NONE, POINTS, Point, Segment, USE};
@@ -218,7 +218,12 @@ impl Pass<'_> {
     fn inst(&mut self, inst: Inst, gap: Point, is_last: bool) -> bool {
         let (mut after, mut tied, mut is_kept) =
             (SmallVec::<[(u32, PReg); 4]>::new(), SmallVec::<[(u8, PReg, u32); 2]>::new(), true);
+        let repeats = repeats_tied(self.isa.inst(inst.opcode), self.function.operands_of(inst), 2);
         for (position, index) in inst.operands.range().enumerate() {
+            if repeats && position == 2 {
+                self.function.operands[index] = self.function.operands[index - 1];
+                continue;
+            }
             let Some((value, operand)) = virtual_register(self.function.operands[index]) else { continue };
             let (bundle, is_def) = (self.bundles.of_value[value.index()], operand.role.is_def());
             let moved_to = match operand.constraint {

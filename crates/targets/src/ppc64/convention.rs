@@ -46,6 +46,7 @@ static FACTS: Facts = Facts {
     reads_unaligned: Features(0),
     half_conversions: None,
     address_fields: 3,
+    max_scale: 1,
     trusts_extension: true,
     long_double: Type::PPC_FP128,
     quad_mode: "kf",

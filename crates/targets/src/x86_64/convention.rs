@@ -43,6 +43,7 @@ static FACTS: Facts = Facts {
     reads_unaligned: HAS_AVX,
     half_conversions: Some([[FROM_HALVES_F32X4, FROM_HALVES_F32X8], [TO_HALVES_F32X4, TO_HALVES_F32X8]]),
     address_fields: 4,
+    max_scale: 8,
     is_strongly_ordered: true,
     wide_store: None,
     stack_align: 16,

@@ -135,7 +135,7 @@ impl Finisher<'_, '_> {
             (RETURN, _) if let bytes @ 1.. = self.out.function.frame.popped_bytes => {
                 self.out.emit(RETURN_AND_POP, &[Operand::Imm(bytes.into())])
             }
-            (CALL | CALL_INDIRECT, &[.., Operand::Imm(popped)]) => {
+            (CALL | CALL_INDIRECT | CALL_INDIRECT_CALLEE, &[.., Operand::Imm(popped)]) => {
                 self.resolve_slots(&mut inst);
                 self.out.function.insts.push(inst);
                 self.shape.rebase(self.out, popped);
@@ -145,6 +145,7 @@ impl Finisher<'_, '_> {
             _ => {
                 self.resolve_slots(&mut inst);
                 if needs != Needs::Nothing || !self.add_by_lea(inst) {
+                    self.step(&mut inst, needs);
                     self.out.function.insts.push(inst);
                 }
             }
@@ -186,6 +187,19 @@ impl Finisher<'_, '_> {
                 && encoding.bits == ENCODINGS[usize::from(test.0)].bits
                 && [a, b].iter().all(|tested| tested.as_physical() == function.operands_of(inst)[0].as_physical())
         })
+    }
+
+    /// `inc` and `dec` are shorter than an addition, but leave the carry alone.
+    #[inline]
+    fn step(&self, inst: &mut Inst, needs: Needs) {
+        let [up, down] = match inst.opcode {
+            ALU_IMM_ADD_I32 if needs != Needs::All => [STEP_INC_I32, STEP_DEC_I32],
+            ALU_IMM_ADD_I64 if needs != Needs::All => [STEP_INC_I64, STEP_DEC_I64],
+            _ => return,
+        };
+        if let &[_, _, Operand::Imm(amount @ (1 | -1))] = self.out.function.operands_of(*inst) {
+            (inst.opcode, inst.operands.end) = (if amount == 1 { up } else { down }, inst.operands.end - 1);
+        }
     }
 
     /// Makes one `lea` of a copy and the addition or the small shift that follows it.

@@ -128,7 +128,7 @@ impl Code {
                 &module,
                 &mut body,
                 &mut cfg,
-                Settings { optimize: false, flags: Default::default(), has_wide_store: false },
+                Settings { optimize: false, flags: Default::default(), has_wide_store: false, max_scale: 1 },
             );
             graph.clear();
             Builder::default().run(&mut graph, &module, &module.globals[id], &body, &cfg, &preparer)

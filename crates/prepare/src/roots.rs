@@ -1,0 +1,40 @@
+//! Computes `sqrt` with an instruction, and calls the library only where it must set `errno`.
+
+use dagr_ir::{Block, Body, Edge, FloatPredicate, FunctionFlags, Intrinsic, Module, Op, Tail, Type, Value};
+
+use crate::edit::{Editor, edge_to};
+
+/// Whether a call is to the C library's square root.
+pub(crate) fn is_root(module: &Module, body: &Body, value: Value) -> bool {
+    let (Op::Call(index), &[argument, callee]) = (body[value].op, body.operands_of(value)) else { return false };
+    let (call, ty) = (&body.calls[index as usize], body[value].ty);
+    let name: &[u8] = match ty {
+        Type::FLOAT => b"sqrtf",
+        Type::DOUBLE => b"sqrt",
+        _ => return false,
+    };
+    body[argument].ty == ty
+        && call.tail != Tail::Must
+        && !call.flags.intersects(FunctionFlags::NO_BUILTIN | FunctionFlags::STRICT_FLOATS)
+        && body
+            .as_global(callee)
+            .map(|id| &module.globals[id])
+            .is_some_and(|it| *it.name == *name && it.definition.is_none())
+}
+
+pub(crate) fn expand(editor: &mut Editor, block: Block, value: Value) {
+    let (call, operands) = (editor.body[value], editor.body.operands_of(value).to_vec());
+    let (slow, fast) = (editor.new_block(&[]), editor.new_block(&[]));
+    let rest = editor.cut(block, value);
+    // Before the branch, where a later root of the same number can share it.
+    let root = editor.emit(Op::Intrinsic(Intrinsic::Sqrt), call.ty, &operands);
+    let zero = editor.body.constant(Op::Float(0), call.ty, call.at);
+    let is_negative = editor.emit(Op::FCmp(FloatPredicate::Olt), Type::I1, &[operands[0], zero]);
+    editor.branch(is_negative, Edge { weight: 1.0, ..edge_to(slow) }, Edge { weight: 2000.0, ..edge_to(fast) });
+    let done = editor.resume(rest, value);
+    for block in [fast, slow] {
+        editor.open(block);
+        let result = if block == fast { root } else { editor.emit(call.op, call.ty, &operands) };
+        editor.jump_with(done, result);
+    }
+}

@@ -1,0 +1,91 @@
+; Counters, selects and square roots in loops.
+
+declare double @sqrt(double)
+
+define void @counts_bytes(ptr %p, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %a = getelementptr [7 x i64], ptr %p, i64 %i
+  store i64 0, ptr %a
+  %next = add i64 %i, 1
+  %ends = icmp eq i64 %next, %n
+  br i1 %ends, label %done, label %loop
+done:
+  ret void
+}
+; > imulq $56, %rsi, %rax; xorl %ecx, %ecx; movq $0, (%rdi,%rcx,1); addq $56, %rcx; cmpq %rax, %rcx; jne *; retq
+
+define void @may_leave_early(ptr %p, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %latch ]
+  %a = getelementptr [7 x i64], ptr %p, i64 %i
+  %v = load i64, ptr %a
+  %found = icmp eq i64 %v, 0
+  br i1 %found, label %done, label %latch
+latch:
+  %next = add i64 %i, 1
+  %ends = icmp eq i64 %next, %n
+  br i1 %ends, label %done, label %loop
+done:
+  ret void
+}
+; > xorl %eax, %eax; imulq $56, %rax, %rcx; cmpq $0, (%rdi,%rcx,1); je *; incq %rax; cmpq %rsi, %rax; jne *; retq
+
+define i64 @waits_for_its_choice(ptr %p, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %best = phi i64 [ 0, %entry ], [ %chosen, %loop ]
+  %a = getelementptr double, ptr %p, i64 %i
+  %b = getelementptr double, ptr %p, i64 %best
+  %x = load double, ptr %a
+  %y = load double, ptr %b
+  %more = fcmp ogt double %x, %y
+  %chosen = select i1 %more, i64 %i, i64 %best
+  %next = add i64 %i, 1
+  %ends = icmp eq i64 %next, %n
+  br i1 %ends, label %done, label %loop
+done:
+  ret i64 %chosen
+}
+; > xorl %eax, %eax; xorl %ecx, %ecx; movsd (%rdi,%rax,8), %xmm0; ucomisd (%rdi,%rcx,8), %xmm0; jbe *; movq %rax, %rcx
+; > incq %rax; cmpq %rsi, %rax; jne *; movq %rcx, %rax; retq
+
+define i64 @cannot_be_predicted(ptr %p, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %best = phi i64 [ 0, %entry ], [ %chosen, %loop ]
+  %a = getelementptr double, ptr %p, i64 %i
+  %b = getelementptr double, ptr %p, i64 %best
+  %x = load double, ptr %a
+  %y = load double, ptr %b
+  %more = fcmp ogt double %x, %y
+  %chosen = select i1 %more, i64 %i, i64 %best, !unpredictable !{}
+  %next = add i64 %i, 1
+  %ends = icmp eq i64 %next, %n
+  br i1 %ends, label %done, label %loop
+done:
+  ret i64 %chosen
+}
+; > xorl %ecx, %ecx; xorl %eax, %eax; movsd (%rdi,%rcx,8), %xmm0; ucomisd (%rdi,%rax,8), %xmm0; cmovaq %rcx, %rax
+; > incq %rcx; cmpq %rsi, %rcx; jne *; retq
+
+define double @root(double %x) {
+  %r = call double @sqrt(double %x)
+  ret double %r
+}
+; > movaps %xmm0, %xmm1; movaps %xmm1, %xmm0; sqrtsd %xmm0, %xmm0; xorps %xmm2, %xmm2; ucomisd %xmm1, %xmm2; ja *; retq
+; > pushq %rax; movaps %xmm1, %xmm0; call sqrt@PLT; addq $8, %rsp; retq
+
+define double @small_root(double %x) optsize {
+  %r = tail call double @sqrt(double %x)
+  ret double %r
+}
+; > jmp sqrt@PLT
