@@ -84,6 +84,18 @@ define double @root(double %x) {
 ; > movaps %xmm0, %xmm1; movaps %xmm1, %xmm0; sqrtsd %xmm0, %xmm0; xorps %xmm2, %xmm2; ucomisd %xmm1, %xmm2; ja *; retq
 ; > pushq %rax; movaps %xmm1, %xmm0; call sqrt@PLT; addq $8, %rsp; retq
 
+define double @same_root_twice(double %x) {
+  %r = call double @sqrt(double %x)
+  %s = call double @sqrt(double %x)
+  %t = fadd double %r, %s
+  ret double %t
+}
+; > subq $24, %rsp; movaps %xmm0, %xmm1; movaps %xmm1, %xmm0; sqrtsd %xmm0, %xmm0; xorps %xmm2, %xmm2
+; > ucomisd %xmm1, %xmm2; ja *; xorps %xmm2, %xmm2; ucomisd %xmm1, %xmm2; ja *; movaps %xmm0, %xmm1; addsd %xmm1, %xmm0
+; > addq $24, %rsp; retq; movsd %xmm1, (%rsp); movsd (%rsp), %xmm0; call sqrt@PLT; movsd %xmm0, 8(%rsp)
+; > movsd (%rsp), %xmm1; movsd 8(%rsp), %xmm0; jmp *; movsd %xmm1, (%rsp); movsd %xmm0, 8(%rsp); movsd (%rsp), %xmm0
+; > call sqrt@PLT; movaps %xmm0, %xmm1; movsd 8(%rsp), %xmm0; jmp *
+
 define double @small_root(double %x) optsize {
   %r = tail call double @sqrt(double %x)
   ret double %r

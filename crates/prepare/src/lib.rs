@@ -76,13 +76,15 @@ impl Preparer {
             }
         }
         // Last first, so that each is still in the block where it was found.
-        for &(block, value) in self.expansions.iter().rev() {
+        for (index, &(block, value)) in self.expansions.iter().enumerate().rev() {
             match editor.body[value].op {
                 Op::AtomicRmw(op, access) if atomics::is_native(&editor, &module.types, value, op, access) => {}
                 Op::AtomicRmw(op, access) => atomics::expand(&mut editor, &module.types, block, value, op, access),
                 Op::Store(_) if settings.has_wide_store => {}
                 Op::Store(access) => atomics::expand(&mut editor, &module.types, block, value, Rmw::Xchg, access),
-                Op::Call(_) if inlines_roots => roots::expand(&mut editor, block, value),
+                Op::Call(_) if inlines_roots => {
+                    roots::expand(&mut editor, module, block, value, &self.expansions[..index])
+                }
                 Op::Call(_) => {}
                 _ => division::expand(&mut editor, block, value),
             }

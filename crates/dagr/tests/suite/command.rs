@@ -30,6 +30,7 @@ pub fn trials() -> Vec<Trial> {
         a_name_cannot_add_to_the_assembly,
         every_prefix_of_a_module_is_compiled_or_refused,
         bitcode_of_the_oldest_version_is_read,
+        bitcode_keeps_what_metadata_says_of_variables_and_selects,
         damaged_bitcode_is_compiled_or_refused,
         sections_outnumber_sixteen_bits,
         only_real_assembly_needs_the_assembler,
@@ -52,6 +53,16 @@ fn complaint(contents: impl AsRef<[u8]>, flags: &[&str]) -> Outcome<String> {
     let output = dagr().args(flags).arg(path).output()?;
     assert_eq!(output.status.code(), Some(1));
     Ok(text(&output.stderr))
+}
+
+fn bitcode_keeps_what_metadata_says_of_variables_and_selects() -> Outcome {
+    for (name, level) in [("assembly/variables.ll", "-O0"), ("assembly/loops.ll", "-O2")] {
+        let (module, flags) = (tests_folder().join(name), [level, "-filetype=obj"]);
+        let (_folder, other) = file_with(format!("source_filename = \"m\"\n{}", fs::read_to_string(module)?))?;
+        let (_folder, encoded) = file_with(bitcode(&other, "llvm-as-22")?)?;
+        assert!(compile(&other, &flags)? == compile(&encoded, &flags)?, "{name} differs as bitcode");
+    }
+    Ok(())
 }
 
 fn output_is_the_same_for_any_number_of_threads() -> Outcome {
