@@ -11,6 +11,18 @@ APART static int come_back(int kept) {
     return 0;
 }
 
+// An optimizer may forget the second value, but a variable that is still in memory has it.
+APART static int latest(void) {
+#ifdef __OPTIMIZE__
+    volatile
+#endif
+    int variable = 1;
+    if (__builtin_setjmp(buffer)) return variable;
+    variable = 2;
+    leave(0);
+    return 0;
+}
+
 APART __attribute__((visibility("hidden"))) long count(long left, long sum) {
     if (left == 0) return sum;
     __attribute__((musttail)) return count(left - 1, sum + HIDE(2));
@@ -30,7 +42,7 @@ APART static int is_above_the_stack(void) { char local = HIDE(0); return HIDE(&l
 int main(void) {
     CHECK(is_above_the_stack() && __builtin_readsteadycounter() == 0);
     long a = HIDE(1), b = HIDE(2);
-    CHECK(come_back(HIDE(4)) == 5 && a + b == 3);
+    CHECK(come_back(HIDE(4)) == 5 && a + b == 3 && latest() == 2);
     CHECK(count(HIDE(3000000), 0) == 6000000 && probed(HIDE(100000)) == 9);
     CHECK((char *)called_from() > (char *)main && frames_are_linked(__builtin_frame_address(0)));
 }

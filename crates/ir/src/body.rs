@@ -276,6 +276,11 @@ impl Body {
         indices.iter().try_fold(aggregate, |ty, &index| Some(types.member(ty, self.as_int(index)? as u64)?.0))
     }
 
+    /// Whether it makes a call that may return twice, so that control may come from a place that no edge shows.
+    pub fn may_return_twice(&self) -> bool {
+        self.calls.iter().any(|call| call.flags.contains(crate::FunctionFlags::RETURNS_TWICE))
+    }
+
     pub fn block_count(&self) -> usize {
         self.blocks.next_key().index()
     }

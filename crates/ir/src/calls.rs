@@ -21,6 +21,9 @@ impl Body {
                 (Some(intrinsic), Op::Call(_)) => inst.op = Op::Intrinsic(intrinsic),
                 _ => {}
             }
+            if function.intrinsic == Some(Intrinsic::SetJump) {
+                call.flags |= FunctionFlags::RETURNS_TWICE;
+            }
             // What the declaration says holds for a call that has its type.
             let (result, params, variadic) = module.types.signature(global.ty).expect("it is a function");
             if result == inst.ty && variadic == call.fixed.is_some() && self.accepts(params, variadic, args) {

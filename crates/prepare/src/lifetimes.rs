@@ -1,7 +1,7 @@
 //! Lets allocas whose lifetimes do not overlap share a place on the stack.
 
 use cranelift_entity::EntityRef;
-use dagr_ir::{Align, Block, Body, Cfg, FunctionFlags, Intrinsic, Module, Op, Value, refill};
+use dagr_ir::{Align, Block, Body, Cfg, Intrinsic, Module, Op, Value, refill};
 
 /// How many of the places so far an alloca tries, and how many steps all the walks may take for each marker and block.
 const SEARCH: usize = 64;
@@ -43,7 +43,7 @@ impl Lifetimes {
         self.places.clear();
         self.homes.clear();
         // After a second return, control comes from a place that no edge shows.
-        if found.len() < 3 || body.calls.iter().any(|call| call.flags.contains(FunctionFlags::RETURNS_TWICE)) {
+        if found.len() < 3 || body.may_return_twice() {
             return;
         }
         let marker = |&(rank, position, value): &(u32, u32, Value)| {

@@ -3,7 +3,7 @@
 //! This is pruned SSA construction: a parameter goes where two definitions meet, if the variable is alive there.
 
 use cranelift_entity::EntityRef;
-use dagr_ir::{Block, Body, Cfg, FunctionFlags, Groups, Intrinsic, Op, Span, Type, Types, Value, refill};
+use dagr_ir::{Block, Body, Cfg, Groups, Intrinsic, Op, Span, Type, Types, Value, refill};
 
 /// How many blocks all the walks may visit, for each instruction. Variables that are left over stay in memory.
 const STEPS: usize = 64;
@@ -58,7 +58,7 @@ impl Promoter {
     /// Tells whether it changed anything. The edges between blocks stay as they are.
     pub fn run(&mut self, types: &Types, body: &mut Body, cfg: &Cfg, allocas: &[Value], keeps_described: bool) -> bool {
         // After a second return, a variable must have its latest value, and a register would have an older one.
-        if allocas.is_empty() || body.calls.iter().any(|call| call.flags.contains(FunctionFlags::RETURNS_TWICE)) {
+        if allocas.is_empty() || body.may_return_twice() {
             return false;
         }
         refill(&mut self.numbers, body.values.len(), NONE);

@@ -5,6 +5,7 @@ mod programs;
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use object::{Object, ObjectSection, SectionKind};
@@ -19,6 +20,7 @@ const COMPILERS: [(&str, &str, &str); 3] =
 const COMPILES: usize = 3;
 /// Against each level of llc. The differences from `-O0` are far above the noise.
 const RUNS: [usize; 2] = [15, 3];
+const WALL_RUNS: usize = 7;
 const RUN_SECONDS: f64 = 0.15;
 
 struct Target {
@@ -61,7 +63,27 @@ pub fn run(arguments: &[String]) -> Result<()> {
             println!("{name:<11}llc {level}{speed:>15.1}x{memory:>9.2}x{time:>10}{size:>9.2}x{seconds:>10.2}");
         }
     }
+    if let Some(large) = offered.iter().find(|it| it.name() == "sqlite" && names.is_empty()) {
+        let large = large.module(target.triple)?;
+        let empty = large.with_file_name("empty.ll");
+        fs::write(&empty, format!("target triple = \"{}\"\n", target.triple))?;
+        println!("an empty module: {:.2} ms", 1e3 * wall_seconds(&empty, 2)?);
+        println!(
+            "sqlite on two threads: {:.2}x as fast as on one",
+            wall_seconds(&large, 1)? / wall_seconds(&large, 2)?
+        );
+    }
     Ok(())
+}
+
+/// From dagr's start to its exit, at best.
+fn wall_seconds(module: &Path, threads: usize) -> Result<f64> {
+    let mut command = Command::new(COMPILERS[0].1);
+    command.args(["-filetype=obj", &format!("-threads={threads}"), "-o"]).arg(module.with_extension("o")).arg(module);
+    (0..WALL_RUNS).try_fold(f64::INFINITY, |best, _| {
+        let start = Instant::now();
+        cost(&mut command).map(|_| best.min(start.elapsed().as_secs_f64()))
+    })
 }
 
 fn cost(command: &mut Command) -> Result<Cost> {

@@ -141,7 +141,6 @@ impl Pass<'_> {
         }
         let (callee, (signature, mut saved)) =
             (self.callee(callee)?, self.signature(call.convention, call.fixed.is_some())?);
-        self.graph.function.calls_returns_twice |= call.flags.contains(FunctionFlags::RETURNS_TWICE);
         let mut outcome = match (self.result_carriers(ty, call.result, signature)?, self.result_address) {
             (Some(results), _) => Outcome::Carried(results),
             (None, Some((address, false))) if call.tail == Tail::Must => Outcome::InMemory(address),

@@ -83,7 +83,6 @@ impl Pass<'_> {
         (body.operands_of(next).iter().all(is_returned)
             && (!body.operands_of(next).is_empty() || !self.holds_long_double(body[value].ty)))
             && self.result_address.is_none_or(|(address, _)| passes_on(address))
-            && !call.flags.contains(FunctionFlags::RETURNS_TWICE)
             && !self.graph.function.calls_returns_twice
     }
 

@@ -106,6 +106,7 @@ impl<'a> Pass<'a> {
         }
         let (function, has) = (&mut self.graph.function, |flag| attributes.flags.contains(flag));
         function.prefers_size = has(FunctionFlags::PREFERS_SIZE);
+        function.calls_returns_twice = self.body.may_return_twice();
         function.frame.keeps_frame_pointer = has(FunctionFlags::FRAME_POINTER);
         function.frame.keeps_frame_pointer_for_calls = has(FunctionFlags::FRAME_POINTER_FOR_CALLS);
         function.frame.avoids_red_zone = has(FunctionFlags::NO_RED_ZONE);

@@ -94,7 +94,6 @@ impl Pass<'_> {
             DebugTrap => drop(graph.effect(Op::DEBUG_TRAP, Ty::VOID, &[], plain)),
             SpinHint => drop(graph.effect(Op::SPIN_HINT, Ty::VOID, &[], plain)),
             SetJump | LongJump | GetRounding | FloatRounds | SetRounding | CycleCounter => {
-                graph.function.calls_returns_twice |= intrinsic == SetJump;
                 return Ok(target.intrinsic(
                     graph,
                     if intrinsic == FloatRounds { GetRounding } else { intrinsic },
