@@ -1,8 +1,8 @@
 ; error: 1:22: an integer of more than 32767 bits is not supported
 @x = external global i40000
 
-; error: 1:18: the attribute `sspstrong` is not supported
-define void @f() sspstrong {
+; error: 1:18: the attribute `safestack` is not supported
+define void @f() safestack {
   ret void
 }
 
@@ -30,7 +30,7 @@ define void @f([70000 x i8] %a) {
 ; error: 1:1: the target `riscv64-linux-gnu` is not supported
 target triple = "riscv64-linux-gnu"
 
-; error: 2:6: the module flag "Code Model" is not supported
+; error: 2:6: on this target, the large code model is not supported
 !llvm.module.flags = !{!0}
 !0 = !{i32 1, !"Code Model", i32 4}
 

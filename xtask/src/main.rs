@@ -2,6 +2,7 @@
 
 mod bench;
 mod prove;
+mod release;
 mod system;
 
 use std::env;
@@ -13,29 +14,24 @@ use self::system::{cargo, install, run};
 const USAGE: &str = "\
 usage: cargo xtask test [ARGUMENTS FOR CARGO TEST]
        cargo xtask prove [--no-cache] [NAME...]
-       cargo xtask bench [--ppc64le] [PROGRAM...]";
+       cargo xtask bench [--ppc64le] [PROGRAM...]
+       cargo xtask bootstrap
+       cargo xtask install";
+
+const TEST_PACKAGES: &str = "clang-22 llvm-22 lld-22 clang-14 llvm-14 gcc g++ binutils libc6-dev z3 qemu-user \
+    g++-powerpc64le-linux-gnu gdb-multiarch make cmake autoconf ccache distcc strace";
 
 fn main() -> Result<()> {
     env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
     let args: Vec<String> = env::args().skip(1).collect();
     match args.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("test", rest)) => {
-            install(&[
-                "clang-22",
-                "llvm-22",
-                "lld-22",
-                "llvm-14",
-                "gcc",
-                "g++",
-                "binutils",
-                "libc6-dev",
-                "z3",
-                "g++-powerpc64le-linux-gnu",
-                "qemu-user",
-            ])?;
+            install(&Vec::from_iter(TEST_PACKAGES.split_whitespace()))?;
             run(cargo().args(["test", "--workspace"]).args(rest))
         }
         Some(("prove", rest)) => prove::run(rest),
+        Some(("bootstrap", [])) => release::bootstrap(),
+        Some(("install", [])) => release::check_installing(),
         Some(("bench", rest)) => bench::run(rest),
         _ => bail!("{USAGE}"),
     }

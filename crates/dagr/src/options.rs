@@ -1,135 +1,126 @@
-//! The command line, which is spelled as llc's is.
+//! The choices that a module leaves open.
 
-use std::ffi::OsString;
 use std::num::NonZero;
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
 
-use crate::pipeline::Phase;
-
-const HELP: &str = "\
-usage: dagr [options] [input.ll | input.bc]
-
-Compiles LLVM IR to assembly or to an object file. The input is `-`, standard input, by default.
-
-  -o FILE                   the output: `-`, or by default the input's name with .s or .o
-  -O0, -O1, -O2, -O3        -O0 leaves out optional work; the others are alike (default: -O2)
-  -filetype=asm|obj|null    (default: asm)
-  -mtriple=TRIPLE           (default: the module's, or x86_64-linux-gnu)
-  -mcpu=NAME, -mattr=+a,-b  features that functions may use beyond those that they name
-  -relocation-model=static|pic  (default: pic)
-  -threads=N                (default: one for each core; the output does not depend on it)
-
-  -time-passes              print the time that each phase took
-  -stats                    print how often each rule fired
-  -rewrite-limit=N          stop combining after N rewrites, and name the last
-  -print-after=PHASE        print each function after build, combine, schedule or allocate
-  -verify                   check the graph and the register allocation of each function
-  -help, -version
-";
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum FileType {
-    #[default]
-    Assembly,
-    Object,
-    Null,
+/// How a module is compiled. Start from the default, and change what you need.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Such as `aarch64-linux-gnu`. By default it is the module's, or else the host's.
+    pub triple: Option<String>,
+    /// A processor whose features every function may use, such as `x86-64-v3` or `native`.
+    pub cpu: Option<String>,
+    /// Changes to those, such as `+avx2,-fma`.
+    pub features: String,
+    /// On by default. Without it, compiling is faster and debugging easier.
+    pub optimize: bool,
+    /// The code is for an executable at a fixed address. By default it is position-independent.
+    pub is_static: bool,
+    /// By default it is the module's, or else the target's usual one.
+    pub code_model: Option<CodeModel>,
+    /// Each function has a section to itself, which the linker can drop.
+    pub function_sections: bool,
+    /// The same for each variable.
+    pub data_sections: bool,
+    /// For the functions that do not say.
+    pub frame_pointer: FramePointer,
+    /// When a product and a sum may be one instruction.
+    pub fusion: Fusion,
+    /// `unreachable` traps.
+    pub traps_unreachable: bool,
+    /// It does so even after a call that does not return. On by default.
+    pub traps_after_calls: bool,
+    /// An object lists the symbols whose addresses matter, so that the linker may fold equal functions.
+    pub lists_significant_addresses: bool,
+    /// Thread-locals of shared libraries are found through descriptors.
+    pub uses_tls_descriptors: bool,
+    /// From 2 to 5. By default it is the module's, or else 4.
+    pub dwarf_version: Option<u16>,
+    /// By default, [as many as are useful](crate::Module::useful_threads). The output does not depend on it.
+    pub threads: Option<NonZero<usize>>,
+    /// Is given each warning, such as that a feature is unknown.
+    pub on_warning: fn(&str),
+    #[doc(hidden)]
+    pub inspection: Inspection,
 }
 
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            triple: None,
+            cpu: None,
+            features: String::new(),
+            optimize: true,
+            is_static: false,
+            code_model: None,
+            function_sections: false,
+            data_sections: false,
+            frame_pointer: FramePointer::None,
+            fusion: Fusion::WhereAllowed,
+            traps_unreachable: false,
+            traps_after_calls: true,
+            lists_significant_addresses: false,
+            uses_tls_descriptors: false,
+            dwarf_version: None,
+            threads: None,
+            on_warning: |_| {},
+            inspection: Inspection::default(),
+        }
+    }
+}
+
+/// How far apart code and data may be, as the target's ABI defines it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CodeModel {
+    /// All is within 2 GiB.
+    Small,
+    /// On x86-64, large variables may be anywhere.
+    Medium,
+    /// On PowerPC, all variables may be anywhere.
+    Large,
+}
+
+/// Which functions keep a frame pointer although they could do without.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FramePointer {
+    /// No function does.
+    None,
+    /// Those that make calls.
+    NonLeaf,
+    /// Every function does.
+    All,
+}
+
+/// When a product and a sum may be rounded only once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fusion {
+    /// Not for `llvm.fmuladd`.
+    Never,
+    /// For `llvm.fmuladd`, and where both have the flag `contract`.
+    WhereAllowed,
+    /// Wherever the processor can.
+    Always,
+}
+
+/// For those who work on dagr. It is no part of the stable interface.
+#[doc(hidden)]
 #[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// `None` for the standard streams.
-    pub input: Option<PathBuf>,
-    pub output: Option<PathBuf>,
-    pub file_type: FileType,
-    pub optimize: bool,
-    pub triple: Option<String>,
-    pub cpu: Option<String>,
-    pub features: String,
-    pub is_static: bool,
-    pub threads: Option<NonZero<usize>>,
+pub struct Inspection {
     pub time_passes: bool,
     pub stats: bool,
     pub rewrite_limit: Option<u64>,
-    pub print_after: Vec<Phase>,
+    /// The names of phases.
+    pub print_after: Vec<String>,
     pub verify: bool,
+    /// Is given what the others print.
+    pub print: Option<fn(&str)>,
 }
 
-pub enum Command {
-    Compile(Options),
-    Print(String),
-}
-
-impl Command {
-    pub fn parse(args: impl Iterator<Item = OsString>) -> Result<Self, String> {
-        Self::read(args).map_err(|message| format!("dagr: error: {message}"))
-    }
-
-    fn read(mut args: impl Iterator<Item = OsString>) -> Result<Self, String> {
-        let (mut options, mut input, mut output) = (Options { optimize: true, ..Options::default() }, None, None);
-        while let Some(arg) = args.next() {
-            let Some(flag) = arg.as_bytes().strip_prefix(b"-").filter(|flag| !flag.is_empty()) else {
-                if input.replace(arg).is_some() {
-                    return Err("there can be only one input".into());
-                }
-                continue;
-            };
-            let mut halves = flag.strip_prefix(b"-").unwrap_or(flag).splitn(2, |&byte| byte == b'=');
-            let name = String::from_utf8_lossy(halves.next().unwrap_or_default());
-            let attached = halves.next().map(|value| std::ffi::OsStr::from_bytes(value).to_owned());
-            let mut value = || attached.clone().or_else(|| args.next()).ok_or(format!("-{name} needs a value"));
-            match &*name {
-                "help" | "h" => return Ok(Self::Print(HELP.into())),
-                "version" => return Ok(Self::Print(format!("dagr {}\n", env!("CARGO_PKG_VERSION")))),
-                "o" => output = Some(value()?),
-                "O0" | "O1" | "O2" | "O3" if attached.is_none() => options.optimize = name != "O0",
-                "time-passes" if attached.is_none() => options.time_passes = true,
-                "stats" if attached.is_none() => options.stats = true,
-                "verify" if attached.is_none() => options.verify = true,
-                "O" | "filetype" | "mtriple" | "mcpu" | "mattr" | "relocation-model" | "threads" | "rewrite-limit"
-                | "print-after" => {
-                    let value = value()?.to_string_lossy().into_owned();
-                    options.set(&name, &value).ok_or(format!("-{name} cannot be `{value}`"))?;
-                }
-                _ => return Err(format!("unknown option `{}`; try -help", arg.display())),
-            }
-        }
-        let as_file = |name: OsString| (name != "-").then(|| PathBuf::from(name));
-        options.input = input.and_then(as_file);
-        options.output = match (output, &options.input) {
-            (Some(output), _) => as_file(output),
-            (None, Some(input)) if options.file_type != FileType::Null => {
-                let stem = if input.extension().is_some_and(|it| it == "ll" || it == "bc") {
-                    input.with_extension("")
-                } else {
-                    input.clone()
-                };
-                Some(stem.with_added_extension(if options.file_type == FileType::Object { "o" } else { "s" }))
-            }
-            (None, _) => None,
-        };
-        Ok(Self::Compile(options))
-    }
-}
-
-impl Options {
-    fn set(&mut self, name: &str, value: &str) -> Option<()> {
-        match (name, value) {
-            ("O", "0" | "1" | "2" | "3") => self.optimize = value != "0",
-            ("filetype", "asm") => self.file_type = FileType::Assembly,
-            ("filetype", "obj") => self.file_type = FileType::Object,
-            ("filetype", "null") => self.file_type = FileType::Null,
-            ("mtriple", _) => self.triple = dagr_targets::find(value).map(|_| Some(value.into()))?,
-            ("mcpu", _) => self.cpu = Some(value.into()),
-            ("mattr", _) => self.features += &format!(",{value}"),
-            ("relocation-model", "static" | "pic") => self.is_static = value == "static",
-            ("threads", _) => self.threads = Some(value.parse().ok()?),
-            ("rewrite-limit", _) => self.rewrite_limit = Some(value.parse().ok()?),
-            ("print-after", _) => {
-                self.print_after.push(Phase::PRINTABLE.into_iter().find(|phase| phase.name() == value)?)
-            }
-            _ => return None,
-        }
-        Some(())
+impl Inspection {
+    pub(crate) fn say(&self, text: &str) {
+        self.print.into_iter().for_each(|print| print(text));
     }
 }

@@ -1,13 +1,15 @@
 //! The phases that one function goes through.
 
-use dagr_dag::{Builder, Graph, Selector, Sweeper};
+use dagr_dag::{Builder, Graph, Selector, Sources, Sweeper};
+use dagr_debug::{Describer, Routine};
 use dagr_emit::Definition;
-use dagr_ir::{Body, Cfg, Error, FunctionAttributes, Global, GlobalId, Module, Reader, Result, Verifier, refuse};
+use dagr_ir::{Binary, Body, Cfg, Error, Flags, FunctionAttributes, Global, GlobalId, Module, Op};
+use dagr_ir::{Reader, Result, Verifier, refuse};
 use dagr_machine::{Allocator, Assembler, Code, Features, Layout, Opcode};
 use dagr_prepare::Preparer;
 use dagr_targets::Backend;
 
-use crate::options::Options;
+use crate::{Fusion, Options};
 use crate::report::Stopwatch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +30,6 @@ impl Phase {
         use Phase::*;
         [Read, Prepare, Build, Combine, Select, Schedule, Allocate, Emit, Write]
     };
-    pub const PRINTABLE: [Self; 4] = [Self::Build, Self::Combine, Self::Schedule, Self::Allocate];
 
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
@@ -43,6 +44,7 @@ pub struct Job<'a> {
     /// Those that the command line gives every function.
     pub features: Features,
     pub graph_options: dagr_dag::Options,
+    pub context: dagr_emit::Context<'a>,
 }
 
 /// What a function is turned into.
@@ -57,7 +59,9 @@ impl Product for Code {
         if !function.statements.is_empty() && insts.any(|inst| inst.opcode == Opcode::STATEMENT) {
             return Definition::Assembly(worker.print(id));
         }
-        Definition::Function(worker.job.target.assemble(&mut worker.assembler, function, layout))
+        let mut code = worker.job.target.assemble(&mut worker.assembler, function, layout);
+        worker.describe(id, &std::mem::take(&mut code.offsets));
+        Definition::Function(code)
     }
 }
 
@@ -72,6 +76,8 @@ pub struct Worker<'a> {
     job: &'a Job<'a>,
     pub stopwatch: Stopwatch,
     pub graph: Graph,
+    pub routines: Vec<(GlobalId, Routine)>,
+    describer: Describer,
     reader: Reader<'a>,
     body: Body,
     cfg: Cfg,
@@ -90,11 +96,13 @@ pub struct Worker<'a> {
 impl<'a> Worker<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
         let mut graph = Graph::new(job.target);
-        (graph.options, graph.rewrites.allowed) = (job.graph_options, job.options.rewrite_limit.unwrap_or(u64::MAX));
+        (graph.options, graph.rewrites.allowed) = (job.graph_options, job.options.inspection.rewrite_limit.unwrap_or(u64::MAX));
         Self {
             job,
-            stopwatch: Stopwatch::start(job.options.time_passes),
+            stopwatch: Stopwatch::start(job.options.inspection.time_passes),
             graph,
+            routines: Vec::new(),
+            describer: Describer::default(),
             reader: Reader::default(),
             body: Body::default(),
             cfg: Cfg::default(),
@@ -124,7 +132,6 @@ impl<'a> Worker<'a> {
         if global.definition.is_none() {
             return Ok(Definition::None);
         }
-        crate::diagnostics::set_current(&global.name);
         if let Some((what, at)) = global.unsupported {
             refuse!(at, "{what}");
         }
@@ -149,9 +156,14 @@ impl<'a> Worker<'a> {
             return Ok(Definition::None);
         }
 
+        for inst in self.body.values.values_mut().take_while(|_| options.fusion == Fusion::Always) {
+            if let Op::Binary(Binary::FAdd | Binary::FSub | Binary::FMul) = inst.op {
+                inst.flags |= Flags::CONTRACT;
+            }
+        }
         let settings = dagr_prepare::Settings {
             optimize,
-            flags: attributes.flags,
+            attributes,
             has_wide_store: facts.wide_store.is_some(),
             max_scale: facts.max_scale,
         };
@@ -170,6 +182,12 @@ impl<'a> Worker<'a> {
         self.end(Phase::Select, global);
 
         self.selector.schedule(&mut self.graph);
+        if self.body.debug.subprogram.is_some() {
+            let mut watch = std::mem::take(&mut self.graph.function.watch);
+            let Self { graph, builder, sweeper, selector, body, cfg, .. } = self;
+            self.describer.watch(module, body, cfg, &Sources { graph, builder, sweeper, selector }, &mut watch)?;
+            self.graph.function.watch = watch;
+        }
         if optimize {
             target.improve(&mut self.graph.function);
         }
@@ -185,8 +203,8 @@ impl<'a> Worker<'a> {
         }
         let settings = dagr_machine::Settings {
             reserved,
-            check: options.verify,
-            reports: options.print_after.contains(&Phase::Allocate),
+            check: options.inspection.verify,
+            reports: self.prints(Phase::Allocate),
         };
         self.allocator.run(&mut self.graph.function, facts.isa, settings);
         self.end(Phase::Allocate, global);
@@ -199,8 +217,21 @@ impl<'a> Worker<'a> {
         Ok(product)
     }
 
-    fn print(&self, id: GlobalId) -> String {
-        dagr_emit::print_function(self.job.target.format(), self.job.module, id, &self.graph.function, &self.layout)
+    fn print(&mut self, id: GlobalId) -> String {
+        let (text, offsets) = dagr_emit::print_function(self.job.context, id, &self.graph.function, &self.layout);
+        self.describe(id, &offsets);
+        text
+    }
+
+    fn describe(&mut self, id: GlobalId, offsets: &[u32]) {
+        let (function, numbers) = (&self.graph.function, self.job.context.format.register_number);
+        if function.watch.is_on {
+            self.routines.push((id, self.describer.describe(&self.body, function, &self.layout, offsets, numbers)));
+        }
+    }
+
+    fn prints(&self, phase: Phase) -> bool {
+        self.job.options.inspection.print_after.iter().any(|name| *name == phase.name())
     }
 
     fn features(&mut self, attributes: FunctionAttributes, at: u32) -> Result<Features> {
@@ -224,11 +255,11 @@ impl<'a> Worker<'a> {
     fn end(&mut self, phase: Phase, global: &Global) {
         self.stopwatch.lap(phase);
         let (graph, is_graph) = (&self.graph, matches!(phase, Phase::Build | Phase::Combine));
-        if self.job.options.print_after.contains(&phase) {
+        if self.prints(phase) {
             let text = if is_graph { graph.to_string() } else { graph.function.dump(graph.facts.isa).to_string() };
-            eprintln!("; @{} after {}\n{text}", global.display_name(), phase.name());
+            self.job.options.inspection.say(&format!("; @{} after {}\n{text}", global.display_name(), phase.name()));
         }
-        if self.job.options.verify
+        if self.job.options.inspection.verify
             && is_graph
             && let Err(fault) = graph.verify()
         {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use dagr_dag::Rewrites;
 use dagr_dag::tables::Tables;
 
-use crate::options::Options;
+use crate::Inspection;
 use crate::pipeline::Phase;
 
 /// Charges the time since its last lap to a phase. When it is off, it never reads the clock.
@@ -39,10 +39,10 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(tables: &Tables, stopwatch: Stopwatch) -> Self {
+    pub fn new(tables: &Tables, inspection: &Inspection) -> Self {
         Self {
             rule_names: tables.rule_names,
-            stopwatch,
+            stopwatch: Stopwatch::start(inspection.time_passes),
             counts: vec![0; tables.rule_names.len()],
             last_rule: None,
             allowed: 0,
@@ -58,26 +58,26 @@ impl Report {
         (self.last_rule, self.allowed) = (rewrites.last, rewrites.allowed);
     }
 
-    pub fn print(mut self, options: &Options) {
+    pub fn print(mut self, options: &Inspection) {
         self.stopwatch.lap(Phase::Write);
         if options.time_passes {
             let Stopwatch { times, instructions, .. } = self.stopwatch;
-            eprintln!("{:<10}{:>10}  µs for each of {instructions} IR instructions", "phase", "ms");
+            options.say(&format!("{:<10}{:>10}  µs for each of {instructions} IR instructions", "phase", "ms"));
             for (name, time) in
                 Phase::ALL.map(Phase::name).into_iter().zip(times).chain([("total".into(), times.iter().sum())])
             {
-                let seconds = time.as_secs_f64();
-                eprintln!("{name:<10}{:>10.2}{:>8.3}", seconds * 1e3, seconds * 1e6 / instructions.max(1) as f64);
+                let (total, each) = (time.as_secs_f64() * 1e3, time.as_secs_f64() * 1e6 / instructions.max(1) as f64);
+                options.say(&format!("{name:<10}{total:>10.2}{each:>8.3}"));
             }
         }
         if options.stats {
             let mut fired: Vec<_> = self.counts.iter().zip(self.rule_names).filter(|(count, _)| **count > 0).collect();
             fired.sort_by_key(|(count, _)| std::cmp::Reverse(**count));
-            fired.iter().for_each(|(count, name)| eprintln!("{count:>10} {name}"));
+            fired.iter().for_each(|(count, name)| options.say(&format!("{count:>10} {name}")));
         }
         if let Some(limit) = options.rewrite_limit {
             let last = self.last_rule.map_or("none", |rule| self.rule_names[rule]);
-            eprintln!("{} rewrites were made, and the last was: {last}", limit - self.allowed);
+            options.say(&format!("{} rewrites were made, and the last was: {last}", limit - self.allowed));
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Write};
 
-use dagr_ir::{Global, GlobalId, GlobalKind, Linkage, Module, Result, Visibility, refuse};
+use dagr_debug::{Link, Target};
+use dagr_ir::{Global, GlobalId, GlobalKind, Linkage, Result, Visibility, refuse};
 use dagr_machine::{Argument, Block, Function, Inst, Layout, Opcode, Operand, Piece, Symbol, Unwind};
 
 use crate::dialect::Respeller;
@@ -10,26 +11,29 @@ use crate::exceptions::{DISTANCE, HEADER, SITE_ENCODING, THROUGH_POINTER};
 use crate::external::ORIGIN;
 use crate::names::{is_printable, quoted, symbol_name};
 use crate::sections::{Kind, Section, function_align, needs_unwind_table, personality, variable_align};
-use crate::{Address, Data, Definition, Format, Names, Options, Shown};
+use crate::{Address, Context, Data, Definition, Format, Names, Routines, Shown, debug_text, notes};
 
 struct Printer<'a> {
+    context: Context<'a>,
     names: Names<'a>,
     out: &'a mut String,
     /// The landing pad and the action of each invoke so far.
     call_sites: Vec<(Block, u32)>,
+    offsets: Vec<u32>,
 }
 
 impl<'a> Printer<'a> {
-    fn new(module: &'a Module, function: GlobalId, out: &'a mut String) -> Self {
-        Self { names: Names { module, function, has_long_branches: false }, out, call_sites: Vec::new() }
+    fn new(context: Context<'a>, function: GlobalId, out: &'a mut String) -> Self {
+        let names = Names { module: context.module, function, has_long_branches: false };
+        Self { context, names, out, call_sites: Vec::new(), offsets: Vec::new() }
     }
 }
 
-/// One finished function, with its directives.
-pub fn print_function(format: &Format, module: &Module, id: GlobalId, function: &Function, layout: &Layout) -> String {
+/// One finished function, with its directives, and where in that text each of its steps starts and the last one ends.
+pub fn print_function(context: Context, id: GlobalId, function: &Function, layout: &Layout) -> (String, Vec<u32>) {
     let mut out = String::new();
     // No instruction is more than eight words, with its share of jumps and padding. Inline assembly may be any size.
-    let mut printer = Printer::new(module, id, &mut out);
+    let mut printer = Printer::new(context, id, &mut out);
     printer.names.has_long_branches =
         32 * layout.order.iter().map(|it| function.insts_of(it.0).len() + 1).sum::<usize>() > i16::MAX as usize
             || function
@@ -37,31 +41,37 @@ pub fn print_function(format: &Format, module: &Module, id: GlobalId, function: 
                 .iter()
                 .flat_map(|it| &it.pieces)
                 .any(|it| matches!(it, Piece::Text(text) if text.len() > 200 || text.contains('.')));
-    printer.function(format, function, layout).expect("strings grow");
-    out
+    printer.function(context.format, function, layout).expect("strings grow");
+    let offsets = printer.offsets;
+    (out, offsets)
 }
 
 /// `definitions` has an entry for each global.
-pub fn write_assembly(
-    format: &Format,
-    module: &Module,
-    definitions: &[Definition<String>],
-    options: Options,
-) -> Result<Vec<u8>> {
-    let mut out = String::new();
+pub fn write_assembly(context: Context, definitions: &[Definition<String>], routines: &mut Routines) -> Result<Vec<u8>> {
+    let (module, mut out) = (context.module, String::new());
     if let Some(name) = module.source_filename.as_ref().filter(|name| !name.contains(&0)) {
         out += &format!("\t.file {}\n", string(name));
     }
+    let dwarf = context.dwarf(routines, true)?;
+    out += &debug_text::declare_files(&dwarf.files);
+    let mut routines = routines.iter_mut().peekable();
     for id in module.in_order() {
-        Printer::new(module, id, &mut out)
-            .definition(&module.globals[id], &definitions[id.as_u32() as usize], options)
-            .expect("strings grow");
+        match (&definitions[id.as_u32() as usize], routines.next_if(|it| it.0 == id)) {
+            (Definition::Function(text), Some((_, routine))) => {
+                debug_text::annotate(id, text, routine, Some(&dwarf.files), &mut out)
+            }
+            (definition, _) => {
+                Printer::new(context, id, &mut out).definition(&module.globals[id], definition).expect("strings grow")
+            }
+        }
     }
-    complete(format, module, &out)
+    Printer::new(context, GlobalId::from_u32(0), &mut out).notes(&dwarf.sections).expect("strings grow");
+    complete(context, &out)
 }
 
 /// Adds what every file needs around the definitions.
-pub(crate) fn complete(format: &Format, module: &Module, definitions: &str) -> Result<Vec<u8>> {
+pub(crate) fn complete(context: Context, definitions: &str) -> Result<Vec<u8>> {
+    let Context { format, module, .. } = context;
     for global in module.globals.values() {
         let comdat = global.comdat.map(|comdat| &module.comdats[comdat as usize].name);
         if ![Some(&symbol_name(global)), global.section.as_ref(), comdat]
@@ -89,14 +99,14 @@ pub(crate) fn complete(format: &Format, module: &Module, definitions: &str) -> R
     let personalities: std::collections::BTreeSet<_> =
         module.globals.values().filter(|it| it.is_emitted()).filter_map(personality).collect();
     for id in personalities.into_iter().filter(|id| definitions.contains(&format!(", .LP{}\n", id.as_u32()))) {
-        Printer::new(module, id, &mut end)
+        Printer::new(context, id, &mut end)
             .pointer(&format!(".LP{}", id.as_u32()), Symbol::Global(id.as_u32()))
             .expect("strings grow");
     }
     Ok([&start, definitions.as_bytes(), end.as_bytes(), b"\t.section .note.GNU-stack,\"\",@progbits\n"].concat())
 }
 
-fn string(bytes: &[u8]) -> impl fmt::Display {
+pub(crate) fn string(bytes: &[u8]) -> impl fmt::Display {
     fmt::from_fn(move |out| {
         out.write_char('"')?;
         bytes.iter().try_for_each(|&byte| match byte {
@@ -113,19 +123,17 @@ impl Printer<'_> {
     }
 
     fn section(&mut self, section: &Section, align: u64) -> fmt::Result {
-        let (flags, kind) = match section.kind {
-            Kind::Code => ("ax", "progbits"),
-            Kind::ReadOnly => ("a", "progbits"),
-            Kind::Strings(_) => ("aMS", "progbits"),
-            Kind::Constants(_) => ("aM", "progbits"),
-            Kind::Other(object::elf::SHT_NOTE, _) => ("a", "note"),
-            Kind::Other(..) => ("aw", "preinit_array"),
-            Kind::Data => ("aw", "progbits"),
-            Kind::Zeros => ("aw", "nobits"),
-            Kind::ThreadData => ("awT", "progbits"),
-            Kind::ThreadZeros => ("awT", "nobits"),
-            Kind::Constructors => ("aw", "init_array"),
-            Kind::Destructors => ("aw", "fini_array"),
+        use object::elf::*;
+        let (kind, flags) = section.kind.type_and_flags();
+        let letters = [SHF_ALLOC, SHF_WRITE, SHF_EXECINSTR, SHF_TLS, SHF_MERGE, SHF_STRINGS, self.context.format.far_flag];
+        let flags: String = letters.into_iter().zip("awxTMSl".chars()).filter(|it| flags & it.0 != 0).map(|it| it.1).collect();
+        let kind = match kind {
+            SHT_NOBITS => "nobits",
+            SHT_NOTE => "note",
+            SHT_INIT_ARRAY => "init_array",
+            SHT_FINI_ARRAY => "fini_array",
+            SHT_PREINIT_ARRAY => "preinit_array",
+            _ => "progbits",
         };
         let kind = section.kind.entry_size().map_or(kind.into(), |size| format!("{kind},{size}"));
         write!(
@@ -159,7 +167,7 @@ impl Printer<'_> {
         kind.map_or(Ok(()), |kind| writeln!(self.out, "\t.type {name},@{kind}"))
     }
 
-    fn definition(&mut self, global: &Global, definition: &Definition<String>, options: Options) -> fmt::Result {
+    fn definition(&mut self, global: &Global, definition: &Definition<String>) -> fmt::Result {
         let (module, name) = (self.names.module, self.own_name());
         match definition {
             Definition::None if global.definition.is_some() => Ok(()),
@@ -170,7 +178,7 @@ impl Printer<'_> {
                 writeln!(self.out, "\t.comm {name},{},{}", data.size.max(1), variable_align(module, global))
             }
             Definition::Variable(data) => {
-                let section = Section::of_variable(module, global, data, options);
+                let section = Section::of_variable(self.context, global, data);
                 self.section(
                     &section,
                     variable_align(module, global).max(section.kind.entry_size().unwrap_or(1).into()),
@@ -196,6 +204,39 @@ impl Printer<'_> {
                 writeln!(self.out, "\t.8byte {}", self.address(entry.function))
             }),
         }
+    }
+
+    /// Those of the whole object, and its debug information.
+    fn notes(&mut self, dwarf: &[dagr_debug::Section]) -> fmt::Result {
+        for (section, align, bytes) in notes::all(self.context) {
+            if section.kind == Kind::UNLOADED_STRINGS {
+                let mut producers = bytes.split(|&byte| byte == 0).filter(|it| !it.is_empty());
+                producers.try_for_each(|it| writeln!(self.out, "\t.ident {}", string(it)))?;
+                continue;
+            }
+            self.section(&section, align)?;
+            self.bytes(&bytes)?;
+        }
+        for name in dwarf.first().map(|_| ".debug_line").into_iter().chain(dwarf.iter().map(|it| it.name)) {
+            self.section(&Section::of_debug_info(name), 1)?;
+        }
+        for dagr_debug::Section { name, bytes, links } in dwarf {
+            self.section(&Section::of_debug_info(name), 1)?;
+            let mut done = 0;
+            for &Link { offset, size, target, addend } in links {
+                self.bytes(&bytes[std::mem::replace(&mut done, offset + usize::from(size))..offset])?;
+                let name = |id: GlobalId| self.names.symbol(Symbol::Global(id.as_u32()));
+                let target = match (target, self.context.format.thread_offset) {
+                    (Target::Section(name), _) => name.into(),
+                    (Target::ThreadLocal(id), Some((_, suffix, bias))) => format!("{}{suffix}+{bias}", name(id)),
+                    (Target::Global(id) | Target::ThreadLocal(id), _) => name(id).to_string(),
+                    (Target::Label(id, offset), _) => debug_text::label(id, offset),
+                };
+                writeln!(self.out, "\t.{size}byte {target}+{addend}")?;
+            }
+            self.bytes(&bytes[done..])?;
+        }
+        Ok(())
     }
 
     fn address(&self, address: Address) -> String {
@@ -226,8 +267,8 @@ impl Printer<'_> {
 
     fn function(&mut self, format: &Format, function: &Function, layout: &Layout) -> fmt::Result {
         let (module, id, name) = (self.names.module, self.names.function, self.own_name());
-        let (global, has_table) = (&module.globals[id], needs_unwind_table(&module.globals[id]));
-        self.section(&Section::of_function(module, global), function_align(format, global))?;
+        let (global, has_table) = (&module.globals[id], needs_unwind_table(module, &module.globals[id]));
+        self.section(&Section::of_function(self.context, global), function_align(format, global))?;
         self.declare(global, Some("function"))?;
         writeln!(self.out, "{name}:{}", if has_table { "\n\t.cfi_startproc" } else { "" })?;
         let unwinds = layout.order.iter().any(|it| function.blocks[it.0].action.is_some());
@@ -252,6 +293,7 @@ impl Printer<'_> {
                 writeln!(self.out, "{}:", self.names.block(block))?;
             }
             for &inst in function.insts_of(block) {
+                self.offsets.extend(inst.is_step().then_some(self.out.len() as u32));
                 match (inst.opcode, function.operands_of(inst)) {
                     (Opcode::UNWIND, &[Operand::Imm(index)]) if has_table => {
                         self.unwind(function.unwind[index as usize])?
@@ -265,9 +307,11 @@ impl Printer<'_> {
                 }
             }
             if let Some(target) = function.blocks[block].jump {
+                self.offsets.push(self.out.len() as u32);
                 (format.print)(Opcode::JUMP, &[Operand::Block(target)], &self.names, self.out)?;
             }
         }
+        self.offsets.push(self.out.len() as u32);
         if unwinds {
             writeln!(self.out, "{}:", self.mark(2 * self.call_sites.len() + 1))?;
         }
@@ -285,7 +329,7 @@ impl Printer<'_> {
         write!(
             self.out,
             "{ORIGIN}{}\n{}\t",
-            inst.origin,
+            function.watch.origin(inst.origin),
             if statement.is_intel { "\t.intel_syntax noprefix\n" } else { "" }
         )?;
         // The layout may copy a statement, so its number alone would not do.
@@ -332,7 +376,7 @@ impl Printer<'_> {
         for (index, ty) in handlers.types.iter().enumerate() {
             ty.map_or(Ok(()), |ty| self.pointer(&format!("{table}_{index}"), ty))?;
         }
-        self.section(&Section::of_handlers(self.names.module, global), 1)?;
+        self.section(&Section::of_handlers(self.context, global), 1)?;
         writeln!(
             self.out,
             "{table}:\n\t.byte {}, {}\n\t.uleb128 {table}_types-{table}_body\n{table}_body:",
@@ -357,7 +401,7 @@ impl Printer<'_> {
 
     fn tables(&mut self, global: &Global, function: &Function) -> fmt::Result {
         for (index, table) in (0..).zip(&function.jump_tables) {
-            self.section(&Section::of_tables(self.names.module, global), 4)?;
+            self.section(&Section::of_tables(self.context, global), 4)?;
             let start = self.names.symbol(Symbol::JumpTable(index));
             writeln!(self.out, "{start}:")?;
             for &edge in &function.table_entries[table.entries.range()] {
@@ -387,6 +431,7 @@ impl Printer<'_> {
                 self.call_sites.push((pad, action));
                 writeln!(self.out, "{}:", self.mark(2 * self.call_sites.len()))
             }
+            Unwind::Step => Ok(()),
             Unwind::Remember => writeln!(self.out, "\t.cfi_remember_state"),
             Unwind::Recall => writeln!(self.out, "\t.cfi_restore_state"),
         }

@@ -2,15 +2,17 @@
 
 mod assembly;
 mod data;
+mod debug_text;
 mod dialect;
 mod elf_object;
 mod exceptions;
 mod external;
 mod names;
+mod notes;
 mod sections;
 mod unwind;
 
-use dagr_machine::{Argument, Code, Opcode, Operand, Unwind};
+use dagr_machine::{Argument, Code, Opcode, Operand, PReg, Unwind};
 pub use object::{Architecture, elf};
 
 pub use self::assembly::{print_function, write_assembly};
@@ -18,7 +20,38 @@ pub use self::data::*;
 pub use self::elf_object::write_object;
 pub use self::external::{assemble, needs_whole_assembly};
 pub use self::names::Names;
-pub use self::sections::Options;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// No address is filled in at run time, so constants that hold addresses can be read-only.
+    pub is_static: bool,
+    /// Each has a section to itself, which the linker can drop.
+    pub function_sections: bool,
+    pub data_sections: bool,
+    /// Lists the symbols whose addresses matter, so that the linker may fold the others.
+    pub lists_compared: bool,
+    /// Larger variables go where they do not push others out of the code's reach.
+    pub reach: u64,
+    pub dwarf_version: u16,
+}
+
+/// What is being written, and how.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub format: &'a Format,
+    pub module: &'a dagr_ir::Module<'a>,
+    pub options: Options,
+}
+
+impl Context<'_> {
+    fn dwarf(self, routines: &Routines, is_assembly: bool) -> dagr_ir::Result<dagr_debug::Dwarf> {
+        let (version, has_thread_locals) = (self.options.dwarf_version, self.format.thread_offset.is_some());
+        dagr_debug::write(self.module, routines, dagr_debug::Settings { version, is_assembly, has_thread_locals })
+    }
+}
+
+/// The functions that have debug information, in order.
+pub type Routines = [(dagr_ir::GlobalId, dagr_debug::Routine)];
 
 /// What the output formats need to know of a target.
 pub struct Format {
@@ -40,6 +73,13 @@ pub struct Format {
     /// Its DWARF number, and how to find the caller at a function's first instruction.
     pub return_address: u16,
     pub initial_unwind: &'static [Unwind],
+    /// What marks a section that may be far from the code.
+    pub far_flag: u32,
+    pub register_number: fn(PReg) -> u16,
+    /// How debug information says where a thread-local is: a relocation, its suffix in assembly, and an addend.
+    pub thread_offset: Option<(u32, &'static str, i64)>,
+    /// The property that tells the linker how control flow is protected, and the module's flag for each of its bits.
+    pub properties: Option<(u32, [&'static str; 2])>,
     /// Appends an instruction's lines. For a jump, the operand is its block.
     pub print: fn(Opcode, &[Operand], &Names, &mut String) -> std::fmt::Result,
     /// Appends an argument of inline assembly.

@@ -5,13 +5,7 @@ use std::borrow::Cow;
 use dagr_ir::{Bytes, Compound, FunctionFlags, Global, GlobalKind, Module};
 
 use crate::names::symbol_name;
-use crate::{Data, Format, Initializer};
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    /// No address is filled in at run time, so constants that hold addresses can be read-only.
-    pub is_static: bool,
-}
+use crate::{Context, Data, Format, Initializer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
@@ -26,7 +20,7 @@ pub(crate) enum Kind {
     ThreadZeros,
     Constructors,
     Destructors,
-    /// Any other that inline assembly makes, by its type and its flags.
+    /// Any other, by its type and its flags.
     Other(u32, u32),
 }
 
@@ -35,6 +29,10 @@ impl Kind {
         use Kind::*;
         [Code, ReadOnly, Data, Zeros, ThreadData, ThreadZeros, Constructors, Destructors]
     };
+
+    pub const UNLOADED: Self = Self::Other(object::elf::SHT_PROGBITS, 0);
+    pub const UNLOADED_STRINGS: Self =
+        Self::Other(object::elf::SHT_PROGBITS, object::elf::SHF_MERGE | object::elf::SHF_STRINGS);
 
     pub fn type_and_flags(self) -> (u32, u32) {
         use object::elf::*;
@@ -55,7 +53,10 @@ impl Kind {
     }
 
     pub fn entry_size(self) -> Option<u8> {
-        if let Self::Strings(size) | Self::Constants(size) = self { Some(size) } else { None }
+        match self {
+            Self::Strings(size) | Self::Constants(size) => Some(size),
+            _ => (self == Self::UNLOADED_STRINGS).then_some(1),
+        }
     }
 }
 
@@ -75,10 +76,11 @@ impl<'a> Section<'a> {
     }
 
     /// A member of a comdat has a section to itself, so that the linker can drop it.
-    fn standard(module: &Module, prefix: &'static str, kind: Kind, owner: &Global) -> Self {
+    fn standard(Context { module, options, .. }: Context, prefix: &'static str, kind: Kind, owner: &Global) -> Self {
+        let is_alone = if owner.function().is_some() { options.function_sections } else { options.data_sections };
         let group = owner.comdat.filter(|&comdat| module.comdats[comdat as usize].deduplicates);
         let own =
-            (group.is_some() || owner.is_retained).then(|| [prefix.as_bytes(), b".", &symbol_name(owner)].concat());
+            (is_alone || group.is_some() || owner.is_retained).then(|| [prefix.as_bytes(), b".", &symbol_name(owner)].concat());
         Self {
             name: own.map_or(Cow::Borrowed(prefix.as_bytes()), Cow::Owned),
             kind,
@@ -87,8 +89,12 @@ impl<'a> Section<'a> {
         }
     }
 
-    pub fn of_handlers(module: &Module, global: &Global) -> Self {
-        Self::standard(module, ".gcc_except_table", Kind::ReadOnly, global)
+    pub fn of_debug_info(name: &'static str) -> Self {
+        Self::shared(name, if name.ends_with("_str") { Kind::UNLOADED_STRINGS } else { Kind::UNLOADED })
+    }
+
+    pub fn of_handlers(context: Context, global: &Global) -> Self {
+        Self::standard(context, ".gcc_except_table", Kind::ReadOnly, global)
     }
 
     /// For the addresses that the tables for exceptions refer to.
@@ -96,21 +102,22 @@ impl<'a> Section<'a> {
         Self::shared(".data.rel.ro", Kind::Data)
     }
 
-    pub fn of_function(module: &Module, global: &'a Global) -> Self {
-        let standard = Self::standard(module, ".text", Kind::Code, global);
+    pub fn of_function(context: Context, global: &'a Global) -> Self {
+        let standard = Self::standard(context, ".text", Kind::Code, global);
         Self { name: global.section.as_deref().map_or(standard.name, Cow::Borrowed), ..standard }
     }
 
     /// For a function's jump tables.
-    pub fn of_tables(module: &Module, global: &Global) -> Self {
-        Self::standard(module, ".rodata", Kind::ReadOnly, global)
+    pub fn of_tables(context: Context, global: &Global) -> Self {
+        Self::standard(context, ".rodata", Kind::ReadOnly, global)
     }
 
     pub fn of_constants(size: usize) -> Self {
         Self::shared(format!(".rodata.cst{size}"), Kind::Constants(size as u8))
     }
 
-    pub fn of_variable(module: &Module, global: &'a Global, data: &Data, options: Options) -> Self {
+    pub fn of_variable(context: Context, global: &'a Global, data: &Data) -> Self {
+        let Context { format, module, options } = context;
         let (is_constant, is_zero) =
             (matches!(global.kind, GlobalKind::Variable { is_constant: true }), data.bytes.is_empty());
         if is_constant && let Some(merged) = Self::merged(module, global, data) {
@@ -126,7 +133,12 @@ impl<'a> Section<'a> {
             }
             None => (".rodata", Kind::ReadOnly),
         };
-        let standard = Self::standard(module, prefix, kind, global);
+        if format.far_flag != 0 && global.is_beyond(options.reach) && global.section.is_none() {
+            let prefix = [(".bss", ".lbss"), (".rodata", ".lrodata")].into_iter().find(|it| it.0 == prefix);
+            let kind = Kind::Other(kind.type_and_flags().0, kind.type_and_flags().1 | format.far_flag);
+            return Self::standard(context, prefix.map_or(".ldata", |it| it.1), kind, global);
+        }
+        let standard = Self::standard(context, prefix, kind, global);
         let Some(name) = global.section.as_deref() else { return standard };
         let is_named =
             |prefix: &str| name.strip_prefix(prefix.as_bytes()).is_some_and(|rest| matches!(rest, [] | [b'.', ..]));
@@ -194,9 +206,10 @@ pub(crate) fn function_align(format: &Format, global: &Global) -> u64 {
         .max(if prefers_size { format.min_function_align } else { format.function_align }.into())
 }
 
-pub(crate) fn needs_unwind_table(global: &Global) -> bool {
+pub(crate) fn needs_unwind_table(module: &Module, global: &Global) -> bool {
     let flags = global.function().map(|function| function.attributes.flags).unwrap_or_default();
-    personality(global).is_some()
+    module.has_debug_info()
+        || personality(global).is_some()
         || flags.contains(FunctionFlags::UNWIND_TABLE)
         || !flags.contains(FunctionFlags::NO_UNWIND)
 }

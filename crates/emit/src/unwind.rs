@@ -47,7 +47,7 @@ fn instruction(change: Unwind) -> CallFrameInstruction {
         Unwind::Restored { register } => CallFrameInstruction::Restore(Register(register)),
         Unwind::Remember => CallFrameInstruction::RememberState,
         Unwind::Recall => CallFrameInstruction::RestoreState,
-        Unwind::Try | Unwind::Catch { .. } => unreachable!("they have become call sites"),
+        Unwind::Step | Unwind::Try | Unwind::Catch { .. } => unreachable!("the assembler has taken them out"),
     }
 }
 

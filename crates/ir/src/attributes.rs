@@ -96,6 +96,13 @@ bitflags! {
         const PROBES_STACK = 1 << 16;
         const NAKED = 1 << 17;
         const STRICT_FLOATS = 1 << 18;
+        /// A stack protector: if it has large arrays of characters, if it has any memory that could be overrun, or always.
+        const GUARDS_STRINGS = 1 << 19;
+        const GUARDS_MEMORY = 1 << 20;
+        const GUARDS_ALWAYS = 1 << 21;
+        const NO_BRANCH_TRACKING = 1 << 22;
+        /// It says which frame pointers it wants, if any.
+        const CHOOSES_FRAME_POINTER = 1 << 23;
     }
 }
 
@@ -106,6 +113,8 @@ pub struct FunctionAttributes {
     pub cpu: Option<u32>,
     pub features: Option<u32>,
     pub stack_align: Option<Align>,
+    /// From what size an array of characters counts as large.
+    pub guarded_bytes: Option<u32>,
     /// An attribute that changes a definition's code in a way that dagr does not implement, and its offset.
     pub unsupported: Option<(u32, u32)>,
 }
@@ -116,6 +125,7 @@ impl FunctionAttributes {
         self.cpu = other.cpu.or(self.cpu);
         self.features = other.features.or(self.features);
         self.stack_align = other.stack_align.or(self.stack_align);
+        self.guarded_bytes = other.guarded_bytes.or(self.guarded_bytes);
         self.unsupported = self.unsupported.or(other.unsupported);
     }
 }

@@ -53,8 +53,7 @@ pub struct Body {
     pub assembly: Vec<Assembly>,
     pub words: Vec<u64>,
     pub bytes: Vec<u8>,
-    /// The values that debug information names as variables or as their addresses.
-    pub described: Vec<Value>,
+    pub debug: crate::BodyDebug,
 }
 
 impl Index<Value> for Body {
@@ -84,7 +83,7 @@ impl Body {
         self.assembly.clear();
         self.words.clear();
         self.bytes.clear();
-        self.described.clear();
+        self.debug.clear();
     }
 
     #[inline]

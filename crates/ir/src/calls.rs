@@ -10,7 +10,7 @@ impl Body {
 
     /// `inst` has all its operands, and numbers `call` as the next.
     pub(crate) fn finish_call(&mut self, module: &Module, mut inst: Inst, mut call: Call) -> Result<Inst> {
-        let (&callee, args) = self.operands[inst.operands.range()].split_last().expect("a call has a callee");
+        let callee = self.operands[inst.operands.end as usize - 1];
         let global = if let Op::Global(id) = self[callee].op { Some(&module.globals[id]) } else { None };
         if let Some((global, function)) = global.and_then(|global| Some((global, global.function()?))) {
             call.flags |= function.attributes.flags;
@@ -18,9 +18,13 @@ impl Body {
                 (Some(Intrinsic::Unknown), Op::Call(_)) if let Some(name) = global.name.strip_prefix(CONSTRAINED) => {
                     return self.constrained(name, inst);
                 }
-                (Some(intrinsic), Op::Call(_)) => inst.op = Op::Intrinsic(intrinsic),
+                (Some(intrinsic), Op::Call(_)) => {
+                    inst.op = Op::Intrinsic(intrinsic);
+                    self.upgrade(intrinsic, &mut inst);
+                }
                 _ => {}
             }
+            let args = &self.operands[inst.operands.start as usize..inst.operands.end as usize - 1];
             if function.intrinsic == Some(Intrinsic::SetJump) {
                 call.flags |= FunctionFlags::RETURNS_TWICE;
             }

@@ -30,7 +30,7 @@ impl<'a> Input<'a> {
     }
 
     /// With its offset.
-    pub fn triple(&self) -> Option<&(Bytes<'a>, u32)> {
+    fn triple(&self) -> Option<&(Bytes<'a>, u32)> {
         match &self.0 {
             Form::Text(outline) => outline.triple.as_ref(),
             Form::Bitcode(outline) => outline.triple.as_ref(),
@@ -38,7 +38,8 @@ impl<'a> Input<'a> {
     }
 
     /// As in llc, the layout is the target's. The module's own may not differ in byte order or in size of pointer.
-    pub fn read(self, target: DataLayout) -> Result<Module<'a>> {
+    pub fn read(self) -> Result<Module<'a>> {
+        let (triple, target) = (self.triple().cloned(), DataLayout::USUAL);
         let mut module = match self.0 {
             Form::Text(outline) => {
                 check(&outline.data_layout, target).and_then(|()| Module::from_text(outline, target))
@@ -47,6 +48,8 @@ impl<'a> Input<'a> {
                 check(&outline.data_layout, target).and_then(|()| Module::from_bitcode(outline, target))
             }
         }?;
+        module.triple = triple;
+        module.globals.values_mut().for_each(|global| global.size = module.types.size(global.ty));
         if let Some(list) = module
             .global_named(b"llvm.used")
             .filter(|&id| module.globals[id].function().is_none() && module.globals[id].is_emitted())
@@ -81,7 +84,7 @@ fn check(layout: &Option<(Bytes, u32)>, target: DataLayout) -> Result<()> {
 #[derive(Default)]
 pub struct Reader<'a> {
     text: text::Reader<'a>,
-    bitcode: bitcode::Reader<'a>,
+    bitcode: bitcode::Reader,
 }
 
 impl<'a> Reader<'a> {

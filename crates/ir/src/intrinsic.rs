@@ -44,13 +44,13 @@ intrinsics! {
     "pw": CanonicalFrameAddress b"eh.dwarf.cfa";
     "vc": SanitizerTrap b"ubsantrap";
     "vpp": VaCopy b"va_copy", ClearCache b"clear_cache";
-    "p": StackSave b"stacksave", StackAddress b"stackaddress", ThreadPointer b"thread.pointer",
+    "p": StackGuard b"stackguard", StackSave b"stacksave", StackAddress b"stackaddress", ThreadPointer b"thread.pointer",
         ReturnAddressAddress b"addressofreturnaddress";
     "pp": ThreadLocalAddress b"threadlocal.address";
     "pc": ReturnAddress b"returnaddress", FrameAddress b"frameaddress";
     "ppi": PtrMask b"ptrmask", LoadRelative b"load.relative";
     "vpccc": Prefetch b"prefetch";
-    "v": Trap b"trap", DebugTrap b"debugtrap", SpinHint b"x86.sse2.pause", SaveRegisters b"eh.unwind.init";
+    "v": StackSmashed b"stack smashed", Trap b"trap", DebugTrap b"debugtrap", SpinHint b"x86.sse2.pause", SaveRegisters b"eh.unwind.init";
     "II": Ctpop b"ctpop", Bswap b"bswap", Bitreverse b"bitreverse";
     "IIc": Abs b"abs", Ctlz b"ctlz", Cttz b"cttz";
     "III": SMin b"smin", SMax b"smax", UMin b"umin", UMax b"umax",
@@ -104,7 +104,7 @@ impl Intrinsic {
             // Only a suffix that spells a type may go: `memcpy.element.unordered.atomic` is no `memcpy`.
             match memchr::memrchr(b'.', stem) {
                 Some(dot) if stem[dot..].iter().any(u8::is_ascii_digit) => stem = &stem[..dot],
-                _ => return Some(Self::Unknown),
+                _ => return Some(crate::upgrade::renamed(&name[5..]).unwrap_or(Self::Unknown)),
             }
         }
     }

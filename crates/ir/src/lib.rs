@@ -3,11 +3,14 @@
 //! A [`Module`] holds declarations only. Whoever compiles a function, or lays out a variable, reads it into a
 //! [`Body`] of their own, so that bodies are read in parallel and never all in memory at once.
 
+#![forbid(unsafe_code)]
+
 mod attributes;
 mod bitcode;
 mod body;
 mod calls;
 mod cfg;
+mod debug;
 mod error;
 mod input;
 mod inst;
@@ -17,11 +20,13 @@ mod phis;
 mod span;
 mod text;
 mod types;
+mod upgrade;
 mod verify;
 
 pub use attributes::*;
 pub use body::*;
 pub use cfg::*;
+pub use debug::*;
 pub use error::*;
 pub use input::*;
 pub use inst::*;

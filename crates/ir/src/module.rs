@@ -53,12 +53,18 @@ pub struct Global<'a> {
     pub kind: GlobalKind,
     /// The type of the function, or of the variable's contents.
     pub ty: Type,
+    /// Zero if it has none.
+    pub size: u64,
     pub address_space: u32,
     pub linkage: Linkage,
     pub visibility: Visibility,
     pub is_dso_local: bool,
     /// Its address means nothing, so it may be merged with an equal constant.
     pub is_unnamed_addr: bool,
+    /// This module may compare its address with another.
+    pub is_compared: bool,
+    /// Whether it may be beyond 2 GiB from the code, if it says.
+    pub(crate) is_far: Option<bool>,
     /// It is listed in `llvm.used`, so the linker must not drop it.
     pub is_retained: bool,
     pub tls: Option<TlsModel>,
@@ -99,7 +105,7 @@ pub struct Comdat<'a> {
     pub deduplicates: bool,
 }
 
-/// An entry of `!llvm.module.flags` whose value is a number.
+/// An entry of `!llvm.module.flags`. A string counts as one.
 #[derive(Clone, Debug)]
 pub struct ModuleFlag<'a> {
     pub name: Bytes<'a>,
@@ -108,6 +114,8 @@ pub struct ModuleFlag<'a> {
 }
 
 pub struct Module<'a> {
+    /// With its offset.
+    pub triple: Option<(Bytes<'a>, u32)>,
     pub source_filename: Option<Bytes<'a>>,
     pub types: Types,
     pub globals: PrimaryMap<GlobalId, Global<'a>>,
@@ -116,6 +124,7 @@ pub struct Module<'a> {
     pub flags: Vec<ModuleFlag<'a>>,
     /// Each line of module-level assembly, with its offset.
     pub assembly: Vec<(Bytes<'a>, u32)>,
+    pub debug: crate::ModuleDebug,
     pub(crate) text: crate::text::Tables<'a>,
     pub(crate) bitcode: Option<crate::bitcode::Tables<'a>>,
     /// For each label, the function that its block is in.
@@ -148,6 +157,12 @@ impl<'a> Global<'a> {
             && (self.is_dso_local || self.is_private_to_object() || self.visibility != Visibility::Default)
     }
 
+    /// Whether it may be beyond 2 GiB from the code, in a code model that puts variables larger than `reach` there.
+    pub fn is_beyond(&self, reach: u64) -> bool {
+        let is_large = reach == 0 || self.size > reach || self.size == 0 && reach != u64::MAX;
+        self.is_far.unwrap_or(is_large) && self.function().is_none() && self.tls.is_none()
+    }
+
     pub fn display_name(&self) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.name)
     }
@@ -156,6 +171,10 @@ impl<'a> Global<'a> {
 impl Module<'_> {
     pub fn flag(&self, name: &str) -> Option<&ModuleFlag<'_>> {
         self.flags.iter().find(|flag| *flag.name == *name.as_bytes())
+    }
+
+    pub fn is_set(&self, flag: &str) -> bool {
+        self.flag(flag).is_some_and(|flag| flag.value != 0)
     }
 
     pub fn global_named(&self, name: &[u8]) -> Option<GlobalId> {
@@ -205,11 +224,14 @@ impl<'a> Global<'a> {
             at,
             kind: GlobalKind::Alias,
             ty: Type::VOID,
+            size: 0,
             address_space: 0,
             linkage: Linkage::External,
             visibility: Visibility::Default,
             is_dso_local: false,
             is_unnamed_addr: false,
+            is_compared: true,
+            is_far: None,
             is_retained: false,
             tls: None,
             align: None,
@@ -224,6 +246,7 @@ impl<'a> Global<'a> {
 impl Module<'_> {
     pub(crate) fn empty(data_layout: crate::DataLayout) -> Self {
         Self {
+            triple: None,
             source_filename: None,
             types: Types::new(data_layout),
             globals: PrimaryMap::new(),
@@ -231,6 +254,7 @@ impl Module<'_> {
             comdats: Vec::new(),
             flags: Vec::new(),
             assembly: Vec::new(),
+            debug: Default::default(),
             text: Default::default(),
             bitcode: None,
             label_owners: Vec::new(),

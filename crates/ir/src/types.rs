@@ -169,6 +169,11 @@ pub struct DataLayout {
     pub max_scalar_align: u32,
 }
 
+impl DataLayout {
+    /// Every target has this one.
+    pub const USUAL: Self = Self { pointer_bits: 64, big_endian: false, max_scalar_align: 16 };
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {
     /// The distance between neighbours in an array.

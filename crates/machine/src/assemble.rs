@@ -85,6 +85,7 @@ impl Assembler {
         let mut start = 0;
         code.unwind.retain(|&(offset, change)| {
             match change {
+                Unwind::Step => code.offsets.push(offset),
                 Unwind::Try => start = offset,
                 Unwind::Catch { pad, action } => {
                     code.call_sites.push(CallSite { start, end: offset, pad: self.starts[pad.index()], action })
@@ -93,6 +94,7 @@ impl Assembler {
             }
             false
         });
+        code.offsets.extend(function.watch.is_on.then_some(size));
         let labels = layout
             .order
             .iter()
@@ -123,6 +125,9 @@ impl Assembler {
         for &(block, is_aligned) in &layout.order {
             gap(draft, 0, GapKind::Start { block, is_aligned });
             for &inst in function.insts_of(block) {
+                if function.watch.is_on && inst.is_step() {
+                    draft.unwind.push((draft.bytes.len() as u32, Unwind::Step));
+                }
                 match *function.operands_of(inst) {
                     [Operand::Imm(index)] if inst.opcode == Opcode::UNWIND => {
                         draft.unwind.push((draft.bytes.len() as u32, function.unwind[index as usize]));
@@ -139,6 +144,7 @@ impl Assembler {
                 }
             }
             if let Some(target) = function.blocks[block].jump {
+                draft.unwind.extend(function.watch.is_on.then_some((draft.bytes.len() as u32, Unwind::Step)));
                 let (size, kind) = branch(Opcode::JUMP, Span::default(), target);
                 gap(draft, size, kind);
             }

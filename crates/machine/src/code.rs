@@ -33,6 +33,8 @@ pub enum Unwind {
     },
     Remember,
     Recall,
+    /// An instruction starts here.
+    Step,
     /// The next instruction is a call that unwinds to a landing pad.
     Try,
     /// The last one was.
@@ -61,4 +63,6 @@ pub struct Code {
     pub jump_tables: Vec<Span>,
     pub table_targets: Vec<u32>,
     pub constants: ConstantPool,
+    /// If the function is watched: where each of [`Layout::steps`](crate::Layout::steps) starts, and then its end.
+    pub offsets: Vec<u32>,
 }

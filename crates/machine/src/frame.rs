@@ -31,6 +31,17 @@ pub struct SlotData {
     pub is_constant: bool,
     /// How many operands name it, once they have been counted.
     pub uses: u32,
+    pub exposure: Exposure,
+}
+
+/// Under a stack protector, what may be overrun lies above what may not, and the protector's word above all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exposure {
+    #[default]
+    None,
+    Variable,
+    Array,
+    Guard,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -78,7 +89,7 @@ impl Frame {
     }
 
     pub fn add_slot(&mut self, kind: SlotKind, size: u64, align: u32) -> Slot {
-        self.slots.push(SlotData { kind, size, align, offset: 0, is_constant: false, uses: 0 })
+        self.slots.push(SlotData { kind, size, align, offset: 0, is_constant: false, uses: 0, exposure: Exposure::None })
     }
 
     /// Spills come too late to realign the frame, so none asks for more than any stack has.
@@ -118,7 +129,8 @@ impl Frame {
         let is_own = |slot: &&mut SlotData| matches!(slot.kind, SlotKind::Local | SlotKind::Spill);
         let mut slots: Vec<_> = self.slots.values_mut().filter(is_own).collect();
         // Coarse classes, so that slots of one alignment still lie together.
-        slots.sort_by_key(|slot| ((slot.size.saturating_mul(256) / u64::from(slot.uses + 1) + 1).ilog2(), slot.align));
+        let class = |slot: &SlotData| (slot.size.saturating_mul(256) / u64::from(slot.uses + 1) + 1).ilog2();
+        slots.sort_by_key(|slot| (slot.exposure, class(slot), slot.align));
         for slot in slots {
             slot.offset = size.next_multiple_of(slot.align.into());
             (size, align) = (slot.offset + slot.size, align.max(slot.align));

@@ -19,6 +19,13 @@ pub struct Inst {
     pub origin: u32,
 }
 
+impl Inst {
+    /// Once it is lowered: whether a debugger can stop at it.
+    pub fn is_step(self) -> bool {
+        !matches!(self.opcode, Opcode::UNWIND | Opcode::ALIGN)
+    }
+}
+
 /// Where a block stands in the function's control flow.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Place {
@@ -42,6 +49,8 @@ pub struct BlockData {
     pub place: Place,
     /// Once the blocks are in order: where to jump after the instructions, unless that is the next block.
     pub jump: Option<Block>,
+    /// The origin of that jump.
+    pub origin: u32,
     /// For a block that ends in a call whose second edge is taken by unwinding: see [`CallSite`](crate::CallSite).
     pub action: Option<u32>,
     pub framing: Framing,
@@ -113,12 +122,25 @@ pub struct Function {
     pub statements: Vec<Statement>,
     /// Filled in by the allocator, if it is asked to.
     pub whereabouts: Vec<Whereabouts>,
+    pub watch: crate::Watch,
     pub frame: Frame,
     pub features: Features,
     /// It makes a call that may return twice, after which no value's slot may have been used for another.
     pub calls_returns_twice: bool,
     /// Code size counts for more than speed.
     pub prefers_size: bool,
+    pub marks: Marks,
+}
+
+/// What the processor is told of control flow, so that it can stop an attacker's.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Marks {
+    /// Where computed jumps and calls may land.
+    pub targets: bool,
+    /// The function's own start is no such place.
+    pub skips_entry: bool,
+    /// The return address is signed while it is on the stack.
+    pub signs_return: bool,
 }
 
 impl Function {
@@ -136,11 +158,12 @@ impl Function {
         self.handlers.clear();
         self.statements.clear();
         self.whereabouts.clear();
+        self.watch.clear();
         self.frame.clear();
         self.features = Features::default();
         self.unwind.clear();
         self.calls_returns_twice = false;
-        self.prefers_size = false;
+        (self.prefers_size, self.marks) = (false, Marks::default());
     }
 
     /// Makes an instruction, and leaves it to the caller to put it in a block.

@@ -37,7 +37,13 @@ impl Layout {
         if may_tidy {
             self.repeats.run(function, isa);
         }
-        self.skip_empty_blocks(function);
+        if function.watch.is_on {
+            crate::track::run(function, isa);
+        }
+        // A line that only jumps should be a place to stop at.
+        if optimize || !function.watch.is_on {
+            self.skip_empty_blocks(function);
+        }
         if may_tidy && tails::merge(function, isa) {
             self.skip_empty_blocks(function);
         }
@@ -51,6 +57,14 @@ impl Layout {
         if optimize && !function.prefers_size {
             self.align_loops(function);
         }
+    }
+
+    /// The step of each instruction of a finished function, and whether it starts a block.
+    pub fn steps<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = (u32, bool)> {
+        self.order.iter().flat_map(|&(block, _)| {
+            let (insts, data) = (function.insts_of(block).iter().filter(|inst| inst.is_step()), function.blocks[block]);
+            insts.map(|inst| inst.origin).chain(data.jump.map(|_| data.origin)).zip((0..).map(|index| index == 0))
+        })
     }
 
     fn skip_empty_blocks(&mut self, function: &mut Function) {
@@ -173,7 +187,8 @@ impl Layout {
                 [edge, ..] if !info.traits.contains(Traits::TERMINATOR) => Some(edge.target),
                 _ => None,
             };
-            function.blocks[block].jump = jump.filter(|_| jump != next);
+            let data = &mut function.blocks[block];
+            (data.jump, data.origin) = (jump.filter(|_| jump != next), terminator.origin);
         }
     }
 

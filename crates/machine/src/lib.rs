@@ -19,6 +19,8 @@ mod repeats;
 mod statement;
 mod symbol;
 mod tails;
+mod track;
+mod watch;
 mod wrap;
 
 pub use allocate::*;
@@ -37,4 +39,5 @@ pub use operand::*;
 pub use register::*;
 pub use statement::*;
 pub use symbol::*;
+pub use watch::*;
 pub use wrap::*;

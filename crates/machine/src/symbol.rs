@@ -37,13 +37,15 @@ pub enum Via {
     GotThreadBlock,
     /// A thread-local's distance from the start of those.
     BlockOffset,
+    /// The address of the table entries with a function that finds a thread-local, and its argument.
+    GotThreadDescriptor,
 }
 
 impl Via {
     /// By discriminant.
-    pub const ALL: [Self; 8] = {
+    pub const ALL: [Self; 9] = {
         use Via::*;
-        [Direct, Got, Plt, ThreadOffset, GotThreadOffset, GotThreadIndex, GotThreadBlock, BlockOffset]
+        [Direct, Got, Plt, ThreadOffset, GotThreadOffset, GotThreadIndex, GotThreadBlock, BlockOffset, GotThreadDescriptor]
     };
 }
 

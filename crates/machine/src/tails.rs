@@ -79,6 +79,7 @@ fn share(function: &mut Function, isa: &Isa, blocks: &[Block]) -> bool {
     }
     let (ending, start) = (first.insts.len() - model.len(), function.insts.len());
     function.insts.extend_from_within(first.insts.end as usize - ending - length..first.insts.end as usize);
+    function.insts[start..].iter_mut().for_each(|inst| inst.origin = function.watch.blind(inst.origin));
     let frequency = blocks.iter().map(|&block| function.blocks[block].place.frequency).sum();
     let target = function.blocks.push(BlockData {
         insts: Span::new(start, function.insts.len()),

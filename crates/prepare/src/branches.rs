@@ -116,7 +116,7 @@ pub(crate) fn return_after_call(editor: &mut Editor, block: Block) {
 }
 
 /// The last instruction before the terminator that is more than a hint.
-fn last_effect(body: &Body, block: Block) -> Option<Value> {
+pub(crate) fn last_effect(body: &Body, block: Block) -> Option<Value> {
     let is_hint = |&&value: &&Value| matches!(body[value].op, Op::Intrinsic(intrinsic) if intrinsic.is_hint());
     body.insts_of(block).iter().rev().skip(1).find(|value| !is_hint(value)).copied()
 }

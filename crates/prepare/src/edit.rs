@@ -17,8 +17,17 @@ pub(crate) struct Editor<'a> {
 
 /// What follows the place where a block was cut.
 pub(crate) struct Rest {
+    block: Block,
+    at: u32,
     insts: Span,
     edges: Span,
+}
+
+impl Rest {
+    /// With the instruction at which the cut was made.
+    pub fn with_cut(self) -> Self {
+        Self { insts: Span { start: self.insts.start - 1, ..self.insts }, ..self }
+    }
 }
 
 pub(crate) fn edge_to(target: Block) -> Edge {
@@ -54,7 +63,7 @@ impl<'a> Editor<'a> {
         self.at = self.body[value].at;
         self.open(block);
         self.body.order.extend_from_within(insts.start as usize..position);
-        Rest { insts: Span::new(position + 1, insts.end as usize), edges }
+        Rest { block, at: self.at, insts: Span::new(position + 1, insts.end as usize), edges }
     }
 
     /// Opens a block without its terminator.
@@ -75,7 +84,13 @@ impl<'a> Editor<'a> {
     pub fn resume(&mut self, rest: Rest, value: Value) -> Block {
         (self.body[value].op, self.body[value].operands) = (Op::Param, Span::default());
         let params = Span::append(&mut self.body.order, [value]);
-        self.body.blocks.push(BlockData { params, insts: rest.insts, edges: rest.edges, label: None })
+        self.go_on(rest, params)
+    }
+
+    pub fn go_on(&mut self, rest: Rest, params: Span) -> Block {
+        let block = self.body.blocks.push(BlockData { params, insts: rest.insts, edges: rest.edges, label: None });
+        crate::described::follow_cut(self.body, rest.at, rest.block, block);
+        block
     }
 
     pub fn emit(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {

@@ -4,28 +4,31 @@
 
 mod atomics;
 mod branches;
+mod described;
 mod division;
 mod edit;
 mod flow;
 mod lifetimes;
 mod loops;
 mod promote;
+mod protector;
 mod roots;
 mod switch;
 
 use cranelift_entity::EntityRef;
-use dagr_ir::{Binary, Block, Body, Cfg, FunctionFlags, Intrinsic, Module, Op, Rmw, Value, refill};
+use dagr_ir::{Binary, Block, Body, Cfg, FunctionAttributes, FunctionFlags, Intrinsic, Module, Op, Rmw, Value, refill};
 
 use self::edit::Editor;
 pub use self::flow::*;
 pub use self::lifetimes::*;
 use self::loops::Improver;
 use self::promote::Promoter;
+pub use self::protector::holds_array;
 
 #[derive(Clone, Copy)]
 pub struct Settings {
     pub optimize: bool,
-    pub flags: FunctionFlags,
+    pub attributes: FunctionAttributes,
     /// The target has an atomic store of two words.
     pub has_wide_store: bool,
     /// The largest power of two that the target's addresses multiply an index by.
@@ -39,6 +42,8 @@ pub struct Preparer {
     pub lifetimes: Lifetimes,
     /// For each value, how many operands and arguments name it.
     pub uses: Vec<u32>,
+    /// The alloca of the stack protector's word.
+    pub guard: Option<Value>,
     promoter: Promoter,
     improver: Improver,
     allocas: Vec<Value>,
@@ -51,18 +56,23 @@ pub struct Preparer {
 impl Preparer {
     /// `cfg` must describe `body`, and still does afterwards.
     pub fn run(&mut self, module: &Module, body: &mut Body, cfg: &mut Cfg, settings: Settings) {
+        let flags = settings.attributes.flags;
+        if !settings.optimize && !body.debug.records.is_empty() {
+            described::keep_addresses(body);
+        }
         self.survey(module, body, cfg);
         if self.promoter.run(&module.types, body, cfg, &self.allocas, !settings.optimize) {
             self.survey(module, body, cfg);
         }
         let inlines_roots =
-            settings.optimize && !settings.flags.intersects(FunctionFlags::NO_BUILTIN | FunctionFlags::PREFERS_SIZE);
+            settings.optimize && !flags.intersects(FunctionFlags::NO_BUILTIN | FunctionFlags::PREFERS_SIZE);
         let mut editor = Editor::new(body, &self.uses, cfg);
+        let is_guarded = protector::is_wanted(&module.types, &editor, &self.allocas, settings.attributes);
         let mut has_computed_jump = false;
         for &block in &cfg.order {
             match editor.body[editor.body.terminator(block)].op {
                 Op::Switch => {
-                    switch::lower(&mut editor, block, !settings.flags.contains(FunctionFlags::NO_JUMP_TABLES))
+                    switch::lower(&mut editor, block, !flags.contains(FunctionFlags::NO_JUMP_TABLES))
                 }
                 Op::IndirectBranch if has_computed_jump => branches::compare_addresses(&mut editor, block),
                 Op::IndirectBranch => {
@@ -89,12 +99,13 @@ impl Preparer {
                 _ => division::expand(&mut editor, block, value),
             }
         }
+        self.guard = is_guarded.then(|| protector::add(&mut editor));
         if editor.has_edited {
             cfg.compute(body);
             self.survey(module, body, cfg);
         }
         self.flow.compute(body, cfg);
-        if settings.optimize && !settings.flags.contains(FunctionFlags::PREFERS_SIZE) {
+        if settings.optimize && !flags.contains(FunctionFlags::PREFERS_SIZE) {
             let mut editor = Editor::new(body, &self.uses, cfg);
             self.improver.run(&mut editor, &self.flow, settings.max_scale);
             if editor.has_edited {

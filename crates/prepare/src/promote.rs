@@ -3,7 +3,9 @@
 //! This is pruned SSA construction: a parameter goes where two definitions meet, if the variable is alive there.
 
 use cranelift_entity::EntityRef;
-use dagr_ir::{Block, Body, Cfg, Groups, Intrinsic, Op, Span, Type, Types, Value, refill};
+use dagr_ir::{Block, Body, Cfg, Groups, Intrinsic, Op, Record, Span, Type, Types, Value, refill};
+
+use crate::described::LOAD;
 
 /// How many blocks all the walks may visit, for each instruction. Variables that are left over stay in memory.
 const STEPS: usize = 64;
@@ -19,6 +21,8 @@ struct Variable {
     set_in: u32,
     /// While renaming. `None` if it is undefined.
     current: Option<Value>,
+    /// What debug information says of its address.
+    record: Option<Record>,
 }
 
 /// What a block does with a variable.
@@ -66,18 +70,34 @@ impl Promoter {
         for (number, &alloca) in (0..).zip(allocas) {
             self.numbers[alloca.index()] = number;
             let (ty, seen_in, set_in) = (Type::VOID, NONE, NONE);
-            self.variables.push(Variable { alloca, ty, stays: false, seen_in, set_in, current: None });
+            self.variables.push(Variable { alloca, ty, stays: false, seen_in, set_in, current: None, record: None });
         }
-        body.described.iter().filter(|_| keeps_described).for_each(|&value| self.keep(value));
+        let described = body.debug.records.iter().filter(|record| keeps_described && record.is_address);
+        described.filter_map(|record| record.values[0]).for_each(|value| self.keep(value));
         self.survey(types, body, cfg);
         if self.variables.iter().all(|variable| variable.stays) {
             return false;
         }
         self.place_params(cfg, STEPS * body.order.len());
         self.variables.iter().filter(|it| it.stays).for_each(|it| self.numbers[it.alloca.index()] = NONE);
+        self.take_records(body);
         self.add_params(body, cfg);
         self.rename(body, cfg);
+        for value in body.debug.records.iter_mut().flat_map(|record| record.values.iter_mut().flatten()) {
+            self.replace(std::slice::from_mut(value));
+        }
+        body.debug.records.sort_by_key(|record| record.at);
         true
+    }
+
+    /// A record of a variable's address gives way to one for each of its values.
+    fn take_records(&mut self, body: &mut Body) {
+        body.debug.records.retain(|&record| {
+            let number = record.values[0].filter(|_| record.is_address).map_or(NONE, |it| self.numbers[it.index()]);
+            let Some(variable) = self.variables.get_mut(number as usize) else { return true };
+            variable.record.get_or_insert(record);
+            false
+        });
     }
 
     fn keep(&mut self, value: Value) {
@@ -223,8 +243,9 @@ impl Promoter {
             }
             path.push((rank, undo.len()));
             let (block, numbers) = (cfg.order[rank as usize], self.params.of(rank as usize));
-            for (&number, &param) in numbers.iter().rev().zip(body.params_of(block).iter().rev()) {
-                undo.push((number, self.variables[number as usize].current.replace(param)));
+            for (&number, position) in numbers.iter().rev().zip(body.blocks[block].params.range().rev()) {
+                let (variable, param) = (&mut self.variables[number as usize], body.order[position]);
+                undo.push((number, variable.set(body, block, body[body.insts_of(block)[0]].at, param)));
             }
             self.rename_insts(body, block, &mut undo);
             self.pass_args(body, cfg, block);
@@ -243,7 +264,7 @@ impl Promoter {
                 }
                 (Op::Store(_), &[stored, address]) if let Some(number) = number(address) => {
                     let stored = self.replacements[stored.index()].unwrap_or(stored);
-                    undo.push((number, self.variables[number as usize].current.replace(stored)));
+                    undo.push((number, self.variables[number as usize].set(body, block, body[value].at + 1, stored)));
                 }
                 (Op::Alloca { .. }, _) if number(value).is_some() => {}
                 (Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd), &[.., address, _])
@@ -286,6 +307,19 @@ impl Promoter {
 type Change = (u32, Option<Value>);
 
 impl Variable {
+    /// Gives the value that it had.
+    fn set(&mut self, body: &mut Body, block: Block, at: u32, value: Value) -> Option<Value> {
+        if let Some(record) = self.record {
+            // An expression leads on from what the alloca holds, and so still gives an address.
+            let operations = &body.debug.operations[record.expression.range()];
+            let (is_address, is_known) = (!operations.is_empty(), operations.first().is_none_or(|&it| it == LOAD));
+            let expression = Span { start: record.expression.start + u32::from(is_address), ..record.expression };
+            let values = [Some(value).filter(|_| is_known), None];
+            body.debug.records.push(Record { block, at, is_address, values, expression, ..record });
+        }
+        self.current.replace(value)
+    }
+
     fn value(&self, body: &mut Body) -> Value {
         self.current.unwrap_or_else(|| body.constant(Op::Undefined, self.ty, body[self.alloca].at))
     }

@@ -17,6 +17,12 @@ pub(crate) trait Lowering {
 
     fn begin_block(&mut self, _: &Function, _: Block) {}
 
+    /// Where a computed jump may land, if the function marks such places.
+    fn mark_target(&self, _: &mut Writer) {}
+
+    /// A register, and the distance from it.
+    fn address(&self, frame: &Frame, slot: Slot) -> (PReg, i64);
+
     fn prologue(&self, out: &mut Writer);
 
     fn epilogue(&self, out: &mut Writer, exit: Inst);
@@ -77,8 +83,14 @@ fn exit_on_condition(function: &mut Function, block: Block, exit: Opcode, condit
 
 pub(crate) fn lower<L: Lowering>(function: &mut Function, isa: &Isa, layout: &Layout, lowering: &mut L) {
     let (out, mut is_inside) = (&mut Writer { function, origin: 0, start: 0 }, false);
+    if out.function.watch.is_on {
+        let frame = &out.function.frame;
+        out.function.watch.addresses.extend(frame.slots.keys().map(|slot| lowering.address(frame, slot)));
+    }
+    let targets = if out.function.marks.targets { computed_targets(out.function, layout) } else { Vec::new() };
     for (position, &(block, _)) in layout.order.iter().enumerate() {
         let data = out.function.blocks[block];
+        out.origin = out.function.insts_of(block).first().map_or(data.origin, |inst| inst.origin);
         lowering.begin_block(out.function, block);
         out.start = out.function.insts.len();
         if position == 0 {
@@ -86,6 +98,9 @@ pub(crate) fn lower<L: Lowering>(function: &mut Function, isa: &Isa, layout: &La
         }
         if is_inside != (data.framing == Framing::Inside) {
             describe_frame(out, lowering, !is_inside);
+        }
+        if targets.binary_search(&block).is_ok() {
+            lowering.mark_target(out);
         }
         if data.framing == Framing::Enters {
             lowering.prologue(out);
@@ -108,6 +123,15 @@ pub(crate) fn lower<L: Lowering>(function: &mut Function, isa: &Isa, layout: &La
         }
         out.function.blocks[block].insts = Span::new(out.start, out.function.insts.len());
     }
+}
+
+/// Sorted: the blocks whose addresses are taken, and landing pads.
+fn computed_targets(function: &Function, layout: &Layout) -> Vec<Block> {
+    let labelled = layout.order.iter().map(|it| it.0).filter(|&it| function.blocks[it].place.label.is_some());
+    let invokes = layout.order.iter().filter(|it| function.blocks[it.0].action.is_some());
+    let mut targets: Vec<_> = labelled.chain(invokes.map(|it| function.edges_of(it.0)[1].target)).collect();
+    targets.sort_unstable();
+    targets
 }
 
 /// Tells the unwinder of a frame that some other block's prologue made, or that there is none.

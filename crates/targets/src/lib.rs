@@ -7,17 +7,30 @@ mod writer;
 pub mod x86_64;
 
 use dagr_emit::Format;
-use dagr_ir::DataLayout;
 use dagr_machine::{Assembler, Code, Features, Function, Layout};
+
+/// How far apart code and data may be. They have LLVM's numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CodeModel {
+    Tiny,
+    Small,
+    Kernel,
+    Medium,
+    Large,
+}
 
 /// What a target does after selection. [`dagr_dag::Target`] is what it does before.
 pub trait Backend: dagr_dag::Target {
-    fn data_layout(&self) -> DataLayout;
-
     fn format(&self) -> &'static Format;
 
     /// Changes `features` by a list such as `+popcnt,-avx`. The error is a change that cannot be honoured.
     fn apply_features<'a>(&self, features: Features, list: &'a str) -> Result<Features, &'a str>;
+
+    /// Whether the target has a feature of this name, whether dagr makes use of it or not.
+    fn knows_feature(&self, name: &str) -> bool;
+
+    /// The size beyond which a variable may be out of the code's reach, in a code model. `None` if it lacks that model.
+    fn reach(&self, model: CodeModel) -> Option<u64>;
 
     /// What a processor has beyond the baseline, as such a list. `None` for a name that is not known.
     fn processor(&self, name: &str) -> Option<String>;
@@ -32,6 +45,15 @@ pub trait Backend: dagr_dag::Target {
 
     fn assemble(&self, assembler: &mut Assembler, function: &Function, layout: &Layout) -> Code;
 }
+
+/// The triple of the machine that dagr runs on, if that is a target.
+pub const HOST: &str = if cfg!(target_arch = "aarch64") {
+    "aarch64-unknown-linux-gnu"
+} else if cfg!(target_arch = "powerpc64") {
+    "powerpc64le-unknown-linux-gnu"
+} else {
+    "x86_64-unknown-linux-gnu"
+};
 
 /// The target for a triple, such as `x86_64-unknown-linux-gnu`.
 pub fn find(triple: &str) -> Option<&'static dyn Backend> {

@@ -139,6 +139,12 @@ impl Pass<'_> {
                 String::from_utf8_lossy(&self.body.bytes[tag.range()])
             )));
         }
+        if call.flags.contains(FunctionFlags::NO_BRANCH_TRACKING)
+            && self.graph.function.marks.targets
+            && !matches!(self.body[callee].op, ir::Op::Global(_))
+        {
+            return Err(self.unsupported("a call through a `nocf_check` pointer"));
+        }
         let (callee, (signature, mut saved)) =
             (self.callee(callee)?, self.signature(call.convention, call.fixed.is_some())?);
         let mut outcome = match (self.result_carriers(ty, call.result, signature)?, self.result_address) {

@@ -56,7 +56,12 @@ impl Pass<'_> {
         let (op, mut operand) = match self.body[value].op {
             ir::Op::Return => return self.ret(operands.first().copied()),
             ir::Op::Jump => (Op::JUMP, None),
-            ir::Op::Unreachable => (Op::UNREACHABLE, None),
+            ir::Op::Unreachable => {
+                if self.graph.options.traps && self.may_get_to_end(block) {
+                    self.graph.effect(Op::TRAP, Ty::VOID, &[], Access::default());
+                }
+                (Op::UNREACHABLE, None)
+            }
             ir::Op::Branch => (Op::BRANCH, Some(self.single(operands[0])?)),
             ir::Op::IndirectBranch => (Op::INDIRECT_JUMP, Some(self.single(operands[0])?)),
             ir::Op::TableJump(entries) => (Op::INDIRECT_JUMP, Some(self.table_target(operands[0], entries)?)),
@@ -85,6 +90,16 @@ impl Pass<'_> {
         }
         self.graph.effect(op, Ty::VOID, operand.as_slice(), Access::default());
         Ok(())
+    }
+
+    fn may_get_to_end(&self, block: ir::Block) -> bool {
+        match self.body.insts_of(block).iter().nth_back(1).map(|&it| self.body[it].op) {
+            Some(ir::Op::Intrinsic(ir::Intrinsic::Trap)) => false,
+            Some(ir::Op::Call(call)) if !self.graph.options.traps_after_calls => {
+                !self.body.calls[call as usize].flags.contains(ir::FunctionFlags::NO_RETURN)
+            }
+            _ => !self.graph.function.frame.is_naked,
+        }
     }
 
     /// An entry is the distance from the table to its target.

@@ -253,7 +253,7 @@ impl Pass<'_> {
         let (graph, a, b, plain) = (&mut *self.graph, args[0], args[args.len() - 1], Flags::empty());
         match intrinsic {
             _ if let Some(op) = node_for(intrinsic) => graph.float_operation(op, format, args, plain),
-            FMulAdd if simple(format).is_some_and(|ty| graph.has(Op::FMA, ty, ty)) => {
+            FMulAdd if !graph.options.never_fuses && simple(format).is_some_and(|ty| graph.has(Op::FMA, ty, ty)) => {
                 graph.float_operation(Op::FMA, format, args, plain)
             }
             FMulAdd => {

@@ -1,7 +1,8 @@
 //! Loads, stores and allocas.
 
 use dagr_ir::{self as ir, Access, Align, GlobalId, GlobalKind, Result, Type};
-use dagr_machine::{Reference, SlotKind, Symbol, Via};
+use dagr_machine::{Exposure, Reference, SlotKind, Symbol, Via};
+use dagr_prepare::holds_array;
 
 use super::Pass;
 use crate::legalize::{Values, simple};
@@ -142,6 +143,13 @@ impl Pass<'_> {
                 address
             }
         };
+        if let Some(guard) = self.prepared.guard.filter(|_| self.graph[address].op == Op::SLOT) {
+            let is_array = fixed != Some(layout.size) || holds_array(&self.module.types, element, |_, _| true, 0);
+            let exposure = if is_array { Exposure::Array } else { Exposure::Variable };
+            let slot = self.graph[address].slot();
+            let slot = &mut self.graph.function.frame.slots[slot];
+            slot.exposure = if value == guard { Exposure::Guard } else { slot.exposure.max(exposure) };
+        }
         self.define(value, &[address])
     }
 

@@ -104,11 +104,15 @@ impl<'a> Pass<'a> {
         if let Some((name, at)) = attributes.unsupported {
             refuse!(at, "the attribute `{}`", self.module.string(name));
         }
-        let (function, has) = (&mut self.graph.function, |flag| attributes.flags.contains(flag));
+        let chooses = attributes.flags.contains(FunctionFlags::CHOOSES_FRAME_POINTER);
+        let flags = if chooses { attributes.flags } else { attributes.flags | self.graph.options.frame_pointer };
+        let (function, has) = (&mut self.graph.function, |flag| flags.contains(flag));
         function.prefers_size = has(FunctionFlags::PREFERS_SIZE);
         function.calls_returns_twice = self.body.may_return_twice();
         function.frame.keeps_frame_pointer = has(FunctionFlags::FRAME_POINTER);
         function.frame.keeps_frame_pointer_for_calls = has(FunctionFlags::FRAME_POINTER_FOR_CALLS);
+        function.marks.targets = self.module.is_set("cf-protection-branch");
+        function.marks.skips_entry = has(FunctionFlags::NO_BRANCH_TRACKING);
         function.frame.avoids_red_zone = has(FunctionFlags::NO_RED_ZONE);
         (function.frame.is_probed, function.frame.is_naked) =
             (has(FunctionFlags::PROBES_STACK), has(FunctionFlags::NAKED));

@@ -93,7 +93,11 @@ impl Pass<'_> {
             Trap | SanitizerTrap => drop(graph.effect(Op::TRAP, Ty::VOID, &[], plain)),
             DebugTrap => drop(graph.effect(Op::DEBUG_TRAP, Ty::VOID, &[], plain)),
             SpinHint => drop(graph.effect(Op::SPIN_HINT, Ty::VOID, &[], plain)),
-            SetJump | LongJump | GetRounding | FloatRounds | SetRounding | CycleCounter => {
+            StackSmashed => drop(graph.call_library(const { Library::named("__stack_chk_fail") }, &[])),
+            SetJump | LongJump if graph.function.marks.targets || self.module.is_set("cf-protection-return") => {
+                return Err(self.unsupported("`__builtin_setjmp` or `__builtin_longjmp` with protected control flow"));
+            }
+            StackGuard | SetJump | LongJump | GetRounding | FloatRounds | SetRounding | CycleCounter => {
                 return Ok(target.intrinsic(
                     graph,
                     if intrinsic == FloatRounds { GetRounding } else { intrinsic },

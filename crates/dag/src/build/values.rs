@@ -17,6 +17,17 @@ impl Lowered {
     const SINGLE: u32 = u32::MAX;
 }
 
+impl super::Builder {
+    /// The node that holds a part of a value, unless that is a constant.
+    pub(crate) fn part(&self, value: ir::Value, index: u32) -> Option<Value> {
+        match self.lowered[value.index()] {
+            Lowered(node, Lowered::SINGLE) => (index == 0).then_some(Value(node)),
+            Lowered(u32::MAX, _) => None,
+            Lowered(start, end) => self.parts[start as usize..end as usize].get(index as usize).copied(),
+        }
+    }
+}
+
 impl Pass<'_> {
     /// It cannot fail, but it is what most instructions end in.
     #[inline]

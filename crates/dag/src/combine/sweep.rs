@@ -20,6 +20,7 @@ pub struct Sweeper {
 impl Sweeper {
     /// Does nothing to a graph that has no need of it.
     pub fn run(&mut self, graph: &mut Graph) {
+        self.replacements.clear();
         if !graph.needs_sweep {
             return;
         }
@@ -51,6 +52,18 @@ impl Sweeper {
             }
             graph.end_block();
         }
+    }
+
+    /// What a node has become, if that has all of its bits.
+    pub(crate) fn survivor(&self, graph: &Graph, value: Value, depth: u32) -> Option<Value> {
+        let Some(&new) = self.replacements.get(value.index()) else { return Some(value) };
+        let (old, node) = (&self.nodes[value.index()], &graph[new]);
+        let has_same_operands = || {
+            let mut pairs = old.operands().iter().zip(node.operands());
+            depth < 3 && pairs.all(|(&old, &new)| self.survivor(graph, old, depth + 1) == Some(new))
+        };
+        let is_whole = !self.demanded[value.index()] & old.ty.mask() == 0 || node.form == old.form && has_same_operands();
+        (new != Value::ENTRY && is_whole).then_some(new)
     }
 
     fn find_demanded(&mut self, graph: &mut Graph) {

@@ -84,12 +84,22 @@ pub struct Options {
     pub has_aliases: bool,
     /// Vectors are kept whole. Otherwise each lane is a scalar, which is what tests compare them with.
     pub has_vectors: bool,
+    /// Larger variables may be out of the code's reach.
+    pub reach: Option<u64>,
+    /// For the functions that do not say whether they want a frame pointer.
+    pub frame_pointer: dagr_ir::FunctionFlags,
+    /// `llvm.fmuladd` rounds twice.
+    pub never_fuses: bool,
+    pub uses_tls_descriptors: bool,
+    /// `unreachable` traps, and does so even after a call that does not return.
+    pub traps: bool,
+    pub traps_after_calls: bool,
 }
 
 impl Options {
-    /// Whether a global is sure to be in the same executable or shared library as the code.
+    /// Whether a global is sure to be in the same executable or shared library as the code, and within its reach.
     pub fn is_local(self, global: &Global) -> bool {
-        global.is_local() || self.is_static && global.is_emitted()
+        (global.is_local() || self.is_static && global.is_emitted()) && !global.is_beyond(self.reach.unwrap_or(u64::MAX))
     }
 
     /// The fastest way that is sure to find a thread-local.

@@ -74,6 +74,11 @@ impl Selector {
         function.edge_values.iter_mut().for_each(|register| *register = self.resolve(*register));
     }
 
+    /// `None` for a node that has been folded into its users.
+    pub(crate) fn register_of(&self, value: crate::Value) -> Option<VReg> {
+        Some(self.resolve(self.registers.get(value.index())?.expand()?))
+    }
+
     #[inline]
     fn resolve(&self, mut register: VReg) -> VReg {
         while let Some(other) = self.aliases[register.index()].expand() {

@@ -9,15 +9,11 @@ use libtest_mimic::Trial;
 use crate::Outcome;
 use crate::tools::{TARGETS, bitcode, compare_with_bitcode, compile, dagr, succeed, tests_folder, text};
 
-const SUM: &str =
+pub const SUM: &str =
     "define i32 @f(i32 %x) {\n  %a = add i32 %x, 1\n  %b = add i32 %a, 2\n  %c = mul i32 %b, 8\n  ret i32 %c\n}\n";
 
-macro_rules! trials {
-    ($($test:ident),*) => { vec![$(Trial::test(concat!("command/", stringify!($test)), $test)),*] };
-}
-
 pub fn trials() -> Vec<Trial> {
-    trials![
+    trials!["command":
         output_is_the_same_for_any_number_of_threads,
         output_is_named_after_the_input,
         an_error_shows_its_line_and_spares_the_output,
@@ -40,7 +36,7 @@ pub fn trials() -> Vec<Trial> {
     ]
 }
 
-fn file_with(contents: impl AsRef<[u8]>) -> Outcome<(tempfile::TempDir, PathBuf)> {
+pub fn file_with(contents: impl AsRef<[u8]>) -> Outcome<(tempfile::TempDir, PathBuf)> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("in.ll");
     fs::write(&path, contents)?;
@@ -48,7 +44,7 @@ fn file_with(contents: impl AsRef<[u8]>) -> Outcome<(tempfile::TempDir, PathBuf)
 }
 
 /// What dagr says when it exits with 1.
-fn complaint(contents: impl AsRef<[u8]>, flags: &[&str]) -> Outcome<String> {
+pub fn complaint(contents: impl AsRef<[u8]>, flags: &[&str]) -> Outcome<String> {
     let (_folder, path) = file_with(contents)?;
     let output = dagr().args(flags).arg(path).output()?;
     assert_eq!(output.status.code(), Some(1));

@@ -25,7 +25,7 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// The values of the lines like `; key: value` or `// key: value`.
-fn directives<'a>(source: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
+pub fn directives<'a>(source: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
     source
         .lines()
         .filter_map(move |line| line.trim_start_matches([';', '/', ' ']).strip_prefix(key)?.strip_prefix(": "))
@@ -91,7 +91,7 @@ fn match_assembly(path: &Path) -> Outcome {
     if faults.is_empty() { Ok(()) } else { Err(faults.into()) }
 }
 
-fn fits(pattern: &str, line: &str) -> bool {
+pub fn fits(pattern: &str, line: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else { return pattern == line };
     line.strip_prefix(start).is_some_and(|line| (0..=line.len()).any(|skipped| fits(rest, &line[skipped..])))
 }

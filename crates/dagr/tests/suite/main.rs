@@ -2,9 +2,19 @@
 //!
 //! After a whole run, every rule must have fired.
 
+/// Makes a trial of each function, in a group.
+macro_rules! trials {
+    ($group:literal: $($test:ident),*) => {
+        vec![$(libtest_mimic::Trial::test(concat!($group, "/", stringify!($test)), $test)),*]
+    };
+}
+
+mod builds;
 mod command;
+mod debugger;
 mod files;
 mod generated;
+mod llc;
 mod tools;
 mod vendor;
 
@@ -19,8 +29,8 @@ type Outcome<T = ()> = Result<T, Failed>;
 
 fn main() -> ExitCode {
     let arguments = Arguments::from_args();
-    let trials =
-        [files::trials(), generated::trials(), vendor::trials(), command::trials()].into_iter().flatten().collect();
+    let groups = [builds::trials, files::trials, generated::trials, vendor::trials, debugger::trials, llc::trials, command::trials];
+    let trials = groups.into_iter().flat_map(|group| group()).collect();
     let conclusion = libtest_mimic::run(&arguments, trials);
     if conclusion.has_failed() || conclusion.num_filtered_out > 0 || conclusion.num_passed == 0 {
         return conclusion.exit_code();

@@ -22,7 +22,9 @@ pub struct Target {
     /// that processor there is no need.
     strict_assembly: &'static [&'static str],
     /// What comes before a program on its command line.
-    runner: &'static [&'static str],
+    pub runner: &'static [&'static str],
+    /// Three that a callee saves, as gdb names them.
+    pub saved_registers: &'static str,
     pub model: LazyLock<Model>,
 }
 
@@ -33,6 +35,7 @@ pub static TARGETS: [Target; 2] = [
         newer: &["-mcpu=x86-64-v2", "-mcpu=sandybridge", "-mcpu=x86-64-v3"],
         strict_assembly: &["", "+sse4.2+popcnt", "+avx+popcnt", "+avx2+popcnt+fma+f16c+bmi+bmi2+movbe+lzcnt"],
         runner: &["env"],
+        saved_registers: "$rbx, $rbp, $r14",
         model: LazyLock::new(|| load("x86_64")),
     },
     Target {
@@ -41,6 +44,7 @@ pub static TARGETS: [Target; 2] = [
         newer: &["-mcpu=pwr9", "-mcpu=pwr10"],
         strict_assembly: &[],
         runner: &["qemu-ppc64le", "-L", "/usr/powerpc64le-linux-gnu"],
+        saved_registers: "$r29, $r30, $r31",
         model: LazyLock::new(|| load("ppc64")),
     },
 ];
@@ -72,8 +76,13 @@ pub fn tests_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests")
 }
 
+/// The one that has just been built, unless the environment names another.
+pub fn dagr_path() -> PathBuf {
+    std::env::var_os("DAGR_UNDER_TEST").unwrap_or(env!("CARGO_BIN_EXE_dagr").into()).into()
+}
+
 pub fn dagr() -> Command {
-    Command::new(env!("CARGO_BIN_EXE_dagr"))
+    Command::new(dagr_path())
 }
 
 pub fn text(bytes: &[u8]) -> String {

@@ -9,6 +9,7 @@ use object::{Endianness, SectionIndex, SymbolFlags, SymbolIndex, elf};
 use rustc_hash::FxHashMap;
 
 use super::{Spot, Writer};
+use crate::debug_text::LABEL_PREFIX;
 use crate::names::symbol_name;
 use crate::sections::{Kind, Section};
 
@@ -141,6 +142,11 @@ impl Writer<'_> {
         global: Option<GlobalId>,
     ) -> Option<Target> {
         let label = name.strip_prefix(b".LA").and_then(|digits| str::from_utf8(digits).ok()?.parse::<u32>().ok());
+        let position = || {
+            let (function, offset) = str::from_utf8(name.strip_prefix(LABEL_PREFIX.as_bytes())?).ok()?.split_once('_')?;
+            Some(((function.parse().ok()?, offset.parse().ok()?), spot?.offset))
+        };
+        self.positions.extend(position());
         let section = match (spot, symbol.st_shndx(LITTLE)) {
             (Some(spot), _) => SymbolSection::Section(spot.section),
             (_, elf::SHN_ABS) => SymbolSection::Absolute,

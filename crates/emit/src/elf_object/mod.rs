@@ -1,5 +1,6 @@
 //! Writes a relocatable ELF object. Everything is placed first, and then the relocations are added.
 
+mod extras;
 mod import;
 
 use cranelift_entity::EntityRef;
@@ -14,7 +15,8 @@ use rustc_hash::FxHashMap;
 
 use crate::names::symbol_name;
 use crate::sections::{Kind, Section, function_align, needs_unwind_table, personality, variable_align};
-use crate::{Address, DataRelocation, Definition, Format, Options, assembly, exceptions, external, unwind};
+use crate::{Address, Context, DataRelocation, Definition, Format, Routines};
+use crate::{assembly, debug_text, exceptions, external, notes, unwind};
 
 #[derive(Clone, Copy)]
 struct Spot {
@@ -23,6 +25,7 @@ struct Spot {
 }
 
 struct Writer<'a> {
+    context: Context<'a>,
     format: &'a Format,
     module: &'a Module<'a>,
     definitions: &'a [Definition],
@@ -40,13 +43,18 @@ struct Writer<'a> {
     pointers: FxHashMap<Symbol, Spot>,
     /// The size, `st_info` and `st_other` that the assembler gave a global.
     imported: FxHashMap<GlobalId, (u64, u8, u8)>,
+    /// Where it put the instructions that debug information names, by their functions and their offsets in the text.
+    positions: FxHashMap<(u32, u32), u64>,
     /// Those that only inline assembly has. They are numbered after the module's.
     more_comdats: Vec<Vec<u8>>,
 }
 
 /// `definitions` has an entry for each global.
-pub fn write_object(format: &Format, module: &Module, definitions: &[Definition], options: Options) -> Result<Vec<u8>> {
+pub fn write_object(context: Context, definitions: &[Definition], routines: &mut Routines) -> Result<Vec<u8>> {
+    let Context { format, module, options } = context;
     let mut writer = Writer {
+        context,
+        positions: FxHashMap::default(),
         format,
         module,
         definitions,
@@ -72,42 +80,36 @@ pub fn write_object(format: &Format, module: &Module, definitions: &[Definition]
         writer.object.add_file_symbol(name.to_vec());
     }
     let order = module.in_order();
-    let texts = order.iter().filter_map(|id| {
-        if let Definition::Assembly(text) = &definitions[id.index()] { Some(&text[..]) } else { None }
-    });
-    let texts: String = texts.collect();
+    let mut texts = String::new();
+    for &id in &order {
+        let Definition::Assembly(text) = &definitions[id.index()] else { continue };
+        match routines.binary_search_by_key(&id, |it| it.0) {
+            Ok(index) => debug_text::annotate(id, text, &mut routines[index].1, None, &mut texts),
+            Err(_) => texts += text,
+        }
+    }
     let is_needed = !texts.is_empty() || module.assembly.iter().any(|(text, _)| !text.trim_ascii().is_empty());
     let assembled = is_needed
-        .then(|| external::assemble(format, &assembly::complete(format, module, &texts)?, true))
+        .then(|| external::assemble(format, &assembly::complete(context, &texts)?, true))
         .transpose()?;
-    order.iter().try_for_each(|&id| writer.place(id, options))?;
+    order.iter().try_for_each(|&id| writer.place(id))?;
     let import = assembled.as_deref().map(|bytes| writer.import(bytes)).transpose()?;
     order.iter().try_for_each(|&id| writer.place_alias(id))?;
     order.iter().try_for_each(|&id| writer.complete(id))?;
     import.into_iter().for_each(|import| writer.complete_import(import));
     writer.unwind_tables(&order);
+    for (section, align, bytes) in notes::all(context) {
+        writer.append(section, &bytes, align);
+    }
+    if module.has_debug_info() {
+        writer.debug_info(routines)?;
+    }
+    let compared = if options.lists_compared { writer.list_compared() } else { Default::default() };
     writer.groups();
     writer.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
     let mut bytes = writer.object.write().expect("the sections and relocations are all of kinds that ELF has");
-    set_entry_sizes(&mut bytes).expect("it has just been written");
+    extras::amend(&mut bytes, &compared).expect("it has just been written");
     Ok(bytes)
-}
-
-/// The library has no way to say them, and the name of each section that is merged ends in its own.
-fn set_entry_sizes(bytes: &mut [u8]) -> object::read::Result<()> {
-    use object::read::elf::{FileHeader, SectionHeader};
-    let (header, little) = (import::Header::parse(&*bytes)?, Endianness::Little);
-    let (sections, first, mut sizes) = (header.sections(little, &*bytes)?, header.e_shoff(little) as usize, Vec::new());
-    for (index, section) in sections.enumerate().filter(|it| it.1.sh_flags(little) & u64::from(elf::SHF_MERGE) != 0) {
-        let digits =
-            sections.section_name(little, section)?.rsplit(|byte| !byte.is_ascii_digit()).next().unwrap_or_default();
-        sizes.push((
-            first + size_of_val(section) * (index.0 + 1),
-            digits.iter().fold(0, |size, digit| 10 * size + digit - b'0'),
-        ));
-    }
-    sizes.into_iter().for_each(|(end, size)| bytes[end - 8] = size);
-    Ok(())
 }
 
 impl<'a> Writer<'a> {
@@ -136,7 +138,7 @@ impl<'a> Writer<'a> {
         Spot { section, offset: target.append_data(bytes, align) }
     }
 
-    fn place(&mut self, id: GlobalId, options: Options) -> Result<()> {
+    fn place(&mut self, id: GlobalId) -> Result<()> {
         let (module, global) = (self.module, &self.module.globals[id]);
         if global.section.as_ref().is_some_and(|name| name.contains(&0)) {
             fail!(global.at, "the name of a section cannot hold a zero byte");
@@ -144,7 +146,7 @@ impl<'a> Writer<'a> {
         self.spots[id.index()] = Some(match &self.definitions[id.index()] {
             Definition::Function(code) => {
                 let align = function_align(self.format, global).max(code.align.into());
-                let spot = self.append(Section::of_function(module, global), &code.bytes, align);
+                let spot = self.append(Section::of_function(self.context, global), &code.bytes, align);
                 for &(label, offset) in &code.labels {
                     self.labels[label as usize] = Some(Spot { offset: spot.offset + u64::from(offset), ..spot });
                 }
@@ -153,11 +155,11 @@ impl<'a> Writer<'a> {
             Definition::Variable(data) if global.linkage != Linkage::Common || global.tls.is_some() => {
                 // Even an empty variable has an address of its own.
                 let (section, size, align) = (
-                    Section::of_variable(module, global, data, options),
+                    Section::of_variable(self.context, global, data),
                     data.size.max(1),
                     variable_align(module, global),
                 );
-                if matches!(section.kind, Kind::Zeros | Kind::ThreadZeros) {
+                if section.kind.type_and_flags().0 == elf::SHT_NOBITS {
                     let section = self.section(section);
                     Spot { section, offset: self.object.append_section_bss(section, size, align) }
                 } else if size > u32::MAX.into() {
@@ -357,7 +359,7 @@ impl<'a> Writer<'a> {
         let mut tables = Vec::new();
         for entries in &code.jump_tables {
             let (table, start) = (
-                self.append(Section::of_tables(self.module, global), &vec![0; 4 * entries.len()], 4),
+                self.append(Section::of_tables(self.context, global), &vec![0; 4 * entries.len()], 4),
                 self.by_section(spot),
             );
             for (offset, &target) in (0..).step_by(4).zip(&code.table_targets[entries.range()]) {
@@ -420,7 +422,7 @@ impl<'a> Writer<'a> {
 
     fn handlers(&mut self, global: &Global, code: &Code) -> Spot {
         let (bytes, types_end) = exceptions::table(code);
-        let table = self.append(Section::of_handlers(self.module, global), &bytes, 1);
+        let table = self.append(Section::of_handlers(self.context, global), &bytes, 1);
         for (selector, ty) in (1..).zip(&code.handlers.types).filter_map(|(selector, &ty)| Some((selector, ty?))) {
             let pointer = self.pointer(ty);
             let pointer = self.by_section(pointer);
@@ -436,7 +438,7 @@ impl<'a> Writer<'a> {
             spots.push(spot);
             spots.len() - 1
         };
-        for &id in order.iter().filter(|&&id| needs_unwind_table(&module.globals[id])) {
+        for &id in order.iter().filter(|&&id| needs_unwind_table(module, &module.globals[id])) {
             let Definition::Function(code) = &self.definitions[id.index()] else { continue };
             let handlers = personality(&module.globals[id]).filter(|_| !code.call_sites.is_empty()).map(|routine| {
                 let routine = *personalities

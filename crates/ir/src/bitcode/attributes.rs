@@ -13,7 +13,8 @@ const WORDS: &[(u64, &str)] = &[
     (6, "minsize"), (7, "naked"), (10, "nobuiltin"), (13, "noimplicitfloat"), (15, "nonlazybind"), (16, "noredzone"),
     (17, "noreturn"), (18, "nounwind"), (19, "optsize"), (23, "returns_twice"), (25, "alignstack"), (26, "ssp"),
     (27, "sspreq"), (28, "sspstrong"), (33, "uwtable"), (36, "cold"), (37, "optnone"), (38, "inalloca"),
-    (40, "jumptable"), (44, "safestack"), (46, "swiftself"), (47, "swifterror"), (58, "shadowcallstack"),
+    (40, "jumptable"), (44, "safestack"), (46, "swiftself"), (47, "swifterror"), (53, "strictfp"),
+    (56, "nocf_check"), (58, "shadowcallstack"),
     (59, "speculative_load_hardening"), (64, "sanitize_memtag"), (65, "preallocated"), (75, "swiftasync"),
     (83, "presplitcoroutine"), (84, "fn_ret_thunk_extern"), (95, "hybrid_patchable"),
 ];

@@ -27,6 +27,13 @@ impl Decoder<'_, '_> {
             return Err(damaged(self.at, "a call has no signature"));
         };
         let (callee, first) = (self.typed_value(&mut fields)?, self.body.attributes.len());
+        if let (Op::Global(id), Op::Call(_)) = (self.body[callee].op, op)
+            && let Some(kind) = module.globals[id].function().and_then(|it| it.intrinsic).filter(|it| it.is_debug())
+        {
+            let args = params.iter().map(|_| self.relative(&mut fields)).collect::<Result<Vec<_>>>()?;
+            self.debug_call(kind, &args);
+            return Ok(self.inst(Op::Intrinsic(kind), Type::VOID, &[callee]));
+        }
         while self.buffers.stack.len() < params.len() || variadic && !fields.rest.is_empty() {
             let arg = match params.get(self.buffers.stack.len()) {
                 Some(&Type::METADATA) => {

@@ -48,6 +48,19 @@ impl Constants {
         Ok(())
     }
 
+    /// The value of an integer that fits.
+    pub fn integer(&self, index: u64) -> Option<i64> {
+        let record = self.records.get(index as usize).filter(|it| it.ty.is_int() && !it.ty.is_vector())?;
+        match (record.code, &self.fields[record.fields.range()]) {
+            (2, _) => Some(0),
+            (4, &[number]) => Some(if record.ty == Type::I1 { signed(number) & 1 } else { signed(number) }),
+            (5, &[low, ref high @ ..]) => {
+                high.iter().all(|&word| word == 0 || signed(word) == -1 && signed(low) < 0).then(|| signed(low))
+            }
+            _ => None,
+        }
+    }
+
     /// The function and the block of each `blockaddress`.
     pub fn labels(&self) -> impl Iterator<Item = (GlobalId, u32)> {
         self.records.iter().filter(|record| record.code == BLOCK_ADDRESS).filter_map(|record| {

@@ -11,7 +11,7 @@ impl Decoder<'_, '_> {
     pub(super) fn function(&mut self, id: GlobalId, place: Place) -> Result<()> {
         let (tables, types) =
             (self.tables, self.module.types.signature(self.module.globals[id].ty).expect("it is a function").1);
-        self.room = types.len() + 8 * place.bytes.len();
+        (self.room, self.owner) = (types.len() + 8 * place.bytes.len(), u64::from(id.as_u32()) + 1);
         for &ty in types {
             self.append(Inst { op: Op::Param, flags: Flags::empty(), ty, operands: Span::default(), at: self.at })?;
         }
@@ -19,7 +19,8 @@ impl Decoder<'_, '_> {
         let (mut stream, mut count, mut start, mut first_edge) = (tables.open(place), 0, types.len(), 0);
         let mut phis_end = start;
         loop {
-            self.at = stream.offset();
+            // Two short records may start in one byte, and debug information tells instructions apart by this.
+            self.at = stream.offset().max(self.at.saturating_add(1));
             match stream.next()? {
                 Entry::End => break,
                 Entry::Block(inner) => self.inner_block(inner, types.len())?,
@@ -28,8 +29,9 @@ impl Decoder<'_, '_> {
                     let tag = stream.fields.first().and_then(|&tag| tables.bundle_tags.get(tag as usize));
                     self.bundle.get_or_insert(Span::append(&mut self.body.bytes, tag.into_iter().flatten().copied()));
                 }
-                // Debug information, and a note on block addresses.
-                Entry::Record(33 | 35 | 60..=65) => {}
+                Entry::Record(code @ (33 | 35 | 60..=66)) => {
+                    self.debug_record(code, Fields { rest: &stream.fields, at: self.at })
+                }
                 Entry::Record(code) => {
                     let inst = self.instruction(code, Fields { rest: &stream.fields, at: self.at })?;
                     if inst.op == Op::Param {
@@ -61,8 +63,7 @@ impl Decoder<'_, '_> {
             return Err(damaged(self.at, "a value is not defined"));
         }
         self.buffers.phis.pass_inputs(self.body)?;
-        let own = |number: u64| *self.buffers.locals.get((number as usize).checked_sub(self.buffers.shared.len())?)?;
-        self.body.described.extend(self.buffers.metadata.values().filter_map(own));
+        self.finish_debug();
         self.body.blocks[Block::ENTRY].params = Span::new(0, types.len());
         let first = tables.labels.partition_point(|label| label.0 < id);
         for (label, &(_, block)) in

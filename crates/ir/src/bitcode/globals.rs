@@ -81,6 +81,13 @@ impl<'a> Module<'a> {
                 function.personality = body.as_global(routine);
             }
         }
+        let named = |name| tables.metadata.named(name).iter().map(|&number| tables.node_id(0, number));
+        module.accept_units(&named("llvm.dbg.cu").map(Field::Node).collect::<Vec<_>>());
+        module.debug.producers = named("llvm.ident").flat_map(|tuple| tables.members(tuple)).collect();
+        for &(global, node) in tables.metadata.described.iter().filter(|it| it.0 < module.globals.len() as u64) {
+            module.debug.attachments.push((tables.node_id(0, node), GlobalId::from_u32(global as u32)));
+        }
+        tables.own_metadata.resize_with(if module.has_debug_info() { module.globals.len() } else { 0 }, Default::default);
         Ok(Self { bitcode: Some(tables), ..module })
     }
 }
@@ -157,11 +164,8 @@ impl<'a> Declarer<'_, 'a> {
                 if value != 0 && self.module.types.layout(global.ty).is_none() {
                     fail!(at, "a variable needs a type with a size, not {}", self.module.types.display(global.ty));
                 }
-                let unsupported = [
-                    (sanitizers & 4 != 0, "memory tagging"),
-                    (!matches!(code_model, 0 | 2), "a global's own code model"),
-                ];
-                global.unsupported = unsupported.into_iter().find(|it| it.0).map(|it| (it.1, at));
+                global.unsupported = (sanitizers & 4 != 0).then_some(("memory tagging", at));
+                global.is_far = (code_model != 0).then_some(code_model == 5);
                 (
                     value.checked_sub(1).map_or(Source::None, Source::Value),
                     kind >> 2,
@@ -214,7 +218,8 @@ impl<'a> Declarer<'_, 'a> {
         global.visibility = fields.entry(&[Visibility::Default, Visibility::Hidden, Visibility::Protected])?;
         global.tls =
             fields.entry(&[None, Some(GeneralDynamic), Some(LocalDynamic), Some(InitialExec), Some(LocalExec)])?;
-        (global.is_unnamed_addr, global.is_dso_local) = (unnamed_addr == 1, is_local != 0);
+        (global.is_unnamed_addr, global.is_compared) = (unnamed_addr == 1, unnamed_addr == 0);
+        global.is_dso_local = is_local != 0;
         global.address_space = space.min(Type::MAX_ADDRESS_SPACE.into()) as u32;
         global.unsupported = global.unsupported.or((partition != 0).then_some(("a partition", at)));
         global.definition = match source {

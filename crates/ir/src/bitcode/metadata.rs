@@ -1,70 +1,90 @@
-//! Reads the little of the metadata that code generation needs: strings, numbers, and tuples of them.
+//! Keeps the records of metadata, and reads what code generation needs of them: strings, numbers, and tuples of those.
 
+use super::Decoder;
 use super::stream::{Defaults, Fields, Stream, damaged, text};
-use super::{Decoder, Tables};
 use crate::{ModuleFlag, Result, Span};
 
 /// The kinds of attachment that every module numbers alike.
+const DEBUG: u64 = 0;
 const PROFILE: u64 = 2;
 const UNPREDICTABLE: u64 = 15;
 const UNSUPPORTED_ON_GLOBALS: [u64; 4] = [21, 22, 32, 36];
 
 #[derive(Clone, Copy)]
-enum Node<'a> {
-    Text(&'a [u8]),
+pub(super) enum Entry {
+    /// In the input.
+    Text(Span),
     Value(u64),
-    /// Each member is one more than the number of a node.
-    Tuple(Span),
-    Other,
+    /// Its code and its fields. Each member of a tuple is one more than the number of an entry.
+    Record(u32, Span),
+    Missing,
 }
 
-#[derive(Default)]
-pub(super) struct Metadata<'a> {
-    nodes: Vec<Node<'a>>,
-    members: Vec<u64>,
-    flags: Vec<u64>,
+/// The module's table, or a function's, whose numbers go on from there.
+#[derive(Clone, Default)]
+pub(super) struct Metadata {
+    entries: Vec<Entry>,
+    fields: Vec<u64>,
+    named: Vec<(Vec<u8>, Vec<u64>)>,
     /// The globals that have an attachment which would change the output.
     pub marked: Vec<u64>,
+    /// Globals, each with a node of debug information.
+    pub described: Vec<(u64, u64)>,
 }
 
-impl<'a> Metadata<'a> {
+impl Metadata {
     pub fn clear(&mut self) {
-        self.nodes.clear();
-        self.members.clear();
+        self.entries.clear();
+        self.fields.clear();
     }
 
-    pub fn read(&mut self, mut stream: Stream<'_, 'a>) -> Result<()> {
-        let mut is_flags = false;
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn entry(&self, index: usize) -> Entry {
+        self.entries.get(index).copied().unwrap_or(Entry::Missing)
+    }
+
+    pub fn fields(&self, span: Span) -> &[u64] {
+        &self.fields[span.range()]
+    }
+
+    pub fn named(&self, name: &str) -> &[u64] {
+        self.named.iter().find(|entry| entry.0 == name.as_bytes()).map_or(&[], |entry| &entry.1)
+    }
+
+    pub fn read(&mut self, mut stream: Stream) -> Result<()> {
+        let mut name = Vec::new();
         while let Some(code) = stream.next_record()? {
             match (code, &stream.fields[..]) {
-                (2, &[_, value]) => self.nodes.push(Node::Value(value)),
-                (3 | 5, members) => {
-                    self.nodes.push(Node::Tuple(Span::append(&mut self.members, members.iter().copied())))
-                }
-                (4, name) => is_flags = text(name) == b"llvm.module.flags",
-                (10, members) if is_flags => self.flags = members.to_vec(),
+                (2, &[_, value]) => self.entries.push(Entry::Value(value)),
+                (4, characters) => name = text(characters),
+                (10, members) => self.named.push((std::mem::take(&mut name), members.to_vec())),
                 (35, &[count, offset]) => self
-                    .strings(count, offset, stream.blob)
+                    .strings(count, offset, &stream)
                     .ok_or_else(|| damaged(stream.offset(), "its strings are cut short"))?,
-                (36, &[global, ref pairs @ ..]) if is_unsupported(pairs) => self.marked.push(global),
-                (6 | 10 | 36 | 38 | 39, _) => {}
-                _ => self.nodes.push(Node::Other),
+                (36, &[global, ref pairs @ ..]) => {
+                    self.marked.extend(is_unsupported(pairs).then_some(global));
+                    self.described.extend(attached(pairs, DEBUG).map(|node| (global, node)));
+                }
+                (6 | 36 | 38 | 39, _) => {}
+                (_, fields) => {
+                    self.entries.push(Entry::Record(code, Span::append(&mut self.fields, fields.iter().copied())))
+                }
             }
         }
         Ok(())
     }
 
-    /// The numbers of the values that it names.
-    pub fn values(&self) -> impl Iterator<Item = u64> {
-        self.nodes.iter().filter_map(|node| if let Node::Value(number) = *node { Some(number) } else { None })
-    }
-
     /// The lengths come first, and then the characters.
-    fn strings(&mut self, count: u64, offset: u64, blob: &'a [u8]) -> Option<()> {
-        let ((lengths, mut characters), none) = (blob.split_at_checked(offset as usize)?, Defaults::default());
-        let mut stream = Stream::of_blob(lengths, &none);
+    fn strings(&mut self, count: u64, offset: u64, record: &Stream) -> Option<()> {
+        let ((lengths, mut characters), none) = (record.blob.split_at_checked(offset as usize)?, Defaults::default());
+        let (mut stream, mut end) = (Stream::of_blob(lengths, &none), record.blob_at as usize + lengths.len());
         for _ in 0..Some(count).filter(|&count| count <= 2 * offset)? {
-            self.nodes.push(Node::Text(characters.split_off(..stream.variable(6) as usize)?));
+            let length = characters.split_off(..stream.variable(6) as usize)?.len();
+            self.entries.push(Entry::Text(Span::new(end, end + length)));
+            end += length;
         }
         Some(())
     }
@@ -74,40 +94,42 @@ fn is_unsupported(attachments: &[u64]) -> bool {
     attachments.iter().step_by(2).any(|kind| UNSUPPORTED_ON_GLOBALS.contains(kind))
 }
 
+fn attached(attachments: &[u64], kind: u64) -> impl Iterator<Item = u64> {
+    attachments.as_chunks::<2>().0.iter().filter(move |pair| pair[0] == kind).map(|pair| pair[1])
+}
+
 impl<'a> Decoder<'_, 'a> {
-    /// With the table that has its members.
-    fn node(&self, number: u64) -> (Node<'a>, &[u64]) {
-        let Tables { metadata: shared, .. } = self.tables;
-        let (table, index) = match (number as usize).checked_sub(shared.nodes.len()) {
+    /// With the table that has its fields.
+    fn entry(&self, number: u64) -> (Entry, &Metadata) {
+        let (table, index) = match (number as usize).checked_sub(self.tables.metadata.len()) {
             Some(index) => (&self.buffers.metadata, index),
-            None => (shared, number as usize),
+            None => (&self.tables.metadata, number as usize),
         };
-        (table.nodes.get(index).copied().unwrap_or(Node::Other), &table.members)
+        (table.entry(index), table)
     }
 
-    fn tuple(&self, number: u64) -> Vec<Node<'a>> {
-        let (Node::Tuple(span), members) = self.node(number) else { return Vec::new() };
-        members[span.range()].iter().map(|member| self.node(member.wrapping_sub(1)).0).collect()
+    fn tuple(&self, number: u64) -> Vec<Entry> {
+        let (Entry::Record(3 | 5, span), table) = self.entry(number) else { return Vec::new() };
+        table.fields(span).iter().map(|member| self.entry(member.wrapping_sub(1)).0).collect()
     }
 
-    fn integer_in(&mut self, node: Node) -> Option<i64> {
-        let Node::Value(number) = node else { return None };
+    fn integer_in(&mut self, entry: Entry) -> Option<i64> {
+        let Entry::Value(number) = entry else { return None };
         self.numbered(number).ok().and_then(|value| self.body.as_int(value))
     }
 
     pub(super) fn metadata_text(&self, number: u64) -> Option<&'a [u8]> {
-        if let Node::Text(text) = self.node(number).0 { Some(text) } else { None }
+        if let Entry::Text(text) = self.entry(number).0 { Some(&self.tables.bytes[text.range()]) } else { None }
     }
 
     pub(super) fn module_flags(&mut self) -> Vec<ModuleFlag<'a>> {
         let tables = self.tables;
-        let flag = |&number: &u64| match self.tuple(number)[..] {
-            [_, Node::Text(name), value] => {
-                Some(ModuleFlag { name: name.into(), value: self.integer_in(value)?, at: 0 })
-            }
-            _ => None,
+        let flag = |&number: &u64| {
+            let [_, Entry::Text(name), value] = self.tuple(number)[..] else { return None };
+            let value = if let Entry::Text(_) = value { 1 } else { self.integer_in(value)? };
+            Some(ModuleFlag { name: tables.bytes[name.range()].into(), value, at: 0 })
         };
-        tables.metadata.flags.iter().filter_map(flag).collect()
+        tables.metadata.named("llvm.module.flags").iter().filter_map(flag).collect()
     }
 
     /// Gives the edges of branches and switches their weights, and marks the selects that cannot be predicted.
@@ -118,16 +140,18 @@ impl<'a> Decoder<'_, 'a> {
                 if is_unsupported(fields.rest) {
                     crate::refuse!(fields.at, "this metadata on a global");
                 }
+                let subprogram = attached(fields.rest, DEBUG).next();
+                self.body.debug.subprogram = subprogram.map(|number| self.tables.node_id(self.owner, number));
                 continue;
             }
             let end = fields.next()?.saturating_add(params as u64 + 1);
-            if fields.rest.iter().step_by(2).any(|&kind| kind == UNPREDICTABLE)
+            if attached(fields.rest, UNPREDICTABLE).next().is_some()
                 && let Some(&select) = self.body.order.get(end as usize - 1)
                 && self.body[select].op == crate::Op::Select
             {
                 self.body[select].flags |= crate::Flags::UNPREDICTABLE;
             }
-            let Some(&[_, node]) = fields.rest.as_chunks().0.iter().find(|pair| pair[0] == PROFILE) else { continue };
+            let Some(node) = attached(fields.rest, PROFILE).next() else { continue };
             let blocks = self.body.blocks.values().as_slice();
             let Ok(block) = blocks.binary_search_by_key(&end, |block| block.insts.end.into()) else { continue };
             let (block, edges) = (crate::Block::from_u32(block as u32), blocks[block].edges);

@@ -6,6 +6,7 @@
 mod attributes;
 mod calls;
 mod constants;
+mod debug;
 mod function;
 mod globals;
 mod instructions;
@@ -48,7 +49,9 @@ pub(crate) struct Tables<'a> {
     types: Vec<Type>,
     attributes: Vec<AttributeList>,
     constants: Constants,
-    metadata: Metadata<'a>,
+    metadata: Metadata,
+    /// For each global, the table that only its body has, once that has been read.
+    own_metadata: Vec<std::sync::OnceLock<Metadata>>,
     bundle_tags: Vec<Vec<u8>>,
     names: FxHashMap<&'a [u8], GlobalId>,
     /// For each global.
@@ -81,26 +84,27 @@ impl<'a> Tables<'a> {
 
 /// Reads definitions. It keeps its buffers between them.
 #[derive(Default)]
-pub(crate) struct Reader<'a> {
+pub(crate) struct Reader {
     /// What each of the module's values has become, and in which body.
     shared: Vec<(u32, Option<Value>)>,
     bodies_read: u32,
     /// `None` for a constant that is not used yet, and for an instruction that is neither used nor defined.
     locals: Vec<Option<Value>>,
     constants: Constants,
-    metadata: Metadata<'a>,
+    metadata: Metadata,
+    pending: Vec<debug::Pending>,
     phis: Phis,
     /// Operands that have been read. They wait here because a constant among them may add operands of its own.
     stack: Vec<Value>,
 }
 
-impl<'a> Reader<'a> {
-    pub fn function(&mut self, module: &Module<'a>, tables: &Tables<'a>, id: GlobalId, body: &mut Body) -> Result<()> {
+impl Reader {
+    pub fn function<'a>(&mut self, module: &Module<'a>, tables: &Tables<'a>, id: GlobalId, body: &mut Body) -> Result<()> {
         let Source::Body(place) = tables.sources[id.as_u32() as usize] else { unreachable!("it has a body") };
         self.start(module, tables, body, place.bytes.start).function(id, place)
     }
 
-    pub fn initializer(
+    pub fn initializer<'a>(
         &mut self,
         module: &Module<'a>,
         tables: &Tables<'a>,
@@ -114,7 +118,7 @@ impl<'a> Reader<'a> {
         if is_variable { decoder.numbered_as(number, global.ty) } else { decoder.numbered(number) }
     }
 
-    fn start<'r>(
+    fn start<'r, 'a>(
         &'r mut self,
         module: &'r Module<'a>,
         tables: &'r Tables<'a>,
@@ -129,12 +133,14 @@ impl<'a> Reader<'a> {
         self.metadata.clear();
         self.phis.incoming.clear();
         self.stack.clear();
+        self.pending.clear();
         Decoder {
             module,
             tables,
             body,
             buffers: self,
             at,
+            owner: 0,
             defined: 0,
             first_constant: 0,
             room: 0,
@@ -149,8 +155,10 @@ struct Decoder<'r, 'a> {
     module: &'r Module<'a>,
     tables: &'r Tables<'a>,
     body: &'r mut Body,
-    buffers: &'r mut Reader<'a>,
+    buffers: &'r mut Reader,
     at: u32,
+    /// One more than the number of the function.
+    owner: u64,
     /// How many locals there are so far, where the constants start among them, and how many there could ever be.
     defined: usize,
     first_constant: usize,

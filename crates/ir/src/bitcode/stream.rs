@@ -51,6 +51,7 @@ pub(super) struct Stream<'d, 'a> {
     /// Those of the last record.
     pub fields: Vec<u64>,
     pub blob: &'a [u8],
+    pub blob_at: u32,
 }
 
 #[cold]
@@ -89,7 +90,7 @@ impl<'d, 'a> Stream<'d, 'a> {
         let inherited = defaults.0.iter().find(|entry| entry.0 == place.kind).map(|entry| &entry.1);
         let (position, end) = (8 * place.bytes.start as usize, 8 * place.bytes.end as usize);
         let (own, fields) = (Abbreviations::default(), Vec::with_capacity(32));
-        Self { bytes, position, end, width: place.width, inherited, own, fields, blob: &[] }
+        Self { bytes, position, end, width: place.width, inherited, own, fields, blob: &[], blob_at: 0 }
     }
 
     /// Reads plain fields from a blob.
@@ -248,8 +249,8 @@ impl<'d, 'a> Stream<'d, 'a> {
                     break;
                 }
                 Field::Blob => {
-                    let length = self.count(6)?;
-                    self.blob = &self.bytes[self.aligned(length)?.range()];
+                    let span = self.count(6).and_then(|length| self.aligned(length))?;
+                    (self.blob, self.blob_at) = (&self.bytes[span.range()], span.start);
                 }
                 field => {
                     let value = self.scalar(field);

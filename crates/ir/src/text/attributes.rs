@@ -165,10 +165,11 @@ pub(crate) fn decode_word(word: &[u8]) -> Option<Meaning> {
         b"noimplicitfloat" => FunctionFlags::NO_IMPLICIT_FLOAT,
         b"naked" => FunctionFlags::NAKED,
         b"alignstack" => return Some(Meaning::StackAlign),
-        b"ssp"
-        | b"sspstrong"
-        | b"sspreq"
-        | b"safestack"
+        b"ssp" => FunctionFlags::GUARDS_STRINGS,
+        b"sspstrong" => FunctionFlags::GUARDS_MEMORY,
+        b"sspreq" => FunctionFlags::GUARDS_ALWAYS,
+        b"nocf_check" => FunctionFlags::NO_BRANCH_TRACKING,
+        b"safestack"
         | b"shadowcallstack"
         | b"jumptable"
         | b"speculative_load_hardening"
@@ -192,7 +193,6 @@ pub(crate) fn decode_word(word: &[u8]) -> Option<Meaning> {
         | b"memory"
         | b"mustprogress"
         | b"nocallback"
-        | b"nocf_check"
         | b"nocreateundeforpoison"
         | b"nodivergencesource"
         | b"noduplicate"
@@ -232,10 +232,15 @@ pub(crate) fn decode_string(
     match (key, value) {
         (b"target-cpu", _) => attributes.cpu = Some(module.keep_string(value)),
         (b"target-features", _) => attributes.features = Some(module.keep_string(value)),
-        (b"frame-pointer", b"all" | b"reserved") => attributes.flags |= FunctionFlags::FRAME_POINTER,
-        (b"frame-pointer", b"non-leaf" | b"non-leaf-no-reserve") => {
-            attributes.flags |= FunctionFlags::FRAME_POINTER_FOR_CALLS;
+        (b"frame-pointer", _) => {
+            attributes.flags |= FunctionFlags::CHOOSES_FRAME_POINTER
+                | match value {
+                    b"all" | b"reserved" => FunctionFlags::FRAME_POINTER,
+                    b"non-leaf" | b"non-leaf-no-reserve" => FunctionFlags::FRAME_POINTER_FOR_CALLS,
+                    _ => FunctionFlags::empty(),
+                }
         }
+        (b"stack-protector-buffer-size", _) => attributes.guarded_bytes = String::from_utf8_lossy(value).parse().ok(),
         (b"no-jump-tables", b"true") => attributes.flags |= FunctionFlags::NO_JUMP_TABLES,
         (b"disable-tail-calls", b"true") => attributes.flags |= FunctionFlags::NO_TAIL_CALLS,
         (b"no-builtins" | b"no-builtin-memcmp" | b"no-builtin-bcmp", _) => {

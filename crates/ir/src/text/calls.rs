@@ -31,8 +31,17 @@ impl Parser<'_, '_> {
         let space = self.address_space()?;
         let (written, module, mark) = (self.ty()?, self.module, self.stack.len());
         let callee = self.value(Type::pointer(space))?;
-        call.args = self.arguments()?;
         let mut attributes = FunctionAttributes::default();
+        if let Op::Global(id) = self.body[callee].op
+            && let Some(kind) = module.globals[id].function().and_then(|it| it.intrinsic).filter(|it| it.is_debug())
+            && op(0) == Op::Call(0)
+        {
+            self.body.debug.has_calls = true;
+            self.debug_arguments(kind, self.block, at)?;
+            self.function_attributes(&mut attributes)?;
+            return Ok(self.inst(Op::Intrinsic(kind), Type::VOID, &[callee], at));
+        }
+        call.args = self.arguments()?;
         self.function_attributes(&mut attributes)?;
         call.flags = attributes.flags;
         call.bundle = self.bundles()?;

@@ -2,10 +2,7 @@
 
 use super::Parser;
 use super::cursor::unescape;
-use crate::{
-    Assembly, Binary, Cast, Compound, Exotic, Flags, FloatPredicate, GlobalId, Inst, Op, Result, Span, Type, Value,
-    fail,
-};
+use crate::*;
 
 impl Parser<'_, '_> {
     #[inline]
@@ -43,8 +40,7 @@ impl Parser<'_, '_> {
                 if self.cursor.peek() == b'!' {
                     self.metadata().map(drop)?
                 } else {
-                    let value = self.nested(Self::typed_value)?;
-                    self.body.described.push(value)
+                    self.nested(Self::typed_value).map(drop)?
                 }
                 Ok(self.body.constant(Op::Metadata(text.and_then(FloatPredicate::from_word)), ty, at))
             }
@@ -178,6 +174,10 @@ impl Parser<'_, '_> {
             (b"extractelement", ..) => (Op::ExtractElement, 2),
             (b"insertelement", ..) => (Op::InsertElement, 3),
             (b"shufflevector", ..) => (Op::ShuffleVector, 3),
+            (b"select", ..) => (Op::Select, 3),
+            (b"icmp", ..) if let Some(predicate) = self.cursor.keyword(IntPredicate::from_word) => {
+                (Op::ICmp(predicate), 2)
+            }
             (_, Some(binary), _) => (Op::Binary(binary), 2),
             (_, _, Some(cast)) => (Op::Cast(cast), 1),
             _ => return Ok(None),

@@ -4,6 +4,7 @@ use cranelift_entity::EntityRef;
 
 use super::Parser;
 use super::cursor::Name;
+use super::debug::node_at;
 use super::locals::Local;
 use crate::{Block, BlockData, Flags, GlobalId, Inst, Op, Result, Span, fail};
 
@@ -31,6 +32,8 @@ impl<'a> Parser<'_, 'a> {
         self.check_defined()?;
         self.locals.phis.pass_inputs(self.body)?;
         self.body.blocks[Block::ENTRY].params = params;
+        self.body.debug.subprogram = self.module.text.subprograms.get(&id).copied();
+        self.body.drop_debug_calls();
         self.mark_labels(id)
     }
 
@@ -47,10 +50,11 @@ impl<'a> Parser<'_, 'a> {
         let (at, label) = (self.cursor.offset(), self.label());
         let block = self.define_block(label, at)?;
         let (start, first_edge) = (self.body.order.len(), self.body.edges.len());
-        let mut phis_end = start;
+        let (mut phis_end, mut last_node) = (start, 0);
+        self.block = block;
         loop {
             while self.cursor.peek() == b'#' {
-                self.debug_record()?;
+                self.debug_record(block)?;
             }
             let at = self.cursor.offset();
             let name = (self.cursor.peek() == b'%').then(|| self.cursor.name()).transpose()?;
@@ -63,6 +67,12 @@ impl<'a> Parser<'_, 'a> {
                     return Err(self.cursor.expected("metadata"));
                 }
                 match (self.attachment()?, inst.op) {
+                    ((b"dbg", node), _) if self.module.has_debug_info() => {
+                        let last = self.body.debug.locations.last().filter(|_| node == last_node).map(|it| it.1);
+                        let location = if last.is_some() { last } else { self.module.location(node_at(node))? };
+                        self.body.debug.locations.extend(location.map(|location| (at, location)));
+                        last_node = node;
+                    }
                     ((b"prof", node), Op::Branch | Op::Switch) => self.branch_weights(node, first_edge)?,
                     ((b"unpredictable", _), Op::Select) => inst.flags |= Flags::UNPREDICTABLE,
                     _ => {}
@@ -86,23 +96,6 @@ impl<'a> Parser<'_, 'a> {
             edges: Span::new(first_edge, self.body.edges.len()),
             label: None,
         };
-        Ok(())
-    }
-
-    fn debug_record(&mut self) -> Result<()> {
-        if !self.cursor.rest().starts_with(b"#dbg_") {
-            return Err(self.cursor.expected("an instruction"));
-        }
-        let is_declaration = self.cursor.rest().starts_with(b"#dbg_declare");
-        self.cursor.name()?;
-        let mut after = self.cursor;
-        self.cursor.expect(b'(')?;
-        after.skip_item()?;
-        if is_declaration && self.cursor.peek() != b'!' {
-            let address = self.typed_value()?;
-            self.body.described.push(address);
-        }
-        self.cursor = after;
         Ok(())
     }
 

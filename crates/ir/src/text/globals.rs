@@ -6,13 +6,14 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 use super::cursor::{Cursor, Name};
+use super::debug::node_at;
 use super::outline::Entity;
 use super::{Outline, Parser, Reader, Tables};
 use crate::*;
 
 impl<'a> Module<'a> {
     pub(crate) fn from_text(mut outline: Outline<'a>, data_layout: DataLayout) -> Result<Self> {
-        let text = Tables::new(&mut outline)?;
+        let (text, text_bytes) = (Tables::new(&mut outline)?, outline.text);
         let mut module = Module {
             source_filename: outline.source_filename,
             assembly: outline.assembly,
@@ -35,18 +36,56 @@ impl<'a> Module<'a> {
         }
         let mut params = Vec::new();
         for entity in &outline.globals {
-            let (global, param_list) =
-                reader.parser(&module, entity.contents.start, body).global(entity, &mut params)?;
+            let mut parser = reader.parser(&module, entity.contents.start, body);
+            let ((global, param_list), attached) = (parser.global(entity, &mut params)?, parser.attached);
+            let (is_function, id) = (global.function().is_some(), module.globals.next_key());
+            match is_function {
+                true => module.text.subprograms.extend(attached.first().map(|&node| (id, node))),
+                false => module.debug.attachments.extend(attached.iter().map(|&node| (node, id))),
+            }
             module.globals.push(global);
             module.text.param_lists.push(param_list);
         }
         module.params = params;
-        for entity in &outline.named_metadata {
-            if entity.name == Name::Text(Cow::Borrowed(b"llvm.module.flags")) {
-                module.flags = reader.parser(&module, entity.contents.start, body).module_flags()?;
+        module.declare_intrinsics(text_bytes)?;
+        let named = |name: &'static str| {
+            let is_it = move |entity: &&Entity| entity.name == Name::Text(Cow::Borrowed(name.as_bytes()));
+            outline.named_metadata.iter().filter(is_it).map(|entity| entity.contents.start)
+        };
+        for at in named("llvm.module.flags") {
+            let flags = reader.parser(&module, at, body).module_flags()?;
+            module.flags.extend(flags);
+        }
+        for at in named("llvm.dbg.cu") {
+            module.accept_units(&module.text.members(node_at(at))?);
+        }
+        for at in named("llvm.ident") {
+            for tuple in module.text.members(node_at(at))? {
+                module.debug.producers.extend(module.members(tuple)?);
             }
         }
         Ok(module)
+    }
+
+    /// An intrinsic needs no declaration: its calls say its type.
+    fn declare_intrinsics(&mut self, text: &'a [u8]) -> Result<()> {
+        let mentions = memchr::memmem::find_iter(text, b"llvm.").filter_map(|at| match text[..at] {
+            [.., b'@'] => Some(at - 1),
+            [.., b'@', b'"'] => Some(at - 2),
+            _ => None,
+        });
+        for at in mentions {
+            let mut cursor = Cursor::new(text, at as u32);
+            let Ok(name) = cursor.name() else { continue };
+            if cursor.peek() == b'(' && !self.text.globals.contains_key(&name) {
+                let mut global = Global::new(name_bytes(&name), false, at as u32)?;
+                let intrinsic = Intrinsic::from_name(&global.name);
+                global.kind = GlobalKind::Function(Function { intrinsic, ..Function::default() });
+                global.ty = self.types.intern(Compound::Function { result: Type::VOID, params: [].into(), variadic: false });
+                self.text.globals.insert(name, self.globals.push(global));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -155,10 +194,10 @@ impl<'a> Parser<'_, 'a> {
                 b"dso_local" => global.is_dso_local = true,
                 b"hidden" => global.visibility = Visibility::Hidden,
                 b"protected" => global.visibility = Visibility::Protected,
-                b"unnamed_addr" => global.is_unnamed_addr = true,
+                b"unnamed_addr" => (global.is_unnamed_addr, global.is_compared) = (true, false),
+                b"local_unnamed_addr" => global.is_compared = false,
                 b"dso_preemptable"
                 | b"default"
-                | b"local_unnamed_addr"
                 | b"externally_initialized"
                 | b"dllimport"
                 | b"dllexport" => {}
@@ -231,8 +270,12 @@ impl<'a> Parser<'_, 'a> {
     fn placement(&mut self, global: &mut Global<'a>, entity: &Entity<'a>) -> Result<bool> {
         let (start, at) = (self.cursor, self.cursor.offset());
         if start.peek() == b'!' {
-            if matches!(self.attachment()?.0, b"associated" | b"absolute_symbol" | b"kcfi_type" | b"func_sanitize") {
-                global.unsupported = Some(("this metadata on a global", at));
+            match self.attachment()? {
+                (b"dbg", node) => self.attached.push(node_at(node)),
+                (b"associated" | b"absolute_symbol" | b"kcfi_type" | b"func_sanitize", _) => {
+                    global.unsupported = Some(("this metadata on a global", at));
+                }
+                _ => {}
             }
             return Ok(true);
         }
@@ -247,8 +290,7 @@ impl<'a> Parser<'_, 'a> {
             }
             b"partition" => global.unsupported = self.cursor.string().map(|_| Some(("a partition", at)))?,
             b"gc" => global.unsupported = self.cursor.string().map(|_| Some(("a garbage collector", at)))?,
-            b"code_model" if *self.cursor.string()? == *b"small" => {}
-            b"code_model" => global.unsupported = Some(("a global's own code model", at)),
+            b"code_model" => global.is_far = Some(*self.cursor.string()? == *b"large"),
             b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"sanitize_address_dyninit" => {}
             b"sanitize_memtag" => global.unsupported = Some(("memory tagging", at)),
             b"prefix" | b"prologue" => {

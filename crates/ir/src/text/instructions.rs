@@ -144,6 +144,8 @@ impl<'r, 'a> Parser<'r, 'a> {
         let ty = match op {
             Op::Cast(_) => self.cursor.expect_word("to").and_then(|()| self.value_type())?,
             Op::Select => second,
+            Op::ICmp(_) if first != second => fail!(at, "icmp takes two values of one type"),
+            Op::ICmp(_) => Type::I1.with_lanes(first.lanes()),
             Op::ExtractElement => first.scalar(),
             Op::ShuffleVector if first.is_vector() => first.with_lanes(third.lanes()),
             Op::Return | Op::Resume => Type::VOID,
@@ -191,6 +193,7 @@ impl<'r, 'a> Parser<'r, 'a> {
         let (pointee, mark) = (self.ty()?, self.stack.len());
         self.cursor.expect(b',')?;
         loop {
+            self.cursor.eat_word("inrange");
             let operand = read(self)?;
             self.stack.push(operand);
             if !self.more() {

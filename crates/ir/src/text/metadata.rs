@@ -1,31 +1,37 @@
 //! Reads metadata. A node's contents are read only when something needs them.
 
-use super::Parser;
+use super::{Cursor, Parser, Tables};
 use crate::{ModuleFlag, Result, fail};
 
-impl<'a> Parser<'_, 'a> {
+impl<'a> Tables<'a> {
     /// Passes a node or a reference to one, and gives the offset of its contents.
     #[inline]
-    pub(super) fn metadata(&mut self) -> Result<u32> {
-        let at = self.cursor.offset();
-        if let (b'!', Some((number, length))) = (self.cursor.peek(), self.cursor.peek_digits(1)) {
-            self.cursor.advance(length + 1);
-            let nodes = &self.module.text.metadata;
+    pub(super) fn reference(&self, cursor: &mut Cursor<'a>) -> Result<u32> {
+        let at = cursor.offset();
+        if let (b'!', Some((number, length))) = (cursor.peek(), cursor.peek_digits(1)) {
+            cursor.advance(length + 1);
             // Nodes are nearly always numbered without gaps.
-            return match nodes.get(number as usize) {
+            return match self.metadata.get(number as usize) {
                 Some(&(found, contents)) if u64::from(found) == number => Ok(contents),
-                _ => match nodes.binary_search_by_key(&number, |node| node.0.into()) {
-                    Ok(index) => Ok(nodes[index].1),
+                _ => match self.metadata.binary_search_by_key(&number, |node| node.0.into()) {
+                    Ok(index) => Ok(self.metadata[index].1),
                     Err(_) => fail!(at, "!{number} is not defined"),
                 },
             };
         }
-        self.cursor.expect(b'!')?;
-        self.cursor.word();
-        if !matches!(self.cursor.peek(), b'"' | b'{' | b'(') {
-            return Err(self.cursor.expected("metadata"));
+        cursor.expect(b'!')?;
+        cursor.word();
+        if !matches!(cursor.peek(), b'"' | b'{' | b'(') {
+            return Err(cursor.expected("metadata"));
         }
-        self.cursor.skip_item().map(|()| at)
+        cursor.skip_item().map(|()| at)
+    }
+}
+
+impl<'a> Parser<'_, 'a> {
+    #[inline]
+    pub(super) fn metadata(&mut self) -> Result<u32> {
+        self.module.text.reference(&mut self.cursor)
     }
 
     /// `!kind !node`: the kind, and the offset of the node's contents.
@@ -74,6 +80,8 @@ impl<'a> Parser<'_, 'a> {
                 if this.cursor.peek() == b'i' {
                     let value = this.typed_constant()?;
                     flags.extend(this.body.as_int(value).map(|value| ModuleFlag { name, value, at }));
+                } else if this.cursor.rest().starts_with(b"!\"") {
+                    flags.push(ModuleFlag { name, value: 1, at });
                 }
                 Ok(())
             })

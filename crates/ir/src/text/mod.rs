@@ -4,6 +4,7 @@ pub(crate) mod attributes;
 mod calls;
 mod constants;
 mod cursor;
+mod debug;
 mod funclets;
 mod function;
 mod globals;
@@ -22,7 +23,7 @@ use rustc_hash::FxHashMap;
 use self::cursor::{Cursor, Name};
 use self::locals::Locals;
 pub(crate) use self::outline::Outline;
-use crate::{Body, FunctionAttributes, GlobalId, Module, Result, Span, Type, Value, fail};
+use crate::{Block, Body, FunctionAttributes, GlobalId, Module, Result, Span, Type, Value, fail};
 
 /// Deeper types and constants are refused, so that no recursion over them overflows the stack.
 pub(crate) const MAX_NESTING: u32 = 200;
@@ -42,6 +43,8 @@ pub(crate) struct Tables<'a> {
     labels: Vec<(GlobalId, Name<'a>)>,
     /// For each global that is a function, the offset of its parameters.
     param_lists: Vec<u32>,
+    /// The nodes that `!dbg` attaches to functions.
+    subprograms: FxHashMap<GlobalId, crate::NodeId>,
 }
 
 impl Tables<'_> {
@@ -76,7 +79,7 @@ impl<'a> Reader<'a> {
 
     fn parser<'r>(&'r mut self, module: &'r Module<'a>, at: u32, body: &'r mut Body) -> Parser<'r, 'a> {
         let (cursor, locals, stack) = (Cursor::new(module.text.text, at), &mut self.locals, &mut self.stack);
-        Parser { cursor, module, body, locals, stack, nesting: 0 }
+        Parser { cursor, module, body, locals, stack, nesting: 0, block: Block::ENTRY, attached: Vec::new() }
     }
 }
 
@@ -89,6 +92,9 @@ struct Parser<'r, 'a> {
     /// Operands that have been read. They wait here because a constant among them may add operands of its own.
     stack: &'r mut Vec<Value>,
     nesting: u32,
+    block: Block,
+    /// What `!dbg` attaches to the global that is being declared.
+    attached: Vec<crate::NodeId>,
 }
 
 impl Parser<'_, '_> {

@@ -37,6 +37,9 @@ impl<'a> Outline<'a> {
         if matches!(text, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
             fail!(0, "the file is UTF-16: save it as UTF-8");
         }
+        if let Some(kind) = other_kind(text, &[]) {
+            fail!(0, "this is {kind}");
+        }
         let mut outline = Self { text, ..Self::default() };
         let mut cursor = Cursor::new(text, if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 });
         while !cursor.is_at_end() {
@@ -78,10 +81,28 @@ impl<'a> Outline<'a> {
             b"target" if cursor.eat_word("datalayout") => self.data_layout = Some((assigned_string(cursor)?, at)),
             b"module" if cursor.eat_word("asm") => self.assembly.push((cursor.string()?, at)),
             b"uselistorder" | b"uselistorder_bb" => drop(rest_of_entity(cursor, Name::Number(0), at, at)?),
+            _ if let Some(kind) = other_kind(self.text, start.rest()) => fail!(at, "this is {kind}"),
             _ => return Err(start.expected("a top-level entity")),
         }
         Ok(())
     }
+}
+
+/// What a file is that has been mistaken for IR, given all of it, and the rest from its first fault on.
+fn other_kind(text: &[u8], rest: &[u8]) -> Option<&'static str> {
+    let starts = |words: &str| words.split(',').any(|word| rest.starts_with(word.as_bytes()));
+    let is_c = || {
+        starts("#include,#define,#if,#pragma,# ,//,int ,void ,char ,long ,float ,double ,unsigned ,static ,extern ")
+            || starts("const ,typedef ,struct ,enum ,union ,class ,template,namespace ,using ,inline ")
+            || starts("int\r,int\n,void\r,void\n,main(")
+    };
+    Some(match text {
+        [0x7f, b'E', b'L', b'F', ..] | [0xcf, 0xfa, 0xed, 0xfe, ..] => "an object file or a program, not LLVM IR",
+        _ if text.starts_with(b"!<arch>") => "an archive of object files, not LLVM IR",
+        _ if starts(".text,.file,.section,.globl") => "assembly, not LLVM IR",
+        _ if is_c() => "C or C++ source, not LLVM IR: compile it with `dagr cc`",
+        _ => return None,
+    })
 }
 
 fn assignment<'a>(cursor: &mut Cursor<'a>) -> Result<Entity<'a>> {

@@ -1,7 +1,7 @@
 //! Reads types.
 
 use super::Parser;
-use super::cursor::{Name, is_in_word};
+use super::cursor::{Cursor, Name, is_in_word};
 use crate::{Compound, Result, Type, fail, refuse};
 
 impl<'a> Parser<'_, 'a> {
@@ -23,7 +23,16 @@ impl<'a> Parser<'_, 'a> {
             }
             None => self.bare_type()?,
         };
-        if matches!(self.cursor.peek(), b'(' | b'*') { self.suffixes(ty) } else { Ok(ty) }
+        let has_more = matches!(self.cursor.peek(), b'(' | b'*') || self.typed_space().is_some();
+        if has_more { self.suffixes(ty) } else { Ok(ty) }
+    }
+
+    /// What follows `addrspace(N)*`, if that comes next.
+    #[inline]
+    fn typed_space(&self) -> Option<Cursor<'a>> {
+        let mut ahead = self.cursor;
+        (ahead.peek() == b'a' && ahead.eat_word("addrspace") && ahead.skip_item().is_ok() && ahead.eat(b'*'))
+            .then_some(ahead)
     }
 
     /// Parameter lists, and the stars of the typed pointers that older IR has.
@@ -31,6 +40,8 @@ impl<'a> Parser<'_, 'a> {
         loop {
             if self.cursor.eat(b'*') {
                 ty = Type::PTR;
+            } else if let Some(after) = self.typed_space() {
+                (ty, self.cursor) = (Type::pointer(self.address_space()?), after);
             } else if self.cursor.eat(b'(') {
                 let (mut params, mut variadic) = (Vec::new(), false);
                 self.list(b')', |this| {
@@ -117,7 +128,8 @@ impl<'a> Parser<'_, 'a> {
 
     fn named_type(&mut self) -> Result<Type> {
         let (at, name) = (self.cursor.offset(), self.cursor.name()?);
-        if self.cursor.eat(b'*') { Ok(Type::PTR) } else { self.resolve_type(&name, at) }
+        // A struct may point at itself.
+        if self.cursor.peek() == b'*' || self.typed_space().is_some() { Ok(Type::I8) } else { self.resolve_type(&name, at) }
     }
 
     pub(super) fn resolve_type(&mut self, name: &Name<'a>, at: u32) -> Result<Type> {

@@ -63,6 +63,7 @@ impl Allocator {
         self.assigner.occupancy.reset(function.insts.len(), isa.register_names.len());
         self.liveness.compute(function, isa, &mut self.assigner.occupancy);
         let ranges = settings.reports.then(|| whereabouts::ranges(&self.liveness));
+        let params = whereabouts::note_watched(function);
         let original = settings.check.then(|| function.clone());
         self.bundles.build(function, isa, &mut self.liveness, settings.reserved);
         self.assigner.run(function, isa, &self.liveness, &mut self.bundles);
@@ -74,6 +75,7 @@ impl Allocator {
             &self.assigner.occupancy,
             settings.reserved,
         );
+        whereabouts::place_params(&params, &self.bundles, &mut function.watch);
         if let Some(ranges) = ranges {
             whereabouts::find(&ranges, &self.bundles, &self.rewriter.positions, &mut function.whereabouts);
         }

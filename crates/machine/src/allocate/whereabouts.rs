@@ -1,11 +1,35 @@
-//! Reports where each value lives over which instructions, which is what debug information needs.
+//! Reports where values live: all of them for a reader, and the starts of the watched ones for debug information.
 
 use cranelift_entity::EntityRef;
 
 use super::bundles::Bundles;
 use super::liveness::Liveness;
 use super::{GAP, POINTS, Segment, USE};
-use crate::{Operand, Role, Span, VReg, Whereabouts};
+use crate::{Block, Function, Holder, Operand, Role, Span, VReg, Watch, Whereabouts};
+
+/// Notes the operands that define watched values, and gives the watched parameters with their points.
+pub(super) fn note_watched(function: &mut Function) -> Vec<(Block, u32, VReg)> {
+    if function.watch.bindings.is_empty() {
+        return Vec::new();
+    }
+    let mut is_watched = vec![false; function.vregs.len() + function.watch.arrivals.len()];
+    function.watch.meanings.iter().flat_map(|it| it.values).flatten().for_each(|it| is_watched[it.index()] = true);
+    let defined = function.operands.iter().map(|it| it.defined().filter(|value| is_watched[value.index()]).into());
+    (function.watch.definitions, function.watch.block_count) = (defined.collect(), function.blocks.len());
+    let params = function.blocks.iter().flat_map(|(block, data)| {
+        function.params_of(block).iter().map(move |&param| (block, data.insts.start * POINTS, param))
+    });
+    params.filter(|it| is_watched[it.2.index()]).collect()
+}
+
+pub(super) fn place_params(params: &[(Block, u32, VReg)], bundles: &Bundles, watch: &mut Watch) {
+    for &(block, point, param) in params {
+        let bundle = bundles.of_value[param.index()];
+        let register = bundles.register_at(bundle, point).map(Holder::Register);
+        let holder = register.or(bundles.list[bundle as usize].slot.map(Holder::Slot));
+        watch.params.extend(holder.map(|holder| (block, holder, param)));
+    }
+}
 
 /// Coalescing joins the ranges of values, so they are noted before it.
 pub(super) fn ranges(liveness: &Liveness) -> Vec<(VReg, Segment)> {

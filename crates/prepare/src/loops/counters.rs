@@ -44,6 +44,8 @@ pub(super) fn scale(editor: &mut Editor, it: &Loop, notes: &mut [Note], max_scal
             uses.bound.is_none() || unit % 2 == 1 || uses.walks_memory && is_steady && ends_at_bound(editor, it);
         if unit > 1 && is_sound && factors().any(|factor| !factor.is_power_of_two() || factor > max_scale.into()) {
             multiply(editor, it, &uses, position, unit as i64);
+            let changed = uses.sums.iter().chain([&counter]).filter(|_| !editor.body.debug.records.is_empty());
+            editor.body.debug.scaled.extend(changed.map(|&value| (value, unit as i64)));
         }
     }
 }

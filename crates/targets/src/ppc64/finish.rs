@@ -1,6 +1,6 @@
 //! Lowers what allocation leaves abstract.
 
-use dagr_machine::{Function, Inst, Layout, Opcode, Operand, OperandInfo, RegInfo, Traits, Unwind, Via};
+use dagr_machine::*;
 
 use super::frame::{FRAMELESS, Shape, access, add_offset, constant, move_stack};
 use super::isa::*;
@@ -32,6 +32,10 @@ impl Lowering for Lowerer {
         if !function.frame.is_naked && (leaves || has_assembly || !self.is_relative && has_symbols()) {
             out.emit(if self.is_relative { ENTRY_WITHOUT_TOC } else { GLOBAL_ENTRY }, &[]);
         }
+    }
+
+    fn address(&self, frame: &Frame, slot: Slot) -> (PReg, i64) {
+        self.shape.address(frame, slot)
     }
 
     fn prologue(&self, out: &mut Writer) {

@@ -22,6 +22,10 @@ const STACK_ALIGN: u32 = 16;
 /// What lies this far below the stack pointer is safe, which is room for every register that a callee saves.
 const RED_ZONE: u64 = 288;
 
+pub(super) fn dwarf_number(register: PReg) -> u16 {
+    if register < V0 { register.0.into() } else { DWARF_VECTORS + u16::from(register.0 - V0.0) }
+}
+
 /// The registers that a frame is reached through. They are chosen before allocation.
 #[derive(Clone, Copy)]
 pub(super) struct Pointers {
@@ -162,7 +166,7 @@ impl Shape {
             let (base, distance) = self.place(SlotKind::Incoming(offset), 0);
             access(out, opcodes[usize::from(register.0 / 32)], used(register), base, distance);
             if describes && register >= V20 {
-                out.unwind(Unwind::Saved { register: DWARF_VECTORS + u16::from(register.0 - V0.0), offset });
+                out.unwind(Unwind::Saved { register: dwarf_number(register), offset });
             }
         }
     }

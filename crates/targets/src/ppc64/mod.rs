@@ -11,10 +11,9 @@ mod state;
 mod swaps;
 
 use dagr_emit::{Architecture, Format, elf};
-use dagr_ir::DataLayout;
 use dagr_machine::{Assembler, Code, Features, Function, IndexedForms, Indexing, Layout, Opcode};
 
-use crate::Backend;
+use crate::{Backend, CodeModel};
 
 /// Registers and instructions, generated from the descriptions.
 pub mod isa {
@@ -34,6 +33,17 @@ pub mod nodes {
 
 pub struct Ppc64;
 
+/// The features that LLVM knows of these processors.
+const FEATURES: &str = "\
+    64bit 64bit-support 64bitregs allow-unaligned-fp-access altivec bpermd cmpb crbits crypto direct-move extdiv \
+    fast-MFLR fcpsgn float128 fpcvt fprnd fpu fre fres frsqrte frsqrtes fsqrt fusion hard-float htm icbt \
+    invariant-function-descriptors isa-future-instructions isa-v206-instructions isa-v207-instructions \
+    isa-v30-instructions isa-v31-instructions isel ldbrx lfiwax longcall mfocrf mma msync paired-vector-memops \
+    partword-atomics pcrelative-memops popcntd power10-vector power8-altivec power8-vector power9-altivec \
+    power9-vector predictable-select-expensive prefix-instrs privileged quadword-atomics recipprec rop-protect \
+    secure-plt slow-popcntd stfiwx two-const-nr vectors-use-two-units vsx \
+    ";
+
 static FORMAT: Format = Format {
     architecture: Architecture::PowerPc64,
     elf_flags: 2,
@@ -47,6 +57,10 @@ static FORMAT: Format = Format {
     return_address: frame::DWARF_LINK_REGISTER,
     initial_unwind: &[frame::FRAMELESS],
     loop_align: <Ppc64 as dagr_machine::Encoder>::LOOP_ALIGN,
+    far_flag: 0,
+    register_number: frame::dwarf_number,
+    thread_offset: Some((elf::R_PPC64_DTPREL64, "@dtprel", 0x8000)),
+    properties: None,
     print: print::inst,
     print_argument: print::argument,
 };
@@ -73,8 +87,16 @@ fn update_form(access: Opcode, indexing: Indexing, distance: i64) -> Option<Opco
 }
 
 impl Backend for Ppc64 {
-    fn data_layout(&self) -> DataLayout {
-        DataLayout { pointer_bits: 64, big_endian: false, max_scalar_align: 16 }
+    fn knows_feature(&self, name: &str) -> bool {
+        FEATURES.split(' ').any(|it| it == name) || name.starts_with("fuse-")
+    }
+
+    fn reach(&self, model: CodeModel) -> Option<u64> {
+        match model {
+            CodeModel::Small | CodeModel::Medium => Some(u64::MAX),
+            CodeModel::Large => Some(0),
+            _ => None,
+        }
     }
 
     fn format(&self) -> &'static Format {

@@ -1,9 +1,12 @@
 //! Operations on state that no value is allocated to.
 
 use dagr_dag::{Graph, Op, Ty, Value};
-use dagr_ir::Intrinsic;
+use dagr_ir::{Access, Align, Intrinsic};
 
 use super::isa::*;
+
+/// Where the stack protector's word is, from the thread pointer.
+const GUARD: i64 = -0x7010;
 
 /// The processor and C number rounding to the nearest and toward zero the other way round.
 fn translate(graph: &mut Graph, mode: Value) -> Value {
@@ -21,6 +24,10 @@ pub(super) fn intrinsic(graph: &mut Graph, intrinsic: Intrinsic, argument: Value
             graph.instruction(SET_JUMP, &[argument], &[Ty::I32]).pop()
         }
         Intrinsic::LongJump => graph.instruction(LONG_JUMP, &[argument], &[]).pop(),
+        Intrinsic::StackGuard => {
+            let thread = graph.effect(Op::THREAD_POINTER, Ty::POINTER, &[], Access::default());
+            Some(graph.load_at(Ty::POINTER, thread, GUARD as u64, Access { is_volatile: true, ..Access::aligned(Align(3)) }))
+        }
         Intrinsic::CycleCounter => graph.instruction(MFTB, &[], &[Ty::I64]).pop(),
         _ => {
             let status = graph.instruction(MFFS, &[], &[Ty::F64])[0];

@@ -283,6 +283,12 @@ impl Target for X86_64 {
         let Some(model) = graph.options.tls_model(global) else {
             return if is_local { graph.symbol(via(Via::Direct)) } else { graph.got(via(Via::Got)) };
         };
+        if model <= TlsModel::LocalDynamic && graph.options.uses_tls_descriptors {
+            let descriptor = graph.symbol(via(Via::GotThreadDescriptor));
+            let [offset, thread] = [(nodes::ASK_DESCRIPTOR, &[descriptor][..]), (Op::THREAD_POINTER, &[])]
+                .map(|(op, operands)| graph.effect(op, Ty::POINTER, operands, Access::default()));
+            return graph.binary(Op::ADD, thread, offset);
+        }
         if model == TlsModel::LocalDynamic {
             let [index, offset] = [Via::GotThreadBlock, Via::BlockOffset].map(|it| graph.symbol(via(it)));
             let block = graph.effect(nodes::FIND_THREAD_BLOCK, Ty::POINTER, &[index], Access::default());

@@ -50,8 +50,9 @@ enum Special {
     None,
     Relative(At),
     SkippedIf(At),
-    ThreadBase,
+    ThreadField(u8),
     FindThreadLocal,
+    AskDescriptor,
 }
 
 /// Declares methods that set some fields.
@@ -115,7 +116,8 @@ impl Encoding {
         byte(value: u8) { last_byte: Some(value) }
         relative(at: At) { special: Special::Relative(at) }
         skipped_if(at: At) { special: Special::SkippedIf(at) }
-        segment_fs() { special: Special::ThreadBase }
+        thread_field(offset: u8) { special: Special::ThreadField(offset) }
+        asks_descriptor() { special: Special::AskDescriptor }
         finds_thread_local() { special: Special::FindThreadLocal }
         tests_result() { tests_result: true }
     }
@@ -166,6 +168,7 @@ fn relocate(code: &mut Code, to: Reference, after: i32) {
         Via::GotThreadIndex => elf::R_X86_64_TLSGD,
         Via::GotThreadBlock => elf::R_X86_64_TLSLD,
         Via::BlockOffset => elf::R_X86_64_DTPOFF32,
+        Via::GotThreadDescriptor => elf::R_X86_64_GOTPC32_TLSDESC,
     };
     let offset = to.offset - if matches!(to.via, Via::ThreadOffset | Via::BlockOffset) { 0 } else { 4 + after };
     code.relocations.push(Relocation {
@@ -304,7 +307,7 @@ impl Encoder for X86_64 {
         }
         match encoding.special {
             Special::SkippedIf(condition) => code.bytes.extend([0x70 + number(operands[condition.index()]) as u8, 0]),
-            Special::ThreadBase => code.bytes.push(0x64),
+            Special::ThreadField(_) => code.bytes.push(0x64),
             _ => {}
         }
         encoding.write(operands, code);
@@ -318,10 +321,15 @@ impl Encoder for X86_64 {
                 relocate(code, to, 0);
             }
             Special::SkippedIf(_) => code.bytes[start + 1] = (code.bytes.len() - start - 2) as u8,
-            Special::ThreadBase => address(
+            Special::AskDescriptor => {
+                let to = Reference { offset: 0, ..code.relocations.last().expect("it has named a symbol").to };
+                let (offset, kind) = (code.bytes.len() as u32 - 2, elf::R_X86_64_TLSDESC_CALL as u16);
+                code.relocations.push(Relocation { offset, kind, to });
+            }
+            Special::ThreadField(offset) => address(
                 code,
                 number(operands[0]) as u8 & 7,
-                [Operand::None, Operand::None, Operand::Imm(0), Operand::Imm(0)],
+                [Operand::None, Operand::None, Operand::Imm(0), Operand::Imm(offset.into())],
                 0,
             ),
             Special::FindThreadLocal => {

@@ -4,6 +4,16 @@ use dagr_machine::Features;
 
 use super::isa::{HAS_CRC32, HAS_POPCNT, HAS_SSE4_2, ISA};
 
+/// The names that LLVM knows, apart from those of AVX-512 and AMX, and those that only tune it.
+pub(super) const NAMES: &str = "\
+    64bit adx aes avx avx2 avxifma avxneconvert avxvnni avxvnniint16 avxvnniint8 bmi bmi2 ccmp cf cldemote clflushopt \
+    clwb clzero cmov cmpccxadd crc32 cx16 cx8 egpr enqcmd ermsb evex512 f16c fma fma4 fsgsbase fsrm fxsr gfni hreset \
+    invpcid kl lwp lzcnt macrofusion mmx movbe movdir64b movdiri movrs mwaitx ndd nf nopl pclmul pconfig pku popcnt \
+    ppx prefetchi prfchw ptwrite push2pop2 raoint rdpid rdpru rdrnd rdseed rtm sahf serialize seses sgx sha sha512 \
+    shstk sm3 sm4 soft-float sse sse-unaligned-mem sse2 sse3 sse4.1 sse4.2 sse4a ssse3 tagged-globals tbm tsxldtrk \
+    uintr usermsr vaes vpclmulqdq vzeroupper waitpkg wbnoinvd widekl x32 x87 xop xsave xsavec xsaveopt xsaves zu \
+    ";
+
 /// A feature that dagr makes no use of can be ignored. One that the baseline or safety relies on cannot.
 pub(super) fn apply(mut features: Features, list: &str) -> Result<Features, &str> {
     for change in list.split(',').filter(|change| !change.is_empty()) {

@@ -1,6 +1,6 @@
 //! Lowers what allocation leaves abstract, and picks shorter instructions where the registers and the flags allow.
 
-use dagr_machine::{Block, Function, Inst, Layout, Opcode, Operand, Slot, Traits, Unwind};
+use dagr_machine::{Block, Frame, Function, Inst, Layout, Opcode, Operand, PReg, Slot, Traits, Unwind};
 use smallvec::SmallVec;
 
 use super::frame::{FRAMELESS, Shape};
@@ -19,6 +19,8 @@ enum Needs {
 struct Lowerer {
     shape: Shape,
     optimize: bool,
+    /// The block ends in a jump through a table, in a function that marks its targets.
+    has_table: bool,
     /// For each instruction of the block that is still to come, last first.
     needs: SmallVec<[Needs; 64]>,
 }
@@ -30,7 +32,7 @@ struct Finisher<'a, 'f> {
 
 pub(super) fn run(function: &mut Function, layout: &Layout, optimize: bool) -> Option<()> {
     let shape = Shape::new(&mut function.frame, function.features.includes(HAS_AVX))?;
-    crate::finish::lower(function, &ISA, layout, &mut Lowerer { shape, optimize, needs: SmallVec::new() });
+    crate::finish::lower(function, &ISA, layout, &mut Lowerer { shape, optimize, has_table: false, needs: SmallVec::new() });
     Some(())
 }
 
@@ -43,7 +45,22 @@ impl Lowering for Lowerer {
     const TEXTS: &[&str] = &ASSEMBLY;
     const FRAMELESS: Unwind = FRAMELESS;
 
+    fn enter(&mut self, out: &mut Writer) {
+        if out.function.marks.targets && !out.function.marks.skips_entry {
+            self.mark_target(out);
+        }
+    }
+
+    fn mark_target(&self, out: &mut Writer) {
+        out.emit(END_BRANCH, &[]);
+    }
+
+    fn address(&self, frame: &Frame, slot: Slot) -> (PReg, i64) {
+        self.shape.address(frame, slot)
+    }
+
     fn begin_block(&mut self, function: &Function, block: Block) {
+        self.has_table = function.marks.targets && function.jump_tables.iter().any(|table| table.block == block);
         let mut later = Needs::Nothing;
         for &inst in function.insts_of(block).iter().rev() {
             self.needs.push(if self.optimize { later } else { Needs::All });
@@ -61,7 +78,18 @@ impl Lowering for Lowerer {
 
     #[inline]
     fn inst(&mut self, out: &mut Writer, inst: Inst) {
+        // A table is constant, so its targets need no marks.
+        if self.has_table && ISA.inst(inst.opcode).traits.contains(Traits::INDIRECT) {
+            out.emit(NO_TRACK, &[]);
+        }
         Finisher { out, shape: &self.shape }.inst(inst, self.needs.pop().expect("each has one"));
+        // A second return is a jump.
+        if out.function.marks.targets
+            && out.function.calls_returns_twice
+            && ISA.inst(inst.opcode).traits.contains(Traits::CALL)
+        {
+            self.mark_target(out);
+        }
     }
 }
 

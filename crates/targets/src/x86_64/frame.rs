@@ -17,7 +17,11 @@ const PAGE: i64 = 4096;
 pub(super) const FRAMELESS: Unwind = Unwind::Frame { register: dwarf_number(RSP), offset: 8 };
 
 pub(super) const fn dwarf_number(register: PReg) -> u16 {
-    if register.0 < 8 { [0, 2, 1, 3, 7, 6, 4, 5][register.0 as usize] } else { register.0 as u16 }
+    match register.0 {
+        ..8 => [0, 2, 1, 3, 7, 6, 4, 5][register.0 as usize],
+        8..16 => register.0 as u16,
+        _ => register.0 as u16 + 1,
+    }
 }
 
 /// The registers that a frame is reached through. They are chosen before allocation.

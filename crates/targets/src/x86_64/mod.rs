@@ -12,10 +12,9 @@ mod upper_halves;
 mod windows;
 
 use dagr_emit::{Architecture, Format, elf};
-use dagr_ir::DataLayout;
 use dagr_machine::{Assembler, Code, Features, Function, Layout, Unwind};
 
-use crate::Backend;
+use crate::{Backend, CodeModel};
 
 /// Registers and instructions, generated from the descriptions.
 pub mod isa {
@@ -48,13 +47,26 @@ static FORMAT: Format = Format {
     return_address: frame::DWARF_RETURN_ADDRESS,
     initial_unwind: &[frame::FRAMELESS, Unwind::Saved { register: frame::DWARF_RETURN_ADDRESS, offset: -8 }],
     loop_align: <X86_64 as dagr_machine::Encoder>::LOOP_ALIGN,
+    far_flag: 0x1000_0000,
+    register_number: frame::dwarf_number,
+    thread_offset: Some((elf::R_X86_64_DTPOFF64, "@DTPOFF", 0)),
+    properties: Some((elf::GNU_PROPERTY_X86_FEATURE_1_AND, ["cf-protection-branch", "cf-protection-return"])),
     print: print::inst,
     print_argument: print::argument,
 };
 
 impl Backend for X86_64 {
-    fn data_layout(&self) -> DataLayout {
-        DataLayout { pointer_bits: 64, big_endian: false, max_scalar_align: 16 }
+    fn knows_feature(&self, name: &str) -> bool {
+        let families = "avx512 avx10 amx- fast slow- false-deps- tuning- prefer- no-bypass- idiv lea- retpoline lvi- harden-";
+        features::NAMES.split(' ').any(|it| it == name) || families.split(' ').any(|it| name.starts_with(it))
+    }
+
+    fn reach(&self, model: CodeModel) -> Option<u64> {
+        match model {
+            CodeModel::Small => Some(u64::MAX),
+            CodeModel::Medium => Some(1 << 16),
+            _ => None,
+        }
     }
 
     fn format(&self) -> &'static Format {

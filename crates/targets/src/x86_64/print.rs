@@ -98,7 +98,8 @@ pub(super) fn argument(
 
 fn symbol(reference: Reference, names: &Names, out: &mut String) -> Result {
     let modifier = match reference.via {
-        Via::Direct => "",
+        // A descriptor is named twice, in two ways.
+        Via::Direct | Via::GotThreadDescriptor => "",
         Via::Got => "@GOTPCREL",
         Via::Plt => "@PLT",
         Via::ThreadOffset => "@TPOFF",

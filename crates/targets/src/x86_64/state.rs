@@ -144,6 +144,7 @@ pub(super) fn intrinsic(graph: &mut Graph, intrinsic: Intrinsic, argument: Value
     match intrinsic {
         Intrinsic::SetJump => graph.instruction(SET_JUMP, &[argument], &[Ty::I32]).pop(),
         Intrinsic::LongJump => graph.instruction(LONG_JUMP, &[argument], &[]).pop(),
+        Intrinsic::StackGuard => graph.instruction(GET_STACK_GUARD, &[], &[Ty::POINTER]).pop(),
         Intrinsic::CycleCounter => graph.instruction(RDTSC, &[], &[Ty::I64]).pop(),
         Intrinsic::GetRounding => {
             let control = take(graph, ON_MEMORY_STMXCSR, Ty::I32);

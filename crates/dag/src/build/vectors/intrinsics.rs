@@ -54,7 +54,7 @@ impl Pass<'_> {
             Floor | Ceil | Trunc | RoundEven | Fma if !node_for(intrinsic).is_some_and(has) => return Ok(None),
             SMin | SMax | UMin | UMax | Fshl | Fshr | Fabs | Sqrt | Floor | Ceil | Trunc | RoundEven | CopySign
             | Fma => (node_for(intrinsic).expect("it has a node"), args.len()),
-            FMulAdd if has(Op::FMA) => (Op::FMA, 3),
+            FMulAdd if has(Op::FMA) && !self.graph.options.never_fuses => (Op::FMA, 3),
             FMulAdd => {
                 let (product, addend) = (self.each(Op::FMUL, &args[..2], plain)?, self.vector(args[2])?);
                 return Ok(Some(self.graph.each(Op::FADD, &[&product, &addend])));

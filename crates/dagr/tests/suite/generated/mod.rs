@@ -121,14 +121,14 @@ impl Code {
         let (mut graph, mut body, mut cfg, mut preparer) =
             (Graph::new(target), Body::default(), Cfg::default(), Preparer::default());
         let mut build = || {
-            let (module, id) = (Input::scan(text.as_bytes())?.read(target.data_layout())?, GlobalId::from_u32(0));
+            let (module, id) = (Input::scan(text.as_bytes())?.read()?, GlobalId::from_u32(0));
             Reader::default().function(&module, id, &mut body)?;
             Verifier::default().function(&module, id, &body, &mut cfg)?;
             preparer.run(
                 &module,
                 &mut body,
                 &mut cfg,
-                Settings { optimize: false, flags: Default::default(), has_wide_store: false, max_scale: 1 },
+                Settings { optimize: false, attributes: Default::default(), has_wide_store: false, max_scale: 1 },
             );
             graph.clear();
             Builder::default().run(&mut graph, &module, &module.globals[id], &body, &cfg, &preparer)

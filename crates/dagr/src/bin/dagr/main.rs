@@ -1,0 +1,59 @@
+//! The `dagr` command. What it does depends on the name that it is run by, and on its first argument.
+
+mod cargo;
+mod cc;
+mod files;
+mod llc;
+mod threads;
+
+use std::env;
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+/// `EX_SOFTWARE`. Status 1 is only ever for the user's input.
+const INTERNAL_ERROR: u8 = 70;
+
+/// An exit status, and the whole message.
+struct Failure(u8, String);
+
+type Outcome<T = ()> = Result<T, Failure>;
+
+impl Failure {
+    fn new(cause: impl std::fmt::Display) -> Self {
+        Self(1, format!("dagr: error: {cause}"))
+    }
+
+    fn of_module(file: &str, error: &dagr::Error) -> Self {
+        Self(if error.is_internal() { INTERNAL_ERROR } else { 1 }, error.render(file))
+    }
+}
+
+fn warn(message: &str) {
+    eprintln!("dagr: warning: {message}");
+}
+
+fn main() -> ExitCode {
+    threads::connect();
+    let mut args: Vec<OsString> = env::args_os().collect();
+    let own = if args.is_empty() { OsString::new() } else { args.remove(0) };
+    let by_name = Path::new(&own).file_name().and_then(|name| name.to_str()?.strip_prefix("dagr-"));
+    let run = |role: &str, args: &[OsString]| match role {
+        "cc" | "c++" => Some(cc::run(args, role == "c++")),
+        "cargo" => Some(cargo::run(args)),
+        "rustc" if by_name.is_some() => Some(cargo::wrap_rustc(args)),
+        "link" if by_name.is_some() => Some(cargo::link(args)),
+        _ => None,
+    };
+    let outcome = std::panic::catch_unwind(|| {
+        let by_argument = || args.split_first().and_then(|(first, rest)| run(first.to_str()?, rest));
+        by_name.and_then(|role| run(role, &args)).or_else(by_argument).unwrap_or_else(|| llc::run(&args))
+    });
+    match outcome.unwrap_or_else(|_| Err(Failure(INTERNAL_ERROR, "dagr: internal error".into()))) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Failure(status, message)) => {
+            (!message.is_empty()).then(|| eprintln!("{message}"));
+            status.into()
+        }
+    }
+}

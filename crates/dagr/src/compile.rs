@@ -1,0 +1,170 @@
+//! Compiles a module: its globals are shared out among threads, and then written in order.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use dagr_debug::Routine;
+use dagr_emit::{Context, Definition};
+use dagr_ir::{self as ir, FunctionFlags, GlobalId, GlobalKind, refuse};
+use dagr_machine::{Code, Features};
+use dagr_targets::{Backend, CodeModel as Model};
+
+use crate::pipeline::{Job, Product, Worker};
+use crate::report::Report;
+use crate::{CodeModel, Error, FramePointer, Fusion, Module, Options, Result};
+
+/// As much as the main thread usually has.
+const STACK_BYTES: usize = 8 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FileType {
+    Assembly,
+    Object,
+}
+
+pub fn run(module: &Module, options: &Options, file_type: FileType) -> Result<Vec<u8>> {
+    let job = job(module, options)?;
+    let (context, mut report) = (job.context, Report::new(job.target.facts().tables, &options.inspection));
+    let output = if file_type == FileType::Assembly || dagr_emit::needs_whole_assembly(&module.ir) {
+        let (definitions, mut routines) = define_all(module, &job, &mut report)?;
+        dagr_emit::write_assembly(context, &definitions, &mut routines).and_then(|text| match file_type {
+            FileType::Assembly => Ok(text),
+            FileType::Object => dagr_emit::assemble(context.format, &text, false),
+        })
+    } else {
+        let (definitions, mut routines) = define_all::<Code>(module, &job, &mut report)?;
+        dagr_emit::write_object(context, &definitions, &mut routines)
+    };
+    report.print(&options.inspection);
+    output.map_err(|error| module.blame(error))
+}
+
+/// Settles what the options and the module leave to each other.
+pub fn job<'a>(source: &'a Module, options: &'a Options) -> Result<Job<'a>> {
+    let module = &source.ir;
+    let target = find_target(source, options)?;
+    check_flags(module).map_err(|error| source.blame(error))?;
+    let reach = reach(source, target, options)?;
+    let graph_options = dagr_dag::Options {
+        optimize: options.optimize,
+        may_be_shared: !options.is_static && !module.is_set("PIE Level"),
+        is_static: options.is_static,
+        has_vectors: true,
+        has_aliases: module.globals.values().any(|global| matches!(global.kind, GlobalKind::Alias)),
+        reach: Some(reach),
+        frame_pointer: match options.frame_pointer {
+            FramePointer::None => FunctionFlags::empty(),
+            FramePointer::NonLeaf => FunctionFlags::FRAME_POINTER_FOR_CALLS,
+            FramePointer::All => FunctionFlags::FRAME_POINTER,
+        },
+        never_fuses: options.fusion == Fusion::Never,
+        uses_tls_descriptors: options.uses_tls_descriptors,
+        traps: options.traps_unreachable,
+        traps_after_calls: options.traps_after_calls,
+    };
+    let version = options.dwarf_version.map(i64::from).or(module.flag("Dwarf Version").map(|flag| flag.value));
+    let emit_options = dagr_emit::Options {
+        is_static: options.is_static,
+        function_sections: options.function_sections,
+        data_sections: options.data_sections,
+        lists_compared: options.lists_significant_addresses,
+        reach,
+        dwarf_version: version.unwrap_or(4).clamp(2, 5) as u16,
+    };
+    let context = Context { format: target.format(), module, options: emit_options };
+    Ok(Job { module, target, options, features: features(target, options)?, graph_options, context })
+}
+
+fn find_target(module: &Module, options: &Options) -> Result<&'static dyn Backend> {
+    let own = module.ir.triple.as_ref().filter(|it| !it.0.is_empty()).map(|it| (String::from_utf8_lossy(&it.0), it.1));
+    let triple = options.triple.as_deref().or(own.as_ref().map(|it| &*it.0)).unwrap_or(dagr_targets::HOST);
+    dagr_targets::find(triple).ok_or_else(|| {
+        let error = ir::Error::unsupported(own.as_ref().map_or(0, |it| it.1), format_args!("the target `{triple}`"));
+        if options.triple.is_some() { Error::new(error.message()) } else { module.blame(error) }
+    })
+}
+
+fn reach(module: &Module, target: &dyn Backend, options: &Options) -> Result<u64> {
+    let flag = module.ir.flag("Code Model").filter(|_| options.code_model.is_none());
+    let model = match (options.code_model, flag.map(|flag| flag.value)) {
+        (Some(CodeModel::Medium), _) | (_, Some(3)) => Model::Medium,
+        (Some(CodeModel::Large), _) | (_, Some(4)) => Model::Large,
+        (_, Some(0)) => Model::Tiny,
+        (_, Some(2)) => Model::Kernel,
+        _ => Model::Small,
+    };
+    let threshold = module.ir.flag("Large Data Threshold").filter(|_| model == Model::Medium);
+    target.reach(model).map(|reach| threshold.map_or(reach, |it| it.value as u64)).ok_or_else(|| {
+        let what = format!("on this target, the {} code model", format!("{model:?}").to_lowercase());
+        let error = ir::Error::unsupported(flag.map_or(0, |flag| flag.at), what);
+        if flag.is_some() { module.blame(error) } else { Error::new(error.message()) }
+    })
+}
+
+/// What is not known is left out, which only makes the code run on more processors.
+fn features(target: &dyn Backend, options: &Options) -> Result<Features> {
+    let cpu = options.cpu.as_deref().filter(|cpu| !cpu.is_empty()).unwrap_or("generic");
+    let implied = target.processor(cpu).unwrap_or_else(|| {
+        (options.on_warning)(&format!("the processor `{cpu}` is unknown, and is ignored"));
+        String::new()
+    });
+    let names = options.features.split(',').map(|change| change.trim_start_matches(['+', '-']));
+    for name in names.filter(|name| !name.is_empty() && !target.knows_feature(name)) {
+        (options.on_warning)(&format!("the feature `{name}` is unknown, and is ignored"));
+    }
+    let list = format!("{implied},{}", options.features);
+    target.apply_features(Features::default(), &list).map_err(|change| Error::new(format_args!("the target feature `{change}` is not supported")))
+}
+
+/// Refuses what would change the code of the whole module.
+fn check_flags(module: &ir::Module) -> ir::Result<()> {
+    let is_unsupported = |name: &[u8]| {
+        matches!(name, b"kcfi" | b"override-stack-alignment" | b"function_return_thunk_extern")
+            || name.starts_with(b"stack-protector-guard")
+    };
+    match module.flags.iter().find(|flag| flag.value != 0 && is_unsupported(&flag.name)) {
+        Some(flag) => refuse!(flag.at, "the module flag \"{}\"", String::from_utf8_lossy(&flag.name)),
+        None => Ok(()),
+    }
+}
+
+type Defined<P> = (Vec<Definition<P>>, Vec<(GlobalId, Routine)>);
+
+/// Of several errors, this gives that of the first global, however the threads are timed.
+fn define_all<P: Product>(module: &Module, job: &Job, report: &mut Report) -> Result<Defined<P>> {
+    let (next, count, inspection) = (AtomicUsize::new(0), job.module.globals.len(), &job.options.inspection);
+    let work = || {
+        let (mut worker, mut done) = (Worker::new(job), Vec::new());
+        while let index = next.fetch_add(1, Ordering::Relaxed)
+            && index < count
+        {
+            let id = GlobalId::from_u32(index as u32);
+            let definition = match catch_unwind(AssertUnwindSafe(|| worker.define::<P>(id))) {
+                Ok(outcome) => outcome.map_err(|error| module.blame(error)),
+                Err(_) => Err(Error::internal(format_args!("internal error while compiling @{}", job.module.globals[id].display_name()))),
+            };
+            done.push((index, definition.inspect_err(|_| next.store(count, Ordering::Relaxed))));
+        }
+        (done, worker.routines, worker.stopwatch, worker.graph.rewrites)
+    };
+    // These follow the functions in order.
+    let is_serial = inspection.rewrite_limit.is_some() || !inspection.print_after.is_empty();
+    let threads = if is_serial { 1 } else { job.options.threads.map_or_else(|| module.useful_threads(), |it| it.get().min(1024)) };
+    let outcomes = thread::scope(|scope| {
+        // A thread that cannot be had is done without.
+        let start = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok();
+        let helpers: Vec<_> = (1..threads).filter_map(start).collect();
+        let joined = helpers.into_iter().map(|helper| helper.join().expect("its panics are caught"));
+        [work()].into_iter().chain(joined).collect::<Vec<_>>()
+    });
+    let mut definitions: Vec<_> = std::iter::repeat_with(|| Ok(Definition::None)).take(count).collect();
+    let mut routines = Vec::new();
+    for (done, own, stopwatch, rewrites) in outcomes {
+        done.into_iter().for_each(|(index, definition)| definitions[index] = definition);
+        routines.extend(own);
+        report.add(&stopwatch, &rewrites);
+    }
+    routines.sort_unstable_by_key(|it| it.0);
+    Ok((definitions.into_iter().collect::<Result<_>>()?, routines))
+}

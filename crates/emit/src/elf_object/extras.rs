@@ -1,0 +1,98 @@
+//! The sections that the program does not load: debug information, and the list of addresses that matter.
+
+use cranelift_entity::EntityRef;
+use dagr_debug::{Link, Target};
+use dagr_ir::{GlobalId, Linkage, Result};
+use dagr_machine::{Symbol, Via};
+use object::read::elf::{FileHeader, SectionHeader};
+use object::{Endianness, elf};
+use rustc_hash::FxHashSet;
+
+use super::import::Header;
+use super::{Spot, Writer};
+use crate::names::symbol_name;
+use crate::sections::{Kind, Section};
+use crate::{Definition, Routines};
+
+const SHT_LLVM_ADDRSIG: u32 = 0x6fff_4c03;
+/// Each entry of the list is a symbol's number, padded to this many bytes because it is known so late.
+const ENTRY_BYTES: usize = 4;
+
+impl Writer<'_> {
+    pub(super) fn debug_info(&mut self, routines: &mut Routines) -> Result<()> {
+        // Only the assembler knows where the instructions of these have gone.
+        for (id, routine) in routines.iter_mut().filter(|it| matches!(self.definitions[it.0.index()], Definition::Assembly(_))) {
+            let start = self.spots[id.index()].map_or(0, |spot| spot.offset);
+            let place = |position: &mut u32| {
+                let found = self.positions.get(&(id.as_u32(), *position / 2)).map_or(0, |it| it.saturating_sub(start));
+                *position = 2 * found as u32 + *position % 2;
+            };
+            routine.positions().for_each(place);
+            routine.rows.iter_mut().for_each(|row| place(&mut row.position));
+        }
+        let sections = self.context.dwarf(routines, false)?.sections;
+        let spots: Vec<_> = sections.iter().map(|it| (it.name, self.append(Section::of_debug_info(it.name), &it.bytes, 1))).collect();
+        let format = self.context.format;
+        for (section, &(_, spot)) in sections.iter().zip(&spots) {
+            for &Link { offset, size, target, mut addend } in &section.links {
+                let mut kind = format.absolute[size.ilog2() as usize].expect("every target has these");
+                let target = match (target, format.thread_offset) {
+                    (Target::Section(name), _) => {
+                        self.by_section(spots.iter().find(|it| it.0 == name).map_or(spot, |it| it.1))
+                    }
+                    (Target::ThreadLocal(id), Some((relocation, _, bias))) => {
+                        (kind, addend) = (relocation, bias);
+                        (self.symbol(id), 0)
+                    }
+                    // By its section, it is this copy that is meant, and not the one that the linker prefers.
+                    (Target::Global(id) | Target::ThreadLocal(id) | Target::Label(id, _), _) => {
+                        match self.spots[id.index()].filter(|it: &Spot| !self.merged.contains(&it.section)) {
+                            Some(place) => self.by_section(place),
+                            None => self.resolve(Symbol::Global(id.as_u32()), Via::Direct),
+                        }
+                    }
+                };
+                self.relocate(spot, offset as u64, kind, target, addend);
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes room for the list, and gives the names that belong in it.
+    pub(super) fn list_compared(&mut self) -> FxHashSet<Vec<u8>> {
+        let globals = &self.context.module.globals;
+        let is_listed = |&id: &GlobalId| {
+            let is_anonymous = globals[id].linkage == Linkage::Private && self.spots[id.index()].is_some();
+            globals[id].is_compared && (self.symbols[id.index()].is_some() || is_anonymous)
+        };
+        let listed: Vec<_> = globals.keys().filter(is_listed).collect();
+        listed.iter().for_each(|&id| _ = self.symbol(id));
+        let section = Section::shared(".llvm_addrsig", Kind::Other(SHT_LLVM_ADDRSIG, elf::SHF_EXCLUDE));
+        self.append(section, &vec![0; ENTRY_BYTES * listed.len()], 1);
+        listed.into_iter().map(|id| symbol_name(&globals[id]).into_owned()).collect()
+    }
+}
+
+/// Sets what the library has no way to: the list of compared symbols, and the size of a merged section's entries.
+pub(super) fn amend(bytes: &mut [u8], compared: &FxHashSet<Vec<u8>>) -> object::read::Result<()> {
+    let (header, little, mut changes) = (Header::parse(&*bytes)?, Endianness::Little, Vec::new());
+    let (sections, first) = (header.sections(little, &*bytes)?, header.e_shoff(little) as usize);
+    for (index, section) in sections.enumerate() {
+        let start = first + size_of_val(section) * index.0;
+        if section.sh_flags(little) & u64::from(elf::SHF_MERGE) != 0 {
+            // A name ends in the size, unless that is one.
+            let digits = sections.section_name(little, section)?.rsplit(|byte| !byte.is_ascii_digit()).next();
+            let size = digits.unwrap_or_default().iter().fold(0, |size, digit| 10 * size + u32::from(digit - b'0'));
+            changes.push((start + 56, size.max(1)));
+        } else if section.sh_type(little) == SHT_LLVM_ADDRSIG {
+            let symbols = sections.symbols(little, &*bytes, elf::SHT_SYMTAB)?;
+            changes.push((start + 40, symbols.section().0 as u32));
+            let listed = symbols.enumerate().filter(|it| symbols.symbol_name(little, it.1).is_ok_and(|it| compared.contains(it)));
+            let places = (section.sh_offset(little) as usize..).step_by(ENTRY_BYTES).take(compared.len());
+            let padded = |number: u32| (0..4).fold(0x0080_8080, |word, byte| word | (number >> (7 * byte) & 0x7f) << (8 * byte));
+            changes.extend(places.zip(listed.skip_while(|it| it.1.st_info & 15 == elf::STT_FILE).map(|it| padded(it.0.0 as u32))));
+        }
+    }
+    changes.into_iter().for_each(|(offset, word)| bytes[offset..][..4].copy_from_slice(&word.to_le_bytes()));
+    Ok(())
+}

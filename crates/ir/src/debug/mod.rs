@@ -1,0 +1,166 @@
+//! Debug information. A node of its metadata is read when it is asked for, in the same form from text and from bitcode.
+
+mod records;
+
+use std::num::NonZeroU64;
+
+use bitflags::bitflags;
+
+pub use self::records::*;
+use crate::inst::keywords;
+use crate::{Bytes, GlobalId, Module, Result};
+
+/// In text, the offset of its contents. In bitcode, its number, and above that the function whose table has it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NodeId(pub(crate) NonZeroU64);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Field {
+    #[default]
+    Absent,
+    Number(i64),
+    Node(NodeId),
+    Text(NodeId),
+}
+
+keywords!(NodeKind {
+    Location b"DILocation", File b"DIFile", CompileUnit b"DICompileUnit", Subprogram b"DISubprogram",
+    LexicalBlock b"DILexicalBlock", LexicalBlockFile b"DILexicalBlockFile", Namespace b"DINamespace",
+    Module b"DIModule", BasicType b"DIBasicType", DerivedType b"DIDerivedType", CompositeType b"DICompositeType",
+    SubroutineType b"DISubroutineType", Subrange b"DISubrange", Enumerator b"DIEnumerator",
+    LocalVariable b"DILocalVariable", GlobalVariable b"DIGlobalVariable",
+    GlobalVariableExpression b"DIGlobalVariableExpression", TemplateType b"DITemplateTypeParameter",
+    TemplateValue b"DITemplateValueParameter", ImportedEntity b"DIImportedEntity", Other b"",
+});
+
+keywords!(
+    /// The fields that dagr has a use for.
+    Key {
+        Tag b"tag", Name b"name", LinkageName b"linkageName", Scope b"scope", File b"file", Line b"line",
+        Column b"column", Type b"type", Size b"size", Align b"align", Offset b"offset", Flags b"flags",
+        Elements b"elements", TemplateParams b"templateParams", ExtraData b"extraData", Encoding b"encoding",
+        Arg b"arg", Unit b"unit", Declaration b"declaration", RetainedNodes b"retainedNodes", ScopeLine b"scopeLine",
+        VirtualIndex b"virtualIndex", ContainingType b"containingType", Discriminator b"discriminator", Value b"value",
+        Count b"count", LowerBound b"lowerBound", UpperBound b"upperBound", Entity b"entity", InlinedAt b"inlinedAt",
+        Variable b"var", Expression b"expr", Directory b"directory", Language b"language", Producer b"producer",
+        EmissionKind b"emissionKind", Enums b"enums", RetainedTypes b"retainedTypes", Globals b"globals",
+        Imports b"imports",
+    }
+);
+
+bitflags! {
+    /// LLVM's `DIFlag`s, above them its `DISPFlag`s, and then the other fields that are true or false.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct NodeFlags: u64 {
+        const PRIVATE = 1;
+        const PROTECTED = 2;
+        const PUBLIC = 3;
+        const FORWARD = 1 << 2;
+        const VIRTUAL_BASE = 1 << 5;
+        const ARTIFICIAL = 1 << 6;
+        const EXPLICIT = 1 << 7;
+        const PROTOTYPED = 1 << 8;
+        const OBJECT_POINTER = 1 << 10;
+        const VECTOR = 1 << 11;
+        const STATIC_MEMBER = 1 << 12;
+        const EXPORTS_SYMBOLS = 1 << 15;
+        const BIT_FIELD = 1 << 19;
+        const NO_RETURN = 1 << 20;
+        const BY_VALUE = 1 << 22;
+        const BY_REFERENCE = 1 << 23;
+        const ENUM_CLASS = 1 << 24;
+        const VIRTUAL = 1 << 32;
+        const PURE_VIRTUAL = 1 << 33;
+        const LOCAL = 1 << 34;
+        const DEFINITION = 1 << 35;
+        const MAIN = 1 << 40;
+        const DELETED = 1 << 41;
+        const UNSIGNED = 1 << 63;
+    }
+}
+
+pub struct Node {
+    pub kind: NodeKind,
+    pub flags: NodeFlags,
+    pub(crate) fields: [Field; Key::ALL.len()],
+}
+
+impl Node {
+    pub(crate) fn blank(kind: NodeKind) -> Self {
+        Self { kind, flags: NodeFlags::empty(), fields: [Field::Absent; Key::ALL.len()] }
+    }
+
+    pub fn field(&self, key: Key) -> Field {
+        self.fields[key as usize]
+    }
+
+    /// Zero if it is no number.
+    pub fn number(&self, key: Key) -> u64 {
+        if let Field::Number(number) = self.field(key) { number as u64 } else { 0 }
+    }
+
+    pub fn link(&self, key: Key) -> Option<NodeId> {
+        self.field(key).node()
+    }
+}
+
+impl Field {
+    pub fn node(self) -> Option<NodeId> {
+        if let Self::Node(id) = self { Some(id) } else { None }
+    }
+}
+
+/// What a module says of itself as a whole.
+#[derive(Clone, Debug, Default)]
+pub struct ModuleDebug {
+    /// Without any, nothing else is read.
+    pub units: Vec<NodeId>,
+    /// Each global with the nodes that are attached to it.
+    pub attachments: Vec<(NodeId, GlobalId)>,
+    /// The strings of `!llvm.ident`.
+    pub producers: Vec<Field>,
+}
+
+impl<'a> Module<'a> {
+    #[inline]
+    pub fn has_debug_info(&self) -> bool {
+        !self.debug.units.is_empty()
+    }
+
+    /// As in LLVM, debug information of another version, or of none, is dropped.
+    pub(crate) fn accept_units(&mut self, units: &[Field]) {
+        if self.flag("Debug Info Version").is_some_and(|flag| flag.value == 3) {
+            self.debug.units = units.iter().filter_map(|unit| unit.node()).collect();
+        }
+    }
+
+    pub fn node(&self, id: NodeId) -> Result<Node> {
+        self.bitcode.as_ref().map_or_else(|| self.text.node(id), |bitcode| Ok(bitcode.node(id)))
+    }
+
+    /// Empty unless the field is a tuple.
+    pub fn members(&self, field: Field) -> Result<Vec<Field>> {
+        let Field::Node(id) = field else { return Ok(Vec::new()) };
+        self.bitcode.as_ref().map_or_else(|| self.text.members(id), |bitcode| Ok(bitcode.members(id)))
+    }
+
+    /// Appends the operations of a `DIExpression`.
+    pub fn expression(&self, id: NodeId, operations: &mut Vec<u64>) -> Result<()> {
+        match &self.bitcode {
+            Some(bitcode) => operations.extend(bitcode.expression(id)),
+            None => self.text.expression(id, operations)?,
+        }
+        Ok(())
+    }
+
+    /// Empty unless the field is a string. DWARF has no way to say a zero byte, so one ends it.
+    pub fn text(&self, field: Field) -> Bytes<'a> {
+        let Field::Text(id) = field else { return Bytes::default() };
+        let text = self.bitcode.as_ref().map_or_else(|| self.text.string(id), |bitcode| bitcode.string(id).into());
+        memchr::memchr(0, &text).map_or(text.clone(), |end| text[..end].to_vec().into())
+    }
+
+    pub fn location(&self, id: NodeId) -> Result<Option<Location>> {
+        self.bitcode.as_ref().map_or_else(|| self.text.location(id), |bitcode| Ok(bitcode.location(id)))
+    }
+}

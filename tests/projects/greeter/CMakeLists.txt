@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.16)
+project(greeter C CXX)
+add_library(answer SHARED answer.c)
+add_executable(greeter main.cpp)
+target_link_libraries(greeter answer)
