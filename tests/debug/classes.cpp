@@ -1,13 +1,13 @@
 // gdb: break shapes::Square<int>::area
 // gdb: run
 // gdb: print *this
-// says: $1 = {<shapes::Shape> = {*, corners = 4, static made = 9}, side = 3}
+// says: $1 = {<shapes::Shape> = {*, corners = 4, static made = 9*}, side = 3*}
 // gdb: print unit
 // says: $2 = shapes::Unit::Foot
 // gdb: up
 // gdb: set print object on
 // gdb: print &shape
-// says: $3 = (shapes::Square<int> *) 0x*
+// says: $3 = (const shapes::Square<int> *) 0x*
 // gdb: ptype shapes::Shape
 // says:     virtual int area(shapes::Unit) const;
 namespace shapes {

@@ -15,7 +15,7 @@
 // says: $3 = 1
 // gdb: next
 // says: 47	*
-// gdb: frame function outer
+// gdb: frame 2
 // gdb: print kept
 // says: $4 = 42
 // gdb: print/x wide
@@ -53,7 +53,7 @@ static inline __attribute__((always_inline)) long inner(int depth) {
     return leaf(depth, 2.5, &point) + opaque(depth);
 }
 
-APART long outer(int n, __int128 wide) {
+APART long outer(long n, __int128 wide) {
     long kept = opaque(40) + n;
     long found = inner(n + 1);
     return found * kept + opaque(wide >> 64) + opaque(wide) + opaque(n);

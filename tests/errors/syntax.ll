@@ -1,4 +1,4 @@
-; error: 1:1: expected a top-level entity, found `int`
+; error: 1:1: this is C or C++ source, not LLVM IR: compile it with `dagr cc`
 int main() { return 0; }
 
 ; error: 1:18: this `{` is never closed

@@ -21,7 +21,10 @@ APART static void overrun_scalar(long size) { long word; fill((char *)&word, siz
 APART static void finish(long size) { (void)HIDE(size); }
 APART static void overrun_and_jump(long size) {
     { char bytes[16]; fill(bytes, size); }
-    __attribute__((musttail)) return finish(size);
+#ifndef __powerpc__
+    __attribute__((musttail))
+#endif
+    return finish(size);
 }
 // An array lies above the variables that it could spoil.
 APART static void spares_neighbour(long size) {

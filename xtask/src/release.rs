@@ -41,7 +41,9 @@ pub fn check_installing() -> Result<()> {
         let Some(stem) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".crate")) else { continue };
         run(Command::new("tar").arg("xf").arg(&path).current_dir(&scratch))?;
         let name = stem.rsplit_once('-').map_or(stem, |it| it.0);
-        patches.extend(name.starts_with("dagr-").then(|| format!("--config=patch.crates-io.{name}.path='{}'", at(stem).display())));
+        patches.extend(
+            name.starts_with("dagr-").then(|| format!("--config=patch.crates-io.{name}.path='{}'", at(stem).display())),
+        );
     }
     run(install("packaged").arg("--path").arg(at(concat!("dagr-", env!("CARGO_PKG_VERSION")))).args(patches))?;
     ["git", "packaged"].into_iter().try_for_each(|root| says_hello(&at(root)))

@@ -114,7 +114,9 @@ fn features(target: &dyn Backend, options: &Options) -> Result<Features> {
         (options.on_warning)(&format!("the feature `{name}` is unknown, and is ignored"));
     }
     let list = format!("{implied},{}", options.features);
-    target.apply_features(Features::default(), &list).map_err(|change| Error::new(format_args!("the target feature `{change}` is not supported")))
+    target
+        .apply_features(Features::default(), &list)
+        .map_err(|change| Error::new(format_args!("the target feature `{change}` is not supported")))
 }
 
 /// Refuses what would change the code of the whole module.
@@ -142,7 +144,10 @@ fn define_all<P: Product>(module: &Module, job: &Job, report: &mut Report) -> Re
             let id = GlobalId::from_u32(index as u32);
             let definition = match catch_unwind(AssertUnwindSafe(|| worker.define::<P>(id))) {
                 Ok(outcome) => outcome.map_err(|error| module.blame(error)),
-                Err(_) => Err(Error::internal(format_args!("internal error while compiling @{}", job.module.globals[id].display_name()))),
+                Err(_) => Err(Error::internal(format_args!(
+                    "internal error while compiling @{}",
+                    job.module.globals[id].display_name()
+                ))),
             };
             done.push((index, definition.inspect_err(|_| next.store(count, Ordering::Relaxed))));
         }
@@ -150,7 +155,11 @@ fn define_all<P: Product>(module: &Module, job: &Job, report: &mut Report) -> Re
     };
     // These follow the functions in order.
     let is_serial = inspection.rewrite_limit.is_some() || !inspection.print_after.is_empty();
-    let threads = if is_serial { 1 } else { job.options.threads.map_or_else(|| module.useful_threads(), |it| it.get().min(1024)) };
+    let threads = if is_serial {
+        1
+    } else {
+        job.options.threads.map_or_else(|| module.useful_threads(), |it| it.get().min(1024))
+    };
     let outcomes = thread::scope(|scope| {
         // A thread that cannot be had is done without.
         let start = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok();

@@ -9,8 +9,8 @@ use dagr_machine::{Allocator, Assembler, Code, Features, Layout, Opcode};
 use dagr_prepare::Preparer;
 use dagr_targets::Backend;
 
-use crate::{Fusion, Options};
 use crate::report::Stopwatch;
+use crate::{Fusion, Options};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -96,7 +96,8 @@ pub struct Worker<'a> {
 impl<'a> Worker<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
         let mut graph = Graph::new(job.target);
-        (graph.options, graph.rewrites.allowed) = (job.graph_options, job.options.inspection.rewrite_limit.unwrap_or(u64::MAX));
+        (graph.options, graph.rewrites.allowed) =
+            (job.graph_options, job.options.inspection.rewrite_limit.unwrap_or(u64::MAX));
         Self {
             job,
             stopwatch: Stopwatch::start(job.options.inspection.time_passes),

@@ -84,9 +84,10 @@ impl Writer<'_> {
                 (&[_, number], op @ DW_OP_plus_uconst) => self.unsigned(op, number),
                 (&[_, bytes @ 1..=8], op @ DW_OP_deref_size) => self.unsigned(op, bytes),
                 // Those that have no operands.
-                ([6 | 0x12..=0x14 | 0x16 | 0x17 | 0x19..=0x22 | 0x24..=0x27 | 0x29..=0x2e | 0x30..=0x4f | 0x9f], op) => {
-                    self.op(op)
-                }
+                (
+                    [6 | 0x12..=0x14 | 0x16 | 0x17 | 0x19..=0x22 | 0x24..=0x27 | 0x29..=0x2e | 0x30..=0x4f | 0x9f],
+                    op,
+                ) => self.op(op),
                 _ => return None,
             }
         }
@@ -103,7 +104,8 @@ pub(crate) struct Machine<'a> {
 
 impl Machine<'_> {
     fn slot(self, out: &mut Writer, slot: Slot, addend: i64) {
-        let offset = match (self.function.frame.slots[slot].kind, self.function.watch.addresses[slot.as_u32() as usize]) {
+        let offset = match (self.function.frame.slots[slot].kind, self.function.watch.addresses[slot.as_u32() as usize])
+        {
             (SlotKind::Incoming(offset), _) => {
                 out.op(DW_OP_fbreg);
                 offset.into()
@@ -116,7 +118,12 @@ impl Machine<'_> {
         out.signed(addend.wrapping_add(offset));
     }
 
-    fn push(self, out: &mut Writer, Input { source: Source { base, addend }, bits, divisor }: Input, holder: Option<Holder>) -> Option<()> {
+    fn push(
+        self,
+        out: &mut Writer,
+        Input { source: Source { base, addend }, bits, divisor }: Input,
+        holder: Option<Holder>,
+    ) -> Option<()> {
         match (base, holder) {
             _ if bits > 64 => return None,
             (_, Some(Holder::Register(register))) => {

@@ -91,7 +91,14 @@ pub struct Describer {
 
 impl Describer {
     /// After scheduling: tells the later phases what to watch, if the function has debug information.
-    pub fn watch(&mut self, module: &Module, body: &Body, cfg: &Cfg, sources: &Sources, watch: &mut Watch) -> Result<()> {
+    pub fn watch(
+        &mut self,
+        module: &Module,
+        body: &Body,
+        cfg: &Cfg,
+        sources: &Sources,
+        watch: &mut Watch,
+    ) -> Result<()> {
         let Some(id) = body.debug.subprogram.filter(|_| module.has_debug_info()) else { return Ok(()) };
         let subprogram = module.node(id)?;
         let Some(unit) = subprogram.link(Key::Unit).filter(|_| subprogram.kind == NodeKind::Subprogram) else {
@@ -118,7 +125,8 @@ impl Describer {
         register_number: fn(PReg) -> u16,
     ) -> Routine {
         let steps: Vec<_> = layout.steps(function).collect();
-        let mut routine = lines::describe(self.unit.expect("it is watched"), body, &self.scopes, &function.watch, &steps, offsets);
+        let mut routine =
+            lines::describe(self.unit.expect("it is watched"), body, &self.scopes, &function.watch, &steps, offsets);
         self.variables.describe(body, function, &steps, offsets, register_number, &mut routine);
         routine
     }

@@ -32,7 +32,8 @@ pub(crate) fn describe(
     }
     let line = scopes.first_line.expect("they have been built");
     let mut rows = vec![Row { position: 2 * offsets[0], line, is_statement: true, ends_prologue: false }];
-    let (list, mut current, mut starts, mut found) = (&scopes.list, 0, vec![rows[0].position; scopes.list.len()], Vec::new());
+    let (list, mut current, mut starts, mut found) =
+        (&scopes.list, 0, vec![rows[0].position; scopes.list.len()], Vec::new());
     let mut go_to = |mut scope: u32, position: u32| {
         let mut left = std::mem::replace(&mut current, scope);
         while left != scope {
@@ -45,7 +46,8 @@ pub(crate) fn describe(
         }
     };
     for (index, (line, scope)) in lines.into_iter().enumerate().filter_map(|(index, it)| Some((index, it?))) {
-        let (position, ends_prologue, before) = (2 * offsets[index], Some(index) == first_located, rows[rows.len() - 1]);
+        let (position, ends_prologue, before) =
+            (2 * offsets[index], Some(index) == first_located, rows[rows.len() - 1]);
         go_to(scope, position);
         if line != before.line || ends_prologue {
             let is_statement = ends_prologue || (line.file, line.line) != (before.line.file, before.line.line);
@@ -61,7 +63,9 @@ pub(crate) fn describe(
     Routine {
         unit,
         rows,
-        scopes: scopes.map(|(index, it)| Scope { node: it.node, parent: it.parent, call: it.call, ranges: ranges.span(index) }).collect(),
+        scopes: scopes
+            .map(|(index, it)| Scope { node: it.node, parent: it.parent, call: it.call, ranges: ranges.span(index) })
+            .collect(),
         variables: Vec::new(),
         ranges: ranges.items().to_vec(),
         whereabouts: Vec::new(),

@@ -43,10 +43,18 @@ pub(crate) struct Scopes {
 
 impl Scopes {
     pub fn build(&mut self, module: &Module, body: &Body, cfg: &Cfg, id: NodeId, subprogram: &Node) -> Result<()> {
-        let (file, line) = (subprogram.link(Key::File), subprogram.number(Key::ScopeLine).max(subprogram.number(Key::Line)));
+        let (file, line) =
+            (subprogram.link(Key::File), subprogram.number(Key::ScopeLine).max(subprogram.number(Key::Line)));
         self.first_line = Some(Line { file, line: line as u32, column: 0 });
         self.list.clear();
-        self.list.push(Instance { node: id, inlined_at: None, parent: 0, depth: 0, call: None, last_block: u32::MAX - 1 });
+        self.list.push(Instance {
+            node: id,
+            inlined_at: None,
+            parent: 0,
+            depth: 0,
+            call: None,
+            last_block: u32::MAX - 1,
+        });
         self.numbers = FxHashMap::from_iter([((id, None), (0, file))]);
         self.lines.clear();
         let mut last = ((id, None), (0, file));
@@ -61,7 +69,8 @@ impl Scopes {
             let (locations, insts) = (&body.debug.locations, body.insts_of(block));
             let [first, last] = [insts[0], insts[insts.len() - 1]].map(|value| body[value].at);
             let start = locations.partition_point(|it| it.0 < first);
-            for (_, &(_, scope)) in locations[start..].iter().zip(&self.lines[start..]).take_while(|it| it.0.0 <= last) {
+            for (_, &(_, scope)) in locations[start..].iter().zip(&self.lines[start..]).take_while(|it| it.0.0 <= last)
+            {
                 self.list[scope as usize].last_block = self.list[scope as usize].last_block.max(rank);
             }
         }
@@ -87,7 +96,8 @@ impl Scopes {
             if let Some(found) = self.numbers.get(&(scope, inlined_at)) {
                 return Ok(Some(found.0));
             }
-            let Lexical { kind: NodeKind::LexicalBlockFile, parent: Some(parent), .. } = self.lexical(module, scope)? else {
+            let Lexical { kind: NodeKind::LexicalBlockFile, parent: Some(parent), .. } = self.lexical(module, scope)?
+            else {
                 break;
             };
             scope = parent;
@@ -95,7 +105,12 @@ impl Scopes {
         Ok(None)
     }
 
-    fn instance(&mut self, module: &Module, mut key: (NodeId, Option<NodeId>), at: u32) -> Result<(u32, Option<NodeId>)> {
+    fn instance(
+        &mut self,
+        module: &Module,
+        mut key: (NodeId, Option<NodeId>),
+        at: u32,
+    ) -> Result<(u32, Option<NodeId>)> {
         let mut missing = Vec::new();
         let mut found = loop {
             if let Some(&found) = self.numbers.get(&key) {

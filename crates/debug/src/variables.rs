@@ -72,7 +72,8 @@ impl Variables {
         for record in &body.debug.records {
             let Some(variable) = self.number(module, scopes, record.variable, record.inlined_at)? else { continue };
             for recipe in recipes(module, body, sources, record, variable) {
-                let is_in_slot = recipe.is_address && recipe.inputs[0].is_some_and(|it| matches!(it.source.base, Base::Address(_)));
+                let is_in_slot =
+                    recipe.is_address && recipe.inputs[0].is_some_and(|it| matches!(it.source.base, Base::Address(_)));
                 if !is_in_slot {
                     moving.extend(cfg.try_rank(record.block).map(|rank| (Block::from_u32(rank), record.at, recipe)));
                 } else if !self.has_slot(&recipe) {
@@ -82,7 +83,8 @@ impl Variables {
             }
         }
         // What is said before anything has been done holds from the first instruction on.
-        let is_work = |&&it: &&Value| !matches!(body[it].op, Op::Alloca { .. }) && body.debug.locate(body[it].at).is_some();
+        let is_work =
+            |&&it: &&Value| !matches!(body[it].op, Op::Alloca { .. }) && body.debug.locate(body[it].at).is_some();
         let start = body.insts_of(dagr_ir::Block::ENTRY).iter().find(is_work).map_or(0, |&it| body[it].at);
         for (block, at, recipe) in moving {
             if self.has_slot(&recipe) {
@@ -120,7 +122,11 @@ impl Variables {
             }
             let nodes = match self.retained.remove(&frame.node) {
                 Some(nodes) => nodes,
-                None => module.members(module.node(frame.node)?.field(Key::RetainedNodes))?.into_iter().filter_map(|it| it.node()).collect(),
+                None => module
+                    .members(module.node(frame.node)?.field(Key::RetainedNodes))?
+                    .into_iter()
+                    .filter_map(|it| it.node())
+                    .collect(),
             };
             for &node in &nodes {
                 if index == 0 || self.declared(module, node)?.is_some_and(|it| it.position != u32::MAX) {
@@ -138,12 +144,19 @@ impl Variables {
         }
         let node = module.node(id)?;
         let (scope, position) = (node.link(Key::Scope), (node.number(Key::Arg) as u32).wrapping_sub(1));
-        let declared = scope.filter(|_| node.kind == NodeKind::LocalVariable).map(|scope| Declared { node: id, scope, position });
+        let declared =
+            scope.filter(|_| node.kind == NodeKind::LocalVariable).map(|scope| Declared { node: id, scope, position });
         Ok(*self.declared.entry(id).or_insert(declared))
     }
 
     /// `None` for one whose scope has no instructions.
-    fn number(&mut self, module: &Module, scopes: &mut Scopes, node: NodeId, inlined_at: Option<NodeId>) -> Result<Option<u32>> {
+    fn number(
+        &mut self,
+        module: &Module,
+        scopes: &mut Scopes,
+        node: NodeId,
+        inlined_at: Option<NodeId>,
+    ) -> Result<Option<u32>> {
         if let Some(&known) = self.numbers.get(&(node, inlined_at)) {
             return Ok(known);
         }
@@ -193,9 +206,18 @@ impl Variables {
             let ranges = &routine.ranges[routine.scopes[scope as usize].ranges.range()];
             let (Some(first), Some(last)) = (ranges.first(), ranges.last()) else { continue };
             let (hull, start) = (Span { start: first.start, end: last.end }, routine.whereabouts.len());
-            let clip = |it: Span| Span { start: it.start.clamp(hull.start, hull.end), end: it.end.clamp(hull.start, hull.end) };
+            let clip = |it: Span| Span {
+                start: it.start.clamp(hull.start, hull.end),
+                end: it.end.clamp(hull.start, hull.end),
+            };
             own.clear();
-            own.extend(pieces.of(index).iter().map(|&it| Piece { positions: clip(it.positions), ..it }).filter(|it| !it.positions.is_empty()));
+            own.extend(
+                pieces
+                    .of(index)
+                    .iter()
+                    .map(|&it| Piece { positions: clip(it.positions), ..it })
+                    .filter(|it| !it.positions.is_empty()),
+            );
             own.sort_unstable_by_key(|piece| piece.positions.start);
             join(&own, &bytes, routine);
             let whereabouts = Span::new(start, routine.whereabouts.len());
@@ -214,14 +236,24 @@ fn arrival(function: &Function, watch: &mut Watch, register: PReg) -> VReg {
 }
 
 /// One, or two for the halves of an `i128`.
-fn recipes(module: &Module, body: &Body, sources: &Sources, record: &Record, variable: u32) -> impl Iterator<Item = Recipe> {
+fn recipes(
+    module: &Module,
+    body: &Body,
+    sources: &Sources,
+    record: &Record,
+    variable: u32,
+) -> impl Iterator<Item = Recipe> {
     let bits = record.fragment.map_or(WHOLE, |(start, size)| Span { start, end: start.saturating_add(size) });
-    let is_pair = record.expression.is_empty() && bits.len() >= 128 && record.values[0].is_some_and(|it| body[it].ty == dagr_ir::Type::int(128));
+    let is_pair = record.expression.is_empty()
+        && bits.len() >= 128
+        && record.values[0].is_some_and(|it| body[it].ty == dagr_ir::Type::int(128));
     (0..1 + u32::from(is_pair)).map(move |half| {
         let input = |value: Value| {
             let ty = body[value].ty;
             let bits = if is_pair { 64 } else { module.types.total_bits(ty) };
-            let is_whole = ty.is_numeric() && (bits <= 64 && !ty.is_vector() || ty.is_vector() && ty.bits() >= 8 && sources.of(value, 1).is_none());
+            let is_whole = ty.is_numeric()
+                && (bits <= 64 && !ty.is_vector()
+                    || ty.is_vector() && ty.bits() >= 8 && sources.of(value, 1).is_none());
             let source = match body[value].op {
                 _ if !is_whole => return None,
                 Op::Int(_) | Op::Float(_) | Op::Words(_) | Op::Zero => {
@@ -236,7 +268,11 @@ fn recipes(module: &Module, body: &Body, sources: &Sources, record: &Record, var
         Recipe {
             variable,
             bits: if is_pair { Span { start: bits.start + 64 * half, end: bits.start + 64 * half + 64 } } else { bits },
-            inputs: if inputs.map(|it| it.is_some()) == record.values.map(|it| it.is_some()) { inputs } else { [None; 2] },
+            inputs: if inputs.map(|it| it.is_some()) == record.values.map(|it| it.is_some()) {
+                inputs
+            } else {
+                [None; 2]
+            },
             expression: record.expression,
             is_address: record.is_address,
         }
@@ -313,7 +349,11 @@ impl Runs {
         std::iter::from_fn(move || {
             let (span, run_end) = self.places[Some(from).filter(|&from| from < to)?.0 as usize];
             let start = span.start + std::mem::replace(&mut from, (run_end, 0)).1;
-            let end = if to.0 < run_end { self.places[to.0 as usize].0.start + to.1 } else { self.places[run_end as usize - 1].0.end };
+            let end = if to.0 < run_end {
+                self.places[to.0 as usize].0.start + to.1
+            } else {
+                self.places[run_end as usize - 1].0.end
+            };
             Some(Span { start, end })
         })
     }

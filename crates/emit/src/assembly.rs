@@ -47,7 +47,11 @@ pub fn print_function(context: Context, id: GlobalId, function: &Function, layou
 }
 
 /// `definitions` has an entry for each global.
-pub fn write_assembly(context: Context, definitions: &[Definition<String>], routines: &mut Routines) -> Result<Vec<u8>> {
+pub fn write_assembly(
+    context: Context,
+    definitions: &[Definition<String>],
+    routines: &mut Routines,
+) -> Result<Vec<u8>> {
     let (module, mut out) = (context.module, String::new());
     if let Some(name) = module.source_filename.as_ref().filter(|name| !name.contains(&0)) {
         out += &format!("\t.file {}\n", string(name));
@@ -125,8 +129,10 @@ impl Printer<'_> {
     fn section(&mut self, section: &Section, align: u64) -> fmt::Result {
         use object::elf::*;
         let (kind, flags) = section.kind.type_and_flags();
-        let letters = [SHF_ALLOC, SHF_WRITE, SHF_EXECINSTR, SHF_TLS, SHF_MERGE, SHF_STRINGS, self.context.format.far_flag];
-        let flags: String = letters.into_iter().zip("awxTMSl".chars()).filter(|it| flags & it.0 != 0).map(|it| it.1).collect();
+        let letters =
+            [SHF_ALLOC, SHF_WRITE, SHF_EXECINSTR, SHF_TLS, SHF_MERGE, SHF_STRINGS, self.context.format.far_flag];
+        let flags: String =
+            letters.into_iter().zip("awxTMSl".chars()).filter(|it| flags & it.0 != 0).map(|it| it.1).collect();
         let kind = match kind {
             SHT_NOBITS => "nobits",
             SHT_NOTE => "note",

@@ -35,10 +35,11 @@ pub(crate) fn annotate(id: GlobalId, text: &str, routine: &mut Routine, files: O
 }
 
 pub(crate) fn declare_files(files: &Files) -> String {
-    let declare = |(number, (directory, name)): (u32, &(Vec<u8>, Vec<u8>))| match directory.is_empty() || name[0] == b'/' {
-        _ if files.first_number == 0 => format!("\t.file {number} {} {}\n", string(directory), string(name)),
-        true => format!("\t.file {number} {}\n", string(name)),
-        false => format!("\t.file {number} {}\n", string(&[directory, &b"/"[..], name].concat())),
-    };
+    let declare =
+        |(number, (directory, name)): (u32, &(Vec<u8>, Vec<u8>))| match directory.is_empty() || name[0] == b'/' {
+            _ if files.first_number == 0 => format!("\t.file {number} {} {}\n", string(directory), string(name)),
+            true => format!("\t.file {number} {}\n", string(name)),
+            false => format!("\t.file {number} {}\n", string(&[directory, &b"/"[..], name].concat())),
+        };
     (files.first_number..).zip(&files.paths).map(declare).collect()
 }

@@ -79,8 +79,8 @@ impl<'a> Section<'a> {
     fn standard(Context { module, options, .. }: Context, prefix: &'static str, kind: Kind, owner: &Global) -> Self {
         let is_alone = if owner.function().is_some() { options.function_sections } else { options.data_sections };
         let group = owner.comdat.filter(|&comdat| module.comdats[comdat as usize].deduplicates);
-        let own =
-            (is_alone || group.is_some() || owner.is_retained).then(|| [prefix.as_bytes(), b".", &symbol_name(owner)].concat());
+        let own = (is_alone || group.is_some() || owner.is_retained)
+            .then(|| [prefix.as_bytes(), b".", &symbol_name(owner)].concat());
         Self {
             name: own.map_or(Cow::Borrowed(prefix.as_bytes()), Cow::Owned),
             kind,

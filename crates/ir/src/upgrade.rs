@@ -12,7 +12,9 @@ const GENERIC: &[(&str, Intrinsic)] = &[
 /// `name` is without `llvm.`.
 pub(crate) fn renamed(name: &[u8]) -> Option<Intrinsic> {
     let name = str::from_utf8(name).ok()?;
-    if let Some(rest) = name.strip_prefix("experimental.").filter(|it| it.starts_with("vector.") || it.starts_with("step")) {
+    if let Some(rest) =
+        name.strip_prefix("experimental.").filter(|it| it.starts_with("vector.") || it.starts_with("step"))
+    {
         return Intrinsic::from_name(format!("llvm.{}", rest.replacen("reduce.v2.", "reduce.", 1)).as_bytes());
     }
     match name.split_once('.')? {

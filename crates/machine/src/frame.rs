@@ -89,7 +89,15 @@ impl Frame {
     }
 
     pub fn add_slot(&mut self, kind: SlotKind, size: u64, align: u32) -> Slot {
-        self.slots.push(SlotData { kind, size, align, offset: 0, is_constant: false, uses: 0, exposure: Exposure::None })
+        self.slots.push(SlotData {
+            kind,
+            size,
+            align,
+            offset: 0,
+            is_constant: false,
+            uses: 0,
+            exposure: Exposure::None,
+        })
     }
 
     /// Spills come too late to realign the frame, so none asks for more than any stack has.

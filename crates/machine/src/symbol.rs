@@ -45,7 +45,17 @@ impl Via {
     /// By discriminant.
     pub const ALL: [Self; 9] = {
         use Via::*;
-        [Direct, Got, Plt, ThreadOffset, GotThreadOffset, GotThreadIndex, GotThreadBlock, BlockOffset, GotThreadDescriptor]
+        [
+            Direct,
+            Got,
+            Plt,
+            ThreadOffset,
+            GotThreadOffset,
+            GotThreadIndex,
+            GotThreadBlock,
+            BlockOffset,
+            GotThreadDescriptor,
+        ]
     };
 }
 

@@ -93,7 +93,8 @@ impl Tracker<'_> {
                     self.walk(block, None);
                     for target in function.edges_of(block).iter().map(|edge| edge.target) {
                         let is_new = entries[target.index()].is_none();
-                        let Facts { copies, meanings } = entries[target.index()].get_or_insert_with(|| self.facts.clone());
+                        let Facts { copies, meanings } =
+                            entries[target.index()].get_or_insert_with(|| self.facts.clone());
                         is_stale[target.index()] |=
                             is_new || intersect(copies, &self.facts.copies) | intersect(meanings, &self.facts.meanings);
                         // A block that has been put on an edge is out of order, and belongs here.
@@ -216,13 +217,19 @@ impl Tracker<'_> {
             std::iter::from_fn(|| earlier.next_if(|it| it.meaning < meaning)).for_each(&mut close);
             let values = self.watch.meanings[meaning as usize].values;
             if let Some(stretch) = earlier.next_if(|it| it.meaning == meaning) {
-                if stretch.holders.into_iter().zip(values).all(|it| it.0.zip(it.1).is_none_or(|it| copies.contains(&it))) {
+                if stretch
+                    .holders
+                    .into_iter()
+                    .zip(values)
+                    .all(|it| it.0.zip(it.1).is_none_or(|it| copies.contains(&it)))
+                {
                     self.open.push(stretch);
                     continue;
                 }
                 close(stretch);
             }
-            let holders = values.map(|value| value.and_then(|value| copies.iter().rfind(|it| it.1 == value)).map(|it| it.0));
+            let holders =
+                values.map(|value| value.and_then(|value| copies.iter().rfind(|it| it.1 == value)).map(|it| it.0));
             if holders.map(|it| it.is_some()) == values.map(|it| it.is_some()) {
                 self.open.push(Stretch { meaning, moments: Span { start: moment, end: moment }, holders });
             }

@@ -16,7 +16,8 @@ pub(crate) fn keep_addresses(body: &mut Body) {
     fixed.sort_unstable();
     let (mut added, align) = (Vec::<(Block, Value)>::new(), Align(3));
     for index in 0..body.debug.records.len() {
-        let record @ Record { is_address: true, values: [Some(address), None], at, .. } = body.debug.records[index] else {
+        let record @ Record { is_address: true, values: [Some(address), None], at, .. } = body.debug.records[index]
+        else {
             continue;
         };
         let insts = body.insts_of(record.block);

@@ -71,9 +71,7 @@ impl Preparer {
         let mut has_computed_jump = false;
         for &block in &cfg.order {
             match editor.body[editor.body.terminator(block)].op {
-                Op::Switch => {
-                    switch::lower(&mut editor, block, !flags.contains(FunctionFlags::NO_JUMP_TABLES))
-                }
+                Op::Switch => switch::lower(&mut editor, block, !flags.contains(FunctionFlags::NO_JUMP_TABLES)),
                 Op::IndirectBranch if has_computed_jump => branches::compare_addresses(&mut editor, block),
                 Op::IndirectBranch => {
                     has_computed_jump = true;

@@ -62,7 +62,8 @@ impl Sweeper {
             let mut pairs = old.operands().iter().zip(node.operands());
             depth < 3 && pairs.all(|(&old, &new)| self.survivor(graph, old, depth + 1) == Some(new))
         };
-        let is_whole = !self.demanded[value.index()] & old.ty.mask() == 0 || node.form == old.form && has_same_operands();
+        let is_whole =
+            !self.demanded[value.index()] & old.ty.mask() == 0 || node.form == old.form && has_same_operands();
         (new != Value::ENTRY && is_whole).then_some(new)
     }
 

@@ -99,7 +99,8 @@ pub struct Options {
 impl Options {
     /// Whether a global is sure to be in the same executable or shared library as the code, and within its reach.
     pub fn is_local(self, global: &Global) -> bool {
-        (global.is_local() || self.is_static && global.is_emitted()) && !global.is_beyond(self.reach.unwrap_or(u64::MAX))
+        (global.is_local() || self.is_static && global.is_emitted())
+            && !global.is_beyond(self.reach.unwrap_or(u64::MAX))
     }
 
     /// The fastest way that is sure to find a thread-local.

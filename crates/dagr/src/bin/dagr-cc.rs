@@ -8,7 +8,9 @@ use std::process::{Command, ExitCode};
 
 fn main() -> ExitCode {
     let mut args = env::args_os();
-    let run = |own: std::path::PathBuf| Command::new(own.with_file_name("dagr")).arg0(args.next().unwrap_or_default()).args(args).exec();
+    let run = |own: std::path::PathBuf| {
+        Command::new(own.with_file_name("dagr")).arg0(args.next().unwrap_or_default()).args(args).exec()
+    };
     eprintln!("dagr: error: cannot run dagr: {}", env::current_exe().map_or_else(|error| error, run));
     ExitCode::FAILURE
 }

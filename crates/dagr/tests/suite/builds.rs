@@ -22,7 +22,12 @@ struct Project(tempfile::TempDir);
 impl Project {
     fn new(name: &str) -> Outcome<Self> {
         let project = Self(tempfile::tempdir()?);
-        succeed(Command::new("cp").arg("-r").arg(tests_folder().join("projects").join(name).join(".")).arg(project.0.path()))?;
+        succeed(
+            Command::new("cp")
+                .arg("-r")
+                .arg(tests_folder().join("projects").join(name).join("."))
+                .arg(project.0.path()),
+        )?;
         fs::create_dir(project.at("bin"))?;
         for name in ["bin/dagr", "bin/dagr-cc", "bin/dagr-c++"] {
             std::os::unix::fs::symlink(dagr_path(), project.at(name))?;
@@ -58,13 +63,18 @@ fn make() -> Outcome {
     project.run("make -j2 CC='dagr cc' CXX='dagr c++'")?;
     assert_eq!(project.run("./greeter")?, GREETING);
     assert!(project.is_made_by_dagr("answer.o")? && project.is_made_by_dagr("main.o")?);
-    assert!(project.run("make -q && sed -i s/42/43/ answer.h && make -s CC=dagr-cc CXX=dagr-c++ -W answer.h && ./greeter")?.contains("43"));
+    assert!(
+        project
+            .run("make -q && sed -i s/42/43/ answer.h && make -s CC=dagr-cc CXX=dagr-c++ -W answer.h && ./greeter")?
+            .contains("43")
+    );
     Ok(())
 }
 
 fn cmake() -> Outcome {
     let project = Project::new("greeter")?;
-    let said = project.run("CC=dagr-cc CXX='dagr c++' cmake -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo && cmake --build build")?;
+    let said = project
+        .run("CC=dagr-cc CXX='dagr c++' cmake -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo && cmake --build build")?;
     assert!(said.contains("The C compiler identification is Clang") && said.contains("ABI info - done"), "{said}");
     assert_eq!(project.run("build/greeter")?, GREETING);
     assert!(project.is_made_by_dagr("build/libanswer.so")?);
@@ -86,9 +96,14 @@ fn jobs_are_shared() -> Outcome {
     let recipe = "\t+strace -f -e trace=clone,clone3 -o trace dagr -filetype=obj large.ll; touch done\n";
     let idle = "idle:\n\t@while [ ! -e done ]; do sleep 0.05; done\n";
     fs::write(project.at("jobs"), format!("{idle}compile:\n{recipe}"))?;
-    for (goals, threads) in [("idle compile", 0), ("compile", usize::from(std::thread::available_parallelism()?.get() > 1))] {
+    for (goals, threads) in
+        [("idle compile", 0), ("compile", usize::from(std::thread::available_parallelism()?.get() > 1))]
+    {
         let said = project.run(&format!("rm -f done; make -s -j2 -f jobs {goals}"))?;
-        assert_eq!((fs::read_to_string(project.at("trace"))?.matches("CLONE_THREAD").count(), &said[..]), (threads, ""));
+        assert_eq!(
+            (fs::read_to_string(project.at("trace"))?.matches("CLONE_THREAD").count(), &said[..]),
+            (threads, "")
+        );
     }
     Ok(())
 }
@@ -107,9 +122,13 @@ fn ccache() -> Outcome {
 fn distcc() -> Outcome {
     let (project, port) = (Project::new("greeter")?, TcpListener::bind("127.0.0.1:0")?.local_addr()?.port());
     // Started by root, the server becomes another user, who may not be able to get at the build's folder.
-    project.run("cp --remove-destination $(readlink bin/dagr) bin/dagr && ln -sf dagr bin/dagr-cc && ln -sf dagr bin/dagr-c++")?;
+    project.run(
+        "cp --remove-destination $(readlink bin/dagr) bin/dagr && ln -sf dagr bin/dagr-cc && ln -sf dagr bin/dagr-c++",
+    )?;
     project.run("chmod -R a+rwX . && printf '%s\\n' $PWD/bin/dagr-cc $PWD/bin/dagr-c++ >allowed")?;
-    let serve = format!("DISTCC_CMDLIST=$PWD/allowed exec distccd --daemon --no-detach --listen 127.0.0.1 --allow 127.0.0.1 --port {port} --log-file $PWD/log --log-level info --enable-tcp-insecure");
+    let serve = format!(
+        "DISTCC_CMDLIST=$PWD/allowed exec distccd --daemon --no-detach --listen 127.0.0.1 --allow 127.0.0.1 --port {port} --log-file $PWD/log --log-level info --enable-tcp-insecure"
+    );
     let mut server = project.command(&serve).spawn()?;
     while TcpStream::connect(("127.0.0.1", port)).is_err() && server.try_wait()?.is_none() {
         std::thread::sleep(Duration::from_millis(20));
@@ -129,9 +148,13 @@ fn the_driver_behaves_as_clang() -> Outcome {
     assert_eq!(project.run("dagr cc -E answer.c")?, project.run("clang-22 -E answer.c")?);
     assert!(project.run("dagr cc -O2 -S -o - -x c - <answer.c")?.contains("movl $42, %eax"));
     assert!(project.run("dagr cc -O2 -S -ffunction-sections answer.c && cat answer.s")?.contains(".text.answer"));
-    assert!(project.run("dagr cc -flto -c answer.c")?.contains("-flto is ignored") && project.is_made_by_dagr("answer.o")?);
+    assert!(
+        project.run("dagr cc -flto -c answer.c")?.contains("-flto is ignored")
+            && project.is_made_by_dagr("answer.o")?
+    );
     for target in &TARGETS {
-        let build = format!("cp answer.c 'a $\"b\".c' && dagr c++ --target={} -O2 main.cpp -x c a\\ *.c", target.triple);
+        let build =
+            format!("cp answer.c 'a $\"b\".c' && dagr c++ --target={} -O2 main.cpp -x c a\\ *.c", target.triple);
         assert_eq!(project.run(&format!("{build} && {} ./a.out", target.runner.join(" ")))?, GREETING);
     }
     let failed = project.command("rm answer.o; echo 'int f(' >bad.c; dagr cc -c bad.c answer.c").output()?;
@@ -143,7 +166,11 @@ fn the_driver_behaves_as_clang() -> Outcome {
 fn cargo() -> Outcome {
     let project = Project::new("workspace")?;
     assert!(project.run("dagr cargo run -q --offline")?.contains("sum 5050, built 7, macro 3"));
-    assert!(project.run("dagr cargo test --offline --workspace")?.contains("test tests::a_panic_unwinds - should panic ... ok"));
+    assert!(
+        project
+            .run("dagr cargo test --offline --workspace")?
+            .contains("test tests::a_panic_unwinds - should panic ... ok")
+    );
     let panic = text(&project.command("RUST_BACKTRACE=1 target/dagr/debug/app fail").output()?.stderr);
     assert!(panic.contains("numbers::sum") && panic.contains("at ./app/src/main.rs:7:"), "{panic}");
     let said = gdb(&TARGETS[0], &project.at("target/dagr/debug/app"), &["break numbers::sum", "run", "info args"])?;

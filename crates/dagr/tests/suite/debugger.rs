@@ -14,34 +14,49 @@ use crate::tools::{TARGETS, Target, compare_with_bitcode, compile, dagr, succeed
 
 pub fn trials() -> Vec<Trial> {
     let sessions = TARGETS.iter().flat_map(|target| {
-        ["variables.c", "classes.cpp"].map(|name| Trial::test(format!("debug/{name}/{}", target.name), move || session(target, name)))
+        ["variables.c", "classes.cpp"]
+            .map(|name| Trial::test(format!("debug/{name}/{}", target.name), move || session(target, name)))
     });
-    let walks = TARGETS.iter().map(|it| Trial::test(format!("debug/every_instruction/{}", it.name), || every_instruction(it)));
+    let walks =
+        TARGETS.iter().map(|it| Trial::test(format!("debug/every_instruction/{}", it.name), || every_instruction(it)));
     sessions.chain(walks).chain([Trial::test("debug/older_forms", older_forms)]).collect()
 }
 
 /// What gdb prints. Under an emulator the program has started already, so `run` only goes on.
 pub fn gdb(target: &Target, program: &Path, commands: &[&str]) -> Outcome<String> {
     let (script, socket) = (program.with_extension("gdb"), program.with_extension("socket"));
-    let mut lines = format!("set debuginfod enabled off\nset disable-randomization off\n{}\n", commands.join("\n"));
+    let mut lines = format!("set debuginfod enabled off\n{}\n", commands.join("\n"));
     let emulator = (target.runner != ["env"]).then(|| {
         let _ = fs::remove_file(&socket);
         let start = format!("set sysroot /usr/{}\ntarget remote {}\n", target.triple, socket.display());
         lines = start + &lines.replace("\nrun\n", "\ncontinue\n");
-        Command::new("timeout").arg("100").args(target.runner).arg("-g").args([&socket, program]).stderr(Stdio::null()).spawn()
+        Command::new("timeout")
+            .arg("100")
+            .args(target.runner)
+            .arg("-g")
+            .args([&socket, program])
+            .stderr(Stdio::null())
+            .spawn()
     });
     let mut emulator = emulator.transpose()?;
     while !socket.exists() && emulator.as_mut().is_some_and(|it| matches!(it.try_wait(), Ok(None))) {
         std::thread::sleep(Duration::from_millis(10));
     }
     fs::write(&script, lines + "kill\n")?;
-    let output = succeed(Command::new("timeout").args(["100", "gdb-multiarch", "-nx", "-batch", "-x"]).args([&script, program]));
+    let output =
+        succeed(Command::new("timeout").args(["100", "gdb-multiarch", "-nx", "-batch", "-x"]).args([&script, program]));
     emulator.map(|mut it| it.wait()).transpose()?;
     Ok(text(&output?.stdout))
 }
 
 fn front_end(clang: &str, target: &Target, flags: &[&str], source: &Path, module: &Path) -> Outcome {
-    succeed(Command::new(clang).args(flags).args(["-target", target.triple, "-S", "-emit-llvm", "-o"]).args([module, source])).map(drop)
+    succeed(
+        Command::new(clang)
+            .args(flags)
+            .args(["-target", target.triple, "-S", "-emit-llvm", "-o"])
+            .args([module, source]),
+    )
+    .map(drop)
 }
 
 /// Builds it with these options for dagr, and has gdb say what the source expects, in that order.
@@ -49,7 +64,9 @@ fn check(target: &Target, source: &Path, module: &Path, flags: &[&str]) -> Outco
     let own = module.with_extension(if flags.contains(&"-filetype=obj") { "o" } else { "s" });
     let (program, source) = (module.with_extension("out"), fs::read_to_string(source)?);
     fs::write(&own, compile(module, &[flags, &["-mtriple", target.triple]].concat())?)?;
-    succeed(Command::new(format!("{}-g++", target.triple)).args(["-Wa,--fatal-warnings", "-o"]).args([&program, &own]))?;
+    succeed(
+        Command::new(format!("{}-g++", target.triple)).args(["-Wa,--fatal-warnings", "-o"]).args([&program, &own]),
+    )?;
     succeed(Command::new("llvm-dwarfdump-22").arg("--verify").arg(&program))?;
     let said = gdb(target, &program, &Vec::from_iter(directives(&source, "gdb")))?;
     let mut lines = said.lines();
@@ -84,7 +101,8 @@ fn session(target: &Target, name: &str) -> Outcome {
 fn older_forms() -> Outcome {
     let (scratch, source) = (tempfile::tempdir()?, tests_folder().join("debug/variables.c"));
     let module = scratch.path().join("in.ll");
-    front_end("clang-14", &TARGETS[0], &["-O2", "-g"], &source, &module)?;
+    front_end("clang-14", &TARGETS[0], &["-g", "-Xclang", "-disable-O0-optnone"], &source, &module)?;
+    succeed(Command::new("opt-14").args(["-mem2reg", "-S", "-o"]).args([&module, &module]))?;
     assert!(fs::read_to_string(&module)?.contains("call void @llvm.dbg.value"));
     check(&TARGETS[0], &source, &module, &["-filetype=obj"])?;
     compare_with_bitcode(&module, "llvm-as-14", TARGETS[0].triple)
@@ -98,7 +116,8 @@ fn every_instruction(target: &Target) -> Outcome {
         let flags = ["cc", "-target", target.triple, level, "-fstack-clash-protection", "-fomit-frame-pointer", "-o"];
         succeed(dagr().args(flags).arg(&program).arg(tests_folder().join("support/frames.c")))?;
         let print = format!("printf \"main has %lx %lx %lx %lx %lx\\n\", $pc, $sp, {}", target.saved_registers);
-        let commands = ["break stepped", "run", "while $pc < finished || $pc > finished + 8", "select-frame function main"];
+        let commands =
+            ["break stepped", "run", "while (unsigned long)$pc - (long)&finished > 8", "select-frame function main"];
         let said = gdb(target, &program, &[&commands[..], &[&print, "select-frame 0", "stepi", "end"]].concat())?;
         let views: Vec<_> = said.lines().filter(|line| line.starts_with("main has")).collect();
         assert!(views.len() > 200 && BTreeSet::from_iter(&views).len() == 1, "{level}: {said}");

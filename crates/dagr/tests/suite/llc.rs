@@ -91,7 +91,10 @@ fn the_linker_drops_and_folds_sections() -> Outcome {
             + "@dropped = global i32 1\n@table = global [4 x ptr] [ptr @a, ptr @b, ptr @c, ptr @d]\n\
                define ptr @main() {\n ret ptr @table\n}\ndefine void @unused() {\n ret void\n}",
     )?;
-    fs::write(path.with_extension("o"), compile(&path, &["-filetype=obj", "-function-sections", "-data-sections", "-addrsig"])?)?;
+    fs::write(
+        path.with_extension("o"),
+        compile(&path, &["-filetype=obj", "-function-sections", "-data-sections", "-addrsig"])?,
+    )?;
     let link = ["-fuse-ld=lld", "-B/usr/lib/llvm-22/bin", "-Wl,--gc-sections,--icf=safe,--fatal-warnings", "in.o"];
     succeed(Command::new("gcc").args(link).current_dir(&folder))?;
     let symbols = text(&succeed(Command::new("nm").arg("a.out").current_dir(&folder))?.stdout);

@@ -29,7 +29,15 @@ type Outcome<T = ()> = Result<T, Failed>;
 
 fn main() -> ExitCode {
     let arguments = Arguments::from_args();
-    let groups = [builds::trials, files::trials, generated::trials, vendor::trials, debugger::trials, llc::trials, command::trials];
+    let groups = [
+        builds::trials,
+        files::trials,
+        generated::trials,
+        vendor::trials,
+        debugger::trials,
+        llc::trials,
+        command::trials,
+    ];
     let trials = groups.into_iter().flat_map(|group| group()).collect();
     let conclusion = libtest_mimic::run(&arguments, trials);
     if conclusion.has_failed() || conclusion.num_filtered_out > 0 || conclusion.num_passed == 0 {

@@ -61,7 +61,13 @@ impl Unit<'_, '_> {
     }
 
     /// The entry that gets the addresses. That of a node with several instances only says what they share.
-    fn instance(&mut self, node: NodeId, parent: UnitEntryId, tag: Option<DwTag>, is_abstract: bool) -> Result<UnitEntryId> {
+    fn instance(
+        &mut self,
+        node: NodeId,
+        parent: UnitEntryId,
+        tag: Option<DwTag>,
+        is_abstract: bool,
+    ) -> Result<UnitEntryId> {
         let origin = self.entry(node)?;
         if !is_abstract {
             return Ok(origin);
@@ -73,7 +79,8 @@ impl Unit<'_, '_> {
 
     fn routine(&mut self, function: GlobalId, routine: &Routine) -> Result<()> {
         // A block is left out unless it has variables, or blocks that have.
-        let mut is_needed: Vec<_> = routine.scopes.iter().map(|it| it.call.is_some() && !it.ranges.is_empty()).collect();
+        let mut is_needed: Vec<_> =
+            routine.scopes.iter().map(|it| it.call.is_some() && !it.ranges.is_empty()).collect();
         routine.variables.iter().for_each(|variable| is_needed[variable.scope as usize] = true);
         for (index, scope) in routine.scopes.iter().enumerate().rev().filter(|it| it.1.call.is_none()) {
             is_needed[scope.parent as usize] |= is_needed[index];
@@ -82,21 +89,28 @@ impl Unit<'_, '_> {
         order.sort_by_key(|variable| variable.scope);
         let mut variables = order.into_iter().peekable();
         for (index, scope) in routine.scopes.iter().enumerate() {
-            let (parent, is_inside_abstract) =
-                entries.get(scope.parent as usize).copied().unwrap_or((self.unit.root(), self.abstracts.contains(&scope.node)));
+            let (parent, is_inside_abstract) = entries
+                .get(scope.parent as usize)
+                .copied()
+                .unwrap_or((self.unit.root(), self.abstracts.contains(&scope.node)));
             if index > 0 && !is_needed[index] {
                 entries.push((parent, is_inside_abstract));
                 continue;
             }
             let is_abstract = is_inside_abstract || scope.call.is_some();
-            let entry = self.instance(scope.node, parent, scope.call.map(|_| DW_TAG_inlined_subroutine), is_abstract)?;
+            let entry =
+                self.instance(scope.node, parent, scope.call.map(|_| DW_TAG_inlined_subroutine), is_abstract)?;
             entries.push((entry, is_abstract));
             self.extent(entry, function, &routine.ranges[scope.ranges.range()]);
             if let Some(Line { file, line, column }) = scope.call {
                 self.source(entry, [DW_AT_call_file, DW_AT_call_line], file, line.into())?;
                 self.number(entry, DW_AT_call_column, column.into());
             } else if index == 0 {
-                self.set(entry, DW_AT_frame_base, AttributeValue::Exprloc(Expression::raw(vec![DW_OP_call_frame_cfa.0])));
+                self.set(
+                    entry,
+                    DW_AT_frame_base,
+                    AttributeValue::Exprloc(Expression::raw(vec![DW_OP_call_frame_cfa.0])),
+                );
             }
             while let Some(variable) = variables.next_if(|it| it.scope as usize == index) {
                 let entry = self.instance(variable.node, entry, None, is_abstract)?;
@@ -134,10 +148,17 @@ impl Unit<'_, '_> {
         let shared = &mut *self.shared;
         let is_in_bytes = !shared.settings.is_assembly;
         let base = is_in_bytes.then(|| Location::BaseAddress { address: shared.position(function, 0) });
-        let list = list.filter(|it| offset(it.0.start) < offset(it.0.end)).map(|(Span { start, end }, data)| match is_in_bytes {
-            true => Location::OffsetPair { begin: offset(start), end: offset(end), data },
-            false => Location::StartEnd { begin: shared.position(function, start), end: shared.position(function, end), data },
-        });
+        let list =
+            list.filter(|it| offset(it.0.start) < offset(it.0.end)).map(
+                |(Span { start, end }, data)| match is_in_bytes {
+                    true => Location::OffsetPair { begin: offset(start), end: offset(end), data },
+                    false => Location::StartEnd {
+                        begin: shared.position(function, start),
+                        end: shared.position(function, end),
+                        data,
+                    },
+                },
+            );
         AttributeValue::LocationListRef(self.unit.locations.add(LocationList(base.into_iter().chain(list).collect())))
     }
 
@@ -159,11 +180,14 @@ impl Unit<'_, '_> {
             parts.sort_by_key(|part| operation::fragment(&part.1).1);
             let (mut expression, mut done) = (Expression::new(), 0);
             for (global, words) in &parts {
-                let ((operations, fragment), [mut gap, mut bytes]) = (operation::fragment(words), [Vec::new(), Vec::new()]);
+                let ((operations, fragment), [mut gap, mut bytes]) =
+                    (operation::fragment(words), [Vec::new(), Vec::new()]);
                 let (start, size) = fragment.unwrap_or((0, u32::MAX));
                 let global = global.filter(|&id| {
                     let it = &module.globals[id];
-                    it.is_emitted() && matches!(it.kind, GlobalKind::Variable { .. }) && it.section.as_deref() != Some(b"llvm.metadata")
+                    it.is_emitted()
+                        && matches!(it.kind, GlobalKind::Variable { .. })
+                        && it.section.as_deref() != Some(b"llvm.metadata")
                 });
                 let is_thread_local = global.is_some_and(|id| module.globals[id].tls.is_some());
                 let is_constant = operations.first() == Some(&DW_OP_constu.0.into());

@@ -100,7 +100,9 @@ impl Unit<'_, '_> {
         match field {
             Field::Number(number @ 0..) => self.set(entry, name, AttributeValue::Udata(number as u64)),
             Field::Number(number) if name != DW_AT_count => self.set(entry, name, AttributeValue::Sdata(number)),
-            Field::Node(id) if self.shared.module.node(id)?.link(Key::Type).is_some() => self.refer(entry, name, Some(id))?,
+            Field::Node(id) if self.shared.module.node(id)?.link(Key::Type).is_some() => {
+                self.refer(entry, name, Some(id))?
+            }
             _ => {}
         }
         Ok(())
@@ -153,15 +155,23 @@ impl Unit<'_, '_> {
             NodeKind::SubroutineType => self.signature(entry, node, flags, true)?,
             NodeKind::Subprogram => self.subprogram(entry, node)?,
             NodeKind::Subrange => {
-                for (name, key) in [(DW_AT_lower_bound, Key::LowerBound), (DW_AT_count, Key::Count), (DW_AT_upper_bound, Key::UpperBound)] {
+                for (name, key) in [
+                    (DW_AT_lower_bound, Key::LowerBound),
+                    (DW_AT_count, Key::Count),
+                    (DW_AT_upper_bound, Key::UpperBound),
+                ] {
                     self.quantity(entry, name, node.field(key))?;
                 }
             }
             NodeKind::Enumerator if flags.contains(NodeFlags::UNSIGNED) && node.field(Key::Value) != Field::Absent => {
                 self.set(entry, DW_AT_const_value, AttributeValue::Udata(node.number(Key::Value)))
             }
-            NodeKind::TemplateValue if tag == DW_TAG_GNU_template_parameter_pack => self.children(entry, node.field(Key::Value), depth)?,
-            _ if let Field::Number(number) = node.field(Key::Value) => self.set(entry, DW_AT_const_value, AttributeValue::Sdata(number)),
+            NodeKind::TemplateValue if tag == DW_TAG_GNU_template_parameter_pack => {
+                self.children(entry, node.field(Key::Value), depth)?
+            }
+            _ if let Field::Number(number) = node.field(Key::Value) => {
+                self.set(entry, DW_AT_const_value, AttributeValue::Sdata(number))
+            }
             _ => {}
         }
         if node.link(Key::Declaration).is_none() {
@@ -171,7 +181,12 @@ impl Unit<'_, '_> {
     }
 
     fn children(&mut self, parent: UnitEntryId, list: Field, depth: u32) -> Result<()> {
-        self.shared.module.members(list)?.into_iter().filter_map(Field::node).try_for_each(|id| self.child(parent, id, depth).map(drop))
+        self.shared
+            .module
+            .members(list)?
+            .into_iter()
+            .filter_map(Field::node)
+            .try_for_each(|id| self.child(parent, id, depth).map(drop))
     }
 
     /// A member that belongs to its list, whatever it names as its scope.
@@ -215,7 +230,9 @@ impl Unit<'_, '_> {
                 self.number(entry, DW_AT_bit_size, node.number(Key::Size));
                 self.set(entry, DW_AT_data_bit_offset, AttributeValue::Udata(offset));
             }
-            DW_TAG_member | DW_TAG_inheritance => self.set(entry, DW_AT_data_member_location, AttributeValue::Udata(offset / 8)),
+            DW_TAG_member | DW_TAG_inheritance => {
+                self.set(entry, DW_AT_data_member_location, AttributeValue::Udata(offset / 8))
+            }
             DW_TAG_ptr_to_member_type => self.refer(entry, DW_AT_containing_type, node.link(Key::ExtraData))?,
             _ => {}
         }
@@ -223,8 +240,14 @@ impl Unit<'_, '_> {
     }
 
     fn composite(&mut self, entry: UnitEntryId, node: &Node, depth: u32) -> Result<()> {
-        for (flag, convention) in [(NodeFlags::BY_VALUE, DW_CC_pass_by_value), (NodeFlags::BY_REFERENCE, DW_CC_pass_by_reference)] {
-            self.number(entry, DW_AT_calling_convention, if node.flags.contains(flag) { convention.0.into() } else { 0 });
+        for (flag, convention) in
+            [(NodeFlags::BY_VALUE, DW_CC_pass_by_value), (NodeFlags::BY_REFERENCE, DW_CC_pass_by_reference)]
+        {
+            self.number(
+                entry,
+                DW_AT_calling_convention,
+                if node.flags.contains(flag) { convention.0.into() } else { 0 },
+            );
         }
         if self.unit.get(entry).tag() != DW_TAG_variant_part {
             return self.children(entry, node.field(Key::Elements), depth);
@@ -254,9 +277,10 @@ impl Unit<'_, '_> {
         let virtuality = node.flags.bits() >> 32 & 3;
         self.number(entry, DW_AT_virtuality, virtuality);
         if virtuality != 0 {
-            let mut expression = Expression::new();
-            expression.op_constu(node.number(Key::VirtualIndex));
-            self.set(entry, DW_AT_vtable_elem_location, AttributeValue::Exprloc(expression));
+            // gdb knows no shorter spelling of this.
+            let mut bytes = vec![DW_OP_constu.0];
+            leb128::write::unsigned(&mut bytes, node.number(Key::VirtualIndex)).expect("vectors grow");
+            self.set(entry, DW_AT_vtable_elem_location, AttributeValue::Exprloc(Expression::raw(bytes)));
         }
         for id in module.members(node.field(Key::RetainedNodes))?.into_iter().filter_map(Field::node) {
             if !self.entries.contains_key(&id) && module.node(id)?.kind == NodeKind::ImportedEntity {
@@ -269,11 +293,16 @@ impl Unit<'_, '_> {
     /// A definition has its variables for parameters.
     fn signature(&mut self, entry: UnitEntryId, ty: &Node, flags: NodeFlags, lists_params: bool) -> Result<()> {
         let types = self.shared.module.members(ty.field(Key::Elements))?;
-        let is_prototyped = flags.contains(NodeFlags::PROTOTYPED) || self.unit.get(entry).tag() == DW_TAG_subroutine_type && types.get(1) != Some(&Field::Absent);
+        let is_prototyped = flags.contains(NodeFlags::PROTOTYPED)
+            || self.unit.get(entry).tag() == DW_TAG_subroutine_type && types.get(1) != Some(&Field::Absent);
         self.flag(entry, DW_AT_prototyped, self.is_c && is_prototyped);
         self.refer(entry, DW_AT_type, types.first().and_then(|it| it.node()))?;
-        for (position, ty) in types.iter().skip(1).map(|it| it.node()).enumerate().filter(|it| lists_params || it.1.is_none()) {
-            let param = self.unit.add(entry, if ty.is_some() { DW_TAG_formal_parameter } else { DW_TAG_unspecified_parameters });
+        for (position, ty) in
+            types.iter().skip(1).map(|it| it.node()).enumerate().filter(|it| lists_params || it.1.is_none())
+        {
+            let param = self
+                .unit
+                .add(entry, if ty.is_some() { DW_TAG_formal_parameter } else { DW_TAG_unspecified_parameters });
             self.refer(param, DW_AT_type, ty)?;
             let this = ty.filter(|_| position == 0 && !self.is_c).map(|id| self.shared.module.node(id)).transpose()?;
             self.flag(param, DW_AT_artificial, this.is_some_and(|it| it.flags.contains(NodeFlags::ARTIFICIAL)));

@@ -48,10 +48,11 @@ impl Files {
             return Ok(known);
         }
         let node = file.map(|id| module.node(id)).transpose()?;
-        let [directory, name] =
-            [Key::Directory, Key::Name].map(|key| node.as_ref().map_or(Vec::new(), |it| module.text(it.field(key)).into()));
+        let [directory, name] = [Key::Directory, Key::Name]
+            .map(|key| node.as_ref().map_or(Vec::new(), |it| module.text(it.field(key)).into()));
         let name = if name.is_empty() { b"<unknown>".to_vec() } else { name };
-        let is_at_home = self.paths.first().is_some_and(|own| directory.is_empty() || own.0.is_empty() && directory == b".");
+        let is_at_home =
+            self.paths.first().is_some_and(|own| directory.is_empty() || own.0.is_empty() && directory == b".");
         let path = (if is_at_home { self.paths[0].0.clone() } else { directory }, name);
         let whole = if path.1[0] == b'/' { path.1.clone() } else { [&path.0, &b"/"[..], &path.1].concat() };
         let number = *self.by_path.entry(whole).or_insert_with(|| {

@@ -103,7 +103,8 @@ struct Unit<'u, 'a> {
 pub fn write(module: &Module, routines: &[(GlobalId, Routine)], settings: Settings) -> Result<Dwarf> {
     let (dwarf, globals) = (write::Dwarf::new(), module.debug.attachments.iter().copied().collect());
     let files = Files::new(settings.version);
-    let mut shared = Shared { module, settings, dwarf, files, targets: Vec::new(), globals, strings: FxHashMap::default() };
+    let mut shared =
+        Shared { module, settings, dwarf, files, targets: Vec::new(), globals, strings: FxHashMap::default() };
     let mut by_unit = FxHashMap::<_, Vec<_>>::default();
     routines.iter().for_each(|it| by_unit.entry(it.1.unit).or_default().push(it));
     for &id in &module.debug.units {
@@ -132,7 +133,13 @@ impl Shared<'_> {
     fn unit(&mut self, node: &Node, routines: &[&(GlobalId, Routine)]) -> Result<()> {
         let encoding = Encoding { format: gimli::Format::Dwarf32, version: self.settings.version, address_size: 8 };
         let (file, language) = (self.file_of(node)?, DwLang(node.number(Key::Language) as u16));
-        let program = self.files.start(self.module, node.link(Key::File), encoding, self.settings.is_assembly, &mut self.dwarf)?;
+        let program = self.files.start(
+            self.module,
+            node.link(Key::File),
+            encoding,
+            self.settings.is_assembly,
+            &mut self.dwarf,
+        )?;
         let mut unit = Unit {
             shared: self,
             unit: write::Unit::new(encoding, program),

@@ -21,7 +21,9 @@ const ENTRY_BYTES: usize = 4;
 impl Writer<'_> {
     pub(super) fn debug_info(&mut self, routines: &mut Routines) -> Result<()> {
         // Only the assembler knows where the instructions of these have gone.
-        for (id, routine) in routines.iter_mut().filter(|it| matches!(self.definitions[it.0.index()], Definition::Assembly(_))) {
+        for (id, routine) in
+            routines.iter_mut().filter(|it| matches!(self.definitions[it.0.index()], Definition::Assembly(_)))
+        {
             let start = self.spots[id.index()].map_or(0, |spot| spot.offset);
             let place = |position: &mut u32| {
                 let found = self.positions.get(&(id.as_u32(), *position / 2)).map_or(0, |it| it.saturating_sub(start));
@@ -31,7 +33,8 @@ impl Writer<'_> {
             routine.rows.iter_mut().for_each(|row| place(&mut row.position));
         }
         let sections = self.context.dwarf(routines, false)?.sections;
-        let spots: Vec<_> = sections.iter().map(|it| (it.name, self.append(Section::of_debug_info(it.name), &it.bytes, 1))).collect();
+        let spots: Vec<_> =
+            sections.iter().map(|it| (it.name, self.append(Section::of_debug_info(it.name), &it.bytes, 1))).collect();
         let format = self.context.format;
         for (section, &(_, spot)) in sections.iter().zip(&spots) {
             for &Link { offset, size, target, mut addend } in &section.links {
@@ -87,10 +90,15 @@ pub(super) fn amend(bytes: &mut [u8], compared: &FxHashSet<Vec<u8>>) -> object::
         } else if section.sh_type(little) == SHT_LLVM_ADDRSIG {
             let symbols = sections.symbols(little, &*bytes, elf::SHT_SYMTAB)?;
             changes.push((start + 40, symbols.section().0 as u32));
-            let listed = symbols.enumerate().filter(|it| symbols.symbol_name(little, it.1).is_ok_and(|it| compared.contains(it)));
+            let listed = symbols
+                .enumerate()
+                .filter(|it| symbols.symbol_name(little, it.1).is_ok_and(|it| compared.contains(it)));
             let places = (section.sh_offset(little) as usize..).step_by(ENTRY_BYTES).take(compared.len());
-            let padded = |number: u32| (0..4).fold(0x0080_8080, |word, byte| word | (number >> (7 * byte) & 0x7f) << (8 * byte));
-            changes.extend(places.zip(listed.skip_while(|it| it.1.st_info & 15 == elf::STT_FILE).map(|it| padded(it.0.0 as u32))));
+            let padded =
+                |number: u32| (0..4).fold(0x0080_8080, |word, byte| word | (number >> (7 * byte) & 0x7f) << (8 * byte));
+            changes.extend(
+                places.zip(listed.skip_while(|it| it.1.st_info & 15 == elf::STT_FILE).map(|it| padded(it.0.0 as u32))),
+            );
         }
     }
     changes.into_iter().for_each(|(offset, word)| bytes[offset..][..4].copy_from_slice(&word.to_le_bytes()));

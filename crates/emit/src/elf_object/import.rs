@@ -143,7 +143,8 @@ impl Writer<'_> {
     ) -> Option<Target> {
         let label = name.strip_prefix(b".LA").and_then(|digits| str::from_utf8(digits).ok()?.parse::<u32>().ok());
         let position = || {
-            let (function, offset) = str::from_utf8(name.strip_prefix(LABEL_PREFIX.as_bytes())?).ok()?.split_once('_')?;
+            let (function, offset) =
+                str::from_utf8(name.strip_prefix(LABEL_PREFIX.as_bytes())?).ok()?.split_once('_')?;
             Some(((function.parse().ok()?, offset.parse().ok()?), spot?.offset))
         };
         self.positions.extend(position());

@@ -89,9 +89,8 @@ pub fn write_object(context: Context, definitions: &[Definition], routines: &mut
         }
     }
     let is_needed = !texts.is_empty() || module.assembly.iter().any(|(text, _)| !text.trim_ascii().is_empty());
-    let assembled = is_needed
-        .then(|| external::assemble(format, &assembly::complete(context, &texts)?, true))
-        .transpose()?;
+    let assembled =
+        is_needed.then(|| external::assemble(format, &assembly::complete(context, &texts)?, true)).transpose()?;
     order.iter().try_for_each(|&id| writer.place(id))?;
     let import = assembled.as_deref().map(|bytes| writer.import(bytes)).transpose()?;
     order.iter().try_for_each(|&id| writer.place_alias(id))?;

@@ -95,9 +95,10 @@ impl<'a> Tables<'a> {
         match self.entry(id).0 {
             Entry::Text(_) => Field::Text(id),
             Entry::Record(..) => Field::Node(id),
-            Entry::Value(number) => {
-                self.constants.integer(number.wrapping_sub(self.sources.len() as u64)).map_or(Field::Absent, Field::Number)
-            }
+            Entry::Value(number) => self
+                .constants
+                .integer(number.wrapping_sub(self.sources.len() as u64))
+                .map_or(Field::Absent, Field::Number),
             Entry::Missing => Field::Absent,
         }
     }
@@ -111,7 +112,9 @@ impl<'a> Tables<'a> {
                 Slot::Skip => {}
                 Slot::Bits(shift) => node.flags |= NodeFlags::from_bits_truncate(field << shift),
                 Slot::Link(key) => node.fields[key as usize] = self.link(owner, field),
-                Slot::Size(key, bit) if first & u64::from(bit) != 0 => node.fields[key as usize] = self.link(owner, field),
+                Slot::Size(key, bit) if first & u64::from(bit) != 0 => {
+                    node.fields[key as usize] = self.link(owner, field)
+                }
                 Slot::Number(key) | Slot::Size(key, _) => node.fields[key as usize] = Field::Number(field as i64),
             }
         }
@@ -122,7 +125,8 @@ impl<'a> Tables<'a> {
                 let spare = if is_unsigned { 0 } else { 64 - bits.clamp(1, 64) };
                 let fits = high.iter().all(|&word| signed(word) == if is_unsigned { 0 } else { low >> 63 });
                 node.flags.set(NodeFlags::UNSIGNED, is_unsigned);
-                node.fields[Key::Value as usize] = if fits { Field::Number(low << spare >> spare) } else { Field::Absent };
+                node.fields[Key::Value as usize] =
+                    if fits { Field::Number(low << spare >> spare) } else { Field::Absent };
             }
             _ => {}
         }
@@ -217,7 +221,10 @@ impl Decoder<'_, '_> {
                 inlined_at: location.and_then(|it| tables.location(tables.node_id(owner, it))?.inlined_at),
                 is_address: kind == Intrinsic::DbgDeclare,
                 values,
-                expression: Span::append(&mut self.body.debug.operations, tables.expression(expression).iter().copied()),
+                expression: Span::append(
+                    &mut self.body.debug.operations,
+                    tables.expression(expression).iter().copied(),
+                ),
                 home: is_stored.then(|| self.debug_values(address)[0]).flatten(),
             };
             self.body.add_record(block, self.body[self.body.order[position]].at, written);

@@ -87,7 +87,9 @@ impl<'a> Module<'a> {
         for &(global, node) in tables.metadata.described.iter().filter(|it| it.0 < module.globals.len() as u64) {
             module.debug.attachments.push((tables.node_id(0, node), GlobalId::from_u32(global as u32)));
         }
-        tables.own_metadata.resize_with(if module.has_debug_info() { module.globals.len() } else { 0 }, Default::default);
+        tables
+            .own_metadata
+            .resize_with(if module.has_debug_info() { module.globals.len() } else { 0 }, Default::default);
         Ok(Self { bitcode: Some(tables), ..module })
     }
 }

@@ -99,7 +99,13 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
-    pub fn function<'a>(&mut self, module: &Module<'a>, tables: &Tables<'a>, id: GlobalId, body: &mut Body) -> Result<()> {
+    pub fn function<'a>(
+        &mut self,
+        module: &Module<'a>,
+        tables: &Tables<'a>,
+        id: GlobalId,
+        body: &mut Body,
+    ) -> Result<()> {
         let Source::Body(place) = tables.sources[id.as_u32() as usize] else { unreachable!("it has a body") };
         self.start(module, tables, body, place.bytes.start).function(id, place)
     }

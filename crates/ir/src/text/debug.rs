@@ -16,7 +16,8 @@ static WORDS: LazyLock<FxHashMap<&[u8], u64>> = LazyLock::new(|| {
     use NodeFlags as F;
     let tags = (0..0x50).chain(0x4100..0x4110).map(|it| (DwTag(it).static_string(), it));
     let languages = (0..0x50).chain([0x8001]).map(|it| (DwLang(it).static_string(), it));
-    let bytes = (0..=u8::MAX).flat_map(|it| [DwOp(it).static_string(), DwAte(it).static_string()].map(|name| (name, it)));
+    let bytes =
+        (0..=u8::MAX).flat_map(|it| [DwOp(it).static_string(), DwAte(it).static_string()].map(|name| (name, it)));
     let dwarf = tags.chain(languages).chain(bytes.map(|(name, it)| (name, it.into())));
     #[rustfmt::skip]
     let flags = [
@@ -232,7 +233,8 @@ impl Parser<'_, '_> {
             home = self.debug_expression().map(|it| address.filter(|_| it.is_empty()))?;
         }
         let location = if self.cursor.peek() == b',' { self.debug_node().map(Some)? } else { None };
-        let inlined_at = location.map(|it| self.module.location(it)).transpose()?.flatten().and_then(|it| it.inlined_at);
+        let inlined_at =
+            location.map(|it| self.module.location(it)).transpose()?.flatten().and_then(|it| it.inlined_at);
         let is_address = kind == Intrinsic::DbgDeclare;
         self.body.add_record(block, at, Written { variable, inlined_at, is_address, values, expression, home });
         self.cursor.expect(b')')

@@ -81,7 +81,8 @@ impl<'a> Module<'a> {
                 let mut global = Global::new(name_bytes(&name), false, at as u32)?;
                 let intrinsic = Intrinsic::from_name(&global.name);
                 global.kind = GlobalKind::Function(Function { intrinsic, ..Function::default() });
-                global.ty = self.types.intern(Compound::Function { result: Type::VOID, params: [].into(), variadic: false });
+                global.ty =
+                    self.types.intern(Compound::Function { result: Type::VOID, params: [].into(), variadic: false });
                 self.text.globals.insert(name, self.globals.push(global));
             }
         }
@@ -196,11 +197,7 @@ impl<'a> Parser<'_, 'a> {
                 b"protected" => global.visibility = Visibility::Protected,
                 b"unnamed_addr" => (global.is_unnamed_addr, global.is_compared) = (true, false),
                 b"local_unnamed_addr" => global.is_compared = false,
-                b"dso_preemptable"
-                | b"default"
-                | b"externally_initialized"
-                | b"dllimport"
-                | b"dllexport" => {}
+                b"dso_preemptable" | b"default" | b"externally_initialized" | b"dllimport" | b"dllexport" => {}
                 b"thread_local" => global.tls = Some(self.tls_model()?),
                 b"addrspace" => {
                     self.cursor = start;

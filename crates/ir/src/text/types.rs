@@ -129,7 +129,11 @@ impl<'a> Parser<'_, 'a> {
     fn named_type(&mut self) -> Result<Type> {
         let (at, name) = (self.cursor.offset(), self.cursor.name()?);
         // A struct may point at itself.
-        if self.cursor.peek() == b'*' || self.typed_space().is_some() { Ok(Type::I8) } else { self.resolve_type(&name, at) }
+        if self.cursor.peek() == b'*' || self.typed_space().is_some() {
+            Ok(Type::I8)
+        } else {
+            self.resolve_type(&name, at)
+        }
     }
 
     pub(super) fn resolve_type(&mut self, name: &Name<'a>, at: u32) -> Result<Type> {

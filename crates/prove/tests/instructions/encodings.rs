@@ -20,7 +20,7 @@ fn check(machine: &Machine) {
     const STRIDE: usize = 32;
     let (model, mut rng) = (dagr_prove::load(machine.name).expect("it builds"), Rng::with_seed(1));
     let module =
-        Input::scan(b"@symbol = external global i8").and_then(|it| it.read(target.data_layout())).expect("it is valid");
+        Input::scan(b"@symbol = external global i8").and_then(|it| it.read()).expect("it is valid");
     let (names, mut assembly, mut samples) = (
         dagr_emit::Names { module: &module, function: GlobalId::from_u32(0), has_long_branches: false },
         target.format().preamble.to_owned(),

@@ -26,7 +26,12 @@ pub(super) fn intrinsic(graph: &mut Graph, intrinsic: Intrinsic, argument: Value
         Intrinsic::LongJump => graph.instruction(LONG_JUMP, &[argument], &[]).pop(),
         Intrinsic::StackGuard => {
             let thread = graph.effect(Op::THREAD_POINTER, Ty::POINTER, &[], Access::default());
-            Some(graph.load_at(Ty::POINTER, thread, GUARD as u64, Access { is_volatile: true, ..Access::aligned(Align(3)) }))
+            Some(graph.load_at(
+                Ty::POINTER,
+                thread,
+                GUARD as u64,
+                Access { is_volatile: true, ..Access::aligned(Align(3)) },
+            ))
         }
         Intrinsic::CycleCounter => graph.instruction(MFTB, &[], &[Ty::I64]).pop(),
         _ => {

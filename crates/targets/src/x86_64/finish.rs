@@ -32,7 +32,12 @@ struct Finisher<'a, 'f> {
 
 pub(super) fn run(function: &mut Function, layout: &Layout, optimize: bool) -> Option<()> {
     let shape = Shape::new(&mut function.frame, function.features.includes(HAS_AVX))?;
-    crate::finish::lower(function, &ISA, layout, &mut Lowerer { shape, optimize, has_table: false, needs: SmallVec::new() });
+    crate::finish::lower(
+        function,
+        &ISA,
+        layout,
+        &mut Lowerer { shape, optimize, has_table: false, needs: SmallVec::new() },
+    );
     Some(())
 }
 

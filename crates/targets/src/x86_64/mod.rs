@@ -57,7 +57,8 @@ static FORMAT: Format = Format {
 
 impl Backend for X86_64 {
     fn knows_feature(&self, name: &str) -> bool {
-        let families = "avx512 avx10 amx- fast slow- false-deps- tuning- prefer- no-bypass- idiv lea- retpoline lvi- harden-";
+        let families =
+            "avx512 avx10 amx- fast slow- false-deps- tuning- prefer- no-bypass- idiv lea- retpoline lvi- harden-";
         features::NAMES.split(' ').any(|it| it == name) || families.split(' ').any(|it| name.starts_with(it))
     }
 

@@ -49,7 +49,8 @@ pub fn run(args: &[OsString]) -> Outcome {
         }
         std::io::Result::Ok(folder)
     };
-    let folder = prepare().map_err(|error| Failure::new(format_args!("cannot write in {}: {error}", folder.display())))?;
+    let folder =
+        prepare().map_err(|error| Failure::new(format_args!("cannot write in {}: {error}", folder.display())))?;
     let mut command = cargo();
     command.args(own).args(theirs).env("CARGO_TARGET_DIR", &folder);
     let error = command.env("RUSTC_WRAPPER", folder.join("dagr-rustc")).env(SHIM, folder.join("dagr-link")).exec();
@@ -82,13 +83,19 @@ pub fn wrap_rustc(args: &[OsString]) -> Outcome {
         args[index] = [OsString::from("-C"), args.remove(index + 1)].join("".as_ref());
     }
     let (mut rest, mut command) = (args.clone(), Command::new(rustc));
-    let mut values = |name| std::iter::from_fn(|| take_value(&mut rest, name)).map(|it| it.to_string_lossy().into_owned()).collect::<Vec<_>>();
+    let mut values = |name| {
+        std::iter::from_fn(|| take_value(&mut rest, name))
+            .map(|it| it.to_string_lossy().into_owned())
+            .collect::<Vec<_>>()
+    };
     if !values("--emit").iter().any(|kinds| kinds.split(',').any(|it| it == "link")) {
         return files::run(command.args(given));
     }
-    let [level, model, suffix, folder, name] = ["-Copt-level", "-Crelocation-model", "-Cextra-filename", "--out-dir", "--crate-name"]
-        .map(|name| values(name).pop().unwrap_or_default());
-    let (kinds, optimizes) = (values("--crate-type"), !matches!(&level[..], "" | "0") || args.iter().any(|it| it == "-O"));
+    let [level, model, suffix, folder, name] =
+        ["-Copt-level", "-Crelocation-model", "-Cextra-filename", "--out-dir", "--crate-name"]
+            .map(|name| values(name).pop().unwrap_or_default());
+    let (kinds, optimizes) =
+        (values("--crate-type"), !matches!(&level[..], "" | "0") || args.iter().any(|it| it == "-O"));
     let is_lto = |arg: &OsString| arg == "-Clto" || arg.as_bytes().starts_with(b"-Clto=");
     if args.iter().any(|it| is_lto(it) && !matches!(it.as_bytes(), b"-Clto=off" | b"-Clto=no")) {
         crate::warn(&format!("`{name}` is built without `lto`: dagr compiles each crate by itself"));
@@ -123,9 +130,11 @@ pub fn wrap_rustc(args: &[OsString]) -> Outcome {
 /// Compiles an archive's bitcode, which lld would otherwise give to LLVM.
 fn repack(path: &Path, settings: &Settings) -> Outcome {
     let (bytes, mut members) = (files::read(Some(path))?, Vec::new());
-    let damaged = |error: &dyn std::fmt::Display| Failure::new(format_args!("cannot repack {}: {error}", path.display()));
+    let damaged =
+        |error: &dyn std::fmt::Display| Failure::new(format_args!("cannot repack {}: {error}", path.display()));
     for member in ArchiveFile::parse(&bytes[..]).map_err(|error| damaged(&error))?.members() {
-        let (name, data) = member.and_then(|it| Ok((it.name(), it.data(&bytes[..])?))).map_err(|error| damaged(&error))?;
+        let (name, data) =
+            member.and_then(|it| Ok((it.name(), it.data(&bytes[..])?))).map_err(|error| damaged(&error))?;
         let name = String::from_utf8_lossy(name).into_owned();
         let data = if dagr_ir::is_bitcode(data) { settings.compile(&name, data)? } else { data.to_vec() };
         members.push(NewArchiveMember::new(data, &DEFAULT_OBJECT_READER, name));
@@ -138,7 +147,8 @@ fn repack(path: &Path, settings: &Settings) -> Outcome {
 /// The loose objects are bitcode. They may be links into the incremental cache, so they are left as they are.
 pub fn link(args: &[OsString]) -> Outcome {
     let flags = env::var(FLAGS).map_err(|_| Failure::new("this is for rustc to run"))?;
-    let (settings, scratch, mut list) = (Settings::parse(&Vec::from_iter(flags.split(' ')))?, files::scratch()?, Vec::new());
+    let (settings, scratch, mut list) =
+        (Settings::parse(&Vec::from_iter(flags.split(' ')))?, files::scratch()?, Vec::new());
     for (index, mut arg) in files::expand(args, 0)?.into_iter().enumerate() {
         if arg.as_bytes().starts_with(b"-Wl,-plugin-opt") {
             continue;
@@ -156,5 +166,8 @@ pub fn link(args: &[OsString]) -> Outcome {
     }
     let path = scratch.path().join("arguments");
     files::write(Some(&path), &list)?;
-    files::run(Command::new(env::var_os(LINKER).unwrap_or("cc".into())).arg([OsString::from("@"), path.into()].join("".as_ref())))
+    files::run(
+        Command::new(env::var_os(LINKER).unwrap_or("cc".into()))
+            .arg([OsString::from("@"), path.into()].join("".as_ref())),
+    )
 }

@@ -28,8 +28,10 @@ const UNSUPPORTED: &str = "-femulated-tls -fno-use-init-array -fno-zero-initiali
     -stack-usage-file -fbasic-block-sections -fbasic-block-address-map -ftrap-function -gdwarf64";
 
 fn clang(is_cxx: bool) -> Command {
-    let is_installed = |name: &&str| env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|it| it.join(name).is_file());
-    let program = env::var_os("DAGR_CLANG").unwrap_or_else(|| Some("clang-22").filter(is_installed).unwrap_or("clang").into());
+    let is_installed =
+        |name: &&str| env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|it| it.join(name).is_file());
+    let program =
+        env::var_os("DAGR_CLANG").unwrap_or_else(|| Some("clang-22").filter(is_installed).unwrap_or("clang").into());
     let mut command = Command::new(program);
     command.args(is_cxx.then_some("--driver-mode=g++"));
     command
@@ -63,7 +65,9 @@ pub fn run(args: &[OsString], is_cxx: bool) -> Outcome {
         if line.starts_with(b" \"") || !unfinished.is_empty() {
             unfinished.extend(line);
             jobs.extend(files::words(&unfinished).inspect(|_| unfinished.clear()));
-        } else if has(|it| it == "-v") && !line.starts_with(b" (in-process)") || line.starts_with(b"clang") && !line.starts_with(b"clang version") {
+        } else if has(|it| it == "-v") && !line.starts_with(b" (in-process)")
+            || line.starts_with(b"clang") && !line.starts_with(b"clang version")
+        {
             remarks.extend(line);
         }
     }
@@ -93,7 +97,8 @@ pub fn run(args: &[OsString], is_cxx: bool) -> Outcome {
 }
 
 fn generate(job: &[OsString]) -> Outcome {
-    let (mut command, mut flags, mut output, mut name) = (Command::new(&job[0]), vec!["-O0".to_owned()], None, "".into());
+    let (mut command, mut flags, mut output, mut name) =
+        (Command::new(&job[0]), vec!["-O0".to_owned()], None, "".into());
     let mut args = job[1..].iter().peekable();
     while let Some(arg) = args.next() {
         let (text, next) = (arg.to_string_lossy(), args.peek().map(|it| it.to_string_lossy()).unwrap_or_default());
@@ -117,7 +122,11 @@ fn generate(job: &[OsString]) -> Outcome {
     }
     let settings = Settings::parse(&flags)?;
     let path = output.filter(|&it| it != "-").map(Path::new);
-    let made = command.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output().map_err(|error| files::cannot_run(&command, &error))?;
+    let made = command
+        .stdin(Stdio::inherit())
+        .stderr(Stdio::inherit())
+        .output()
+        .map_err(|error| files::cannot_run(&command, &error))?;
     let result = files::pass_on(made.status).and_then(|()| files::write(path, &settings.compile(&name, &made.stdout)?));
     // As in clang, a failure leaves no older output to be taken for the new.
     result.inspect_err(|_| drop(path.filter(|it| it.is_file()).map(std::fs::remove_file)))

@@ -16,8 +16,9 @@ const MAX_NESTING: u32 = 20;
 /// `None` is the standard input.
 pub fn read(path: Option<&Path>) -> Outcome<Vec<u8>> {
     let mut text = Vec::new();
-    path.map_or_else(|| io::stdin().read_to_end(&mut text).map(|_| text), fs::read)
-        .map_err(|error| Failure::new(format_args!("cannot read {}: {error}", path.unwrap_or("<stdin>".as_ref()).display())))
+    path.map_or_else(|| io::stdin().read_to_end(&mut text).map(|_| text), fs::read).map_err(|error| {
+        Failure::new(format_args!("cannot read {}: {error}", path.unwrap_or("<stdin>".as_ref()).display()))
+    })
 }
 
 /// A file is replaced whole or not at all. A device or a pipe is written as it is, and `None` is the standard output.
@@ -29,9 +30,13 @@ pub fn write(path: Option<&Path>, bytes: &[u8]) -> Outcome {
             return fs::write(path, bytes);
         }
         let partial = path.with_file_name(format!(".dagr-{}", std::process::id()));
-        fs::write(&partial, bytes).and_then(|()| fs::rename(&partial, path)).inspect_err(|_| drop(fs::remove_file(&partial)))
+        fs::write(&partial, bytes)
+            .and_then(|()| fs::rename(&partial, path))
+            .inspect_err(|_| drop(fs::remove_file(&partial)))
     };
-    attempt().map_err(|error| Failure::new(format_args!("cannot write {}: {error}", path.unwrap_or("<stdout>".as_ref()).display())))
+    attempt().map_err(|error| {
+        Failure::new(format_args!("cannot write {}: {error}", path.unwrap_or("<stdout>".as_ref()).display()))
+    })
 }
 
 pub fn scratch() -> Outcome<tempfile::TempDir> {
@@ -69,7 +74,9 @@ pub fn pass_on(status: ExitStatus) -> Outcome {
     match (status.code(), status.signal()) {
         (Some(0), _) => Ok(()),
         (Some(code), _) => Err(Failure(code as u8, String::new())),
-        (None, signal) => Err(Failure(128 + signal.unwrap_or(0) as u8, format!("dagr: a program that it ran ended with {status}"))),
+        (None, signal) => {
+            Err(Failure(128 + signal.unwrap_or(0) as u8, format!("dagr: a program that it ran ended with {status}")))
+        }
     }
 }
 

@@ -128,13 +128,18 @@ impl Settings {
         while let Some(arg) = args.next() {
             match arg.as_bytes().strip_prefix(b"-").filter(|flag| has_options && !flag.is_empty()) {
                 Some(b"-") => has_options = false,
-                Some(flag) => settings.option(flag.strip_prefix(b"-").unwrap_or(flag), &mut args).map_err(Failure::new)?,
-                None if settings.input.replace(arg.into()).is_some() => return Err(Failure::new("there can be only one input")),
+                Some(flag) => {
+                    settings.option(flag.strip_prefix(b"-").unwrap_or(flag), &mut args).map_err(Failure::new)?
+                }
+                None if settings.input.replace(arg.into()).is_some() => {
+                    return Err(Failure::new("there can be only one input"));
+                }
                 None => {}
             }
         }
         if let Some(architecture) = &settings.architecture {
-            let rest = settings.options.triple.as_deref().and_then(|it| it.split_once('-')).map_or("linux-gnu", |it| it.1);
+            let rest =
+                settings.options.triple.as_deref().and_then(|it| it.split_once('-')).map_or("linux-gnu", |it| it.1);
             settings.options.triple = Some(format!("{architecture}-{rest}"));
         }
         Ok(settings)
@@ -159,7 +164,8 @@ impl Settings {
             (name, attached) => (String::from_utf8_lossy(name), attached),
         };
         let fixed = FIXED.split(' ').map(|it| it.split_once('=').unwrap_or((it, "false|0"))).find(|it| it.0 == name);
-        let is_switch = is_in(SWITCHES, &name) || is_in(TUNING_SWITCHES, &name) || fixed.is_some_and(|it| it.1 == "false|0");
+        let is_switch =
+            is_in(SWITCHES, &name) || is_in(TUNING_SWITCHES, &name) || fixed.is_some_and(|it| it.1 == "false|0");
         if !is_switch && !is_in(VALUED, &name) && !is_in(TUNING_VALUES, &name) && fixed.is_none() {
             let known = [SWITCHES, VALUED, TUNING_SWITCHES, TUNING_VALUES].into_iter().flat_map(|list| list.split(' '));
             let nearest = known.map(|it| (strsim::damerau_levenshtein(it, &name), it)).min();
@@ -168,7 +174,8 @@ impl Settings {
                 None => format!("unknown option `-{name}`; try -help"),
             });
         }
-        let value = attached.map(OsStr::from_bytes).or_else(|| if is_switch { Some("true".as_ref()) } else { rest.next() });
+        let value =
+            attached.map(OsStr::from_bytes).or_else(|| if is_switch { Some("true".as_ref()) } else { rest.next() });
         let value = value.ok_or(format!("-{name} needs a value"))?;
         let text = value.to_string_lossy();
         match fixed {
@@ -186,7 +193,8 @@ impl Settings {
     }
 
     fn switch(&mut self, name: &str, value: &str) -> Option<()> {
-        let (is_on, options) = (["false", "0", "true", "1"].iter().position(|it| value.eq_ignore_ascii_case(it))? > 1, &mut self.options);
+        let (is_on, options) =
+            (["false", "0", "true", "1"].iter().position(|it| value.eq_ignore_ascii_case(it))? > 1, &mut self.options);
         match name {
             "function-sections" => options.function_sections = is_on,
             "data-sections" => options.data_sections = is_on,
@@ -230,7 +238,9 @@ impl Settings {
             ("dwarf-version", "2" | "3" | "4" | "5") => options.dwarf_version = value.parse().ok(),
             ("threads", _) => options.threads = Some(value.parse().ok()?),
             ("rewrite-limit", _) => options.inspection.rewrite_limit = Some(value.parse().ok()?),
-            ("print-after", "build" | "combine" | "schedule" | "allocate") => options.inspection.print_after.push(value.into()),
+            ("print-after", "build" | "combine" | "schedule" | "allocate") => {
+                options.inspection.print_after.push(value.into())
+            }
             _ => return None,
         }
         Some(())
