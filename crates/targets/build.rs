@@ -14,8 +14,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     for target in TARGETS {
         let own = Path::new("src").join(target).join("descriptions");
         println!("cargo::rerun-if-changed={}", own.display());
-        let sources = [Source::read_folder(&generic)?, Source::read_folder(&own)?].concat();
-        match Model::load(&sources).and_then(|model| Ok((generate::isa(&model), generate::tables(&model)?))) {
+        let mut sources = [Source::read_folder(&generic)?, Source::read_folder(&own)?].concat();
+        // Their names end up in the program, so they are those that they have in the workspace.
+        for source in &mut sources {
+            source.name = match Path::new(&source.name).strip_prefix(&generic) {
+                Ok(rest) => format!("crates/dag/rules/{}", rest.display()),
+                Err(_) => format!("crates/targets/{}", source.name),
+            };
+        }
+        match Model::load(&sources).and_then(|model| Ok((generate::isa(&model), generate::tables(&model, &sources)?))) {
             Ok((isa, tables)) => {
                 fs::write(out.join(format!("{target}_isa.rs")), isa)?;
                 fs::write(out.join(format!("{target}_tables.rs")), tables)?;

@@ -15,11 +15,12 @@ const USAGE: &str = "\
 usage: cargo xtask test [ARGUMENTS FOR CARGO TEST]
        cargo xtask prove [--no-cache] [NAME...]
        cargo xtask bench [--ppc64le] [PROGRAM...]
+       cargo xtask bench --jit
        cargo xtask bootstrap
        cargo xtask install";
 
 const TEST_PACKAGES: &str = "clang-22 llvm-22 lld-22 clang-14 llvm-14 gcc g++ binutils libc6-dev z3 qemu-user \
-    g++-powerpc64le-linux-gnu gdb-multiarch make cmake autoconf ccache distcc strace";
+    g++-powerpc64le-linux-gnu gdb-multiarch make cmake autoconf ccache distcc strace chromium graphviz";
 
 fn main() -> Result<()> {
     env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
@@ -32,6 +33,9 @@ fn main() -> Result<()> {
         Some(("prove", rest)) => prove::run(rest),
         Some(("bootstrap", [])) => release::bootstrap(),
         Some(("install", [])) => release::check_installing(),
+        Some(("bench", [only])) if only == "--jit" => {
+            install(&["llvm-22"]).and_then(|()| run(cargo().args(["run", "--release", "--package", "bench-jit"])))
+        }
         Some(("bench", rest)) => bench::run(rest),
         _ => bail!("{USAGE}"),
     }

@@ -16,6 +16,8 @@ pub struct Tables {
     /// The preferred ones first.
     pub permuters: &'static [Permuter],
     pub rule_names: &'static [&'static str],
+    /// For each rule, a line with its place, one with the reason if it is not proved, its text, and a zero byte.
+    pub rule_notes: &'static str,
     /// The class that holds each type.
     pub classes: [Class; Ty::COUNT],
 }

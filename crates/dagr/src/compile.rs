@@ -21,16 +21,22 @@ const STACK_BYTES: usize = 8 << 20;
 pub enum FileType {
     Assembly,
     Object,
+    /// An object for the JIT, which may put it anywhere.
+    Memory,
 }
 
 pub fn run(module: &Module, options: &Options, file_type: FileType) -> Result<Vec<u8>> {
-    let job = job(module, options)?;
+    let mut job = job(module, options)?;
+    job.graph_options.is_adrift = file_type == FileType::Memory;
+    if file_type == FileType::Memory && job.context.format.architecture != dagr_emit::Architecture::X86_64 {
+        return Err(Error::new("the module is for another processor than the host's"));
+    }
     let (context, mut report) = (job.context, Report::new(job.target.facts().tables, &options.inspection));
     let output = if file_type == FileType::Assembly || dagr_emit::needs_whole_assembly(&module.ir) {
         let (definitions, mut routines) = define_all(module, &job, &mut report)?;
         dagr_emit::write_assembly(context, &definitions, &mut routines).and_then(|text| match file_type {
             FileType::Assembly => Ok(text),
-            FileType::Object => dagr_emit::assemble(context.format, &text, false),
+            FileType::Object | FileType::Memory => dagr_emit::assemble(context.format, &text, false),
         })
     } else {
         let (definitions, mut routines) = define_all::<Code>(module, &job, &mut report)?;
@@ -50,6 +56,7 @@ pub fn job<'a>(source: &'a Module, options: &'a Options) -> Result<Job<'a>> {
         optimize: options.optimize,
         may_be_shared: !options.is_static && !module.is_set("PIE Level"),
         is_static: options.is_static,
+        is_adrift: false,
         has_vectors: true,
         has_aliases: module.globals.values().any(|global| matches!(global.kind, GlobalKind::Alias)),
         reach: Some(reach),
@@ -131,6 +138,15 @@ fn check_flags(module: &ir::Module) -> ir::Result<()> {
     }
 }
 
+/// A panic is a fault in dagr, and is reported as one.
+pub fn define<P: Product>(module: &Module, worker: &mut Worker, id: GlobalId) -> Result<Definition<P>> {
+    let name = || module.ir.globals[id].display_name();
+    match catch_unwind(AssertUnwindSafe(|| worker.define(id))) {
+        Ok(outcome) => outcome.map_err(|error| module.blame(error)),
+        Err(_) => Err(Error::internal(format_args!("internal error while compiling @{}", name()))),
+    }
+}
+
 type Defined<P> = (Vec<Definition<P>>, Vec<(GlobalId, Routine)>);
 
 /// Of several errors, this gives that of the first global, however the threads are timed.
@@ -142,13 +158,7 @@ fn define_all<P: Product>(module: &Module, job: &Job, report: &mut Report) -> Re
             && index < count
         {
             let id = GlobalId::from_u32(index as u32);
-            let definition = match catch_unwind(AssertUnwindSafe(|| worker.define::<P>(id))) {
-                Ok(outcome) => outcome.map_err(|error| module.blame(error)),
-                Err(_) => Err(Error::internal(format_args!(
-                    "internal error while compiling @{}",
-                    job.module.globals[id].display_name()
-                ))),
-            };
+            let definition = define::<P>(module, &mut worker, id);
             done.push((index, definition.inspect_err(|_| next.store(count, Ordering::Relaxed))));
         }
         (done, worker.routines, worker.stopwatch, worker.graph.rewrites)

@@ -27,6 +27,15 @@ pub(crate) fn printable(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).replace(|character: char| character.is_control() && character != '\t', "\u{fffd}")
 }
 
+/// Where there is no text to point at, a message names its global, and in a function that was built, its instruction.
+pub(crate) fn in_global(module: &dagr_ir::Module, id: dagr_ir::GlobalId, error: &dagr_ir::Error) -> String {
+    let body = module.built_body(id).filter(|_| module.globals[id].function().is_some());
+    let lines = body.map(|body| module.print_function(id, body)).unwrap_or_default();
+    let line = lines.iter().find(|line| line.at == Some(error.offset() as u32));
+    let instruction = line.map(|line| format!(", `{}`", line.text.trim())).unwrap_or_default();
+    format!("in @{}{instruction}: {}", module.globals[id].display_name(), error.message())
+}
+
 impl Error {
     pub(crate) fn new(message: impl fmt::Display) -> Self {
         Self(Box::new(Details { message: printable(message.to_string().as_bytes()), is_internal: false, place: None }))

@@ -1,17 +1,24 @@
 //! A fast code generator: LLVM IR in, machine code out, with no LLVM inside.
 //!
-//! [Read](Module::read) a [`Module`], and ask it for an [object](Module::object) or for [assembly](Module::assembly).
+//! [Read](Module::read) or [build] a [`Module`]. Then ask it for an [object](Module::object) or for
+//! [assembly](Module::assembly), or add it to a [`Jit`] and call it.
+//!
 //! Errors are values, nothing is printed, and any number of threads may use the library at once.
 
 #![warn(missing_docs)]
 
+pub mod build;
 mod compile;
 mod error;
+mod explain;
+mod jit;
 mod module;
 mod options;
 mod pipeline;
 mod report;
 
 pub use error::*;
+pub use explain::Explanation;
+pub use jit::*;
 pub use module::*;
 pub use options::*;

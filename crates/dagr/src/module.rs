@@ -1,6 +1,8 @@
 //! A module, and what can be made of it.
 
-use dagr_ir::Input;
+use std::borrow::Cow;
+
+use dagr_ir::{Input, Span};
 
 use crate::compile::{self, FileType};
 use crate::{Error, Options, Result};
@@ -31,11 +33,27 @@ impl<'a> Module<'a> {
         compile::run(self, options, FileType::Assembly)
     }
 
+    /// Its IR, as text that LLVM accepts. That of a module read from bitcode is refused: dagr keeps only a part of it.
+    pub fn text(&self) -> Result<Cow<'a, [u8]>> {
+        match &self.ir {
+            module if module.is_built() => Ok(module.print().into_bytes().into()),
+            module if module.is_bitcode() => Err(Error::new("printing a module that was bitcode is not supported")),
+            _ => Ok(self.input.into()),
+        }
+    }
+
     /// How many threads it has work for.
     pub fn useful_threads(&self) -> usize {
         /// A thread costs more to start than this much text does to compile.
         const BYTES_PER_THREAD: usize = 64 << 10;
-        match self.input.len() * if self.ir.is_bitcode() { 4 } else { 1 } / BYTES_PER_THREAD {
+        let bytes = match &self.ir {
+            module if module.is_built() => {
+                24 * module.globals.values().flat_map(|it| it.definition).map(Span::len).sum::<usize>()
+            }
+            module if module.is_bitcode() => 4 * self.input.len(),
+            _ => self.input.len(),
+        };
+        match bytes / BYTES_PER_THREAD {
             0 | 1 => 1,
             worthwhile => std::thread::available_parallelism().map_or(1, |cores| cores.get().min(worthwhile)),
         }

@@ -9,6 +9,7 @@ use dagr_machine::{Allocator, Assembler, Code, Features, Layout, Opcode};
 use dagr_prepare::Preparer;
 use dagr_targets::Backend;
 
+use crate::explain::{Record, Stage, View};
 use crate::report::Stopwatch;
 use crate::{Fusion, Options};
 
@@ -17,7 +18,7 @@ pub enum Phase {
     Read,
     Prepare,
     Build,
-    Combine,
+    Legalize,
     Select,
     Schedule,
     Allocate,
@@ -28,7 +29,7 @@ pub enum Phase {
 impl Phase {
     pub const ALL: [Self; 9] = {
         use Phase::*;
-        [Read, Prepare, Build, Combine, Select, Schedule, Allocate, Emit, Write]
+        [Read, Prepare, Build, Legalize, Select, Schedule, Allocate, Emit, Write]
     };
 
     pub fn name(self) -> String {
@@ -77,6 +78,8 @@ pub struct Worker<'a> {
     pub stopwatch: Stopwatch,
     pub graph: Graph,
     pub routines: Vec<(GlobalId, Routine)>,
+    /// For `explain`.
+    pub record: Option<Record>,
     describer: Describer,
     reader: Reader<'a>,
     body: Body,
@@ -103,6 +106,7 @@ impl<'a> Worker<'a> {
             stopwatch: Stopwatch::start(job.options.inspection.time_passes),
             graph,
             routines: Vec::new(),
+            record: None,
             describer: Describer::default(),
             reader: Reader::default(),
             body: Body::default(),
@@ -119,11 +123,10 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Bitcode has no lines to point at, so an error in it names its global.
     pub fn define<P: Product>(&mut self, id: GlobalId) -> Result<Definition<P>> {
         let module = self.job.module;
-        self.global(id).map_err(|error| match module.is_bitcode() {
-            true => Error::new(0, format!("in @{}: {}", module.globals[id].display_name(), error.message())),
+        self.global(id).map_err(|error| match module.is_bitcode() || module.is_built() {
+            true => Error::new(0, crate::error::in_global(module, id, &error)),
             false => error,
         })
     }
@@ -152,7 +155,10 @@ impl<'a> Worker<'a> {
         self.reader.function(module, id, &mut self.body)?;
         self.verifier.function(module, id, &self.body, &mut self.cfg)?;
         self.stopwatch.instructions += self.body.order.len();
-        self.end(Phase::Read, global);
+        self.stopwatch.lap(Phase::Read);
+        if let Some(record) = &mut self.record {
+            record.read(module, id, &self.body);
+        }
         if !global.is_emitted() {
             return Ok(Definition::None);
         }
@@ -169,20 +175,29 @@ impl<'a> Worker<'a> {
             max_scale: facts.max_scale,
         };
         self.preparer.run(module, &mut self.body, &mut self.cfg, settings);
-        self.end(Phase::Prepare, global);
+        self.stopwatch.lap(Phase::Prepare);
 
-        self.graph.clear();
-        self.graph.function.features = self.features(attributes, global.at)?;
-        self.builder.run(&mut self.graph, module, global, &self.body, &self.cfg, &self.preparer)?;
-        self.end(Phase::Build, global);
+        // Nodes are combined as they are made, so to be seen without that, they are made twice.
+        if self.shows(Stage::Build) {
+            let rewrites = self.graph.rewrites.clone();
+            self.graph.rewrites.allowed = 0;
+            self.build(global)?;
+            self.graph.rewrites = rewrites;
+            self.show(Stage::Build, global);
+        }
+        self.build(global)?;
+        self.stopwatch.lap(Phase::Build);
+        self.show(Stage::Combine, global);
 
         self.sweeper.run(&mut self.graph);
-        self.end(Phase::Combine, global);
+        self.stopwatch.lap(Phase::Legalize);
+        self.show(Stage::Legalize, global);
 
         self.selector.select(&mut self.graph);
-        self.end(Phase::Select, global);
+        self.stopwatch.lap(Phase::Select);
 
         self.selector.schedule(&mut self.graph);
+        self.show(Stage::Select, global);
         if self.body.debug.subprogram.is_some() {
             let mut watch = std::mem::take(&mut self.graph.function.watch);
             let Self { graph, builder, sweeper, selector, body, cfg, .. } = self;
@@ -192,7 +207,8 @@ impl<'a> Worker<'a> {
         if optimize {
             target.improve(&mut self.graph.function);
         }
-        self.end(Phase::Schedule, global);
+        self.stopwatch.lap(Phase::Schedule);
+        self.show(Stage::Schedule, global);
 
         let reserved = target.reserved(&self.graph.function.frame);
         if let Some(register) = (reserved & self.graph.function.frame.claimed).iter().next() {
@@ -202,24 +218,31 @@ impl<'a> Worker<'a> {
                 "assembly or a calling convention that takes {name}, which this function's frame needs,"
             );
         }
-        let settings = dagr_machine::Settings {
-            reserved,
-            check: options.inspection.verify,
-            reports: self.prints(Phase::Allocate),
-        };
+        let settings =
+            dagr_machine::Settings { reserved, check: options.inspection.verify, reports: self.shows(Stage::Allocate) };
         self.allocator.run(&mut self.graph.function, facts.isa, settings);
-        self.end(Phase::Allocate, global);
+        self.stopwatch.lap(Phase::Allocate);
+        self.show(Stage::Allocate, global);
 
         if target.finish(&mut self.graph.function, &mut self.layout, optimize).is_none() {
             refuse!(global.at, "a stack frame of more than 1.75 GiB");
         }
         let product = P::make(self, id);
-        self.end(Phase::Emit, global);
+        self.stopwatch.lap(Phase::Emit);
         Ok(product)
+    }
+
+    fn build(&mut self, global: &Global) -> Result<()> {
+        self.graph.clear();
+        self.graph.function.features = self.features(global.function().expect("it is one").attributes, global.at)?;
+        self.builder.run(&mut self.graph, self.job.module, global, &self.body, &self.cfg, &self.preparer)
     }
 
     fn print(&mut self, id: GlobalId) -> String {
         let (text, offsets) = dagr_emit::print_function(self.job.context, id, &self.graph.function, &self.layout);
+        if let Some(record) = &mut self.record {
+            record.printed(&text, &offsets, &self.graph.function, &self.layout);
+        }
         self.describe(id, &offsets);
         text
     }
@@ -231,8 +254,8 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn prints(&self, phase: Phase) -> bool {
-        self.job.options.inspection.print_after.iter().any(|name| *name == phase.name())
+    fn shows(&self, stage: Stage) -> bool {
+        self.record.is_some() || self.job.options.inspection.print_after.iter().any(|name| name == stage.name())
     }
 
     fn features(&mut self, attributes: FunctionAttributes, at: u32) -> Result<Features> {
@@ -252,19 +275,24 @@ impl<'a> Worker<'a> {
         Ok(self.last_features.1)
     }
 
-    /// Times, prints and checks what a phase has done, as far as the options ask.
-    fn end(&mut self, phase: Phase, global: &Global) {
-        self.stopwatch.lap(phase);
-        let (graph, is_graph) = (&self.graph, matches!(phase, Phase::Build | Phase::Combine));
-        if self.prints(phase) {
-            let text = if is_graph { graph.to_string() } else { graph.function.dump(graph.facts.isa).to_string() };
-            self.job.options.inspection.say(&format!("; @{} after {}\n{text}", global.display_name(), phase.name()));
-        }
-        if self.job.options.inspection.verify
-            && is_graph
+    /// Checks, records or prints the function, as far as that is asked for.
+    fn show(&mut self, stage: Stage, global: &Global) {
+        let (graph, inspection) = (&self.graph, &self.job.options.inspection);
+        if inspection.verify
+            && stage < Stage::Select
             && let Err(fault) = graph.verify()
         {
-            panic!("after {}, {fault}\n{graph}", phase.name());
+            panic!("after {}, {fault}\n{graph}", stage.name());
+        }
+        if !self.shows(stage) {
+            return;
+        }
+        let view = View { module: self.job.module, graph, selector: &self.selector };
+        match &mut self.record {
+            Some(record) => record.add(stage, &view),
+            None => {
+                inspection.say(&format!("; @{} after {}\n{}", global.display_name(), stage.name(), view.text(stage)))
+            }
         }
     }
 }

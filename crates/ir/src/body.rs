@@ -181,7 +181,7 @@ impl Body {
     }
 
     /// An integer constant of any width, from its words, which are cut to its type.
-    pub(crate) fn wide_int(&mut self, ty: Type, mut words: Vec<u64>, at: u32) -> Value {
+    pub fn wide_int(&mut self, ty: Type, mut words: Vec<u64>, at: u32) -> Value {
         words.resize(ty.bits().div_ceil(64) as usize, 0);
         let (top, spare) = (words.len() - 1, ty.bits().wrapping_neg() % 64);
         words[top] = ((words[top] << spare) as i64 >> spare) as u64;
@@ -278,6 +278,10 @@ impl Body {
     /// Whether it makes a call that may return twice, so that control may come from a place that no edge shows.
     pub fn may_return_twice(&self) -> bool {
         self.calls.iter().any(|call| call.flags.contains(crate::FunctionFlags::RETURNS_TWICE))
+    }
+
+    pub(crate) fn last_value(&self) -> Value {
+        Value::new(self.values.len() - 1)
     }
 
     pub fn block_count(&self) -> usize {

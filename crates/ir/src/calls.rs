@@ -1,15 +1,15 @@
-//! Completes a call by what its callee's declaration says, for both readers.
+//! Completes a call by what its callee's declaration says, for the readers and the builder.
 
 use crate::*;
 
 impl Body {
-    pub(crate) fn accepts(&self, params: &[Type], variadic: bool, args: &[Value]) -> bool {
+    pub fn accepts(&self, params: &[Type], variadic: bool, args: &[Value]) -> bool {
         (args.len() == params.len() || variadic && args.len() > params.len())
             && params.iter().zip(args).all(|(&param, &arg)| self[arg].ty == param)
     }
 
     /// `inst` has all its operands, and numbers `call` as the next.
-    pub(crate) fn finish_call(&mut self, module: &Module, mut inst: Inst, mut call: Call) -> Result<Inst> {
+    pub fn finish_call(&mut self, module: &Module, mut inst: Inst, mut call: Call) -> Result<Inst> {
         let callee = self.operands[inst.operands.end as usize - 1];
         let global = if let Op::Global(id) = self[callee].op { Some(&module.globals[id]) } else { None };
         if let Some((global, function)) = global.and_then(|global| Some((global, global.function()?))) {

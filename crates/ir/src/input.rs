@@ -90,6 +90,10 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// Replaces `body` by that of a function that has one.
     pub fn function(&mut self, module: &Module<'a>, id: GlobalId, body: &mut Body) -> Result<()> {
+        if let Some(built) = module.built_body(id) {
+            body.clone_from(built);
+            return Ok(());
+        }
         match &module.bitcode {
             Some(tables) => self.bitcode.function(module, tables, id, body),
             None => self.text.function(module, id, body),
@@ -98,6 +102,10 @@ impl<'a> Reader<'a> {
 
     /// Replaces `body` by the initializer of a variable or the target of an alias, and returns that constant.
     pub fn initializer(&mut self, module: &Module<'a>, id: GlobalId, body: &mut Body) -> Result<Value> {
+        if let Some(built) = module.built_body(id) {
+            body.clone_from(built);
+            return Ok(body.last_value());
+        }
         match &module.bitcode {
             Some(tables) => self.bitcode.initializer(module, tables, id, body),
             None => self.text.initializer(module, id, body),

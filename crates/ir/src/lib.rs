@@ -1,4 +1,4 @@
-//! LLVM IR as dagr holds it, with its reader and verifier.
+//! LLVM IR as dagr holds it, with its readers, its verifier and its printer.
 //!
 //! A [`Module`] holds declarations only. Whoever compiles a function, or lays out a variable, reads it into a
 //! [`Body`] of their own, so that bodies are read in parallel and never all in memory at once.
@@ -8,6 +8,7 @@
 mod attributes;
 mod bitcode;
 mod body;
+mod built;
 mod calls;
 mod cfg;
 mod debug;
@@ -17,6 +18,7 @@ mod inst;
 mod intrinsic;
 mod module;
 mod phis;
+mod print;
 mod span;
 mod text;
 mod types;
@@ -32,6 +34,8 @@ pub use input::*;
 pub use inst::*;
 pub use intrinsic::*;
 pub use module::*;
+pub use print::*;
 pub use span::*;
+pub use text::MAX_NESTING;
 pub use types::*;
 pub use verify::*;

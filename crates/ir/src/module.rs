@@ -127,6 +127,7 @@ pub struct Module<'a> {
     pub debug: crate::ModuleDebug,
     pub(crate) text: crate::text::Tables<'a>,
     pub(crate) bitcode: Option<crate::bitcode::Tables<'a>>,
+    pub(crate) built: Option<crate::built::Built>,
     /// For each label, the function that its block is in.
     pub(crate) label_owners: Vec<GlobalId>,
     pub(crate) strings: boxcar::Vec<Box<str>>,
@@ -178,7 +179,11 @@ impl Module<'_> {
     }
 
     pub fn global_named(&self, name: &[u8]) -> Option<GlobalId> {
-        self.bitcode.as_ref().map_or_else(|| self.text.global_named(name), |bitcode| bitcode.global_named(name))
+        match (&self.built, &self.bitcode) {
+            (Some(built), _) => built.names.get(name).copied(),
+            (_, Some(bitcode)) => bitcode.global_named(name),
+            _ => self.text.global_named(name),
+        }
     }
 
     /// For each label, the function that its block is in.
@@ -206,7 +211,7 @@ impl Module<'_> {
 }
 
 impl<'a> Global<'a> {
-    pub(crate) fn check_linkage(&self) -> Result<()> {
+    pub fn check_linkage(&self) -> Result<()> {
         if self.definition.is_none() && !matches!(self.linkage, Linkage::External | Linkage::ExternWeak) {
             fail!(self.at, "a declaration must be `external` or `extern_weak`");
         }
@@ -257,6 +262,7 @@ impl Module<'_> {
             debug: Default::default(),
             text: Default::default(),
             bitcode: None,
+            built: None,
             label_owners: Vec::new(),
             strings: boxcar::Vec::new(),
         }

@@ -270,7 +270,7 @@ impl Types {
     }
 
     /// A vector of `count` lanes, or a multiple of that.
-    pub(crate) fn vector(lane: Type, count: u64, is_scalable: bool, at: u32) -> crate::Result<Type> {
+    pub fn vector(lane: Type, count: u64, is_scalable: bool, at: u32) -> crate::Result<Type> {
         if count == 0 || !lane.is_numeric() || lane.is_vector() {
             crate::fail!(at, "a vector needs at least one lane, of an integer, a float or a pointer");
         }
@@ -317,14 +317,18 @@ impl Types {
         }
     }
 
-    /// Displays a type as IR spells it.
+    /// Displays a type as IR spells it, but for what is nested deeply.
     pub fn display(&self, ty: Type) -> impl Display {
-        fmt::from_fn(move |out| self.write(out, ty, 0))
+        fmt::from_fn(move |out| self.write(out, ty, 3))
+    }
+
+    pub fn display_whole(&self, ty: Type) -> impl Display {
+        fmt::from_fn(move |out| self.write(out, ty, u32::MAX))
     }
 
     fn write(&self, out: &mut fmt::Formatter, ty: Type, depth: u32) -> fmt::Result {
         let inner =
-            |ty| fmt::from_fn(move |out| if depth < 3 { self.write(out, ty, depth + 1) } else { out.write_str("…") });
+            |ty| fmt::from_fn(move |out| if depth > 0 { self.write(out, ty, depth - 1) } else { out.write_str("…") });
         let list = |types: &[Type]| types.iter().map(|&ty| inner(ty).to_string()).collect::<Vec<_>>().join(", ");
         match (ty.kind(), self.compound(ty)) {
             _ if ty.is_scalable() => {
@@ -335,7 +339,7 @@ impl Types {
             (_, Some(Compound::Struct { fields, packed: false })) => write!(out, "{{ {} }}", list(fields)),
             (_, Some(Compound::Struct { fields, packed: true })) => write!(out, "<{{ {} }}>", list(fields)),
             (_, Some(Compound::Function { result, params, variadic })) => {
-                write!(out, "{} ({}{})", inner(*result), list(params), if *variadic { ", ..." } else { "" })
+                write!(out, "{} ({}{})", inner(*result), list(params), crate::print::ellipsis(*variadic, params))
             }
             (_, Some(Compound::Opaque(name))) => out.write_str(name),
             (Kind::Int, _) => write!(out, "i{}", ty.bits()),

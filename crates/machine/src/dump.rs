@@ -9,15 +9,27 @@ use crate::{Block, Constraint, Function, Inst, Isa, Operand, PReg, Reg, RegOpera
 pub struct Dump<'a> {
     function: &'a Function,
     isa: &'a Isa,
+    name_of: crate::NameOf<'a>,
 }
 
 impl Function {
     pub fn dump<'a>(&'a self, isa: &'a Isa) -> Dump<'a> {
-        Dump { function: self, isa }
+        Dump { function: self, isa, name_of: &|number| number.to_string() }
     }
 }
 
-impl Dump<'_> {
+impl<'a> Dump<'a> {
+    pub fn named(self, name_of: crate::NameOf<'a>) -> Self {
+        Self { name_of, ..self }
+    }
+
+    /// Displays where a value is.
+    pub fn place(self, place: Operand) -> impl Display {
+        fmt::from_fn(
+            move |out| if place == Operand::None { out.write_str("no place") } else { self.operand(out, place) },
+        )
+    }
+
     /// Displays one instruction of the function.
     pub fn inst(self, inst: Inst) -> impl Display {
         fmt::from_fn(move |out| {
@@ -39,7 +51,7 @@ impl Dump<'_> {
             Operand::None => out.write_str("_"),
             Operand::Reg(operand) => self.register(out, operand),
             Operand::Imm(number) => write!(out, "{number}"),
-            Operand::Symbol(reference) => write!(out, "{reference:?}"),
+            Operand::Symbol(reference) => out.write_str(&reference.describe(self.name_of)),
             Operand::Slot(slot) => write!(out, "&{slot}"),
             Operand::Spilled(slot) => write!(out, "[{slot}]"),
             Operand::Block(block) => write!(out, "{block}"),
@@ -102,11 +114,7 @@ impl Display for Dump<'_> {
         }
         self.function.blocks.keys().try_for_each(|block| self.block(out, block))?;
         for &Whereabouts { value, insts, place } in &self.function.whereabouts {
-            let place =
-                fmt::from_fn(
-                    |out| if place == Operand::None { out.write_str("no place") } else { self.operand(out, place) },
-                );
-            writeln!(out, "{value} is in {place} at instructions {:?}", insts.range())?;
+            writeln!(out, "{value} is in {} at instructions {:?}", self.place(place), insts.range())?;
         }
         Ok(())
     }

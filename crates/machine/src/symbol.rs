@@ -59,6 +59,9 @@ impl Via {
     };
 }
 
+/// Gives the name of a global, from its number.
+pub type NameOf<'a> = &'a dyn Fn(u32) -> String;
+
 /// A symbol, a way to reach it, and a displacement that is added last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reference {
@@ -70,6 +73,19 @@ pub struct Reference {
 impl Reference {
     pub const fn new(symbol: Symbol, via: Via) -> Self {
         Self { symbol, offset: 0, via }
+    }
+
+    /// For people to read.
+    pub fn describe(self, name_of: NameOf) -> String {
+        let symbol = match self.symbol {
+            Symbol::Global(number) => format!("@{}", name_of(number)),
+            Symbol::Library(function) => format!("@{}", function.name()),
+            Symbol::Constant(number) => format!("constant{number}"),
+            Symbol::JumpTable(number) => format!("table{number}"),
+            Symbol::Label(number) => format!("label{number}"),
+        };
+        let offset = if self.offset == 0 { String::new() } else { format!("{:+}", self.offset) };
+        if self.via == Via::Direct { symbol + &offset } else { format!("{:?}({symbol}){offset}", self.via) }
     }
 }
 

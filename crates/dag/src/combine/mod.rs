@@ -25,11 +25,21 @@ pub struct Rewrites {
     pub allowed: u64,
     /// The last rule that combined.
     pub last: Option<usize>,
+    /// If it is wanted: each rule as it fires, with the origin of its node.
+    pub log: Option<Vec<(usize, u32)>>,
 }
 
 impl Rewrites {
     pub(crate) fn new(tables: &Tables) -> Self {
-        Self { counts: vec![0; tables.rule_names.len()], allowed: u64::MAX, last: None }
+        Self { counts: vec![0; tables.rule_names.len()], allowed: u64::MAX, last: None, log: None }
+    }
+
+    #[inline]
+    pub(crate) fn note(&mut self, rule: usize, origin: u32) {
+        self.counts[rule] += 1;
+        if let Some(log) = &mut self.log {
+            log.push((rule, origin));
+        }
     }
 }
 
@@ -117,7 +127,7 @@ impl Graph {
         let entry = Some(self.form(node).entries[table as usize]).filter(|&entry| entry != 0)?;
         let mut found = Match::rewriting(self, node, demanded);
         let (actions, rule) = found.run(self, node.flags, entry)?;
-        self.rewrites.counts[rule] += 1;
+        self.rewrites.note(rule, self.origin);
         if table == Table::Combine {
             (self.rewrites.allowed, self.rewrites.last) = (self.rewrites.allowed - 1, Some(rule));
         }

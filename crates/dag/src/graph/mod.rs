@@ -12,13 +12,14 @@ mod verify;
 use std::ops::Index;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
-use dagr_ir::{Access, Align, Flags, Global, TlsModel};
+use dagr_ir::{Access, Align, Flags, Global, Linkage, TlsModel};
 use dagr_machine::{Block, Function, Opcode, Operand, Place, Reference, RegSet, Slot, SlotKind, Span, Via};
 
 pub use self::calls::*;
 pub use self::known::Known;
 pub(crate) use self::memory::Location;
 pub use self::node::*;
+pub use self::print::{Link, Sketch, print_sketch};
 use self::sharing::Shared;
 pub use self::types::Ty;
 use crate::combine::Rewrites;
@@ -80,6 +81,8 @@ pub struct Options {
     pub may_be_shared: bool,
     /// Every symbol is in the same executable as the code.
     pub is_static: bool,
+    /// The JIT loads it: all that is not this module's own may be far away, and thread-locals have no fixed offsets.
+    pub is_adrift: bool,
     /// Two globals may have one address.
     pub has_aliases: bool,
     /// Vectors are kept whole. Otherwise each lane is a scalar, which is what tests compare them with.
@@ -99,6 +102,9 @@ pub struct Options {
 impl Options {
     /// Whether a global is sure to be in the same executable or shared library as the code, and within its reach.
     pub fn is_local(self, global: &Global) -> bool {
+        if self.is_adrift {
+            return global.is_emitted() && !matches!(global.linkage, Linkage::Weak | Linkage::Common);
+        }
         (global.is_local() || self.is_static && global.is_emitted())
             && !global.is_beyond(self.reach.unwrap_or(u64::MAX))
     }
@@ -110,7 +116,7 @@ impl Options {
             false if global.is_local() || global.is_emitted() => TlsModel::LocalExec,
             false => TlsModel::InitialExec,
         };
-        global.tls.map(|model| model.max(allowed))
+        global.tls.map(|model| if self.is_adrift { TlsModel::GeneralDynamic } else { model.max(allowed) })
     }
 }
 

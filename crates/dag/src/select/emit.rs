@@ -79,7 +79,7 @@ impl Pass<'_> {
         let Some((first, rule)) = found.run(self.graph, node.flags, entry) else {
             unreachable!("no rule selects `{}`", tables.ops[usize::from(node.op.0)].name);
         };
-        self.graph.rewrites.counts[rule] += 1;
+        self.graph.rewrites.note(rule, self.graph.infos[self.position.index()].origin);
         found.is_shared = is_shared;
         found.note_sharing(self.graph, root);
         let first_output = self.buffers.outputs.len();

@@ -8,6 +8,7 @@ use dagr_machine::{Function, Inst, Isa, Operand, OperandInfo, RegOperand, Span, 
 
 use super::Selector;
 use crate::Graph;
+use crate::tables::Properties;
 
 /// How many instructions back an equal one is looked for.
 const WINDOW: usize = 8;
@@ -72,6 +73,24 @@ impl Selector {
             function.blocks[block].insts = Span::new(start, function.insts.len());
         }
         function.edge_values.iter_mut().for_each(|register| *register = self.resolve(*register));
+    }
+
+    /// Pairs of origins: that of a node which has no instruction of its own, and that of one which took it in.
+    pub fn folds(&self, graph: &Graph) -> Vec<(u32, u32)> {
+        let is_folded = |value: &&crate::Value| {
+            self.register_of(**value).is_none() && !graph[**value].is(Properties::LEAF | Properties::ORDERED)
+        };
+        let mut folds = Vec::new();
+        for root in (1..graph.nodes.len()).map(crate::Value::new).filter(|it| !is_folded(&it)) {
+            let mut pending = vec![(root, 0)];
+            while let Some((value, depth)) = pending.pop() {
+                for &input in graph.inputs(&graph[value]).iter().filter(is_folded).filter(|_| depth < WINDOW) {
+                    folds.push((graph.info(input).origin, graph.info(root).origin));
+                    pending.push((input, depth + 1));
+                }
+            }
+        }
+        folds
     }
 
     /// `None` for a node that has been folded into its users.

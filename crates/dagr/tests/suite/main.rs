@@ -12,9 +12,11 @@ macro_rules! trials {
 mod builds;
 mod command;
 mod debugger;
+mod explain;
 mod files;
 mod generated;
 mod llc;
+mod running;
 mod tools;
 mod vendor;
 
@@ -30,6 +32,8 @@ type Outcome<T = ()> = Result<T, Failed>;
 fn main() -> ExitCode {
     let arguments = Arguments::from_args();
     let groups = [
+        running::trials,
+        explain::trials,
         builds::trials,
         files::trials,
         generated::trials,

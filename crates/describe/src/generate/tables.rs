@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::actions::Speller;
 use super::matcher::{Sequence, Test, Tree, orders};
 use super::{array, constant_name, flag_set, list};
-use crate::{Case, Form, Model, Outcome, PROPERTIES, Result, Rule, RuleKind, Terms, Ty, fail};
+use crate::{Case, Form, Model, Outcome, PROPERTIES, Result, Rule, RuleKind, Source, Terms, Ty, fail};
 
 /// The compiler's limits: its slots, and its tables of rules, which are for combining, expanding, selecting, and then
 /// for each compound operand.
@@ -16,7 +16,7 @@ const MAX_SLOTS: usize = 64;
 const TABLE_COUNT: usize = 6;
 
 /// Needs `dagr_dag::tables::*` in scope.
-pub fn tables(model: &Model) -> Result<String> {
+pub fn tables(model: &Model, sources: &[Source]) -> Result<String> {
     model.check_coverage()?;
     let mut generator = Generator {
         model,
@@ -57,13 +57,23 @@ pub fn tables(model: &Model) -> Result<String> {
     out += &node_tables(model);
     out += &super::permuters::permuters(model)?;
     let rules = list(model.rules.iter().map(|rule| format!("{:?}", rule.name)));
+    let notes = String::from_iter(model.rules.iter().map(|rule| note(rule, sources)));
     let class_of = |ty| model.classes.iter().position(|class| class.holds.contains(&ty)).unwrap_or(0);
     let classes = list(Ty::simple().map(|ty| format!("Class({})", class_of(ty))));
     Ok(out
         + &format!(
             "pub static TABLES: Tables = Tables {{ ops: &OPS, form_index: &FORM_INDEX, forms: &FORMS, steps: &STEPS, \
-             actions: &ACTIONS, terms: &TERMS, permuters: &PERMUTERS, rule_names: &[{rules}], classes: [{classes}] }};\n"
+             actions: &ACTIONS, terms: &TERMS, permuters: &PERMUTERS, rule_names: &[{rules}], \
+             rule_notes: {notes:?}, classes: [{classes}] }};\n"
         ))
+}
+
+/// A rule goes on for as long as its lines are indented.
+fn note(rule: &Rule, sources: &[Source]) -> String {
+    let source = sources.iter().find(|source| *source.name == *rule.place.file).expect("it was loaded from them");
+    let mut lines = source.text.lines().skip(rule.place.line as usize - 1);
+    let text: Vec<_> = lines.next().into_iter().chain(lines.take_while(|line| line.starts_with(' '))).collect();
+    format!("{}\n{}\n{}\0", rule.place, rule.tested.as_deref().unwrap_or_default(), text.join("\n"))
 }
 
 pub(super) fn type_name(ty: Ty) -> String {

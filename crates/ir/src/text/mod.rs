@@ -26,7 +26,7 @@ pub(crate) use self::outline::Outline;
 use crate::{Block, Body, FunctionAttributes, GlobalId, Module, Result, Span, Type, Value, fail};
 
 /// Deeper types and constants are refused, so that no recursion over them overflows the stack.
-pub(crate) const MAX_NESTING: u32 = 200;
+pub const MAX_NESTING: u32 = 200;
 
 /// What the names in a module's text refer to.
 #[derive(Default)]

@@ -35,6 +35,11 @@ impl Verifier {
         typing::check(module, body, Type::VOID)
     }
 
+    /// Checks the types of one instruction or constant, in a function that gives a `result`.
+    pub fn value(module: &Module, body: &Body, result: Type, value: Value) -> Result<()> {
+        typing::check_value(module, body, result, value)
+    }
+
     /// In reverse postorder, a definition that dominates a use has been passed by then.
     fn dominance(&mut self, body: &Body, cfg: &Cfg) -> Result<()> {
         refill(&mut self.homes, body.values.len(), UNDEFINED);

@@ -5,19 +5,20 @@ use std::fmt;
 use crate::{Body, Cast, Compound, Inst, Intrinsic, Module, Op, Ordering, Result, Rmw, Type, Types, Value, fail};
 
 pub(super) fn check(module: &Module, body: &Body, result: Type) -> Result<()> {
-    let checker = Checker { module, types: &module.types, body, result };
-    for (value, inst) in &body.values {
-        if let Err(rule) = checker.inst(inst, body.operands_of(value)) {
-            let found = fmt::from_fn(|out| {
-                for &operand in body.operands_of(value).iter().take(8) {
-                    write!(out, "{} ", module.types.display(body[operand].ty))?;
-                }
-                write!(out, "-> {}", module.types.display(inst.ty))
-            });
-            fail!(inst.at, "{rule} (the types here are {found})");
+    body.values.keys().try_for_each(|value| check_value(module, body, result, value))
+}
+
+#[inline]
+pub(super) fn check_value(module: &Module, body: &Body, result: Type, value: Value) -> Result<()> {
+    let (checker, inst) = (Checker { module, types: &module.types, body, result }, &body[value]);
+    let Err(rule) = checker.inst(inst, body.operands_of(value)) else { return Ok(()) };
+    let found = fmt::from_fn(|out| {
+        for &operand in body.operands_of(value).iter().take(8) {
+            write!(out, "{} ", module.types.display(body[operand].ty))?;
         }
-    }
-    Ok(())
+        write!(out, "-> {}", module.types.display(inst.ty))
+    });
+    fail!(inst.at, "{rule} (the types here are {found})")
 }
 
 struct Checker<'a> {

@@ -19,8 +19,7 @@ fn check(machine: &Machine) {
     let target = dagr_targets::find(machine.triple).expect("it is known");
     const STRIDE: usize = 32;
     let (model, mut rng) = (dagr_prove::load(machine.name).expect("it builds"), Rng::with_seed(1));
-    let module =
-        Input::scan(b"@symbol = external global i8").and_then(|it| it.read()).expect("it is valid");
+    let module = Input::scan(b"@symbol = external global i8").and_then(|it| it.read()).expect("it is valid");
     let (names, mut assembly, mut samples) = (
         dagr_emit::Names { module: &module, function: GlobalId::from_u32(0), has_long_branches: false },
         target.format().preamble.to_owned(),

@@ -13,12 +13,16 @@ use crate::{Failure, Outcome};
 /// A longer chain of files that name files goes round in a circle.
 const MAX_NESTING: u32 = 20;
 
+/// What messages call an input.
+pub fn name(path: Option<&Path>) -> String {
+    path.map_or("<stdin>".into(), |path| path.to_string_lossy().into())
+}
+
 /// `None` is the standard input.
 pub fn read(path: Option<&Path>) -> Outcome<Vec<u8>> {
     let mut text = Vec::new();
-    path.map_or_else(|| io::stdin().read_to_end(&mut text).map(|_| text), fs::read).map_err(|error| {
-        Failure::new(format_args!("cannot read {}: {error}", path.unwrap_or("<stdin>".as_ref()).display()))
-    })
+    path.map_or_else(|| io::stdin().read_to_end(&mut text).map(|_| text), fs::read)
+        .map_err(|error| Failure::new(format_args!("cannot read {}: {error}", name(path))))
 }
 
 /// A file is replaced whole or not at all. A device or a pipe is written as it is, and `None` is the standard output.

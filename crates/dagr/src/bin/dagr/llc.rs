@@ -12,6 +12,8 @@ const HELP: &str = "\
 usage: dagr [options] [input.ll | input.bc]      compile LLVM IR, as llc does; the input is standard input by default
        dagr cc|c++ [clang's arguments]           compile C or C++
        dagr cargo build|test|run [arguments]     compile Rust
+       dagr run [options] [--load LIBRARY] [--perf] input [arguments]      run its `main`, as lli does
+       dagr explain [options] input --function NAME [--dot]                show how it is compiled, in a page or graphs
 
   -o FILE                       `-`, or by default the input's name with .s or .o
   -O0, -O1, -O2, -O3            -O0 leaves out optional work; the others are alike (default: -O2)
@@ -33,7 +35,7 @@ usage: dagr [options] [input.ll | input.bc]      compile LLVM IR, as llc does; t
   -time-passes                  print the time that each phase took
   -stats                        print how often each rule fired
   -rewrite-limit=N              stop combining after N rewrites, and name the last
-  -print-after=PHASE            print each function after build, combine, schedule or allocate
+  -print-after=PHASE            print each function after build, combine, legalize, select, schedule or allocate
   -verify                       check the graph and the register allocation of each function
   -help, -version
 
@@ -43,6 +45,7 @@ An option takes one dash or two, and its value after `=` or a space. Those that 
 /// The options that are true or false.
 const SWITCHES: &str = "function-sections data-sections trap-unreachable no-trap-after-noreturn addrsig enable-tlsdesc \
     time-passes stats verify help h version";
+const EXTRA_SWITCHES: &str = "dot perf";
 const VALUED: &str = "o O filetype mtriple march mcpu mattr relocation-model code-model frame-pointer fp-contract \
     dwarf-version threads rewrite-limit print-after";
 
@@ -80,6 +83,9 @@ pub enum FileType {
 pub struct Settings {
     pub options: Options,
     pub file_type: FileType,
+    /// The options that only a subcommand has, with their values.
+    pub extras: Vec<(&'static str, OsString)>,
+    allowed_extras: &'static [&'static str],
     input: Option<OsString>,
     output: Option<OsString>,
     architecture: Option<String>,
@@ -89,22 +95,20 @@ pub struct Settings {
 
 pub fn run(args: &[OsString]) -> Outcome {
     let settings = Settings::parse(&files::expand(args, 0)?)?;
-    if let Some(text) = &settings.answer {
-        return files::write(None, text.as_bytes());
+    if settings.answer()? {
+        return Ok(());
     }
-    let as_file = |name: &OsString| (name != "-").then(|| PathBuf::from(name));
-    let input = settings.input.as_ref().and_then(as_file);
-    let output = match (&settings.output, &input) {
-        (Some(output), _) => as_file(output),
-        (None, Some(input)) if settings.file_type != FileType::Null => {
-            let is_known = input.extension().is_some_and(|it| it == "ll" || it == "bc");
-            let stem = if is_known { input.with_extension("") } else { input.clone() };
-            Some(stem.with_added_extension(if settings.file_type == FileType::Object { "o" } else { "s" }))
-        }
-        (None, _) => None,
+    let (input, extension) = match settings.file_type {
+        FileType::Assembly => (settings.input(), Some("s")),
+        FileType::Object => (settings.input(), Some("o")),
+        FileType::Null => (settings.input(), None),
     };
-    let name = input.as_ref().map_or("<stdin>".into(), |path| path.to_string_lossy());
-    files::write(output.as_deref(), &settings.compile(&name, &files::read(input.as_deref())?)?)
+    let output = settings.compile(&files::name(input.as_deref()), &files::read(input.as_deref())?)?;
+    files::write(settings.output(extension).as_deref(), &output)
+}
+
+fn as_file(name: &OsString) -> Option<PathBuf> {
+    (name != "-").then(|| name.into())
 }
 
 fn is_in(list: &str, name: &str) -> bool {
@@ -121,11 +125,53 @@ fn version() -> String {
 
 impl Settings {
     pub fn parse(args: &[impl AsRef<OsStr>]) -> Outcome<Self> {
-        let (mut settings, mut args) = (Self::default(), args.iter().map(AsRef::as_ref));
+        Self::parse_with(args, &[])
+    }
+
+    pub fn parse_with(args: &[impl AsRef<OsStr>], extras: &'static [&'static str]) -> Outcome<Self> {
+        Self::parse_some(args, extras, false).map(|it| it.0)
+    }
+
+    /// Also gives the arguments after the input.
+    pub fn parse_until_input<'a>(
+        args: &'a [OsString],
+        extras: &'static [&'static str],
+    ) -> Outcome<(Self, &'a [OsString])> {
+        Self::parse_some(args, extras, true).map(|(settings, left)| (settings, &args[args.len() - left..]))
+    }
+
+    /// Prints the help or the version, and tells whether one was asked for.
+    pub fn answer(&self) -> Outcome<bool> {
+        self.answer.as_ref().map_or(Ok(false), |text| files::write(None, text.as_bytes()).map(|()| true))
+    }
+
+    /// `None` is the standard input.
+    pub fn input(&self) -> Option<PathBuf> {
+        self.input.as_ref().and_then(as_file)
+    }
+
+    /// Unless one is named, it is the input with this extension, or else the standard output.
+    pub fn output(&self, extension: Option<&str>) -> Option<PathBuf> {
+        if let Some(output) = &self.output {
+            return as_file(output);
+        }
+        let input = self.input()?;
+        let is_known = input.extension().is_some_and(|it| it == "ll" || it == "bc");
+        Some(if is_known { input.with_extension("") } else { input }.with_added_extension(extension?))
+    }
+
+    fn parse_some(
+        args: &[impl AsRef<OsStr>],
+        allowed_extras: &'static [&'static str],
+        stops_at_input: bool,
+    ) -> Outcome<(Self, usize)> {
+        let (mut settings, mut args) = (Self { allowed_extras, ..Self::default() }, args.iter().map(AsRef::as_ref));
         settings.options.on_warning = crate::warn;
         settings.options.inspection.print = Some(|text| eprintln!("{text}"));
         let mut has_options = true;
-        while let Some(arg) = args.next() {
+        while !(stops_at_input && settings.input.is_some())
+            && let Some(arg) = args.next()
+        {
             match arg.as_bytes().strip_prefix(b"-").filter(|flag| has_options && !flag.is_empty()) {
                 Some(b"-") => has_options = false,
                 Some(flag) => {
@@ -142,7 +188,7 @@ impl Settings {
                 settings.options.triple.as_deref().and_then(|it| it.split_once('-')).map_or("linux-gnu", |it| it.1);
             settings.options.triple = Some(format!("{architecture}-{rest}"));
         }
-        Ok(settings)
+        Ok((settings, args.len()))
     }
 
     /// `name` is for messages.
@@ -163,12 +209,24 @@ impl Settings {
             ([b'O', level @ ..], None) if level.len() == 1 => ("O".into(), Some(level)),
             (name, attached) => (String::from_utf8_lossy(name), attached),
         };
+        if let Some(&extra) = self.allowed_extras.iter().find(|&&it| it == name) {
+            let value = if is_in(EXTRA_SWITCHES, extra) {
+                Some("".as_ref())
+            } else {
+                attached.map(OsStr::from_bytes).or_else(|| rest.next())
+            };
+            self.extras.push((extra, value.ok_or(format!("-{name} needs a value"))?.into()));
+            return Ok(());
+        }
         let fixed = FIXED.split(' ').map(|it| it.split_once('=').unwrap_or((it, "false|0"))).find(|it| it.0 == name);
         let is_switch =
             is_in(SWITCHES, &name) || is_in(TUNING_SWITCHES, &name) || fixed.is_some_and(|it| it.1 == "false|0");
         if !is_switch && !is_in(VALUED, &name) && !is_in(TUNING_VALUES, &name) && fixed.is_none() {
             let known = [SWITCHES, VALUED, TUNING_SWITCHES, TUNING_VALUES].into_iter().flat_map(|list| list.split(' '));
-            let nearest = known.map(|it| (strsim::damerau_levenshtein(it, &name), it)).min();
+            let nearest = known
+                .chain(self.allowed_extras.iter().copied())
+                .map(|it| (strsim::damerau_levenshtein(it, &name), it))
+                .min();
             return Err(match nearest.filter(|it| it.0 <= name.len() / 3) {
                 Some((_, nearest)) => format!("unknown option `-{name}`; did you mean `-{nearest}`?"),
                 None => format!("unknown option `-{name}`; try -help"),
@@ -238,7 +296,7 @@ impl Settings {
             ("dwarf-version", "2" | "3" | "4" | "5") => options.dwarf_version = value.parse().ok(),
             ("threads", _) => options.threads = Some(value.parse().ok()?),
             ("rewrite-limit", _) => options.inspection.rewrite_limit = Some(value.parse().ok()?),
-            ("print-after", "build" | "combine" | "schedule" | "allocate") => {
+            ("print-after", "build" | "combine" | "legalize" | "select" | "schedule" | "allocate") => {
                 options.inspection.print_after.push(value.into())
             }
             _ => return None,

@@ -2,8 +2,10 @@
 
 mod cargo;
 mod cc;
+mod explain;
 mod files;
 mod llc;
+mod run;
 mod threads;
 
 use std::env;
@@ -41,6 +43,8 @@ fn main() -> ExitCode {
     let run = |role: &str, args: &[OsString]| match role {
         "cc" | "c++" => Some(cc::run(args, role == "c++")),
         "cargo" => Some(cargo::run(args)),
+        "run" => Some(run::run(args)),
+        "explain" => Some(explain::run(args)),
         "rustc" if by_name.is_some() => Some(cargo::wrap_rustc(args)),
         "link" if by_name.is_some() => Some(cargo::link(args)),
         _ => None,

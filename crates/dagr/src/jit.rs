@@ -1,0 +1,138 @@
+//! Compiles modules into the running process.
+
+#![expect(unsafe_code, reason = "it runs the code that it is given")]
+
+use std::ffi::{CString, OsStr, c_void};
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::Arc;
+use std::{mem, ptr};
+
+use dagr_jit::{Image, Linker};
+
+use crate::compile::{self, FileType};
+use crate::{CodeModel, Error, Module, Options, Result};
+
+/// A set of modules that run in this process, which must be on x86-64.
+///
+/// A symbol that a module lacks is looked for when it is added: in the other modules, newest first; among those that
+/// were [defined](Self::define); in the [libraries](Self::load_library); and then in the process, libm, libgcc_s,
+/// libstdc++ and libatomic. Exceptions and panics unwind through the code, and gdb knows its functions.
+pub struct Jit {
+    linker: Linker,
+    options: Options,
+}
+
+/// A module in memory. It is freed once this, and every module that refers to it, has been dropped.
+///
+/// Its destructors run then. One that has C++ thread-locals with destructors stays until the process ends.
+#[derive(Clone)]
+pub struct Loaded(Arc<Image>);
+
+/// A function of a [`Loaded`] module, which it borrows. It is called as an `F` is.
+#[derive(Clone, Copy)]
+pub struct Function<'a, F>(F, PhantomData<&'a Loaded>);
+
+impl<F> Deref for Function<'_, F> {
+    type Target = F;
+    fn deref(&self) -> &F {
+        &self.0
+    }
+}
+
+impl Default for Jit {
+    fn default() -> Self {
+        Self::new(&Options::default())
+    }
+}
+
+impl Jit {
+    /// Unless the options name a processor, the code uses all that the host's has. They have no say in where it goes.
+    pub fn new(options: &Options) -> Self {
+        let (mut options, usual) = (options.clone(), Options::default());
+        options.cpu.get_or_insert_with(|| "native".into());
+        let (triple, code_model) = (usual.triple, Some(CodeModel::Small));
+        let options = Options { triple, code_model, is_static: false, uses_tls_descriptors: false, ..options };
+        Self { linker: Linker::default(), options }
+    }
+
+    /// Gives a name to a function or a variable of the host, for the modules that are added afterwards.
+    pub fn define(&self, name: &str, address: *const c_void) {
+        self.linker.define(name.as_bytes(), address.expose_provenance());
+    }
+
+    /// Opens a shared library for the modules that are added afterwards. It is never closed.
+    ///
+    /// # Safety
+    /// Its constructors run, and must be sound.
+    pub unsafe fn load_library(&self, path: impl AsRef<OsStr>) -> Result<()> {
+        // SAFETY: the caller vouches for it.
+        unsafe { self.linker.load_library(path.as_ref()) }.map_err(Error::new)
+    }
+
+    /// From now on, lists functions in `/tmp/perf-PID.map`, where perf looks for their names.
+    pub fn write_perf_map(&self) {
+        self.linker.write_perf_map();
+    }
+
+    /// Compiles and links a module, and runs its constructors.
+    ///
+    /// # Safety
+    /// Its constructors and destructors must be sound. Its code must not be running when it is freed.
+    pub unsafe fn add(&self, module: &Module) -> Result<Loaded> {
+        let image = self.load(module)?;
+        // SAFETY: the caller vouches for the module, and the empty list is a constant.
+        unsafe { image.start(const { &[ptr::null()] }) };
+        Ok(Loaded(image))
+    }
+
+    /// Adds a module for good, and calls its `main`. The first argument is the program's name. It gives the status.
+    ///
+    /// What the program has left to `atexit`, and its buffered output, wait for the process to exit.
+    ///
+    /// # Safety
+    /// The program must be sound, and may do all that this process can.
+    pub unsafe fn run_main(&self, module: &Module, arguments: &[impl AsRef<OsStr>]) -> Result<i32> {
+        let main = module.ir.global_named(b"main").map(|id| &module.ir.globals[id]);
+        let signature = main
+            .filter(|it| it.is_emitted() && !it.is_private_to_object())
+            .and_then(|it| module.ir.types.signature(it.ty));
+        let (result, ..) = signature.ok_or_else(|| Error::new("the module defines no function `main`"))?;
+        let strings = arguments.iter().map(|it| Ok(CString::new(it.as_ref().as_bytes())?.into_raw().cast_const()));
+        let strings: std::result::Result<Vec<_>, std::ffi::NulError> = strings.chain([Ok(ptr::null())]).collect();
+        let arguments = strings.map_err(|_| Error::new("an argument cannot hold a zero byte"))?.leak();
+        let image = mem::ManuallyDrop::new(self.load(module)?);
+        // SAFETY: the caller vouches for the program, and the arguments have been leaked.
+        let status = unsafe {
+            image.start(arguments);
+            Image::call_as_main(image.address(b"main").expect("it is exported"), arguments)
+        };
+        Ok(if result.is_int() { status & (u64::MAX >> 64u32.saturating_sub(result.bits())) as i32 } else { 0 })
+    }
+
+    fn load(&self, module: &Module) -> Result<Arc<Image>> {
+        if !cfg!(target_arch = "x86_64") {
+            return Err(Error::new("the JIT is not supported on a host other than x86-64"));
+        }
+        self.linker.load(compile::run(module, &self.options, FileType::Memory)?).map_err(Error::new)
+    }
+}
+
+impl Loaded {
+    /// The address of a function or a variable that it defines, and that is not internal.
+    pub fn address(&self, name: &str) -> Result<*mut c_void> {
+        self.0.address(name.as_bytes()).ok_or_else(|| Error::new(format_args!("the module does not export `{name}`")))
+    }
+
+    /// One of its functions.
+    ///
+    /// # Safety
+    /// `F` must be a pointer to a function, such as `extern "C" fn(i64) -> i64`, with the signature that it has in the
+    /// module, and `"C-unwind"` if it may unwind. No copy of the pointer may be called once the module is freed.
+    pub unsafe fn function<F: Copy>(&self, name: &str) -> Result<Function<'_, F>> {
+        const { assert!(size_of::<F>() == size_of::<usize>(), "the type must be a pointer to a function") };
+        // SAFETY: the caller vouches for the type.
+        self.address(name).map(|address| Function(unsafe { mem::transmute_copy(&address) }, PhantomData))
+    }
+}

@@ -1,0 +1,130 @@
+//! `dagr explain`, in a browser and in Graphviz.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::process::Command;
+
+use libtest_mimic::Trial;
+use serde_json::{Value, json};
+
+use crate::Outcome;
+use crate::tools::{TARGETS, bitcode, dagr, succeed, text};
+
+pub fn trials() -> Vec<Trial> {
+    trials!("explain": a_click_follows_a_line, names_stay_text, many_blocks_are_drawn_one_at_a_time, graphviz_reads_the_graphs)
+}
+
+const SAMPLE: &str = "declare i32 @g(i32)
+define i32 @f(ptr %p, i64 %i) {
+  %address = getelementptr i32, ptr %p, i64 %i
+  %x = load i32, ptr %address
+  %eighth = udiv i32 %x, 8
+  %y = call i32 @g(i32 %eighth)
+  %tenth = udiv i32 %y, 10
+  %sum = add i32 %tenth, %x
+  ret i32 %sum
+}";
+
+const HELPERS: &str = "const all = selector => [...document.querySelectorAll(selector)];
+    const texts = selector => all(selector).map(it => (it.querySelector('title') ?? it).textContent.trim());
+    const click = (selector, part) => all(selector).find(it => it.textContent.includes(part))
+        .dispatchEvent(new MouseEvent('click', { bubbles: true }));";
+
+fn explain(folder: &Path, module: &[u8], flags: &[&str]) -> Outcome<String> {
+    fs::write(folder.join("in"), module)?;
+    Ok(text(&succeed(dagr().args(["explain", "in", "-o", "-"]).args(flags).current_dir(folder))?.stdout))
+}
+
+/// What a script returns that runs once the page has loaded.
+fn in_browser(module: &[u8], function: &str, script: &str) -> Outcome<Value> {
+    let scratch = tempfile::tempdir()?;
+    let page = explain(scratch.path(), module, &["--function", function])?;
+    let probe = format!(
+        "<script>{HELPERS} document.documentElement.dataset.answer = [...new TextEncoder().encode(JSON.stringify((() => {{ {script} }})()))];</script>"
+    );
+    fs::write(scratch.path().join("page.html"), page + &probe)?;
+    let mut browser = Command::new("timeout");
+    browser.args([
+        "100",
+        "chromium",
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-sync",
+    ]);
+    browser.args(["--disable-background-networking", "--disable-component-update", "--user-data-dir=profile"]);
+    browser.args((fs::metadata("/proc/self")?.uid() == 0).then_some("--no-sandbox"));
+    let document = text(&succeed(browser.args(["--dump-dom", "page.html"]).current_dir(&scratch))?.stdout);
+    let answer =
+        document.split("data-answer=\"").nth(1).and_then(|rest| rest.split('"').next()).ok_or("the script failed")?;
+    Ok(serde_json::from_slice(&Vec::from_iter(answer.split(',').flat_map(str::parse)))?)
+}
+
+fn a_click_follows_a_line() -> Outcome {
+    let script = "click('#ir .row', '%eighth =');
+        const line = [texts('.graph .chosen').map(it => it.match(/udiv|lshr|Shr/i)?.[0]), texts('#assembly .chosen').at(-1), texts('.rewrite')[0]];
+        click('#assembly .row', ',4)');
+        const instruction = [texts('#ir .chosen'), texts('#ir .related')];
+        click('.graph g', 'add<i32>');
+        const kinds = ['path.data', 'path.chain', 'path.glue', '#ranges .held'].map(it => all(it).length > 0);
+        return [line, instruction, texts('#ir .chosen'), kinds];";
+    let answer = in_browser(SAMPLE.as_bytes(), "f", script)?;
+    assert_eq!((&answer[0][0], &answer[0][1]), (&json!(["udiv", "lshr", "lshr", "Shr"]), &json!("shrl $3, %edi")));
+    let rule = answer[0][2].as_str().unwrap_or_default();
+    for part in
+        ["divide_by_powerproved", "crates/dag/rules/division.dagr:", "udiv(x, #c) if is_power_of_two(c) => lshr"]
+    {
+        assert!(rule.contains(part), "{rule}");
+    }
+    assert_eq!(answer[1], json!([["%x = load i32, ptr %address"], ["%address = getelementptr i32, ptr %p, i64 %i"]]));
+    assert_eq!((&answer[2], &answer[3]), (&json!(["%sum = add i32 %tenth, %x"]), &json!([true, true, true, true])));
+    Ok(())
+}
+
+fn names_stay_text() -> Outcome {
+    let name = "</script><!--<img src=x onerror=document.body.remove()>&amp;";
+    let module = SAMPLE.replace("@f", &format!("@\"{name}\"")).replace("@g", "@\"<img>\"");
+    let scratch = tempfile::NamedTempFile::new()?;
+    fs::write(&scratch, &module)?;
+    for module in [module.into_bytes(), bitcode(scratch.path(), "llvm-as-22")?] {
+        let script =
+            "click('#ir .row', 'call'); return [document.title, all('img').length, texts('#assembly .chosen').at(-1)];";
+        assert_eq!(in_browser(&module, name, script)?, json!([format!("@{name}"), 0, "call \"<img>\"@PLT"]));
+    }
+    Ok(())
+}
+
+fn many_blocks_are_drawn_one_at_a_time() -> Outcome {
+    let block = |n| {
+        format!(
+            "b{n}:\n %x{n} = call i32 @g(i32 {n})\n %c{n} = icmp eq i32 %x{n}, %a\n br i1 %c{n}, label %b500, label %b{}\n",
+            n + 1
+        )
+    };
+    let module = format!(
+        "declare i32 @g(i32)\ndefine void @f(i32 %a) {{\n{}b500:\n ret void\n}}",
+        String::from_iter((0..500).map(block))
+    );
+    let script = "click('#ir .row', '%x400 ='); return [all('#block option').length > 500, all('svg g').length < 50, texts('#schedule .chosen')[0]];";
+    let answer = in_browser(module.as_bytes(), "f", script)?;
+    assert!(
+        answer[0] == true && answer[1] == true && answer[2].as_str().is_some_and(|it| it.ends_with(" 400")),
+        "{answer}"
+    );
+    Ok(())
+}
+
+fn graphviz_reads_the_graphs() -> Outcome {
+    let (scratch, module) = (tempfile::tempdir()?, SAMPLE.replace("@g", r#"@"a\22\5CN""#));
+    for target in &TARGETS {
+        let graphs =
+            explain(scratch.path(), module.as_bytes(), &["--function=@f", "--dot", "-mtriple", target.triple])?;
+        fs::write(scratch.path().join("in.dot"), graphs)?;
+        let pictures = text(&succeed(Command::new("dot").args(["-Tsvg", "in.dot"]).current_dir(&scratch))?.stdout);
+        assert_eq!(pictures.matches("<svg").count(), 4);
+        assert!(pictures.contains("@a&quot;\\N") && pictures.contains("stroke=\"red\""), "{pictures}");
+    }
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! `dagr run`, and the library as another crate uses it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use libtest_mimic::Trial;
+
+use crate::Outcome;
+use crate::tools::{dagr, dagr_path, succeed, tests_folder, text};
+
+pub fn trials() -> Vec<Trial> {
+    trials!("jit": programs_run, main_has_arguments_and_a_status, libraries_are_loaded, gdb_and_perf_know_the_functions,
+        the_readme_example_builds_elsewhere)
+}
+
+/// Writes the source, and gives its IR.
+fn module(folder: &Path, name: &str, source: &str, flags: &[&str]) -> Outcome<PathBuf> {
+    fs::write(folder.join(name), source)?;
+    succeed(Command::new("clang-22").args(["-c", "-emit-llvm", name, "-o", "in.bc"]).args(flags).current_dir(folder))?;
+    Ok(folder.join("in.bc"))
+}
+
+fn programs_run() -> Outcome {
+    let scratch = tempfile::tempdir()?;
+    let threads = "#include <mutex>\n#include <thread>\n#include <string>\n#include <stdexcept>
+        int ended;
+        struct Own { std::string text = \"a text too long to be kept in place\"; ~Own() { ended += text.size(); } };
+        thread_local Own own;
+        std::once_flag once;
+        int main() {
+            std::thread([] { std::call_once(once, [] { own.text += '!'; }); }).join();
+            try { own.text.at(99); } catch (const std::out_of_range &) { return ended - 36; }
+            return 1;
+        }";
+    succeed(dagr().arg("run").arg(module(scratch.path(), "in.cpp", threads, &["-O1"])?))?;
+    for name in ["atomics.c", "inline_assembly.c", "jumps.c", "library.c", "stack.c", "switches.c", "thread_locals.c"] {
+        let source = format!("#include \"{}\"", tests_folder().join("run").join(name).display());
+        succeed(dagr().arg("run").arg(module(scratch.path(), "in.c", &source, &["-O2"])?))?;
+    }
+    Ok(())
+}
+
+fn main_has_arguments_and_a_status() -> Outcome {
+    let scratch = tempfile::tempdir()?;
+    let source = "#include <stdio.h>\n#include <stdlib.h>
+        static void last(void) { printf(\"last\"); }
+        int main(int count, char **words) { atexit(last); while (*words) puts(*words++); return count + 40; }";
+    module(scratch.path(), "in.c", source, &[])?;
+    let output = dagr().args(["run", "-O0", "in.bc", "-O2", "two words"]).current_dir(&scratch).output()?;
+    assert_eq!((output.status.code(), &*text(&output.stdout)), (Some(43), "in.bc\n-O2\ntwo words\nlast"));
+    let output = dagr().args(["run", "-"]).stdin(Stdio::null()).output()?;
+    assert_eq!(
+        (output.status.code(), &*text(&output.stderr)),
+        (Some(1), "<stdin>: error: the module defines no function `main`\n")
+    );
+    Ok(())
+}
+
+fn libraries_are_loaded() -> Outcome {
+    let scratch = tempfile::tempdir()?;
+    fs::write(scratch.path().join("own.c"), "__thread int seven = 7; int twice(int x) { return 2 * x; }")?;
+    succeed(Command::new("gcc").args(["-shared", "-fPIC", "own.c", "-o", "libown.so"]).current_dir(&scratch))?;
+    module(
+        scratch.path(),
+        "in.c",
+        "extern __thread int seven; int twice(int); int main() { return twice(seven); }",
+        &[],
+    )?;
+    let run = |args: &[&str]| dagr().arg("run").args(args).arg("in.bc").current_dir(&scratch).output();
+    assert_eq!(run(&["--load", "libown.so"])?.status.code(), Some(14));
+    assert!(text(&run(&[])?.stderr).contains("error: the symbol `seven` is not defined"));
+    assert!(text(&run(&["--load=libnone.so"])?.stderr).contains("libnone.so: cannot open"));
+    Ok(())
+}
+
+fn gdb_and_perf_know_the_functions() -> Outcome {
+    let scratch = tempfile::tempdir()?;
+    let source = "int printf(const char *, ...);\nstatic int inner(int n) {\n return printf(\"%lx\", inner) * n; }\nint main() { return inner(0); }";
+    let module = module(scratch.path(), "in.c", source, &["-g"])?;
+    let commands =
+        ["set breakpoint pending on", "break in.c:3", "run", "backtrace 2"].map(|it| format!("--eval-command={it}"));
+    let mut gdb = Command::new("gdb-multiarch");
+    let said = text(
+        &succeed(gdb.args(["-nx", "-batch"]).args(commands).arg("--args").arg(dagr_path()).arg("run").arg(&module))?
+            .stdout,
+    );
+    assert!(said.contains("#0  inner (n=0) at in.c:3") && said.contains("in main () at in.c:4"), "{said}");
+    let child = dagr().args(["run", "--perf"]).arg(&module).stdout(Stdio::piped()).spawn()?;
+    let (path, address) = (format!("/tmp/perf-{}.map", child.id()), text(&child.wait_with_output()?.stdout));
+    let map = fs::read_to_string(&path)?;
+    fs::remove_file(path)?;
+    assert!(map.lines().any(|line| line.starts_with(&format!("{address} ")) && line.ends_with(" inner")), "{map}");
+    Ok(())
+}
+
+fn the_readme_example_builds_elsewhere() -> Outcome {
+    let (scratch, root) = (tempfile::tempdir()?, tests_folder().join("..").canonicalize()?);
+    let readme = fs::read_to_string(root.join("README.md"))?;
+    let example = readme.split("```rust\n").nth(1).and_then(|rest| rest.split("```").next()).ok_or("there is none")?;
+    let manifest = format!(
+        "[package]\nname = \"newcomer\"\nedition = \"2024\"\n[dependencies]\ndagr.path = {:?}\n[profile.dev]\ndebug = false",
+        root.join("crates/dagr")
+    );
+    fs::create_dir(scratch.path().join("src"))?;
+    fs::write(scratch.path().join("src/main.rs"), example)?;
+    fs::write(scratch.path().join("Cargo.toml"), manifest)?;
+    fs::copy(root.join("Cargo.lock"), scratch.path().join("Cargo.lock"))?;
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["run", "--offline", "--target-dir", concat!(env!("CARGO_TARGET_TMPDIR"), "/newcomer")]);
+    assert_eq!(text(&succeed(cargo.current_dir(&scratch))?.stdout), "144\n");
+    Ok(())
+}

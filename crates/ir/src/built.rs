@@ -1,0 +1,57 @@
+//! What a module needs that is made by a program, and not read.
+
+use std::borrow::Cow;
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use crate::{Body, DataLayout, Global, GlobalId, GlobalKind, Intrinsic, Module, Result, Span, Type};
+
+#[derive(Default)]
+pub(crate) struct Built {
+    pub names: FxHashMap<Vec<u8>, GlobalId>,
+    /// An initializer is the last value of its body.
+    pub bodies: SecondaryMap<GlobalId, Option<Box<Body>>>,
+}
+
+impl Module<'static> {
+    pub fn to_be_built() -> Self {
+        Self { built: Some(Built::default()), ..Self::empty(DataLayout::USUAL) }
+    }
+
+    fn built(&mut self) -> &mut Built {
+        self.built.as_mut().expect("a module that was read is not added to")
+    }
+
+    /// No other global has the name.
+    pub fn declare(&mut self, name: &[u8], ty: Type, mut kind: GlobalKind) -> Result<GlobalId> {
+        if let GlobalKind::Function(function) = &mut kind {
+            function.intrinsic = Intrinsic::from_name(name);
+        }
+        let global = Global { kind, ty, size: self.types.size(ty), ..Global::new(Cow::Owned(name.into()), false, 0)? };
+        let id = self.globals.push(global);
+        self.built().names.insert(name.into(), id);
+        Ok(id)
+    }
+
+    pub fn define(&mut self, id: GlobalId, body: Body) {
+        self.globals[id].definition = Some(Span::new(0, body.values.len()));
+        self.built().bodies[id] = Some(Box::new(body));
+    }
+
+    /// A label for a block of this function.
+    pub fn new_label(&mut self, function: GlobalId) -> u32 {
+        self.label_owners.push(function);
+        self.label_owners.len() as u32 - 1
+    }
+}
+
+impl Module<'_> {
+    pub fn is_built(&self) -> bool {
+        self.built.is_some()
+    }
+
+    pub fn built_body(&self, id: GlobalId) -> Option<&Body> {
+        self.built.as_ref()?.bodies[id].as_deref()
+    }
+}
