@@ -40,15 +40,15 @@ APART long leaf(int count, double scale, const point_t *point) {
     for (int step = 1; step <= count; step++) {
         total += opaque(step);
     }
-    // The second breakpoint is
-    // on the line after these
-    // three.
+    total += opaque(total) - 7;
+    // The second breakpoint is on
+    // the line after these two.
     opaque(total);
     opaque(point->x + calls);
     return total * scale;
 }
 
-static inline __attribute__((always_inline)) long inner(int depth) {
+static inline __attribute__((always_inline)) long inner(long depth) {
     point_t point = {depth, -4, BLUE, 5};
     return leaf(depth, 2.5, &point) + opaque(depth);
 }

@@ -64,14 +64,14 @@ fn in_browser(module: &[u8], function: &str, script: &str) -> Outcome<Value> {
 
 fn a_click_follows_a_line() -> Outcome {
     let script = "click('#ir .row', '%eighth =');
-        const line = [texts('.graph .chosen').map(it => it.match(/udiv|lshr|Shr/i)?.[0]), texts('#assembly .chosen').at(-1), texts('.rewrite')[0]];
+        const line = [texts('.graph .chosen').map(it => it.match(/udiv|lshr/)?.[0]), texts('#assembly .chosen').at(-1), texts('.rewrite')[0]];
         click('#assembly .row', ',4)');
         const instruction = [texts('#ir .chosen'), texts('#ir .related')];
         click('.graph g', 'add<i32>');
         const kinds = ['path.data', 'path.chain', 'path.glue', '#ranges .held'].map(it => all(it).length > 0);
         return [line, instruction, texts('#ir .chosen'), kinds];";
     let answer = in_browser(SAMPLE.as_bytes(), "f", script)?;
-    assert_eq!((&answer[0][0], &answer[0][1]), (&json!(["udiv", "lshr", "lshr", "Shr"]), &json!("shrl $3, %edi")));
+    assert_eq!((&answer[0][0], &answer[0][1]), (&json!(["udiv", "lshr", "lshr", "lshr"]), &json!("shrl $3, %edi")));
     let rule = answer[0][2].as_str().unwrap_or_default();
     for part in
         ["divide_by_powerproved", "crates/dag/rules/division.dagr:", "udiv(x, #c) if is_power_of_two(c) => lshr"]
