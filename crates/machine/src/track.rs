@@ -213,6 +213,10 @@ impl Tracker<'_> {
             stretch.moments.end = moment;
             self.stretches.extend((!stretch.moments.is_empty()).then_some(stretch));
         };
+        // Most values that are not found are in no place at all, which this tells without a search.
+        let mut may_be_held = [false; 512];
+        copies.iter().for_each(|it| may_be_held[it.1.index() % 512] = true);
+        let find = |value: VReg| may_be_held[value.index() % 512].then(|| copies.iter().rfind(|it| it.1 == value))?;
         for &meaning in &self.facts.meanings {
             std::iter::from_fn(|| earlier.next_if(|it| it.meaning < meaning)).for_each(&mut close);
             let values = self.watch.meanings[meaning as usize].values;
@@ -221,7 +225,7 @@ impl Tracker<'_> {
                     .holders
                     .into_iter()
                     .zip(values)
-                    .all(|it| it.0.zip(it.1).is_none_or(|it| copies.contains(&it)))
+                    .all(|it| it.0.zip(it.1).is_none_or(|it| copies.binary_search(&it).is_ok()))
                 {
                     self.open.push(stretch);
                     continue;
@@ -229,7 +233,7 @@ impl Tracker<'_> {
                 close(stretch);
             }
             let holders =
-                values.map(|value| value.and_then(|value| copies.iter().rfind(|it| it.1 == value)).map(|it| it.0));
+                values.map(|value| value.and_then(find).map(|it| it.0));
             if holders.map(|it| it.is_some()) == values.map(|it| it.is_some()) {
                 self.open.push(Stretch { meaning, moments: Span { start: moment, end: moment }, holders });
             }
