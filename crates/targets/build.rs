@@ -6,13 +6,11 @@ use std::{env, fs};
 
 use dagr_describe::{Model, Source, generate};
 
-const TARGETS: [&str; 2] = ["x86_64", "ppc64"];
-
 fn main() -> Result<(), Box<dyn Error>> {
     let (generic, out) = (PathBuf::from(env::var("DEP_DAGR_DAG_RULES")?), PathBuf::from(env::var("OUT_DIR")?));
     println!("cargo::rerun-if-changed={}", generic.display());
-    for target in TARGETS {
-        let own = Path::new("src").join(target).join("descriptions");
+    for target in dagr_describe::targets(Path::new("src"))? {
+        let own = Path::new("src").join(&target).join("descriptions");
         println!("cargo::rerun-if-changed={}", own.display());
         let mut sources = [Source::read_folder(&generic)?, Source::read_folder(&own)?].concat();
         // Their names end up in the program, so they are those that they have in the workspace.

@@ -10,7 +10,16 @@ __attribute__((naked)) APART static int naked(int x) { __asm__("leal 3(%rdi), %e
 #define STORE "movq %1, %0"
 #define JUMP_IF_ZERO "testq %0, %0\njz %l1"
 #define SPOIL __asm__ volatile("xorl %%ebx, %%ebx\nxorl %%r12d, %%r12d" ::: "rbx", "r12", "cc")
+#define SUM "=b"
+#elif defined __aarch64__
+__attribute__((naked)) APART static int naked(int x) { __asm__("add w0, w0, #3\nret"); }
+#define ADD "add %0, %1, %2"
+#define STORE "str %1, %0"
+#define JUMP_IF_ZERO "cbz %0, %l1"
+#define SPOIL __asm__ volatile("mov x19, 0\nmov x20, 0\nmov x30, 0" ::: "x19", "x20", "lr")
+#define SUM "=r"
 #else
+#define SUM "=b"
 __attribute__((naked)) APART static int naked(int x) { __asm__("addi 3, 3, 3\nblr"); }
 #define ADD "add%I2 %0, %1, %2"
 #define STORE "std%U0%X0 %1, %0"
@@ -28,9 +37,9 @@ zero:
 
 int main(void) {
     long a = HIDE(5L), b = HIDE(6L), sum, cell = 0;
-    __asm__(ADD : "=b"(sum) : "0"(a), "r"(b) : "cc");
+    __asm__(ADD : SUM(sum) : "0"(a), "r"(b) : "cc");
     CHECK(sum == 11 && a == 5);
-    __asm__(ADD : "=b"(sum) : "0"(a), "i"(100) : "cc");
+    __asm__(ADD : SUM(sum) : "0"(a), "i"(100) : "cc");
     __asm__(STORE : "=m"(cell) : "r"(sum));
     __asm__ volatile("" : "+r"(b) :: "memory");
     spoil();
@@ -45,6 +54,13 @@ int main(void) {
     __asm__("cpuid" : "=a"(low), "=b"(ebx), "=c"(ecx), "=d"(edx) : "a"(0));
     __asm__(".p2align 4\naddsd %0, %0" : "+x"(x));
     CHECK(is_below && bytes == 0x3412 && low > 0 && ebx != 0);
+#elif defined __aarch64__
+    _Bool is_below;
+    unsigned low;
+    __asm__("cmp %1, %2" : "=@cclo"(is_below) : "r"(a), "r"(b));
+    __asm__("sub %w0, %w1, %2" : "=r"(low) : "rZ"(0), "I"(2));
+    __asm__("fadd %d0, %d0, %d0" : "+w"(x));
+    CHECK(is_below && low == -2u);
 #else
     __asm__("fadd %0, %0, %0" : "+d"(x));
 #endif

@@ -3,7 +3,14 @@
 #include <string.h>
 #include "../support/check.h"
 
+#ifdef __aarch64__ // clang has only the library's there.
+#include <setjmp.h>
+#define __builtin_setjmp setjmp
+#define __builtin_longjmp longjmp
+static jmp_buf buffer;
+#else
 static void *buffer[5];
+#endif
 APART static void leave(int depth) { if (depth) leave(depth - 1), (void)HIDE(0); else __builtin_longjmp(buffer, 1); }
 APART static int come_back(int kept) {
     if (__builtin_setjmp(buffer)) return kept + 1;

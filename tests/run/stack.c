@@ -19,8 +19,8 @@ APART static long grows(int size, long a, long b, long c, long d, long e, long o
     return total;
 }
 
-/* clang takes `musttail` only here. */
-#ifdef __x86_64__
+/* clang refuses these for PowerPC. */
+#ifndef __powerpc__
 APART long odd(long n, long total);
 APART long even(long n, long total) { if (!n) return total; __attribute__((musttail)) return HIDE(&odd)(n - 1, total + 1); }
 APART long odd(long n, long total) { __attribute__((musttail)) return even(n - 1, total + 2); }

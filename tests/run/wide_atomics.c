@@ -16,7 +16,7 @@ NATIVE static void check_wide(void) {
     __atomic_store_n(&wide, high - 1, __ATOMIC_SEQ_CST);
     CHECK(__atomic_load_n(&wide, __ATOMIC_ACQUIRE) == high - 1);
     CHECK(!__atomic_compare_exchange_n(&wide, &expected, 7, 0, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED) && expected == high - 1);
-#ifdef __x86_64__ // In qemu 7.2, `stqcx.` always fails.
+#ifndef __powerpc__ // In qemu 7.2, `stqcx.` always fails.
     CHECK(__sync_fetch_and_add(&wide, 2) == high - 1 && __sync_bool_compare_and_swap(&wide, high + 1, 3 * high) && wide == 3 * high);
 #endif
 }

@@ -14,13 +14,14 @@ use self::system::{cargo, install, run};
 const USAGE: &str = "\
 usage: cargo xtask test [ARGUMENTS FOR CARGO TEST]
        cargo xtask prove [--no-cache] [NAME...]
-       cargo xtask bench [--ppc64le] [PROGRAM...]
+       cargo xtask bench [--ppc64le | --aarch64] [PROGRAM...]
        cargo xtask bench --jit
        cargo xtask bootstrap
        cargo xtask install";
 
 const TEST_PACKAGES: &str = "clang-22 llvm-22 lld-22 clang-14 llvm-14 gcc g++ binutils libc6-dev z3 qemu-user \
-    g++-powerpc64le-linux-gnu gdb-multiarch make cmake autoconf ccache distcc strace chromium graphviz";
+    g++-powerpc64le-linux-gnu g++-aarch64-linux-gnu gdb-multiarch make cmake autoconf ccache distcc strace chromium \
+    graphviz";
 
 fn main() -> Result<()> {
     env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;

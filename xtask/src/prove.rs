@@ -9,7 +9,6 @@ use dagr_prove::{Finding, Solver, Verdict};
 
 use crate::system::install;
 
-const TARGETS: [&str; 2] = ["x86_64", "ppc64"];
 const CACHE: &str = "target/proofs";
 
 pub fn run(args: &[String]) -> Result<()> {
@@ -19,7 +18,7 @@ pub fn run(args: &[String]) -> Result<()> {
     let solver = Solver { cache: flags.is_empty().then(|| PathBuf::from(CACHE)) };
     let (mut findings, mut seen) = (Vec::new(), HashSet::new());
     let mut intrinsics = HashSet::new();
-    for target in TARGETS {
+    for target in &dagr_prove::targets() {
         let model = dagr_prove::load(target).map_err(|error| anyhow!("{error}"))?;
         let found =
             dagr_prove::prove(&model, &solver, |name| names.is_empty() || names.iter().any(|chosen| *chosen == name));

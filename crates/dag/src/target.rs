@@ -17,11 +17,14 @@ pub struct Part {
     /// The scalar or the vector that it carries, and which of that one's parts it is.
     pub source: Type,
     pub index: u32,
-    /// The size and the alignment of a `byval` argument.
+    /// The size and the alignment of a `byval` argument. For another, how much of the stack it takes if that is less than
+    /// its type does, and the alignment that it asks for there.
     pub bytes: u32,
     pub align: Align,
     /// For a member of an aggregate, which it is.
     pub member: Option<u32>,
+    /// That aggregate is an array.
+    pub is_element: bool,
     pub place: PartPlace,
     /// Where it would be on the stack, in a convention that gives every argument a place there.
     pub home: u32,
@@ -49,6 +52,7 @@ impl Part {
             bytes: 0,
             align: Align(0),
             member: None,
+            is_element: false,
             home: 0,
             place: PartPlace::Stack(0),
         }
@@ -101,7 +105,7 @@ pub enum Constrained {
     Memory,
     /// The least and the greatest, and what it is a multiple of.
     Number(i64, i64, i64),
-    /// An output that this instruction, with this suffix, makes of the flags.
+    /// An output that this instruction makes of the flags. The register goes at its `{}`, or else at its end.
     Condition(&'static str),
     /// A register that no value is given, and that is written as 0. These move `{}` to it, and from it.
     Scratch([&'static str; 2]),
@@ -122,6 +126,17 @@ pub enum Coprocessed {
     /// To or from a float or a signed integer.
     From(Ty),
     To(Ty),
+}
+
+/// How atomic accesses get their order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryOrder {
+    /// Loads acquire and stores release, and an update is a full fence.
+    Strong,
+    /// From fences around them.
+    Fenced,
+    /// There are loads that acquire and stores that release, which keep their order, and an update does both.
+    InAccesses,
 }
 
 /// The facts of a target that are plain data.
@@ -154,8 +169,17 @@ pub struct Facts {
     pub address_fields: usize,
     /// The largest power of two that an address can multiply its index by.
     pub max_scale: u8,
-    /// Loads acquire and stores release without fences, and an atomic update is itself a full fence.
-    pub is_strongly_ordered: bool,
+    pub memory_order: MemoryOrder,
+    /// An `i1` is passed as a byte, whatever its attributes say.
+    pub extends_truth: bool,
+    /// A vector of up to 64 bits is passed in that many bits of a vector register, with wider lanes if need be.
+    pub has_short_vectors: bool,
+    /// It honours `alignstack` on an argument.
+    pub aligns_arguments: bool,
+    /// It has `__builtin_setjmp` and `__builtin_longjmp`.
+    pub has_builtin_jumps: bool,
+    /// The registers of which calls preserve only the low bytes, and how many of those.
+    pub partly_saved: (RegSet, u8),
     /// An atomic store of two aligned words, given them and the address. Without one, such a store is a loop.
     pub wide_store: Option<Opcode>,
     pub stack_align: u32,
@@ -233,6 +257,11 @@ pub trait Target: Sync {
 
     /// A letter or two, or the name of a register in braces, for an operand of this type.
     fn constraint(&self, code: &str, ty: Ty) -> Option<Constrained>;
+
+    /// Whether an instruction for a vendor's intrinsic can be given this number, which is below 256.
+    fn holds_immediate(&self, _: Opcode, _: u64) -> bool {
+        true
+    }
 
     fn address(&self, graph: &mut Graph, symbol: Symbol, global: &Global) -> Value;
 

@@ -40,6 +40,14 @@ impl Source {
     }
 }
 
+/// The names of the folders in one that have descriptions, sorted.
+pub fn targets(folder: &Path) -> std::io::Result<Vec<String>> {
+    let described = folder.read_dir()?.flatten().filter(|entry| entry.path().join("descriptions").is_dir());
+    let mut names: Vec<_> = described.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    names.sort();
+    Ok(names)
+}
+
 /// A line of a description file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {

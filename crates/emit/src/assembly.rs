@@ -24,7 +24,7 @@ struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     fn new(context: Context<'a>, function: GlobalId, out: &'a mut String) -> Self {
-        let names = Names { module: context.module, function, has_long_branches: false };
+        let names = Names { module: context.module, function, max_bytes: 0 };
         Self { context, names, out, call_sites: Vec::new(), offsets: Vec::new() }
     }
 }
@@ -34,13 +34,11 @@ pub fn print_function(context: Context, id: GlobalId, function: &Function, layou
     let mut out = String::new();
     // No instruction is more than eight words, with its share of jumps and padding. Inline assembly may be any size.
     let mut printer = Printer::new(context, id, &mut out);
-    printer.names.has_long_branches =
-        32 * layout.order.iter().map(|it| function.insts_of(it.0).len() + 1).sum::<usize>() > i16::MAX as usize
-            || function
-                .statements
-                .iter()
-                .flat_map(|it| &it.pieces)
-                .any(|it| matches!(it, Piece::Text(text) if text.len() > 200 || text.contains('.')));
+    let is_unbounded = |piece: &Piece| matches!(piece, Piece::Text(text) if text.len() > 200 || text.contains('.'));
+    printer.names.max_bytes = match function.statements.iter().flat_map(|it| &it.pieces).any(is_unbounded) {
+        true => u32::MAX as usize,
+        false => 32 * layout.order.iter().map(|it| function.insts_of(it.0).len() + 1).sum::<usize>(),
+    };
     printer.function(context.format, function, layout).expect("strings grow");
     let offsets = printer.offsets;
     (out, offsets)
@@ -438,6 +436,7 @@ impl Printer<'_> {
                 writeln!(self.out, "{}:", self.mark(2 * self.call_sites.len()))
             }
             Unwind::Step => Ok(()),
+            Unwind::ToggleSignature => writeln!(self.out, "\t.cfi_negate_ra_state"),
             Unwind::Remember => writeln!(self.out, "\t.cfi_remember_state"),
             Unwind::Recall => writeln!(self.out, "\t.cfi_restore_state"),
         }

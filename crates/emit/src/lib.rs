@@ -67,6 +67,8 @@ pub struct Format {
     pub loop_align: u32,
     /// What goes between functions.
     pub code_fill: u8,
+    /// The local symbol that tells linkers and disassemblers where instructions start.
+    pub code_symbol: Option<&'static str>,
     /// The relocations for data of 1, 2, 4 and 8 bytes. Every target has the relative one of 4.
     pub absolute: [Option<u32>; 4],
     pub relative: [Option<u32>; 4],

@@ -39,13 +39,21 @@ pub(crate) fn is_printable(name: &[u8]) -> bool {
 pub struct Names<'a> {
     pub module: &'a Module<'a>,
     pub function: GlobalId,
-    /// The function is so long that a branch of 16 bits may not span it.
-    pub has_long_branches: bool,
+    /// The function is no longer than this, which says how far a branch may have to go.
+    pub max_bytes: usize,
 }
 
 impl Names<'_> {
     pub fn block(&self, block: Block) -> impl Display {
         fmt::from_fn(move |out| write!(out, ".LBB{}_{}", self.function.as_u32(), block.as_u32()))
+    }
+
+    /// A symbol and its offset.
+    pub fn reference(&self, to: dagr_machine::Reference) -> impl Display {
+        fmt::from_fn(move |out| {
+            self.symbol(to.symbol).fmt(out)?;
+            if to.offset == 0 { Ok(()) } else { write!(out, "{:+}", to.offset) }
+        })
     }
 
     pub fn symbol(&self, symbol: Symbol) -> impl Display {

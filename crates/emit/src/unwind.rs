@@ -45,6 +45,7 @@ fn instruction(change: Unwind) -> CallFrameInstruction {
         Unwind::FrameOffset(offset) => CallFrameInstruction::CfaOffset(offset),
         Unwind::Saved { register, offset } => CallFrameInstruction::Offset(Register(register), offset),
         Unwind::Restored { register } => CallFrameInstruction::Restore(Register(register)),
+        Unwind::ToggleSignature => CallFrameInstruction::NegateRaState,
         Unwind::Remember => CallFrameInstruction::RememberState,
         Unwind::Recall => CallFrameInstruction::RestoreState,
         Unwind::Step | Unwind::Try | Unwind::Catch { .. } => unreachable!("the assembler has taken them out"),

@@ -20,6 +20,8 @@ bitflags! {
 pub struct ParamAttributes {
     pub flags: ParamFlags,
     pub align: Option<Align>,
+    /// What `alignstack` asks for.
+    pub stack_align: Option<Align>,
     /// What a `byval` pointer, or one that assembly goes through, points at.
     pub pointee: Type,
     /// An attribute that changes the convention in a way that dagr does not implement.
@@ -103,6 +105,10 @@ bitflags! {
         const NO_BRANCH_TRACKING = 1 << 22;
         /// It says which frame pointers it wants, if any.
         const CHOOSES_FRAME_POINTER = 1 << 23;
+        /// Arm's protections of control flow, and whether it says which it wants.
+        const MARKS_TARGETS = 1 << 24;
+        const SIGNS_RETURN = 1 << 25;
+        const CHOOSES_PROTECTION = 1 << 26;
     }
 }
 

@@ -35,6 +35,7 @@ impl Body {
                 let given = self.attributes[call.args.range()].iter_mut();
                 for (arg, param) in given.zip(&module.params[function.params.range()]) {
                     arg.flags |= param.flags;
+                    arg.stack_align = arg.stack_align.or(param.stack_align);
                     arg.unsupported = arg.unsupported.or(param.unsupported);
                     if arg.pointee == Type::VOID && param.pointee != Type::VOID {
                         (arg.pointee, arg.align) = (param.pointee, param.align);

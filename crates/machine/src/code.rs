@@ -31,6 +31,8 @@ pub enum Unwind {
     Restored {
         register: u16,
     },
+    /// The return address has been signed, or is plain again.
+    ToggleSignature,
     Remember,
     Recall,
     /// An instruction starts here.

@@ -126,7 +126,11 @@ impl Frame {
 
     /// Whether its prologue only saves registers and moves the stack pointer, and so could run anywhere.
     pub fn is_plain(&self) -> bool {
-        !self.wants_frame_pointer() && !self.saves_flags && self.forced_align.is_none() && self.popped_bytes == 0
+        !self.is_dynamic
+            && !self.keeps_frame_pointer
+            && !self.saves_flags
+            && self.forced_align.is_none()
+            && self.popped_bytes == 0
     }
 
     /// Puts locals and spills above the outgoing area, and tells how large and how aligned the whole is.

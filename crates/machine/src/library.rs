@@ -5,11 +5,15 @@
 pub struct Library(pub u16);
 
 /// Each function of libm comes for `float`, `double`, `long double` and `_Float128`, in that order. Those of libgcc
-/// have the format in the middle of their names.
+/// have the format in the middle of their names, and its atomics come for each size.
 macro_rules! names {
-    ($($plain:literal),*; $($math:literal),*; $($start:literal $end:literal),*) => {
+    ($($plain:literal),*; $($atomic:literal),*; $($math:literal),*; $($start:literal $end:literal),*) => {
         &[
             $($plain,)*
+            $(
+                concat!("__aarch64_", $atomic, "1_acq_rel"), concat!("__aarch64_", $atomic, "2_acq_rel"),
+                concat!("__aarch64_", $atomic, "4_acq_rel"), concat!("__aarch64_", $atomic, "8_acq_rel"),
+            )*
             $(concat!($math, "f"), $math, concat!($math, "l"), concat!($math, "f128"),)*
             $(
                 concat!("__", $start, "sf", $end), concat!("__", $start, "df", $end), concat!("__", $start, "xf", $end),
@@ -27,6 +31,8 @@ impl Library {
         "__divti3", "__udivti3", "__modti3", "__umodti3",
         "__atomic_load", "__atomic_store", "__atomic_compare_exchange",
         "__gcc_qadd", "__gcc_qsub", "__gcc_qmul", "__gcc_qdiv", "__extendxftf2", "__trunctfxf2";
+
+        "ldadd", "ldclr", "ldeor", "ldset", "swp", "cas";
 
         "fmod", "fma", "fmin", "fmax", "ldexp", "frexp", "modf", "sqrt", "floor", "ceil", "trunc", "round", "roundeven",
         "rint", "nearbyint", "lrint", "llrint", "lround", "llround", "sin", "cos", "tan", "asin", "acos", "atan",

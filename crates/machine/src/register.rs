@@ -71,6 +71,11 @@ impl RegSet {
         Self(bits)
     }
 
+    /// From one to another, both included.
+    pub const fn span(first: PReg, last: PReg) -> Self {
+        Self((2 << last.0) - (1 << first.0))
+    }
+
     #[inline]
     pub const fn contains(self, register: PReg) -> bool {
         self.0 >> register.0 & 1 != 0

@@ -232,8 +232,7 @@ impl Tracker<'_> {
                 }
                 close(stretch);
             }
-            let holders =
-                values.map(|value| value.and_then(find).map(|it| it.0));
+            let holders = values.map(|value| value.and_then(find).map(|it| it.0));
             if holders.map(|it| it.is_some()) == values.map(|it| it.is_some()) {
                 self.open.push(Stretch { meaning, moments: Span { start: moment, end: moment }, holders });
             }

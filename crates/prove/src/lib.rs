@@ -21,6 +21,11 @@ use self::obligation::{Obligation, Outcome};
 pub use self::sample::interesting;
 pub use self::solver::Solver;
 
+/// The names of this workspace's targets.
+pub fn targets() -> Vec<String> {
+    dagr_describe::targets(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../targets/src")).expect("it is in a workspace")
+}
+
 /// The generic descriptions and those of a target, from this workspace.
 pub fn sources(target: &str) -> std::io::Result<Vec<Source>> {
     let crates = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("it is in a workspace");

@@ -3,7 +3,7 @@
 #[test]
 fn every_rule_that_is_only_tested_is_listed() {
     let page = include_str!("../../../docs/proofs.md").to_lowercase();
-    for target in ["x86_64", "ppc64"] {
+    for target in &dagr_prove::targets() {
         for rule in dagr_prove::load(target).expect("it builds").rules {
             let is_its_row =
                 |row: &str| rule.tested.iter().all(|it| row.contains(it)) && row.contains(&format!("`{}`", rule.name));

@@ -12,6 +12,9 @@ pub(crate) trait Lowering {
     /// How to find the caller where there is no frame.
     const FRAMELESS: Unwind;
 
+    /// The jump of a switch, too, must land on a mark.
+    const MARKS_CASES: bool = false;
+
     /// Before anything else in the function.
     fn enter(&mut self, _: &mut Writer) {}
 
@@ -31,13 +34,13 @@ pub(crate) trait Lowering {
     fn inst(&mut self, out: &mut Writer, inst: Inst);
 }
 
-/// Gives blocks their framing and their order. `conditional` has, for an exit, the form that also takes a condition.
+/// Gives blocks their framing and their order. `exits` has a branch, an exit, and the form of that with a condition.
 pub(crate) fn arrange(
     function: &mut Function,
     isa: &Isa,
     layout: &mut Layout,
     optimize: bool,
-    [branch, exit, conditional]: [Opcode; 3],
+    exits: Option<[Opcode; 3]>,
 ) {
     for operand in &function.operands {
         if let Operand::Slot(slot) | Operand::Spilled(slot) = *operand {
@@ -46,7 +49,9 @@ pub(crate) fn arrange(
     }
     wrap(function, isa, optimize);
     for block in function.blocks.keys().filter(|_| optimize) {
-        if function.terminator(block).opcode == branch {
+        if let Some([branch, exit, conditional]) = exits
+            && function.terminator(block).opcode == branch
+        {
             exit_on_condition(function, block, exit, conditional);
         }
     }
@@ -87,7 +92,8 @@ pub(crate) fn lower<L: Lowering>(function: &mut Function, isa: &Isa, layout: &La
         let frame = &out.function.frame;
         out.function.watch.addresses.extend(frame.slots.keys().map(|slot| lowering.address(frame, slot)));
     }
-    let targets = if out.function.marks.targets { computed_targets(out.function, layout) } else { Vec::new() };
+    let targets =
+        if out.function.marks.targets { computed_targets::<L>(out.function, isa, layout) } else { Vec::new() };
     for (position, &(block, _)) in layout.order.iter().enumerate() {
         let data = out.function.blocks[block];
         out.origin = out.function.insts_of(block).first().map_or(data.origin, |inst| inst.origin);
@@ -126,10 +132,20 @@ pub(crate) fn lower<L: Lowering>(function: &mut Function, isa: &Isa, layout: &La
 }
 
 /// Sorted: the blocks whose addresses are taken, and landing pads.
-fn computed_targets(function: &Function, layout: &Layout) -> Vec<Block> {
+fn computed_targets<L: Lowering>(function: &Function, isa: &Isa, layout: &Layout) -> Vec<Block> {
+    let jumps = |block: &Block| {
+        function.insts_of(*block).last().is_some_and(|it| isa.inst(it.opcode).traits.contains(Traits::INDIRECT))
+    };
+    let cases = layout
+        .order
+        .iter()
+        .map(|it| it.0)
+        .filter(|it| L::MARKS_CASES && jumps(it))
+        .flat_map(|it| function.edges_of(it));
     let labelled = layout.order.iter().map(|it| it.0).filter(|&it| function.blocks[it].place.label.is_some());
     let invokes = layout.order.iter().filter(|it| function.blocks[it.0].action.is_some());
     let mut targets: Vec<_> = labelled.chain(invokes.map(|it| function.edges_of(it.0)[1].target)).collect();
+    targets.extend(cases.map(|edge| edge.target));
     targets.sort_unstable();
     targets
 }
@@ -143,6 +159,7 @@ fn describe_frame<L: Lowering>(out: &mut Writer, lowering: &L, is_inside: bool) 
         match change {
             _ if is_inside => out.unwind(change),
             Unwind::Saved { register, .. } => out.unwind(Unwind::Restored { register }),
+            Unwind::ToggleSignature => out.unwind(change),
             _ => {}
         }
     }

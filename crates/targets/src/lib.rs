@@ -1,5 +1,6 @@
 //! The processors that dagr compiles for. Nothing outside a target's folder names it, except [`find`].
 
+pub mod aarch64;
 mod finish;
 pub mod ppc64;
 mod template;
@@ -46,6 +47,11 @@ pub trait Backend: dagr_dag::Target {
     fn assemble(&self, assembler: &mut Assembler, function: &Function, layout: &Layout) -> Code;
 }
 
+/// A feature's name, and whether it is added, from an entry of a list such as `+popcnt,-avx`.
+fn feature_change(change: &str) -> (&str, bool) {
+    change.strip_prefix('-').map_or((change.trim_start_matches('+'), true), |name| (name, false))
+}
+
 /// The triple of the machine that dagr runs on, if that is a target.
 pub const HOST: &str = if cfg!(target_arch = "aarch64") {
     "aarch64-unknown-linux-gnu"
@@ -61,6 +67,7 @@ pub fn find(triple: &str) -> Option<&'static dyn Backend> {
     let target: &dyn Backend = match parts.next()? {
         "x86_64" | "amd64" => &x86_64::X86_64,
         "powerpc64le" | "ppc64le" => &ppc64::Ppc64,
+        "aarch64" | "arm64" => &aarch64::AArch64,
         _ => return None,
     };
     parts

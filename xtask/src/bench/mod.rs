@@ -36,6 +36,11 @@ const POWERPC: Target = Target {
     packages: &["g++-powerpc64le-linux-gnu", "qemu-user"],
     emulator: &["qemu-ppc64le", "-L", "/usr/powerpc64le-linux-gnu"],
 };
+const ARM: Target = Target {
+    triple: "aarch64-linux-gnu",
+    packages: &["g++-aarch64-linux-gnu", "qemu-user"],
+    emulator: &["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"],
+};
 
 #[derive(Clone, Copy)]
 struct Cost {
@@ -46,6 +51,7 @@ struct Cost {
 pub fn run(arguments: &[String]) -> Result<()> {
     let (target, names) = match arguments {
         [flag, names @ ..] if flag == "--ppc64le" => (POWERPC, names),
+        [flag, names @ ..] if flag == "--aarch64" => (ARM, names),
         names => (HOST, names),
     };
     // Rust's standard library is sure to be there only for the host.

@@ -19,14 +19,15 @@ impl Pass<'_> {
 
     /// Appends the carriers of a type, without their values.
     pub(super) fn carriers(&mut self, ty: Type, attributes: ParamAttributes, carriers: &mut Parts) -> Result<()> {
-        if let Some(attribute) = attributes.unsupported {
+        let is_honoured = |it: &ir::UnsupportedParam| self.graph.facts.aligns_arguments && it.name() == "alignstack";
+        if let Some(attribute) = attributes.unsupported.filter(|it| !is_honoured(it)) {
             return Err(self.unsupported(format_args!("the attribute `{}`", attribute.name())));
         }
         let (flags, facts) = (attributes.flags, self.graph.facts);
         let blank = |part| Part { flags, source: ty, ..Part::new(Value::ENTRY, part) };
         if flags.contains(ParamFlags::BY_VALUE) {
             let layout = self.module.types.layout(attributes.pointee).expect("the reader checked it");
-            let align = attributes.align.unwrap_or(ir::Align::of(layout.align.into()));
+            let align = attributes.stack_align.or(attributes.align).unwrap_or(ir::Align::of(layout.align.into()));
             if layout.size.max(align.bytes()) > 1 << 24 {
                 return Err(self.unsupported("a `byval` argument of more than 16 MiB"));
             }
@@ -38,11 +39,14 @@ impl Pass<'_> {
                 part
             }));
         } else {
+            let is_element = matches!(self.module.types.compound(ty), Some(ir::Compound::Array { .. }));
             for (index, member) in (0..).zip(self.members(ty)?) {
                 let index = ty.is_compound().then_some(index);
                 carriers.extend(self.graph.carriers(&member).map(|part| Part {
                     flags: flags - EXTENDS,
                     member: index,
+                    is_element,
+                    align: attributes.stack_align.unwrap_or_default(),
                     ..part
                 }));
             }

@@ -5,7 +5,7 @@ use dagr_machine::{Library, SlotKind};
 
 use super::Pass;
 use crate::legalize::{Number, Values, lane_bits};
-use crate::{Op, Ty, Value};
+use crate::{MemoryOrder, Op, Ty, Value};
 
 /// How libatomic numbers the strongest ordering.
 const SEQUENTIAL: u64 = 5;
@@ -75,7 +75,7 @@ impl Pass<'_> {
         } else if !self.is_native(ty, access) {
             let copy = self.temporary(ty, Some(stored))?;
             self.call_libatomic(const { Library::named("__atomic_store") }, ty, &[address, copy], 1);
-        } else if access.ordering == Some(Ordering::SeqCst) && self.graph.facts.is_strongly_ordered {
+        } else if access.ordering == Some(Ordering::SeqCst) && self.graph.facts.memory_order == MemoryOrder::Strong {
             let bits = self.bits_of(stored)?.low();
             self.graph.effect(Op::ATOMIC_SWAP, self.graph.ty(bits), &[bits, address], access);
         } else {
@@ -149,8 +149,9 @@ impl Pass<'_> {
         reads: bool,
         build: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        let needed =
-            access.ordering.filter(|&ordering| ordering >= Ordering::Acquire && !self.graph.facts.is_strongly_ordered);
+        let needed = access
+            .ordering
+            .filter(|&ordering| ordering >= Ordering::Acquire && self.graph.facts.memory_order == MemoryOrder::Fenced);
         let Some(ordering) = needed else { return build(self) };
         if ordering >= Ordering::Release {
             self.fence(access);

@@ -83,7 +83,7 @@ pub(super) fn template(
             }
             "$" | "|" => Piece::Text(name.into()),
             ":uid" => Piece::Unique,
-            ":comment" => Piece::Text("#".into()),
+            ":comment" => Piece::Text("//".into()),
             ":private" => Piece::Text(".L".into()),
             _ => {
                 let (number, modifier) = name.split_once(':').unwrap_or((name, ""));

@@ -111,7 +111,13 @@ impl<'a> Pass<'a> {
         function.calls_returns_twice = self.body.may_return_twice();
         function.frame.keeps_frame_pointer = has(FunctionFlags::FRAME_POINTER);
         function.frame.keeps_frame_pointer_for_calls = has(FunctionFlags::FRAME_POINTER_FOR_CALLS);
-        function.marks.targets = self.module.is_set("cf-protection-branch");
+        // Before LLVM 19, a function that said nothing had the protection that its module did.
+        let has_protection =
+            |flag, name| has(flag) || !has(FunctionFlags::CHOOSES_PROTECTION) && self.module.is_set(name);
+        function.marks.targets = self.module.is_set("cf-protection-branch")
+            || has_protection(FunctionFlags::MARKS_TARGETS, "branch-target-enforcement");
+        function.marks.signs_return = has_protection(FunctionFlags::SIGNS_RETURN, "sign-return-address");
+        function.frame.partly_saved = self.graph.facts.partly_saved;
         function.marks.skips_entry = has(FunctionFlags::NO_BRANCH_TRACKING);
         function.frame.avoids_red_zone = has(FunctionFlags::NO_RED_ZONE);
         (function.frame.is_probed, function.frame.is_naked) =

@@ -353,7 +353,12 @@ impl Pass<'_> {
             match (self.meanings(entry, Ty::I64).first(), crate::legalize::simple(ty)) {
                 (Some(Constrained::Condition(name)), Some(carrier)) if carrier.is_int() => {
                     let register = Piece::Argument(Argument::Register { position, bits: 8 }, None);
-                    placed.ending.extend([Piece::Text(format!("\n\t{name} ")), register]);
+                    let (start, end) = name.split_once("{}").unwrap_or((name, ""));
+                    placed.ending.extend([
+                        Piece::Text(format!("\n\t{} ", start.trim_end())),
+                        register,
+                        Piece::Text(end.into()),
+                    ]);
                     (Constraint::Class(self.graph.tables.classes[carrier as usize]), carrier, true)
                 }
                 _ => {

@@ -10,6 +10,16 @@ use crate::{Op, Ty, Value};
 const MAX_LEVEL: u64 = 1024;
 
 impl Pass<'_> {
+    /// Without its signature.
+    fn return_address(&mut self, base: Value, offset: i32) -> Option<Value> {
+        let saved = self.graph.load_at(Ty::POINTER, base, i64::from(offset) as u64, Access::default());
+        if self.graph.function.marks.signs_return {
+            self.graph.target.intrinsic(self.graph, ReturnAddress, saved)
+        } else {
+            Some(saved)
+        }
+    }
+
     pub(super) fn system(&mut self, intrinsic: Intrinsic, args: &[ir::Value]) -> Result<Option<Value>> {
         let first = args.first().map(|&arg| self.single(arg)).transpose()?.unwrap_or(Value::ENTRY);
         let (plain, target, level) = (Access::default(), self.graph.target, self.graph.as_constant(first));
@@ -44,7 +54,7 @@ impl Pass<'_> {
                 // Where it is in a register, a function that makes calls saves it.
                 graph.function.frame.makes_calls = true;
                 let slot = graph.new_slot(return_address, 8, Align(0));
-                return Ok(Some(if intrinsic == ReturnAddress { graph.load(Ty::POINTER, slot, plain) } else { slot }));
+                return Ok(if intrinsic == ReturnAddress { self.return_address(slot, 0) } else { Some(slot) });
             }
             ReturnAddress | FrameAddress if let Some(level @ ..MAX_LEVEL) = level => {
                 graph.function.frame.keeps_frame_pointer = true;
@@ -57,12 +67,7 @@ impl Pass<'_> {
                     Some(distance) => graph.offset(frame, distance),
                     None => graph.load(Ty::POINTER, frame, plain),
                 };
-                return Ok(Some(graph.load_at(
-                    Ty::POINTER,
-                    caller,
-                    i64::from(graph.facts.return_address_offset) as u64,
-                    plain,
-                )));
+                return Ok(self.return_address(caller, self.graph.facts.return_address_offset));
             }
             CanonicalFrameAddress => {
                 let (start, offset) =
@@ -94,6 +99,9 @@ impl Pass<'_> {
             DebugTrap => drop(graph.effect(Op::DEBUG_TRAP, Ty::VOID, &[], plain)),
             SpinHint => drop(graph.effect(Op::SPIN_HINT, Ty::VOID, &[], plain)),
             StackSmashed => drop(graph.call_library(const { Library::named("__stack_chk_fail") }, &[])),
+            SetJump | LongJump if !graph.facts.has_builtin_jumps => {
+                return Err(self.unsupported("on this target, `__builtin_setjmp` or `__builtin_longjmp`"));
+            }
             SetJump | LongJump if graph.function.marks.targets || self.module.is_set("cf-protection-return") => {
                 return Err(self.unsupported("`__builtin_setjmp` or `__builtin_longjmp` with protected control flow"));
             }

@@ -1,7 +1,7 @@
 //! The vendor's intrinsics, each of which is an instruction whose description names it.
 
 use dagr_ir::{self as ir, Result, Type};
-use dagr_machine::{InstInfo, OperandInfo, RegInfo, Traits};
+use dagr_machine::{Opcode, OperandInfo, RegInfo, Traits};
 
 use super::Pass;
 use crate::legalize::Values;
@@ -33,7 +33,7 @@ impl Pass<'_> {
             let defs: Vec<_> = info.operands.iter().filter_map(is_def).collect();
             let fit =
                 results.len() <= defs.len() && results.iter().zip(&defs).all(|(part, def)| self.fits(def, part.ty));
-            let Some(operands) = self.operands_for(info, &given).filter(|_| fit) else { continue };
+            let Some(operands) = self.operands_for(opcode, &given).filter(|_| fit) else { continue };
             // What it defines beyond the results is scratch.
             let scratch = defs[results.len()..].iter().map(|def| Ty::of_bytes((def.bits / 8).into()));
             let types: Vec<_> = results.iter().map(|part| part.ty).chain(scratch).collect();
@@ -46,7 +46,7 @@ impl Pass<'_> {
             results.iter_mut().zip(values).for_each(|(part, value)| part.value = value);
             return if results.is_empty() { Ok(()) } else { self.receive(value, &mut &results[..]) };
         }
-        ir::fail!(self.graph.origin, "`{name}` takes other types")
+        ir::fail!(self.graph.origin, "`{name}` takes other arguments")
     }
 
     fn fits(&self, info: &RegInfo, ty: Ty) -> bool {
@@ -54,7 +54,9 @@ impl Pass<'_> {
     }
 
     /// A word may stand for a vector that has it in its low 64 bits, as the count of a shift does.
-    fn operands_for(&mut self, info: &InstInfo, given: &[Value]) -> Option<Values> {
+    fn operands_for(&mut self, opcode: Opcode, given: &[Value]) -> Option<Values> {
+        let (info, target) = (self.graph.facts.isa.inst(opcode), self.graph.target);
+        let is_held = |number| number < 256 && target.holds_immediate(opcode, number);
         let (mut operands, mut uses) = (Values::new(), info.operands.iter().filter(|it| is_def(it).is_none()));
         for &value in given {
             operands.push(match (uses.next()?, self.graph.ty(value)) {
@@ -68,7 +70,7 @@ impl Pass<'_> {
                     let word = self.graph.resize(Op::ZEXT, value, Ty::I64);
                     self.graph.in_register(word)
                 }
-                (OperandInfo::Imm, ty) if ty.is_int() && self.graph.as_constant(value)? < 256 => value,
+                (OperandInfo::Imm, ty) if ty.is_int() && is_held(self.graph.as_constant(value)?) => value,
                 _ => return None,
             });
         }

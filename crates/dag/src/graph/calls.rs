@@ -151,6 +151,14 @@ impl Graph {
         if has_aside(args) {
             self.target.put_aside(self, args);
         }
+        let mut extended = Parts::new();
+        if self.facts.extends_truth && args.iter().any(|part| part.ty == Ty::I1) {
+            extended.extend(args.iter().map(|&it| Part {
+                value: if it.ty == Ty::I1 { self.resize(Op::ZEXT, it.value, Ty::I32) } else { it.value },
+                ..it
+            }));
+        }
+        let args = if extended.is_empty() { args } else { &extended };
         let (facts, mut templates, mut target) = (self.facts, Templates::new(), None);
         let opcode = match (op, ends.callee) {
             (Op::ARRIVE, _) => Opcode::ARRIVE,
@@ -197,7 +205,12 @@ impl Graph {
     /// Puts an argument that has its place on the stack at this address.
     pub(crate) fn store_argument(&mut self, part: &Part, address: Value, access: Access) {
         if !part.flags.contains(ParamFlags::BY_VALUE) {
-            let value = if part.ty == Ty::I1 { self.resize(Op::ZEXT, part.value, Ty::I8) } else { part.value };
+            let value = match (part.ty, part.bytes) {
+                (Ty::I1, _) => self.resize(Op::ZEXT, part.value, Ty::I8),
+                (Ty::F32, 2) => self.reinterpret(part.value, Ty::I16),
+                (Ty::V128, 8) => self.extract(Ty::F64, part.value, 0),
+                _ => part.value,
+            };
             self.store(value, address, access);
         } else if !self.copy_inline(address, part.value, part.bytes.into(), false, access) {
             self.copy_bytes(address, part.value, part.bytes.into());

@@ -58,6 +58,11 @@ impl Graph {
         if node.op == Op::SLOT {
             return Known { zeros: u64::from(self.function.frame.slots[node.slot()].align) - 1, ..Known::NOTHING };
         }
+        if node.op == Op::SYMBOL
+            && let Some(align) = self.symbol_aligns.get(&node.reference().symbol)
+        {
+            return Known { zeros: align.at(node.reference().offset as u64).bytes() - 1, ..Known::NOTHING };
+        }
         if node.op == Op::RESULT {
             let [zeros, signs] = [node.args[0].0, node.args[1].0].map(|bits| if bits == 0 { 64 } else { bits.min(64) });
             return Known { zeros: u64::MAX.unbounded_shl(zeros), ones: 0, signs: 65 - signs };

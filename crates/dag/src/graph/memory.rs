@@ -85,8 +85,21 @@ impl Graph {
         }
     }
 
+    #[inline]
+    fn op_for(&self, access: Access, [plain, kept, ordering]: [Op; 3]) -> Op {
+        let orders = || {
+            access.ordering >= Some(dagr_ir::Ordering::Acquire)
+                && self.facts.memory_order == crate::MemoryOrder::InAccesses
+        };
+        match access.is_plain() {
+            true => plain,
+            false if orders() => ordering,
+            false => kept,
+        }
+    }
+
     pub fn load(&mut self, ty: Ty, address: Value, access: Access) -> Value {
-        let op = if access.is_plain() { Op::LOAD } else { Op::ORDERED_LOAD };
+        let op = self.op_for(access, [Op::LOAD, Op::ORDERED_LOAD, Op::ACQUIRE_LOAD]);
         self.finish(Node { access, ..self.with_operands(op, ty, &[address]) }, u64::MAX)
     }
 
@@ -96,7 +109,7 @@ impl Graph {
     }
 
     pub fn store(&mut self, value: Value, address: Value, access: Access) {
-        let op = if access.is_plain() { Op::STORE } else { Op::ORDERED_STORE };
+        let op = self.op_for(access, [Op::STORE, Op::ORDERED_STORE, Op::RELEASE_STORE]);
         self.effect(op, self.ty(value), &[value, address], access);
     }
 

@@ -138,6 +138,8 @@ pub struct Graph {
     pub(crate) tables: &'static Tables,
     pub options: Options,
     pub rewrites: Rewrites,
+    /// Of the symbols that a target has told of, because its instructions care.
+    pub symbol_aligns: rustc_hash::FxHashMap<dagr_machine::Symbol, Align>,
     pub(crate) phase: Phase,
     /// A node has been made that is illegal, or that a sweep would improve.
     pub(crate) needs_sweep: bool,
@@ -181,6 +183,7 @@ impl Graph {
             tables: target.facts().tables,
             options: Options::default(),
             rewrites: Rewrites::new(target.facts().tables),
+            symbol_aligns: Default::default(),
             phase: Phase::Early,
             needs_sweep: false,
             origin: 0,
@@ -205,6 +208,7 @@ impl Graph {
         self.transfers.clear();
         self.templates.clear();
         self.patterns.clear();
+        self.symbol_aligns.clear();
         self.scratch = None;
         self.function.clear();
         (self.phase, self.needs_sweep, self.outgoing, self.depth) = (Phase::Early, false, None, 0);

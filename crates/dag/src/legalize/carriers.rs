@@ -17,6 +17,7 @@ impl Graph {
             _ if member.ty.kind() == Kind::Fp128 => return Some((128, Ty::V128, lanes.max(1))),
             _ if lanes < 2 => return None,
             16 if member.ty.is_float() && !self.facts.passes_halves_as_floats => return None,
+            _ if let Some(stride) = self.short_stride(member) => stride,
             8 | 16 | 32 | 64 => bits,
             ..64 if lanes.is_power_of_two() => (128 / lanes).clamp(Ty::holding(bits).bits(), 64),
             _ => return None,
@@ -26,9 +27,15 @@ impl Graph {
         Some((stride, ty, bytes.div_ceil(ty.bytes())))
     }
 
+    /// That of a vector of integers whose lanes are widened until they fill 64 bits.
+    fn short_stride(&self, member: &Member) -> Option<u32> {
+        let (lanes, is_short) = (member.ty.lanes(), member.ty.is_int() && self.facts.has_short_vectors);
+        (is_short && matches!(lanes, 2 | 4 | 8) && lanes * member.ty.bits() < 64).then(|| 64 / lanes)
+    }
+
     /// Whether it travels in the registers that it is kept in.
     pub(crate) fn is_carried_whole(&self, member: &Member) -> bool {
-        self.lane_type(member.ty).is_some() && self.packing(member).is_some()
+        self.lane_type(member.ty).is_some() && self.packing(member).is_some() && self.short_stride(member).is_none()
     }
 
     pub(crate) fn carry_whole(&mut self, member: &Member, vector: &Vector) -> Values {
@@ -53,6 +60,9 @@ impl Graph {
         match member.ty.kind() {
             Kind::Half | Kind::BFloat if self.facts.passes_halves_as_floats => Ty::F32,
             Kind::PpcFp128 => Ty::F64,
+            _ if self.facts.has_short_vectors && member.ty.lanes() == 1 && (8..=64).contains(&lane_bits(member.ty)) => {
+                Ty::F64
+            }
             _ => member.part,
         }
     }

@@ -130,11 +130,16 @@ fn rewrites_stop_at_the_limit() -> Outcome {
 
 fn phases_are_timed_and_printed() -> Outcome {
     let (_folder, path) = file_with(SUM)?;
-    let said =
-        text(&succeed(dagr().args(["-time-passes", "-print-after=combine", "-print-after=allocate"]).arg(&path))?.stderr);
-    for expected in
-        ["; @f after combine", "= add<i32>(n2, #3)", "; @f after allocate", "for each of 5 IR instructions", "\nselect "]
-    {
+    let said = text(
+        &succeed(dagr().args(["-time-passes", "-print-after=combine", "-print-after=allocate"]).arg(&path))?.stderr,
+    );
+    for expected in [
+        "; @f after combine",
+        "= add<i32>(n2, #3)",
+        "; @f after allocate",
+        "for each of 5 IR instructions",
+        "\nselect ",
+    ] {
         assert!(said.contains(expected), "{expected} is not in {said}");
     }
     Ok(())

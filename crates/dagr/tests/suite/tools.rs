@@ -21,6 +21,8 @@ pub struct Target {
     /// For the baseline and then for each of those, what makes GNU `as` refuse any other instruction. Under an emulator of
     /// that processor there is no need.
     strict_assembly: &'static [&'static str],
+    /// For the baseline and then for each of those, qemu's name for it. An instruction that it lacks then traps.
+    emulated: &'static [&'static str],
     /// What comes before a program on its command line.
     pub runner: &'static [&'static str],
     /// Three that a callee saves, as gdb names them.
@@ -28,12 +30,13 @@ pub struct Target {
     pub model: LazyLock<Model>,
 }
 
-pub static TARGETS: [Target; 2] = [
+pub static TARGETS: [Target; 3] = [
     Target {
         name: "x86_64",
         triple: "x86_64-linux-gnu",
         newer: &["-mcpu=x86-64-v2", "-mcpu=sandybridge", "-mcpu=x86-64-v3"],
         strict_assembly: &["", "+sse4.2+popcnt", "+avx+popcnt", "+avx2+popcnt+fma+f16c+bmi+bmi2+movbe+lzcnt"],
+        emulated: &[],
         runner: &["env"],
         saved_registers: "$rbx, $rbp, $r14",
         model: LazyLock::new(|| load("x86_64")),
@@ -43,9 +46,20 @@ pub static TARGETS: [Target; 2] = [
         triple: "powerpc64le-linux-gnu",
         newer: &["-mcpu=pwr9", "-mcpu=pwr10"],
         strict_assembly: &[],
+        emulated: &["power8", "power9", "power10"],
         runner: &["qemu-ppc64le", "-L", "/usr/powerpc64le-linux-gnu"],
         saved_registers: "$r29, $r30, $r31",
         model: LazyLock::new(|| load("ppc64")),
+    },
+    Target {
+        name: "aarch64",
+        triple: "aarch64-linux-gnu",
+        newer: &["-mcpu=neoverse-n1"],
+        strict_assembly: &[],
+        emulated: &["cortex-a53", "max,pauth-impdef=on"],
+        runner: &["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"],
+        saved_registers: "$x19, $x20, $x21",
+        model: LazyLock::new(|| load("aarch64")),
     },
 ];
 
@@ -56,9 +70,14 @@ impl Target {
         self.newer.iter().copied().filter(move |_| is_run)
     }
 
+    /// Zero for the baseline, or one more than the place of the newer processor that the options ask for.
+    fn level(&self, flags: &[&str]) -> usize {
+        self.newer.iter().position(|flag| flags.contains(flag)).map_or(0, |index| index + 1)
+    }
+
     /// That a module whose functions ask for no features of their own uses only those of the processor.
     pub fn check_features(&self, module: &Path, processor: Option<&str>) -> Outcome {
-        let level = self.newer.iter().position(|&flag| Some(flag) == processor).map_or(0, |index| index + 1);
+        let level = self.level(processor.as_slice());
         let (Some(features), file) = (self.strict_assembly.get(level), tempfile::NamedTempFile::new()?) else {
             return Ok(());
         };
@@ -187,10 +206,9 @@ impl Program<'_> {
                     .args(["-latomic", "-pthread"])
                     .args((self.link == Some("static")).then_some("-static")),
             )?;
-            // Each processor is emulated as itself, so that an instruction that it lacks traps.
-            let processor = self.flags.iter().find_map(|flag| flag.strip_prefix("-mcpu=pwr")).unwrap_or("8");
+            let processor = self.target.emulated.get(self.target.level(&self.flags));
             let mut runner = Command::new("timeout");
-            runner.arg("60").args(self.target.runner).env("QEMU_CPU", format!("power{processor}"));
+            runner.arg("60").args(self.target.runner).envs(processor.map(|name| ("QEMU_CPU", name)));
             succeed(runner.arg(at("program")))
                 .map_err(|error| format!("with {level} {file_type}: {}", error.message().unwrap_or("")))?;
         }

@@ -14,9 +14,9 @@ use crate::tools::{Program, TARGETS, Target, succeed, tests_folder, text};
 const MEMORY: usize = 256;
 const LANES: [(&str, u32); 6] = [("i8", 8), ("i16", 16), ("i32", 32), ("i64", 64), ("float", 32), ("double", 64)];
 /// These are privileged, or leave what cannot be compared. That llc picks the same instruction is all that is checked.
-const NOT_RUN: [&str; 14] = [
+const NOT_RUN: [&str; 15] = [
     "rdtsc", "rdrand", "rdseed", "xsetbv", "xgetbv", "xsave", "xrstor", "fxsave", "fxrstor", "ldmxcsr", "monitor",
-    "mwait", "lve", "stmxcsr",
+    "mwait", "lve", "stmxcsr", "dsb",
 ];
 
 pub fn trials() -> Vec<Trial> {
@@ -25,11 +25,24 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// An instruction says the sizes of vectors, and LLVM's verifier is asked for the rest.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Guess {
     result: usize,
     /// The lanes of the last vector, those of the others, and the width of immediates, as the digits of a number.
     arguments: usize,
+}
+
+impl Guess {
+    /// A name may end in the types that it is overloaded on, the result's first.
+    fn from_name(name: &str) -> Self {
+        let lane = |word: &str| {
+            let lane = word.strip_prefix('v')?.trim_start_matches(|it: char| it.is_ascii_digit());
+            ["i8", "i16", "i32", "i64", "f32", "f64"].iter().position(|&it| it == lane)
+        };
+        let mut lanes = name.split('.').filter_map(lane);
+        let result = lanes.next().unwrap_or(0);
+        Self { result, arguments: lanes.next().unwrap_or(result) }
+    }
 }
 
 struct Call<'a> {
@@ -48,10 +61,14 @@ impl Call<'_> {
         match field.kind {
             _ if matches!(&field.name[..], "p" | "base") => "ptr".into(),
             FieldKind::Register { bits, .. } if self.is_vector(field) => {
-                format!("<{} x {}>", bits.max(128) / LANES[lane].1, LANES[lane].0)
+                let has_short_vectors = self.name.starts_with("aarch64");
+                match if has_short_vectors { bits } else { bits.max(128) } {
+                    32 => "float".into(),
+                    bits => format!("<{} x {}>", bits / LANES[lane].1, LANES[lane].0),
+                }
             }
             FieldKind::Register { bits, .. } => format!("i{bits}"),
-            _ => ["i8", "i32"][self.guess.arguments / 36 % 2].into(),
+            _ => ["i8", "i32"][(self.guess.arguments / 36 + usize::from(self.name.starts_with("aarch64"))) % 2].into(),
         }
     }
 
@@ -59,6 +76,9 @@ impl Call<'_> {
         let defs: Vec<_> = self.inst.fields.iter().filter(|field| field.is_def() && !self.inst.has("stores")).collect();
         match defs[..] {
             [] => "void".into(),
+            [first, ..] if self.name.contains(".ld") && defs.len() > 1 => {
+                format!("{{ {} }}", vec![self.type_of(first, self.guess.result); defs.len()].join(", "))
+            }
             [first, second] if !self.is_vector(second) => {
                 format!("{{ {}, {} }}", self.type_of(first, 0), self.type_of(second, 0))
             }
@@ -144,13 +164,17 @@ fn compare(target: &'static Target) -> Outcome {
     let (model, scratch, backend) =
         (&*target.model, tempfile::tempdir()?, dagr_targets::find(target.triple).ok_or("it is known")?);
     let named = model.insts.iter().rev().flat_map(|inst| inst.intrinsics.iter().map(move |name| (&name[..], inst)));
-    let call = |(name, inst)| Call { name, inst, model, guess: Guess::default() };
+    let call = |(name, inst)| Call { name, inst, model, guess: Guess::from_name(name) };
     let (mut calls, at) =
         (BTreeMap::from_iter(named).into_iter().map(call).collect::<Vec<_>>(), |name| scratch.path().join(name));
     find_types(&mut calls, &at("guess.ll"))?;
 
     let is_emulated = target.name != "x86_64";
-    let (cpu, baseline, newer) = if is_emulated { ("pwr9", "+vsx", "") } else { ("native", "+fxsr", ",+avx2") };
+    let (cpu, baseline, newer) = match target.name {
+        "x86_64" => ("native", "+fxsr", ",+avx2"),
+        "ppc64" => ("pwr9", "+vsx", ""),
+        _ => ("neoverse-n1", "+neon,+dotprod,+crc,+aes,+sha2", ""),
+    };
     let present =
         backend.apply_features(Default::default(), &backend.processor(cpu).unwrap_or_default()).unwrap_or_default();
     let (mut module, mut rows, mut only_compiled) = (String::new(), Vec::new(), Vec::new());
@@ -188,7 +212,8 @@ fn compare(target: &'static Target) -> Outcome {
         );
         fs::write(scratch.path().join(side).with_extension("ll"), module.clone() + &table)?;
     }
-    let flags: Vec<_> = is_emulated.then_some("-mcpu=pwr9").into_iter().collect();
+    let processor = format!("-mcpu={cpu}");
+    let flags: Vec<_> = is_emulated.then_some(&processor[..]).into_iter().collect();
     for file_type in ["-filetype=asm", "-filetype=obj"] {
         succeed(
             Command::new("llc-22")

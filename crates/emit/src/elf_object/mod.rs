@@ -111,6 +111,12 @@ pub fn write_object(context: Context, definitions: &[Definition], routines: &mut
     Ok(bytes)
 }
 
+fn bare(name: &[u8], section: SymbolSection, value: u64, st_info: u8) -> object::write::Symbol {
+    let scope = if st_info >> 4 == elf::STB_LOCAL { SymbolScope::Compilation } else { SymbolScope::Dynamic };
+    let (name, flags) = (name.to_vec(), SymbolFlags::Elf { st_info, st_other: 0 });
+    object::write::Symbol { name, value, size: 0, kind: SymbolKind::Unknown, scope, weak: false, section, flags }
+}
+
 impl<'a> Writer<'a> {
     fn section(&mut self, section: Section<'a>) -> SectionId {
         *self.sections.entry(section).or_insert_with_key(|section| {
@@ -121,6 +127,9 @@ impl<'a> Writer<'a> {
             let id = self.object.add_section(Vec::new(), section.name.to_vec(), kind);
             let sh_flags = (flags | section.group.map_or(0, |_| elf::SHF_GROUP)).into();
             self.object.section_mut(id).flags = SectionFlags::Elf { sh_flags };
+            if let Some(name) = self.format.code_symbol.filter(|_| section.kind == Kind::Code) {
+                self.object.add_symbol(bare(name.as_bytes(), SymbolSection::Section(id), 0, 0));
+            }
             self.merged.extend(section.kind.entry_size().map(|_| id));
             id
         })
@@ -247,18 +256,7 @@ impl<'a> Writer<'a> {
     }
 
     fn bare_symbol(&mut self, name: &[u8], section: SymbolSection, value: u64, st_info: u8) -> SymbolId {
-        let scope = if st_info >> 4 == elf::STB_LOCAL { SymbolScope::Compilation } else { SymbolScope::Dynamic };
-        let (name, flags) = (name.to_vec(), SymbolFlags::Elf { st_info, st_other: 0 });
-        self.object.add_symbol(object::write::Symbol {
-            name,
-            value,
-            size: 0,
-            kind: SymbolKind::Unknown,
-            scope,
-            weak: false,
-            section,
-            flags,
-        })
+        self.object.add_symbol(bare(name, section, value, st_info))
     }
 
     fn global_named(&self, name: &[u8]) -> Option<GlobalId> {

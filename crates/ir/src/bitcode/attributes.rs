@@ -98,6 +98,7 @@ fn group(mut fields: Fields, module: &Module, tables: &Tables) -> Result<(Functi
             77 => param.pointee = ty,
             _ if let Some(index) = UnsupportedParam::NAMES.iter().position(|&name| name == word) => {
                 param.unsupported = Some(UnsupportedParam(index as u8));
+                param.stack_align = (word == "alignstack").then(|| Align::of(number));
             }
             _ => {}
         }

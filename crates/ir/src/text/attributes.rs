@@ -91,6 +91,7 @@ impl<'a> Parser<'_, 'a> {
                 }
                 word if let Some(index) = UnsupportedParam::NAMES.iter().position(|name| name.as_bytes() == word) => {
                     attributes.unsupported = Some(UnsupportedParam(index as u8));
+                    attributes.stack_align = (word == b"alignstack").then(|| self.alignment()).transpose()?;
                     self.skip_arguments()?;
                 }
                 _ => {
@@ -246,6 +247,16 @@ pub(crate) fn decode_string(
         (b"no-builtins" | b"no-builtin-memcmp" | b"no-builtin-bcmp", _) => {
             attributes.flags |= FunctionFlags::NO_BUILTIN
         }
+        (b"branch-target-enforcement", b"false") | (b"sign-return-address", b"none") => {
+            attributes.flags |= FunctionFlags::CHOOSES_PROTECTION
+        }
+        (b"branch-target-enforcement", _) => {
+            attributes.flags |= FunctionFlags::MARKS_TARGETS | FunctionFlags::CHOOSES_PROTECTION
+        }
+        (b"sign-return-address", _) => {
+            attributes.flags |= FunctionFlags::SIGNS_RETURN | FunctionFlags::CHOOSES_PROTECTION
+        }
+        (b"sign-return-address-key", b"b_key") => attributes.unsupported = Some((module.keep_string(key), at)),
         (b"stackrealign", _) => attributes.flags |= FunctionFlags::REALIGNS_STACK,
         // Whatever function is named to do it, the probes are in line.
         (b"probe-stack", _) => attributes.flags |= FunctionFlags::PROBES_STACK,
@@ -269,6 +280,12 @@ pub(crate) fn decode_string(
             | b"no_caller_saved_registers"
             | b"no_callee_saved_registers"
             | b"interrupt"
+            | b"branch-protection-pauth-lr"
+            | b"ptrauth-calls"
+            | b"ptrauth-returns"
+            | b"aarch64_pstate_sm_enabled"
+            | b"aarch64_pstate_sm_body"
+            | b"aarch64_new_za"
             | b"implicit-section-name",
             _,
         ) => attributes.unsupported = Some((module.keep_string(key), at)),

@@ -21,7 +21,7 @@ fn check(machine: &Machine) {
     let (model, mut rng) = (dagr_prove::load(machine.name).expect("it builds"), Rng::with_seed(1));
     let module = Input::scan(b"@symbol = external global i8").and_then(|it| it.read()).expect("it is valid");
     let (names, mut assembly, mut samples) = (
-        dagr_emit::Names { module: &module, function: GlobalId::from_u32(0), has_long_branches: false },
+        dagr_emit::Names { module: &module, function: GlobalId::from_u32(0), max_bytes: 0 },
         target.format().preamble.to_owned(),
         Vec::new(),
     );
@@ -33,7 +33,7 @@ fn check(machine: &Machine) {
             let mut operands = choose_operands(&mut rng, machine, &model, inst);
             let symbol = Operand::Symbol(Reference::new(Symbol::Global(0), Via::Direct));
             takes_symbol(inst).into_iter().for_each(|field| operands[field] = symbol);
-            if let Some(base) = inst.fields.iter().position(|field| field.name == "base" && !machine.is_power) {
+            if let Some(base) = inst.fields.iter().position(|field| field.name == "base" && machine.name == "x86_64") {
                 match rng.u8(..8) {
                     0 => operands[base] = Operand::physical(isa::RSP, dagr_machine::Role::Use),
                     1 => operands[base] = Operand::None,

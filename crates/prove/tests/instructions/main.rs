@@ -1,6 +1,7 @@
 //! Checks what the descriptions say of each instruction: its bytes against GNU `as`, and its meaning against the
 //! processor, or qemu.
 
+mod aarch64;
 mod encodings;
 mod meanings;
 
@@ -10,6 +11,7 @@ use dagr_describe::{FieldKind, Inst, Model};
 use dagr_formula::signed;
 use dagr_machine::{Code, Encoder, Opcode, Operand, PReg};
 use dagr_prove::interesting;
+use dagr_targets::aarch64::AArch64;
 use dagr_targets::ppc64::Ppc64;
 use dagr_targets::x86_64::X86_64;
 use fastrand::Rng;
@@ -19,6 +21,8 @@ struct Machine {
     name: &'static str,
     triple: &'static str,
     runner: &'static [&'static str],
+    /// The one whose features can run.
+    processor: &'static str,
     encoder: fn(Opcode, &[Operand], &mut Code),
     branch_size: fn(Opcode, i64) -> u32,
     branch_encoder: fn(Opcode, &[Operand], u32, i64, &mut Vec<u8>),
@@ -34,11 +38,12 @@ struct Machine {
     wide_registers: usize,
 }
 
-const MACHINES: [Machine; 2] = [
+const MACHINES: [Machine; 3] = [
     Machine {
         name: "x86_64",
         triple: "x86_64-linux-gnu",
         runner: &["env"],
+        processor: "native",
         encoder: X86_64::encode,
         branch_size: X86_64::branch_size,
         branch_encoder: X86_64::encode_branch,
@@ -52,6 +57,7 @@ const MACHINES: [Machine; 2] = [
         name: "ppc64",
         triple: "powerpc64le-linux-gnu",
         runner: &["qemu-ppc64le", "-cpu", "power10"],
+        processor: "pwr10",
         encoder: Ppc64::encode,
         branch_size: Ppc64::branch_size,
         branch_encoder: Ppc64::encode_branch,
@@ -59,6 +65,20 @@ const MACHINES: [Machine; 2] = [
         ret: &[0x20, 0, 0x80, 0x4e],
         flag_bits: &[31, 30, 29, 28, 64 + 29, 27],
         is_power: true,
+        wide_registers: 0,
+    },
+    Machine {
+        name: "aarch64",
+        triple: "aarch64-linux-gnu",
+        runner: &["qemu-aarch64", "-cpu", "neoverse-n1"],
+        processor: "neoverse-n1",
+        encoder: AArch64::encode,
+        branch_size: AArch64::branch_size,
+        branch_encoder: AArch64::encode_branch,
+        mark: &[0xe3, 0x03, 0x23, 0xaa],
+        ret: &[0xc0, 0x03, 0x5f, 0xd6],
+        flag_bits: &[28, 29, 30, 31],
+        is_power: false,
         wide_registers: 0,
     },
 ];
@@ -126,6 +146,9 @@ fn choose_operands(rng: &mut Rng, machine: &Machine, model: &Model, inst: &Inst)
         if let FieldKind::Register { tied: Some(source), .. } = field.kind {
             operands[source] = operands[index];
         }
+    }
+    if machine.name == "aarch64" {
+        aarch64::mend(rng, model, inst, &mut operands);
     }
     operands
 }

@@ -202,7 +202,7 @@ fn choose_state(rng: &mut Rng, machine: &Machine, model: &Model, inst: &Inst, op
                     if ty.bits() == 128 && rng.bool() { rng.u128(..) } else { last },
                 );
             }
-        } else if let (FieldKind::Register { bits, role: Role::Use, .. }, Some(register)) =
+        } else if let (FieldKind::Register { bits, role: Role::Use | Role::LateUse, .. }, Some(register)) =
             (field.kind, register(index))
         {
             last = if rng.u8(..4) == 0 { last } else { interesting(rng, bits) };
@@ -210,6 +210,7 @@ fn choose_state(rng: &mut Rng, machine: &Machine, model: &Model, inst: &Inst, op
                 "p" => ACCESSED.into(),
                 "target" => u128::from(CODE) + TAKEN as u128,
                 "moved" => match operands[index + 1] {
+                    Operand::Imm(_) if inst.name.contains("Moving") && inst.name.contains("post") => ACCESSED.into(),
                     Operand::Imm(step) => ACCESSED.wrapping_sub(step as u64).into(),
                     _ => unreachable!("its step comes next"),
                 },
@@ -218,16 +219,15 @@ fn choose_state(rng: &mut Rng, machine: &Machine, model: &Model, inst: &Inst, op
             };
         }
     }
-    if let Some(base) = inst.fields.iter().position(|field| field.name == "base")
-        && let [Operand::Imm(scale), Operand::Imm(offset)] = if machine.is_power {
-            [Operand::Imm(0), operands[base + 2]]
-        } else {
-            [operands[base + 2], operands[base + 3]]
-        }
-    {
-        let scaled = register(base + 1).map_or(0, |index| (state.registers[index] as u64) << scale);
+    if let Some(base) = inst.fields.iter().position(|field| field.name == "base") {
+        let named = |name: &str| match inst.fields.iter().position(|it| it.name == name).map(|it| operands[it]) {
+            Some(Operand::Imm(value)) => value as u64,
+            _ => 0,
+        };
+        let index = register(base + 1).map_or(0, |index| state.registers[index] as u64);
+        let index = [index, (index as u32).into(), index as i32 as u64][named("widening") as usize];
         state.registers[register(base).expect("it has a base")] =
-            ACCESSED.wrapping_sub(scaled).wrapping_sub(offset as u64).into();
+            ACCESSED.wrapping_sub(index << named("scale")).wrapping_sub(named("offset")).into();
     }
     state
 }
@@ -241,6 +241,9 @@ fn can_run(inst: &Inst, features: u64) -> bool {
     is_said
         && (!inst.encoding.is_empty() || inst.has("branch"))
         && takes_symbol(inst).is_none()
+        && !inst.has("call")
+        // A frame's pairs move their base, which is the stack pointer, without a word of it in their meaning.
+        && !(inst.name.contains("Pair<") && inst.has("effect"))
         // It would never end: in qemu 7.2, `stqcx.` always fails.
         && inst.name != "CompareExchangeQuad"
         && inst.features & !features == 0
@@ -275,7 +278,7 @@ fn check(machine: &Machine) {
     let (model, mut rng) = (dagr_prove::load(machine.name).expect("it builds"), Rng::with_seed(2));
     let (mut input, mut trials) = (Vec::new(), Vec::new());
     let target = dagr_targets::find(machine.triple).expect("it is known");
-    let list = target.processor(if machine.is_power { "pwr10" } else { "native" }).expect("it is known");
+    let list = target.processor(machine.processor).expect("it is known");
     let features = target.apply_features(Default::default(), &list).expect("they are its own").0.into();
     for (opcode, inst) in model.insts.iter().enumerate().filter(|(_, inst)| can_run(inst, features)) {
         // Each lane of a vector is a trial.
@@ -327,7 +330,7 @@ fn check(machine: &Machine) {
         for (register, name) in model.registers.iter().chain(halves).enumerate() {
             let [found, low, high] = [&found, &low, &high].map(|state| state.registers[register]);
             let is_other_nan = is_scalar
-                && name.starts_with(['x', 'f'])
+                && name.starts_with(if machine.name == "aarch64" { &['v'][..] } else { &['x', 'f'] })
                 && !inst.name.contains("Mask")
                 && is_nan(found)
                 && is_nan(low);

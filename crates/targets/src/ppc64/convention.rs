@@ -20,7 +20,7 @@ const FLOAT_ARGUMENTS: u32 = 13;
 const VECTOR_ARGUMENTS: u8 = 12;
 
 const fn span(first: PReg, last: PReg) -> u128 {
-    (2 << last.0) - (1 << first.0)
+    RegSet::span(first, last).0
 }
 
 /// The place of a float of an array that has run out of registers for floats, and is in a general one.
@@ -57,7 +57,12 @@ static FACTS: Facts = Facts {
     frame_to_caller: None,
     va_list_bytes: 8,
     return_address_offset: 16,
-    is_strongly_ordered: false,
+    memory_order: dagr_dag::MemoryOrder::Fenced,
+    extends_truth: false,
+    has_short_vectors: false,
+    aligns_arguments: false,
+    has_builtin_jumps: true,
+    partly_saved: (RegSet::EMPTY, 0),
     wide_store: Some(STORE_QUAD),
 };
 

@@ -52,6 +52,7 @@ static FORMAT: Format = Format {
     function_align: 16,
     min_function_align: 4,
     code_fill: 0,
+    code_symbol: None,
     absolute: [None, Some(elf::R_PPC64_ADDR16), Some(elf::R_PPC64_ADDR32), Some(elf::R_PPC64_ADDR64)],
     relative: [None, None, Some(elf::R_PPC64_REL32), Some(elf::R_PPC64_REL64)],
     return_address: frame::DWARF_LINK_REGISTER,
@@ -106,8 +107,7 @@ impl Backend for Ppc64 {
     /// Those of POWER8 cannot be taken away.
     fn apply_features<'a>(&self, mut features: Features, list: &'a str) -> Result<Features, &'a str> {
         for change in list.split(',') {
-            let (name, is_added) =
-                change.strip_prefix('-').map_or((change.trim_start_matches('+'), true), |name| (name, false));
+            let (name, is_added) = crate::feature_change(change);
             let feature = match (name, is_added) {
                 ("hard-float" | "fpu" | "altivec" | "vsx" | "power8-vector" | "direct-move" | "isel", false)
                 | ("longcall", true) => return Err(change),
@@ -140,7 +140,7 @@ impl Backend for Ppc64 {
     }
 
     fn finish(&self, function: &mut Function, layout: &mut Layout, optimize: bool) -> Option<()> {
-        crate::finish::arrange(function, &isa::ISA, layout, optimize, [isa::BRANCH, isa::RETURN, isa::RETURN_IF]);
+        crate::finish::arrange(function, &isa::ISA, layout, optimize, Some([isa::BRANCH, isa::RETURN, isa::RETURN_IF]));
         finish::run(function, layout)
     }
 

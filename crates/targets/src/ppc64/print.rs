@@ -3,7 +3,7 @@
 use std::fmt::{Result, Write};
 
 use dagr_emit::{Names, Shown};
-use dagr_machine::{Argument, Opcode, Operand, Reference, Symbol};
+use dagr_machine::{Argument, Opcode, Operand, Symbol};
 
 use super::encode::{branch_fields, isel_operands};
 use super::isa::*;
@@ -24,7 +24,7 @@ pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mu
     if opcode == BRANCH_COUNTED {
         return inst(BRANCH, operands, names, out);
     }
-    if let (BRANCH, true, &[target, Operand::Imm(code)]) = (opcode, names.has_long_branches, operands) {
+    if let (BRANCH, true, &[target, Operand::Imm(code)]) = (opcode, names.max_bytes > i16::MAX as usize, operands) {
         // The assembler does not lengthen a branch.
         let (sense, bit) = branch_fields(code as u32 ^ 1);
         writeln!(out, "\tbc {sense}, {bit}, .+8")?;
@@ -38,7 +38,7 @@ pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mu
             write!(out, "{sense}, {bit}")
         }
         (_, &[Operand::Block(block), ..]) => write!(out, "{}", names.block(block)),
-        (_, &[Operand::Symbol(to), ..]) => symbol(to, names, out),
+        (_, &[Operand::Symbol(to), ..]) => write!(out, "{}", names.reference(to)),
         (_, rest) => write!(out, "{}", number(rest[0])),
     })?;
     if let GLOBAL_ENTRY | ENTRY_WITHOUT_TOC = opcode {
@@ -46,11 +46,6 @@ pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mu
         writeln!(out, "\t.localentry {function}, {}", if opcode == GLOBAL_ENTRY { 8 } else { 1 })?;
     }
     Ok(())
-}
-
-fn symbol(to: Reference, names: &Names, out: &mut String) -> Result {
-    write!(out, "{}", names.symbol(to.symbol))?;
-    if to.offset == 0 { Ok(()) } else { write!(out, "{:+}", to.offset) }
 }
 
 pub(super) fn argument(Shown { argument, modifier, operands, .. }: Shown, names: &Names, out: &mut String) -> Result {
@@ -70,7 +65,7 @@ pub(super) fn argument(Shown { argument, modifier, operands, .. }: Shown, names:
         (Argument::Number(number), _) => {
             write!(out, "{}", if modifier == Some('n') { number.wrapping_neg() } else { number })
         }
-        (Argument::Address(to), _) => symbol(to, names, out),
+        (Argument::Address(to), _) => write!(out, "{}", names.reference(to)),
         (Argument::Edge(_), _) => unreachable!("a label is the same on every target"),
     }
 }

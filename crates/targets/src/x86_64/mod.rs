@@ -42,6 +42,7 @@ static FORMAT: Format = Format {
     function_align: 16,
     min_function_align: 1,
     code_fill: 0xcc,
+    code_symbol: None,
     absolute: [Some(elf::R_X86_64_8), Some(elf::R_X86_64_16), Some(elf::R_X86_64_32), Some(elf::R_X86_64_64)],
     relative: [Some(elf::R_X86_64_PC8), Some(elf::R_X86_64_PC16), Some(elf::R_X86_64_PC32), Some(elf::R_X86_64_PC64)],
     return_address: frame::DWARF_RETURN_ADDRESS,
@@ -84,7 +85,13 @@ impl Backend for X86_64 {
 
     fn finish(&self, function: &mut Function, layout: &mut Layout, optimize: bool) -> Option<()> {
         upper_halves::clear(function);
-        crate::finish::arrange(function, &isa::ISA, layout, optimize, [isa::BRANCH, isa::TAIL_CALL, isa::TAIL_CALL_IF]);
+        crate::finish::arrange(
+            function,
+            &isa::ISA,
+            layout,
+            optimize,
+            Some([isa::BRANCH, isa::TAIL_CALL, isa::TAIL_CALL_IF]),
+        );
         finish::run(function, layout, optimize)
     }
 

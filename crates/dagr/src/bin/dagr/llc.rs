@@ -119,7 +119,7 @@ fn version() -> String {
     let (own, host) = (env!("CARGO_PKG_VERSION"), dagr_targets::HOST);
     format!(
         "dagr {own}, which reads the IR of\n  LLVM version 22.1.0\n  Default target: {host}\n\n  Registered Targets:\n    \
-         ppc64le - PowerPC, 64 bits, little-endian\n    x86-64  - x86, 64 bits\n"
+         aarch64 - Arm, 64 bits, little-endian\n    ppc64le - PowerPC, 64 bits, little-endian\n    x86-64  - x86, 64 bits\n"
     )
 }
 
