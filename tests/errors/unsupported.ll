@@ -86,3 +86,9 @@ define void @f(x86_fp80 %x) {
   call void asm "", "{st}"(x86_fp80 %x)
   ret void
 }
+
+; error: 2:1: the type <vscale x 4 x i32> is not supported
+target triple = "aarch64-linux-gnu"
+define void @f(<vscale x 4 x i32> %x) "target-features"="+sve" {
+  ret void
+}

@@ -17,8 +17,8 @@ pub struct Part {
     /// The scalar or the vector that it carries, and which of that one's parts it is.
     pub source: Type,
     pub index: u32,
-    /// The size and the alignment of a `byval` argument. For another, how much of the stack it takes if that is less than
-    /// its type does, and the alignment that it asks for there.
+    /// The size and the alignment of a `byval` argument. For another, how much of the stack it takes if that is less
+    /// than its type does, and the alignment that it asks for there.
     pub bytes: u32,
     pub align: Align,
     /// For a member of an aggregate, which it is.
@@ -248,7 +248,8 @@ pub trait Target: Sync {
     /// Those that read or set the state of the processor, with their one argument or none.
     fn intrinsic(&self, graph: &mut Graph, intrinsic: Intrinsic, argument: Value) -> Option<Value>;
 
-    /// An atomic load of two aligned words, or with the expected and the new ones a compare-and-swap. Gives what was there.
+    /// An atomic load of two aligned words, or with the expected and the new ones a compare-and-swap. Gives what was
+    /// there.
     /// `None` if the function's features have no instruction for it.
     fn wide_atomic(&self, graph: &mut Graph, address: Value, exchange: Option<[[Value; 2]; 2]>) -> Option<[Value; 2]>;
 

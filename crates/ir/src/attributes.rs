@@ -98,7 +98,8 @@ bitflags! {
         const PROBES_STACK = 1 << 16;
         const NAKED = 1 << 17;
         const STRICT_FLOATS = 1 << 18;
-        /// A stack protector: if it has large arrays of characters, if it has any memory that could be overrun, or always.
+        /// A stack protector: if it has large arrays of characters, if it has any memory that could be overrun, or
+        /// always.
         const GUARDS_STRINGS = 1 << 19;
         const GUARDS_MEMORY = 1 << 20;
         const GUARDS_ALWAYS = 1 << 21;

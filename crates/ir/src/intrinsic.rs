@@ -6,8 +6,8 @@ use crate::inst::keywords;
 ///
 /// `I`, `F` and `V` are one integer, float or vector type throughout a signature. `i`, `f` and `p` are any integer,
 /// float and pointer types, with the lanes of the result. `e` is a lane of `V`, `o` is `{ I, i1 }`, `c` is a constant
-/// integer, `w` is `i32`, `x` is any vector, `R` is the vector that results, `2` is a struct of `F` and one more, `v` is
-/// void, `_` is anything, and `*` is any more of anything.
+/// integer, `w` is `i32`, `x` is any vector, `R` is the vector that results, `2` is a struct of `F` and one more, `v`
+/// is void, `_` is anything, and `*` is any more of anything.
 macro_rules! intrinsics {
     ($($signature:literal: $($variant:ident $name:literal),*;)*) => {
         keywords!(

@@ -94,9 +94,13 @@ fn address(function: &Function, isa: &Isa, inst: Inst) -> Option<(VReg, i64)> {
 fn indexed(function: &mut Function, isa: &Isa, access: Inst, opcode: Opcode, step: Step) -> Inst {
     let own = function.operands_of(access).iter().zip(isa.inst(access.opcode).operands).take_while(|it| !is_base(it.1));
     let defined = own.clone().filter_map(|it| it.0.defined()).chain([step.to]);
-    let registers = defined.chain(own.filter_map(|it| it.0.used())).chain([step.from]);
-    let describe = |(register, info): (VReg, &OperandInfo)| match info {
-        OperandInfo::Reg(info) => Operand::register(register, info.role, info.constraint),
+    // What is stored may be no register, where that means zero.
+    let stored = own.filter(|it| it.0.defined().is_none()).map(|it| it.0.used());
+    let registers = defined.map(Some).chain(stored).chain([Some(step.from)]);
+    let describe = |(register, info): (Option<VReg>, &OperandInfo)| match info {
+        OperandInfo::Reg(info) => {
+            register.map_or(Operand::None, |it| Operand::register(it, info.role, info.constraint))
+        }
         _ => unreachable!("the registers come first"),
     };
     let operands: SmallVec<[_; 5]> =

@@ -17,7 +17,8 @@ impl Opcode {
     pub const RELOAD: Self = Self(2);
     /// Defines its one operand, whose contents do not matter. It emits nothing.
     pub const UNDEFINED: Self = Self(3);
-    /// Defines values in the registers where they are as its block starts: arguments, an invoke's results, or an exception.
+    /// Defines values in the registers where they are as its block starts: arguments, an invoke's results, or an
+    /// exception.
     pub const ARRIVE: Self = Self(4);
     /// Ends a block that has one edge.
     pub const JUMP: Self = Self(5);
@@ -160,7 +161,8 @@ impl Isa {
         &self.insts[usize::from(opcode.0)]
     }
 
-    /// Adds a feature with all that it implies, or removes it with all that implies it. An unknown name changes nothing.
+    /// Adds a feature with all that it implies, or removes it with all that implies it. An unknown name changes
+    /// nothing.
     pub fn changed(&self, features: Features, name: &str, is_added: bool) -> Features {
         let Some(bit) = self.features.iter().position(|feature| feature.0 == name) else { return features };
         let dependent = (0..).zip(self.features).filter(|(_, feature)| feature.1.0 >> bit & 1 != 0);

@@ -8,7 +8,7 @@ use dagr_formula::{Facet, Prim, TermId, signed};
 use crate::solver::{Answer, Solver};
 
 /// Seconds. Most queries take a few milliseconds. One that outlasts the first try is split by its constants.
-const FIRST_TRY: u32 = 1;
+const EARLY_TRIES: [u32; 2] = [1, 10];
 const LAST_TRY: u32 = 180;
 
 /// It has a pool of terms to itself, numbered the same way whatever else is being proved.
@@ -81,17 +81,13 @@ impl Obligation {
         let (mut terms, mut outcome) = (self.terms.clone(), Outcome::Holds);
         let violation = self.violation(&mut terms);
         solver.remembering(&terms, violation, "cannot hold", || {
-            outcome = self.attempt(
-                solver,
-                &terms,
-                violation,
-                &self.observed(),
-                if self.constants.is_empty() { LAST_TRY } else { FIRST_TRY },
-            );
-            if matches!(outcome, Outcome::Unknown(_)) && !self.constants.is_empty() {
-                let whole = || self.attempt(solver, &terms, violation, &self.observed(), LAST_TRY);
-                outcome = self.split(solver, violation, terms.clone()).unwrap_or_else(whole);
-            }
+            let whole = |seconds| self.attempt(solver, &terms, violation, &self.observed(), seconds);
+            let split = |seconds| self.split(solver, violation, terms.clone(), seconds);
+            // Either way may be the slow one, so they take turns.
+            let early = EARLY_TRIES.into_iter().filter(|_| !self.constants.is_empty()).find_map(|seconds| {
+                Some(whole(seconds)).filter(|it| !matches!(it, Outcome::Unknown(_))).or_else(|| split(seconds))
+            });
+            outcome = early.or_else(|| split(LAST_TRY)).unwrap_or_else(|| whole(LAST_TRY));
             matches!(outcome, Outcome::Holds)
         });
         outcome
@@ -106,7 +102,7 @@ impl Obligation {
     }
 
     /// Values among which a constant must be: small numbers, or small multiples of powers of two. The solver checks.
-    fn choices(&self, solver: &Solver, constant: TermId) -> Option<Vec<u128>> {
+    fn choices(&self, solver: &Solver, constant: TermId, seconds: u32) -> Option<Vec<u128>> {
         let (mut terms, mut remaining, mut choices) = (self.terms.clone(), self.premise, Vec::new());
         let bits = terms.bits(constant);
         let small: Vec<_> = (0..=bits.into()).collect();
@@ -121,16 +117,18 @@ impl Obligation {
                 remaining = terms.and(remaining, is_other);
                 choices.push(value);
             }
-            if let Answer::Unsat = solver.solve(&terms, remaining, &[], LAST_TRY) {
-                return Some(choices);
+            match solver.solve(&terms, remaining, &[], seconds) {
+                Answer::Unsat => return Some(choices),
+                Answer::Unknown(_) => return None,
+                Answer::Sat(_) => {}
             }
         }
         None
     }
 
     /// Decides it for each value of the first constant. Shifts, products and quotients are then easy.
-    fn split(&self, solver: &Solver, violation: TermId, mut terms: Terms) -> Option<Outcome> {
-        for value in self.choices(solver, self.constants[0])? {
+    fn split(&self, solver: &Solver, violation: TermId, mut terms: Terms, seconds: u32) -> Option<Outcome> {
+        for value in self.choices(solver, *self.constants.first()?, seconds)? {
             let mut fix = |root| {
                 terms.substitute(root, |terms, variable, facet, bits| match terms.input(variable, facet, bits) {
                     input if input == self.constants[0] => terms.constant(value, bits),

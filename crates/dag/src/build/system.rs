@@ -98,7 +98,7 @@ impl Pass<'_> {
             Trap | SanitizerTrap => drop(graph.effect(Op::TRAP, Ty::VOID, &[], plain)),
             DebugTrap => drop(graph.effect(Op::DEBUG_TRAP, Ty::VOID, &[], plain)),
             SpinHint => drop(graph.effect(Op::SPIN_HINT, Ty::VOID, &[], plain)),
-            StackSmashed => drop(graph.call_library(const { Library::named("__stack_chk_fail") }, &[])),
+            StackSmashed => graph.call_library(const { Library::named("__stack_chk_fail") }, &[]),
             SetJump | LongJump if !graph.facts.has_builtin_jumps => {
                 return Err(self.unsupported("on this target, `__builtin_setjmp` or `__builtin_longjmp`"));
             }

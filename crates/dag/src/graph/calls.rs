@@ -83,7 +83,8 @@ impl Graph {
         self.push(Node { args, ..self.blank(Op::INSTRUCTION, ty, Ty::VOID) })
     }
 
-    /// An instruction with an effect that no node has. Its immediates are given as constants, and an address as one value.
+    /// An instruction with an effect that no node has. Its immediates are given as constants, and an address as one
+    /// value.
     pub fn instruction(&mut self, opcode: Opcode, operands: &[Value], results: &[Ty]) -> Values {
         let (mut templates, mut inputs, mut given) = (Templates::new(), Values::new(), operands.iter().copied());
         let (opcode, address_fields) = (self.upgraded(opcode), self.facts.address_fields);

@@ -92,7 +92,8 @@ impl Node {
         Span { start: self.args[0].0, end: self.args[1].0 }
     }
 
-    /// The position of a `param` or a `result`, the number of an instruction, or that of a shuffle's or a constant's bytes.
+    /// The position of a `param` or a `result`, the number of an instruction, or that of a shuffle's or a constant's
+    /// bytes.
     #[inline]
     pub fn index(&self) -> usize {
         self.args[2].0 as usize

@@ -1,7 +1,7 @@
 //! Vectors of any length, as lists of registers.
 //!
-//! A short vector is widened and a long one split. The lanes beyond its length are padding, with arbitrary bits. A vector
-//! of `i1` is a *mask*: its truth values fill lanes of whatever width they were made with.
+//! A short vector is widened and a long one split. The lanes beyond its length are padding, with arbitrary bits. A
+//! vector of `i1` is a *mask*: its truth values fill lanes of whatever width they were made with.
 
 use dagr_ir::{Access, Align, Kind, Type};
 use dagr_machine::{Opcode, SlotKind};

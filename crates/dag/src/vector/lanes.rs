@@ -186,7 +186,8 @@ impl Graph {
         self.shuffle(ty, |lane| Pick::Of(if scalars.iter().any(|it| it.0 == lane) { pieces[0] } else { base }, lane))
     }
 
-    /// One load for scalars that are loaded from neighbouring places, or one conversion for those that are converted alike.
+    /// One load for scalars that are loaded from neighbouring places, or one conversion for those that are converted
+    /// alike.
     fn vectorized(&mut self, ty: Ty, lanes: &[Option<Value>]) -> Option<Value> {
         let scalars: Vec<_> = lanes.iter().map_while(|&lane| lane).collect();
         let is_prefix =

@@ -91,8 +91,14 @@ impl Explanation {
         let rows =
             |rows: &Vec<Row>| Value::from_iter(rows.iter().map(|(text, origin)| json!([text, origin.map(line)])));
         let link = |(from, link): &(String, Link)| json!([from, format!("{link:?}").to_lowercase()]);
-        let node = |it: &Sketch| json!({ "name": it.name, "label": it.label, "line": line(it.origin), "inputs": Value::from_iter(it.inputs.iter().map(link)) });
-        let graph = |(title, blocks): (&&str, &Vec<Vec<Sketch>>)| json!({ "title": title, "blocks": Value::from_iter(blocks.iter().map(|it| Value::from_iter(it.iter().map(node)))) });
+        let node = |it: &Sketch| {
+            let inputs = Value::from_iter(it.inputs.iter().map(link));
+            json!({ "name": it.name, "label": it.label, "line": line(it.origin), "inputs": inputs })
+        };
+        let graph = |(title, blocks): (&&str, &Vec<Vec<Sketch>>)| {
+            let blocks = Value::from_iter(blocks.iter().map(|it| Value::from_iter(it.iter().map(node))));
+            json!({ "title": title, "blocks": blocks })
+        };
         let range = |it: &Range| json!([it.value, it.place, it.is_spilled, it.rows.start, it.rows.end]);
         let notes: Vec<_> = self.tables.rule_notes.split('\0').collect();
         let rule = |rule: usize| {

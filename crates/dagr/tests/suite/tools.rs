@@ -18,8 +18,8 @@ pub struct Target {
     pub triple: &'static str,
     /// Options for the newer processors, which have rules of their own.
     newer: &'static [&'static str],
-    /// For the baseline and then for each of those, what makes GNU `as` refuse any other instruction. Under an emulator of
-    /// that processor there is no need.
+    /// For the baseline and then for each of those, what makes GNU `as` refuse any other instruction. Under an emulator
+    /// of that processor there is no need.
     strict_assembly: &'static [&'static str],
     /// For the baseline and then for each of those, qemu's name for it. An instruction that it lacks then traps.
     emulated: &'static [&'static str],

@@ -199,7 +199,7 @@ impl Unit<'_, '_> {
                     continue;
                 }
                 (start > done).then(|| Writer(&mut gap).piece(start - done));
-                fragment.map(|_| Writer(&mut bytes).piece(size));
+                fragment.is_some().then(|| Writer(&mut bytes).piece(size));
                 gap.into_iter().for_each(|byte| expression.op(DwOp(byte)));
                 if let Some(id) = global {
                     let target = if is_thread_local { Target::ThreadLocal(id) } else { Target::Global(id) };

@@ -119,7 +119,7 @@ pub fn write(module: &Module, routines: &[(GlobalId, Routine)], settings: Settin
     }
     let Ok(()) = written.for_each_mut(|id, Output(bytes, relocations)| {
         let (name, mut bytes) = (id.name(), bytes.take());
-        if !bytes.is_empty() && !(settings.is_assembly && name.starts_with(".debug_line")) {
+        if !(bytes.is_empty() || settings.is_assembly && name.starts_with(".debug_line")) {
             let mut links: Vec<_> = relocations.iter().map(|it| shared.link(it, &mut bytes)).collect();
             links.sort_unstable_by_key(|link| link.offset);
             sections.push(Section { name, bytes, links });

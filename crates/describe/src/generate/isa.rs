@@ -124,8 +124,8 @@ fn operand_info(model: &Model, inst: &Inst, index: usize, field: &Field) -> Opti
             .map_or(u8::MAX.into(), |term| model.terms().bits(term.args[0]))
     });
     Some(format!(
-        "OperandInfo::Reg(RegInfo {{ role: Role::{role:?}, constraint: Constraint::{constraint}, class: Class({class}), \
-         bits: {bits}, upper: Upper {{ zero_from: {zero_from}, sign_from: {sign_from} }}, is_base: {} }})",
+        "OperandInfo::Reg(RegInfo {{ role: Role::{role:?}, constraint: Constraint::{constraint}, class: \
+         Class({class}), bits: {bits}, upper: Upper {{ zero_from: {zero_from}, sign_from: {sign_from} }}, is_base: {} }})",
         field.allows("slot"),
     ))
 }

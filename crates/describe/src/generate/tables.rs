@@ -214,8 +214,8 @@ impl Generator<'_> {
         let demands: [TermId; 3] = std::array::from_fn(|index| copy(form.demands.get(index).copied()));
         let needs = if node.has("lowered") { 0 } else { self.legality[index].map_or(u32::MAX, |needs| needs as u32) };
         format!(
-            "Form {{ op: Op({}), ty: {}, from: {}, needs: {needs}, entries: {entries:?}, value: {value}, traps: {traps}, \
-             zeros: {zeros}, ones: {ones}, signs: {signs}, demands: {demands:?} }}",
+            "Form {{ op: Op({}), ty: {}, from: {}, needs: {needs}, entries: {entries:?}, value: {value}, traps: \
+             {traps}, zeros: {zeros}, ones: {ones}, signs: {signs}, demands: {demands:?} }}",
             form.node,
             type_name(form.key.0),
             type_name(form.key.1),

@@ -24,7 +24,8 @@ enum Target {
     Place(Spot),
 }
 
-/// Its relocations, which wait until all that they may refer to is placed: where, of what kind, to what, and the addend.
+/// Its relocations, which wait until all that they may refer to is placed: where, of what kind, to what, and the
+/// addend.
 pub(super) struct Import(Vec<(Spot, u32, Option<Target>, i64)>);
 
 impl Writer<'_> {

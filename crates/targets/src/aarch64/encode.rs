@@ -203,7 +203,8 @@ pub(super) fn pattern_fields(number: u64, bits: u8) -> Option<u32> {
     let (ones, period) = (turned.trailing_ones(), turned.trailing_ones() + turned.leading_zeros());
     let is_pattern = number != 0 && number != u64::MAX && number.rotate_right(period) == number;
     is_pattern.then(|| {
-        period / 64 << 22 | (start.wrapping_neg() % period) << 16 | ((2 * period).wrapping_neg() & 63 | ones - 1) << 10
+        let size_and_ones = (2 * period).wrapping_neg() & 63 | (ones - 1);
+        (period / 64) << 22 | (start.wrapping_neg() % period) << 16 | size_and_ones << 10
     })
 }
 

@@ -34,10 +34,10 @@ pub struct AArch64;
 
 /// The features that LLVM knows of these processors, beside the families in `knows_feature`.
 const FEATURES: &str = "\
-    aes altnzcv am bf16 bti ccdp ccidx ccpp complxnum crc crypto dit dotprod ecv f32mm f64mm faminmax flagm fmv fp-armv8 \
-    fp16fml fpac fptoint fullfp16 gcs hbc i8mm jsconv lor ls64 lse lse128 lse2 lut mops mte neon outline-atomics pan \
-    pauth pauth-lr perfmon predres rand ras rcpc rcpc-immo rcpc3 rdm sb sha2 sha3 sm4 spe specrestrict ssbs \
-    strict-align tme uaops vh wfxt xs cssc ete trbe";
+    aes altnzcv am bf16 bti ccdp ccidx ccpp complxnum crc crypto dit dotprod ecv f32mm f64mm faminmax flagm fmv \
+    fp-armv8 fp16fml fpac fptoint fullfp16 gcs hbc i8mm jsconv lor ls64 lse lse128 lse2 lut mops mte neon \
+    outline-atomics pan pauth pauth-lr perfmon predres rand ras rcpc rcpc-immo rcpc3 rdm sb sha2 sha3 sm4 spe \
+    specrestrict ssbs strict-align tme uaops vh wfxt xs cssc ete trbe";
 
 static FORMAT: Format = Format {
     architecture: Architecture::Aarch64,

@@ -50,7 +50,10 @@ pub(super) fn join_last(out: &mut Writer) -> Option<()> {
         let inst = out.function.insts[earlier];
         let (info, other) = (ISA.inst(inst.opcode), access(out, inst).filter(|other| other.base == own.base));
         let names = |register: Option<PReg>, only_defs: bool| {
-            let is_named = |it: &Operand| matches!(it, Operand::Reg(it) if it.reg.as_physical() == register && (it.role.is_def() || !only_defs));
+            let is_named = |operand: &Operand| match operand {
+                Operand::Reg(it) => it.reg.as_physical() == register && (it.role.is_def() || !only_defs),
+                _ => false,
+            };
             out.function.operands_of(inst).iter().any(is_named) || register.is_some_and(|it| info.clobbers.contains(it))
         };
         if names(Some(own.base), true) || names(data, true) {

@@ -16,7 +16,8 @@ struct Counted {
     limit: Operand,
     counts_up: bool,
     is_word: bool,
-    /// If nothing else needs the counter: the index of its step, and where the back edge has it, with what to pass instead.
+    /// If nothing else needs the counter: the index of its step, and where the back edge has it, with what to pass
+    /// instead.
     unused: Option<(usize, usize, VReg)>,
 }
 

@@ -83,7 +83,8 @@ impl Writer<'_> {
 }
 
 impl Writer<'_> {
-    /// Moves the stack pointer to where a register points. No two touches, or a touch and a call, are over a page apart.
+    /// Moves the stack pointer to where a register points. No two touches, or a touch and a call, are over a page
+    /// apart.
     pub(super) fn probe(&mut self, bottom: PReg) {
         self.emit(PROBE, &[used(bottom)]);
         self.lea(RSP, bottom, 0);

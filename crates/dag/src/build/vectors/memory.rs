@@ -7,7 +7,8 @@ use crate::legalize::Vector;
 use crate::{Graph, Op, Ty, Value};
 
 impl Pass<'_> {
-    /// The address of the register that starts at a lane, how many bytes of it are the vector's, and the access to them.
+    /// The address of the register that starts at a lane, how many bytes of it are the vector's, and the access to
+    /// them.
     fn place_of(&mut self, address: Value, access: Access, ty: Ty, first: u32, lanes: u32) -> (Value, u32, Access) {
         let offset = u64::from(first * ty.lane().bytes());
         let address = self.graph.offset(address, offset as i64);

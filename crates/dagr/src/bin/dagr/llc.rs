@@ -53,13 +53,13 @@ const VALUED: &str = "o O filetype mtriple march mcpu mattr relocation-model cod
 const TUNING_SWITCHES: &str = "asm-verbose verify-machineinstrs disable-verify fast-isel global-isel optimize-regalloc \
     enable-misched enable-post-misched post-RA-scheduler enable-tail-merge enable-shrink-wrap enable-ipra enable-tbaa \
     enable-scoped-noalias enable-machine-outliner split-machine-functions disable-simplify-libcalls disable-lsr \
-    disable-cgp disable-post-ra disable-branch-fold disable-tail-duplicate disable-block-placement disable-machine-licm \
-    disable-machine-cse disable-machine-sink disable-copyprop disable-peephole enable-unsafe-fp-math \
-    enable-no-infs-fp-math enable-no-nans-fp-math enable-no-signed-zeros-fp-math enable-no-trapping-fp-math \
-    enable-approx-func-fp-math discard-value-names opaque-pointers preserve-as-comments incremental-linker-compatible \
-    mc-relax-all x86-relax-relocations no-integrated-as dwarf-directory generate-arange-section strict-dwarf \
-    emit-call-site-info debug-entry-values no-warn fatal-warnings ppc-asm-full-reg-names x86-cmov-converter \
-    x86-branches-within-32B-boundaries unique-section-names";
+    disable-cgp disable-post-ra disable-branch-fold disable-tail-duplicate disable-block-placement \
+    disable-machine-licm disable-machine-cse disable-machine-sink disable-copyprop disable-peephole \
+    enable-unsafe-fp-math enable-no-infs-fp-math enable-no-nans-fp-math enable-no-signed-zeros-fp-math \
+    enable-no-trapping-fp-math enable-approx-func-fp-math discard-value-names opaque-pointers preserve-as-comments \
+    incremental-linker-compatible mc-relax-all x86-relax-relocations no-integrated-as dwarf-directory \
+    generate-arange-section strict-dwarf emit-call-site-info debug-entry-values no-warn fatal-warnings \
+    ppc-asm-full-reg-names x86-cmov-converter x86-branches-within-32B-boundaries unique-section-names";
 const TUNING_VALUES: &str = "regalloc pre-RA-sched misched mtune debugger-tune global-isel-abort fast-isel-abort x \
     align-loops align-all-blocks align-all-nofallthru-blocks min-jump-table-entries max-jump-table-size \
     tail-dup-size binutils-version compress-debug-sections accel-tables denormal-fp-math";
@@ -117,9 +117,11 @@ fn is_in(list: &str, name: &str) -> bool {
 
 fn version() -> String {
     let (own, host) = (env!("CARGO_PKG_VERSION"), dagr_targets::HOST);
+    let targets = ["aarch64 - Arm, little-endian", "ppc64le - PowerPC, little-endian", "x86-64  - x86"];
     format!(
-        "dagr {own}, which reads the IR of\n  LLVM version 22.1.0\n  Default target: {host}\n\n  Registered Targets:\n    \
-         aarch64 - Arm, 64 bits, little-endian\n    ppc64le - PowerPC, 64 bits, little-endian\n    x86-64  - x86, 64 bits\n"
+        "dagr {own}, which reads the IR of\n  LLVM version 22.1.0\n  Default target: {host}\n\n  \
+         Registered Targets:\n    {}\n",
+        targets.join("\n    ")
     )
 }
 

@@ -10,9 +10,9 @@ use super::{Checks, Code, Target, noise};
 const SLOT_BITS: u32 = 256;
 const SLOT_BYTES: usize = 32;
 const WIDTHS: [u32; 18] = [1, 2, 7, 8, 13, 16, 24, 32, 33, 48, 64, 65, 80, 127, 128, 129, 192, 255];
-const OPERATIONS: &str = "add sub mul udiv sdiv urem srem and or xor shl lshr ashr eq ne ult ule ugt uge slt sle sgt sge \
-    smin smax umin umax uadd.sat sadd.sat usub.sat ssub.sat ushl.sat sshl.sat fshl fshr abs ctlz cttz ctpop bswap bitreverse \
-    uadd.with.overflow sadd.with.overflow usub.with.overflow ssub.with.overflow umul.with.overflow smul.with.overflow sext";
+const OPERATIONS: &str = "add sub mul udiv sdiv urem srem and or xor shl lshr ashr eq ne ult ule ugt uge slt sle sgt \
+    sge smin smax umin umax uadd.sat sadd.sat usub.sat ssub.sat ushl.sat sshl.sat fshl fshr abs ctlz cttz ctpop bswap \
+    bitreverse uadd.with.overflow sadd.with.overflow usub.with.overflow ssub.with.overflow umul.with.overflow smul.with.overflow sext";
 
 pub fn generate(rng: &mut Rng, _: &Target) -> Checks {
     let mut checks = Checks::default();

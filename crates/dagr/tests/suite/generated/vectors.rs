@@ -127,8 +127,10 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// `$a` and `$b` are the operands, `$w` bytes, `$j` an index that is no constant, and `$1` what the first line gave.
-    /// Capitals are types, or masks of shuffles. The rest are constants: `$k` repeats a number, and `$n` a shift's amount.
+    /// `$a` and `$b` are the operands, `$w` bytes, `$j` an index that is no constant, and `$1` what the first line
+    /// gave.
+    /// Capitals are types, or masks of shuffles. The rest are constants: `$k` repeats a number, and `$n` a shift's
+    /// amount.
     fn fill(&mut self, template: &str, shape: Shape, [a, b]: [&str; 2]) -> String {
         let (rng, lane, bits) = (&mut *self.rng, shape.lane, shape.bits());
         let list = |ty: &str, lanes: Vec<String>| format!("<{ty} {}>", lanes.join(&format!(", {ty} ")));

@@ -1,0 +1,81 @@
+; What is particular to AArch64.
+; flags: -mtriple aarch64-linux-gnu
+
+define ptr @zero_and_step(ptr %at) {
+  store i32 0, ptr %at
+  %next = getelementptr i8, ptr %at, i64 4
+  ret ptr %next
+}
+; > str wzr, [x0], #4; ret
+
+define i64 @pair(ptr %p) {
+  %q = getelementptr i8, ptr %p, i64 8
+  %a = load i64, ptr %p
+  %b = load i64, ptr %q
+  %shifted = shl i64 %b, 7
+  %sum = add i64 %a, %shifted
+  ret i64 %sum
+}
+; > ldp x8, x9, [x0]; add x0, x8, x9, lsl #7; ret
+
+define i64 @volatile_is_not_paired(ptr %p) {
+  %q = getelementptr i8, ptr %p, i64 8
+  %a = load volatile i64, ptr %p
+  %b = load volatile i64, ptr %q
+  %both = and i64 %a, %b
+  ret i64 %both
+}
+; > ldr x8, [x0]; ldr x9, [x0, #8]; and x0, x8, x9; ret
+
+define i32 @field(i32 %x) {
+  %down = lshr i32 %x, 5
+  %bits = and i32 %down, 63
+  ret i32 %bits
+}
+; > ubfx w0, w0, #5, #6; ret
+
+define i64 @two_conditions(i64 %a, i64 %b, i64 %c) {
+  %first = icmp slt i64 %a, %b
+  %second = icmp ult i64 %b, %c
+  %both = and i1 %first, %second
+  %chosen = select i1 %both, i64 %a, i64 %c
+  ret i64 %chosen
+}
+; > cmp *; ccmp *; csel x0, x0, x2, *; ret
+
+define void @on_a_bit(i64 %x, ptr %p) {
+  %bit = and i64 %x, 4096
+  %is_clear = icmp eq i64 %bit, 0
+  br i1 %is_clear, label %done, label %write
+write:
+  store i64 %x, ptr %p
+  br label %done
+done:
+  ret void
+}
+; > tbz x0, #12, *; str x0, [x1]; ret
+
+define <4 x i32> @multiply_and_add(<4 x i32> %a, <4 x i32> %b, <4 x i32> %c) {
+  %product = mul <4 x i32> %b, %c
+  %sum = add <4 x i32> %product, %a
+  ret <4 x i32> %sum
+}
+; > mla v0.4s, v1.4s, v2.4s; ret
+
+define <8 x i16> @even_lanes(<8 x i16> %a, <8 x i16> %b) {
+  %even = shufflevector <8 x i16> %a, <8 x i16> %b, <8 x i32> <i32 0, i32 2, i32 4, i32 6, i32 8, i32 10, i32 12, i32 14>
+  ret <8 x i16> %even
+}
+; > uzp1 v0.8h, v0.8h, v1.8h; ret
+
+define i32 @atomic_with_lse(ptr %p, i32 %x) "target-features"="+lse" {
+  %old = atomicrmw add ptr %p, i32 %x seq_cst
+  ret i32 %old
+}
+; > ldaddal w1, w0, [x0]; ret
+
+define i32 @atomic_by_call(ptr %p, i32 %x) "target-features"="+outline-atomics" {
+  %old = atomicrmw xchg ptr %p, i32 %x seq_cst
+  ret i32 %old
+}
+; > stp x29, x30, [sp, #-16]!; mov *; mov *; mov *; bl __aarch64_swp4_acq_rel; ldp x29, x30, [sp], #16; ret
