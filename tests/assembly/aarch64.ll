@@ -16,7 +16,7 @@ define i64 @pair(ptr %p) {
   %sum = add i64 %a, %shifted
   ret i64 %sum
 }
-; > ldp x8, x9, [x0]; add x0, x8, x9, lsl #7; ret
+; > ldp x8, x9, [x0, #0]; add x0, x8, x9, lsl #7; ret
 
 define i64 @volatile_is_not_paired(ptr %p) {
   %q = getelementptr i8, ptr %p, i64 8
@@ -53,7 +53,7 @@ write:
 done:
   ret void
 }
-; > tbz x0, #12, *; str x0, [x1]; ret
+; > tbz x0, #12, *; str x0, [x1]; ret; ret
 
 define <4 x i32> @multiply_and_add(<4 x i32> %a, <4 x i32> %b, <4 x i32> %c) {
   %product = mul <4 x i32> %b, %c

@@ -101,7 +101,7 @@ impl Obligation {
         }
     }
 
-    /// Values among which a constant must be: small numbers, or small multiples of powers of two. The solver checks.
+    /// Values among which a constant must be: small numbers, masks, or small multiples of powers of two. The solver checks.
     fn choices(&self, solver: &Solver, constant: TermId, seconds: u32) -> Option<Vec<u128>> {
         let (mut terms, mut remaining, mut choices) = (self.terms.clone(), self.premise, Vec::new());
         let bits = terms.bits(constant);
@@ -109,7 +109,8 @@ impl Obligation {
         let multiples = |factors: &[i128]| {
             (0..bits).flat_map(|shift| factors.iter().map(move |factor| (factor << shift) as u128)).collect()
         };
-        for guess in [small, multiples(&[1]), multiples(&[-1, 3, 5, 9])] {
+        let masks = (1..=bits).map(|ones| u128::MAX >> (128 - ones)).collect();
+        for guess in [small, multiples(&[1]), masks, multiples(&[-1, 3, 5, 9])] {
             for value in guess {
                 let term = terms.constant(value, bits);
                 let is_same = terms.apply(Prim::Eq, &[constant, term]);

@@ -1,8 +1,9 @@
 //! Runs z3, and remembers what it has confirmed.
 
-use std::io::{self, Write};
+use std::cell::RefCell;
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use dagr_describe::Terms;
 use dagr_formula::TermId;
@@ -52,20 +53,50 @@ impl Solver {
                 .map(bit_vector)
                 .collect::<Option<_>>()
                 .map_or_else(|| Answer::Unknown(output.clone()), Answer::Sat),
-            Some("timeout") => Answer::Unknown(format!("z3 gave no answer in {seconds} s")),
+            Some("unknown") => Answer::Unknown(format!("z3 gave no answer in {seconds} s")),
             other => Answer::Unknown(other.unwrap_or("z3 said nothing").to_owned()),
         }
     }
 }
 
+/// Starting z3 costs ten times what most queries do, so each thread keeps one. It is dropped when it fails.
 fn run(script: &str, seconds: u32) -> io::Result<String> {
-    let mut z3 = Command::new("z3")
-        .args(["-in", &format!("-T:{seconds}")])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()?;
-    z3.stdin.take().expect("it is piped").write_all(script.as_bytes())?;
-    Ok(String::from_utf8_lossy(&z3.wait_with_output()?.stdout).into_owned())
+    thread_local!(static IDLE: RefCell<Option<Z3>> = const { RefCell::new(None) });
+    let mut z3 = IDLE.take().map_or_else(Z3::start, Ok)?;
+    let output = z3.ask(script, seconds)?;
+    IDLE.set(Some(z3));
+    Ok(output)
+}
+
+struct Z3 {
+    process: Child,
+    output: BufReader<ChildStdout>,
+}
+
+impl Z3 {
+    fn start() -> io::Result<Self> {
+        let mut process = Command::new("z3").arg("-in").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        Ok(Self { output: BufReader::new(process.stdout.take().expect("it is piped")), process })
+    }
+
+    fn ask(&mut self, script: &str, seconds: u32) -> io::Result<String> {
+        let query = format!("(reset)\n(set-option :timeout {seconds}000)\n{script}(echo \"end\")\n");
+        self.process.stdin.as_mut().expect("it is piped").write_all(query.as_bytes())?;
+        let mut output = String::new();
+        while self.output.read_line(&mut output)? != 0 {
+            if let Some(answer) = output.strip_suffix("end\n") {
+                return Ok(answer.to_owned());
+            }
+        }
+        Err(io::ErrorKind::UnexpectedEof.into())
+    }
+}
+
+impl Drop for Z3 {
+    fn drop(&mut self) {
+        // Waiting closes its input, which ends it.
+        let _ = self.process.wait();
+    }
 }
 
 fn bit_vector(text: &str) -> Option<u128> {

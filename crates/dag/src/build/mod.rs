@@ -111,9 +111,9 @@ impl<'a> Pass<'a> {
         function.calls_returns_twice = self.body.may_return_twice();
         function.frame.keeps_frame_pointer = has(FunctionFlags::FRAME_POINTER);
         function.frame.keeps_frame_pointer_for_calls = has(FunctionFlags::FRAME_POINTER_FOR_CALLS);
-        // Before LLVM 19, a function that said nothing had the protection that its module did.
-        let has_protection =
-            |flag, name| has(flag) || !has(FunctionFlags::CHOOSES_PROTECTION) && self.module.is_set(name);
+        // In older IR, where the flag is 1, a function that says nothing has the protection that its module does.
+        let is_inherited = |name| self.module.flag(name).is_some_and(|flag| flag.value == 1);
+        let has_protection = |flag, name| has(flag) || !has(FunctionFlags::CHOOSES_PROTECTION) && is_inherited(name);
         function.marks.targets = self.module.is_set("cf-protection-branch")
             || has_protection(FunctionFlags::MARKS_TARGETS, "branch-target-enforcement");
         function.marks.signs_return = has_protection(FunctionFlags::SIGNS_RETURN, "sign-return-address");

@@ -97,6 +97,7 @@ impl Call<'_> {
                     3
                 }
             }
+            "c" if self.name.starts_with("aarch64") => self.guess.result,
             _ if Some(&field.name) == last => (self.guess.arguments / 6 + self.guess.arguments) % 6,
             _ => self.guess.arguments % 6,
         };

@@ -54,7 +54,7 @@ static FACTS: Facts = Facts {
     aligns_arguments: true,
     has_builtin_jumps: false,
     partly_saved: (HALF_SAVED, 8),
-    modifiers: "wxbhsdqacn",
+    modifiers: "wxbhsdqacln",
     dialect: 0,
     intrinsics: &INTRINSICS,
     frame_to_caller: Some(16),
