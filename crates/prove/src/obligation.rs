@@ -8,7 +8,7 @@ use dagr_formula::{Facet, Prim, TermId, signed};
 use crate::solver::{Answer, Solver};
 
 /// Seconds. Most queries take a few milliseconds. One that outlasts the first try is split by its constants.
-const EARLY_TRIES: [u32; 2] = [1, 10];
+const EARLY_TRIES: [u32; 2] = [1, 5];
 const LAST_TRY: u32 = 180;
 
 /// It has a pool of terms to itself, numbered the same way whatever else is being proved.
@@ -101,7 +101,7 @@ impl Obligation {
         }
     }
 
-    /// Values among which a constant must be: small numbers, masks, or small multiples of powers of two. The solver checks.
+    /// Values among which the solver finds that a constant must be: small ones, masks, or multiples of powers of two.
     fn choices(&self, solver: &Solver, constant: TermId, seconds: u32) -> Option<Vec<u128>> {
         let (mut terms, mut remaining, mut choices) = (self.terms.clone(), self.premise, Vec::new());
         let bits = terms.bits(constant);
@@ -127,12 +127,14 @@ impl Obligation {
         None
     }
 
-    /// Decides it for each value of the first constant. Shifts, products and quotients are then easy.
+    /// Decides it for each value of the first constant that has few. Shifts, products and quotients are then easy.
     fn split(&self, solver: &Solver, violation: TermId, mut terms: Terms, seconds: u32) -> Option<Outcome> {
-        for value in self.choices(solver, *self.constants.first()?, seconds)? {
+        let (constant, values) =
+            self.constants.iter().find_map(|&it| Some((it, self.choices(solver, it, seconds)?)))?;
+        for value in values {
             let mut fix = |root| {
                 terms.substitute(root, |terms, variable, facet, bits| match terms.input(variable, facet, bits) {
-                    input if input == self.constants[0] => terms.constant(value, bits),
+                    input if input == constant => terms.constant(value, bits),
                     input => input,
                 })
             };

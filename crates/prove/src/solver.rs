@@ -11,6 +11,9 @@ use sha2::{Digest, Sha256};
 
 use crate::smt;
 
+/// z3 takes its quick way with floats only once the reads of memory have been turned into variables.
+const CHECK_FLOATS: &str = "(check-sat-using (then simplify ackermannize_bv default))";
+
 pub(crate) enum Answer {
     /// With the values that were asked for.
     Sat(Vec<u128>),
@@ -44,7 +47,9 @@ impl Solver {
             _ => {}
         }
         let queries: String = wanted.iter().map(|term| format!("(eval t{term} :completion true)\n")).collect();
-        let script = format!("{}(check-sat)\n{queries}", smt::script(terms, &[&[root], wanted].concat()));
+        let script = smt::script(terms, &[&[root], wanted].concat());
+        let check = if script.contains("to_fp") && script.contains("(memory ") { CHECK_FLOATS } else { "(check-sat)" };
+        let script = format!("{script}{check}\n{queries}");
         let output = run(&script, seconds).unwrap_or_else(|error| format!("cannot run z3: {error}"));
         let mut lines = output.lines();
         match lines.next() {
