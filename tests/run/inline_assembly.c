@@ -58,7 +58,7 @@ int main(void) {
     _Bool is_below;
     unsigned low;
     __asm__("cmp %1, %2" : "=@cclo"(is_below) : "r"(a), "r"(b));
-    __asm__("sub %w0, %w1, %2" : "=r"(low) : "rZ"(0), "I"(2));
+    __asm__("mov %w0, %w1\nsub %w0, %w0, %2" : "=r"(low) : "rZ"(0), "I"(2));
     __asm__("fadd %d0, %d0, %d0" : "+w"(x));
     CHECK(is_below && low == -2u);
 #else

@@ -9,9 +9,10 @@
 #include <unistd.h>
 #include "../support/check.h"
 
-// Alone on their pages, so that only they are guarded.
+// They start a page, and only a process that runs nothing after them guards them.
 #define GUARDED APART __attribute__((section("guarded")))
-extern char __start_guarded[];
+extern char __start_guarded[], __stop_guarded[];
+static int has_targets;
 GUARDED __attribute__((aligned(65536))) static int twice(int x) { return 2 * x; }
 GUARDED __attribute__((target("branch-protection=none"))) static int unmarked(int x) { return 3 * x; }
 GUARDED static int by_table(int x) {
@@ -31,11 +32,14 @@ GUARDED static int by_label(int x) {
 one: return HIDE(1);
 two: return HIDE(2) + 1;
 }
-GUARDED __attribute__((aligned(65536), used)) static void end_of_page(void) {}
 
 static int ends_with(int (*run)(int), int argument) {
     int status;
-    if (fork() == 0) setrlimit(RLIMIT_CORE, &(struct rlimit){0}), close(2), _exit(HIDE(run)(argument));
+    if (fork() == 0) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0}), close(2);
+        if (has_targets) mprotect(__start_guarded, __stop_guarded - __start_guarded, PROT_READ | PROT_EXEC | PROT_BTI);
+        _exit(HIDE(run)(argument));
+    }
     wait(&status);
     return WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status);
 }
@@ -48,8 +52,8 @@ APART static int redirected(int is_changed) {
 }
 
 int main(void) {
-    int has_targets = getauxval(AT_HWCAP2) & HWCAP2_BTI, has_signatures = getauxval(AT_HWCAP) & HWCAP_PACA;
-    CHECK(!has_targets || mprotect(__start_guarded, 65536, PROT_READ | PROT_EXEC | PROT_BTI) == 0);
+    int has_signatures = getauxval(AT_HWCAP) & HWCAP_PACA;
+    has_targets = getauxval(AT_HWCAP2) & HWCAP2_BTI;
     CHECK(ends_with(twice, 2) == 4 && ends_with(by_table, 3) == 3 && ends_with(by_label, 1) == 3);
     CHECK(ends_with(unmarked, 1) == (has_targets ? -SIGILL : 3) && ends_with(redirected, 0) == 5);
     // A signature has few bits, and one in 128 is that of no signature at all.
