@@ -79,3 +79,26 @@ define i32 @atomic_by_call(ptr %p, i32 %x) "target-features"="+outline-atomics" 
   ret i32 %old
 }
 ; > stp x29, x30, [sp, #-16]!; mov *; mov *; mov *; bl __aarch64_swp4_acq_rel; ldp x29, x30, [sp], #16; ret
+
+define i64 @mask_of_the_low_word(i64 %x) {
+  %low = and i64 %x, 1431655765
+  ret i64 %low
+}
+; > and w0, w0, #1431655765; ret
+
+define i32 @inserted_field(i32 %into, i32 %x) {
+  %up = shl i32 %x, 8
+  %field = and i32 %up, 7936
+  %rest = and i32 %into, -7937
+  %both = or i32 %field, %rest
+  ret i32 %both
+}
+; > bfi w0, w1, #8, #5; ret
+
+define <4 x i32> @widened_product(<4 x i16> %a, <4 x i16> %b) {
+  %x = zext <4 x i16> %a to <4 x i32>
+  %y = zext <4 x i16> %b to <4 x i32>
+  %product = mul <4 x i32> %x, %y
+  ret <4 x i32> %product
+}
+; > umull v0.4s, v0.4h, v1.4h; ret

@@ -1,4 +1,4 @@
-; Calling conventions of both targets, and a recursion that fits its stack only if slots are shared.
+; Calling conventions of every target, and a recursion that fits its stack only if slots are shared.
 
 define i32 @main() {
   %t1a = call i64 @hide.i64(i64 1000)
