@@ -21,14 +21,13 @@ const STACK_BYTES: usize = 8 << 20;
 pub enum FileType {
     Assembly,
     Object,
-    /// An object for the JIT, which may put it anywhere.
-    Memory,
+    /// An object for the JIT, which may put it anywhere, and has already worked out what the options' features are.
+    Memory(Features),
 }
 
 pub fn run(module: &Module, options: &Options, file_type: FileType) -> Result<Vec<u8>> {
-    let mut job = job(module, options)?;
-    job.graph_options.is_adrift = file_type == FileType::Memory;
-    if file_type == FileType::Memory && job.context.format.architecture != dagr_emit::Architecture::X86_64 {
+    let job = job(module, options, file_type)?;
+    if job.graph_options.is_adrift && job.context.format.architecture != dagr_emit::Architecture::X86_64 {
         return Err(Error::new("the module is for another processor than the host's"));
     }
     let (context, mut report) = (job.context, Report::new(job.target.facts().tables, &options.inspection));
@@ -36,7 +35,7 @@ pub fn run(module: &Module, options: &Options, file_type: FileType) -> Result<Ve
         let (definitions, mut routines) = define_all(module, &job, &mut report)?;
         dagr_emit::write_assembly(context, &definitions, &mut routines).and_then(|text| match file_type {
             FileType::Assembly => Ok(text),
-            FileType::Object | FileType::Memory => dagr_emit::assemble(context.format, &text, false),
+            FileType::Object | FileType::Memory(_) => dagr_emit::assemble(context.format, &text, false),
         })
     } else {
         let (definitions, mut routines) = define_all::<Code>(module, &job, &mut report)?;
@@ -47,7 +46,7 @@ pub fn run(module: &Module, options: &Options, file_type: FileType) -> Result<Ve
 }
 
 /// Settles what the options and the module leave to each other.
-pub fn job<'a>(source: &'a Module, options: &'a Options) -> Result<Job<'a>> {
+pub fn job<'a>(source: &'a Module, options: &'a Options, file_type: FileType) -> Result<Job<'a>> {
     let module = &source.ir;
     let target = find_target(source, options)?;
     check_flags(module).map_err(|error| source.blame(error))?;
@@ -56,7 +55,7 @@ pub fn job<'a>(source: &'a Module, options: &'a Options) -> Result<Job<'a>> {
         optimize: options.optimize,
         may_be_shared: !options.is_static && !module.is_set("PIE Level"),
         is_static: options.is_static,
-        is_adrift: false,
+        is_adrift: matches!(file_type, FileType::Memory(_)),
         has_vectors: true,
         has_aliases: module.globals.values().any(|global| matches!(global.kind, GlobalKind::Alias)),
         reach: Some(reach),
@@ -80,7 +79,8 @@ pub fn job<'a>(source: &'a Module, options: &'a Options) -> Result<Job<'a>> {
         dwarf_version: version.unwrap_or(4).clamp(2, 5) as u16,
     };
     let context = Context { format: target.format(), module, options: emit_options };
-    Ok(Job { module, target, options, features: features(target, options)?, graph_options, context })
+    let features = if let FileType::Memory(features) = file_type { features } else { features(target, options)? };
+    Ok(Job { module, target, options, features, graph_options, context })
 }
 
 fn find_target(module: &Module, options: &Options) -> Result<&'static dyn Backend> {
@@ -110,7 +110,7 @@ fn reach(module: &Module, target: &dyn Backend, options: &Options) -> Result<u64
 }
 
 /// What is not known is left out, which only makes the code run on more processors.
-fn features(target: &dyn Backend, options: &Options) -> Result<Features> {
+pub fn features(target: &dyn Backend, options: &Options) -> Result<Features> {
     let cpu = options.cpu.as_deref().filter(|cpu| !cpu.is_empty()).unwrap_or("generic");
     let implied = target.processor(cpu).unwrap_or_else(|| {
         (options.on_warning)(&format!("the processor `{cpu}` is unknown, and is ignored"));
@@ -168,7 +168,7 @@ fn define_all<P: Product>(module: &Module, job: &Job, report: &mut Report) -> Re
     let threads = if is_serial {
         1
     } else {
-        job.options.threads.map_or_else(|| module.useful_threads(), |it| it.get().min(1024))
+        job.options.threads.map_or_else(|| module.useful_threads(), |it| it.get().min(count).min(1024))
     };
     let outcomes = thread::scope(|scope| {
         // A thread that cannot be had is done without.

@@ -6,10 +6,11 @@ use std::ffi::{CString, OsStr, c_void};
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::os::unix::ffi::OsStrExt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::{mem, ptr};
 
 use dagr_jit::{Image, Linker};
+use dagr_machine::Features;
 
 use crate::compile::{self, FileType};
 use crate::{CodeModel, Error, Module, Options, Result};
@@ -22,6 +23,8 @@ use crate::{CodeModel, Error, Module, Options, Result};
 pub struct Jit {
     linker: Linker,
     options: Options,
+    /// Worked out for the first module, and kept.
+    features: OnceLock<Features>,
 }
 
 /// A module in memory. It is freed once this, and every module that refers to it, has been dropped.
@@ -54,7 +57,7 @@ impl Jit {
         options.cpu.get_or_insert_with(|| "native".into());
         let (triple, code_model) = (usual.triple, Some(CodeModel::Small));
         let options = Options { triple, code_model, is_static: false, uses_tls_descriptors: false, ..options };
-        Self { linker: Linker::default(), options }
+        Self { linker: Linker::default(), options, features: OnceLock::new() }
     }
 
     /// Gives a name to a function or a variable of the host, for the modules that are added afterwards.
@@ -115,7 +118,12 @@ impl Jit {
         if !cfg!(target_arch = "x86_64") {
             return Err(Error::new("the JIT is not supported on a host other than x86-64"));
         }
-        self.linker.load(compile::run(module, &self.options, FileType::Memory)?).map_err(Error::new)
+        let features = match self.features.get() {
+            Some(&features) => features,
+            None => compile::features(dagr_targets::find(dagr_targets::HOST).expect("it is x86-64"), &self.options)?,
+        };
+        let file_type = FileType::Memory(*self.features.get_or_init(|| features));
+        self.linker.load(compile::run(module, &self.options, file_type)?).map_err(Error::new)
     }
 }
 

@@ -22,6 +22,8 @@ impl Blank {
     pub fn new(size: usize, align: usize) -> Result<Self> {
         let length = size.max(1) + align.saturating_sub(PAGE);
         let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // A small module writes to all of its pages, and faults cost more than asking for them now.
+        let kind = if length <= 4 * PAGE { kind | libc::MAP_POPULATE } else { kind };
         // SAFETY: a new mapping at no fixed address disturbs nothing.
         let base = unsafe { libc::mmap(ptr::null_mut(), length, access, kind, -1, 0) };
         if base == libc::MAP_FAILED {

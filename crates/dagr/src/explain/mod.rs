@@ -32,7 +32,7 @@ impl Module<'_> {
         let Some((id, global)) = found.filter(|it| it.1.is_emitted() && it.1.function().is_some()) else {
             return Err(Error::new(format_args!("the module defines no function `{function}`")));
         };
-        let (job, mut record) = (compile::job(self, options)?, Record::default());
+        let (job, mut record) = (compile::job(self, options, compile::FileType::Assembly)?, Record::default());
         if let Some(body) = global.definition.filter(|_| !self.ir.is_bitcode() && !self.ir.is_built()) {
             record.source = (self.input[global.at as usize..body.end as usize].into(), global.at);
         }

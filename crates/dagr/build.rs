@@ -1,0 +1,7 @@
+fn main() {
+    // The targets' tables are full of pointers. At a fixed address they need no relocating, a third of a short run.
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux") {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
+    println!("cargo::rerun-if-changed=build.rs");
+}
