@@ -92,3 +92,9 @@ define void @f() {
 
 ; error: 1:22: the number of members must be that of the type
 @x = global [2 x i8] [i8 1]
+
+; error: 2:3: only one argument can be `nest` or `sret`
+define void @f(ptr %p) {
+  call void %p(ptr nest %p, ptr nest null)
+  ret void
+}

@@ -1,9 +1,11 @@
-//! `cargo xtask`: the project's tests, proofs and benchmark.
+//! `cargo xtask`: the project's tests, proofs, fuzzers and benchmark.
 
 mod bench;
+mod fuzz;
 mod prove;
 mod release;
 mod system;
+mod target;
 
 use std::env;
 
@@ -14,6 +16,7 @@ use self::system::{cargo, install, run};
 const USAGE: &str = "\
 usage: cargo xtask test [ARGUMENTS FOR CARGO TEST]
        cargo xtask prove [--no-cache] [NAME...]
+       cargo xtask fuzz [--seconds N] [--seed N] [csmith] [ir] [text] [bitcode]
        cargo xtask bench [--ppc64le | --aarch64] [PROGRAM...]
        cargo xtask bench --jit
        cargo xtask bootstrap
@@ -32,6 +35,7 @@ fn main() -> Result<()> {
             run(cargo().args(["test", "--workspace"]).args(rest))
         }
         Some(("prove", rest)) => prove::run(rest),
+        Some(("fuzz", rest)) => fuzz::run(rest),
         Some(("bootstrap", [])) => release::bootstrap(),
         Some(("install", [])) => release::check_installing(),
         Some(("bench", [only])) if only == "--jit" => {

@@ -202,7 +202,7 @@ impl<'a> Worker<'a> {
             let mut watch = std::mem::take(&mut self.graph.function.watch);
             let Self { graph, builder, sweeper, selector, body, cfg, .. } = self;
             self.describer.watch(module, body, cfg, &Sources { graph, builder, sweeper, selector }, &mut watch)?;
-            self.graph.function.watch = watch;
+            self.graph.function.set_watch(watch);
         }
         if optimize {
             target.improve(&mut self.graph.function);

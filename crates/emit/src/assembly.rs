@@ -3,13 +3,13 @@
 use std::fmt::{self, Write};
 
 use dagr_debug::{Link, Target};
-use dagr_ir::{Global, GlobalId, GlobalKind, Linkage, Result, Visibility, refuse};
+use dagr_ir::{Global, GlobalId, GlobalKind, Linkage, Result};
 use dagr_machine::{Argument, Block, Function, Inst, Layout, Opcode, Operand, Piece, Symbol, Unwind};
 
 use crate::dialect::Respeller;
 use crate::exceptions::{DISTANCE, HEADER, SITE_ENCODING, THROUGH_POINTER};
 use crate::external::ORIGIN;
-use crate::names::{is_printable, quoted, symbol_name};
+use crate::names::{escaped, introduce_odd, is_odd, symbol_name, weakness_and_visibility};
 use crate::sections::{Kind, Section, function_align, needs_unwind_table, personality, variable_align};
 use crate::{Address, Context, Data, Definition, Format, Names, Routines, Shown, debug_text, notes};
 
@@ -74,19 +74,6 @@ pub fn write_assembly(
 /// Adds what every file needs around the definitions.
 pub(crate) fn complete(context: Context, definitions: &str) -> Result<Vec<u8>> {
     let Context { format, module, .. } = context;
-    for global in module.globals.values() {
-        let comdat = global.comdat.map(|comdat| &module.comdats[comdat as usize].name);
-        if ![Some(&symbol_name(global)), global.section.as_ref(), comdat]
-            .into_iter()
-            .flatten()
-            .all(|name| is_printable(name))
-        {
-            refuse!(
-                global.at,
-                "in assembly, a name that is not UTF-8, or that has a control character or one of `\"\\,;@`,"
-            );
-        }
-    }
     let (mut start, mut end) = (format.preamble.as_bytes().to_vec(), String::new());
     let mut respeller = Respeller::default();
     for (text, at) in &module.assembly {
@@ -105,7 +92,8 @@ pub(crate) fn complete(context: Context, definitions: &str) -> Result<Vec<u8>> {
             .pointer(&format!(".LP{}", id.as_u32()), Symbol::Global(id.as_u32()))
             .expect("strings grow");
     }
-    Ok([&start, definitions.as_bytes(), end.as_bytes(), b"\t.section .note.GNU-stack,\"\",@progbits\n"].concat())
+    let text = [definitions, &end, "\t.section .note.GNU-stack,\"\",@progbits\n"].concat();
+    Ok([introduce_odd(module, &text)?, start, text.into_bytes()].concat())
 }
 
 pub(crate) fn string(bytes: &[u8]) -> impl fmt::Display {
@@ -121,7 +109,7 @@ pub(crate) fn string(bytes: &[u8]) -> impl fmt::Display {
 
 impl Printer<'_> {
     fn own_name(&self) -> String {
-        self.names.symbol(Symbol::Global(self.names.function.as_u32())).to_string()
+        self.names.own().to_string()
     }
 
     fn section(&mut self, section: &Section, align: u64) -> fmt::Result {
@@ -143,12 +131,12 @@ impl Printer<'_> {
         write!(
             self.out,
             "\t.section {},\"{flags}{}",
-            quoted(&section.name),
+            escaped(&section.name),
             if section.is_retained { "R" } else { "" }
         )?;
         match section.group {
             Some(group) => {
-                writeln!(self.out, "G\",@{kind},{},comdat", quoted(&self.names.module.comdats[group as usize].name))?
+                writeln!(self.out, "G\",@{kind},{},comdat", escaped(&self.names.module.comdats[group as usize].name))?
             }
             None => writeln!(self.out, "\",@{kind}")?,
         }
@@ -157,16 +145,14 @@ impl Printer<'_> {
 
     /// The directives for binding and visibility, and for the type if there is one.
     fn declare(&mut self, global: &Global, kind: Option<&str>) -> fmt::Result {
-        let name = self.own_name();
-        match global.linkage {
-            Linkage::Weak | Linkage::ExternWeak => writeln!(self.out, "\t.weak {name}")?,
-            Linkage::External if global.is_emitted() => writeln!(self.out, "\t.globl {name}")?,
-            _ => {}
-        }
-        match global.visibility {
-            Visibility::Hidden => writeln!(self.out, "\t.hidden {name}")?,
-            Visibility::Protected => writeln!(self.out, "\t.protected {name}")?,
-            Visibility::Default => {}
+        let (name, real) = (self.own_name(), symbol_name(global));
+        if !is_odd(&real) {
+            if global.linkage == Linkage::External && global.is_emitted() {
+                writeln!(self.out, "\t.globl {name}")?;
+            }
+            weakness_and_visibility(global).try_for_each(|directive| writeln!(self.out, "\t{directive} {name}"))?;
+        } else if kind.is_some() {
+            writeln!(self.out, "\t.set {},{name}", escaped(&real))?;
         }
         kind.map_or(Ok(()), |kind| writeln!(self.out, "\t.type {name},@{kind}"))
     }
@@ -178,8 +164,9 @@ impl Printer<'_> {
             Definition::None => self.declare(global, None),
             Definition::Function(text) | Definition::Assembly(text) => self.out.write_str(text),
             Definition::Variable(data) if global.linkage == Linkage::Common && global.tls.is_none() => {
-                self.declare(global, Some("object"))?;
-                writeln!(self.out, "\t.comm {name},{},{}", data.size.max(1), variable_align(module, global))
+                let (name, align) = (symbol_name(global), variable_align(module, global));
+                self.declare(global, None)?;
+                writeln!(self.out, "\t.comm {},{},{align}", escaped(&name), data.size.max(1))
             }
             Definition::Variable(data) => {
                 let section = Section::of_variable(self.context, global, data);

@@ -3,10 +3,7 @@
 use dagr_ir::{Binary, Body, Cast, Global, GlobalId, GlobalKind, Linkage, Module, Op, Result, Type, Value, refuse};
 use dagr_machine::Symbol;
 
-use crate::{Definition, Initializer};
-
-/// The small code model keeps everything within 2 GiB, and an initializer is held in memory whole.
-const MAX_INITIALIZED_BYTES: u64 = 1 << 31;
+use crate::{Definition, Initializer, MAX_OBJECT_BYTES};
 
 /// `plus - minus + offset`
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -94,8 +91,8 @@ impl Evaluator<'_> {
     }
 
     fn reach(&mut self, end: u64, at: u32) -> Result<()> {
-        if end > MAX_INITIALIZED_BYTES {
-            refuse!(at, "an initializer of more than 2 GiB");
+        if end > MAX_OBJECT_BYTES {
+            refuse!(at, "an initializer of more than 1 GiB");
         }
         self.data.bytes.resize(self.data.bytes.len().max(end as usize), 0);
         Ok(())

@@ -21,6 +21,9 @@ pub use self::elf_object::write_object;
 pub use self::external::{assemble, needs_whole_assembly};
 pub use self::names::Names;
 
+/// An object is held in memory whole.
+const MAX_OBJECT_BYTES: u64 = 1 << 30;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     /// No address is filled in at run time, so constants that hold addresses can be read-only.

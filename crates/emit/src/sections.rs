@@ -128,6 +128,8 @@ impl<'a> Section<'a> {
             Some(_) => (".tdata", Kind::ThreadData),
             None if !is_constant && is_zero => (".bss", Kind::Zeros),
             None if !is_constant => (".data", Kind::Data),
+            // So many zeros are not worth storing for the sake of their protection.
+            None if is_zero && data.size >= 1 << 24 && global.section.is_none() => (".bss", Kind::Zeros),
             None if !options.is_static && data.relocations.iter().any(|it| it.address.minus.is_none()) => {
                 (".data.rel.ro", Kind::Data)
             }

@@ -115,6 +115,7 @@ pub struct Function {
     pub vregs: PrimaryMap<VReg, VRegData>,
     pub clobbers: Vec<RegSet>,
     pub unwind: Vec<Unwind>,
+    /// In the order of their blocks.
     pub jump_tables: Vec<JumpTable>,
     pub table_entries: Vec<u32>,
     pub constants: ConstantPool,
@@ -164,6 +165,16 @@ impl Function {
         self.unwind.clear();
         self.calls_returns_twice = false;
         (self.prefers_size, self.marks) = (false, Marks::default());
+    }
+
+    /// The names that it has given to arguments become values, so that no later value shares one.
+    pub fn set_watch(&mut self, watch: crate::Watch) {
+        watch.arrivals.iter().for_each(|_| _ = self.vregs.push(VRegData { class: Class(0), bytes: 4 }));
+        self.watch = watch;
+    }
+
+    pub fn has_jump_table(&self, block: Block) -> bool {
+        self.jump_tables.binary_search_by_key(&block, |table| table.block).is_ok()
     }
 
     /// Makes an instruction, and leaves it to the caller to put it in a block.

@@ -1,5 +1,7 @@
 //! What a function's landing pads catch, in the form that the personality routines of C++ and Rust read.
 
+use rustc_hash::FxHashMap;
+
 use crate::Symbol;
 
 /// Its selector is the number that a landing pad is given.
@@ -9,6 +11,7 @@ pub struct Handlers {
     pub actions: Vec<u8>,
     /// A positive selector counts these from one. `None` catches everything.
     pub types: Vec<Option<Symbol>>,
+    selectors: FxHashMap<Option<Symbol>, i64>,
     /// Lists of the selectors that may pass, each ended by zero. A negative selector is `!offset` among them.
     pub filters: Vec<u8>,
 }
@@ -27,15 +30,15 @@ impl Handlers {
     pub fn clear(&mut self) {
         self.actions.clear();
         self.types.clear();
+        self.selectors.clear();
         self.filters.clear();
     }
 
     pub fn selector(&mut self, ty: Option<Symbol>) -> i64 {
-        let index = self.types.iter().position(|&known| known == ty).unwrap_or_else(|| {
+        *self.selectors.entry(ty).or_insert_with(|| {
             self.types.push(ty);
-            self.types.len() - 1
-        });
-        index as i64 + 1
+            self.types.len() as i64
+        })
     }
 
     pub fn filter(&mut self, selectors: &[i64]) -> i64 {

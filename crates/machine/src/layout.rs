@@ -220,17 +220,16 @@ fn copy_tails(function: &mut Function, isa: &Isa) {
         let limit = match traits {
             _ if tail.framing == Framing::Enters => 0,
             _ if traits.contains(Traits::EXIT) && tail.framing == Framing::Outside => 2,
-            _ if traits.contains(Traits::INDIRECT) && function.jump_tables.iter().all(|it| it.block != target) => {
-                MAX_DISPATCH
-            }
+            _ if traits.contains(Traits::INDIRECT) && !function.has_jump_table(target) => MAX_DISPATCH,
             _ => 0,
         };
         if tail.insts.len() <= limit {
             let (own, start) = (function.blocks[block].insts, function.insts.len());
             function.insts.extend_from_within(own.start as usize..own.end as usize - 1);
             function.copy_insts(tail.insts);
+            // A computed jump leads to labels, which count as reached, so its copies can do without edges.
             let data = &mut function.blocks[block];
-            (data.insts, data.edges) = (Span::new(start, function.insts.len()), tail.edges);
+            (data.insts, data.edges) = (Span::new(start, function.insts.len()), Span::default());
         }
     }
 }

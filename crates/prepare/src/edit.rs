@@ -3,6 +3,9 @@
 use cranelift_entity::EntityRef;
 use dagr_ir::{Binary, Block, BlockData, Body, Cast, Cfg, Edge, IntPredicate, Op, Span, Type, Value};
 
+/// A block that is cut is copied up to the cut, unless that is more instructions than this.
+const MAX_COPIED: usize = 64;
+
 /// One block is open at a time, and its instructions are the last in the body's order.
 pub(crate) struct Editor<'a> {
     pub body: &'a mut Body,
@@ -21,13 +24,6 @@ pub(crate) struct Rest {
     at: u32,
     insts: Span,
     edges: Span,
-}
-
-impl Rest {
-    /// With the instruction at which the cut was made.
-    pub fn with_cut(self) -> Self {
-        Self { insts: Span { start: self.insts.start - 1, ..self.insts }, ..self }
-    }
 }
 
 pub(crate) fn edge_to(target: Block) -> Edge {
@@ -56,19 +52,44 @@ impl<'a> Editor<'a> {
         self.body.blocks[block].insts = Span::new(self.body.order.len(), self.body.order.len());
     }
 
-    /// Opens a block with only the instructions before `value`.
+    /// Takes `value` out of a block, and opens what came before it, or a new block that this jumps to.
     pub fn cut(&mut self, block: Block, value: Value) -> Rest {
+        let (position, rest) = self.find(block, value);
+        if position - self.body.blocks[block].insts.start as usize <= MAX_COPIED {
+            self.open_before(block, position);
+        } else {
+            let next = self.new_block(&[]);
+            self.body.order[position] = self.body.add(Op::Jump, Type::VOID, &[], self.at);
+            self.body.blocks[block].insts.end = position as u32 + 1;
+            self.body.blocks[block].edges = Span::append(&mut self.body.edges, [edge_to(next)]);
+            self.open(next);
+        }
+        Rest { insts: Span { start: position as u32 + 1, ..rest.insts }, ..rest }
+    }
+
+    /// Opens a block with only the instructions before `value`, which is the first of the rest.
+    pub fn cut_before(&mut self, block: Block, value: Value) -> Rest {
+        let (position, rest) = self.find(block, value);
+        self.open_before(block, position);
+        rest
+    }
+
+    fn find(&mut self, block: Block, value: Value) -> (usize, Rest) {
         let BlockData { insts, edges, .. } = self.body.blocks[block];
         let position = insts.range().rfind(|&index| self.body.order[index] == value).expect("it is in the block");
         self.at = self.body[value].at;
+        (position, Rest { block, at: self.at, insts: Span::new(position, insts.end as usize), edges })
+    }
+
+    fn open_before(&mut self, block: Block, position: usize) {
+        let start = self.body.blocks[block].insts.start as usize;
         self.open(block);
-        self.body.order.extend_from_within(insts.start as usize..position);
-        Rest { block, at: self.at, insts: Span::new(position + 1, insts.end as usize), edges }
+        self.body.order.extend_from_within(start..position);
     }
 
     /// Opens a block without its terminator.
     pub fn reopen(&mut self, block: Block) {
-        self.cut(block, self.body.terminator(block));
+        self.cut_before(block, self.body.terminator(block));
     }
 
     /// Adds instructions to a block, before its terminator.

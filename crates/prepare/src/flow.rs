@@ -9,6 +9,8 @@ const DOOMED: f32 = 1.0 / 2000.0;
 /// The same for a test that tends to fail, such as whether two pointers are equal.
 const UNLIKELY: f32 = 0.6;
 const MAX_TRIPS: f32 = 4096.0;
+/// Of a deeper nest, only this many inner loops are seen, since each loop lists all the blocks in it.
+const MAX_DEPTH: u16 = 24;
 
 /// Blocks are named by their ranks.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,6 +26,8 @@ pub struct BlockFlow {
     prospects: f32,
     /// The last loop that was found to contain it.
     mark: Option<u32>,
+    /// No more loops may be put around it.
+    is_closed: bool,
     /// For a header, the loop around its own.
     outer: Option<u32>,
 }
@@ -67,12 +71,24 @@ impl Flow {
             }
             let (start, mut next) = (self.members.len(), self.members.len());
             self.admit(header, header);
-            while let Some(&member) = self.members.get(next) {
+            while let Some(&member) = self.members.get(next).filter(|&&it| !self.blocks[it as usize].is_closed) {
                 cfg.predecessors(member)
                     .iter()
                     .filter(|from| is_latch(from))
                     .for_each(|&from| self.admit(from, header));
                 next += 1;
+            }
+            if next < self.members.len() {
+                self.members.drain(start..).for_each(|rank| self.blocks[rank as usize].is_closed = true);
+                continue;
+            }
+            for &rank in &self.members[start..] {
+                let block = &mut self.blocks[rank as usize];
+                block.depth += 1;
+                block.is_closed = block.depth == MAX_DEPTH;
+                if *block.header.get_or_insert(header) == rank && rank != header {
+                    block.outer.get_or_insert(header);
+                }
             }
             self.members[start..].sort_unstable();
             self.loops.push(Span::new(start, next));
@@ -80,12 +96,7 @@ impl Flow {
     }
 
     fn admit(&mut self, rank: u32, header: u32) {
-        let block = &mut self.blocks[rank as usize];
-        if block.mark.replace(header) != Some(header) {
-            block.depth = block.depth.saturating_add(1);
-            if *block.header.get_or_insert(header) == rank && rank != header {
-                block.outer.get_or_insert(header);
-            }
+        if self.blocks[rank as usize].mark.replace(header) != Some(header) {
             self.members.push(rank);
         }
     }

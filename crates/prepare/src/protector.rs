@@ -69,7 +69,7 @@ pub(crate) fn add(editor: &mut Editor) -> Value {
         let body = &*editor.body;
         let is_tail = |&it: &Value| matches!(body[it].op, Op::Call(call) if body.calls[call as usize].tail != Tail::No);
         let leaving = crate::branches::last_effect(body, block).filter(is_tail).unwrap_or(body.terminator(block));
-        let rest = editor.cut(block, leaving).with_cut();
+        let rest = editor.cut_before(block, leaving);
         let onward = editor.go_on(rest, Span::default());
         let [found, guard] = [(Op::Load(access), slot), (Op::Intrinsic(Intrinsic::StackGuard), one)]
             .map(|(op, operand)| editor.emit(op, Type::PTR, &[operand]));

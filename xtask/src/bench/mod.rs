@@ -13,6 +13,7 @@ use wait4::Wait4;
 
 use self::programs::PROGRAMS;
 use crate::system::{self, cargo, install, output};
+use crate::target::{ARM, HOST, POWERPC, Target};
 
 /// What each one's build is called, its command, and its level.
 const COMPILERS: [(&str, &str, &str); 3] =
@@ -23,25 +24,6 @@ const RUNS: [usize; 2] = [15, 3];
 const WALL_RUNS: usize = 7;
 const RUN_SECONDS: f64 = 0.15;
 
-struct Target {
-    triple: &'static str,
-    packages: &'static [&'static str],
-    /// Run times are compared only without one, since an emulator's say little.
-    emulator: &'static [&'static str],
-}
-
-const HOST: Target = Target { triple: "x86_64-linux-gnu", packages: &["g++"], emulator: &[] };
-const POWERPC: Target = Target {
-    triple: "powerpc64le-linux-gnu",
-    packages: &["g++-powerpc64le-linux-gnu", "qemu-user"],
-    emulator: &["qemu-ppc64le", "-L", "/usr/powerpc64le-linux-gnu"],
-};
-const ARM: Target = Target {
-    triple: "aarch64-linux-gnu",
-    packages: &["g++-aarch64-linux-gnu", "qemu-user"],
-    emulator: &["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"],
-};
-
 #[derive(Clone, Copy)]
 struct Cost {
     seconds: f64,
@@ -50,9 +32,9 @@ struct Cost {
 
 pub fn run(arguments: &[String]) -> Result<()> {
     let (target, names) = match arguments {
-        [flag, names @ ..] if flag == "--ppc64le" => (POWERPC, names),
-        [flag, names @ ..] if flag == "--aarch64" => (ARM, names),
-        names => (HOST, names),
+        [flag, names @ ..] if flag == "--ppc64le" => (&POWERPC, names),
+        [flag, names @ ..] if flag == "--aarch64" => (&ARM, names),
+        names => (&HOST, names),
     };
     // Rust's standard library is sure to be there only for the host.
     let offered: Vec<_> = PROGRAMS.iter().filter(|it| target.emulator.is_empty() || !it.is_rust()).collect();
@@ -62,8 +44,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
     system::run(cargo().args(["build", "--release"]))?;
     println!("{:<18}{:>16}{:>10}{:>10}{:>10}{:>10}", "", "compile speed", "memory", "run time", "code size", "llc (s)");
     for program in offered.iter().filter(|it| names.is_empty() || names.iter().any(|name| name == it.name())) {
-        for (found, (.., level)) in measure(&program.module(target.triple)?, &target)?.into_iter().zip(&COMPILERS[1..])
-        {
+        for (found, (.., level)) in measure(&program.module(target.triple)?, target)?.into_iter().zip(&COMPILERS[1..]) {
             let Comparison { speed, memory, run_time, size, seconds } = found;
             let (name, time) = (program.name(), run_time.map_or("-".into(), |time| format!("{time:.3}x")));
             println!("{name:<11}llc {level}{speed:>15.1}x{memory:>9.2}x{time:>10}{size:>9.2}x{seconds:>10.2}");

@@ -24,6 +24,11 @@ impl Pass<'_> {
             return Err(self.unsupported(format_args!("the attribute `{}`", attribute.name())));
         }
         let (flags, facts) = (attributes.flags, self.graph.facts);
+        // Each of these has a register to itself.
+        let own = flags & (ParamFlags::NEST | ParamFlags::STRUCT_RETURN);
+        if !own.is_empty() && (simple(ty) != Some(Ty::POINTER) || carriers.iter().any(|it| it.flags.intersects(own))) {
+            ir::fail!(self.graph.origin, "only one argument can be `nest` or `sret`, and it must be a pointer");
+        }
         let blank = |part| Part { flags, source: ty, ..Part::new(Value::ENTRY, part) };
         if flags.contains(ParamFlags::BY_VALUE) {
             let layout = self.module.types.layout(attributes.pointee).expect("the reader checked it");

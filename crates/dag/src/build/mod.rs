@@ -1,6 +1,7 @@
 //! Builds the graph of a function from its IR.
 
 mod abi;
+mod aggregates;
 mod atomics;
 mod calls;
 mod constraints;
@@ -32,6 +33,8 @@ pub struct Builder {
     /// What each IR value has become.
     lowered: Vec<values::Lowered>,
     parts: Vec<Value>,
+    /// For each struct of the module that has been taken apart, where each field ends among its parts.
+    field_ends: FxHashMap<ir::Type, Vec<usize>>,
     /// The invokes whose results arrive in blocks that are still to come.
     arrivals: FxHashMap<Block, (ir::Value, calls::Outcome)>,
     /// For each landing pad.
@@ -181,6 +184,8 @@ impl<'a> Pass<'a> {
             ir::Op::LandingPad { .. } => self.landing_pad(value),
             ir::Op::Exotic(it) => Err(self.exotic(it)),
             _ if self.uses(value) == 0 => Ok(()),
+            ir::Op::ExtractValue => self.extract_value(value),
+            ir::Op::InsertValue => self.insert_value(value),
             _ => match self.simple_operation(value)? {
                 Some(result) => self.define(value, &[result]),
                 None if self.vector_operation(value)? => Ok(()),

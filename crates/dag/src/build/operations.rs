@@ -109,14 +109,6 @@ impl Pass<'_> {
         let (count, from) = (self.members(inst.ty)?.iter().map(|member| member.count).sum(), self.body[operands[0]].ty);
         let mut parts = Values::new();
         match inst.op {
-            ir::Op::ExtractValue => {
-                parts.extend_from_slice(&self.parts(operands[0])?[self.part_index(from, &operands[1..])?..][..count])
-            }
-            ir::Op::InsertValue => {
-                let (member, start) = (self.parts(operands[1])?, self.part_index(from, &operands[2..])?);
-                parts = self.parts(operands[0])?;
-                parts[start..][..member.len()].copy_from_slice(&member);
-            }
             ir::Op::Freeze => {
                 parts.extend(self.parts(operands[0])?.into_iter().map(|part| self.graph.unary(Op::FREEZE, part)))
             }

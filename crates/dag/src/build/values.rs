@@ -5,7 +5,7 @@ use dagr_ir::{self as ir, GlobalId, Result, Type};
 use dagr_machine::{Reference, Span, Symbol, Via};
 
 use super::Pass;
-use crate::legalize::{Members, Number, Values, Vector, lane_parts, members, simple};
+use crate::legalize::{Members, Number, Values, Vector, members, simple};
 use crate::{Op, Ty, Value};
 
 /// One node, or a span of the builder's parts.
@@ -15,6 +15,10 @@ pub(super) struct Lowered(u32, u32);
 impl Lowered {
     pub const NOT_YET: Self = Self(u32::MAX, 0);
     const SINGLE: u32 = u32::MAX;
+
+    pub fn span(self) -> Option<std::ops::Range<usize>> {
+        (self.0 != u32::MAX && self.1 != Self::SINGLE).then_some(self.0 as usize..self.1 as usize)
+    }
 }
 
 impl super::Builder {
@@ -210,20 +214,5 @@ impl Pass<'_> {
             .map(|it| self.graph.effect(Op::PIN, self.graph.ty(it), &[it], Default::default()))
             .collect();
         self.define(value, &pins)
-    }
-
-    /// Where the member that `indices` lead to starts among the parts of an aggregate.
-    pub(super) fn part_index(&self, mut ty: Type, indices: &[ir::Value]) -> Result<usize> {
-        let (types, mut position) = (&self.module.types, 0);
-        for index in indices.iter().filter_map(|&index| self.body.as_int(index)) {
-            for (earlier, _) in (0..index as u64).filter_map(|earlier| types.member(ty, earlier)) {
-                position += match lane_parts(earlier) {
-                    Some((_, count)) => count * earlier.lanes().max(1) as usize,
-                    None => self.part_types(earlier)?.len(),
-                };
-            }
-            ty = types.member(ty, index as u64).expect("the verifier followed them").0;
-        }
-        Ok(position)
     }
 }

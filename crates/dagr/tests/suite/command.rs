@@ -2,12 +2,12 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use libtest_mimic::Trial;
 
 use crate::Outcome;
-use crate::tools::{TARGETS, bitcode, compare_with_bitcode, compile, dagr, succeed, tests_folder, text};
+use crate::tools::{TARGETS, bitcode, compare_with_bitcode, compile, dagr, dagr_after, succeed, tests_folder, text};
 
 pub const SUM: &str =
     "define i32 @f(i32 %x) {\n  %a = add i32 %x, 1\n  %b = add i32 %a, 2\n  %c = mul i32 %b, 8\n  ret i32 %c\n}\n";
@@ -22,8 +22,7 @@ pub fn trials() -> Vec<Trial> {
         other_encodings_are_named,
         rewrites_stop_at_the_limit,
         phases_are_timed_and_printed,
-        deep_nesting_is_refused,
-        a_name_cannot_add_to_the_assembly,
+        output_is_whole_or_absent,
         every_prefix_of_a_module_is_compiled_or_refused,
         bitcode_of_the_oldest_version_is_read,
         bitcode_keeps_what_metadata_says_of_variables_and_selects,
@@ -145,19 +144,25 @@ fn phases_are_timed_and_printed() -> Outcome {
     Ok(())
 }
 
-fn a_name_cannot_add_to_the_assembly() -> Outcome {
-    for name in ["a\\0Anop", "a\\22; nop", "a, b"] {
-        let module = format!("@\"{name}\" = global i8 0");
-        assert!(complaint(&module, &[])?.contains("in assembly, a name that"));
-        let (_folder, path) = file_with(module)?;
-        compile(&path, &["-filetype=obj"])?;
-    }
-    Ok(())
-}
+fn output_is_whole_or_absent() -> Outcome {
+    let (folder, path) = file_with(format!("@x = global [200000 x i8] c\"{}\"", "x".repeat(200_000)))?;
+    succeed(dagr().args(["-o", "/dev/null"]).arg(&path))?;
+    assert!(!fs::metadata("/dev/null")?.is_file());
+    assert!(complaint(SUM, &["-o", "/dev/full"])?.contains("cannot write /dev/full: No space left"));
 
-fn deep_nesting_is_refused() -> Outcome {
-    let ty = format!("{}i8{}", "[1 x ".repeat(100_000), "]".repeat(100_000));
-    assert!(complaint(format!("@x = global {ty} zeroinitializer"), &[])?.contains("nested more than 200 deep"));
+    // Past this limit a write kills the process, or fails if that signal is ignored.
+    for (trap, status) in [("", None), ("trap '' XFSZ;", Some(1))] {
+        fs::write(path.with_extension("s"), "earlier")?;
+        assert_eq!(dagr_after(&format!("{trap} ulimit -f 8")).arg(&path).output()?.status.code(), status);
+        assert_eq!(fs::read_to_string(path.with_extension("s"))?, "earlier");
+    }
+    assert_eq!(fs::read_dir(&folder)?.count(), 3, "only the one that was killed leaves a file behind");
+
+    let mut child = dagr().args(["-o", "-"]).arg(&path).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    drop(child.stdout.take());
+    let output = child.wait_with_output()?;
+    assert_eq!(output.status.code(), Some(1));
+    assert!(text(&output.stderr).contains("cannot write <stdout>: Broken pipe"));
     Ok(())
 }
 

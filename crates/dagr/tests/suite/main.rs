@@ -13,6 +13,7 @@ mod builds;
 mod command;
 mod debugger;
 mod explain;
+mod extremes;
 mod files;
 mod generated;
 mod llc;
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
         running::trials,
         explain::trials,
         builds::trials,
+        extremes::trials,
         files::trials,
         generated::trials,
         vendor::trials,

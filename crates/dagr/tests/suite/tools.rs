@@ -104,6 +104,13 @@ pub fn dagr() -> Command {
     Command::new(dagr_path())
 }
 
+/// A shell first runs `setup`, such as a `ulimit`.
+pub fn dagr_after(setup: &str) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("{setup}; exec \"$@\""), "sh"]).arg(dagr_path());
+    shell
+}
+
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }

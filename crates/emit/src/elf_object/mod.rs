@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use crate::names::symbol_name;
 use crate::sections::{Kind, Section, function_align, needs_unwind_table, personality, variable_align};
-use crate::{Address, Context, DataRelocation, Definition, Format, Routines};
+use crate::{Address, Context, DataRelocation, Definition, Format, MAX_OBJECT_BYTES, Routines};
 use crate::{assembly, debug_text, exceptions, external, notes, unwind};
 
 #[derive(Clone, Copy)]
@@ -80,6 +80,7 @@ pub fn write_object(context: Context, definitions: &[Definition], routines: &mut
         writer.object.add_file_symbol(name.to_vec());
     }
     let order = module.in_order();
+    check_size(context, definitions)?;
     let mut texts = String::new();
     for &id in &order {
         let Definition::Assembly(text) = &definitions[id.index()] else { continue };
@@ -109,6 +110,29 @@ pub fn write_object(context: Context, definitions: &[Definition], routines: &mut
     let mut bytes = writer.object.write().expect("the sections and relocations are all of kinds that ELF has");
     extras::amend(&mut bytes, &compared).expect("it has just been written");
     Ok(bytes)
+}
+
+/// Comes before anything is allocated. Alignment can take as much room as contents.
+fn check_size(context: Context, definitions: &[Definition]) -> Result<()> {
+    let mut total = 0u64;
+    for (global, definition) in context.module.globals.values().zip(definitions) {
+        total = total.saturating_add(match definition {
+            Definition::Function(code) => code.bytes.len() as u64 + function_align(context.format, global),
+            Definition::Assembly(_) => function_align(context.format, global),
+            Definition::Variable(data) => {
+                let (align, size) = (variable_align(context.module, global), data.size);
+                let is_absent =
+                    || Section::of_variable(context, global, data).kind.type_and_flags().0 == elf::SHT_NOBITS;
+                // Zeros that are not stored still align their section in the file, by up to a huge page at no charge.
+                if size.max(align) > 4096 && is_absent() { align.saturating_sub(2 << 20) } else { size + align }
+            }
+            _ => 0,
+        });
+        if total > MAX_OBJECT_BYTES {
+            refuse!(global.at, "an object of more than 1 GiB");
+        }
+    }
+    Ok(())
 }
 
 fn bare(name: &[u8], section: SymbolSection, value: u64, st_info: u8) -> object::write::Symbol {
@@ -170,8 +194,6 @@ impl<'a> Writer<'a> {
                 if section.kind.type_and_flags().0 == elf::SHT_NOBITS {
                     let section = self.section(section);
                     Spot { section, offset: self.object.append_section_bss(section, size, align) }
-                } else if size > u32::MAX.into() {
-                    refuse!(global.at, "a variable of 4 GiB or more, other than zeros that may be written,");
                 } else {
                     let spot = self.append(section, &data.bytes, align);
                     self.object.append_section_data(spot.section, &vec![0; size as usize - data.bytes.len()], 1);
@@ -185,7 +207,7 @@ impl<'a> Writer<'a> {
 
     fn place_alias(&mut self, id: GlobalId) -> Result<()> {
         let (mut target, mut distance) = (id, 0i64);
-        for _ in 0..self.definitions.len() {
+        for _ in 0..=dagr_ir::MAX_NESTING {
             let Definition::Alias(Address { plus: Some(Symbol::Global(next)), offset, .. }) =
                 self.definitions[target.index()]
             else {
@@ -199,7 +221,7 @@ impl<'a> Writer<'a> {
             };
             (target, distance) = (GlobalId::from_u32(next), distance.wrapping_add(offset));
         }
-        fail!(self.module.globals[id].at, "this alias leads to itself, or to a common symbol")
+        fail!(self.module.globals[id].at, "this alias leads to itself, to a common symbol, or through over 200 others")
     }
 
     fn symbol(&mut self, id: GlobalId) -> SymbolId {
@@ -453,7 +475,8 @@ impl<'a> Writer<'a> {
             return;
         }
         let (bytes, links) = unwind::eh_frame(self.format, &entries);
-        let table = self.append(Section::shared(".eh_frame", Kind::ReadOnly), &bytes, 8);
+        // The assembler's entries may come first, and padding after them would read as the end of the table.
+        let table = self.append(Section::shared(".eh_frame", Kind::ReadOnly), &bytes, 4);
         for (offset, number) in links {
             let target = self.by_section(spots[number]);
             self.relocate(table, offset, self.distance(), target, 0);

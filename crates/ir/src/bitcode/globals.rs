@@ -164,7 +164,11 @@ impl<'a> Declarer<'_, 'a> {
                 global.kind = GlobalKind::Variable { is_constant: kind & 1 != 0 };
                 self.place(&mut global, [align, section, comdat])?;
                 if value != 0 && self.module.types.layout(global.ty).is_none() {
-                    fail!(at, "a variable needs a type with a size, not {}", self.module.types.display(global.ty));
+                    fail!(
+                        at,
+                        "a variable needs a type with a size below 2^64, not {}",
+                        self.module.types.display(global.ty)
+                    );
                 }
                 global.unsupported = (sanitizers & 4 != 0).then_some(("memory tagging", at));
                 global.is_far = (code_model != 0).then_some(code_model == 5);

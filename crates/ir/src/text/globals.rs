@@ -241,7 +241,11 @@ impl<'a> Parser<'_, 'a> {
         if !is_external || !is_variable {
             global.definition = Some(self.skip_constant(entity.contents.end)?);
             if is_variable && self.module.types.layout(global.ty).is_none() {
-                fail!(entity.at, "a variable needs a type with a size, not {}", self.module.types.display(global.ty));
+                fail!(
+                    entity.at,
+                    "a variable needs a type with a size below 2^64, not {}",
+                    self.module.types.display(global.ty)
+                );
             }
         }
         while self.cursor.eat(b',') {

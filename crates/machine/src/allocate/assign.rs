@@ -4,11 +4,11 @@ use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
 
-use super::bundles::{Bundles, Run};
+use super::bundles::{Bundle, Bundles, Run};
 use super::liveness::{Liveness, Mention};
 use super::occupancy::Occupancy;
 use super::split::Splitter;
-use super::{NONE, POINTS, Segment};
+use super::{MAX_IDLE, NONE, POINTS, Segment};
 use crate::{Function, Isa, PReg, RegSet, Span};
 
 /// No piece evicts more than this many others.
@@ -60,7 +60,7 @@ impl Piece {
 }
 
 fn length(segments: &[Segment]) -> u32 {
-    segments.iter().map(|segment| segment.end - segment.start).sum()
+    segments.iter().map(|segment| segment.length()).sum()
 }
 
 impl Assigner {
@@ -99,7 +99,8 @@ impl Assigner {
     fn spare_partly_saved(&self, function: &Function, bundles: &mut Bundles) {
         let (registers, bytes) = function.frame.partly_saved;
         for bundle in bundles.list.iter_mut().filter(|bundle| !registers.is_empty() && bundle.bytes > bytes) {
-            if bundles.segments[bundle.segments.range()].iter().any(|&segment| self.occupancy.has_call(segment)) {
+            let may_have_call = |&segment: &Segment| segment.length() > MAX_IDLE || self.occupancy.has_call(segment);
+            if bundles.segments[bundle.segments.range()].iter().any(may_have_call) {
                 bundle.allowed = bundle.allowed - registers;
             }
         }
@@ -117,10 +118,13 @@ impl Assigner {
             let (span, piece) = (bundle.segments, self.pieces.len() as u32);
             let segments = &bundles.segments[span.range()];
             let (start, end) = (segments[0].start, segments[segments.len() - 1].end - 1);
-            if liveness.block_of_inst[(start / POINTS) as usize] == liveness.block_of_inst[(end / POINTS) as usize] {
+            let length = length(segments);
+            bundle.is_sparse = (length / MAX_IDLE) as usize >= mentions.len().max(1);
+            let block_at = |point: u32| liveness.block_of_inst[(point / POINTS) as usize];
+            if block_at(start) == block_at(end) && !bundle.is_sparse {
                 self.locals.push((start, piece));
             } else {
-                self.queue.push((length(segments), piece));
+                self.queue.push((length, piece));
             }
             self.pieces.push(Piece::new(bundles, index as u32, span, gain, Stage::Whole));
         }
@@ -145,8 +149,11 @@ impl Assigner {
 
     fn place(&mut self, function: &Function, isa: &Isa, liveness: &Liveness, bundles: &mut Bundles, index: u32) {
         let piece = self.pieces[index as usize];
-        let order = isa.class(bundles.list[piece.bundle as usize].class).order;
-        if let Some(register) = self.free_register(bundles, order, piece).or_else(|| self.evict(bundles, order, piece))
+        let Bundle { class, is_sparse, .. } = bundles.list[piece.bundle as usize];
+        let order = isa.class(class).order;
+        if !(is_sparse && piece.stage == Stage::Whole)
+            && let Some(register) =
+                self.free_register(bundles, order, piece).or_else(|| self.evict(bundles, order, piece))
         {
             return self.assign(bundles, index, register);
         }

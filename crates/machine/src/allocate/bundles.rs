@@ -25,6 +25,8 @@ pub(super) struct Bundle {
     /// Its register, or if it is split, the last that a piece was given.
     pub register: Option<PReg>,
     pub is_split: bool,
+    /// Its mentions are so far apart that it is split at once.
+    pub is_sparse: bool,
     /// If it is split, in [`Bundles::runs`].
     pub runs: Span,
     pub slot: Option<Slot>,
@@ -156,6 +158,7 @@ impl Bundles {
                 recipe: value.recipe,
                 register: None,
                 is_split: false,
+                is_sparse: false,
                 runs: Span::default(),
                 slot: None,
                 def_frequency: 0.0,

@@ -1,7 +1,7 @@
 //! Checks an allocation, by following the names of values through the moves that were added.
 
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::liveness::{can_repeat, virtual_register};
@@ -76,10 +76,13 @@ fn holder(operand: Operand) -> Option<Holder> {
 impl Checker<'_> {
     fn pass_arguments(&self, edge: Edge, state: &mut State) {
         let (args, params) = (self.original.args_of(edge), self.original.params_of(edge.target));
+        let mut passed = FxHashMap::<VReg, SmallVec<[VReg; 2]>>::default();
+        args.iter().zip(params).for_each(|(&arg, &param)| passed.entry(arg).or_default().push(param));
+        let params = FxHashSet::from_iter(params);
         for names in state.values_mut() {
-            let passed: Vec<_> = args.iter().zip(params).filter(|it| names.contains(it.0)).map(|it| *it.1).collect();
+            let new: Vec<_> = names.iter().filter_map(|name| passed.get(name)).flatten().copied().collect();
             names.retain(|name| !params.contains(name));
-            names.extend(passed);
+            names.extend(new);
         }
     }
 
@@ -131,7 +134,7 @@ impl Checker<'_> {
         }
         for step in [Role::EarlyDef, Role::Use, Role::Def, Role::LateUse] {
             if step == Role::Def {
-                state.retain(|holder, _| !matches!(*holder, Holder::Register(register) if clobbers.contains(register)));
+                clobbers.iter().for_each(|register| _ = state.remove(&Holder::Register(register)));
                 let (partly_saved, bytes) = self.original.frame.partly_saved;
                 for register in partly_saved.iter().filter(|_| self.isa.inst(inst.opcode).traits.contains(Traits::CALL))
                 {
@@ -143,7 +146,7 @@ impl Checker<'_> {
             }
             for &(_, value, holder) in mentions.iter().filter(|mention| mention.0 == step) {
                 if step.is_def() {
-                    state.values_mut().for_each(|names| names.retain(|name| *name != value));
+                    // No older copy has the name: the first way here had none, and states only shrink.
                     state.insert(holder, [value][..].into());
                 } else if !state.get(&holder).is_some_and(|names| names.contains(&value)) {
                     return Err(format!("{value} is not in {holder:?}"));

@@ -4,8 +4,13 @@ use cranelift_entity::EntityRef;
 use dagr_ir::{Groups, refill};
 
 use super::occupancy::Occupancy;
-use super::{DEF, GAP, NONE, POINTS, Point, Segment, USE};
+use super::{DEF, GAP, NONE, POINTS, Point, Segment, USE, exile};
 use crate::*;
+
+/// Liveness is values times blocks. Past this many steps for each instruction, and the allowance, the values that take
+/// more than as many for each block that uses them are [exiled](exile).
+const STEPS: usize = 48;
+const ALLOWANCE: usize = 100_000;
 
 /// A use or a definition.
 #[derive(Clone, Copy, Debug)]
@@ -100,6 +105,24 @@ pub(super) fn virtual_register(operand: Operand) -> Option<(VReg, RegOperand)> {
 impl Liveness {
     /// Also reserves fixed and clobbered registers, and turns commutative operands the way that saves a copy.
     pub fn compute(&mut self, function: &mut Function, isa: &Isa, occupancy: &mut Occupancy) {
+        let blocks = function.blocks.len();
+        let edges = |from| function.edges_of(from).iter().map(move |edge| (edge.target.index(), from));
+        self.predecessors.fill(blocks, (0..blocks).map(Block::new).flat_map(edges));
+        self.reset(function, isa);
+        if self.find_live_in(STEPS * function.insts.len() + ALLOWANCE).is_none() {
+            let widespread = self.find_widespread(function);
+            exile::run(function, isa, &widespread);
+            self.reset(function, isa);
+            self.find_live_in(usize::MAX);
+        }
+        occupancy.reset(function.insts.len(), isa.register_names.len());
+        for block in function.blocks.keys().rev() {
+            self.block(function, isa, occupancy, block);
+        }
+        occupancy.fix();
+    }
+
+    fn reset(&mut self, function: &Function, isa: &Isa) {
         let blank = |data: &VRegData| Value {
             ranges: NONE,
             recipe: NONE,
@@ -120,11 +143,10 @@ impl Liveness {
         self.affinities.clear();
         self.written = RegSet::EMPTY;
         self.find_exposed_uses(function, isa);
-        self.find_live_in(function);
-        for block in function.blocks.keys().rev() {
-            self.block(function, isa, occupancy, block);
-        }
-        occupancy.fix();
+        let exposed = self.exposed.iter().map(|&(value, block)| (value.index(), block));
+        self.exposed_by_value.fill(self.values.len(), exposed);
+        self.pairs.clear();
+        refill(&mut self.visited, function.blocks.len(), NONE);
     }
 
     fn find_exposed_uses(&mut self, function: &Function, isa: &Isa) {
@@ -178,34 +200,51 @@ impl Liveness {
         }
     }
 
-    /// Walks up from each use to the definition, so the cost is that of the answer.
-    fn find_live_in(&mut self, function: &Function) {
-        let blocks = function.blocks.len();
-        let edges = |from| function.edges_of(from).iter().map(move |edge| (edge.target.index(), from));
-        self.predecessors.fill(blocks, (0..blocks).map(Block::new).flat_map(edges));
-        self.pairs.clear();
-        refill(&mut self.visited, blocks, NONE);
-        self.exposed_by_value
-            .fill(self.values.len(), self.exposed.iter().map(|&(value, block)| (value.index(), block)));
-        for &(register, _) in &self.exposed {
-            let value = &mut self.values[register.index()];
-            if std::mem::replace(&mut value.noted, NONE) == NONE {
-                continue;
-            }
-            self.visited[value.block as usize] = register.as_u32();
-            let mut blocks = self.exposed_by_value.of(register.index());
-            loop {
-                for &block in blocks {
-                    if std::mem::replace(&mut self.visited[block.index()], register.as_u32()) != register.as_u32() {
-                        self.pairs.push((block.as_u32(), register));
-                        self.stack.push(block);
-                    }
-                }
-                let Some(block) = self.stack.pop() else { break };
-                blocks = self.predecessors.of(block.index());
+    /// `None` if that takes more steps than the budget.
+    fn find_live_in(&mut self, mut budget: usize) -> Option<()> {
+        for index in 0..self.exposed.len() {
+            let register = self.exposed[index].0;
+            if std::mem::replace(&mut self.values[register.index()].noted, NONE) != NONE {
+                budget = self.walk_up(register, budget)?;
             }
         }
-        self.live_in.fill(blocks, self.pairs.iter().map(|&(block, value)| (block as usize, value)));
+        self.live_in.fill(self.visited.len(), self.pairs.iter().map(|&(block, value)| (block as usize, value)));
+        Some(())
+    }
+
+    /// From each use to the definition, so the cost is that of the answer. Gives what is left of the budget.
+    #[inline]
+    fn walk_up(&mut self, register: VReg, mut budget: usize) -> Option<usize> {
+        self.stack.clear();
+        self.visited[self.values[register.index()].block as usize] = register.as_u32();
+        let mut blocks = self.exposed_by_value.of(register.index());
+        loop {
+            budget = budget.checked_sub(blocks.len())?;
+            for &block in blocks {
+                if std::mem::replace(&mut self.visited[block.index()], register.as_u32()) != register.as_u32() {
+                    self.pairs.push((block.as_u32(), register));
+                    self.stack.push(block);
+                }
+            }
+            let Some(block) = self.stack.pop() else { return Some(budget) };
+            blocks = self.predecessors.of(block.index());
+        }
+    }
+
+    fn find_widespread(&mut self, function: &Function) -> Vec<VReg> {
+        self.visited.fill(NONE);
+        let is_widespread = |&value: &VReg| {
+            let (uses, block) = (self.exposed_by_value.of(value.index()).len(), self.values[value.index()].block);
+            self.pairs.clear();
+            // What a terminator defines cannot be stored in its block.
+            uses > 0
+                && self.walk_up(value, STEPS * uses).is_none()
+                && function
+                    .operands_of(function.terminator(Block::from_u32(block)))
+                    .iter()
+                    .all(|it| it.defined() != Some(value))
+        };
+        function.vregs.keys().filter(is_widespread).collect()
     }
 
     /// Makes the value live from the start of its block to `end`. Its definition, when that is reached, shortens this.

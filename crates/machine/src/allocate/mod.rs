@@ -6,6 +6,7 @@
 mod assign;
 mod bundles;
 mod check;
+mod exile;
 mod liveness;
 mod moves;
 mod occupancy;
@@ -30,12 +31,21 @@ const CLOBBER: Point = 2;
 const DEF: Point = 3;
 const POINTS: Point = 4;
 
+/// No value keeps a register through more points than this without being mentioned, so no search of them is long.
+const MAX_IDLE: Point = 1024 * POINTS;
+
 const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Segment {
     start: Point,
     end: Point,
+}
+
+impl Segment {
+    fn length(self) -> Point {
+        self.end - self.start
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -60,7 +70,6 @@ pub struct Allocator {
 impl Allocator {
     /// Rewrites `function` so that every register is physical and no block has parameters.
     pub fn run(&mut self, function: &mut Function, isa: &Isa, settings: Settings) {
-        self.assigner.occupancy.reset(function.insts.len(), isa.register_names.len());
         self.liveness.compute(function, isa, &mut self.assigner.occupancy);
         let ranges = settings.reports.then(|| whereabouts::ranges(&self.liveness));
         let params = whereabouts::note_watched(function);

@@ -18,12 +18,21 @@ pub(super) struct Move {
     pub bytes: u8,
 }
 
+/// A location, while moves are put in order.
+#[derive(Clone, Copy, Default)]
+struct Demand {
+    /// How many moves have yet to read it.
+    readers: u32,
+    /// The move that waits for them.
+    writer: Option<Move>,
+}
+
 #[derive(Default)]
 pub(super) struct Mover {
     /// No two have one destination.
     pub pending: Vec<Move>,
-    /// How many pending moves read each register, and then each slot.
-    readers: Vec<u32>,
+    /// For each register, and then each slot.
+    demands: Vec<Demand>,
     /// One for breaking cycles, and one for a register that is borrowed, once they are needed.
     spare_slots: [Option<Slot>; 2],
 }
@@ -51,43 +60,57 @@ impl Mover {
         }
     }
 
-    fn readers(&mut self, location: Location) -> &mut u32 {
+    fn demand(&mut self, location: Location) -> &mut Demand {
         let index = match location {
             Location::Recipe(_) => 0,
             Location::Register(register) => 1 + usize::from(register.0),
             Location::Slot(slot) => 1 + (RegSet::CAPACITY + slot.as_u32()) as usize,
         };
-        if self.readers.len() <= index {
-            self.readers.resize(index + 1, 0);
+        if self.demands.len() <= index {
+            self.demands.resize(index + 1, Demand::default());
         }
-        &mut self.readers[index]
+        &mut self.demands[index]
     }
 
     pub fn flush(&mut self, site: &mut Site) {
-        let mut pending = std::mem::take(&mut self.pending);
-        pending.iter().for_each(|step| *self.readers(step.from) += 1);
-        let mut holding = None;
-        while !pending.is_empty() {
-            let before = pending.len();
-            pending.retain(|&step| {
-                let must_wait = *self.readers(step.to) > 0;
-                if !must_wait {
-                    *self.readers(step.from) -= 1;
-                    self.emit(site, step, holding);
-                }
-                must_wait
-            });
-            if pending.len() == before {
-                // Only cycles are left. One is broken by setting a value aside, and then runs to its end.
-                let step = &mut pending[before - 1];
-                holding = idle_register(site, step.class, None);
+        let count = self.pending.len();
+        (0..count).for_each(|index| self.demand(self.pending[index].from).readers += 1);
+        let mut done = self.emit_ready(site, 0, None);
+        // Only cycles are left. One is broken by setting a value aside, and then runs to its end.
+        for index in (0..count).rev() {
+            let step = self.pending[index];
+            if self.demand(step.to).writer.is_some() {
+                let holding = idle_register(site, step.class, None);
                 let aside = holding.map_or_else(|| Location::Slot(self.spare_slot(site, 0)), Location::Register);
-                self.emit(site, Move { to: aside, ..*step }, None);
-                *self.readers(std::mem::replace(&mut step.from, aside)) -= 1;
-                *self.readers(aside) += 1;
+                self.emit(site, Move { to: aside, ..step }, None);
+                self.demand(step.to).writer = Some(Move { from: aside, ..step });
+                self.demand(aside).readers += 1;
+                self.has_read(step.from);
+                done = self.emit_ready(site, done, holding);
             }
         }
-        self.pending = pending;
+        self.pending.clear();
+    }
+
+    /// Emits the pending moves from `next` on, or makes them wait. One whose wait is over is pending again.
+    fn emit_ready(&mut self, site: &mut Site, mut next: usize, holding: Option<PReg>) -> usize {
+        while let Some(&step) = self.pending.get(next) {
+            next += 1;
+            if self.demand(step.to).readers > 0 {
+                self.demand(step.to).writer = Some(step);
+            } else {
+                self.emit(site, step, holding);
+                self.has_read(step.from);
+            }
+        }
+        next
+    }
+
+    fn has_read(&mut self, location: Location) {
+        let Demand { readers, writer } = self.demand(location);
+        *readers -= 1;
+        let freed = writer.take_if(|_| *readers == 0);
+        self.pending.extend(freed);
     }
 
     fn spare_slot(&mut self, site: &mut Site, index: usize) -> Slot {

@@ -2,7 +2,7 @@
 
 use dagr_ir::refill;
 
-use super::{CLOBBER, NONE, POINTS, Point, Segment};
+use super::{CLOBBER, MAX_IDLE, NONE, POINTS, Point, Segment};
 use crate::{PReg, RegSet};
 
 #[derive(Default)]
@@ -12,7 +12,7 @@ pub(super) struct Occupancy {
     taken: Vec<u64>,
     /// By an instruction, not by a piece that could be evicted.
     fixed: Vec<u64>,
-    /// Where a piece's segment starts.
+    /// Where a piece's segment starts. A long one is entered as several, so that a start is never far back.
     starts: Vec<u64>,
     calls: Vec<u64>,
     /// For each instruction, a list of the pieces that were assigned a segment starting there. Some have left since.
@@ -101,12 +101,17 @@ impl Occupancy {
 
     #[inline]
     pub fn assign(&mut self, register: PReg, segments: &[Segment], piece: u32) {
-        for &segment in segments {
-            self.reserve(register, segment);
-            let index = self.index(segment.start as usize / 64, register);
-            self.starts[index] |= 1 << (segment.start % 64);
-            let next = std::mem::replace(&mut self.heads[(segment.start / POINTS) as usize], self.entries.len() as u32);
-            self.entries.push(Entry { piece, segment, register, next });
+        for &(mut rest) in segments {
+            self.reserve(register, rest);
+            while rest.start < rest.end {
+                let segment = Segment { end: rest.end.min(rest.start + MAX_IDLE / 4), ..rest };
+                let index = self.index(segment.start as usize / 64, register);
+                self.starts[index] |= 1 << (segment.start % 64);
+                let head = &mut self.heads[(segment.start / POINTS) as usize];
+                let next = std::mem::replace(head, self.entries.len() as u32);
+                self.entries.push(Entry { piece, segment, register, next });
+                rest.start = segment.end;
+            }
         }
     }
 

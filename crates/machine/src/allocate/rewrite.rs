@@ -319,7 +319,7 @@ impl Pass<'_> {
             self.buffers.out.push(self.function.make(Opcode::JUMP, &[], terminator.origin));
             // A computed jump is the only one to its target's label, so the label can move to the new block.
             let is_computed = self.isa.inst(terminator.opcode).traits.contains(Traits::INDIRECT)
-                && self.function.jump_tables.iter().all(|table| table.block != from);
+                && !self.function.has_jump_table(from);
             let target = &mut self.function.blocks[edge.target].place;
             let outer = if target.loop_depth < source.place.loop_depth { *target } else { source.place };
             let (frequency, label) = (source.place.frequency * edge.probability, target.label.take_if(|_| is_computed));

@@ -12,7 +12,7 @@ use super::assign::{Piece, Stage, mentions_from};
 use super::bundles::{Bundle, Bundles};
 use super::liveness::{Liveness, block_segment};
 use super::occupancy::Occupancy;
-use super::{NONE, POINTS, Segment, USE};
+use super::{MAX_IDLE, NONE, POINTS, Segment, USE};
 use crate::{Block, Function, PReg, Span};
 
 /// What holding a register costs others, in loads for each instruction that runs meanwhile.
@@ -213,7 +213,8 @@ impl Splitter {
                     start: self.stops[link.from as usize].at.start,
                     end: self.stops[link.to as usize].at.end,
                 };
-                cost += if occupancy.is_free(register, &[span]) { 0.0 } else { link.frequency };
+                let is_blocked = span.length() > MAX_IDLE || !occupancy.is_free(register, &[span]);
+                cost += if is_blocked { link.frequency } else { 0.0 };
                 if cost > least {
                     break;
                 }
@@ -253,12 +254,14 @@ impl Splitter {
             if is_out(from) || is_out(to) {
                 continue;
             }
-            self.links[index].is_joined =
-                if is_edge { crosses_edges } else { over.start == over.end || !is_blocked(over) };
+            self.links[index].is_joined = match over.length() {
+                0 => crosses_edges || !is_edge,
+                length => length <= MAX_IDLE && !is_blocked(over),
+            };
             if !self.links[index].is_joined {
                 continue;
             }
-            let saved = frequency * (1.0 + store_cost - RENT * ((over.end - over.start) / POINTS) as f32);
+            let saved = frequency * (1.0 + store_cost - RENT * (over.length() / POINTS) as f32);
             let (a, b, joined) = (self.top(from) as usize, self.top(to) as usize, self.clusters.len() as u32);
             if a == b {
                 self.clusters[a].whole += saved;

@@ -12,7 +12,7 @@ pub(super) fn note_watched(function: &mut Function) -> Vec<(Block, u32, VReg)> {
     if function.watch.bindings.is_empty() {
         return Vec::new();
     }
-    let mut is_watched = vec![false; function.vregs.len() + function.watch.arrivals.len()];
+    let mut is_watched = vec![false; function.vregs.len()];
     function.watch.meanings.iter().flat_map(|it| it.values).flatten().for_each(|it| is_watched[it.index()] = true);
     let defined = function.operands.iter().map(|it| it.defined().filter(|value| is_watched[value.index()]).into());
     (function.watch.definitions, function.watch.block_count) = (defined.collect(), function.blocks.len());

@@ -3,7 +3,7 @@
 use std::fmt::{Result, Write};
 
 use dagr_emit::{Names, Shown};
-use dagr_machine::{Argument, Opcode, Operand, Symbol};
+use dagr_machine::{Argument, Opcode, Operand};
 
 use super::encode::{branch_fields, isel_operands};
 use super::isa::*;
@@ -42,8 +42,7 @@ pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mu
         (_, rest) => write!(out, "{}", number(rest[0])),
     })?;
     if let GLOBAL_ENTRY | ENTRY_WITHOUT_TOC = opcode {
-        let function = names.symbol(Symbol::Global(names.function.as_u32()));
-        writeln!(out, "\t.localentry {function}, {}", if opcode == GLOBAL_ENTRY { 8 } else { 1 })?;
+        writeln!(out, "\t.localentry {}, {}", names.own(), if opcode == GLOBAL_ENTRY { 8 } else { 1 })?;
     }
     Ok(())
 }

@@ -65,7 +65,7 @@ impl Lowering for Lowerer {
     }
 
     fn begin_block(&mut self, function: &Function, block: Block) {
-        self.has_table = function.marks.targets && function.jump_tables.iter().any(|table| table.block == block);
+        self.has_table = function.marks.targets && function.has_jump_table(block);
         let mut later = Needs::Nothing;
         for &inst in function.insts_of(block).iter().rev() {
             self.needs.push(if self.optimize { later } else { Needs::All });

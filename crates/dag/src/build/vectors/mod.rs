@@ -98,6 +98,7 @@ impl Pass<'_> {
         let (inst, operands) = (self.body[value], self.body.operands_of(value));
         let (flags, lane) = (inst.flags - Flags::CONSTANT, self.computed_lane(operands[0]));
         Ok(Some(match inst.op {
+            ir::Op::Select if self.graph.lane_type(inst.ty).is_none() => return Ok(None),
             ir::Op::Select if self.body[operands[0]].ty.is_vector() => {
                 let arms = self.alike(&operands[1..])?;
                 let mask = self.mask(operands[0], self.graph.lane_of(&arms[0]))?;

@@ -1,0 +1,80 @@
+//! A random program, and its way to a module.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::Result;
+use fastrand::Rng;
+
+use super::ir;
+use crate::system::output;
+use crate::target::Target;
+
+/// Each changes what Csmith writes, and is given to some of the programs.
+const CSMITH_OPTIONS: [&str; 9] = [
+    "--no-volatiles",
+    "--no-pointers",
+    "--no-bitfields",
+    "--no-unions",
+    "--no-jumps",
+    "--inline-function",
+    "--no-global-variables",
+    "--max-expr-complexity 4",
+    "--max-funcs 4",
+];
+const CLANG_LEVELS: [&str; 7] = ["-O0", "-O1", "-O2", "-O2", "-O3", "-Os", "-Oz"];
+/// With the first, dagr takes the variables out of memory itself. The last adds flags that allow poison.
+const PASSES: [&str; 5] = ["globaldce", "mem2reg", "mem2reg", "mem2reg,early-cse,simplifycfg", "default<O2>"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    C,
+    /// It gives the same output on every target.
+    Ir,
+}
+
+pub struct Case {
+    pub language: Language,
+    pub source: String,
+    /// A level for clang, or passes for `opt`.
+    pub optimizer: &'static str,
+    pub has_debug_info: bool,
+}
+
+impl Case {
+    pub fn generate(language: Language, seed: u64, folder: &Path) -> Result<Self> {
+        let mut rng = Rng::with_seed(seed);
+        let (source, optimizers) = match language {
+            Language::Ir => (ir::program(&mut rng), &PASSES[..]),
+            Language::C => {
+                let options = CSMITH_OPTIONS.iter().filter(|_| rng.u8(..4) == 0).flat_map(|it| it.split(' '));
+                let mut csmith = Command::new("csmith");
+                csmith.args(["--seed", &seed.to_string()]).args(options).current_dir(folder);
+                (String::from_utf8(output(&mut csmith)?)?, &CLANG_LEVELS[..])
+            }
+        };
+        Ok(Self {
+            language,
+            source,
+            optimizer: optimizers[rng.usize(..optimizers.len())],
+            has_debug_info: seed.is_multiple_of(4),
+        })
+    }
+
+    /// There is none if shrinking has made the source invalid.
+    pub fn module(&self, target: &Target, folder: &Path) -> Result<Option<PathBuf>> {
+        let (source, module) = (folder.join("source"), folder.join("module.ll"));
+        fs::write(&source, &self.source)?;
+        let mut command = Command::new(if self.language == Language::C { "clang-22" } else { "opt-22" });
+        match self.language {
+            Language::C => command
+                .args(["-xc", "-emit-llvm", "-I/usr/include/csmith", "-target", target.triple, self.optimizer])
+                .args(["-Wno-everything", "-Werror=uninitialized", "-Werror=return-type"])
+                .args(self.has_debug_info.then_some("-g")),
+            Language::Ir => command.arg(format!("-passes={},globaldce", self.optimizer)),
+        };
+        let status = command.arg("-S").arg(source).arg("-o").arg(&module).stderr(Stdio::null()).status()?;
+        Ok(status.success().then_some(module))
+    }
+}
