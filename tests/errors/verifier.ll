@@ -98,3 +98,15 @@ define void @f(ptr %p) {
   call void %p(ptr nest %p, ptr nest null)
   ret void
 }
+
+; error: 2:3: only one argument can be `nest` or `sret`, and it must be a plain pointer
+define void @f(ptr %p) {
+  call void %p(ptr nest byval(i8) %p)
+  ret void
+}
+
+; error: 2:3: a result cannot be `byval`, `sret` or `nest`
+define void @f(ptr %p) {
+  call byval(i8) ptr %p()
+  ret void
+}

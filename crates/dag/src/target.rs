@@ -58,9 +58,9 @@ impl Part {
         }
     }
 
-    /// Whether it is a word of an integer that has two.
-    pub fn is_in_pair(&self) -> bool {
-        self.source.is_int() && !self.source.is_vector() && (65..=128).contains(&self.source.bits())
+    /// The size of what it is a part of.
+    pub fn source_bits(&self) -> u32 {
+        crate::legalize::lane_bits(self.source) * self.source.lanes().max(1)
     }
 
     pub fn in_register(value: Value, ty: Ty, register: PReg) -> Self {
@@ -174,6 +174,8 @@ pub struct Facts {
     pub extends_truth: bool,
     /// A vector of up to 64 bits is passed in that many bits of a vector register, with wider lanes if need be.
     pub has_short_vectors: bool,
+    /// In a vector, an integer of 128 bits is passed in a vector register.
+    pub has_quad_lanes: bool,
     /// It honours `alignstack` on an argument.
     pub aligns_arguments: bool,
     /// It has `__builtin_setjmp` and `__builtin_longjmp`.

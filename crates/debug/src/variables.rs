@@ -246,7 +246,7 @@ fn recipes(
     let bits = record.fragment.map_or(WHOLE, |(start, size)| Span { start, end: start.saturating_add(size) });
     let is_pair = record.expression.is_empty()
         && bits.len() >= 128
-        && record.values[0].is_some_and(|it| body[it].ty == dagr_ir::Type::int(128));
+        && record.values[0].is_some_and(|it| body[it].ty == dagr_ir::Type::I128);
     (0..1 + u32::from(is_pair)).map(move |half| {
         let input = |value: Value| {
             let ty = body[value].ty;

@@ -41,6 +41,7 @@ impl Type {
     pub const I8: Self = Self::int(8);
     pub const I32: Self = Self::int(32);
     pub const I64: Self = Self::int(64);
+    pub const I128: Self = Self::int(128);
     pub const PTR: Self = Self::pointer(0);
     pub const HALF: Self = Self::new(Kind::Half, 16);
     pub const BFLOAT: Self = Self::new(Kind::BFloat, 16);

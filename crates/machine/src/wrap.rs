@@ -35,7 +35,9 @@ fn needs_frame(function: &Function, isa: &Isa, block: Block) -> bool {
             Operand::Slot(_) | Operand::Spilled(_) | Operand::Clobbers(_) => true,
             _ => operand.as_physical().is_some_and(|register| saved.contains(register)),
         };
+        // Assembly may make a call, or destroy the link register.
         info.traits.intersects(Traits::CALL | Traits::INDIRECT)
+            || inst.opcode == Opcode::STATEMENT && function.frame.makes_calls
             || !(info.clobbers & saved).is_empty()
             || function.operands_of(inst).iter().any(is_in_frame)
     })

@@ -20,9 +20,11 @@ pub(crate) fn keep_addresses(body: &mut Body) {
         else {
             continue;
         };
-        let insts = body.insts_of(record.block);
-        let is_ready = !insts.contains(&address) || body[address].at < at;
-        let is_in_reach = body.params_of(Block::ENTRY).contains(&address) || insts.contains(&address);
+        let (insts, place) = (body.insts_of(record.block), body[address].at);
+        let later = &insts[insts.partition_point(|&it| body[it].at < place)..];
+        let is_in_block = later.iter().take_while(|&&it| body[it].at == place).any(|&it| it == address);
+        let is_ready = !is_in_block || place < at;
+        let is_in_reach = is_in_block || body.params_of(Block::ENTRY).contains(&address);
         if fixed.binary_search(&address).is_ok() || body[address].ty != Type::PTR || !is_ready || !is_in_reach {
             continue;
         }

@@ -26,8 +26,9 @@ impl Pass<'_> {
         let (flags, facts) = (attributes.flags, self.graph.facts);
         // Each of these has a register to itself.
         let own = flags & (ParamFlags::NEST | ParamFlags::STRUCT_RETURN);
-        if !own.is_empty() && (simple(ty) != Some(Ty::POINTER) || carriers.iter().any(|it| it.flags.intersects(own))) {
-            ir::fail!(self.graph.origin, "only one argument can be `nest` or `sret`, and it must be a pointer");
+        let is_pointer = simple(ty) == Some(Ty::POINTER) && !flags.contains(ParamFlags::BY_VALUE);
+        if !own.is_empty() && (!is_pointer || carriers.iter().any(|it| it.flags.intersects(own))) {
+            ir::fail!(self.graph.origin, "only one argument can be `nest` or `sret`, and it must be a plain pointer");
         }
         let blank = |part| Part { flags, source: ty, ..Part::new(Value::ENTRY, part) };
         if flags.contains(ParamFlags::BY_VALUE) {

@@ -39,6 +39,9 @@ impl Pass<'_> {
         signature: Signature,
     ) -> Result<Option<Parts>> {
         let mut carriers = Parts::new();
+        if attributes.flags.intersects(ParamFlags::BY_VALUE | ParamFlags::STRUCT_RETURN | ParamFlags::NEST) {
+            ir::fail!(self.graph.origin, "a result cannot be `byval`, `sret` or `nest`");
+        }
         if ty != Type::VOID {
             self.carriers(ty, attributes, &mut carriers)?;
         }

@@ -36,8 +36,8 @@ impl Graph {
                     Op::SDIV => const { Library::named("__divti3") },
                     _ => const { Library::named("__modti3") },
                 };
-                let args = [a, b].map(|number| (Type::int(128), self.resized(extension_for(op), number, 128)));
-                Number { bits: a.bits, ..self.call_typed(function, &args, Type::int(128)) }
+                let args = [a, b].map(|number| (Type::I128, self.resized(extension_for(op), number, 128)));
+                Number { bits: a.bits, ..self.call_typed(function, &args, Type::I128) }
             }
         })
     }

@@ -15,6 +15,7 @@ impl Graph {
         let (lanes, bits) = (member.ty.lanes(), lane_bits(member.ty));
         let stride = match bits {
             _ if member.ty.kind() == Kind::Fp128 => return Some((128, Ty::V128, lanes.max(1))),
+            128 if lanes > 0 && self.facts.has_quad_lanes => return Some((128, Ty::V128, lanes)),
             _ if lanes < 2 => return None,
             16 if member.ty.is_float() && !self.facts.passes_halves_as_floats => return None,
             _ if let Some(stride) = self.short_stride(member) => stride,
@@ -24,7 +25,17 @@ impl Graph {
         };
         let bytes = stride / 8 * lanes.next_power_of_two();
         let ty = Ty::V128.filling(bytes.min(self.vector_bytes()));
-        Some((stride, ty, bytes.div_ceil(ty.bytes())))
+        // An odd number of lanes is rounded up only if that fills a register.
+        let is_halves = bits == 16 && member.ty.is_float();
+        let least = if is_halves {
+            0
+        } else if self.facts.has_short_vectors {
+            8
+        } else {
+            16
+        };
+        let is_whole = lanes.is_power_of_two() || (least..=self.vector_bytes()).contains(&bytes);
+        is_whole.then(|| (stride, ty, bytes.div_ceil(ty.bytes())))
     }
 
     /// That of a vector of integers whose lanes are widened until they fill 64 bits.
@@ -57,12 +68,11 @@ impl Graph {
 
     /// For one that goes by lanes.
     fn carrier_type(&self, member: &Member) -> Ty {
+        let (lanes, bits) = (member.ty.lanes(), lane_bits(member.ty));
         match member.ty.kind() {
             Kind::Half | Kind::BFloat if self.facts.passes_halves_as_floats => Ty::F32,
             Kind::PpcFp128 => Ty::F64,
-            _ if self.facts.has_short_vectors && member.ty.lanes() == 1 && (8..=64).contains(&lane_bits(member.ty)) => {
-                Ty::F64
-            }
+            _ if self.facts.has_short_vectors && matches!((lanes, bits), (1, 8..=64) | (2.., 64)) => Ty::F64,
             _ => member.part,
         }
     }

@@ -24,7 +24,7 @@ simple_types! {
     I16 = ir::Type::int(16), "`i16`";
     I32 = ir::Type::I32, "`i32`";
     I64 = ir::Type::I64, "`i64`";
-    I128 = ir::Type::int(128), "`i128`";
+    I128 = ir::Type::I128, "`i128`";
     PTR = ir::Type::PTR, "A pointer to anything.";
     F16 = ir::Type::HALF, "`half`";
     BF16 = ir::Type::BFLOAT, "`bfloat`";

@@ -18,6 +18,7 @@ mod files;
 mod generated;
 mod llc;
 mod running;
+mod signatures;
 mod tools;
 mod vendor;
 
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
         files::trials,
         generated::trials,
         vendor::trials,
+        signatures::trials,
         debugger::trials,
         llc::trials,
         command::trials,

@@ -51,6 +51,7 @@ static FACTS: Facts = Facts {
     quad_mode: "tf",
     passes_halves_as_floats: true,
     has_short_vectors: true,
+    has_quad_lanes: false,
     aligns_arguments: true,
     has_builtin_jumps: false,
     partly_saved: (HALF_SAVED, 8),
@@ -73,12 +74,18 @@ fn register(kind: usize, number: u32) -> PReg {
     PReg(32 * kind as u8 + number as u8)
 }
 
-/// How many parts from the first go in registers all together or not at all: those of an array of one type.
+/// How many parts from the first go in registers all together or not at all: those of an array of one type,
+/// unless that is a narrow integer.
 fn block_length(parts: &[Part]) -> usize {
     let first = parts[0];
     let follows = |part: &&Part| part.is_element && (part.member, part.index) > (Some(0), 0);
     let length = 1 + parts[1..].iter().take_while(follows).count();
-    if first.is_element && parts[..length].iter().all(|part| part.source == first.source) { length } else { 1 }
+    let is_narrow = first.ty.is_int() && first.ty != Ty::I64;
+    if first.is_element && !is_narrow && parts[..length].iter().all(|part| part.source == first.source) {
+        length
+    } else {
+        1
+    }
 }
 
 /// How many of a carrier's bytes hold its value.
@@ -132,9 +139,8 @@ impl Target for AArch64 {
                 block[0].place = PartPlace::Register(if first.flags.contains(ParamFlags::NEST) { X15 } else { X8 });
                 continue;
             }
-            // An integer of several words starts in an even register, or at 16 bytes.
-            let is_long =
-                first.source.is_int() && !first.source.is_vector() && first.source.bits() > 64 && first.index == 0;
+            // A value of several words starts in an even register, or at 16 bytes.
+            let is_long = first.ty == Ty::I64 && first.source_bits() > 64 && first.index == 0;
             *next += u32::from(is_long && !first.is_element) & *next;
             if !is_by_value && *next + count <= REGISTERS {
                 block

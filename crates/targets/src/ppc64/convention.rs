@@ -60,6 +60,7 @@ static FACTS: Facts = Facts {
     memory_order: dagr_dag::MemoryOrder::Fenced,
     extends_truth: false,
     has_short_vectors: false,
+    has_quad_lanes: true,
     aligns_arguments: false,
     has_builtin_jumps: true,
     partly_saved: (RegSet::EMPTY, 0),
@@ -146,10 +147,10 @@ impl Target for Ppc64 {
             // The singles of an array are packed, and anything else starts a word.
             let is_by_value = part.flags.contains(ParamFlags::BY_VALUE);
             let size = if is_by_value { part.bytes } else { part.ty.bytes() };
-            let align = match (part.ty, part.member) {
+            let align = match (part.ty, part.member.filter(|_| part.is_element)) {
                 (Ty::F32, Some(1..)) => 4,
                 (Ty::V128, _) => 16,
-                (_, Some(_)) if part.is_in_pair() && part.index == 0 => 16,
+                (_, Some(_)) if part.source == Type::I128 && part.index == 0 => 16,
                 _ => part.align.bytes().max(8) as u32,
             };
             part.home = HEADER_BYTES + (end - HEADER_BYTES).next_multiple_of(align);

@@ -47,6 +47,7 @@ static FACTS: Facts = Facts {
     memory_order: dagr_dag::MemoryOrder::Strong,
     extends_truth: false,
     has_short_vectors: false,
+    has_quad_lanes: false,
     aligns_arguments: false,
     has_builtin_jumps: true,
     partly_saved: (RegSet::EMPTY, 0),
@@ -114,12 +115,13 @@ impl Target for X86_64 {
             let mut free = registers.iter().copied().filter(|&register| !taken.contains(register));
             // The two halves of one of these go in registers or on the stack together.
             let (is_wide, is_extended) = (part.ty == Ty::V256, part.source.scalar() == Type::X86_FP80);
-            let (is_half, is_by_value) = (is_extended || part.is_in_pair(), part.flags.contains(ParamFlags::BY_VALUE));
+            let is_pair = part.source == Type::I128 && part.member.is_none();
+            let (is_half, is_by_value) = (is_extended || is_pair, part.flags.contains(ParamFlags::BY_VALUE));
             let is_second = is_half && part.index % 2 == 1;
             let fits = match last {
                 PartPlace::Stack(_) if is_second => false,
                 _ if is_by_value || is_extended || is_wide && signature.is_variadic => false,
-                _ => free.clone().nth(usize::from(part.is_in_pair() && !is_second)).is_some(),
+                _ => free.clone().nth(usize::from(is_pair && !is_second)).is_some(),
             };
             part.place = match fits {
                 _ if part.flags.contains(ParamFlags::NEST) => PartPlace::Register(R10),
@@ -140,7 +142,7 @@ impl Target for X86_64 {
                 }
             };
             last = part.place;
-            if is_wide && part.index > 0 && signature.features.includes(HAS_AVX512F) {
+            if part.source.is_vector() && part.source_bits() > 256 && signature.features.includes(HAS_AVX512F) {
                 usage.unsupported = Some("passing a vector in a register of AVX-512");
             }
         }

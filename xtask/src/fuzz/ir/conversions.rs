@@ -9,7 +9,7 @@ impl Writer<'_> {
         if from == to {
             return value;
         }
-        if from.bits() == to.bits() && self.one_in(2) || self.one_in(10) {
+        if self.is_peer() || from.bits() == to.bits() && self.one_in(2) || self.one_in(10) {
             return self.reinterpret(value, to);
         }
         let shaped = Type { lanes: to.lanes, ..from };

@@ -13,7 +13,8 @@ use fastrand::Rng;
 
 use self::types::{Lane, Type, Value};
 
-/// How the names of the functions that llc compiles start.
+/// How the names of the functions that llc compiles start. They only move values about, since any fault of llc's in
+/// them would look like one of dagr's.
 pub const PEER: &str = "peer";
 const FUNCTIONS: usize = 9;
 /// A function calls only those of a lower rank, which bounds the time that it takes.
@@ -105,7 +106,10 @@ fn signature(rng: &mut Rng, index: usize, earlier: &[Signature]) -> (Signature, 
     let any = |rng: &mut Rng| palette[rng.usize(..palette.len())];
     let most = [3, 8, 24][rng.usize(..3)];
     let params = (0..rng.usize(..=most)).map(|_| match any(rng) {
-        ty @ Type { lane: Lane::Int(..=32), lanes: None } => (ty, ["", "signext", "zeroext"][rng.usize(..3)]),
+        // On PowerPC llc takes an `i1` to be zero-extended, whatever its attribute.
+        ty @ Type { lane: Lane::Int(bits @ ..=32), lanes: None } => {
+            (ty, ["", "zeroext", "signext"][rng.usize(..if bits == 1 && is_plain { 2 } else { 3 })])
+        }
         ty => (ty, ""),
     });
     let params = params.collect();

@@ -15,6 +15,7 @@ impl Writer<'_> {
             3 if self.blocks > 1 => self.switch(block),
             4 if self.blocks > 1 => self.counted_loop(),
             5 | 6 if !self.callees.is_empty() => self.call_statement(),
+            12.. if self.is_peer() && !self.callees.is_empty() => self.call_statement(),
             7 if self.one_in(2) => self.copy_or_fill(),
             _ => self.simple_statement(),
         }
@@ -25,7 +26,7 @@ impl Writer<'_> {
         let depth = if self.is_peer() { 0 } else { self.rng.u32(..4) };
         let value = self.expression(variable.ty, depth);
         match self.rng.u8(..8) {
-            0 | 1 => self.store(value),
+            0 | 1 if !self.is_peer() => self.store(value),
             2 => self.observe(&value),
             // Pieces of one value, side by side, which may become one store.
             3 if self.one_in(2) => {

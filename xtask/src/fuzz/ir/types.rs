@@ -129,7 +129,10 @@ impl Type {
             if rng.u8(..3) == 0 {
                 lanes = if rng.bool() { 1 << rng.u32(..7) } else { rng.u32(1..20) };
             }
-            Self { lane, lanes: Some(lanes.min(if lane.bits() > 64 { 3 } else { 768 / lane.bits() })) }
+            let count = lanes.min(if lane.bits() > 64 { 3 } else { 768 / lane.bits() });
+            // llc scrambles a long vector whose lanes are odd both in number and in width.
+            let is_scrambled = count > 8 && !lane.bits().is_multiple_of(8);
+            Self { lane, lanes: Some(if is_scrambled { 1 << count.ilog2() } else { count }) }
         };
         (0..5).map(random).collect()
     }
