@@ -198,13 +198,12 @@ impl Body {
             (Op::Bytes(a), Op::Bytes(b)) => self.bytes[a.range()] == self.bytes[b.range()],
             (a, b) => a == b,
         };
-        let (left, right) = (self.operands_of(a), self.operands_of(b));
-        a == b
-            || self.is_constant(a)
-                && self.is_constant(b)
-                && same_op()
-                && left.len() == right.len()
-                && left.iter().zip(right).all(|(&a, &b)| self.are_same(a, b))
+        // A reader asks while the operands of phis are still elsewhere.
+        let same_operands = || {
+            let (left, right) = (self.operands_of(a), self.operands_of(b));
+            left.len() == right.len() && left.iter().zip(right).all(|(&a, &b)| self.are_same(a, b))
+        };
+        a == b || self.is_constant(a) && self.is_constant(b) && same_op() && same_operands()
     }
 
     /// Makes an [`Op::Address`] from what `getelementptr` says: a type, then a base and its indices.

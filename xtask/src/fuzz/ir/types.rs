@@ -130,9 +130,9 @@ impl Type {
                 lanes = if rng.bool() { 1 << rng.u32(..7) } else { rng.u32(1..20) };
             }
             let count = lanes.min(if lane.bits() > 64 { 3 } else { 768 / lane.bits() });
-            // llc scrambles a long vector whose lanes are odd both in number and in width.
-            let is_scrambled = count > 8 && !lane.bits().is_multiple_of(8);
-            Self { lane, lanes: Some(if is_scrambled { 1 << count.ilog2() } else { count }) }
+            // llc scrambles lanes of an odd width if their number is even and no power of two.
+            let is_safe = !is_odd || count.is_power_of_two();
+            Self { lane, lanes: Some(if is_safe { count } else { (count - 1) | 1 }) }
         };
         (0..5).map(random).collect()
     }
