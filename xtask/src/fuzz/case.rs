@@ -25,7 +25,8 @@ const CSMITH_OPTIONS: [&str; 9] = [
 ];
 const CLANG_LEVELS: [&str; 7] = ["-O0", "-O1", "-O2", "-O2", "-O3", "-Os", "-Oz"];
 /// With the first, dagr takes the variables out of memory itself. The last adds flags that allow poison.
-const PASSES: [&str; 5] = ["globaldce", "mem2reg", "mem2reg", "mem2reg,early-cse,simplifycfg", "default<O2>"];
+const PASSES: [&str; 5] =
+    ["verify", "function(mem2reg)", "function(mem2reg)", "function(mem2reg,early-cse,simplifycfg)", "default<O2>"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {

@@ -51,6 +51,8 @@ pub fn builds(seed: u64) -> Vec<Build> {
 
 pub enum Verdict {
     Agreed,
+    /// It gives no module.
+    Invalid,
     /// There is nothing to compare with.
     Skipped,
     /// dagr differs from one of llc's builds, and not from another. The fault is llc's, or the program's.
@@ -99,7 +101,7 @@ impl Judge {
         // A portable program has one module and one reference for all targets.
         for builds in builds.chunk_by(|a, b| is_portable || a.target.triple == b.target.triple) {
             let home = if is_portable { &HOST } else { builds[0].target };
-            let Some(module) = case.module(home, self.folder())? else { return Ok(Verdict::Skipped) };
+            let Some(module) = case.module(home, self.folder())? else { return Ok(Verdict::Invalid) };
             let seconds = if home.emulator.is_empty() { REFERENCE_SECONDS } else { 5 * REFERENCE_SECONDS };
             let plain = if is_portable { self.scalarize(&module)? } else { module.clone() };
             let Ok(mut expected) = self.with_llc(&plain, home, "-O0", seconds) else { return Ok(Verdict::Skipped) };
@@ -122,6 +124,13 @@ impl Judge {
                         }
                         let same = found.iter().zip(&expected).take_while(|(a, b)| a == b).count();
                         Symptom("the output differs", format!("at byte {same}"))
+                    }
+                    // A loop without end or effect is undefined, and llc drops some at `-O0` alone.
+                    Some(Err(own))
+                        if !is_portable
+                            && self.with_llc(&module, home, "-O2", seconds).is_err_and(|it| it.is_like(&own)) =>
+                    {
+                        return Ok(Verdict::Skipped);
                     }
                     Some(Err(symptom)) => symptom,
                 };

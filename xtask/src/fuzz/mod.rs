@@ -54,6 +54,7 @@ fn compare(name: &str, language: Language, first_seed: u64, time: Duration) -> R
         let builds = judge::builds(seed);
         match judge.judge(&case, &builds)? {
             Verdict::Agreed => agreed += 1,
+            Verdict::Invalid => bail!("{name}: seed {seed}: the generator wrote an invalid program"),
             Verdict::Skipped => skipped += 1,
             Verdict::Disputed(build) => {
                 println!("{name}: seed {seed}: llc's builds differ, and one agrees with {build}");

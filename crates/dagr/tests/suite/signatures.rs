@@ -18,6 +18,8 @@ const TYPES: &str = "\
     <2 x i128>; <2 x half>; <2 x float>; <2 x ptr>; <3 x i8>; <3 x i16>; <3 x i32>; <3 x i64>; <3 x half>;
     <3 x ptr>; <4 x i8>; <5 x i8>; <5 x i32>; <7 x float>; <6 x i16>; <6 x double>; <8 x i1>; <8 x i32>; <12 x i8>;
     <16 x i1>; <24 x i8>";
+/// For the conventions that only some targets have.
+const FEW_TYPES: &str = "i8; i16; i64; i72; i128; float; <2 x i32>; <4 x i32>";
 /// How many arguments of each kind of register come first.
 const LEADING: [usize; 7] = [0, 1, 4, 5, 7, 8, 14];
 /// The bytes that the argument, the result and the two arguments after it are each given in a record.
@@ -32,8 +34,20 @@ pub fn trials() -> Vec<Trial> {
     TARGETS.iter().map(|target| trial(target, None)).chain(newest).collect()
 }
 
+/// Each convention with each of its types.
+fn cases(target: &Target) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let rare = match target.name {
+        // There llc's `coldcc` restores the registers that hold the result.
+        "x86_64" => "tailcc preserve_mostcc preserve_allcc preserve_nonecc win64cc",
+        "aarch64" => "preserve_mostcc",
+        _ => "coldcc",
+    };
+    let all = [("ccc", TYPES), ("fastcc", TYPES)].into_iter().chain(rare.split(' ').map(|it| (it, FEW_TYPES)));
+    all.flat_map(|(convention, types)| types.split(';').map(move |ty| (convention, ty.trim())))
+}
+
 /// The callee records what it gets, and the caller what it sent. Each call has a process, so that all can be told of.
-fn modules() -> [String; 2] {
+fn modules(target: &Target) -> [String; 2] {
     let noise = String::from_iter((0..ROOM).map(|at| format!("\\{:02x}", at * 37 % 120 + 3)));
     let (size, mut calls) = (4 * ROOM, String::new());
     let mut callees = format!("@got = global [{size} x i8] zeroinitializer, align 64\n");
@@ -57,8 +71,7 @@ fn modules() -> [String; 2] {
     let store = |value: &str, record: &str, field: usize| {
         format!("store {value}, ptr getelementptr (i8, ptr @{record}, i64 {}) ", field * ROOM)
     };
-    let cases = TYPES.split(';').flat_map(|ty| LEADING.map(|count| ["ccc", "fastcc"].map(|it| (ty.trim(), count, it))));
-    for (ty, count, convention) in cases.flatten() {
+    for ((convention, ty), count) in cases(target).flat_map(|case| LEADING.map(|count| (case, count))) {
         let (name, leading) =
             (format!("{convention} {ty} after {count}"), "i64 _, double _, <4 x i32> _, ".repeat(count));
         let values = [format!("{ty} %v"), "i64 %i".into(), "double %d".into()];
@@ -89,7 +102,7 @@ fn both_sides_agree(target: &Target, processor: Option<&str>) -> Outcome {
     let at = |name: &str| scratch.path().join(name);
     let mut flags = vec!["-filetype=obj", "-relocation-model=pic", "-mtriple", target.triple];
     flags.extend(processor);
-    for (side, module) in ["caller", "callee"].into_iter().zip(modules()) {
+    for (side, module) in ["caller", "callee"].into_iter().zip(modules(target)) {
         fs::write(at(side), module)?;
         fs::write(at(&format!("dagr-{side}.o")), compile(&at(side), &flags)?)?;
         let mut llc = Command::new("llc-22");
