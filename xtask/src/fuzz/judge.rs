@@ -28,6 +28,10 @@ pub struct Build {
 }
 
 impl Build {
+    fn oldest(target: &'static Target, level: &'static str) -> Self {
+        Self { target, level, processor: target.processors[0], is_assembly: false }
+    }
+
     fn flags(&self) -> [String; 3] {
         [format!("-mtriple={}", self.target.triple), format!("-mcpu={}", self.processor), self.level.into()]
     }
@@ -96,7 +100,8 @@ impl Judge {
         self.folder().join(name)
     }
 
-    pub fn judge(&self, case: &Case, builds: &[Build]) -> Result<Verdict> {
+    /// The jury is llc's other builds.
+    pub fn judge(&self, case: &Case, builds: &[Build], has_jury: bool) -> Result<Verdict> {
         let (is_portable, mut verdict) = (case.language == Language::Ir, Verdict::Agreed);
         // A portable program has one module and one reference for all targets.
         for builds in builds.chunk_by(|a, b| is_portable || a.target.triple == b.target.triple) {
@@ -104,7 +109,8 @@ impl Judge {
             let Some(module) = case.module(home, self.folder())? else { return Ok(Verdict::Invalid) };
             let seconds = if home.emulator.is_empty() { REFERENCE_SECONDS } else { 5 * REFERENCE_SECONDS };
             let plain = if is_portable { self.scalarize(&module)? } else { module.clone() };
-            let Ok(mut expected) = self.with_llc(&plain, home, "-O0", seconds) else { return Ok(Verdict::Skipped) };
+            let reference = |module, level| self.with_llc(module, Build::oldest(home, level), seconds);
+            let Ok(mut expected) = reference(&plain, "-O0") else { return Ok(Verdict::Skipped) };
             let sides = if is_portable {
                 (self.extract(&module, true)?, Some(self.extract(&module, false)?))
             } else {
@@ -114,22 +120,16 @@ impl Judge {
                 let symptom = match self.with_dagr(&sides.0, sides.1.as_deref(), build) {
                     None => continue,
                     Some(Ok(found)) if found == expected => continue,
+                    Some(Ok(found)) if has_jury && self.llc_can_give(&found, &module, build, is_portable) => {
+                        (verdict, expected) = (Verdict::Disputed(build), found);
+                        continue;
+                    }
                     Some(Ok(found)) => {
-                        let others = TARGETS.into_iter().filter(|it| is_portable && it.triple != build.target.triple);
-                        let mut jury =
-                            [build.target].into_iter().chain(others).flat_map(|it| [(it, "-O2"), (it, "-O0")]);
-                        if jury.any(|it| self.with_llc(&module, it.0, it.1, SECONDS).is_ok_and(|it| it == found)) {
-                            (verdict, expected) = (Verdict::Disputed(build), found);
-                            continue;
-                        }
                         let same = found.iter().zip(&expected).take_while(|(a, b)| a == b).count();
                         Symptom("the output differs", format!("at byte {same}"))
                     }
                     // A loop without end or effect is undefined, and llc drops some at `-O0` alone.
-                    Some(Err(own))
-                        if !is_portable
-                            && self.with_llc(&module, home, "-O2", seconds).is_err_and(|it| it.is_like(&own)) =>
-                    {
+                    Some(Err(own)) if !is_portable && reference(&module, "-O2").is_err_and(|it| it.is_like(&own)) => {
                         return Ok(Verdict::Skipped);
                     }
                     Some(Err(symptom)) => symptom,
@@ -154,9 +154,16 @@ impl Judge {
         run(command.arg(module).arg("-o").arg(&part)).map(|()| part)
     }
 
-    fn with_llc(&self, module: &Path, target: &'static Target, level: &'static str, seconds: u32) -> Outcome {
-        let object = self.llc(module, Build { target, level, processor: target.processors[0], is_assembly: false })?;
-        self.link_and_run(&[object], target, seconds)
+    /// Whether it does so with these options, at the other level, or for another target.
+    fn llc_can_give(&self, output: &[u8], module: &Path, build: Build, is_portable: bool) -> bool {
+        let others = TARGETS.into_iter().filter(|it| is_portable && it.triple != build.target.triple);
+        let places = [build].into_iter().chain(others.map(|target| Build::oldest(target, "")));
+        let mut jury = places.flat_map(|it| ["-O2", "-O0"].map(|level| Build { level, ..it }));
+        jury.any(|build| self.with_llc(module, build, SECONDS).is_ok_and(|it| it == output))
+    }
+
+    fn with_llc(&self, module: &Path, build: Build, seconds: u32) -> Outcome {
+        self.link_and_run(&[self.llc(module, build)?], build.target, seconds)
     }
 
     fn llc(&self, module: &Path, build: Build) -> Outcome<PathBuf> {

@@ -52,7 +52,19 @@ fn compare(name: &str, language: Language, first_seed: u64, time: Duration) -> R
     for seed in (first_seed..).take_while(|&seed| seed == first_seed || start.elapsed() < time) {
         let mut case = Case::generate(language, seed, judge.folder())?;
         let builds = judge::builds(seed);
-        match judge.judge(&case, &builds)? {
+        let mut verdict = judge.judge(&case, &builds, true)?;
+        if let Verdict::Fault(build, symptom) = &verdict {
+            println!("{name}: seed {seed}: {build}: {symptom}\nshrinking");
+            case.source = shrink::lines(&case.source, |source| {
+                let verdict = judge.judge(&Case { source: source.into(), ..case }, &[*build], false)?;
+                Ok(matches!(verdict, Verdict::Fault(_, other) if other.is_like(symptom)))
+            })?;
+            // More of llc's builds can compile what is left.
+            if let disputed @ Verdict::Disputed(_) = judge.judge(&case, &[*build], true)? {
+                verdict = disputed;
+            }
+        }
+        match verdict {
             Verdict::Agreed => agreed += 1,
             Verdict::Invalid => bail!("{name}: seed {seed}: the generator wrote an invalid program"),
             Verdict::Skipped => skipped += 1,
@@ -60,12 +72,7 @@ fn compare(name: &str, language: Language, first_seed: u64, time: Duration) -> R
                 println!("{name}: seed {seed}: llc's builds differ, and one agrees with {build}");
                 disputed += 1;
             }
-            Verdict::Fault(build, symptom) => {
-                println!("{name}: seed {seed}: {build}: {symptom}\nshrinking");
-                case.source = shrink::lines(&case.source, |source| {
-                    let verdict = judge.judge(&Case { source: source.into(), ..case }, &[build])?;
-                    Ok(matches!(verdict, Verdict::Fault(_, other) if other.is_like(&symptom)))
-                })?;
+            Verdict::Fault(build, _) => {
                 let kept = Path::new(FOLDER).join(format!("{name}-{seed}.ll"));
                 fs::copy(case.module(build.target, judge.folder())?.context("it is no longer valid")?, &kept)?;
                 bail!("{build} goes wrong on {}", kept.display());
