@@ -80,7 +80,7 @@ impl Writer<'_> {
         let result = match self.rng.u8(..8) {
             0 if ty.is_float() => {
                 // The two kinds of NaN go together.
-                let classes = self.rng.u32(..256) << 2 | 3 * self.rng.u32(..2);
+                let classes = (self.rng.u32(..256) << 2) | (3 * self.rng.u32(..2));
                 self.intrinsic(ty.of_ints(1), "is.fpclass", &[&a, &Type::int(32).splat(classes.into())])
             }
             _ if ty.is_float() => {
