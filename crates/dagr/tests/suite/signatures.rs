@@ -20,6 +20,8 @@ const TYPES: &str = "\
     <16 x i1>; <24 x i8>";
 /// For the conventions that only some targets have.
 const FEW_TYPES: &str = "i8; i16; i64; i72; i128; float; <2 x i32>; <4 x i32>";
+/// With an argument on the stack that is aligned to 16, llc's `tailcc` callers expect more popped than its callees pop.
+const TAIL_TYPES: &str = "i8; i16; i64; i72; float";
 /// How many arguments of each kind of register come first.
 const LEADING: [usize; 7] = [0, 1, 4, 5, 7, 8, 14];
 /// The bytes that the argument, the result and the two arguments after it are each given in a record.
@@ -38,11 +40,12 @@ pub fn trials() -> Vec<Trial> {
 fn cases(target: &Target) -> impl Iterator<Item = (&'static str, &'static str)> {
     let rare = match target.name {
         // There llc's `coldcc` restores the registers that hold the result.
-        "x86_64" => "tailcc preserve_mostcc preserve_allcc preserve_nonecc win64cc",
+        "x86_64" => "preserve_mostcc preserve_allcc preserve_nonecc win64cc",
         "aarch64" => "preserve_mostcc",
         _ => "coldcc",
     };
     let all = [("ccc", TYPES), ("fastcc", TYPES)].into_iter().chain(rare.split(' ').map(|it| (it, FEW_TYPES)));
+    let all = all.chain((target.name == "x86_64").then_some(("tailcc", TAIL_TYPES)));
     all.flat_map(|(convention, types)| types.split(';').map(move |ty| (convention, ty.trim())))
 }
 
@@ -72,8 +75,9 @@ fn modules(target: &Target) -> [String; 2] {
         format!("store {value}, ptr getelementptr (i8, ptr @{record}, i64 {}) ", field * ROOM)
     };
     for ((convention, ty), count) in cases(target).flat_map(|case| LEADING.map(|count| (case, count))) {
-        let (name, leading) =
-            (format!("{convention} {ty} after {count}"), "i64 _, double _, <4 x i32> _, ".repeat(count));
+        let third = if convention == "tailcc" { "float" } else { "<4 x i32>" };
+        let leading = format!("i64 _, double _, {third} _, ").repeat(count);
+        let name = format!("{convention} {ty} after {count}");
         let values = [format!("{ty} %v"), "i64 %i".into(), "double %d".into()];
         let head =
             |first| format!("{convention} {ty} @\"{name}\"({}{})", leading.replace('_', first), values.join(", "));
