@@ -52,10 +52,10 @@ define void @f() {
   ret void
 }
 
-; error: 3:3: the intrinsic `llvm.x86.avx512.pshuf.b.512` is not supported
-declare <64 x i8> @llvm.x86.avx512.pshuf.b.512(<64 x i8>, <64 x i8>)
+; error: 3:3: the intrinsic `llvm.x86.avx512.permvar.qi.512` is not supported
+declare <64 x i8> @llvm.x86.avx512.permvar.qi.512(<64 x i8>, <64 x i8>)
 define void @f() "target-features"="+avx512bw" {
-  %a = call <64 x i8> @llvm.x86.avx512.pshuf.b.512(<64 x i8> zeroinitializer, <64 x i8> zeroinitializer)
+  %a = call <64 x i8> @llvm.x86.avx512.permvar.qi.512(<64 x i8> zeroinitializer, <64 x i8> zeroinitializer)
   ret void
 }
 

@@ -261,6 +261,11 @@ pub trait Target: Sync {
     /// A letter or two, or the name of a register in braces, for an operand of this type.
     fn constraint(&self, code: &str, ty: Ty) -> Option<Constrained>;
 
+    /// For a vendor's intrinsic on vectors of two registers, the one that does the same to each. Both lack `llvm.`.
+    fn intrinsic_on_half(&self, _: &str) -> Option<String> {
+        None
+    }
+
     /// Whether an instruction for a vendor's intrinsic can be given this number, which is below 256.
     fn holds_immediate(&self, _: Opcode, _: u64) -> bool {
         true

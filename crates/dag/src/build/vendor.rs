@@ -5,17 +5,18 @@ use dagr_machine::{Opcode, OperandInfo, RegInfo, Traits};
 
 use super::Pass;
 use crate::legalize::Values;
-use crate::{Op, Parts, Ty, Value};
+use crate::{Op, Part, Parts, Ty, Value};
 
 fn is_def(info: &OperandInfo) -> Option<&RegInfo> {
     if let OperandInfo::Reg(info) = info { Some(info).filter(|info| info.role.is_def()) } else { None }
 }
 
 impl Pass<'_> {
-    /// Of several instructions, it is the first that the features allow and that the arguments fit.
     pub(super) fn vendor_intrinsic(&mut self, value: ir::Value, callee: &ir::Global, args: &[ir::Value]) -> Result<()> {
         let (facts, ty, name) = (self.graph.facts, self.body[value].ty, callee.display_name());
-        let named = facts.intrinsics.iter().filter(|entry| name.strip_prefix("llvm.") == Some(entry.0));
+        let stem = name.strip_prefix("llvm.").unwrap_or_default();
+        let half = self.graph.target.intrinsic_on_half(stem);
+        let named = facts.intrinsics.iter().filter(|entry| entry.0 == half.as_deref().unwrap_or(stem));
         let (opcodes, features) = (named.map(|entry| entry.1).collect::<Vec<_>>(), self.graph.function.features);
         let Some(&last) = opcodes.last() else { return Err(self.unsupported(format_args!("the intrinsic `{name}`"))) };
         if let Some(missing) = (facts.isa.inst(last).needs.0 & !features.0).checked_ilog2() {
@@ -27,9 +28,32 @@ impl Pass<'_> {
             self.carriers(ty, Default::default(), &mut results)?;
         }
         args.iter().try_for_each(|&arg| self.send(arg, Default::default(), &mut given))?;
-        let given: Values = given.iter().map(|part| part.value).collect();
-        for opcode in opcodes.into_iter().filter(|&opcode| features.includes(facts.isa.inst(opcode).needs)) {
-            let info = facts.isa.inst(opcode);
+        let is_made = match &mut results[..] {
+            results if half.is_none() => self.first_that_fits(&opcodes, given.iter(), results),
+            results @ [_, _] => results.chunks_mut(1).zip(0..).all(|(result, index)| {
+                // Both halves get what is not in halves itself, such as the count of a shift.
+                let own = given.iter().filter(|part| part.ty != Ty::V256 || part.index == index);
+                self.first_that_fits(&opcodes, own, result)
+            }),
+            _ => false,
+        };
+        if !is_made {
+            ir::fail!(self.graph.origin, "`{name}` takes other arguments");
+        }
+        if results.is_empty() { Ok(()) } else { self.receive(value, &mut &results[..]) }
+    }
+
+    /// Gives the results their values, by the first instruction that the features allow and that the arguments fit.
+    fn first_that_fits<'a>(
+        &mut self,
+        opcodes: &[Opcode],
+        given: impl Iterator<Item = &'a Part>,
+        results: &mut [Part],
+    ) -> bool {
+        let (isa, features) = (self.graph.facts.isa, self.graph.function.features);
+        let given: Values = given.map(|part| part.value).collect();
+        for &opcode in opcodes.iter().filter(|&&opcode| features.includes(isa.inst(opcode).needs)) {
+            let info = isa.inst(opcode);
             let defs: Vec<_> = info.operands.iter().filter_map(is_def).collect();
             let fit =
                 results.len() <= defs.len() && results.iter().zip(&defs).all(|(part, def)| self.fits(def, part.ty));
@@ -44,9 +68,9 @@ impl Pass<'_> {
                 _ => self.graph.instruction(opcode, &operands, &types),
             };
             results.iter_mut().zip(values).for_each(|(part, value)| part.value = value);
-            return if results.is_empty() { Ok(()) } else { self.receive(value, &mut &results[..]) };
+            return true;
         }
-        ir::fail!(self.graph.origin, "`{name}` takes other arguments")
+        false
     }
 
     fn fits(&self, info: &RegInfo, ty: Ty) -> bool {

@@ -8,7 +8,7 @@ use dagr_machine::{Features, Frame, PReg, Reference, RegSet, SlotKind, Symbol, V
 use smallvec::SmallVec;
 
 use super::isa::*;
-use super::{X86_64, constraints, frame, nodes, state, windows};
+use super::{X86_64, avx512, constraints, frame, nodes, state, windows};
 
 const INTEGER_ARGUMENTS: [PReg; 6] = [RDI, RSI, RDX, RCX, R8, R9];
 const FLOAT_ARGUMENTS: [PReg; 8] = [XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7];
@@ -262,6 +262,10 @@ impl Target for X86_64 {
 
     fn intrinsic(&self, graph: &mut Graph, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
         state::intrinsic(graph, intrinsic, argument)
+    }
+
+    fn intrinsic_on_half(&self, name: &str) -> Option<String> {
+        avx512::intrinsic_on_half(name)
     }
 
     /// A load offers to replace zeros by zeros.
