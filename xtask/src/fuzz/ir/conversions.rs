@@ -45,7 +45,15 @@ impl Writer<'_> {
             let whole = self.cast("bitcast", value, whole);
             value = self.resize(whole, Type::int(to.bits()));
         }
-        self.cast("bitcast", value, to)
+        let Some(lanes) = to.lanes.filter(|_| !to.bits().is_multiple_of(8)) else {
+            return self.cast("bitcast", value, to);
+        };
+        // llc loses the last lanes of a cast to a vector that ends inside a byte.
+        let padded = Type { lanes: Some(lanes.next_power_of_two().max(8)), ..to };
+        let steps = [("bitcast", Type::int(to.bits())), ("zext", Type::int(padded.bits())), ("bitcast", padded)];
+        let value = steps.into_iter().fold(value, |value, (operation, ty)| self.cast(operation, value, ty));
+        let (indices, first) = (to.of_ints(32), list((0..lanes).map(|at| format!("i32 {at}"))));
+        self.value(to, format!("shufflevector {value}, {padded} poison, {indices} <{first}>"))
     }
 
     /// A NaN's sign and payload are the processor's choice, so none may be seen as bits.
