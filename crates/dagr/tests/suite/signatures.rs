@@ -20,8 +20,6 @@ const TYPES: &str = "\
     <16 x i1>; <24 x i8>";
 /// For the conventions that only some targets have.
 const FEW_TYPES: &str = "i8; i16; i64; i72; i128; float; <2 x i32>; <4 x i32>";
-/// With an argument on the stack that is aligned to 16, llc's `tailcc` callers expect more popped than its callees pop.
-const TAIL_TYPES: &str = "i8; i16; i64; i72; float";
 /// How many arguments of each kind of register come first.
 const LEADING: [usize; 7] = [0, 1, 4, 5, 7, 8, 14];
 /// The bytes that the argument, the result and the two arguments after it are each given in a record.
@@ -40,17 +38,16 @@ pub fn trials() -> Vec<Trial> {
 fn cases(target: &Target) -> impl Iterator<Item = (&'static str, &'static str)> {
     let rare = match target.name {
         // There llc's `coldcc` restores the registers that hold the result.
-        "x86_64" => "preserve_mostcc preserve_allcc preserve_nonecc win64cc",
+        "x86_64" => "preserve_mostcc preserve_allcc preserve_nonecc win64cc tailcc",
         "aarch64" => "preserve_mostcc",
         _ => "coldcc",
     };
     let all = [("ccc", TYPES), ("fastcc", TYPES)].into_iter().chain(rare.split(' ').map(|it| (it, FEW_TYPES)));
-    let all = all.chain((target.name == "x86_64").then_some(("tailcc", TAIL_TYPES)));
     all.flat_map(|(convention, types)| types.split(';').map(move |ty| (convention, ty.trim())))
 }
 
 /// The callee records what it gets, and the caller what it sent. Each call has a process, so that all can be told of.
-fn modules(target: &Target) -> [String; 2] {
+fn modules(target: &Target, is_for_llc: bool) -> [String; 2] {
     let noise = String::from_iter((0..ROOM).map(|at| format!("\\{:02x}", at * 37 % 120 + 3)));
     let (size, mut calls) = (4 * ROOM, String::new());
     let mut callees = format!("@got = global [{size} x i8] zeroinitializer, align 64\n");
@@ -75,8 +72,7 @@ fn modules(target: &Target) -> [String; 2] {
         format!("store {value}, ptr getelementptr (i8, ptr @{record}, i64 {}) ", field * ROOM)
     };
     for ((convention, ty), count) in cases(target).flat_map(|case| LEADING.map(|count| (case, count))) {
-        let third = if convention == "tailcc" { "float" } else { "<4 x i32>" };
-        let leading = format!("i64 _, double _, {third} _, ").repeat(count);
+        let leading = "i64 _, double _, <4 x i32> _, ".repeat(count);
         let name = format!("{convention} {ty} after {count}");
         let values = [format!("{ty} %v"), "i64 %i".into(), "double %d".into()];
         let head =
@@ -96,7 +92,10 @@ fn modules(target: &Target) -> [String; 2] {
             store(&format!("{ty} %r"), "got", 3),
             store(&values[0], "sent", 3),
         );
-        calls += &format!("call void @try(ptr @\"call {name}\", ptr @\"name of {name}\")\n");
+        // With stack arguments aligned to 16, llc's `tailcc` callers expect more popped than its own callees pop.
+        if !(is_for_llc && convention == "tailcc" && count > 1) {
+            calls += &format!("call void @try(ptr @\"call {name}\", ptr @\"name of {name}\")\n");
+        }
     }
     [callers + &format!("define i32 @main() {{ {calls} %r = load i32, ptr @failures  ret i32 %r }}"), callees]
 }
@@ -106,14 +105,18 @@ fn both_sides_agree(target: &Target, processor: Option<&str>) -> Outcome {
     let at = |name: &str| scratch.path().join(name);
     let mut flags = vec!["-filetype=obj", "-relocation-model=pic", "-mtriple", target.triple];
     flags.extend(processor);
-    for (side, module) in ["caller", "callee"].into_iter().zip(modules(target)) {
-        fs::write(at(side), module)?;
+    let (ours, theirs) = (modules(target, false), modules(target, true));
+    for ((side, ours), theirs) in ["caller", "callee"].into_iter().zip(ours).zip(theirs) {
+        fs::write(at(side), ours)?;
         fs::write(at(&format!("dagr-{side}.o")), compile(&at(side), &flags)?)?;
+        fs::write(at(side), theirs)?;
         let mut llc = Command::new("llc-22");
         llc.args(["-O0", "-fast-isel=false", "-global-isel=false"]).args(&flags);
         succeed(llc.arg(at(side)).arg("-o").arg(at(&format!("llc-{side}.o"))))?;
     }
-    for objects in [["dagr-caller.o", "llc-callee.o"], ["llc-caller.o", "dagr-callee.o"]] {
+    for objects in
+        [["dagr-caller.o", "llc-callee.o"], ["llc-caller.o", "dagr-callee.o"], ["dagr-caller.o", "dagr-callee.o"]]
+    {
         let program = at(&objects.join("+"));
         succeed(Command::new(format!("{}-gcc", target.triple)).args(objects.map(at)).arg("-o").arg(&program))?;
         succeed(Command::new("env").args(target.runner).arg(program))?;
