@@ -10,6 +10,7 @@ mod edit;
 mod flow;
 mod lifetimes;
 mod loops;
+mod product;
 mod promote;
 mod protector;
 mod roots;
@@ -94,6 +95,7 @@ impl Preparer {
                     roots::expand(&mut editor, module, block, value, &self.expansions[..index])
                 }
                 Op::Call(_) => {}
+                Op::Binary(Binary::Mul) => product::expand(&mut editor, block, value),
                 _ => division::expand(&mut editor, block, value),
             }
         }
@@ -135,6 +137,11 @@ impl Preparer {
                         if access.ordering.is_some()
                             && access.align.bytes() >= 16
                             && module.types.size(body[body.operands_of(value)[0]].ty) == 16 =>
+                    {
+                        self.expansions.push((block, value));
+                    }
+                    Op::Binary(Binary::Mul)
+                        if body[value].ty.bits() > product::MAX_WRITTEN_BITS && !body[value].ty.is_vector() =>
                     {
                         self.expansions.push((block, value));
                     }

@@ -55,6 +55,12 @@ impl Pass<'_> {
                 let ir::Op::Global(id) = self.body[callee].op else { unreachable!("an intrinsic is called by name") };
                 return self.vendor_intrinsic(value, &self.module.globals[id], args);
             }
+            // These are written out, and grow as the width squared.
+            SMulOverflow | UMulOverflow | SMulFix | UMulFix | SMulFixSat | UMulFixSat
+                if self.body[args[0]].ty.bits() > 4096 =>
+            {
+                return Err(self.unsupported("a checked or fixed-point product of more than 4096 bits"));
+            }
             Expect
             | ExpectWithProbability
             | Annotation

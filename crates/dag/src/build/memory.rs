@@ -5,11 +5,14 @@ use dagr_machine::{Exposure, Reference, SlotKind, Symbol, Via};
 use dagr_prepare::holds_array;
 
 use super::Pass;
-use crate::legalize::{Values, simple};
+use crate::legalize::{Member, Values, simple};
 use crate::{Op, Ty, Value};
 
 /// Frames are addressed with 32-bit displacements.
 const MAX_SLOT_BYTES: u64 = 1 << 30;
+
+/// Offsets below this fit in the loads and stores of every target.
+const REACH: u64 = 4096;
 
 impl Pass<'_> {
     /// Whether an address is that of a constant, with a displacement or an index or two.
@@ -77,8 +80,21 @@ impl Pass<'_> {
 
     pub(super) fn load_parts(&mut self, ty: Type, address: Value, access: Access) -> Result<Values> {
         let mut parts = Values::new();
-        self.members(ty)?.iter().for_each(|member| self.graph.load_member(member, address, access, &mut parts));
+        for member in self.members(ty)? {
+            let (member, base, access) = self.within_reach(member, address, access);
+            self.graph.load_member(&member, base, access, &mut parts);
+        }
         Ok(parts)
+    }
+
+    /// Far members share a nearer base, so that each need not build its offset. The freeze keeps the sums apart.
+    fn within_reach(&mut self, member: Member, address: Value, access: Access) -> (Member, Value, Access) {
+        let (skipped, offset) = (member.offset & !(REACH - 1), member.offset % REACH);
+        if skipped == 0 {
+            return (member, address, access);
+        }
+        let base = self.graph.offset(address, skipped as i64);
+        (Member { offset, ..member }, self.graph.unary(Op::FREEZE, base), access.at(skipped))
     }
 
     #[inline]
@@ -106,7 +122,8 @@ impl Pass<'_> {
     pub(super) fn store_parts(&mut self, ty: Type, mut parts: &[Value], address: Value, access: Access) -> Result<()> {
         for member in self.members(ty)? {
             let own = parts.split_off(..member.count).expect("the parts are those of the type");
-            self.graph.store_member(&member, own, address, access);
+            let (member, base, access) = self.within_reach(member, address, access);
+            self.graph.store_member(&member, own, base, access);
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use dagr_ir::{self as ir, GlobalId, Result, Type};
 use dagr_machine::{Reference, Span, Symbol, Via};
 
 use super::Pass;
-use crate::legalize::{Members, Number, Values, Vector, members, simple};
+use crate::legalize::{Member, Members, Number, Values, Vector, members, simple};
 use crate::{Op, Ty, Value};
 
 /// One node, or a span of the builder's parts.
@@ -137,10 +137,16 @@ impl Pass<'_> {
         let check = |found: Members| {
             found.iter().map(|member| member.ty.scalar()).find(is_foreign).map_or(Ok(found), |ty| Err(Some(ty)))
         };
-        members(&self.module.types, ty).and_then(check).map_err(|cause| match cause {
+        let found = members(&self.module.types, ty).and_then(check).map_err(|cause| match cause {
             Some(ty) => self.unsupported(format_args!("the type {}", self.module.types.display(ty))),
             None => self.unsupported("a value that needs more than 65536 registers"),
-        })
+        })?;
+        // Work on such lanes is written out, and a product grows as their width squared.
+        let is_vast = |it: &Member| it.ty.is_vector() && it.ty.bits() > 128 && it.ty.bits() * it.ty.lanes() > 16384;
+        if found.iter().any(is_vast) {
+            return Err(self.unsupported("a vector of more than 16384 bits whose lanes have more than 128"));
+        }
+        Ok(found)
     }
 
     pub(super) fn part_types(&self, ty: Type) -> Result<smallvec::SmallVec<[Ty; 16]>> {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::process::Command;
 
 use libtest_mimic::Trial;
+use num_bigint::BigUint;
 
 use crate::Outcome;
 use crate::command::file_with;
@@ -19,7 +20,9 @@ pub fn trials() -> Vec<Trial> {
         many_values_live_through_one_block,
         parameters_rotate_in_a_long_ring,
         a_large_aggregate_is_filled_member_by_member,
+        far_members_alias_what_they_overlap,
         a_long_block_is_cut_many_times,
+        wide_products_are_right_and_small,
         no_depth_overflows_the_stack,
         what_is_past_a_limit_is_refused_in_little_memory,
         zeros_cost_no_memory,
@@ -159,6 +162,19 @@ fn a_large_aggregate_is_filled_member_by_member() -> Outcome {
     check(&function, 52 * 73)
 }
 
+fn far_members_alias_what_they_overlap() -> Outcome {
+    // Member 455 lies across the first 4 KiB's end.
+    let function = "%t = type [500 x <{ i64, i8 }>]
+        define i64 @f(i64 %n) { %from = alloca %t  %to = alloca %t  store %t zeroinitializer, ptr %from
+          %p = getelementptr %t, ptr %from, i64 0, i64 455  store i64 -4, ptr %p, align 1
+          %q = getelementptr %t, ptr %from, i64 0, i64 499  store i64 %n, ptr %q, align 1
+          %all = load %t, ptr %from  store i64 0, ptr %q, align 1  store volatile %t %all, ptr %to
+          %r = getelementptr %t, ptr %to, i64 0, i64 455  %a = load i64, ptr %r, align 1
+          %s = getelementptr %t, ptr %to, i64 0, i64 499  %b = load i64, ptr %s, align 1
+          %product = mul i64 %a, %b  ret i64 %product }";
+    check(function, -12i64 as u64)
+}
+
 fn a_long_block_is_cut_many_times() -> Outcome {
     let steps = lines(0..100, |i| {
         format!(
@@ -168,6 +184,28 @@ fn a_long_block_is_cut_many_times() -> Outcome {
     });
     let last = (0..100).fold((3u64, 1), |(sum, cell), _| (sum.wrapping_mul(5).wrapping_add(cell), !(cell & sum)));
     check(&format!("define i64 @f(i64 %s0) {{\n{steps} ret i64 %s100 }}"), last.0)
+}
+
+fn wide_products_are_right_and_small() -> Outcome {
+    for bits in [1025, 1152] {
+        let modulus = BigUint::from(2u8).pow(bits);
+        let [a, b] = [3u8, 7].map(|base| BigUint::from(base).pow(1000) % &modulus);
+        // Below the wider load, `%b` has garbage above its top bit.
+        let function = format!(
+            "@a = global i{bits} {a}  @b = global i1280 {}
+             define i64 @f(i64 %n) {{ %a = load volatile i{bits}, ptr @a  %wide = load volatile i1280, ptr @b
+               %b = trunc i1280 %wide to i{bits}  %p = mul i{bits} %a, %b  %q = mul i{bits} %p, %p
+               %c = icmp eq i{bits} %q, {}  %r = zext i1 %c to i64  ret i64 %r }}",
+            &b + &modulus * 5u8,
+            (&a * &b).pow(2) % &modulus
+        );
+        check(&function, 1)?;
+    }
+    let (_folder, path) = file_with(
+        "define void @f(ptr %p) { %a = load i32767, ptr %p  %b = mul i32767 %a, %a  store i32767 %b, ptr %p  ret void }",
+    )?;
+    assert!(succeed(dagr().args(["-filetype=obj", "-o", "-"]).arg(path))?.stdout.len() < 1 << 20);
+    Ok(())
 }
 
 fn no_depth_overflows_the_stack() -> Outcome {
@@ -200,12 +238,16 @@ fn what_is_past_a_limit_is_refused_in_little_memory() -> Outcome {
     };
     let allocas = lines(0..200, |i| format!("%a{i} = alloca [10000000 x i8]  store volatile ptr %a{i}, ptr %p"));
     let named = lines(0..100_000, |i| format!("%t{i} = type {{ %t{} }}", i + 1)) + "%t100000 = type { i8 }\n";
+    let checked_product =
+        "define void @f(i8192 %a) { call { i8192, i1 } @llvm.umul.with.overflow(i8192 %a, i8192 %a) ret void }";
     for (module, cause) in [
         (format!("@x = global {} zeroinitializer", nest("[1 x ", "i8", "]")), "nested more than 200 deep"),
         (named + "@x = global %t0 zeroinitializer", "nested more than 200 deep"),
         (format!("@x = global ptr {}", nest("getelementptr (i8, ptr ", "@x", ", i64 1)")), "nested more than 200 deep"),
         (copy("i8388608"), "32767"),
         (copy("<1000000000 x i8>"), "4096"),
+        (copy("<4096 x i512>"), "16384"),
+        (checked_product.into(), "4096"),
         (copy("[1000000000 x i8]"), "65536"),
         (format!("define void @f(ptr %p) {{\n{allocas} ret void }}"), "1.75 GiB"),
         ("@x = global { [3000000000 x i8], i8 } { [3000000000 x i8] zeroinitializer, i8 1 }".into(), "1 GiB"),
