@@ -9,7 +9,7 @@ use fastrand::Rng;
 
 use super::ir;
 use crate::system::output;
-use crate::target::Target;
+use crate::target::{HOST, Target};
 
 /// Each changes what Csmith writes, and is given to some of the programs.
 const CSMITH_OPTIONS: [&str; 9] = [
@@ -61,6 +61,12 @@ impl Case {
             optimizer: optimizers[rng.usize(..optimizers.len())],
             has_debug_info: seed.is_multiple_of(4),
         })
+    }
+
+    /// `opt` has faults of its own, which now and then make a valid program invalid.
+    pub fn is_broken_by_passes(&self, folder: &Path) -> Result<bool> {
+        let plain = Self { source: self.source.clone(), optimizer: "verify", ..*self };
+        Ok(self.language == Language::Ir && plain.module(&HOST, folder)?.is_some())
     }
 
     /// There is none if shrinking has made the source invalid.

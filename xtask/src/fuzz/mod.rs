@@ -66,6 +66,7 @@ fn compare(name: &str, language: Language, first_seed: u64, time: Duration) -> R
         }
         match verdict {
             Verdict::Agreed => agreed += 1,
+            Verdict::Invalid if case.is_broken_by_passes(judge.folder())? => skipped += 1,
             Verdict::Invalid => bail!("{name}: seed {seed}: the generator wrote an invalid program"),
             Verdict::Skipped => skipped += 1,
             Verdict::Disputed(build) => {

@@ -45,10 +45,10 @@ impl Writer<'_> {
             let whole = self.cast("bitcast", value, whole);
             value = self.resize(whole, Type::int(to.bits()));
         }
-        let Some(lanes) = to.lanes.filter(|_| !to.bits().is_multiple_of(8)) else {
+        let Some(lanes) = to.lanes.filter(|_| to.lane.bits() == 1 && !to.bits().is_multiple_of(8)) else {
             return self.cast("bitcast", value, to);
         };
-        // llc loses the last lanes of a cast to a vector that ends inside a byte.
+        // llc loses the last lanes of a cast to a vector of `i1` that ends inside a byte.
         let padded = Type { lanes: Some(lanes.next_power_of_two().max(8)), ..to };
         let steps = [("bitcast", Type::int(to.bits())), ("zext", Type::int(padded.bits())), ("bitcast", padded)];
         let value = steps.into_iter().fold(value, |value, (operation, ty)| self.cast(operation, value, ty));
