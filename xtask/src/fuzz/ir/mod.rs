@@ -25,6 +25,16 @@ const NOISE_BYTES: u32 = 4096;
 /// Results are stored here in turn. There is room for one more after the end.
 const TRACE_BYTES: u32 = 4096;
 
+/// A forced unwinding needs no C++. It runs the first landing pad, which never resumes it.
+const THROWER: &str = "
+@exception = global [4 x i64] zeroinitializer, align 16
+declare i32 @__gcc_personality_v0(...)
+declare i32 @_Unwind_ForcedUnwind(ptr, ptr, ptr)
+define i32 @never_stop() { ret i32 0 }
+define void @throw_if(i1 zeroext %should) noinline { br i1 %should, label %throw, label %return
+  throw: call i32 @_Unwind_ForcedUnwind(ptr @exception, ptr @never_stop, ptr null) unreachable  return: ret void }
+";
+
 #[derive(Clone)]
 struct Signature {
     name: String,
@@ -85,7 +95,7 @@ pub fn program(rng: &mut Rng) -> String {
         "@noise = constant [{NOISE_BYTES} x i8] c\"{noise}\", align 32\n\
          @memory = global [{MEMORY_BYTES} x i8] zeroinitializer, align 32\n\
          @trace = global [{} x i8] zeroinitializer\n\
-         declare i64 @write(i32, ptr, i64)\n",
+         declare i64 @write(i32, ptr, i64){THROWER}",
         2 * TRACE_BYTES
     );
     let mut signatures: Vec<Signature> = Vec::new();
@@ -157,7 +167,8 @@ impl<'a> Writer<'a> {
         let attribute =
             self.word("optsize minsize \"frame-pointer\"=\"all\" nounwind nounwind nounwind nounwind nounwind");
         let header = signature.with("%shared", (0..).map(|index| format!("%p{index}")));
-        self.put(format!("\ndefine {header} noinline {attribute} {{\n  %fuel = alloca i8"));
+        self.put(format!("\ndefine {header} noinline {attribute} personality ptr @__gcc_personality_v0 {{"));
+        self.put("\n  %fuel = alloca i8");
         let align = self.pick(&[32, 32, 64]);
         self.put(format!("%local = alloca [{MEMORY_BYTES} x i8], align {align}"));
         let most = if self.is_peer() { 3 } else { self.pick(&[3, 8, 40]) };

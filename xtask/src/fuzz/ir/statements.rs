@@ -1,4 +1,4 @@
-//! Statements: assignments, accesses that overlap, calls, and jumps to anywhere.
+//! Statements: assignments, accesses that overlap, calls, exceptions, and jumps to anywhere.
 
 use super::types::{Type, Value};
 use super::{MEMORY_BYTES, Signature, TRACE_BYTES, Writer};
@@ -7,16 +7,27 @@ const INDEX: Type = Type::int(32);
 /// A variable index is less than this.
 const INDICES: u32 = 8;
 
+/// How a loop's counter runs.
+struct Count {
+    first: Value,
+    /// One step beyond its last value.
+    end: Value,
+    step: &'static str,
+    /// It goes on while this holds of its next value and the end.
+    predicate: &'static str,
+}
+
 impl Writer<'_> {
     pub(super) fn statement(&mut self, block: usize) {
         self.line();
         match self.rng.u8(..20) {
             0..3 if self.blocks > 1 => self.jump(block),
             3 if self.blocks > 1 => self.switch(block),
-            4 if self.blocks > 1 => self.counted_loop(),
+            4 if self.blocks > 1 => self.counted_loops(),
             5 | 6 if !self.callees.is_empty() => self.call_statement(),
             12.. if self.is_peer() && !self.callees.is_empty() => self.call_statement(),
             7 if self.one_in(2) => self.copy_or_fill(),
+            8 if !self.is_peer() => self.attempt(),
             _ => self.simple_statement(),
         }
     }
@@ -204,29 +215,52 @@ impl Writer<'_> {
         }
     }
 
-    fn counted_loop(&mut self) {
-        let ([body, exit], ty) = ([(); 2].map(|()| self.fresh("n")), Type::int(self.pick(&[8, 32, 32, 64, 64])));
+    /// One loop, or a branch straight into one of two.
+    fn counted_loops(&mut self) {
+        let [before, first, second, exit] = [(); 4].map(|()| self.fresh("n"));
+        let counts = [self.count(), self.count()];
+        let condition = self.one_in(3).then(|| self.condition(None, 0));
+        self.put(format!("br label %{before} {before}:"));
+        if let Some(condition) = condition {
+            self.put(format!("br {condition}, label %{first}, label %{second}"));
+            self.counted_loop([&before, &second, &exit], &counts[1]);
+        } else {
+            self.put(format!("br label %{first}"));
+        }
+        self.counted_loop([&before, &first, &exit], &counts[0]);
+        self.put(format!("{exit}:"));
+    }
+
+    fn count(&mut self) -> Count {
+        let (ty, is_downward) = (Type::int(self.pick(&[8, 32, 32, 64, 64])), self.one_in(3));
         let any = self.expression(ty, 0);
-        let last = self.binary("and", &any, &ty.splat((INDICES - 1).into()));
-        let (is_downward, zero) = (self.one_in(3), ty.splat(0));
-        let (first, last, step) = if is_downward { (&last, &zero, "sub") } else { (&zero, &last, "add") };
-        let [before, latch, counter, next] = ["n", "n", "%i", "%i"].map(|prefix| self.fresh(prefix));
-        self.put(format!("br label %{before} {before}: br label %{body} {body}:"));
-        self.put(format!("{counter} = phi {ty} [{}, %{before}], [{next}, %{latch}]", first.name));
+        let (highest, zero) = (self.binary("and", &any, &ty.splat((INDICES - 1).into())), ty.splat(0));
+        let (first, last, step, order) =
+            if is_downward { (highest, zero, "sub", "sgt") } else { (zero, highest, "add", "ult") };
+        let end = self.binary(step, &last, &ty.splat(1));
+        Count { first, end, step, predicate: self.pick(&["ne", order]) }
+    }
+
+    fn counted_loop(&mut self, [before, body, exit]: [&str; 3], Count { first, end, step, predicate }: &Count) {
+        let (ty, [latch, counter, next]) = (first.ty, ["n", "%i", "%i"].map(|prefix| self.fresh(prefix)));
+        self.put(format!("{body}: {counter} = phi {ty} [{}, %{before}], [{next}, %{latch}]", first.name));
         self.counter = Some(Value { ty, name: counter.clone() });
         (0..self.rng.u8(1..4)).for_each(|_| self.simple_statement());
         self.counter = None;
         self.put(format!("br label %{latch} {latch}: {next} = {step} nsw {ty} {counter}, 1"));
-        let end = self.binary(step, last, &ty.splat(1));
-        let predicate = if self.one_in(2) {
-            "ne"
-        } else if is_downward {
-            "sgt"
-        } else {
-            "ult"
-        };
-        let goes_on = self.compare(predicate, &Value { ty, name: next }, &end);
-        self.put(format!("br {goes_on}, label %{body}, label %{exit} {exit}:"));
+        let goes_on = self.compare(predicate, &Value { ty, name: next }, end);
+        self.put(format!("br {goes_on}, label %{body}, label %{exit}"));
+    }
+
+    /// Statements, after each of which an exception may skip the rest.
+    fn attempt(&mut self) {
+        let [pad, exit] = [(); 2].map(|()| self.fresh("n"));
+        for _ in 0..self.rng.u8(1..5) {
+            self.simple_statement();
+            let (condition, next) = (self.condition(None, 0), self.fresh("n"));
+            self.put(format!("invoke void @throw_if({condition}) to label %{next} unwind label %{pad} {next}:"));
+        }
+        self.put(format!("br label %{exit} {pad}: landingpad {{ ptr, i32 }} cleanup br label %{exit} {exit}:"));
     }
 
     /// A jump that may go backward uses up fuel, and none is made without.
