@@ -44,15 +44,19 @@ pub(super) fn count(function: &mut Function) {
         return;
     }
     let survey = Survey::of(function);
-    let loops: Vec<_> = latches.into_iter().filter_map(|latch| survey.counted(function, latch)).collect();
+    let mut loops: Vec<_> = latches.into_iter().filter_map(|latch| survey.counted(function, latch)).collect();
+    // The register is set before the branch that leads in, so of two loops behind one branch only the hotter has it.
+    loops.sort_by_key(|it| (it.entry, !function.blocks[it.latch].place.frequency.to_bits()));
+    loops.dedup_by_key(|it| it.entry);
     let mut changes = std::collections::BTreeMap::<usize, Vec<Inst>>::new();
     for counted in &loops {
         let (last, branch) = (
             function.blocks[counted.entry].insts.end as usize - 1,
             function.blocks[counted.latch].insts.end as usize - 1,
         );
-        let setup = counted.setup(function);
-        changes.entry(last).or_insert_with(|| vec![function.insts[last]]).splice(..0, setup);
+        let mut setup = counted.setup(function);
+        setup.push(function.insts[last]);
+        changes.insert(last, setup);
         let Operand::Imm(code) = function.operands_of(function.insts[branch])[1] else {
             unreachable!("it is a condition")
         };
