@@ -53,6 +53,11 @@ impl Pass<'_> {
 
     pub(super) fn terminator(&mut self, block: ir::Block, value: ir::Value) -> Result<()> {
         let operands = self.body.operands_of(value);
+        // A call that ends a block may leave by any edge, so what those pass on is ready before it.
+        let is_call = matches!(self.body[value].op, ir::Op::Invoke(_) | ir::Op::CallBranch(_));
+        if is_call {
+            self.edges(block)?;
+        }
         let (op, mut operand) = match self.body[value].op {
             ir::Op::Return => return self.ret(operands.first().copied()),
             ir::Op::Jump => (Op::JUMP, None),
@@ -79,7 +84,9 @@ impl Pass<'_> {
             ir::Op::Exotic(it) => return Err(self.exotic(it)),
             op => unreachable!("{op:?} ends no block that has been prepared"),
         };
-        self.edges(block)?;
+        if !is_call {
+            self.edges(block)?;
+        }
         // A branch on the opposite of something is a branch on that, the other way.
         if let Some(condition) = operand.map(|condition| self.graph[condition])
             && (op, condition.op) == (Op::BRANCH, Op::XOR)
