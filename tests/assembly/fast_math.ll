@@ -37,3 +37,11 @@ define double @choice_of_constants(i32 %a) {
   ret double %r
 }
 ; > cmpl $5, %edi; sete %al; movzbl %al, %eax; leaq *(%rip), %rcx; vmovsd (%rcx,%rax,8), %xmm0; retq
+
+define double @fenced(double %a, double %b, double %c) {
+  %p = fmul contract double %b, %c
+  %f = call double @llvm.arithmetic.fence(double %p)
+  %r = fadd contract double %f, %a
+  ret double %r
+}
+; > vmulsd *; vaddsd *; retq

@@ -61,14 +61,11 @@ impl Pass<'_> {
             {
                 return Err(self.unsupported("a checked or fixed-point product of more than 4096 bits"));
             }
-            Expect
-            | ExpectWithProbability
-            | Annotation
-            | Launder
-            | Strip
-            | PtrAnnotation
-            | ThreadLocalAddress
-            | ArithmeticFence => self.parts(args[0])?,
+            Expect | ExpectWithProbability | Annotation | Launder | Strip | PtrAnnotation | ThreadLocalAddress => {
+                self.parts(args[0])?
+            }
+            // No fold that rounds differently looks through a freeze.
+            ArithmeticFence => self.parts(args[0])?.into_iter().map(|it| self.graph.unary(Op::FREEZE, it)).collect(),
             InvariantStart | IsConstant | ObjectSize | AllowCheck | AllowRuntimeCheck => {
                 let is_all_ones = match intrinsic {
                     IsConstant => matches!(self.body[args[0]].op, ir::Op::Int(_) | ir::Op::Float(_) | ir::Op::Zero),
