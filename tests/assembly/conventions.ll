@@ -14,3 +14,17 @@ define void @each_page_is_probed() "probe-stack"="inline-asm" {
 ; > movq %r11, %rsp; testq %rsp, (%rsp); leaq (%rsp), %rdi; call use@PLT; addq $9000, %rsp; retq
 
 declare void @use(ptr)
+
+define preserve_mostcc void @a_dropped_result_is_in_a_saved_register() {
+  %dropped = tail call preserve_mostcc i64 @counts()
+  ret void
+}
+; > pushq %rax; call counts@PLT; popq %rax; retq
+
+define preserve_mostcc i64 @a_returned_result_is_not() {
+  %count = tail call preserve_mostcc i64 @counts()
+  ret i64 %count
+}
+; > jmp counts@PLT
+
+declare preserve_mostcc i64 @counts()

@@ -61,7 +61,8 @@ impl Pass<'_> {
         let (header, params, target) = (self.header(), self.body.params_of(ir::Block::ENTRY), self.graph.target);
         let (result, _, is_variadic) = self.module.types.signature(self.function.ty).expect("it is a function");
         let (signature, saved) = self.signature(header.convention, is_variadic)?;
-        let is_in_memory = self.result_carriers(result, header.result, signature)?.is_none();
+        let results = self.result_carriers(result, header.result, signature)?;
+        let is_in_memory = results.is_none();
         let mut carriers: Parts = is_in_memory.then(|| result_pointer(Value::ENTRY)).into_iter().collect();
         for (&param, &attributes) in params.iter().zip(&self.module.params[header.params.range()]) {
             self.carriers(self.body[param].ty, attributes, &mut carriers)?;
@@ -74,6 +75,7 @@ impl Pass<'_> {
                 || self.body.values.values().any(|inst| inst.op == ir::Op::Intrinsic(ir::Intrinsic::VaStart)));
         target.add_arrivals(usage, &mut carriers, starts_list);
         self.graph.arrive(&mut carriers, !must_jump && !usage.is_popped);
+        let saved = saved - self.returned_in(results.as_deref().unwrap_or_default(), &carriers, signature);
         let frame = &mut self.graph.function.frame;
         (self.usage, frame.callee_saved, frame.claimed) = (usage, saved, registers_of(&carriers));
         frame.popped_bytes = if usage.is_popped { usage.stack_bytes } else { 0 };
@@ -102,8 +104,6 @@ impl Pass<'_> {
             carriers.push(Part::new(address, Ty::POINTER));
         }
         assert!(self.graph.target.place_results(&mut carriers, self.usage.signature), "it fitted on entry");
-        let frame = &mut self.graph.function.frame;
-        frame.callee_saved = frame.callee_saved - registers_of(&carriers);
         self.graph.transfer(Op::RETURN, Ends::default(), &carriers, &mut []);
         Ok(())
     }
@@ -134,7 +134,7 @@ impl Pass<'_> {
     /// Makes a call. One that unwinds to a landing pad leaves its results to arrive in the next block. `None` for one
     /// that has become a jump.
     pub(super) fn leave(&mut self, value: ir::Value, call: Call, is_invoke: bool) -> Result<Option<Outcome>> {
-        let (ty, target) = (self.body[value].ty, self.graph.target);
+        let ty = self.body[value].ty;
         let (&callee, args) = self.body.operands_of(value).split_last().expect("a call has a callee");
         if let Some(tag) = call.bundle {
             return Err(self.unsupported(format_args!(
@@ -166,18 +166,18 @@ impl Pass<'_> {
             self.send(arg, attributes, &mut carriers)?;
         }
         let usage = self.place(&mut carriers, signature)?;
+        let returns_in_memory = matches!(outcome, Outcome::InMemory(_));
+        let results = if let Outcome::Carried(results) = &mut outcome { &mut results[..] } else { &mut [] };
+        let is_unusual = saved != self.graph.usually_saved;
+        if is_unusual {
+            saved = saved - self.returned_in(results, &carriers, signature);
+        }
         let mut placed = Placed { callee, args: carriers, usage, saved };
         self.finish_arguments(&mut placed, call.tail == Tail::Must);
-        if call.tail != Tail::No && self.try_jump(value, call, &placed, matches!(outcome, Outcome::InMemory(_)))? {
+        if call.tail != Tail::No && self.try_jump(value, call, &placed, returns_in_memory)? {
             return Ok(None);
         }
-        let results = if let Outcome::Carried(results) = &mut outcome { &mut results[..] } else { &mut [] };
-        if saved != self.graph.usually_saved {
-            let pointer = &mut [Part::new(Value::ENTRY, Ty::POINTER)];
-            if placed.args.iter().any(|part| part.flags.contains(ParamFlags::STRUCT_RETURN)) {
-                target.place_results(pointer, signature);
-            }
-            saved = saved - registers_of(results) - registers_of(pointer);
+        if is_unusual {
             // The unwinder restores no more than the usual registers.
             saved = if is_invoke { saved & self.graph.usually_saved } else { saved };
             // No convention that keeps 128 bits of a register is relied on to keep 256.
@@ -194,6 +194,15 @@ impl Pass<'_> {
             if is_invoke { &mut [] } else { results },
         );
         Ok(Some(outcome))
+    }
+
+    /// The registers that bring back a result, or the address of one, which no convention can preserve.
+    fn returned_in(&self, results: &[Part], args: &[Part], signature: Signature) -> RegSet {
+        let pointer = &mut [Part::new(Value::ENTRY, Ty::POINTER)];
+        if args.iter().any(|part| part.flags.contains(ParamFlags::STRUCT_RETURN)) {
+            self.graph.target.place_results(pointer, signature);
+        }
+        registers_of(results) | registers_of(pointer)
     }
 
     /// A variadic function that must jump passes on the registers that it does not name.

@@ -18,7 +18,7 @@ impl Pass<'_> {
         returns_in_memory: bool,
     ) -> Result<bool> {
         let (own, usage, function) = (self.usage, placed.usage, &self.graph.function);
-        let own_saved = self.signature(own.signature.convention, false)?.1;
+        let own_saved = function.frame.callee_saved;
         let is_promised = call.tail == Tail::Must || own.is_popped && usage.is_popped;
         let is_near = function.features.includes(self.graph.facts.jumps_to_any_callee)
             || matches!(placed.callee, Callee::Direct(Reference { via: Via::Direct, .. }));
