@@ -90,6 +90,9 @@ impl Graph {
         if matches!(op, Op::FNEG | Op::FABS | Op::COPYSIGN) {
             return self.change_sign(op, format, args);
         }
+        if (op, format) == (Op::FMA, Type::BFLOAT) {
+            return self.as_doubles(format, args, |this, args| this.fuse_short([0, 1, 2].map(|it| args[it].low())));
+        }
         if format.bits() == 16 {
             return self
                 .as_doubles(format, args, |this, args| this.float_operation(op, Type::DOUBLE, args, Flags::empty()));
@@ -119,6 +122,20 @@ impl Graph {
         let wide: Vec<_> = args.iter().map(|arg| self.convert_float(arg, format, Type::DOUBLE)).collect();
         let result = operate(self, &wide.iter().collect::<Vec<_>>());
         self.convert_float(&result, Type::DOUBLE, format)
+    }
+
+    /// The product of two short doubles is exact, and may be a tie. An addend that a double would lose must break that.
+    fn fuse_short(&mut self, [a, b, addend]: [Value; 3]) -> Number {
+        let [zero, one, nudge] = [0.0, 1.0, 2f64.powi(-30)].map(|it| self.float_constant(Type::DOUBLE, it).low());
+        let product = self.binary(Op::FMUL, a, b);
+        let [least, agreement] = [nudge, addend].map(|it| self.binary(Op::FMUL, product, it));
+        let [size, least] = [addend, least].map(|it| self.unary(Op::FABS, it));
+        let [is_some, is_small] = [(zero, size), (size, least)].map(|(a, b)| self.compare(Op::FLT, a, b));
+        let nudge = self.binary(Op::COPYSIGN, nudge, agreement);
+        let factor = self.binary(Op::FADD, one, nudge);
+        let (nudged, sum) = (self.binary(Op::FMUL, product, factor), self.binary(Op::FADD, product, addend));
+        let is_lost = self.binary(Op::AND, is_some, is_small);
+        Number::single(64, self.select(is_lost, nudged, sum))
     }
 
     pub(crate) fn integer_power(&mut self, format: Type, base: &Number, exponent: Number) -> Number {
