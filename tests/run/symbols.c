@@ -17,6 +17,8 @@ static __thread char private_thread_local[40];
 __attribute__((tls_model("initial-exec"))) __thread long early_thread_local = 13;
 static int *const pointers[] = {&our_variable, &their_variable, zeros + 999};
 __attribute__((used, section("marks"))) static int mark = 17;
+// Only one of these is written at load time, so their section has two kinds.
+__attribute__((section("mixed"))) int *const nothing = 0, *const something = &our_variable;
 int original(void) { return 19; }
 int another_name(void) __attribute__((alias("original")));
 static int (*choose(void))(void) { return HIDE(&their_function); }
@@ -34,4 +36,5 @@ void check_symbols(void) {
     CHECK(our_thread_local == 12 && their_thread_local == 31 && HIDE(early_thread_local) == 13);
     CHECK(strcmp(strcpy(HIDE(&private_thread_local[0]), "text"), HIDE(&"some text"[5])) == 0);
     CHECK(__stop_marks - __start_marks == 1 && *__start_marks == 17);
+    CHECK(!*HIDE(&nothing) && **HIDE(&something) == 6);
 }

@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use dagr_debug::{Link, Target};
 use dagr_ir::{Global, GlobalId, GlobalKind, Linkage, Result};
 use dagr_machine::{Argument, Block, Function, Inst, Layout, Opcode, Operand, Piece, Symbol, Unwind};
+use rustc_hash::FxHashMap;
 
 use crate::dialect::Respeller;
 use crate::exceptions::{DISTANCE, HEADER, SITE_ENCODING, THROUGH_POINTER};
@@ -20,12 +21,14 @@ struct Printer<'a> {
     /// The landing pad and the action of each invoke so far.
     call_sites: Vec<(Block, u32)>,
     offsets: Vec<u32>,
+    /// The kinds that each section with a name of the user's has had so far.
+    kinds: FxHashMap<Vec<u8>, Vec<Kind>>,
 }
 
 impl<'a> Printer<'a> {
     fn new(context: Context<'a>, function: GlobalId, out: &'a mut String) -> Self {
         let names = Names { module: context.module, function, max_bytes: 0 };
-        Self { context, names, out, call_sites: Vec::new(), offsets: Vec::new() }
+        Self { context, names, out, call_sites: Vec::new(), offsets: Vec::new(), kinds: FxHashMap::default() }
     }
 }
 
@@ -57,17 +60,19 @@ pub fn write_assembly(
     let dwarf = context.dwarf(routines, true)?;
     out += &debug_text::declare_files(&dwarf.files);
     let mut routines = routines.iter_mut().peekable();
+    let mut printer = Printer::new(context, GlobalId::from_u32(0), &mut out);
+    let functions = module.globals.values().filter(|it| it.function().is_some() && it.is_emitted());
+    printer.kinds.extend(functions.filter_map(|it| Some((it.section.as_deref()?.to_vec(), vec![Kind::Code]))));
     for id in module.in_order() {
+        printer.names.function = id;
         match (&definitions[id.as_u32() as usize], routines.next_if(|it| it.0 == id)) {
             (Definition::Function(text), Some((_, routine))) => {
-                debug_text::annotate(id, text, routine, Some(&dwarf.files), &mut out)
+                debug_text::annotate(id, text, routine, Some(&dwarf.files), printer.out)
             }
-            (definition, _) => {
-                Printer::new(context, id, &mut out).definition(&module.globals[id], definition).expect("strings grow")
-            }
+            (definition, _) => printer.definition(&module.globals[id], definition).expect("strings grow"),
         }
     }
-    Printer::new(context, GlobalId::from_u32(0), &mut out).notes(&dwarf.sections).expect("strings grow");
+    printer.notes(&dwarf.sections).expect("strings grow");
     complete(context, &out)
 }
 
@@ -136,9 +141,14 @@ impl Printer<'_> {
         )?;
         match section.group {
             Some(group) => {
-                writeln!(self.out, "G\",@{kind},{},comdat", escaped(&self.names.module.comdats[group as usize].name))?
+                write!(self.out, "G\",@{kind},{},comdat", escaped(&self.names.module.comdats[group as usize].name))?
             }
-            None => writeln!(self.out, "\",@{kind}")?,
+            None => write!(self.out, "\",@{kind}")?,
+        }
+        // The assembler lets one name have two kinds only if they are numbered.
+        match self.kinds.get(&section.name[..]).and_then(|kinds| kinds.iter().position(|&it| it == section.kind)) {
+            None | Some(0) => writeln!(self.out)?,
+            Some(number) => writeln!(self.out, ",unique,{number}")?,
         }
         if align > 1 { writeln!(self.out, "\t.balign {align}") } else { Ok(()) }
     }
@@ -170,6 +180,10 @@ impl Printer<'_> {
             }
             Definition::Variable(data) => {
                 let section = Section::of_variable(self.context, global, data);
+                if let Some(name) = &global.section {
+                    let kinds = self.kinds.entry(name.to_vec()).or_default();
+                    kinds.extend((!kinds.contains(&section.kind)).then_some(section.kind));
+                }
                 self.section(
                     &section,
                     variable_align(module, global).max(section.kind.entry_size().unwrap_or(1).into()),

@@ -147,6 +147,7 @@ impl<'a> Section<'a> {
         let kind = match kind {
             _ if is_named(".init_array") => Kind::Constructors,
             _ if is_named(".fini_array") => Kind::Destructors,
+            Kind::ReadOnly if is_zero && is_named(".bss") => Kind::Zeros,
             Kind::Zeros if !is_named(".bss") => Kind::Data,
             Kind::ThreadZeros if !is_named(".tbss") => Kind::ThreadData,
             _ if name.starts_with(b".note") => Kind::Other(object::elf::SHT_NOTE, object::elf::SHF_ALLOC),
