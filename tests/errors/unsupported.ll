@@ -92,3 +92,12 @@ target triple = "aarch64-linux-gnu"
 define void @f(<vscale x 4 x i32> %x) "target-features"="+sve" {
   ret void
 }
+
+; error: 2:19: `#pragma clang section` is not supported
+@x = global i32 0 #0
+attributes #0 = { "bss-section"="mine" }
+
+; error: 1:18: the attribute `noimplicitfloat` is not supported
+define void @f() noimplicitfloat {
+  ret void
+}

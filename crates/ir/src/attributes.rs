@@ -85,31 +85,28 @@ bitflags! {
         const RETURNS_TWICE = 1 << 3;
         const COLD = 1 << 4;
         const PREFERS_SIZE = 1 << 5;
-        const NO_OPTIMIZE = 1 << 6;
-        const NO_RED_ZONE = 1 << 7;
-        const NO_BUILTIN = 1 << 8;
-        const NON_LAZY_BIND = 1 << 9;
-        const NO_JUMP_TABLES = 1 << 10;
-        const NO_TAIL_CALLS = 1 << 11;
-        const FRAME_POINTER = 1 << 12;
-        const FRAME_POINTER_FOR_CALLS = 1 << 13;
-        const REALIGNS_STACK = 1 << 14;
-        const NO_IMPLICIT_FLOAT = 1 << 15;
-        const PROBES_STACK = 1 << 16;
-        const NAKED = 1 << 17;
-        const STRICT_FLOATS = 1 << 18;
+        const NO_RED_ZONE = 1 << 6;
+        const NO_BUILTIN = 1 << 7;
+        const NO_JUMP_TABLES = 1 << 8;
+        const NO_TAIL_CALLS = 1 << 9;
+        const FRAME_POINTER = 1 << 10;
+        const FRAME_POINTER_FOR_CALLS = 1 << 11;
+        const REALIGNS_STACK = 1 << 12;
+        const PROBES_STACK = 1 << 13;
+        const NAKED = 1 << 14;
+        const STRICT_FLOATS = 1 << 15;
         /// A stack protector: if it has large arrays of characters, if it has any memory that could be overrun, or
         /// always.
-        const GUARDS_STRINGS = 1 << 19;
-        const GUARDS_MEMORY = 1 << 20;
-        const GUARDS_ALWAYS = 1 << 21;
-        const NO_BRANCH_TRACKING = 1 << 22;
+        const GUARDS_STRINGS = 1 << 16;
+        const GUARDS_MEMORY = 1 << 17;
+        const GUARDS_ALWAYS = 1 << 18;
+        const NO_BRANCH_TRACKING = 1 << 19;
         /// It says which frame pointers it wants, if any.
-        const CHOOSES_FRAME_POINTER = 1 << 23;
+        const CHOOSES_FRAME_POINTER = 1 << 20;
         /// Arm's protections of control flow, and whether it says which it wants.
-        const MARKS_TARGETS = 1 << 24;
-        const SIGNS_RETURN = 1 << 25;
-        const CHOOSES_PROTECTION = 1 << 26;
+        const MARKS_TARGETS = 1 << 21;
+        const SIGNS_RETURN = 1 << 22;
+        const CHOOSES_PROTECTION = 1 << 23;
     }
 }
 
@@ -127,6 +124,11 @@ pub struct FunctionAttributes {
 }
 
 impl FunctionAttributes {
+    /// A variable has a group of attributes only to name its section.
+    pub(crate) fn unsupported_on_variable(&self) -> Option<(&'static str, u32)> {
+        self.unsupported.map(|(_, at)| ("`#pragma clang section`", at))
+    }
+
     pub(crate) fn merge(&mut self, other: &Self) {
         self.flags |= other.flags;
         self.cpu = other.cpu.or(self.cpu);

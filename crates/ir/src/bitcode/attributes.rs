@@ -10,13 +10,12 @@ use crate::*;
 /// How the text spells those that matter, by their numbers.
 #[rustfmt::skip]
 const WORDS: &[(u64, &str)] = &[
-    (6, "minsize"), (7, "naked"), (10, "nobuiltin"), (13, "noimplicitfloat"), (15, "nonlazybind"), (16, "noredzone"),
+    (6, "minsize"), (7, "naked"), (10, "nobuiltin"), (13, "noimplicitfloat"), (16, "noredzone"),
     (17, "noreturn"), (18, "nounwind"), (19, "optsize"), (23, "returns_twice"), (25, "alignstack"), (26, "ssp"),
-    (27, "sspreq"), (28, "sspstrong"), (33, "uwtable"), (36, "cold"), (37, "optnone"), (38, "inalloca"),
-    (40, "jumptable"), (44, "safestack"), (46, "swiftself"), (47, "swifterror"), (53, "strictfp"),
-    (56, "nocf_check"), (58, "shadowcallstack"),
-    (59, "speculative_load_hardening"), (64, "sanitize_memtag"), (65, "preallocated"), (75, "swiftasync"),
-    (83, "presplitcoroutine"), (84, "fn_ret_thunk_extern"), (95, "hybrid_patchable"),
+    (27, "sspreq"), (28, "sspstrong"), (33, "uwtable"), (36, "cold"), (38, "inalloca"),
+    (40, "jumptable"), (44, "safestack"), (46, "swiftself"), (47, "swifterror"), (53, "strictfp"), (56, "nocf_check"),
+    (58, "shadowcallstack"), (59, "speculative_load_hardening"), (64, "sanitize_memtag"), (65, "preallocated"),
+    (75, "swiftasync"), (83, "presplitcoroutine"), (84, "fn_ret_thunk_extern"), (95, "hybrid_patchable"),
 ];
 
 /// The position of a group that is for the function itself. Zero is the result, and the parameters follow.

@@ -160,7 +160,7 @@ impl<'a> Declarer<'_, 'a> {
         let (source, space, [linkage, visibility, tls, unnamed_addr, is_local, partition]) = match code {
             VARIABLE => {
                 let [kind, value, linkage, align, section, visibility, tls, unnamed_addr] = fields.several();
-                let [_, _, comdat, _, is_local, _, partition, sanitizers, code_model] = fields.several();
+                let [_, _, comdat, attributes, is_local, _, partition, sanitizers, code_model] = fields.several();
                 global.kind = GlobalKind::Variable { is_constant: kind & 1 != 0 };
                 self.place(&mut global, [align, section, comdat])?;
                 if value != 0 && self.module.types.layout(global.ty).is_none() {
@@ -170,7 +170,10 @@ impl<'a> Declarer<'_, 'a> {
                         self.module.types.display(global.ty)
                     );
                 }
-                global.unsupported = (sanitizers & 4 != 0).then_some(("memory tagging", at));
+                let list = self.tables.attributes.get(attributes as usize);
+                global.unsupported = (sanitizers & 4 != 0)
+                    .then_some(("memory tagging", at))
+                    .or_else(|| list?.function.unsupported_on_variable());
                 global.is_far = (code_model != 0).then_some(code_model == 5);
                 (
                     value.checked_sub(1).map_or(Source::None, Source::Value),

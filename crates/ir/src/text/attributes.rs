@@ -158,12 +158,9 @@ pub(crate) fn decode_word(word: &[u8]) -> Option<Meaning> {
         b"returns_twice" => FunctionFlags::RETURNS_TWICE,
         b"cold" => FunctionFlags::COLD,
         b"optsize" | b"minsize" => FunctionFlags::PREFERS_SIZE,
-        b"optnone" => FunctionFlags::NO_OPTIMIZE,
         b"noredzone" => FunctionFlags::NO_RED_ZONE,
         b"strictfp" => FunctionFlags::STRICT_FLOATS,
         b"nobuiltin" => FunctionFlags::NO_BUILTIN,
-        b"nonlazybind" => FunctionFlags::NON_LAZY_BIND,
-        b"noimplicitfloat" => FunctionFlags::NO_IMPLICIT_FLOAT,
         b"naked" => FunctionFlags::NAKED,
         b"alignstack" => return Some(Meaning::StackAlign),
         b"ssp" => FunctionFlags::GUARDS_STRINGS,
@@ -173,6 +170,7 @@ pub(crate) fn decode_word(word: &[u8]) -> Option<Meaning> {
         b"safestack"
         | b"shadowcallstack"
         | b"jumptable"
+        | b"noimplicitfloat"
         | b"speculative_load_hardening"
         | b"fn_ret_thunk_extern"
         | b"hybrid_patchable"
@@ -200,6 +198,7 @@ pub(crate) fn decode_word(word: &[u8]) -> Option<Meaning> {
         | b"nofree"
         | b"noinline"
         | b"nomerge"
+        | b"nonlazybind"
         | b"nooutline"
         | b"noprofile"
         | b"norecurse"
@@ -209,6 +208,7 @@ pub(crate) fn decode_word(word: &[u8]) -> Option<Meaning> {
         | b"null_pointer_is_valid"
         | b"optdebug"
         | b"optforfuzzing"
+        | b"optnone"
         | b"readnone"
         | b"readonly"
         | b"skipprofile"
@@ -257,6 +257,9 @@ pub(crate) fn decode_string(
             attributes.flags |= FunctionFlags::SIGNS_RETURN | FunctionFlags::CHOOSES_PROTECTION
         }
         (b"sign-return-address-key", b"b_key") => attributes.unsupported = Some((module.keep_string(key), at)),
+        (b"bss-section" | b"data-section" | b"rodata-section" | b"relro-section", _) => {
+            attributes.unsupported = Some((module.keep_string(key), at))
+        }
         (b"stackrealign", _) => attributes.flags |= FunctionFlags::REALIGNS_STACK,
         // Whatever function is named to do it, the probes are in line.
         (b"probe-stack", _) => attributes.flags |= FunctionFlags::PROBES_STACK,

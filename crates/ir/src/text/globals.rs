@@ -255,6 +255,7 @@ impl<'a> Parser<'_, 'a> {
         }
         let mut attributes = FunctionAttributes::default();
         self.function_attributes(&mut attributes)?;
+        global.unsupported = global.unsupported.or(attributes.unsupported_on_variable());
         self.expect_end(entity.contents.end)
     }
 
