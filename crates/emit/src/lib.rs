@@ -67,6 +67,8 @@ pub struct Format {
     pub function_align: u32,
     /// For a function that is to be small.
     pub min_function_align: u32,
+    /// What its longest jump spans.
+    pub max_function_mebibytes: usize,
     pub loop_align: u32,
     /// What goes between functions.
     pub code_fill: u8,

@@ -240,6 +240,9 @@ fn what_is_past_a_limit_is_refused_in_little_memory() -> Outcome {
     let named = lines(0..100_000, |i| format!("%t{i} = type {{ %t{} }}", i + 1)) + "%t100000 = type { i8 }\n";
     let checked_product =
         "define void @f(i8192 %a) { call { i8192, i1 } @llvm.umul.with.overflow(i8192 %a, i8192 %a) ret void }";
+    let pages = r#"call void asm sideeffect "nop;.p2align 12", ""()  "#.repeat(8200);
+    let long_loop =
+        format!("target triple = \"powerpc64le-linux-gnu\"\ndefine void @f() {{ br label %a a: {pages} br label %a }}");
     for (module, cause) in [
         (format!("@x = global {} zeroinitializer", nest("[1 x ", "i8", "]")), "nested more than 200 deep"),
         (named + "@x = global %t0 zeroinitializer", "nested more than 200 deep"),
@@ -248,6 +251,7 @@ fn what_is_past_a_limit_is_refused_in_little_memory() -> Outcome {
         (copy("<1000000000 x i8>"), "4096"),
         (copy("<4096 x i512>"), "16384"),
         (checked_product.into(), "4096"),
+        (long_loop, "32 MiB"),
         (copy("[1000000000 x i8]"), "65536"),
         (format!("define void @f(ptr %p) {{\n{allocas} ret void }}"), "1.75 GiB"),
         ("@x = global { [3000000000 x i8], i8 } { [3000000000 x i8] zeroinitializer, i8 1 }".into(), "1 GiB"),

@@ -117,6 +117,13 @@ fn check_size(context: Context, definitions: &[Definition]) -> Result<()> {
     let mut total = 0u64;
     for (global, definition) in context.module.globals.values().zip(definitions) {
         total = total.saturating_add(match definition {
+            Definition::Function(code) if code.bytes.len() >> 20 >= context.format.max_function_mebibytes => {
+                refuse!(
+                    global.at,
+                    "on this target, a function of {} MiB or more",
+                    context.format.max_function_mebibytes
+                )
+            }
             Definition::Function(code) => code.bytes.len() as u64 + function_align(context.format, global),
             Definition::Assembly(_) => function_align(context.format, global),
             Definition::Variable(data) => {

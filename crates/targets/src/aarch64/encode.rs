@@ -279,7 +279,6 @@ impl Encoder for AArch64 {
     }
 
     fn branch_size(opcode: Opcode, distance: i64) -> u32 {
-        assert!((-0x7ff_fffc..0x800_0000).contains(&distance), "no jump spans 128 MiB");
         let reach = Encoding::of(opcode).reach();
         if opcode == Opcode::JUMP || (-reach..reach).contains(&distance) { 4 } else { 8 }
     }

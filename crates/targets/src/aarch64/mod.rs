@@ -46,6 +46,7 @@ static FORMAT: Format = Format {
     preamble: "\t.arch armv8.6-a+crypto+sha3+sm4+fp16+sve2+memtag+rng\n",
     function_align: 4,
     min_function_align: 4,
+    max_function_mebibytes: 128,
     code_fill: 0,
     code_symbol: Some("$x"),
     absolute: [None, Some(elf::R_AARCH64_ABS16), Some(elf::R_AARCH64_ABS32), Some(elf::R_AARCH64_ABS64)],

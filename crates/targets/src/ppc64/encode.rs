@@ -275,7 +275,6 @@ impl Encoder for Ppc64 {
     }
 
     fn branch_size(opcode: Opcode, distance: i64) -> u32 {
-        assert!((-0x200_0000..0x1ff_fffc).contains(&distance), "no jump spans 32 MiB");
         if opcode == Opcode::JUMP || i16::try_from(distance).is_ok() { 4 } else { 8 }
     }
 

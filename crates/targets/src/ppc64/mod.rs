@@ -51,6 +51,7 @@ static FORMAT: Format = Format {
     preamble: "\t.abiversion 2\n\t.machine power10\n",
     function_align: 16,
     min_function_align: 4,
+    max_function_mebibytes: 32,
     code_fill: 0,
     code_symbol: None,
     absolute: [None, Some(elf::R_PPC64_ADDR16), Some(elf::R_PPC64_ADDR32), Some(elf::R_PPC64_ADDR64)],

@@ -42,6 +42,7 @@ static FORMAT: Format = Format {
     preamble: "",
     function_align: 16,
     min_function_align: 1,
+    max_function_mebibytes: 1024,
     code_fill: 0xcc,
     code_symbol: None,
     absolute: [Some(elf::R_X86_64_8), Some(elf::R_X86_64_16), Some(elf::R_X86_64_32), Some(elf::R_X86_64_64)],
