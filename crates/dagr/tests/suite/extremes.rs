@@ -21,6 +21,7 @@ pub fn trials() -> Vec<Trial> {
         parameters_rotate_in_a_long_ring,
         a_large_aggregate_is_filled_member_by_member,
         far_members_alias_what_they_overlap,
+        one_address_is_made_many_times,
         a_long_block_is_cut_many_times,
         wide_products_are_right_and_small,
         no_depth_overflows_the_stack,
@@ -173,6 +174,17 @@ fn far_members_alias_what_they_overlap() -> Outcome {
           %s = getelementptr %t, ptr %to, i64 0, i64 499  %b = load i64, ptr %s, align 1
           %product = mul i64 %a, %b  ret i64 %product }";
     check(function, -12i64 as u64)
+}
+
+/// The checker would take minutes if it kept each of them apart at every branch.
+fn one_address_is_made_many_times() -> Outcome {
+    let stores = "store volatile i64 %n, ptr @cell  ".repeat(20);
+    let blocks = lines(0..1000, |i| format!("{stores} br i1 %c, label %b{i}, label %end  b{i}:"));
+    let function = format!(
+        "define i64 @f(i64 %n) {{ %c = icmp eq i64 %n, 3\n{blocks} br label %end
+         end: %r = load volatile i64, ptr @cell  ret i64 %r }}"
+    );
+    check(&function, 3)
 }
 
 fn a_long_block_is_cut_many_times() -> Outcome {

@@ -20,16 +20,21 @@ struct Checker<'a> {
     original: &'a Function,
     allocated: &'a Function,
     isa: &'a Isa,
-    /// The values that each repeatable instruction makes, by its opcode and the operands after the first.
-    recipes: FxHashMap<(Opcode, &'a [Operand]), SmallVec<[VReg; 2]>>,
+    /// The first value that each repeatable instruction makes, by its opcode and the operands after the first.
+    recipes: FxHashMap<(Opcode, &'a [Operand]), VReg>,
+    /// The rest go by that one's name, or a place would hold as many names as the function has uses of a constant.
+    names: Vec<VReg>,
 }
 
 pub(super) fn check(original: &Function, allocated: &Function, isa: &Isa) -> Result<(), String> {
-    let mut checker = Checker { original, allocated, isa, recipes: FxHashMap::default() };
+    let (recipes, names) = (FxHashMap::default(), original.vregs.keys().collect());
+    let mut checker = Checker { original, allocated, isa, recipes, names };
     for &inst in original.insts.iter().filter(|&&inst| can_repeat(original, isa, inst)) {
         let (&first, rest) = original.operands_of(inst).split_first().expect("it defines something");
-        if rest.iter().all(|&operand| virtual_register(operand).is_none()) {
-            checker.recipes.entry((inst.opcode, rest)).or_default().extend(virtual_register(first).map(|it| it.0));
+        if let Some((value, _)) = virtual_register(first)
+            && rest.iter().all(|&operand| virtual_register(operand).is_none())
+        {
+            checker.names[value.index()] = *checker.recipes.entry((inst.opcode, rest)).or_insert(value);
         }
     }
     // States only shrink, so a use that fails on the way to the fixed point fails there too.
@@ -77,7 +82,9 @@ impl Checker<'_> {
     fn pass_arguments(&self, edge: Edge, state: &mut State) {
         let (args, params) = (self.original.args_of(edge), self.original.params_of(edge.target));
         let mut passed = FxHashMap::<VReg, SmallVec<[VReg; 2]>>::default();
-        args.iter().zip(params).for_each(|(&arg, &param)| passed.entry(arg).or_default().push(param));
+        args.iter()
+            .zip(params)
+            .for_each(|(arg, &param)| passed.entry(self.names[arg.index()]).or_default().push(param));
         let params = FxHashSet::from_iter(params);
         for names in state.values_mut() {
             let new: Vec<_> = names.iter().filter_map(|name| passed.get(name)).flatten().copied().collect();
@@ -97,7 +104,8 @@ impl Checker<'_> {
             {
                 Err("the flags are not those that it needs".into())
             } else if is_added || recipe.is_some() {
-                let names = recipe.or_else(|| state.get(&holder(*operands.get(1)?)?)).cloned().unwrap_or_default();
+                let copied = || state.get(&holder(*operands.get(1)?)?).cloned();
+                let names = recipe.map(|&name| [name][..].into()).or_else(copied).unwrap_or_default();
                 state.extend(holder(operands[0]).map(|to| (to, names)));
                 Ok(())
             } else {
@@ -128,7 +136,7 @@ impl Checker<'_> {
             };
             mentions.push((
                 operand.role,
-                value,
+                self.names[value.index()],
                 holder(after).filter(|_| fits).ok_or(format!("{value} breaks its constraint"))?,
             ));
         }
