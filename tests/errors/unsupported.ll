@@ -101,3 +101,9 @@ attributes #0 = { "bss-section"="mine" }
 define void @f() noimplicitfloat {
   ret void
 }
+
+; error: 2:3: `llvm.get.dynamic.area.offset` with a result of type i65 is not supported
+define i65 @f() {
+  %offset = call i65 @llvm.get.dynamic.area.offset()
+  ret i65 %offset
+}

@@ -110,3 +110,9 @@ define void @f(ptr %p) {
   call byval(i8) ptr %p()
   ret void
 }
+
+; error: 2:3: cttz.elts gives a scalar
+define void @f(<2 x i1> %mask) {
+  %count = call <2 x i32> @llvm.experimental.cttz.elts(<2 x i1> %mask, i1 false)
+  ret void
+}

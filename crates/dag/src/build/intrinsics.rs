@@ -79,6 +79,10 @@ impl Pass<'_> {
             }
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => return self.block_operation(intrinsic, args),
             _ if intrinsic < Ctpop && intrinsic != PtrMask => {
+                if self.members(ty)?.iter().any(|member| member.count > 1) || ty.is_vector() {
+                    let (name, ty) = (intrinsic.word(), self.module.types.display(ty));
+                    return Err(self.unsupported(format_args!("`llvm.{name}` with a result of type {ty}")));
+                }
                 let result = self.system(intrinsic, args)?;
                 result
                     .into_iter()

@@ -250,6 +250,7 @@ impl Checker<'_> {
                     "the intrinsic takes other types",
                 )
             }
+            Intrinsic::CountTrailingZeroLanes => require(!result.is_vector(), "cttz.elts gives a scalar"),
             Intrinsic::IsFpClass => require(result.bits() == 1, "is.fpclass gives an i1"),
             Intrinsic::Powi | Intrinsic::Ldexp => require(
                 at(2).is_int() && [0, result.lanes()].contains(&at(2).lanes()),
