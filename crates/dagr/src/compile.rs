@@ -12,7 +12,7 @@ use dagr_targets::{Backend, CodeModel as Model};
 
 use crate::pipeline::{Job, Product, Worker};
 use crate::report::Report;
-use crate::{CodeModel, Error, FramePointer, Fusion, Module, Options, Result};
+use crate::{CodeModel, Error, FramePointer, Fusion, Module, Options, Result, Warning};
 
 /// As much as the main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
@@ -87,8 +87,11 @@ fn find_target(module: &Module, options: &Options) -> Result<&'static dyn Backen
     let own = module.ir.triple.as_ref().filter(|it| !it.0.is_empty()).map(|it| (String::from_utf8_lossy(&it.0), it.1));
     let triple = options.triple.as_deref().or(own.as_ref().map(|it| &*it.0)).unwrap_or(dagr_targets::HOST);
     dagr_targets::find(triple).ok_or_else(|| {
-        let error = ir::Error::unsupported(own.as_ref().map_or(0, |it| it.1), format_args!("the target `{triple}`"));
-        if options.triple.is_some() { Error::new(error.message()) } else { module.blame(error) }
+        let what = format!("the target `{triple}`");
+        match (&options.triple, &own) {
+            (None, Some((_, at))) => module.blame(ir::Error::unsupported(*at, what)),
+            _ => Error::unsupported(what),
+        }
     })
 }
 
@@ -104,8 +107,10 @@ fn reach(module: &Module, target: &dyn Backend, options: &Options) -> Result<u64
     let threshold = module.ir.flag("Large Data Threshold").filter(|_| model == Model::Medium);
     target.reach(model).map(|reach| threshold.map_or(reach, |it| it.value as u64)).ok_or_else(|| {
         let what = format!("on this target, the {} code model", format!("{model:?}").to_lowercase());
-        let error = ir::Error::unsupported(flag.map_or(0, |flag| flag.at), what);
-        if flag.is_some() { module.blame(error) } else { Error::new(error.message()) }
+        match flag {
+            Some(flag) => module.blame(ir::Error::unsupported(flag.at, what)),
+            None => Error::unsupported(what),
+        }
     })
 }
 
@@ -123,7 +128,7 @@ pub fn features(target: &dyn Backend, options: &Options) -> Result<Features> {
     let list = format!("{implied},{}", options.features);
     target
         .apply_features(Features::default(), &list)
-        .map_err(|change| Error::new(format_args!("the target feature `{change}` is not supported")))
+        .map_err(|change| Error::unsupported(format_args!("the target feature `{change}`")))
 }
 
 /// Refuses what would change the code of the whole module.
@@ -142,7 +147,7 @@ fn check_flags(module: &ir::Module) -> ir::Result<()> {
 pub fn define<P: Product>(module: &Module, worker: &mut Worker, id: GlobalId) -> Result<Definition<P>> {
     let name = || module.ir.globals[id].display_name();
     match catch_unwind(AssertUnwindSafe(|| worker.define(id))) {
-        Ok(outcome) => outcome.map_err(|error| module.blame(error)),
+        Ok(outcome) => outcome.map_err(|error| module.blame_global(id, &error)),
         Err(_) => Err(Error::internal(format_args!("internal error while compiling @{}", name()))),
     }
 }
@@ -161,7 +166,7 @@ fn define_all<P: Product>(module: &Module, job: &Job, report: &mut Report) -> Re
             let definition = define::<P>(module, &mut worker, id);
             done.push((index, definition.inspect_err(|_| next.store(count, Ordering::Relaxed))));
         }
-        (done, worker.routines, worker.stopwatch, worker.graph.rewrites)
+        (done, worker.routines, worker.warnings, worker.stopwatch, worker.graph.rewrites)
     };
     // These follow the functions in order.
     let is_serial = inspection.rewrite_limit.is_some() || !inspection.print_after.is_empty();
@@ -179,11 +184,24 @@ fn define_all<P: Product>(module: &Module, job: &Job, report: &mut Report) -> Re
     });
     let mut definitions: Vec<_> = std::iter::repeat_with(|| Ok(Definition::None)).take(count).collect();
     let mut routines = Vec::new();
-    for (done, own, stopwatch, rewrites) in outcomes {
+    let mut warnings = Vec::new();
+    for (done, own, own_warnings, stopwatch, rewrites) in outcomes {
+        warnings.extend(own_warnings);
         done.into_iter().for_each(|(index, definition)| definitions[index] = definition);
         routines.extend(own);
         report.add(&stopwatch, &rewrites);
     }
     routines.sort_unstable_by_key(|it| it.0);
+    // How far the threads got beyond an error depends on their timing.
+    let first_error = definitions.iter().position(Result::is_err).unwrap_or(count);
+    warnings.retain(|(id, ..)| id.as_u32() as usize <= first_error);
+    warnings.sort_by_key(|(id, ..)| *id);
+    for (id, group, error) in warnings {
+        let warning = Warning { group, details: module.blame_global(id, &error) };
+        match job.options.on_source_warning {
+            Some(handler) => handler(&warning),
+            None => (job.options.on_warning)(&warning.to_string()),
+        }
+    }
     Ok((definitions.into_iter().collect::<Result<_>>()?, routines))
 }

@@ -12,6 +12,7 @@ mod compile;
 mod error;
 mod explain;
 mod jit;
+mod locate;
 mod module;
 mod options;
 mod pipeline;

@@ -37,7 +37,7 @@ impl<'a> Module<'a> {
     pub fn text(&self) -> Result<Cow<'a, [u8]>> {
         match &self.ir {
             module if module.is_built() => Ok(module.print().into_bytes().into()),
-            module if module.is_bitcode() => Err(Error::new("printing a module that was bitcode is not supported")),
+            module if module.is_bitcode() => Err(Error::unsupported("printing a module that was bitcode")),
             _ => Ok(self.input.into()),
         }
     }
@@ -57,9 +57,5 @@ impl<'a> Module<'a> {
             0 | 1 => 1,
             worthwhile => std::thread::available_parallelism().map_or(1, |cores| cores.get().min(worthwhile)),
         }
-    }
-
-    pub(crate) fn blame(&self, error: dagr_ir::Error) -> Error {
-        Error::of_input(self.input, &error)
     }
 }

@@ -2,6 +2,8 @@
 
 use std::num::NonZero;
 
+use crate::Warning;
+
 /// How a module is compiled. Start from the default, and change what you need.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -40,6 +42,8 @@ pub struct Options {
     pub threads: Option<NonZero<usize>>,
     /// Is given each warning, such as that a feature is unknown.
     pub on_warning: fn(&str),
+    /// If there is one, it is given the warnings that the module asks for, in place of `on_warning`.
+    pub on_source_warning: Option<fn(&Warning)>,
     #[doc(hidden)]
     pub inspection: Inspection,
 }
@@ -64,6 +68,7 @@ impl Default for Options {
             dwarf_version: None,
             threads: None,
             on_warning: |_| {},
+            on_source_warning: None,
             inspection: Inspection::default(),
         }
     }

@@ -78,6 +78,8 @@ pub struct Worker<'a> {
     pub stopwatch: Stopwatch,
     pub graph: Graph,
     pub routines: Vec<(GlobalId, Routine)>,
+    /// Each with its function and its group.
+    pub warnings: Vec<(GlobalId, &'static str, Error)>,
     /// For `explain`.
     pub record: Option<Record>,
     describer: Describer,
@@ -106,6 +108,7 @@ impl<'a> Worker<'a> {
             stopwatch: Stopwatch::start(job.options.inspection.time_passes),
             graph,
             routines: Vec::new(),
+            warnings: Vec::new(),
             record: None,
             describer: Describer::default(),
             reader: Reader::default(),
@@ -124,14 +127,6 @@ impl<'a> Worker<'a> {
     }
 
     pub fn define<P: Product>(&mut self, id: GlobalId) -> Result<Definition<P>> {
-        let module = self.job.module;
-        self.global(id).map_err(|error| match module.is_bitcode() || module.is_built() {
-            true => Error::new(0, crate::error::in_global(module, id, &error)),
-            false => error,
-        })
-    }
-
-    fn global<P: Product>(&mut self, id: GlobalId) -> Result<Definition<P>> {
         let (module, global) = (self.job.module, &self.job.module.globals[id]);
         if global.definition.is_none() {
             return Ok(Definition::None);

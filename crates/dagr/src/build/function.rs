@@ -186,7 +186,7 @@ impl FunctionBuilder<'_> {
         let verdict = Verifier::default().function(&module.ir, id, &body, &mut Cfg::default());
         module.open.retain(|&open| open != id);
         module.ir.define(id, body);
-        module.error = verdict.err().map(|error| Error::new(crate::error::in_global(&module.ir, id, &error)));
+        module.error = verdict.err().map(|error| crate::locate::in_global(&module.ir, &[], id, &error));
         module.error.clone().map_or(Ok(()), Err)
     }
 
