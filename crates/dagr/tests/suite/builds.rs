@@ -1,59 +1,17 @@
 //! Projects that are built with dagr by the real tools.
 
+use std::fs;
 use std::net::{TcpListener, TcpStream};
-use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
-use std::{env, fs};
 
 use libtest_mimic::Trial;
 
 use crate::Outcome;
-use crate::debugger::gdb;
-use crate::tools::{TARGETS, dagr_path, succeed, tests_folder, text};
+use crate::project::Project;
+use crate::tools::{TARGETS, text};
 
 pub fn trials() -> Vec<Trial> {
-    trials!["builds": cargo, cmake, autoconf, make, jobs_are_shared, ccache, distcc, the_driver_behaves_as_clang]
-}
-
-/// A copy of a folder of `tests/projects`, with dagr's names on its path.
-struct Project(tempfile::TempDir);
-
-impl Project {
-    fn new(name: &str) -> Outcome<Self> {
-        let project = Self(tempfile::tempdir()?);
-        succeed(
-            Command::new("cp")
-                .arg("-r")
-                .arg(tests_folder().join("projects").join(name).join("."))
-                .arg(project.0.path()),
-        )?;
-        fs::create_dir(project.at("bin"))?;
-        for name in ["bin/dagr", "bin/dagr-cc", "bin/dagr-c++"] {
-            std::os::unix::fs::symlink(dagr_path(), project.at(name))?;
-        }
-        Ok(project)
-    }
-
-    fn at(&self, path: impl AsRef<Path>) -> PathBuf {
-        self.0.path().join(path)
-    }
-
-    fn command(&self, line: &str) -> Command {
-        let mut command = Command::new("sh");
-        command.args(["-ec", line]).current_dir(&self.0).env_remove("CARGO_TARGET_DIR").env_remove("CARGO_MAKEFLAGS");
-        command.env("PATH", format!("{}:{}", self.at("bin").display(), env::var("PATH").unwrap_or_default()));
-        command
-    }
-
-    /// All that a line of shell prints.
-    fn run(&self, line: &str) -> Outcome<String> {
-        succeed(&mut self.command(line)).map(|output| text(&output.stdout) + &text(&output.stderr))
-    }
-
-    fn is_made_by_dagr(&self, file: &str) -> Outcome<bool> {
-        Ok(self.run(&format!("readelf -p .comment {file}"))?.contains("dagr "))
-    }
+    trials!["builds": cmake, autoconf, make, jobs_are_shared, ccache, distcc, the_driver_behaves_as_clang]
 }
 
 const GREETING: &str = "hello, 42\n";
@@ -160,28 +118,5 @@ fn the_driver_behaves_as_clang() -> Outcome {
     let failed = project.command("rm answer.o; echo 'int f(' >bad.c; dagr cc -c bad.c answer.c").output()?;
     assert!(failed.status.code() == Some(1) && text(&failed.stderr).contains("bad.c:1:"));
     assert!(project.at("answer.o").exists() && !project.at("bad.o").exists());
-    Ok(())
-}
-
-fn cargo() -> Outcome {
-    let project = Project::new("workspace")?;
-    assert!(project.run("dagr cargo run -q --offline")?.contains("sum 5050, built 7, macro 3"));
-    assert!(
-        project
-            .run("dagr cargo test --offline --workspace")?
-            .contains("test tests::a_panic_unwinds - should panic ... ok")
-    );
-    let panic = text(&project.command("RUST_BACKTRACE=1 target/dagr/debug/app fail").output()?.stderr);
-    assert!(panic.contains("numbers::sum") && panic.contains("at ./app/src/main.rs:7:"), "{panic}");
-    let said = gdb(&TARGETS[0], &project.at("target/dagr/debug/app"), &["break numbers::sum", "run", "info args"])?;
-    assert!(said.contains("limit = core::option::Option<u32>::Some(100)"), "{said}");
-    let said = project.run("dagr cargo run --release --offline")?;
-    assert!(said.contains("sum 5050") && said.contains("is built without `lto`"), "{said}");
-    // Were any bitcode left, the linker would compile it with LLVM.
-    for archive in ["debug/deps/libnumbers-*.rlib", "release/deps/libnumbers-*.rlib", "release/deps/libnumbers-*.a"] {
-        let found = project.run(&format!("for it in target/dagr/{archive}; do readelf -p .comment $it; done"))?;
-        assert!(found.contains("dagr ") && !found.contains("bitcode"), "{found}");
-    }
-    assert!(project.is_made_by_dagr("target/dagr/release/app")? && !project.at("target/debug").exists());
     Ok(())
 }

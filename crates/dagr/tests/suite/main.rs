@@ -10,6 +10,7 @@ macro_rules! trials {
 }
 
 mod builds;
+mod cargo;
 mod command;
 mod debugger;
 mod explain;
@@ -17,6 +18,7 @@ mod extremes;
 mod files;
 mod generated;
 mod llc;
+mod project;
 mod running;
 mod signatures;
 mod tools;
@@ -37,6 +39,7 @@ fn main() -> ExitCode {
         running::trials,
         explain::trials,
         builds::trials,
+        cargo::trials,
         extremes::trials,
         files::trials,
         generated::trials,
