@@ -1,5 +1,6 @@
 //! Compiles a module: its globals are shared out among threads, and then written in order.
 
+use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
@@ -10,8 +11,9 @@ use dagr_ir::{self as ir, FunctionFlags, GlobalId, GlobalKind, refuse};
 use dagr_machine::{Code, Features};
 use dagr_targets::{Backend, CodeModel as Model};
 
-use crate::pipeline::{Job, Product, Worker};
+use crate::pipeline::{Job, Product, UNKNOWN_NAME, Worker};
 use crate::report::Report;
+use crate::subtarget::Subtarget;
 use crate::{CodeModel, Error, FramePointer, Fusion, Module, Options, Result, Warning};
 
 /// As much as the main thread usually has.
@@ -114,21 +116,11 @@ fn reach(module: &Module, target: &dyn Backend, options: &Options) -> Result<u64
     })
 }
 
-/// What is not known is left out, which only makes the code run on more processors.
+/// Those that the options give every function.
 pub fn features(target: &dyn Backend, options: &Options) -> Result<Features> {
-    let cpu = options.cpu.as_deref().filter(|cpu| !cpu.is_empty()).unwrap_or("generic");
-    let implied = target.processor(cpu).unwrap_or_else(|| {
-        (options.on_warning)(&format!("the processor `{cpu}` is unknown, and is ignored"));
-        String::new()
-    });
-    let names = options.features.split(',').map(|change| change.trim_start_matches(['+', '-']));
-    for name in names.filter(|name| !name.is_empty() && !target.knows_feature(name)) {
-        (options.on_warning)(&format!("the feature `{name}` is unknown, and is ignored"));
-    }
-    let list = format!("{implied},{}", options.features);
-    target
-        .apply_features(Features::default(), &list)
-        .map_err(|change| Error::unsupported(format_args!("the target feature `{change}`")))
+    let subtarget = Subtarget { processor: options.cpu.as_deref().unwrap_or_default(), changes: &options.features };
+    let mut warn = |message: String| (options.on_warning)(&message);
+    subtarget.apply(target, Features::default(), &mut warn).map_err(Error::unsupported)
 }
 
 /// Refuses what would change the code of the whole module.
@@ -196,7 +188,12 @@ fn define_all<P: Product>(module: &Module, job: &Job, report: &mut Report) -> Re
     let first_error = definitions.iter().position(Result::is_err).unwrap_or(count);
     warnings.retain(|(id, ..)| id.as_u32() as usize <= first_error);
     warnings.sort_by_key(|(id, ..)| *id);
+    let mut unknown_names = HashSet::new();
     for (id, group, error) in warnings {
+        // Many functions may have the same unknown name.
+        if group == UNKNOWN_NAME && !unknown_names.insert(error.message().to_owned()) {
+            continue;
+        }
         let warning = Warning { group, details: module.blame_global(id, &error) };
         match job.options.on_source_warning {
             Some(handler) => handler(&warning),

@@ -17,6 +17,7 @@ mod module;
 mod options;
 mod pipeline;
 mod report;
+mod subtarget;
 
 pub use error::*;
 pub use explain::Explanation;

@@ -3,15 +3,20 @@
 use dagr_dag::{Builder, Graph, Selector, Sources, Sweeper};
 use dagr_debug::{Describer, Routine};
 use dagr_emit::Definition;
-use dagr_ir::{Binary, Body, Cfg, Error, Flags, FunctionAttributes, Global, GlobalId, Module, Op};
+use dagr_ir::{Binary, Body, Cfg, Error, Flags, Global, GlobalId, Module, Op};
 use dagr_ir::{Reader, Result, Verifier, refuse};
 use dagr_machine::{Allocator, Assembler, Code, Features, Layout, Opcode};
 use dagr_prepare::Preparer;
 use dagr_targets::Backend;
+use rustc_hash::FxHashMap;
 
 use crate::explain::{Record, Stage, View};
 use crate::report::Stopwatch;
+use crate::subtarget::Subtarget;
 use crate::{Fusion, Options};
+
+/// The group of the warnings about a processor, a feature or an attribute that LLVM 22 does not have either.
+pub const UNKNOWN_NAME: &str = "unknown-name";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -94,8 +99,8 @@ pub struct Worker<'a> {
     allocator: Allocator,
     layout: Layout,
     assembler: Assembler,
-    /// The last processor and list of features that a function had, and what they came to. Most have the same.
-    last_features: ([Option<&'a str>; 2], Features),
+    /// What each processor and list of features has come to. A module has few of them.
+    subtargets: FxHashMap<Subtarget<'a>, Features>,
 }
 
 impl<'a> Worker<'a> {
@@ -122,7 +127,7 @@ impl<'a> Worker<'a> {
             allocator: Allocator::default(),
             layout: Layout::default(),
             assembler: Assembler::default(),
-            last_features: ([None; 2], job.features),
+            subtargets: FxHashMap::default(),
         }
     }
 
@@ -172,15 +177,16 @@ impl<'a> Worker<'a> {
         self.preparer.run(module, &mut self.body, &mut self.cfg, settings);
         self.stopwatch.lap(Phase::Prepare);
 
+        let features = self.features(id)?;
         // Nodes are combined as they are made, so to be seen without that, they are made twice.
         if self.shows(Stage::Build) {
             let rewrites = self.graph.rewrites.clone();
             self.graph.rewrites.allowed = 0;
-            self.build(global)?;
+            self.build(global, features)?;
             self.graph.rewrites = rewrites;
             self.show(Stage::Build, global);
         }
-        self.build(global)?;
+        self.build(global, features)?;
         self.stopwatch.lap(Phase::Build);
         self.show(Stage::Combine, global);
 
@@ -227,9 +233,9 @@ impl<'a> Worker<'a> {
         Ok(product)
     }
 
-    fn build(&mut self, global: &Global) -> Result<()> {
+    fn build(&mut self, global: &Global, features: Features) -> Result<()> {
         self.graph.clear();
-        self.graph.function.features = self.features(global.function().expect("it is one").attributes, global.at)?;
+        self.graph.function.features = features;
         self.builder.run(&mut self.graph, self.job.module, global, &self.body, &self.cfg, &self.preparer)
     }
 
@@ -253,21 +259,21 @@ impl<'a> Worker<'a> {
         self.record.is_some() || self.job.options.inspection.print_after.iter().any(|name| name == stage.name())
     }
 
-    fn features(&mut self, attributes: FunctionAttributes, at: u32) -> Result<Features> {
-        let (target, named) =
-            (self.job.target, [attributes.cpu, attributes.features].map(|it| it.map(|it| self.job.module.string(it))));
-        if named != self.last_features.0 {
-            let list = format!(
-                "{},{}",
-                named[0].and_then(|cpu| target.processor(cpu)).unwrap_or_default(),
-                named[1].unwrap_or("")
-            );
-            match target.apply_features(self.job.features, &list) {
-                Ok(features) => self.last_features = (named, features),
-                Err(change) => refuse!(at, "the target feature `{change}`"),
-            }
+    fn features(&mut self, id: GlobalId) -> Result<Features> {
+        let module = self.job.module;
+        let global = &module.globals[id];
+        let attributes = global.function().expect("it is one").attributes;
+        let text = |string: Option<u32>| string.map_or("", |string| module.string(string));
+        let subtarget = Subtarget { processor: text(attributes.cpu), changes: text(attributes.features) };
+        if let Some(&features) = self.subtargets.get(&subtarget) {
+            return Ok(features);
         }
-        Ok(self.last_features.1)
+        let mut warn = |message| self.warnings.push((id, UNKNOWN_NAME, Error::new(global.at, message)));
+        let features = subtarget
+            .apply(self.job.target, self.job.features, &mut warn)
+            .map_err(|what| Error::unsupported(global.at, what))?;
+        self.subtargets.insert(subtarget, features);
+        Ok(features)
     }
 
     /// Checks, records or prints the function, as far as that is asked for.

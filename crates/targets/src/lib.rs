@@ -1,6 +1,7 @@
 //! The processors that dagr compiles for. Nothing outside a target's folder names it, except [`find`].
 
 pub mod aarch64;
+mod features;
 mod finish;
 pub mod ppc64;
 mod template;
@@ -9,6 +10,8 @@ pub mod x86_64;
 
 use dagr_emit::Format;
 use dagr_machine::{Assembler, Code, Features, Function, Layout};
+
+pub use features::{FeatureTable, Rejection};
 
 /// How far apart code and data may be. They have LLVM's numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,17 +27,15 @@ pub enum CodeModel {
 pub trait Backend: dagr_dag::Target {
     fn format(&self) -> &'static Format;
 
-    /// Changes `features` by a list such as `+popcnt,-avx`. The error is a change that cannot be honoured.
-    fn apply_features<'a>(&self, features: Features, list: &'a str) -> Result<Features, &'a str>;
+    fn features(&self) -> &'static FeatureTable;
 
-    /// Whether the target has a feature of this name, whether dagr makes use of it or not.
-    fn knows_feature(&self, name: &str) -> bool;
+    /// What a processor has beyond the baseline.
+    fn processor(&self, name: &str) -> Result<Features, Rejection> {
+        self.features().processor(name)
+    }
 
     /// The size beyond which a variable may be out of the code's reach, in a code model. `None` if it lacks that model.
     fn reach(&self, model: CodeModel) -> Option<u64>;
-
-    /// What a processor has beyond the baseline, as such a list. `None` for a name that is not known.
-    fn processor(&self, name: &str) -> Option<String>;
 
     /// Optional work on the scheduled instructions, before allocation.
     fn improve(&self, _: &mut Function) {}
@@ -45,11 +46,6 @@ pub trait Backend: dagr_dag::Target {
     fn finish(&self, function: &mut Function, layout: &mut Layout, optimize: bool) -> Option<()>;
 
     fn assemble(&self, assembler: &mut Assembler, function: &Function, layout: &Layout) -> Code;
-}
-
-/// A feature's name, and whether it is added, from an entry of a list such as `+popcnt,-avx`.
-fn feature_change(change: &str) -> (&str, bool) {
-    change.strip_prefix('-').map_or((change.trim_start_matches('+'), true), |name| (name, false))
 }
 
 /// The triple of the machine that dagr runs on, if that is a target.

@@ -18,6 +18,7 @@ mod extremes;
 mod files;
 mod generated;
 mod llc;
+mod processors;
 mod project;
 mod running;
 mod signatures;
@@ -47,6 +48,7 @@ fn main() -> ExitCode {
         signatures::trials,
         debugger::trials,
         llc::trials,
+        processors::trials,
         command::trials,
     ];
     let trials = groups.into_iter().flat_map(|group| group()).collect();

@@ -176,8 +176,7 @@ fn compare(target: &'static Target) -> Outcome {
         "ppc64" => ("pwr9", "+vsx", ""),
         _ => ("neoverse-n1", "+neon,+dotprod,+crc,+aes,+sha2", ""),
     };
-    let present =
-        backend.apply_features(Default::default(), &backend.processor(cpu).unwrap_or_default()).unwrap_or_default();
+    let present = backend.processor(cpu).expect("it is known");
     let (mut module, mut rows, mut only_compiled) = (String::new(), Vec::new(), Vec::new());
     for (index, call) in calls.iter().enumerate() {
         // Both the oldest form and the newest.

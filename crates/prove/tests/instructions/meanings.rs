@@ -278,8 +278,7 @@ fn check(machine: &Machine) {
     let (model, mut rng) = (dagr_prove::load(machine.name).expect("it builds"), Rng::with_seed(2));
     let (mut input, mut trials) = (Vec::new(), Vec::new());
     let target = dagr_targets::find(machine.triple).expect("it is known");
-    let list = target.processor(machine.processor).expect("it is known");
-    let features = target.apply_features(Default::default(), &list).expect("they are its own").0.into();
+    let features = target.processor(machine.processor).expect("it is known").0.into();
     for (opcode, inst) in model.insts.iter().enumerate().filter(|(_, inst)| can_run(inst, features)) {
         // Each lane of a vector is a trial.
         let (count, tries) = (trials.len(), if inst.fields.iter().any(|it| it.vector.is_some()) { 40 } else { 160 });

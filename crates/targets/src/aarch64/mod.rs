@@ -3,16 +3,17 @@
 mod constraints;
 mod convention;
 mod encode;
+mod features;
 mod finish;
 mod frame;
 mod pairs;
 mod print;
 
 use dagr_emit::{Architecture, Format, elf};
-use dagr_machine::{Assembler, Code, Features, Function, IndexedForms, Indexing, Layout, Opcode, Traits};
+use dagr_machine::{Assembler, Code, Function, IndexedForms, Indexing, Layout, Opcode, Traits};
 
 use self::isa::Encoding;
-use crate::{Backend, CodeModel};
+use crate::{Backend, CodeModel, FeatureTable};
 
 /// Registers and instructions, generated from the descriptions.
 pub mod isa {
@@ -31,13 +32,6 @@ pub mod nodes {
 }
 
 pub struct AArch64;
-
-/// The features that LLVM knows of these processors, beside the families in `knows_feature`.
-const FEATURES: &str = "\
-    aes altnzcv am bf16 bti ccdp ccidx ccpp complxnum crc crypto dit dotprod ecv f32mm f64mm faminmax flagm fmv \
-    fp-armv8 fp16fml fpac fptoint fullfp16 gcs hbc i8mm jsconv lor ls64 lse lse128 lse2 lut mops mte neon \
-    outline-atomics pan pauth pauth-lr perfmon predres rand ras rcpc rcpc-immo rcpc3 rdm sb sha2 sha3 sm4 spe \
-    specrestrict ssbs strict-align tme uaops vh wfxt xs cssc ete trbe";
 
 static FORMAT: Format = Format {
     architecture: Architecture::Aarch64,
@@ -73,22 +67,9 @@ fn moving_form(access: Opcode, indexing: Indexing, distance: i64) -> Option<Opco
         .find(|&it| is_plain && Encoding::of(it).bits() == bits)
 }
 
-/// What a version of the architecture, or a group of features, brings of those that dagr uses.
-fn implied(name: &str) -> &'static [&'static str] {
-    match name.as_bytes() {
-        b"crypto" => &["aes", "sha2"],
-        b"sha3" => &["sha2"],
-        b"outline-atomics" => &["outlined"],
-        [b'v', b'8', b'.', b'1'..=b'3', b'a'] => &["lse", "crc"],
-        [b'v', b'8', b'.', b'4'..=b'9', b'a'] | [b'v', b'9', .., b'a'] => &["lse", "crc", "dotprod"],
-        _ => &[],
-    }
-}
-
 impl Backend for AArch64 {
-    fn knows_feature(&self, name: &str) -> bool {
-        let families = "v8 v9 sve sme fuse- reserve- slow- fix- harden- use- zc";
-        FEATURES.split(' ').any(|it| it == name) || families.split(' ').any(|it| name.starts_with(it))
+    fn features(&self) -> &'static FeatureTable {
+        &features::FEATURES
     }
 
     fn reach(&self, model: CodeModel) -> Option<u64> {
@@ -97,39 +78,6 @@ impl Backend for AArch64 {
 
     fn format(&self) -> &'static Format {
         &FORMAT
-    }
-
-    fn apply_features<'a>(&self, mut features: Features, list: &'a str) -> Result<Features, &'a str> {
-        for change in list.split(',') {
-            let (name, is_added) = crate::feature_change(change);
-            let is_promise =
-                ["reserve-", "call-saved-", "harden-"].iter().any(|it| name.starts_with(it)) && name != "reserve-x18";
-            match (name, is_added) {
-                ("neon" | "fp-armv8", false) | ("strict-align" | "tagged-globals" | "execute-only", true) => {
-                    return Err(change);
-                }
-                (_, true) if is_promise => return Err(change),
-                _ => {}
-            }
-            let names = implied(name).iter().filter(|_| is_added || !name.starts_with(['v', 's']));
-            features = names.chain([&name]).fold(features, |features, name| isa::ISA.changed(features, name, is_added));
-        }
-        Ok(features)
-    }
-
-    fn processor(&self, name: &str) -> Option<String> {
-        let list = match name {
-            "generic" => "",
-            "cortex-a35" | "cortex-a53" | "cortex-a57" | "cortex-a72" | "cortex-a73" => "+crc",
-            "cortex-a55" | "cortex-a75" | "cortex-a76" | "cortex-a77" | "cortex-a78" | "cortex-a510"
-            | "cortex-a520" | "cortex-a710" | "cortex-a715" | "cortex-a720" | "neoverse-n2" | "neoverse-v2" => "+v8.4a",
-            "neoverse-n1" | "neoverse-v1" | "ampere1" | "apple-m1" | "apple-m2" | "apple-m3" | "apple-m4" => {
-                "+v8.4a,+crypto"
-            }
-            _ if name.starts_with("cortex-x") => "+v8.4a",
-            _ => return None,
-        };
-        Some(list.into())
     }
 
     fn improve(&self, function: &mut Function) {

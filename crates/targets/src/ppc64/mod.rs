@@ -3,6 +3,7 @@
 mod constraints;
 mod convention;
 mod encode;
+mod features;
 mod finish;
 mod frame;
 mod loops;
@@ -11,9 +12,9 @@ mod state;
 mod swaps;
 
 use dagr_emit::{Architecture, Format, elf};
-use dagr_machine::{Assembler, Code, Features, Function, IndexedForms, Indexing, Layout, Opcode};
+use dagr_machine::{Assembler, Code, Function, IndexedForms, Indexing, Layout, Opcode};
 
-use crate::{Backend, CodeModel};
+use crate::{Backend, CodeModel, FeatureTable};
 
 /// Registers and instructions, generated from the descriptions.
 pub mod isa {
@@ -32,17 +33,6 @@ pub mod nodes {
 }
 
 pub struct Ppc64;
-
-/// The features that LLVM knows of these processors.
-const FEATURES: &str = "\
-    64bit 64bit-support 64bitregs allow-unaligned-fp-access altivec bpermd cmpb crbits crypto direct-move extdiv \
-    fast-MFLR fcpsgn float128 fpcvt fprnd fpu fre fres frsqrte frsqrtes fsqrt fusion hard-float htm icbt \
-    invariant-function-descriptors isa-future-instructions isa-v206-instructions isa-v207-instructions \
-    isa-v30-instructions isa-v31-instructions isel ldbrx lfiwax longcall mfocrf mma msync paired-vector-memops \
-    partword-atomics pcrelative-memops popcntd power10-vector power8-altivec power8-vector power9-altivec \
-    power9-vector predictable-select-expensive prefix-instrs privileged quadword-atomics recipprec rop-protect \
-    secure-plt slow-popcntd stfiwx two-const-nr vectors-use-two-units vsx \
-    ";
 
 static FORMAT: Format = Format {
     architecture: Architecture::PowerPc64,
@@ -89,8 +79,8 @@ fn update_form(access: Opcode, indexing: Indexing, distance: i64) -> Option<Opco
 }
 
 impl Backend for Ppc64 {
-    fn knows_feature(&self, name: &str) -> bool {
-        FEATURES.split(' ').any(|it| it == name) || name.starts_with("fuse-")
+    fn features(&self) -> &'static FeatureTable {
+        &features::FEATURES
     }
 
     fn reach(&self, model: CodeModel) -> Option<u64> {
@@ -103,35 +93,6 @@ impl Backend for Ppc64 {
 
     fn format(&self) -> &'static Format {
         &FORMAT
-    }
-
-    /// Those of POWER8 cannot be taken away.
-    fn apply_features<'a>(&self, mut features: Features, list: &'a str) -> Result<Features, &'a str> {
-        for change in list.split(',') {
-            let (name, is_added) = crate::feature_change(change);
-            let feature = match (name, is_added) {
-                ("hard-float" | "fpu" | "altivec" | "vsx" | "power8-vector" | "direct-move" | "isel", false)
-                | ("longcall", true) => return Err(change),
-                ("isa-v30-instructions", _) | ("power9-vector", false) => isa::HAS_ISA30,
-                ("isa-v31-instructions", _) => isa::HAS_ISA31,
-                ("pcrelative-memops", _) | ("prefix-instrs", false) => isa::HAS_PCREL,
-                _ => continue,
-            };
-            features.0 = if is_added { features.0 | feature.0 } else { features.0 & !feature.0 };
-        }
-        Ok(features)
-    }
-
-    fn processor(&self, name: &str) -> Option<String> {
-        let list = match name {
-            "generic" | "ppc64le" | "pwr8" | "power8" => "",
-            "pwr9" | "power9" => "+isa-v30-instructions",
-            "pwr10" | "power10" | "pwr11" | "power11" => {
-                "+isa-v30-instructions,+isa-v31-instructions,+pcrelative-memops"
-            }
-            _ => return None,
-        };
-        Some(list.into())
     }
 
     fn improve(&self, function: &mut Function) {

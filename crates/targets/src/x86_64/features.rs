@@ -1,86 +1,119 @@
-//! The optional parts of the instruction set.
+//! The processors of x86-64, and the optional parts of its instruction set.
 
 use dagr_machine::Features;
 
-use super::isa::{HAS_CRC32, HAS_POPCNT, HAS_SSE4_2, ISA};
+use super::isa::ISA;
+use crate::FeatureTable;
 
-/// The names that LLVM knows, apart from those of AVX-512 and AMX, and those that only tune it.
-pub(super) const NAMES: &str = "\
-    64bit adx aes avx avx2 avxifma avxneconvert avxvnni avxvnniint16 avxvnniint8 bmi bmi2 ccmp cf cldemote clflushopt \
-    clwb clzero cmov cmpccxadd crc32 cx16 cx8 egpr enqcmd ermsb evex512 f16c fma fma4 fsgsbase fsrm fxsr gfni hreset \
-    invpcid kl lwp lzcnt macrofusion mmx movbe movdir64b movdiri movrs mwaitx ndd nf nopl pclmul pconfig pku popcnt \
-    ppx prefetchi prfchw ptwrite push2pop2 raoint rdpid rdpru rdrnd rdseed rtm sahf serialize seses sgx sha sha512 \
-    shstk sm3 sm4 soft-float sse sse-unaligned-mem sse2 sse3 sse4.1 sse4.2 sse4a ssse3 tagged-globals tbm tsxldtrk \
-    uintr usermsr vaes vpclmulqdq vzeroupper waitpkg wbnoinvd widekl x32 x87 xop xsave xsavec xsaveopt xsaves zu \
-    ";
-
-/// A feature that dagr makes no use of can be ignored. One that the baseline or safety relies on cannot.
-pub(super) fn apply(mut features: Features, list: &str) -> Result<Features, &str> {
-    for change in list.split(',').filter(|change| !change.is_empty()) {
-        let (name, is_added) =
-            change.strip_prefix('-').map_or((change.trim_start_matches('+'), true), |name| (name, false));
-        let is_hardening = ["retpoline", "lvi-", "seses", "harden-sls"].iter().any(|prefix| name.starts_with(prefix));
-        if if is_added { is_hardening || name == "soft-float" } else { matches!(name, "sse" | "sse2" | "cmov") } {
-            return Err(change);
-        }
-        // Every part of AVX-512 implies its foundation.
-        let is_later = is_added && ["avx512", "avx10"].iter().any(|prefix| name.starts_with(prefix));
-        features = ISA.changed(features, if is_later { "avx512f" } else { name }, is_added);
-    }
-    // As in LLVM, these two come with SSE4.2 unless they are taken away by name.
-    for (change, feature) in [("-popcnt", HAS_POPCNT), ("-crc32", HAS_CRC32)] {
-        if features.includes(HAS_SSE4_2) && list.contains('+') && !list.contains(change) {
-            features.0 |= feature.0;
-        }
-    }
-    Ok(features)
-}
+/// Every processor with SSE4.2 has `popcnt` and `crc32`, so these come with it.
+#[rustfmt::skip]
+pub(super) static FEATURES: FeatureTable = FeatureTable {
+    isa: &ISA,
+    implications: &[
+        ("sse4a", "sse3"),
+        ("sse4.2 avx avx2 fma f16c vaes vpclmulqdq avx512f", "popcnt crc32"),
+        ("fma4 sm3 xop", "avx popcnt crc32"),
+        ("avxifma avxneconvert avxvnni avxvnniint16 avxvnniint8 sha512 sm4", "avx2 popcnt crc32"),
+        (
+            "avx10.1 avx10.1-512 avx10.2 avx10.2-512 avx512bf16 avx512bitalg avx512bw avx512cd avx512dq avx512fp16 \
+             avx512ifma avx512vbmi avx512vbmi2 avx512vl avx512vnni avx512vp2intersect avx512vpopcntdq",
+            "avx512f popcnt crc32",
+        ),
+    ],
+    prerequisites: &[],
+    required: "64bit 64bit-mode cmov sse sse2 x87",
+    refused: "16bit-mode 32bit-mode harden-* lvi-* retpoline* seses soft-float tagged-globals x32",
+    unused: "\
+        allow-light-256-bit amx-avx512 amx-bf16 amx-complex amx-fp16 amx-fp8 amx-int8 amx-movrs amx-tf32 amx-tile \
+        branch-hint branchfusion ccmp cf cldemote clflushopt clwb clzero cmpccxadd cx8 egpr enqcmd ermsb evex512 \
+        false-deps-getmant false-deps-lzcnt-tzcnt false-deps-mulc false-deps-mullq false-deps-perm false-deps-popcnt \
+        false-deps-range fast-11bytenop fast-15bytenop fast-7bytenop fast-bextr fast-dpwssd fast-gather fast-hops \
+        fast-imm16 fast-lzcnt fast-movbe fast-scalar-fsqrt fast-scalar-shift-masks fast-shld-rotate \
+        fast-variable-crosslane-shuffle fast-variable-perlane-shuffle fast-vector-fsqrt fast-vector-shift-masks \
+        faster-shift-than-shuffle fsgsbase fsrm fxsr gfni hreset idivl-to-divb idivq-to-divl inline-asm-use-gpr32 \
+        invpcid kl lea-sp lea-uses-ag lwp macrofusion mmx movdir64b movdiri movrs mwaitx ndd nf no-bypass-delay \
+        no-bypass-delay-blend no-bypass-delay-mov no-bypass-delay-shuffle nopl pad-short-functions pconfig pku ppx \
+        prefer-128-bit prefer-256-bit prefer-legacy-setcc prefer-mask-registers prefer-movmsk-over-vtest \
+        prefer-no-gather prefer-no-scatter prefetchi prfchw ptwrite push2pop2 raoint rdpid rdpru rtm sahf \
+        sbb-dep-breaking serialize sgx shstk slow-3ops-lea slow-incdec slow-lea slow-pmaddwd slow-pmulld slow-pmullq \
+        slow-shld slow-two-mem-ops slow-unaligned-mem-16 slow-unaligned-mem-32 sse-unaligned-mem tbm tsxldtrk \
+        tuning-fast-imm-vector-shift uintr use-glm-div-sqrt-costs use-slm-arith-costs usermsr vzeroupper waitpkg \
+        wbnoinvd widekl zu",
+    processors: &[
+        ("generic x86-64 athlon-fx athlon64 k8 opteron", ""),
+        ("nocona athlon64-sse3 k8-sse3 opteron-sse3", "cx16 sse3"),
+        ("core2 core_2_duo_ssse3", "nocona ssse3"),
+        ("penryn core_2_duo_sse4_1", "core2 sse4.1"),
+        ("nehalem core_i7_sse4_2 corei7 x86-64-v2", "penryn sse4.2"),
+        ("x86-64-v3", "x86-64-v2 avx2 bmi bmi2 f16c fma lzcnt movbe xsave"),
+        ("x86-64-v4", "x86-64-v3 avx512f"),
+        ("westmere core_aes_pclmulqdq", "nehalem pclmul"),
+        ("sandybridge core_2nd_gen_avx corei7-avx", "westmere avx xsaveopt"),
+        ("ivybridge core-avx-i core_3rd_gen_avx", "sandybridge f16c rdrnd"),
+        ("haswell core-avx2 core_4th_gen_avx core_4th_gen_avx_tsx", "x86-64-v3 pclmul rdrnd xsaveopt"),
+        ("broadwell core_5th_gen_avx core_5th_gen_avx_tsx", "haswell adx rdseed"),
+        ("knl knm mic_avx512", "broadwell aes avx512f"),
+        ("skylake", "broadwell aes xsavec xsaves"),
+        ("skylake-avx512 skx skylake_avx512 cascadelake cooperlake", "skylake avx512f"),
+        ("cannonlake", "skylake-avx512 sha"),
+        (
+            "alderlake arrowlake arrowlake-s arrowlake_s clearwaterforest gracemont grandridge lunarlake meteorlake \
+             pantherlake raptorlake sierraforest wildcatlake znver3",
+            "skylake sha vaes vpclmulqdq",
+        ),
+        (
+            "diamondrapids emeraldrapids graniterapids graniterapids-d graniterapids_d icelake-client icelake-server \
+             icelake_client icelake_server novalake rocketlake sapphirerapids tigerlake znver4 znver5",
+            "alderlake avx512f",
+        ),
+        ("atom bonnell", "core2 movbe"),
+        ("silvermont atom_sse4_2 slm", "westmere movbe rdrnd"),
+        (
+            "goldmont atom_sse4_2_movbe goldmont-plus goldmont_plus tremont",
+            "silvermont aes rdseed sha xsavec xsaveopt xsaves",
+        ),
+        ("amdfam10 barcelona", "nocona lzcnt popcnt"),
+        ("btver1", "amdfam10 ssse3"),
+        ("bdver1", "westmere aes avx lzcnt xsave"),
+        ("btver2", "bdver1 bmi f16c movbe xsaveopt"),
+        ("bdver2", "bdver1 bmi f16c fma"),
+        ("bdver3", "bdver2 xsaveopt"),
+        ("bdver4", "haswell aes"),
+        ("znver1 znver2", "skylake sha"),
+    ],
+    older_processors: "\
+        athlon athlon-4 athlon-mp athlon-tbird athlon-xp c3 c3-2 geode i386 i486 i586 i686 k6 k6-2 k6-3 lakemont \
+        pentium pentium-m pentium-mmx pentium2 pentium3 pentium3m pentium4 pentium4m pentium_4 pentium_4_sse3 \
+        pentium_ii pentium_iii pentium_iii_no_xmm_regs pentium_m pentium_mmx pentium_pro pentiumpro prescott \
+        winchip-c6 winchip2 yonah",
+};
 
 /// Those of the processor that dagr runs on.
-fn native() -> String {
-    #[cfg(target_arch = "x86_64")]
+#[cfg(target_arch = "x86_64")]
+pub(super) fn of_host() -> Features {
     macro_rules! detected {
-        ($($name:tt)*) => { [$(if is_x86_feature_detected!($name) { concat!(",+", $name) } else { "" }),*].concat() };
+        ($($name:tt)*) => { [$(($name, is_x86_feature_detected!($name))),*] };
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    macro_rules! detected {
-        ($($name:tt)*) => {
-            String::new()
+    let detected = detected!("popcnt" "lzcnt" "bmi1" "bmi2" "movbe" "cmpxchg16b" "adx" "rdrand" "rdseed" "xsave"
+        "xsaveopt" "xsavec" "xsaves" "sse3" "ssse3" "sse4.1" "sse4.2" "avx" "avx2" "fma" "f16c" "aes" "pclmulqdq" "sha"
+        "vaes" "vpclmulqdq" "avx512f");
+    let mut features = Features::default();
+    for (name, is_present) in detected {
+        let name_in_llvm = match name {
+            "bmi1" => "bmi",
+            "cmpxchg16b" => "cx16",
+            "rdrand" => "rdrnd",
+            "pclmulqdq" => "pclmul",
+            _ => name,
         };
+        if is_present {
+            FEATURES.change(&mut features, name_in_llvm).expect("it is declared");
+        }
     }
-    let list = detected!("popcnt" "lzcnt" "bmi1" "bmi2" "movbe" "cmpxchg16b" "adx" "rdrand" "rdseed" "xsave" "xsaveopt"
-        "xsavec" "xsaves" "sse3" "ssse3" "sse4.1" "sse4.2" "avx" "avx2" "fma" "f16c" "aes" "pclmulqdq" "sha" "vaes"
-        "vpclmulqdq" "avx512f");
-    let spellings = [("bmi1", "bmi"), ("cmpxchg16b", "cx16"), ("rdrand", "rdrnd"), ("+pclmulqdq", "+pclmul")];
-    spellings.iter().fold(list, |list, (rust, llvm)| list.replace(rust, llvm))
+    features
 }
 
-/// Each is an earlier one with more features.
-pub(super) fn of_processor(name: &str) -> Option<String> {
-    let (base, more) = match name {
-        "native" => return Some(native()),
-        "x86-64" | "generic" | "k8" | "opteron" | "athlon64" => return Some(String::new()),
-        "nocona" => ("x86-64", "+cx16,+sse3"),
-        "core2" | "atom" | "bonnell" => ("nocona", "+ssse3"),
-        "penryn" => ("core2", "+sse4.1"),
-        "x86-64-v2" | "nehalem" | "corei7" => ("penryn", "+sse4.2"),
-        "westmere" => ("nehalem", "+pclmul"),
-        "silvermont" | "goldmont" | "goldmont-plus" | "tremont" => ("westmere", "+movbe,+rdrnd"),
-        "sandybridge" | "corei7-avx" | "bdver1" | "btver2" => ("westmere", "+avx,+xsave"),
-        "ivybridge" | "core-avx-i" => ("sandybridge", "+f16c,+rdrnd,+xsaveopt"),
-        "x86-64-v3" => ("x86-64-v2", "+avx2,+bmi,+bmi2,+f16c,+fma,+lzcnt,+movbe,+xsave"),
-        "x86-64-v4" => ("x86-64-v3", "+avx512f"),
-        "haswell" | "core-avx2" => ("x86-64-v3", "+pclmul,+rdrnd,+xsaveopt"),
-        "broadwell" => ("haswell", "+adx,+rdseed"),
-        "skylake" => ("broadwell", "+aes,+xsavec,+xsaves"),
-        "skylake-avx512" | "cascadelake" | "cooperlake" => ("skylake", "+avx512f"),
-        "znver1" | "znver2" => ("skylake", "+sha"),
-        "znver3" | "alderlake" | "raptorlake" | "meteorlake" | "arrowlake" | "lunarlake" | "sierraforest" => {
-            ("znver2", "+vaes,+vpclmulqdq")
-        }
-        "znver4" | "znver5" | "icelake-client" | "icelake-server" | "tigerlake" | "rocketlake" | "sapphirerapids"
-        | "emeraldrapids" | "graniterapids" => ("znver3", "+avx512f"),
-        _ => return None,
-    };
-    Some(format!("{},{more}", of_processor(base)?))
+#[cfg(not(target_arch = "x86_64"))]
+pub(super) fn of_host() -> Features {
+    Features::default()
 }

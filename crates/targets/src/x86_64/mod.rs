@@ -15,7 +15,7 @@ mod windows;
 use dagr_emit::{Architecture, Format, elf};
 use dagr_machine::{Assembler, Code, Features, Function, Layout, Unwind};
 
-use crate::{Backend, CodeModel};
+use crate::{Backend, CodeModel, FeatureTable, Rejection};
 
 /// Registers and instructions, generated from the descriptions.
 pub mod isa {
@@ -59,10 +59,12 @@ static FORMAT: Format = Format {
 };
 
 impl Backend for X86_64 {
-    fn knows_feature(&self, name: &str) -> bool {
-        let families =
-            "avx512 avx10 amx- fast slow- false-deps- tuning- prefer- no-bypass- idiv lea- retpoline lvi- harden-";
-        features::NAMES.split(' ').any(|it| it == name) || families.split(' ').any(|it| name.starts_with(it))
+    fn features(&self) -> &'static FeatureTable {
+        &features::FEATURES
+    }
+
+    fn processor(&self, name: &str) -> Result<Features, Rejection> {
+        if name == "native" { Ok(features::of_host()) } else { features::FEATURES.processor(name) }
     }
 
     fn reach(&self, model: CodeModel) -> Option<u64> {
@@ -75,14 +77,6 @@ impl Backend for X86_64 {
 
     fn format(&self) -> &'static Format {
         &FORMAT
-    }
-
-    fn apply_features<'a>(&self, features: Features, list: &'a str) -> Result<Features, &'a str> {
-        features::apply(features, list)
-    }
-
-    fn processor(&self, name: &str) -> Option<String> {
-        features::of_processor(name)
     }
 
     fn finish(&self, function: &mut Function, layout: &mut Layout, optimize: bool) -> Option<()> {

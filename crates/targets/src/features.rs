@@ -1,0 +1,110 @@
+//! Subtarget features: from the names of LLVM's processors and features to the instructions that a function may use.
+//!
+//! Every name that LLVM 22 has is in one of three classes. dagr acts on it, or it cannot change what a program does, or
+//! it is refused.
+
+use dagr_machine::{Features, Isa};
+
+/// What one target makes of each name. A list of names has spaces between them.
+///
+/// The features that the target's descriptions declare go by their own names, and need no entry.
+pub struct FeatureTable {
+    pub(crate) isa: &'static Isa,
+    /// Names, and the declared features that adding one of them adds.
+    pub(crate) implications: &'static [(&'static str, &'static str)],
+    /// Names, and the declared features that removing one of them removes.
+    pub(crate) prerequisites: &'static [(&'static str, &'static str)],
+    /// The baseline, which cannot be removed.
+    pub(crate) required: &'static str,
+    /// Protections and changes of the ABI that dagr lacks, which cannot be added. A name may end in `*`.
+    pub(crate) refused: &'static str,
+    /// Instructions that dagr never selects, and hints for tuning.
+    pub(crate) unused: &'static str,
+    /// Processors, and what they have. That may start with an earlier processor, and the rest are features.
+    pub(crate) processors: &'static [(&'static str, &'static str)],
+    /// Processors that lack part of the baseline.
+    pub(crate) older_processors: &'static str,
+}
+
+/// Why a processor or a feature cannot be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rejection {
+    /// LLVM 22 does not have the name.
+    Unknown,
+    Unsupported,
+}
+
+fn lists(list: &str, name: &str) -> bool {
+    list.split(' ').any(|entry| entry == name)
+}
+
+fn look_up(rows: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
+    rows.iter().find(|(names, _)| lists(names, name)).map(|(_, value)| *value)
+}
+
+impl FeatureTable {
+    /// What a processor has beyond the baseline.
+    pub(crate) fn processor(&self, name: &str) -> Result<Features, Rejection> {
+        if lists(self.older_processors, name) {
+            return Err(Rejection::Unsupported);
+        }
+        let entries = look_up(self.processors, name).ok_or(Rejection::Unknown)?;
+        let mut features = Features::default();
+        for entry in entries.split_terminator(' ') {
+            match self.processor(entry) {
+                Ok(inherited) => features = inherited,
+                Err(_) => self.add(&mut features, entry).expect("a processor has only features that are known"),
+            }
+        }
+        Ok(features)
+    }
+
+    /// Applies one change, such as `+popcnt` or `-avx`.
+    pub fn change(&self, features: &mut Features, change: &str) -> Result<(), Rejection> {
+        match change.strip_prefix('-') {
+            Some(name) => self.remove(features, name),
+            None => self.add(features, change.trim_start_matches('+')),
+        }
+    }
+
+    fn add(&self, features: &mut Features, name: &str) -> Result<(), Rejection> {
+        let implied = look_up(self.implications, name);
+        if implied.is_none() && !self.is_declared(name) {
+            return self.check_addition(name);
+        }
+        for feature in implied.unwrap_or_default().split(' ').chain([name]) {
+            *features = self.isa.changed(*features, feature, true);
+        }
+        Ok(())
+    }
+
+    /// For a feature that brings no instructions of dagr's.
+    fn check_addition(&self, name: &str) -> Result<(), Rejection> {
+        let matches = |entry: &str| match entry.strip_suffix('*') {
+            Some(prefix) => name.starts_with(prefix),
+            None => entry == name,
+        };
+        if lists(self.required, name) || lists(self.unused, name) {
+            Ok(())
+        } else if self.refused.split(' ').any(matches) {
+            Err(Rejection::Unsupported)
+        } else {
+            Err(Rejection::Unknown)
+        }
+    }
+
+    /// To remove what dagr does not have, or does not know, is to ask for what it does anyway.
+    fn remove(&self, features: &mut Features, name: &str) -> Result<(), Rejection> {
+        if lists(self.required, name) {
+            return Err(Rejection::Unsupported);
+        }
+        for feature in look_up(self.prerequisites, name).unwrap_or_default().split(' ').chain([name]) {
+            *features = self.isa.changed(*features, feature, false);
+        }
+        Ok(())
+    }
+
+    fn is_declared(&self, name: &str) -> bool {
+        self.isa.features.iter().any(|(declared, _)| *declared == name)
+    }
+}
