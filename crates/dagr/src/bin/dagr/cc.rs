@@ -7,6 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use crate::fallback::{Fallback, Refusal};
 use crate::llc::Settings;
 use crate::{Failure, Outcome, files};
 
@@ -42,6 +43,7 @@ fn generates_code(job: &[OsString]) -> bool {
 }
 
 pub fn run(args: &[OsString], is_cxx: bool) -> Outcome {
+    let fallback = Fallback::from_environment()?;
     let has = |test: fn(&str) -> bool| args.iter().filter_map(|it| it.to_str()).any(test);
     let mut overrides = Vec::new();
     if has(|it| it == "-flto" || it.starts_with("-flto=")) {
@@ -84,7 +86,7 @@ pub fn run(args: &[OsString], is_cxx: bool) -> Outcome {
             eprintln!(" \"{}\" {}", job[0].display(), job[1..].join(" ".as_ref()).display());
         }
         let result = match generates_code(job) {
-            true => generate(job),
+            true => generate(job, fallback),
             false if outcome.is_ok() => files::run(Command::new(&job[0]).args(&job[1..])),
             false => Ok(()),
         };
@@ -96,7 +98,8 @@ pub fn run(args: &[OsString], is_cxx: bool) -> Outcome {
     outcome
 }
 
-fn generate(job: &[OsString]) -> Outcome {
+fn generate(job: &[OsString], fallback: Fallback) -> Outcome {
+    let mut refusal = None;
     let (mut command, mut flags, mut output, mut name) =
         (Command::new(&job[0]), vec!["-O0".to_owned()], None, "".into());
     let mut args = job[1..].iter().peekable();
@@ -110,7 +113,7 @@ fn generate(job: &[OsString]) -> Outcome {
             "-O" | "-O2" | "-Os" | "-Oz" | "-Og" | "-Ofast" => flags.push("-O2".into()),
             "-x86-asm-syntax=intel" if !flags.iter().any(|it| it == "-filetype=obj") => flags.push(text.to_string()),
             _ if UNSUPPORTED.split(' ').any(|it| text.starts_with(it)) => {
-                return Err(Failure::new(format_args!("{text} is not supported")));
+                refusal = Some(Refusal::of_flag(&text));
             }
             _ => {}
         }
@@ -120,6 +123,13 @@ fn generate(job: &[OsString]) -> Outcome {
             _ => command.arg(arg),
         };
     }
+    let leave_to_llvm = |refusal: Refusal| {
+        fallback.permit(&name, &refusal)?;
+        files::run(Command::new(&job[0]).args(&job[1..]))
+    };
+    if let Some(refusal) = refusal {
+        return leave_to_llvm(refusal);
+    }
     let settings = Settings::parse(&flags)?;
     let path = output.filter(|&it| it != "-").map(Path::new);
     let made = command
@@ -127,7 +137,10 @@ fn generate(job: &[OsString]) -> Outcome {
         .stderr(Stdio::inherit())
         .output()
         .map_err(|error| files::cannot_run(&command, &error))?;
-    let result = files::pass_on(made.status).and_then(|()| files::write(path, &settings.compile(&name, &made.stdout)?));
+    let result = files::pass_on(made.status).and_then(|()| match settings.try_compile(&made.stdout) {
+        Ok(output) => files::write(path, &output),
+        Err(error) => Refusal::of_error(&error).map_or_else(|| Err(Failure::of_module(&name, &error)), leave_to_llvm),
+    });
     // As in clang, a failure leaves no older output to be taken for the new.
     result.inspect_err(|_| drop(path.filter(|it| it.is_file()).map(std::fs::remove_file)))
 }

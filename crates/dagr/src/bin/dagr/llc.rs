@@ -195,6 +195,11 @@ impl Settings {
 
     /// `name` is for messages.
     pub fn compile(&self, name: &str, input: &[u8]) -> Outcome<Vec<u8>> {
+        self.try_compile(input).map_err(|error| Failure::of_module(name, &error))
+    }
+
+    /// For the wrappers, which look at the kind of an error before they report it.
+    pub fn try_compile(&self, input: &[u8]) -> dagr::Result<Vec<u8>> {
         let compile = |module: Module| {
             threads::with_tokens(&module, &self.options, |options| match self.file_type {
                 FileType::Assembly => module.assembly(options),
@@ -202,7 +207,7 @@ impl Settings {
                 FileType::Null => module.object(options).map(|_| Vec::new()),
             })
         };
-        Module::read(input).and_then(compile).map_err(|error| Failure::of_module(name, &error))
+        Module::read(input).and_then(compile)
     }
 
     fn option<'a>(&mut self, flag: &'a [u8], rest: &mut impl Iterator<Item = &'a OsStr>) -> Result<(), String> {

@@ -3,6 +3,7 @@
 mod cargo;
 mod cc;
 mod explain;
+mod fallback;
 mod files;
 mod llc;
 mod run;
