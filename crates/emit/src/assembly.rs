@@ -3,15 +3,19 @@
 use std::fmt::{self, Write};
 
 use dagr_debug::{Link, Target};
-use dagr_ir::{Global, GlobalId, GlobalKind, Linkage, Result};
-use dagr_machine::{Argument, Block, Function, Inst, Layout, Opcode, Operand, Piece, Symbol, Unwind};
+use dagr_ir::{Global, GlobalId, Linkage, Result};
+use dagr_machine::{Argument, Block, Function, Inst, Layout, Opcode, Operand, Piece, Reference, Symbol, Unwind, Via};
+use object::elf;
 use rustc_hash::FxHashMap;
 
+use crate::aliases::symbol_type;
 use crate::dialect::Respeller;
 use crate::exceptions::{DISTANCE, HEADER, SITE_ENCODING, THROUGH_POINTER};
 use crate::external::ORIGIN;
 use crate::names::{escaped, introduce_odd, is_odd, symbol_name, weakness_and_visibility};
-use crate::sections::{Kind, Section, function_align, needs_unwind_table, personality, variable_align};
+use crate::sections::{
+    Kind, LinkOrder, Section, function_align, needs_unwind_table, personality, stored_size, variable_align,
+};
 use crate::{Address, Context, Data, Definition, Format, Names, Routines, Shown, debug_text, notes};
 
 struct Printer<'a> {
@@ -21,13 +25,14 @@ struct Printer<'a> {
     /// The landing pad and the action of each invoke so far.
     call_sites: Vec<(Block, u32)>,
     offsets: Vec<u32>,
-    /// The kinds that each section with a name of the user's has had so far.
-    kinds: FxHashMap<Vec<u8>, Vec<Kind>>,
+    /// The kinds that each section with a name of the user's has had so far, each with whether it has a link order.
+    kinds: FxHashMap<Vec<u8>, Vec<(Kind, bool)>>,
 }
 
 impl<'a> Printer<'a> {
     fn new(context: Context<'a>, function: GlobalId, out: &'a mut String) -> Self {
-        let names = Names { module: context.module, function, max_bytes: 0 };
+        let names =
+            Names { module: context.module, function, max_bytes: 0, uses_local_aliases: context.may_be_shared() };
         Self { context, names, out, call_sites: Vec::new(), offsets: Vec::new(), kinds: FxHashMap::default() }
     }
 }
@@ -62,14 +67,14 @@ pub fn write_assembly(
     let mut routines = routines.iter_mut().peekable();
     let mut printer = Printer::new(context, GlobalId::from_u32(0), &mut out);
     let functions = module.globals.values().filter(|it| it.function().is_some() && it.is_emitted());
-    printer.kinds.extend(functions.filter_map(|it| Some((it.section.as_deref()?.to_vec(), vec![Kind::Code]))));
+    printer.kinds.extend(functions.filter_map(|it| Some((it.section.as_deref()?.to_vec(), vec![(Kind::Code, false)]))));
     for id in module.in_order() {
         printer.names.function = id;
         match (&definitions[id.as_u32() as usize], routines.next_if(|it| it.0 == id)) {
             (Definition::Function(text), Some((_, routine))) => {
                 debug_text::annotate(id, text, routine, Some(&dwarf.files), printer.out)
             }
-            (definition, _) => printer.definition(&module.globals[id], definition).expect("strings grow"),
+            _ => printer.definition(id, definitions).expect("strings grow"),
         }
     }
     printer.notes(&dwarf.sections).expect("strings grow");
@@ -120,33 +125,41 @@ impl Printer<'_> {
     fn section(&mut self, section: &Section, align: u64) -> fmt::Result {
         use object::elf::*;
         let (kind, flags) = section.kind.type_and_flags();
-        let letters =
-            [SHF_ALLOC, SHF_WRITE, SHF_EXECINSTR, SHF_TLS, SHF_MERGE, SHF_STRINGS, self.context.format.far_flag];
-        let flags: String =
-            letters.into_iter().zip("awxTMSl".chars()).filter(|it| flags & it.0 != 0).map(|it| it.1).collect();
-        let kind = match kind {
-            SHT_NOBITS => "nobits",
-            SHT_NOTE => "note",
-            SHT_INIT_ARRAY => "init_array",
-            SHT_FINI_ARRAY => "fini_array",
-            SHT_PREINIT_ARRAY => "preinit_array",
-            _ => "progbits",
+        let far_flag = self.context.format.far_flag;
+        let letters = [SHF_ALLOC, SHF_WRITE, SHF_EXECINSTR, SHF_TLS, SHF_MERGE, SHF_STRINGS, SHF_EXCLUDE, far_flag];
+        let mut flags: String =
+            letters.into_iter().zip("awxTMSel".chars()).filter(|it| flags & it.0 != 0).map(|it| it.1).collect();
+        let mut operands = match kind {
+            SHT_PROGBITS => "progbits".into(),
+            SHT_NOBITS => "nobits".into(),
+            SHT_NOTE => "note".into(),
+            SHT_INIT_ARRAY => "init_array".into(),
+            SHT_FINI_ARRAY => "fini_array".into(),
+            SHT_PREINIT_ARRAY => "preinit_array".into(),
+            _ => format!("{kind:#x}"),
         };
-        let kind = section.kind.entry_size().map_or(kind.into(), |size| format!("{kind},{size}"));
-        write!(
-            self.out,
-            "\t.section {},\"{flags}{}",
-            escaped(&section.name),
-            if section.is_retained { "R" } else { "" }
-        )?;
-        match section.group {
-            Some(group) => {
-                write!(self.out, "G\",@{kind},{},comdat", escaped(&self.names.module.comdats[group as usize].name))?
-            }
-            None => write!(self.out, "\",@{kind}")?,
+        if let Some(size) = section.kind.entry_size() {
+            write!(operands, ",{size}")?;
         }
+        if section.is_retained {
+            flags.push('R');
+        }
+        if let Some(link_order) = section.link_order {
+            flags.push('o');
+            match link_order {
+                LinkOrder::Global(id) => write!(operands, ",{}", self.names.label(id))?,
+                _ => operands.push_str(",0"),
+            }
+        }
+        if let Some(group) = section.group {
+            let comdat = &self.names.module.comdats[group as usize];
+            flags.push('G');
+            write!(operands, ",{}{}", escaped(&comdat.name), if comdat.deduplicates { ",comdat" } else { "" })?;
+        }
+        write!(self.out, "\t.section {},\"{flags}\",@{operands}", escaped(&section.name))?;
         // The assembler lets one name have two kinds only if they are numbered.
-        match self.kinds.get(&section.name[..]).and_then(|kinds| kinds.iter().position(|&it| it == section.kind)) {
+        let own = (section.kind, section.link_order.is_some());
+        match self.kinds.get(&section.name[..]).and_then(|kinds| kinds.iter().position(|&it| it == own)) {
             None | Some(0) => writeln!(self.out)?,
             Some(number) => writeln!(self.out, ",unique,{number}")?,
         }
@@ -167,9 +180,18 @@ impl Printer<'_> {
         kind.map_or(Ok(()), |kind| writeln!(self.out, "\t.type {name},@{kind}"))
     }
 
-    fn definition(&mut self, global: &Global, definition: &Definition<String>) -> fmt::Result {
+    /// Comes after the definition, so that the alias takes on the flags of its symbol.
+    fn define_local_alias(&mut self) -> fmt::Result {
+        match self.names.local_alias(self.names.function) {
+            Some(alias) => writeln!(self.out, "\t.set {alias},{}", self.names.own()),
+            None => Ok(()),
+        }
+    }
+
+    fn definition(&mut self, id: GlobalId, definitions: &[Definition<String>]) -> fmt::Result {
         let (module, name) = (self.names.module, self.own_name());
-        match definition {
+        let global = &module.globals[id];
+        match &definitions[id.as_u32() as usize] {
             Definition::None if global.definition.is_some() => Ok(()),
             Definition::None => self.declare(global, None),
             Definition::Function(text) | Definition::Assembly(text) => self.out.write_str(text),
@@ -182,7 +204,10 @@ impl Printer<'_> {
                 let section = Section::of_variable(self.context, global, data);
                 if let Some(name) = &global.section {
                     let kinds = self.kinds.entry(name.to_vec()).or_default();
-                    kinds.extend((!kinds.contains(&section.kind)).then_some(section.kind));
+                    let own = (section.kind, section.link_order.is_some());
+                    if !kinds.contains(&own) {
+                        kinds.push(own);
+                    }
                 }
                 self.section(
                     &section,
@@ -190,22 +215,20 @@ impl Printer<'_> {
                 )?;
                 self.declare(global, Some("object"))?;
                 writeln!(self.out, "\t.size {name},{}\n{name}:", data.size)?;
-                self.data(data)
+                self.data(data, stored_size(global, data))?;
+                self.define_local_alias()
             }
             Definition::Alias(address) => {
-                let is_function = module.types.signature(global.ty).is_some();
-                let kind = if let GlobalKind::IFunc = global.kind {
-                    "gnu_indirect_function"
-                } else if is_function {
-                    "function"
-                } else {
-                    "object"
+                let kind = match symbol_type(module, definitions, id) {
+                    elf::STT_GNU_IFUNC => "gnu_indirect_function",
+                    elf::STT_FUNC => "function",
+                    _ => "object",
                 };
                 self.declare(global, Some(kind))?;
                 writeln!(self.out, "\t.set {name},{}", self.address(*address))
             }
             Definition::Initializers(entries) => entries.iter().try_for_each(|&entry| {
-                self.section(&Section::of_initializer(module, global, entry), 8)?;
+                self.section(&Section::of_initializer(global, entry), 8)?;
                 writeln!(self.out, "\t.8byte {}", self.address(entry.function))
             }),
         }
@@ -214,7 +237,7 @@ impl Printer<'_> {
     /// Those of the whole object, and its debug information.
     fn notes(&mut self, dwarf: &[dagr_debug::Section]) -> fmt::Result {
         for (section, align, bytes) in notes::all(self.context) {
-            if section.kind == Kind::UNLOADED_STRINGS {
+            if *section.name == *b".comment" {
                 let mut producers = bytes.split(|&byte| byte == 0).filter(|it| !it.is_empty());
                 producers.try_for_each(|it| writeln!(self.out, "\t.ident {}", string(it)))?;
                 continue;
@@ -245,8 +268,10 @@ impl Printer<'_> {
     }
 
     fn address(&self, address: Address) -> String {
+        // The dynamic linker can fill in an address, but not a distance.
+        let via = if address.minus.is_some() { Via::Direct } else { Via::Got };
         let [plus, minus] = [("", address.plus), ("-", address.minus)].map(|(sign, symbol)| {
-            symbol.map(|symbol| format!("{sign}{}", self.names.symbol(symbol))).unwrap_or_default()
+            symbol.map(|it| format!("{sign}{}", self.names.target(Reference::new(it, via)))).unwrap_or_default()
         });
         if address.offset == 0 { plus + &minus } else { format!("{plus}{minus}{:+}", address.offset) }
     }
@@ -255,7 +280,7 @@ impl Printer<'_> {
         bytes.chunks(64).try_for_each(|line| writeln!(self.out, "\t.ascii {}", string(line)))
     }
 
-    fn data(&mut self, data: &Data) -> fmt::Result {
+    fn data(&mut self, data: &Data, size: u64) -> fmt::Result {
         let mut done = 0;
         for relocation in &data.relocations {
             self.bytes(&data.bytes[done..relocation.offset as usize])?;
@@ -264,7 +289,7 @@ impl Printer<'_> {
             done = relocation.offset as usize + usize::from(relocation.size);
         }
         self.bytes(&data.bytes[done..])?;
-        match data.size.max(1) - data.bytes.len() as u64 {
+        match size - data.bytes.len() as u64 {
             0 => Ok(()),
             zeros => writeln!(self.out, "\t.zero {zeros}"),
         }
@@ -273,7 +298,12 @@ impl Printer<'_> {
     fn function(&mut self, format: &Format, function: &Function, layout: &Layout) -> fmt::Result {
         let (module, id, name) = (self.names.module, self.names.function, self.own_name());
         let (global, has_table) = (&module.globals[id], needs_unwind_table(module, &module.globals[id]));
-        self.section(&Section::of_function(self.context, global), function_align(format, global))?;
+        let align = function_align(format, global);
+        self.section(&Section::of_function(self.context, global), align)?;
+        if let prefix @ [_, ..] = global.prefix() {
+            writeln!(self.out, "\t.fill {},1,{}", (prefix.len() as u64).wrapping_neg() % align, format.code_fill)?;
+            self.bytes(prefix)?;
+        }
         self.declare(global, Some("function"))?;
         writeln!(self.out, "{name}:{}", if has_table { "\n\t.cfi_startproc" } else { "" })?;
         let unwinds = layout.order.iter().any(|it| function.blocks[it.0].action.is_some());
@@ -287,6 +317,7 @@ impl Printer<'_> {
                 writeln!(self.out, "{}:", self.names.symbol(Symbol::Label(label)))?;
             }
         }
+        let mut has_instructions = false;
         for (position, &(block, is_aligned)) in layout.order.iter().enumerate() {
             if is_aligned {
                 writeln!(self.out, "\t.balign {}", format.loop_align)?;
@@ -308,7 +339,11 @@ impl Printer<'_> {
                         writeln!(self.out, "\t.p2align {exponent},,{limit}")?
                     }
                     (Opcode::STATEMENT, _) => self.statement(format, function, block, inst)?,
-                    (opcode, operands) => (format.print)(opcode, operands, &self.names, self.out)?,
+                    (opcode, operands) => {
+                        let start = self.out.len();
+                        (format.print)(opcode, operands, &self.names, self.out)?;
+                        has_instructions |= self.out.len() > start;
+                    }
                 }
             }
             if let Some(target) = function.blocks[block].jump {
@@ -321,6 +356,11 @@ impl Printer<'_> {
             writeln!(self.out, "{}:", self.mark(2 * self.call_sites.len() + 1))?;
         }
         writeln!(self.out, "{}\t.size {name},.-{name}", if has_table { "\t.cfi_endproc\n" } else { "" })?;
+        if !has_instructions {
+            // An empty function is padded, as in an object. To the assembler, a true comparison is -1.
+            writeln!(self.out, "\t.skip ((.-{name})==0)&{},{}", format.min_function_align, format.code_fill)?;
+        }
+        self.define_local_alias()?;
         if unwinds {
             self.handlers(global, function)?;
         }

@@ -5,6 +5,9 @@ use dagr_machine::Symbol;
 
 use crate::{Definition, Initializer, MAX_OBJECT_BYTES};
 
+/// That of a constructor which runs after all the numbered ones.
+pub(crate) const DEFAULT_PRIORITY: u32 = 65535;
+
 /// `plus - minus + offset`
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Address {
@@ -73,7 +76,8 @@ impl Evaluator<'_> {
         for &entry in self.body.operands_of(list) {
             let &[priority, function, ref key @ ..] = self.body.operands_of(entry) else { continue };
             let key = key.first().and_then(|&key| self.body.as_global(key)).map(|id| &self.module.globals[id]);
-            let (priority, function) = (self.address(priority)?.offset as u32, self.address(function)?);
+            let priority = (self.address(priority)?.offset as u32).min(DEFAULT_PRIORITY);
+            let function = self.address(function)?;
             if function.plus.is_some() && key.is_none_or(Global::is_emitted) {
                 entries.push(Initializer { priority, function, comdat: key.and_then(|key| key.comdat) });
             }

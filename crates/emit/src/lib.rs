@@ -1,5 +1,6 @@
 //! dagr's output: an ELF object, or assembly that makes an equivalent one.
 
+mod aliases;
 mod assembly;
 mod data;
 mod debug_text;
@@ -47,6 +48,11 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
+    /// Whether the object may become part of a shared library, where code needs local aliases of exported symbols.
+    fn may_be_shared(self) -> bool {
+        !self.options.is_static && !self.module.is_set("PIE Level")
+    }
+
     fn dwarf(self, routines: &Routines, is_assembly: bool) -> dagr_ir::Result<dagr_debug::Dwarf> {
         let (version, has_thread_locals) = (self.options.dwarf_version, self.format.thread_offset.is_some());
         dagr_debug::write(self.module, routines, dagr_debug::Settings { version, is_assembly, has_thread_locals })

@@ -7,13 +7,16 @@ use std::borrow::Cow;
 use std::fmt::{self, Display};
 
 use dagr_ir::{Bytes, Global, GlobalId, Linkage, Module, Result, Visibility, refuse};
-use dagr_machine::{Block, Symbol};
+use dagr_machine::{Block, Reference, Symbol, Via};
 use rustc_hash::FxHashSet;
 
 use crate::assembly::string;
 
 /// The assembler reads whole lines into a buffer, and a name with a line end must lie within the first.
 const FIRST_BUFFER: usize = 16 << 10;
+
+/// What the name of a local alias starts with in assembly. The global's number follows.
+pub(crate) const LOCAL_ALIAS_PREFIX: &str = ".LL";
 
 pub(crate) fn symbol_name<'a>(global: &'a Global) -> Bytes<'a> {
     // A first byte of 1 asks for the rest to be left as it is.
@@ -94,6 +97,8 @@ pub struct Names<'a> {
     pub function: GlobalId,
     /// The function is no longer than this, which says how far a branch may have to go.
     pub max_bytes: usize,
+    /// The code may be in a shared library, so it names exported `dso_local` definitions by their local aliases.
+    pub uses_local_aliases: bool,
 }
 
 impl Names<'_> {
@@ -103,7 +108,12 @@ impl Names<'_> {
 
     /// What is being defined, for its label and the directives that describe it.
     pub fn own(&self) -> impl Display {
-        self.global(self.function, ".LD")
+        self.label(self.function)
+    }
+
+    /// The label at a global's definition.
+    pub(crate) fn label(&self, id: GlobalId) -> impl Display {
+        self.global(id, ".LD")
     }
 
     fn global(&self, id: GlobalId, stand_in: &'static str) -> impl Display {
@@ -114,10 +124,32 @@ impl Names<'_> {
         })
     }
 
+    /// The name of a global's local alias, if it has one.
+    pub(crate) fn local_alias(&self, id: GlobalId) -> Option<String> {
+        let global = &self.module.globals[id];
+        if !self.uses_local_aliases || !global.binds_through_local_alias() {
+            return None;
+        }
+        let name = if is_plain(&global.name) { global.display_name() } else { Cow::Borrowed("") };
+        Some(format!("{LOCAL_ALIAS_PREFIX}{}.{name}", id.as_u32()))
+    }
+
+    /// The symbol that a reference names, without its offset.
+    pub fn target(&self, to: Reference) -> impl Display {
+        fmt::from_fn(move |out| match (to.symbol, to.via) {
+            (Symbol::Global(id), Via::Direct | Via::Plt)
+                if let Some(alias) = self.local_alias(GlobalId::from_u32(id)) =>
+            {
+                out.write_str(&alias)
+            }
+            _ => self.symbol(to.symbol).fmt(out),
+        })
+    }
+
     /// A symbol and its offset.
-    pub fn reference(&self, to: dagr_machine::Reference) -> impl Display {
+    pub fn reference(&self, to: Reference) -> impl Display {
         fmt::from_fn(move |out| {
-            self.symbol(to.symbol).fmt(out)?;
+            self.target(to).fmt(out)?;
             if to.offset == 0 { Ok(()) } else { write!(out, "{:+}", to.offset) }
         })
     }

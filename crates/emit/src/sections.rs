@@ -2,10 +2,22 @@
 
 use std::borrow::Cow;
 
-use dagr_ir::{Bytes, Compound, FunctionFlags, Global, GlobalKind, Module};
+use dagr_ir::{Associated, Bytes, Compound, FunctionFlags, Global, GlobalId, GlobalKind, Module};
+use object::elf;
 
 use crate::names::symbol_name;
-use crate::{Context, Data, Format, Initializer};
+use crate::{Context, DEFAULT_PRIORITY, Data, Format, Initializer};
+
+/// The types of section that LLVM has added to ELF, for its linker.
+pub(crate) const SHT_LLVM_LINKER_OPTIONS: u32 = 0x6fff_4c01;
+pub(crate) const SHT_LLVM_ADDRSIG: u32 = 0x6fff_4c03;
+pub(crate) const SHT_LLVM_DEPENDENT_LIBRARIES: u32 = 0x6fff_4c04;
+const SHT_LLVM_OFFLOADING: u32 = 0x6fff_4c0b;
+const SHT_LLVM_LTO: u32 = 0x6fff_4c0c;
+
+/// Tools read these from the file, and the program does not load them: maps of coverage, and embedded bitcode.
+const UNLOADED_SECTIONS: [&[u8]; 6] =
+    [b"__llvm_covmap", b"__llvm_covfun", b"__llvm_covdata", b"__llvm_covnames", b".llvmbc", b".llvmcmd"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
@@ -55,7 +67,8 @@ impl Kind {
     pub fn entry_size(self) -> Option<u8> {
         match self {
             Self::Strings(size) | Self::Constants(size) => Some(size),
-            _ => (self == Self::UNLOADED_STRINGS).then_some(1),
+            Self::Other(_, flags) if flags & elf::SHF_STRINGS != 0 => Some(1),
+            _ => None,
         }
     }
 }
@@ -68,25 +81,37 @@ pub(crate) struct Section<'a> {
     pub group: Option<u32>,
     /// The linker keeps it although nothing refers to it.
     pub is_retained: bool,
+    pub link_order: Option<LinkOrder>,
+}
+
+/// With `SHF_LINK_ORDER`, the linker keeps a section for as long as it keeps another, and orders it as it does that one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum LinkOrder {
+    Global(GlobalId),
+    /// One that inline assembly has named.
+    Section(object::write::SectionId),
+    /// The other is not in this object.
+    Unlinked,
 }
 
 impl<'a> Section<'a> {
     pub fn shared(name: impl Into<Vec<u8>>, kind: Kind) -> Self {
-        Self { name: Cow::Owned(name.into()), kind, group: None, is_retained: false }
+        Self { name: Cow::Owned(name.into()), kind, group: None, is_retained: false, link_order: None }
     }
 
-    /// A member of a comdat has a section to itself, so that the linker can drop it.
+    /// A global that the linker must be able to keep or drop alone has a section to itself.
     fn standard(Context { module, options, .. }: Context, prefix: &'static str, kind: Kind, owner: &Global) -> Self {
-        let is_alone = if owner.function().is_some() { options.function_sections } else { options.data_sections };
-        let group = owner.comdat.filter(|&comdat| module.comdats[comdat as usize].deduplicates);
-        let own = (is_alone || group.is_some() || owner.is_retained)
-            .then(|| [prefix.as_bytes(), b".", &symbol_name(owner)].concat());
-        Self {
-            name: own.map_or(Cow::Borrowed(prefix.as_bytes()), Cow::Owned),
-            kind,
-            group,
-            is_retained: owner.is_retained,
-        }
+        let is_split = if owner.function().is_some() { options.function_sections } else { options.data_sections };
+        let name = if is_split || is_kept_separately(owner) {
+            Cow::Owned([prefix.as_bytes(), b".", &symbol_name(owner)].concat())
+        } else {
+            Cow::Borrowed(prefix.as_bytes())
+        };
+        let link_order = owner.associated.map(|associated| match associated {
+            Associated::Global(id) if module.globals[id].has_section() => LinkOrder::Global(id),
+            _ => LinkOrder::Unlinked,
+        });
+        Self { name, kind, group: owner.comdat, is_retained: owner.is_retained, link_order }
     }
 
     pub fn of_debug_info(name: &'static str) -> Self {
@@ -142,27 +167,44 @@ impl<'a> Section<'a> {
         }
         let standard = Self::standard(context, prefix, kind, global);
         let Some(name) = global.section.as_deref() else { return standard };
-        let is_named =
-            |prefix: &str| name.strip_prefix(prefix.as_bytes()).is_some_and(|rest| matches!(rest, [] | [b'.', ..]));
-        let kind = match kind {
-            _ if is_named(".init_array") => Kind::Constructors,
-            _ if is_named(".fini_array") => Kind::Destructors,
-            Kind::ReadOnly if is_zero && is_named(".bss") => Kind::Zeros,
-            Kind::Zeros if !is_named(".bss") => Kind::Data,
-            Kind::ThreadZeros if !is_named(".tbss") => Kind::ThreadData,
-            _ if name.starts_with(b".note") => Kind::Other(object::elf::SHT_NOTE, object::elf::SHF_ALLOC),
-            _ if is_named(".preinit_array") => {
-                Kind::Other(object::elf::SHT_PREINIT_ARRAY, Kind::Data.type_and_flags().1)
-            }
-            kind => kind,
+        Self { name: Cow::Borrowed(name), kind: Self::kind_by_name(format, global, kind, is_zero), ..standard }
+    }
+
+    /// The kind of the section that a variable names. `usual` is that of the section which it would have otherwise.
+    fn kind_by_name(format: &Format, global: &Global, usual: Kind, is_zero: bool) -> Kind {
+        let name = global.section.as_deref().unwrap_or_default();
+        let is_bss = [".bss", ".sbss", ".lbss", ".gnu.linkonce.b"].iter().any(|it| global.is_in_section(it));
+        let kind = match usual {
+            _ if global.is_in_section(".init_array") => Kind::Constructors,
+            _ if global.is_in_section(".fini_array") => Kind::Destructors,
+            _ if global.is_in_section(".preinit_array") => Kind::Data,
+            _ if UNLOADED_SECTIONS.contains(&name) => Kind::UNLOADED,
+            Kind::ReadOnly if is_zero && is_bss => Kind::Zeros,
+            Kind::Zeros if !is_bss => Kind::Data,
+            Kind::ThreadZeros if !global.is_in_section(".tbss") => Kind::ThreadData,
+            _ => usual,
         };
-        Self { name: Cow::Borrowed(name), kind, ..standard }
+        let (usual_type, usual_flags) = kind.type_and_flags();
+        let sh_type = match name {
+            _ if name.starts_with(b".note") => elf::SHT_NOTE,
+            _ if global.is_in_section(".preinit_array") => elf::SHT_PREINIT_ARRAY,
+            _ if global.is_in_section(".llvm.offloading") => SHT_LLVM_OFFLOADING,
+            b".llvm.lto" => SHT_LLVM_LTO,
+            _ => usual_type,
+        };
+        let flags = if global.is_excluded {
+            elf::SHF_EXCLUDE
+        } else if global.is_marked_far() {
+            usual_flags | format.far_flag
+        } else {
+            usual_flags
+        };
+        if (sh_type, flags) == (usual_type, usual_flags) { kind } else { Kind::Other(sh_type, flags) }
     }
 
     /// For a constant that may share its address with an equal one.
     fn merged(module: &Module, global: &Global, data: &Data) -> Option<Self> {
-        let is_alone =
-            global.comdat.is_some() || global.section.is_some() || global.tls.is_some() || global.is_retained;
+        let is_alone = is_kept_separately(global) || global.section.is_some() || global.tls.is_some();
         if is_alone || !global.is_unnamed_addr || !global.is_private_to_object() || !data.relocations.is_empty() {
             return None;
         }
@@ -180,18 +222,26 @@ impl<'a> Section<'a> {
         (matches!(size, 4 | 8 | 16 | 32) && align <= size).then(|| Self::of_constants(size as usize))
     }
 
-    pub fn of_initializer(module: &Module, list: &Global, Initializer { priority, comdat, .. }: Initializer) -> Self {
+    pub fn of_initializer(list: &Global, Initializer { priority, comdat, .. }: Initializer) -> Self {
         let (prefix, kind) = if list.name.ends_with(b"ctors") {
             (".init_array", Kind::Constructors)
         } else {
             (".fini_array", Kind::Destructors)
         };
-        let name = if priority == 65535 { prefix.to_owned() } else { format!("{prefix}.{priority:05}") };
-        Self {
-            group: comdat.filter(|&comdat| module.comdats[comdat as usize].deduplicates),
-            ..Self::shared(name, kind)
-        }
+        let name = if priority == DEFAULT_PRIORITY { prefix.to_owned() } else { format!("{prefix}.{priority:05}") };
+        Self { group: comdat, ..Self::shared(name, kind) }
     }
+}
+
+/// Whether the linker has a rule of its own for keeping the global.
+fn is_kept_separately(global: &Global) -> bool {
+    global.comdat.is_some() || global.is_retained || global.associated.is_some()
+}
+
+/// An empty variable takes a byte, so that it has an address of its own. In a named section it takes none, because
+/// programs read such a section as an array.
+pub(crate) fn stored_size(global: &Global, data: &Data) -> u64 {
+    if global.section.is_some() { data.size } else { data.size.max(1) }
 }
 
 pub(crate) fn variable_align(module: &Module, global: &Global) -> u64 {

@@ -1,6 +1,6 @@
 //! Reads a module from text or from bitcode: first an [`Input`], from that a [`Module`], and then each body.
 
-use crate::{Body, Bytes, DataLayout, GlobalId, Module, Result, Value, bitcode, fail, text};
+use crate::{Body, Bytes, DataLayout, GlobalId, Module, Result, Value, bitcode, fail, refuse, text};
 
 /// Offsets are 32 bits.
 const MAX_BYTES: usize = u32::MAX as usize - 1;
@@ -20,7 +20,7 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
 impl<'a> Input<'a> {
     pub fn scan(bytes: &'a [u8]) -> Result<Self> {
         if bytes.len() > MAX_BYTES {
-            fail!(0, "input of 4 GiB or more is not supported");
+            refuse!(0, "input of 4 GiB or more");
         }
         Ok(Self(if is_bitcode(bytes) {
             Form::Bitcode(bitcode::Outline::scan(bytes)?)
@@ -49,7 +49,12 @@ impl<'a> Input<'a> {
             }
         }?;
         module.triple = triple;
-        module.globals.values_mut().for_each(|global| global.size = module.types.size(global.ty));
+        for global in module.globals.values_mut() {
+            global.size = module.types.size(global.ty);
+            if [".lbss", ".ldata", ".lrodata"].iter().any(|name| global.is_in_section(name)) {
+                global.is_far = Some(true);
+            }
+        }
         if let Some(list) = module
             .global_named(b"llvm.used")
             .filter(|&id| module.globals[id].function().is_none() && module.globals[id].is_emitted())

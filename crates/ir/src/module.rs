@@ -1,6 +1,7 @@
 //! The declarations of a module.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
@@ -67,6 +68,12 @@ pub struct Global<'a> {
     pub(crate) is_far: Option<bool>,
     /// It is listed in `llvm.used`, so the linker must not drop it.
     pub is_retained: bool,
+    /// The linker leaves its section out of the program.
+    pub is_excluded: bool,
+    /// The linker keeps it for as long as it keeps this other global.
+    pub associated: Option<crate::Associated>,
+    /// The bytes before a function's entry. Bitcode has them in the body, so they are set once that has been read.
+    pub(crate) prefix: OnceLock<Vec<u8>>,
     pub tls: Option<TlsModel>,
     pub align: Option<Align>,
     pub section: Option<Bytes<'a>>,
@@ -125,6 +132,7 @@ pub struct Module<'a> {
     /// Each line of module-level assembly, with its offset.
     pub assembly: Vec<(Bytes<'a>, u32)>,
     pub debug: crate::ModuleDebug,
+    pub linker_notes: crate::LinkerNotes<'a>,
     pub(crate) text: crate::text::Tables<'a>,
     pub(crate) bitcode: Option<crate::bitcode::Tables<'a>>,
     pub(crate) built: Option<crate::built::Built>,
@@ -147,6 +155,11 @@ impl<'a> Global<'a> {
         self.definition.is_some() && self.linkage != Linkage::AvailableExternally
     }
 
+    /// Whether this module's output holds it in a section. The linker places a common symbol.
+    pub fn has_section(&self) -> bool {
+        self.is_emitted() && (self.linkage != Linkage::Common || self.tls.is_some())
+    }
+
     /// Whether no other object file can name it.
     pub fn is_private_to_object(&self) -> bool {
         matches!(self.linkage, Linkage::Private | Linkage::Internal)
@@ -158,10 +171,42 @@ impl<'a> Global<'a> {
             && (self.is_dso_local || self.is_private_to_object() || self.visibility != Visibility::Default)
     }
 
+    /// Whether it is a `dso_local` definition that a shared library exports. The linker assumes that another library
+    /// may replace such a symbol, and rejects code that refers to it by its distance.
+    pub fn is_exported_dso_local(&self) -> bool {
+        self.is_dso_local && self.visibility == Visibility::Default && !self.is_private_to_object() && self.is_emitted()
+    }
+
+    /// Whether code in a shared library names it by a local alias. That takes a definition which the linker cannot drop
+    /// in favour of another.
+    pub fn binds_through_local_alias(&self) -> bool {
+        self.is_exported_dso_local()
+            && self.linkage == Linkage::External
+            && self.comdat.is_none()
+            && self.tls.is_none()
+            && matches!(self.kind, GlobalKind::Variable { .. } | GlobalKind::Function(_))
+    }
+
+    /// The bytes that go before a function's entry. Its body must have been read.
+    pub fn prefix(&self) -> &[u8] {
+        self.prefix.get().map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether its section is named `prefix`, or that followed by a dot and anything.
+    pub fn is_in_section(&self, prefix: &str) -> bool {
+        let rest = self.section.as_deref().and_then(|name| name.strip_prefix(prefix.as_bytes()));
+        matches!(rest, Some([] | [b'.', ..]))
+    }
+
     /// Whether it may be beyond 2 GiB from the code, in a code model that puts variables larger than `reach` there.
     pub fn is_beyond(&self, reach: u64) -> bool {
         let is_large = reach == 0 || self.size > reach || self.size == 0 && reach != u64::MAX;
         self.is_far.unwrap_or(is_large) && self.function().is_none() && self.tls.is_none()
+    }
+
+    /// Whether its code model or the name of its section puts it among the large data, whatever its size.
+    pub fn is_marked_far(&self) -> bool {
+        self.is_far == Some(true) && self.tls.is_none()
     }
 
     pub fn display_name(&self) -> Cow<'_, str> {
@@ -238,6 +283,9 @@ impl<'a> Global<'a> {
             is_compared: true,
             is_far: None,
             is_retained: false,
+            is_excluded: false,
+            associated: None,
+            prefix: OnceLock::new(),
             tls: None,
             align: None,
             section: None,
@@ -260,6 +308,7 @@ impl Module<'_> {
             flags: Vec::new(),
             assembly: Vec::new(),
             debug: Default::default(),
+            linker_notes: Default::default(),
             text: Default::default(),
             bitcode: None,
             built: None,

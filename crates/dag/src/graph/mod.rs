@@ -105,6 +105,9 @@ impl Options {
         if self.is_adrift {
             return global.is_emitted() && !matches!(global.linkage, Linkage::Weak | Linkage::Common);
         }
+        if self.may_be_shared && global.is_exported_dso_local() && !global.binds_through_local_alias() {
+            return false;
+        }
         (global.is_local() || self.is_static && global.is_emitted())
             && !global.is_beyond(self.reach.unwrap_or(u64::MAX))
     }

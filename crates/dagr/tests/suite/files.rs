@@ -40,7 +40,11 @@ fn run(path: &Path) -> Outcome {
     let (source, scratch) = (fs::read_to_string(path)?, tempfile::tempdir()?);
     let companions: Vec<_> =
         words(&source, "with").iter().map(|name| tests_folder().join("support").join(name)).collect();
-    let links: Vec<_> = [None].into_iter().chain(words(&source, "link").into_iter().map(Some)).collect();
+    let mut links: Vec<_> = words(&source, "link").into_iter().map(Some).collect();
+    // A test of what the linker drops cannot pass where it drops nothing.
+    if !links.contains(&Some("gc")) {
+        links.insert(0, None);
+    }
     let only = words(&source, "only");
     for target in TARGETS.iter().filter(|target| only.is_empty() || only.contains(&target.name)) {
         let processors = [None].into_iter().chain(target.processors().last().map(Some));

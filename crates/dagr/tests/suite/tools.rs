@@ -156,7 +156,8 @@ pub struct Program<'a> {
     pub flags: Vec<&'a str>,
     /// Objects, or sources for GCC.
     pub companions: Vec<PathBuf>,
-    /// `static`, `shared`, or `lld` for the other linker. By default it is a position-independent executable.
+    /// `static`, `shared`, `lld` for the other linker, or `gc` or `lld-gc` to drop unused sections. By default it is a
+    /// position-independent executable.
     pub link: Option<&'a str>,
 }
 
@@ -194,12 +195,12 @@ impl Program<'_> {
             let link = |output: &str| {
                 let mut command = Command::new(format!("{}-g++", self.target.triple));
                 command.args(["-Wl,--fatal-warnings", "-Wa,--fatal-warnings", "-o"]).arg(at(output));
-                command.args(
-                    (self.link == Some("lld"))
-                        .then_some(["-fuse-ld=lld", "-B/usr/lib/llvm-22/bin"])
-                        .into_iter()
-                        .flatten(),
-                );
+                if let Some("lld" | "lld-gc") = self.link {
+                    command.args(["-fuse-ld=lld", "-B/usr/lib/llvm-22/bin"]);
+                }
+                if let Some("gc" | "lld-gc") = self.link {
+                    command.arg("-Wl,--gc-sections,-z,start-stop-gc");
+                }
                 command
             };
             if self.link == Some("shared") {

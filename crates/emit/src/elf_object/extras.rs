@@ -4,19 +4,16 @@ use cranelift_entity::EntityRef;
 use dagr_debug::{Link, Target};
 use dagr_ir::{GlobalId, Linkage, Result};
 use dagr_machine::{Symbol, Via};
-use object::read::elf::{FileHeader, SectionHeader};
-use object::{Endianness, elf};
+use object::elf;
 use rustc_hash::FxHashSet;
 
-use super::import::Header;
 use super::{Spot, Writer};
 use crate::names::symbol_name;
-use crate::sections::{Kind, Section};
+use crate::sections::{Kind, SHT_LLVM_ADDRSIG, Section};
 use crate::{Definition, Routines};
 
-const SHT_LLVM_ADDRSIG: u32 = 0x6fff_4c03;
 /// Each entry of the list is a symbol's number, padded to this many bytes because it is known so late.
-const ENTRY_BYTES: usize = 4;
+pub(super) const ENTRY_BYTES: usize = 4;
 
 impl Writer<'_> {
     pub(super) fn debug_info(&mut self, routines: &mut Routines) -> Result<()> {
@@ -74,33 +71,4 @@ impl Writer<'_> {
         self.append(section, &vec![0; ENTRY_BYTES * listed.len()], 1);
         listed.into_iter().map(|id| symbol_name(&globals[id]).into_owned()).collect()
     }
-}
-
-/// Sets what the library has no way to: the list of compared symbols, and the size of a merged section's entries.
-pub(super) fn amend(bytes: &mut [u8], compared: &FxHashSet<Vec<u8>>) -> object::read::Result<()> {
-    let (header, little, mut changes) = (Header::parse(&*bytes)?, Endianness::Little, Vec::new());
-    let (sections, first) = (header.sections(little, &*bytes)?, header.e_shoff(little) as usize);
-    for (index, section) in sections.enumerate() {
-        let start = first + size_of_val(section) * index.0;
-        if section.sh_flags(little) & u64::from(elf::SHF_MERGE) != 0 {
-            // A name ends in the size, unless that is one.
-            let digits = sections.section_name(little, section)?.rsplit(|byte| !byte.is_ascii_digit()).next();
-            let size = digits.unwrap_or_default().iter().fold(0, |size, digit| 10 * size + u32::from(digit - b'0'));
-            changes.push((start + 56, size.max(1)));
-        } else if section.sh_type(little) == SHT_LLVM_ADDRSIG {
-            let symbols = sections.symbols(little, &*bytes, elf::SHT_SYMTAB)?;
-            changes.push((start + 40, symbols.section().0 as u32));
-            let listed = symbols
-                .enumerate()
-                .filter(|it| symbols.symbol_name(little, it.1).is_ok_and(|it| compared.contains(it)));
-            let places = (section.sh_offset(little) as usize..).step_by(ENTRY_BYTES).take(compared.len());
-            let padded =
-                |number: u32| (0..4).fold(0x0080_8080, |word, byte| word | (number >> (7 * byte) & 0x7f) << (8 * byte));
-            changes.extend(
-                places.zip(listed.skip_while(|it| it.1.st_info & 15 == elf::STT_FILE).map(|it| padded(it.0.0 as u32))),
-            );
-        }
-    }
-    changes.into_iter().for_each(|(offset, word)| bytes[offset..][..4].copy_from_slice(&word.to_le_bytes()));
-    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Merges the object that GNU `as` made of the functions with inline assembly. Symbols are matched by their names.
 
 use cranelift_entity::EntityRef;
-use dagr_ir::{Error, GlobalId, Result};
+use dagr_ir::{Comdat, Error, GlobalId, Result};
 use dagr_machine::{Symbol, Via};
 use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym};
 use object::write::{SymbolId, SymbolSection};
@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Spot, Writer};
 use crate::debug_text::LABEL_PREFIX;
-use crate::names::symbol_name;
-use crate::sections::{Kind, Section};
+use crate::names::{LOCAL_ALIAS_PREFIX, symbol_name};
+use crate::sections::{Kind, LinkOrder, Section};
 
 pub(super) type Header = elf::FileHeader64<Endianness>;
 const LITTLE: Endianness = Endianness::Little;
@@ -20,6 +20,7 @@ const LITTLE: Endianness = Endianness::Little;
 #[derive(Clone, Copy)]
 enum Target {
     Known(Symbol),
+    LocalAlias(u32),
     Own(SymbolId),
     Place(Spot),
 }
@@ -73,16 +74,22 @@ impl Writer<'_> {
         bytes: &[u8],
         sections: &SectionTable<Header>,
     ) -> object::read::Result<Vec<Option<Spot>>> {
-        let (symbols, mut groups, mut spots) =
-            (sections.symbols(LITTLE, bytes, elf::SHT_SYMTAB)?, FxHashMap::default(), Vec::new());
+        let symbols = sections.symbols(LITTLE, bytes, elf::SHT_SYMTAB)?;
+        let mut groups = FxHashMap::default();
+        let mut spots: Vec<Option<Spot>> = vec![None; sections.len()];
         for section in sections.iter() {
-            let Some((_, members)) = section.group(LITTLE, bytes)? else { continue };
+            let Some((flags, members)) = section.group(LITTLE, bytes)? else { continue };
             let comdat = self.comdat_named(
                 symbols.symbol_name(LITTLE, symbols.symbol(SymbolIndex(section.sh_info(LITTLE) as usize))?)?,
+                flags & elf::GRP_COMDAT != 0,
             );
             groups.extend(members.iter().map(|member| (SectionIndex(member.get(LITTLE) as usize), comdat)));
         }
-        for (index, header) in sections.enumerate() {
+        // A section with a link order comes after the one that it is linked to.
+        let has_link_order = |flags: u64| flags & u64::from(elf::SHF_LINK_ORDER) != 0;
+        let mut headers: Vec<_> = sections.enumerate().collect();
+        headers.sort_by_key(|(_, header)| has_link_order(header.sh_flags(LITTLE)));
+        for (index, header) in headers {
             let (name, sh_type, flags) =
                 (sections.section_name(LITTLE, header)?, header.sh_type(LITTLE), header.sh_flags(LITTLE) as u32);
             let is_structure = matches!(
@@ -95,44 +102,50 @@ impl Writer<'_> {
                     | elf::SHT_SYMTAB_SHNDX
             );
             if is_structure || name == b".note.GNU-stack" {
-                spots.push(None);
                 continue;
             }
             let own = (
                 if name == b".eh_frame" { elf::SHT_PROGBITS } else { sh_type },
-                flags & (elf::SHF_ALLOC | elf::SHF_WRITE | elf::SHF_EXECINSTR | elf::SHF_TLS),
+                flags & (elf::SHF_ALLOC | elf::SHF_WRITE | elf::SHF_EXECINSTR | elf::SHF_TLS | elf::SHF_EXCLUDE),
             );
             let kind =
                 Kind::PLAIN.into_iter().find(|kind| kind.type_and_flags() == own).unwrap_or(Kind::Other(own.0, own.1));
             let name = if flags & elf::SHF_MERGE != 0 && name.starts_with(b".rodata") { b".rodata" } else { name };
+            let link_order = match spots.get(header.sh_link(LITTLE) as usize) {
+                _ if !has_link_order(flags.into()) => None,
+                Some(Some(other)) => Some(LinkOrder::Section(other.section)),
+                _ => Some(LinkOrder::Unlinked),
+            };
             let section = Section {
+                link_order,
                 group: groups.get(&index).copied(),
                 is_retained: flags & elf::SHF_GNU_RETAIN != 0,
                 ..Section::shared(name, kind)
             };
             let align = header.sh_addralign(LITTLE).max(1);
-            spots.push(Some(if sh_type == elf::SHT_NOBITS {
+            spots[index.0] = Some(if sh_type == elf::SHT_NOBITS {
                 let section = self.section(section);
                 Spot { section, offset: self.object.append_section_bss(section, header.sh_size(LITTLE), align) }
             } else {
                 self.append(section, header.data(LITTLE, bytes)?, align)
-            }));
+            });
         }
         Ok(spots)
     }
 
-    fn comdat_named(&mut self, name: &[u8]) -> u32 {
-        let names = self
-            .module
-            .comdats
-            .iter()
-            .map(|comdat| &comdat.name[..])
-            .chain(self.more_comdats.iter().map(Vec::as_slice));
-        let known = names.into_iter().position(|known| known == name);
+    fn comdat_named(&mut self, name: &[u8], deduplicates: bool) -> u32 {
+        let known = self.module.comdats.iter().chain(&self.more_comdats).position(|known| *known.name == *name);
         known.unwrap_or_else(|| {
-            self.more_comdats.push(name.to_vec());
+            self.more_comdats.push(Comdat { name: name.to_vec().into(), deduplicates });
             self.module.comdats.len() + self.more_comdats.len() - 1
         }) as u32
+    }
+
+    /// The number of the global, if this is the name of a local alias.
+    fn aliased_by(&self, name: &[u8]) -> Option<u32> {
+        let (number, _) = str::from_utf8(name).ok()?.strip_prefix(LOCAL_ALIAS_PREFIX)?.split_once('.')?;
+        let id = number.parse().ok()?;
+        self.module.globals.get(GlobalId::from_u32(id))?.binds_through_local_alias().then_some(id)
     }
 
     fn import_symbol(
@@ -142,6 +155,9 @@ impl Writer<'_> {
         spot: Option<Spot>,
         global: Option<GlobalId>,
     ) -> Option<Target> {
+        if let Some(id) = self.aliased_by(name) {
+            return Some(Target::LocalAlias(id));
+        }
         let label = name.strip_prefix(b".LA").and_then(|digits| str::from_utf8(digits).ok()?.parse::<u32>().ok());
         let position = || {
             let (function, offset) =
@@ -192,6 +208,7 @@ impl Writer<'_> {
         for (spot, kind, target, addend) in relocations {
             let target = match target {
                 Some(Target::Known(symbol)) => self.resolve(symbol, Via::Got),
+                Some(Target::LocalAlias(id)) => self.resolve_near(Symbol::Global(id), Via::Direct),
                 Some(Target::Own(symbol)) => (symbol, 0),
                 Some(Target::Place(place)) => self.by_section(place),
                 None => (self.bare_symbol(b"", SymbolSection::Absolute, 0, 0), 0),

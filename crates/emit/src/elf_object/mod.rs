@@ -1,20 +1,22 @@
 //! Writes a relocatable ELF object. Everything is placed first, and then the relocations are added.
 
 mod extras;
+mod headers;
 mod import;
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{Global, GlobalId, GlobalKind, Linkage, Module, Result, Visibility, fail, refuse};
 use dagr_machine::{Code, Library, Symbol, Via};
-use object::write::{Comdat, Object, Relocation, SectionId, SymbolId, SymbolSection};
+use object::write::{Object, Relocation, SectionId, SymbolId, SymbolSection};
 use object::{
-    BinaryFormat, ComdatKind, Endianness, FileFlags, RelocationFlags, SectionFlags, SectionKind, SymbolFlags,
-    SymbolKind, SymbolScope, elf,
+    BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionFlags, SectionKind, SymbolFlags, SymbolKind,
+    SymbolScope, elf,
 };
 use rustc_hash::FxHashMap;
 
+use crate::aliases::{aliasee, symbol_type};
 use crate::names::symbol_name;
-use crate::sections::{Kind, Section, function_align, needs_unwind_table, personality, variable_align};
+use crate::sections::{Kind, Section, function_align, needs_unwind_table, personality, stored_size, variable_align};
 use crate::{Address, Context, DataRelocation, Definition, Format, MAX_OBJECT_BYTES, Routines};
 use crate::{assembly, debug_text, exceptions, external, notes, unwind};
 
@@ -46,7 +48,10 @@ struct Writer<'a> {
     /// Where it put the instructions that debug information names, by their functions and their offsets in the text.
     positions: FxHashMap<(u32, u32), u64>,
     /// Those that only inline assembly has. They are numbered after the module's.
-    more_comdats: Vec<Vec<u8>>,
+    more_comdats: Vec<dagr_ir::Comdat<'a>>,
+    /// Whether code names exported `dso_local` definitions by local aliases, and those that need a symbol.
+    uses_local_aliases: bool,
+    local_aliases: FxHashMap<GlobalId, SymbolId>,
 }
 
 /// `definitions` has an entry for each global.
@@ -69,6 +74,8 @@ pub fn write_object(context: Context, definitions: &[Definition], routines: &mut
         pointers: FxHashMap::default(),
         imported: FxHashMap::default(),
         more_comdats: Vec::new(),
+        uses_local_aliases: context.may_be_shared(),
+        local_aliases: FxHashMap::default(),
     };
     let is_gnu = module.globals.values().any(|global| global.is_retained || matches!(global.kind, GlobalKind::IFunc));
     writer.object.flags = FileFlags::Elf {
@@ -105,10 +112,10 @@ pub fn write_object(context: Context, definitions: &[Definition], routines: &mut
         writer.debug_info(routines)?;
     }
     let compared = if options.lists_compared { writer.list_compared() } else { Default::default() };
-    writer.groups();
+    let fields = writer.header_fields();
     writer.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
     let mut bytes = writer.object.write().expect("the sections and relocations are all of kinds that ELF has");
-    extras::amend(&mut bytes, &compared).expect("it has just been written");
+    headers::amend(&mut bytes, &fields, &compared).expect("it has just been written");
     Ok(bytes)
 }
 
@@ -154,7 +161,9 @@ impl<'a> Writer<'a> {
             let (sh_type, flags) = section.kind.type_and_flags();
             let kind =
                 if sh_type == elf::SHT_NOBITS { SectionKind::UninitializedData } else { SectionKind::Elf(sh_type) };
-            let flags = flags | if section.is_retained { elf::SHF_GNU_RETAIN } else { 0 };
+            let flags = flags
+                | if section.is_retained { elf::SHF_GNU_RETAIN } else { 0 }
+                | if section.link_order.is_some() { elf::SHF_LINK_ORDER } else { 0 };
             let id = self.object.add_section(Vec::new(), section.name.to_vec(), kind);
             let sh_flags = (flags | section.group.map_or(0, |_| elf::SHF_GROUP)).into();
             self.object.section_mut(id).flags = SectionFlags::Elf { sh_flags };
@@ -185,17 +194,16 @@ impl<'a> Writer<'a> {
         self.spots[id.index()] = Some(match &self.definitions[id.index()] {
             Definition::Function(code) => {
                 let align = function_align(self.format, global).max(code.align.into());
-                let spot = self.append(Section::of_function(self.context, global), &code.bytes, align);
+                let spot = self.place_code(global, &code.bytes, align);
                 for &(label, offset) in &code.labels {
                     self.labels[label as usize] = Some(Spot { offset: spot.offset + u64::from(offset), ..spot });
                 }
                 spot
             }
-            Definition::Variable(data) if global.linkage != Linkage::Common || global.tls.is_some() => {
-                // Even an empty variable has an address of its own.
+            Definition::Variable(data) if global.has_section() => {
                 let (section, size, align) = (
                     Section::of_variable(self.context, global, data),
-                    data.size.max(1),
+                    stored_size(global, data),
                     variable_align(module, global),
                 );
                 if section.kind.type_and_flags().0 == elf::SHT_NOBITS {
@@ -210,6 +218,19 @@ impl<'a> Writer<'a> {
             _ => return Ok(()),
         });
         Ok(())
+    }
+
+    fn place_code(&mut self, global: &'a Global, bytes: &[u8], align: u64) -> Spot {
+        let (section, fill) = (Section::of_function(self.context, global), self.format.code_fill);
+        if let prefix @ [_, ..] = global.prefix() {
+            let padding = vec![fill; ((prefix.len() as u64).wrapping_neg() % align) as usize];
+            self.append(section.clone(), &[&padding, prefix].concat(), align);
+        }
+        if bytes.is_empty() {
+            // If it shared its address with the next function, lld would drop that one's entry for the unwinder.
+            return self.append(section, &vec![fill; self.format.min_function_align as usize], align);
+        }
+        self.append(section, bytes, align)
     }
 
     fn place_alias(&mut self, id: GlobalId) -> Result<()> {
@@ -244,14 +265,13 @@ impl<'a> Writer<'a> {
         let size = match definition {
             Definition::Function(code) => code.bytes.len() as u64,
             Definition::None | Definition::Assembly(_) => 0,
+            Definition::Alias(_) if let Some(size) = self.aliased_function_size(id) => size,
             _ => self.module.types.size(global.ty).max((section == SymbolSection::Common).into()),
         };
-        let kind = match global.kind {
-            _ if global.tls.is_some() => elf::STT_TLS,
-            _ if section == SymbolSection::Undefined => elf::STT_NOTYPE,
-            GlobalKind::IFunc => elf::STT_GNU_IFUNC,
-            _ if self.module.types.signature(global.ty).is_some() => elf::STT_FUNC,
-            _ => elf::STT_OBJECT,
+        let kind = match section {
+            SymbolSection::Undefined if global.tls.is_some() => elf::STT_TLS,
+            SymbolSection::Undefined => elf::STT_NOTYPE,
+            _ => symbol_type(self.module, self.definitions, id),
         };
         let binding = match global.linkage {
             Linkage::Private | Linkage::Internal => elf::STB_LOCAL,
@@ -271,6 +291,16 @@ impl<'a> Writer<'a> {
         let symbol =
             object::write::Symbol { name, value, size, kind: SymbolKind::Unknown, scope, weak: false, section, flags };
         *self.symbols[id.index()].insert(self.object.add_symbol(symbol))
+    }
+
+    /// Debuggers and profilers need the size of an alias of a function's start.
+    fn aliased_function_size(&self, id: GlobalId) -> Option<u64> {
+        let (target, 0) = aliasee(self.module, self.definitions, id)? else { return None };
+        match &self.definitions[target.index()] {
+            Definition::Function(code) => Some(code.bytes.len() as u64),
+            Definition::Assembly(_) => self.imported.get(&target).map(|imported| imported.0),
+            _ => None,
+        }
     }
 
     /// An alias of a function's start is entered as the function is.
@@ -336,11 +366,38 @@ impl<'a> Writer<'a> {
             && via == Via::Direct
             && global.tls.is_none()
             && self.symbol_flags(id) == 0
-            && !matches!(global.kind, GlobalKind::IFunc);
+            && symbol_type(self.module, self.definitions, id) != elf::STT_GNU_IFUNC;
         match self.spots[id.index()].filter(|spot| is_anonymous && !self.merged.contains(&spot.section)) {
             Some(spot) => self.by_section(spot),
             None => (self.symbol(id), 0),
         }
+    }
+
+    /// As [`Self::resolve`], for a call or a distance, which the dynamic linker cannot lead elsewhere.
+    fn resolve_near(&mut self, symbol: Symbol, via: Via) -> (SymbolId, i64) {
+        if self.uses_local_aliases
+            && let (Symbol::Global(id), Via::Direct | Via::Plt) = (symbol, via)
+            && self.module.globals[GlobalId::from_u32(id)].binds_through_local_alias()
+            && let Some(spot) = self.spots[id as usize]
+        {
+            return self.local_alias(GlobalId::from_u32(id), spot);
+        }
+        self.resolve(symbol, via)
+    }
+
+    /// Only a function with a second entry point needs a symbol, to say where that is.
+    fn local_alias(&mut self, id: GlobalId, spot: Spot) -> (SymbolId, i64) {
+        let st_other = self.symbol_flags(id);
+        if st_other == 0 {
+            return self.by_section(spot);
+        }
+        let symbol = self.local_aliases.entry(id).or_insert_with(|| {
+            let name = [&symbol_name(&self.module.globals[id])[..], b".local"].concat();
+            let mut symbol = bare(&name, SymbolSection::Section(spot.section), spot.offset, elf::STT_FUNC);
+            symbol.flags = SymbolFlags::Elf { st_info: elf::STT_FUNC, st_other };
+            self.object.add_symbol(symbol)
+        });
+        (*symbol, 0)
     }
 
     fn relocate(&mut self, at: Spot, distance: u64, r_type: u32, (symbol, base): (SymbolId, i64), addend: i64) {
@@ -369,7 +426,7 @@ impl<'a> Writer<'a> {
             }
             (Definition::Initializers(entries), _) => {
                 for &entry in entries {
-                    let spot = self.append(Section::of_initializer(self.module, global, entry), &[0; 8], 8);
+                    let spot = self.append(Section::of_initializer(global, entry), &[0; 8], 8);
                     self.relocate_data(
                         spot,
                         &DataRelocation { offset: 0, size: 8, address: entry.function, at: global.at },
@@ -397,7 +454,7 @@ impl<'a> Writer<'a> {
             let target = match relocation.to.symbol {
                 Symbol::JumpTable(index) => self.by_section(tables[index as usize]),
                 Symbol::Constant(index) => (self.constant(code.constants.get(index)), 0),
-                symbol => self.resolve(symbol, relocation.to.via),
+                symbol => self.resolve_near(symbol, relocation.to.via),
             };
             self.relocate(spot, relocation.offset.into(), relocation.kind.into(), target, relocation.to.offset.into());
         }
@@ -432,7 +489,11 @@ impl<'a> Writer<'a> {
             _ => refuse!(at, "a difference between addresses in other sections"),
         };
         let Some(r_type) = r_type else { refuse!(at, "an address in {size} bytes") };
-        let target = self.resolve(plus, Via::Direct);
+        let target = if address.minus.is_some() {
+            self.resolve_near(plus, Via::Direct)
+        } else {
+            self.resolve(plus, Via::Direct)
+        };
         self.relocate(spot, offset, r_type, target, addend);
         Ok(())
     }
@@ -487,29 +548,6 @@ impl<'a> Writer<'a> {
         for (offset, number) in links {
             let target = self.by_section(spots[number]);
             self.relocate(table, offset, self.distance(), target, 0);
-        }
-    }
-
-    fn groups(&mut self) {
-        let mut members: Vec<_> =
-            self.sections.iter().filter_map(|(section, &id)| Some((section.group?, id))).collect();
-        members.sort_unstable();
-        let (mut groups, more_comdats): (Vec<_>, _) =
-            (members.chunk_by(|a, b| a.0 == b.0).collect(), std::mem::take(&mut self.more_comdats));
-        groups.sort_unstable_by_key(|group| group[0].1);
-        for group in groups {
-            let (comdats, index) = (&self.module.comdats, group[0].0 as usize);
-            let name =
-                comdats.get(index).map_or_else(|| &more_comdats[index - comdats.len()][..], |comdat| &comdat.name);
-            let symbol = match self.global_named(name) {
-                Some(id) => self.symbol(id),
-                None => self.bare_symbol(name, SymbolSection::Section(group[0].1), 0, 0),
-            };
-            self.object.add_comdat(Comdat {
-                kind: ComdatKind::Any,
-                symbol,
-                sections: group.iter().map(|member| member.1).collect(),
-            });
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Reads a module's declarations.
 
 use super::constants::Constants;
+use super::metadata::read_kinds;
 use super::stream::{Entry, Fields, damaged, text};
 use super::{Outline, Reader, Source, Tables, attributes, block, types};
 use crate::*;
@@ -39,6 +40,7 @@ impl<'a> Module<'a> {
             match place.kind {
                 block::CONSTANTS => constants.read(tables.open(place), &tables.types)?,
                 block::METADATA => metadata.read(tables.open(place))?,
+                block::METADATA_KINDS => tables.attachment_kinds = read_kinds(tables.open(place))?,
                 block::BUNDLE_TAGS => {
                     let mut stream = tables.open(place);
                     while stream.next_record()?.is_some() {
@@ -67,11 +69,6 @@ impl<'a> Module<'a> {
         let personalities = declarer.personalities;
         tables.labels = find_labels(&module, &tables)?;
         module.label_owners = tables.labels.iter().map(|label| label.0).collect();
-        for &global in &tables.metadata.marked {
-            if let Some(global) = module.globals.values_mut().nth(global as usize) {
-                global.unsupported = Some(("this metadata on a global", global.at));
-            }
-        }
 
         let (mut reader, mut body) = (Reader::default(), Body::default());
         module.flags = reader.start(&module, &tables, &mut body, 0).module_flags();
@@ -81,16 +78,35 @@ impl<'a> Module<'a> {
                 function.personality = body.as_global(routine);
             }
         }
-        let named = |name| tables.metadata.named(name).iter().map(|&number| tables.node_id(0, number));
-        module.accept_units(&named("llvm.dbg.cu").map(Field::Node).collect::<Vec<_>>());
-        module.debug.producers = named("llvm.ident").flat_map(|tuple| tables.members(tuple)).collect();
-        for &(global, node) in tables.metadata.described.iter().filter(|it| it.0 < module.globals.len() as u64) {
-            module.debug.attachments.push((tables.node_id(0, node), GlobalId::from_u32(global as u32)));
+        for &(number, kind, node) in &tables.metadata.global_attachments {
+            if number >= module.globals.len() as u64 {
+                continue;
+            }
+            let id = GlobalId::from_u32(number as u32);
+            match tables.attachment_kind(kind) {
+                Attachment::Debug => module.debug.attachments.push((tables.node_id(0, node), id)),
+                Attachment::Associated => {
+                    let associated =
+                        reader.start(&module, &tables, &mut body, module.globals[id].at).associated(node)?;
+                    module.globals[id].associated = Some(associated);
+                }
+                Attachment::Exclude => module.globals[id].is_excluded = true,
+                Attachment::AbsoluteSymbol => module.globals[id].is_far = Some(true),
+                // The others matter only on a function's definition, whose attachments are in its body.
+                _ => {}
+            }
         }
-        tables
-            .own_metadata
-            .resize_with(if module.has_debug_info() { module.globals.len() } else { 0 }, Default::default);
-        Ok(Self { bitcode: Some(tables), ..module })
+        module.bitcode = Some(tables);
+        module.read_named_metadata(|module, name| {
+            let tables = module.bitcode.as_ref().expect("they have just been set");
+            Ok(tables.metadata.named(name).iter().map(|&number| Field::Node(tables.node_id(0, number))).collect())
+        })?;
+        if module.has_debug_info()
+            && let Some(tables) = &mut module.bitcode
+        {
+            tables.own_metadata.resize_with(module.globals.len(), Default::default);
+        }
+        Ok(module)
     }
 }
 
@@ -171,9 +187,10 @@ impl<'a> Declarer<'_, 'a> {
                     );
                 }
                 let list = self.tables.attributes.get(attributes as usize);
-                global.unsupported = (sanitizers & 4 != 0)
-                    .then_some(("memory tagging", at))
-                    .or_else(|| list?.function.unsupported_on_variable());
+                if sanitizers & 4 != 0 {
+                    refuse!(at, "memory tagging");
+                }
+                global.unsupported = list.and_then(|list| list.function.unsupported_on_variable());
                 global.is_far = (code_model != 0).then_some(code_model == 5);
                 (
                     value.checked_sub(1).map_or(Source::None, Source::Value),

@@ -1,14 +1,12 @@
 //! Keeps the records of metadata, and reads what code generation needs of them: strings, numbers, and tuples of those.
 
-use super::Decoder;
 use super::stream::{Defaults, Fields, Stream, damaged, text};
-use crate::{ModuleFlag, Result, Span};
+use super::{Decoder, Tables};
+use crate::{Associated, Attachment, GlobalId, ModuleFlag, Result, Span, refuse};
 
 /// The kinds of attachment that every module numbers alike.
-const DEBUG: u64 = 0;
 const PROFILE: u64 = 2;
 const UNPREDICTABLE: u64 = 15;
-const UNSUPPORTED_ON_GLOBALS: [u64; 4] = [21, 22, 32, 36];
 
 #[derive(Clone, Copy)]
 pub(super) enum Entry {
@@ -26,10 +24,8 @@ pub(super) struct Metadata {
     entries: Vec<Entry>,
     fields: Vec<u64>,
     named: Vec<(Vec<u8>, Vec<u64>)>,
-    /// The globals that have an attachment which would change the output.
-    pub marked: Vec<u64>,
-    /// Globals, each with a node of debug information.
-    pub described: Vec<(u64, u64)>,
+    /// The numbers of a variable or a declaration, of a kind of attachment, and of a node.
+    pub global_attachments: Vec<(u64, u64, u64)>,
 }
 
 impl Metadata {
@@ -65,8 +61,7 @@ impl Metadata {
                     .strings(count, offset, &stream)
                     .ok_or_else(|| damaged(stream.offset(), "its strings are cut short"))?,
                 (36, &[global, ref pairs @ ..]) => {
-                    self.marked.extend(is_unsupported(pairs).then_some(global));
-                    self.described.extend(attached(pairs, DEBUG).map(|node| (global, node)));
+                    self.global_attachments.extend(pairs.as_chunks().0.iter().map(|&[kind, node]| (global, kind, node)))
                 }
                 (6 | 36 | 38 | 39, _) => {}
                 (_, fields) => {
@@ -90,8 +85,23 @@ impl Metadata {
     }
 }
 
-fn is_unsupported(attachments: &[u64]) -> bool {
-    attachments.iter().step_by(2).any(|kind| UNSUPPORTED_ON_GLOBALS.contains(kind))
+/// A kind's number depends on the version of LLVM, so the module lists their names, in order.
+pub(super) fn read_kinds(mut stream: Stream) -> Result<Vec<Attachment>> {
+    let mut kinds = Vec::new();
+    while stream.next_record()?.is_some() {
+        if let [number, ref name @ ..] = stream.fields[..]
+            && number == kinds.len() as u64
+        {
+            kinds.push(Attachment::named(&text(name)));
+        }
+    }
+    Ok(kinds)
+}
+
+impl Tables<'_> {
+    pub(super) fn attachment_kind(&self, number: u64) -> Attachment {
+        self.attachment_kinds.get(number as usize).copied().unwrap_or_default()
+    }
 }
 
 fn attached(attachments: &[u64], kind: u64) -> impl Iterator<Item = u64> {
@@ -132,19 +142,43 @@ impl<'a> Decoder<'_, 'a> {
         tables.metadata.named("llvm.module.flags").iter().filter_map(flag).collect()
     }
 
+    pub(super) fn associated(&mut self, node: u64) -> Result<Associated> {
+        let [Entry::Value(number)] = self.tuple(node)[..] else { return Ok(Associated::Deleted) };
+        let operand = self.numbered(number)?;
+        Ok(self.body.as_global(operand).map_or(Associated::Deleted, Associated::Global))
+    }
+
+    fn function_attachment(&mut self, kind: Attachment, node: u64) -> Result<()> {
+        if let Some(what) = kind.unsupported_on_function() {
+            refuse!(self.at, "{what}");
+        }
+        match kind {
+            Attachment::Debug => self.body.debug.subprogram = Some(self.tables.node_id(self.owner, node)),
+            Attachment::FunctionSignature => {
+                let operands: Vec<_> = self.tuple(node).into_iter().filter_map(|it| self.integer_in(it)).collect();
+                self.module.globals[GlobalId::from_u32(self.owner as u32 - 1)].set_signature_prefix(&operands)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
     /// Gives the edges of branches and switches their weights, and marks the selects that cannot be predicted.
     pub(super) fn attachments(&mut self, mut stream: Stream, params: usize) -> Result<()> {
         while stream.next_record()?.is_some() {
             let mut fields = Fields { rest: &stream.fields, at: stream.offset() };
             if fields.rest.len().is_multiple_of(2) {
-                if is_unsupported(fields.rest) {
-                    crate::refuse!(fields.at, "this metadata on a global");
+                for &[kind, node] in fields.rest.as_chunks().0 {
+                    self.function_attachment(self.tables.attachment_kind(kind), node)?;
                 }
-                let subprogram = attached(fields.rest, DEBUG).next();
-                self.body.debug.subprogram = subprogram.map(|number| self.tables.node_id(self.owner, number));
                 continue;
             }
             let end = fields.next()?.saturating_add(params as u64 + 1);
+            for &kind in fields.rest.iter().step_by(2) {
+                if let Attachment::Unsupported(what) = self.tables.attachment_kind(kind) {
+                    refuse!(fields.at, "{what}");
+                }
+            }
             if attached(fields.rest, UNPREDICTABLE).next().is_some()
                 && let Some(&select) = self.body.order.get(end as usize - 1)
                 && self.body[select].op == crate::Op::Select

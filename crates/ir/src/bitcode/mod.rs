@@ -38,6 +38,7 @@ mod block {
     pub const ATTACHMENTS: u32 = 16;
     pub const TYPES: u32 = 17;
     pub const BUNDLE_TAGS: u32 = 21;
+    pub const METADATA_KINDS: u32 = 22;
     pub const STRINGS: u32 = 23;
 }
 
@@ -50,6 +51,8 @@ pub(crate) struct Tables<'a> {
     attributes: Vec<AttributeList>,
     constants: Constants,
     metadata: Metadata,
+    /// What each kind of attachment asks for, by its number.
+    attachment_kinds: Vec<crate::Attachment>,
     /// For each global, the table that only its body has, once that has been read.
     own_metadata: Vec<std::sync::OnceLock<Metadata>>,
     bundle_tags: Vec<Vec<u8>>,

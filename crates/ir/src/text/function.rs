@@ -6,7 +6,7 @@ use super::Parser;
 use super::cursor::Name;
 use super::debug::node_at;
 use super::locals::Local;
-use crate::{Block, BlockData, Flags, GlobalId, Inst, Op, Result, Span, fail};
+use crate::{Attachment, Block, BlockData, Flags, GlobalId, Inst, Op, Result, Span, fail, refuse};
 
 impl<'a> Parser<'_, 'a> {
     pub(super) fn function(&mut self, id: GlobalId) -> Result<()> {
@@ -74,6 +74,7 @@ impl<'a> Parser<'_, 'a> {
                         last_node = node;
                     }
                     ((b"prof", node), Op::Branch | Op::Switch) => self.branch_weights(node, first_edge)?,
+                    ((b"pcsections", _), _) => refuse!(at, "{}", Attachment::PC_SECTIONS),
                     ((b"unpredictable", _), Op::Select) => inst.flags |= Flags::UNPREDICTABLE,
                     _ => {}
                 }

@@ -48,22 +48,21 @@ impl<'a> Module<'a> {
         }
         module.params = params;
         module.declare_intrinsics(text_bytes)?;
-        let named = |name: &'static str| {
-            let is_it = move |entity: &&Entity| entity.name == Name::Text(Cow::Borrowed(name.as_bytes()));
-            outline.named_metadata.iter().filter(is_it).map(|entity| entity.contents.start)
+        let named = |name: &str| {
+            let is_it = |entity: &&Entity| entity.name == Name::Text(Cow::Borrowed(name.as_bytes()));
+            outline.named_metadata.iter().filter(is_it).map(|entity| entity.contents.start).collect::<Vec<_>>()
         };
         for at in named("llvm.module.flags") {
             let flags = reader.parser(&module, at, body).module_flags()?;
             module.flags.extend(flags);
         }
-        for at in named("llvm.dbg.cu") {
-            module.accept_units(&module.text.members(node_at(at))?);
-        }
-        for at in named("llvm.ident") {
-            for tuple in module.text.members(node_at(at))? {
-                module.debug.producers.extend(module.members(tuple)?);
+        module.read_named_metadata(|module, name| {
+            let mut operands = Vec::new();
+            for at in named(name) {
+                operands.extend(module.text.members(node_at(at))?);
             }
-        }
+            Ok(operands)
+        })?;
         Ok(module)
     }
 
@@ -272,14 +271,7 @@ impl<'a> Parser<'_, 'a> {
     fn placement(&mut self, global: &mut Global<'a>, entity: &Entity<'a>) -> Result<bool> {
         let (start, at) = (self.cursor, self.cursor.offset());
         if start.peek() == b'!' {
-            match self.attachment()? {
-                (b"dbg", node) => self.attached.push(node_at(node)),
-                (b"associated" | b"absolute_symbol" | b"kcfi_type" | b"func_sanitize", _) => {
-                    global.unsupported = Some(("this metadata on a global", at));
-                }
-                _ => {}
-            }
-            return Ok(true);
+            return self.global_attachment(global).map(|()| true);
         }
         match self.cursor.word() {
             b"align" => global.align = Some(self.alignment()?),
@@ -294,7 +286,7 @@ impl<'a> Parser<'_, 'a> {
             b"gc" => global.unsupported = self.cursor.string().map(|_| Some(("a garbage collector", at)))?,
             b"code_model" => global.is_far = Some(*self.cursor.string()? == *b"large"),
             b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"sanitize_address_dyninit" => {}
-            b"sanitize_memtag" => global.unsupported = Some(("memory tagging", at)),
+            b"sanitize_memtag" => refuse!(at, "memory tagging"),
             b"prefix" | b"prologue" => {
                 global.unsupported = self.typed_constant().map(|_| Some(("data before a function", at)))?
             }
@@ -317,6 +309,7 @@ impl<'a> Parser<'_, 'a> {
             self.attachment()?;
         }
         self.qualifiers(global)?;
+        global.kind = GlobalKind::Function(Function::default());
         let mut function = Function { convention: self.convention()?, ..Function::default() };
         function.result = self.param_attributes()?;
         function.intrinsic = Intrinsic::from_name(&global.name);

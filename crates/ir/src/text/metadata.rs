@@ -1,7 +1,8 @@
 //! Reads metadata. A node's contents are read only when something needs them.
 
+use super::debug::node_at;
 use super::{Cursor, Parser, Tables};
-use crate::{ModuleFlag, Result, fail};
+use crate::{Associated, Attachment, Field, Global, ModuleFlag, Result, fail};
 
 impl<'a> Tables<'a> {
     /// Passes a node or a reference to one, and gives the offset of its contents.
@@ -39,6 +40,41 @@ impl<'a> Parser<'_, 'a> {
     pub(super) fn attachment(&mut self) -> Result<(&'a [u8], u32)> {
         self.cursor.advance(1);
         Ok((self.cursor.word(), self.metadata()?))
+    }
+
+    /// Reads an attachment of a variable, or of a function's definition.
+    pub(super) fn global_attachment(&mut self, global: &mut Global<'a>) -> Result<()> {
+        let at = self.cursor.offset();
+        let (name, node) = self.attachment()?;
+        let kind = Attachment::named(name);
+        if global.function().is_some()
+            && let Some(what) = kind.unsupported_on_function()
+        {
+            global.unsupported = Some((what, at));
+            return Ok(());
+        }
+        match kind {
+            Attachment::Debug => self.attached.push(node_at(node)),
+            Attachment::Associated => global.associated = Some(self.elsewhere(node, Self::associated)?),
+            Attachment::Exclude => global.is_excluded = true,
+            Attachment::AbsoluteSymbol => global.is_far = Some(true),
+            Attachment::FunctionSignature => {
+                let number = |field| if let Field::Number(number) = field { Some(number) } else { None };
+                let operands = self.module.text.members(node_at(node))?;
+                global.set_signature_prefix(&operands.into_iter().filter_map(number).collect::<Vec<_>>())?;
+            }
+            Attachment::Ignored | Attachment::Unsupported(_) => {}
+        }
+        Ok(())
+    }
+
+    fn associated(&mut self) -> Result<Associated> {
+        self.open_tuple()?;
+        if self.cursor.eat_word("null") {
+            return Ok(Associated::Deleted);
+        }
+        let operand = self.typed_constant()?;
+        Ok(self.body.as_global(operand).map_or(Associated::Deleted, Associated::Global))
     }
 
     fn open_tuple(&mut self) -> Result<()> {

@@ -21,7 +21,7 @@ fn check(machine: &Machine) {
     let (model, mut rng) = (dagr_prove::load(machine.name).expect("it builds"), Rng::with_seed(1));
     let module = Input::scan(b"@symbol = external global i8").and_then(|it| it.read()).expect("it is valid");
     let (names, mut assembly, mut samples) = (
-        dagr_emit::Names { module: &module, function: GlobalId::from_u32(0), max_bytes: 0 },
+        dagr_emit::Names { module: &module, function: GlobalId::from_u32(0), max_bytes: 0, uses_local_aliases: false },
         target.format().preamble.to_owned(),
         Vec::new(),
     );

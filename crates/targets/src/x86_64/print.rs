@@ -108,7 +108,7 @@ fn symbol(reference: Reference, names: &Names, out: &mut String) -> Result {
         Via::GotThreadBlock => "@TLSLD",
         Via::BlockOffset => "@DTPOFF",
     };
-    write!(out, "{}{modifier}", names.symbol(reference.symbol))?;
+    write!(out, "{}{modifier}", names.target(reference))?;
     if reference.offset == 0 { Ok(()) } else { write!(out, "{:+}", reference.offset) }
 }
 

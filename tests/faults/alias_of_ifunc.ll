@@ -1,0 +1,23 @@
+; An alias of an ifunc is an ifunc too: a call through it reaches the chosen function, not the resolver.
+; link: static shared lld
+define internal i32 @chosen() { ret i32 3 }
+define internal ptr @resolver() { ret ptr @chosen }
+@indirect = ifunc i32 (), ptr @resolver
+@exported = alias i32 (), ptr @indirect
+@unnamed = private alias i32 (), ptr @exported
+@own = internal alias i8, ptr @indirect
+@stored = global ptr @unnamed
+
+define i32 @main() {
+  %a = call i32 @exported()
+  %b = call i32 @unnamed()
+  %c = call i32 @own()
+  %pointer = load volatile ptr, ptr @stored
+  %d = call i32 %pointer()
+  %ab = add i32 %a, %b
+  %cd = add i32 %c, %d
+  %sum = add i32 %ab, %cd
+  %bad = icmp ne i32 %sum, 12
+  %status = zext i1 %bad to i32
+  ret i32 %status
+}
