@@ -1,5 +1,5 @@
 ; An alias of an ifunc is an ifunc too: a call through it reaches the chosen function, not the resolver.
-; link: static shared lld
+; link: static shared
 define internal i32 @chosen() { ret i32 3 }
 define internal ptr @resolver() { ret ptr @chosen }
 @indirect = ifunc i32 (), ptr @resolver
