@@ -4,6 +4,12 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 
 use crate::RegSet;
 
+/// The limits on a frame, on the arguments that one call has on the stack, and on the offset that an address may add to
+/// a slot. Together they stay below 2 GiB, so that a displacement of 32 bits reaches any such address.
+pub const MAX_FRAME_BYTES: u64 = 0x7000_0000;
+pub const MAX_ARGUMENT_BYTES: u64 = 0x0800_0000;
+pub const MAX_SLOT_OFFSET: u64 = 0x0400_0000;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Slot(u32);
 entity_impl!(Slot, "slot");
@@ -49,6 +55,8 @@ pub struct Frame {
     pub slots: PrimaryMap<Slot, SlotData>,
     /// The most that any call needs at the stack pointer.
     pub outgoing_bytes: u32,
+    /// The alignment that those arguments need, if that is more than the stack always has.
+    pub outgoing_align: Option<u32>,
     /// The stack pointer moves after the prologue.
     pub is_dynamic: bool,
     /// The program asks for a frame pointer, whether the layout needs one or not.
@@ -108,7 +116,7 @@ impl Frame {
     /// The alignment that the prologue must bring about, if the caller's is not enough.
     pub fn realignment(&self, stack_align: u32) -> Option<u32> {
         let strictest = self.slots.values().map(|slot| slot.align).filter(|&align| align > stack_align).max();
-        strictest.max(self.forced_align.map(|align| align.max(stack_align)))
+        strictest.max(self.outgoing_align).max(self.forced_align.map(|align| align.max(stack_align)))
     }
 
     pub fn wants_frame_pointer(&self) -> bool {
@@ -130,6 +138,7 @@ impl Frame {
             && !self.keeps_frame_pointer
             && !self.saves_flags
             && self.forced_align.is_none()
+            && self.outgoing_align.is_none()
             && self.popped_bytes == 0
     }
 

@@ -4,7 +4,7 @@ use dagr_ir::{
     self as ir, Access, Align, Call, Convention, FunctionFlags, IntPredicate, ParamAttributes, ParamFlags, Result,
     Tail, Type,
 };
-use dagr_machine::{RegSet, SlotKind, Symbol};
+use dagr_machine::{MAX_ARGUMENT_BYTES, RegSet, SlotKind, Symbol};
 
 use super::Pass;
 use crate::graph::{Ends, registers_of};
@@ -53,6 +53,10 @@ impl Pass<'_> {
     }
 
     fn place(&self, carriers: &mut [Part], signature: Signature) -> Result<Usage> {
+        let most_bytes = |part: &Part| u64::from(part.bytes.max(part.ty.bytes())) + part.align.bytes();
+        if carriers.iter().map(most_bytes).sum::<u64>() > MAX_ARGUMENT_BYTES {
+            return Err(self.unsupported("a call with more than 128 MiB of arguments"));
+        }
         let usage = self.graph.target.place_arguments(carriers, signature);
         usage.unsupported.map_or(Ok(usage), |what| Err(self.unsupported(what)))
     }
@@ -185,6 +189,9 @@ impl Pass<'_> {
                 saved = saved - self.graph.facts.isa.class(self.graph.tables.classes[Ty::V256 as usize]).members;
             }
             self.graph.function.frame.claimed |= self.graph.usually_saved - saved;
+        }
+        if usage.stack_bytes > 0 {
+            self.detect_dynamic_frame();
         }
         self.graph.call(
             callee,

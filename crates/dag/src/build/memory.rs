@@ -14,6 +14,11 @@ const MAX_SLOT_BYTES: u64 = 1 << 30;
 /// Offsets below this fit in the loads and stores of every target.
 const REACH: u64 = 4096;
 
+/// Whether an alloca of a constant size gets a place in the frame.
+fn fits_in_slot(block: ir::Block, size: u64, align: Align) -> bool {
+    block == ir::Block::ENTRY && size.max(align.bytes()) <= MAX_SLOT_BYTES
+}
+
 impl Pass<'_> {
     /// Whether an address is that of a constant, with a displacement or an index or two.
     fn is_in_constant(&self, mut address: Value) -> bool {
@@ -135,8 +140,7 @@ impl Pass<'_> {
         };
         let count = self.integer(self.body.operands_of(value)[0], Op::ZEXT, Ty::POINTER)?;
         let fixed = self.graph.as_constant(count).and_then(|count| count.checked_mul(layout.size));
-        let address = match fixed.filter(|&size| block == ir::Block::ENTRY && size.max(align.bytes()) <= MAX_SLOT_BYTES)
-        {
+        let address = match fixed.filter(|&size| fits_in_slot(block, size, align)) {
             Some(_) if self.uses(value) == 0 => return Ok(()),
             Some(_)
                 if let Some(home) = self.prepared.lifetimes.home(value)
@@ -149,7 +153,7 @@ impl Pass<'_> {
             Some(size) => self.graph.new_slot(SlotKind::Local, size.max(1), align),
             None => {
                 let size = self.graph.binary_with(Op::MUL, count, layout.size);
-                let top = self.stack_top();
+                let top = self.allocation_top();
                 let below = self.graph.binary(Op::SUB, top, size);
                 let address = self.graph.binary_with(
                     Op::AND,
@@ -168,6 +172,37 @@ impl Pass<'_> {
             slot.exposure = if value == guard { Exposure::Guard } else { slot.exposure.max(exposure) };
         }
         self.define(value, &[address])
+    }
+
+    /// What a dynamic allocation goes below. `longjmp` and its relatives bring back an old stack pointer, where PowerPC
+    /// expects to find the back chain and the TOC pointer, so the allocation leaves that area alone. In a loop the waste
+    /// would add up, so there it takes a call that is known to return twice.
+    fn allocation_top(&mut self) -> Value {
+        let has_back_chain = self.graph.facts.frame_to_caller.is_none();
+        let is_in_loop = self.graph.blocks[self.graph.block].place.loop_depth > 0;
+        if !has_back_chain || is_in_loop && !self.graph.function.calls_returns_twice {
+            return self.stack_top();
+        }
+        self.graph.function.frame.is_dynamic = true;
+        self.graph.effect(Op::STACK_POINTER, Ty::POINTER, &[], Access::default())
+    }
+
+    /// Finds out whether the stack pointer moves, even in a block that is still to be built. It looks only once.
+    pub(super) fn detect_dynamic_frame(&mut self) {
+        if std::mem::replace(&mut self.knows_if_dynamic, true) {
+            return;
+        }
+        let moves_stack_pointer = |block: ir::Block, value: ir::Value| match self.body[value].op {
+            ir::Op::Alloca { element, align } => {
+                let count = self.body.as_int(self.body.operands_of(value)[0]);
+                let layout = self.module.types.layout(element);
+                let size = count.zip(layout).and_then(|(count, layout)| layout.size.checked_mul(count as u64));
+                !size.is_some_and(|size| fits_in_slot(block, size, align))
+            }
+            op => op == ir::Op::Intrinsic(ir::Intrinsic::StackRestore),
+        };
+        let has_move = |&block: &ir::Block| self.body.insts_of(block).iter().any(|&it| moves_stack_pointer(block, it));
+        self.graph.function.frame.is_dynamic |= self.cfg.order.iter().any(has_move);
     }
 
     pub(super) fn stack_top(&mut self) -> Value {

@@ -60,6 +60,8 @@ struct Pass<'a> {
     usage: Usage,
     /// The registers of unnamed arguments, for a tail call to pass on.
     forwarded: Vec<Part>,
+    /// The body has been searched for what moves the stack pointer.
+    knows_if_dynamic: bool,
 }
 
 impl Builder {
@@ -91,6 +93,7 @@ impl Builder {
             unnamed: None,
             usage: Usage::default(),
             forwarded: Vec::new(),
+            knows_if_dynamic: false,
         };
         pass.declare()?;
         cfg.order.iter().enumerate().try_for_each(|(rank, &block)| pass.block(Block::new(rank), block))

@@ -223,18 +223,28 @@ impl Graph {
         self.effect(Op::COPY_BYTES, Ty::VOID, &[to, from, count], Access::default());
     }
 
+    /// The address of a slot may be computed once and kept, so a slot stands for this area only if it never moves.
+    fn outgoing_area(&mut self) -> Value {
+        if self.function.frame.is_dynamic {
+            return self.effect(Op::STACK_POINTER, Ty::POINTER, &[], Access::default());
+        }
+        let frame = &mut self.function.frame;
+        let slot = *self.outgoing.get_or_insert_with(|| frame.add_slot(SlotKind::Outgoing, 0, self.facts.stack_align));
+        self.slot(slot)
+    }
+
     /// The arguments and the results must have their places.
     pub(crate) fn call(&mut self, callee: Callee, clobbers: RegSet, args: &[Part], usage: Usage, results: &mut [Part]) {
         let frame = &mut self.function.frame;
         frame.outgoing_bytes = frame.outgoing_bytes.max(usage.stack_bytes);
+        let mut area = None;
         for part in args {
             let PartPlace::Stack(offset) = part.place else { continue };
-            let (stack_align, frame) = (self.facts.stack_align, &mut self.function.frame);
-            let area = *self.outgoing.get_or_insert_with(|| frame.add_slot(SlotKind::Outgoing, 0, stack_align));
-            if part.align.bytes() > stack_align.into() {
-                frame.forced_align = frame.forced_align.max(Some(part.align.bytes() as u32));
+            if part.align.bytes() > self.facts.stack_align.into() {
+                let frame = &mut self.function.frame;
+                frame.outgoing_align = frame.outgoing_align.max(Some(part.align.bytes() as u32));
             }
-            let area = self.slot(area);
+            let area = *area.get_or_insert_with(|| self.outgoing_area());
             let address = self.offset(area, offset.into());
             self.store_argument(part, address, Access::default());
         }

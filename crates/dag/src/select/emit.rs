@@ -2,7 +2,8 @@
 
 use cranelift_entity::EntityRef;
 use dagr_machine::{
-    Constraint, InstInfo, Opcode, Operand, OperandInfo, Reference, Role, Span, Traits, VReg, VRegData, Via,
+    Constraint, InstInfo, MAX_SLOT_OFFSET, Opcode, Operand, OperandInfo, Reference, Role, Span, Traits, VReg, VRegData,
+    Via,
 };
 
 use super::Pass;
@@ -194,6 +195,12 @@ impl Pass<'_> {
         result
     }
 
+    /// Whether the address that starts here on the stack has an offset that could overflow once a slot's is added.
+    fn has_far_offset(&self, start: usize) -> bool {
+        let offset = self.buffers.stack[start + self.graph.facts.address_fields - 1];
+        matches!(offset, Item::Ready(Operand::Imm(offset)) if offset.unsigned_abs() > MAX_SLOT_OFFSET)
+    }
+
     /// Puts the nodes among an instruction's operands in registers.
     #[inline]
     fn ready_uses(&mut self, operands: &[OperandInfo], base: usize) {
@@ -206,7 +213,9 @@ impl Pass<'_> {
             if let Item::Node(value, _) = self.buffers.stack[base + position] {
                 let is_moved = position == tied || matches!(operand.constraint, Constraint::Fixed(_));
                 self.buffers.stack[base + position] = match self.graph[value] {
-                    node if node.op == Op::SLOT && operand.is_base => Item::Ready(Operand::Slot(node.slot())),
+                    node if node.op == Op::SLOT && operand.is_base && !self.has_far_offset(base + position) => {
+                        Item::Ready(Operand::Slot(node.slot()))
+                    }
                     _ => Item::Register(self.operand_register(value, !is_moved)),
                 };
             }

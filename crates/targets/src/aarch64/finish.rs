@@ -96,8 +96,9 @@ fn lower(out: &mut Writer, shape: &Shape, inst: Inst) {
         (GET_STACK_TOP, &[to]) => add_offset(out, register(to), SP, outgoing),
         (SET_STACK_TOP, &[top]) => {
             add_offset(out, X16, register(top), -outgoing);
-            move_stack(out, out.function.frame.is_probed);
+            move_stack(out, out.function.frame.outgoing_align, out.function.frame.is_probed);
         }
+        (GET_STACK_POINTER, &[to]) => add_offset(out, register(to), SP, 0),
         (GET_FRAME_POINTER, &[to]) => out.emit(MOVE_I64, &[to, used(X29)]),
         // `longjmp` comes back by a jump.
         (CALL | CALL_INDIRECT, _) if function.marks.targets && function.calls_returns_twice => {

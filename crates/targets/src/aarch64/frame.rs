@@ -3,7 +3,7 @@
 //! From the top: the caller's frame pointer and the return address, the saved registers, locals and spills, and the
 //! arguments of calls. There is no red zone.
 
-use dagr_machine::{Frame, Marks, Opcode, Operand, PReg, RegSet, Slot, SlotKind, Unwind};
+use dagr_machine::{Frame, MAX_FRAME_BYTES, Marks, Opcode, Operand, PReg, RegSet, Slot, SlotKind, Unwind};
 
 use super::encode::{Encoding, is_scaled, pattern_fields};
 use super::isa::*;
@@ -81,8 +81,11 @@ pub(super) fn access(out: &mut Writer, opcode: Opcode, register: Operand, mut ba
     out.emit(opcode, &[register, used(base), Operand::None, Operand::Imm(0), Operand::Imm(0), Operand::Imm(offset)]);
 }
 
-/// Moves the stack pointer down to x16, or up.
-pub(super) fn move_stack(out: &mut Writer, is_probed: bool) {
+/// Moves the stack pointer down to x16, or up, once that has been rounded down to the alignment.
+pub(super) fn move_stack(out: &mut Writer, align: Option<u32>, is_probed: bool) {
+    if let Some(align) = align {
+        out.emit(LOGIC_IMM_AND_I64, &[def(X16), used(X16), Operand::Imm(-i64::from(align))]);
+    }
     if is_probed { out.emit(PROBE, &[]) } else { add_offset(out, SP, X16, 0) }
 }
 
@@ -103,8 +106,11 @@ impl Shape {
     pub fn new(frame: &mut Frame, marks: Marks) -> Option<Self> {
         frame.outgoing_bytes = frame.outgoing_bytes.next_multiple_of(STACK_ALIGN);
         let size = frame.place_slots().0.next_multiple_of(STACK_ALIGN.into());
-        let (size, realignment) =
-            (i64::try_from(size).ok().filter(|&size| size < 0x7000_0000)?, frame.realignment(STACK_ALIGN));
+        if size >= MAX_FRAME_BYTES {
+            return None;
+        }
+        let size = size as i64;
+        let realignment = frame.realignment(STACK_ALIGN);
         let is_probed = frame.is_probed && size + i64::from(realignment.unwrap_or(0)) > MAX_UNPROBED;
         // With one, the unwinder need not follow the stack pointer through several steps.
         let has_frame_pointer = frame.wants_frame_pointer() || realignment.is_some() || is_probed || size >= MAX_STEP;
@@ -199,9 +205,7 @@ impl Shape {
         }
         if self.is_probed || self.realignment.is_some() {
             add_offset(out, X16, SP, -self.size);
-            let mask = self.realignment.map(|align| Operand::Imm(-i64::from(align)));
-            mask.into_iter().for_each(|mask| out.emit(LOGIC_IMM_AND_I64, &[def(X16), used(X16), mask]));
-            move_stack(out, self.is_probed);
+            move_stack(out, self.realignment, self.is_probed);
         } else {
             add_offset(out, SP, SP, -self.size);
         }

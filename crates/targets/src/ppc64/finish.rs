@@ -104,10 +104,14 @@ fn lower(out: &mut Writer, shape: &Shape, inst: Inst) {
         (GET_STACK_TOP, &[to]) => add_offset(out, register(to), R1, outgoing),
         (SET_STACK_TOP, &[scratch, top]) => {
             add_offset(out, register(scratch), register(top), -outgoing);
+            if let Some(align) = out.function.frame.outgoing_align {
+                out.emit(RLDICR, &[scratch, scratch, Operand::Imm(0), Operand::Imm((63 - align.ilog2()).into())]);
+            }
             out.emit(SUB_I64, &[scratch, scratch, used(R1)]);
-            access(out, LOAD_I64, def(R0), R1, 0);
+            shape.compute_back_chain(out, R0);
             move_stack(out, register(scratch), out.function.frame.is_probed);
         }
+        (GET_STACK_POINTER, &[to]) => out.emit(MOVE, &[to, used(R1)]),
         (GET_FRAME_POINTER, &[to]) => out.emit(MOVE, &[to, used(R31)]),
         (CALL, &[Operand::Symbol(callee), ..]) if callee.via == Via::Plt => {
             out.function.insts.push(inst);

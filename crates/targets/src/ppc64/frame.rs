@@ -3,7 +3,7 @@
 //! From the top: the saved registers, locals and spills, the parameter save area, and a header with the back chain.
 //! The return address goes in the caller's header.
 
-use dagr_machine::{Frame, Opcode, Operand, PReg, RegSet, Slot, SlotKind, Unwind};
+use dagr_machine::{Frame, MAX_FRAME_BYTES, Opcode, Operand, PReg, RegSet, Slot, SlotKind, Unwind};
 
 use super::convention::SAVED_SCALARS;
 use super::isa::*;
@@ -133,7 +133,7 @@ impl Shape {
             || !pointers.reserved().is_empty()
             || !saved_late.is_empty()
             || size - u64::from(HEADER_BYTES) > zone;
-        (size < 0x7000_0000).then_some(Self {
+        (size < MAX_FRAME_BYTES).then_some(Self {
             pointers,
             saved,
             saved_late,
@@ -157,6 +157,18 @@ impl Shape {
             SlotKind::Incoming(offset) if self.pointers.realignment.is_some() => (R30, offset.into()),
             SlotKind::Incoming(offset) => (bottom, above + i64::from(offset)),
             _ => (bottom, above - self.size + offset as i64),
+        }
+    }
+
+    /// Puts the caller's stack pointer in r0 or r1, and changes r1 in one step. The stored back chain will not do where
+    /// the stack pointer moves: a switch of context may have come back to one that an allocation has overwritten.
+    pub fn compute_back_chain(&self, out: &mut Writer, to: PReg) {
+        let (base, distance) = self.place(SlotKind::Incoming(0), 0);
+        if i16::try_from(distance).is_ok() {
+            add_offset(out, to, base, distance);
+        } else {
+            constant(out, R0, distance);
+            out.emit(ADD_I64, &[def(to), used(base), used(R0)]);
         }
     }
 
@@ -223,9 +235,10 @@ impl Shape {
     pub fn epilogue(&self, out: &mut Writer) {
         self.move_late(out, [LOAD_I64, LOAD_FLOAT_F64, LVX], false);
         if self.is_allocated {
-            match self.size {
-                size @ ..0x8000 if self.pointers.reserved().is_empty() => add_offset(out, R1, R1, size),
-                _ => access(out, LOAD_I64, def(R1), R1, 0),
+            if self.size < 0x8000 || out.function.frame.is_dynamic {
+                self.compute_back_chain(out, R1);
+            } else {
+                access(out, LOAD_I64, def(R1), R1, 0);
             }
             out.unwind(FRAMELESS);
         }

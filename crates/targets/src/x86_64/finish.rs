@@ -156,12 +156,12 @@ impl Finisher<'_, '_> {
             (Opcode::ARRIVE | Opcode::UNDEFINED | Opcode::UNREACHABLE | FREEZE | PIN | PIN_VECTOR, _) => {}
             (FREEZE_VECTOR_V128 | FREEZE_VECTOR_V256, _) => {}
             (GET_STACK_TOP, &[to]) => self.out.lea(register(to), RSP, outgoing),
-            (SET_STACK_TOP, &[from]) if self.out.function.frame.is_probed => {
-                self.out.lea(register(from), register(from), -outgoing);
-                self.out.probe(register(from));
-                self.out.lea(register(from), register(from), outgoing);
+            (SET_STACK_TOP, &[top]) => self.set_stack_top(register(top)),
+            (GET_STACK_POINTER, &[to]) => self.out.lea(register(to), RSP, 0),
+            (SET_JUMP, _) => {
+                self.out.function.insts.push(inst);
+                self.shape.recompute_base_pointer(self.out);
             }
-            (SET_STACK_TOP, &[from]) => self.out.lea(RSP, register(from), -outgoing),
             (GET_FRAME_POINTER, &[to]) => self.out.lea(register(to), RBP, 0),
             (MOVE_UNSIGNED, &[to, Operand::Imm(0)]) if needs == Needs::Nothing => self.out.emit(CLEAR, &[to]),
             (TEST_I32 | TEST_I64, &[a, b]) if needs == Needs::ZeroAndSign && self.is_tested(inst.opcode, a, b) => {}
@@ -185,6 +185,25 @@ impl Finisher<'_, '_> {
         }
     }
 
+    /// Puts the area for the arguments of calls below `top`, which keeps its value.
+    fn set_stack_top(&mut self, top: PReg) {
+        let frame = &self.out.function.frame;
+        let outgoing = i64::from(frame.outgoing_bytes);
+        let align = frame.outgoing_align.map(i64::from);
+        if frame.is_probed {
+            let depth = outgoing + align.unwrap_or(0);
+            self.out.lea(top, top, -depth);
+            self.out.probe(top);
+            self.out.lea(top, top, depth);
+        }
+        if !self.out.function.frame.is_probed || align.is_some() {
+            self.out.lea(RSP, top, -outgoing);
+        }
+        if let Some(align) = align {
+            self.out.on_stack_pointer(ALU_IMM_AND_I64, -align);
+        }
+    }
+
     #[inline]
     fn resolve_slots(&mut self, inst: &mut Inst) {
         for (position, index) in inst.operands.range().enumerate() {
@@ -194,8 +213,8 @@ impl Finisher<'_, '_> {
                     let Operand::Imm(offset) = self.out.function.operands[index + 3] else {
                         unreachable!("a slot is a base")
                     };
-                    // An offset that leaves the frame by gigabytes is never used, and may wrap.
-                    self.out.function.operands[index + 3] = Operand::Imm(((offset + distance) as i32).into());
+                    let displacement = i32::try_from(offset + distance).expect("frames and offsets have limits");
+                    self.out.function.operands[index + 3] = Operand::Imm(displacement.into());
                     self.out.function.operands[index] = used(base);
                 }
                 Operand::Spilled(slot) => {

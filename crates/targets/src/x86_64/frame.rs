@@ -3,7 +3,7 @@
 //! From the top: the return address, room for the arguments of tail calls, the saved registers, padding, locals and
 //! spills, and the arguments of calls.
 
-use dagr_machine::{Frame, Opcode, Operand, PReg, RegSet, Slot, SlotKind, Unwind};
+use dagr_machine::{Frame, MAX_FRAME_BYTES, Opcode, Operand, PReg, RegSet, Slot, SlotKind, Unwind};
 use smallvec::SmallVec;
 
 use super::isa::*;
@@ -127,7 +127,7 @@ impl Shape {
             .find(|&it| !frame.callee_saved.contains(it) && !frame.claimed.contains(it))
             .or(Some(R11))
             .filter(|_| is_probed);
-        (size < 0x7000_0000).then_some(Self {
+        (size < MAX_FRAME_BYTES).then_some(Self {
             pointers,
             saved,
             vectors,
@@ -222,6 +222,16 @@ impl Shape {
             out.lea(R15, RSP, 0);
         }
         self.move_vectors(out, [STORE_VECTOR_V128, STORE_VECTOR_V256]);
+    }
+
+    /// `__builtin_longjmp` restores only the frame pointer and the stack pointer.
+    pub fn recompute_base_pointer(&self, out: &mut Writer) {
+        if self.pointers.has_base_pointer
+            && let Some(align) = self.pointers.realignment
+        {
+            out.lea(R15, RBP, self.above_frame_pointer() - self.pushed() - self.size);
+            out.emit(ALU_IMM_AND_I64, &[def(R15), used(R15), Operand::Imm(-i64::from(align))]);
+        }
     }
 
     /// It leaves the stack pointer `shift` bytes above where it was on entry.
