@@ -110,4 +110,4 @@ define i32 @main() #0 {
   ret i32 0
 }
 
-attributes #0 = { nounwind "frame-pointer"="all" "made-up"="value" }
+attributes #0 = { nounwind "frame-pointer"="all" "language.own"="value" }

@@ -32,7 +32,9 @@ APART static void spares_neighbour(long size) {
     char bytes[16];
     long after = 2;
     fill((char *)&before, 0), fill((char *)&after, 0), fill(bytes, size);
-    _exit(before == 1 && after == 2 ? 0 : 3);
+    // The protector would be checked before a call that is known not to return.
+    void (*volatile leave)(int) = _exit;
+    leave(before == 1 && after == 2 ? 0 : 3);
 }
 
 // The stack has one guard page, and then memory that a large frame would jump into.

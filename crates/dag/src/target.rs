@@ -275,4 +275,10 @@ pub trait Target: Sync {
 
     /// `global` is `None` for a function of the run-time library, and for one that is compiled for another processor.
     fn callee(&self, graph: &Graph, symbol: Symbol, global: Option<&Global>) -> Reference;
+
+    /// Reaches a function through its entry in the global offset table, for `-fno-plt`. `None` if the ABI has no such
+    /// call.
+    fn callee_through_got(&self, _: &mut Graph, _: Symbol) -> Option<crate::Callee> {
+        None
+    }
 }

@@ -1,17 +1,19 @@
 //! Compiles a module: its globals are shared out among threads, and then written in order.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use dagr_debug::Routine;
 use dagr_emit::{Context, Definition};
-use dagr_ir::{self as ir, FunctionFlags, GlobalId, GlobalKind, refuse};
+use dagr_ir::{self as ir, FunctionFlags, GlobalId, GlobalKind};
 use dagr_machine::{Code, Features};
 use dagr_targets::{Backend, CodeModel as Model};
 
-use crate::pipeline::{Job, Product, UNKNOWN_NAME, Worker};
+use crate::diagnostics::{self, Finding};
+use crate::error::printable;
+use crate::pipeline::{Job, Product, Worker};
 use crate::report::Report;
 use crate::subtarget::Subtarget;
 use crate::{CodeModel, Error, FramePointer, Fusion, Module, Options, Result, Warning};
@@ -51,7 +53,7 @@ pub fn run(module: &Module, options: &Options, file_type: FileType) -> Result<Ve
 pub fn job<'a>(source: &'a Module, options: &'a Options, file_type: FileType) -> Result<Job<'a>> {
     let module = &source.ir;
     let target = find_target(source, options)?;
-    check_flags(module).map_err(|error| source.blame(error))?;
+    crate::module_flags::check(module, options.on_warning).map_err(|error| source.blame(error))?;
     let reach = reach(source, target, options)?;
     let graph_options = dagr_dag::Options {
         optimize: options.optimize,
@@ -68,6 +70,7 @@ pub fn job<'a>(source: &'a Module, options: &'a Options, file_type: FileType) ->
         },
         never_fuses: options.fusion == Fusion::Never,
         uses_tls_descriptors: options.uses_tls_descriptors,
+        libcalls_avoid_plt: module.is_set("RtLibUseGOT"),
         traps: options.traps_unreachable,
         traps_after_calls: options.traps_after_calls,
     };
@@ -82,7 +85,8 @@ pub fn job<'a>(source: &'a Module, options: &'a Options, file_type: FileType) ->
     };
     let context = Context { format: target.format(), module, options: emit_options };
     let features = if let FileType::Memory(features) = file_type { features } else { features(target, options)? };
-    Ok(Job { module, target, options, features, graph_options, context })
+    let forbids_calls = diagnostics::forbids_calls(module);
+    Ok(Job { module, target, options, features, forbids_calls, graph_options, context })
 }
 
 fn find_target(module: &Module, options: &Options) -> Result<&'static dyn Backend> {
@@ -121,18 +125,6 @@ pub fn features(target: &dyn Backend, options: &Options) -> Result<Features> {
     let subtarget = Subtarget { processor: options.cpu.as_deref().unwrap_or_default(), changes: &options.features };
     let mut warn = |message: String| (options.on_warning)(&message);
     subtarget.apply(target, Features::default(), &mut warn).map_err(Error::unsupported)
-}
-
-/// Refuses what would change the code of the whole module.
-fn check_flags(module: &ir::Module) -> ir::Result<()> {
-    let is_unsupported = |name: &[u8]| {
-        matches!(name, b"kcfi" | b"override-stack-alignment" | b"function_return_thunk_extern")
-            || name.starts_with(b"stack-protector-guard")
-    };
-    match module.flags.iter().find(|flag| flag.value != 0 && is_unsupported(&flag.name)) {
-        Some(flag) => refuse!(flag.at, "the module flag \"{}\"", String::from_utf8_lossy(&flag.name)),
-        None => Ok(()),
-    }
 }
 
 /// A panic is a fault in dagr, and is reported as one.
@@ -186,19 +178,30 @@ fn define_all<P: Product>(module: &Module, job: &Job, report: &mut Report) -> Re
     routines.sort_unstable_by_key(|it| it.0);
     // How far the threads got beyond an error depends on their timing.
     let first_error = definitions.iter().position(Result::is_err).unwrap_or(count);
-    warnings.retain(|(id, ..)| id.as_u32() as usize <= first_error);
-    warnings.sort_by_key(|(id, ..)| *id);
-    let mut unknown_names = HashSet::new();
-    for (id, group, error) in warnings {
-        // Many functions may have the same unknown name.
-        if group == UNKNOWN_NAME && !unknown_names.insert(error.message().to_owned()) {
+    warnings.retain(|finding| finding.function.as_u32() as usize <= first_error);
+    warnings.sort_by_key(|finding| finding.function);
+    warn(module, job.options, warnings);
+    Ok((definitions.into_iter().collect::<Result<_>>()?, routines))
+}
+
+fn warn(module: &Module, options: &Options, findings: Vec<Finding>) {
+    // Many functions may have the same unknown name.
+    let mut unknown_names = BTreeSet::new();
+    for (_, name) in module.ir.unknown_attributes.iter() {
+        unknown_names.insert(format!("the attribute `{name}` is unknown, and is ignored"));
+    }
+    for Finding { function, group, details } in findings {
+        let Some(group) = group else {
+            unknown_names.insert(details.message().to_owned());
             continue;
-        }
-        let warning = Warning { group, details: module.blame_global(id, &error) };
-        match job.options.on_source_warning {
+        };
+        let warning = Warning { group, details: module.blame_global(function, &details) };
+        match options.on_source_warning {
             Some(handler) => handler(&warning),
-            None => (job.options.on_warning)(&warning.to_string()),
+            None => (options.on_warning)(&warning.to_string()),
         }
     }
-    Ok((definitions.into_iter().collect::<Result<_>>()?, routines))
+    for message in unknown_names {
+        (options.on_warning)(&printable(message.as_bytes()));
+    }
 }

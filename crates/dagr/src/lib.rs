@@ -9,11 +9,13 @@
 
 pub mod build;
 mod compile;
+mod diagnostics;
 mod error;
 mod explain;
 mod jit;
 mod locate;
 mod module;
+mod module_flags;
 mod options;
 mod pipeline;
 mod report;

@@ -10,13 +10,11 @@ use dagr_prepare::Preparer;
 use dagr_targets::Backend;
 use rustc_hash::FxHashMap;
 
+use crate::diagnostics::{Finding, Finished};
 use crate::explain::{Record, Stage, View};
 use crate::report::Stopwatch;
 use crate::subtarget::Subtarget;
 use crate::{Fusion, Options};
-
-/// The group of the warnings about a processor, a feature or an attribute that LLVM 22 does not have either.
-pub const UNKNOWN_NAME: &str = "unknown-name";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -49,6 +47,8 @@ pub struct Job<'a> {
     pub options: &'a Options,
     /// Those that the command line gives every function.
     pub features: Features,
+    /// Some function has the attribute `dontcall-error` or `dontcall-warn`.
+    pub forbids_calls: bool,
     pub graph_options: dagr_dag::Options,
     pub context: dagr_emit::Context<'a>,
 }
@@ -83,8 +83,7 @@ pub struct Worker<'a> {
     pub stopwatch: Stopwatch,
     pub graph: Graph,
     pub routines: Vec<(GlobalId, Routine)>,
-    /// Each with its function and its group.
-    pub warnings: Vec<(GlobalId, &'static str, Error)>,
+    pub warnings: Vec<Finding>,
     /// For `explain`.
     pub record: Option<Record>,
     describer: Describer,
@@ -228,6 +227,13 @@ impl<'a> Worker<'a> {
         if target.finish(&mut self.graph.function, &mut self.layout, optimize).is_none() {
             refuse!(global.at, "a stack frame of more than 1.75 GiB");
         }
+        let finished = Finished { module, id, function: &self.graph.function, layout: &self.layout, isa: facts.isa };
+        if let Some(limit) = attributes.frame_limit {
+            finished.check_frame(limit, &mut self.warnings);
+        }
+        if self.job.forbids_calls {
+            finished.check_calls(&mut self.warnings)?;
+        }
         let product = P::make(self, id);
         self.stopwatch.lap(Phase::Emit);
         Ok(product)
@@ -268,7 +274,9 @@ impl<'a> Worker<'a> {
         if let Some(&features) = self.subtargets.get(&subtarget) {
             return Ok(features);
         }
-        let mut warn = |message| self.warnings.push((id, UNKNOWN_NAME, Error::new(global.at, message)));
+        let mut warn = |message| {
+            self.warnings.push(Finding { function: id, group: None, details: Error::new(global.at, message) })
+        };
         let features = subtarget
             .apply(self.job.target, self.job.features, &mut warn)
             .map_err(|what| Error::unsupported(global.at, what))?;

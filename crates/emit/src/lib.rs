@@ -92,7 +92,7 @@ pub struct Format {
     /// How debug information says where a thread-local is: a relocation, its suffix in assembly, and an addend.
     pub thread_offset: Option<(u32, &'static str, i64)>,
     /// The property that tells the linker how control flow is protected, and the module's flag for each of its bits.
-    pub properties: Option<(u32, [&'static str; 2])>,
+    pub properties: Option<(u32, &'static [&'static str])>,
     /// Appends an instruction's lines. For a jump, the operand is its block.
     pub print: fn(Opcode, &[Operand], &Names, &mut String) -> std::fmt::Result,
     /// Appends an argument of inline assembly.

@@ -26,7 +26,7 @@ pub(crate) fn all(Context { format, module, .. }: Context) -> Vec<(Section<'stat
         }
     }
     if let Some((property, flags)) = format.properties
-        && let bits @ 1.. = u32::from(module.is_set(flags[0])) | u32::from(module.is_set(flags[1])) << 1
+        && let bits @ 1.. = (0..).zip(flags).map(|(bit, flag)| u32::from(module.is_set(flag)) << bit).sum()
     {
         let words = [4, 16, NT_GNU_PROPERTY_TYPE_0, u32::from_le_bytes(*b"GNU\0"), property, 4, bits, 0];
         let section = Section::shared(".note.gnu.property", Kind::Other(SHT_NOTE, SHF_ALLOC));

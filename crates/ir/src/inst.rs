@@ -274,6 +274,8 @@ pub struct Call {
     pub tail: Tail,
     /// Those of the call and of its callee together.
     pub flags: FunctionFlags,
+    /// For `llvm.trap` and its like, the function to call instead: a number for [`Module::string`](crate::Module::string).
+    pub trap_function: Option<u32>,
     /// For a variadic callee, how many of the arguments it names.
     pub fixed: Option<u32>,
     pub result: ParamAttributes,

@@ -139,6 +139,8 @@ pub struct Module<'a> {
     /// For each label, the function that its block is in.
     pub(crate) label_owners: Vec<GlobalId>,
     pub(crate) strings: boxcar::Vec<Box<str>>,
+    /// The string attributes read so far that LLVM 22 gives no meaning, in any order.
+    pub unknown_attributes: boxcar::Vec<Box<str>>,
 }
 
 impl<'a> Global<'a> {
@@ -314,6 +316,7 @@ impl Module<'_> {
             built: None,
             label_owners: Vec::new(),
             strings: boxcar::Vec::new(),
+            unknown_attributes: boxcar::Vec::new(),
         }
     }
 

@@ -130,6 +130,10 @@ pub struct Function {
     pub calls_returns_twice: bool,
     /// Code size counts for more than speed.
     pub prefers_size: bool,
+    /// It makes a call that must keep an address of its own, so tails are not merged.
+    pub forbids_merging: bool,
+    /// `__tls_get_addr` is called through the global offset table.
+    pub libcalls_avoid_plt: bool,
     pub marks: Marks,
 }
 
@@ -164,6 +168,8 @@ impl Function {
         self.features = Features::default();
         self.unwind.clear();
         self.calls_returns_twice = false;
+        self.forbids_merging = false;
+        self.libcalls_avoid_plt = false;
         (self.prefers_size, self.marks) = (false, Marks::default());
     }
 

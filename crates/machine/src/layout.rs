@@ -44,7 +44,7 @@ impl Layout {
         if optimize || !function.watch.is_on {
             self.skip_empty_blocks(function);
         }
-        if may_tidy && tails::merge(function, isa) {
+        if may_tidy && !function.forbids_merging && tails::merge(function, isa) {
             self.skip_empty_blocks(function);
         }
         if optimize && !function.prefers_size {

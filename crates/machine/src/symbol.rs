@@ -9,6 +9,8 @@ pub enum Symbol {
     Global(u32),
     /// A function of the run-time library.
     Library(Library),
+    /// A function that the module names only in an attribute, by the number of that string.
+    External(u32),
     /// An entry in the function's [`ConstantPool`].
     Constant(u32),
     /// One of the function's [`jump_tables`](crate::Function::jump_tables).
@@ -80,6 +82,7 @@ impl Reference {
         let symbol = match self.symbol {
             Symbol::Global(number) => format!("@{}", name_of(number)),
             Symbol::Library(function) => format!("@{}", function.name()),
+            Symbol::External(number) => format!("external{number}"),
             Symbol::Constant(number) => format!("constant{number}"),
             Symbol::JumpTable(number) => format!("table{number}"),
             Symbol::Label(number) => format!("label{number}"),

@@ -2,6 +2,7 @@
 
 use dagr_ir::{Binary, Block, Body, Edge, IntPredicate, Op, Tail, Value};
 
+use crate::constant_queries::known_value;
 use crate::edit::{Editor, edge_to};
 
 /// How many levels of `and` and `or` become branches.
@@ -11,7 +12,7 @@ const MAX_DEPTH: u32 = 6;
 pub(crate) fn simplify(editor: &mut Editor, block: Block, optimize: bool) {
     let condition = editor.body.operands_of(editor.body.terminator(block))[0];
     let &[then, otherwise] = editor.body.edges_of(block) else { unreachable!("a branch has two edges") };
-    if let Some(known) = editor.body.as_int(condition) {
+    if let Some(known) = known_value(editor.body, condition) {
         editor.reopen(block);
         editor.jump(if known != 0 { then } else { otherwise });
     } else if then.target == otherwise.target || optimize && junction(editor, condition).is_some() {

@@ -4,6 +4,7 @@
 
 mod atomics;
 mod branches;
+mod constant_queries;
 mod described;
 mod division;
 mod edit;

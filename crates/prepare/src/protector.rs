@@ -51,11 +51,34 @@ pub(crate) fn is_wanted(types: &Types, editor: &Editor, allocas: &[Value], attri
     }
 }
 
+/// The instruction by which control leaves the function from a block, with a return or with an exception.
+fn exit_of(body: &Body, block: Block) -> Option<Value> {
+    let call_of = |value: Value| match body[value].op {
+        Op::Call(index) | Op::Invoke(index) => Some(body.calls[index as usize]),
+        _ => None,
+    };
+    let terminator = body.terminator(block);
+    match body[terminator].op {
+        Op::Return => {
+            // A call that may become a jump touches nothing of the frame, and comes after the check.
+            let is_tail_call = |&value: &Value| call_of(value).is_some_and(|call| call.tail != Tail::No);
+            Some(crate::branches::last_effect(body, block).filter(is_tail_call).unwrap_or(terminator))
+        }
+        Op::Resume => Some(terminator),
+        // The unwinder trusts the return address as much as a return does.
+        _ => body.insts_of(block).iter().copied().find(|&value| {
+            call_of(value).is_some_and(|call| {
+                call.flags.contains(FunctionFlags::NO_RETURN) && !call.flags.contains(FunctionFlags::NO_UNWIND)
+            })
+        }),
+    }
+}
+
 /// Gives the alloca that holds the word.
 pub(crate) fn add(editor: &mut Editor) -> Value {
     let access = Access { is_volatile: true, ..Access::aligned(Align(3)) };
     let blocks = editor.body.blocks.keys().filter(|&it| !editor.body.insts_of(it).is_empty());
-    let exits: Vec<_> = blocks.filter(|&it| editor.body[editor.body.terminator(it)].op == Op::Return).collect();
+    let exits: Vec<_> = blocks.filter_map(|block| Some((block, exit_of(editor.body, block)?))).collect();
     let (first, one) = (editor.body.blocks[Block::ENTRY].insts, editor.body.int(Type::I32, 1, 0));
     let slot = editor.body.add(Op::Alloca { element: Type::PTR, align: access.align }, Type::PTR, &[one], 0);
     // An intrinsic's last operand is its declaration, which these do without.
@@ -64,11 +87,7 @@ pub(crate) fn add(editor: &mut Editor) -> Value {
     let insts = [&[slot, guard, store], &editor.body.order[first.range()]].concat();
     editor.body.blocks[Block::ENTRY].insts = Span::append(&mut editor.body.order, insts);
     let smashed = editor.new_block(&[]);
-    for block in exits {
-        // A call that may become a jump touches nothing of the frame, and comes after the check.
-        let body = &*editor.body;
-        let is_tail = |&it: &Value| matches!(body[it].op, Op::Call(call) if body.calls[call as usize].tail != Tail::No);
-        let leaving = crate::branches::last_effect(body, block).filter(is_tail).unwrap_or(body.terminator(block));
+    for (block, leaving) in exits {
         let rest = editor.cut_before(block, leaving);
         let onward = editor.go_on(rest, Span::default());
         let [found, guard] = [(Op::Load(access), slot), (Op::Intrinsic(Intrinsic::StackGuard), one)]

@@ -71,6 +71,10 @@ fn exit_on_condition(function: &mut Function, block: Block, exit: Opcode, condit
         return;
     };
     let callee = function.operands_of(function.terminator(function.edges_of(block)[side].target)).first();
+    // A conditional jump cannot take its target from memory.
+    if let Some(Operand::Symbol(Reference { via: Via::Got, .. })) = callee {
+        return;
+    }
     let operands: Vec<_> = callee
         .copied()
         .filter(|it| matches!(it, Operand::Symbol(_)))

@@ -94,6 +94,8 @@ pub struct Options {
     /// `llvm.fmuladd` rounds twice.
     pub never_fuses: bool,
     pub uses_tls_descriptors: bool,
+    /// The run-time library is called through the global offset table.
+    pub libcalls_avoid_plt: bool,
     /// `unreachable` traps, and does so even after a call that does not return.
     pub traps: bool,
     pub traps_after_calls: bool,

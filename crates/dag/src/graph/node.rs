@@ -119,7 +119,8 @@ impl Node {
             1 => Symbol::Library(Library(number as u16)),
             2 => Symbol::Constant(number),
             3 => Symbol::JumpTable(number),
-            _ => Symbol::Label(number),
+            4 => Symbol::Label(number),
+            _ => Symbol::External(number),
         };
         Reference { symbol, offset: offset as i32, via: Via::ALL[kinds as usize >> 8] }
     }
@@ -131,6 +132,7 @@ impl Node {
             Symbol::Constant(number) => (2, number),
             Symbol::JumpTable(number) => (3, number),
             Symbol::Label(number) => (4, number),
+            Symbol::External(number) => (5, number),
         };
         [number, reference.offset as u32, kind | (reference.via as u32) << 8]
     }

@@ -9,6 +9,7 @@ macro_rules! trials {
     };
 }
 
+mod attributes;
 mod builds;
 mod cargo;
 mod command;
@@ -49,6 +50,7 @@ fn main() -> ExitCode {
         debugger::trials,
         llc::trials,
         processors::trials,
+        attributes::trials,
         command::trials,
     ];
     let trials = groups.into_iter().flat_map(|group| group()).collect();

@@ -130,6 +130,8 @@ pub fn compile(input: &Path, flags: &[&str]) -> Outcome<Vec<u8>> {
         TARGETS.iter().find(|target| flags.iter().any(|flag| flag.ends_with(target.triple))).unwrap_or(&TARGETS[0]);
     let output = succeed(dagr().args(["-verify", "-stats", "-o", "-"]).args(flags).arg(input))?;
     let stats = text(&output.stderr);
+    // Whatever the installed front ends write is known.
+    assert!(!stats.contains("is unknown"), "{stats}");
     FIRED.lock()?.extend(
         stats.lines().filter_map(|line| line.split_whitespace().nth(1)).map(|rule| format!("{} {rule}", target.name)),
     );

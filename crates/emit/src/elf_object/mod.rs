@@ -38,6 +38,7 @@ struct Writer<'a> {
     symbols: Vec<Option<SymbolId>>,
     labels: Vec<Option<Spot>>,
     libraries: Vec<Option<SymbolId>>,
+    externals: FxHashMap<&'a [u8], SymbolId>,
     constants: FxHashMap<&'a [u8], SymbolId>,
     /// The sections in which only a symbol can keep track of an entry that the linker moves.
     merged: Vec<SectionId>,
@@ -69,6 +70,7 @@ pub fn write_object(context: Context, definitions: &[Definition], routines: &mut
         symbols: vec![None; definitions.len()],
         labels: vec![None; module.label_owners().len()],
         libraries: vec![None; Library::NAMES.len()],
+        externals: FxHashMap::default(),
         constants: FxHashMap::default(),
         merged: Vec::new(),
         pointers: FxHashMap::default(),
@@ -358,6 +360,11 @@ impl<'a> Writer<'a> {
                         return (*self.libraries[usize::from(function.0)].insert(symbol), 0);
                     }
                 }
+            }
+            Symbol::External(name) => {
+                let name = self.module.string(name).as_bytes();
+                let undefined = || bare(name, SymbolSection::Undefined, 0, elf::STB_GLOBAL << 4);
+                return (*self.externals.entry(name).or_insert_with(|| self.object.add_symbol(undefined())), 0);
             }
             _ => return self.by_section(self.spot(symbol).expect("a label is in a function that is emitted")),
         };

@@ -4,19 +4,22 @@ use rustc_hash::FxHashMap;
 
 use super::stream::{Fields, damaged, text};
 use super::{Outline, Tables, block};
-use crate::text::attributes::{Meaning, decode_string, decode_word};
+use crate::attributes::decode::{Meaning, decode_string, decode_word};
 use crate::*;
 
 /// How the text spells those that matter, by their numbers.
 #[rustfmt::skip]
 const WORDS: &[(u64, &str)] = &[
-    (6, "minsize"), (7, "naked"), (10, "nobuiltin"), (13, "noimplicitfloat"), (16, "noredzone"),
+    (6, "minsize"), (7, "naked"), (10, "nobuiltin"), (13, "noimplicitfloat"), (15, "nonlazybind"), (16, "noredzone"),
     (17, "noreturn"), (18, "nounwind"), (19, "optsize"), (23, "returns_twice"), (25, "alignstack"), (26, "ssp"),
-    (27, "sspreq"), (28, "sspstrong"), (33, "uwtable"), (36, "cold"), (38, "inalloca"),
-    (40, "jumptable"), (44, "safestack"), (46, "swiftself"), (47, "swifterror"), (53, "strictfp"), (56, "nocf_check"),
-    (58, "shadowcallstack"), (59, "speculative_load_hardening"), (64, "sanitize_memtag"), (65, "preallocated"),
+    (27, "sspreq"), (28, "sspstrong"), (33, "uwtable"), (36, "cold"), (38, "inalloca"), (44, "safestack"),
+    (46, "swiftself"), (47, "swifterror"), (54, "strictfp"), (56, "nocf_check"), (58, "shadowcallstack"),
+    (59, "speculative_load_hardening"), (64, "sanitize_memtag"), (65, "preallocated"), (66, "nomerge"),
     (75, "swiftasync"), (83, "presplitcoroutine"), (84, "fn_ret_thunk_extern"), (95, "hybrid_patchable"),
 ];
+
+/// The highest number that LLVM 22 gives an attribute.
+const LAST_KNOWN: u64 = 105;
 
 /// The position of a group that is for the function itself. Zero is the result, and the parameters follow.
 const FUNCTION: u32 = u32::MAX;
@@ -41,7 +44,7 @@ pub(super) fn read(outline: &Outline, module: &Module, tables: &Tables) -> Resul
         while stream.next_record()?.is_some() {
             let mut fields = Fields { rest: &stream.fields, at: stream.offset() };
             let (number, position) = (fields.next()?, fields.next()? as u32);
-            groups.insert(number, (position, group(fields, module, tables)?));
+            groups.insert(number, (position, group(fields, position == FUNCTION, module, tables)?));
         }
     }
     for mut stream in outline.blocks_of(block::ATTRIBUTE_LISTS).map(|place| tables.open(place)) {
@@ -62,7 +65,12 @@ pub(super) fn read(outline: &Outline, module: &Module, tables: &Tables) -> Resul
 }
 
 /// What a group would mean for a function, and for a value.
-fn group(mut fields: Fields, module: &Module, tables: &Tables) -> Result<(FunctionAttributes, ParamAttributes)> {
+fn group(
+    mut fields: Fields,
+    is_for_function: bool,
+    module: &Module,
+    tables: &Tables,
+) -> Result<(FunctionAttributes, ParamAttributes)> {
     let (mut function, mut param, at) = (FunctionAttributes::default(), ParamAttributes::default(), fields.at);
     let string = |fields: &mut Fields| {
         let taken = fields.take(fields.rest.iter().take_while(|&&byte| byte != 0).count() as u64).map(text);
@@ -71,7 +79,9 @@ fn group(mut fields: Fields, module: &Module, tables: &Tables) -> Result<(Functi
     while let Some(&form) = fields.rest.split_off_first() {
         if let 3 | 4 = form {
             let (key, value) = (string(&mut fields)?, if form == 4 { string(&mut fields)? } else { Vec::new() });
-            decode_string(module, &mut function, &key, &value, at);
+            if is_for_function {
+                decode_string(module, &mut function, &key, &value, at)?;
+            }
             continue;
         }
         let (key, mut number, mut ty) = (fields.next()?, 0, Type::VOID);
@@ -84,6 +94,9 @@ fn group(mut fields: Fields, module: &Module, tables: &Tables) -> Result<(Functi
                 (0..count).try_for_each(|_| skip_range(&mut fields, bits))?;
             }
             _ => return Err(damaged(at, "an attribute has no such form")),
+        }
+        if key > LAST_KNOWN {
+            refuse!(at, "attribute {key}, which is newer than LLVM 22,");
         }
         let word = WORDS.iter().find(|entry| entry.0 == key).map_or("", |entry| entry.1);
         match key {

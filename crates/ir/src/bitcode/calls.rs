@@ -53,6 +53,7 @@ impl Decoder<'_, '_> {
             convention,
             tail,
             flags: list.function.flags,
+            trap_function: list.function.trap_function,
             fixed: variadic.then_some(params.len() as u32),
             result: list.at(0),
             args: Span::new(first, self.body.attributes.len()),

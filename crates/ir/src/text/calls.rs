@@ -44,6 +44,7 @@ impl Parser<'_, '_> {
         call.args = self.arguments()?;
         self.function_attributes(&mut attributes)?;
         call.flags = attributes.flags;
+        call.trap_function = attributes.trap_function;
         call.bundle = self.bundles()?;
 
         let args = &self.stack[mark..];

@@ -1,8 +1,8 @@
 //! The AAPCS64 calling convention, and how code reaches symbols.
 
 use dagr_dag::{
-    Constrained, Coprocessed, Facts, Graph, MemoryOrder, Op, Part, PartPlace, Parts, Signature, Target, Ty, Unnamed,
-    Usage, Value,
+    Callee, Constrained, Coprocessed, Facts, Graph, MemoryOrder, Op, Part, PartPlace, Parts, Signature, Target, Ty,
+    Unnamed, Usage, Value,
 };
 use dagr_ir::{Access, Align, Convention, Global, Intrinsic, ParamFlags, TlsModel, Type};
 use dagr_machine::{Features, Frame, Library, Opcode, PReg, Reference, RegSet, SlotKind, Symbol, Via};
@@ -309,5 +309,9 @@ impl Target for AArch64 {
 
     fn callee(&self, _: &Graph, symbol: Symbol, _: Option<&Global>) -> Reference {
         Reference::new(symbol, Via::Plt)
+    }
+
+    fn callee_through_got(&self, graph: &mut Graph, symbol: Symbol) -> Option<Callee> {
+        Some(Callee::Indirect(graph.got(Reference::new(symbol, Via::Got))))
     }
 }

@@ -51,7 +51,10 @@ static FORMAT: Format = Format {
     far_flag: 0,
     register_number: frame::dwarf_number,
     thread_offset: None,
-    properties: Some((elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND, ["branch-target-enforcement", "sign-return-address"])),
+    properties: Some((
+        elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND,
+        &["branch-target-enforcement", "sign-return-address", "guarded-control-stack"],
+    )),
     print: print::inst,
     print_argument: print::argument,
 };

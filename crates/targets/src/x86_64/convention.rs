@@ -1,7 +1,8 @@
 //! The calling conventions, of which System V's is the usual one, and how code reaches symbols.
 
 use dagr_dag::{
-    Constrained, Coprocessed, Facts, Graph, Op, Part, PartPlace, Parts, Signature, Target, Ty, Unnamed, Usage, Value,
+    Callee, Constrained, Coprocessed, Facts, Graph, Op, Part, PartPlace, Parts, Signature, Target, Ty, Unnamed, Usage,
+    Value,
 };
 use dagr_ir::{Access, Align, Convention, Global, Intrinsic, ParamFlags, TlsModel, Type};
 use dagr_machine::{Features, Frame, PReg, Reference, RegSet, SlotKind, Symbol, Via};
@@ -319,6 +320,10 @@ impl Target for X86_64 {
 
     fn callee(&self, _: &Graph, symbol: Symbol, _: Option<&Global>) -> Reference {
         Reference::new(symbol, Via::Plt)
+    }
+
+    fn callee_through_got(&self, _: &mut Graph, symbol: Symbol) -> Option<Callee> {
+        Some(Callee::Direct(Reference::new(symbol, Via::Got)))
     }
 }
 

@@ -53,7 +53,7 @@ static FORMAT: Format = Format {
     far_flag: 0x1000_0000,
     register_number: frame::dwarf_number,
     thread_offset: Some((elf::R_X86_64_DTPOFF64, "@DTPOFF", 0)),
-    properties: Some((elf::GNU_PROPERTY_X86_FEATURE_1_AND, ["cf-protection-branch", "cf-protection-return"])),
+    properties: Some((elf::GNU_PROPERTY_X86_FEATURE_1_AND, &["cf-protection-branch", "cf-protection-return"])),
     print: print::inst,
     print_argument: print::argument,
 };

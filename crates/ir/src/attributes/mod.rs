@@ -1,5 +1,7 @@
 //! The attributes that matter to code generation. The reader checks the spelling of the others, and drops them.
 
+pub(crate) mod decode;
+
 use bitflags::bitflags;
 
 use crate::{Result, Type, Types, fail};
@@ -107,6 +109,13 @@ bitflags! {
         const MARKS_TARGETS = 1 << 21;
         const SIGNS_RETURN = 1 << 22;
         const CHOOSES_PROTECTION = 1 << 23;
+        /// Each such call must keep an address of its own.
+        const NO_MERGE = 1 << 24;
+        /// It is called through the global offset table, and not through the procedure linkage table.
+        const NON_LAZY_BIND = 1 << 25;
+        const NO_CALLEE_SAVED_REGISTERS = 1 << 26;
+        /// A caller must enter SME's streaming mode, or share its matrix state.
+        const SME_INTERFACE = 1 << 27;
     }
 }
 
@@ -119,6 +128,13 @@ pub struct FunctionAttributes {
     pub stack_align: Option<Align>,
     /// From what size an array of characters counts as large.
     pub guarded_bytes: Option<u32>,
+    /// The size of frame beyond which the user wants a warning.
+    pub frame_limit: Option<u32>,
+    /// What to tell the user if a call of the function is still there in the end.
+    pub error_if_called: Option<u32>,
+    pub warning_if_called: Option<u32>,
+    /// Of a call of `llvm.trap` or its like: the function to call instead.
+    pub trap_function: Option<u32>,
     /// An attribute that changes a definition's code in a way that dagr does not implement, and its offset.
     pub unsupported: Option<(u32, u32)>,
 }
@@ -135,6 +151,10 @@ impl FunctionAttributes {
         self.features = other.features.or(self.features);
         self.stack_align = other.stack_align.or(self.stack_align);
         self.guarded_bytes = other.guarded_bytes.or(self.guarded_bytes);
+        self.frame_limit = other.frame_limit.or(self.frame_limit);
+        self.error_if_called = other.error_if_called.or(self.error_if_called);
+        self.warning_if_called = other.warning_if_called.or(self.warning_if_called);
+        self.trap_function = other.trap_function.or(self.trap_function);
         self.unsupported = self.unsupported.or(other.unsupported);
     }
 }

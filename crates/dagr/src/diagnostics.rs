@@ -1,0 +1,81 @@
+//! The errors and warnings that a module asks for, which only a function's final code can settle.
+
+use dagr_ir::{Error, Global, GlobalId, Module, Result};
+use dagr_machine::{Function, Isa, Layout, Operand, SlotKind, Symbol, Traits};
+
+/// A warning, before it has been traced to the source.
+pub struct Finding {
+    pub function: GlobalId,
+    /// `None` if it is about a name that is unknown. Otherwise it is clang's name for the warning.
+    pub group: Option<&'static str>,
+    pub details: Error,
+}
+
+/// Whether any function has the attribute `dontcall-error` or `dontcall-warn`.
+pub fn forbids_calls(module: &Module) -> bool {
+    let mut functions = module.globals.values().filter_map(Global::function);
+    functions.any(|function| function.attributes.error_if_called.or(function.attributes.warning_if_called).is_some())
+}
+
+/// A function that has been compiled.
+pub struct Finished<'a> {
+    pub module: &'a Module<'a>,
+    pub id: GlobalId,
+    pub function: &'a Function,
+    pub layout: &'a Layout,
+    pub isa: &'a Isa,
+}
+
+impl Finished<'_> {
+    /// Gives all the warnings for calls of such functions, and the first error.
+    pub fn check_calls(&self, findings: &mut Vec<Finding>) -> Result<()> {
+        let mut calls = self.direct_calls();
+        // Copies of one call are one to the user.
+        calls.sort_unstable();
+        calls.dedup();
+        let mut first_error = None;
+        for (at, callee) in calls {
+            let callee = &self.module.globals[callee];
+            let Some(function) = callee.function() else { continue };
+            let complaint = |attribute: &str, text: u32| {
+                let (name, text) = (callee.display_name(), self.module.string(text));
+                Error::new(at, format!("a call of `{name}`, which has the attribute `{attribute}`: {text}"))
+            };
+            if let Some(text) = function.attributes.warning_if_called {
+                let details = complaint("warning", text);
+                findings.push(Finding { function: self.id, group: Some("attribute-warning"), details });
+            }
+            if let Some(text) = function.attributes.error_if_called {
+                first_error.get_or_insert_with(|| complaint("error", text));
+            }
+        }
+        first_error.map_or(Ok(()), Err)
+    }
+
+    /// The offset of each in the input, and its callee.
+    fn direct_calls(&self) -> Vec<(u32, GlobalId)> {
+        let mut calls = Vec::new();
+        for &inst in self.layout.order.iter().flat_map(|(block, _)| self.function.insts_of(*block)) {
+            let Some(Operand::Symbol(target)) = self.function.operands_of(inst).first() else { continue };
+            // A conditional tail call is known only by its effect.
+            let transfers = self.isa.inst(inst.opcode).traits.intersects(Traits::CALL | Traits::EXIT | Traits::EFFECT);
+            if transfers && let Symbol::Global(number) = target.symbol {
+                calls.push((self.function.watch.origin(inst.origin), GlobalId::from_u32(number)));
+            }
+        }
+        calls
+    }
+
+    pub fn check_frame(&self, limit: u32, findings: &mut Vec<Finding>) {
+        let frame = &self.function.frame;
+        let own_slots = frame.slots.values().filter(|slot| matches!(slot.kind, SlotKind::Local | SlotKind::Spill));
+        let slots_end = own_slots.map(|slot| slot.offset + slot.size).max().unwrap_or(frame.outgoing_bytes.into());
+        let saved_registers = (frame.written & frame.callee_saved).iter().count() as u64;
+        let size = slots_end.next_multiple_of(8) + 8 * saved_registers;
+        if size > u64::from(limit) {
+            let message = format!("the stack frame takes {size} bytes, and the limit is {limit}");
+            let details = Error::new(self.module.globals[self.id].at, message);
+            findings.push(Finding { function: self.id, group: Some("frame-larger-than"), details });
+        }
+    }
+}
