@@ -179,6 +179,16 @@ fn relocate(code: &mut Code, to: Reference, after: i32) {
     code.bytes.extend([0; 4]);
 }
 
+const CALL_OPCODE: u8 = 0xe8;
+
+/// As [`relocate`], for the target of a call or a jump, which has no REX prefix for the linker to rewrite.
+fn relocate_callee(code: &mut Code, to: Reference) {
+    relocate(code, to, 0);
+    if to.via == Via::Got {
+        code.relocations.last_mut().expect("it has just been added").kind = elf::R_X86_64_GOTPCRELX as u16;
+    }
+}
+
 /// Appends the ModRM byte and what follows it, for a base, an index, a scale and an offset.
 #[inline]
 fn address(code: &mut Code, reg: u8, [base, index, scale, offset]: [Operand; 4], after: i32) {
@@ -318,7 +328,7 @@ impl Encoder for X86_64 {
             Special::None => {}
             Special::Relative(at) => {
                 let Operand::Symbol(to) = operands[at.index()] else { unreachable!("a call goes to a symbol") };
-                relocate(code, to, 0);
+                relocate_callee(code, to);
             }
             Special::SkippedIf(_) => code.bytes[start + 1] = (code.bytes.len() - start - 2) as u8,
             Special::AskDescriptor => {
@@ -333,11 +343,9 @@ impl Encoder for X86_64 {
                 0,
             ),
             Special::FindThreadLocal => {
-                relocate(
-                    code,
-                    Reference::new(Symbol::Library(const { Library::named("__tls_get_addr") }), Via::Plt),
-                    0,
-                );
+                let is_direct_call = encoding.then.ends_with(&[CALL_OPCODE]);
+                let via = if is_direct_call { Via::Plt } else { Via::Got };
+                relocate_callee(code, Reference::new(Symbol::Library(const { Library::named("__tls_get_addr") }), via));
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Lowers what allocation leaves abstract, and picks shorter instructions where the registers and the flags allow.
 
-use dagr_machine::{Block, Frame, Function, Inst, Layout, Opcode, Operand, PReg, Slot, Traits, Unwind};
+use dagr_machine::{Block, Frame, Function, Inst, Layout, Opcode, Operand, PReg, Slot, Traits, Unwind, Via};
 use smallvec::SmallVec;
 
 use super::frame::{FRAMELESS, Shape};
@@ -87,6 +87,7 @@ impl Lowering for Lowerer {
         if self.has_table && ISA.inst(inst.opcode).traits.contains(Traits::INDIRECT) {
             out.emit(NO_TRACK, &[]);
         }
+        let inst = Inst { opcode: without_plt(out.function, inst), ..inst };
         Finisher { out, shape: &self.shape }.inst(inst, self.needs.pop().expect("each has one"));
         // A second return is a jump.
         if out.function.marks.targets
@@ -95,6 +96,19 @@ impl Lowering for Lowerer {
         {
             self.mark_target(out);
         }
+    }
+}
+
+/// The form of a call that takes its target from the global offset table, if it is to do that.
+#[inline]
+fn without_plt(function: &Function, inst: Inst) -> Opcode {
+    let names_got_entry = || matches!(function.operands_of(inst)[0], Operand::Symbol(callee) if callee.via == Via::Got);
+    match inst.opcode {
+        CALL if names_got_entry() => CALL_THROUGH_GOT,
+        TAIL_CALL if names_got_entry() => TAIL_CALL_THROUGH_GOT,
+        FIND_THREAD_LOCAL if function.libcalls_avoid_plt => FIND_THREAD_LOCAL_THROUGH_GOT,
+        FIND_THREAD_BLOCK if function.libcalls_avoid_plt => FIND_THREAD_BLOCK_THROUGH_GOT,
+        other => other,
     }
 }
 
@@ -168,7 +182,7 @@ impl Finisher<'_, '_> {
             (RETURN, _) if let bytes @ 1.. = self.out.function.frame.popped_bytes => {
                 self.out.emit(RETURN_AND_POP, &[Operand::Imm(bytes.into())])
             }
-            (CALL | CALL_INDIRECT | CALL_INDIRECT_CALLEE, &[.., Operand::Imm(popped)]) => {
+            (CALL | CALL_THROUGH_GOT | CALL_INDIRECT | CALL_INDIRECT_CALLEE, &[.., Operand::Imm(popped)]) => {
                 self.resolve_slots(&mut inst);
                 self.out.function.insts.push(inst);
                 self.shape.rebase(self.out, popped);
