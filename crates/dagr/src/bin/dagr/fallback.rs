@@ -6,7 +6,7 @@ use std::{env, fmt};
 
 use crate::{Failure, Outcome};
 
-const VARIABLE: &str = "DAGR_FALLBACK";
+pub const VARIABLE: &str = "DAGR_FALLBACK";
 
 /// The user's choice of what a refusal leads to.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -40,13 +40,16 @@ fn main() -> ExitCode {
     threads::connect();
     let mut args: Vec<OsString> = env::args_os().collect();
     let own = if args.is_empty() { OsString::new() } else { args.remove(0) };
-    let by_name = Path::new(&own).file_name().and_then(|name| name.to_str()?.strip_prefix("dagr-"));
+    // The name is `dagr-ROLE`, or for the linker `LINKER.dagr-link`.
+    let name = Path::new(&own).extension().filter(|&it| it == cargo::LINK_EXTENSION).or(Path::new(&own).file_name());
+    let by_name = name.and_then(|name| name.to_str()?.strip_prefix("dagr-"));
     let run = |role: &str, args: &[OsString]| match role {
         "cc" | "c++" => Some(cc::run(args, role == "c++")),
         "cargo" => Some(cargo::run(args)),
         "run" => Some(run::run(args)),
         "explain" => Some(explain::run(args)),
         "rustc" if by_name.is_some() => Some(cargo::wrap_rustc(args)),
+        "rustdoc" if by_name.is_some() => Some(cargo::wrap_rustdoc(args)),
         "link" if by_name.is_some() => Some(cargo::link(args)),
         _ => None,
     };

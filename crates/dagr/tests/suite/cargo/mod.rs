@@ -1,5 +1,9 @@
 //! Packages that are built with `dagr cargo`.
 
+mod code;
+mod rebuilds;
+mod settings;
+
 use libtest_mimic::Trial;
 
 use crate::Outcome;
@@ -8,7 +12,29 @@ use crate::project::Project;
 use crate::tools::{TARGETS, text};
 
 pub fn trials() -> Vec<Trial> {
-    trials!["cargo": a_workspace]
+    let own: Vec<Trial> = trials!["cargo": a_workspace];
+    [own, code::trials(), rebuilds::trials(), settings::trials()].into_iter().flatten().collect()
+}
+
+/// A package of one source file, for the tests to which its code is no matter.
+fn smallest() -> Outcome<Project> {
+    let project = Project::new("package")?;
+    project.run("rm src/*; echo 'fn main() { print!(\"ran\") }' > src/main.rs")?;
+    Ok(project)
+}
+
+/// What a line of shell prints as it fails.
+fn failure(project: &Project, line: &str) -> Outcome<String> {
+    let output = project.command(line).output()?;
+    assert!(!output.status.success(), "{line}");
+    Ok(text(&output.stderr))
+}
+
+/// Writes a script that logs its arguments in `NAME.log`, and then runs `command`.
+fn logger(project: &Project, name: &str, command: &str) -> Outcome {
+    let log = project.at(format!("{name}.log"));
+    std::fs::write(project.at(name), format!("#!/bin/sh\necho \"$@\" >> '{}'\n{command}\n", log.display()))?;
+    project.run(&format!("chmod +x {name}")).map(drop)
 }
 
 fn a_workspace() -> Outcome {

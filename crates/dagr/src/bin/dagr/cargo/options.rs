@@ -1,0 +1,146 @@
+//! What rustc's options mean for the code generator. Each is implemented here, is harmless, or is refused by name.
+
+use std::env;
+
+use super::arguments::Arguments;
+use super::is_in;
+use crate::fallback::Refusal;
+use crate::llc::Settings;
+
+/// The `-C` options that act on the front end, the optimizer or the linker, or that the IR carries.
+const HARMLESS: &str = "ar code-model codegen-units collapse-macro-debuginfo control-flow-guard debug-assertions \
+    debuginfo default-linker-libraries dlltool dwarf-version embed-bitcode extra-filename force-frame-pointers \
+    force-unwind-tables help incremental inline-threshold instrument-coverage jump-tables link-arg link-args \
+    link-dead-code link-self-contained linker linker-features linker-flavor linker-plugin-lto lto metadata \
+    no-prepopulate-passes no-redzone no-stack-check no-vectorize-loops no-vectorize-slp opt-level overflow-checks panic \
+    passes prefer-dynamic profile-generate profile-use relro-level remark rpath save-temps soft-float strip \
+    symbol-mangling-version target-cpu target-feature unsafe-allow-abi-mismatch";
+
+/// The `-Z` options that rustc gives straight to LLVM's code generator, or that change when code is generated.
+const UNSTABLE_REFUSED: &str = "codegen-backend debuginfo-compression emit-stack-sizes link-only llvm-plugins no-link \
+    no-unique-section-names use-ctors-section virtual-function-elimination";
+
+/// How the names of LLVM's options start, for those of its optimizer and its instrumentation, which rustc still runs.
+const OPTIMIZER_PREFIXES: &str = "inline- inlinehint- inlinecold- unroll- vectorize- vectorizer- force-vector- slp- \
+    scalable-vectorization enable-loop enable-gvn enable-newgvn enable-dfa- enable-constraint- enable-name-compression \
+    disable-loop-idiom hot-cold-split import- polly pgo- no-pgo- vp- instrprof- runtime-counter-relocation \
+    sanitizer-coverage- asan- hwasan- msan- tsan- simplifycfg- instcombine- licm- gvn- attributor-";
+
+/// They keep scalable vectors out of the IR for a processor with SVE.
+const FIXED_LENGTH_VECTORS: &str = "-Cllvm-args=-scalable-vectorization=off -disable-loop-idiom-vectorize-all";
+
+fn target(arguments: &Arguments) -> &str {
+    arguments.last("--target").unwrap_or(dagr_targets::HOST)
+}
+
+/// For other systems and C libraries, rustc makes choices that the IR does not show, such as emulated thread-locals.
+pub fn check_target(arguments: &Arguments) -> Result<(), Refusal> {
+    let triple = target(arguments);
+    if (triple.ends_with("-linux-gnu") || triple.ends_with("-linux-musl")) && dagr_targets::find(triple).is_some() {
+        return Ok(());
+    }
+    Err(Refusal::of_flag(&format!("--target {triple}")))
+}
+
+fn optimizes(arguments: &Arguments) -> bool {
+    arguments.last("-Copt-level").is_some_and(|level| level != "0")
+}
+
+fn has_debug_information(arguments: &Arguments) -> bool {
+    arguments.last("-Cdebuginfo").is_some_and(|level| !matches!(level, "0" | "none"))
+}
+
+/// dagr's options for a crate, in llc's spelling.
+pub fn translate(arguments: &Arguments) -> Result<Vec<String>, Refusal> {
+    let mut flags = vec![if optimizes(arguments) { "-O2" } else { "-O0" }.to_owned()];
+    if arguments.switch("-Zfunction-sections") != Some(false) {
+        flags.extend(["-function-sections".into(), "-data-sections".into()]);
+    }
+    if arguments.switch("-Ztrap-unreachable") != Some(false) {
+        flags.push("-trap-unreachable".into());
+    }
+    for (name, value) in arguments.iter() {
+        let is_supported = match (name, value) {
+            ("-Cllvm-args", _) => {
+                translate_llvm_options(value, &mut flags)?;
+                true
+            }
+            ("-Crelocation-model", "static" | "dynamic-no-pic" | "pic" | "pie" | "default") => {
+                flags.push(format!("-relocation-model={}", if value == "static" { "static" } else { "pic" }));
+                true
+            }
+            ("-Csplit-debuginfo", _) => {
+                arguments.last(name) != Some(value) || value != "packed" || !has_debug_information(arguments)
+            }
+            ("-Ztls-model", _) => value != "emulated",
+            ("--emit", _) => !value.split(',').any(|kind| matches!(kind, "obj=-" | "asm=-")),
+            ("-o", _) => value != "-",
+            _ => match name.split_at_checked(2) {
+                Some(("-C", option)) => is_in(HARMLESS, option),
+                Some(("-Z", option)) => !is_in(UNSTABLE_REFUSED, option),
+                _ => true,
+            },
+        };
+        if !is_supported {
+            let separator = if value.is_empty() { "" } else { "=" };
+            return Err(Refusal::of_flag(&format!("{name}{separator}{value}")));
+        }
+    }
+    Ok(flags)
+}
+
+fn translate_llvm_options(list: &str, flags: &mut Vec<String>) -> Result<(), Refusal> {
+    // A word with no dash is the value of the one before it.
+    let words: Vec<_> = list.split_whitespace().collect();
+    for option in words.chunk_by(|_, next| !next.starts_with('-')) {
+        let name = option[0].trim_start_matches('-');
+        if OPTIMIZER_PREFIXES.split(' ').any(|prefix| name.starts_with(prefix)) {
+            continue;
+        }
+        if Settings::parse(option).is_err() {
+            return Err(Refusal::of_flag(&format!("-Cllvm-args={}", option.join(" "))));
+        }
+        flags.extend(option.iter().map(|&word| word.to_owned()));
+    }
+    Ok(())
+}
+
+/// Takes out `lto`, which needs bitcode in every library, whichever code generator this crate gets.
+pub fn leave_out_lto(arguments: &mut Arguments, name: &str) {
+    if arguments.switch("-Clto") == Some(true) {
+        crate::warn(&format!("`{name}` is built without `lto`: dagr compiles each crate by itself"));
+    }
+    arguments.remove_lto();
+}
+
+/// Has rustc write optimized bitcode wherever it would write an object.
+pub fn stop_at_bitcode(arguments: &mut Arguments, name: &str) {
+    if arguments.last("-Csplit-debuginfo") == Some("unpacked") {
+        if has_debug_information(arguments) && env::var_os("CARGO_PRIMARY_PACKAGE").is_some() {
+            crate::warn(&format!("`{name}` is built without `split-debuginfo`: its objects keep the information"));
+        }
+        arguments.remove("-Csplit-debuginfo");
+    }
+    arguments.push("-Clinker-plugin-lto");
+    if !optimizes(arguments) {
+        return;
+    }
+    // rustc inlines across codegen units only if it generates their code, so one unit makes the best code. An
+    // incremental build keeps its many units, or each edit would have the whole crate optimized again.
+    if arguments.last("-Cincremental").is_none() && arguments.switch("-Clto") != Some(false) {
+        arguments.set("-Ccodegen-units", "1");
+    }
+    arguments.set("-Clto", "off");
+    if arguments.last("-Cno-prepopulate-passes").is_none() {
+        // The usual passes would leave vectorization to the linker.
+        let mut passes = vec![format!("default<O{}>", arguments.last("-Copt-level").unwrap_or_default())];
+        passes.extend(arguments.values("-Cpasses").map(str::to_owned));
+        arguments.set("-Cpasses", &passes.join(" "));
+        arguments.push("-Cno-prepopulate-passes");
+    }
+    // Any function may enable SVE for itself. LLVM rejects an option that is given twice.
+    let is_chosen = |list: &str| list.contains("scalable-vectorization") || list.contains("loop-idiom-vectorize-all");
+    if target(arguments).starts_with("aarch64") && !arguments.values("-Cllvm-args").any(is_chosen) {
+        arguments.push(FIXED_LENGTH_VECTORS);
+    }
+}
