@@ -17,13 +17,13 @@ const USAGE: &str = "\
 usage: cargo xtask test [ARGUMENTS FOR CARGO TEST]
        cargo xtask prove [--no-cache] [NAME...]
        cargo xtask fuzz [--seconds N] [--seed N] [csmith] [ir] [text] [bitcode]
-       cargo xtask bench [--ppc64le | --aarch64] [PROGRAM...]
+       cargo xtask bench [--ppc64le | --aarch64 | --builds] [PROGRAM...]
        cargo xtask bench --jit
        cargo xtask bootstrap
        cargo xtask install";
 
 const TEST_PACKAGES: &str = "clang-22 llvm-22 lld-22 clang-14 llvm-14 gcc g++ binutils libc6-dev z3 qemu-user \
-    g++-powerpc64le-linux-gnu g++-aarch64-linux-gnu gdb-multiarch make cmake autoconf ccache distcc strace chromium \
+    g++-powerpc64le-linux-gnu g++-aarch64-linux-gnu gdb-multiarch make cmake autoconf ccache distcc sccache strace chromium \
     graphviz";
 
 fn main() -> Result<()> {

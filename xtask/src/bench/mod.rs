@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: compiles real programs with dagr and with llc, by turns, and compares.
 
+mod builds;
 mod programs;
 
 use std::fs;
@@ -15,9 +16,10 @@ use self::programs::PROGRAMS;
 use crate::system::{self, cargo, install, output};
 use crate::target::{ARM, HOST, POWERPC, Target};
 
+const DAGR: &str = "target/release/dagr";
 /// What each one's build is called, its command, and its level.
 const COMPILERS: [(&str, &str, &str); 3] =
-    [("by-dagr", "target/release/dagr", "-O2"), ("by-llc", "llc-22", "-O2"), ("by-llc-O0", "llc-22", "-O0")];
+    [("by-dagr", DAGR, "-O2"), ("by-llc", "llc-22", "-O2"), ("by-llc-O0", "llc-22", "-O0")];
 const COMPILES: usize = 3;
 /// Against each level of llc. The differences from `-O0` are far above the noise.
 const RUNS: [usize; 2] = [15, 3];
@@ -34,6 +36,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
     let (target, names) = match arguments {
         [flag, names @ ..] if flag == "--ppc64le" => (&POWERPC, names),
         [flag, names @ ..] if flag == "--aarch64" => (&ARM, names),
+        [flag, names @ ..] if flag == "--builds" => (&HOST, names),
         names => (&HOST, names),
     };
     // Rust's standard library is sure to be there only for the host.
@@ -42,8 +45,13 @@ pub fn run(arguments: &[String]) -> Result<()> {
     ensure!(names.iter().all(|name| known.contains(&name.as_str())), "the programs are {}", known.join(", "));
     install(&[&["clang-22", "llvm-22"], target.packages].concat())?;
     system::run(cargo().args(["build", "--release"]))?;
+    let mut chosen = offered.clone();
+    chosen.retain(|it| names.is_empty() || names.iter().any(|name| name == it.name()));
+    if arguments.first().is_some_and(|flag| flag == "--builds") {
+        return builds::run(&chosen);
+    }
     println!("{:<18}{:>16}{:>10}{:>10}{:>10}{:>10}", "", "compile speed", "memory", "run time", "code size", "llc (s)");
-    for program in offered.iter().filter(|it| names.is_empty() || names.iter().any(|name| name == it.name())) {
+    for program in &chosen {
         for (found, (.., level)) in measure(&program.module(target.triple)?, target)?.into_iter().zip(&COMPILERS[1..]) {
             let Comparison { speed, memory, run_time, size, seconds } = found;
             let (name, time) = (program.name(), run_time.map_or("-".into(), |time| format!("{time:.3}x")));
@@ -59,6 +67,9 @@ pub fn run(arguments: &[String]) -> Result<()> {
             "sqlite on two threads: {:.2}x as fast as on one",
             wall_seconds(&large, 1)? / wall_seconds(&large, 2)?
         );
+    }
+    if target.emulator.is_empty() {
+        builds::run(&chosen)?;
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::system::{self, cargo, output};
 
-const FOLDER: &str = "target/bench";
+pub const FOLDER: &str = "target/bench";
 
 pub struct Program {
     /// In `bench/`. It takes a number of rounds, and prints checksums.
@@ -59,34 +59,49 @@ impl Program {
         self.driver.ends_with(".rs")
     }
 
+    pub fn is_cxx(&self) -> bool {
+        self.driver.ends_with(".cpp")
+    }
+
+    pub fn driver(&self) -> PathBuf {
+        Path::new("bench").join(self.driver)
+    }
+
+    /// Makes `folder` a package that depends on the library. The path of `source` starts there.
+    pub fn write_manifest(&self, folder: &Path, source: &Path, more: &str) -> Result<()> {
+        let dependency = self.library.map(|[name, version]| format!("{name} = '={version}'")).unwrap_or_default();
+        let manifest = format!(
+            "[package]\nname = 'driver'\nedition = '2021'\n[[bin]]\nname = 'driver'\npath = '{}'\n\
+             [dependencies]\n{dependency}\n[workspace]\n{more}",
+            source.display()
+        );
+        Ok(fs::write(folder.join("Cargo.toml"), manifest)?)
+    }
+
     /// As text. It is made again when the driver changes.
     pub fn module(&self, triple: &str) -> Result<PathBuf> {
-        let (folder, driver) = (Path::new(FOLDER).join(triple).join(self.name()), Path::new("bench").join(self.driver));
+        let (folder, driver) = (Path::new(FOLDER).join(triple).join(self.name()), self.driver());
         let module = folder.join("whole.ll");
         if module.exists() && module.metadata()?.modified()? > driver.metadata()?.modified()? {
             return Ok(module);
         }
         fs::create_dir_all(&folder)?;
-        if let Some([name, version]) = self.library {
-            let manifest = format!(
-                "[package]\nname = 'driver'\nedition = '2021'\n[[bin]]\nname = 'driver'\npath = '../../../../{}'\n\
-                 [dependencies]\n{name} = '={version}'\n[profile.release]\nlto = true\ncodegen-units = 1\n[workspace]\n",
-                driver.display()
-            );
-            fs::write(folder.join("Cargo.toml"), manifest)?;
-        }
         if self.is_rust() {
+            let profile = "[profile.release]\nlto = true\ncodegen-units = 1\n";
+            self.write_manifest(&folder, &Path::new("../../../..").join(driver), profile)?;
             let emit = format!("--emit=llvm-ir={}", std::path::absolute(&module)?.display());
             system::run(cargo().args(["rustc", "--release", "--target-dir=.", "--"]).arg(&emit).current_dir(folder))?;
         } else {
-            let parts = self.translate(driver, &folder, triple)?;
+            let parts = self.translate(&folder, triple)?;
             system::run(Command::new("llvm-link-22").arg("-S").args(parts).arg("-o").arg(&module))?;
         }
         Ok(module)
     }
 
-    /// Gives the bitcode of each source.
-    fn translate(&self, driver: PathBuf, folder: &Path, triple: &str) -> Result<Vec<PathBuf>> {
+    /// The files of a program in C or C++, and clang's options for them. `folder` is for fetching the library.
+    pub fn sources(&self, folder: &Path) -> Result<(Vec<PathBuf>, Vec<String>)> {
+        let driver = self.driver();
+        self.write_manifest(folder, &std::path::absolute(&driver)?, "")?;
         let root = self.library.map(|[name, _]| fetch(name, folder)).transpose()?.unwrap_or_default();
         let inside = |name| ["", "src", "include"].map(|inner| root.join(name).join(inner));
         let folders: Vec<_> = self.folders.iter().flat_map(inside).filter(|it| it.is_dir()).collect();
@@ -99,10 +114,17 @@ impl Program {
         }
         sources.sort();
         sources.push(driver);
+        let mut flags = vec!["-w".into(), self.define.into()];
+        flags.extend(folders.iter().map(|it| format!("-I{}", it.display())));
+        Ok((sources, flags))
+    }
+
+    /// Gives the bitcode of each source.
+    fn translate(&self, folder: &Path, triple: &str) -> Result<Vec<PathBuf>> {
+        let (sources, flags) = self.sources(folder)?;
         let translate = |(index, source): (usize, &PathBuf)| {
             let (part, mut clang) = (folder.join(format!("{index}.bc")), Command::new("clang-22"));
-            clang.args(["-O2", "-w", "-c", "-emit-llvm", self.define]);
-            clang.args(["-target", triple]).args(folders.iter().map(|it| format!("-I{}", it.display())));
+            clang.args(["-O2", "-c", "-emit-llvm", "-target", triple]).args(&flags);
             system::run(clang.arg(source).arg("-o").arg(&part)).map(|()| part)
         };
         sources.par_iter().enumerate().map(translate).collect()
