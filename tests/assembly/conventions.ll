@@ -28,3 +28,28 @@ define preserve_mostcc i64 @a_returned_result_is_not() {
 ; > jmp counts@PLT
 
 declare preserve_mostcc i64 @counts()
+
+define preserve_mostcc void @the_address_of_a_result_is_not_returned_in_a_saved_register(ptr sret(i64) %result) {
+  store i64 1, ptr %result
+  ret void
+}
+; > pushq %rdi; movq $1, (%rdi); popq %rdi; retq
+
+define void @so_a_caller_that_must_return_it_cannot_jump(ptr sret(i64) %result) {
+  tail call preserve_mostcc void @fills(ptr sret(i64) %result)
+  ret void
+}
+; > pushq %rax; movq %rdi, %rax; call fills@PLT; addq $8, %rsp; retq
+
+declare preserve_mostcc void @fills(ptr sret(i64))
+
+define preserve_nonecc ptr @nest_has_no_register_of_its_own(ptr %first, ptr nest %chain) {
+  ret ptr %chain
+}
+; > movq %r13, %rax; retq
+
+define inreg {float, float, float} @inreg_gives_a_third_register(float %a, float %b, float %c) {
+  %result = insertvalue {float, float, float} zeroinitializer, float %c, 2
+  ret {float, float, float} %result
+}
+; > xorps %xmm0, %xmm0; * %xmm1; retq

@@ -1,5 +1,4 @@
 ; Arguments on the stack follow the stack pointer as allocations move it, and keep their alignment.
-; only: x86_64 aarch64
 
 @source = global [40 x i64] zeroinitializer, align 128
 @size = global i64 16

@@ -23,9 +23,11 @@ pub struct Part {
     pub align: Align,
     /// For a member of an aggregate, which it is.
     pub member: Option<u32>,
-    /// That aggregate is an array.
+    /// That aggregate is an array, or the contents of a `byval` argument are.
     pub is_element: bool,
     pub place: PartPlace,
+    /// It is `byval`, but its place holds only the address of the copy.
+    pub is_indirect: bool,
     /// Where it would be on the stack, in a convention that gives every argument a place there.
     pub home: u32,
 }
@@ -55,12 +57,18 @@ impl Part {
             is_element: false,
             home: 0,
             place: PartPlace::Stack(0),
+            is_indirect: false,
         }
     }
 
     /// The size of what it is a part of.
     pub fn source_bits(&self) -> u32 {
         crate::legalize::lane_bits(self.source) * self.source.lanes().max(1)
+    }
+
+    /// Whether its place holds the contents of what its value points at.
+    pub fn is_copied_to_stack(&self) -> bool {
+        self.flags.contains(ParamFlags::BY_VALUE) && !self.is_indirect
     }
 
     pub fn in_register(value: Value, ty: Ty, register: PReg) -> Self {
@@ -82,6 +90,8 @@ pub struct Usage {
     pub signature: Signature,
     /// The callee frees the stack that they take.
     pub is_popped: bool,
+    /// Some argument [is indirect](Part::is_indirect).
+    pub has_indirect: bool,
     pub integer_registers: u32,
     pub float_registers: u32,
     pub stack_bytes: u32,
@@ -176,6 +186,8 @@ pub struct Facts {
     pub has_short_vectors: bool,
     /// In a vector, an integer of 128 bits is passed in a vector register.
     pub has_quad_lanes: bool,
+    /// A `byval` argument that names no alignment has that of a word, or 16 bytes if it holds a vector.
+    pub aligns_copies_by_vectors: bool,
     /// It honours `alignstack` on an argument.
     pub aligns_arguments: bool,
     /// It has `__builtin_setjmp` and `__builtin_longjmp`.

@@ -9,6 +9,16 @@ use crate::{Op, Part, Parts, Signature, Ty, Value};
 
 const EXTENDS: ParamFlags = ParamFlags::ZERO_EXTEND.union(ParamFlags::SIGN_EXTEND);
 
+/// Whether it has a vector of at least 16 bytes.
+fn holds_vector(types: &ir::Types, ty: Type) -> bool {
+    match types.compound(ty) {
+        _ if types.size(ty) < 16 => false,
+        Some(&ir::Compound::Array { element, .. }) => holds_vector(types, element),
+        Some(ir::Compound::Struct { fields, .. }) => fields.iter().any(|&field| holds_vector(types, field)),
+        _ => ty.is_vector(),
+    }
+}
+
 impl Pass<'_> {
     /// With the registers that the convention preserves.
     pub(super) fn signature(&self, convention: Convention, is_variadic: bool) -> Result<(Signature, RegSet)> {
@@ -33,11 +43,16 @@ impl Pass<'_> {
         let blank = |part| Part { flags, source: ty, ..Part::new(Value::ENTRY, part) };
         if flags.contains(ParamFlags::BY_VALUE) {
             let layout = self.module.types.layout(attributes.pointee).expect("the reader checked it");
-            let align = attributes.stack_align.or(attributes.align).unwrap_or(ir::Align::of(layout.align.into()));
-            if layout.size.max(align.bytes()) > 1 << 24 {
+            let asked = attributes.stack_align.or(attributes.align);
+            if layout.size.max(asked.map_or(layout.align.into(), ir::Align::bytes)) > 1 << 24 {
                 return Err(self.unsupported("a `byval` argument of more than 16 MiB"));
             }
-            carriers.push(Part { bytes: layout.size as u32, align, ..blank(Ty::POINTER) });
+            let align = asked.unwrap_or_else(|| match facts.aligns_copies_by_vectors {
+                true => ir::Align::of(if holds_vector(&self.module.types, attributes.pointee) { 16 } else { 8 }),
+                false => ir::Align::of(layout.align.into()),
+            });
+            let is_element = self.is_array(attributes.pointee);
+            carriers.push(Part { bytes: layout.size as u32, align, is_element, ..blank(Ty::POINTER) });
         } else if let Some(part) = simple(ty) {
             carriers.push(blank(if flags.intersects(EXTENDS) && ty.is_int() && facts.trusts_extension {
                 part.max(facts.extended)
@@ -45,7 +60,7 @@ impl Pass<'_> {
                 part
             }));
         } else {
-            let is_element = matches!(self.module.types.compound(ty), Some(ir::Compound::Array { .. }));
+            let is_element = self.is_array(ty);
             for (index, member) in (0..).zip(self.members(ty)?) {
                 let index = ty.is_compound().then_some(index);
                 carriers.extend(self.graph.carriers(&member).map(|part| Part {
@@ -58,6 +73,10 @@ impl Pass<'_> {
             }
         }
         Ok(())
+    }
+
+    fn is_array(&self, ty: Type) -> bool {
+        matches!(self.module.types.compound(ty), Some(ir::Compound::Array { .. }))
     }
 
     pub(super) fn carried_whole(&self, ty: Type) -> Option<Member> {
@@ -88,7 +107,12 @@ impl Pass<'_> {
             self.graph.carry_whole(&member, &vector).into_iter().zip(carriers).for_each(|(value, it)| it.value = value);
             return Ok(());
         }
-        let parts = self.parts(value)?;
+        let mut parts = self.parts(value)?;
+        if !extends.is_empty() && ty.is_int() && !ty.is_vector() {
+            let extension = if extends == ParamFlags::SIGN_EXTEND { Op::SEXT } else { Op::ZEXT };
+            let number = self.number(value)?;
+            parts = self.graph.resized(extension, &number, ty.bits().next_multiple_of(64)).words[..].into();
+        }
         let (mut parts, mut carriers) = (&parts[..], carriers.iter_mut());
         for member in self.members(ty)? {
             let own = parts.split_off(..member.count).expect("the parts are those of the type");

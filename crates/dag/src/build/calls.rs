@@ -8,7 +8,7 @@ use dagr_machine::{MAX_ARGUMENT_BYTES, RegSet, SlotKind, Symbol};
 
 use super::Pass;
 use crate::graph::{Ends, registers_of};
-use crate::{Callee, Op, Part, Parts, Signature, Ty, Usage, Value};
+use crate::{Callee, Op, Part, PartPlace, Parts, Signature, Ty, Usage, Value};
 
 /// The address of a result that does not fit in registers, which goes before the arguments.
 fn result_pointer(address: Value) -> Part {
@@ -79,7 +79,7 @@ impl Pass<'_> {
                 || self.body.values.values().any(|inst| inst.op == ir::Op::Intrinsic(ir::Intrinsic::VaStart)));
         target.add_arrivals(usage, &mut carriers, starts_list);
         self.graph.arrive(&mut carriers, !must_jump && !usage.is_popped);
-        let saved = saved - self.returned_in(results.as_deref().unwrap_or_default(), &carriers, signature);
+        let saved = saved - registers_of(results.as_deref().unwrap_or_default());
         let frame = &mut self.graph.function.frame;
         (self.usage, frame.callee_saved, frame.claimed) = (usage, saved, registers_of(&carriers));
         frame.popped_bytes = if usage.is_popped { usage.stack_bytes } else { 0 };
@@ -87,6 +87,13 @@ impl Pass<'_> {
         frame.saves_flags = header.convention == Convention::COLD;
         let (named, added) = carriers.split_at_mut(named);
         self.unnamed = target.save_arrivals(self.graph, usage, named, added, starts_list);
+        if must_jump || usage.is_popped {
+            let copied = named.iter().filter(|part| part.is_copied_to_stack());
+            self.incoming_align = copied.map(|part| part.align).max().unwrap_or_default();
+        }
+        for part in named.iter_mut().filter(|part| part.flags.contains(ParamFlags::BY_VALUE)) {
+            self.receive_copy(part);
+        }
         self.forwarded.extend(added.iter().copied().filter(|_| must_jump && is_variadic));
         let pointer = carriers.iter().find(|carrier| carrier.flags.contains(ParamFlags::STRUCT_RETURN));
         self.result_address = pointer.map(|pointer| (pointer.value, !is_in_memory));
@@ -104,7 +111,10 @@ impl Pass<'_> {
             }
             (None, _) => {}
         }
-        if let Some((address, _)) = self.result_address.filter(|_| carriers.is_empty()) {
+        if let Some((address, _)) = self.result_address
+            && carriers.is_empty()
+            && self.returns_address(self.graph.function.frame.callee_saved)
+        {
             carriers.push(Part::new(address, Ty::POINTER));
         }
         assert!(self.graph.target.place_results(&mut carriers, self.usage.signature), "it fitted on entry");
@@ -174,11 +184,14 @@ impl Pass<'_> {
         let results = if let Outcome::Carried(results) = &mut outcome { &mut results[..] } else { &mut [] };
         let is_unusual = saved != self.graph.usually_saved;
         if is_unusual {
-            saved = saved - self.returned_in(results, &carriers, signature);
+            saved = saved - registers_of(results);
+        }
+        if usage.has_indirect {
+            self.send_indirect(&mut carriers, call.tail == Tail::Must)?;
         }
         let mut placed = Placed { callee, args: carriers, usage, saved };
         self.finish_arguments(&mut placed, call.tail == Tail::Must);
-        if call.tail != Tail::No && self.try_jump(value, call, &placed, returns_in_memory)? {
+        if call.tail != Tail::No && self.try_jump(value, call, &placed, results, returns_in_memory)? {
             return Ok(None);
         }
         if is_unusual {
@@ -203,13 +216,41 @@ impl Pass<'_> {
         Ok(Some(outcome))
     }
 
-    /// The registers that bring back a result, or the address of one, which no convention can preserve.
-    fn returned_in(&self, results: &[Part], args: &[Part], signature: Signature) -> RegSet {
+    /// Whether a function that preserves these registers gives back the address of a result in memory.
+    pub(super) fn returns_address(&self, saved: RegSet) -> bool {
         let pointer = &mut [Part::new(Value::ENTRY, Ty::POINTER)];
-        if args.iter().any(|part| part.flags.contains(ParamFlags::STRUCT_RETURN)) {
-            self.graph.target.place_results(pointer, signature);
+        self.graph.target.place_results(pointer, Signature::default());
+        (registers_of(pointer) & saved).is_empty()
+    }
+
+    /// Copies a `byval` argument again if its place is misaligned, or if it came as an address: for some conventions,
+    /// llc's callers then make no copy.
+    fn receive_copy(&mut self, part: &mut Part) {
+        if part.is_indirect {
+            self.indirect_params.push(*part);
         }
-        registers_of(results) | registers_of(pointer)
+        if part.is_indirect || matches!(part.place, PartPlace::Stack(offset) if Align::of(offset.into()) < part.align) {
+            part.value = self.graph.copy_to_slot(part);
+        }
+    }
+
+    /// Makes the copies whose addresses are passed. Those of a tail call must outlive the frame, so they replace the
+    /// function's own arguments, once all have been read.
+    fn send_indirect(&mut self, args: &mut [Part], must_jump: bool) -> Result<()> {
+        for part in args.iter_mut().filter(|part| part.is_indirect) {
+            part.value = self.graph.copy_to_slot(part);
+        }
+        if !must_jump {
+            return Ok(());
+        }
+        for (index, part) in args.iter_mut().filter(|part| part.is_indirect).enumerate() {
+            let Some(own) = self.indirect_params.get(index).filter(|own| own.bytes == part.bytes) else {
+                return Err(self.unsupported("a `musttail` call with a `byval` argument that its caller lacks"));
+            };
+            self.graph.copy_argument(part, own.value, Access::default());
+            part.value = own.value;
+        }
+        Ok(())
     }
 
     /// A variadic function that must jump passes on the registers that it does not name.

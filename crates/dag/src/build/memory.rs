@@ -6,7 +6,7 @@ use dagr_prepare::holds_array;
 
 use super::Pass;
 use crate::legalize::{Member, Values, simple};
-use crate::{Op, Ty, Value};
+use crate::{Op, Parts, Ty, Value};
 
 /// Frames are addressed with 32-bit displacements.
 const MAX_SLOT_BYTES: u64 = 1 << 30;
@@ -210,26 +210,26 @@ impl Pass<'_> {
         self.graph.effect(Op::STACK_TOP, Ty::POINTER, &[], Access::default())
     }
 
+    /// Takes what one register carries, and `i128`.
     pub(super) fn va_arg(&mut self, value: ir::Value) -> Result<()> {
         let (ty, list) = (self.body[value].ty, self.single(self.body.operands_of(value)[0])?);
-        let (part, count) = match self.members(ty)?[..] {
-            [member] if ty.is_vector() && self.module.types.size(ty) == 16 && member.part != Ty::I1 => (Ty::V128, 1),
-            [_] if ty == Type::FP128 => (Ty::V128, 1),
-            [member]
-                if (!ty.is_float() || simple(ty).is_some())
-                    && ty.is_numeric()
-                    && !ty.is_vector()
-                    && member.count <= 2 =>
-            {
-                (member.part, member.count as u32)
-            }
-            _ => return Err(self.unsupported(format_args!("`va_arg` of the type {}", self.module.types.display(ty)))),
+        let mut carriers = Parts::new();
+        self.carriers(ty, Default::default(), &mut carriers)?;
+        let is_supported = match carriers[..] {
+            [part] if ty.is_vector() => part.ty == Ty::V128 && (part.source_bits() > 64 || ty.lanes() > 8),
+            [_] => !ty.is_compound(),
+            _ => ty == Type::I128,
         };
+        if !is_supported {
+            return Err(self.unsupported(format_args!("`va_arg` of the type {}", self.module.types.display(ty))));
+        }
         if self.usage.signature.convention == ir::Convention::WINDOWS {
             return Err(self.unsupported("`va_arg` in a `win64cc` function"));
         }
-        let address = self.graph.target.va_arg(self.graph, list, part, count);
-        let parts = self.load_parts(ty, address, Access::default())?;
-        self.define(value, &parts)
+        let address = self.graph.target.va_arg(self.graph, list, carriers[0].ty, carriers.len() as u32);
+        for (offset, part) in (0..).step_by(8).zip(&mut carriers) {
+            part.value = self.graph.load_at(part.ty.max(Ty::I8), address, offset, Access::default());
+        }
+        self.receive(value, &mut &carriers[..])
     }
 }

@@ -60,6 +60,10 @@ struct Pass<'a> {
     usage: Usage,
     /// The registers of unnamed arguments, for a tail call to pass on.
     forwarded: Vec<Part>,
+    /// That of the start of its arguments on the stack, as far as they show it.
+    incoming_align: ir::Align,
+    /// The `byval` parameters that came as addresses.
+    indirect_params: Vec<Part>,
     /// The body has been searched for what moves the stack pointer.
     knows_if_dynamic: bool,
 }
@@ -93,6 +97,8 @@ impl Builder {
             unnamed: None,
             usage: Usage::default(),
             forwarded: Vec::new(),
+            incoming_align: ir::Align(0),
+            indirect_params: Vec::new(),
             knows_if_dynamic: false,
         };
         pass.declare()?;

@@ -205,17 +205,30 @@ impl Graph {
 
     /// Puts an argument that has its place on the stack at this address.
     pub(crate) fn store_argument(&mut self, part: &Part, address: Value, access: Access) {
-        if !part.flags.contains(ParamFlags::BY_VALUE) {
-            let value = match (part.ty, part.bytes) {
-                (Ty::I1, _) => self.resize(Op::ZEXT, part.value, Ty::I8),
-                (Ty::F32, 2) => self.reinterpret(part.value, Ty::I16),
-                (Ty::V128, 8) => self.extract(Ty::F64, part.value, 0),
-                _ => part.value,
-            };
-            self.store(value, address, access);
-        } else if !self.copy_inline(address, part.value, part.bytes.into(), false, access) {
-            self.copy_bytes(address, part.value, part.bytes.into());
+        if part.is_copied_to_stack() {
+            return self.copy_argument(part, address, access);
         }
+        let value = match (part.ty, part.bytes) {
+            (Ty::I1, _) => self.resize(Op::ZEXT, part.value, Ty::I8),
+            (Ty::F32, 2) => self.reinterpret(part.value, Ty::I16),
+            (Ty::V128, 8) => self.extract(Ty::F64, part.value, 0),
+            _ => part.value,
+        };
+        self.store(value, address, access);
+    }
+
+    /// Copies the contents of a `byval` argument.
+    pub(crate) fn copy_argument(&mut self, part: &Part, to: Value, access: Access) {
+        if !self.copy_inline(to, part.value, part.bytes.into(), false, access) {
+            self.copy_bytes(to, part.value, part.bytes.into());
+        }
+    }
+
+    /// The address of a new copy of a `byval` argument.
+    pub(crate) fn copy_to_slot(&mut self, part: &Part) -> Value {
+        let copy = self.new_slot(SlotKind::Local, part.bytes.max(1).into(), part.align.max(Align(4)));
+        self.copy_argument(part, copy, Access::default());
+        copy
     }
 
     pub(crate) fn copy_bytes(&mut self, to: Value, from: Value, bytes: u64) {
@@ -275,7 +288,7 @@ impl Graph {
             let PartPlace::Stack(offset) = part.place else { continue };
             let size = part.bytes.max(part.ty.bytes());
             let address = self.new_slot(SlotKind::Incoming(offset as i32), size.into(), Align(0));
-            if part.flags.contains(ParamFlags::BY_VALUE) {
+            if part.is_copied_to_stack() {
                 part.value = address;
                 continue;
             }

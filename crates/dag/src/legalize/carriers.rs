@@ -11,31 +11,29 @@ use crate::{Graph, Op, Part, Parts, Ty, Value};
 
 impl Graph {
     /// How far apart a vector's lanes are in its registers, their type, and their number. `None` if it goes by lanes.
+    ///
+    /// No ABI has vectors of odd sizes, so these rules are those that LLVM is seen to follow.
     fn packing(&self, member: &Member) -> Option<(u32, Ty, u32)> {
-        let (lanes, bits) = (member.ty.lanes(), lane_bits(member.ty));
+        let lanes = member.ty.lanes();
+        let bits = lane_bits(member.ty);
+        let is_half = bits == 16 && member.ty.is_float();
+        let register_sizes = if self.facts.has_short_vectors { 8 } else { 16 }..=self.vector_bytes();
+        let bytes_at = |stride: u32| stride / 8 * lanes.next_power_of_two();
+        let fills_register = |stride: u32| register_sizes.contains(&bytes_at(stride));
         let stride = match bits {
             _ if member.ty.kind() == Kind::Fp128 => return Some((128, Ty::V128, lanes.max(1))),
-            128 if lanes > 0 && self.facts.has_quad_lanes => return Some((128, Ty::V128, lanes)),
-            _ if lanes < 2 => return None,
-            16 if member.ty.is_float() && !self.facts.passes_halves_as_floats => return None,
+            _ if lanes == 0 || is_half && !self.facts.passes_halves_as_floats => return None,
+            128 if member.ty.is_int() && self.facts.has_quad_lanes => return Some((128, Ty::V128, lanes)),
+            _ if is_half && lanes < 8 && !self.facts.has_short_vectors => bits,
+            _ if lanes == 1 => return None,
             _ if let Some(stride) = self.short_stride(member) => stride,
-            8 | 16 | 32 | 64 => bits,
-            ..64 if lanes.is_power_of_two() => (128 / lanes).clamp(Ty::holding(bits).bits(), 64),
+            // An odd number of lanes is rounded up, or lanes of an odd width are widened, only to fill one register.
+            8 | 16 | 32 | 64 if lanes.is_power_of_two() || fills_register(bits) => bits,
+            _ if lanes.is_power_of_two() => [8, 16, 32, 64].into_iter().find(|&it| it > bits && fills_register(it))?,
             _ => return None,
         };
-        let bytes = stride / 8 * lanes.next_power_of_two();
-        let ty = Ty::V128.filling(bytes.min(self.vector_bytes()));
-        // An odd number of lanes is rounded up only if that fills a register.
-        let is_halves = bits == 16 && member.ty.is_float();
-        let least = if is_halves {
-            0
-        } else if self.facts.has_short_vectors {
-            8
-        } else {
-            16
-        };
-        let is_whole = lanes.is_power_of_two() || (least..=self.vector_bytes()).contains(&bytes);
-        is_whole.then(|| (stride, ty, bytes.div_ceil(ty.bytes())))
+        let ty = Ty::V128.filling(bytes_at(stride).min(self.vector_bytes()));
+        Some((stride, ty, bytes_at(stride).div_ceil(ty.bytes())))
     }
 
     /// That of a vector of integers whose lanes are widened until they fill 64 bits.
@@ -72,7 +70,7 @@ impl Graph {
         match member.ty.kind() {
             Kind::Half | Kind::BFloat if self.facts.passes_halves_as_floats => Ty::F32,
             Kind::PpcFp128 => Ty::F64,
-            _ if self.facts.has_short_vectors && matches!((lanes, bits), (1, 8..=64) | (2.., 64)) => Ty::F64,
+            _ if self.facts.has_short_vectors && matches!((lanes, bits), (1, 8 | 16 | 32) | (1.., 64)) => Ty::F64,
             _ => member.part,
         }
     }

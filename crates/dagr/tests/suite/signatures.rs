@@ -1,29 +1,66 @@
 //! Calls between dagr's code and llc's, with types that front ends seldom pass, in registers and on the stack.
+//!
+//! A caller records what it sends and a callee what it gets, and `tests/support/signatures.c` compares the records.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
 use libtest_mimic::Trial;
 
 use crate::Outcome;
-use crate::tools::{TARGETS, Target, compile, succeed};
+use crate::tools::{TARGETS, Target, compile, succeed, tests_folder, text};
 
+/// `LONG` is the target's `long double`.
 const TYPES: &str = "\
-    i72; i96; i128; i136; i256; half; fp128;
+    i1; i7; i33; i65; i96; i128; i136; i256; half; bfloat; fp128; LONG;
+    i1 zeroext; i8 signext; i7 signext; i16 zeroext; i32 signext; i33 zeroext; i65 signext; i72 zeroext; i129 signext;
     {i128}; {i64, i128}; {i96, i8}; {float, float}; {float, i32, double}; {fp128, i64}; {<4 x i32>, i8}; {[2 x i128]};
-    [5 x i8]; [3 x i32]; [3 x i64]; [2 x ptr]; [1 x i128]; [2 x i96]; [2 x i128]; [2 x half]; [2 x float]; [9 x float];
-    [2 x double]; [2 x fp128]; [2 x <2 x i32>]; [2 x <4 x i32>]; [2 x {i64, i64}]; [2 x {i64, double}];
-    [3 x [2 x float]]; {[2 x float], i8};
-    <1 x i8>; <1 x i32>; <1 x i64>; <1 x i128>; <1 x float>; <1 x double>; <2 x i8>; <2 x i16>; <2 x i32>; <2 x i96>;
-    <2 x i128>; <2 x half>; <2 x float>; <2 x ptr>; <3 x i8>; <3 x i16>; <3 x i32>; <3 x i64>; <3 x half>;
-    <3 x ptr>; <4 x i8>; <5 x i8>; <5 x i32>; <7 x float>; <6 x i16>; <6 x double>; <8 x i1>; <8 x i32>; <12 x i8>;
-    <16 x i1>; <24 x i8>";
+    {double, float, double, float}; {half, half, half}; {half, half, float, half}; {fp128, fp128, fp128};
+    {<4 x i32>, <4 x i32>, double}; {double, double, double, <4 x i32>}; {LONG, float, float, float}; {<3 x double>};
+    [5 x i8]; [3 x i32]; [3 x i64]; [9 x i64]; [2 x ptr]; [1 x i128]; [2 x i96]; [2 x i128]; [2 x i256]; [2 x half];
+    [2 x float]; [5 x float]; [9 x float]; [2 x double]; [6 x double]; [2 x fp128]; [3 x LONG]; [2 x <2 x i32>];
+    [2 x <4 x i32>]; [5 x <4 x float>]; [2 x <8 x i32>]; [2 x <1 x i32>]; [2 x <3 x i64>]; [2 x <9 x float>];
+    [2 x {i64, i64}]; [2 x {i64, double}]; [2 x {float, i8}]; [2 x {float, double}]; [3 x [2 x float]];
+    [1 x {i8, i128}]; [1 x {i8, i64, i64}]; [2 x {ptr, i64}]; {[2 x float], i8}; {};
+    <1 x i1>; <2 x i1>; <3 x i1>; <8 x i1>; <16 x i1>; <32 x i1>; <64 x i1>; <16 x i4>; <32 x i4>; <1 x i12>;
+    <2 x i12>; <3 x i12>; <8 x i12>; <16 x i12>; <2 x i24>; <8 x i24>; <1 x i40>; <2 x i40>; <4 x i40>;
+    <1 x i8>; <2 x i8>; <3 x i8>; <4 x i8>; <5 x i8>; <12 x i8>; <24 x i8>; <64 x i8>; <2 x i16>; <3 x i16>;
+    <6 x i16>; <1 x i32>; <2 x i32>; <3 x i32>; <5 x i32>; <8 x i32>; <1 x i64>; <3 x i64>; <2 x i96>; <1 x i128>;
+    <2 x i128>; <3 x i128>; <1 x ptr>; <2 x ptr>; <3 x ptr>; <1 x half>; <2 x half>; <3 x half>; <5 x half>;
+    <9 x half>; <16 x half>; <1 x bfloat>; <3 x bfloat>; <9 x bfloat>; <1 x float>; <2 x float>; <7 x float>;
+    <1 x double>; <3 x double>; <6 x double>; <1 x fp128>; <3 x fp128>";
 /// For the conventions that only some targets have.
-const FEW_TYPES: &str = "i8; i16; i64; i72; i128; float; <2 x i32>; <4 x i32>";
-/// How many arguments of each kind of register come first.
-const LEADING: [usize; 7] = [0, 1, 4, 5, 7, 8, 14];
-/// The bytes that the argument, the result and the two arguments after it are each given in a record.
-const ROOM: usize = 64;
+const FEW_TYPES: &str = "\
+    i8; i16 zeroext; i64; i72; i128; half; float; LONG; {double, float, double}; [4 x i64]; <3 x i8>; <2 x i32>;
+    <4 x i32>; <8 x float>";
+const COPIED_TYPES: &str = "\
+    byval([0 x i8]); byval([3 x i8]); byval([8 x i8]) align 8; byval([12 x i8]) align 4; byval([32 x i8]) align 16;
+    byval([70 x i8]) align 2; byval([64 x i8]) align 64; byval({[32 x i8]}) align 16;
+    byval({[80 x i8]}) align 64; byval(i128); byval({i8, <8 x i32>})";
+const VA_ARG_TYPES: &str = "i8; i32; i64; i128; ptr; double; fp128; <4 x i32>; <3 x i32>; <8 x i12>; <16 x i1>";
+/// A record has fields for the argument, the two that follow it, and the result.
+const FIELD_BYTES: usize = 512;
+
+/// How the arguments after the first are declared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Declared {
+    Named,
+    /// The callee is variadic, and names them all the same. Thus any type can be tested as an unnamed argument.
+    UnnamedInCaller,
+    /// dagr's callee reads them with `va_arg`.
+    Unnamed,
+}
+
+#[derive(Clone)]
+struct Case {
+    convention: &'static str,
+    declared: Declared,
+    /// With its attributes.
+    ty: String,
+    /// How many arguments of each kind of register come first.
+    leading: usize,
+}
 
 pub fn trials() -> Vec<Trial> {
     let trial = |target: &'static Target, processor: Option<&'static str>| {
@@ -34,79 +71,186 @@ pub fn trials() -> Vec<Trial> {
     TARGETS.iter().map(|target| trial(target, None)).chain(newest).collect()
 }
 
-/// Each convention with each of its types.
-fn cases(target: &Target) -> impl Iterator<Item = (&'static str, &'static str)> {
-    let rare = match target.name {
-        // There llc's `coldcc` restores the registers that hold the result.
-        "x86_64" => "preserve_mostcc preserve_allcc preserve_nonecc win64cc tailcc",
-        "aarch64" => "preserve_mostcc",
-        _ => "coldcc",
+fn cases(target: &Target) -> Vec<Case> {
+    let (long_double, rare_conventions) = match target.name {
+        "x86_64" => ("x86_fp80", "coldcc preserve_mostcc preserve_allcc preserve_nonecc win64cc tailcc"),
+        "aarch64" => ("fp128", "preserve_mostcc"),
+        _ => ("ppc_fp128", "coldcc"),
     };
-    let all = [("ccc", TYPES), ("fastcc", TYPES)].into_iter().chain(rare.split(' ').map(|it| (it, FEW_TYPES)));
-    all.flat_map(|(convention, types)| types.split(';').map(move |ty| (convention, ty.trim())))
-}
-
-/// The callee records what it gets, and the caller what it sent. Each call has a process, so that all can be told of.
-fn modules(target: &Target, is_for_llc: bool) -> [String; 2] {
-    let noise = String::from_iter((0..ROOM).map(|at| format!("\\{:02x}", at * 37 % 120 + 3)));
-    let (size, mut calls) = (4 * ROOM, String::new());
-    let mut callees = format!("@got = global [{size} x i8] zeroinitializer, align 64\n");
-    let mut callers = format!(
-        "@got = external global i8, align 64
-         @sent = global [{size} x i8] zeroinitializer, align 64
-         @noise = global [{ROOM} x i8] c\"{noise}\", align 64
-         @failures = global i32 0
-         declare i32 @fork()  declare i32 @wait(ptr)  declare void @_exit(i32)
-         declare i32 @memcmp(ptr, ptr, i64)  declare i32 @puts(ptr)
-         define void @try(ptr %caller, ptr %name) {{
-           %status = alloca i32  %id = call i32 @fork()  %is_child = icmp eq i32 %id, 0
-           br i1 %is_child, label %child, label %parent
-         child: call void %caller()  %order = call i32 @memcmp(ptr @got, ptr @sent, i64 {size})
-           %differs = icmp ne i32 %order, 0  %code = zext i1 %differs to i32  call void @_exit(i32 %code)  unreachable
-         parent: call i32 @wait(ptr %status)  %how = load i32, ptr %status  %is_right = icmp eq i32 %how, 0
-           br i1 %is_right, label %end, label %wrong
-         wrong: call i32 @puts(ptr %name)  store i32 1, ptr @failures  br label %end
-         end: ret void }}\n"
-    );
-    let store = |value: &str, record: &str, field: usize| {
-        format!("store {value}, ptr getelementptr (i8, ptr @{record}, i64 {}) ", field * ROOM)
+    let mut cases = Vec::new();
+    let mut add = |convention, declared, types: &str, counts: &[usize]| {
+        for ty in BTreeSet::from_iter(types.split(';').map(|ty| ty.trim().replace("LONG", long_double))) {
+            // llc has no `bfloat` on PowerPC.
+            if target.name != "ppc64" || !ty.contains("bfloat") {
+                cases.extend(counts.iter().map(|&leading| Case { convention, declared, ty: ty.clone(), leading }));
+            }
+        }
     };
-    for ((convention, ty), count) in cases(target).flat_map(|case| LEADING.map(|count| (case, count))) {
-        let leading = "i64 _, double _, <4 x i32> _, ".repeat(count);
-        let name = format!("{convention} {ty} after {count}");
-        let values = [format!("{ty} %v"), "i64 %i".into(), "double %d".into()];
-        let head =
-            |first| format!("{convention} {ty} @\"{name}\"({}{})", leading.replace('_', first), values.join(", "));
-        let record = |record| String::from_iter(values.iter().zip(0..).map(|(value, at)| store(value, record, at)));
-        callees += &format!("define {} {{ {} ret {ty} %v }}\n", head(""), record("got"));
-        callers += &format!(
-            "declare {}
-             @\"name of {name}\" = private constant [{} x i8] c\"{name}\\00\"
-             define void @\"call {name}\"() {{
-               %v = load volatile {ty}, ptr @noise  %i = load volatile i64, ptr @noise  %d = sitofp i64 %i to double
-               {} %r = call {}  {} {} ret void }}\n",
-            head(""),
-            name.len() + 1,
-            record("sent"),
-            head("zeroinitializer"),
-            store(&format!("{ty} %r"), "got", 3),
-            store(&values[0], "sent", 3),
-        );
-        // With stack arguments aligned to 16, llc's `tailcc` callers expect more popped than its own callees pop.
-        if !(is_for_llc && convention == "tailcc" && count > 1) {
-            calls += &format!("call void @try(ptr @\"call {name}\", ptr @\"name of {name}\")\n");
+    for types in [TYPES, COPIED_TYPES] {
+        add("ccc", Declared::Named, types, &[0, 5, 7, 14]);
+        add("ccc", Declared::UnnamedInCaller, types, &[1]);
+        // Only on PowerPC does `fastcc` change the places of arguments.
+        add("fastcc", Declared::Named, types, if target.name == "ppc64" { &[0, 7, 12] } else { &[0] });
+    }
+    add("ccc", Declared::Unnamed, VA_ARG_TYPES, &[1, 5, 8]);
+    for convention in rare_conventions.split(' ') {
+        for types in [FEW_TYPES, COPIED_TYPES] {
+            add(convention, Declared::Named, types, &[0, 1, 5, 14]);
         }
     }
-    [callers + &format!("define i32 @main() {{ {calls} %r = load i32, ptr @failures  ret i32 %r }}"), callees]
+    cases
+}
+
+/// Whether it is among the calls that can fail with llc on both sides, which `docs/limits.md` lists.
+fn llc_may_fail(target: &Target, case: &Case) -> bool {
+    match (target.name, case.convention) {
+        ("x86_64", "coldcc" | "tailcc") => true,
+        ("ppc64", "fastcc") => case.ty.starts_with("byval") || case.ty.starts_with('['),
+        ("ppc64", _) => case.ty.starts_with('['),
+        _ => false,
+    }
+}
+
+fn field(record: &str, index: usize) -> String {
+    format!("ptr getelementptr (i8, ptr @{record}, i64 {})", index * FIELD_BYTES)
+}
+
+impl Case {
+    fn name(&self) -> String {
+        format!("{} {:?} {} after {}", self.convention, self.declared, self.ty, self.leading)
+    }
+
+    /// The type of the contents of a `byval` argument.
+    fn copied(&self) -> Option<&str> {
+        self.ty.strip_prefix("byval(")?.rsplit_once(')').map(|it| it.0)
+    }
+
+    /// The argument's type, and its attribute.
+    fn parts(&self) -> (&str, &str) {
+        match self.ty.rsplit_once(' ') {
+            _ if self.copied().is_some() => ("ptr", &self.ty),
+            Some((ty, extension @ ("zeroext" | "signext"))) => (ty, extension),
+            _ => (&self.ty, ""),
+        }
+    }
+
+    /// Integers of odd widths are wider in memory, where their padding would be arbitrary. So are those that the
+    /// other side must have extended.
+    fn widened(&self) -> Option<String> {
+        let (ty, attribute) = self.parts();
+        let (lanes, bits) = ty.trim_end_matches('>').rsplit_once('i')?;
+        let bits: u32 = bits.parse().ok()?;
+        if bits.is_multiple_of(8) && attribute.is_empty() {
+            return None;
+        }
+        let end = if lanes.is_empty() { "" } else { ">" };
+        Some(format!("{lanes}i{}{end}", (bits + 1).next_power_of_two().max(if lanes.is_empty() { 64 } else { 8 })))
+    }
+
+    /// Stores a value of the argument's type, or what it points at.
+    fn record(&self, value: &str, record: &str, index: usize) -> String {
+        let ((ty, attribute), to) = (self.parts(), field(record, index));
+        if let Some(contents) = self.copied() {
+            let size = format!("i64 ptrtoint (ptr getelementptr ({contents}, ptr null, i64 1) to i64)");
+            return format!("call void @llvm.memcpy.p0.p0.i64({to}, ptr {value}, {size}, i1 false)\n");
+        }
+        let Some(wide) = self.widened() else { return format!("store {ty} {value}, {to}\n") };
+        let extend = if attribute == "signext" { "sext" } else { "zext" };
+        format!("%{record}{index} = {extend} {ty} {value} to {wide}\n store {wide} %{record}{index}, {to}\n")
+    }
+
+    fn record_arguments(&self, record: &str) -> String {
+        let others = format!("store i64 %i, {}\n store double %d, {}\n", field(record, 1), field(record, 2));
+        self.record("%v", record, 0) + &others
+    }
+
+    /// What comes before the parameters. The result is the argument again, unless that is a copy.
+    fn head(&self) -> String {
+        let (ty, attribute) = if self.copied().is_some() { ("void", "") } else { self.parts() };
+        format!("{} {attribute} {ty}", self.convention)
+    }
+
+    /// The vector is in the middle, so that what follows on the stack is not aligned to 16 by chance.
+    fn leading_types(&self) -> Vec<&'static str> {
+        ["i64", "<4 x i32>", "double"].repeat(self.leading)
+    }
+
+    /// `leading` is the value of each of the first arguments.
+    fn arguments(&self, leading: &str) -> String {
+        let (ty, attribute) = self.parts();
+        let first: String = self.leading_types().iter().map(|ty| format!("{ty} {leading}, ")).collect();
+        format!("{first}{ty} {attribute} %v, i64 %i, double %d")
+    }
+
+    fn callee(&self, is_for_llc: bool) -> String {
+        let (ty, mut body) = (self.parts().0, String::new());
+        let params = match self.declared {
+            Declared::Named => self.arguments(""),
+            Declared::Unnamed if !is_for_llc => {
+                body += "%list = alloca [4 x ptr]\n call void @llvm.va_start.p0(ptr %list)\n";
+                body.extend(self.leading_types()[1..].iter().map(|ty| format!("va_arg ptr %list, {ty}\n")));
+                body += &format!("%v = va_arg ptr %list, {ty}\n");
+                body += "%i = va_arg ptr %list, i64\n %d = va_arg ptr %list, double\n";
+                "i64, ...".into()
+            }
+            _ => self.arguments("") + ", ...",
+        };
+        body += &self.record_arguments("got");
+        let result = if self.copied().is_some() { "void".into() } else { format!("{ty} %v") };
+        format!("define {} @\"{}\"({params}) {{\n {body} ret {result} }}\n", self.head(), self.name())
+    }
+
+    fn caller(&self) -> String {
+        let (name, head, ty) = (self.name(), self.head(), self.parts().0);
+        let mut body = match self.widened() {
+            _ if self.copied().is_some() => "%v = getelementptr i8, ptr @noise, i64 0\n".into(),
+            Some(wide) => format!("%wide = load {wide}, ptr @noise\n %v = trunc {wide} %wide to {ty}\n"),
+            None => format!("%v = load {ty}, ptr @noise\n"),
+        };
+        body += &format!("%i = load i64, {}\n %d = load double, {}\n", field("noise", 1), field("noise", 2));
+        body += &self.record_arguments("sent");
+        let (params, call_type) = match self.declared {
+            Declared::Named => (self.arguments(""), ""),
+            _ => ("i64, ...".into(), "(i64, ...)"),
+        };
+        let call = format!("call {head} {call_type} @\"{name}\"({})\n", self.arguments("zeroinitializer"));
+        if self.copied().is_some() {
+            body += &call;
+        } else {
+            body += &format!("{} %r = {call} {}", self.record("%v", "sent", 3), self.record("%r", "got", 3));
+        }
+        format!(
+            "declare {head} @\"{name}\"({params})
+             @\"name of {name}\" = private constant [{} x i8] c\"{name}\\00\"
+             define void @\"call {name}\"() {{\n {body} ret void }}\n",
+            name.len() + 1
+        )
+    }
+}
+
+/// The callers with their table, and the callees.
+fn modules(cases: &[Case], is_for_llc: bool) -> [String; 2] {
+    let records = ["noise", "sent", "got"].map(|name| format!("@{name} = external global i8, align 512\n")).concat();
+    let (mut callers, mut callees, mut table) = (records.clone(), records, String::new());
+    for case in cases {
+        callers += &case.caller();
+        callees += &case.callee(is_for_llc);
+        table += &format!("[2 x ptr] [ptr @\"name of {0}\", ptr @\"call {0}\"], ", case.name());
+    }
+    callers += &format!("@cases = global [{} x [2 x ptr]] [{table} [2 x ptr] zeroinitializer]", cases.len() + 1);
+    [callers, callees]
 }
 
 fn both_sides_agree(target: &Target, processor: Option<&str>) -> Outcome {
     let scratch = tempfile::tempdir()?;
     let at = |name: &str| scratch.path().join(name);
+    let gcc = || Command::new(format!("{}-gcc", target.triple));
     let mut flags = vec!["-filetype=obj", "-relocation-model=pic", "-mtriple", target.triple];
     flags.extend(processor);
-    let (ours, theirs) = (modules(target, false), modules(target, true));
-    for ((side, ours), theirs) in ["caller", "callee"].into_iter().zip(ours).zip(theirs) {
+    let cases = cases(target);
+    for ((side, ours), theirs) in
+        ["caller", "callee"].into_iter().zip(modules(&cases, false)).zip(modules(&cases, true))
+    {
         fs::write(at(side), ours)?;
         fs::write(at(&format!("dagr-{side}.o")), compile(&at(side), &flags)?)?;
         fs::write(at(side), theirs)?;
@@ -114,12 +258,23 @@ fn both_sides_agree(target: &Target, processor: Option<&str>) -> Outcome {
         llc.args(["-O0", "-fast-isel=false", "-global-isel=false"]).args(&flags);
         succeed(llc.arg(at(side)).arg("-o").arg(at(&format!("llc-{side}.o"))))?;
     }
-    for objects in
-        [["dagr-caller.o", "llc-callee.o"], ["llc-caller.o", "dagr-callee.o"], ["dagr-caller.o", "dagr-callee.o"]]
-    {
-        let program = at(&objects.join("+"));
-        succeed(Command::new(format!("{}-gcc", target.triple)).args(objects.map(at)).arg("-o").arg(&program))?;
-        succeed(Command::new("env").args(target.runner).arg(program))?;
+    succeed(gcc().args(["-O1", "-c", "-o"]).arg(at("main.o")).arg(tests_folder().join("support/signatures.c")))?;
+    let failures = |caller: &str, callee: &str| -> Outcome<BTreeSet<String>> {
+        let objects = ["main.o", &format!("{caller}-caller.o"), &format!("{callee}-callee.o")].map(at);
+        succeed(gcc().args(objects).arg("-o").arg(at("program")))?;
+        let output = succeed(Command::new("env").args(target.runner).arg(at("program")))?;
+        Ok(text(&output.stdout).lines().map(str::to_owned).collect())
+    };
+    let may_fail: BTreeSet<_> = cases.iter().filter(|case| llc_may_fail(target, case)).map(Case::name).collect();
+    let fails_with_llc = failures("llc", "llc")?;
+    let mut faults = String::new();
+    for (pair, unexpected) in [
+        ("llc calls llc", &fails_with_llc - &may_fail),
+        ("dagr calls llc", &failures("dagr", "llc")? - &fails_with_llc),
+        ("llc calls dagr", &failures("llc", "dagr")? - &fails_with_llc),
+        ("dagr calls dagr", failures("dagr", "dagr")?),
+    ] {
+        faults.extend(unexpected.iter().map(|name| format!("{pair}: {name}\n")));
     }
-    Ok(())
+    if faults.is_empty() { Ok(()) } else { Err(faults.into()) }
 }

@@ -14,6 +14,7 @@ bitflags! {
         const BY_VALUE = 1 << 2;
         const STRUCT_RETURN = 1 << 3;
         const NEST = 1 << 4;
+        const IN_REGISTER = 1 << 5;
     }
 }
 

@@ -103,6 +103,7 @@ fn group(
             1 => param.align = Some(Align::of(number)),
             3 if module.types.layout(ty).is_none() => fail!(at, "byval needs a type with a size"),
             3 => (param.flags, param.pointee) = (param.flags | ParamFlags::BY_VALUE, ty),
+            5 => param.flags |= ParamFlags::IN_REGISTER,
             8 => param.flags |= ParamFlags::NEST,
             24 => param.flags |= ParamFlags::SIGN_EXTEND,
             29 => param.flags |= ParamFlags::STRUCT_RETURN,

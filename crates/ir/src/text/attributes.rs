@@ -73,8 +73,7 @@ impl<'a> Parser<'_, 'a> {
                 | b"nofpclass"
                 | b"byref"
                 | b"dead_on_return" => self.skip_arguments()?,
-                // No convention that dagr has gives this a meaning.
-                b"inreg" => {}
+                b"inreg" => attributes.flags |= ParamFlags::IN_REGISTER,
                 b"align" => attributes.align = Some(self.alignment()?),
                 b"zeroext" => attributes.flags |= ParamFlags::ZERO_EXTEND,
                 b"signext" => attributes.flags |= ParamFlags::SIGN_EXTEND,

@@ -52,6 +52,7 @@ static FACTS: Facts = Facts {
     passes_halves_as_floats: true,
     has_short_vectors: true,
     has_quad_lanes: false,
+    aligns_copies_by_vectors: false,
     aligns_arguments: true,
     has_builtin_jumps: false,
     partly_saved: (HALF_SAVED, 8),
@@ -74,26 +75,25 @@ fn register(kind: usize, number: u32) -> PReg {
     PReg(32 * kind as u8 + number as u8)
 }
 
-/// How many parts from the first go in registers all together or not at all: those of an array of one type,
-/// unless that is a narrow integer.
-fn block_length(parts: &[Part]) -> usize {
+/// If the first part starts an array of one type, how many parts that has. They go in registers all together or not at
+/// all, unless they are narrow integers.
+fn block_length(parts: &[Part]) -> Option<usize> {
     let first = parts[0];
-    let follows = |part: &&Part| part.is_element && (part.member, part.index) > (Some(0), 0);
-    let length = 1 + parts[1..].iter().take_while(follows).count();
-    let is_narrow = first.ty.is_int() && first.ty != Ty::I64;
-    if first.is_element && !is_narrow && parts[..length].iter().all(|part| part.source == first.source) {
-        length
-    } else {
-        1
+    let position = |part: &Part| (part.member, part.index);
+    if !first.is_element || position(&first) != (Some(0), 0) || first.ty.is_int() && first.ty != Ty::I64 {
+        return None;
     }
+    let length = 1 + parts[1..].iter().take_while(|part| part.is_element && position(part) > (Some(0), 0)).count();
+    let plain = |ty: Type| if ty.is_pointer() { Type::I64.with_lanes(ty.lanes()) } else { ty };
+    parts[..length].iter().all(|part| plain(part.source) == plain(first.source)).then_some(length)
 }
 
 /// How many of a carrier's bytes hold its value.
 fn size(part: &Part) -> u32 {
-    match part.source.bits() * part.source.lanes().max(1) {
-        16 if part.source.is_float() && !part.source.is_vector() => 2,
-        ..=64 if part.source.is_vector() && !part.source.is_pointer() && part.source.lanes() <= 8 => 8,
-        _ => part.ty.bytes(),
+    match part.ty {
+        Ty::F32 if part.source.bits() == 16 => 2,
+        Ty::V128 if part.source_bits() <= 64 && part.source.lanes() <= 8 => 8,
+        ty => ty.bytes(),
     }
 }
 
@@ -130,9 +130,11 @@ impl Target for AArch64 {
     }
 
     fn place_arguments(&self, mut parts: &mut [Part], signature: Signature) -> Usage {
-        let (mut next, mut end) = ([0; 2], 0u32);
+        let (mut next, mut end) = ([0u32; 2], 0u32);
         while !parts.is_empty() {
-            let block = parts.split_off_mut(..block_length(parts)).expect("it has that many");
+            let length = block_length(parts);
+            let is_block = length.is_some();
+            let block = parts.split_off_mut(..length.unwrap_or(1)).expect("it has that many");
             let (first, count) = (block[0], block.len() as u32);
             let (next, is_by_value) = (&mut next[kind(first.ty)], first.flags.contains(ParamFlags::BY_VALUE));
             if first.flags.intersects(ParamFlags::STRUCT_RETURN | ParamFlags::NEST) {
@@ -141,7 +143,9 @@ impl Target for AArch64 {
             }
             // A value of several words starts in an even register, or at 16 bytes.
             let is_long = first.ty == Ty::I64 && first.source_bits() > 64 && first.index == 0;
-            *next += u32::from(is_long && !first.is_element) & *next;
+            if is_long && !is_block {
+                *next = next.next_multiple_of(2);
+            }
             if !is_by_value && *next + count <= REGISTERS {
                 block
                     .iter_mut()
@@ -151,8 +155,8 @@ impl Target for AArch64 {
                 continue;
             }
             *next = if is_by_value { *next } else { REGISTERS };
-            let natural = if is_long { 16 } else { size(&first) };
-            let asked = if is_by_value || first.is_element { first.align.bytes() as u32 } else { 1 };
+            let natural = if is_long || is_block && first.source_bits() > 64 { 16 } else { size(&first) };
+            let asked = if is_by_value || is_block { first.align.bytes() as u32 } else { 1 };
             end = end.next_multiple_of(
                 if asked > 1 { asked.min(if is_by_value { asked } else { 16 }) } else { natural }.max(8),
             );

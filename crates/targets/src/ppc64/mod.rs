@@ -1,5 +1,6 @@
 //! 64-bit little-endian PowerPC, with the ELFv2 convention, from POWER8 on.
 
+mod arguments;
 mod constraints;
 mod convention;
 mod encode;

@@ -1,18 +1,16 @@
 //! The calling conventions, of which System V's is the usual one, and how code reaches symbols.
 
 use dagr_dag::{
-    Callee, Constrained, Coprocessed, Facts, Graph, Op, Part, PartPlace, Parts, Signature, Target, Ty, Unnamed, Usage,
-    Value,
+    Callee, Constrained, Coprocessed, Facts, Graph, Op, Part, Parts, Signature, Target, Ty, Unnamed, Usage, Value,
 };
-use dagr_ir::{Access, Align, Convention, Global, Intrinsic, ParamFlags, TlsModel, Type};
-use dagr_machine::{Features, Frame, PReg, Reference, RegSet, SlotKind, Symbol, Via};
+use dagr_ir::{Access, Align, Convention, Global, Intrinsic, TlsModel, Type};
+use dagr_machine::{Features, Frame, Reference, RegSet, SlotKind, Symbol, Via};
 use smallvec::SmallVec;
 
+use super::arguments::{self, FLOAT_ARGUMENTS, INTEGER_ARGUMENTS};
 use super::isa::*;
 use super::{X86_64, avx512, constraints, frame, nodes, state, windows};
 
-const INTEGER_ARGUMENTS: [PReg; 6] = [RDI, RSI, RDX, RCX, R8, R9];
-const FLOAT_ARGUMENTS: [PReg; 8] = [XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7];
 const CALLEE_SAVED: RegSet = RegSet::of(&[RBX, RBP, R12, R13, R14, R15]);
 const GENERAL: u128 = 0xffff & !RegSet::of(&[RSP]).0;
 const VECTORS: u128 = 0xffff << XMM0.0;
@@ -49,6 +47,7 @@ static FACTS: Facts = Facts {
     extends_truth: false,
     has_short_vectors: false,
     has_quad_lanes: false,
+    aligns_copies_by_vectors: false,
     aligns_arguments: false,
     has_builtin_jumps: true,
     partly_saved: (RegSet::EMPTY, 0),
@@ -90,92 +89,20 @@ impl Target for X86_64 {
     }
 
     fn place_arguments(&self, parts: &mut [Part], signature: Signature) -> Usage {
-        let (integers, floats): (&[PReg], &[PReg]) = match signature.convention {
-            Convention::WINDOWS => return windows::place_arguments(parts, signature),
-            Convention::GHC => (&[R13, RBP, R12, RBX, R14, RSI, RDI, R8, R9, R15], &FLOAT_ARGUMENTS[1..7]),
-            Convention::PRESERVE_NONE => {
-                (&[R12, R13, R14, R15, RDI, RSI, RDX, RCX, R8, R9, R11, RAX], &FLOAT_ARGUMENTS)
-            }
-            _ => (&INTEGER_ARGUMENTS, &FLOAT_ARGUMENTS),
+        let mut usage = match signature.convention {
+            Convention::WINDOWS => windows::place_arguments(parts, signature),
+            _ => arguments::place(parts, signature),
         };
-        let (mut usage, mut last) = (Usage { signature, ..Usage::default() }, PartPlace::Stack(0));
-        let mut taken = RegSet::EMPTY;
-        for part in parts {
-            let (registers, used) = match part.ty {
-                // `preserve_none` has its own registers only for integers of more than 16 bits.
-                ty if ty.is_int()
-                    && part.source.scalar().bits() <= 16
-                    && !part.source.is_pointer()
-                    && signature.convention == Convention::PRESERVE_NONE =>
-                {
-                    (&INTEGER_ARGUMENTS[..], &mut usage.integer_registers)
-                }
-                ty if ty.is_int() => (integers, &mut usage.integer_registers),
-                _ => (floats, &mut usage.float_registers),
-            };
-            let mut free = registers.iter().copied().filter(|&register| !taken.contains(register));
-            // The two halves of one of these go in registers or on the stack together.
-            let (is_wide, is_extended) = (part.ty == Ty::V256, part.source.scalar() == Type::X86_FP80);
-            let is_pair = part.source == Type::I128 && part.member.is_none();
-            let (is_half, is_by_value) = (is_extended || is_pair, part.flags.contains(ParamFlags::BY_VALUE));
-            let is_second = is_half && part.index % 2 == 1;
-            let fits = match last {
-                PartPlace::Stack(_) if is_second => false,
-                _ if is_by_value || is_extended || is_wide && signature.is_variadic => false,
-                _ => free.clone().nth(usize::from(is_pair && !is_second)).is_some(),
-            };
-            part.place = match fits {
-                _ if part.flags.contains(ParamFlags::NEST) => PartPlace::Register(R10),
-                true => {
-                    let register = free.next().expect("it fits");
-                    *used += 1;
-                    taken.insert(register);
-                    PartPlace::Register(register)
-                }
-                false => {
-                    let size = if is_by_value { part.bytes } else { part.ty.bytes() };
-                    if !is_by_value {
-                        part.align = Align::of(u64::from(size << u32::from(is_half && !is_second)));
-                    }
-                    let offset = usage.stack_bytes.next_multiple_of(part.align.bytes().max(8) as u32);
-                    usage.stack_bytes = offset + size.max(1).next_multiple_of(8);
-                    PartPlace::Stack(offset)
-                }
-            };
-            last = part.place;
-            if part.source.is_vector() && part.source_bits() > 256 && signature.features.includes(HAS_AVX512F) {
-                usage.unsupported = Some("passing a vector in a register of AVX-512");
-            }
-        }
-        match signature.convention {
-            Convention::GHC if usage.stack_bytes > 0 => {
-                usage.unsupported = Some("a `ghccc` argument that has no register")
-            }
-            Convention::GHC | Convention::PRESERVE_NONE | Convention::TAIL if signature.is_variadic => {
-                usage.unsupported = Some("a variadic function with this calling convention");
-            }
-            // With the return address, they keep the stack aligned however a tail call changes them.
-            Convention::TAIL => {
-                (usage.is_popped, usage.stack_bytes) = (true, (usage.stack_bytes + 8).next_multiple_of(16) - 8)
-            }
-            _ => {}
-        }
-        if usage.is_popped && usage.stack_bytes > u16::MAX.into() {
-            usage.unsupported = Some("`tailcc` with 64 KiB of arguments");
+        // A mask, or lanes of a few bits, would be widened to 64 bytes.
+        let is_wide = |part: &Part| part.source.is_vector() && (part.source_bits() > 256 || part.source.lanes() == 64);
+        if signature.features.includes(HAS_AVX512F) && parts.iter().any(is_wide) {
+            usage.unsupported = Some("passing a vector in a register of AVX-512");
         }
         usage
     }
 
-    fn place_results(&self, parts: &mut [Part], _: Signature) -> bool {
-        let (mut integers, mut floats, mut extended) = ([RAX, RDX, RCX].into_iter(), XMM0.0..=XMM3.0, 0..4);
-        parts.iter_mut().all(|part| {
-            let place = match part.ty {
-                _ if part.source.scalar() == Type::X86_FP80 => extended.next().map(PartPlace::Aside),
-                ty if ty.is_int() => integers.next().map(PartPlace::Register),
-                _ => floats.next().map(|register| PartPlace::Register(PReg(register))),
-            };
-            place.map(|place| part.place = place).is_some()
-        })
+    fn place_results(&self, parts: &mut [Part], signature: Signature) -> bool {
+        arguments::place_results(parts, signature)
     }
 
     /// A variadic callee is told how many vector registers hold arguments.

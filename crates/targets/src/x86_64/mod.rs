@@ -1,5 +1,6 @@
 //! x86-64, with the System V convention.
 
+mod arguments;
 mod avx512;
 mod constraints;
 mod convention;

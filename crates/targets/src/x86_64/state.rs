@@ -1,11 +1,12 @@
 //! Operations on state that no value is allocated to: the x87's stack and the rounding mode. Each goes through
 //! the function's scratch slot.
 
-use dagr_dag::{Coprocessed, Graph, Op, Part, PartPlace, Ty, Value};
-use dagr_ir::{Access, Align, Intrinsic, Type};
+use dagr_dag::{Coprocessed, Graph, Op, Part, Ty, Value};
+use dagr_ir::{Access, Align, Intrinsic};
 use dagr_machine::Opcode;
 use smallvec::{SmallVec, smallvec};
 
+use super::arguments::ON_X87;
 use super::isa::*;
 
 /// Where the two bits of the rounding mode are, in the x87's control word and in MXCSR.
@@ -111,23 +112,31 @@ fn compare(graph: &mut Graph, op: Op, signals: bool, words: &[Value]) -> Option<
     Some(graph.compare_with(test, bits, expected))
 }
 
+/// Whether it is a result on the x87's stack, or the first word of one.
 fn is_on_stack(part: &Part) -> bool {
-    part.source.scalar() == Type::X86_FP80 && matches!(part.place, PartPlace::Aside(_)) && part.index.is_multiple_of(2)
+    part.place == ON_X87 && (!part.ty.is_int() || part.index.is_multiple_of(2))
 }
 
 /// The first result ends up on the top of the stack.
 pub(super) fn put_aside(graph: &mut Graph, parts: &[Part]) {
-    for (index, part) in parts.iter().enumerate().rev() {
-        if is_on_stack(part) {
-            push(graph, &[part.value, parts[index + 1].value]);
+    for (index, part) in parts.iter().enumerate().rev().filter(|it| is_on_stack(it.1)) {
+        match part.ty {
+            Ty::F32 => give(graph, STATE_FLDS, &[part.value]),
+            Ty::F64 => give(graph, STATE_FLDL, &[part.value]),
+            _ => push(graph, &[part.value, parts[index + 1].value]),
         }
     }
 }
 
 pub(super) fn take_aside(graph: &mut Graph, parts: &mut [Part]) {
     for index in 0..parts.len() {
-        if is_on_stack(&parts[index]) {
-            parts[index..].iter_mut().zip(pop(graph)).for_each(|(part, word)| part.value = word);
+        if !is_on_stack(&parts[index]) {
+            continue;
+        }
+        match parts[index].ty {
+            Ty::F32 => parts[index].value = take(graph, STATE_FSTPS, Ty::F32),
+            Ty::F64 => parts[index].value = take(graph, STATE_FSTPL, Ty::F64),
+            _ => parts[index..].iter_mut().zip(pop(graph)).for_each(|(part, word)| part.value = word),
         }
     }
 }

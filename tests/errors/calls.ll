@@ -1,0 +1,21 @@
+; error: 2:3: a call with more than 128 MiB of arguments is not supported
+define void @f(ptr %p) {
+  call void %p(ptr byval([16777216 x i8]) %p, ptr byval([16777216 x i8]) %p, ptr byval([16777216 x i8]) %p, ptr byval([16777216 x i8]) %p, ptr byval([16777216 x i8]) %p, ptr byval([16777216 x i8]) %p, ptr byval([16777216 x i8]) %p, ptr byval([16777216 x i8]) %p)
+  ret void
+}
+
+; error: 2:3: `va_arg` of the type i72 is not supported
+define void @f(ptr %list) {
+  va_arg ptr %list, i72
+  ret void
+}
+
+; error: 1:1: passing a vector in a register of AVX-512 is not supported
+define void @f(<64 x i1> %mask) "target-features"="+avx512f,+avx512bw" {
+  ret void
+}
+
+; error: 1:1: a `ghccc` argument that has no register is not supported
+define ghccc void @f(half %x) {
+  ret void
+}
