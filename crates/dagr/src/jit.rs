@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::{Arc, OnceLock};
 use std::{mem, ptr};
 
-use dagr_jit::{Image, Linker};
+use dagr_jit::{Image, Linker, call_as_main};
 use dagr_machine::Features;
 
 use crate::compile::{self, FileType};
@@ -20,6 +20,9 @@ use crate::{CodeModel, Error, Module, Options, Result};
 /// A symbol that a module lacks is looked for when it is added: in the other modules, newest first; among those that
 /// were [defined](Self::define); in the [libraries](Self::load_library); and then in the process, libm, libgcc_s,
 /// libstdc++ and libatomic. Exceptions and panics unwind through the code, and gdb knows its functions.
+///
+/// Each module is linked as a shared library is: `__start_NAME` and `__stop_NAME` bound its own sections, and its
+/// constructors are ordered among themselves.
 pub struct Jit {
     linker: Linker,
     options: Options,
@@ -71,7 +74,7 @@ impl Jit {
     /// Its constructors run, and must be sound.
     pub unsafe fn load_library(&self, path: impl AsRef<OsStr>) -> Result<()> {
         // SAFETY: the caller vouches for it.
-        unsafe { self.linker.load_library(path.as_ref()) }.map_err(Error::new)
+        unsafe { self.linker.load_library(path.as_ref()) }.map_err(loader_error)
     }
 
     /// From now on, lists functions in `/tmp/perf-PID.map`, where perf looks for their names.
@@ -92,10 +95,12 @@ impl Jit {
 
     /// Adds a module for good, and calls its `main`. The first argument is the program's name. It gives the status.
     ///
-    /// What the program has left to `atexit`, and its buffered output, wait for the process to exit.
+    /// What the program has left to `atexit`, and its buffered output, wait for the process to exit. As in a
+    /// native program, an exception that `main` does not catch ends the process, and `pthread_exit` ends the thread.
     ///
     /// # Safety
-    /// The program must be sound, and may do all that this process can.
+    /// The program must be sound, and may do all that this process can. If it ends the calling thread, that thread's
+    /// frames are abandoned, and no destructor of theirs runs.
     pub unsafe fn run_main(&self, module: &Module, arguments: &[impl AsRef<OsStr>]) -> Result<i32> {
         let main = module.ir.global_named(b"main").map(|id| &module.ir.globals[id]);
         let signature = main
@@ -108,22 +113,24 @@ impl Jit {
         let image = mem::ManuallyDrop::new(self.load(module)?);
         // SAFETY: the caller vouches for the program, and the arguments have been leaked.
         let status = unsafe {
+            // C promises a program that it starts with no error.
+            *libc::__errno_location() = 0;
             image.start(arguments);
-            Image::call_as_main(image.address(b"main").expect("it is exported"), arguments)
+            call_as_main(image.address(b"main").expect("it is exported"), arguments)
         };
         Ok(if result.is_int() { status & (u64::MAX >> 64u32.saturating_sub(result.bits())) as i32 } else { 0 })
     }
 
     fn load(&self, module: &Module) -> Result<Arc<Image>> {
         if !cfg!(target_arch = "x86_64") {
-            return Err(Error::new("the JIT is not supported on a host other than x86-64"));
+            return Err(Error::unsupported("the JIT on a host other than x86-64"));
         }
         let features = match self.features.get() {
             Some(&features) => features,
             None => compile::features(dagr_targets::find(dagr_targets::HOST).expect("it is x86-64"), &self.options)?,
         };
         let file_type = FileType::Memory(*self.features.get_or_init(|| features));
-        self.linker.load(compile::run(module, &self.options, file_type)?).map_err(Error::new)
+        self.linker.load(compile::run(module, &self.options, file_type)?).map_err(loader_error)
     }
 }
 
@@ -142,5 +149,12 @@ impl Loaded {
         const { assert!(size_of::<F>() == size_of::<usize>(), "the type must be a pointer to a function") };
         // SAFETY: the caller vouches for the type.
         self.address(name).map(|address| Function(unsafe { mem::transmute_copy(&address) }, PhantomData))
+    }
+}
+
+fn loader_error(error: dagr_jit::Error) -> Error {
+    match error {
+        dagr_jit::Error::Failed(message) => Error::new(message),
+        dagr_jit::Error::Unsupported(what) => Error::unsupported(what),
     }
 }

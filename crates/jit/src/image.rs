@@ -12,22 +12,20 @@ use crate::layout::{LE, Layout, Object, Section};
 use crate::memory::{Blank, Mapping};
 use crate::observers::{DebuggerEntry, UnwindTable, add_to_perf_map};
 use crate::relocate::{Needs, Relocator};
+use crate::startup::Startup;
 use crate::thread_locals::{self, Template};
-use crate::{Linker, Result, Target};
+use crate::{Linker, Result, Target, call_as_main};
 
 unsafe extern "C" {
     fn __cxa_atexit(function: usize, argument: usize, handle: usize) -> c_int;
     fn __cxa_finalize(handle: usize);
-    static environ: *const *const c_char;
 }
 
 /// Its fields are dropped in this order.
 pub struct Image {
     linker: Linker,
     exports: FxHashMap<Box<[u8]>, Target>,
-    /// Their addresses, in order of priority.
-    constructors: Vec<usize>,
-    destructors: Vec<usize>,
+    startup: Startup,
     template: Option<Arc<Template>>,
     _unwind_tables: Vec<UnwindTable>,
     _debugger_entry: DebuggerEntry,
@@ -61,14 +59,7 @@ impl Image {
         let name = |index: usize| object.symbol_name(&object.symbols.symbols()[index]);
         let exports = relocator.run()?.into_iter().map(|(index, target)| (name(index).into(), target)).collect();
         let Relocator { needs, memory, .. } = relocator;
-        let [constructors, destructors] = [elf::SHT_INIT_ARRAY, elf::SHT_FINI_ARRAY].map(|kind| {
-            let mut lists: Vec<_> = loaded().filter(|it| it.0.sh_type(LE) == kind).collect();
-            // A priority is five digits at the end of the name, and those with none come last.
-            lists.sort_by_key(|it| (object.section_name(it.0).ends_with(b"array"), object.section_name(it.0)));
-            let words =
-                lists.into_iter().flat_map(|(list, at)| memory[at..][..list.sh_size(LE) as usize].as_chunks().0);
-            words.map(|&word| usize::from_le_bytes(word)).filter(|&address| address != 0).collect()
-        });
+        let startup = Startup::of(&object, &layout, memory);
         let mapping = blank.seal(layout.code_size)?;
         if linker.names().writes_perf_map {
             let functions = object.symbols.iter().zip(&layout.definitions).filter(|it| it.0.st_type() == elf::STT_FUNC);
@@ -86,17 +77,7 @@ impl Image {
             header.sh_addr.set(LE, offset.map_or(0, |offset| start + offset) as u64);
         }
         let (linker, _debugger_entry) = (linker.clone(), DebuggerEntry::register(bytes));
-        Ok(Self {
-            linker,
-            exports,
-            constructors,
-            destructors,
-            template,
-            _unwind_tables,
-            _debugger_entry,
-            mapping,
-            needs,
-        })
+        Ok(Self { linker, exports, startup, template, _unwind_tables, _debugger_entry, mapping, needs })
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &[u8]> {
@@ -124,23 +105,13 @@ impl Image {
         if self.needs.has_thread_handlers {
             mem::forget(self.clone());
         }
-        for &destructor in &self.destructors {
+        for &destructor in &self.startup.destructors {
             // SAFETY: it is a function of this image, which finalizes its handle before it goes.
             unsafe { __cxa_atexit(destructor, 0, self.mapping.start) };
         }
-        for &constructor in &self.constructors {
+        for &constructor in &self.startup.constructors {
             // SAFETY: the caller vouches for it.
-            unsafe { Self::call_as_main(ptr::with_exposed_provenance(constructor), arguments) };
-        }
-    }
-
-    /// # Safety
-    /// The function takes what `main` does, or the first of those, and the arguments end in a null.
-    pub unsafe fn call_as_main(function: *const c_void, arguments: &[*const c_char]) -> c_int {
-        type Main = unsafe extern "C-unwind" fn(c_int, *const *const c_char, *const *const c_char) -> c_int;
-        // SAFETY: as the caller says. The convention lets a callee ignore arguments, and leave any result.
-        unsafe {
-            mem::transmute::<*const c_void, Main>(function)(arguments.len() as c_int - 1, arguments.as_ptr(), environ)
+            unsafe { call_as_main(ptr::with_exposed_provenance(constructor), arguments) };
         }
     }
 }
@@ -148,7 +119,7 @@ impl Image {
 impl Drop for Image {
     fn drop(&mut self) {
         self.linker.forget(self);
-        if self.needs.has_exit_handlers || !self.destructors.is_empty() {
+        if self.needs.has_exit_handlers || !self.startup.destructors.is_empty() {
             // SAFETY: this runs only what was registered by its own code or by `start`, whose caller vouched for it.
             unsafe { __cxa_finalize(self.mapping.start) };
         }

@@ -4,12 +4,14 @@
 
 #![expect(unsafe_code, reason = "it makes code, and runs it")]
 
+mod entry;
 mod image;
 mod layout;
 mod memory;
 mod observers;
 mod process;
 mod relocate;
+mod startup;
 mod thread_locals;
 
 use std::ffi::{CString, OsStr};
@@ -17,12 +19,21 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use rustc_hash::FxHashMap;
 
+pub use self::entry::call_as_main;
 pub use self::image::Image;
 use self::process::Library;
 use self::thread_locals::ThreadLocal;
 
-/// The message is for the user.
-pub type Result<T> = std::result::Result<T, String>;
+/// Each holds words for the user.
+#[derive(Debug)]
+pub enum Error {
+    /// A whole message.
+    Failed(String),
+    /// The name of something that a valid module may have, and the JIT lacks.
+    Unsupported(String),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
 
 /// What a name stands for.
 #[derive(Clone)]

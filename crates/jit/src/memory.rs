@@ -2,7 +2,7 @@
 
 use std::{io, ptr, slice};
 
-use crate::Result;
+use crate::{Error, Result};
 
 pub const PAGE: usize = 4096;
 
@@ -27,7 +27,7 @@ impl Blank {
         // SAFETY: a new mapping at no fixed address disturbs nothing.
         let base = unsafe { libc::mmap(ptr::null_mut(), length, access, kind, -1, 0) };
         if base == libc::MAP_FAILED {
-            return Err(format!("there is no memory for the module: {}", io::Error::last_os_error()));
+            return Err(Error::Failed(format!("there is no memory for the module: {}", io::Error::last_os_error())));
         }
         let base = base.expose_provenance();
         Ok(Self(Mapping { base, length, start: base.next_multiple_of(align), size }))
@@ -48,7 +48,7 @@ impl Blank {
         // SAFETY: the pages are this mapping's, and no slice of them is left.
         match unsafe { libc::mprotect(start, code_size, libc::PROT_READ | libc::PROT_EXEC) } {
             0 => Ok(self.0),
-            _ => Err(format!("memory cannot be made executable: {}", io::Error::last_os_error())),
+            _ => Err(Error::Failed(format!("memory cannot be made executable: {}", io::Error::last_os_error()))),
         }
     }
 }

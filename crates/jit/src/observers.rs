@@ -117,5 +117,6 @@ pub fn add_to_perf_map<'a>(functions: impl Iterator<Item = (usize, u64, &'a [u8]
     let line = |(address, size, name): (usize, u64, &[u8])| format!("{address:x} {size:x} {}\n", name.escape_ascii());
     let (path, lines) = (format!("/tmp/perf-{}.map", std::process::id()), String::from_iter(functions.map(line)));
     let file = OpenOptions::new().append(true).create(true).custom_flags(libc::O_NOFOLLOW).open(&path);
-    file.and_then(|mut file| file.write_all(lines.as_bytes())).map_err(|error| format!("cannot write {path}: {error}"))
+    file.and_then(|mut file| file.write_all(lines.as_bytes()))
+        .map_err(|error| crate::Error::Failed(format!("cannot write {path}: {error}")))
 }

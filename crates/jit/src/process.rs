@@ -4,6 +4,8 @@ use std::ffi::{CStr, CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::ptr;
 
+use crate::Error;
+
 /// A handle from `dlopen`, or zero for all that the process has.
 #[derive(Clone, Copy)]
 pub struct Library(usize);
@@ -12,12 +14,13 @@ impl Library {
     /// # Safety
     /// The library's constructors run.
     pub unsafe fn open(path: &OsStr) -> crate::Result<Self> {
-        let path = CString::new(path.as_bytes()).map_err(|_| "the name of a library cannot hold a zero byte")?;
+        let path = CString::new(path.as_bytes())
+            .map_err(|_| Error::Failed("the name of a library cannot hold a zero byte".into()))?;
         // SAFETY: the path ends in a zero, and the caller vouches for the library.
         let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW) };
         if handle.is_null() {
             // SAFETY: after a failure it gives a string, which lasts until this thread's next call.
-            return Err(unsafe { CStr::from_ptr(libc::dlerror()) }.to_string_lossy().into());
+            return Err(Error::Failed(unsafe { CStr::from_ptr(libc::dlerror()) }.to_string_lossy().into()));
         }
         Ok(Self(handle.expose_provenance()))
     }

@@ -7,7 +7,7 @@ use object::read::elf::Sym;
 
 use crate::layout::{GATE_SIZE, LE, Layout, Object, STUB_SIZE, Symbol, is_replaceable};
 use crate::thread_locals::{self, Template, ThreadLocal};
-use crate::{Image, Linker, Result, Target};
+use crate::{Error, Image, Linker, Result, Target};
 
 /// The C library leaves these to each program's own copy, which calls the second with the program's handle. The bytes
 /// pass it: `xor %esi, %esi` where that is needed, and `lea` of a distance into the last argument's register.
@@ -47,6 +47,10 @@ impl Relocator<'_> {
         let (symbols, mut exports) = (self.object.symbols.symbols(), Vec::new());
         let mut addresses = vec![None; symbols.len()];
         for (index, symbol) in symbols.iter().enumerate().filter(|it| !it.1.is_local() && !it.1.is_undefined(LE)) {
+            // A symbol in a section that is not loaded has no address.
+            if self.layout.definitions[index].is_none() && !symbol.is_absolute(LE) {
+                continue;
+            }
             let target = self.target(index, symbol)?;
             addresses[index] = Some(self.open_gate(index, target.clone()));
             exports.push((index, target));
@@ -72,12 +76,20 @@ impl Relocator<'_> {
                     | elf::R_X86_64_TLSGD,
                     Some(gate),
                 ) => (gate + STUB_SIZE, true, 4),
-                _ => return Err(format!("in the JIT, relocation {kind} for `{}` is not supported", self.name(index))),
+                _ => {
+                    return Err(Error::Unsupported(format!(
+                        "in the JIT, relocation {kind} for `{}`",
+                        self.name(index)
+                    )));
+                }
             };
             let value = to.wrapping_add_signed(relocation.r_addend.get(LE) as isize);
             let value = value.wrapping_sub(if is_relative { self.start + offset } else { 0 }) as i64;
             if size == 4 && i32::try_from(value).is_err() {
-                return Err(format!("`{}` is too far away for a distance of 32 bits", self.name(index)));
+                return Err(Error::Unsupported(format!(
+                    "in the JIT, a 32-bit distance to the far symbol `{}`",
+                    self.name(index)
+                )));
             }
             self.memory[offset..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
         }
@@ -92,12 +104,15 @@ impl Relocator<'_> {
     fn target(&mut self, index: usize, symbol: &Symbol) -> Result<Target> {
         let (name, is_thread_local) = (self.object.symbol_name(symbol), symbol.st_type() == elf::STT_TLS);
         if symbol.st_type() == elf::STT_GNU_IFUNC {
-            return Err(format!("in the JIT, the ifunc `{}` is not supported", self.name(index)));
+            return Err(Error::Unsupported(format!("in the JIT, the ifunc `{}`", self.name(index))));
         }
         if let Some(image) = is_replaceable(symbol).then(|| self.linker.exporter(name)).flatten() {
             let target = image.target(name).expect("it exports the name").clone();
             if matches!(target, Target::ThreadLocal(_)) != is_thread_local {
-                return Err(format!("`{}` is thread-local in one module, and not in another", self.name(index)));
+                return Err(Error::Failed(format!(
+                    "`{}` is thread-local in one module, and not in another",
+                    self.name(index)
+                )));
             }
             self.needs.images.push(image);
             return Ok(target);
@@ -111,7 +126,7 @@ impl Relocator<'_> {
             _ => self.find_outside(index, name, is_thread_local),
         };
         let null = (symbol.is_weak() && !is_thread_local).then_some(Target::Address(0));
-        found.or(null).ok_or_else(|| format!("the symbol `{}` is not defined", self.name(index)))
+        found.or(null).ok_or_else(|| Error::Failed(format!("the symbol `{}` is not defined", self.name(index))))
     }
 
     fn find_outside(&mut self, index: usize, name: &[u8], is_thread_local: bool) -> Option<Target> {

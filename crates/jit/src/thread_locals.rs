@@ -2,8 +2,9 @@
 
 use std::cell::Cell;
 use std::ffi::{CString, c_void};
+use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, LazyLock, Weak};
-use std::{ptr, slice};
+use std::{io, ptr, slice};
 
 use crate::process::Library;
 
@@ -31,8 +32,13 @@ struct Block {
 #[derive(Default)]
 struct Blocks {
     list: Vec<Block>,
-    postponements: u8,
+    /// Once the thread has begun to end: the numbers of its process and of itself, and the next in [`RETIRED`].
+    owner: (libc::pid_t, libc::pid_t),
+    next: *mut Blocks,
 }
+
+/// The blocks of the threads that have begun to end. It has no lock, which a forked child might find taken.
+static RETIRED: AtomicPtr<Blocks> = AtomicPtr::new(ptr::null_mut());
 
 thread_local! {
     /// It has no destructor of Rust's: those run before the program's own, which may still use thread-locals.
@@ -42,33 +48,54 @@ thread_local! {
 /// Has `release` called as a thread ends.
 static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
     let mut key = 0;
-    // SAFETY: `release` takes what `arm` sets.
+    // SAFETY: `release` takes what `address` sets.
     (unsafe { libc::pthread_key_create(&mut key, Some(release)) } == 0).then_some(key)
 });
 
-fn arm(blocks: *mut Blocks) {
-    // SAFETY: the key has been made, and is never deleted.
-    KEY.map(|key| unsafe { libc::pthread_setspecific(key, blocks.cast()) });
+/// The destructors of other keys may use thread-locals after this, even in the last round. So it leaves the thread's
+/// blocks for a later thread to free, and frees those of the threads that are gone by now.
+unsafe extern "C" fn release(blocks: *mut c_void) {
+    // SAFETY: these calls have no conditions.
+    let (process, thread) = unsafe { (libc::getpid(), libc::syscall(libc::SYS_gettid) as libc::pid_t) };
+    let mut retired = RETIRED.swap(ptr::null_mut(), Ordering::Acquire);
+    while !retired.is_null() {
+        // SAFETY: the swap has made these two fields ours. The owner may still use the third.
+        let (owner, next) = unsafe { ((*retired).owner, (*retired).next) };
+        // SAFETY: signal zero is not sent: the call only tells whether the thread exists.
+        let is_gone = owner.0 == process
+            && unsafe { libc::syscall(libc::SYS_tgkill, process, owner.1, 0) } != 0
+            && io::Error::last_os_error().raw_os_error() == Some(libc::ESRCH);
+        // SAFETY: it is a box that is in no list, and that only its owner could use.
+        unsafe { if is_gone { drop(Box::from_raw(retired)) } else { retire(retired) } };
+        retired = next;
+    }
+    // SAFETY: it is this thread's box. The key is set only once, so it is in no list yet.
+    unsafe {
+        (*blocks.cast::<Blocks>()).owner = (process, thread);
+        retire(blocks.cast());
+    }
 }
 
-/// Keys are destroyed in up to four rounds, and this waits for the others.
-unsafe extern "C" fn release(blocks: *mut c_void) {
-    // SAFETY: it is this thread's box, which is not in use while a destructor starts.
-    let mut blocks = unsafe { Box::from_raw(blocks.cast::<Blocks>()) };
-    blocks.postponements += 1;
-    if blocks.postponements < 3 {
-        BLOCKS.set(Box::into_raw(blocks));
-        arm(BLOCKS.get());
-    } else {
-        BLOCKS.set(ptr::null_mut());
+/// # Safety
+/// The blocks are boxed, and are in no list.
+unsafe fn retire(blocks: *mut Blocks) {
+    let mut first = RETIRED.load(Ordering::Relaxed);
+    loop {
+        // SAFETY: no other thread can reach the field until the exchange succeeds.
+        unsafe { (*blocks).next = first };
+        match RETIRED.compare_exchange_weak(first, blocks, Ordering::Release, Ordering::Relaxed) {
+            Ok(_) => return,
+            Err(newer) => first = newer,
+        }
     }
 }
 
 /// Frees the running thread's copies for images that are gone. Another thread does so when it next makes one, or ends.
 pub fn sweep() {
-    // SAFETY: it is null or this thread's box, and no other reference to that is held across this call.
-    if let Some(blocks) = unsafe { BLOCKS.get().as_mut() } {
-        blocks.list.retain(|block| block.template.strong_count() > 0);
+    if !BLOCKS.get().is_null() {
+        // SAFETY: it is this thread's box, and no other reference to its list is held across this call.
+        let list = unsafe { &mut (*BLOCKS.get()).list };
+        list.retain(|block| block.template.strong_count() > 0);
     }
 }
 
@@ -80,9 +107,12 @@ pub extern "C" fn address(entry: &&ThreadLocal) -> usize {
     };
     if BLOCKS.get().is_null() {
         BLOCKS.set(Box::into_raw(Box::default()));
-        arm(BLOCKS.get());
+        if let Some(key) = *KEY {
+            // SAFETY: the key has been made, and is never deleted.
+            unsafe { libc::pthread_setspecific(key, BLOCKS.get().cast()) };
+        }
     }
-    // SAFETY: it is this thread's box, and no other reference to that is held across this call.
+    // SAFETY: it is this thread's box, and no other reference to its list is held across this call.
     let list = unsafe { &mut (*BLOCKS.get()).list };
     if let Some(block) = list.iter().find(|block| block.template.as_ptr() == Arc::as_ptr(template)) {
         return block.start + offset;

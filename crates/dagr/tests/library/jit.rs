@@ -147,3 +147,27 @@ fn a_long_chain_of_modules_is_freed() -> Outcome {
     assert!(add(&jit, "@v0 = external global ptr\n@v = global ptr @v0").is_err());
     Ok(())
 }
+
+#[test]
+fn panics_unwind_through_main() -> Outcome {
+    extern "C-unwind" fn fail() {
+        panic::resume_unwind(Box::new(43));
+    }
+    let jit = Jit::default();
+    jit.define("fail", fail as *const c_void);
+    let module = Module::read("declare void @fail()\ndefine i32 @main() {\n call void @fail()\n ret i32 0\n}")?;
+    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| unsafe { jit.run_main(&module, &["program"]) }));
+    assert_eq!(outcome.expect_err("it fails").downcast_ref(), Some(&43));
+    Ok(())
+}
+
+#[test]
+fn what_the_loader_lacks_is_a_refusal() -> Outcome {
+    let jit = Jit::default();
+    let ifunc = add(&jit, "define ptr @r() { ret ptr null }\n@f = ifunc void (), ptr @r").err().ok_or("it links")?;
+    assert!(ifunc.is_unsupported(), "{ifunc}");
+    let undefined = add(&jit, "@nowhere = external global i8\n@p = global ptr @nowhere").err().ok_or("it links")?;
+    assert!(!undefined.is_unsupported(), "{undefined}");
+    add(&jit, "@map = constant i8 1, section \"__llvm_covmap\"")?;
+    Ok(())
+}

@@ -1,6 +1,8 @@
 //! `dagr run`, and the library as another crate uses it.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -11,7 +13,7 @@ use crate::tools::{dagr, dagr_path, succeed, tests_folder, text};
 
 pub fn trials() -> Vec<Trial> {
     trials!("jit": programs_run, main_has_arguments_and_a_status, libraries_are_loaded, gdb_and_perf_know_the_functions,
-        the_readme_example_builds_elsewhere)
+        programs_start_and_end_as_native_ones_do, the_readme_example_builds_elsewhere)
 }
 
 /// Writes the source, and gives its IR.
@@ -37,6 +39,37 @@ fn programs_run() -> Outcome {
     for name in ["atomics.c", "inline_assembly.c", "jumps.c", "library.c", "stack.c", "switches.c", "thread_locals.c"] {
         let source = format!("#include \"{}\"", tests_folder().join("run").join(name).display());
         succeed(dagr().arg("run").arg(module(scratch.path(), "in.c", &source, &["-O2"])?))?;
+    }
+    Ok(())
+}
+
+/// Each way of running `tests/support/lifetime.cpp` prints the same and ends in the same way as its native build.
+fn programs_start_and_end_as_native_ones_do() -> Outcome {
+    let scratch = tempfile::tempdir()?;
+    let source = fs::read_to_string(tests_folder().join("support/lifetime.cpp"))?;
+    module(scratch.path(), "in.cpp", &source, &["-O1"])?;
+    succeed(Command::new("clang++-22").args(["in.bc", "-pthread", "-o", "native"]).current_dir(&scratch))?;
+    let run = |setup: &str, program: &[&OsStr], way: &str| -> Outcome<_> {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("ulimit -c 0; ulimit -s 2048; {setup}; exec \"$@\""), "sh"]);
+        let output = shell.args(program).arg(way).current_dir(&scratch).output()?;
+        Ok((output.status.code(), output.status.signal(), text(&output.stdout)))
+    };
+    let cases = [
+        (":", "return", None),
+        (":", "keys", None),
+        (":", "pthread_exit", None),
+        (":", "throw", Some(libc::SIGABRT)),
+        (":", "segv", Some(libc::SIGSEGV)),
+        (":", "bus", Some(libc::SIGBUS)),
+        (":", "overflow", Some(libc::SIGSEGV)),
+        (":", "pipe", Some(libc::SIGPIPE)),
+        ("trap '' PIPE", "pipe", None),
+    ];
+    for (setup, way, signal) in cases {
+        let native = run(setup, &["./native".as_ref()], way)?;
+        assert!(native.1 == signal && native.2.contains("sum 60 of 3"), "{way}: {native:?}");
+        assert_eq!(run(setup, &[dagr_path().as_ref(), "run".as_ref(), "in.bc".as_ref()], way)?, native, "{way}");
     }
     Ok(())
 }
