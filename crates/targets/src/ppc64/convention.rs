@@ -146,7 +146,9 @@ impl Target for Ppc64 {
 
     fn address(&self, graph: &mut Graph, symbol: Symbol, global: &Global) -> Value {
         let Some(model) = graph.options.tls_model(global) else {
-            let is_near = graph.options.is_local(global) && global.is_emitted();
+            // GNU ld gives an ifunc its address only in the table, and an alias may lead to an ifunc.
+            let may_be_ifunc = matches!(global.kind, dagr_ir::GlobalKind::IFunc | dagr_ir::GlobalKind::Alias);
+            let is_near = graph.options.is_local(global) && global.is_emitted() && !may_be_ifunc;
             return if is_near {
                 graph.symbol(Reference::new(symbol, Via::Direct))
             } else {
