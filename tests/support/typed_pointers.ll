@@ -2,7 +2,12 @@
 source_filename = "old"
 
 %pair = type { i32, i8* }
+; Bitcode names the first of these in the second before it defines it.
+%list = type { %node* }
+%node = type { %list, [2 x %list] }
 $shared = comdat any
+@head = global %list zeroinitializer
+@last = global %node zeroinitializer
 @text = private unnamed_addr constant [3 x i8] c"ab\00"
 @table = global [2 x %pair] [%pair { i32 1, i8* getelementptr ([3 x i8], [3 x i8]* @text, i64 0, i64 1) }, %pair zeroinitializer]
 @counter = thread_local global i64 7, align 8
@@ -33,4 +38,15 @@ pad:
   resume { i8*, i32 } %thrown
 done:
   ret i32 0
+}
+
+define void ()* @defined_late(i32 %n) {
+  br label %count
+allocate:
+  %room = alloca i8, i32 %bytes, align 1
+  store volatile i8 0, i8* %room, align 1
+  ret void ()* null
+count:
+  %bytes = add i32 %n, 1
+  br label %allocate
 }

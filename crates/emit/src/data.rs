@@ -67,6 +67,7 @@ impl Evaluator<'_> {
             {
                 Ok(address)
             }
+            Address { plus: None, .. } | Address { minus: Some(_), .. } => refuse!(alias.at, "an alias of a number"),
             _ => dagr_ir::fail!(alias.at, "an alias must point into something that this module defines"),
         }
     }

@@ -1,6 +1,6 @@
 //! Reads a module from text or from bitcode: first an [`Input`], from that a [`Module`], and then each body.
 
-use crate::{Body, Bytes, DataLayout, GlobalId, Module, Result, Value, bitcode, fail, refuse, text};
+use crate::{Body, Bytes, DataLayout, Error, GlobalId, Module, Result, Value, bitcode, refuse, text};
 
 /// Offsets are 32 bits.
 const MAX_BYTES: usize = u32::MAX as usize - 1;
@@ -79,7 +79,7 @@ fn check(layout: &Option<(Bytes, u32)>, target: DataLayout) -> Result<()> {
             _ => true,
         };
         if !agrees {
-            fail!(*at, "the data layout is for another target: it says `{item}`");
+            return Err(Error::refusal(*at, format!("the data layout is for another target: it says `{item}`")));
         }
     }
     Ok(())

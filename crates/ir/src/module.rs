@@ -265,6 +265,14 @@ impl<'a> Global<'a> {
         Ok(())
     }
 
+    /// Checks a function that a `blockaddress` names. The blocks of one that is emitted elsewhere have no addresses here.
+    pub(crate) fn check_block_address(&self, at: u32) -> Result<()> {
+        if self.linkage == Linkage::AvailableExternally {
+            crate::refuse!(at, "`blockaddress` in an `available_externally` function");
+        }
+        Ok(())
+    }
+
     /// An external declaration, for a reader to fill in.
     pub(crate) fn new(name: Bytes<'a>, is_numbered: bool, at: u32) -> Result<Self> {
         if name.is_empty() || name.contains(&0) {

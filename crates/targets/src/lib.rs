@@ -66,7 +66,37 @@ pub fn find(triple: &str) -> Option<&'static dyn Backend> {
         "aarch64" | "arm64" => &aarch64::AArch64,
         _ => return None,
     };
-    parts
-        .all(|part| matches!(part, "" | "unknown" | "pc" | "redhat" | "suse" | "alpine" | "linux" | "gnu" | "musl"))
-        .then_some(target)
+    is_linux(&parts.collect::<Vec<_>>()).then_some(target)
+}
+
+/// Whether the parts of a triple after its architecture mean Linux with its usual ABI. Android, x32 and ILP32 do not.
+fn is_linux(parts: &[&str]) -> bool {
+    let unversioned = |part: &&str| part.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.').to_owned();
+    let parts: Vec<String> = parts.iter().map(unversioned).collect();
+    match parts.iter().position(|part| part == "linux") {
+        // Whatever comes before the system is the vendor.
+        Some(system) => {
+            parts[system + 1..].iter().all(|it| matches!(&**it, "" | "unknown" | "none" | "elf" | "gnu" | "musl"))
+        }
+        None => parts.iter().all(|it| matches!(&**it, "" | "unknown" | "pc" | "gnu" | "musl")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_linux_triple_has_any_vendor_and_versions() {
+        let accepted = "x86_64 x86_64-conda-linux-gnu x86_64-amazon-linux aarch64-poky-linux aarch64-none-linux-gnu \
+            x86_64-conda_cos6-linux-gnu x86_64-unknown-linux7.3.0-gnu2.36.0 powerpc64le-linux.5.10...6.1-musl.1.2 \
+            x86_64-unknown-linux-none";
+        let refused = "x86_64-linux-gnux32 aarch64-linux-gnu_ilp32 aarch64-linux-android34 aarch64-linux-pauthtest \
+            x86_64-apple-darwin23 x86_64-w64-windows-gnu x86_64-w64-mingw32 x86_64-unknown-freebsd14.0 \
+            aarch64_be-linux-gnu x86_64-unknown-linux-gnu-coff";
+        for triple in accepted.split(' ') {
+            assert!(super::find(triple).is_some(), "{triple}");
+        }
+        for triple in refused.split(' ') {
+            assert!(super::find(triple).is_none(), "{triple}");
+        }
+    }
 }

@@ -4,5 +4,6 @@
 
 mod builder;
 mod jit;
+mod refusals;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;

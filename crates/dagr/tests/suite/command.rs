@@ -186,6 +186,7 @@ fn bitcode_of_the_oldest_version_is_read() -> Outcome {
     for target in &TARGETS {
         let flags = ["-filetype=obj", "-mtriple", target.triple];
         assert!(compile(&old, &flags)? == compile(&opaque, &flags)?, "{}", target.name);
+        assert!(compile(&old, &flags)? == compile(&module, &flags)?, "{}, as text", target.name);
         compare_with_bitcode(&opaque, "llvm-as-22", target.triple)?;
     }
     Ok(())

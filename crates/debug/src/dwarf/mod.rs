@@ -115,7 +115,8 @@ pub fn write(module: &Module, routines: &[(GlobalId, Routine)], settings: Settin
     }
     let (mut written, mut sections) = (Sections::new(Output(EndianVec::new(LittleEndian), Vec::new())), Vec::new());
     if let Err(error) = shared.dwarf.write(&mut written) {
-        dagr_ir::fail!(0, "the debug information cannot be said in DWARF {}: {error}", settings.version);
+        let message = format!("the debug information cannot be said in DWARF {}: {error}", settings.version);
+        return Err(dagr_ir::Error::refusal(0, message));
     }
     let Ok(()) = written.for_each_mut(|id, Output(bytes, relocations)| {
         let (name, mut bytes) = (id.name(), bytes.take());

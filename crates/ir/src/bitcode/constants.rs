@@ -121,7 +121,7 @@ impl Decoder<'_, '_> {
 
     fn nested(&mut self, record: Record, fields: &[u64]) -> Result<Value> {
         if self.nesting == MAX_NESTING {
-            fail!(self.at, "a constant contains itself, or is nested more than {MAX_NESTING} deep");
+            refuse!(self.at, "a constant that contains itself, or is nested more than {MAX_NESTING} deep,");
         }
         self.nesting += 1;
         let value = self.constant(record.code, record.ty, Fields { rest: fields, at: self.at });
@@ -220,6 +220,9 @@ impl Decoder<'_, '_> {
             (12 | 20 | 24 | 31 | 32, _) => return self.constant_address(code, fields),
             _ if !ty.is_pointer() || ty.is_vector() => return Err(damaged(at, "there is no such kind of constant")),
             (BLOCK_ADDRESS, &[_, function, block]) => {
+                if let Some(owner) = self.module.globals.values().as_slice().get(function as usize) {
+                    owner.check_block_address(at)?;
+                }
                 let label = self
                     .tables
                     .labels

@@ -227,8 +227,12 @@ impl Decoder<'_, '_> {
     }
 
     fn alloca(&mut self, fields: &mut Fields) -> Result<Inst> {
-        let (element, [_, count, packed, space]) = (self.ty(fields)?, fields.several());
-        let (count, align) = (self.numbered(count)?, self.align(packed & 31 | packed >> 8 << 5, element)?);
+        let element = self.ty(fields)?;
+        let count_type = self.ty(fields)?;
+        let [count, packed, space] = fields.several();
+        // The count may be defined in a block that comes later in the file.
+        let count = self.numbered_as(count, count_type)?;
+        let align = self.align(packed & 31 | packed >> 8 << 5, element)?;
         let op = match packed {
             _ if packed & 1 << 5 != 0 => Op::Exotic(Exotic::InAlloca),
             _ if packed & 1 << 7 != 0 => Op::Exotic(Exotic::SwiftError),

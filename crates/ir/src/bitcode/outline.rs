@@ -2,7 +2,7 @@
 
 use super::block;
 use super::stream::{Defaults, Entry, Place, Stream, damaged, text};
-use crate::{Bytes, Result, Span, fail, refuse};
+use crate::{Bytes, Error, Result, Span, refuse};
 
 const VERSIONS: std::ops::RangeInclusive<u32> = 14..=22;
 
@@ -71,7 +71,11 @@ fn check_producer(name: &[u8]) -> Result<()> {
     let name = String::from_utf8_lossy(name);
     let version = name.strip_prefix("LLVM").and_then(|rest| rest.split('.').next()?.parse().ok());
     if version.is_some_and(|version| !VERSIONS.contains(&version)) {
-        fail!(0, "bitcode from {name} is not supported, only that of LLVM {} to {}", VERSIONS.start(), VERSIONS.end());
+        let (first, last) = VERSIONS.into_inner();
+        return Err(Error::refusal(
+            0,
+            format!("bitcode from {name} is not supported, only that of LLVM {first} to {last}"),
+        ));
     }
     Ok(())
 }

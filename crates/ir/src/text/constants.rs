@@ -134,6 +134,9 @@ impl Parser<'_, '_> {
     fn block_address(&mut self) -> Result<Op> {
         let (at, function) = (self.cursor.offset(), self.global_name()?);
         self.cursor.expect(b',')?;
+        if let Some(owner) = self.module.globals.get(function) {
+            owner.check_block_address(at)?;
+        }
         let key = (function, self.cursor.name()?);
         match self.module.text.labels.binary_search(&key) {
             Ok(label)
@@ -178,6 +181,10 @@ impl Parser<'_, '_> {
             (b"icmp", ..) if let Some(predicate) = self.cursor.keyword(IntPredicate::from_word) => {
                 (Op::ICmp(predicate), 2)
             }
+            (b"fcmp", ..) if let Some(predicate) = self.cursor.keyword(FloatPredicate::from_word) => {
+                (Op::FCmp(predicate), 2)
+            }
+            (b"fneg", ..) => (Op::FNeg, 1),
             (_, Some(binary), _) => (Op::Binary(binary), 2),
             (_, _, Some(cast)) => (Op::Cast(cast), 1),
             _ => return Ok(None),

@@ -220,6 +220,13 @@ impl<'a> Cursor<'a> {
             return Err(self.expected("a name"));
         }
         let name = &self.rest()[sigil..sigil + length];
+        if name[0].is_ascii_digit() && name.iter().all(u8::is_ascii_digit) {
+            let Ok(number) = String::from_utf8_lossy(name).parse() else {
+                fail!(self.offset(), "this number has too many digits: it must be below 2^32")
+            };
+            self.advance(sigil + length);
+            return Ok(Name::Number(number));
+        }
         self.advance(sigil + length);
         Ok(Name::Text(Cow::Borrowed(name)))
     }

@@ -38,7 +38,7 @@ impl<'r, 'a> Parser<'r, 'a> {
             b"extractvalue" => self.member(Op::ExtractValue, 1, at),
             b"insertvalue" => self.member(Op::InsertValue, 2, at),
             b"alloca" => self.alloca(at),
-            b"ret" if self.cursor.eat_word("void") => Ok(self.inst(Op::Return, Type::VOID, &[], at)),
+            b"ret" if self.eat_void() => Ok(self.inst(Op::Return, Type::VOID, &[], at)),
             b"ret" => self.operation(Op::Return, 1, Self::typed_value, at),
             b"resume" => self.operation(Op::Resume, 1, Self::typed_value, at),
             b"unreachable" => Ok(self.inst(Op::Unreachable, Type::VOID, &[], at)),
@@ -145,13 +145,24 @@ impl<'r, 'a> Parser<'r, 'a> {
             Op::Cast(_) => self.cursor.expect_word("to").and_then(|()| self.value_type())?,
             Op::Select => second,
             Op::ICmp(_) if first != second => fail!(at, "icmp takes two values of one type"),
-            Op::ICmp(_) => Type::I1.with_lanes(first.lanes()),
+            Op::FCmp(_) if first != second => fail!(at, "fcmp takes two values of one type"),
+            Op::ICmp(_) | Op::FCmp(_) => Type::I1.with_lanes(first.lanes()),
             Op::ExtractElement => first.scalar(),
             Op::ShuffleVector if first.is_vector() => first.with_lanes(third.lanes()),
             Op::Return | Op::Resume => Type::VOID,
             _ => first,
         };
         Ok(self.inst(op, ty, &operands[..count], at))
+    }
+
+    /// Passes `void`, unless it starts the type of a pointer to a function.
+    fn eat_void(&mut self) -> bool {
+        let mut ahead = self.cursor;
+        let found = ahead.eat_word("void") && ahead.peek() != b'(';
+        if found {
+            self.cursor = ahead;
+        }
+        found
     }
 
     /// Passes a comma, unless metadata follows it.

@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 use self::cursor::{Cursor, Name};
 use self::locals::Locals;
 pub(crate) use self::outline::Outline;
-use crate::{Block, Body, FunctionAttributes, GlobalId, Module, Result, Span, Type, Value, fail};
+use crate::{Block, Body, Error, FunctionAttributes, GlobalId, Module, Result, Span, Type, Value};
 
 /// Deeper types and constants are refused, so that no recursion over them overflows the stack.
 pub const MAX_NESTING: u32 = 200;
@@ -100,7 +100,8 @@ struct Parser<'r, 'a> {
 impl Parser<'_, '_> {
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.nesting == MAX_NESTING {
-            fail!(self.cursor.offset(), "this contains itself, or is nested more than {MAX_NESTING} deep");
+            let message = format!("this contains itself, or is nested more than {MAX_NESTING} deep");
+            return Err(Error::refusal(self.cursor.offset(), message));
         }
         self.nesting += 1;
         let result = read(self);

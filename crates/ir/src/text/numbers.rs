@@ -1,10 +1,11 @@
 //! Reads integer and floating-point literals.
 
 use super::Parser;
-use crate::{Kind, Op, Result, Span, Type, Value, fail};
+use crate::{Error, Kind, Op, Result, Span, Type, Value, fail};
 
 impl Parser<'_, '_> {
-    /// As in LLVM, a literal that does not fit is cut to its type.
+    /// As in LLVM, a literal is cut to its type, since front ends write narrow constants from 64-bit variables. One that
+    /// fits neither its type nor 64 bits is an error.
     #[inline]
     pub(super) fn integer(&mut self, ty: Type) -> Result<Value> {
         let (at, is_negative) = (self.cursor.offset(), self.cursor.peek() == b'-');
@@ -34,6 +35,9 @@ impl Parser<'_, '_> {
                 carry += u128::from(*word) * u128::from(radix);
                 (*word, carry) = (carry as u64, carry >> 64);
             }
+            if carry != 0 || ty.bits() > 64 && words[words.len() - 1].leading_zeros() < ty.bits().wrapping_neg() % 64 {
+                return Err(self.too_many_digits(ty, start.offset()));
+            }
         }
         if word[0] == b'-' {
             let mut carry = true;
@@ -47,6 +51,11 @@ impl Parser<'_, '_> {
         Ok(self.body.wide_int(ty, words, start.offset()))
     }
 
+    #[cold]
+    fn too_many_digits(&self, ty: Type, at: u32) -> Error {
+        Error::new(at, format!("this literal has too many digits for {}", self.module.types.display(ty)))
+    }
+
     pub(super) fn float(&mut self, ty: Type) -> Result<Value> {
         let (start, at) = (self.cursor, self.cursor.offset());
         let is_in_literal = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-');
@@ -54,23 +63,37 @@ impl Parser<'_, '_> {
         self.cursor.advance(literal.len());
         let malformed = || start.expected(format_args!("a literal of type {}", self.module.types.display(ty)));
         let hex = |digits: &[u8]| {
-            u128::from_str_radix(str::from_utf8(digits).unwrap_or_default(), 16).map_err(|_| malformed())
+            digits.iter().try_fold(0u64, |sum, &digit| {
+                let digit = char::from(digit).to_digit(16).ok_or_else(malformed)?;
+                Ok(sum.checked_mul(16).ok_or_else(|| self.too_many_digits(ty, at))? | u64::from(digit))
+            })
         };
         let double = match (literal.strip_prefix(b"0x"), ty.kind()) {
+            (Some([] | [b'H' | b'R' | b'K' | b'L' | b'M']), _) => return Err(malformed()),
             (Some([b'H', digits @ ..]), Kind::Half) | (Some([b'R', digits @ ..]), Kind::BFloat) => {
-                let bits = u16::try_from(hex(digits)?).map_err(|_| malformed())?;
+                let bits = u16::try_from(hex(digits)?).map_err(|_| self.too_many_digits(ty, at))?;
                 return Ok(self.body.constant(Op::Float(bits.into()), ty, at));
             }
             (Some([b'K', digits @ ..]), Kind::X86Fp80)
             | (Some([b'L', digits @ ..]), Kind::Fp128)
             | (Some([b'M', digits @ ..]), Kind::PpcFp128) => {
-                // The two 128-bit formats are written with their low word first.
-                let bits = hex(digits)?.rotate_left(if ty == Type::X86_FP80 { 0 } else { 64 });
-                let words = Span::append(&mut self.body.words, [bits as u64, (bits >> 64) as u64]);
+                // A digit's place counts from the left here, so even a leading zero is one too many.
+                if 4 * digits.len() > ty.bits() as usize {
+                    return Err(self.too_many_digits(ty, at));
+                }
+                // The x87's exponent comes first. The 128-bit formats start with their low word, if they give it whole.
+                let (low, high) = if ty == Type::X86_FP80 {
+                    let (exponent, significand) = digits.split_at(digits.len().min(4));
+                    (significand, exponent)
+                } else {
+                    digits.split_at_checked(16).unwrap_or((&[], digits))
+                };
+                let words = [hex(low)?, hex(high)?];
+                let words = Span::append(&mut self.body.words, words);
                 return Ok(self.body.constant(Op::Words(words), ty, at));
             }
             _ if ty.bits() > 64 => return Err(malformed()),
-            (Some(digits), _) => u64::try_from(hex(digits)?).map_err(|_| malformed())?,
+            (Some(digits), _) => hex(digits)?,
             (None, _) if !literal.contains(&b'.') => return Err(malformed()),
             (None, _) => String::from_utf8_lossy(literal).parse::<f64>().map_err(|_| malformed())?.to_bits(),
         };

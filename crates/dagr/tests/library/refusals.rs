@@ -1,0 +1,34 @@
+//! What LLVM could compile and dagr cannot is told apart from what is wrong, so that a caller can turn to LLVM.
+
+use dagr::{Module, Options};
+
+fn error_of(text: &str) -> dagr::Error {
+    Module::read(text).and_then(|module| module.object(&Options::default())).expect_err(text)
+}
+
+#[test]
+fn valid_modules_are_refused() {
+    let deep = format!("@g = external global {}i8{}", "{".repeat(300), "}".repeat(300));
+    let modules = [
+        "target triple = \"riscv64-linux-gnu\"",
+        "target datalayout = \"e-p:32:32\"\ntarget triple = \"i686-linux-gnu\"",
+        "@g = global i40000 0",
+        "@g = global <5000 x i8> zeroinitializer",
+        "@g = global { [2000000000 x i8], i8 } { [2000000000 x i8] zeroinitializer, i8 1 }",
+        "@a = alias i8, inttoptr (i64 5 to ptr)",
+        "define available_externally ptr @f() {\n br label %b\nb:\n ret ptr blockaddress(@f, %b)\n}",
+        &deep,
+    ];
+    for module in modules {
+        let error = error_of(module);
+        assert!(error.is_unsupported(), "{error}");
+    }
+}
+
+#[test]
+fn mistakes_are_not_refusals() {
+    for module in ["@g = global i8", "@g = global ptr @h", "@g = global half 0xH3C000"] {
+        let error = error_of(module);
+        assert!(!error.is_unsupported() && !error.is_internal(), "{error}");
+    }
+}
