@@ -128,6 +128,11 @@ impl Pass<'_> {
         if global.tls.is_some() || global.function().is_some_and(|function| function.intrinsic.is_some()) {
             return self.single(callee).map(Callee::Indirect);
         }
+        if self.binds_eagerly(global)
+            && let Some(callee) = self.graph.target.callee_through_got(self.graph, Symbol::Global(id.as_u32()))
+        {
+            return Ok(callee);
+        }
         let agree =
             |a: Option<u32>, b: Option<u32>| a == b || a.map(|it| module.string(it)) == b.map(|it| module.string(it));
         let is_alike =
@@ -136,10 +141,27 @@ impl Pass<'_> {
         Ok(Callee::Direct(self.graph.target.callee(self.graph, Symbol::Global(id.as_u32()), alike)))
     }
 
+    /// Whether a function is to be called without the procedure linkage table. One that must not be called keeps its
+    /// direct calls, by which it is found in the end.
+    fn binds_eagerly(&self, callee: &ir::Global) -> bool {
+        callee.function().is_some_and(|ir::Function { attributes, .. }| {
+            attributes.flags.contains(FunctionFlags::NON_LAZY_BIND)
+                && !self.graph.options.is_local(callee)
+                && attributes.error_if_called.or(attributes.warning_if_called).is_none()
+        })
+    }
+
     pub(super) fn call(&mut self, value: ir::Value, call: Call) -> Result<()> {
         let (&callee, args) = self.body.operands_of(value).split_last().expect("a call has a callee");
         match self.body[callee].op {
             ir::Op::Assembly(index) => self.statement(value, self.body.assembly[index as usize], call, false),
+            // A front end may put the attribute on any call. The only intrinsics that are still calls are traps.
+            ir::Op::Global(id)
+                if let Some(name) = call.trap_function
+                    && self.module.globals[id].function().is_some_and(|callee| callee.intrinsic.is_some()) =>
+            {
+                self.call_trap_function(name, args)
+            }
             ir::Op::Global(id) if self.compare_memory(value, &self.module.globals[id], call, args)? => Ok(()),
             _ => self.leave(value, call, false)?.map_or(Ok(()), |outcome| self.take_result(value, outcome)),
         }
@@ -155,6 +177,12 @@ impl Pass<'_> {
                 "the operand bundle \"{}\"",
                 String::from_utf8_lossy(&self.body.bytes[tag.range()])
             )));
+        }
+        if call.flags.contains(FunctionFlags::SME_INTERFACE) {
+            return Err(self.unsupported("a call into SME's streaming mode, or with its matrix state,"));
+        }
+        if call.flags.contains(FunctionFlags::NO_CALLEE_SAVED_REGISTERS) {
+            return Err(self.unsupported("a call of a function with `no_callee_saved_registers`"));
         }
         if call.flags.contains(FunctionFlags::NO_BRANCH_TRACKING)
             && self.graph.function.marks.targets

@@ -14,6 +14,7 @@ mod memory;
 mod operations;
 mod statements;
 mod system;
+mod traps;
 mod values;
 mod vectors;
 mod vendor;
@@ -121,7 +122,8 @@ impl<'a> Pass<'a> {
         let (function, has) = (&mut self.graph.function, |flag| flags.contains(flag));
         function.prefers_size = has(FunctionFlags::PREFERS_SIZE);
         function.calls_returns_twice = self.body.may_return_twice();
-        function.frame.keeps_frame_pointer = has(FunctionFlags::FRAME_POINTER);
+        function.forbids_merging = self.body.calls.iter().any(|call| call.flags.contains(FunctionFlags::NO_MERGE));
+        function.libcalls_avoid_plt = self.graph.options.libcalls_avoid_plt;
         function.frame.keeps_frame_pointer_for_calls = has(FunctionFlags::FRAME_POINTER_FOR_CALLS);
         // In older IR, where the flag is 1, a function that says nothing has the protection that its module does.
         let is_inherited = |name| self.module.flag(name).is_some_and(|flag| flag.value == 1);
@@ -129,11 +131,16 @@ impl<'a> Pass<'a> {
         function.marks.targets = self.module.is_set("cf-protection-branch")
             || has_protection(FunctionFlags::MARKS_TARGETS, "branch-target-enforcement");
         function.marks.signs_return = has_protection(FunctionFlags::SIGNS_RETURN, "sign-return-address");
+        // A return address is signed where it is stored, which it is in every function that has a frame pointer.
+        let signs_leaves = function.marks.signs_return
+            && !has(FunctionFlags::CHOOSES_PROTECTION)
+            && is_inherited("sign-return-address-all");
+        function.frame.keeps_frame_pointer = has(FunctionFlags::FRAME_POINTER) || signs_leaves;
         function.frame.partly_saved = self.graph.facts.partly_saved;
         function.marks.skips_entry = has(FunctionFlags::NO_BRANCH_TRACKING);
         function.frame.avoids_red_zone = has(FunctionFlags::NO_RED_ZONE);
         (function.frame.is_probed, function.frame.is_naked) =
-            (has(FunctionFlags::PROBES_STACK), has(FunctionFlags::NAKED));
+            (has(FunctionFlags::PROBES_STACK) || self.module.is_set("probe-stack"), has(FunctionFlags::NAKED));
         let realigned = has(FunctionFlags::REALIGNS_STACK).then_some(self.graph.facts.stack_align);
         function.frame.forced_align =
             attributes.stack_align.map(|align| align.bytes().min(1 << 31) as u32).or(realigned);

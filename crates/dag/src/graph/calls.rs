@@ -266,12 +266,19 @@ impl Graph {
     }
 
     /// A call of the run-time library, with carriers that have no places yet.
-    pub(crate) fn call_with(&mut self, function: Library, mut args: Parts, results: &mut [Part]) {
+    pub(crate) fn call_with(&mut self, function: Library, args: Parts, results: &mut [Part]) {
+        let symbol = Symbol::Library(function);
+        let through_got =
+            if self.options.libcalls_avoid_plt { self.target.callee_through_got(self, symbol) } else { None };
+        let callee = through_got.unwrap_or_else(|| Callee::Direct(self.target.callee(self, symbol, None)));
+        self.call_in_c_convention(callee, args, results);
+    }
+
+    pub(crate) fn call_in_c_convention(&mut self, callee: Callee, mut args: Parts, results: &mut [Part]) {
         let (target, signature) = (self.target, Signature { features: self.function.features, ..Signature::default() });
         let usage = target.place_arguments(&mut args, signature);
         assert!(target.place_results(results, signature), "the library returns in registers");
         target.finish_call(self, usage, &mut args);
-        let callee = Callee::Direct(target.callee(self, Symbol::Library(function), None));
         self.call(callee, self.facts.registers - self.usually_saved, &args, usage, results);
     }
 
