@@ -24,7 +24,7 @@ usage: cargo xtask test [ARGUMENTS FOR CARGO TEST]
 
 const TEST_PACKAGES: &str = "clang-22 llvm-22 lld-22 clang-14 llvm-14 gcc g++ binutils libc6-dev z3 qemu-user \
     g++-powerpc64le-linux-gnu g++-aarch64-linux-gnu gdb-multiarch make cmake autoconf ccache distcc sccache strace chromium \
-    graphviz";
+    libclang-rt-22-dev graphviz";
 
 fn main() -> Result<()> {
     env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;

@@ -12,6 +12,7 @@ macro_rules! trials {
 mod attributes;
 mod builds;
 mod cargo;
+mod cc;
 mod command;
 mod debugger;
 mod explain;
@@ -22,6 +23,7 @@ mod llc;
 mod processors;
 mod project;
 mod running;
+mod sanitizers;
 mod signatures;
 mod tools;
 mod vendor;
@@ -42,6 +44,8 @@ fn main() -> ExitCode {
         explain::trials,
         builds::trials,
         cargo::trials,
+        cc::trials,
+        sanitizers::trials,
         extremes::trials,
         files::trials,
         generated::trials,

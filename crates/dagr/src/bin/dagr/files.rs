@@ -43,6 +43,12 @@ pub fn write(path: Option<&Path>, bytes: &[u8]) -> Outcome {
     })
 }
 
+/// Shows what another program printed as its standard error.
+pub fn forward(messages: &[u8]) {
+    // There is nowhere to report a failure to do so.
+    let _ = io::stderr().write_all(messages);
+}
+
 pub fn scratch() -> Outcome<tempfile::TempDir> {
     tempfile::tempdir().map_err(|error| Failure::new(format_args!("cannot make a temporary folder: {error}")))
 }
