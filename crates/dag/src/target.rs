@@ -1,6 +1,6 @@
 //! What the DAG needs of a target beyond its descriptions: its calling convention, and how it reaches symbols.
 
-use dagr_ir::{Align, Convention, Global, Intrinsic, ParamFlags, Type};
+use dagr_ir::{Align, Convention, Global, Intrinsic, Ordering, ParamFlags, Type};
 use dagr_machine::{Class, Features, Frame, Isa, Opcode, PReg, Reference, RegSet, Symbol};
 use smallvec::SmallVec;
 
@@ -194,8 +194,8 @@ pub struct Facts {
     pub has_builtin_jumps: bool,
     /// The registers of which calls preserve only the low bytes, and how many of those.
     pub partly_saved: (RegSet, u8),
-    /// An atomic store of two aligned words, given them and the address. Without one, such a store is a loop.
-    pub wide_store: Option<Opcode>,
+    /// With these, there is a plain atomic load and store of two aligned words. Without, both are compare-and-swaps.
+    pub wide_access: Features,
     pub stack_align: u32,
     /// What `zeroext` and `signext` extend to.
     pub extended: Ty,
@@ -203,6 +203,10 @@ pub struct Facts {
     pub trusts_extension: bool,
     /// The format of `long double`.
     pub long_double: Type,
+    /// Extending a `float` in a register takes no instruction, and so leaves a signaling NaN as it is.
+    pub holds_floats_as_doubles: bool,
+    /// A result that rounds to the least normal number has not underflowed. IEEE 754 allows either choice.
+    pub detects_tininess_after_rounding: bool,
     /// What libgcc calls `fp128`.
     pub quad_mode: &'static str,
     /// Floats of 16 bits are passed as floats are, and not as integers.
@@ -262,13 +266,30 @@ pub trait Target: Sync {
     /// Those that read or set the state of the processor, with their one argument or none.
     fn intrinsic(&self, graph: &mut Graph, intrinsic: Intrinsic, argument: Value) -> Option<Value>;
 
-    /// An atomic load of two aligned words, or with the expected and the new ones a compare-and-swap. Gives what was
-    /// there.
-    /// `None` if the function's features have no instruction for it.
-    fn wide_atomic(&self, graph: &mut Graph, address: Value, exchange: Option<[[Value; 2]; 2]>) -> Option<[Value; 2]>;
+    /// `get.fpenv`, `set.fpmode` and their like, on the `fenv_t` or `femode_t` at `state`. A reset may use that memory as
+    /// it likes. False leaves it to the library, and says that the default state is all zeros.
+    fn float_environment(&self, _: &mut Graph, _: Intrinsic, _state: Value) -> bool {
+        false
+    }
 
-    /// For `long double`, on the words of the operands. `None` leaves it to the library.
-    fn coprocess(&self, graph: &mut Graph, operation: Coprocessed, words: &[Value]) -> Option<SmallVec<[Value; 2]>>;
+    /// These two need the features in [`Facts::wide_access`]. They add the barriers for their ordering, unless the target
+    /// is [`MemoryOrder::Fenced`].
+    fn wide_load(&self, graph: &mut Graph, address: Value, ordering: Ordering) -> [Value; 2];
+
+    fn wide_store(&self, graph: &mut Graph, address: Value, words: [Value; 2], ordering: Ordering);
+
+    /// A compare-and-swap of two aligned words, given the expected and the new ones. Gives what was there, or `None` if
+    /// the function's features have no instruction for it.
+    fn wide_exchange(&self, graph: &mut Graph, address: Value, words: [[Value; 2]; 2]) -> Option<[Value; 2]>;
+
+    /// For a format of more than 64 bits, on the words of the operands. `None` leaves it to the library.
+    fn coprocess(
+        &self,
+        graph: &mut Graph,
+        format: Type,
+        operation: Coprocessed,
+        words: &[Value],
+    ) -> Option<SmallVec<[Value; 2]>>;
 
     /// A letter or two, or the name of a register in braces, for an operand of this type.
     fn constraint(&self, code: &str, ty: Ty) -> Option<Constrained>;

@@ -167,16 +167,16 @@ impl<'a> Worker<'a> {
                 inst.flags |= Flags::CONTRACT;
             }
         }
+        let features = self.features(id)?;
         let settings = dagr_prepare::Settings {
             optimize,
             attributes,
-            has_wide_store: facts.wide_store.is_some(),
+            has_wide_store: features.includes(facts.wide_access),
             max_scale: facts.max_scale,
         };
         self.preparer.run(module, &mut self.body, &mut self.cfg, settings);
         self.stopwatch.lap(Phase::Prepare);
 
-        let features = self.features(id)?;
         // Nodes are combined as they are made, so to be seen without that, they are made twice.
         if self.shows(Stage::Build) {
             let rewrites = self.graph.rewrites.clone();

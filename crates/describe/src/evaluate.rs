@@ -302,6 +302,7 @@ impl Evaluator {
                     "ceil" => Prim::Ceil,
                     "ftrunc" => Prim::RoundToZero,
                     "roundeven" => Prim::RoundToEven,
+                    "round" => Prim::RoundAway,
                     "feq" => Prim::FEq,
                     "flt" => Prim::FLt,
                     _ => fail!(place, "there is no function `{name}` of {} arguments", args.len()),

@@ -59,6 +59,7 @@ pub enum Prim {
     Ceil,
     RoundToZero,
     RoundToEven,
+    RoundAway,
     FEq,
     FLt,
     FConvert,
@@ -99,7 +100,8 @@ impl Prim {
         match self {
             Const | Input(_) => 0,
             Read | Not | ZExt | SExt | Trunc | Clz | Ctz | Popcount | FSqrt | Floor | Ceil | RoundToZero
-            | RoundToEven | FConvert | SignedToFloat | UnsignedToFloat | FloatToSigned | FloatToUnsigned => 1,
+            | RoundToEven | RoundAway | FConvert | SignedToFloat | UnsignedToFloat | FloatToSigned
+            | FloatToUnsigned => 1,
             If | FMulAdd => 3,
             _ => 2,
         }
@@ -187,6 +189,7 @@ fn unary(prim: Prim, a: u128, from: u32, bits: u32) -> u128 {
         Prim::Ceil => lifted(f64::ceil),
         Prim::RoundToZero => lifted(f64::trunc),
         Prim::RoundToEven => lifted(f64::round_ties_even),
+        Prim::RoundAway => lifted(f64::round),
         Prim::FConvert => lifted(|value| value),
         Prim::SignedToFloat if bits == 32 => (signed(a, from) as f32).to_bits().into(),
         Prim::SignedToFloat => (signed(a, from) as f64).to_bits().into(),

@@ -21,6 +21,12 @@ impl Body {
                 (Some(intrinsic), Op::Call(_)) => {
                     inst.op = Op::Intrinsic(intrinsic);
                     self.upgrade(intrinsic, &mut inst);
+                    // These have no constrained form, and may raise exceptions.
+                    if call.flags.contains(FunctionFlags::STRICT_FLOATS)
+                        && matches!(intrinsic, Intrinsic::MinimumNum | Intrinsic::MaximumNum | Intrinsic::Canonicalize)
+                    {
+                        inst.flags = Flags::STRICT;
+                    }
                 }
                 _ => {}
             }
@@ -54,11 +60,16 @@ impl Body {
         let given = self.operands[inst.operands.range()].to_vec();
         let mut operands: Vec<_> = given.iter().copied().filter(|&it| self[it].ty != Type::METADATA).collect();
         let predicate = given.iter().find_map(|&it| if let Op::Metadata(found) = self[it].op { found } else { None });
+        let on_floats = |it: &Intrinsic| (Intrinsic::Sqrt..=Intrinsic::LLRound).contains(it);
         let (op, count) = match (word, predicate) {
             (b"fcmp" | b"fcmps", Some(predicate)) => (Op::FCmp(predicate), 2),
             _ if let Some(op) = Binary::from_word(word).filter(|op| op.is_float()) => (Op::Binary(op), 2),
+            // `trunc` is also the name of a cast.
+            _ if let Some(intrinsic) = Intrinsic::from_word(word).filter(on_floats) => {
+                (Op::Intrinsic(intrinsic), operands.len())
+            }
             _ if let Some(cast) = Cast::from_word(word) => (Op::Cast(cast), 1),
-            _ => (Op::Intrinsic(Intrinsic::from_word(word).unwrap_or(Intrinsic::Unknown)), operands.len()),
+            _ => (Op::Intrinsic(Intrinsic::Unknown), operands.len()),
         };
         if !matches!(op, Op::Intrinsic(_)) {
             operands.pop();

@@ -39,6 +39,9 @@ intrinsics! {
     "wp": SetJump b"eh.sjlj.setjmp", TypeId b"eh.typeid.for";
     "w": GetRounding b"get.rounding", FloatRounds b"flt.rounds";
     "vw": SetRounding b"set.rounding";
+    "i": GetEnvironment b"get.fpenv", GetModes b"get.fpmode";
+    "vi": SetEnvironment b"set.fpenv", SetModes b"set.fpmode";
+    "v": ResetEnvironment b"reset.fpenv", ResetModes b"reset.fpmode";
     "i": DynamicAreaOffset b"get.dynamic.area.offset", CycleCounter b"readcyclecounter",
         SteadyCounter b"readsteadycounter";
     "pw": CanonicalFrameAddress b"eh.dwarf.cfa";
@@ -55,7 +58,7 @@ intrinsics! {
     "IIc": Abs b"abs", Ctlz b"ctlz", Cttz b"cttz";
     "III": SMin b"smin", SMax b"smax", UMin b"umin", UMax b"umax",
         SAddSat b"sadd.sat", UAddSat b"uadd.sat", SSubSat b"ssub.sat", USubSat b"usub.sat",
-        SShlSat b"sshl.sat", UShlSat b"ushl.sat";
+        SShlSat b"sshl.sat", UShlSat b"ushl.sat", CarrylessMul b"clmul";
     "IIII": Fshl b"fshl", Fshr b"fshr";
     "iII": SCmp b"scmp", UCmp b"ucmp";
     "oII": SAddOverflow b"sadd.with.overflow", UAddOverflow b"uadd.with.overflow",
@@ -91,6 +94,20 @@ intrinsics! {
         ReduceFMinimum b"vector.reduce.fminimum", ReduceFMaximum b"vector.reduce.fmaximum";
     "eeV": ReduceFAdd b"vector.reduce.fadd", ReduceFMul b"vector.reduce.fmul";
     "iVc": CountTrailingZeroLanes b"experimental.cttz.elts";
+    "RRx": PartialAdd b"vector.partial.reduce.add", PartialFAdd b"vector.partial.reduce.fadd";
+    "RRRc": Splice b"vector.splice", SpliceLeft b"vector.splice.left", SpliceRight b"vector.splice.right";
+    "xx*": Interleave2 b"vector.interleave2", Interleave3 b"vector.interleave3", Interleave4 b"vector.interleave4",
+        Interleave5 b"vector.interleave5", Interleave6 b"vector.interleave6", Interleave7 b"vector.interleave7",
+        Interleave8 b"vector.interleave8";
+    "_x": Deinterleave2 b"vector.deinterleave2", Deinterleave3 b"vector.deinterleave3",
+        Deinterleave4 b"vector.deinterleave4", Deinterleave5 b"vector.deinterleave5",
+        Deinterleave6 b"vector.deinterleave6", Deinterleave7 b"vector.deinterleave7",
+        Deinterleave8 b"vector.deinterleave8";
+    "RRxR": Compress b"experimental.vector.compress";
+    "_xx_": LastActive b"experimental.vector.extract.last.active";
+    "RxxR": Match b"experimental.vector.match";
+    "vx_x": HistogramAdd b"experimental.vector.histogram.add", HistogramAddSat b"experimental.vector.histogram.uadd.sat",
+        HistogramMax b"experimental.vector.histogram.umax", HistogramMin b"experimental.vector.histogram.umin";
 }
 
 impl Intrinsic {
@@ -107,6 +124,17 @@ impl Intrinsic {
                 _ => return Some(crate::upgrade::renamed(&name[5..]).unwrap_or(Self::Unknown)),
             }
         }
+    }
+
+    /// How many vectors it interleaves, if it is one of those that do.
+    pub fn interleaves(self) -> Option<u32> {
+        (Self::Interleave2..=Self::Interleave8).contains(&self).then(|| 2 + self as u32 - Self::Interleave2 as u32)
+    }
+
+    pub fn deinterleaves(self) -> Option<u32> {
+        (Self::Deinterleave2..=Self::Deinterleave8)
+            .contains(&self)
+            .then(|| 2 + self as u32 - Self::Deinterleave2 as u32)
     }
 
     /// Whether it only informs the optimizer, and needs neither code nor its operands.

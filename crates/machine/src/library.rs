@@ -30,7 +30,8 @@ impl Library {
         "__stack_chk_fail", "__stack_chk_guard",
         "__divti3", "__udivti3", "__modti3", "__umodti3",
         "__atomic_load", "__atomic_store", "__atomic_compare_exchange",
-        "__gcc_qadd", "__gcc_qsub", "__gcc_qmul", "__gcc_qdiv", "__extendxftf2", "__trunctfxf2";
+        "__gcc_qadd", "__gcc_qsub", "__gcc_qmul", "__gcc_qdiv", "__extendxftf2", "__trunctfxf2",
+        "fegetenv", "fesetenv", "fegetmode", "fesetmode";
 
         "ldadd", "ldclr", "ldeor", "ldset", "swp", "cas";
 

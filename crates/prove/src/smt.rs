@@ -80,6 +80,7 @@ fn expression(terms: &Terms, term: Term) -> String {
         Prim::Ceil => float(format!("(fp.roundToIntegral RTP {x})")),
         Prim::RoundToZero => float(format!("(fp.roundToIntegral RTZ {x})")),
         Prim::RoundToEven => float(format!("(fp.roundToIntegral RNE {x})")),
+        Prim::RoundAway => float(format!("(fp.roundToIntegral RNA {x})")),
         Prim::FEq => truth(format!("(fp.eq {x} {y})")),
         Prim::FLt => truth(format!("(fp.lt {x} {y})")),
         Prim::FConvert => float(format!("((_ to_fp {}) RNE {x})", format_of(bits))),

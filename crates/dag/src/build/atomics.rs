@@ -40,23 +40,31 @@ impl Pass<'_> {
         self.graph.call_library(function, &[&[size], addresses, &[ordering; 2][..orderings]].concat());
     }
 
-    fn wide_atomic(
-        &mut self,
-        ty: Type,
-        address: Value,
-        access: Access,
-        exchange: Option<[[Value; 2]; 2]>,
-    ) -> Option<Number> {
-        let fits = self.is_pair(ty, access);
-        Some(Number {
-            bits: 128,
-            words: fits.then(|| self.graph.target.wide_atomic(self.graph, address, exchange))??.into(),
-        })
+    /// Its ordering, if it is an atomic access to two words that the function has a plain load and store for.
+    fn plain_pair(&self, ty: Type, access: Access) -> Option<Ordering> {
+        let ordering = access.ordering?;
+        let has_instructions = self.graph.function.features.includes(self.graph.facts.wide_access);
+        (has_instructions && self.is_pair(ty, access)).then_some(ordering)
+    }
+
+    fn wide_exchange(&mut self, ty: Type, address: Value, access: Access, words: [[Value; 2]; 2]) -> Option<Number> {
+        if !self.is_pair(ty, access) {
+            return None;
+        }
+        let old = self.graph.target.wide_exchange(self.graph, address, words)?;
+        Some(Number { bits: 128, words: old.into() })
     }
 
     pub(super) fn wide_load(&mut self, ty: Type, address: Value, access: Access) -> Result<Values> {
         let mut parts = self.members(ty).map(|_| Values::new())?;
-        if let Some(found) = self.wide_atomic(ty, address, access, None) {
+        let found = if let Some(ordering) = self.plain_pair(ty, access) {
+            Some(Number { bits: 128, words: self.graph.target.wide_load(self.graph, address, ordering).into() })
+        } else {
+            // Offering to replace zeros by zeros changes nothing.
+            let zero = self.graph.constant(Ty::I64, 0);
+            self.wide_exchange(ty, address, access, [[zero; 2]; 2])
+        };
+        if let Some(found) = found {
             self.graph.unpack(&found, ty, lane_bits(ty), &mut parts);
             return Ok(parts);
         }
@@ -68,10 +76,9 @@ impl Pass<'_> {
     /// False if it is a store like any other.
     pub(super) fn atomic_store(&mut self, stored: ir::Value, address: Value, access: Access) -> Result<bool> {
         let ty = self.body[stored].ty;
-        let opcode = self.graph.facts.wide_store.filter(|_| access.ordering.is_some() && self.is_pair(ty, access));
-        if let Some(opcode) = opcode {
+        if let Some(ordering) = self.plain_pair(ty, access) {
             let bits = self.bits_of(stored)?;
-            self.graph.instruction(opcode, &[bits.low(), bits.top(), address], &[]);
+            self.graph.target.wide_store(self.graph, address, [bits.low(), bits.top()], ordering);
         } else if !self.is_native(ty, access) {
             let copy = self.temporary(ty, Some(stored))?;
             self.call_libatomic(const { Library::named("__atomic_store") }, ty, &[address, copy], 1);
@@ -121,7 +128,7 @@ impl Pass<'_> {
                 wanted.bits,
                 self.graph.effect(Op::COMPARE_EXCHANGE, self.graph.ty(operands[0]), &operands, access),
             )
-        } else if let Some(old) = self.wide_atomic(ty, address, access, Some(pairs)) {
+        } else if let Some(old) = self.wide_exchange(ty, address, access, pairs) {
             old
         } else {
             let addresses = [address, self.temporary(ty, Some(expected))?, self.temporary(ty, Some(new))?];

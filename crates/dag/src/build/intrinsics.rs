@@ -4,7 +4,7 @@ use dagr_ir::{self as ir, Access, Flags, Intrinsic, Intrinsic::*, Result, Type};
 use dagr_machine::Library;
 
 use super::Pass;
-use crate::legalize::{Number, Values, lane_bits, simple};
+use crate::legalize::{Number, OnNan, Values, lane_bits, simple};
 use crate::{Op, Ty};
 
 /// The node that an intrinsic is, or that stands for what it does to each lane.
@@ -37,6 +37,9 @@ pub(super) fn node_for(intrinsic: Intrinsic) -> Option<Op> {
         Ceil => Op::CEIL,
         Trunc => Op::FTRUNC,
         RoundEven => Op::ROUNDEVEN,
+        Round => Op::ROUND,
+        Rint => Op::RINT,
+        NearbyInt => Op::NEARBYINT,
         CopySign => Op::COPYSIGN,
         Fma => Op::FMA,
         _ => return None,
@@ -61,6 +64,9 @@ impl Pass<'_> {
             {
                 return Err(self.unsupported("a checked or fixed-point product of more than 4096 bits"));
             }
+            CarrylessMul if ty.bits() > 1024 => {
+                return Err(self.unsupported("a carry-less product of more than 1,024 bits"));
+            }
             Expect | ExpectWithProbability | Annotation | Launder | Strip | PtrAnnotation | ThreadLocalAddress => {
                 self.parts(args[0])?
             }
@@ -78,6 +84,9 @@ impl Pass<'_> {
                     .collect()
             }
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => return self.block_operation(intrinsic, args),
+            GetEnvironment | SetEnvironment | ResetEnvironment | GetModes | SetModes | ResetModes => {
+                self.float_environment(intrinsic, args.first().copied(), ty)?
+            }
             _ if intrinsic < Ctpop && intrinsic != PtrMask => {
                 if self.members(ty)?.iter().any(|member| member.count > 1) || ty.is_vector() {
                     let (name, ty) = (intrinsic.word(), self.module.types.display(ty));
@@ -156,8 +165,13 @@ impl Pass<'_> {
     ) -> Result<(Number, Number)> {
         if format.bits() == 16 {
             let double = self.graph.convert_float(float, format, Type::DOUBLE);
-            let (first, other) = self.two_results(intrinsic, &double, Type::DOUBLE, second)?;
-            let other = if intrinsic == Frexp { other } else { self.graph.convert_float(&other, Type::DOUBLE, format) };
+            let (first, other) = if intrinsic == Frexp {
+                let (fraction, exponent) = self.graph.split_widened(&double);
+                (fraction, self.graph.resized(Op::SEXT, &exponent, second.bits()))
+            } else {
+                let (first, other) = self.two_results(intrinsic, &double, Type::DOUBLE, second)?;
+                (first, self.graph.convert_float(&other, Type::DOUBLE, format))
+            };
             return Ok((self.graph.convert_float(&first, Type::DOUBLE, format), other));
         }
         Ok(match intrinsic {
@@ -202,6 +216,16 @@ impl Pass<'_> {
             (Bswap | Bitreverse, Some(op)) => graph.reversed(op, a),
             (_, Some(op)) => graph.calculate(op, a, b).expect("it is no division"),
             (Abs, _) => graph.absolute(a),
+            (CarrylessMul, _) => {
+                let zero = graph.small_number(bits, 0);
+                (0..bits).fold(zero.clone(), |total, place| {
+                    let bit = graph.field(b, place, 1);
+                    let is_set = graph.truth(&bit);
+                    let shifted = graph.shifted_by(Op::SHL, a, place);
+                    let term = graph.choose(is_set, &shifted, &zero);
+                    graph.wordwise(Op::XOR, &total, &term)
+                })
+            }
             (Ctpop, _) => graph.population(a),
             (Ctlz | Cttz, _) => {
                 graph.count_zeros(a, intrinsic == Ctlz, graph.as_constant(b.low()).is_some_and(|it| it & 1 != 0))
@@ -248,10 +272,8 @@ impl Pass<'_> {
                 graph.boolean(is_member)
             }
             _ => {
-                let format = if from.bits() == 16 { Type::DOUBLE } else { from };
-                let float = graph.convert_float(a, from, format);
-                let rounded = graph.call_math(Library::named(intrinsic.word()), &[(format, float)], Type::I64);
-                graph.resized(Op::SEXT, &rounded, bits)
+                let op = if matches!(intrinsic, LRint | LLRint) { Op::RINT } else { Op::ROUND };
+                graph.round_to_int(op, Library::named(intrinsic.word()), a, from, bits)
             }
         })
     }
@@ -271,9 +293,9 @@ impl Pass<'_> {
                 graph.extreme_number(matches!(intrinsic, MaxNum | ReduceFMax), format, a, b)
             }
             Minimum | Maximum | ReduceFMinimum | ReduceFMaximum => {
-                graph.extreme(matches!(intrinsic, Maximum | ReduceFMaximum), false, format, a, b)
+                graph.extreme(matches!(intrinsic, Maximum | ReduceFMaximum), OnNan::Nan, format, a, b)
             }
-            MinimumNum | MaximumNum => graph.extreme(intrinsic == MaximumNum, true, format, a, b),
+            MinimumNum | MaximumNum => graph.extreme(intrinsic == MaximumNum, OnNan::Number, format, a, b),
             // No rule takes this product away, and it makes a NaN quiet.
             Canonicalize => {
                 let one = graph.float_constant(format, 1.0);
@@ -285,11 +307,11 @@ impl Pass<'_> {
                     let limit = graph.small_number(b.bits, limit.into());
                     exponent = graph.calculate(op, &exponent, &limit).expect("it is no division");
                 }
-                let exponent = (Type::I32, graph.resized(Op::SEXT, &exponent, 32));
+                let exponent = graph.resized(Op::SEXT, &exponent, 32);
                 if intrinsic == Ldexp {
-                    self.math(const { Library::named("ldexp") }, format, &[a], Some(exponent))
+                    graph.ldexp(format, a, exponent.low())
                 } else {
-                    graph.integer_power(format, a, exponent.1)
+                    graph.integer_power(format, a, exponent)
                 }
             }
             _ => self.math(Library::named(intrinsic.word()), format, args, None),

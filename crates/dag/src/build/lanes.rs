@@ -50,10 +50,111 @@ impl Pass<'_> {
                     self.graph.saturated(Op::USUB_OVERFLOW, &self.graph.number(limit), &self.graph.number(base)).low();
                 return Ok((0..count as u64).map(|index| self.graph.compare_with(Op::UGT, left, index)).collect());
             }
+            PartialAdd | PartialFAdd => {
+                let step = if intrinsic == PartialAdd { ReduceAdd } else { ReduceFAdd };
+                let mut totals = self.lanes_of(args[0])?;
+                for (index, lane) in self.lanes_of(args[1])?.iter().enumerate() {
+                    let total = &mut totals[index % count];
+                    *total = self.intrinsic_lane(step, &[total, lane], ty.scalar(), ty.scalar())?;
+                }
+                totals
+            }
+            Splice | SpliceLeft | SpliceRight => {
+                let offset = self.body.as_int(args[2]).expect("it is a constant");
+                let is_from_end = intrinsic == SpliceRight || offset < 0;
+                let distance = offset.unsigned_abs() as usize;
+                let first = if is_from_end { count - distance } else { distance };
+                [self.lanes_of(args[0])?, self.lanes_of(args[1])?].concat()[first..][..count].to_vec()
+            }
+            _ if intrinsic.interleaves().is_some() => {
+                let sources = args.iter().map(|&arg| self.lanes_of(arg)).collect::<Result<Vec<_>>>()?;
+                (0..count).map(|index| sources[index % args.len()][index / args.len()].clone()).collect()
+            }
+            _ if let Some(factor) = intrinsic.deinterleaves() => {
+                let (lanes, factor) = (self.lanes_of(args[0])?, factor as usize);
+                (0..factor).flat_map(|first| lanes[first..].iter().step_by(factor).cloned()).collect()
+            }
+            Compress => self.compress(args)?,
+            LastActive => {
+                let mut last = self.number(args[2])?;
+                for (lane, is_on) in self.lanes_of(args[0])?.iter().zip(self.parts(args[1])?) {
+                    last = self.graph.choose(is_on, lane, &last);
+                }
+                vec![last]
+            }
+            Match => return self.match_lanes(args),
+            HistogramAdd | HistogramAddSat | HistogramMax | HistogramMin => {
+                self.histogram(intrinsic, args)?;
+                Vec::new()
+            }
             _ => vec![self.reduce(intrinsic, args, ty)?],
         };
         lanes.iter().for_each(|lane| self.graph.append_lane(lane, &mut parts));
         Ok(parts)
+    }
+
+    /// The lanes that the mask chooses come first, and the rest are those of the last operand. Each is stored where it
+    /// belongs in a copy of that, or past its end.
+    fn compress(&mut self, args: &[ir::Value]) -> Result<Vec<Number>> {
+        let ty = self.body[args[0]].ty;
+        let (lane, mask) = (ty.scalar(), self.parts(args[1])?);
+        let (data, others) = (self.parts(args[0])?, self.parts(args[2])?);
+        let width = data.len() / mask.len();
+        let size = self.module.types.size(lane) as i64;
+        let start = self.graph.new_slot(SlotKind::Local, size as u64 * (mask.len() as u64 + 1), Align(4));
+        let places: Vec<_> = (0..=mask.len() as i64).map(|index| self.graph.offset(start, index * size)).collect();
+        for (own, &place) in others.chunks(width).zip(&places) {
+            self.store_parts(lane, own, place, Access::default())?;
+        }
+        let mut next = start;
+        for (own, &is_on) in data.chunks(width).zip(&mask) {
+            let place = self.graph.select(is_on, next, places[mask.len()]);
+            self.store_parts(lane, own, place, Access::default())?;
+            let further = self.graph.offset(next, size);
+            next = self.graph.select(is_on, further, next);
+        }
+        let mut parts = Values::new();
+        for &place in &places[..mask.len()] {
+            parts.extend(self.load_parts(lane, place, Access::default())?);
+        }
+        Ok(self.graph.lanes(ty, &parts).into_vec())
+    }
+
+    /// For each lane of the first operand that the mask chooses, whether it equals any lane of the second.
+    fn match_lanes(&mut self, args: &[ir::Value]) -> Result<Values> {
+        let (lanes, candidates) = (self.lanes_of(args[0])?, self.lanes_of(args[1])?);
+        let mut mask = self.parts(args[2])?;
+        for (lane, is_on) in lanes.iter().zip(&mut mask) {
+            let mut is_found = self.graph.constant(Ty::I1, 0);
+            for candidate in &candidates {
+                let is_equal = self.graph.compared(Op::EQ, lane, candidate);
+                is_found = self.graph.binary(Op::OR, is_found, is_equal);
+            }
+            *is_on = self.graph.binary(Op::AND, *is_on, is_found);
+        }
+        Ok(mask)
+    }
+
+    /// Updates a counter for each lane that the mask chooses, in order, since two may be the same.
+    fn histogram(&mut self, intrinsic: Intrinsic, args: &[ir::Value]) -> Result<()> {
+        let update = match intrinsic {
+            HistogramAdd => ReduceAdd,
+            HistogramAddSat => UAddSat,
+            HistogramMax => UMax,
+            _ => UMin,
+        };
+        let (ty, operand) = (self.body[args[1]].ty, self.number(args[1])?);
+        let spare = self.temporary(ty, None)?;
+        for (pointer, is_on) in self.parts(args[0])?.into_iter().zip(self.parts(args[2])?) {
+            let address = self.graph.select(is_on, pointer, spare);
+            let old = self.load_parts(ty, address, Access::default())?;
+            let old = self.graph.lanes(ty, &old).remove(0);
+            let new = self.intrinsic_lane(update, &[&old, &operand], ty, ty)?;
+            let mut parts = Values::new();
+            self.graph.append_lane(&new, &mut parts);
+            self.store_parts(ty, &parts, address, Access::default())?;
+        }
+        Ok(())
     }
 
     /// The data that is stored or kept, the pointers, and the mask.

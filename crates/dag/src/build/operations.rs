@@ -162,7 +162,10 @@ impl Pass<'_> {
         let (a, b, flags) = (args[0], args[args.len() - 1], inst.flags - Flags::CONSTANT);
         let (ty, bits, to) = (lane_parts(inst.ty).expect("it has members").0, lane_bits(inst.ty), inst.ty.scalar());
         let word = match inst.op {
-            ir::Op::Binary(Binary::FRem) => return Ok(self.math(const { Library::named("fmod") }, to, args, None)),
+            ir::Op::Binary(Binary::FRem) => {
+                let inline = self.graph.remainder_by_power_of_two(to, a, b);
+                return Ok(inline.unwrap_or_else(|| self.math(const { Library::named("fmod") }, to, args, None)));
+            }
             ir::Op::Binary(op) if op.is_float() => {
                 return Ok(self.graph.float_operation(binary_op(op), to, args, flags));
             }
@@ -215,7 +218,8 @@ impl Pass<'_> {
             graph.call_math(double, &args, format)
         };
         if format.bits() == 16 {
-            self.graph.as_doubles(format, args, |graph, args| call(graph, ir::Type::DOUBLE, args))
+            self.graph
+                .in_wider_format(format, ir::Type::DOUBLE, args, |graph, args| call(graph, ir::Type::DOUBLE, args))
         } else {
             call(self.graph, format, args)
         }

@@ -1,13 +1,15 @@
 //! The intrinsics that deal with the stack, the thread or the processor.
 
-use dagr_ir::{self as ir, Access, Align, Intrinsic, Intrinsic::*, Result};
+use dagr_ir::{self as ir, Access, Align, Intrinsic, Intrinsic::*, Result, Type};
 use dagr_machine::{Library, SlotKind};
 
 use super::Pass;
-use crate::{Op, Ty, Value};
+use crate::{Op, Ty, Value, Values};
 
 /// No chain of frames is followed further.
 const MAX_LEVEL: u64 = 1024;
+/// No target's `fenv_t` is larger.
+const ENVIRONMENT_BYTES: u64 = 32;
 
 impl Pass<'_> {
     /// Without its signature.
@@ -18,6 +20,50 @@ impl Pass<'_> {
         } else {
             Some(saved)
         }
+    }
+
+    /// Reads, sets or resets the floating-point environment or its modes. Their bits are those of the C library's
+    /// `fenv_t` and `femode_t`.
+    pub(super) fn float_environment(
+        &mut self,
+        intrinsic: Intrinsic,
+        new: Option<ir::Value>,
+        ty: Type,
+    ) -> Result<Values> {
+        let ty = new.map_or(ty, |new| self.body[new].ty);
+        let size = if ty == Type::VOID { 0 } else { self.module.types.size(ty) };
+        let state = self.graph.new_slot(SlotKind::Local, size.max(ENVIRONMENT_BYTES), Align(4));
+        if let Some(new) = new {
+            // What a short integer does not reach keeps its value.
+            if size < ENVIRONMENT_BYTES {
+                self.access_environment(if intrinsic == SetModes { GetModes } else { GetEnvironment }, state);
+            }
+            let parts = self.parts(new)?;
+            self.store_parts(ty, &parts, state, Access::default())?;
+        }
+        self.access_environment(intrinsic, state);
+        if matches!(intrinsic, GetEnvironment | GetModes) {
+            self.load_parts(ty, state, Access::default())
+        } else {
+            Ok(Values::new())
+        }
+    }
+
+    fn access_environment(&mut self, intrinsic: Intrinsic, state: Value) {
+        if self.graph.target.float_environment(self.graph, intrinsic, state) {
+            return;
+        }
+        let function = match intrinsic {
+            GetEnvironment => const { Library::named("fegetenv") },
+            GetModes => const { Library::named("fegetmode") },
+            SetEnvironment | ResetEnvironment => const { Library::named("fesetenv") },
+            _ => const { Library::named("fesetmode") },
+        };
+        if matches!(intrinsic, ResetEnvironment | ResetModes) {
+            let zero = self.graph.constant(Ty::I8, 0);
+            self.graph.fill_inline(state, zero, ENVIRONMENT_BYTES, 1, Access::default());
+        }
+        self.graph.call_library(function, &[state]);
     }
 
     pub(super) fn system(&mut self, intrinsic: Intrinsic, args: &[ir::Value]) -> Result<Option<Value>> {

@@ -205,20 +205,19 @@ impl Pass<'_> {
             before.push((operand, self.buffers.lowered[operand.index()]));
             self.pin(operand)?;
         }
+        self.graph.chain.is_strict = true;
         match op {
             ir::Op::Intrinsic(intrinsic) => self.intrinsic(value, intrinsic)?,
             _ => self.operation(value).and_then(|parts| self.define(value, &parts))?,
         }
+        self.graph.chain.is_strict = false;
         before.into_iter().rev().for_each(|(operand, lowered)| self.buffers.lowered[operand.index()] = lowered);
         self.pin(value)
     }
 
     fn pin(&mut self, value: ir::Value) -> Result<()> {
         let parts = self.parts(value)?;
-        let pins: Values = parts
-            .into_iter()
-            .map(|it| self.graph.effect(Op::PIN, self.graph.ty(it), &[it], Default::default()))
-            .collect();
+        let pins: Values = parts.into_iter().map(|part| self.graph.pin(part)).collect();
         self.define(value, &pins)
     }
 }

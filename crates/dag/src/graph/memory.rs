@@ -20,6 +20,8 @@ pub(crate) struct Chain {
     /// What the next write follows.
     pub last: Option<Value>,
     pub last_load: Option<Value>,
+    /// A constrained operation on floats is being built, whose exceptions are effects.
+    pub is_strict: bool,
 }
 
 impl Chain {
@@ -27,6 +29,7 @@ impl Chain {
         self.writes.clear();
         self.pending.clear();
         (self.last, self.last_load) = (None, None);
+        self.is_strict = false;
     }
 }
 

@@ -3,13 +3,19 @@
 use dagr_ir::{Access, Align, Flags, Kind, Type};
 use dagr_machine::{Library, SlotKind};
 
-use super::floats::fields;
+use super::floats::{bias, fields};
+use super::strict::Exception;
 use super::{Number, simple};
-use crate::{Coprocessed, Graph, Op, Ty};
+use crate::{Coprocessed, Graph, Op, Ty, Value};
 
-const DOUBLE_FRACTION: u32 = 52;
-const DOUBLE_BIAS: u64 = 1023;
-const DOUBLE_INFINITY: u64 = 0x7ff << DOUBLE_FRACTION;
+/// The whole part of a float, for a conversion to an integer of some width.
+struct Truncated {
+    /// Signed, and two bits wider than that. It is arbitrary if the float is huge.
+    whole: Number,
+    is_inexact: Value,
+    /// The float is too large even for `whole`, or is not finite.
+    is_huge: Value,
+}
 
 fn extension(is_signed: bool) -> Op {
     if is_signed { Op::SEXT } else { Op::ZEXT }
@@ -19,31 +25,44 @@ impl Graph {
     pub(crate) fn convert_float(&mut self, float: &Number, from: Type, to: Type) -> Number {
         let double = match (from.kind(), to.kind()) {
             _ if from == to => return float.clone(),
-            (Kind::Float, Kind::Double) => return Number::single(64, self.make(Op::FPEXT, Ty::F64, &[float.low()])),
+            (Kind::Float, Kind::Double) => {
+                let double = Number::single(64, self.make(Op::FPEXT, Ty::F64, &[float.low()]));
+                return if self.facts.holds_floats_as_doubles { self.quiet_if_strict(to, double) } else { double };
+            }
             (Kind::Double, Kind::Float) => return Number::single(32, self.make(Op::FPTRUNC, Ty::F32, &[float.low()])),
             (Kind::Double, Kind::Half | Kind::BFloat) => return self.narrow_to_half(float, to),
             (Kind::Double, Kind::PpcFp128) => {
-                return Number { bits: 128, words: [self.bits_of(float).low(), self.constant(Ty::I64, 0)].into() };
+                let high = self.quiet_if_strict(from, float.clone());
+                return Number { bits: 128, words: [self.bits_of(&high).low(), self.constant(Ty::I64, 0)].into() };
             }
-            (Kind::PpcFp128, Kind::Double) => return Number::single(64, self.bitcast(float.low(), Ty::F64)),
+            (Kind::PpcFp128, Kind::Double) => return self.pair_to_double(float),
+            (Kind::BFloat, Kind::Float) => {
+                let wide = self.bfloat_to_float(float);
+                return self.quiet_if_strict(to, wide);
+            }
             (Kind::Half, _) | (Kind::Float, Kind::Half) if let Some(near) = self.convert_half(float) => {
                 return self.convert_float(&near, if from == Type::FLOAT { to } else { Type::FLOAT }, to);
             }
-            (Kind::Half | Kind::BFloat, _) => self.widen_half(float, from),
-            (Kind::Float, Kind::Half | Kind::BFloat | Kind::PpcFp128) => self.convert_float(float, from, Type::DOUBLE),
+            (Kind::Half | Kind::BFloat, Kind::Double) => {
+                let wide = self.widen_to_double(float, from);
+                return self.quiet_if_strict(to, wide);
+            }
+            (Kind::Half | Kind::BFloat, _) | (Kind::Float, Kind::BFloat) => self.widen_to_double(float, from),
+            (Kind::Float, Kind::Half | Kind::PpcFp128) => self.convert_float(float, from, Type::DOUBLE),
             (_, Kind::Half | Kind::BFloat) | (Kind::PpcFp128, _) => self.round_to_odd(float, from),
             _ => return self.convert_wide(float, from, to),
         };
         self.convert_float(&double, Type::DOUBLE, to)
     }
 
-    /// By the instructions for vectors.
-    fn convert_half(&mut self, float: &Number) -> Option<Number> {
-        self.half_conversions()?;
-        let vector = self.assemble(self.ty(float.low()), None, &[Some(float.low())]);
-        let converted = self.convert_halves(&vector)?;
-        let scalar = self.lane(self.lane_of(&converted), &converted, 0);
-        Some(self.number(scalar))
+    /// The first double of a pair is their sum, if that is rounded to the nearest.
+    fn pair_to_double(&mut self, pair: &Number) -> Number {
+        let [high, low] = [0, 1].map(|index| self.bitcast(pair.words[index], Ty::F64));
+        if !self.is_strict() {
+            return self.number(high);
+        }
+        let sum = self.binary(Op::FADD, high, low);
+        Number::single(64, self.binary(Op::COPYSIGN, sum, high))
     }
 
     fn convert_wide(&mut self, float: &Number, from: Type, to: Type) -> Number {
@@ -76,59 +95,13 @@ impl Graph {
         Number::single(64, self.bitcast(odd, Ty::F64))
     }
 
-    /// With its fields moved to a double's places, it is only off by a power of two, even if it is subnormal.
-    fn widen_half(&mut self, half: &Number, format: Type) -> Number {
-        let ((exponent, fraction), bits) = (fields(format), self.resize(Op::ZEXT, half.low(), Ty::I64));
-        let magnitude = self.binary_with(Op::AND, bits, 0x7fff);
-        let moved = self.binary_with(Op::SHL, magnitude, (DOUBLE_FRACTION - fraction).into());
-        let tiny = self.bitcast(moved, Ty::F64);
-        let scaled = self.binary_with(Op::FMUL, tiny, (2 * DOUBLE_BIAS + 1 - (1 << (exponent - 1))) << DOUBLE_FRACTION);
-        let (finite, special) = (self.bitcast(scaled, Ty::I64), self.binary_with(Op::OR, moved, DOUBLE_INFINITY));
-        let is_finite = self.compare_with(Op::ULT, magnitude, 0x8000 - (1 << fraction));
-        let (unsigned, sign) = (self.select(is_finite, finite, special), self.binary(Op::XOR, bits, magnitude));
-        let sign = self.binary_with(Op::SHL, sign, 48);
-        let whole = self.binary(Op::OR, unsigned, sign);
-        Number::single(64, self.bitcast(whole, Ty::F64))
-    }
-
-    /// To the nearest, and in a tie to the even.
-    fn narrow_to_half(&mut self, double: &Number, format: Type) -> Number {
-        let ((exponent, fraction), bits) = (fields(format), self.bits_of(double).low());
-        let (dropped, infinity) = (u64::from(DOUBLE_FRACTION - fraction), 0x8000 - (1 << fraction));
-        let rebias = (DOUBLE_BIAS + 1 - (1 << (exponent - 1))) << DOUBLE_FRACTION;
-        let magnitude = self.binary_with(Op::AND, bits, u64::MAX >> 1);
-
-        let cut = self.binary_with(Op::LSHR, magnitude, dropped);
-        let (odd, nudged) = (
-            self.binary_with(Op::AND, cut, 1),
-            self.binary_with(Op::ADD, magnitude, ((1 << (dropped - 1)) - 1u64).wrapping_sub(rebias)),
-        );
-        let rounded = self.binary(Op::ADD, nudged, odd);
-        let (normal, limit) = (self.binary_with(Op::LSHR, rounded, dropped), self.constant(Ty::I64, infinity));
-        let normal = self.binary(Op::UMIN, normal, limit);
-
-        // Adding a number whose last place is the least subnormal does the rounding.
-        let (positive, anchor) = (self.bitcast(magnitude, Ty::F64), rebias + ((1 + dropped) << DOUBLE_FRACTION));
-        let sum = self.binary_with(Op::FADD, positive, anchor);
-        let (subnormal, is_subnormal) =
-            (self.bitcast(sum, Ty::I64), self.compare_with(Op::ULT, magnitude, rebias + (1 << DOUBLE_FRACTION)));
-        let number = self.select(is_subnormal, subnormal, normal);
-
-        let (nan, is_nan) = (
-            self.binary_with(Op::OR, cut, infinity | 1 << (fraction - 1)),
-            self.compare_with(Op::UGT, magnitude, DOUBLE_INFINITY),
-        );
-        let unsigned = self.select(is_nan, nan, number);
-        let pieces = [self.field(&self.number(unsigned), 0, 15), self.field(&self.number(bits), 63, 1)];
-        self.concatenate(&pieces)
-    }
-
     pub(crate) fn int_to_float(&mut self, number: &Number, is_signed: bool, format: Type) -> Number {
         if format.bits() == 16 {
-            let double = if number.bits <= DOUBLE_FRACTION {
+            let exact_bits = fields(Type::DOUBLE).1;
+            let double = if number.bits <= exact_bits {
                 self.int_to_float(number, is_signed, Type::DOUBLE)
             } else {
-                self.scale_to_float(number, is_signed, DOUBLE_FRACTION, Type::DOUBLE)
+                self.scale_to_float(number, is_signed, exact_bits, Type::DOUBLE)
             };
             return self.convert_float(&double, Type::DOUBLE, format);
         }
@@ -168,18 +141,26 @@ impl Graph {
         let is_inexact = self.compared(Op::NE, &rest, &zero);
         let sticky = self.resize(Op::ZEXT, is_inexact, Ty::I64);
         leading.words[0] = self.binary(Op::OR, leading.low(), sticky);
-        let (float, zeros, spare) = (
-            self.int_to_float(&leading, false, format),
-            self.resized(Op::ZEXT, &zeros, 32),
-            self.small_number(32, (bits - kept).into()),
-        );
-        let exponent = self.sum(Op::SUB, &spare, &zeros);
-        let scaled =
-            self.call_math(const { Library::named("ldexp") }, &[(format, float), (Type::I32, exponent)], format);
-        let (negated, zero) =
-            (self.float_operation(Op::FNEG, format, &[&scaled], Flags::empty()), self.small_number(bits, 0));
-        let is_negative = self.compared(if is_signed { Op::SLT } else { Op::ULT }, number, &zero);
-        self.choose(is_negative, &negated, &scaled)
+        let mut leading = self.resized(Op::ZEXT, &leading, kept + 1);
+        if is_signed {
+            // The direction of rounding may depend on the sign.
+            let sign = self.field(number, bits - 1, 1);
+            let is_negative = self.truth(&sign);
+            leading = self.negated_if(is_negative, &leading);
+        }
+        let float = self.int_to_float(&leading, true, format);
+        let zeros = self.resized(Op::ZEXT, &zeros, 32).low();
+        let spare = self.constant(Ty::I32, (bits - kept).into());
+        let exponent = self.binary(Op::SUB, spare, zeros);
+        let exponent = self.binary_with(Op::SMIN, exponent, bias(format));
+        let factor = self.power_of_two(format, exponent);
+        self.float_operation(Op::FMUL, format, &[&float, &factor], Flags::empty())
+    }
+
+    fn negated_if(&mut self, condition: Value, number: &Number) -> Number {
+        let zero = self.small_number(number.bits, 0);
+        let negated = self.sum(Op::SUB, &zero, number);
+        self.choose(condition, &negated, number)
     }
 
     pub(crate) fn float_to_int(&mut self, float: &Number, format: Type, is_signed: bool, bits: u32) -> Number {
@@ -187,8 +168,35 @@ impl Graph {
             let double = self.convert_float(float, format, Type::DOUBLE);
             return self.float_to_int(&double, Type::DOUBLE, is_signed, bits);
         }
+        if !self.is_strict() {
+            return self.float_to_int_in_range(float, format, is_signed, bits);
+        }
+        let (Some(from), ..=64) = (simple(format), bits) else {
+            return self.float_to_int_raising(float, format, is_signed, bits);
+        };
+        if matches!(bits, 32 | 64) && (is_signed || self.has(Op::FPTOUI, Ty::holding(bits), from)) {
+            return self.float_to_int_in_range(float, format, is_signed, bits);
+        }
+        // The instruction has another range, so what is out of this one becomes a NaN, which is invalid in any.
+        let limit = 2f64.powi((bits - u32::from(is_signed)) as i32);
+        let (above, low) = match is_signed {
+            false => (Op::FLT, -1.0),
+            true if bits <= fields(format).1 + 1 => (Op::FLT, -limit - 1.0),
+            true => (Op::FLE, -limit),
+        };
+        let [low, high, nan] = [low, limit, f64::NAN].map(|it| self.float_constant(format, it));
+        let is_above = self.compare_floats(above, format, &low, float, Flags::empty());
+        let is_below = self.compare_floats(Op::FLT, format, float, &high, Flags::empty());
+        let is_in_range = self.binary(Op::AND, is_above, is_below);
+        let checked = self.choose(is_in_range, float, &nan);
+        self.float_to_int_in_range(&checked, format, is_signed, bits)
+    }
+
+    /// Out of range, its result and its exceptions are arbitrary.
+    fn float_to_int_in_range(&mut self, float: &Number, format: Type, is_signed: bool, bits: u32) -> Number {
         let Some(wide) = [32, 64, 128].into_iter().find(|&wide| bits <= wide) else {
-            return self.scale_to_int(float, format, bits);
+            let whole = self.truncate(float, format, bits).whole;
+            return self.resized(Op::ANYEXT, &whole, bits);
         };
         let (ty, is_signed) = (Ty::holding(wide), is_signed || bits < wide);
         let number = match simple(format) {
@@ -229,21 +237,77 @@ impl Graph {
         (fraction, Number::single(32, self.load(Ty::I32, place, Access::default())))
     }
 
-    /// No format has so many bits that scaling it into 128 loses any.
-    fn scale_to_int(&mut self, float: &Number, format: Type, bits: u32) -> Number {
-        let (exponent, zero) = (self.split_float(float, format).1.low(), self.constant(Ty::I32, 0));
-        let beyond = self.binary_with(Op::SUB, exponent, 120);
-        let shift = self.binary(Op::SMAX, beyond, zero);
-        let lowering = Number::single(32, self.binary(Op::SUB, zero, shift));
-        let lowered = self.call_math(
-            const { Library::named("ldexp") },
-            &[(format, float.clone()), (Type::I32, lowering)],
-            format,
-        );
-        let leading = self.float_to_int(&lowered, format, true, 128);
-        let (leading, shift) =
-            (self.resized(Op::SEXT, &leading, bits), self.resized(Op::ZEXT, &self.number(shift), bits));
-        self.shifted(Op::SHL, &leading, &shift)
+    /// Raises exactly the conversion's exceptions, which the library's functions do not.
+    fn float_to_int_raising(&mut self, float: &Number, format: Type, is_signed: bool, bits: u32) -> Number {
+        let Truncated { whole, is_inexact, is_huge } = self.truncate(float, format, bits);
+        let result = self.resized(Op::ANYEXT, &whole, bits);
+        let extended = self.resized(extension(is_signed), &result, whole.bits);
+        let loses_bits = self.compared(Op::NE, &extended, &whole);
+        let is_invalid = self.binary(Op::OR, is_huge, loses_bits);
+        self.raise(&[(Exception::Inexact, is_inexact), (Exception::Invalid, is_invalid)]);
+        result
+    }
+
+    /// By shifting its significand, which raises nothing.
+    fn truncate(&mut self, float: &Number, format: Type, bits: u32) -> Truncated {
+        if format == Type::PPC_FP128 {
+            return self.truncate_pair(float, bits);
+        }
+        let (exponent_bits, fraction) = fields(format);
+        let width = (bits.max(fraction) + 2).next_multiple_of(64);
+        let sign_at = format.bits() - 1;
+        let encoded = self.bits_of(float);
+        let exponent = self.field(&encoded, sign_at - exponent_bits, exponent_bits);
+        let exponent = self.resized(Op::ZEXT, &exponent, 32).low();
+        let exponent = self.binary_with(Op::SUB, exponent, bias(format));
+        let is_huge = self.compare_with(Op::SGT, exponent, bias(format).min(bits.into()));
+
+        let significand = self.field(&encoded, 0, fraction);
+        let significand = self.resized(Op::ZEXT, &significand, width);
+        let leading_bit = self.unsigned_number(width, 1 << fraction);
+        let significand = self.wordwise(Op::OR, &significand, &leading_bit);
+        let point = self.constant(Ty::I32, fraction.into());
+        let [down, up] = [(point, exponent, fraction + 1), (exponent, point, width - 1)].map(|(a, b, limit)| {
+            let distance = self.binary(Op::SUB, a, b);
+            let distance = self.clamp(distance, 0, limit.into());
+            self.resized(Op::ZEXT, &self.number(distance), 64)
+        });
+        let cut = self.shifted(Op::LSHR, &significand, &down);
+        let magnitude = self.shifted(Op::SHL, &cut, &up);
+        let magnitude = self.resized(Op::ANYEXT, &magnitude, bits + 2);
+        let sign = self.field(&encoded, sign_at, 1);
+        let is_negative = self.truth(&sign);
+
+        let restored = self.shifted(Op::SHL, &cut, &down);
+        let has_fraction = self.compared(Op::NE, &restored, &significand);
+        let unsigned = self.field(&encoded, 0, sign_at);
+        let zero = self.small_number(sign_at, 0);
+        let is_nonzero = self.compared(Op::NE, &unsigned, &zero);
+        let is_inexact = self.binary(Op::AND, has_fraction, is_nonzero);
+        Truncated { whole: self.negated_if(is_negative, &magnitude), is_inexact, is_huge }
+    }
+
+    /// If the first double is whole, a fraction of the other sign in the second takes the sum one step toward zero.
+    fn truncate_pair(&mut self, pair: &Number, bits: u32) -> Truncated {
+        let [high, low] = [0, 1].map(|index| {
+            let double = Number::single(64, self.bitcast(pair.words[index], Ty::F64));
+            self.truncate(&double, Type::DOUBLE, bits)
+        });
+        let sum = self.sum(Op::ADD, &high.whole, &low.whole);
+        let signs = self.binary(Op::XOR, pair.words[0], pair.words[1]);
+        let signs_differ = self.compare_with(Op::SLT, signs, 0);
+        let is_high_whole = self.binary_with(Op::XOR, high.is_inexact, 1);
+        let borrows = self.binary(Op::AND, signs_differ, low.is_inexact);
+        let borrows = self.binary(Op::AND, borrows, is_high_whole);
+        let borrow = self.boolean(borrows);
+        let borrow = self.resized(Op::ZEXT, &borrow, sum.bits);
+        let is_negative = self.compare_with(Op::SLT, pair.words[0], 0);
+        let step = self.negated_if(is_negative, &borrow);
+        Truncated {
+            whole: self.sum(Op::SUB, &sum, &step),
+            is_inexact: self.binary(Op::OR, high.is_inexact, low.is_inexact),
+            is_huge: high.is_huge,
+        }
     }
 
     /// `None` for an integer whose limits no double holds.

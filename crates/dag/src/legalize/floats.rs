@@ -1,9 +1,10 @@
-//! Operations on floats of any format. Those of 16 bits are computed as doubles, and those beyond 64 by the target's
-//! coprocessor or by the library.
+//! Operations on floats of any format. Those of 16 bits are computed in a wider one, and those beyond 64 by the
+//! target's coprocessor or by the library.
 
 use dagr_ir::{Flags, Kind, Type};
 use dagr_machine::Library;
 
+use super::strict::Exception;
 use super::{Number, simple};
 use crate::{Coprocessed, Graph, Op, Ty, Value};
 
@@ -17,6 +18,18 @@ pub(super) fn fields(format: Type) -> (u32, u32) {
         Kind::X86Fp80 => (15, 63),
         _ => (15, 112),
     }
+}
+
+pub(super) fn bias(format: Type) -> u64 {
+    (1 << (fields(format).0 - 1)) - 1
+}
+
+/// What the minimum or the maximum of a number and a NaN is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OnNan {
+    Nan,
+    Number,
+    NumberUnlessSignaling,
 }
 
 impl Graph {
@@ -77,25 +90,25 @@ impl Graph {
         bits: u32,
     ) -> Option<Number> {
         let words: super::Values = args.iter().flat_map(|arg| arg.words.iter().copied()).collect();
-        let words = (format == self.facts.long_double).then(|| self.target.coprocess(self, operation, &words))??;
+        let words = self.target.coprocess(self, format, operation, &words)?;
         Some(Number { bits, words })
     }
 
     /// `op` is an arithmetic node on floats.
     pub(crate) fn float_operation(&mut self, op: Op, format: Type, args: &[&Number], flags: Flags) -> Number {
         if let Some(ty) = simple(format) {
+            // Its expansion is a sum, which may be inexact and depends on the rounding mode.
+            if op == Op::ROUND && self.is_strict() && !self.has(op, ty, ty) {
+                return self.call_math(const { Library::named("round") }, &[(format, args[0].clone())], format);
+            }
             let words: super::Values = args.iter().map(|arg| arg.low()).collect();
             return Number::single(format.bits(), self.make_flagged(op, ty, &words, flags));
         }
         if matches!(op, Op::FNEG | Op::FABS | Op::COPYSIGN) {
             return self.change_sign(op, format, args);
         }
-        if (op, format) == (Op::FMA, Type::BFLOAT) {
-            return self.as_doubles(format, args, |this, args| this.fuse_short([0, 1, 2].map(|it| args[it].low())));
-        }
         if format.bits() == 16 {
-            return self
-                .as_doubles(format, args, |this, args| this.float_operation(op, Type::DOUBLE, args, Flags::empty()));
+            return self.half_operation(op, format, args);
         }
         if let Some(result) = self.coprocess(format, Coprocessed::Compute { op, signals: false }, args, format.bits()) {
             return result;
@@ -112,35 +125,11 @@ impl Graph {
         }
     }
 
-    /// A double has so many more bits than the format that rounding twice does no harm.
-    pub(crate) fn as_doubles(
-        &mut self,
-        format: Type,
-        args: &[&Number],
-        operate: impl FnOnce(&mut Self, &[&Number]) -> Number,
-    ) -> Number {
-        let wide: Vec<_> = args.iter().map(|arg| self.convert_float(arg, format, Type::DOUBLE)).collect();
-        let result = operate(self, &wide.iter().collect::<Vec<_>>());
-        self.convert_float(&result, Type::DOUBLE, format)
-    }
-
-    /// The product of two short doubles is exact, and may be a tie. An addend that a double would lose must break that.
-    fn fuse_short(&mut self, [a, b, addend]: [Value; 3]) -> Number {
-        let [zero, one, nudge] = [0.0, 1.0, 2f64.powi(-30)].map(|it| self.float_constant(Type::DOUBLE, it).low());
-        let product = self.binary(Op::FMUL, a, b);
-        let [least, agreement] = [nudge, addend].map(|it| self.binary(Op::FMUL, product, it));
-        let [size, least] = [addend, least].map(|it| self.unary(Op::FABS, it));
-        let [is_some, is_small] = [(zero, size), (size, least)].map(|(a, b)| self.compare(Op::FLT, a, b));
-        let nudge = self.binary(Op::COPYSIGN, nudge, agreement);
-        let factor = self.binary(Op::FADD, one, nudge);
-        let (nudged, sum) = (self.binary(Op::FMUL, product, factor), self.binary(Op::FADD, product, addend));
-        let is_lost = self.binary(Op::AND, is_some, is_small);
-        Number::single(64, self.select(is_lost, nudged, sum))
-    }
-
     pub(crate) fn integer_power(&mut self, format: Type, base: &Number, exponent: Number) -> Number {
         if format.bits() == 16 {
-            return self.as_doubles(format, &[base], |this, args| this.integer_power(Type::DOUBLE, args[0], exponent));
+            return self.in_wider_format(format, Type::DOUBLE, &[base], |this, args| {
+                this.integer_power(Type::DOUBLE, args[0], exponent)
+            });
         }
         self.call_typed(
             self.support_function("powi", format, "2"),
@@ -172,7 +161,9 @@ impl Graph {
                 if signals {
                     self.effect(Op::SIGNAL_NAN, Ty::VOID, &[a.low(), b.low()], Default::default());
                 }
-                self.make_flagged(op, Ty::I1, &[a.low(), b.low()], flags)
+                let holds = self.make_flagged(op, Ty::I1, &[a.low(), b.low()], flags);
+                // An instruction that compares and chooses at once may signal on a quiet NaN.
+                if self.is_strict() { self.pin(holds) } else { holds }
             }
             Kind::Half | Kind::BFloat => {
                 let [a, b] = [a, b].map(|it| self.convert_float(it, format, Type::DOUBLE));
@@ -187,9 +178,28 @@ impl Graph {
             }
             _ => match self.coprocess(format, Coprocessed::Compute { op, signals }, &[a, b], 1) {
                 Some(holds) => holds.low(),
+                None if self.is_strict() => self.compare_strictly_by_library(op, signals, format, a, b),
                 None => self.compare_by_library(op, format, a, b),
             },
         }
+    }
+
+    /// Whether the library's tests of order signal on a quiet NaN depends on the processor, so they are given none.
+    fn compare_strictly_by_library(&mut self, op: Op, signals: bool, format: Type, a: &Number, b: &Number) -> Value {
+        let tests_order = matches!(op, Op::FLT | Op::FLE | Op::FULT | Op::FULE);
+        if !signals && !tests_order {
+            return self.compare_by_library(op, format, a, b);
+        }
+        let is_unordered = self.compare_by_library(Op::FUNO, format, a, b);
+        if signals {
+            self.raise(&[(Exception::Invalid, is_unordered)]);
+            return self.compare_by_library(op, format, a, b);
+        }
+        let zero = self.small_number(format.bits(), 0);
+        let [a, b] = [a, b].map(|it| self.choose(is_unordered, &zero, it));
+        let if_ordered = self.compare_by_library(op, format, &a, &b);
+        let if_unordered = self.constant(Ty::I1, matches!(op, Op::FULT | Op::FULE).into());
+        self.select(is_unordered, if_unordered, if_ordered)
     }
 
     /// Each function gives a number that compares with zero as its name says, and does not for a NaN.
@@ -217,7 +227,7 @@ impl Graph {
         self.binary(join, first, second)
     }
 
-    fn is_nan(&mut self, format: Type, a: &Number) -> Value {
+    pub(super) fn is_nan(&mut self, format: Type, a: &Number) -> Value {
         self.compare_floats(Op::FUNO, format, a, a, Flags::empty())
     }
 
@@ -234,29 +244,38 @@ impl Graph {
 
     /// `minnum` and `maxnum`, which take a number over a NaN.
     pub(crate) fn extreme_number(&mut self, is_max: bool, format: Type, a: &Number, b: &Number) -> Number {
+        if self.is_strict() {
+            return self.extreme(is_max, OnNan::NumberUnlessSignaling, format, a, b);
+        }
         let (ordered, is_nan) = (self.nearer_extreme(is_max, format, a, b), self.is_nan(format, a));
         self.choose(is_nan, b, &ordered)
     }
 
-    /// `minimum` and `maximum`, which tell the zeros apart. They take a NaN over a number, unless told otherwise.
-    pub(crate) fn extreme(
-        &mut self,
-        is_max: bool,
-        prefers_numbers: bool,
-        format: Type,
-        a: &Number,
-        b: &Number,
-    ) -> Number {
+    /// `minimum` and `maximum`, which tell the zeros apart.
+    pub(crate) fn extreme(&mut self, is_max: bool, on_nan: OnNan, format: Type, a: &Number, b: &Number) -> Number {
         let (bits_a, bits_b) = (self.bits_of(a), self.bits_of(b));
         let merged = self.wordwise(if is_max { Op::AND } else { Op::OR }, &bits_a, &bits_b);
         let (unequal, equal) = (self.nearer_extreme(is_max, format, a, b), self.with_bits(format, merged));
         let [is_equal, is_unordered] =
             [Op::FEQ, Op::FUNO].map(|op| self.compare_floats(op, format, a, b, Flags::empty()));
         let ordered = self.choose(is_equal, &equal, &unequal);
-        let mut otherwise = self.float_operation(Op::FADD, format, &[a, b], Flags::empty());
-        for number in [a, b].into_iter().filter(|_| prefers_numbers) {
-            let is_nan = self.is_nan(format, number);
-            otherwise = self.choose(is_nan, &otherwise, number);
+        let mut terms = [a.clone(), b.clone()];
+        if self.is_strict() {
+            // The sum is there to make a quiet NaN, and must not overflow or round.
+            let zero = self.small_number(format.bits(), 0);
+            let zero = self.with_bits(format, zero);
+            terms = terms.map(|term| self.choose(is_unordered, &term, &zero));
+        }
+        let mut otherwise = self.float_operation(Op::FADD, format, &terms.each_ref(), Flags::empty());
+        if on_nan != OnNan::Nan {
+            for (own, other) in [(a, b), (b, a)] {
+                let mut loses = self.is_nan(format, own);
+                if on_nan == OnNan::NumberUnlessSignaling {
+                    let is_signaling = self.is_signaling_nan(format, other);
+                    loses = self.binary(Op::OR, loses, is_signaling);
+                }
+                otherwise = self.choose(loses, &otherwise, own);
+            }
         }
         self.choose(is_unordered, &otherwise, &ordered)
     }

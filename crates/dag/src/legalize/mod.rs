@@ -10,13 +10,17 @@ mod bits;
 mod carriers;
 mod conversions;
 mod floats;
+mod half;
+mod libm;
 mod memory;
 mod shifts;
+mod strict;
 mod vectors;
 
 use dagr_ir::{Kind, Type, Types};
 use smallvec::SmallVec;
 
+pub(crate) use self::floats::OnNan;
 pub(crate) use self::vectors::Vector;
 use crate::{Graph, Op, Ty, Value};
 

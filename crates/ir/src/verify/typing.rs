@@ -256,7 +256,46 @@ impl Checker<'_> {
                 at(2).is_int() && [0, result.lanes()].contains(&at(2).lanes()),
                 "the exponent must be an integer",
             ),
+            _ if intrinsic >= Intrinsic::PartialAdd => {
+                require(self.vectors_agree(intrinsic, result, args), "the intrinsic takes other types")
+            }
             _ => Ok(()),
+        }
+    }
+
+    /// What the signatures of the intrinsics that regroup lanes cannot say.
+    fn vectors_agree(&self, intrinsic: Intrinsic, result: Type, args: &[Value]) -> bool {
+        use Intrinsic::*;
+        let arg = |index: usize| self.body[args[index]].ty;
+        let is_mask_of = |mask: Type, data: Type| mask.scalar() == Type::I1 && mask.lanes() == data.lanes();
+        let is_multiple = |long: Type, short: Type, factor: u32| {
+            long.scalar() == short.scalar() && long.lanes() == factor * short.lanes()
+        };
+        match intrinsic {
+            PartialAdd | PartialFAdd => {
+                let has_kind = if intrinsic == PartialAdd { result.is_int() } else { result.is_float() };
+                has_kind && is_multiple(arg(1), result, arg(1).lanes() / result.lanes())
+            }
+            Splice | SpliceLeft | SpliceRight => {
+                let lanes = i64::from(result.lanes());
+                let least = if intrinsic == Splice { -lanes } else { 0 };
+                self.body.as_int(args[2]).is_some_and(|offset| (least..=lanes).contains(&offset))
+            }
+            _ if let Some(factor) = intrinsic.interleaves() => {
+                let are_alike = (1..args.len()).all(|index| arg(index) == arg(0));
+                args.len() == factor as usize && are_alike && is_multiple(result, arg(0), factor)
+            }
+            _ if let Some(factor) = intrinsic.deinterleaves() => {
+                matches!(self.types.compound(result), Some(Compound::Struct { fields, .. })
+                    if fields.len() == factor as usize && fields.iter().all(|&it| is_multiple(arg(0), it, factor)))
+            }
+            Compress => is_mask_of(arg(1), result),
+            LastActive => is_mask_of(arg(1), arg(0)) && result == arg(0).scalar() && result == arg(2),
+            Match => is_mask_of(result, arg(0)) && arg(0).is_int() && arg(0).scalar() == arg(1).scalar(),
+            HistogramAdd | HistogramAddSat | HistogramMax | HistogramMin => {
+                arg(0).is_pointer() && is_index(arg(1)) && is_mask_of(arg(2), arg(0))
+            }
+            _ => true,
         }
     }
 }

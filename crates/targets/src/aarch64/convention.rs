@@ -4,7 +4,7 @@ use dagr_dag::{
     Callee, Constrained, Coprocessed, Facts, Graph, MemoryOrder, Op, Part, PartPlace, Parts, Signature, Target, Ty,
     Unnamed, Usage, Value,
 };
-use dagr_ir::{Access, Align, Convention, Global, Intrinsic, ParamFlags, TlsModel, Type};
+use dagr_ir::{Access, Align, Convention, Global, Intrinsic, Ordering, ParamFlags, TlsModel, Type};
 use dagr_machine::{Features, Frame, Library, Opcode, PReg, Reference, RegSet, SlotKind, Symbol, Via};
 use smallvec::SmallVec;
 
@@ -20,6 +20,8 @@ const LIST_ENDS: u64 = 8;
 const LIST_DISTANCES: u64 = 24;
 /// Where the rounding mode is in the control register. It is one less than C's number.
 const ROUNDING_SHIFT: u64 = 22;
+/// The bits of the control register that hold rounding, flushing and traps. All are zero by default.
+const MODE_BITS: u64 = 0x07ff_bf07;
 
 const HALF_SAVED: RegSet = RegSet::span(V8, V15);
 const SAVED: RegSet = RegSet(RegSet::span(X19, X28).0 | HALF_SAVED.0);
@@ -48,6 +50,8 @@ static FACTS: Facts = Facts {
     trusts_extension: false,
     extends_truth: true,
     long_double: Type::FP128,
+    holds_floats_as_doubles: false,
+    detects_tininess_after_rounding: false,
     quad_mode: "tf",
     passes_halves_as_floats: true,
     has_short_vectors: true,
@@ -63,7 +67,7 @@ static FACTS: Facts = Facts {
     va_list_bytes: 32,
     return_address_offset: -8,
     memory_order: MemoryOrder::InAccesses,
-    wide_store: None,
+    wide_access: HAS_LSE2,
 };
 
 /// Zero for the general registers, and one for the vector registers.
@@ -271,15 +275,64 @@ impl Target for AArch64 {
         }
     }
 
-    fn wide_atomic(&self, graph: &mut Graph, address: Value, exchange: Option<[[Value; 2]; 2]>) -> Option<[Value; 2]> {
-        let operands = exchange.unwrap_or([[graph.constant(Ty::I64, 0); 2]; 2]);
+    /// `fenv_t` has 32 bits each of the control and the status register, and `femode_t` only the first.
+    fn float_environment(&self, graph: &mut Graph, intrinsic: Intrinsic, state: Value) -> bool {
+        use Intrinsic::*;
+        let registers = [(0, GET_FLOAT_CONTROL, SET_FLOAT_CONTROL), (4, GET_FLOAT_STATUS, SET_FLOAT_STATUS)];
+        let count = if matches!(intrinsic, GetModes | SetModes | ResetModes) { 1 } else { 2 };
+        for &(offset, get, set) in &registers[..count] {
+            let new = match intrinsic {
+                GetEnvironment | GetModes => {
+                    let bits = graph.instruction(get, &[], &[Ty::I64])[0];
+                    let word = graph.resize(Op::ZEXT, bits, Ty::I32);
+                    graph.store_at(word, state, offset, Access::default());
+                    continue;
+                }
+                SetEnvironment | SetModes => {
+                    let word = graph.load_at(Ty::I32, state, offset, Access::default());
+                    graph.resize(Op::ZEXT, word, Ty::I64)
+                }
+                _ if get == GET_FLOAT_STATUS => graph.constant(Ty::I64, 0),
+                _ => {
+                    let control = graph.instruction(get, &[], &[Ty::I64])[0];
+                    graph.binary_with(Op::AND, control, !MODE_BITS)
+                }
+            };
+            graph.instruction(set, &[new], &[]);
+        }
+        true
+    }
+
+    fn wide_load(&self, graph: &mut Graph, address: Value, ordering: Ordering) -> [Value; 2] {
+        if ordering == Ordering::SeqCst {
+            // Only a load that acquires is kept after an earlier store that releases.
+            graph.load(Ty::I64, address, Access { ordering: Some(ordering), ..Access::aligned(Align(4)) });
+        }
+        let words = graph.instruction(LOAD_ATOMIC_PAIR, &[address], &[Ty::I64; 2]);
+        if ordering >= Ordering::Acquire {
+            graph.instruction(LOAD_FENCE, &[], &[]);
+        }
+        [words[0], words[1]]
+    }
+
+    fn wide_store(&self, graph: &mut Graph, address: Value, words: [Value; 2], ordering: Ordering) {
+        if ordering >= Ordering::Release {
+            graph.instruction(FENCE, &[], &[]);
+        }
+        graph.instruction(STORE_ATOMIC_PAIR, &[words[0], words[1], address], &[]);
+        if ordering == Ordering::SeqCst {
+            graph.instruction(FENCE, &[], &[]);
+        }
+    }
+
+    fn wide_exchange(&self, graph: &mut Graph, address: Value, words: [[Value; 2]; 2]) -> Option<[Value; 2]> {
         graph
-            .instruction(EXCHANGE_PAIR, &[operands.as_flattened(), &[address]].concat(), &[Ty::I64; 4])
+            .instruction(EXCHANGE_PAIR, &[words.as_flattened(), &[address]].concat(), &[Ty::I64; 4])
             .first_chunk()
             .copied()
     }
 
-    fn coprocess(&self, _: &mut Graph, _: Coprocessed, _: &[Value]) -> Option<SmallVec<[Value; 2]>> {
+    fn coprocess(&self, _: &mut Graph, _: Type, _: Coprocessed, _: &[Value]) -> Option<SmallVec<[Value; 2]>> {
         None
     }
 

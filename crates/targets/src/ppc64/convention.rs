@@ -3,7 +3,7 @@
 use dagr_dag::{
     Constrained, Coprocessed, Facts, Graph, Op, Part, PartPlace, Parts, Signature, Target, Ty, Unnamed, Usage, Value,
 };
-use dagr_ir::{Access, Convention, Global, Intrinsic, TlsModel, Type};
+use dagr_ir::{Access, Convention, Global, Intrinsic, Ordering, TlsModel, Type};
 use dagr_machine::{Features, Frame, PReg, Reference, RegSet, Symbol, Via};
 use smallvec::{SmallVec, smallvec};
 
@@ -40,6 +40,8 @@ static FACTS: Facts = Facts {
     max_scale: 1,
     trusts_extension: true,
     long_double: Type::PPC_FP128,
+    holds_floats_as_doubles: true,
+    detects_tininess_after_rounding: false,
     quad_mode: "kf",
     passes_halves_as_floats: false,
     modifiers: "acILlnUxXy",
@@ -56,7 +58,7 @@ static FACTS: Facts = Facts {
     aligns_arguments: false,
     has_builtin_jumps: true,
     partly_saved: (RegSet::EMPTY, 0),
-    wide_store: Some(STORE_QUAD),
+    wide_access: Features(0),
 };
 
 impl Target for Ppc64 {
@@ -127,15 +129,32 @@ impl Target for Ppc64 {
         state::intrinsic(graph, intrinsic, argument)
     }
 
-    fn wide_atomic(&self, graph: &mut Graph, address: Value, exchange: Option<[[Value; 2]; 2]>) -> Option<[Value; 2]> {
-        let (opcode, operands) =
-            exchange.as_ref().map_or((LOAD_QUAD, &[][..]), |pairs| (COMPARE_EXCHANGE_QUAD, pairs.as_flattened()));
-        graph.instruction(opcode, &[operands, &[address]].concat(), &[Ty::I64; 2]).first_chunk().copied()
+    fn wide_load(&self, graph: &mut Graph, address: Value, _: Ordering) -> [Value; 2] {
+        let words = graph.instruction(LOAD_QUAD, &[address], &[Ty::I64; 2]);
+        [words[0], words[1]]
     }
 
-    fn coprocess(&self, graph: &mut Graph, operation: Coprocessed, words: &[Value]) -> Option<SmallVec<[Value; 2]>> {
-        match operation {
-            Coprocessed::To(Ty::I32) => Some(smallvec![state::pair_to_word(graph, words)]),
+    fn wide_store(&self, graph: &mut Graph, address: Value, words: [Value; 2], _: Ordering) {
+        graph.instruction(STORE_QUAD, &[words[0], words[1], address], &[]);
+    }
+
+    fn wide_exchange(&self, graph: &mut Graph, address: Value, words: [[Value; 2]; 2]) -> Option<[Value; 2]> {
+        graph
+            .instruction(COMPARE_EXCHANGE_QUAD, &[words.as_flattened(), &[address]].concat(), &[Ty::I64; 2])
+            .first_chunk()
+            .copied()
+    }
+
+    fn coprocess(
+        &self,
+        graph: &mut Graph,
+        format: Type,
+        operation: Coprocessed,
+        words: &[Value],
+    ) -> Option<SmallVec<[Value; 2]>> {
+        match (format, operation) {
+            (Type::PPC_FP128, Coprocessed::To(Ty::I32)) => Some(smallvec![state::pair_to_word(graph, words)]),
+            (Type::FP128, Coprocessed::Compute { op, .. }) => state::compute_quad(graph, op, words).map(Into::into),
             _ => None,
         }
     }

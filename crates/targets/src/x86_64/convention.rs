@@ -3,7 +3,7 @@
 use dagr_dag::{
     Callee, Constrained, Coprocessed, Facts, Graph, Op, Part, Parts, Signature, Target, Ty, Unnamed, Usage, Value,
 };
-use dagr_ir::{Access, Align, Convention, Global, Intrinsic, TlsModel, Type};
+use dagr_ir::{Access, Align, Convention, Global, Intrinsic, Ordering, TlsModel, Type};
 use dagr_machine::{Features, Frame, Reference, RegSet, SlotKind, Symbol, Via};
 use smallvec::SmallVec;
 
@@ -51,11 +51,13 @@ static FACTS: Facts = Facts {
     aligns_arguments: false,
     has_builtin_jumps: true,
     partly_saved: (RegSet::EMPTY, 0),
-    wide_store: None,
+    wide_access: Features(HAS_AVX.0 | HAS_CX16.0),
     stack_align: 16,
     extended: Ty::I32,
     trusts_extension: false,
     long_double: Type::X86_FP80,
+    holds_floats_as_doubles: false,
+    detects_tininess_after_rounding: true,
     quad_mode: "tf",
     passes_halves_as_floats: true,
     modifiers: "aAbcghHklnpPqtVwx",
@@ -196,21 +198,42 @@ impl Target for X86_64 {
         avx512::intrinsic_on_half(name)
     }
 
-    /// A load offers to replace zeros by zeros.
-    fn wide_atomic(&self, graph: &mut Graph, address: Value, exchange: Option<[[Value; 2]; 2]>) -> Option<[Value; 2]> {
-        let operands = graph
-            .function
-            .features
-            .includes(HAS_CX16)
-            .then(|| exchange.unwrap_or([[graph.constant(Ty::I64, 0); 2]; 2]))?;
+    fn float_environment(&self, graph: &mut Graph, intrinsic: Intrinsic, address: Value) -> bool {
+        state::float_environment(graph, intrinsic, address);
+        true
+    }
+
+    fn wide_load(&self, graph: &mut Graph, address: Value, _: Ordering) -> [Value; 2] {
+        let vector = graph.instruction(LOAD_ATOMIC_VECTOR, &[address], &[Ty::V128])[0];
+        [0, 1].map(|lane| graph.extract(Ty::I64, vector, lane))
+    }
+
+    fn wide_store(&self, graph: &mut Graph, address: Value, words: [Value; 2], ordering: Ordering) {
+        let vector = graph.make(Op::PAIR, Ty::V128, &words);
+        graph.instruction(STORE_ATOMIC_VECTOR, &[vector, address], &[]);
+        if ordering == Ordering::SeqCst {
+            graph.effect(Op::FENCE, Ty::VOID, &[], Access::default());
+        }
+    }
+
+    fn wide_exchange(&self, graph: &mut Graph, address: Value, words: [[Value; 2]; 2]) -> Option<[Value; 2]> {
+        if !graph.function.features.includes(HAS_CX16) {
+            return None;
+        }
         graph
-            .instruction(CMPXCHG16B, &[operands.as_flattened(), &[address]].concat(), &[Ty::I64; 2])
+            .instruction(CMPXCHG16B, &[words.as_flattened(), &[address]].concat(), &[Ty::I64; 2])
             .first_chunk()
             .copied()
     }
 
-    fn coprocess(&self, graph: &mut Graph, operation: Coprocessed, words: &[Value]) -> Option<SmallVec<[Value; 2]>> {
-        state::coprocess(graph, operation, words)
+    fn coprocess(
+        &self,
+        graph: &mut Graph,
+        format: Type,
+        operation: Coprocessed,
+        words: &[Value],
+    ) -> Option<SmallVec<[Value; 2]>> {
+        if format == Type::X86_FP80 { state::coprocess(graph, operation, words) } else { None }
     }
 
     fn constraint(&self, code: &str, ty: Ty) -> Option<Constrained> {

@@ -1,4 +1,4 @@
-//! Operations on state that no value is allocated to: the x87's stack and the rounding mode. Each goes through
+//! Operations on state that no value is allocated to: the x87's stack and the floating-point environment. Each goes through
 //! the function's scratch slot.
 
 use dagr_dag::{Coprocessed, Graph, Op, Part, Ty, Value};
@@ -15,6 +15,15 @@ const SSE_ROUNDING: u64 = 13;
 /// C numbers the modes toward zero, nearest, up and down. Each has two bits here, for the processor's and C's numbers.
 const MODES_FROM_C: u64 = 0b01_10_00_11;
 const MODES_TO_C: u64 = 0b00_10_11_01;
+
+/// Where MXCSR is in `fenv_t`, after the x87's environment, and in `femode_t`, after its control word.
+const ENVIRONMENT_MXCSR: u64 = 28;
+const MODES_MXCSR: u64 = 4;
+const MXCSR_FLAGS: u64 = 0x3f;
+/// Every exception is masked, and results are rounded to the nearest. On the x87 they have 64 bits.
+const DEFAULT_CONTROL: u64 = 0x037f;
+const DEFAULT_MXCSR: u64 = 0x1f80;
+const EMPTY_TAGS: u64 = 0xffff;
 
 const ALIGNED: Access = Access { align: Align(3), ordering: None, is_volatile: false, is_single_thread: false };
 
@@ -67,6 +76,10 @@ pub(super) fn coprocess(graph: &mut Graph, operation: Coprocessed, words: &[Valu
             } else {
                 take(graph, if ty == Ty::F32 { STATE_FSTPS } else { STATE_FSTPL }, ty)
             }]);
+        }
+        Coprocessed::Compute { op: Op::LRINT, .. } => {
+            push(graph, words);
+            return Some(smallvec![take(graph, STATE_FISTPLL, Ty::I64)]);
         }
         Coprocessed::Compute { op: Op::FADD, .. } => STACK_FADDP,
         Coprocessed::Compute { op: Op::FSUB, .. } => STACK_FSUBRP,
@@ -174,5 +187,52 @@ pub(super) fn intrinsic(graph: &mut Graph, intrinsic: Intrinsic, argument: Value
             }
             None
         }
+    }
+}
+
+pub(super) fn float_environment(graph: &mut Graph, intrinsic: Intrinsic, state: Value) {
+    match intrinsic {
+        Intrinsic::GetEnvironment => {
+            // Storing the environment masks every exception, so it is loaded again.
+            graph.instruction(STATE_FNSTENV, &[state], &[]);
+            graph.instruction(STATE_FLDENV, &[state], &[]);
+            let mxcsr = graph.offset(state, ENVIRONMENT_MXCSR as i64);
+            graph.instruction(ON_MEMORY_STMXCSR, &[mxcsr], &[]);
+        }
+        Intrinsic::SetEnvironment => {
+            graph.instruction(STATE_FLDENV, &[state], &[]);
+            let mxcsr = graph.offset(state, ENVIRONMENT_MXCSR as i64);
+            graph.instruction(ON_MEMORY_LDMXCSR, &[mxcsr], &[]);
+        }
+        Intrinsic::ResetEnvironment => {
+            store_words(graph, state, &[DEFAULT_CONTROL, EMPTY_TAGS, 0, DEFAULT_MXCSR << 32]);
+            float_environment(graph, Intrinsic::SetEnvironment, state);
+        }
+        Intrinsic::GetModes => {
+            store_words(graph, state, &[0]);
+            graph.instruction(STATE_FNSTCW, &[state], &[]);
+            let mxcsr = graph.offset(state, MODES_MXCSR as i64);
+            graph.instruction(ON_MEMORY_STMXCSR, &[mxcsr], &[]);
+        }
+        Intrinsic::SetModes => {
+            graph.instruction(STATE_FLDCW, &[state], &[]);
+            let old = take(graph, ON_MEMORY_STMXCSR, Ty::I32);
+            let flags = graph.binary_with(Op::AND, old, MXCSR_FLAGS);
+            let given = graph.load_at(Ty::I32, state, MODES_MXCSR, ALIGNED);
+            let modes = graph.binary_with(Op::AND, given, !MXCSR_FLAGS);
+            let new = graph.binary(Op::OR, modes, flags);
+            give(graph, ON_MEMORY_LDMXCSR, &[new]);
+        }
+        _ => {
+            store_words(graph, state, &[DEFAULT_CONTROL | DEFAULT_MXCSR << 32]);
+            float_environment(graph, Intrinsic::SetModes, state);
+        }
+    }
+}
+
+fn store_words(graph: &mut Graph, address: Value, words: &[u64]) {
+    for (index, &bits) in (0..).zip(words) {
+        let word = graph.constant(Ty::I64, bits);
+        graph.store_at(word, address, 8 * index, ALIGNED);
     }
 }

@@ -50,10 +50,14 @@ impl Pass<'_> {
             Ctlz => (Op::CTLZ, 1),
             Cttz => (Op::CTTZ, 1),
             Ctpop => (Op::CTPOP, 1),
+            // An expansion makes it of `ftrunc`.
+            Round if has(Op::FTRUNC) => (Op::ROUND, 1),
             // The library is called for each lane in any case.
-            Floor | Ceil | Trunc | RoundEven | Fma if !node_for(intrinsic).is_some_and(has) => return Ok(None),
-            SMin | SMax | UMin | UMax | Fshl | Fshr | Fabs | Sqrt | Floor | Ceil | Trunc | RoundEven | CopySign
-            | Fma => (node_for(intrinsic).expect("it has a node"), args.len()),
+            Floor | Ceil | Trunc | RoundEven | Rint | NearbyInt | Fma if !node_for(intrinsic).is_some_and(has) => {
+                return Ok(None);
+            }
+            SMin | SMax | UMin | UMax | Fshl | Fshr | Fabs | Sqrt | Floor | Ceil | Trunc | RoundEven | Rint
+            | NearbyInt | CopySign | Fma => (node_for(intrinsic).expect("it has a node"), args.len()),
             FMulAdd if has(Op::FMA) && !self.graph.options.never_fuses => (Op::FMA, 3),
             FMulAdd => {
                 let (product, addend) = (self.each(Op::FMUL, &args[..2], plain)?, self.vector(args[2])?);
@@ -71,6 +75,8 @@ impl Pass<'_> {
                 let reversed = if intrinsic == Bswap { swapped } else { self.graph.each(Op::BITREVERSE, &[&swapped]) };
                 return Ok(Some(self.graph.recast(&reversed, lane)));
             }
+            PartialAdd => return self.partial_reduce(Op::ADD, args[0], args[1]).map(Some),
+            PartialFAdd => return self.partial_reduce(Op::FADD, args[0], args[1]).map(Some),
             Reverse => {
                 return self
                     .vector(args[0])

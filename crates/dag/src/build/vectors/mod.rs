@@ -4,6 +4,7 @@ mod casts;
 mod intrinsics;
 mod memory;
 mod moves;
+mod partial_reduce;
 
 use dagr_ir::{self as ir, Binary, Flags, Result};
 

@@ -3,6 +3,7 @@
 //! Each function takes a pointer to a small buffer, reads its inputs from there, and leaves its results there.
 
 mod control;
+mod floats;
 mod integers;
 mod rules;
 mod vectors;
@@ -32,7 +33,7 @@ pub fn trials() -> Vec<Trial> {
         ("control", 2, control::generate),
         ("vectors", 1, vectors::generate),
     ];
-    let mut trials = Vec::new();
+    let mut trials = floats::trials();
     for (name, seeds, generate) in families {
         for (target, seed) in TARGETS.iter().flat_map(|target| (0..seeds).map(move |seed| (target, seed))) {
             let run = move || generate(&mut Rng::with_seed(seed), target).run(target, None);

@@ -192,7 +192,9 @@ impl Writer<'_> {
             "select" => code.value(format!("select i1 {a}, {to} {b}, {to} {c}")),
             "freeze" | "fneg" => code.value(format!("{name} {to} {a}")),
             "smin" | "smax" | "umin" | "umax" | "ctpop" | "bswap" | "bitreverse" | "fshl" | "fshr" | "fabs"
-            | "copysign" | "floor" | "ceil" | "roundeven" | "fma" => code.intrinsic(&to, name, &typed),
+            | "copysign" | "floor" | "ceil" | "roundeven" | "round" | "rint" | "nearbyint" | "fma" => {
+                code.intrinsic(&to, name, &typed)
+            }
             "fsqrt" | "ftrunc" => code.intrinsic(&to, &name[1..], &typed),
             "rotl" | "rotr" => code.intrinsic(&to, &name.replace("rot", "fsh"), &[typed[0], typed[0], typed[1]]),
             "abs" | "ctlz" | "cttz" => code.intrinsic(&to, name, &[typed[0], ("i1", "false")]),

@@ -42,7 +42,7 @@ const ON_INTEGERS: &[&str] = &[
 const ON_FLOATS: &[&str] = &[
     "{fadd fsub fmul fdiv} $T $a, {$b $(2.0) $(0.0)}",
     "fneg $T $a",
-    "call $T @{fabs sqrt floor ceil trunc roundeven}($T $a)",
+    "call $T @{fabs sqrt floor ceil trunc roundeven round rint nearbyint}($T $a)",
     "call $T @copysign($T $a, $T $b)",
     "call $T @{minnum maxnum}($T $a, $T $b); fadd $T $1, zeroinitializer",
     "call $T @fma($T $a, $T $b, $T {$a $(1.5)})",
