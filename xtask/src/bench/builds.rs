@@ -91,7 +91,7 @@ fn build_rust(program: &Program, folder: &Path) -> Result<Vec<Row>> {
             };
             command.args(["build", "--quiet", "--target-dir=target", "--profile", profile]).current_dir(folder);
             // A cache would be measured in place of the compiler.
-            seconds[side as usize] += cost(command.env("RUSTC_WRAPPER", ""))?.seconds;
+            seconds[side as usize] += cost(command.env_remove("RUSTC_WRAPPER"))?.seconds;
         }
         Ok(())
     };
