@@ -40,9 +40,9 @@ fn main() -> ExitCode {
     threads::connect();
     let mut args: Vec<OsString> = env::args_os().collect();
     let own = if args.is_empty() { OsString::new() } else { args.remove(0) };
-    // The name is `dagr-ROLE`, or for the linker `LINKER.dagr-link`.
-    let name = Path::new(&own).extension().filter(|&it| it == cargo::LINK_EXTENSION).or(Path::new(&own).file_name());
-    let by_name = name.and_then(|name| name.to_str()?.strip_prefix("dagr-"));
+    // The name is `dagr-ROLE`, or `STEM.dagr-ROLE` where dagr stands in for a program whose name others go by.
+    let names = [Path::new(&own).extension(), Path::new(&own).file_name()];
+    let by_name = names.into_iter().find_map(|name| name?.to_str()?.strip_prefix("dagr-"));
     let run = |role: &str, args: &[OsString]| match role {
         "cc" | "c++" => Some(cc::run(args, role == "c++")),
         "cargo" => Some(cargo::run(args)),

@@ -46,6 +46,9 @@ fn every_option_is_known() -> Outcome {
     let wrapper = "dagr-rustc true --crate-name a --out-dir . --emit link --crate-type lib";
     project.run(&format!("{wrapper} {} -Cincremental=kept", options.join(" ")))?;
     project.run(&format!("{wrapper} '-Cllvm-args=-inline-threshold 9 --enable-misched=false'"))?;
+    let said =
+        project.run(&format!("CARGO_PRIMARY_PACKAGE=1 {wrapper} -g -Csplit-debuginfo=unpacked -Cembed-bitcode=y"))?;
+    assert!(said.contains("without `split-debuginfo`") && said.contains("without `embed-bitcode`"), "{said}");
     for option in [
         "-Cnovelty=1",
         "-Cllvm-args=--x86-asm-syntax=intel",

@@ -82,6 +82,10 @@ fn wrappers() -> Outcome {
     let both = "RUSTC_WRAPPER=./by-variable RUSTC_WORKSPACE_WRAPPER=./by-workspace";
     assert_eq!(project.run(&format!("{both} dagr cargo run -q"))?, "ran");
     assert!(has_run("by-variable.log") && has_run("by-workspace.log") && !has_run("by-file.log"));
+    // A build script may use the wrapper for C, if it knows the name.
+    let runner = r#"--config 'target."cfg(all())".runner=["sh", "-c", "$RUSTC_WRAPPER echo $RUSTC_WRAPPER"]'"#;
+    assert!(project.run(&format!("{both} dagr cargo run -q {runner}"))?.ends_with("/by-variable.dagr-rustc\n"));
+    project.run("grep '^echo ' by-variable.log")?;
     // A program that Cargo runs, such as an xtask, may start another build.
     let nested = r#"--config 'target."cfg(all())".runner=["sh", "-c", "dagr cargo run -q --target-dir inner"]'"#;
     assert_eq!(project.run(&format!("cd src; dagr cargo run -q {nested}"))?, "ran");

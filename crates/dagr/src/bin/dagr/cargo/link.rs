@@ -14,7 +14,7 @@ use crate::{Failure, Outcome, files};
 
 /// rustc chooses the dialect of a linker's arguments by the stem of its name. So the stand-in has the stem of the
 /// user's linker, and dagr knows its part by this extension.
-pub const EXTENSION: &str = "dagr-link";
+const EXTENSION: &str = "dagr-link";
 
 /// The variable that holds the [`Job`].
 pub const JOB: &str = "DAGR_LINK_JOB";

@@ -28,7 +28,7 @@ use object::{Endianness, elf};
 use self::arguments::Arguments;
 use self::command_line::CommandLine;
 use self::config::Config;
-pub use self::link::{EXTENSION as LINK_EXTENSION, run as link};
+pub use self::link::run as link;
 pub use self::rustc::run as wrap_rustc;
 use crate::fallback::Fallback;
 use crate::{Failure, Outcome, files};
@@ -38,7 +38,7 @@ const BUILD: &str = "DAGR_BUILD";
 
 /// A program of Cargo's that dagr stands in for, and then runs.
 struct StandIn {
-    /// The name that dagr is run by.
+    /// The name that dagr is run by, or that name's extension.
     link: &'static str,
     /// How Cargo is told of the program, in the environment and in its configuration.
     variable: &'static str,
@@ -86,12 +86,12 @@ pub fn run(args: &[OsString]) -> Outcome {
         return exec(&mut cargo);
     }
     match folder {
-        Some(folder) => {
-            create_target_folder(&folder).map_err(cannot("write in", &folder))?;
+        Some(folder) if create_target_folder(&folder).is_ok() => {
             stand_in(&mut cargo, &config, &folder)?;
             exec(&mut cargo)
         }
-        None => {
+        // Cargo may make a folder of its own, or need none. If it cannot write one that it needs, it says so.
+        _ => {
             let scratch = files::scratch()?;
             stand_in(&mut cargo, &config, scratch.path())?;
             files::run(&mut cargo)
@@ -139,15 +139,22 @@ fn create_target_folder(own: &Path) -> io::Result<()> {
 /// Has Cargo run dagr by links in `folder`.
 fn stand_in(cargo: &mut Command, config: &Config, folder: &Path) -> Outcome {
     for program in [WRAPPER, RUSTDOC] {
-        let link = folder.join(program.link);
+        let mut users = config.program(program.variable, program.key);
+        if users.as_ref().is_some_and(|path| path.to_string_lossy().ends_with(program.link)) {
+            // An outer `dagr cargo` has passed on the user's choice.
+            users = env::var_os(program.users).map(PathBuf::from);
+        }
+        // By the wrapper's stem, the `cc` crate knows a cache such as sccache, and then uses it for C too.
+        let link = match users.as_deref().and_then(Path::file_stem) {
+            Some(stem) => folder.join(stem).with_added_extension(program.link),
+            None => folder.join(program.link),
+        };
         link_to_dagr(&link)?;
         cargo.env(program.variable, link);
-        match config.program(program.variable, program.key) {
-            // An outer `dagr cargo` has passed on the user's choice.
-            Some(users) if users.ends_with(program.link) => {}
-            Some(users) => _ = cargo.env(program.users, users),
-            None => _ = cargo.env_remove(program.users),
-        }
+        match users {
+            Some(users) => cargo.env(program.users, users),
+            None => cargo.env_remove(program.users),
+        };
     }
     cargo.env(BUILD, identify_build().map_err(cannot("read", OWN_PROGRAM.as_ref()))?);
     Ok(())

@@ -106,8 +106,9 @@ fn translate_llvm_options(list: &str, flags: &mut Vec<String>) -> Result<(), Ref
 }
 
 /// Takes out `lto`, which needs bitcode in every library, whichever code generator this crate gets.
-pub fn leave_out_lto(arguments: &mut Arguments, name: &str) {
-    if arguments.switch("-Clto") == Some(true) {
+pub fn leave_out_lto(arguments: &mut Arguments, name: &str, is_linked: bool) {
+    // Cargo asks only libraries for bitcode, and the crate that links them gives the warning.
+    if arguments.switch("-Clto") == Some(true) || is_linked && arguments.switch("-Clinker-plugin-lto") == Some(true) {
         crate::warn(&format!("`{name}` is built without `lto`: dagr compiles each crate by itself"));
     }
     arguments.remove_lto();
@@ -115,11 +116,18 @@ pub fn leave_out_lto(arguments: &mut Arguments, name: &str) {
 
 /// Has rustc write optimized bitcode wherever it would write an object.
 pub fn stop_at_bitcode(arguments: &mut Arguments, name: &str) {
-    if arguments.last("-Csplit-debuginfo") == Some("unpacked") {
-        if has_debug_information(arguments) && env::var_os("CARGO_PRIMARY_PACKAGE").is_some() {
-            crate::warn(&format!("`{name}` is built without `split-debuginfo`: its objects keep the information"));
+    // These only lay out the intermediate files, so they are not worth leaving every crate to LLVM.
+    let do_without = |option: &str, outcome: &str| {
+        if env::var_os("CARGO_PRIMARY_PACKAGE").is_some() {
+            crate::warn(&format!("`{name}` is built without `{option}`: {outcome}"));
         }
+    };
+    if arguments.last("-Csplit-debuginfo") == Some("unpacked") && has_debug_information(arguments) {
+        do_without("split-debuginfo", "its objects keep their debug information");
         arguments.remove("-Csplit-debuginfo");
+    }
+    if arguments.switch("-Cembed-bitcode") == Some(true) {
+        do_without("embed-bitcode", "its objects hold only machine code");
     }
     arguments.push("-Clinker-plugin-lto");
     if !optimizes(arguments) {

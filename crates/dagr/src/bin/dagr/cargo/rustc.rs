@@ -26,7 +26,7 @@ pub fn run(args: &[OsString]) -> Outcome {
     let Some(outputs) = Outputs::of(&arguments) else { return exec(Command::new(program).args(rest)) };
     let policy = Fallback::from_environment()?;
     let flags = options::check_target(&arguments).and_then(|()| {
-        options::leave_out_lto(&mut arguments, &outputs.name);
+        options::leave_out_lto(&mut arguments, &outputs.name, outputs.is_linked());
         options::translate(&arguments)
     });
     let has_fallen_back = match flags {
