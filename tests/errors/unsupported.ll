@@ -81,12 +81,6 @@ done:
   ret void
 }
 
-; error: 2:3: the constraint `{st}` for this x86_fp80 is not supported
-define void @f(x86_fp80 %x) {
-  call void asm "", "{st}"(x86_fp80 %x)
-  ret void
-}
-
 ; error: 2:1: the type <vscale x 4 x i32> is not supported
 target triple = "aarch64-linux-gnu"
 define void @f(<vscale x 4 x i32> %x) "target-features"="+sve" {

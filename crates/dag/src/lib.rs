@@ -5,6 +5,7 @@
 
 mod build;
 mod combine;
+mod constraint;
 mod graph;
 mod legalize;
 mod matcher;
@@ -16,6 +17,7 @@ mod vector;
 
 pub use build::Builder;
 pub use combine::{Rewrites, Sweeper};
+pub use constraint::*;
 pub use graph::*;
 pub use legalize::Values;
 pub use select::Selector;

@@ -1,11 +1,11 @@
 //! What the DAG needs of a target beyond its descriptions: its calling convention, and how it reaches symbols.
 
 use dagr_ir::{Align, Convention, Global, Intrinsic, Ordering, ParamFlags, Type};
-use dagr_machine::{Class, Features, Frame, Isa, Opcode, PReg, Reference, RegSet, Symbol};
+use dagr_machine::{Features, Frame, Isa, Opcode, PReg, Reference, RegSet, Symbol};
 use smallvec::SmallVec;
 
 use crate::tables::Tables;
-use crate::{Graph, Op, Ty, Value};
+use crate::{Constrained, Graph, Op, SpecialBank, Ty, Value};
 
 /// One register's worth of an argument or a result, or a whole `byval` argument.
 #[derive(Clone, Copy, Debug)]
@@ -107,24 +107,6 @@ pub struct Unnamed {
     pub saved_registers: dagr_machine::Slot,
 }
 
-/// What a constraint of inline assembly stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Constrained {
-    Class(Class),
-    Register(PReg),
-    Memory,
-    /// The least and the greatest, and what it is a multiple of.
-    Number(i64, i64, i64),
-    /// An output that this instruction makes of the flags. The register goes at its `{}`, or else at its end.
-    Condition(&'static str),
-    /// A register that no value is given, and that is written as 0. These move `{}` to it, and from it.
-    Scratch([&'static str; 2]),
-    /// A clobber of the return address, of flags that a callee must save, or of what no compiled code uses.
-    Link,
-    SavedFlags,
-    Unused,
-}
-
 /// An operation on a format of float that the target has instructions for, but no registers that can be allocated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Coprocessed {
@@ -214,6 +196,8 @@ pub struct Facts {
     /// The letters that may modify an operand of inline assembly, and which of its dialects is the usual one.
     pub modifiers: &'static str,
     pub dialect: usize,
+    /// The general registers, by their numbers, for inline assembly that names one which cannot be allocated.
+    pub general_bank: &'static SpecialBank,
     /// The vendor's intrinsics, each with its instruction.
     pub intrinsics: &'static [(&'static str, Opcode)],
     /// From a frame's address up to its caller's stack pointer. `None` where that is the caller's frame's address.

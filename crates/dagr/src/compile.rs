@@ -34,19 +34,41 @@ pub fn run(module: &Module, options: &Options, file_type: FileType) -> Result<Ve
     if job.graph_options.is_adrift && job.context.format.architecture != dagr_emit::Architecture::X86_64 {
         return Err(Error::new("the module is for another processor than the host's"));
     }
-    let (context, mut report) = (job.context, Report::new(job.target.facts().tables, &options.inspection));
+    let mut report = Report::new(job.target.facts().tables, &options.inspection);
     let output = if file_type == FileType::Assembly || dagr_emit::needs_whole_assembly(&module.ir) {
-        let (definitions, mut routines) = define_all(module, &job, &mut report)?;
-        dagr_emit::write_assembly(context, &definitions, &mut routines).and_then(|text| match file_type {
-            FileType::Assembly => Ok(text),
-            FileType::Object | FileType::Memory(_) => dagr_emit::assemble(context.format, &text, false),
-        })
+        through_text(module, &job, file_type, &mut report)?
+    } else if let Some(output) = directly(module, &job, &mut report)? {
+        output
     } else {
-        let (definitions, mut routines) = define_all::<Code>(module, &job, &mut report)?;
-        dagr_emit::write_object(context, &definitions, &mut routines)
+        // The warnings have been given once.
+        let quiet = Options { on_warning: |_| {}, on_source_warning: None, ..options.clone() };
+        through_text(module, &Job { options: &quiet, ..job }, file_type, &mut report)?
     };
     report.print(&options.inspection);
     output.map_err(|error| module.blame(error))
+}
+
+/// Prints the whole module, and has it assembled unless assembly is what is wanted.
+fn through_text(module: &Module, job: &Job, file_type: FileType, report: &mut Report) -> Result<ir::Result<Vec<u8>>> {
+    let (definitions, mut routines) = define_all(module, job, report)?;
+    let is_for_user = file_type == FileType::Assembly;
+    let text = dagr_emit::write_assembly(job.context, &definitions, &mut routines, is_for_user);
+    Ok(if is_for_user { text } else { text.and_then(|text| dagr_emit::assemble(job.context, &text, false)) })
+}
+
+/// Writes an object, and has only the functions with inline assembly assembled. `None` if those need the rest.
+fn directly(module: &Module, job: &Job, report: &mut Report) -> Result<Option<ir::Result<Vec<u8>>>> {
+    let (definitions, mut routines) = define_all::<Code>(module, job, report)?;
+    let changes_symbols =
+        |it: &Definition| matches!(it, Definition::Assembly(text) if dagr_emit::changes_symbols(job.module, text));
+    if definitions.iter().any(changes_symbols) {
+        return Ok(None);
+    }
+    Ok(match dagr_emit::write_object(job.context, &definitions, &mut routines) {
+        // The assembler may have missed a definition, as for the distance between two functions.
+        Err(error) if error.is_unsupported() && dagr_emit::is_from_assembler(&error) => None,
+        output => Some(output),
+    })
 }
 
 /// Settles what the options and the module leave to each other.
@@ -83,7 +105,8 @@ pub fn job<'a>(source: &'a Module, options: &'a Options, file_type: FileType) ->
         reach,
         dwarf_version: version.unwrap_or(4).clamp(2, 5) as u16,
     };
-    let context = Context { format: target.format(), module, options: emit_options };
+    let context =
+        Context { format: target.format(), module, options: emit_options, include_dirs: &options.include_dirs };
     let features = if let FileType::Memory(features) = file_type { features } else { features(target, options)? };
     let forbids_calls = diagnostics::forbids_calls(module);
     Ok(Job { module, target, options, features, forbids_calls, graph_options, context })

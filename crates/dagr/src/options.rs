@@ -1,6 +1,7 @@
 //! The choices that a module leaves open.
 
 use std::num::NonZero;
+use std::path::PathBuf;
 
 use crate::Warning;
 
@@ -38,6 +39,8 @@ pub struct Options {
     pub uses_tls_descriptors: bool,
     /// From 2 to 5. By default it is the module's, or else 4.
     pub dwarf_version: Option<u16>,
+    /// Where `.include` and `.incbin` in inline assembly look, after the working directory.
+    pub include_dirs: Vec<PathBuf>,
     /// By default, [as many as are useful](crate::Module::useful_threads). The output does not depend on it.
     pub threads: Option<NonZero<usize>>,
     /// Is given each warning, such as that a feature is unknown.
@@ -66,6 +69,7 @@ impl Default for Options {
             lists_significant_addresses: false,
             uses_tls_descriptors: false,
             dwarf_version: None,
+            include_dirs: Vec::new(),
             threads: None,
             on_warning: |_| {},
             on_source_warning: None,

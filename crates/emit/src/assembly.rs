@@ -4,19 +4,18 @@ use std::fmt::{self, Write};
 
 use dagr_debug::{Link, Target};
 use dagr_ir::{Global, GlobalId, Linkage, Result};
-use dagr_machine::{Argument, Block, Function, Inst, Layout, Opcode, Operand, Piece, Reference, Symbol, Unwind, Via};
+use dagr_machine::{Block, Function, Layout, Opcode, Operand, Piece, Reference, Symbol, Unwind, Via};
 use object::elf;
 use rustc_hash::FxHashMap;
 
 use crate::aliases::symbol_type;
-use crate::dialect::Respeller;
 use crate::exceptions::{DISTANCE, HEADER, SITE_ENCODING, THROUGH_POINTER};
 use crate::external::ORIGIN;
 use crate::names::{escaped, introduce_odd, is_odd, symbol_name, weakness_and_visibility};
 use crate::sections::{
     Kind, LinkOrder, Section, function_align, needs_unwind_table, personality, stored_size, variable_align,
 };
-use crate::{Address, Context, Data, Definition, Format, Names, Routines, Shown, debug_text, notes};
+use crate::{Address, Context, Data, Definition, Format, Names, Routines, debug_text, notes, statements};
 
 struct Printer<'a> {
     context: Context<'a>,
@@ -57,6 +56,7 @@ pub fn write_assembly(
     context: Context,
     definitions: &[Definition<String>],
     routines: &mut Routines,
+    is_for_user: bool,
 ) -> Result<Vec<u8>> {
     let (module, mut out) = (context.module, String::new());
     if let Some(name) = module.source_filename.as_ref().filter(|name| !name.contains(&0)) {
@@ -78,23 +78,13 @@ pub fn write_assembly(
         }
     }
     printer.notes(&dwarf.sections).expect("strings grow");
-    complete(context, &out)
+    complete(context, &out, is_for_user)
 }
 
-/// Adds what every file needs around the definitions.
-pub(crate) fn complete(context: Context, definitions: &str) -> Result<Vec<u8>> {
+/// Adds what every file needs around the definitions. One that is for the user gets no flags for the assembler.
+pub(crate) fn complete(context: Context, definitions: &str, is_for_user: bool) -> Result<Vec<u8>> {
     let Context { format, module, .. } = context;
-    let (mut start, mut end) = (format.preamble.as_bytes().to_vec(), String::new());
-    let mut respeller = Respeller::default();
-    for (text, at) in &module.assembly {
-        start.extend(format!("{ORIGIN}{at}\n").as_bytes());
-        respeller.append(text, &mut start);
-        start.push(b'\n');
-    }
-    // The module's own may have left another syntax in force.
-    if module.assembly.iter().any(|(text, _)| String::from_utf8_lossy(text).contains(".intel_syntax")) {
-        start.extend(b"\t.att_syntax\n");
-    }
+    let mut end = String::new();
     let personalities: std::collections::BTreeSet<_> =
         module.globals.values().filter(|it| it.is_emitted()).filter_map(personality).collect();
     for id in personalities.into_iter().filter(|id| definitions.contains(&format!(", .LP{}\n", id.as_u32()))) {
@@ -103,7 +93,14 @@ pub(crate) fn complete(context: Context, definitions: &str) -> Result<Vec<u8>> {
             .expect("strings grow");
     }
     let text = [definitions, &end, "\t.section .note.GNU-stack,\"\",@progbits\n"].concat();
-    Ok([introduce_odd(module, &text)?, start, text.into_bytes()].concat())
+    let mut out = introduce_odd(module, &text)?;
+    out.extend(format.preamble.bytes());
+    if is_for_user {
+        let has_assembly = !module.assembly.is_empty() || text.contains(ORIGIN);
+        out.extend(format.instruction_sets[usize::from(has_assembly)].bytes());
+    }
+    statements::finish(context, &text, &mut out);
+    Ok(out)
 }
 
 pub(crate) fn string(bytes: &[u8]) -> impl fmt::Display {
@@ -338,7 +335,9 @@ impl Printer<'_> {
                     (Opcode::ALIGN, &[Operand::Imm(exponent), Operand::Imm(limit)]) => {
                         writeln!(self.out, "\t.p2align {exponent},,{limit}")?
                     }
-                    (Opcode::STATEMENT, _) => self.statement(format, function, block, inst)?,
+                    (Opcode::STATEMENT, _) => {
+                        statements::print(format, &self.names, function, (block, inst), self.out)?
+                    }
                     (opcode, operands) => {
                         let start = self.out.len();
                         (format.print)(opcode, operands, &self.names, self.out)?;
@@ -365,43 +364,6 @@ impl Printer<'_> {
             self.handlers(global, function)?;
         }
         self.tables(global, function)
-    }
-
-    fn statement(&mut self, format: &Format, function: &Function, block: Block, inst: Inst) -> fmt::Result {
-        let operands = function.operands_of(inst);
-        let Some(&Operand::Imm(index)) = operands.last() else { unreachable!("it ends in its number") };
-        let statement = &function.statements[index as usize];
-        write!(
-            self.out,
-            "{ORIGIN}{}\n{}\t",
-            function.watch.origin(inst.origin),
-            if statement.is_intel { "\t.intel_syntax noprefix\n" } else { "" }
-        )?;
-        // The layout may copy a statement, so its number alone would not do.
-        let unique = format!("{}{:09}", self.names.function.as_u32() + 1, self.out.len());
-        let start = self.out.len();
-        for piece in &statement.pieces {
-            match *piece {
-                Piece::Text(ref text) => self.out.push_str(text),
-                Piece::Unique => self.out.push_str(&unique),
-                Piece::Argument(Argument::Edge(edge), _) => {
-                    write!(self.out, "{}", self.names.block(function.edges_of(block)[edge as usize].target))?
-                }
-                Piece::Argument(argument, modifier) => {
-                    (format.print_argument)(
-                        Shown { argument, modifier, operands, is_intel: statement.is_intel },
-                        &self.names,
-                        self.out,
-                    )?;
-                }
-            }
-        }
-        let mut respelled = Vec::new();
-        Respeller::default().append(self.out.split_off(start).as_bytes(), &mut respelled);
-        self.out.push_str(&String::from_utf8_lossy(&respelled));
-        let is_intel = statement.is_intel
-            || statement.pieces.iter().any(|it| matches!(it, Piece::Text(text) if text.contains(".intel_syntax")));
-        writeln!(self.out, "{}", if is_intel { "\n\t.att_syntax" } else { "" })
     }
 
     /// The function's start, then each invoke's start and end, and last the function's end.

@@ -11,6 +11,7 @@ mod external;
 mod names;
 mod notes;
 mod sections;
+mod statements;
 mod unwind;
 
 use dagr_machine::{Argument, Code, Opcode, Operand, PReg, Unwind};
@@ -19,8 +20,9 @@ pub use object::{Architecture, elf};
 pub use self::assembly::{print_function, write_assembly};
 pub use self::data::*;
 pub use self::elf_object::write_object;
-pub use self::external::{assemble, needs_whole_assembly};
+pub use self::external::{assemble, is_from_assembler};
 pub use self::names::Names;
+pub use self::statements::{changes_symbols, needs_whole_assembly, without_marks};
 
 /// An object is held in memory whole.
 const MAX_OBJECT_BYTES: u64 = 1 << 30;
@@ -45,6 +47,8 @@ pub struct Context<'a> {
     pub format: &'a Format,
     pub module: &'a dagr_ir::Module<'a>,
     pub options: Options,
+    /// Where `.include` and `.incbin` look, after the working directory.
+    pub include_dirs: &'a [std::path::PathBuf],
 }
 
 impl Context<'_> {
@@ -68,8 +72,12 @@ pub struct Format {
     pub elf_flags: u32,
     /// The command for GNU `as`.
     pub assembler: &'static str,
+    /// What makes it take every instruction that it knows.
+    pub assembler_flags: &'static [&'static str],
     /// What assembly starts with.
     pub preamble: &'static str,
+    /// For a file that gets no such flags, the directives that allow dagr's own instructions, and those of users too.
+    pub instruction_sets: [&'static str; 2],
     pub function_align: u32,
     /// For a function that is to be small.
     pub min_function_align: u32,

@@ -142,7 +142,7 @@ impl<'a> Section<'a> {
     }
 
     pub fn of_variable(context: Context, global: &'a Global, data: &Data) -> Self {
-        let Context { format, module, options } = context;
+        let Context { format, module, options, .. } = context;
         let (is_constant, is_zero) =
             (matches!(global.kind, GlobalKind::Variable { is_constant: true }), data.bytes.is_empty());
         if is_constant && let Some(merged) = Self::merged(module, global, data) {

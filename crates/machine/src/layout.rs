@@ -223,7 +223,7 @@ fn copy_tails(function: &mut Function, isa: &Isa) {
             _ if traits.contains(Traits::INDIRECT) && !function.has_jump_table(target) => MAX_DISPATCH,
             _ => 0,
         };
-        if tail.insts.len() <= limit {
+        if tail.insts.len() <= limit && function.can_duplicate(function.insts_of(target)) {
             let (own, start) = (function.blocks[block].insts, function.insts.len());
             function.insts.extend_from_within(own.start as usize..own.end as usize - 1);
             function.copy_insts(tail.insts);

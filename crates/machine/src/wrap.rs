@@ -58,7 +58,8 @@ fn move_prologue(function: &mut Function, isa: &Isa) -> bool {
     let (exits, mut entries): (Vec<_>, Vec<_>) =
         borders.filter(|it| inside[function.edges[it.1].target.index()]).partition(|it| {
             let target = function.edges[it.1].target;
-            is_exit(target) && !needs[target.index()] && function.insts_of(target).len() <= MAX_EXIT
+            let insts = function.insts_of(target);
+            is_exit(target) && !needs[target.index()] && insts.len() <= MAX_EXIT && function.can_duplicate(insts)
         });
     entries.sort_by_key(|it| function.edges[it.1].target);
     let entries: Vec<_> = entries.chunk_by(|a, b| function.edges[a.1].target == function.edges[b.1].target).collect();

@@ -189,8 +189,8 @@ fn exit(out: &mut Writer, lowering: &mut impl Lowering, inst: Inst, is_last: boo
 #[inline]
 fn plain<L: Lowering>(out: &mut Writer, isa: &Isa, lowering: &mut L, inst: Inst) {
     lowering.inst(out, inst);
-    if let (Opcode::STATEMENT, Some(&Operand::Imm(index))) = (inst.opcode, out.function.operands_of(inst).last())
-        && let Some(simple) = simple_statement(&out.function.statements[index as usize], isa, L::TEXTS)
+    if let Some(statement) = out.function.statement_of(inst)
+        && let Some(simple) = simple_statement(statement, isa, L::TEXTS)
     {
         out.function.insts.pop();
         simple.iter().for_each(|(opcode, operands)| out.emit(*opcode, operands));
@@ -199,6 +199,9 @@ fn plain<L: Lowering>(out: &mut Writer, isa: &Isa, lowering: &mut L, inst: Inst)
 
 /// The instructions of one that has only padding, and described instructions that name no operands.
 fn simple_statement(statement: &Statement, isa: &Isa, texts: &[&str]) -> Option<Vec<(Opcode, Vec<Operand>)>> {
+    if !statement.before.is_empty() || !statement.after.is_empty() {
+        return None;
+    }
     let text = statement
         .pieces
         .iter()
@@ -209,6 +212,8 @@ fn simple_statement(statement: &Statement, isa: &Isa, texts: &[&str]) -> Option<
     };
     let inst = |line: &str| match line.strip_prefix(".p2align ").map(|exponent| exponent.trim().parse()) {
         Some(Ok(exponent @ 1..=12)) => Some((Opcode::ALIGN, vec![Operand::Imm(exponent), Operand::Imm(1 << exponent)])),
+        // In Intel's syntax, some instructions of the x87 have each other's names.
+        _ if statement.is_intel && line.starts_with('f') => None,
         _ => {
             let is_it = |(text, info): (&&str, &InstInfo)| {
                 !text.contains('{') && !info.traits.contains(Traits::EXIT) && letters(text) == letters(line)

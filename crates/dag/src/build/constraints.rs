@@ -16,19 +16,27 @@ pub(super) struct Entry<'a> {
     /// The operand is a pointer to the value.
     pub is_indirect: bool,
     pub is_early: bool,
-    /// Any one of these will do: a letter or two, a register in braces, or the number of an output.
-    pub codes: Vec<&'a str>,
+    /// All the operands of a statement take the same alternative. Any code of that one will do: a few letters, a
+    /// register in braces, or the number of an output.
+    pub alternatives: Vec<Vec<&'a str>>,
 }
 
-impl Entry<'_> {
-    pub fn tied_to(&self) -> Option<usize> {
-        self.codes.iter().find_map(|code| code.parse().ok())
+impl<'a> Entry<'a> {
+    /// An entry that has fewer alternatives than the others repeats its last.
+    pub fn codes(&self, alternative: usize) -> &[&'a str] {
+        &self.alternatives[alternative.min(self.alternatives.len() - 1)]
+    }
+
+    pub fn tied_to(&self, alternative: usize) -> Option<usize> {
+        self.codes(alternative).iter().find_map(|code| code.parse().ok())
     }
 }
 
-/// Of several alternatives, each constraint takes its first.
 pub(super) fn parse(list: &str) -> Option<Vec<Entry<'_>>> {
-    list.split(',').filter(|_| !list.is_empty()).map(entry).collect()
+    if list.is_empty() {
+        return Some(Vec::new());
+    }
+    list.split(',').map(entry).collect()
 }
 
 fn entry(text: &str) -> Option<Entry<'_>> {
@@ -37,38 +45,53 @@ fn entry(text: &str) -> Option<Entry<'_>> {
         .into_iter()
         .find_map(|(sign, kind)| Some((kind, text.strip_prefix(sign)?)))
         .unwrap_or((Kind::Input, text));
-    let (mut rest, mut codes) = (text.trim_start_matches(['*', '&', '%']), Vec::new());
+    let rest = text.trim_start_matches(['*', '&', '%']);
     let signs = &text[..text.len() - rest.len()];
-    while let Some(first) = rest.chars().next().filter(|&first| first != '|') {
+    let alternatives: Vec<_> = rest.split('|').map(codes).collect::<Option<_>>()?;
+    if alternatives.iter().all(Vec::is_empty) {
+        return None;
+    }
+    Some(Entry { kind, is_indirect: signs.contains('*'), is_early: signs.contains('&'), alternatives })
+}
+
+fn codes(mut rest: &str) -> Option<Vec<&str>> {
+    let mut codes = Vec::new();
+    while let Some(first) = rest.chars().next() {
         let (start, end) = match first {
             '{' => (0, rest.find('}')? + 1),
             '^' => (1, 3),
+            // A digit says how many letters follow.
+            '@' => (2, 2 + rest.get(1..2)?.parse::<usize>().ok()?),
             '0'..='9' => (0, rest.find(|it: char| !it.is_ascii_digit()).unwrap_or(rest.len())),
             _ => (0, 1),
         };
         codes.push(rest.get(start..end)?);
         rest = &rest[end..];
     }
-    (!codes.is_empty()).then_some(Entry {
-        kind,
-        is_indirect: signs.contains('*'),
-        is_early: signs.contains('&'),
-        codes,
-    })
+    Some(codes)
 }
 
-/// `dialect` chooses among `$(a$|b$)`. The error says what is wrong.
-pub(super) fn template(
-    mut text: &str,
-    arguments: &[Argument],
-    dialect: usize,
-    modifiers: &str,
-) -> Result<Vec<Piece>, String> {
-    let (mut pieces, mut variant) = (Vec::new(), None);
+/// How a template is to be read.
+#[derive(Clone, Copy)]
+pub(super) struct Syntax {
+    /// Which of `$(a$|b$)` is meant.
+    pub variant: usize,
+    pub is_intel: bool,
+    pub modifiers: &'static str,
+}
+
+/// The error says what is wrong.
+pub(super) fn template(text: &str, arguments: &[Argument], syntax: Syntax) -> Result<Vec<Piece>, String> {
+    // As in LLVM, a zero byte ends the text.
+    let mut text = text.split('\0').next().unwrap_or_default();
+    let mut pieces = Vec::new();
+    let mut variant = None;
     loop {
         let (plain, escape) = text.split_once('$').map_or((text, None), |(plain, rest)| (plain, Some(rest)));
-        let is_shown = variant.is_none_or(|variant| variant == dialect);
-        pieces.extend(is_shown.then(|| Piece::Text(plain.into())));
+        let is_shown = variant.is_none_or(|variant| variant == syntax.variant);
+        if is_shown {
+            pieces.push(Piece::Text(plain.into()));
+        }
         let Some(escape) = escape else { break };
         let digits = escape.find(|it: char| !it.is_ascii_digit()).unwrap_or(escape.len());
         let (name, rest) = match escape.strip_prefix('{') {
@@ -76,25 +99,31 @@ pub(super) fn template(
             None => escape.split_at_checked(digits.max(1)).ok_or("a `$` needs an operand after it")?,
         };
         text = rest;
-        let piece = match name {
-            "(" | "|" | ")" if name != "|" || variant.is_some() => {
-                variant = (name != ")").then(|| variant.map_or(0, |variant| variant + 1));
+        let piece = match (name, variant) {
+            ("(", Some(_)) => return Err("one choice of dialects is inside another".into()),
+            ("|" | ")", Some(_)) | ("(", None) => {
+                variant = if name == ")" { None } else { Some(variant.map_or(0, |variant| variant + 1)) };
                 continue;
             }
-            "$" | "|" => Piece::Text(name.into()),
-            ":uid" => Piece::Unique,
-            ":comment" => Piece::Text("//".into()),
-            ":private" => Piece::Text(".L".into()),
+            // Intel's syntax has no sign for an immediate.
+            ("$", _) if syntax.is_intel => continue,
+            ("$" | "|", _) => Piece::Text(name.into()),
+            (")", _) => Piece::Text("}".into()),
+            (":uid", _) => Piece::Unique,
+            (":comment", _) => Piece::Text("//".into()),
+            (":private", _) => Piece::Text(".L".into()),
             _ => {
                 let (number, modifier) = name.split_once(':').unwrap_or((name, ""));
                 let argument = number.parse().ok().and_then(|index: usize| arguments.get(index));
-                if modifier.len() > 1 || !modifiers.contains(modifier) {
+                if is_shown && (modifier.len() > 1 || !syntax.modifiers.contains(modifier)) {
                     return Err(format!("there is no modifier `{modifier}`"));
                 }
                 Piece::Argument(*argument.ok_or(format!("there is no operand `{number}`"))?, modifier.chars().next())
             }
         };
-        pieces.extend(is_shown.then_some(piece));
+        if is_shown {
+            pieces.push(piece);
+        }
     }
     Ok(if is_blank(&pieces) { Vec::new() } else { pieces })
 }

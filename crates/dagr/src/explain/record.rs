@@ -95,7 +95,7 @@ impl Record {
             let step = offsets.partition_point(|&start| start <= offset).checked_sub(1).and_then(|it| steps.get(it));
             let is_instruction = line.starts_with('\t') && !line.starts_with("\t.");
             let origin = step.filter(|_| is_instruction).map(|step| function.watch.origin(step.0));
-            self.assembly.push((printable(line.trim_end().as_bytes()), origin));
+            self.assembly.push((printable(dagr_emit::without_marks(line).trim_end().as_bytes()), origin));
             offset += line.len() as u32;
         }
     }

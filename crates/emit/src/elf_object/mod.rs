@@ -57,7 +57,7 @@ struct Writer<'a> {
 
 /// `definitions` has an entry for each global.
 pub fn write_object(context: Context, definitions: &[Definition], routines: &mut Routines) -> Result<Vec<u8>> {
-    let Context { format, module, options } = context;
+    let Context { format, module, options, .. } = context;
     let mut writer = Writer {
         context,
         positions: FxHashMap::default(),
@@ -99,8 +99,9 @@ pub fn write_object(context: Context, definitions: &[Definition], routines: &mut
         }
     }
     let is_needed = !texts.is_empty() || module.assembly.iter().any(|(text, _)| !text.trim_ascii().is_empty());
-    let assembled =
-        is_needed.then(|| external::assemble(format, &assembly::complete(context, &texts)?, true)).transpose()?;
+    let assembled = is_needed
+        .then(|| external::assemble(context, &assembly::complete(context, &texts, false)?, true))
+        .transpose()?;
     order.iter().try_for_each(|&id| writer.place(id))?;
     let import = assembled.as_deref().map(|bytes| writer.import(bytes)).transpose()?;
     order.iter().try_for_each(|&id| writer.place_alias(id))?;

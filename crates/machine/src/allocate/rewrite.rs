@@ -54,7 +54,10 @@ impl Rewriter {
         // What a terminator defines cannot be stored before its edges.
         for block in function.blocks.keys().filter(|_| !function.statements.is_empty()) {
             for value in function.operands_of(function.terminator(block)).iter().filter_map(|it| it.defined()) {
-                bundles.list[bundles.of_value[value.index()] as usize].def_frequency = f32::INFINITY;
+                // An unused value in a fixed register has no bundle.
+                if let Some(bundle) = bundles.list.get_mut(bundles.of_value[value.index()] as usize) {
+                    bundle.def_frequency = f32::INFINITY;
+                }
             }
         }
         self.slots.clear();

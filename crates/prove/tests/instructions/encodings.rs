@@ -22,7 +22,7 @@ fn check(machine: &Machine) {
     let module = Input::scan(b"@symbol = external global i8").and_then(|it| it.read()).expect("it is valid");
     let (names, mut assembly, mut samples) = (
         dagr_emit::Names { module: &module, function: GlobalId::from_u32(0), max_bytes: 0, uses_local_aliases: false },
-        target.format().preamble.to_owned(),
+        [target.format().preamble, target.format().instruction_sets[0]].concat(),
         Vec::new(),
     );
     // An entry point needs a function around it. The programs in `tests/` give it one.

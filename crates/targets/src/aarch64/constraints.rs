@@ -1,42 +1,101 @@
-//! What the constraints of inline assembly mean.
+//! What the constraints of inline assembly mean, and how its operands are written.
 
-use dagr_dag::{Constrained, Constrained::*, Ty};
-use dagr_machine::PReg;
+use std::fmt::{Result, Write};
 
+use dagr_dag::{Constrained, Constrained::*, SpecialBank, Ty};
+use dagr_emit::{Names, Shown};
+use dagr_machine::{Argument, PReg, RegSet};
+
+use super::encode::pattern_fields;
 use super::isa::*;
 
 /// For each name of a condition, what makes a number of it.
 macro_rules! conditions {
-    ($($name:literal)*) => { [$((concat!("{@cc", $name, "}"), concat!("cset {}, ", $name))),*] };
+    ($($name:literal)*) => { [$((concat!("{@cc", $name, "}"), concat!("cset $0, ", $name))),*] };
 }
 const CONDITIONS: [(&str, &str); 16] =
     conditions!("eq" "ne" "hs" "cs" "lo" "cc" "mi" "pl" "vs" "vc" "hi" "ls" "ge" "lt" "gt" "le");
+
+/// The stack pointer has the number 31.
+pub(super) static GENERAL: SpecialBank =
+    SpecialBank { name: "x", class: GPR, move_in: Some("mov $0, $1"), move_out: "mov $1, $0", link: 1 << 30 };
 
 pub(super) fn meaning(code: &str, ty: Ty) -> Option<Constrained> {
     Some(match code {
         "r" => Class(GPR),
         "w" => Class(VEC),
         "x" => Class(LOW_VEC),
+        "y" => Among(RegSet::span(V0, V7)),
+        "Uci" => Among(RegSet::span(X8, X11)),
+        "Ucj" => Among(RegSet::span(X12, X15)),
         "Q" | "Ump" => Memory,
-        "I" => Number(0, 0xfff, 1),
-        "J" => Number(-0xfff, 0, 1),
-        // Of the patterns that logic takes, and of the numbers that one move makes, these are the plainest.
-        "K" | "L" => Number(1, 4, 1),
-        "M" | "N" => Number(0, 0xffff, 1),
-        "Z" | "z" => Number(0, 0, 1),
+        "S" => Symbol,
+        "I" => Unsigned(is_addend),
+        "J" => Signed(|it| is_addend(it.wrapping_neg() as u64)),
+        "K" => Unsigned(|it| is_pattern(it, 32)),
+        "L" => Unsigned(|it| is_pattern(it, 64)),
+        "M" => Unsigned(|it| is_one_move(it, 32)),
+        "N" => Unsigned(|it| is_one_move(it, 64)),
+        "Z" => Unsigned(|it| it == 0),
+        "z" => ZeroRegister,
         _ if let Some(found) = CONDITIONS.iter().find(|it| it.0 == code) => Condition(found.1),
         _ => return named(&code.strip_prefix('{')?.strip_suffix('}')?.to_lowercase(), ty == Ty::VOID),
     })
 }
 
+/// Twelve bits, which may be shifted by twelve.
+fn is_addend(number: u64) -> bool {
+    number & !0xfff == 0 || number & !0xff_f000 == 0
+}
+
+fn is_pattern(number: u64, bits: u8) -> bool {
+    number.unbounded_shr(bits.into()) == 0 && pattern_fields(number, bits).is_some()
+}
+
+fn is_one_move(number: u64, bits: u8) -> bool {
+    let is_one_piece = |number: u64| (0..bits).step_by(16).any(|place| number & !(0xffff << place) == 0);
+    is_pattern(number, bits) || is_one_piece(number) || is_one_piece(number ^ u64::MAX >> (64 - bits))
+}
+
 fn named(name: &str, is_clobber: bool) -> Option<Constrained> {
     let (bank, digits) = name.split_at(name.find(|it: char| it.is_ascii_digit()).unwrap_or(name.len()));
     Some(match (bank, digits.parse::<u8>().ok()) {
-        ("x" | "w" | "r", Some(number @ (..=15 | 17 | 19..=28))) => Register(PReg(number)),
+        ("x" | "w" | "r", Some(number @ (..=15 | 17 | 19..=29))) => Register(PReg(number)),
+        ("x" | "w" | "r", Some(number @ (16 | 18 | 30))) => Special(&GENERAL, 1 << number),
+        ("lr", _) => Special(&GENERAL, 1 << 30),
+        ("sp" | "wsp", _) => Special(&GENERAL, 1 << 31),
+        ("fp", _) => Register(X29),
         ("v" | "q" | "d" | "s" | "h" | "b" | "z", Some(number @ ..32)) => Register(PReg(V0.0 + number)),
-        _ if !is_clobber => return None,
-        ("lr", _) | ("x" | "w" | "r", Some(30)) => Link,
-        ("x" | "w" | "r", Some(16 | 18)) | ("nzcv" | "fpcr" | "fpsr" | "ffr" | "p", _) => Unused,
+        _ if is_clobber => Unused,
         _ => return None,
     })
+}
+
+pub(super) fn print_argument(shown: Shown, names: &Names, out: &mut String) -> Result {
+    let Shown { argument, modifier, operands, .. } = shown;
+    let register = |position: u8| operands[usize::from(position)].as_physical().expect("it has been allocated");
+    let letter = |usual: char| modifier.filter(|&it| "wxbhsdqz".contains(it)).unwrap_or(usual);
+    match (argument, modifier) {
+        (Argument::Memory { position, .. }, _) | (Argument::Register { position, .. }, Some('a')) => {
+            write!(out, "[x{}]", register(position).0)
+        }
+        // The second register of a pair.
+        (Argument::Register { position, .. }, Some('H')) => write!(out, "x{}", register(position).0 + 1),
+        (Argument::Register { position, .. }, _) => {
+            let register = register(position);
+            write!(out, "{}{}", letter(if register < V0 { 'x' } else { 'v' }), register.0 & 31)
+        }
+        (Argument::Special { bank: "zr", bits, .. }, _) => {
+            write!(out, "{}zr", letter(if bits > 32 { 'x' } else { 'w' }))
+        }
+        (Argument::Special { number: 31, .. }, _) => out.write_str(if modifier == Some('w') { "wsp" } else { "sp" }),
+        (Argument::Special { number, .. }, Some('a')) => write!(out, "[x{number}]"),
+        (Argument::Special { number, .. }, _) => write!(out, "{}{number}", letter('x')),
+        (Argument::Number(0), Some(letter @ ('w' | 'x'))) => write!(out, "{letter}zr"),
+        (Argument::Number(number), Some('n')) => write!(out, "{}", number.wrapping_neg()),
+        (Argument::Number(number), _) => write!(out, "{number}"),
+        (Argument::Address(to), _) => write!(out, "{}", names.reference(to)),
+        (Argument::InFrame { .. } | Argument::AtSymbol(_), _) => unreachable!("every address is in a register"),
+        (Argument::Edge(_), _) => unreachable!("a label is the same on every target"),
+    }
 }

@@ -37,7 +37,13 @@ static FORMAT: Format = Format {
     architecture: Architecture::Aarch64,
     elf_flags: 0,
     assembler: if cfg!(target_arch = "aarch64") { "as" } else { "aarch64-linux-gnu-as" },
-    preamble: "\t.arch armv8.6-a+crypto+sha3+sm4+fp16+sve2+memtag+rng\n",
+    assembler_flags: &["-march=all"],
+    preamble: "",
+    instruction_sets: [
+        "\t.arch armv8.6-a+crypto+sha3+sm4+fp16+sve2+memtag+rng\n",
+        "\t.arch armv9.3-a+crypto+sha3+sm4+fp16+memtag+rng+profile+tme+sme+f32mm+f64mm\
+         +sve2-aes+sve2-sha3+sve2-sm4+sve2-bitperm\n",
+    ],
     function_align: 4,
     min_function_align: 4,
     max_function_mebibytes: 128,
@@ -56,7 +62,7 @@ static FORMAT: Format = Format {
         &["branch-target-enforcement", "sign-return-address", "guarded-control-stack"],
     )),
     print: print::inst,
-    print_argument: print::argument,
+    print_argument: constraints::print_argument,
 };
 
 /// Such a form has the bits of the plain access, and two more.

@@ -2,8 +2,8 @@
 
 use std::fmt::{Result, Write};
 
-use dagr_emit::{Names, Shown};
-use dagr_machine::{Argument, Opcode, Operand, Traits};
+use dagr_emit::Names;
+use dagr_machine::{Opcode, Operand, Traits};
 
 use super::encode::{Encoding, opposite};
 use super::isa::*;
@@ -104,28 +104,4 @@ fn register(operand: Operand, out: &mut String) -> Result {
 
 fn number(operand: Operand) -> u8 {
     operand.as_physical().expect("it has been lowered").0 & 31
-}
-
-pub(super) fn argument(Shown { argument, modifier, operands, .. }: Shown, names: &Names, out: &mut String) -> Result {
-    let operand = |position: u8| operands[usize::from(position)];
-    match (argument, modifier) {
-        (Argument::Memory { position }, _) | (Argument::Register { position, .. }, Some('a')) => {
-            write!(out, "[x{}]", number(operand(position)))
-        }
-        (Argument::Register { position, .. }, _) => {
-            let usual = if operand(position).as_physical() < Some(V0) { 'x' } else { 'v' };
-            write!(
-                out,
-                "{}{}",
-                modifier.filter(|&it| "wxbhsdq".contains(it)).unwrap_or(usual),
-                number(operand(position))
-            )
-        }
-        (Argument::Number(0), Some(letter @ ('w' | 'x'))) => write!(out, "{letter}zr"),
-        (Argument::Number(number), _) => {
-            write!(out, "{}", if modifier == Some('n') { number.wrapping_neg() } else { number })
-        }
-        (Argument::Address(to), _) => write!(out, "{}", names.reference(to)),
-        (Argument::Edge(_), _) => unreachable!("a label is the same on every target"),
-    }
 }

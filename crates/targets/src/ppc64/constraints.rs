@@ -1,39 +1,97 @@
-//! What the constraints of inline assembly mean.
+//! What the constraints of inline assembly mean, and how its operands are written.
 
-use dagr_dag::{Constrained, Constrained::*, Ty};
-use dagr_machine::PReg;
+use std::fmt::{Result, Write};
+
+use dagr_dag::{Constrained, Constrained::*, SpecialBank, Ty};
+use dagr_emit::{Names, Shown};
+use dagr_machine::{Argument, PReg};
 
 use super::isa::*;
+
+pub(super) static GENERAL: SpecialBank =
+    SpecialBank { name: "r", class: GPR, move_in: Some("mr $0, $1"), move_out: "mr $1, $0", link: 0 };
+/// By their numbers: XER is 1, the link register 8, and the count register 9.
+static SPECIAL_PURPOSE: SpecialBank =
+    SpecialBank { name: "spr", class: GPR, move_in: Some("mtspr $0, $1"), move_out: "mfspr $1, $0", link: 1 << 8 };
+/// The fields of the condition register.
+static FIELDS: SpecialBank = SpecialBank {
+    name: "cr",
+    class: GPR,
+    move_in: None,
+    move_out: "mfcr $1\n\trlwinm $1, $1, (4*$0+4)%32, 28, 31",
+    link: 0,
+};
+/// Those that a callee need not save.
+const VOLATILE_FIELDS: u32 = 0b1110_0011;
 
 pub(super) fn meaning(code: &str, ty: Ty) -> Option<Constrained> {
     Some(match code {
         "r" | "b" => Class(GPR),
         "f" | "d" => Class(FPR),
-        "v" => Class(VR),
+        // A scalar would have to be in the upper half, and a single in the format of a double.
+        "v" if ty == Ty::V128 => Class(VR),
         "wa" | "wd" | "wf" | "wi" | "ws" | "ww" => Class(if ty == Ty::V128 { VR } else { FPR }),
+        "y" => Special(&FIELDS, VOLATILE_FIELDS),
+        "c" => Special(&SPECIAL_PURPOSE, 1 << 9),
+        "l" => Special(&SPECIAL_PURPOSE, 1 << 8),
         "Z" | "Y" | "Q" | "Zy" | "es" => Memory,
-        "I" => Number(-0x8000, 0x7fff, 1),
-        "J" => Number(0, 0xffff_0000, 0x1_0000),
-        "K" => Number(0, 0xffff, 1),
-        "L" => Number(-0x8000_0000, 0x7fff_0000, 0x1_0000),
-        "M" => Number(32, i64::MAX, 1),
-        "O" => Number(0, 0, 1),
-        "P" => Number(-0x7fff, 0x8000, 1),
-        _ => return named(&code.strip_prefix('{')?.strip_suffix('}')?.to_lowercase(), ty == Ty::VOID),
+        "I" => Signed(|it| i16::try_from(it).is_ok()),
+        "J" => Unsigned(|it| it & !0xffff_0000 == 0),
+        "K" => Unsigned(|it| it <= 0xffff),
+        "L" => Signed(|it| it & 0xffff == 0 && i32::try_from(it).is_ok()),
+        "M" => Signed(|it| it > 31),
+        "N" => Signed(|it| it > 0 && it.count_ones() == 1),
+        "O" => Signed(|it| it == 0),
+        "P" => Signed(|it| i16::try_from(it.wrapping_neg()).is_ok()),
+        _ => return named(&code.strip_prefix('{')?.strip_suffix('}')?.to_lowercase(), ty),
     })
 }
 
-fn named(name: &str, is_clobber: bool) -> Option<Constrained> {
+/// A clobber has the type `VOID`.
+fn named(name: &str, ty: Ty) -> Option<Constrained> {
+    let is_clobber = ty == Ty::VOID;
     let (bank, digits) = name.split_at(name.find(|it: char| it.is_ascii_digit()).unwrap_or(name.len()));
     Some(match (bank, digits.parse::<u8>().ok()) {
-        ("r" | "x" | "", Some(0)) => Scratch(["mr 0, {}", "mr {}, 0"]),
-        ("r" | "x" | "", Some(number @ (3..=12 | 14..=31))) => Register(PReg(number)),
-        ("f" | "fr", Some(number @ ..32)) | ("vs", Some(number @ ..64)) => Register(PReg(F0.0 + number)),
-        ("v", Some(number @ ..32)) => Register(PReg(V0.0 + number)),
-        _ if !is_clobber => return None,
-        ("lr", _) => Link,
-        ("cr", Some(2..=4)) => SavedFlags,
-        ("cr" | "ctr" | "xer" | "ca" | "fpscr" | "vscr", _) => Unused,
+        // The scratch register, and the pointers to the stack, the TOC and the thread.
+        ("r" | "x" | "", Some(number @ (..=2 | 13))) => Special(&GENERAL, 1 << number),
+        ("r" | "x" | "", Some(number @ ..32)) => Register(PReg(number)),
+        ("f" | "fr" | "vs", Some(number @ ..32)) => Register(PReg(F0.0 + number)),
+        ("v", Some(number @ ..32)) | ("vs", Some(number @ 32..64)) if is_clobber || ty == Ty::V128 => {
+            Register(PReg(V0.0 + number % 32))
+        }
+        ("xer", _) => Special(&SPECIAL_PURPOSE, 1 << 1),
+        ("lr", _) => Special(&SPECIAL_PURPOSE, 1 << 8),
+        ("ctr", _) => Special(&SPECIAL_PURPOSE, 1 << 9),
+        ("cc", _) => Special(&FIELDS, 1),
+        ("cr", Some(number @ (0 | 1 | 5..=7))) => Special(&FIELDS, 1 << number),
+        ("cr", _) if is_clobber => SavedFlags,
+        _ if is_clobber => Unused,
         _ => return None,
     })
+}
+
+pub(super) fn print_argument(shown: Shown, names: &Names, out: &mut String) -> Result {
+    let Shown { argument, modifier, operands, .. } = shown;
+    let register = |position: u8| operands[usize::from(position)].as_physical().expect("it has been allocated");
+    // `L` asks for the second word.
+    let word = u8::from(modifier == Some('L'));
+    match (argument, modifier) {
+        (Argument::Number(_), Some('I')) => out.write_char('i'),
+        // No address here is indexed, or updated.
+        (_, Some('I' | 'U' | 'X')) => Ok(()),
+        (Argument::Memory { position, .. }, Some('y')) => write!(out, "0, {}", register(position).0),
+        (Argument::Memory { position, .. }, _) | (Argument::Register { position, .. }, Some('a')) => {
+            write!(out, "{}({})", 8 * word, register(position).0)
+        }
+        (Argument::Register { position, .. }, Some('x')) if register(position) >= F0 => {
+            write!(out, "{}", register(position).0 - F0.0)
+        }
+        (Argument::Register { position, .. }, _) => write!(out, "{}", register(position).0 % 32 + word),
+        (Argument::Special { number, .. }, _) => write!(out, "{number}"),
+        (Argument::Number(number), Some('n')) => write!(out, "{}", number.wrapping_neg()),
+        (Argument::Number(number), _) => write!(out, "{number}"),
+        (Argument::Address(to), _) => write!(out, "{}", names.reference(to)),
+        (Argument::InFrame { .. } | Argument::AtSymbol(_), _) => unreachable!("every address is in a register"),
+        (Argument::Edge(_), _) => unreachable!("a label is the same on every target"),
+    }
 }

@@ -46,6 +46,7 @@ static FACTS: Facts = Facts {
     passes_halves_as_floats: false,
     modifiers: "acILlnUxXy",
     dialect: 1,
+    general_bank: &constraints::GENERAL,
     intrinsics: &INTRINSICS,
     frame_to_caller: None,
     va_list_bytes: 8,

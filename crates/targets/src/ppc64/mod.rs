@@ -39,7 +39,9 @@ static FORMAT: Format = Format {
     architecture: Architecture::PowerPc64,
     elf_flags: 2,
     assembler: if cfg!(target_arch = "powerpc64") { "as" } else { "powerpc64le-linux-gnu-as" },
-    preamble: "\t.abiversion 2\n\t.machine power10\n",
+    assembler_flags: &["-mpower10", "-many"],
+    preamble: "\t.abiversion 2\n",
+    instruction_sets: ["\t.machine power10\n", "\t.machine power10\n\t.machine any\n"],
     function_align: 16,
     min_function_align: 4,
     max_function_mebibytes: 32,
@@ -55,7 +57,7 @@ static FORMAT: Format = Format {
     thread_offset: Some((elf::R_PPC64_DTPREL64, "@dtprel", 0x8000)),
     properties: None,
     print: print::inst,
-    print_argument: print::argument,
+    print_argument: constraints::print_argument,
 };
 
 /// There is none that moves the base afterwards.

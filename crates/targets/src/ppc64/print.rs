@@ -2,8 +2,8 @@
 
 use std::fmt::{Result, Write};
 
-use dagr_emit::{Names, Shown};
-use dagr_machine::{Argument, Opcode, Operand};
+use dagr_emit::Names;
+use dagr_machine::{Opcode, Operand};
 
 use super::encode::{branch_fields, isel_operands};
 use super::isa::*;
@@ -45,28 +45,6 @@ pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mu
         writeln!(out, "\t.localentry {}, {}", names.own(), if opcode == GLOBAL_ENTRY { 8 } else { 1 })?;
     }
     Ok(())
-}
-
-pub(super) fn argument(Shown { argument, modifier, operands, .. }: Shown, names: &Names, out: &mut String) -> Result {
-    let register = |position: u8| operands[usize::from(position)];
-    match (argument, modifier) {
-        (Argument::Number(_), Some('I')) => out.write_char('i'),
-        // No address here is indexed, or updated.
-        (_, Some('I' | 'U' | 'X')) => Ok(()),
-        (Argument::Memory { position }, Some('y')) => write!(out, "0, {}", number(register(position))),
-        (Argument::Memory { position }, _) | (Argument::Register { position, .. }, Some('a')) => {
-            write!(out, "{}({})", if modifier == Some('L') { 8 } else { 0 }, number(register(position)))
-        }
-        (Argument::Register { position, .. }, _) => {
-            let is_upper = modifier == Some('x') && register(position).as_physical() >= Some(V0);
-            write!(out, "{}", number(register(position)) + 32 * i64::from(is_upper))
-        }
-        (Argument::Number(number), _) => {
-            write!(out, "{}", if modifier == Some('n') { number.wrapping_neg() } else { number })
-        }
-        (Argument::Address(to), _) => write!(out, "{}", names.reference(to)),
-        (Argument::Edge(_), _) => unreachable!("a label is the same on every target"),
-    }
 }
 
 fn number(operand: Operand) -> i64 {

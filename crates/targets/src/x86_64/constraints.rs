@@ -1,62 +1,181 @@
-//! What the constraints of inline assembly mean.
+//! What the constraints of inline assembly mean, and how its operands are written.
 
-use dagr_dag::{Constrained, Constrained::*, Ty};
-use dagr_machine::PReg;
+use std::fmt::{Result, Write};
+
+use dagr_dag::{Constrained, Constrained::*, SpecialBank, Ty};
+use dagr_emit::{Names, Shown};
+use dagr_machine::{Argument, Operand, PReg};
 
 use super::isa::*;
 use super::print::register_name;
 
+/// For each name of a condition, what makes a number of it.
+macro_rules! conditions {
+    ($($name:literal)*) => { [$(($name, concat!("set", $name, " ${0:b}\n\tmovzbl ${0:b}, ${0:k}"))),*] };
+}
 #[rustfmt::skip]
-const SETS: [&str; 30] = [
-    "seta", "setae", "setb", "setbe", "setc", "sete", "setg", "setge", "setl", "setle", "setna", "setnae", "setnb",
-    "setnbe", "setnc", "setne", "setng", "setnge", "setnl", "setnle", "setno", "setnp", "setns", "setnz", "seto", "setp",
-    "sets", "setz", "setpe", "setpo",
-];
+const CONDITIONS: [(&str, &str); 30] = conditions!(
+    "a" "ae" "b" "be" "c" "e" "g" "ge" "l" "le" "na" "nae" "nb" "nbe" "nc" "ne" "ng" "nge" "nl" "nle" "no" "np" "ns" "nz"
+    "o" "p" "s" "z" "pe" "po"
+);
+
+macro_rules! bank {
+    ($name:literal, $class:expr, $move:literal, $ordinary:literal) => {
+        SpecialBank {
+            name: $name,
+            class: $class,
+            move_in: Some(concat!($move, " ", $ordinary, ", $0")),
+            move_out: concat!($move, " $0, ", $ordinary),
+            link: 0,
+        }
+    };
+}
+pub(super) static GENERAL: SpecialBank = SpecialBank {
+    name: "r",
+    class: GPR,
+    move_in: Some("movq ${1:q}, ${0:q}"),
+    move_out: "movq ${0:q}, ${1:q}",
+    link: 0,
+};
+static MMX: SpecialBank = bank!("mm", GPR, "movq", "${1:q}");
+/// The vector registers that AVX-512 adds.
+static HIGH_XMM: SpecialBank = bank!("xmm", XMM, "vmovaps", "$1");
+/// Not every processor that has masks can move more than 16 bits of one.
+static MASKS: [SpecialBank; 3] =
+    [bank!("k", GPR, "kmovw", "${1:k}"), bank!("k", GPR, "kmovd", "${1:k}"), bank!("k", GPR, "kmovq", "${1:q}")];
 
 pub(super) fn meaning(code: &str, ty: Ty) -> Option<Constrained> {
-    let up_to = |greatest| Number(0, greatest, 1);
     Some(match code {
-        "r" | "q" | "l" => Class(GPR),
+        "r" | "q" | "l" | "jr" | "jR" => Class(GPR),
         "R" => Class(LEGACY),
         "Q" => Class(LETTERED),
         "x" | "v" | "Yi" | "Yt" | "Y2" => Class(XMM),
         "Yz" => Register(XMM0),
-        "a" => Register(RAX),
-        "b" => Register(RBX),
-        "c" => Register(RCX),
-        "d" => Register(RDX),
-        "S" => Register(RSI),
-        "D" => Register(RDI),
-        "I" => up_to(31),
-        "J" => up_to(63),
-        "K" => Number(-128, 127, 1),
-        "L" => Number(0xff, 0xffff_ffff, 0xff),
-        "M" => up_to(3),
-        "N" => up_to(255),
-        "O" => up_to(127),
-        "e" => Number(i32::MIN.into(), i32::MAX.into(), 1),
-        "Z" => up_to(u32::MAX.into()),
-        _ => return named(&code.strip_prefix('{')?.strip_suffix('}')?.to_lowercase(), ty == Ty::VOID),
+        "a" | "b" | "c" | "d" | "S" | "D" => {
+            return named(["rax", "rbx", "rcx", "rdx", "rsi", "rdi"]["abcdSD".find(code)?], ty);
+        }
+        "A" => Pair(RAX, RDX),
+        "t" => Stack(Some(0)),
+        "u" => Stack(Some(1)),
+        "f" => Stack(None),
+        "y" | "Ym" => Special(&MMX, 0xff),
+        // k0 cannot mask an instruction.
+        "k" => Special(mask_bank(ty), 0xff),
+        "Yk" => Special(mask_bank(ty), 0xfe),
+        "m" => AnyMemory,
+        "p" => Address,
+        "Ws" => Symbol,
+        "I" => Unsigned(|it| it < 32),
+        "J" => Unsigned(|it| it < 64),
+        "K" => Signed(|it| i8::try_from(it).is_ok()),
+        "L" => Unsigned(|it| matches!(it, 0xff | 0xffff | 0xffff_ffff)),
+        "M" => Unsigned(|it| it < 4),
+        "N" => Unsigned(|it| it < 256),
+        "O" => Unsigned(|it| it < 128),
+        "e" => Signed(|it| i32::try_from(it).is_ok()),
+        "Z" => Unsigned(|it| u32::try_from(it).is_ok()),
+        _ => return named(&code.strip_prefix('{')?.strip_suffix('}')?.to_lowercase(), ty),
     })
 }
 
-fn named(name: &str, is_clobber: bool) -> Option<Constrained> {
+fn mask_bank(ty: Ty) -> &'static SpecialBank {
+    &MASKS[(ty.bits() as usize / 32).min(2)]
+}
+
+/// A clobber has the type `VOID`.
+fn named(name: &str, ty: Ty) -> Option<Constrained> {
+    let is_clobber = ty == Ty::VOID;
     if let Some(condition) = name.strip_prefix("@cc") {
-        return SETS.into_iter().find(|set| set[3..] == *condition).map(Condition);
+        return CONDITIONS.iter().find(|it| it.0 == condition).map(|it| Condition(it.1));
     }
     // A clobber of any part of a register is one of the whole.
-    let name = if is_clobber { name.replace("zmm", "xmm") } else { name.into() };
-    let name = if is_clobber && matches!(&name[..], "ah" | "bh" | "ch" | "dh") { name.replace('h', "l") } else { name };
-    let is_it = |&register: &PReg| [8, 16, 32, 64, 256].iter().any(|&bits| register_name(register, bits) == name);
-    match (0..ISA.register_names.len() as u8).map(PReg).find(is_it) {
-        Some(RSP) => is_clobber.then_some(Unused),
-        Some(register) => Some(Register(register)),
-        None => {
-            let is_unused =
-                ["dirflag", "fpsr", "fpcr", "flags", "eflags", "mxcsr", "st", "mm", "xmm", "ymm", "k", "tmm"]
-                    .iter()
-                    .any(|start| name.starts_with(start));
-            (is_clobber && is_unused).then_some(Unused)
+    if is_clobber && matches!(name, "ah" | "bh" | "ch" | "dh") {
+        return named(&name.replace('h', "l"), ty);
+    }
+    let is_it = |&register: &PReg| [8, 16, 32, 64].iter().any(|&bits| register_name(register, bits) == name);
+    match (0..XMM0.0).map(PReg).find(is_it) {
+        Some(RSP) => return Some(Special(&GENERAL, 1 << RSP.0)),
+        // Compilers do not agree on which register would have the second word.
+        Some(_) if ty.is_vector() => return None,
+        Some(register) => return Some(Register(register)),
+        None => {}
+    }
+    let (bank, digits) = name.split_at(name.find(|it: char| it.is_ascii_digit()).unwrap_or(name.len()));
+    Some(match (bank, digits.trim_end_matches(')').parse::<u8>().ok()) {
+        ("xmm" | "ymm" | "zmm", Some(number @ ..16)) => Register(PReg(XMM0.0 + number)),
+        ("xmm" | "ymm" | "zmm", Some(number @ ..32)) => Special(&HIGH_XMM, 1 << number),
+        ("mm", Some(number @ ..8)) => Special(&MMX, 1 << number),
+        ("k", Some(number @ ..8)) => Special(mask_bank(ty), 1 << number),
+        ("st", None) => Stack(Some(0)),
+        ("st(" | "st", Some(depth @ ..8)) => Stack(Some(depth)),
+        _ if is_clobber => Unused,
+        _ => return None,
+    })
+}
+
+pub(super) fn print_argument(shown: Shown, names: &Names, out: &mut String) -> Result {
+    let Shown { argument, modifier, operands, is_intel } = shown;
+    let register = |position: u8| operands[usize::from(position)].as_physical().expect("it has been allocated");
+    let percent = if is_intel || modifier == Some('V') { "" } else { "%" };
+    let memory = |out: &mut String, base: &str, offset: i64| {
+        let offset = offset + if modifier == Some('H') { 8 } else { 0 };
+        match (is_intel, offset) {
+            (true, 0) => write!(out, "[{base}]"),
+            (true, _) => write!(out, "[{base}{offset:+}]"),
+            (false, 0) => write!(out, "(%{base})"),
+            (false, _) => write!(out, "{offset}(%{base})"),
         }
+    };
+    let width = |bits: u32| match modifier {
+        Some('b' | 'h') => 8,
+        Some('w') => 16,
+        Some('k') => 32,
+        Some('q' | 'A') => 64,
+        Some('x') => 128,
+        Some('t') => 256,
+        Some('g') => 512,
+        _ => bits.max(8) as u16,
+    };
+    let vector = |out: &mut String, number: u8, bits: u32| {
+        write!(out, "{percent}{}mm{number}", ['x', 'y', 'z'][usize::from(width(bits) / 256).min(2)])
+    };
+    match (argument, modifier) {
+        (Argument::Memory { position, offset }, _) => {
+            memory(out, &register_name(register(position), 64), offset.into())
+        }
+        (Argument::Register { position, .. }, Some('a')) => memory(out, &register_name(register(position), 64), 0),
+        (Argument::InFrame { position }, _) => {
+            let Operand::Imm(offset) = operands[usize::from(position) + 3] else { unreachable!("it is an address") };
+            memory(out, &register_name(register(position), 64), offset)
+        }
+        (Argument::AtSymbol(mut to), _) | (Argument::Address(mut to), Some('a')) => {
+            to.offset += if modifier == Some('H') { 8 } else { 0 };
+            let to = names.reference(to);
+            if is_intel { write!(out, "[rip+{to}]") } else { write!(out, "{to}(%rip)") }
+        }
+        (Argument::Register { position, bits }, _) if register(position) >= XMM0 => {
+            vector(out, register(position).0 - XMM0.0, bits)
+        }
+        (Argument::Register { position, bits }, _) => {
+            let name = register_name(register(position), width(bits));
+            match modifier {
+                Some('h') => write!(out, "{percent}{}", name.replace('l', "h")),
+                Some('A') if !is_intel => write!(out, "*{percent}{name}"),
+                _ => write!(out, "{percent}{name}"),
+            }
+        }
+        (Argument::Special { bank: "xmm", number, bits }, _) => vector(out, number, bits),
+        (Argument::Special { bank: "r", number, bits }, _) => {
+            write!(out, "{percent}{}", register_name(PReg(number), width(bits)))
+        }
+        (Argument::Special { bank: "st", number, .. }, _) => write!(out, "{percent}st({number})"),
+        (Argument::Special { bank, number, .. }, _) => write!(out, "{percent}{bank}{number}"),
+        (Argument::Number(number), Some('n')) => write!(out, "{}", number.wrapping_neg()),
+        (Argument::Number(number), Some('a' | 'c' | 'P' | 'p')) => write!(out, "{number}"),
+        (Argument::Number(number), _) => write!(out, "{}{number}", if is_intel { "" } else { "$" }),
+        (Argument::Address(to), Some('n')) => write!(out, "-({})", names.reference(to)),
+        (Argument::Address(to), Some('c' | 'P' | 'p' | 'l')) => write!(out, "{}", names.reference(to)),
+        (Argument::Address(to), _) => write!(out, "{}{}", if is_intel { "offset " } else { "$" }, names.reference(to)),
+        (Argument::Edge(_), _) => unreachable!("a label is the same on every target"),
     }
 }

@@ -62,6 +62,7 @@ static FACTS: Facts = Facts {
     passes_halves_as_floats: true,
     modifiers: "aAbcghHklnpPqtVwx",
     dialect: 0,
+    general_bank: &constraints::GENERAL,
     intrinsics: &INTRINSICS,
     frame_to_caller: Some(16),
     va_list_bytes: 24,

@@ -40,7 +40,9 @@ static FORMAT: Format = Format {
     architecture: Architecture::X86_64,
     elf_flags: 0,
     assembler: if cfg!(target_arch = "x86_64") { "as" } else { "x86_64-linux-gnu-as" },
+    assembler_flags: &[],
     preamble: "",
+    instruction_sets: ["", ""],
     function_align: 16,
     min_function_align: 1,
     max_function_mebibytes: 1024,
@@ -56,7 +58,7 @@ static FORMAT: Format = Format {
     thread_offset: Some((elf::R_X86_64_DTPOFF64, "@DTPOFF", 0)),
     properties: Some((elf::GNU_PROPERTY_X86_FEATURE_1_AND, &["cf-protection-branch", "cf-protection-return"])),
     print: print::inst,
-    print_argument: print::argument,
+    print_argument: constraints::print_argument,
 };
 
 impl Backend for X86_64 {

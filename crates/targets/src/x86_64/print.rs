@@ -2,8 +2,8 @@
 
 use std::fmt::{Result, Write};
 
-use dagr_emit::{Names, Shown};
-use dagr_machine::{Argument, Opcode, Operand, OperandInfo, PReg, Reference, Via};
+use dagr_emit::Names;
+use dagr_machine::{Opcode, Operand, OperandInfo, PReg, Reference, Via};
 
 use super::isa::{ASSEMBLY, BRANCH_ON_EQUAL, ISA};
 
@@ -48,51 +48,6 @@ pub(super) fn register_name(register: PReg, bits: u16) -> String {
         (_, 32) => format!("e{}", &name[1..]),
         (_, 16) => name[1..].into(),
         _ => format!("{}l", name[1..].trim_end_matches('x')),
-    }
-}
-
-pub(super) fn argument(
-    Shown { argument, modifier, operands, is_intel }: Shown,
-    names: &Names,
-    out: &mut String,
-) -> Result {
-    let register = |position: u8| operands[usize::from(position)].as_physical().expect("it has been allocated");
-    let (percent, dollar) = if is_intel || modifier == Some('V') { ("", "") } else { ("%", "$") };
-    let (open, close) = if is_intel { ("[", "]") } else { ("(", ")") };
-    match (argument, modifier) {
-        (Argument::Memory { position }, _) | (Argument::Register { position, .. }, Some('a')) => {
-            let offset = if modifier == Some('H') { "8" } else { "" };
-            write!(out, "{offset}{open}{percent}{}{close}", register_name(register(position), 64))
-        }
-        (Argument::Register { position, bits }, _) => {
-            let bits = match modifier {
-                Some('b' | 'h') => 8,
-                Some('w') => 16,
-                Some('k') => 32,
-                Some('q' | 'A') => 64,
-                Some('x' | 'g') => 128,
-                Some('t') => 256,
-                _ => bits.max(8) as u16,
-            };
-            let name = register_name(register(position), bits);
-            let name = match modifier {
-                Some('h') => name.replace('l', "h"),
-                Some('g') => name.replace("xmm", "zmm"),
-                _ => name,
-            };
-            write!(out, "{}{percent}{name}", if modifier == Some('A') { "*" } else { "" })
-        }
-        (Argument::Number(number), Some('n')) => write!(out, "{}", number.wrapping_neg()),
-        (Argument::Number(number), Some('a' | 'c' | 'P' | 'p')) => write!(out, "{number}"),
-        (Argument::Number(number), _) => write!(out, "{dollar}{number}"),
-        (Argument::Address(reference), Some('a')) => {
-            symbol(reference, names, out).and_then(|()| write!(out, "{open}{percent}rip{close}"))
-        }
-        (Argument::Address(reference), Some('c' | 'P' | 'p' | 'l')) => symbol(reference, names, out),
-        (Argument::Address(reference), _) => {
-            out.write_str(if is_intel { "offset " } else { "$" }).and_then(|()| symbol(reference, names, out))
-        }
-        (Argument::Edge(_), _) => unreachable!("a label is the same on every target"),
     }
 }
 

@@ -29,6 +29,7 @@ usage: dagr [options] [input.ll | input.bc]      compile LLVM IR, as llc does; t
   -addrsig                      list the symbols whose addresses matter, for the linker
   -enable-tlsdesc               find thread-locals through descriptors
   -dwarf-version=N              (default: the module's)
+  -I DIR                        where `.include` and `.incbin` look, after the working directory
   -threads=N                    (default: one for each core that make can spare; the output does not depend on it)
   @FILE                         more options
 
@@ -46,7 +47,7 @@ An option takes one dash or two, and its value after `=` or a space. Those that 
 const SWITCHES: &str = "function-sections data-sections trap-unreachable no-trap-after-noreturn addrsig enable-tlsdesc \
     time-passes stats verify help h version";
 const EXTRA_SWITCHES: &str = "dot perf";
-const VALUED: &str = "o O filetype mtriple march mcpu mattr relocation-model code-model frame-pointer fp-contract \
+const VALUED: &str = "o O I filetype mtriple march mcpu mattr relocation-model code-model frame-pointer fp-contract \
     dwarf-version threads rewrite-limit print-after";
 
 /// llc's options that change only how well or how fast it does its work, or allow what dagr does not make use of.
@@ -214,6 +215,7 @@ impl Settings {
         let mut halves = flag.splitn(2, |&byte| byte == b'=');
         let (name, attached) = match (halves.next().unwrap_or_default(), halves.next()) {
             ([b'O', level @ ..], None) if level.len() == 1 => ("O".into(), Some(level)),
+            ([b'I', _, ..], _) => ("I".into(), Some(&flag[1..])),
             (name, attached) => (String::from_utf8_lossy(name), attached),
         };
         if let Some(&extra) = self.allowed_extras.iter().find(|&&it| it == name) {
@@ -250,6 +252,10 @@ impl Settings {
             None if is_in(TUNING_SWITCHES, &name) || is_in(TUNING_VALUES, &name) => Ok(()),
             None if name == "o" => {
                 self.output = Some(value.into());
+                Ok(())
+            }
+            None if name == "I" => {
+                self.options.include_dirs.push(value.into());
                 Ok(())
             }
             None if is_switch => self.switch(&name, &text).ok_or(format!("-{name} is true or false, not `{text}`")),
