@@ -18,6 +18,9 @@ impl Body {
                 (Some(Intrinsic::Unknown), Op::Call(_)) if let Some(name) = global.name.strip_prefix(CONSTRAINED) => {
                     return self.constrained(name, inst);
                 }
+                // It stays a call, of the function that the attribute names.
+                (Some(Intrinsic::Trap | Intrinsic::DebugTrap | Intrinsic::SanitizerTrap), _)
+                    if call.trap_function.is_some() => {}
                 (Some(intrinsic), Op::Call(_)) => {
                     inst.op = Op::Intrinsic(intrinsic);
                     self.upgrade(intrinsic, &mut inst);

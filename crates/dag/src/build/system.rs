@@ -141,7 +141,11 @@ impl Pass<'_> {
             TypeId => {
                 return self.selector(args[0]).map(|selector| Some(self.graph.constant(Ty::I32, selector as u64)));
             }
-            Trap | SanitizerTrap => drop(graph.effect(Op::TRAP, Ty::VOID, &[], plain)),
+            Trap => drop(graph.effect(Op::TRAP, Ty::VOID, &[], plain)),
+            SanitizerTrap => {
+                let code = graph.constant(Ty::I32, self.body.as_int(args[0]).unwrap_or(0) as u64 & 0xff);
+                graph.effect(Op::SANITIZER_TRAP, Ty::VOID, &[code], plain);
+            }
             DebugTrap => drop(graph.effect(Op::DEBUG_TRAP, Ty::VOID, &[], plain)),
             SpinHint => drop(graph.effect(Op::SPIN_HINT, Ty::VOID, &[], plain)),
             StackSmashed => graph.call_library(const { Library::named("__stack_chk_fail") }, &[]),
