@@ -30,3 +30,11 @@ define double @extending_load(ptr %p) {
 
 declare i32 @bcmp(ptr, ptr, i64)
 declare i32 @memcmp(ptr, ptr, i64)
+
+define void @unused_sine(double %x) {
+  %unused = call double @llvm.sin.f64(double %x)
+  ret void
+}
+; > ret*
+
+declare double @llvm.sin.f64(double)

@@ -58,3 +58,16 @@ done:
 declare void @elsewhere()
 declare void @llvm.trap()
 declare { i32, i1 } @llvm.sadd.with.overflow.i32(i32, i32)
+
+; The rounding mode may have changed between the two.
+define i32 @not_across_control(<2 x double> %x, ptr %control) strictfp {
+  %before = call i32 @llvm.x86.sse2.cvtsd2si(<2 x double> %x) strictfp
+  call void @llvm.x86.sse.ldmxcsr(ptr %control) strictfp
+  %after = call i32 @llvm.x86.sse2.cvtsd2si(<2 x double> %x) strictfp
+  %difference = sub i32 %before, %after
+  ret i32 %difference
+}
+; > cvtsd2si %xmm0, %eax; ldmxcsr (%rdi); cvtsd2si %xmm0, %ecx; subl %ecx, %eax; ret*
+
+declare i32 @llvm.x86.sse2.cvtsd2si(<2 x double>)
+declare void @llvm.x86.sse.ldmxcsr(ptr)

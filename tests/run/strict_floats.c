@@ -26,6 +26,13 @@ APART static int comparison_is_invalid(double a, int is_ordered) {
     return fetestexcept(FE_INVALID) != 0;
 }
 
+// It has no constrained form, and must not add its operands, which would overflow.
+APART static int flags_of_minimum(double a, double b) {
+    feclearexcept(FE_ALL_EXCEPT);
+    CHECK(__builtin_fminimum_num(a, b) == a);
+    return fetestexcept(FE_ALL_EXCEPT);
+}
+
 int main(void) {
     double results[3];
     divide_both_ways(HIDE(1.0), HIDE(3.0), results);
@@ -34,4 +41,5 @@ int main(void) {
     CHECK(comparison_is_invalid(HIDE(__builtin_nan("")), 1) && !comparison_is_invalid(HIDE(__builtin_nan("")), 0));
     feclearexcept(FE_ALL_EXCEPT);
     CHECK((unsigned long)HIDE(3.0) == 3 && (unsigned long)HIDE(0x1p63) == 1ul << 63 && !fetestexcept(FE_ALL_EXCEPT));
+    CHECK(flags_of_minimum(HIDE(0x1p1023), HIDE(0x1p1023)) == 0);
 }

@@ -51,6 +51,10 @@ impl Pass<'_> {
         if intrinsic.is_hint() {
             return Ok(());
         }
+        // Some of these are calls, which would stay although nothing uses them.
+        if (Fabs..=SinCos).contains(&intrinsic) && self.uses(value) == 0 && !self.graph.is_strict() {
+            return Ok(());
+        }
         let (&callee, args) = self.body.operands_of(value).split_last().expect("it has a declaration");
         let (ty, op) = (self.body[value].ty, node_for(intrinsic));
         let parts = match intrinsic {
