@@ -84,6 +84,7 @@ pub fn job<'a>(source: &'a Module, options: &'a Options, file_type: FileType) ->
         is_adrift: matches!(file_type, FileType::Memory(_)),
         has_vectors: true,
         has_aliases: module.globals.values().any(|global| matches!(global.kind, GlobalKind::Alias)),
+        has_ifuncs: module.globals.values().any(|global| matches!(global.kind, GlobalKind::IFunc)),
         reach: Some(reach),
         frame_pointer: match options.frame_pointer {
             FramePointer::None => FunctionFlags::empty(),
@@ -99,6 +100,7 @@ pub fn job<'a>(source: &'a Module, options: &'a Options, file_type: FileType) ->
     let version = options.dwarf_version.map(i64::from).or(module.flag("Dwarf Version").map(|flag| flag.value));
     let emit_options = dagr_emit::Options {
         is_static: options.is_static,
+        may_be_shared: graph_options.may_be_shared,
         function_sections: options.function_sections,
         data_sections: options.data_sections,
         lists_compared: options.lists_significant_addresses,

@@ -31,7 +31,7 @@ struct Printer<'a> {
 impl<'a> Printer<'a> {
     fn new(context: Context<'a>, function: GlobalId, out: &'a mut String) -> Self {
         let names =
-            Names { module: context.module, function, max_bytes: 0, uses_local_aliases: context.may_be_shared() };
+            Names { module: context.module, function, max_bytes: 0, uses_local_aliases: context.options.may_be_shared };
         Self { context, names, out, call_sites: Vec::new(), offsets: Vec::new(), kinds: FxHashMap::default() }
     }
 }
@@ -91,6 +91,13 @@ pub(crate) fn complete(context: Context, definitions: &str, is_for_user: bool) -
         Printer::new(context, id, &mut end)
             .pointer(&format!(".LP{}", id.as_u32()), Symbol::Global(id.as_u32()))
             .expect("strings grow");
+    }
+    for (id, _) in module.globals.iter().filter(|(_, global)| matches!(global.kind, dagr_ir::GlobalKind::IFunc)) {
+        let mut printer = Printer::new(context, id, &mut end);
+        let label = printer.names.symbol(Symbol::Pointer(id.as_u32())).to_string();
+        if definitions.contains(&label) {
+            printer.pointer(&label, Symbol::Global(id.as_u32())).expect("strings grow");
+        }
     }
     let text = [definitions, &end, "\t.section .note.GNU-stack,\"\",@progbits\n"].concat();
     let mut out = introduce_odd(module, &text)?;

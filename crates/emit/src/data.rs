@@ -113,6 +113,9 @@ impl Evaluator<'_> {
             Op::Aggregate => (0..).zip(members).try_for_each(|(index, &member)| {
                 self.write(member, offset + types.member(inst.ty, index).expect("the verifier counted them").1)
             }),
+            Op::Cast(Cast::Bitcast) if types.layout(body[members[0]].ty).is_none() => {
+                refuse!(inst.at, "the type {}", types.display(body[members[0]].ty))
+            }
             Op::Cast(Cast::Bitcast) => self.write(members[0], offset),
             Op::Exotic(it) => refuse!(inst.at, "`{}`", it.word()),
             Op::Int(_) | Op::Float(_) | Op::Words(_) => (0..inst.ty.bits().div_ceil(64)).try_for_each(|index| {

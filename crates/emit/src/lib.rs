@@ -31,6 +31,8 @@ const MAX_OBJECT_BYTES: u64 = 1 << 30;
 pub struct Options {
     /// No address is filled in at run time, so constants that hold addresses can be read-only.
     pub is_static: bool,
+    /// The object may become part of a shared library, where code needs local aliases of exported symbols.
+    pub may_be_shared: bool,
     /// Each has a section to itself, which the linker can drop.
     pub function_sections: bool,
     pub data_sections: bool,
@@ -52,11 +54,6 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
-    /// Whether the object may become part of a shared library, where code needs local aliases of exported symbols.
-    fn may_be_shared(self) -> bool {
-        !self.options.is_static && !self.module.is_set("PIE Level")
-    }
-
     fn dwarf(self, routines: &Routines, is_assembly: bool) -> dagr_ir::Result<dagr_debug::Dwarf> {
         let (version, has_thread_locals) = (self.options.dwarf_version, self.format.thread_offset.is_some());
         dagr_debug::write(self.module, routines, dagr_debug::Settings { version, is_assembly, has_thread_locals })

@@ -161,7 +161,8 @@ impl Names<'_> {
             Symbol::External(name) => out.write_str(self.module.string(name)),
             Symbol::Constant(index) => write!(out, ".LC{}_{index}", self.function.as_u32()),
             Symbol::JumpTable(index) => write!(out, ".LJ{}_{index}", self.function.as_u32()),
-            Symbol::Label(label) => write!(out, ".LA{label}"),
+            Symbol::Pointer(id) => write!(out, ".LI{id}_pointer"),
+            Symbol::Label(label) => write!(out, ".Laddress{label}"),
         })
     }
 }

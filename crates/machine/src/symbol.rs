@@ -17,6 +17,8 @@ pub enum Symbol {
     JumpTable(u32),
     /// A block whose address is taken: its label, which is unique in the module.
     Label(u32),
+    /// A word of data that holds the address of an ifunc, by the number of that global.
+    Pointer(u32),
 }
 
 /// How code reaches a symbol.
@@ -85,6 +87,7 @@ impl Reference {
             Symbol::External(number) => format!("external{number}"),
             Symbol::Constant(number) => format!("constant{number}"),
             Symbol::JumpTable(number) => format!("table{number}"),
+            Symbol::Pointer(number) => format!("pointer(@{})", name_of(number)),
             Symbol::Label(number) => format!("label{number}"),
         };
         let offset = if self.offset == 0 { String::new() } else { format!("{:+}", self.offset) };

@@ -85,6 +85,8 @@ pub struct Options {
     pub is_adrift: bool,
     /// Two globals may have one address.
     pub has_aliases: bool,
+    /// An alias may lead to an ifunc.
+    pub has_ifuncs: bool,
     /// Vectors are kept whole. Otherwise each lane is a scalar, which is what tests compare them with.
     pub has_vectors: bool,
     /// Larger variables may be out of the code's reach.
@@ -106,6 +108,10 @@ impl Options {
     pub fn is_local(self, global: &Global) -> bool {
         if self.is_adrift {
             return global.is_emitted() && !matches!(global.linkage, Linkage::Weak | Linkage::Common);
+        }
+        // On AArch64 and PowerPC, GNU ld rejects a distance to an ifunc, or takes it for one to the resolver.
+        if self.has_ifuncs && matches!(global.kind, dagr_ir::GlobalKind::IFunc | dagr_ir::GlobalKind::Alias) {
+            return false;
         }
         if self.may_be_shared && global.is_exported_dso_local() && !global.binds_through_local_alias() {
             return false;

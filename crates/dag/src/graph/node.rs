@@ -120,7 +120,8 @@ impl Node {
             2 => Symbol::Constant(number),
             3 => Symbol::JumpTable(number),
             4 => Symbol::Label(number),
-            _ => Symbol::External(number),
+            5 => Symbol::External(number),
+            _ => Symbol::Pointer(number),
         };
         Reference { symbol, offset: offset as i32, via: Via::ALL[kinds as usize >> 8] }
     }
@@ -133,6 +134,7 @@ impl Node {
             Symbol::JumpTable(number) => (3, number),
             Symbol::Label(number) => (4, number),
             Symbol::External(number) => (5, number),
+            Symbol::Pointer(number) => (6, number),
         };
         [number, reference.offset as u32, kind | (reference.via as u32) << 8]
     }

@@ -24,6 +24,7 @@ mod processors;
 mod project;
 mod running;
 mod sanitizers;
+mod sections;
 mod signatures;
 mod tools;
 mod vendor;
@@ -50,6 +51,7 @@ fn main() -> ExitCode {
         files::trials,
         generated::trials,
         vendor::trials,
+        sections::trials,
         signatures::trials,
         debugger::trials,
         llc::trials,

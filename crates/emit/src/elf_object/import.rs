@@ -158,7 +158,7 @@ impl Writer<'_> {
         if let Some(id) = self.aliased_by(name) {
             return Some(Target::LocalAlias(id));
         }
-        let label = name.strip_prefix(b".LA").and_then(|digits| str::from_utf8(digits).ok()?.parse::<u32>().ok());
+        let label = name.strip_prefix(b".Laddress").and_then(|digits| str::from_utf8(digits).ok()?.parse::<u32>().ok());
         let position = || {
             let (function, offset) =
                 str::from_utf8(name.strip_prefix(LABEL_PREFIX.as_bytes())?).ok()?.split_once('_')?;

@@ -42,7 +42,7 @@ struct Writer<'a> {
     constants: FxHashMap<&'a [u8], SymbolId>,
     /// The sections in which only a symbol can keep track of an entry that the linker moves.
     merged: Vec<SectionId>,
-    /// The words that hold addresses for the tables of exceptions.
+    /// The words that hold addresses, for code and for the tables of exceptions.
     pointers: FxHashMap<Symbol, Spot>,
     /// The size, `st_info` and `st_other` that the assembler gave a global.
     imported: FxHashMap<GlobalId, (u64, u8, u8)>,
@@ -76,7 +76,7 @@ pub fn write_object(context: Context, definitions: &[Definition], routines: &mut
         pointers: FxHashMap::default(),
         imported: FxHashMap::default(),
         more_comdats: Vec::new(),
-        uses_local_aliases: context.may_be_shared(),
+        uses_local_aliases: options.may_be_shared,
         local_aliases: FxHashMap::default(),
     };
     let is_gnu = module.globals.values().any(|global| global.is_retained || matches!(global.kind, GlobalKind::IFunc));
@@ -237,6 +237,7 @@ impl<'a> Writer<'a> {
     }
 
     fn place_alias(&mut self, id: GlobalId) -> Result<()> {
+        let at = self.module.globals[id].at;
         let (mut target, mut distance) = (id, 0i64);
         for _ in 0..=dagr_ir::MAX_NESTING {
             let Definition::Alias(Address { plus: Some(Symbol::Global(next)), offset, .. }) =
@@ -245,14 +246,14 @@ impl<'a> Writer<'a> {
                 let spot = self.spots[target.index()];
                 self.spots[id.index()] =
                     spot.map(|spot| Spot { offset: spot.offset.wrapping_add_signed(distance), ..spot });
-                if spot.is_some() || target == id {
-                    return Ok(());
+                if spot.is_none() && target != id {
+                    fail!(at, "an alias cannot lead to a common symbol");
                 }
-                break;
+                return Ok(());
             };
             (target, distance) = (GlobalId::from_u32(next), distance.wrapping_add(offset));
         }
-        fail!(self.module.globals[id].at, "this alias leads to itself, to a common symbol, or through over 200 others")
+        refuse!(at, "an alias that leads to itself, or through over 200 others,")
     }
 
     fn symbol(&mut self, id: GlobalId) -> SymbolId {
@@ -361,6 +362,10 @@ impl<'a> Writer<'a> {
                         return (*self.libraries[usize::from(function.0)].insert(symbol), 0);
                     }
                 }
+            }
+            Symbol::Pointer(id) => {
+                let spot = self.pointer(Symbol::Global(id));
+                return self.by_section(spot);
             }
             Symbol::External(name) => {
                 let name = self.module.string(name).as_bytes();

@@ -275,7 +275,7 @@ impl<'a> Parser<'_, 'a> {
         }
         match self.cursor.word() {
             b"align" => global.align = Some(self.alignment()?),
-            b"section" => global.section = Some(self.cursor.string()?),
+            b"section" => global.section = Some(self.cursor.string()?).filter(|name| !name.is_empty()),
             b"comdat" => {
                 let is_named = self.cursor.peek() == b'(';
                 let name = if is_named { self.parenthesized(|this| this.cursor.name())? } else { entity.name.clone() };

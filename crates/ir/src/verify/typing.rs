@@ -151,6 +151,12 @@ impl Checker<'_> {
             Cast::PtrToInt | Cast::PtrToAddr => from.is_pointer() && to.is_int(),
             Cast::IntToPtr => from.is_int() && to.is_pointer(),
             Cast::AddrSpaceCast => from.is_pointer() && to.is_pointer() && from != to,
+            // An opaque type, such as `x86_mmx`, is refused later, by name.
+            Cast::Bitcast
+                if [from, to].iter().any(|&ty| matches!(self.types.compound(ty), Some(Compound::Opaque(_)))) =>
+            {
+                return true;
+            }
             Cast::Bitcast => {
                 let pointers_agree = from.scalar() == to.scalar() || !from.is_pointer() && !to.is_pointer();
                 let sizes_agree =

@@ -3,7 +3,7 @@
 use dagr_dag::{
     Constrained, Coprocessed, Facts, Graph, Op, Part, PartPlace, Parts, Signature, Target, Ty, Unnamed, Usage, Value,
 };
-use dagr_ir::{Access, Convention, Global, Intrinsic, Ordering, TlsModel, Type};
+use dagr_ir::{Access, Convention, Global, GlobalKind, Intrinsic, Ordering, TlsModel, Type};
 use dagr_machine::{Features, Frame, PReg, Reference, RegSet, Symbol, Via};
 use smallvec::{SmallVec, smallvec};
 
@@ -166,9 +166,12 @@ impl Target for Ppc64 {
 
     fn address(&self, graph: &mut Graph, symbol: Symbol, global: &Global) -> Value {
         let Some(model) = graph.options.tls_model(global) else {
-            // GNU ld gives an ifunc its address only in the table, and an alias may lead to an ifunc.
-            let may_be_ifunc = matches!(global.kind, dagr_ir::GlobalKind::IFunc | dagr_ir::GlobalKind::Alias);
-            let is_near = graph.options.is_local(global) && global.is_emitted() && !may_be_ifunc;
+            // lld cannot put an ifunc in the GOT.
+            if let (GlobalKind::IFunc, Symbol::Global(id)) = (&global.kind, symbol) {
+                let pointer = graph.symbol(Reference::new(Symbol::Pointer(id), Via::Direct));
+                return graph.load_constant(Ty::POINTER, pointer, Access::default());
+            }
+            let is_near = graph.options.is_local(global) && global.is_emitted();
             return if is_near {
                 graph.symbol(Reference::new(symbol, Via::Direct))
             } else {
