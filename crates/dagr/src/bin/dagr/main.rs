@@ -6,6 +6,7 @@ mod explain;
 mod fallback;
 mod files;
 mod llc;
+mod llvm_options;
 mod run;
 mod threads;
 
@@ -34,6 +35,14 @@ impl Failure {
 
 fn warn(message: &str) {
     eprintln!("dagr: warning: {message}");
+}
+
+/// Whether a name fits one of a list of patterns. A pattern that ends in `*` stands for all that start with it.
+fn matches_any(patterns: &str, name: &str) -> bool {
+    patterns.split_ascii_whitespace().any(|pattern| match pattern.strip_suffix('*') {
+        Some(start) => name.starts_with(start),
+        None => name == pattern,
+    })
 }
 
 fn main() -> ExitCode {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 
 use super::config::Config;
-use super::is_in;
+use crate::matches_any;
 
 /// Cargo's own subcommands, which no alias can replace.
 const COMPILING: &str = "bench build check doc fix install package publish run rustc rustdoc test";
@@ -40,14 +40,14 @@ impl CommandLine {
     }
 
     pub fn may_compile(&self) -> bool {
-        !matches!(self.subcommand(), "" | "fmt") && !is_in(NOT_COMPILING, self.subcommand())
+        !matches!(self.subcommand(), "" | "fmt") && !matches_any(NOT_COMPILING, self.subcommand())
     }
 
     /// An alias may hold options that matter here, or a `--` that gives the rest to a program.
     pub fn expand_aliases(&mut self, config: &Config) {
         for _ in 0..MAX_ALIASES {
             let Some(index) = self.subcommand_index() else { return };
-            if is_in(COMPILING, self.subcommand()) || is_in(NOT_COMPILING, self.subcommand()) {
+            if matches_any(COMPILING, self.subcommand()) || matches_any(NOT_COMPILING, self.subcommand()) {
                 return;
             }
             let Some(words) = config.alias(self.subcommand()) else { return };
@@ -87,7 +87,8 @@ impl CommandLine {
             }
             // Short options may be joined, as in `-qp NAME`.
             let switches = word.trim_start_matches(['-', 'q', 'v', 'r']);
-            let has_value = is_in(VALUED, &word) || !word.starts_with("--") && is_in(VALUED, &format!("-{switches}"));
+            let has_value =
+                matches_any(VALUED, &word) || !word.starts_with("--") && matches_any(VALUED, &format!("-{switches}"));
             index += 1 + usize::from(has_value);
         }
     }

@@ -213,7 +213,3 @@ fn cannot<E: Display>(verb: &str, path: &Path) -> impl Fn(E) -> Failure {
 fn entries(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }
-
-fn is_in(list: &str, name: &str) -> bool {
-    list.split(' ').any(|entry| entry == name)
-}

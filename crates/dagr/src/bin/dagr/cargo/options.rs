@@ -3,9 +3,10 @@
 use std::env;
 
 use super::arguments::Arguments;
-use super::is_in;
 use crate::fallback::Refusal;
 use crate::llc::Settings;
+use crate::llvm_options::{self, FIXED_LENGTH_VECTORS};
+use crate::matches_any;
 
 /// The `-C` options that act on the front end, the optimizer or the linker, or that the IR carries.
 const HARMLESS: &str = "ar code-model codegen-units collapse-macro-debuginfo control-flow-guard debug-assertions \
@@ -19,15 +20,6 @@ const HARMLESS: &str = "ar code-model codegen-units collapse-macro-debuginfo con
 /// The `-Z` options that rustc gives straight to LLVM's code generator, or that change when code is generated.
 const UNSTABLE_REFUSED: &str = "codegen-backend debuginfo-compression emit-stack-sizes link-only llvm-plugins no-link \
     no-unique-section-names use-ctors-section virtual-function-elimination";
-
-/// How the names of LLVM's options start, for those of its optimizer and its instrumentation, which rustc still runs.
-const OPTIMIZER_PREFIXES: &str = "inline- inlinehint- inlinecold- unroll- vectorize- vectorizer- force-vector- slp- \
-    scalable-vectorization enable-loop enable-gvn enable-newgvn enable-dfa- enable-constraint- enable-name-compression \
-    disable-loop-idiom hot-cold-split import- polly pgo- no-pgo- vp- instrprof- runtime-counter-relocation \
-    sanitizer-coverage- asan- hwasan- msan- tsan- simplifycfg- instcombine- licm- gvn- attributor-";
-
-/// They keep scalable vectors out of the IR for a processor with SVE.
-const FIXED_LENGTH_VECTORS: &str = "-Cllvm-args=-scalable-vectorization=off -disable-loop-idiom-vectorize-all";
 
 fn target(arguments: &Arguments) -> &str {
     arguments.last("--target").unwrap_or(dagr_targets::HOST)
@@ -76,8 +68,8 @@ pub fn translate(arguments: &Arguments) -> Result<Vec<String>, Refusal> {
             ("--emit", _) => !value.split(',').any(|kind| matches!(kind, "obj=-" | "asm=-")),
             ("-o", _) => value != "-",
             _ => match name.split_at_checked(2) {
-                Some(("-C", option)) => is_in(HARMLESS, option),
-                Some(("-Z", option)) => !is_in(UNSTABLE_REFUSED, option),
+                Some(("-C", option)) => matches_any(HARMLESS, option),
+                Some(("-Z", option)) => !matches_any(UNSTABLE_REFUSED, option),
                 _ => true,
             },
         };
@@ -93,8 +85,7 @@ fn translate_llvm_options(list: &str, flags: &mut Vec<String>) -> Result<(), Ref
     // A word with no dash is the value of the one before it.
     let words: Vec<_> = list.split_whitespace().collect();
     for option in words.chunk_by(|_, next| !next.starts_with('-')) {
-        let name = option[0].trim_start_matches('-');
-        if OPTIMIZER_PREFIXES.split(' ').any(|prefix| name.starts_with(prefix)) {
+        if llvm_options::is_harmless(&format!("-{}", option[0].trim_start_matches('-'))) {
             continue;
         }
         if Settings::parse(option).is_err() {
@@ -147,8 +138,12 @@ pub fn stop_at_bitcode(arguments: &mut Arguments, name: &str) {
         arguments.push("-Cno-prepopulate-passes");
     }
     // Any function may enable SVE for itself. LLVM rejects an option that is given twice.
-    let is_chosen = |list: &str| list.contains("scalable-vectorization") || list.contains("loop-idiom-vectorize-all");
-    if target(arguments).starts_with("aarch64") && !arguments.values("-Cllvm-args").any(is_chosen) {
-        arguments.push(FIXED_LENGTH_VECTORS);
+    if target(arguments).starts_with("aarch64") {
+        for option in FIXED_LENGTH_VECTORS {
+            let name = option.split('=').next().unwrap_or(option);
+            if !arguments.values("-Cllvm-args").any(|list| list.contains(name)) {
+                arguments.push(&format!("-Cllvm-args={option}"));
+            }
+        }
     }
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::{matches_any, split_line};
+use crate::llvm_options::FIXED_LENGTH_VECTORS;
 
 /// With `CC_PRINT_OPTIONS` set, the driver prints this before each job.
 pub const LOG_HEADING: &[u8] = b"[Logging clang options]\n";
@@ -154,9 +155,6 @@ impl Job {
         text
     }
 }
-
-/// These keep LLVM's optimizer from making SVE's scalable vectors, which dagr lacks. The second is new in LLVM 19.
-pub const FIXED_LENGTH_VECTORS: [&str; 2] = ["-scalable-vectorization=off", "-disable-loop-idiom-vectorize-all"];
 
 pub fn is_aarch64(triple: &str) -> bool {
     triple.starts_with("aarch64") || triple.starts_with("arm64")

@@ -25,8 +25,8 @@ use std::os::unix::ffi::OsStringExt;
 
 use self::command_line::CommandLine;
 use self::driver::Driver;
-use crate::Outcome;
 use crate::fallback::{Fallback, Refusal};
+use crate::{Outcome, matches_any};
 
 /// These need the linker to see all the IR, and clang rejects them without `-flto`.
 const NEEDS_LTO: &str = "-fwhole-program-vtables -fvirtual-function-elimination";
@@ -56,14 +56,6 @@ fn flag_that_needs_lto(line: &CommandLine) -> Option<String> {
     let is_cfi = |name: &str| name.starts_with("-fsanitize=") && name.split(['=', ',']).any(|it| it.starts_with("cfi"));
     let flag = line.flags.iter().find(|flag| matches_any(NEEDS_LTO, &flag.name) || is_cfi(&flag.name))?;
     Some(flag.name.clone())
-}
-
-/// Whether a name fits one of a list of patterns. A pattern that ends in `*` stands for all that start with it.
-fn matches_any(patterns: &str, name: &str) -> bool {
-    patterns.split_ascii_whitespace().any(|pattern| match pattern.strip_suffix('*') {
-        Some(start) => name.starts_with(start),
-        None => name == pattern,
-    })
 }
 
 /// Splits text as clang does a response file. Unlike a shell, it has no comments, and `\` escapes inside any quotes.

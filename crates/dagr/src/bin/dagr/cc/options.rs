@@ -10,9 +10,10 @@ use std::os::unix::ffi::OsStrExt;
 
 use super::command_line::CommandLine;
 use super::job::Job;
-use super::{generate, matches_any, user_flags};
+use super::{generate, user_flags};
 use crate::fallback::Refusal;
 use crate::llc::Settings;
+use crate::llvm_options;
 
 /// [`translate`] has a case for each.
 const IMPLEMENTED: &str = "-triple: -emit-obj -S -o: -O* -mrelocation-model=static -mrelocation-model=pic \
@@ -43,18 +44,6 @@ const REFUSED: &str = "-mrelocation-model: -fropi -frwpi -femulated-tls -mtls-si
     -fforce-dwarf-frame -gsframe -crel -mrelax-relocations=no -mmapsyms=implicit -msave-temp-labels -msse2avx \
     -output-asm-variant= -cfguard -cfguard-no-checks -ehcontguard -import-call-optimization -fjmc -fms-hotpatch \
     -fms-secure-hotpatch-* -mxcoff-roptr";
-
-/// The options after `-mllvm` that are for LLVM's optimizer and instrumentation, or only tune its code generator.
-/// Any other must be one that dagr takes in llc's place.
-const HARMLESS_FOR_LLVM: &str = "-asan-* -msan-* -tsan-* -hwasan-* -dfsan-* -nsan-* -sanitizer-coverage-* -ubsan-* \
-    -memprof-* -pgo-* -instrprof-* -vp-* -runtime-counter-relocation* -enable-value-profiling* -disable-vp* \
-    -debug-info-correlate* -profile-* -sample-profile-* -limited-coverage-experimental* -system-headers-coverage* \
-    -enable-name-compression* -enable-single-byte-coverage* -inline-* -inlinehint-* -inlinecold-* -import-* -unroll-* \
-    -force-vector-* -vectorize* -slp-* -scalable-vectorization* -disable-loop-idiom-* -sve-tail-folding* -polly* \
-    -instcombine-* -licm-* -gvn-* -simplifycfg-* -hot-cold-split* -enable-gvn-* -enable-newgvn* -enable-loop* \
-    -enable-dfa-jump-thread* -enable-constraint-elimination* -enable-matrix* -matrix-* -opt-bisect-limit* \
-    -treat-scalable-fixed-error-as-warning -x86-align-branch* -x86-pad-max-prefix-size* -aarch64-enable-global-merge* \
-    -enable-machine-outliner* -generate-type-units -crash-diagnostics-dir*";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Class {
@@ -158,7 +147,7 @@ pub fn translate(job: &Job, line: &CommandLine) -> Result<Translation, Refusal> 
             _ if option.starts_with("-compress-debug-sections") && has_debug_info => return Err(refuse(option)),
             "-mllvm" => match with_one_dash(&value) {
                 "-x86-asm-syntax=intel" if makes_object => has_intel_syntax = true,
-                value if matches_any(HARMLESS_FOR_LLVM, value) || !value.starts_with('-') => {}
+                value if llvm_options::is_harmless(value) || !value.starts_with('-') => {}
                 value if Settings::parse(&[value]).is_ok() => flags.push(value.into()),
                 value => return Err(refuse(value)),
             },

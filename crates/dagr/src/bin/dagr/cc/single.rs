@@ -11,8 +11,9 @@ use super::command_line::{CommandLine, InputKind};
 use super::database::Database;
 use super::driver::Driver;
 use super::generate::{FrontEndRun, Generator};
-use super::job::{self, FIXED_LENGTH_VECTORS, Job, OTHER_ACTIONS};
+use super::job::{self, Job, OTHER_ACTIONS};
 use super::matches_any;
+use crate::llvm_options::FIXED_LENGTH_VECTORS;
 use crate::{Outcome, files};
 
 /// With these, the driver may have more jobs than one.
