@@ -192,6 +192,11 @@ static void own(void) {
     int field;
     __asm__("addi %L0, %L0, %1" : "+r"(p) : "N"(16));
     __asm__(".machine power4\ncmpdi %0, %1, 11" : "=y"(field) : "r"(sum) : "cr0");
+    _Bool differs;
+    int copy;
+    __asm__("crxor %0, %2, %3\nmcrf %1, %4"
+            : "=wc"(differs), "=y"(copy) : "wc"(sum == 10), "wc"(sum == HIDE(11)), "y"(field));
+    CHECK(differs && copy == field);
     CHECK(sum == 10 && p == ((pair)23 << 64 | 9) && field >> 1 == 4);
 }
 #endif

@@ -40,12 +40,14 @@ pub enum Constrained {
 /// statement starts, and back as it ends.
 #[derive(Debug)]
 pub struct SpecialBank {
-    /// For the target's printer.
+    /// Banks with one name have the same registers.
     pub name: &'static str,
+    /// The number that is written for a register, which differs where an operand is only a part of it.
+    pub written: fn(u8) -> u8,
     /// That of the ordinary register.
     pub class: Class,
-    /// Templates in which `$0` is the special register and `$1` the ordinary one. Without the first it takes no input.
-    pub move_in: Option<&'static str>,
+    /// Templates in which `$0` is the special register and `$1` the ordinary one.
+    pub move_in: &'static str,
     pub move_out: &'static str,
     /// The mask of the one that holds the return address, which the frame must then save.
     pub link: u32,

@@ -64,7 +64,8 @@ fn explain(text: &[u8], said: &str) -> Error {
     let number = place.split_once("in.s:").and_then(|it| it.1.split(':').next()?.parse().ok());
     let line = number.or_else(|| line_that_names(text, cause)).unwrap_or(usize::MAX);
     let message = format!("{INTRODUCTION}{cause}");
-    if MISTAKES.iter().any(|it| cause.contains(it)) {
+    // A private label may clash with one of dagr's own.
+    if MISTAKES.iter().any(|it| cause.contains(it)) && !cause.contains("`.L") {
         Error::new(origin(text, line), message)
     } else {
         Error::refusal(origin(text, line), message)

@@ -17,8 +17,14 @@ const CONDITIONS: [(&str, &str); 16] =
     conditions!("eq" "ne" "hs" "cs" "lo" "cc" "mi" "pl" "vs" "vc" "hi" "ls" "ge" "lt" "gt" "le");
 
 /// The stack pointer has the number 31.
-pub(super) static GENERAL: SpecialBank =
-    SpecialBank { name: "x", class: GPR, move_in: Some("mov $0, $1"), move_out: "mov $1, $0", link: 1 << 30 };
+pub(super) static GENERAL: SpecialBank = SpecialBank {
+    name: "x",
+    written: |number| number,
+    class: GPR,
+    move_in: "mov $0, $1",
+    move_out: "mov $1, $0",
+    link: 1 << 30,
+};
 
 pub(super) fn meaning(code: &str, ty: Ty) -> Option<Constrained> {
     Some(match code {

@@ -8,18 +8,38 @@ use dagr_machine::{Argument, PReg};
 
 use super::isa::*;
 
-pub(super) static GENERAL: SpecialBank =
-    SpecialBank { name: "r", class: GPR, move_in: Some("mr $0, $1"), move_out: "mr $1, $0", link: 0 };
+pub(super) static GENERAL: SpecialBank = SpecialBank {
+    name: "r",
+    written: |number| number,
+    class: GPR,
+    move_in: "mr $0, $1",
+    move_out: "mr $1, $0",
+    link: 0,
+};
 /// By their numbers: XER is 1, the link register 8, and the count register 9.
-static SPECIAL_PURPOSE: SpecialBank =
-    SpecialBank { name: "spr", class: GPR, move_in: Some("mtspr $0, $1"), move_out: "mfspr $1, $0", link: 1 << 8 };
-/// The fields of the condition register.
+static SPECIAL_PURPOSE: SpecialBank = SpecialBank {
+    name: "spr",
+    written: |number| number,
+    class: GPR,
+    move_in: "mtspr $0, $1",
+    move_out: "mfspr $1, $0",
+    link: 1 << 8,
+};
+/// The fields of the condition register. An input is turned until its low bits are at the field, and then back.
 static FIELDS: SpecialBank = SpecialBank {
     name: "cr",
+    written: |field| field,
     class: GPR,
-    move_in: None,
+    move_in: "rotldi $1, $1, 28-4*$0\n\tmtocrf 128>>$0, $1\n\trotldi $1, $1, (36+4*$0)%64",
     move_out: "mfcr $1\n\trlwinm $1, $1, (4*$0+4)%32, 28, 31",
     link: 0,
+};
+/// The last bit of each field.
+static CONDITION_BITS: SpecialBank = SpecialBank {
+    written: |field| 4 * field + 3,
+    move_in: "rotldi $1, $1, 31-$0\n\tmtocrf 128>>($0/4), $1\n\trotldi $1, $1, (33+$0)%64",
+    move_out: "mfcr $1\n\trlwinm $1, $1, ($0+1)%32, 31, 31",
+    ..FIELDS
 };
 /// Those that a callee need not save.
 const VOLATILE_FIELDS: u32 = 0b1110_0011;
@@ -32,6 +52,7 @@ pub(super) fn meaning(code: &str, ty: Ty) -> Option<Constrained> {
         "v" if ty == Ty::V128 => Class(VR),
         "wa" | "wd" | "wf" | "wi" | "ws" | "ww" => Class(if ty == Ty::V128 { VR } else { FPR }),
         "y" => Special(&FIELDS, VOLATILE_FIELDS),
+        "wc" => Special(&CONDITION_BITS, VOLATILE_FIELDS),
         "c" => Special(&SPECIAL_PURPOSE, 1 << 9),
         "l" => Special(&SPECIAL_PURPOSE, 1 << 8),
         "Z" | "Y" | "Q" | "Zy" | "es" => Memory,

@@ -23,8 +23,9 @@ macro_rules! bank {
     ($name:literal, $class:expr, $move:literal, $ordinary:literal) => {
         SpecialBank {
             name: $name,
+            written: |number| number,
             class: $class,
-            move_in: Some(concat!($move, " ", $ordinary, ", $0")),
+            move_in: concat!($move, " ", $ordinary, ", $0"),
             move_out: concat!($move, " $0, ", $ordinary),
             link: 0,
         }
@@ -32,8 +33,9 @@ macro_rules! bank {
 }
 pub(super) static GENERAL: SpecialBank = SpecialBank {
     name: "r",
+    written: |number| number,
     class: GPR,
-    move_in: Some("movq ${1:q}, ${0:q}"),
+    move_in: "movq ${1:q}, ${0:q}",
     move_out: "movq ${0:q}, ${1:q}",
     link: 0,
 };

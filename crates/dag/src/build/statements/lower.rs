@@ -182,7 +182,8 @@ impl Lowering<'_> {
                     Argument::InFrame { position }
                 }
                 Place::Special { bank, number, .. } => {
-                    Argument::Special { bank: bank.name, number, bits: pass.module.types.total_bits(operand.ty) }
+                    let bits = pass.module.types.total_bits(operand.ty);
+                    Argument::Special { bank: bank.name, number: (bank.written)(number), bits }
                 }
                 Place::Stack(depth) => {
                     let found = stack.inputs.iter().position(|&input| input == index);
@@ -216,8 +217,8 @@ impl Lowering<'_> {
                 Place::Condition { template, .. } => after.extend(line(template, &[arguments[index]])),
                 Place::Special { request: Some(request), bank, .. } => {
                     let both = [arguments[index], self.register(request, layout)];
-                    match bank.move_in {
-                        Some(move_in) if operand.entry.kind == Kind::Input => before.extend(line(move_in, &both)),
+                    match operand.entry.kind {
+                        Kind::Input => before.extend(line(bank.move_in, &both)),
                         _ => after.extend(line(bank.move_out, &both)),
                     }
                 }
@@ -228,7 +229,7 @@ impl Lowering<'_> {
             after.extend(line(general.move_out, &[self.register(named, layout), self.register(copy, layout)]));
         }
         for save in &self.plan.saves {
-            after.extend(line(general.move_in.expect("a general register can be written"), &saved(save)));
+            after.extend(line(general.move_in, &saved(save)));
         }
         let syntax = Syntax { variant: facts.dialect + usize::from(self.is_intel), is_intel: self.is_intel, ..own };
         match constraints::template(self.text, arguments, syntax) {

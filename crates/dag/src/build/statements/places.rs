@@ -114,6 +114,9 @@ impl Planner<'_, '_> {
     /// Those that the frame is known to need, and those that are kept for it in every function.
     fn registers_of_frame(&self) -> RegSet {
         let graph = &*self.pass.graph;
+        if graph.function.frame.is_naked {
+            return RegSet::EMPTY;
+        }
         graph.target.reserved(&graph.function.frame) | (RegSet(u128::MAX) - graph.facts.registers)
     }
 
@@ -394,7 +397,6 @@ impl Planner<'_, '_> {
     }
 
     fn staged_input(&mut self, shape: Shape, bank: &SpecialBank) -> Option<usize> {
-        bank.move_in?;
         let carrier = self.staging_carrier(shape, bank.class)?;
         Some(self.request(Request::input(Allowed::Class(bank.class), carrier)))
     }
