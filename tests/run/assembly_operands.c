@@ -132,6 +132,14 @@ APART static long sums_memory(long *p) {
     return r;
 }
 
+// The operands that have few registers to choose from get them.
+APART static long crowded(long a, long b, long c, long d) {
+    __asm__ volatile("" : : "Q"(c), "Q"(d));
+    __asm__("addq %1, %0\naddq %2, %0\naddq %3, %0\naddq %4, %0"
+            : "+R"(a) : "Q"(b), "Q"(a + 1), "r"(c), "r"(d) : "rbx", "rcx", "cc");
+    return a;
+}
+
 static void x87(void) {
     long double root = HIDE(9.0L), scaled = HIDE(2.0L), sine, cosine, logarithm;
     double sum = HIDE(1.5);
@@ -162,6 +170,7 @@ static void own(void) {
     __asm__("incq %0\naddq %2, %0" : "=&r"(early) : "0"(early), "r"(early + 0 * bytes + 1));
     CHECK(product == (pair)13 << 62 && bytes == 0x02fe && address == (long)&globals[2] && early == 12);
     CHECK(sums_memory(HIDE(&globals[0])) == 9 + 36 + 2000 + 10);
+    CHECK(crowded(HIDE(1L), HIDE(10L), HIDE(100L), HIDE(1000L)) == 1113);
     x87();
 }
 #elif defined __aarch64__

@@ -6,10 +6,10 @@ mod registers;
 mod x87;
 
 use dagr_ir::{self as ir, Call, Result, Type, fail};
-use dagr_machine::{Frame, RegSet};
+use dagr_machine::{Constraint, Frame, RegSet};
 
-use self::places::{Plan, Planner};
-use self::registers::{Assignment, Conflict, Supply};
+use self::places::{Place, Plan, Planner};
+use self::registers::{Allowed, Assignment, Conflict, Request, Supply};
 use super::Pass;
 use super::constraints::{self, Entry, Kind};
 use crate::{Constrained, SpecialBank, Ty, Value};
@@ -188,7 +188,7 @@ impl Pass<'_> {
             for alternative in 0..alternatives {
                 let plan = Plan { clobbers: clobbers.clone(), ..Plan::default() };
                 let planned = Planner { pass: self, operands, alternative, prefers_memory, is_last, plan }.run();
-                match planned.and_then(|plan| self.assign_registers(plan)) {
+                match planned.and_then(|plan| self.assign_registers(plan, operands, is_last)) {
                     Ok(found) => return Ok(found),
                     Err(error) => _ = first_error.get_or_insert(error),
                 }
@@ -197,7 +197,7 @@ impl Pass<'_> {
         Err(first_error.expect("there is at least one alternative"))
     }
 
-    fn assign_registers(&self, mut plan: Plan) -> Result<(Plan, Assignment)> {
+    fn assign_registers(&self, mut plan: Plan, operands: &[Operand], is_last: bool) -> Result<(Plan, Assignment)> {
         let (target, isa) = (self.graph.target, self.graph.facts.isa);
         let awkward_frame = Frame { is_dynamic: true, forced_align: Some(1 << 10), ..Frame::default() };
         let supply = Supply {
@@ -205,14 +205,39 @@ impl Pass<'_> {
             barred: plan.clobbers.registers | target.reserved(&self.graph.function.frame),
             doubtful: target.reserved(&awkward_frame),
         };
+        let mut assigned = supply.assign(&mut plan.requests);
+        if is_last && let Ok(assignment) = &assigned {
+            self.copy_fixed_outputs(&mut plan, operands, assignment);
+            assigned = supply.assign(&mut plan.requests);
+        }
         // LLVM lets the last of two operands have the register, and keeps fewer registers for itself.
-        match supply.assign(&mut plan.requests) {
+        match assigned {
             Ok(assignment) => Ok((plan, assignment)),
             Err(Conflict::Named(register)) => {
                 let name = isa.register_names[usize::from(register.0)];
                 Err(self.unsupported(format_args!("assembly with two operands in {name}")))
             }
             Err(Conflict::TooFew) => Err(self.unsupported("assembly that needs more registers than are free")),
+        }
+    }
+
+    /// The allocator cannot move a result of a terminator out of a fixed register, so the statement does that itself.
+    fn copy_fixed_outputs(&self, plan: &mut Plan, operands: &[Operand], assignment: &Assignment) {
+        for (operand, &place) in operands.iter().zip(&plan.places) {
+            if let Place::Registers(request) = place
+                && operand.is_result()
+                && operand.is_used
+                && let [Constraint::Fixed(_)] = assignment[request][..]
+                && let Some(carrier) = plan.requests[request].output
+                && carrier.is_int()
+            {
+                plan.copies.push((request, plan.requests.len()));
+                plan.requests.push(Request::output(
+                    Allowed::Class(self.graph.facts.general_bank.class),
+                    carrier,
+                    false,
+                ));
+            }
         }
     }
 }

@@ -55,7 +55,7 @@ pub(super) struct Plan {
     pub places: Vec<Place>,
     pub requests: Vec<Request>,
     pub clobbers: Clobbers,
-    /// Pairs of requests: an output in a named register, and the register that it is copied to as the statement ends.
+    /// Pairs of requests: an output in a fixed register, and the register that it is copied to as the statement ends.
     pub copies: Vec<(usize, usize)>,
     /// The registers of the frame that the statement destroys, each with the request that keeps its value meanwhile.
     pub saves: Vec<(PReg, usize)>,
@@ -351,14 +351,7 @@ impl Planner<'_, '_> {
                     {
                         request.shared = Some(self.pass.single(value)?);
                     }
-                    let request = self.request(request);
-                    let is_named = matches!(allowed, Allowed::From(_));
-                    if self.is_last && is_output && operand.is_used && is_named && carrier.is_int() && count == 1 {
-                        let class = Allowed::Class(self.pass.graph.facts.general_bank.class);
-                        let copy = self.request(Request::output(class, carrier, false));
-                        self.plan.copies.push((request, copy));
-                    }
-                    return Ok(Some(Place::Registers(request)));
+                    return Ok(Some(Place::Registers(self.request(request))));
                 }
                 _ if let (false, Allowed::From(register)) = (operand.is_used, allowed) => {
                     self.plan.clobbers.registers.insert(register);

@@ -123,7 +123,11 @@ impl Supply<'_> {
             taken.take(request.phases(), set);
             *constraints = registers.into_iter().map(Constraint::Fixed).collect();
         }
-        let is_awkward = |request: &Request| request.count > 1 || matches!(request.allowed, Allowed::Among(_));
+        // The allocator keeps a value in its narrowest class everywhere, and may give that away to a wider one's.
+        let is_awkward = |request: &Request| match request.allowed {
+            Allowed::Class(class) => request.count > 1 || self.isa.class(class).bank != class,
+            _ => true,
+        };
         let mut partial = assignment.clone();
         if let Some(taken) = self.pick(requests, is_awkward, taken, &mut partial)
             && self.has_room(requests, &partial, taken)
@@ -182,10 +186,15 @@ impl Supply<'_> {
         let operands: u32 = requests.iter().map(|it| it.count * (1 + u32::from(it.phases() == [true; 2]))).sum();
         let unavailable = self.barred | self.doubtful | taken.during([true; 2]);
         let open = || requests.iter().zip(assignment).filter(|it| it.1.is_empty()).map(|it| it.0);
-        let fits = |members: RegSet, phase: usize| {
-            let is_within = |request: &&Request| (request.allowed.first_registers(self.isa) - members).is_empty();
-            open().filter(is_within).filter(|it| it.phases()[phase]).count() <= (members - unavailable).len() as usize
+        let fits = |members: RegSet| {
+            let own = || open().filter(|request| request.allowed.first_registers(self.isa) == members);
+            // One that needs a register in both phases may find that inputs and outputs have not shared theirs.
+            let needed = match own().any(|request| request.phases() == [true; 2]) {
+                true => own().count(),
+                false => own().filter(|it| it.phases()[0]).count().max(own().filter(|it| it.phases()[1]).count()),
+            };
+            needed <= (members - unavailable).len() as usize
         };
-        operands <= MAX_TIED_POSITION && self.isa.classes.iter().all(|it| fits(it.members, 0) && fits(it.members, 1))
+        operands <= MAX_TIED_POSITION && self.isa.classes.iter().all(|class| fits(class.members))
     }
 }
