@@ -19,6 +19,7 @@ mod explain;
 mod extremes;
 mod files;
 mod generated;
+mod inline_assembly;
 mod llc;
 mod processors;
 mod project;
@@ -48,6 +49,7 @@ fn main() -> ExitCode {
         cc::trials,
         sanitizers::trials,
         extremes::trials,
+        inline_assembly::trials,
         files::trials,
         generated::trials,
         vendor::trials,
