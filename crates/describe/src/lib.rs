@@ -1,85 +1,29 @@
-//! dagr's description language, which `docs/descriptions.md` explains.
+//! The compiler for dagr's description language, which does the job of LLVM's TableGen or Cranelift's ISLE.
+//! `docs/descriptions.md` explains the language.
 //!
-//! Files are parsed into [`syntax`], every family in them is expanded into a [`Model`], and [`generate`] turns the
-//! model into the tables that the compiler runs on.
+//! It has three stages. `syntax` parses the files. `model` resolves names, infers types and instantiates generics, which
+//! gives a [`Model`]. [`generate`] turns the model into the tables that the code generator runs on. The prover reads the
+//! same model.
 
+mod error;
 mod evaluate;
 pub mod generate;
 mod model;
+mod source;
 mod syntax;
 mod terms;
+mod types;
 
-use std::fmt;
-use std::path::Path;
-use std::sync::Arc;
-
-pub use model::*;
-pub use terms::Terms;
-
-/// A description file.
-#[derive(Clone, Debug)]
-pub struct Source {
-    pub name: String,
-    pub text: String,
-}
-
-impl Source {
-    /// The `.dagr` files in a folder and the folders inside it, sorted by name.
-    pub fn read_folder(folder: &Path) -> std::io::Result<Vec<Self>> {
-        let mut paths = folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
-        paths.sort();
-        let mut sources = Vec::new();
-        for path in paths {
-            if path.is_dir() {
-                sources.extend(Self::read_folder(&path)?);
-            } else if path.extension().is_some_and(|extension| extension == "dagr") {
-                sources.push(Self { name: path.display().to_string(), text: std::fs::read_to_string(&path)? });
-            }
-        }
-        Ok(sources)
-    }
-}
-
-/// The names of the folders in one that have descriptions, sorted.
-pub fn targets(folder: &Path) -> std::io::Result<Vec<String>> {
-    let described = folder.read_dir()?.flatten().filter(|entry| entry.path().join("descriptions").is_dir());
-    let mut names: Vec<_> = described.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
-    names.sort();
-    Ok(names)
-}
-
-/// A line of a description file.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Place {
-    pub file: Arc<str>,
-    pub line: u32,
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}:{}", self.file, self.line)
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Error {
-    pub place: Place,
-    pub message: String,
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}: {}", self.place, self.message)
-    }
-}
-
-impl std::error::Error for Error {}
-
-pub type Result<T> = std::result::Result<T, Error>;
-
-macro_rules! fail {
-    ($place:expr, $($message:tt)*) => {
-        return Err($crate::Error { place: $place.clone(), message: format!($($message)*) })
-    };
-}
-pub(crate) use fail;
+pub use self::error::{Error, Location, Result};
+pub use self::model::insts::{Inst, MemoryForm, Operand, Output};
+pub use self::model::nodes::{FLAGS, Form, FormKey, KnownBits, Node, PROPERTIES, flag_bit};
+pub use self::model::operands::{Class, Compound, Field, FieldKind, IMMEDIATE_BITS, Role};
+pub use self::model::patterns::{NodePattern, Pattern, Variable};
+pub use self::model::rewrites::{NewNode, Rewrite, RewriteValue};
+pub use self::model::rules::{Case, Replacement, Rule};
+pub use self::model::selections::{Arg, SelectedInst, Selection};
+pub use self::model::{Effect, Feature, Model};
+pub use self::source::{Source, targets};
+pub use self::syntax::ast::RuleKind;
+pub use self::terms::TermPool;
+pub use self::types::Ty;

@@ -1,18 +1,24 @@
-//! A pool of terms, which shares equal ones and folds what is constant.
+//! A hash-consed pool of bit-vector terms, with constant folding and algebraic simplification.
+//!
+//! Equal terms have equal ids. The model keeps every formula in one pool, and the prover builds its queries in another.
 
 use dagr_formula::{Facet, Prim, Term, TermId, evaluate, mask};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Ty;
+use crate::types::Ty;
+
+/// The width of the term for a lane's number.
+const LANE_NUMBER_BITS: u32 = 8;
 
 #[derive(Clone, Default)]
-pub struct Terms {
+pub struct TermPool {
     terms: Vec<Term>,
-    known: FxHashMap<Term, TermId>,
-    arbitraries: u32,
+    ids: FxHashMap<Term, TermId>,
+    arbitrary_count: u32,
 }
 
-impl Terms {
+impl TermPool {
+    /// All terms, indexed by their ids, as [`evaluate`] takes them.
     pub fn table(&self) -> &[Term] {
         &self.terms
     }
@@ -27,30 +33,37 @@ impl Terms {
 
     fn intern(&mut self, prim: Prim, bits: u32, args: [u32; 3]) -> TermId {
         let term = Term { prim, bits: bits as u8, args };
-        *self.known.entry(term).or_insert_with(|| {
-            self.terms.push(term);
-            self.terms.len() as TermId - 1
-        })
+        if let Some(&id) = self.ids.get(&term) {
+            return id;
+        }
+        let id = self.terms.len() as TermId;
+        self.terms.push(term);
+        self.ids.insert(term, id);
+        id
     }
 
+    /// A `Const` holds 64 bits, so a larger value is the concatenation of two.
     pub fn constant(&mut self, value: u128, bits: u32) -> TermId {
         let value = value & mask(bits);
-        if value >> 64 == 0 {
+        if let Ok(value) = u64::try_from(value) {
             return self.intern(Prim::Const, bits, [value as u32, (value >> 32) as u32, 0]);
         }
-        let parts = [self.constant(value >> 64, bits - 64), self.constant(value, 64), 0];
-        self.intern(Prim::Concat, bits, parts)
+        let high = self.constant(value >> 64, bits - 64);
+        let low = self.constant(value, 64);
+        self.intern(Prim::Concat, bits, [high, low, 0])
     }
 
-    pub fn truth(&mut self, value: bool) -> TermId {
+    pub fn boolean(&mut self, value: bool) -> TermId {
         self.constant(value.into(), 1)
     }
 
     pub fn as_constant(&self, id: TermId) -> Option<u128> {
-        match self.get(id) {
-            Term { prim: Prim::Const, args, .. } => Some(u128::from(args[0]) | u128::from(args[1]) << 32),
-            Term { prim: Prim::Concat, args, .. } => {
-                Some(self.as_constant(args[0])? << self.bits(args[1]) | self.as_constant(args[1])?)
+        let term = self.get(id);
+        match term.prim {
+            Prim::Const => Some(u128::from(term.args[0]) | u128::from(term.args[1]) << 32),
+            Prim::Concat => {
+                let [high, low, _] = term.args;
+                Some(self.as_constant(high)? << self.bits(low) | self.as_constant(low)?)
             }
             _ => None,
         }
@@ -60,87 +73,130 @@ impl Terms {
         self.intern(Prim::Input(facet), bits, [variable, 0, 0])
     }
 
-    pub fn lane_number(&mut self) -> TermId {
-        self.input(0, Facet::Lane, 8)
+    /// An unconstrained value, which differs from that of every other call.
+    pub fn arbitrary(&mut self, bits: u32) -> TermId {
+        self.arbitrary_count += 1;
+        self.input(self.arbitrary_count, Facet::Arbitrary, bits)
     }
 
-    /// A scalar at an address, or the lane that is meant of a vector there.
+    /// The number of the lane that a formula on vectors describes.
+    pub fn lane_number(&mut self) -> TermId {
+        self.input(0, Facet::Lane, LANE_NUMBER_BITS)
+    }
+
+    /// Reads a scalar at an address, or the current lane of a vector there.
     pub fn read_lane(&mut self, mut address: TermId, ty: Ty) -> TermId {
         if ty.count() > 1 {
-            let (lane, bits) = (self.lane_number(), self.bits(address));
-            let factors = [self.resize(Prim::ZExt, lane, bits), self.constant((ty.bits() / 8).into(), bits)];
-            let offset = self.apply(Prim::Mul, &factors);
+            let address_bits = self.bits(address);
+            let lane = self.lane_number();
+            let lane = self.resize(Prim::ZExt, lane, address_bits);
+            let lane_bytes = self.constant((ty.bits() / 8).into(), address_bits);
+            let offset = self.apply(Prim::Mul, &[lane, lane_bytes]);
             address = self.apply(Prim::Add, &[address, offset]);
         }
         self.make(Prim::Read, ty.bits(), &[address])
     }
 
-    /// The `bits` bits from `offset` up.
+    /// Extracts `bits` bits, starting at bit `offset`.
     pub fn slice(&mut self, id: TermId, offset: u32, bits: u32) -> TermId {
         if let Term { prim: Prim::Concat, args: [high, low, _], .. } = self.get(id) {
-            match offset.checked_sub(self.bits(low)) {
-                Some(rest) => return self.slice(high, rest, bits),
-                None if offset + bits <= self.bits(low) => return self.slice(low, offset, bits),
-                None => {}
+            let low_bits = self.bits(low);
+            if offset >= low_bits {
+                return self.slice(high, offset - low_bits, bits);
+            }
+            if offset + bits <= low_bits {
+                return self.slice(low, offset, bits);
             }
         }
         let amount = self.constant(offset.into(), self.bits(id));
-        let lowered = self.apply(Prim::LShr, &[id, amount]);
-        self.make(Prim::Trunc, bits, &[lowered])
+        let shifted = self.apply(Prim::LShr, &[id, amount]);
+        self.make(Prim::Trunc, bits, &[shifted])
     }
 
-    /// Side by side, the first lowest.
-    pub fn join(&mut self, parts: &[TermId]) -> TermId {
+    /// Concatenates terms, with the first in the lowest bits.
+    pub fn concat(&mut self, parts: &[TermId]) -> TermId {
         if let [only] = parts {
             return *only;
         }
-        let (low, high) = parts.split_at(parts.len() / 2);
-        let halves = [self.join(high), self.join(low)];
-        self.apply(Prim::Concat, &halves)
+        let (low_parts, high_parts) = parts.split_at(parts.len() / 2);
+        let high = self.concat(high_parts);
+        let low = self.concat(low_parts);
+        self.apply(Prim::Concat, &[high, low])
     }
 
-    /// A new value each time.
-    pub fn arbitrary(&mut self, bits: u32) -> TermId {
-        self.arbitraries += 1;
-        self.input(self.arbitraries, Facet::Arbitrary, bits)
-    }
-
-    pub fn make(&mut self, prim: Prim, bits: u32, given: &[TermId]) -> TermId {
+    /// Makes an operation whose result has `bits` bits, or a simpler term with the same value.
+    pub fn make(&mut self, prim: Prim, bits: u32, operands: &[TermId]) -> TermId {
         let mut args = [0; 3];
-        args[..given.len()].copy_from_slice(given);
-        let constant = |index: usize| given.get(index).and_then(|&arg| self.as_constant(arg));
-        let (first, inner) = (constant(0), self.get(args[0]));
-        match (prim, first, constant(1)) {
-            (Prim::If, Some(condition), _) => args[if condition != 0 { 1 } else { 2 }],
-            (Prim::If, ..) if args[1] == args[2] => args[1],
-            (Prim::ZExt | Prim::SExt | Prim::Trunc, ..) if bits == inner.bits.into() => args[0],
-            _ if prim != Prim::Read && (0..given.len()).all(|index| constant(index).is_some()) => {
-                self.terms.push(Term { prim, bits: bits as u8, args });
-                let value = evaluate(&self.terms, self.terms.len() as TermId - 1, &mut |_, _| 0);
-                self.terms.pop();
-                self.constant(value, bits)
+        args[..operands.len()].copy_from_slice(operands);
+        let first = self.get(args[0]);
+        if prim == Prim::If {
+            let [condition, then, otherwise] = args;
+            match self.as_constant(condition) {
+                Some(0) => return otherwise,
+                Some(_) => return then,
+                None if then == otherwise => return then,
+                None => {}
             }
-            (Prim::And | Prim::Or, Some(_), None) => self.make(prim, bits, &[args[1], args[0]]),
-            (Prim::And | Prim::Or, _, Some(value)) if value == 0 || value == mask(bits) => {
-                args[usize::from((value == 0) == (prim == Prim::And))]
-            }
-            (Prim::Add | Prim::Xor | Prim::Shl | Prim::LShr, _, Some(0)) => args[0],
-            (Prim::Eq, ..) if args[0] == args[1] => self.truth(true),
-            (Prim::Not, ..) if inner.prim == Prim::Not => inner.args[0],
-            (Prim::ZExt | Prim::SExt | Prim::Trunc, ..) if inner.prim == prim => {
-                self.make(prim, bits, &inner.args[..1])
-            }
-            (Prim::Trunc, ..) if matches!(inner.prim, Prim::ZExt | Prim::SExt) => {
-                self.resize(inner.prim, inner.args[0], bits)
-            }
-            (Prim::Trunc, ..) if inner.prim == Prim::Concat && bits <= self.bits(inner.args[1]) => {
-                self.make(prim, bits, &inner.args[1..2])
-            }
-            _ => self.intern(prim, bits, args),
+        }
+        if matches!(prim, Prim::ZExt | Prim::SExt | Prim::Trunc) && bits == u32::from(first.bits) {
+            return args[0];
+        }
+        if prim != Prim::Read && operands.iter().all(|&operand| self.as_constant(operand).is_some()) {
+            return self.fold(Term { prim, bits: bits as u8, args });
+        }
+        match self.simplify(prim, bits, operands) {
+            Some(simpler) => simpler,
+            None => self.intern(prim, bits, args),
         }
     }
 
-    /// An operation whose result is as wide as its first argument, or is a truth value.
+    /// Evaluates an operation on constants.
+    fn fold(&mut self, term: Term) -> TermId {
+        let id = self.terms.len() as TermId;
+        self.terms.push(term);
+        let value = evaluate(&self.terms, id, &mut |_, _| 0);
+        self.terms.pop();
+        self.constant(value, term.bits.into())
+    }
+
+    /// Applies an algebraic identity to an operation that has an operand which is not constant.
+    fn simplify(&mut self, prim: Prim, bits: u32, operands: &[TermId]) -> Option<TermId> {
+        match *operands {
+            [operand] => self.simplify_unary(prim, bits, self.get(operand)),
+            [left, right] => self.simplify_binary(prim, bits, left, right),
+            _ => None,
+        }
+    }
+
+    fn simplify_unary(&mut self, prim: Prim, bits: u32, inner: Term) -> Option<TermId> {
+        match (prim, inner.prim) {
+            (Prim::Not, Prim::Not) => Some(inner.args[0]),
+            (Prim::ZExt, Prim::ZExt) | (Prim::SExt, Prim::SExt) | (Prim::Trunc, Prim::Trunc) => {
+                Some(self.make(prim, bits, &[inner.args[0]]))
+            }
+            (Prim::Trunc, Prim::ZExt | Prim::SExt) => Some(self.resize(inner.prim, inner.args[0], bits)),
+            (Prim::Trunc, Prim::Concat) if bits <= self.bits(inner.args[1]) => {
+                Some(self.make(prim, bits, &[inner.args[1]]))
+            }
+            _ => None,
+        }
+    }
+
+    fn simplify_binary(&mut self, prim: Prim, bits: u32, left: TermId, right: TermId) -> Option<TermId> {
+        let is_zero = self.as_constant(right) == Some(0);
+        let is_all_ones = self.as_constant(right) == Some(mask(bits));
+        match prim {
+            Prim::And | Prim::Or if self.as_constant(left).is_some() => Some(self.make(prim, bits, &[right, left])),
+            Prim::And if is_zero => Some(right),
+            Prim::And if is_all_ones => Some(left),
+            Prim::Or if is_all_ones => Some(right),
+            Prim::Or | Prim::Add | Prim::Xor | Prim::Shl | Prim::LShr if is_zero => Some(left),
+            Prim::Eq if left == right => Some(self.boolean(true)),
+            _ => None,
+        }
+    }
+
+    /// Makes an operation whose width follows from its operands.
     pub fn apply(&mut self, prim: Prim, args: &[TermId]) -> TermId {
         let bits = match prim {
             Prim::Eq | Prim::Ult | Prim::Slt | Prim::FEq | Prim::FLt => 1,
@@ -163,68 +219,85 @@ impl Terms {
         self.apply(Prim::Not, &[a])
     }
 
-    /// Truncates, or extends by `extension`.
+    pub fn equal(&mut self, a: TermId, b: TermId) -> TermId {
+        self.apply(Prim::Eq, &[a, b])
+    }
+
+    /// Truncates a term, or extends it by `extension`, which is `ZExt` or `SExt`.
     pub fn resize(&mut self, extension: Prim, id: TermId, bits: u32) -> TermId {
-        self.make(if bits < self.bits(id) { Prim::Trunc } else { extension }, bits, &[id])
+        let prim = if bits < self.bits(id) { Prim::Trunc } else { extension };
+        self.make(prim, bits, &[id])
     }
 
-    /// Truncates, or extends with arbitrary bits.
-    pub fn resize_arbitrarily(&mut self, id: TermId, bits: u32) -> TermId {
-        match bits.saturating_sub(self.bits(id)) {
-            0 => self.make(Prim::Trunc, bits, &[id]),
-            more => {
-                let high = self.arbitrary(more);
-                self.apply(Prim::Concat, &[high, id])
-            }
+    /// Truncates a term, or extends it with arbitrary bits.
+    pub fn any_extend_or_truncate(&mut self, id: TermId, bits: u32) -> TermId {
+        if bits <= self.bits(id) {
+            return self.make(Prim::Trunc, bits, &[id]);
         }
+        let high = self.arbitrary(bits - self.bits(id));
+        self.apply(Prim::Concat, &[high, id])
     }
 
-    /// Visits each term under `roots` once, arguments first.
-    pub fn walk(&self, roots: &[TermId], mut visit: impl FnMut(TermId, Term)) {
-        fn descend(
-            terms: &Terms,
-            id: TermId,
-            seen: &mut rustc_hash::FxHashSet<TermId>,
-            visit: &mut impl FnMut(TermId, Term),
-        ) {
-            if seen.insert(id) {
-                let term = terms.get(id);
-                term.args[..term.prim.arity()].iter().for_each(|&arg| descend(terms, arg, seen, visit));
-                visit(id, term);
-            }
-        }
-        let mut seen = Default::default();
-        roots.iter().for_each(|&root| descend(self, root, &mut seen, &mut visit));
-    }
-
-    /// The terms under `root`, arguments first, for [`rebuild`](Self::rebuild) in this pool or another.
-    pub fn extract(&self, root: TermId) -> Vec<(TermId, Term)> {
+    /// Lists each term that is reachable from `roots` once, after its arguments.
+    pub fn postorder(&self, roots: &[TermId]) -> Vec<(TermId, Term)> {
         let mut order = Vec::new();
-        self.walk(&[root], |id, term| order.push((id, term)));
+        let mut seen = FxHashSet::default();
+        for &root in roots {
+            self.visit(root, &mut seen, &mut order);
+        }
         order
     }
 
-    /// Makes extracted terms anew, with what `replace` gives for each input's variable, facet and width.
-    pub fn rebuild(
+    fn visit(&self, id: TermId, seen: &mut FxHashSet<TermId>, order: &mut Vec<(TermId, Term)>) {
+        if !seen.insert(id) {
+            return;
+        }
+        let term = self.get(id);
+        for &arg in &term.args[..term.prim.arity()] {
+            self.visit(arg, seen, order);
+        }
+        order.push((id, term));
+    }
+
+    /// Whether a term that is reachable from `roots` has an operation that `is_wanted` accepts.
+    pub fn contains(&self, roots: &[TermId], is_wanted: impl Fn(Prim) -> bool) -> bool {
+        self.postorder(roots).iter().any(|(_, term)| is_wanted(term.prim))
+    }
+
+    /// Copies a term from another pool. `replace` gives the term for each input, from its variable, facet and width.
+    pub fn import(
         &mut self,
-        extracted: &[(TermId, Term)],
+        from: &Self,
+        root: TermId,
+        replace: impl FnMut(&mut Self, u32, Facet, u32) -> TermId,
+    ) -> TermId {
+        self.rebuild(&from.postorder(&[root]), replace)
+    }
+
+    /// Replaces the inputs of a term. `replace` gives the term for each input, from its variable, facet and width.
+    pub fn substitute(&mut self, root: TermId, replace: impl FnMut(&mut Self, u32, Facet, u32) -> TermId) -> TermId {
+        self.rebuild(&self.postorder(&[root]), replace)
+    }
+
+    /// Makes each term again, and returns the copy of the last.
+    fn rebuild(
+        &mut self,
+        postorder: &[(TermId, Term)],
         mut replace: impl FnMut(&mut Self, u32, Facet, u32) -> TermId,
     ) -> TermId {
-        let (mut made, mut last) = (FxHashMap::default(), 0);
-        for &(id, Term { prim, bits, args }) in extracted {
-            last = match prim {
+        let mut copies = FxHashMap::default();
+        let mut copy = 0;
+        for &(id, Term { prim, bits, args }) in postorder {
+            copy = match prim {
                 Prim::Const => self.intern(prim, bits.into(), args),
                 Prim::Input(facet) => replace(self, args[0], facet, bits.into()),
                 _ => {
-                    self.make(prim, bits.into(), &args[..prim.arity()].iter().map(|arg| made[arg]).collect::<Vec<_>>())
+                    let operands: Vec<_> = args[..prim.arity()].iter().map(|arg| copies[arg]).collect();
+                    self.make(prim, bits.into(), &operands)
                 }
             };
-            made.insert(id, last);
+            copies.insert(id, copy);
         }
-        last
-    }
-
-    pub fn substitute(&mut self, root: TermId, replace: impl FnMut(&mut Self, u32, Facet, u32) -> TermId) -> TermId {
-        self.rebuild(&self.extract(root), replace)
+        copy
     }
 }

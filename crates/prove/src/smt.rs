@@ -1,92 +1,135 @@
-//! Writes terms as SMT-LIB. Everything is a bit vector, and memory is a function from addresses to bytes.
+//! Writes terms as SMT-LIB. Every term is a bit vector, and memory is an uninterpreted function from addresses to bytes.
 
-use std::fmt::Write;
-
-use dagr_describe::Terms;
+use dagr_describe::TermPool;
 use dagr_formula::{Prim, Term, TermId};
 
-/// Defines `t` and its number for each term under `roots`, and asserts that the first root is true.
-pub(crate) fn script(terms: &Terms, roots: &[TermId]) -> String {
-    let mut out = String::from("(declare-fun memory ((_ BitVec 64)) (_ BitVec 8))\n");
-    terms.walk(roots, |id, term| {
-        let written = match term.prim {
-            Prim::Input(_) => writeln!(out, "(declare-const t{id} (_ BitVec {}))", term.bits),
-            _ => writeln!(out, "(define-fun t{id} () (_ BitVec {}) {})", term.bits, expression(terms, term)),
-        };
-        written.expect("strings grow");
-    });
-    out + &format!("(assert (= t{} #b1))\n", roots[0])
+use crate::memory::MemoryModel;
+
+/// The question whether a term of one bit can be true.
+#[derive(Clone, Copy)]
+pub(crate) struct Query<'a> {
+    pub memory: MemoryModel,
+    pub terms: &'a TermPool,
+    pub assertion: TermId,
 }
 
-fn format_of(bits: u32) -> &'static str {
+impl Query<'_> {
+    /// Defines the terms that the assertion and `observed` need, each as `t` and its id, and makes the assertion.
+    pub fn script(&self, observed: &[TermId]) -> String {
+        let mut out = format!("(declare-fun memory ((_ BitVec {})) (_ BitVec 8))\n", self.memory.pointer_bits);
+        for (id, term) in self.terms.postorder(&[&[self.assertion], observed].concat()) {
+            let sort = format!("(_ BitVec {})", term.bits);
+            out += &match term.prim {
+                Prim::Input(_) => format!("(declare-const t{id} {sort})\n"),
+                Prim::Const => {
+                    let value = self.terms.as_constant(id).expect("it is a constant");
+                    format!("(define-fun t{id} () {sort} {})\n", literal(value, term.bits.into()))
+                }
+                _ => format!("(define-fun t{id} () {sort} {})\n", self.operation(term)),
+            };
+        }
+        out + &format!("(assert (= t{} #b1))\n", self.assertion)
+    }
+
+    fn operation(&self, term: Term) -> String {
+        let [a, b, c] = term.args.map(|arg| format!("t{arg}"));
+        let bits = u32::from(term.bits);
+        let operand_bits = self.terms.bits(term.args[0]);
+        // The operands again, taken as floats.
+        let [x, y, z] = [&a, &b, &c].map(|arg| format!("((_ to_fp {}) {arg})", float_format(operand_bits)));
+        let binary = |name: &str| format!("({name} {a} {b})");
+        let round = |mode: &str| float_bits(format!("(fp.roundToIntegral {mode} {x})"));
+        match term.prim {
+            Prim::Const | Prim::Input(_) => unreachable!("they are no operations"),
+            Prim::Read => self.read(&a, bits),
+            Prim::Not => format!("(bvnot {a})"),
+            Prim::And => binary("bvand"),
+            Prim::Or => binary("bvor"),
+            Prim::Xor => binary("bvxor"),
+            Prim::Add => binary("bvadd"),
+            Prim::Sub => binary("bvsub"),
+            Prim::Mul => binary("bvmul"),
+            Prim::UDiv => binary("bvudiv"),
+            Prim::URem => binary("bvurem"),
+            Prim::SDiv => binary("bvsdiv"),
+            Prim::SRem => binary("bvsrem"),
+            Prim::Shl => binary("bvshl"),
+            Prim::LShr => binary("bvlshr"),
+            Prim::AShr => binary("bvashr"),
+            Prim::Concat => binary("concat"),
+            Prim::Eq => boolean_bit(binary("=")),
+            Prim::Ult => boolean_bit(binary("bvult")),
+            Prim::Slt => boolean_bit(binary("bvslt")),
+            Prim::If => format!("(ite (= {a} #b1) {b} {c})"),
+            Prim::ZExt => format!("((_ zero_extend {}) {a})", bits - operand_bits),
+            Prim::SExt => format!("((_ sign_extend {}) {a})", bits - operand_bits),
+            Prim::Trunc => format!("((_ extract {} 0) {a})", bits - 1),
+            Prim::Clz => count_zeros(&a, bits, |count| bits - 1 - count),
+            Prim::Ctz => count_zeros(&a, bits, |count| count),
+            Prim::Popcount => count_ones(&a, bits),
+            Prim::FAdd => float_bits(format!("(fp.add RNE {x} {y})")),
+            Prim::FSub => float_bits(format!("(fp.sub RNE {x} {y})")),
+            Prim::FMul => float_bits(format!("(fp.mul RNE {x} {y})")),
+            Prim::FDiv => float_bits(format!("(fp.div RNE {x} {y})")),
+            Prim::FSqrt => float_bits(format!("(fp.sqrt RNE {x})")),
+            Prim::FMulAdd => float_bits(format!("(fp.fma RNE {x} {y} {z})")),
+            Prim::Floor => round("RTN"),
+            Prim::Ceil => round("RTP"),
+            Prim::RoundToZero => round("RTZ"),
+            Prim::RoundToEven => round("RNE"),
+            Prim::RoundAway => round("RNA"),
+            Prim::FEq => boolean_bit(format!("(fp.eq {x} {y})")),
+            Prim::FLt => boolean_bit(format!("(fp.lt {x} {y})")),
+            Prim::FConvert => float_bits(format!("((_ to_fp {}) RNE {x})", float_format(bits))),
+            Prim::SignedToFloat => float_bits(format!("((_ to_fp {}) RNE {a})", float_format(bits))),
+            Prim::UnsignedToFloat => float_bits(format!("((_ to_fp_unsigned {}) RNE {a})", float_format(bits))),
+            Prim::FloatToSigned => format!("((_ fp.to_sbv {bits}) RTZ {x})"),
+            Prim::FloatToUnsigned => format!("((_ fp.to_ubv {bits}) RTZ {x})"),
+        }
+    }
+
+    fn read(&self, address: &str, bits: u32) -> String {
+        let byte =
+            |offset: u32| format!("(memory (bvadd {address} {}))", literal(offset.into(), self.memory.pointer_bits));
+        let bytes = self.memory.byte_offsets(bits.div_ceil(8)).map(byte);
+        bytes.reduce(|low, high| format!("(concat {high} {low})")).expect("a term has at least one bit")
+    }
+}
+
+fn literal(value: u128, bits: u32) -> String {
+    format!("(_ bv{value} {bits})")
+}
+
+/// The widths of the exponent and of the significand.
+fn float_format(bits: u32) -> &'static str {
     if bits == 32 { "8 24" } else { "11 53" }
 }
 
-fn expression(terms: &Terms, term: Term) -> String {
-    let ([a, b, c], bits) = (term.args.map(|arg| format!("t{arg}")), u32::from(term.bits));
-    if term.prim == Prim::Const {
-        return format!("(_ bv{} {bits})", u64::from(term.args[0]) | u64::from(term.args[1]) << 32);
+fn float_bits(float: String) -> String {
+    format!("(fp.to_ieee_bv {float})")
+}
+
+fn boolean_bit(boolean: String) -> String {
+    format!("(ite {boolean} #b1 #b0)")
+}
+
+fn bit(value: &str, index: u32) -> String {
+    format!("((_ extract {index} {index}) {value})")
+}
+
+/// Counts the zeros at one end of a value. `next_bit` gives the index of the bit that follows a number of them.
+fn count_zeros(value: &str, bits: u32, next_bit: impl Fn(u32) -> u32) -> String {
+    let mut result = literal(bits.into(), bits);
+    for count in (0..bits).rev() {
+        result = format!("(ite (= {} #b1) {} {result})", bit(value, next_bit(count)), literal(count.into(), bits));
     }
-    let from = terms.bits(term.args[0]);
-    let (truth, number) =
-        (|test: String| format!("(ite {test} #b1 #b0)"), |value: u32| format!("(_ bv{value} {bits})"));
-    let [x, y, z] = [&a, &b, &c].map(|arg| format!("((_ to_fp {}) {arg})", format_of(from)));
-    let (float, bit) =
-        (|value: String| format!("(fp.to_ieee_bv {value})"), |index: u32| format!("((_ extract {index} {index}) {a})"));
-    let first_set = |order: &mut dyn Iterator<Item = (u32, u32)>| {
-        order
-            .fold(number(bits), |rest, (index, count)| format!("(ite (= {} #b1) {} {rest})", bit(index), number(count)))
-    };
-    let plain = |name: &str| format!("({name} {a} {b})");
-    match term.prim {
-        Prim::Const | Prim::Input(_) => unreachable!("they have no arguments"),
-        Prim::Read => {
-            let byte = |index| format!("(memory (bvadd {a} (_ bv{index} 64)))");
-            (1..bits / 8).fold(byte(0), |low, index| format!("(concat {} {low})", byte(index)))
-        }
-        Prim::Not => format!("(bvnot {a})"),
-        Prim::And
-        | Prim::Or
-        | Prim::Xor
-        | Prim::Add
-        | Prim::Sub
-        | Prim::Mul
-        | Prim::UDiv
-        | Prim::URem
-        | Prim::SDiv
-        | Prim::SRem
-        | Prim::Shl
-        | Prim::LShr
-        | Prim::AShr => plain(&format!("bv{:?}", term.prim).to_lowercase()),
-        Prim::Concat => plain("concat"),
-        Prim::Eq => truth(plain("=")),
-        Prim::Ult => truth(plain("bvult")),
-        Prim::Slt => truth(plain("bvslt")),
-        Prim::If => format!("(ite (= {a} #b1) {b} {c})"),
-        Prim::ZExt => format!("((_ zero_extend {}) {a})", bits - from),
-        Prim::SExt => format!("((_ sign_extend {}) {a})", bits - from),
-        Prim::Trunc => format!("((_ extract {} 0) {a})", bits - 1),
-        Prim::Clz => first_set(&mut (0..bits).map(|index| (index, bits - 1 - index))),
-        Prim::Ctz => first_set(&mut (0..bits).rev().map(|index| (index, index))),
-        Prim::Popcount => (0..bits)
-            .fold(number(0), |sum, index| format!("(bvadd {sum} ((_ zero_extend {}) {}))", bits - 1, bit(index))),
-        Prim::FAdd => float(format!("(fp.add RNE {x} {y})")),
-        Prim::FSub => float(format!("(fp.sub RNE {x} {y})")),
-        Prim::FMul => float(format!("(fp.mul RNE {x} {y})")),
-        Prim::FDiv => float(format!("(fp.div RNE {x} {y})")),
-        Prim::FSqrt => float(format!("(fp.sqrt RNE {x})")),
-        Prim::FMulAdd => float(format!("(fp.fma RNE {x} {y} {z})")),
-        Prim::Floor => float(format!("(fp.roundToIntegral RTN {x})")),
-        Prim::Ceil => float(format!("(fp.roundToIntegral RTP {x})")),
-        Prim::RoundToZero => float(format!("(fp.roundToIntegral RTZ {x})")),
-        Prim::RoundToEven => float(format!("(fp.roundToIntegral RNE {x})")),
-        Prim::RoundAway => float(format!("(fp.roundToIntegral RNA {x})")),
-        Prim::FEq => truth(format!("(fp.eq {x} {y})")),
-        Prim::FLt => truth(format!("(fp.lt {x} {y})")),
-        Prim::FConvert => float(format!("((_ to_fp {}) RNE {x})", format_of(bits))),
-        Prim::SignedToFloat => float(format!("((_ to_fp {}) RNE {a})", format_of(bits))),
-        Prim::UnsignedToFloat => float(format!("((_ to_fp_unsigned {}) RNE {a})", format_of(bits))),
-        Prim::FloatToSigned => format!("((_ fp.to_sbv {bits}) RTZ {x})"),
-        Prim::FloatToUnsigned => format!("((_ fp.to_ubv {bits}) RTZ {x})"),
+    result
+}
+
+fn count_ones(value: &str, bits: u32) -> String {
+    let mut sum = literal(0, bits);
+    for index in 0..bits {
+        sum = format!("(bvadd {sum} ((_ zero_extend {}) {}))", bits - 1, bit(value, index));
     }
+    sum
 }

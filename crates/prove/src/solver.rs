@@ -1,21 +1,21 @@
-//! Runs z3, and remembers what it has confirmed.
+//! The interface to the SMT solver, z3, and the cache of what it has confirmed.
 
 use std::cell::RefCell;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use dagr_describe::Terms;
 use dagr_formula::TermId;
 use sha2::{Digest, Sha256};
 
-use crate::smt;
+use crate::smt::Query;
 
-/// z3 takes its quick way with floats only once the reads of memory have been turned into variables.
-const CHECK_FLOATS: &str = "(check-sat-using (then simplify ackermannize_bv default))";
+const CHECK: &str = "(check-sat)";
+/// z3 uses its fast tactic for floats only once the reads of memory have been turned into variables.
+const CHECK_FLOATS_IN_MEMORY: &str = "(check-sat-using (then simplify ackermannize_bv default))";
 
 pub(crate) enum Answer {
-    /// With the values that were asked for.
+    /// The values that were asked for, in a model.
     Sat(Vec<u128>),
     Unsat,
     Unknown(String),
@@ -27,47 +27,79 @@ pub struct Solver {
     pub cache: Option<PathBuf>,
 }
 
-impl Solver {
-    /// Whether `confirm` holds, or has held before, for this claim about a term.
-    pub(crate) fn remembering(&self, terms: &Terms, root: TermId, claim: &str, confirm: impl FnOnce() -> bool) -> bool {
-        let entry = self
-            .cache
-            .as_ref()
-            .map(|folder| folder.join(format!("{:x}", Sha256::digest(smt::script(terms, &[root]) + claim))));
-        // A cache that cannot be written only costs time.
-        entry.as_ref().is_some_and(|entry| entry.exists())
-            || confirm().then(|| entry.map(|entry| std::fs::write(entry, ""))).is_some()
+/// The file that stands for one claim, if there is a cache.
+pub(crate) struct CacheEntry(Option<PathBuf>);
+
+impl CacheEntry {
+    pub fn is_confirmed(&self) -> bool {
+        self.0.as_ref().is_some_and(|path| path.exists())
     }
 
-    /// Whether `root` can be true.
-    pub(crate) fn solve(&self, terms: &Terms, root: TermId, wanted: &[TermId], seconds: u32) -> Answer {
-        match terms.as_constant(root) {
-            Some(0) => return Answer::Unsat,
-            Some(_) if wanted.is_empty() => return Answer::Sat(Vec::new()),
-            _ => {}
-        }
-        let queries: String = wanted.iter().map(|term| format!("(eval t{term} :completion true)\n")).collect();
-        let script = smt::script(terms, &[&[root], wanted].concat());
-        let check = if script.contains("to_fp") && script.contains("(memory ") { CHECK_FLOATS } else { "(check-sat)" };
-        let script = format!("{script}{check}\n{queries}");
-        let output = run(&script, seconds).unwrap_or_else(|error| format!("cannot run z3: {error}"));
-        let mut lines = output.lines();
-        match lines.next() {
-            Some("unsat") => Answer::Unsat,
-            Some("sat") => lines
-                .map(bit_vector)
-                .collect::<Option<_>>()
-                .map_or_else(|| Answer::Unknown(output.clone()), Answer::Sat),
-            Some("unknown") => Answer::Unknown(format!("z3 gave no answer in {seconds} s")),
-            other => Answer::Unknown(other.unwrap_or("z3 said nothing").to_owned()),
+    pub fn confirm(&self) {
+        if let Some(path) = &self.0 {
+            // A cache that cannot be written only costs time.
+            let _ = std::fs::write(path, "");
         }
     }
 }
 
-/// Starting z3 costs ten times what most queries do, so each thread keeps one. It is dropped when it fails.
+impl Solver {
+    /// `claim` tells apart the things that can be confirmed about one query.
+    pub(crate) fn cache_entry(&self, query: Query, claim: &str) -> CacheEntry {
+        let Some(folder) = &self.cache else { return CacheEntry(None) };
+        let hash = Sha256::digest(query.script(&[]) + claim);
+        CacheEntry(Some(folder.join(format!("{hash:x}"))))
+    }
+
+    /// Finds whether the query's assertion can be true, and if so, the values of `wanted` where it is.
+    pub(crate) fn solve(&self, query: Query, wanted: &[TermId], seconds: u32) -> Answer {
+        match query.terms.as_constant(query.assertion) {
+            Some(0) => return Answer::Unsat,
+            Some(_) if wanted.is_empty() => return Answer::Sat(Vec::new()),
+            _ => {}
+        }
+        let mut script = query.script(wanted);
+        let has_floats_and_memory = script.contains("to_fp") && script.contains("(memory ");
+        script += if has_floats_and_memory { CHECK_FLOATS_IN_MEMORY } else { CHECK };
+        script += "\n";
+        for term in wanted {
+            script += &format!("(eval t{term} :completion true)\n");
+        }
+        match run(&script, seconds) {
+            Ok(output) => parse_answer(&output, seconds),
+            Err(error) => Answer::Unknown(format!("cannot run z3: {error}")),
+        }
+    }
+}
+
+fn parse_answer(output: &str, seconds: u32) -> Answer {
+    let mut lines = output.lines();
+    match lines.next() {
+        Some("unsat") => Answer::Unsat,
+        Some("sat") => match lines.map(parse_bit_vector).collect() {
+            Some(values) => Answer::Sat(values),
+            None => Answer::Unknown(output.to_owned()),
+        },
+        Some("unknown") => Answer::Unknown(format!("z3 gave no answer in {seconds} s")),
+        Some(message) => Answer::Unknown(message.to_owned()),
+        None => Answer::Unknown("z3 said nothing".to_owned()),
+    }
+}
+
+/// Parses a literal such as `#xff` or `#b101`.
+fn parse_bit_vector(text: &str) -> Option<u128> {
+    let (prefix, digits) = text.split_at_checked(2)?;
+    let radix = if prefix == "#x" { 16 } else { 2 };
+    u128::from_str_radix(digits, radix).ok()
+}
+
+/// Starting z3 costs ten times what most queries do, so each thread keeps one running, until it fails.
 fn run(script: &str, seconds: u32) -> io::Result<String> {
     thread_local!(static IDLE: RefCell<Option<Z3>> = const { RefCell::new(None) });
-    let mut z3 = IDLE.take().map_or_else(Z3::start, Ok)?;
+    let mut z3 = match IDLE.take() {
+        Some(z3) => z3,
+        None => Z3::start()?,
+    };
     let output = z3.ask(script, seconds)?;
     IDLE.set(Some(z3));
     Ok(output)
@@ -81,12 +113,14 @@ struct Z3 {
 impl Z3 {
     fn start() -> io::Result<Self> {
         let mut process = Command::new("z3").arg("-in").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        Ok(Self { output: BufReader::new(process.stdout.take().expect("it is piped")), process })
+        let output = BufReader::new(process.stdout.take().expect("its output is piped"));
+        Ok(Self { process, output })
     }
 
     fn ask(&mut self, script: &str, seconds: u32) -> io::Result<String> {
-        let query = format!("(reset)\n(set-option :timeout {seconds}000)\n{script}(echo \"end\")\n");
-        self.process.stdin.as_mut().expect("it is piped").write_all(query.as_bytes())?;
+        let milliseconds = seconds * 1000;
+        let commands = format!("(reset)\n(set-option :timeout {milliseconds})\n{script}(echo \"end\")\n");
+        self.process.stdin.as_mut().expect("its input is piped").write_all(commands.as_bytes())?;
         let mut output = String::new();
         while self.output.read_line(&mut output)? != 0 {
             if let Some(answer) = output.strip_suffix("end\n") {
@@ -102,9 +136,4 @@ impl Drop for Z3 {
         // Waiting closes its input, which ends it.
         let _ = self.process.wait();
     }
-}
-
-fn bit_vector(text: &str) -> Option<u128> {
-    let (base, digits) = text.split_at_checked(2)?;
-    u128::from_str_radix(digits, if base == "#x" { 16 } else { 2 }).ok()
 }

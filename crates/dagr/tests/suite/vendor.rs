@@ -187,7 +187,7 @@ fn compare(target: &'static Target) -> Outcome {
             .map(|it| it.features)
             .min();
         let needed = (0..).zip(&model.features).filter(|it| least.unwrap_or(0) >> it.0 & 1 != 0 && !is_emulated);
-        let features = String::from_iter(needed.map(|it| format!(",+{}", it.1.0.replace('_', "."))));
+        let features = String::from_iter(needed.map(|it| format!(",+{}", it.1.name.replace('_', "."))));
         for (immediate, more) in [(1, ""), (2, newer), (3, "")] {
             let label = format!("f{index}_{immediate}");
             let [definition, declaration] = call.text(&label, &format!("{baseline}{features}{more}"), immediate);

@@ -1,83 +1,109 @@
-//! Spells what a rule does once it has matched, as the compiler's `Action`s.
+//! Compiles the right side of a rule to the `Action`s that the code generator runs once the rule has matched.
 
-use dagr_formula::TermId;
+use dagr_formula::{Facet, TermId};
 
-use super::isa::opcode;
-use super::matcher::{Sequence, Slot};
-use super::tables::type_name;
-use crate::{Arg, Made, Make, Model, Plan, Rewrite};
+use super::decision_tree::Slot;
+use super::linearize::{LinearPattern, MAX_OPERANDS};
+use super::rust::{form_number, opcode, type_name};
+use crate::{Arg, Model, NewNode, Rewrite, RewriteValue, Selection, TermPool};
 
-pub(super) struct Speller<'a, F> {
+pub struct ActionWriter<'a> {
     pub model: &'a Model,
-    pub sequence: &'a Sequence,
-    /// Copies a term into the compiler's table.
-    pub term: F,
+    pub pattern: &'a LinearPattern,
+    /// The code generator's table of terms.
+    pub terms: &'a mut TermPool,
 }
 
-impl<F: FnMut(TermId) -> TermId> Speller<'_, F> {
-    fn slot(&self, variable: u32) -> Slot {
-        self.sequence.slots[variable as usize].expect("every variable is in the pattern")
+impl ActionWriter<'_> {
+    /// Copies a term of the rule into the code generator's table, where a variable is the slot that holds it.
+    pub fn import_term(&mut self, term: TermId) -> TermId {
+        self.terms.import(self.model.terms(), term, |terms, variable, facet, bits| {
+            let slot = if facet == Facet::Demanded { LinearPattern::ROOT } else { self.pattern.slot_of(variable) };
+            terms.input(slot as u32, facet, bits)
+        })
     }
 
-    /// New nodes take the slots after the pattern's.
     pub fn rewrite(&mut self, rewrite: &Rewrite) -> Vec<String> {
-        let first = self.sequence.slot_count;
-        let memory = if let [slot] = self.sequence.memory[..] { Some(slot) } else { None };
-        let slot = |this: &Self, made: &Made| match *made {
-            Made::Variable(variable) => this.slot(variable),
-            Made::New(index) => first + index,
-        };
+        // A new load or store inherits the alias information of the old, if there is just one that it can come from.
+        let memory = if let [slot] = self.pattern.memory_accesses[..] { Some(slot) } else { None };
         let mut actions = Vec::new();
-        for (into, make) in (first..).zip(&rewrite.makes) {
-            actions.push(match make {
-                Make::Constant(ty, term) => {
-                    format!("Constant {{ into: {into}, ty: {}, term: {} }}", type_name(*ty), (self.term)(*term))
+        for (index, node) in rewrite.nodes.iter().enumerate() {
+            let into = self.slot_of(RewriteValue::New(index));
+            actions.push(match *node {
+                NewNode::Constant(ty, term) => {
+                    format!("Constant {{ into: {into}, ty: {}, term: {} }}", type_name(ty), self.import_term(term))
                 }
-                Make::Node { form, flags, args } => {
-                    let args: [Slot; 3] = std::array::from_fn(|index| args.get(index).map_or(0, |arg| slot(self, arg)));
+                NewNode::Operation { form, flags, ref args } => {
+                    let form = form_number(form);
+                    let mut slots = [0; MAX_OPERANDS];
+                    for (slot, &arg) in slots.iter_mut().zip(args) {
+                        *slot = self.slot_of(arg);
+                    }
                     format!(
-                        "Node {{ into: {into}, form: {}, flags: {flags}, args: {args:?}, memory: {memory:?} }}",
-                        form + 1
+                        "Node {{ into: {into}, form: {form}, flags: {flags}, args: {slots:?}, memory: {memory:?} }}"
                     )
                 }
             });
         }
-        actions.push(format!("Replace {{ slot: {} }}", slot(self, &rewrite.result)));
+        actions.push(format!("Replace {{ slot: {} }}", self.slot_of(rewrite.result)));
         actions
     }
 
-    /// Operands are pushed on a stack, and `Emit` takes those of its instruction.
-    pub fn plan(&mut self, plan: &Plan) -> Vec<String> {
-        let mut actions = Vec::new();
-        for emit in &plan.emits {
-            actions.extend(emit.args.iter().filter_map(|&arg| self.arg(plan, arg)));
-            actions.push(format!("Emit {{ opcode: {} }}", opcode(emit.inst)));
+    /// New nodes take the slots after those of the pattern.
+    fn slot_of(&self, value: RewriteValue) -> Slot {
+        match value {
+            RewriteValue::Variable(variable) => self.pattern.slot_of(variable),
+            RewriteValue::New(index) => self.pattern.slot_count + index,
         }
-        actions.extend(plan.results.iter().filter_map(|&arg| self.arg(plan, arg)));
-        actions.push("Finish".into());
+    }
+
+    /// Operands are pushed on a stack, and `Emit` pops those of its instruction. What is left at the end is the result.
+    pub fn selection(&mut self, selection: &Selection) -> Vec<String> {
+        let mut actions = Vec::new();
+        for selected in &selection.insts {
+            self.push_args(selection, &selected.args, &mut actions);
+            actions.push(format!("Emit {{ opcode: {} }}", opcode(selected.inst)));
+        }
+        self.push_args(selection, &selection.results, &mut actions);
+        actions.push("Finish".to_owned());
         actions
     }
 
-    fn arg(&mut self, plan: &Plan, arg: Arg) -> Option<String> {
-        Some(match arg {
-            Arg::Flags(_) => return None,
-            Arg::None | Arg::Def => "Blank".into(),
-            Arg::Value(variable) => {
-                let mentions = |other| matches!(other, Arg::Value(it) | Arg::Convert(_, it) if it == variable);
-                let is_only_use = plan.args().filter(|&other| mentions(other)).count() == 1;
-                format!("Value {{ slot: {}, is_only_use: {is_only_use} }}", self.slot(variable))
-            }
-            Arg::Output(emit, field) => {
-                let defs = |emit: &crate::Emit| self.model.insts[emit.inst].outputs.iter().map(|output| output.0);
-                let earlier = plan.emits[..emit].iter().flat_map(defs).count();
-                format!("Output {{ index: {} }}", earlier + defs(&plan.emits[emit]).filter(|&def| def < field).count())
-            }
-            Arg::Immediate(term) => format!("Immediate {{ term: {} }}", (self.term)(term)),
-            Arg::Symbol(variable) => format!("Symbol {{ slot: {} }}", self.slot(variable)),
-            Arg::Pooled(variable, bytes) => format!("Pooled {{ slot: {}, bytes: {bytes} }}", self.slot(variable)),
-            Arg::Convert(compound, variable) => {
-                format!("Convert {{ slot: {}, compound: {compound} }}", self.slot(variable))
-            }
-        })
+    fn push_args(&mut self, selection: &Selection, args: &[Arg], actions: &mut Vec<String>) {
+        let pattern = self.pattern;
+        for &arg in args {
+            actions.push(match arg {
+                Arg::Flags { .. } => continue,
+                Arg::None | Arg::Def => "Blank".to_owned(),
+                Arg::Value(variable) => {
+                    let is_only_use = use_count(selection, variable) == 1;
+                    format!("Value {{ slot: {}, is_only_use: {is_only_use} }}", pattern.slot_of(variable))
+                }
+                Arg::Output { inst, field } => {
+                    format!("Output {{ index: {} }}", self.definition_index(selection, inst, field))
+                }
+                Arg::Immediate(term) => format!("Immediate {{ term: {} }}", self.import_term(term)),
+                Arg::Symbol(variable) => format!("Symbol {{ slot: {} }}", pattern.slot_of(variable)),
+                Arg::ConstantPool { variable, bytes } => {
+                    format!("Pooled {{ slot: {}, bytes: {bytes} }}", pattern.slot_of(variable))
+                }
+                Arg::Compound { compound, variable } => {
+                    format!("Convert {{ slot: {}, compound: {compound} }}", pattern.slot_of(variable))
+                }
+            });
+        }
     }
+
+    /// Counts the registers that a rule's instructions define before this field of this instruction.
+    fn definition_index(&self, selection: &Selection, inst: usize, field: usize) -> usize {
+        let outputs_of = |inst: usize| &self.model.insts[selection.insts[inst].inst].outputs;
+        let in_earlier_insts: usize = (0..inst).map(|earlier| outputs_of(earlier).len()).sum();
+        in_earlier_insts + outputs_of(inst).iter().filter(|output| output.field < field).count()
+    }
+}
+
+fn use_count(selection: &Selection, wanted: u32) -> usize {
+    let is_use =
+        |arg: &Arg| matches!(*arg, Arg::Value(variable) | Arg::Compound { variable, .. } if variable == wanted);
+    selection.args().filter(is_use).count()
 }

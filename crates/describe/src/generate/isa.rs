@@ -1,131 +1,161 @@
-//! The tables of a target's registers and instructions, for `dagr-machine` and the target's encoder.
+//! Writes the tables of a target's registers, instructions and features, for `dagr-machine` and the target's encoder.
 
 use dagr_formula::{Facet, Prim};
 
-use super::{array, constant_name, flag_set, list};
-use crate::{Field, FieldKind, Inst, Model, Ty};
+use super::rust::{array, constant, constant_name, flag_set, list, opcode, option};
+use crate::{Class, Field, FieldKind, Inst, Model, Ty};
 
-/// Needs `dagr_machine::*` in scope, and the target's `Encoding`, whose methods the descriptions call.
+/// The source needs `dagr_machine::*` in scope, and the target's `Encoding`, whose methods the descriptions call.
 pub fn isa(model: &Model) -> String {
     let mut out = String::new();
     for (index, name) in model.registers.iter().enumerate() {
-        out += &format!("pub const {}: PReg = PReg({index});\n", constant_name(name));
+        out += &constant(name, "PReg", format!("PReg({index})"));
     }
     for (index, class) in model.classes.iter().enumerate() {
-        out += &format!("pub const {}: Class = Class({index});\n", constant_name(&class.name));
+        out += &constant(&class.name, "Class", format!("Class({index})"));
     }
     for (index, inst) in model.insts.iter().enumerate() {
-        out += &format!("pub const {}: Opcode = {};\n", constant_name(&inst.name), opcode(index));
+        out += &constant(&inst.name, "Opcode", opcode(index));
     }
-    let classes = model.classes.iter().map(|class| {
-        let includes =
-            |other: &&crate::Class| class.registers.iter().all(|register| other.registers.contains(register));
-        let bank = model.classes.iter().position(|other| includes(&other) && !other.holds.is_empty()).unwrap_or(0);
-        format!(
-            "ClassInfo {{ name: {:?}, order: &[{}], members: {}, bank: Class({bank}), bytes: {} }}",
-            class.name,
-            list(class.registers.iter().map(|register| format!("PReg({register})"))),
-            register_set(&class.registers),
-            class.bits / 8,
-        )
-    });
-    out += &array("CLASSES", "ClassInfo", classes);
+    out += &array("CLASSES", "ClassInfo", model.classes.iter().map(|class| class_info(model, class)));
     out += &array("INSTS", "InstInfo", model.insts.iter().map(|inst| inst_info(model, inst)));
     out += &array("ASSEMBLY", "&str", model.insts.iter().map(|inst| format!("{:?}", inst.assembly)));
     out += &array("ENCODINGS", "Encoding", model.insts.iter().map(|inst| format!("Encoding::NONE{}", inst.encoding)));
-    let intrinsics = model
-        .insts
-        .iter()
-        .enumerate()
-        .flat_map(|(index, inst)| inst.intrinsics.iter().map(move |name| format!("({name:?}, {})", opcode(index))));
-    out += &array("INTRINSICS", "(&str, Opcode)", intrinsics);
-    for (index, (name, _)) in model.features.iter().enumerate() {
-        out += &format!("pub const HAS_{}: Features = Features(1 << {index});\n", constant_name(name));
+    out += &array("INTRINSICS", "(&str, Opcode)", intrinsics(model));
+
+    let mut features = Vec::new();
+    for (index, feature) in model.features.iter().enumerate() {
+        out += &format!("pub const HAS_{}: Features = Features(1 << {index});\n", constant_name(&feature.name));
+        // LLVM's names have dots, which a description writes as underscores.
+        features.push(format!("({:?}, Features({}))", feature.name.replace('_', "."), feature.closure));
     }
-    let features =
-        list(model.features.iter().map(|(name, set)| format!("({:?}, Features({set}))", name.replace('_', "."))));
+    let features = list(features);
     let registers = list(model.registers.iter().map(|name| format!("{name:?}")));
     out + &format!(
         "pub static ISA: Isa = Isa {{ insts: &INSTS, classes: &CLASSES, register_names: &[{registers}], features: &[{features}] }};\n"
     )
 }
 
-pub(super) fn opcode(inst: usize) -> String {
-    format!("Opcode({inst})")
-}
-
-fn optional(inst: Option<usize>) -> String {
-    inst.map_or("None".into(), |inst| format!("Some({})", opcode(inst)))
+fn intrinsics(model: &Model) -> Vec<String> {
+    let mut rows = Vec::new();
+    for (index, inst) in model.insts.iter().enumerate() {
+        for name in &inst.intrinsics {
+            rows.push(format!("({name:?}, {})", opcode(index)));
+        }
+    }
+    rows
 }
 
 fn register_set(registers: &[usize]) -> String {
-    format!("RegSet({:#x})", registers.iter().fold(0u128, |set, register| set | 1 << register))
+    let mut set = 0u128;
+    for register in registers {
+        set |= 1 << register;
+    }
+    format!("RegSet({set:#x})")
+}
+
+fn class_info(model: &Model, class: &Class) -> String {
+    // A register bank is a class that holds types. Every other class is a subset of one.
+    let is_its_bank = |bank: &Class| {
+        !bank.holds.is_empty() && class.registers.iter().all(|register| bank.registers.contains(register))
+    };
+    let bank = model.classes.iter().position(is_its_bank).unwrap_or(0);
+    format!(
+        "ClassInfo {{ name: {:?}, order: &[{}], members: {}, bank: Class({bank}), bytes: {} }}",
+        class.name,
+        list(class.registers.iter().map(|register| format!("PReg({register})"))),
+        register_set(&class.registers),
+        class.bits / 8,
+    )
 }
 
 fn inst_info(model: &Model, inst: &Inst) -> String {
-    let operands = inst.fields.iter().enumerate().filter_map(|(index, field)| operand_info(model, inst, index, field));
-    let memory_forms = inst
-        .operands
-        .iter()
-        .filter_map(|operand| Some(format!("({}, {})", inst.position(operand.field), opcode(operand.memory_form?.0))));
-    // An instruction that only extends a register may be dropped where that is known to be done.
-    let terms = model.terms();
-    let is_general = |field: &Field| matches!(field.kind, FieldKind::Register { class, .. } if model.classes[class].holds.contains(&Ty::Int(8)));
-    let extension = match inst.outputs[..] {
-        [(_, value)] if inst.flags.is_none() && inst.effect.is_none() && inst.fields.iter().all(is_general) => {
-            Some(terms.get(value))
+    let traits = inst.traits.iter().map(String::as_str).chain(extension_trait(model, inst));
+    let operands = (0..inst.fields.len()).filter_map(|field| operand_info(model, inst, field));
+    let mut memory_forms = Vec::new();
+    for operand in &inst.operands {
+        if let Some(memory_form) = operand.memory_form {
+            memory_forms.push(format!("({}, {})", inst.position(operand.field), opcode(memory_form.inst)));
         }
-        _ => None,
-    };
-    let extension = extension.and_then(|term| match term.prim {
-        Prim::ZExt | Prim::SExt if terms.get(term.args[0]).prim != Prim::Input(Facet::Value) => None,
-        Prim::ZExt => Some("zero_extends"),
-        Prim::SExt => Some("sign_extends"),
-        _ => None,
-    });
+    }
     format!(
         "InstInfo {{ name: {:?}, traits: {}, operands: &[{}], clobbers: {}, memory_forms: &[{}], plain: {}, \
          needs: Features({}), upgrade: {} }}",
         inst.name,
-        flag_set("Traits", inst.traits.iter().map(String::as_str).chain(extension)),
+        flag_set("Traits", traits),
         list(operands),
         register_set(&inst.clobbers),
         list(memory_forms),
-        optional(plain(model, inst)),
+        option(form_without_flags(model, inst).map(opcode)),
         inst.features,
-        optional(inst.upgrade),
+        option(inst.upgrade.map(opcode)),
     )
 }
 
-/// An instruction that gives the same results as this one, and leaves the flags alone.
-fn plain(model: &Model, inst: &Inst) -> Option<usize> {
-    let kinds = |inst: &Inst| inst.fields.iter().map(|field| field.kind).collect::<Vec<_>>();
-    let is_plain =
-        |other: &Inst| other.outputs == inst.outputs && !other.has("writes_flags") && kinds(other) == kinds(inst);
-    model.insts.iter().position(|other| inst.flags.is_some() && !inst.outputs.is_empty() && is_plain(other))
+/// The trait of an instruction that only extends a general register. It is redundant where that is known to be done.
+fn extension_trait(model: &Model, inst: &Inst) -> Option<&'static str> {
+    let is_general_register = |field: &Field| match field.kind {
+        FieldKind::Register { class, .. } => model.classes[class].holds.contains(&Ty::Int(8)),
+        _ => false,
+    };
+    let [output] = inst.outputs[..] else { return None };
+    if inst.flags.is_some() || inst.effect.is_some() || !inst.fields.iter().all(is_general_register) {
+        return None;
+    }
+    let result = model.terms().get(output.value);
+    let name = match result.prim {
+        Prim::ZExt => "zero_extends",
+        Prim::SExt => "sign_extends",
+        _ => return None,
+    };
+    let extends_operand = model.terms().get(result.args[0]).prim == Prim::Input(Facet::Value);
+    if extends_operand { Some(name) } else { None }
 }
 
-fn operand_info(model: &Model, inst: &Inst, index: usize, field: &Field) -> Option<String> {
-    let (class, bits, role, fixed, tied) = match field.kind {
-        FieldKind::Flags => return None,
-        FieldKind::Block => return Some("OperandInfo::Block".into()),
-        FieldKind::Immediate { .. } => return Some("OperandInfo::Imm".into()),
-        FieldKind::Register { class, bits, role, fixed, tied } => (class, bits, role, fixed, tied),
-    };
-    let constraint = match (fixed, tied) {
-        (Some(register), _) => format!("Fixed(PReg({register}))"),
-        (_, Some(field)) => format!("Tied({})", inst.position(field)),
-        _ => format!("Class(Class({class}))"),
-    };
-    let value = inst.outputs.iter().find(|output| output.0 == index).map(|output| model.terms().get(output.1));
-    let [zero_from, sign_from] = [Prim::ZExt, Prim::SExt].map(|prim| {
-        value
-            .filter(|term| term.prim == prim && field.vector.is_none())
-            .map_or(u8::MAX.into(), |term| model.terms().bits(term.args[0]))
-    });
-    Some(format!(
-        "OperandInfo::Reg(RegInfo {{ role: Role::{role:?}, constraint: Constraint::{constraint}, class: \
-         Class({class}), bits: {bits}, upper: Upper {{ zero_from: {zero_from}, sign_from: {sign_from} }}, is_base: {} }})",
-        field.allows("slot"),
-    ))
+/// For an instruction that writes the flags, finds one that gives the same results and leaves the flags alone.
+fn form_without_flags(model: &Model, inst: &Inst) -> Option<usize> {
+    if inst.flags.is_none() || inst.outputs.is_empty() {
+        return None;
+    }
+    model.insts.iter().position(|other| {
+        let has_same_fields =
+            other.fields.iter().map(|field| field.kind).eq(inst.fields.iter().map(|field| field.kind));
+        other.outputs == inst.outputs && has_same_fields && !other.has("writes_flags")
+    })
+}
+
+/// Returns `None` for the flags, which are not an operand of the machine instruction.
+fn operand_info(model: &Model, inst: &Inst, index: usize) -> Option<String> {
+    let field = &inst.fields[index];
+    match field.kind {
+        FieldKind::Flags => None,
+        FieldKind::Block => Some("OperandInfo::Block".to_owned()),
+        FieldKind::Immediate { .. } => Some("OperandInfo::Imm".to_owned()),
+        FieldKind::Register { class, bits, role, fixed, tied } => {
+            let constraint = match (fixed, tied) {
+                (Some(register), _) => format!("Fixed(PReg({register}))"),
+                (None, Some(other)) => format!("Tied({})", inst.position(other)),
+                (None, None) => format!("Class(Class({class}))"),
+            };
+            let zero_from = extended_from(model, inst, index, Prim::ZExt);
+            let sign_from = extended_from(model, inst, index, Prim::SExt);
+            Some(format!(
+                "OperandInfo::Reg(RegInfo {{ role: Role::{role:?}, constraint: Constraint::{constraint}, class: \
+                 Class({class}), bits: {bits}, upper: Upper {{ zero_from: {zero_from}, sign_from: {sign_from} }}, is_base: {} }})",
+                field.allows("slot"),
+            ))
+        }
+    }
+}
+
+/// The width from which the scalar that an instruction defines in a field is extended, or `u8::MAX` if it is not.
+fn extended_from(model: &Model, inst: &Inst, field: usize, extension: Prim) -> u8 {
+    let terms = model.terms();
+    if let Some(output) = inst.outputs.iter().find(|output| output.field == field)
+        && inst.fields[field].vector.is_none()
+        && terms.get(output.value).prim == extension
+    {
+        return terms.get(terms.get(output.value).args[0]).bits;
+    }
+    u8::MAX
 }

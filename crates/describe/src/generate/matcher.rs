@@ -1,189 +1,215 @@
-//! Turns patterns into sequences of tests, and sequences that start alike into one decision tree.
+//! Builds the matcher table: all rules, in order of priority, as decision trees that are flattened to steps.
 
-use dagr_formula::TermId;
+use std::cmp::Reverse;
 
-use crate::{Model, NodePattern, Pattern};
+use rustc_hash::FxHashMap;
 
-/// The matcher keeps the nodes that it has reached in numbered slots. The root is in 0, and its operands follow.
-pub(super) type Slot = usize;
+use super::actions::ActionWriter;
+use super::decision_tree::{DecisionTree, Step, Test};
+use super::linearize::{LinearPattern, MAX_OPERANDS, commuted_patterns};
+use super::rust::form_number;
+use crate::error::{Result, fail};
+use crate::{Case, Model, Pattern, Replacement, Rewrite, Rule, RuleKind, TermPool};
 
-/// The compiler's `Test`, which this spells by `Debug`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Test {
-    /// Also puts the node's operands in the slots from `into`.
-    Form {
-        slot: Slot,
-        form: usize,
-        into: Slot,
-    },
-    Literal {
-        slot: Slot,
-        value: TermId,
-    },
-    Same {
-        slot: Slot,
-        other: Slot,
-    },
-    Flags {
-        slot: Slot,
-        flags: u16,
-    },
-    Once {
-        slot: Slot,
-    },
-    Guard {
-        term: TermId,
-    },
-    Features {
-        mask: u32,
-        wanted: u32,
-    },
-    Legal {
-        form: usize,
-        is_strict: bool,
-    },
-    Illegal {
-        form: usize,
-    },
-    Accept {
-        actions: usize,
-        rule: usize,
-    },
+/// The number of slots that the code generator's matcher has.
+const MAX_SLOTS: usize = 64;
+
+/// The number of the code generator's `Table`s: for combining, expanding and selecting, and for each compound operand.
+const TABLE_COUNT: usize = 6;
+
+/// The index of the step that stands for "no rule matches".
+const NO_STEP: usize = 0;
+
+/// The first step of a form's rules in each table.
+pub type Entries = [usize; TABLE_COUNT];
+
+pub struct MatcherTable {
+    pub steps: Vec<Step>,
+    pub actions: Vec<String>,
+    /// The entries of a node that has no form.
+    pub default_entries: Entries,
+    /// The entries of each form.
+    pub entries: Vec<Entries>,
 }
 
-impl Test {
-    fn excludes(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Form { slot, form, .. }, Self::Form { slot: a, form: b, .. }) => slot == a && form != b,
-            (Self::Literal { slot, value }, Self::Literal { slot: a, value: b }) => slot == a && value != b,
-            _ => false,
-        }
-    }
-}
-
-/// The tests for one order of a pattern's operands.
-#[derive(Default)]
-pub(super) struct Sequence {
-    pub tests: Vec<Test>,
-    /// For each variable.
-    pub slots: Vec<Option<Slot>>,
-    /// The loads and the store in the pattern.
-    pub memory: Vec<Slot>,
-    pub slot_count: usize,
-    /// Tests that come after those of the shape.
-    late: Vec<Test>,
-}
-
-impl Sequence {
-    /// `literal` puts a number among the compiler's terms.
-    pub fn new(model: &Model, pattern: &Pattern, variables: usize, literal: &mut impl FnMut(u64) -> TermId) -> Self {
-        let mut sequence = Self { slots: vec![None; variables], slot_count: 1, ..Self::default() };
-        sequence.visit(model, pattern, 0, literal);
-        sequence.tests.append(&mut sequence.late);
-        sequence
-    }
-
-    fn bind(&mut self, variable: u32, slot: Slot) {
-        match self.slots[variable as usize] {
-            Some(other) => self.tests.push(Test::Same { slot, other }),
-            None => self.slots[variable as usize] = Some(slot),
-        }
-    }
-
-    fn visit(&mut self, model: &Model, pattern: &Pattern, slot: Slot, literal: &mut impl FnMut(u64) -> TermId) {
-        let node = match pattern {
-            Pattern::Variable(variable) => return self.bind(*variable, slot),
-            Pattern::Node(node) => node,
+impl MatcherTable {
+    /// The terms that the rules evaluate are added to `terms`.
+    pub fn build(model: &Model, legality: &[Option<u64>], terms: &mut TermPool) -> Result<Self> {
+        let mut builder = Builder {
+            model,
+            legality,
+            terms,
+            trees: FxHashMap::default(),
+            actions: Vec::new(),
+            action_starts: FxHashMap::default(),
         };
-        let into = self.slot_count;
-        self.slot_count += node.args.len();
-        if slot != 0 {
-            self.tests.push(Test::Form { slot, form: node.form + 1, into });
+        let mut cases = Vec::new();
+        for (rule_index, rule) in model.rules.iter().enumerate() {
+            cases.extend(rule.cases.iter().map(|case| (rule_index, case)));
         }
-        self.tests.extend(node.literal.map(|value| Test::Literal { slot, value: literal(value) }));
-        self.late.extend((node.flags != 0).then_some(Test::Flags { slot, flags: node.flags }));
-        // Whatever is between the root and a load goes when the load does, or memory would be read twice.
-        let mut has_load = false;
-        pattern.walk(&mut |inner| has_load |= inner.root_form().is_some_and(|form| model.node_of(form).has("loads")));
-        self.late.extend((node.is_once || has_load && slot != 0).then_some(Test::Once { slot }));
-        if ["loads", "ordered"].iter().any(|property| model.node_of(node.form).has(property)) {
-            self.memory.push(slot);
+        // The sort is stable, so among equals the earlier rule wins.
+        cases.sort_by_cached_key(|&(rule_index, case)| Reverse(Priority::of(model, rule_index, case)));
+        for (rule_index, case) in cases {
+            builder.add_case(rule_index, case)?;
         }
-        node.binds.into_iter().for_each(|variable| self.bind(variable, slot));
-        // Constants first: they are the quickest way to fail.
-        let mut args: Vec<_> = node.args.iter().enumerate().collect();
-        args.sort_by_key(|(_, arg)| !is_constant(model, arg));
-        args.into_iter().for_each(|(index, arg)| self.visit(model, arg, into + index, literal));
+        Ok(builder.finish())
     }
 }
 
-fn is_constant(model: &Model, pattern: &Pattern) -> bool {
-    pattern.root_form().is_some_and(|form| model.node_of(form).name == "const")
+/// Of the rules that match, the greatest wins. The fields are compared in order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Priority {
+    /// Maximal munch: each node counts twice, and a literal or a flag on it once more.
+    pattern_size: usize,
+    is_conditional: bool,
+    is_written_for_its_type: bool,
+    /// Of the expansions that always apply, the last wins, so that a target's overrides a generic one.
+    override_rank: usize,
 }
 
-/// The pattern with its commutative operands in every order that can make a difference.
-pub(super) fn orders(model: &Model, whole: &Pattern, pattern: &Pattern) -> Vec<Pattern> {
-    let Pattern::Node(node) = pattern else { return vec![pattern.clone()] };
-    let mut lists = vec![Vec::new()];
-    for arg in &node.args {
-        let choices = orders(model, whole, arg);
-        lists = lists
-            .iter()
-            .flat_map(|list| choices.iter().map(move |it| [&list[..], std::slice::from_ref(it)].concat()))
-            .collect();
-    }
-    let is_free = |arg: &Pattern| {
-        let mut count = 0;
-        whole.walk(&mut |other| count += usize::from(other == arg));
-        matches!(arg, Pattern::Variable(_)) && count == 1
-    };
-    // The compiler keeps a constant on the right.
-    if model.node_of(node.form).has("commutative")
-        && !is_constant(model, &node.args[1])
-        && !node.args[..2].iter().all(is_free)
-        && node.args[0] != node.args[1]
-    {
-        for index in 0..lists.len() {
-            lists.push(lists[index].clone());
-            lists[index].swap(0, 1);
+impl Priority {
+    fn of(model: &Model, rule_index: usize, case: &Case) -> Self {
+        let mut pattern_size = 0;
+        for pattern in case.pattern.subpatterns() {
+            if let Pattern::Node(node) = pattern {
+                pattern_size += if node.literal.is_some() || node.flags != 0 { 3 } else { 2 };
+            }
         }
-        lists.reverse();
+        let is_conditional = !case.is_total(model) || case.features(model) != 0;
+        let can_override = model.rules[rule_index].kind == RuleKind::Expand && !is_conditional;
+        let override_rank = if can_override { rule_index } else { 0 };
+        Self { pattern_size, is_conditional, is_written_for_its_type: !case.is_vectorized, override_rank }
     }
-    lists.into_iter().map(|args| Pattern::Node(NodePattern { args, ..node.clone() })).collect()
 }
 
-/// Alternatives, in the order in which they are tried.
-#[derive(Default)]
-pub(super) struct Tree(Vec<(Test, Tree)>);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct TreeKey {
+    table: usize,
+    /// The tree without a form has the rules whose pattern is a variable, and serves every form that has no tree.
+    root_form: Option<usize>,
+}
 
-impl Tree {
-    /// A sequence shares a test with an earlier one unless that would move it ahead of a rule that could also match.
-    pub fn insert(&mut self, tests: &[Test]) {
-        let Some((first, rest)) = tests.split_first() else { return };
-        let index =
-            self.0.iter().rposition(|(test, _)| !test.excludes(first)).filter(|&index| self.0[index].0 == *first);
-        let index = index.unwrap_or_else(|| {
-            self.0.push((first.clone(), Self::default()));
-            self.0.len() - 1
-        });
-        self.0[index].1.insert(rest);
-    }
+struct Builder<'a> {
+    model: &'a Model,
+    legality: &'a [Option<u64>],
+    terms: &'a mut TermPool,
+    trees: FxHashMap<TreeKey, DecisionTree>,
+    actions: Vec<String>,
+    /// Where each sequence starts in `actions`. Rules that do the same share one.
+    action_starts: FxHashMap<Vec<String>, usize>,
+}
 
-    fn size(&self) -> usize {
-        self.0.iter().map(|(_, rest)| 1 + rest.size()).sum()
-    }
-
-    /// Appends each test with the step to go to if it fails. When one holds, the next step follows.
-    pub fn flatten(&self, steps: &mut Vec<(Test, usize)>, otherwise: usize) {
-        let mut starts = vec![steps.len()];
-        self.0.iter().for_each(|(_, rest)| starts.push(starts[starts.len() - 1] + 1 + rest.size()));
-        let next = |from: usize, held: Option<&Test>| {
-            let can_hold = |&index: &usize| held.is_none_or(|held| !held.excludes(&self.0[index].0));
-            (from..self.0.len()).find(can_hold).map_or(otherwise, |index| starts[index])
+impl Builder<'_> {
+    fn add_case(&mut self, rule_index: usize, case: &Case) -> Result<()> {
+        let rule = &self.model.rules[rule_index];
+        let key = TreeKey { table: table_of(rule), root_form: case.pattern.root_form() };
+        let new_nodes = match &case.replacement {
+            Replacement::Rewrite(rewrite) => rewrite.nodes.len(),
+            Replacement::Selection(_) => 0,
         };
-        for (index, (test, rest)) in self.0.iter().enumerate() {
-            steps.push((test.clone(), next(index + 1, None)));
-            rest.flatten(steps, next(index + 1, Some(test)));
+        for pattern in commuted_patterns(self.model, &case.pattern) {
+            let linear = LinearPattern::new(self.model, case, &pattern, self.terms);
+            if key.table >= TABLE_COUNT || linear.slot_count + new_nodes + MAX_OPERANDS > MAX_SLOTS {
+                fail!(rule.place, "this rule is beyond the limits of the matcher");
+            }
+            let tests = self.tests(rule_index, case, &linear);
+            self.insert(key, &tests);
         }
+        Ok(())
+    }
+
+    /// A rule whose pattern is a variable goes into all the trees of its table. Having the smallest pattern, it comes last.
+    fn insert(&mut self, key: TreeKey, tests: &[Test]) {
+        self.trees.entry(key).or_default().insert(tests);
+        if key.root_form.is_none() {
+            for (other, tree) in &mut self.trees {
+                if other.table == key.table && other.root_form.is_some() {
+                    tree.insert(tests);
+                }
+            }
+        }
+    }
+
+    /// All the tests of a case: those of its pattern, of its features, of its guard and of legality, and then `Accept`.
+    fn tests(&mut self, rule_index: usize, case: &Case, pattern: &LinearPattern) -> Vec<Test> {
+        let model = self.model;
+        let mut tests = pattern.tests.clone();
+        let wanted = case.features(model) as u32;
+        let mask = wanted | case.unless as u32;
+        if mask != 0 {
+            tests.push(Test::Features { mask, wanted });
+        }
+        let mut writer = ActionWriter { model, pattern, terms: self.terms };
+        if case.is_guarded(model) {
+            tests.push(Test::Guard { term: writer.import_term(case.guard) });
+        }
+        let actions = match &case.replacement {
+            Replacement::Selection(selection) => writer.selection(selection),
+            Replacement::Rewrite(rewrite) => {
+                let actions = writer.rewrite(rewrite);
+                self.add_legality_tests(model.rules[rule_index].kind, case, rewrite, &mut tests);
+                actions
+            }
+        };
+        tests.push(Test::Accept { actions: self.intern_actions(actions), rule: rule_index });
+        tests
+    }
+
+    fn add_legality_tests(&self, kind: RuleKind, case: &Case, rewrite: &Rewrite, tests: &mut Vec<Test>) {
+        if kind == RuleKind::Combine || case.is_direct {
+            for form in rewrite.forms() {
+                let is_always_legal = self.legality[form] == Some(0);
+                if !is_always_legal {
+                    tests.push(Test::Legal { form: form_number(form), is_strict: case.is_direct });
+                }
+            }
+        }
+        // An expansion that matches every node of its form is only for those that cannot be selected.
+        if kind == RuleKind::Expand
+            && case.is_irrefutable(self.model)
+            && let Some(form) = case.pattern.root_form()
+        {
+            tests.push(Test::Illegal { form: form_number(form) });
+        }
+    }
+
+    fn intern_actions(&mut self, actions: Vec<String>) -> usize {
+        if let Some(&start) = self.action_starts.get(&actions) {
+            return start;
+        }
+        let start = self.actions.len();
+        self.actions.extend_from_slice(&actions);
+        self.action_starts.insert(actions, start);
+        start
+    }
+
+    fn finish(self) -> MatcherTable {
+        // A placeholder, which never runs, takes the index `NO_STEP`.
+        let mut steps = vec![Step { test: Test::Once { slot: 0 }, otherwise: NO_STEP }];
+        let default_entries = self.flatten_trees(None, [NO_STEP; TABLE_COUNT], &mut steps);
+        let mut entries = Vec::new();
+        for form in 0..self.model.forms.len() {
+            entries.push(self.flatten_trees(Some(form), default_entries, &mut steps));
+        }
+        MatcherTable { steps, actions: self.actions, default_entries, entries }
+    }
+
+    /// Appends the trees of a form to `steps`. The form keeps the given entry in each table where it has no tree.
+    fn flatten_trees(&self, root_form: Option<usize>, mut entries: Entries, steps: &mut Vec<Step>) -> Entries {
+        for (table, entry) in entries.iter_mut().enumerate() {
+            if let Some(tree) = self.trees.get(&TreeKey { table, root_form }) {
+                *entry = steps.len();
+                tree.flatten(steps, NO_STEP);
+            }
+        }
+        entries
+    }
+}
+
+fn table_of(rule: &Rule) -> usize {
+    const FIRST_COMPOUND_TABLE: usize = RuleKind::Select as usize + 1;
+    match rule.compound {
+        Some(compound) => FIRST_COMPOUND_TABLE + compound,
+        None => rule.kind as usize,
     }
 }

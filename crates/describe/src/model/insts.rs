@@ -1,116 +1,68 @@
-//! Register classes, compound operands and instructions.
+//! The definitions of machine instructions.
+//!
+//! One declaration stands for several instructions: one for each combination of its generics, each with a memory form
+//! for every operand that can fold a load, and each again as an upgraded form if the declaration has `also`.
 
-use dagr_formula::{Facet, Prim, TermId};
+use dagr_formula::{Prim, TermId};
 
-use super::{Effect, Model, Ty, with_generics};
-use crate::evaluate::{Scope, Val};
-use crate::syntax::{Declaration, Expr, ExprKind, Param};
-use crate::{Place, Result, fail};
+use super::operands::{Field, FieldKind};
+use super::{Effect, Model, with_generics};
+use crate::error::{Location, Result, fail};
+use crate::evaluate::{Scope, Value};
+use crate::syntax::ast::{Declaration, Ident, Param};
+use crate::types::Ty;
 
-#[derive(Clone, Debug)]
-pub struct Class {
-    pub name: String,
-    pub bits: u32,
-    /// A write of this many bits zeroes the rest of the register.
-    pub clears: Option<u32>,
-    pub registers: Vec<usize>,
-    pub holds: Vec<Ty>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Use,
-    LateUse,
-    Def,
-    EarlyDef,
-}
-
-/// One operand of a machine instruction.
-#[derive(Clone, Debug)]
-pub struct Field {
-    pub name: String,
-    pub kind: FieldKind,
-    /// The type as which meanings see a register, if they see it lane by lane.
-    pub vector: Option<Ty>,
-    /// What else may stand there: `none`, `slot` or `symbol`.
-    pub alternatives: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FieldKind {
-    /// `tied` is the index of a field.
-    Register {
-        class: usize,
-        bits: u32,
-        role: Role,
-        fixed: Option<usize>,
-        tied: Option<usize>,
-    },
-    /// Meanings see it extended to 64 bits.
-    Immediate {
-        is_signed: bool,
-        bits: u32,
-    },
-    Block,
-    /// The flags that an earlier instruction of the same rule wrote. It takes no place in the instruction.
-    Flags,
-}
-
-impl Field {
-    pub fn is_def(&self) -> bool {
-        matches!(self.kind, FieldKind::Register { role: Role::Def | Role::EarlyDef, .. })
-    }
-
-    pub fn allows(&self, alternative: &str) -> bool {
-        self.alternatives.iter().any(|allowed| allowed == alternative)
-    }
-}
-
-/// Several fields with one value between them, such as an address. In `value`, a variable is a field.
-#[derive(Clone, Debug)]
-pub struct Compound {
-    pub name: String,
-    pub place: Place,
-    pub ty: Ty,
-    pub fields: Vec<Field>,
-    pub value: TermId,
-}
-
-/// An operand as a rule passes it.
+/// An operand as a rule passes it: one field, or all the fields of a compound.
 #[derive(Clone, Debug)]
 pub struct Operand {
     pub name: String,
-    /// Its first field.
+    /// The index of its first field.
     pub field: usize,
     pub compound: Option<usize>,
-    /// The instruction that reads memory here instead of a register, and the compound for the address.
-    pub memory_form: Option<(usize, usize)>,
+    pub memory_form: Option<MemoryForm>,
 }
 
-/// In its terms, a variable is a field.
+/// The instruction that reads an operand from memory instead of from a register.
+#[derive(Clone, Copy, Debug)]
+pub struct MemoryForm {
+    pub inst: usize,
+    /// The compound for the address.
+    pub address: usize,
+}
+
+/// What an instruction leaves in a register that it defines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Output {
+    pub field: usize,
+    /// One lane of a vector, or else the whole register up to 128 bits.
+    pub value: TermId,
+}
+
+/// A machine instruction. In its terms, a variable is the index of a field.
 #[derive(Clone, Debug)]
 pub struct Inst {
     pub name: String,
-    pub place: Place,
+    pub location: Location,
     pub operands: Vec<Operand>,
     pub fields: Vec<Field>,
+    /// The names of its `dagr_machine::Traits`, in lower case.
     pub traits: Vec<String>,
     pub clobbers: Vec<usize>,
     pub features: u64,
-    /// For each field that it defines, one lane of a vector, or else the register up to 128 bits.
-    pub outputs: Vec<(usize, TermId)>,
+    pub outputs: Vec<Output>,
+    /// What it leaves in the condition flags.
     pub flags: Option<TermId>,
     pub effect: Option<Effect>,
     pub traps: TermId,
-    /// Lines of assembly, in which `{2}` is the operand that starts at index 2. A compound has its initial first.
+    /// Its lines of assembly. `{2}` is the operand at index 2, and `{m2}` the compound with the initial `m` there.
     pub assembly: String,
-    /// Calls of the target's encoder, as Rust.
+    /// The calls of the target's encoder, as Rust.
     pub encoding: String,
-    /// The vendor's intrinsics that it is, without `llvm.`.
+    /// The vendor's intrinsics that are just this instruction, without `llvm.`.
     pub intrinsics: Vec<String>,
-    /// For each value of its immediate or its `control`, it only moves bytes.
+    /// It is a shuffle: for each value of its immediate or of its operand `control`, it only moves bytes.
     pub permutes: bool,
-    /// The form that takes its place where that one's features are there.
+    /// The form that takes its place where the features of that form are present.
     pub upgrade: Option<usize>,
 }
 
@@ -119,300 +71,193 @@ impl Inst {
         self.traits.iter().any(|found| found == name)
     }
 
-    /// Where a field is among the machine instruction's operands.
+    /// The index of a field among the operands of the machine instruction, which do not include flags.
     pub fn position(&self, field: usize) -> usize {
-        self.fields[..field].iter().filter(|field| field.kind != FieldKind::Flags).count()
+        self.fields[..field].iter().filter(|field| !field.is_flags()).count()
+    }
+
+    pub fn field_named(&self, name: &str) -> Option<usize> {
+        self.fields.iter().position(|field| field.name == name)
+    }
+
+    pub(super) fn operand_named(&self, name: &str) -> Option<&Operand> {
+        self.operands.iter().find(|operand| operand.name == name)
     }
 }
 
-/// One of the instructions that a declaration stands for, given its generics.
+/// Picks one of the instructions that a declaration stands for, given its generics.
 #[derive(Clone, Copy)]
 struct Variant {
     features: u64,
+    /// It is the form that `also` adds, which has no tied operands.
     is_upgraded: bool,
-    /// An operand to read from memory, and the compound for its address.
-    in_memory: Option<(usize, usize)>,
+    folded_load: Option<FoldedLoad>,
 }
 
-pub(super) fn name_of(expr: &Expr) -> Result<&str> {
-    match &expr.kind {
-        ExprKind::Name(name) => Ok(name),
-        ExprKind::Generic(head, _) => name_of(head),
-        _ => fail!(expr.place, "expected a name"),
-    }
-}
-
-fn find(names: impl IntoIterator<Item = impl AsRef<str>>, name: &str, what: &str, place: &Place) -> Result<usize> {
-    let Some(index) = names.into_iter().position(|found| found.as_ref() == name) else {
-        fail!(place, "there is no {what} `{name}`");
-    };
-    Ok(index)
+#[derive(Clone, Copy)]
+struct FoldedLoad {
+    /// The index of the operand that is read from memory.
+    operand: usize,
+    /// The compound for its address.
+    address: usize,
 }
 
 impl Model {
-    fn register(&self, name: &str, place: &Place) -> Result<usize> {
-        find(&self.registers, name, "register", place)
-    }
-
-    fn register_list(&self, names: &[Expr]) -> Result<Vec<usize>> {
-        names.iter().map(|name| self.register(name_of(name)?, &name.place)).collect()
-    }
-
-    pub(super) fn compound_named(&self, name: &str) -> Option<usize> {
-        self.compounds.iter().position(|compound| compound.name == name)
-    }
-
-    pub(super) fn add_class(&mut self, declaration: &Declaration) -> Result<()> {
-        let scope = &Scope::new();
-        let mut number =
-            |name| declaration.properties.get(name).map(|expr| self.evaluator.number(expr, scope)).transpose();
-        let (Some(bits), clears) = (number("bits")?, number("clears")?) else {
-            fail!(declaration.place, "a class needs `bits`")
-        };
-        let holds = self.evaluator.members(declaration.clause("holds"), &[], scope)?;
-        let holds = holds.iter().filter_map(|it| if let Val::Type(ty) = it { Some(*ty) } else { None }).collect();
-        let (name, registers) = (declaration.name.to_string(), self.register_list(declaration.clause("="))?);
-        self.classes.push(Class { name, bits: bits as u32, clears: clears.map(|bits| bits as u32), registers, holds });
-        Ok(())
-    }
-
-    fn field(&mut self, param: &Param, scope: &Scope, place: &Place) -> Result<Field> {
-        let options =
-            |word: &'static str| param.options.iter().filter(move |option| *option.0 == *word).map(|it| &it.1);
-        let (name, mut vector) = (name_of(&param.kind)?, None);
-        if let ExprKind::Generic(_, width) = &param.kind.kind {
-            vector = width.first().and_then(|it| self.evaluator.ty(it, scope).ok()).filter(|ty| ty.is_vector());
-        }
-        let kind = match (&param.kind.kind, name.split_at(1)) {
-            _ if name == "block" => FieldKind::Block,
-            _ if name == "flags" => FieldKind::Flags,
-            (ExprKind::Name(_), (sign @ ("s" | "u"), digits)) if let Ok(bits) = digits.parse() => {
-                FieldKind::Immediate { is_signed: sign == "s", bits }
-            }
-            (ExprKind::Generic(_, width), _) if width.len() == 1 => FieldKind::Register {
-                class: find(self.classes.iter().map(|class| &class.name), name, "class", place)?,
-                bits: self.evaluator.number(&width[0], scope)? as u32 * vector.map_or(1, Ty::count),
-                role: match param.role.as_deref() {
-                    None => Role::Use,
-                    Some("late") => Role::LateUse,
-                    Some("def") => Role::Def,
-                    Some(_) => Role::EarlyDef,
-                },
-                fixed: options("in").next().map(|name| self.register(name, place)).transpose()?,
-                tied: None,
-            },
-            _ => fail!(place, "`{name}` is no kind of operand"),
-        };
-        Ok(Field {
-            name: param.name.to_string(),
-            kind,
-            vector,
-            alternatives: options("or").map(|it| it.to_string()).collect(),
-        })
-    }
-
-    /// The width at which meanings see a field.
-    pub fn field_bits(&self, field: &Field) -> u32 {
-        match field.kind {
-            FieldKind::Register { bits, .. } => field.vector.map_or(bits, Ty::bits),
-            FieldKind::Flags => self.flag_bits,
-            FieldKind::Immediate { .. } | FieldKind::Block => 64,
-        }
-    }
-
-    fn field_input(&mut self, index: usize, field: &Field) -> TermId {
-        let bits = self.field_bits(field);
-        self.evaluator.terms.input(index as u32, Facet::Value, bits)
-    }
-
-    pub(super) fn add_compound(&mut self, declaration: &Declaration) -> Result<()> {
-        let (mut scope, mut fields, place) = (Scope::new(), Vec::new(), declaration.place.clone());
-        for param in &declaration.params {
-            let field = self.field(param, &scope, &place)?;
-            scope.push((param.name.clone(), Val::Term(self.field_input(fields.len(), &field))));
-            fields.push(field);
-        }
-        let (Some(result), [value]) = (&declaration.result, declaration.clause("=")) else {
-            fail!(place, "a compound operand needs a type and a value");
-        };
-        let ty = self.evaluator.ty(result, &scope)?;
-        let value = self.evaluator.term(value, &scope, ty.bits())?;
-        self.compounds.push(Compound { name: declaration.name.to_string(), place, ty, fields, value });
-        Ok(())
-    }
-
     pub(super) fn add_insts(&mut self, declaration: &Declaration) -> Result<()> {
-        let generics = declaration.family.generics.iter().map(|(name, _)| name.to_string());
-        self.inst_generics.insert(declaration.name.to_string(), generics.collect());
+        let generics = declaration.family.generics.iter().map(|generic| generic.name.clone()).collect();
+        self.inst_generics.insert(declaration.name.to_string(), generics);
         for scope in self.evaluator.instances(&declaration.family)? {
-            let (needs, also) = (
-                self.feature_set(declaration.clause("needs"), &scope)?,
-                self.feature_set(declaration.clause("also"), &scope)?,
-            );
-            let is_upgraded = also != 0 && also & !needs == 0;
-            let index = self.add_with_memory_forms(declaration, &scope, needs, is_upgraded)?;
+            let needs = self.feature_set(declaration.clause("needs"), &scope)?;
+            let also = self.feature_set(declaration.clause("also"), &scope)?;
+            // An instruction that needs the features of its upgraded form anyway exists only in that form.
+            let is_only_upgraded = also != 0 && also & !needs == 0;
+            let variant = Variant { features: needs, is_upgraded: is_only_upgraded, folded_load: None };
+            let index = self.add_with_memory_forms(declaration, &scope, variant)?;
             self.inst_index.insert(self.insts[index].name.clone(), index);
-            if also != 0 && !is_upgraded {
-                let upgrade = self.add_with_memory_forms(declaration, &scope, needs | also, true)?;
-                self.insts[index].upgrade = Some(upgrade);
-                for inst in &mut self.insts[upgrade..] {
-                    (inst.name, inst.intrinsics, inst.permutes) =
-                        (format!("{} upgraded", inst.name), Vec::new(), false);
-                }
+            if also != 0 && !is_only_upgraded {
+                self.insts[index].upgrade = Some(self.add_upgraded_form(declaration, &scope, needs | also)?);
             }
         }
         Ok(())
     }
 
-    /// Gives the index of the form that takes registers.
-    fn add_with_memory_forms(
-        &mut self,
-        declaration: &Declaration,
-        scope: &Scope,
-        features: u64,
-        is_upgraded: bool,
-    ) -> Result<usize> {
-        let variant = Variant { features, is_upgraded, in_memory: None };
-        let (mut inst, index) = (self.inst(declaration, scope.clone(), variant)?, self.insts.len());
-        let mut memory_forms = Vec::new();
-        for (position, operand) in inst.operands.iter_mut().enumerate() {
-            let alternatives = &inst.fields[operand.field].alternatives;
-            if let Some(address) = alternatives.iter().find_map(|name| self.compound_named(name)) {
-                memory_forms.push(self.inst(
-                    declaration,
-                    scope.clone(),
-                    Variant { in_memory: Some((position, address)), ..variant },
-                )?);
-                operand.memory_form = Some((index + memory_forms.len(), address));
-            }
+    /// Rules, intrinsics and shuffles all name the plain form, which is upgraded once it has been selected.
+    fn add_upgraded_form(&mut self, declaration: &Declaration, scope: &Scope, features: u64) -> Result<usize> {
+        let variant = Variant { features, is_upgraded: true, folded_load: None };
+        let index = self.add_with_memory_forms(declaration, scope, variant)?;
+        for inst in &mut self.insts[index..] {
+            inst.name += " upgraded";
+            inst.intrinsics.clear();
+            inst.permutes = false;
         }
-        self.insts.push(inst);
-        self.insts.extend(memory_forms);
         Ok(index)
     }
 
-    fn inst(&mut self, declaration: &Declaration, mut scope: Scope, variant: Variant) -> Result<Inst> {
-        let (place, Variant { features, is_upgraded, in_memory }) = (&declaration.place, variant);
+    /// Adds the form that takes registers and then its memory forms, and returns the index of the first.
+    fn add_with_memory_forms(&mut self, declaration: &Declaration, scope: &Scope, variant: Variant) -> Result<usize> {
+        let index = self.add_inst(declaration, scope, variant)?;
+        for operand in 0..self.insts[index].operands.len() {
+            let inst = &self.insts[index];
+            let alternatives = &inst.fields[inst.operands[operand].field].alternatives;
+            if let Some(address) = alternatives.iter().find_map(|name| self.compound_named(name)) {
+                let folded_load = Some(FoldedLoad { operand, address });
+                let inst = self.add_inst(declaration, scope, Variant { folded_load, ..variant })?;
+                self.insts[index].operands[operand].memory_form = Some(MemoryForm { inst, address });
+            }
+        }
+        Ok(index)
+    }
+
+    fn add_inst(&mut self, declaration: &Declaration, generics: &Scope, variant: Variant) -> Result<usize> {
         let mut inst = Inst {
-            name: with_generics(&declaration.name, scope.iter().map(|entry| &entry.1)),
-            place: place.clone(),
+            name: with_generics(&declaration.name, generics.values()),
+            location: declaration.location.clone(),
             operands: Vec::new(),
             fields: Vec::new(),
-            traits: Vec::new(),
             clobbers: self.register_list(declaration.clause("clobbers"))?,
-            features,
+            traits: self.declared_traits(declaration, generics)?,
+            features: variant.features,
             outputs: Vec::new(),
             flags: None,
             effect: None,
-            traps: 0,
+            traps: self.evaluator.terms.boolean(false),
             assembly: String::new(),
             encoding: String::new(),
             intrinsics: Vec::new(),
-            permutes: declaration.properties.has("permutes") && in_memory.is_none(),
+            permutes: false,
             upgrade: None,
         };
-        for (name, condition) in declaration.properties.0.iter().filter(|it| !matches!(&*it.0, "may_keep" | "permutes"))
-        {
-            if condition.as_ref().map_or(Ok(1), |condition| self.evaluator.number(condition, &scope))? != 0 {
-                inst.traits.push(name.to_string());
-            }
+        if variant.folded_load.is_none() {
+            inst.permutes = declaration.properties.has("permutes");
+            inst.intrinsics = self.intrinsic_names(declaration, generics)?;
         }
-        for name in declaration.clause("intrinsic").iter().filter(|_| in_memory.is_none()) {
-            let name = self.spell(name, &scope, false, |_| None)?;
-            inst.intrinsics.extend(Some(name).filter(|name| !name.is_empty()));
+        let mut scope = generics.clone();
+        for (index, param) in declaration.params.iter().enumerate() {
+            let value = match variant.folded_load {
+                Some(FoldedLoad { operand, address }) if operand == index => {
+                    self.add_memory_operand(&mut inst, param, address, &scope)?
+                }
+                _ => self.add_operand(&mut inst, param, &scope)?,
+            };
+            scope.bind(param.name.clone(), value);
         }
-        for (position, param) in declaration.params.iter().enumerate() {
-            let address = in_memory.filter(|memory| memory.0 == position).map(|memory| memory.1);
-            let value = self.add_operand(&mut inst, param, address, &scope)?;
-            scope.push((param.name.clone(), value));
+        if !variant.is_upgraded {
+            tie_operands(&mut inst, declaration)?;
         }
-        for (param, operand) in declaration.params.iter().zip(&inst.operands).filter(|_| !is_upgraded) {
-            if let Some((_, other)) = param.options.iter().find(|option| *option.0 == *"tied")
-                && let FieldKind::Register { tied, .. } = &mut inst.fields[operand.field].kind
-            {
-                *tied =
-                    Some(inst.operands[find(inst.operands.iter().map(|it| &it.name), other, "operand", place)?].field);
-            }
-        }
-        self.add_meaning(&mut inst, declaration, &scope)?;
-        self.add_spelling(&mut inst, declaration, &scope, is_upgraded)?;
-        Ok(inst)
+        self.add_semantics(&mut inst, declaration, &scope)?;
+        inst.assembly = self.assembly(&inst, declaration, &scope, variant.is_upgraded)?;
+        inst.encoding = self.encoding(&inst, declaration, &scope, variant.is_upgraded)?;
+        self.insts.push(inst);
+        Ok(self.insts.len() - 1)
     }
 
-    /// Gives the operand's value.
-    fn add_operand(&mut self, inst: &mut Inst, param: &Param, address: Option<usize>, scope: &Scope) -> Result<Val> {
-        let (first, compound) = (inst.fields.len(), address.or(self.compound_named(name_of(&param.kind)?)));
-        inst.operands.push(Operand { name: param.name.to_string(), field: first, compound, memory_form: None });
-        let Some(compound) = compound else {
-            let field = self.field(param, scope, &inst.place)?;
-            let value =
-                field.vector.map_or(Val::Term(self.field_input(first, &field)), |ty| Val::Variable(first as u32, ty));
-            inst.fields.push(field);
-            return Ok(value);
-        };
-        let Compound { fields, value, .. } = &self.compounds[compound];
-        inst.fields.extend(fields.iter().cloned());
-        let value = self
-            .evaluator
-            .terms
-            .substitute(*value, |terms, field, facet, bits| terms.input(field + first as u32, facet, bits));
-        if address.is_none() {
-            return Ok(Val::Term(value));
+    /// The properties whose conditions hold, apart from those that matter only while the tables are built.
+    fn declared_traits(&mut self, declaration: &Declaration, scope: &Scope) -> Result<Vec<String>> {
+        let mut traits = Vec::new();
+        for property in declaration.properties.iter() {
+            let is_trait = !matches!(&*property.name, "may_keep" | "permutes");
+            if is_trait && self.evaluator.holds(property.argument.as_ref(), scope)? {
+                traits.push(property.name.to_string());
+            }
         }
+        Ok(traits)
+    }
+
+    /// Adds an operand's fields, and returns the value that the instruction's formulas see for it.
+    fn add_operand(&mut self, inst: &mut Inst, param: &Param, scope: &Scope) -> Result<Value> {
+        if let Some(compound) = self.compound_named(param.kind.head_name()?) {
+            return Ok(Value::Term(self.add_compound_operand(inst, param, compound)));
+        }
+        let index = inst.fields.len();
+        let field = self.field(param, scope, &inst.location)?;
+        let value = match field.vector {
+            Some(ty) => Value::Variable(index as u32, ty),
+            None => Value::Term(self.field_input(index, &field)),
+        };
+        inst.operands.push(Operand { name: param.name.to_string(), field: index, compound: None, memory_form: None });
+        inst.fields.push(field);
+        Ok(value)
+    }
+
+    /// Returns the compound's value, with its variables renumbered to be the instruction's fields.
+    fn add_compound_operand(&mut self, inst: &mut Inst, param: &Param, compound: usize) -> TermId {
+        let first = inst.fields.len();
+        let name = param.name.to_string();
+        inst.operands.push(Operand { name, field: first, compound: Some(compound), memory_form: None });
+        let compound = &self.compounds[compound];
+        inst.fields.extend(compound.fields.iter().cloned());
+        let terms = &mut self.evaluator.terms;
+        terms.substitute(compound.value, |terms, field, facet, bits| terms.input(first as u32 + field, facet, bits))
+    }
+
+    /// Adds an address in place of a register operand. The formulas see the memory there as they would the register.
+    fn add_memory_operand(&mut self, inst: &mut Inst, param: &Param, compound: usize, scope: &Scope) -> Result<Value> {
+        let address = self.add_compound_operand(inst, param, compound);
         inst.name += &format!(".{}", param.name);
         inst.traits.retain(|name| name != "commutative");
-        let register = self.field(param, scope, &inst.place)?;
-        let (ty, terms) = (register.vector.unwrap_or(Ty::Int(self.field_bits(&register))), &mut self.evaluator.terms);
-        let step = terms.constant(16, terms.bits(value));
-        let above = terms.apply(Prim::Add, &[value, step]);
-        let reads = [("", value, ty), ("low", value, Ty::V128), ("high", above, Ty::V128)];
-        Ok(Val::Row(reads.map(|(name, address, ty)| (name.into(), Val::Term(terms.read_lane(address, ty)))).into()))
-    }
 
-    fn add_meaning(&mut self, inst: &mut Inst, declaration: &Declaration, scope: &Scope) -> Result<()> {
-        let mut assigned = Vec::new();
-        for statement in declaration.clause("does") {
-            match &statement.kind {
-                ExprKind::Binary("=", sides) => assigned.push((name_of(&sides[0])?, &sides[1])),
-                _ => inst.effect = Some(self.effect(statement, scope)?),
-            }
-        }
-        let mut take = |name: &str| assigned.extract_if(.., |entry| entry.0 == name).last().map(|entry| entry.1);
-        for (index, field) in inst.fields.iter().enumerate().filter(|(_, field)| field.is_def()) {
-            let (FieldKind::Register { class, .. }, bits) = (field.kind, self.field_bits(field)) else { continue };
-            let value = match take(&field.name) {
-                Some(expr) => self.evaluator.term(expr, scope, bits)?,
-                None => self.evaluator.terms.arbitrary(bits),
-            };
-            let (class, terms) = (&self.classes[class], &mut self.evaluator.terms);
-            let whole = match class.clears {
-                _ if field.vector.is_some() => value,
-                Some(clears) if clears == bits && !declaration.properties.has("may_keep") => {
-                    terms.resize(Prim::ZExt, value, class.bits)
-                }
-                _ => terms.resize_arbitrarily(value, class.bits.min(128)),
-            };
-            inst.outputs.push((index, whole));
-        }
-        let flag_bits = self.flag_bits;
-        inst.flags = take("flags").map(|expr| self.evaluator.term(expr, scope, flag_bits)).transpose()?;
-        if let Some((name, expr)) = assigned.first() {
-            fail!(expr.place, "`{name}` is not defined by this instruction");
-        }
-        let never = self.evaluator.terms.truth(false);
-        inst.traps = self.clause_term(declaration.clause("traps"), scope, 1)?.unwrap_or(never);
-
-        let mut roots: Vec<_> = inst.outputs.iter().map(|output| output.1).chain(inst.flags).collect();
-        roots.extend(inst.effect.iter().flat_map(|effect| &effect.args));
-        let mut loads = false;
-        self.terms().walk(&roots, |_, term| loads |= term.prim == Prim::Read);
-        let implied = [
-            ("loads", loads),
-            ("effect", inst.effect.is_some()),
-            ("writes_flags", inst.flags.is_some()),
-            ("reads_flags", inst.fields.iter().any(|field| field.kind == FieldKind::Flags)),
-        ];
-        inst.traits.extend(implied.into_iter().filter(|it| it.1).map(|it| it.0.to_owned()));
-        Ok(())
+        let register = self.field(param, scope, &inst.location)?;
+        let ty = register.vector.unwrap_or(Ty::Int(self.field_bits(&register)));
+        let terms = &mut self.evaluator.terms;
+        let half_bytes = terms.constant((Ty::V128.size() / 8).into(), terms.bits(address));
+        let high_address = terms.apply(Prim::Add, &[address, half_bytes]);
+        let mut column = |name: &str, address, ty| (Ident::from(name), Value::Term(terms.read_lane(address, ty)));
+        let columns =
+            [column("", address, ty), column("low", address, Ty::V128), column("high", high_address, Ty::V128)];
+        Ok(Value::Row(columns.into()))
     }
+}
+
+/// Resolves each `tied` to the field that it names.
+fn tie_operands(inst: &mut Inst, declaration: &Declaration) -> Result<()> {
+    for (index, param) in declaration.params.iter().enumerate() {
+        let Some(name) = param.options("tied").next() else { continue };
+        let Some(other) = inst.operand_named(name).map(|operand| operand.field) else {
+            fail!(declaration.location, "there is no operand `{name}`");
+        };
+        if let FieldKind::Register { tied, .. } = &mut inst.fields[inst.operands[index].field].kind {
+            *tied = Some(other);
+        }
+    }
+    Ok(())
 }

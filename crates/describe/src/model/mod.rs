@@ -1,32 +1,38 @@
-//! Descriptions with every family expanded and every name resolved.
+//! Semantic analysis of descriptions: resolves every name, infers the types, and instantiates every generic item.
 
-mod coverage;
-mod insts;
-mod lifting;
-mod nodes;
-mod patterns;
-mod plans;
-mod rewrites;
-mod rules;
-mod spelling;
-mod types;
+mod assembly;
+mod encoding;
+mod inference;
+pub mod insts;
+mod legality;
+pub mod nodes;
+pub mod operands;
+pub mod patterns;
+pub mod rewrites;
+pub mod rules;
+pub mod selections;
+mod semantics;
+mod vectorize;
+
+use std::fmt::Display;
 use std::sync::Arc;
 
 use dagr_formula::TermId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use self::insts::*;
-pub use self::nodes::*;
-pub use self::patterns::*;
-pub use self::plans::*;
-pub use self::rewrites::*;
-pub use self::rules::*;
-pub use self::types::*;
+use self::insts::Inst;
+use self::nodes::{Form, Node};
+use self::operands::{Class, Compound, IMMEDIATE_BITS};
+use self::rules::Rule;
+use crate::error::{Location, Result, fail};
 use crate::evaluate::{Evaluator, Scope};
-use crate::syntax::{Expr, ExprKind, Item, parse};
-use crate::{Result, Source, Terms, fail};
+use crate::source::Source;
+use crate::syntax::ast::{self, Expr, ExprKind, Ident, Item};
+use crate::syntax::parser::parse;
+use crate::terms::TermPool;
+use crate::types::Ty;
 
-/// Something that a node or an instruction does to the world, such as `store(address, value)`.
+/// A side effect of a node or of an instruction, such as `store(address, value)`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Effect {
     pub name: String,
@@ -34,31 +40,42 @@ pub struct Effect {
 }
 
 impl Effect {
+    /// The same effect, with each argument passed through `change`.
     pub fn map(&self, change: impl FnMut(TermId) -> TermId) -> Self {
         Self { name: self.name.clone(), args: self.args.iter().copied().map(change).collect() }
     }
 }
 
-/// The generic descriptions together with one target's.
+/// An extension of the instruction set. In a set of features, its bit is its index in [`Model::features`].
+#[derive(Clone, Debug)]
+pub struct Feature {
+    pub name: String,
+    /// The set of this feature and all that it implies.
+    pub closure: u64,
+}
+
+/// The generic descriptions together with those of one target. Items refer to each other by their indices here.
 #[derive(Clone, Default)]
 pub struct Model {
     pub nodes: Vec<Node>,
     pub forms: Vec<Form>,
     pub registers: Vec<String>,
-    /// Each with the set of itself and those that it implies.
-    pub features: Vec<(String, u64)>,
+    pub features: Vec<Feature>,
     pub classes: Vec<Class>,
     pub compounds: Vec<Compound>,
     pub insts: Vec<Inst>,
     pub rules: Vec<Rule>,
-    /// How many flags the target has, which its constant `flag_count` says.
+    /// The number of condition flags, which the target gives as the constant `flag_count`.
     pub flag_bits: u32,
+    /// The width of a pointer, whose type the target gives as the constant `ptr`.
+    pub pointer_bits: u32,
     evaluator: Evaluator,
-    /// By a node's number and its generics.
+    /// Finds a form by its node and its generic arguments.
     form_index: FxHashMap<(usize, Vec<Ty>), usize>,
-    /// By the name with its generics.
+    /// Finds an instruction by its name with its generic arguments.
     inst_index: FxHashMap<String, usize>,
-    inst_generics: FxHashMap<String, Vec<String>>,
+    /// The names of the generic parameters of each declared instruction.
+    inst_generics: FxHashMap<String, Vec<Ident>>,
 }
 
 impl Model {
@@ -67,90 +84,128 @@ impl Model {
         for source in sources {
             items.extend(parse(source)?);
         }
-        let (mut model, mut names) = (Self::default(), FxHashSet::default());
-        for (item, place) in &items {
-            let (space, name) = match item {
-                Item::Set(name, _) | Item::Function(name, _) => ("value", name),
-                Item::Node(it) | Item::Operand(it) | Item::Inst(it) | Item::Class(it) => ("declaration", &it.name),
-                Item::Rule(rule) => ("rule", &rule.name),
-                Item::Registers(list) => {
-                    model.registers.extend(list.iter().map(|name| name.to_string()));
-                    continue;
-                }
-                Item::Features(list) => {
-                    for (name, implied) in list {
-                        let set = model.feature_set(implied, &Scope::new())? | 1 << model.features.len();
-                        model.features.push((name.to_string(), set));
-                    }
-                    continue;
-                }
-            };
-            if !names.insert((space, name)) {
-                fail!(place, "`{name}` is defined twice");
-            }
+        check_unique_names(&items)?;
+
+        // Each kind of item may refer to the kinds that are added before it, in any file.
+        let mut model = Self::default();
+        for (item, _) in &items {
+            model.add_definition(item)?;
+        }
+        model.flag_bits = model.target_constant("flag_count")?;
+        model.pointer_bits = model.target_constant("ptr")?;
+        for (item, _) in &items {
             match item {
-                Item::Set(_, set) => drop(model.evaluator.sets.insert(name.clone(), Arc::new(set.clone()))),
-                Item::Function(_, it) => drop(model.evaluator.functions.insert(name.clone(), Arc::new(it.clone()))),
+                Item::Node(declaration) => model.add_node(declaration)?,
+                Item::Class(declaration) => model.add_class(declaration)?,
                 _ => {}
             }
         }
-        if let Some(count) = model.evaluator.functions.get("flag_count").cloned() {
-            model.flag_bits = model.evaluator.number(&count.body, &Scope::new())? as u32;
+        for (item, _) in &items {
+            if let Item::Operand(declaration) = item {
+                model.add_compound(declaration)?;
+            }
         }
-        // Each kind of item may refer to the kinds before it, in any file.
-        for stage in 0..4 {
-            for (item, _) in &items {
-                match (stage, item) {
-                    (0, Item::Node(declaration)) => model.add_node(declaration)?,
-                    (0, Item::Class(declaration)) => model.add_class(declaration)?,
-                    (1, Item::Operand(declaration)) => model.add_compound(declaration)?,
-                    (2, Item::Inst(declaration)) => model.add_insts(declaration)?,
-                    (3, Item::Rule(rule)) => model.add_rule(rule)?,
-                    _ => {}
-                }
+        for (item, _) in &items {
+            if let Item::Inst(declaration) = item {
+                model.add_insts(declaration)?;
+            }
+        }
+        for (item, _) in &items {
+            if let Item::Rule(rule) = item {
+                model.add_rule(rule)?;
             }
         }
         Ok(model)
     }
 
-    pub fn terms(&self) -> &Terms {
+    /// The pool that holds all of the model's terms.
+    pub fn terms(&self) -> &TermPool {
         &self.evaluator.terms
     }
 
-    pub fn terms_mut(&mut self) -> &mut Terms {
-        &mut self.evaluator.terms
+    /// Adds an item that only gives names to things: a set, a function, registers or features.
+    fn add_definition(&mut self, item: &Item) -> Result<()> {
+        match item {
+            Item::Set(name, set) => {
+                self.evaluator.sets.insert(name.clone(), Arc::new(set.clone()));
+            }
+            Item::Function(name, function) => {
+                self.evaluator.functions.insert(name.clone(), Arc::new(function.clone()));
+            }
+            Item::Registers(names) => self.registers.extend(names.iter().map(Ident::to_string)),
+            Item::Features(features) => {
+                for ast::Feature { name, implies } in features {
+                    let own_bit = 1 << self.features.len();
+                    let closure = own_bit | self.feature_set(implies, &Scope::default())?;
+                    self.features.push(Feature { name: name.to_string(), closure });
+                }
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
-    /// With all that they imply. `none` names no feature.
+    /// The value of a named constant, or zero if the target does not define it.
+    fn target_constant(&mut self, name: &str) -> Result<u32> {
+        let Some(constant) = self.evaluator.functions.get(name).cloned() else { return Ok(0) };
+        Ok(self.evaluator.number(&constant.body, &Scope::default())? as u32)
+    }
+
+    /// The set of the named features and of all that they imply. The name `none` adds nothing.
     fn feature_set<'a>(&mut self, names: impl IntoIterator<Item = &'a Expr>, scope: &Scope) -> Result<u64> {
         let mut set = 0;
         for expr in names {
-            let name = self.evaluator.value(expr, scope, None)?.to_string();
-            match self.features.iter().find(|feature| feature.0 == name) {
-                Some(feature) => set |= feature.1,
+            let name = self.evaluator.string(expr, scope)?;
+            match self.features.iter().find(|feature| feature.name == name) {
+                Some(feature) => set |= feature.closure,
                 None if name == "none" => {}
-                None => fail!(expr.place, "there is no feature `{name}`"),
+                None => fail!(expr.location, "there is no feature `{name}`"),
             }
         }
         Ok(set)
     }
 
     fn effect(&mut self, expr: &Expr, scope: &Scope) -> Result<Effect> {
-        let ExprKind::Call(name, args) = &expr.kind else { fail!(expr.place, "an effect is written like a call") };
-        let args = args.iter().map(|arg| self.evaluator.term_or(arg, scope, 64)).collect::<Result<_>>()?;
-        Ok(Effect { name: self.evaluator.value(name, scope, None)?.to_string(), args })
-    }
-
-    /// The one expression of a clause as a term, or `default`.
-    fn clause_term(&mut self, clause: &[Expr], scope: &Scope, bits: u32) -> Result<Option<TermId>> {
-        clause.first().map(|expr| self.evaluator.term(expr, scope, bits)).transpose()
+        let ExprKind::Call(callee, exprs) = &expr.kind else {
+            fail!(expr.location, "an effect is written like a call");
+        };
+        let mut args = Vec::new();
+        for arg in exprs {
+            args.push(self.evaluator.term_of_any_width(arg, scope, IMMEDIATE_BITS)?);
+        }
+        Ok(Effect { name: self.evaluator.string(callee, scope)?, args })
     }
 }
 
-/// `Name<a, b>`, or only the name if there are no generics.
-fn with_generics(name: &str, generics: impl Iterator<Item = impl ToString>) -> String {
-    match generics.map(|generic| generic.to_string()).collect::<Vec<_>>().join(", ") {
-        list if list.is_empty() => name.to_owned(),
-        list => format!("{name}<{list}>"),
+/// Values, declarations and rules each have a namespace of their own.
+fn check_unique_names(items: &[(Item, Location)]) -> Result<()> {
+    let mut seen = FxHashSet::default();
+    for (item, location) in items {
+        let (namespace, name) = match item {
+            Item::Set(name, _) | Item::Function(name, _) => ("value", name),
+            Item::Node(declaration)
+            | Item::Operand(declaration)
+            | Item::Inst(declaration)
+            | Item::Class(declaration) => ("declaration", &declaration.name),
+            Item::Rule(rule) => ("rule", &rule.name),
+            Item::Registers(_) | Item::Features(_) => continue,
+        };
+        if !seen.insert((namespace, name)) {
+            fail!(location, "`{name}` is defined twice");
+        }
+    }
+    Ok(())
+}
+
+/// Writes `Name<a, b>`, or only the name if there are no generic arguments.
+fn with_generics(name: &str, generics: impl IntoIterator<Item = impl Display>) -> String {
+    let generics: Vec<_> = generics.into_iter().map(|generic| generic.to_string()).collect();
+    if generics.is_empty() { name.to_owned() } else { format!("{name}<{}>", generics.join(", ")) }
+}
+
+fn check_type(found: Ty, expected: Option<Ty>, location: &Location) -> Result<()> {
+    match expected {
+        Some(expected) if expected != found => fail!(location, "expected {expected}, found {found}"),
+        _ => Ok(()),
     }
 }

@@ -1,14 +1,16 @@
-//! The left side of a rule, and how a node's generics are inferred.
+//! Tree patterns, which are the left sides of rules.
 
-use super::{FLAGS, Model, Ty};
-use crate::evaluate::{Scope, Val, look_up};
-use crate::syntax::{Expr, ExprKind};
-use crate::{Result, fail};
+use super::{Model, check_type};
+use crate::error::{Location, Result, fail};
+use crate::evaluate::{Scope, Value};
+use crate::syntax::ast::{Expr, ExprKind};
+use crate::types::Ty;
 
 #[derive(Clone, Debug)]
 pub struct Variable {
     pub name: String,
     pub ty: Ty,
+    /// It is written with `#`, and matches only constants.
     pub is_constant: bool,
 }
 
@@ -21,13 +23,13 @@ pub enum Pattern {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NodePattern {
     pub form: usize,
-    /// The flags that it must have.
+    /// The flags that the node must have.
     pub flags: u16,
-    /// It must have no other user.
-    pub is_once: bool,
-    /// The variable that stands for it.
+    /// The node must have no other user.
+    pub has_one_use: bool,
+    /// The variable that stands for the node.
     pub binds: Option<u32>,
-    /// For a constant, the value that it must have.
+    /// The value that a constant must have.
     pub literal: Option<u64>,
     pub args: Vec<Pattern>,
 }
@@ -37,155 +39,123 @@ impl Pattern {
         if let Self::Node(node) = self { Some(node.form) } else { None }
     }
 
-    /// Visits itself and all that is under it.
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
-        visit(self);
+    /// Lists this pattern and all that are under it, in preorder.
+    pub fn subpatterns(&self) -> Vec<&Self> {
+        let mut patterns = vec![self];
         if let Self::Node(node) = self {
-            node.args.iter().for_each(|arg| arg.walk(visit));
+            patterns.extend(node.args.iter().flat_map(Self::subpatterns));
         }
+        patterns
     }
 
-    pub(super) fn is_general(&self) -> bool {
+    /// Whether it matches every node of its root's form: the operands are distinct variables, and nothing else is asked.
+    pub(super) fn is_irrefutable(&self) -> bool {
         let Self::Node(node) = self else { return true };
-        let is_fresh =
+        let is_new_variable =
             |(index, arg): (usize, &Self)| matches!(arg, Self::Variable(_)) && !node.args[..index].contains(arg);
-        node.flags == 0 && node.literal.is_none() && node.args.iter().enumerate().all(is_fresh)
+        node.flags == 0 && node.literal.is_none() && node.args.iter().enumerate().all(is_new_variable)
     }
 }
 
-/// What comes before the parentheses of a node: `add.nsw<i32>`.
-pub(super) struct Head<'a> {
-    pub node: usize,
-    pub flags: u16,
-    generics: &'a [Expr],
+/// Checks the types of a pattern, and collects its variables.
+pub(super) struct PatternBuilder<'a> {
+    pub model: &'a mut Model,
+    /// The rule's generics, to which the variables are added.
+    pub scope: &'a mut Scope,
+    pub variables: &'a mut Vec<Variable>,
 }
 
-impl Model {
-    pub(super) fn head<'a>(&mut self, expr: &'a Expr, scope: &Scope) -> Result<Head<'a>> {
-        match &expr.kind {
-            ExprKind::Generic(inner, generics) => Ok(Head { generics, ..self.head(inner, scope)? }),
-            ExprKind::Attribute(inner, name) if let Some(bit) = FLAGS.iter().position(|flag| **flag == **name) => {
-                self.head(inner, scope).map(|head| Head { flags: head.flags | 1 << bit, ..head })
-            }
-            _ => {
-                let name = self.evaluator.value(expr, scope, None)?.to_string();
-                let Some(node) = self.node_named(&name) else { fail!(expr.place, "there is no node `{name}`") };
-                Ok(Head { node, flags: 0, generics: &[] })
-            }
-        }
-    }
-
-    /// A generic comes from what is written, the result's type, an operand's, or the rule's generic of that name.
-    ///
-    /// `None` if the node has no such form.
-    pub(super) fn infer(
-        &mut self,
-        head: &Head,
-        result: Option<Ty>,
-        args: &[Option<Ty>],
-        scope: &Scope,
-    ) -> Result<Option<usize>> {
-        let declaration = &self.nodes[head.node].declaration;
-        if args.len() != declaration.params.len() {
-            fail!(declaration.place, "a rule gives `{}` {} operands", declaration.name, args.len());
-        }
-        let mut generics = Vec::new();
-        for (index, (name, _)) in declaration.family.generics.iter().enumerate() {
-            let is_it = |expr: &Expr| matches!(&expr.kind, ExprKind::Name(other) if other == name);
-            let written = head.generics.get(index).map(|expr| self.evaluator.ty(expr, scope)).transpose()?;
-            let by_result = result.filter(|_| declaration.result.as_ref().is_some_and(is_it));
-            let by_operand =
-                declaration.params.iter().zip(args).find_map(|(param, &ty)| ty.filter(|_| is_it(&param.kind)));
-            let by_name =
-                look_up(scope, name).and_then(|value| if let Val::Type(ty) = value.plain() { Some(*ty) } else { None });
-            let Some(ty) = written.or(by_result).or(by_operand).or(by_name) else {
-                fail!(declaration.place, "a rule leaves `{name}` of `{}` unknown", declaration.name);
-            };
-            generics.push(ty);
-        }
-        Ok(self.form_index.get(&(head.node, generics)).copied())
-    }
-
-    pub(super) fn constant_form(&self, ty: Ty) -> Option<usize> {
-        self.form_index.get(&(self.node_named("const")?, vec![ty])).copied()
-    }
-
-    /// Adds the pattern's variables to `scope`. `None` if it needs a form that does not exist.
-    pub(super) fn pattern(
-        &mut self,
-        expr: &Expr,
-        expected: Option<Ty>,
-        scope: &mut Scope,
-        variables: &mut Vec<Variable>,
-    ) -> Result<Option<(Pattern, Ty)>> {
-        let known_type = |expr: &Expr, scope: &Scope| match &expr.kind {
-            ExprKind::Name(name) if let Some(&Val::Variable(_, ty)) = look_up(scope, name) => Some(ty),
-            _ => None,
-        };
-        let by_name =
-            look_up(scope, "T").and_then(|value| if let Val::Type(ty) = value.plain() { Some(*ty) } else { None });
-        let leaf_type = || expected.or(by_name).map_or_else(|| fail!(expr.place, "the type of this is unknown"), Ok);
+impl PatternBuilder<'_> {
+    /// Returns the pattern and the type of its value, or `None` if it needs a form that does not exist.
+    pub fn build(&mut self, expr: &Expr, expected: Option<Ty>) -> Result<Option<(Pattern, Ty)>> {
+        let location = &expr.location;
         let (pattern, ty) = match &expr.kind {
-            ExprKind::Name(name) => match look_up(scope, name) {
-                Some(&Val::Variable(variable, ty)) => (Pattern::Variable(variable), ty),
-                Some(_) => fail!(expr.place, "`{name}` is a generic: a constant takes a `#`"),
-                None => (Pattern::Variable(declare(name, leaf_type()?, false, scope, variables)), leaf_type()?),
-            },
-            ExprKind::Unary("#", inner) if known_type(inner, scope).is_some() => {
-                return self.pattern(inner, expected, scope, variables);
+            ExprKind::Name(name) => self.variable(name, expected, location)?,
+            ExprKind::Unary("#", inner) if self.type_of_variable(inner).is_some() => {
+                return self.build(inner, expected);
             }
-            ExprKind::Unary("#", inner) => {
-                let ty = leaf_type()?;
-                let Some(form) = self.constant_form(ty) else {
-                    fail!(expr.place, "there are no constants of type {ty}")
-                };
-                let mut node = NodePattern { form, ..NodePattern::default() };
-                match &inner.kind {
-                    ExprKind::Name(name) if look_up(scope, name).is_none() => {
-                        node.binds = Some(declare(name, ty, true, scope, variables));
-                    }
-                    _ => {
-                        let term = self.evaluator.term(inner, scope, ty.bits())?;
-                        let Some(value) = self.terms().as_constant(term) else {
-                            fail!(expr.place, "compare this in the guard")
-                        };
-                        node.literal = Some(value as u64);
-                    }
-                }
-                (Pattern::Node(node), ty)
-            }
+            ExprKind::Unary("#", inner) => self.constant(inner, expected, location)?,
             ExprKind::Unary("once", inner) | ExprKind::Bind(_, inner) => {
-                let Some((pattern, ty)) = self.pattern(inner, expected, scope, variables)? else { return Ok(None) };
-                let Pattern::Node(mut node) = pattern else { fail!(expr.place, "`once` and `@` take a node") };
+                let Some((pattern, ty)) = self.build(inner, expected)? else { return Ok(None) };
+                let Pattern::Node(mut node) = pattern else { fail!(location, "`once` and `@` take a node") };
                 match &expr.kind {
-                    ExprKind::Bind(name, _) => node.binds = Some(declare(name, ty, false, scope, variables)),
-                    _ => node.is_once = true,
+                    ExprKind::Bind(name, _) => node.binds = Some(self.declare(name, ty, false)),
+                    _ => node.has_one_use = true,
                 }
                 (Pattern::Node(node), ty)
             }
             ExprKind::Call(head, args) => {
-                let head = self.head(head, scope)?;
-                let known: Vec<_> = args.iter().map(|arg| known_type(arg, scope)).collect();
-                let Some(form) = self.infer(&head, expected, &known, scope)? else { return Ok(None) };
-                let mut node = NodePattern { form, flags: head.flags, ..NodePattern::default() };
-                for (arg, ty) in args.iter().zip(self.forms[form].params.clone()) {
-                    let Some((arg, _)) = self.pattern(arg, Some(ty), scope, variables)? else { return Ok(None) };
-                    node.args.push(arg);
-                }
-                (Pattern::Node(node), self.forms[form].result)
+                let Some(node) = self.node(head, args, expected)? else { return Ok(None) };
+                let ty = self.model.forms[node.form].result;
+                (Pattern::Node(node), ty)
             }
-            _ => fail!(expr.place, "this has no place in a pattern"),
+            _ => fail!(location, "this has no place in a pattern"),
         };
-        match expected {
-            Some(expected) if expected != ty => fail!(expr.place, "expected {expected}, found {ty}"),
-            _ => Ok(Some((pattern, ty))),
+        check_type(ty, expected, location)?;
+        Ok(Some((pattern, ty)))
+    }
+
+    fn variable(&mut self, name: &str, expected: Option<Ty>, location: &Location) -> Result<(Pattern, Ty)> {
+        match self.scope.get(name) {
+            Some(&Value::Variable(variable, ty)) => Ok((Pattern::Variable(variable), ty)),
+            Some(_) => fail!(location, "`{name}` is a generic: a constant takes a `#`"),
+            None => {
+                let ty = self.type_of_leaf(expected, location)?;
+                Ok((Pattern::Variable(self.declare(name, ty, false)), ty))
+            }
         }
     }
-}
 
-fn declare(name: &str, ty: Ty, is_constant: bool, scope: &mut Scope, variables: &mut Vec<Variable>) -> u32 {
-    let variable = variables.len() as u32;
-    variables.push(Variable { name: name.to_owned(), ty, is_constant });
-    scope.push((name.into(), Val::Variable(variable, ty)));
-    variable
+    /// `expr` is what follows `#`: a new name, which matches any constant, or a formula for one value.
+    fn constant(&mut self, expr: &Expr, expected: Option<Ty>, location: &Location) -> Result<(Pattern, Ty)> {
+        let ty = self.type_of_leaf(expected, location)?;
+        let Some(form) = self.model.node_named("const").and_then(|node| self.model.find_form(node, &[ty])) else {
+            fail!(location, "there are no constants of type {ty}");
+        };
+        let mut node = NodePattern { form, ..NodePattern::default() };
+        match expr.as_name() {
+            Some(name) if self.scope.get(name).is_none() => node.binds = Some(self.declare(name, ty, true)),
+            _ => {
+                let term = self.model.evaluator.term(expr, self.scope, ty.bits())?;
+                let Some(value) = self.model.terms().as_constant(term) else {
+                    fail!(location, "compare this in the guard");
+                };
+                node.literal = Some(value as u64);
+            }
+        }
+        Ok((Pattern::Node(node), ty))
+    }
+
+    fn node(&mut self, head: &Expr, args: &[Expr], expected: Option<Ty>) -> Result<Option<NodePattern>> {
+        let head = self.model.head(head, self.scope)?;
+        let known_types: Vec<_> = args.iter().map(|arg| self.type_of_variable(arg)).collect();
+        let Some(form) = self.model.infer_form(&head, expected, &known_types, self.scope)? else { return Ok(None) };
+        let mut node = NodePattern { form, flags: head.flags, ..NodePattern::default() };
+        for (arg, ty) in args.iter().zip(self.model.forms[form].params.clone()) {
+            let Some((pattern, _)) = self.build(arg, Some(ty))? else { return Ok(None) };
+            node.args.push(pattern);
+        }
+        Ok(Some(node))
+    }
+
+    /// The type of the variable that `expr` names, if it has been declared.
+    fn type_of_variable(&self, expr: &Expr) -> Option<Ty> {
+        let (_, ty) = self.scope.get_variable(expr.as_name()?)?;
+        Some(ty)
+    }
+
+    /// Where nothing says otherwise, a variable or a constant has the rule's type `T`.
+    fn type_of_leaf(&self, expected: Option<Ty>, location: &Location) -> Result<Ty> {
+        match expected.or(self.scope.get_type("T")) {
+            Some(ty) => Ok(ty),
+            None => fail!(location, "the type of this is unknown"),
+        }
+    }
+
+    fn declare(&mut self, name: &str, ty: Ty, is_constant: bool) -> u32 {
+        let variable = self.variables.len() as u32;
+        self.variables.push(Variable { name: name.to_owned(), ty, is_constant });
+        self.scope.bind(name, Value::Variable(variable, ty));
+        variable
+    }
 }

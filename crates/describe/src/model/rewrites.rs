@@ -1,131 +1,140 @@
-//! The right side of a combine or an expansion: nodes to make.
+//! The right side of a combine or of an expansion: the nodes that replace the matched ones.
 
 use dagr_formula::TermId;
 
-use super::{Model, Ty};
-use crate::evaluate::{Scope, Val, look_up};
-use crate::syntax::{Expr, ExprKind, Word};
-use crate::{Result, fail};
+use super::{Model, check_type};
+use crate::error::{Location, Result, fail};
+use crate::evaluate::Scope;
+use crate::syntax::ast::{Expr, ExprKind, Ident};
+use crate::types::Ty;
 
 #[derive(Clone, Debug)]
 pub struct Rewrite {
-    /// Operands first.
-    pub makes: Vec<Make>,
-    pub result: Made,
+    /// Each node comes after its operands.
+    pub nodes: Vec<NewNode>,
+    pub result: RewriteValue,
 }
 
 #[derive(Clone, Debug)]
-pub enum Make {
+pub enum NewNode {
     Constant(Ty, TermId),
-    Node { form: usize, flags: u16, args: Vec<Made> },
+    Operation { form: usize, flags: u16, args: Vec<RewriteValue> },
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Made {
+pub enum RewriteValue {
+    /// A variable of the pattern.
     Variable(u32),
-    /// An index into [`Rewrite::makes`].
+    /// An index into [`Rewrite::nodes`].
     New(usize),
 }
 
 impl Rewrite {
     pub(super) fn constants(&self) -> Vec<TermId> {
-        self.makes
-            .iter()
-            .filter_map(|make| if let Make::Constant(_, term) = make { Some(*term) } else { None })
-            .collect()
+        let mut constants = Vec::new();
+        for node in &self.nodes {
+            if let NewNode::Constant(_, term) = *node {
+                constants.push(term);
+            }
+        }
+        constants
     }
 
+    /// The forms of the operations that the rewrite makes.
     pub fn forms(&self) -> impl Iterator<Item = usize> {
-        self.makes.iter().filter_map(|make| if let Make::Node { form, .. } = make { Some(*form) } else { None })
+        self.nodes.iter().filter_map(|node| match *node {
+            NewNode::Operation { form, .. } => Some(form),
+            NewNode::Constant(..) => None,
+        })
     }
-}
-
-struct Rewriter<'a> {
-    model: &'a mut Model,
-    scope: &'a Scope,
-    makes: Vec<Make>,
-    lets: Vec<(Word, (Made, Ty))>,
 }
 
 impl Model {
     pub(super) fn rewrite(&mut self, expr: &Expr, ty: Ty, scope: &Scope) -> Result<Rewrite> {
-        let mut rewriter = Rewriter { model: self, scope, makes: Vec::new(), lets: Vec::new() };
-        let (result, _) = rewriter.make(expr, Some(ty))?;
-        Ok(Rewrite { makes: rewriter.makes, result })
-    }
-
-    /// Resolves `if` on a condition that the generics decide.
-    pub(super) fn decided<'a>(&mut self, expr: &'a Expr, scope: &Scope) -> Result<&'a Expr> {
-        let ExprKind::If(parts) = &expr.kind else { return Ok(expr) };
-        let holds = self.evaluator.number(&parts[0], scope)? != 0;
-        self.decided(&parts[if holds { 1 } else { 2 }], scope)
+        let mut builder = RewriteBuilder { model: self, scope, nodes: Vec::new(), bindings: Vec::new() };
+        let result = builder.build(expr, Some(ty))?.value;
+        Ok(Rewrite { nodes: builder.nodes, result })
     }
 }
 
-impl Rewriter<'_> {
-    fn named(&self, expr: &Expr) -> Option<(Made, Ty)> {
-        let ExprKind::Name(name) = &expr.kind else { return None };
-        self.lets.iter().rev().find(|entry| entry.0 == *name).map(|entry| entry.1).or(match look_up(self.scope, name) {
-            Some(&Val::Variable(variable, ty)) => Some((Made::Variable(variable), ty)),
-            _ => None,
-        })
-    }
+#[derive(Clone, Copy)]
+struct Typed {
+    value: RewriteValue,
+    ty: Ty,
+}
 
-    fn push(&mut self, make: Make) -> Made {
-        self.makes.push(make);
-        Made::New(self.makes.len() - 1)
-    }
+struct RewriteBuilder<'a> {
+    model: &'a mut Model,
+    scope: &'a Scope,
+    nodes: Vec<NewNode>,
+    /// What each `let` so far has bound.
+    bindings: Vec<(Ident, Typed)>,
+}
 
-    /// The type that an expression has wherever it stands, as far as a quick look shows.
-    fn evident_type(&mut self, expr: &Expr) -> Option<Ty> {
-        let ExprKind::Call(head, args) = &expr.kind else { return self.named(expr).map(|named| named.1) };
-        let known: Vec<_> = args.iter().map(|arg| self.evident_type(arg)).collect();
-        let head = self.model.head(head, self.scope).ok()?;
-        let values_only: Scope = self.scope.iter().filter(|entry| !matches!(&*entry.0, "T" | "S")).cloned().collect();
-        let scope = if matches!(&expr.kind, ExprKind::Call(head, _) if matches!(head.kind, ExprKind::Generic(..))) {
-            self.scope
-        } else {
-            &values_only
+impl RewriteBuilder<'_> {
+    fn build(&mut self, expr: &Expr, expected: Option<Ty>) -> Result<Typed> {
+        let expr = self.model.evaluator.resolve_ifs(expr, self.scope)?;
+        let built = match &expr.kind {
+            ExprKind::Name(name) if let Some(named) = self.look_up(name) => named,
+            ExprKind::Unary("#", formula) if let Some(ty) = expected => {
+                let term = self.model.evaluator.term(formula, self.scope, ty.bits())?;
+                self.push(NewNode::Constant(ty, term), ty)
+            }
+            ExprKind::Let { name, value, body } => {
+                let value = self.build(value, None)?;
+                self.bindings.push((name.clone(), value));
+                self.build(body, expected)?
+            }
+            ExprKind::Call(head, args) => self.operation(head, args, expected, &expr.location)?,
+            _ => fail!(expr.location, "this has no place in a result, or its type is unknown"),
         };
-        let form = self.model.infer(&head, None, &known, scope).ok()??;
+        check_type(built.ty, expected, &expr.location)?;
+        Ok(built)
+    }
+
+    fn operation(&mut self, head: &Expr, args: &[Expr], expected: Option<Ty>, location: &Location) -> Result<Typed> {
+        let head = self.model.head(head, self.scope)?;
+        let known_types: Vec<_> = args.iter().map(|arg| self.synthesize_type(arg)).collect();
+        let Some(form) = self.model.infer_form(&head, expected, &known_types, self.scope)? else {
+            // A cast to the type that its operand has already is no node at all.
+            let name = &self.model.nodes[head.node].name;
+            let is_cast = matches!(name.as_str(), "zext" | "sext" | "anyext" | "trunc" | "view");
+            if is_cast && let Some(ty) = expected.or(known_types[0]) {
+                return self.build(&args[0], Some(ty));
+            }
+            fail!(location, "`{name}` has no form for these types");
+        };
+        let mut operands = Vec::new();
+        for (arg, ty) in args.iter().zip(self.model.forms[form].params.clone()) {
+            operands.push(self.build(arg, Some(ty))?.value);
+        }
+        Ok(self.push(NewNode::Operation { form, flags: head.flags, args: operands }, self.model.forms[form].result))
+    }
+
+    /// The type of an expression, if it follows from the expression alone, whatever its context expects.
+    fn synthesize_type(&mut self, expr: &Expr) -> Option<Ty> {
+        let ExprKind::Call(callee, args) = &expr.kind else { return Some(self.look_up(expr.as_name()?)?.ty) };
+        let known_types: Vec<_> = args.iter().map(|arg| self.synthesize_type(arg)).collect();
+        let head = self.model.head(callee, self.scope).ok()?;
+        // The rule's own types are only defaults, which the context may override, unless the node's are written out.
+        let has_written_generics = matches!(callee.kind, ExprKind::Generic(..));
+        let scope = if has_written_generics { self.scope } else { &self.scope.without(&["T", "S"]) };
+        let form = self.model.infer_form(&head, None, &known_types, scope).ok()??;
         Some(self.model.forms[form].result)
     }
 
-    fn make(&mut self, expr: &Expr, expected: Option<Ty>) -> Result<(Made, Ty)> {
-        let expr = self.model.decided(expr, self.scope)?;
-        let (made, ty) = match (&expr.kind, expected) {
-            _ if let Some(named) = self.named(expr) => named,
-            (ExprKind::Unary("#", formula), Some(ty)) => {
-                let term = self.model.evaluator.term(formula, self.scope, ty.bits())?;
-                (self.push(Make::Constant(ty, term)), ty)
-            }
-            (ExprKind::Let(name, parts), _) => {
-                let value = self.make(&parts[0], None)?;
-                self.lets.push((name.clone(), value));
-                self.make(&parts[1], expected)?
-            }
-            (ExprKind::Call(head, args), _) => {
-                let head = self.model.head(head, self.scope)?;
-                let known: Vec<_> = args.iter().map(|arg| self.evident_type(arg)).collect();
-                // An extension to the type that its operand has already is no node at all.
-                let is_resize =
-                    matches!(&*self.model.nodes[head.node].name, "zext" | "sext" | "anyext" | "trunc" | "view");
-                let Some(form) = self.model.infer(&head, expected, &known, self.scope)? else {
-                    return match (is_resize, expected.or(known[0])) {
-                        (true, ty @ Some(_)) => self.make(&args[0], ty),
-                        _ => fail!(expr.place, "`{}` has no form for these types", self.model.nodes[head.node].name),
-                    };
-                };
-                let params = self.model.forms[form].params.clone();
-                let args =
-                    args.iter().zip(params).map(|(arg, ty)| Ok(self.make(arg, Some(ty))?.0)).collect::<Result<_>>()?;
-                (self.push(Make::Node { form, flags: head.flags, args }), self.model.forms[form].result)
-            }
-            _ => fail!(expr.place, "this has no place in a result, or its type is unknown"),
-        };
-        match expected {
-            Some(expected) if expected != ty => fail!(expr.place, "expected {expected}, found {ty}"),
-            _ => Ok((made, ty)),
+    /// Finds what a `let` has bound to a name, or else the pattern's variable of that name.
+    fn look_up(&self, name: &str) -> Option<Typed> {
+        if let Some((_, value)) = self.bindings.iter().rev().find(|(bound, _)| **bound == *name) {
+            return Some(*value);
         }
+        let (variable, ty) = self.scope.get_variable(name)?;
+        Some(Typed { value: RewriteValue::Variable(variable), ty })
+    }
+
+    fn push(&mut self, node: NewNode, ty: Ty) -> Typed {
+        let value = RewriteValue::New(self.nodes.len());
+        self.nodes.push(node);
+        Typed { value, ty }
     }
 }

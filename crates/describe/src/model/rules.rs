@@ -1,169 +1,203 @@
-//! Rules, and the cases that their families expand to.
+//! Rewrite rules and selection rules. A generic rule is instantiated to one case for each combination of its generics.
 
 use dagr_formula::{Facet, Prim, TermId};
 
-use super::{Model, Pattern, Plan, Rewrite, Ty, Variable, with_generics};
-use crate::evaluate::{Scope, Val};
-use crate::{Place, Result, fail, syntax};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RuleKind {
-    Combine,
-    Expand,
-    Select,
-}
+use super::patterns::{Pattern, PatternBuilder, Variable};
+use super::rewrites::Rewrite;
+use super::selections::Selection;
+use super::{Model, with_generics};
+use crate::error::{Location, Result, fail};
+use crate::evaluate::{Scope, Value};
+use crate::syntax::ast::{self, RuleKind};
+use crate::types::Ty;
 
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub name: String,
-    pub place: Place,
+    pub place: Location,
     pub kind: RuleKind,
-    /// The compound operand that it selects, if it selects no instruction.
+    /// The compound operand that the rule selects, if it selects an operand and not a node.
     pub compound: Option<usize>,
-    /// Why it is tested and not proved.
+    /// The reason why the rule is tested and not proved.
     pub tested: Option<String>,
     pub cases: Vec<Case>,
 }
 
-/// A rule with a value for each generic. In its terms, a variable is one of the pattern's.
+/// An instance of a rule, with a value for each generic. In its terms, a variable is an index into `variables`.
 #[derive(Clone, Debug)]
 pub struct Case {
-    /// The rule's name with its generics.
+    /// The rule's name with the generic arguments.
     pub name: String,
     /// The type of the pattern's value.
     pub ty: Ty,
     pub variables: Vec<Variable>,
     pub pattern: Pattern,
     pub guard: TermId,
-    pub outcome: Outcome,
-    /// The features that it asks for, beyond those of its instructions, and those that rule it out.
+    pub replacement: Replacement,
+    /// The features that the rule asks for, beyond those of its instructions.
     pub needs: u64,
+    /// The features that rule it out.
     pub unless: u64,
-    /// It applies only where all that it makes is legal.
+    /// It applies only where all the nodes that it makes are legal.
     pub is_direct: bool,
-    /// It is another case, for each lane of a vector.
-    pub is_lifted: bool,
+    /// It is derived from a case on scalars, and does the same in each lane of a vector.
+    pub is_vectorized: bool,
 }
 
+/// The right side of a rule.
 #[derive(Clone, Debug)]
-pub enum Outcome {
+pub enum Replacement {
     Rewrite(Rewrite),
-    Plan(Plan),
+    Selection(Selection),
 }
 
 impl Case {
-    /// All that it needs.
+    /// All the features that the case needs, including those of its instructions.
     pub fn features(&self, model: &Model) -> u64 {
-        match &self.outcome {
-            Outcome::Plan(plan) => {
-                plan.emits.iter().fold(self.needs, |all, emit| all | model.insts[emit.inst].features)
+        let mut features = self.needs;
+        if let Replacement::Selection(selection) = &self.replacement {
+            for selected in &selection.insts {
+                features |= model.insts[selected.inst].features;
             }
-            Outcome::Rewrite(_) => self.needs,
         }
+        features
     }
 
     pub fn is_guarded(&self, model: &Model) -> bool {
         model.terms().as_constant(self.guard).is_none()
     }
 
-    /// Whether its pattern and its guard take every node of its root's form.
-    pub fn is_general(&self, model: &Model) -> bool {
-        !self.is_guarded(model) && self.pattern.is_general()
+    /// Whether its pattern and its guard accept every node of its root's form.
+    pub fn is_irrefutable(&self, model: &Model) -> bool {
+        !self.is_guarded(model) && self.pattern.is_irrefutable()
     }
 
-    /// Whether it then applies, given the features that its instructions need.
+    /// Whether it applies to every node of its root's form, given only the features that its instructions need.
     pub fn is_total(&self, model: &Model) -> bool {
-        self.is_general(model) && self.needs | self.unless == 0 && !self.is_direct
+        self.is_irrefutable(model) && self.needs == 0 && self.unless == 0 && !self.is_direct
     }
 }
 
 impl Model {
-    pub(super) fn add_rule(&mut self, rule: &syntax::Rule) -> Result<()> {
-        let compound = rule.operand.as_ref().map(|name| match self.compound_named(name) {
-            Some(compound) if rule.kind == RuleKind::Select => Ok(compound),
-            _ => fail!(rule.place, "`as` takes a compound operand, in a selection rule"),
-        });
-        if let Some(name) = rule.properties.unknown(&["needs", "unless", "direct", "scalar"]) {
-            fail!(rule.place, "a rule has no property `{name}`");
+    pub(super) fn add_rule(&mut self, rule: &ast::Rule) -> Result<()> {
+        if let Some(name) = rule.properties.find_unknown(&["needs", "unless", "direct", "scalar"]) {
+            fail!(rule.location, "a rule has no property `{name}`");
         }
-        let (compound, mut cases) = (compound.transpose()?, Vec::new());
+        let compound = self.selected_compound(rule)?;
+        let mut cases = Vec::new();
         for scope in self.evaluator.instances(&rule.family)? {
-            let name = with_generics(&rule.name, scope.iter().map(|entry| &entry.1));
-            let in_case =
-                |error: crate::Error| crate::Error { message: format!("{} (in {name})", error.message), ..error };
-            cases.extend(self.case(rule, compound, name.clone(), scope).map_err(in_case)?);
+            let name = with_generics(&rule.name, scope.values());
+            match self.instantiate_case(rule, compound, &name, scope) {
+                Ok(Some(case)) => cases.push(case),
+                Ok(None) => {}
+                Err(error) => fail!(error.location, "{} (in {name})", error.message),
+            }
         }
         if cases.is_empty() {
-            fail!(rule.place, "`{}` has no case that can match", rule.name);
+            fail!(rule.location, "`{}` has no case that can match", rule.name);
         }
         if !rule.properties.has("scalar") {
-            cases.extend(self.lifted_cases(&cases));
+            cases.extend(self.vectorized_cases(&cases));
         }
-        let (name, place, tested) =
-            (rule.name.to_string(), rule.place.clone(), rule.tested.as_deref().map(str::to_owned));
-        self.rules.push(Rule { name, place, kind: rule.kind, compound, tested, cases });
+        self.rules.push(Rule {
+            name: rule.name.to_string(),
+            place: rule.location.clone(),
+            kind: rule.kind,
+            compound,
+            tested: rule.tested.as_deref().map(str::to_owned),
+            cases,
+        });
         Ok(())
     }
 
-    /// `None` if the pattern needs a form that does not exist, or the guard is plainly false.
-    fn case(
+    fn selected_compound(&self, rule: &ast::Rule) -> Result<Option<usize>> {
+        let Some(name) = &rule.compound else { return Ok(None) };
+        match self.compound_named(name) {
+            Some(compound) if rule.kind == RuleKind::Select => Ok(Some(compound)),
+            _ => fail!(rule.location, "`as` takes a compound operand, in a selection rule"),
+        }
+    }
+
+    /// Returns `None` if the case cannot match: its pattern needs a form that does not exist or a vector that the
+    /// target has no registers for, or its guard folds to false.
+    fn instantiate_case(
         &mut self,
-        rule: &syntax::Rule,
+        rule: &ast::Rule,
         compound: Option<usize>,
-        name: String,
+        name: &str,
         mut scope: Scope,
     ) -> Result<Option<Case>> {
-        let (mut variables, expected) = (Vec::new(), compound.map(|compound| self.compounds[compound].ty));
-        let Some((pattern, ty)) = self.pattern(&rule.pattern, expected, &mut scope, &mut variables)? else {
-            return Ok(None);
-        };
-        if variables.iter().map(|it| it.ty).chain([ty]).any(|ty| ty.is_vector() && !self.is_held(ty)) {
+        let expected = compound.map(|compound| self.compounds[compound].ty);
+        let mut variables = Vec::new();
+        let mut builder = PatternBuilder { model: self, scope: &mut scope, variables: &mut variables };
+        let Some((pattern, ty)) = builder.build(&rule.pattern, expected)? else { return Ok(None) };
+        let mut types = variables.iter().map(|variable| variable.ty).chain([ty]);
+        if types.any(|ty| ty.is_vector() && self.class_of(ty).is_none()) {
             return Ok(None);
         }
         if compound.is_none() && matches!(pattern, Pattern::Variable(_)) {
-            fail!(rule.place, "the root of a pattern must be a node");
+            fail!(rule.location, "the root of a pattern must be a node");
         }
+
         if ty != Ty::Void && rule.kind == RuleKind::Combine {
-            scope.push(("demanded".into(), Val::Term(self.evaluator.terms.input(0, Facet::Demanded, ty.bits()))));
+            scope.bind("demanded", Value::Term(self.evaluator.terms.input(0, Facet::Demanded, ty.bits())));
         }
-        for (name, expr) in &rule.lets {
-            let value = self.evaluator.value(expr, &scope, None)?;
-            scope.push((name.clone(), value));
+        for (name, expr) in &rule.bindings {
+            let value = self.evaluator.value(expr, &scope)?;
+            scope.bind(name.clone(), value);
         }
-        let always = self.evaluator.terms.truth(true);
-        let mut guard = self.clause_term(rule.guard.as_slice(), &scope, 1)?.unwrap_or(always);
+        let mut guard = self.evaluator.condition_or(rule.guard.as_ref(), &scope, true)?;
         if self.terms().as_constant(guard) == Some(0) {
             return Ok(None);
         }
-        let outcome = match rule.kind {
-            RuleKind::Select => Outcome::Plan(self.plan(&rule.result, compound, ty, &scope, &variables, &mut guard)?),
-            _ => Outcome::Rewrite(self.rewrite(&rule.result, ty, &scope)?),
+        let replacement = if rule.kind == RuleKind::Select {
+            Replacement::Selection(self.selection(&rule.result, compound, ty, &scope, &variables, &mut guard)?)
+        } else {
+            Replacement::Rewrite(self.rewrite(&rule.result, ty, &scope)?)
         };
-        let needs = self.feature_set(rule.properties.get("needs"), &scope)?;
-        // Only the feature itself, which is the last of those that it implies.
-        let unless = self.feature_set(rule.properties.get("unless"), &scope)?.checked_ilog2().map_or(0, |bit| 1 << bit);
-        let is_direct = rule.properties.has("direct");
-        let case = Case { name, ty, variables, pattern, guard, outcome, needs, unless, is_direct, is_lifted: false };
-        self.check_computable(&case, &rule.place).map(|()| Some(case))
+
+        let case = Case {
+            name: name.to_owned(),
+            ty,
+            variables,
+            pattern,
+            guard,
+            replacement,
+            needs: self.feature_set(rule.properties.argument("needs"), &scope)?,
+            unless: without_implied(self.feature_set(rule.properties.argument("unless"), &scope)?),
+            is_direct: rule.properties.has("direct"),
+            is_vectorized: false,
+        };
+        self.check_computable(&case, &rule.location)?;
+        Ok(Some(case))
     }
 
-    /// The compiler evaluates guards and constants, so they may not depend on what only the program knows.
-    fn check_computable(&self, case: &Case, place: &Place) -> Result<()> {
-        let mut roots = match &case.outcome {
-            Outcome::Rewrite(rewrite) => rewrite.constants(),
-            Outcome::Plan(plan) => plan.constants(),
+    /// Guards and constants are evaluated at compile time, so they may not depend on what is only known at run time.
+    fn check_computable(&self, case: &Case, location: &Location) -> Result<()> {
+        let mut roots = match &case.replacement {
+            Replacement::Rewrite(rewrite) => rewrite.constants(),
+            Replacement::Selection(selection) => selection.immediates(),
         };
         roots.push(case.guard);
-        let mut unknown = None;
-        self.terms().walk(&roots, |_, term| match term.prim {
-            Prim::Input(Facet::Value) if !case.variables[term.args[0] as usize].is_constant => {
-                unknown = Some(case.variables[term.args[0] as usize].name.as_str());
-            }
-            Prim::Input(Facet::Arbitrary | Facet::IsPoison | Facet::Lane | Facet::Low | Facet::High) | Prim::Read => {
-                unknown = Some("this formula")
-            }
-            _ => {}
-        });
-        unknown.map_or(Ok(()), |name| fail!(place, "the compiler cannot know the value of `{name}`"))
+        for (_, term) in self.terms().postorder(&roots).into_iter().rev() {
+            let unknown = match term.prim {
+                Prim::Input(Facet::Value) if !case.variables[term.args[0] as usize].is_constant => {
+                    &case.variables[term.args[0] as usize].name
+                }
+                Prim::Input(Facet::Arbitrary | Facet::IsPoison | Facet::Lane | Facet::Low | Facet::High)
+                | Prim::Read => "this formula",
+                _ => continue,
+            };
+            fail!(location, "the compiler cannot know the value of `{unknown}`");
+        }
+        Ok(())
+    }
+}
+
+/// Takes a feature out of its closure. It has the highest bit there, since it is declared after those that it implies.
+fn without_implied(closure: u64) -> u64 {
+    match closure.checked_ilog2() {
+        Some(highest_bit) => 1 << highest_bit,
+        None => 0,
     }
 }

@@ -1,10 +1,14 @@
-//! The grammar of descriptions. Words are keywords only where one is expected.
+//! A recursive-descent parser for descriptions. No word is reserved: a word is a keyword only where one is expected.
 
+use super::ast::{
+    Clause, Declaration, Expr, ExprKind, Family, Feature, Function, Generic, Ident, Item, Param, Properties, Property,
+    Rule, RuleKind, Set,
+};
 use super::lexer::{OPEN_GENERICS, Token, lex};
-use super::*;
-use crate::{Result, Source, fail};
+use crate::error::{Location, Result, fail};
+use crate::source::Source;
 
-/// From the loosest to the tightest.
+/// The binary operators by level of precedence, from the loosest to the tightest.
 const OPERATORS: &[&[&str]] = &[
     &["||"],
     &["&&"],
@@ -17,51 +21,66 @@ const OPERATORS: &[&[&str]] = &[
     &["*", "/", "%"],
 ];
 
-/// The level at which `|` and `>` end an expression, as they do in sets and in generics.
+/// The level of `+` and `-`. Members of sets and generic arguments are parsed at it, so that `|` and `>` end them.
 const ADDITIVE: usize = 7;
 
-pub fn parse(source: &Source) -> Result<Vec<(Item, Place)>> {
-    let mut parser = Parser::new(&source.text, Place { file: source.name.as_str().into(), line: 1 })?;
+const NODE_CLAUSES: &[&str] = &["=", "poison", "traps", "does", "defines", "known", "signs", "demands"];
+const OPERAND_CLAUSES: &[&str] = &["="];
+const CLASS_CLAUSES: &[&str] = &["=", "holds"];
+const INST_CLAUSES: &[&str] = &["asm", "encode", "does", "traps", "clobbers", "needs", "also", "intrinsic"];
+
+pub fn parse(source: &Source) -> Result<Vec<(Item, Location)>> {
+    let mut parser = Parser::new(&source.text, Location { file: source.name.as_str().into(), line: 1 })?;
     let mut items = Vec::new();
     while *parser.peek() != Token::End {
-        let place = parser.place();
-        items.push((parser.item()?, place));
+        let location = parser.location();
+        items.push((parser.item()?, location));
     }
     Ok(items)
 }
 
-impl Expr {
-    /// Parses what stands between braces in an assembly template.
-    pub fn parse(text: &str, place: &Place) -> Result<Self> {
-        Parser::new(text, place.clone())?.expr()
-    }
+/// Parses an expression by itself, such as what stands between braces in an assembly template.
+pub fn parse_expr(text: &str, location: &Location) -> Result<Expr> {
+    Parser::new(text, location.clone())?.expr()
 }
 
 struct Parser {
-    /// In reverse.
-    tokens: Vec<(Token, Place)>,
+    tokens: Vec<(Token, Location)>,
+    /// The index of the next token. It never passes [`Token::End`].
+    next: usize,
 }
 
+/// Tokens, and lists of things.
 impl Parser {
-    fn new(text: &str, place: Place) -> Result<Self> {
-        Ok(Self { tokens: lex(text, place)?.into_iter().rev().collect() })
+    fn new(text: &str, location: Location) -> Result<Self> {
+        Ok(Self { tokens: lex(text, location)?, next: 0 })
     }
 
     fn peek(&self) -> &Token {
-        &self.tokens[self.tokens.len() - 1].0
+        let (token, _) = &self.tokens[self.next];
+        token
     }
 
-    fn place(&self) -> Place {
-        self.tokens[self.tokens.len() - 1].1.clone()
+    fn location(&self) -> Location {
+        let (_, location) = &self.tokens[self.next];
+        location.clone()
     }
 
+    fn advance(&mut self) {
+        self.next += 1;
+    }
+
+    /// Consumes the next token if it is this symbol or keyword.
     fn eat(&mut self, text: &str) -> bool {
-        let found = match self.peek() {
+        let is_next = match self.peek() {
             Token::Symbol(symbol) => *symbol == text,
             Token::Name(name) => **name == *text,
             _ => false,
         };
-        found && self.tokens.pop().is_some()
+        if is_next {
+            self.advance();
+        }
+        is_next
     }
 
     fn eat_any(&mut self, choices: &[&'static str]) -> Option<&'static str> {
@@ -69,19 +88,20 @@ impl Parser {
     }
 
     fn expected<T>(&self, what: &str) -> Result<T> {
-        fail!(self.place(), "expected {what}, found {:?}", self.peek())
+        fail!(self.location(), "expected {what}, found {:?}", self.peek())
     }
 
     fn expect(&mut self, text: &str) -> Result<()> {
         if self.eat(text) { Ok(()) } else { self.expected(&format!("`{text}`")) }
     }
 
-    fn name(&mut self) -> Result<Word> {
+    fn name(&mut self) -> Result<Ident> {
         let Token::Name(name) = self.peek().clone() else { return self.expected("a name") };
-        self.tokens.pop();
+        self.advance();
         Ok(name)
     }
 
+    /// Parses one item or more.
     fn separated<T>(&mut self, separator: &str, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let mut items = vec![item(self)?];
         while self.eat(separator) {
@@ -90,153 +110,181 @@ impl Parser {
         Ok(items)
     }
 
-    /// Empty if `open` does not come next.
+    /// Parses a list with commas between brackets. The list is empty if `open` does not come next.
     fn bracketed<T>(&mut self, open: &str, close: &str, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         if !self.eat(open) || self.eat(close) {
             return Ok(Vec::new());
         }
         let items = self.separated(",", item)?;
-        self.expect(close).map(|()| items)
+        self.expect(close)?;
+        Ok(items)
     }
 
-    fn after<T>(&mut self, word: &str, item: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
-        self.eat(word).then(|| item(self)).transpose()
+    /// Parses an item if `keyword` comes next to introduce it.
+    fn optional<T>(&mut self, keyword: &str, item: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        if self.eat(keyword) { Ok(Some(item(self)?)) } else { Ok(None) }
     }
+}
 
+/// Items.
+impl Parser {
     fn item(&mut self) -> Result<Item> {
-        let place = self.place();
-        Ok(match &*self.name()? {
-            "set" => {
-                let (name, columns) = (self.name()?, self.bracketed("(", ")", Self::name)?);
-                self.expect("=")?;
-                Item::Set(name, Set { columns, members: self.members()? })
-            }
-            "fn" | "const" => {
-                let (name, params) = (self.name()?, self.bracketed("(", ")", Self::name)?);
-                self.expect("=")?;
-                Item::Function(name, Function { params, body: self.expr()? })
-            }
-            "registers" => Item::Registers(self.separated(",", Self::name)?),
-            "features" => {
-                Item::Features(self.separated(",", |this| Ok((this.name()?, this.bracketed("(", ")", Self::expr)?)))?)
-            }
-            "node" => {
-                Item::Node(self.declaration(&["=", "poison", "traps", "does", "defines", "known", "signs", "demands"])?)
-            }
-            "operand" => Item::Operand(self.declaration(&["="])?),
-            "class" => Item::Class(self.declaration(&["=", "holds"])?),
-            "inst" => Item::Inst(self.declaration(&[
-                "asm",
-                "encode",
-                "does",
-                "traps",
-                "clobbers",
-                "needs",
-                "also",
-                "intrinsic",
-            ])?),
-            "combine" => Item::Rule(self.rule(RuleKind::Combine)?),
-            "expand" => Item::Rule(self.rule(RuleKind::Expand)?),
-            "select" => Item::Rule(self.rule(RuleKind::Select)?),
-            word => fail!(place, "`{word}` starts no item"),
-        })
+        let location = self.location();
+        match &*self.name()? {
+            "set" => self.set(),
+            "fn" | "const" => self.function(),
+            "registers" => self.separated(",", Self::name).map(Item::Registers),
+            "features" => self.separated(",", Self::feature).map(Item::Features),
+            "node" => self.declaration(NODE_CLAUSES).map(Item::Node),
+            "operand" => self.declaration(OPERAND_CLAUSES).map(Item::Operand),
+            "class" => self.declaration(CLASS_CLAUSES).map(Item::Class),
+            "inst" => self.declaration(INST_CLAUSES).map(Item::Inst),
+            "combine" => self.rule(RuleKind::Combine),
+            "expand" => self.rule(RuleKind::Expand),
+            "select" => self.rule(RuleKind::Select),
+            word => fail!(location, "`{word}` starts no item"),
+        }
+    }
+
+    fn set(&mut self) -> Result<Item> {
+        let name = self.name()?;
+        let columns = self.bracketed("(", ")", Self::name)?;
+        self.expect("=")?;
+        let members = self.members()?;
+        Ok(Item::Set(name, Set { columns, members }))
+    }
+
+    fn function(&mut self) -> Result<Item> {
+        let name = self.name()?;
+        let params = self.bracketed("(", ")", Self::name)?;
+        self.expect("=")?;
+        let body = self.expr()?;
+        Ok(Item::Function(name, Function { params, body }))
+    }
+
+    fn feature(&mut self) -> Result<Feature> {
+        let name = self.name()?;
+        let implies = self.bracketed("(", ")", Self::expr)?;
+        Ok(Feature { name, implies })
     }
 
     fn members(&mut self) -> Result<Vec<Expr>> {
-        self.separated("|", |this| this.binary(ADDITIVE))
+        self.separated("|", Self::additive)
     }
 
-    fn family(&mut self) -> Result<Family> {
-        let generics = self.bracketed(OPEN_GENERICS, ">", |this| {
-            let name = this.name()?;
-            this.expect(":")?;
-            Ok((name, this.members()?))
-        })?;
-        Ok(Family { generics, condition: None })
+    fn generic(&mut self) -> Result<Generic> {
+        let name = self.name()?;
+        self.expect(":")?;
+        let members = self.members()?;
+        Ok(Generic { name, members })
     }
 
-    fn declaration(&mut self, clause_words: &[&'static str]) -> Result<Declaration> {
-        let (place, name, mut family) = (self.place(), self.name()?, self.family()?);
+    fn declaration(&mut self, clause_keywords: &[&'static str]) -> Result<Declaration> {
+        let location = self.location();
+        let name = self.name()?;
+        let generics = self.bracketed(OPEN_GENERICS, ">", Self::generic)?;
         let params = self.bracketed("(", ")", Self::param)?;
-        let result = self.after("->", Self::expr)?;
-        family.condition = self.after("where", Self::expr)?;
+        let result = self.optional("->", Self::expr)?;
+        let condition = self.optional("where", Self::expr)?;
         let properties = self.properties()?;
         let mut clauses = Vec::new();
-        while let Some(word) = self.eat_any(clause_words) {
-            clauses.push((word.into(), self.separated(",", Self::assignment)?));
+        while let Some(keyword) = self.eat_any(clause_keywords) {
+            clauses.push(Clause { keyword, exprs: self.separated(",", Self::assignment)? });
         }
-        Ok(Declaration { name, place, family, params, result, properties, clauses })
+        Ok(Declaration { name, location, family: Family { generics, condition }, params, result, properties, clauses })
     }
 
     fn properties(&mut self) -> Result<Properties> {
-        let property = |this: &mut Self| {
-            let name = this.name()?;
-            Ok((name, (!matches!(this.peek(), Token::Symbol(_))).then(|| this.expr()).transpose()?))
-        };
-        self.bracketed("[", "]", property).map(Properties)
+        self.bracketed("[", "]", Self::property).map(Properties)
+    }
+
+    fn property(&mut self) -> Result<Property> {
+        let name = self.name()?;
+        let argument = if matches!(self.peek(), Token::Symbol(_)) { None } else { Some(self.expr()?) };
+        Ok(Property { name, argument })
     }
 
     fn param(&mut self) -> Result<Param> {
         let name = self.name()?;
         self.expect(":")?;
-        let (role, kind) = (self.eat_any(&["def", "early", "late"]).map(Word::from), self.postfix()?);
+        let role = self.eat_any(&["def", "early", "late"]);
+        let kind = self.postfix()?;
         let mut options = Vec::new();
-        while let Some(option) = self.eat_any(&["or", "in", "tied"]) {
-            options.push((option.into(), self.name()?));
+        while let Some(keyword) = self.eat_any(&["or", "in", "tied"]) {
+            options.push((keyword, self.name()?));
         }
         Ok(Param { name, role, kind, options })
     }
 
-    fn rule(&mut self, kind: RuleKind) -> Result<Rule> {
-        let (place, name, mut family) = (self.place(), self.name()?, self.family()?);
-        family.condition = self.after("where", Self::expr)?;
-        let (properties, operand) = (self.properties()?, self.after("as", Self::name)?);
+    fn rule(&mut self, kind: RuleKind) -> Result<Item> {
+        let location = self.location();
+        let name = self.name()?;
+        let generics = self.bracketed(OPEN_GENERICS, ">", Self::generic)?;
+        let condition = self.optional("where", Self::expr)?;
+        let properties = self.properties()?;
+        let compound = self.optional("as", Self::name)?;
         self.expect(":")?;
         let pattern = self.expr()?;
-        let lets = self.after("with", |this| this.separated(",", Self::binding))?.unwrap_or_default();
-        let guard = self.after("if", Self::expr)?;
+        let bindings = self.optional("with", Self::bindings)?.unwrap_or_default();
+        let guard = self.optional("if", Self::expr)?;
         self.expect("=>")?;
         let result = self.expr()?;
-        let tested = match self.after("tested", Self::primary)?.map(|reason| reason.kind) {
+        let tested = match self.optional("tested", Self::primary)?.map(|reason| reason.kind) {
             Some(ExprKind::Text(reason)) => Some(reason),
-            Some(_) => fail!(place, "`tested` takes a reason, in quotes"),
+            Some(_) => fail!(location, "`tested` takes a reason, in quotes"),
             None => None,
         };
-        Ok(Rule { kind, name, place, family, properties, operand, pattern, lets, guard, result, tested })
+        let family = Family { generics, condition };
+        let rule =
+            Rule { kind, name, location, family, properties, compound, pattern, bindings, guard, result, tested };
+        Ok(Item::Rule(Box::new(rule)))
     }
 
-    fn binding(&mut self) -> Result<(Word, Expr)> {
-        let name = self.name()?;
-        self.expect("=")?;
-        Ok((name, self.expr()?))
-    }
-
-    fn assignment(&mut self) -> Result<Expr> {
-        let (place, left) = (self.place(), self.expr()?);
-        Ok(match self.after("=", Self::expr)? {
-            Some(right) => Expr { kind: ExprKind::Binary("=", Box::new([left, right])), place },
-            None => left,
+    fn bindings(&mut self) -> Result<Vec<(Ident, Expr)>> {
+        self.separated(",", |parser| {
+            let name = parser.name()?;
+            parser.expect("=")?;
+            Ok((name, parser.expr()?))
         })
     }
 
+    /// Parses `left = right`, or an expression by itself.
+    fn assignment(&mut self) -> Result<Expr> {
+        let location = self.location();
+        let left = self.expr()?;
+        if !self.eat("=") {
+            return Ok(left);
+        }
+        let right = self.expr()?;
+        Ok(Expr { kind: ExprKind::Binary("=", Box::new(left), Box::new(right)), location })
+    }
+}
+
+/// Expressions.
+impl Parser {
     fn expr(&mut self) -> Result<Expr> {
         self.binary(0)
+    }
+
+    fn additive(&mut self) -> Result<Expr> {
+        self.binary(ADDITIVE)
     }
 
     fn binary(&mut self, level: usize) -> Result<Expr> {
         let Some(operators) = OPERATORS.get(level) else { return self.unary() };
         let mut left = self.binary(level + 1)?;
         while let Some(operator) = self.eat_any(operators) {
-            let place = left.place.clone();
-            left = Expr { kind: ExprKind::Binary(operator, Box::new([left, self.binary(level + 1)?])), place };
+            let location = left.location.clone();
+            let right = self.binary(level + 1)?;
+            left = Expr { kind: ExprKind::Binary(operator, Box::new(left), Box::new(right)), location };
         }
         Ok(left)
     }
 
     fn unary(&mut self) -> Result<Expr> {
-        let place = self.place();
+        let location = self.location();
         match self.eat_any(&["-", "~", "!", "#", "once"]) {
-            Some(operator) => Ok(Expr { kind: ExprKind::Unary(operator, Box::new(self.unary()?)), place }),
+            Some(operator) => Ok(Expr { kind: ExprKind::Unary(operator, Box::new(self.unary()?)), location }),
             None => self.postfix(),
         }
     }
@@ -244,55 +292,79 @@ impl Parser {
     fn postfix(&mut self) -> Result<Expr> {
         let mut expr = self.primary()?;
         loop {
-            let place = expr.place.clone();
+            let location = expr.location.clone();
             let kind = match self.peek() {
                 Token::Symbol("(") => ExprKind::Call(Box::new(expr), self.bracketed("(", ")", Self::expr)?),
                 Token::Symbol(OPEN_GENERICS) => {
-                    ExprKind::Generic(Box::new(expr), self.bracketed(OPEN_GENERICS, ">", |this| this.binary(ADDITIVE))?)
+                    ExprKind::Generic(Box::new(expr), self.bracketed(OPEN_GENERICS, ">", Self::additive)?)
                 }
-                Token::Symbol(".") => ExprKind::Attribute(Box::new(expr), self.expect(".").and_then(|()| self.name())?),
+                Token::Symbol(".") => {
+                    self.advance();
+                    ExprKind::Attribute(Box::new(expr), self.name()?)
+                }
                 _ => return Ok(expr),
             };
-            expr = Expr { kind, place };
+            expr = Expr { kind, location };
         }
     }
 
     fn primary(&mut self) -> Result<Expr> {
-        let place = self.place();
+        let location = self.location();
+        if self.eat("if") {
+            return self.if_else(location);
+        }
+        if self.eat("let") {
+            return self.let_in(location);
+        }
         let kind = match self.peek().clone() {
-            Token::Symbol("(") => match self.bracketed("(", ")", Self::expr)? {
-                row if row.len() == 1 => return Ok(row[0].clone()),
-                row => ExprKind::Row(row),
-            },
-            Token::Number(number) if self.tokens.pop().is_some() => ExprKind::Number(number),
-            Token::Text(text) if self.tokens.pop().is_some() => ExprKind::Text(text),
-            _ if self.eat("if") => {
-                let (condition, then) = (self.expr()?, self.block()?);
-                self.expect("else")?;
-                let otherwise = if *self.peek() == Token::Symbol("{") { self.block()? } else { self.primary()? };
-                ExprKind::If(Box::new([condition, then, otherwise]))
+            Token::Symbol("(") => {
+                let mut cells = self.bracketed("(", ")", Self::expr)?;
+                if cells.len() == 1 {
+                    return Ok(cells.remove(0));
+                }
+                ExprKind::Row(cells)
             }
-            _ if self.eat("let") => {
-                let bindings = self.separated(",", Self::binding)?;
-                self.expect("in")?;
-                let nest = |body, (name, value)| Expr {
-                    kind: ExprKind::Let(name, Box::new([value, body])),
-                    place: place.clone(),
-                };
-                return Ok(bindings.into_iter().rev().fold(self.expr()?, nest));
+            Token::Number(number) => {
+                self.advance();
+                ExprKind::Number(number)
+            }
+            Token::Text(text) => {
+                self.advance();
+                ExprKind::Text(text)
             }
             Token::Name(name) => {
-                self.tokens.pop();
+                self.advance();
                 if self.eat("@") { ExprKind::Bind(name, Box::new(self.unary()?)) } else { ExprKind::Name(name) }
             }
             _ => return self.expected("an expression"),
         };
-        Ok(Expr { kind, place })
+        Ok(Expr { kind, location })
+    }
+
+    fn if_else(&mut self, location: Location) -> Result<Expr> {
+        let condition = Box::new(self.expr()?);
+        let then = Box::new(self.block()?);
+        self.expect("else")?;
+        let otherwise = Box::new(if *self.peek() == Token::Symbol("{") { self.block()? } else { self.primary()? });
+        Ok(Expr { kind: ExprKind::If { condition, then, otherwise }, location })
+    }
+
+    /// A `let` with several bindings becomes nested ones.
+    fn let_in(&mut self, location: Location) -> Result<Expr> {
+        let bindings = self.bindings()?;
+        self.expect("in")?;
+        let mut expr = self.expr()?;
+        for (name, value) in bindings.into_iter().rev() {
+            let kind = ExprKind::Let { name, value: Box::new(value), body: Box::new(expr) };
+            expr = Expr { kind, location: location.clone() };
+        }
+        Ok(expr)
     }
 
     fn block(&mut self) -> Result<Expr> {
         self.expect("{")?;
         let body = self.expr()?;
-        self.expect("}").map(|()| body)
+        self.expect("}")?;
+        Ok(body)
     }
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use dagr_describe::{FieldKind, Inst, Model, Role, Ty};
+use dagr_describe::{FieldKind, Inst, Model, Output, Role, Ty};
 use dagr_formula::{Facet, Inputs, TermId, evaluate, mask};
 use dagr_machine::{Opcode, Operand};
 use dagr_prove::interesting;
@@ -134,7 +134,7 @@ impl Trial<'_> {
         let (inst, operands, mut after) = (self.inst, self.operands, self.before.clone());
         after.flags = if inst.has("writes_flags") { self.arbitrary & machine.all_flags() } else { after.flags };
         inst.clobbers.iter().for_each(|&register| after.fill(machine, model, register, self.arbitrary));
-        for &(field, term) in &inst.outputs {
+        for &Output { field, value: term } in &inst.outputs {
             let (register, vector) = (usize::from(operands[field].as_physical()?.0), inst.fields[field].vector);
             after.fill(machine, model, register, self.arbitrary);
             for lane in 0..vector.map_or(1, Ty::count) {

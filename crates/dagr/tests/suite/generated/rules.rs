@@ -78,7 +78,7 @@ fn choose(rng: &mut Rng, model: &Model, case: &Case, attempt: u32) -> Option<(Ve
         _ => choices[variable as usize].ones,
     };
     let mut shifts_fit = true;
-    case.pattern.walk(&mut |pattern| {
+    for pattern in case.pattern.subpatterns() {
         if let Pattern::Node(NodePattern { form, args, .. }) = pattern
             && matches!(&model.node_of(*form).name[..], "shl" | "lshr" | "ashr")
             && let Pattern::Node(NodePattern { binds: Some(amount), args, .. }) = &args[1]
@@ -86,7 +86,7 @@ fn choose(rng: &mut Rng, model: &Model, case: &Case, attempt: u32) -> Option<(Ve
             shifts_fit &= !args.is_empty()
                 || (1..model.forms[*form].result.bits().into()).contains(&choices[*amount as usize].ones);
         }
-    });
+    }
     (shifts_fit && evaluate(model.terms().table(), case.guard, &mut inputs) != 0).then_some((choices, demanded))
 }
 
@@ -170,8 +170,10 @@ impl Writer<'_> {
         let flags = String::from_iter(
             FLAGS.iter().enumerate().filter(|(bit, _)| node.flags >> bit & 1 != 0).map(|it| format!(" {}", it.1)),
         );
-        let ([to, from], [a, b, c]) =
-            ([form.key.0, form.key.1].map(spell), [0, 1, 2].map(|index| args.get(index).map_or("", String::as_str)));
+        let ([to, from], [a, b, c]) = (
+            [form.key.ty, form.key.from].map(spell),
+            [0, 1, 2].map(|index| args.get(index).map_or("", String::as_str)),
+        );
         let typed: Vec<_> = args.iter().map(|arg| (&from[..], &arg[..])).collect();
         let volatile = if name.starts_with("ordered") { "volatile " } else { "" };
         Some(match name {

@@ -1,0 +1,108 @@
+//! Writes the tables of nodes and of their forms: opcodes, legality, and the formulas for constant folding, known bits
+//! and demanded bits.
+
+use dagr_formula::{Facet, Prim, TermId};
+
+use super::linearize::MAX_OPERANDS;
+use super::matcher::{Entries, MatcherTable};
+use super::rust::{array, constant, flag_set, form_number, option, type_name};
+use crate::error::Result;
+use crate::syntax::ast::Item;
+use crate::syntax::parser::parse;
+use crate::{Form, Model, Node, PROPERTIES, Source, TermPool, Ty};
+
+/// The index of the term that stands for "no formula".
+const NO_TERM: TermId = 0;
+
+/// The features of a form that is never legal. No processor has them all.
+const NEVER_LEGAL: u32 = u32::MAX;
+
+/// Writes the constants of `Op` for the generic nodes. A target's descriptions must come after these sources.
+pub fn ops(sources: &[Source]) -> Result<String> {
+    let mut constants = Vec::new();
+    for source in sources {
+        for (item, _) in parse(source)? {
+            if let Item::Node(node) = item {
+                constants.push(constant(&node.name, "Self", format!("Self({})", constants.len())));
+            }
+        }
+    }
+    Ok(format!("impl Op {{\n{}}}\n", constants.concat()))
+}
+
+/// Writes a constant for each node, `OPS`, and `FORM_INDEX`.
+pub fn node_tables(model: &Model) -> String {
+    let mut out = String::new();
+    for (index, node) in model.nodes.iter().enumerate() {
+        out += &constant(&node.name, "Op", format!("Op({index})"));
+    }
+    out += &array("OPS", "OpInfo", model.nodes.iter().map(op_info));
+
+    let types = Ty::all();
+    let type_number = |ty| types.iter().position(|&known| known == ty).expect("descriptions name only these types");
+    let mut form_index = vec![vec![vec![0; types.len()]; types.len()]; model.nodes.len()];
+    for (index, form) in model.forms.iter().enumerate() {
+        form_index[form.node][type_number(form.key.ty)][type_number(form.key.from)] = form_number(index);
+    }
+    out + &array("FORM_INDEX", "FormIndex", form_index.iter().map(|row| format!("{row:?}")))
+}
+
+fn op_info(node: &Node) -> String {
+    let properties = flag_set("Properties", PROPERTIES.into_iter().filter(|property| node.has(property)));
+    let libcall = option(node.libcall.as_ref().map(|name| format!("Library::named({name:?})")));
+    format!("OpInfo {{ name: {:?}, arity: {}, properties: {properties}, library: {libcall} }}", node.name, node.arity())
+}
+
+/// Writes `FORMS`, and adds the formulas of the forms to `terms`.
+pub fn form_table(model: &Model, legality: &[Option<u64>], matcher: &MatcherTable, terms: &mut TermPool) -> String {
+    let mut rows = vec![format!("Form {{ entries: {:?}, ..Form::UNKNOWN }}", matcher.default_entries)];
+    for (index, form) in model.forms.iter().enumerate() {
+        rows.push(form_row(model, form, legality[index], matcher.entries[index], terms));
+    }
+    array("FORMS", "Form", rows)
+}
+
+fn form_row(model: &Model, form: &Form, legality: Option<u64>, entries: Entries, terms: &mut TermPool) -> String {
+    let mut import = |term: Option<TermId>| term.map_or(NO_TERM, |term| import_formula(model, term, terms));
+    let mut value = NO_TERM;
+    let mut traps = NO_TERM;
+    if can_constant_fold(model, form) {
+        value = import(form.value);
+        if model.terms().as_constant(form.traps).is_none() {
+            traps = import(Some(form.traps));
+        }
+    }
+    let zeros = import(form.known.map(|known| known.zeros));
+    let ones = import(form.known.map(|known| known.ones));
+    let signs = import(form.signs);
+    let demands: [TermId; MAX_OPERANDS] = std::array::from_fn(|operand| import(form.demands.get(operand).copied()));
+    let needs = if model.nodes[form.node].has("lowered") {
+        0
+    } else {
+        legality.map_or(NEVER_LEGAL, |features| features as u32)
+    };
+    format!(
+        "Form {{ op: Op({}), ty: {}, from: {}, needs: {needs}, entries: {entries:?}, value: {value}, traps: \
+         {traps}, zeros: {zeros}, ones: {ones}, signs: {signs}, demands: {demands:?} }}",
+        form.node,
+        type_name(form.key.ty),
+        type_name(form.key.from),
+    )
+}
+
+/// Where a result is partly arbitrary, constant folding may choose, and it chooses zeros.
+fn import_formula(model: &Model, term: TermId, terms: &mut TermPool) -> TermId {
+    terms.import(model.terms(), term, |terms, variable, facet, bits| match facet {
+        Facet::Arbitrary => terms.constant(0, bits),
+        _ => terms.input(variable, facet, bits),
+    })
+}
+
+/// A form can be folded if it is pure, its lanes fit a constant node, and each depends on that lane of its operands only.
+fn can_constant_fold(model: &Model, form: &Form) -> bool {
+    let Some(value) = form.value else { return false };
+    let node = &model.nodes[form.node];
+    let is_pure = !["leaf", "loads", "ordered", "lowered"].iter().any(|property| node.has(property));
+    let is_outside_lane = |prim| matches!(prim, Prim::Read | Prim::Input(Facet::Lane | Facet::Low | Facet::High));
+    is_pure && form.result.bits() <= u64::BITS && !model.terms().contains(&[value], is_outside_lane)
+}
