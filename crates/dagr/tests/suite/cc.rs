@@ -221,6 +221,11 @@ fn options_reach_the_code_generator() -> Outcome {
     ] {
         assert!(project.run(&format!("dagr cc -c {flags} all.c && readelf -SrW all.o"))?.contains(present), "{flags}");
     }
+    fs::write(project.at("embeds.c"), r#"__asm__(".data\n.incbin \"words\"");"#)?;
+    project.run("mkdir data; echo embedded-words >data/words")?;
+    for flag in ["-Idata", "-Wa,-I,data"] {
+        assert!(project.run(&format!("dagr cc -c {flag} embeds.c && strings embeds.o"))?.contains("embedded-words"));
+    }
     assert!(!project.run("dagr cc -c -fno-addrsig all.c && readelf -SW all.o")?.contains(".llvm_addrsig"));
     Ok(())
 }

@@ -6,6 +6,7 @@
 //! `:` says that the value is the next argument. The most specific entry counts.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use super::command_line::CommandLine;
@@ -114,6 +115,7 @@ pub fn translate(job: &Job, line: &CommandLine) -> Result<Translation, Refusal> 
     let makes_object = job.args.iter().rfind(|&it| it == "-emit-obj" || it == "-S").is_some_and(|it| it != "-S");
     let has_debug_info = job.args.iter().any(|it| it.as_bytes().starts_with(b"-debug-info-kind="));
     let mut flags = vec!["-O0".to_owned(), format!("-filetype={}", if makes_object { "obj" } else { "asm" })];
+    let mut include_dirs = Vec::new();
     let mut has_intel_syntax = false;
 
     let table = Table::new();
@@ -144,6 +146,8 @@ pub fn translate(job: &Job, line: &CommandLine) -> Result<Translation, Refusal> 
             // For the other values, the front end marks in the IR what may be fused.
             "-ffp-contract=fast" => flags.push("-fp-contract=fast".into()),
             _ if option.starts_with("-ffp-contract=") => flags.push("-fp-contract=on".into()),
+            "-I" | "-isystem" => include_dirs.extend(next.map(Into::into)),
+            _ if option.starts_with("-I") => include_dirs.push(OsStr::from_bytes(&arg.as_bytes()[2..]).into()),
             _ if option.starts_with("-compress-debug-sections") && has_debug_info => return Err(refuse(option)),
             "-mllvm" => match with_one_dash(&value) {
                 "-x86-asm-syntax=intel" if makes_object => has_intel_syntax = true,
@@ -155,6 +159,7 @@ pub fn translate(job: &Job, line: &CommandLine) -> Result<Translation, Refusal> 
         }
     }
     let mut settings = Settings::parse(&flags).map_err(|_| refuse("-mllvm"))?;
+    settings.options.include_dirs = include_dirs;
     settings.options.on_source_warning = Some(generate::keep_warning);
     Ok(Translation { settings, has_intel_syntax })
 }
