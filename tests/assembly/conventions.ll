@@ -53,3 +53,13 @@ define inreg {float, float, float} @inreg_gives_a_third_register(float %a, float
   ret {float, float, float} %result
 }
 ; > xorps %xmm0, %xmm0; * %xmm1; retq
+
+; An instruction needs rax, but that is still the one register that is free on entry.
+define coldcc void @a_probe_takes_no_saved_register() "probe-stack"="inline-asm" {
+  %room = alloca [9000 x i8]
+  store volatile i8 0, ptr %room
+  call i64 @llvm.readcyclecounter()
+  ret void
+}
+; > pushq %rdx; leaq -9000(%rsp), %rax; 1: *; cmpq %rax, %rsp; *; *; *; 2:; movq %rax, %rsp; *
+; > movb $0, (%rsp); rdtsc; *; *; addq $9000, %rsp; popq %rdx; retq

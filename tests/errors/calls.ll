@@ -19,3 +19,9 @@ define void @f(<64 x i1> %mask) "target-features"="+avx512f,+avx512bw" {
 define ghccc void @f(half %x) {
   ret void
 }
+
+; error: 2:3: the calling convention `aarch64_sme_preservemost_from_x0` is not supported
+define void @f(ptr %p) {
+  call aarch64_sme_preservemost_from_x0 void %p()
+  ret void
+}

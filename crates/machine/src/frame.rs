@@ -83,6 +83,8 @@ pub struct Frame {
     /// How much of its caller's stack it frees, and how much more its tail calls need below its own arguments.
     pub popped_bytes: u32,
     pub tail_bytes: u32,
+    /// The registers that hold arguments on entry.
+    pub arguments: RegSet,
     /// An instruction or a convention needs these registers, so the frame cannot.
     pub claimed: RegSet,
     /// The registers that the function writes or clobbers, which the allocator fills in.

@@ -82,6 +82,7 @@ impl Pass<'_> {
         let saved = saved - registers_of(results.as_deref().unwrap_or_default());
         let frame = &mut self.graph.function.frame;
         (self.usage, frame.callee_saved, frame.claimed) = (usage, saved, registers_of(&carriers));
+        frame.arguments = frame.claimed;
         frame.popped_bytes = if usage.is_popped { usage.stack_bytes } else { 0 };
         frame.saves_wide_vectors = header.convention == Convention::PRESERVE_ALL;
         frame.saves_flags = header.convention == Convention::COLD;

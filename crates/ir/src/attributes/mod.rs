@@ -185,8 +185,9 @@ impl Convention {
         (72, "ptx_device"), (75, "spir_func"), (76, "spir_kernel"), (77, "intel_ocl_bicc"), (78, "x86_64_sysvcc"),
         (79, "win64cc"), (80, "x86_vectorcallcc"), (81, "hhvmcc"), (82, "hhvm_ccc"), (83, "x86_intrcc"),
         (84, "avr_intrcc"), (85, "avr_signalcc"), (91, "amdgpu_kernel"), (92, "x86_regcallcc"),
-        (97, "aarch64_vector_pcs"), (98, "aarch64_sve_vector_pcs"), (106, "m68k_rtdcc"), (107, "graalcc"),
-        (110, "riscv_vector_cc"),
+        (97, "aarch64_vector_pcs"), (98, "aarch64_sve_vector_pcs"), (102, "aarch64_sme_preservemost_from_x0"),
+        (103, "aarch64_sme_preservemost_from_x2"), (106, "m68k_rtdcc"), (107, "graalcc"), (110, "riscv_vector_cc"),
+        (111, "aarch64_sme_preservemost_from_x1"),
     ];
 
     pub(crate) fn named(word: &[u8]) -> Option<Self> {

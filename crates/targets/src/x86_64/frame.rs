@@ -122,11 +122,9 @@ impl Shape {
             && pointers.realignment.is_none();
         let adjustment = if stays && size <= RED_ZONE { 0 } else { size };
         let is_probed = frame.is_probed && adjustment + u64::from(pointers.realignment.unwrap_or(0)) >= PAGE as u64;
-        let prober = [R11, R10, RAX]
-            .into_iter()
-            .find(|&it| !frame.callee_saved.contains(it) && !frame.claimed.contains(it))
-            .or(Some(R11))
-            .filter(|_| is_probed);
+        let is_free = |&it: &PReg| !(frame.callee_saved | frame.arguments).contains(it);
+        let prober =
+            is_probed.then(|| [R11, R10, RAX, RBX].into_iter().find(is_free).expect("each convention has one"));
         (size < MAX_FRAME_BYTES).then_some(Self {
             pointers,
             saved,
