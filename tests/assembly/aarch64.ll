@@ -102,3 +102,9 @@ define <4 x i32> @widened_product(<4 x i16> %a, <4 x i16> %b) {
   ret <4 x i32> %product
 }
 ; > umull v0.4s, v0.4h, v1.4h; ret
+
+define void @inreg_makes_sret_ordinary(i64 %first, ptr inreg sret(i64) %result) {
+  store i64 %first, ptr %result
+  ret void
+}
+; > str x0, [x1]; mov x0, x1; ret

@@ -142,7 +142,9 @@ impl Target for AArch64 {
             let block = parts.split_off_mut(..length.unwrap_or(1)).expect("it has that many");
             let (first, count) = (block[0], block.len() as u32);
             let (next, is_by_value) = (&mut next[kind(first.ty)], first.flags.contains(ParamFlags::BY_VALUE));
-            if first.flags.intersects(ParamFlags::STRUCT_RETURN | ParamFlags::NEST) {
+            // With `inreg`, the address of the result is an ordinary argument while x0 or x1 is free.
+            let is_ordinary = first.flags.contains(ParamFlags::STRUCT_RETURN | ParamFlags::IN_REGISTER) && *next < 2;
+            if first.flags.intersects(ParamFlags::STRUCT_RETURN | ParamFlags::NEST) && !is_ordinary {
                 block[0].place = PartPlace::Register(if first.flags.contains(ParamFlags::NEST) { X15 } else { X8 });
                 continue;
             }
