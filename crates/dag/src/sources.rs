@@ -1,28 +1,12 @@
 //! Tells debug information what has become of the values of the IR. It changes nothing.
 
 use dagr_ir as ir;
-use dagr_machine::{Constraint, Operand, PReg, Slot, VReg};
+use dagr_machine::{Constraint, Operand, PReg, Slot, SourceBase, ValueSource};
 
 use crate::{Builder, Graph, Op, Selector, Sweeper, Value};
 
 /// How many nodes that have no register are looked through.
 const MAX_STEPS: usize = 4;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Base {
-    Value(VReg),
-    /// An argument that nothing uses, in the register where it came.
-    Arrival(PReg),
-    Zero,
-    Address(Slot),
-    Contents(Slot),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Source {
-    pub base: Base,
-    pub addend: i64,
-}
 
 /// The phases as scheduling has left them.
 pub struct Sources<'a> {
@@ -33,20 +17,20 @@ pub struct Sources<'a> {
 }
 
 impl Sources<'_> {
-    pub fn of(&self, value: ir::Value, part: u32) -> Option<Source> {
+    pub fn of(&self, value: ir::Value, part: u32) -> Option<ValueSource> {
         let (graph, mut addend) = (self.graph, 0i64);
         let mut value = self.sweeper.survivor(graph, self.builder.part(value, part)?, 0)?;
         for _ in 0..MAX_STEPS {
             let node = graph[value];
             let base = match node.op {
-                _ if let Some(register) = self.selector.register_of(value) => Base::Value(register),
+                _ if let Some(register) = self.selector.register_of(value) => SourceBase::Value(register),
                 Op::CONST if !node.ty.is_vector() => {
                     addend = addend.wrapping_add(node.bits() as i64);
-                    Base::Zero
+                    SourceBase::Zero
                 }
-                Op::SLOT => Base::Address(node.slot()),
-                Op::LOAD if let Some(slot) = self.constant_slot(node.address()) => Base::Contents(slot),
-                Op::RESULT => Base::Arrival(self.arrival(value)?),
+                Op::SLOT => SourceBase::SlotAddress(node.slot()),
+                Op::LOAD if let Some(slot) = self.constant_slot(node.address()) => SourceBase::SlotContents(slot),
+                Op::RESULT => SourceBase::UnusedArgument(self.arrival(value)?),
                 Op::ADD if !node.ty.is_vector() && graph[node.args[1]].op == Op::CONST => {
                     (value, addend) = (node.args[0], addend.wrapping_add(graph[node.args[1]].signed()));
                     continue;
@@ -57,7 +41,7 @@ impl Sources<'_> {
                 }
                 _ => return None,
             };
-            return Some(Source { base, addend });
+            return Some(ValueSource { base, addend });
         }
         None
     }

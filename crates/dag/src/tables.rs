@@ -2,7 +2,7 @@
 
 use bitflags::bitflags;
 pub use dagr_formula::{Facet, Prim, Term};
-pub use dagr_machine::{Class, Library, Opcode};
+pub use dagr_machine::{Class, Libcall, Opcode};
 
 pub use crate::{Op, Ty};
 
@@ -64,7 +64,7 @@ pub struct OpInfo {
     pub arity: u8,
     pub properties: Properties,
     /// For double precision. The function for single precision is the one before it.
-    pub library: Option<Library>,
+    pub library: Option<Libcall>,
 }
 
 /// One op's forms, by [`Node::ty`](crate::Node::ty) and then by [`Node::from`](crate::Node::from).

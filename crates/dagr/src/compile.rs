@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use dagr_debug::Routine;
+use dagr_debug::FunctionInfo;
 use dagr_emit::{Context, Definition};
 use dagr_ir::{self as ir, FunctionFlags, GlobalId, GlobalKind};
 use dagr_machine::{Code, Features};
@@ -161,7 +161,7 @@ pub fn define<P: Product>(module: &Module, worker: &mut Worker, id: GlobalId) ->
     }
 }
 
-type Defined<P> = (Vec<Definition<P>>, Vec<(GlobalId, Routine)>);
+type Defined<P> = (Vec<Definition<P>>, Vec<(GlobalId, FunctionInfo)>);
 
 /// Of several errors, this gives that of the first global, however the threads are timed.
 fn define_all<P: Product>(module: &Module, job: &Job, report: &mut Report) -> Result<Defined<P>> {

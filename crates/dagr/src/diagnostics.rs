@@ -55,12 +55,12 @@ impl Finished<'_> {
     /// The offset of each in the input, and its callee.
     fn direct_calls(&self) -> Vec<(u32, GlobalId)> {
         let mut calls = Vec::new();
-        for &inst in self.layout.order.iter().flat_map(|(block, _)| self.function.insts_of(*block)) {
+        for &inst in self.layout.blocks().flat_map(|block| self.function.insts_of(block)) {
             let Some(Operand::Symbol(target)) = self.function.operands_of(inst).first() else { continue };
             // A conditional tail call is known only by its effect.
             let transfers = self.isa.inst(inst.opcode).traits.intersects(Traits::CALL | Traits::EXIT | Traits::EFFECT);
             if transfers && let Symbol::Global(number) = target.symbol {
-                calls.push((self.function.watch.origin(inst.origin), GlobalId::from_u32(number)));
+                calls.push((self.function.debug_values.origin(inst.origin), GlobalId::from_u32(number)));
             }
         }
         calls

@@ -1,11 +1,14 @@
 //! The phases that one function goes through.
 
 use dagr_dag::{Builder, Graph, Selector, Sources, Sweeper};
-use dagr_debug::{Describer, Routine};
+use dagr_debug::{DebugInfoBuilder, FunctionInfo, ValueSources};
 use dagr_emit::Definition;
 use dagr_ir::{Binary, Body, Cfg, Error, Flags, Global, GlobalId, Module, Op};
 use dagr_ir::{Reader, Result, Verifier, refuse};
-use dagr_machine::{Allocator, Assembler, Code, Features, Layout, Opcode};
+use dagr_machine::{
+    AllocationChecker, Allocator, AllocatorSettings, Assembler, BlockPlacer, Code, EmptyBlockRemover, Features, Layout,
+    Opcode, RedundantMoveEliminator,
+};
 use dagr_prepare::Preparer;
 use dagr_targets::Backend;
 use rustc_hash::FxHashMap;
@@ -61,8 +64,8 @@ pub trait Product: Send + Sized {
 impl Product for Code {
     fn make(worker: &mut Worker, id: GlobalId) -> Definition {
         let (function, layout) = (&worker.graph.function, &worker.layout);
-        let mut insts = layout.order.iter().flat_map(|block| function.insts_of(block.0));
-        if !function.statements.is_empty() && insts.any(|inst| inst.opcode == Opcode::STATEMENT) {
+        let has_assembly = |block| function.insts_of(block).iter().any(|inst| inst.opcode == Opcode::INLINE_ASM);
+        if !function.inline_asms.is_empty() && layout.blocks().any(has_assembly) {
             return Definition::Assembly(worker.print(id));
         }
         let mut code = worker.job.target.assemble(&mut worker.assembler, function, layout);
@@ -82,11 +85,11 @@ pub struct Worker<'a> {
     job: &'a Job<'a>,
     pub stopwatch: Stopwatch,
     pub graph: Graph,
-    pub routines: Vec<(GlobalId, Routine)>,
+    pub routines: Vec<(GlobalId, FunctionInfo)>,
     pub warnings: Vec<Finding>,
     /// For `explain`.
     pub record: Option<Record>,
-    describer: Describer,
+    debug_info: DebugInfoBuilder,
     reader: Reader<'a>,
     body: Body,
     cfg: Cfg,
@@ -96,6 +99,9 @@ pub struct Worker<'a> {
     sweeper: Sweeper,
     selector: Selector,
     allocator: Allocator,
+    move_eliminator: RedundantMoveEliminator,
+    empty_block_remover: EmptyBlockRemover,
+    block_placer: BlockPlacer,
     layout: Layout,
     assembler: Assembler,
     /// What each processor and list of features has come to. A module has few of them.
@@ -114,7 +120,7 @@ impl<'a> Worker<'a> {
             routines: Vec::new(),
             warnings: Vec::new(),
             record: None,
-            describer: Describer::default(),
+            debug_info: DebugInfoBuilder::default(),
             reader: Reader::default(),
             body: Body::default(),
             cfg: Cfg::default(),
@@ -124,6 +130,9 @@ impl<'a> Worker<'a> {
             sweeper: Sweeper::default(),
             selector: Selector::default(),
             allocator: Allocator::default(),
+            move_eliminator: RedundantMoveEliminator::default(),
+            empty_block_remover: EmptyBlockRemover::default(),
+            block_placer: BlockPlacer::default(),
             layout: Layout::default(),
             assembler: Assembler::default(),
             subtargets: FxHashMap::default(),
@@ -199,10 +208,13 @@ impl<'a> Worker<'a> {
         self.selector.schedule(&mut self.graph);
         self.show(Stage::Select, global);
         if self.body.debug.subprogram.is_some() {
-            let mut watch = std::mem::take(&mut self.graph.function.watch);
+            let mut debug_values = std::mem::take(&mut self.graph.function.debug_values);
             let Self { graph, builder, sweeper, selector, body, cfg, .. } = self;
-            self.describer.watch(module, body, cfg, &Sources { graph, builder, sweeper, selector }, &mut watch)?;
-            self.graph.function.set_watch(watch);
+            let sources = Sources { graph, builder, sweeper, selector };
+            let sources =
+                ValueSources { of: &|value, part| sources.of(value, part), vreg_count: graph.function.vregs.len() };
+            self.debug_info.collect_debug_values(module, body, cfg, sources, &mut debug_values)?;
+            self.graph.function.set_debug_values(debug_values);
         }
         if optimize {
             target.improve(&mut self.graph.function);
@@ -218,13 +230,15 @@ impl<'a> Worker<'a> {
                 "assembly or a calling convention that takes {name}, which this function's frame needs,"
             );
         }
+        let checker = if options.inspection.verify { Some(AllocationChecker::new(&self.graph.function)) } else { None };
         let settings =
-            dagr_machine::Settings { reserved, check: options.inspection.verify, reports: self.shows(Stage::Allocate) };
+            AllocatorSettings { reserved, reports_locations: self.shows(Stage::Allocate), is_big_endian: false };
         self.allocator.run(&mut self.graph.function, facts.isa, settings);
         self.stopwatch.lap(Phase::Allocate);
         self.show(Stage::Allocate, global);
 
-        if target.finish(&mut self.graph.function, &mut self.layout, optimize).is_none() {
+        self.run_late_passes(checker);
+        if target.finish(&mut self.graph.function, &self.layout, optimize).is_none() {
             refuse!(global.at, "a stack frame of more than 1.75 GiB");
         }
         let finished = Finished { module, id, function: &self.graph.function, layout: &self.layout, isa: facts.isa };
@@ -237,6 +251,35 @@ impl<'a> Worker<'a> {
         let product = P::make(self, id);
         self.stopwatch.lap(Phase::Emit);
         Ok(product)
+    }
+
+    /// The passes from register allocation to block placement.
+    fn run_late_passes(&mut self, checker: Option<AllocationChecker>) {
+        let Job { target, options, .. } = *self.job;
+        let function = &mut self.graph.function;
+        let isa = target.facts().isa;
+        let optimize = options.optimize;
+
+        target.after_allocation(function);
+        dagr_machine::shrink_wrap(function, isa, optimize);
+        if optimize {
+            dagr_machine::form_conditional_exits(function, target.late_insts());
+            self.move_eliminator.run(function, isa);
+        }
+        dagr_machine::track_debug_values(function, isa);
+        self.empty_block_remover.run(function, optimize);
+        if optimize {
+            dagr_machine::merge_tails(function, isa);
+        }
+        if let Some(checker) = checker
+            && let Err(fault) = checker.check(function, isa, target.late_insts())
+        {
+            panic!("{fault}");
+        }
+        if optimize {
+            dagr_machine::duplicate_tails(function, isa);
+        }
+        self.block_placer.run(function, isa, optimize, &mut self.layout);
     }
 
     fn build(&mut self, global: &Global, features: Features) -> Result<()> {
@@ -256,8 +299,10 @@ impl<'a> Worker<'a> {
 
     fn describe(&mut self, id: GlobalId, offsets: &[u32]) {
         let (function, numbers) = (&self.graph.function, self.job.context.format.register_number);
-        if function.watch.is_on {
-            self.routines.push((id, self.describer.describe(&self.body, function, &self.layout, offsets, numbers)));
+        if function.debug_values.is_enabled {
+            let info =
+                self.debug_info.finish_function(self.job.module, &self.body, function, &self.layout, offsets, numbers);
+            self.routines.push((id, info));
         }
     }
 

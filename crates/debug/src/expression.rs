@@ -1,187 +1,132 @@
-//! Writes the DWARF expressions that lead to variables.
+//! DWARF expressions: writes their operations, and translates those of LLVM's `DIExpression`.
 
-use dagr_dag::{Base, Source};
 use dagr_ir::operation::{self, ARGUMENT, CONVERT, EXTRACT_SIGNED, EXTRACT_UNSIGNED};
-use dagr_machine::{Function, Holder, PReg, Slot, SlotKind};
 use gimli::constants::*;
 
-/// One of the values of a record.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Input {
-    pub source: Source,
-    /// Those above are arbitrary.
-    pub bits: u32,
-    /// The code has it this many times too large.
-    pub divisor: i64,
+use crate::word::Word;
+
+/// Literals and registers below this number have operations of their own.
+const SHORT_FORMS: u8 = 32;
+
+pub(crate) struct ExpressionWriter<'a> {
+    pub out: &'a mut Vec<u8>,
+    pub word: Word,
 }
 
-pub(crate) struct Writer<'a>(pub &'a mut Vec<u8>);
-
-impl Writer<'_> {
-    fn op(&mut self, op: DwOp) {
-        self.0.push(op.0);
+impl ExpressionWriter<'_> {
+    pub fn op(&mut self, op: DwOp) {
+        self.out.push(op.0);
     }
 
-    fn unsigned(&mut self, op: DwOp, number: u64) {
+    pub fn op_with_unsigned(&mut self, op: DwOp, number: u64) {
         self.op(op);
-        leb128::write::unsigned(self.0, number).expect("vectors grow");
+        leb128::write::unsigned(self.out, number).expect("vectors grow");
     }
 
     fn signed(&mut self, number: i64) {
-        leb128::write::signed(self.0, number).expect("vectors grow");
+        leb128::write::signed(self.out, number).expect("vectors grow");
     }
 
-    fn constant(&mut self, number: i64) {
-        match number {
-            0..32 => self.0.push(DW_OP_lit0.0 + number as u8),
-            32.. => self.unsigned(DW_OP_constu, number as u64),
-            _ => {
-                self.op(DW_OP_consts);
-                self.signed(number);
-            }
+    pub fn constant(&mut self, number: i64) {
+        if number < 0 {
+            self.op(DW_OP_consts);
+            self.signed(number);
+        } else if number < SHORT_FORMS.into() {
+            self.op(DwOp(DW_OP_lit0.0 + number as u8));
+        } else {
+            self.op_with_unsigned(DW_OP_constu, number as u64);
         }
     }
 
-    fn with_constant(&mut self, number: i64, op: DwOp) {
+    /// Applies a binary operation to the top of the stack and a constant.
+    pub fn apply_constant(&mut self, op: DwOp, number: i64) {
         self.constant(number);
         self.op(op);
     }
 
-    fn register(&mut self, [short, long]: [DwOp; 2], number: u16) {
-        if number < 32 { self.0.push(short.0 + number as u8) } else { self.unsigned(long, number.into()) }
+    /// Says that the variable is in a register, by its DWARF number.
+    pub fn register(&mut self, number: u16) {
+        self.register_op(DW_OP_reg0, DW_OP_regx, number);
     }
 
-    /// Keeps some bits of the top of the stack.
-    fn extract(&mut self, offset: u64, bits: u64, is_signed: bool) -> Option<()> {
-        let above = 64u64.checked_sub(offset.checked_add(bits)?).filter(|_| bits > 0)?;
-        if bits < 64 {
-            self.with_constant(above as i64, DW_OP_shl);
-            self.with_constant((above + offset) as i64, if is_signed { DW_OP_shra } else { DW_OP_shr });
+    /// Pushes the sum of a register and an offset.
+    pub fn register_plus(&mut self, number: u16, offset: i64) {
+        self.register_op(DW_OP_breg0, DW_OP_bregx, number);
+        self.signed(offset);
+    }
+
+    pub fn frame_base_plus(&mut self, offset: i64) {
+        self.op(DW_OP_fbreg);
+        self.signed(offset);
+    }
+
+    fn register_op(&mut self, first_short_form: DwOp, long_form: DwOp, number: u16) {
+        if number < SHORT_FORMS.into() {
+            self.op(DwOp(first_short_form.0 + number as u8));
+        } else {
+            self.op_with_unsigned(long_form, number.into());
         }
-        Some(())
     }
 
-    /// Ends a part of a variable that has this many bits.
+    /// Ends a fragment of a variable that has this many bits.
     pub fn piece(&mut self, bits: u32) {
         if bits.is_multiple_of(8) {
-            return self.unsigned(DW_OP_piece, (bits / 8).into());
+            self.op_with_unsigned(DW_OP_piece, (bits / 8).into());
+        } else {
+            self.op_with_unsigned(DW_OP_bit_piece, bits.into());
+            // The offset of the bits.
+            self.out.push(0);
         }
-        self.unsigned(DW_OP_bit_piece, bits.into());
-        self.0.push(0);
     }
 
-    /// Translates LLVM's operations. `None` if one has no equivalent.
-    pub fn operations(&mut self, words: &[u64], argument: impl Fn(&mut Self, usize) -> Option<()>) -> Option<()> {
+    /// Keeps some bits of the top of the stack. `None` if it does not have them.
+    fn extract(&mut self, offset: u64, bits: u64, is_signed: bool) -> Option<()> {
+        if bits == 0 {
+            return None;
+        }
+        let word_bits = u64::from(self.word.bits);
+        let above = word_bits.checked_sub(offset.checked_add(bits)?)?;
+        if bits < word_bits {
+            self.apply_constant(DW_OP_shl, above as i64);
+            self.apply_constant(if is_signed { DW_OP_shra } else { DW_OP_shr }, (above + offset) as i64);
+        }
+        Some(())
+    }
+
+    /// Translates the words of a `DIExpression`. `None` if an operation has no equivalent.
+    pub fn translate(&mut self, words: &[u64], push_argument: impl Fn(&mut Self, usize) -> Option<()>) -> Option<()> {
         for operation in operation::split(words) {
-            match (operation, DwOp(operation[0] as u8)) {
-                (&[ARGUMENT, index], _) => argument(self, index as usize)?,
-                (&[CONVERT, bits, encoding], _) => self.extract(0, bits, encoding == DW_ATE_signed.0.into())?,
-                (&[kind @ (EXTRACT_SIGNED | EXTRACT_UNSIGNED), offset, bits], _) => {
-                    self.extract(offset, bits, kind == EXTRACT_SIGNED)?
-                }
-                ([0x100..=u64::MAX, ..], _) => return None,
-                (&[_, number], DW_OP_constu | DW_OP_consts) => self.constant(number as i64),
-                (&[_, number], op @ DW_OP_plus_uconst) => self.unsigned(op, number),
-                (&[_, bytes @ 1..=8], op @ DW_OP_deref_size) => self.unsigned(op, bytes),
-                // Those that have no operands.
-                (
-                    [6 | 0x12..=0x14 | 0x16 | 0x17 | 0x19..=0x22 | 0x24..=0x27 | 0x29..=0x2e | 0x30..=0x4f | 0x9f],
-                    op,
-                ) => self.op(op),
-                _ => return None,
+            match *operation {
+                [ARGUMENT, index] => push_argument(self, index as usize)?,
+                [CONVERT, bits, encoding] => self.extract(0, bits, encoding == DW_ATE_signed.0.into())?,
+                [EXTRACT_SIGNED, offset, bits] => self.extract(offset, bits, true)?,
+                [EXTRACT_UNSIGNED, offset, bits] => self.extract(offset, bits, false)?,
+                _ => self.standard_op(DwOp(operation[0].try_into().ok()?), &operation[1..])?,
             }
+        }
+        Some(())
+    }
+
+    fn standard_op(&mut self, op: DwOp, operands: &[u64]) -> Option<()> {
+        match (op, operands) {
+            (DW_OP_constu | DW_OP_consts, &[number]) => self.constant(number as i64),
+            (DW_OP_plus_uconst, &[number]) => self.op_with_unsigned(op, number),
+            (DW_OP_deref_size, &[bytes]) if (1..=self.word.bytes().into()).contains(&bytes) => {
+                self.op_with_unsigned(op, bytes);
+            }
+            (_, []) if needs_no_operands(op) => self.op(op),
+            _ => return None,
         }
         Some(())
     }
 }
 
-/// What turns the places of a finished function into expressions. Its frame base is the canonical frame address.
-#[derive(Clone, Copy)]
-pub(crate) struct Machine<'a> {
-    pub function: &'a Function,
-    pub register_number: fn(PReg) -> u16,
-}
-
-impl Machine<'_> {
-    fn slot(self, out: &mut Writer, slot: Slot, addend: i64) {
-        let offset = match (self.function.frame.slots[slot].kind, self.function.watch.addresses[slot.as_u32() as usize])
-        {
-            (SlotKind::Incoming(offset), _) => {
-                out.op(DW_OP_fbreg);
-                offset.into()
-            }
-            (_, (register, offset)) => {
-                out.register([DW_OP_breg0, DW_OP_bregx], (self.register_number)(register));
-                offset
-            }
-        };
-        out.signed(addend.wrapping_add(offset));
-    }
-
-    fn push(
-        self,
-        out: &mut Writer,
-        Input { source: Source { base, addend }, bits, divisor }: Input,
-        holder: Option<Holder>,
-    ) -> Option<()> {
-        match (base, holder) {
-            _ if bits > 64 => return None,
-            (_, Some(Holder::Register(register))) => {
-                out.register([DW_OP_breg0, DW_OP_bregx], (self.register_number)(register));
-                out.signed(addend);
-            }
-            (_, Some(Holder::Slot(slot))) | (Base::Contents(slot), _) => {
-                self.slot(out, slot, 0);
-                out.unsigned(DW_OP_deref_size, bits.div_ceil(8).into());
-                (addend != 0).then(|| out.with_constant(addend, DW_OP_plus));
-            }
-            (Base::Address(slot), _) => self.slot(out, slot, addend),
-            _ => {
-                out.constant(if bits < 64 { addend & !(-1 << bits) } else { addend });
-                return Some(());
-            }
-        }
-        (bits < 64).then(|| out.with_constant(!(-1 << bits), DW_OP_and));
-        (divisor != 1).then(|| out.with_constant(divisor, DW_OP_div));
-        Some(())
-    }
-
-    /// `None` if it cannot be said, and then some of it may have been written.
-    pub fn location(
-        self,
-        out: &mut Writer,
-        inputs: [Option<Input>; 2],
-        holders: [Option<Holder>; 2],
-        mut operations: &[u64],
-        is_address: bool,
-    ) -> Option<()> {
-        if operations == [ARGUMENT, 0] || operations == [DW_OP_stack_value.0.into()] {
-            operations = &[];
-        }
-        let (first, is_value) = (inputs[0]?, operations.is_empty() && !is_address);
-        if is_value && first.source.addend == 0 && first.divisor == 1 && first.bits.is_multiple_of(8) {
-            match (first.source.base, holders[0]) {
-                (_, Some(Holder::Register(register))) => {
-                    out.register([DW_OP_reg0, DW_OP_regx], (self.register_number)(register));
-                    return Some(());
-                }
-                (_, Some(Holder::Slot(slot))) | (Base::Contents(slot), _) => {
-                    self.slot(out, slot, 0);
-                    return Some(());
-                }
-                _ => {}
-            }
-        }
-        // A value that is loaded last is one that lives in memory.
-        if !is_address && operation::split(operations).last() == Some(&[DW_OP_deref.0.into()]) {
-            operations = &operations[..operations.len() - 1];
-        }
-        let argument = |out: &mut Writer, index: usize| self.push(out, (*inputs.get(index)?)?, holders[index]);
-        if operation::split(operations).all(|it| it[0] != ARGUMENT) {
-            argument(out, 0)?;
-        }
-        out.operations(operations, argument)?;
-        is_value.then(|| out.op(DW_OP_stack_value));
-        Some(())
-    }
+/// Whether it is one of the operations that are copied as they are.
+fn needs_no_operands(op: DwOp) -> bool {
+    let is_between = |first: DwOp, last: DwOp| (first.0..=last.0).contains(&op.0);
+    matches!(op, DW_OP_deref | DW_OP_dup | DW_OP_drop | DW_OP_over | DW_OP_swap | DW_OP_rot | DW_OP_stack_value)
+        || is_between(DW_OP_abs, DW_OP_plus)
+        || is_between(DW_OP_shl, DW_OP_xor)
+        || is_between(DW_OP_eq, DW_OP_ne)
+        || is_between(DW_OP_lit0, DW_OP_lit31)
 }

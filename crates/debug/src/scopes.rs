@@ -1,20 +1,33 @@
-//! The tree of a function's scopes: its blocks, and those of each function that has been inlined into it.
+//! Lexical scopes: the tree of a function's blocks, and of those of each function that has been inlined into it.
 
 use dagr_ir::{Body, Cfg, Key, Module, Node, NodeId, NodeKind, Result, fail};
 use rustc_hash::FxHashMap;
 
-use crate::Line;
+use crate::function_info::Line;
+use crate::metadata::MAX_SCOPE_DEPTH;
 
-/// A deeper scope is taken to be its parent, since readers of DWARF recurse.
-pub(crate) const MAX_DEPTH: u32 = 500;
 /// A longer chain of scopes goes round in a circle.
-pub(crate) const MAX_CHAIN: usize = 1 << 20;
+const MAX_CHAIN: usize = 1 << 20;
 
 /// What the metadata says of a scope.
 #[derive(Clone, Copy)]
-struct Lexical {
+struct ScopeNode {
     kind: NodeKind,
     parent: Option<NodeId>,
+    file: Option<NodeId>,
+}
+
+/// A scope of the source has an instance for each place where it has been inlined.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct InstanceKey {
+    node: NodeId,
+    inlined_at: Option<NodeId>,
+}
+
+/// The instance that a key stands for, and the file that its lines are in.
+#[derive(Clone, Copy)]
+struct Resolved {
+    scope: u32,
     file: Option<NodeId>,
 }
 
@@ -29,117 +42,141 @@ pub(crate) struct Instance {
     pub last_block: u32,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct ScopedLine {
+    pub line: Line,
+    pub scope: u32,
+}
+
 #[derive(Default)]
 pub(crate) struct Scopes {
     /// The function is the first, and each comes after its parent.
     pub list: Vec<Instance>,
-    /// For each of the body's locations.
-    pub lines: Vec<(Line, u32)>,
+    /// One for each of the body's locations.
+    pub lines: Vec<ScopedLine>,
     pub first_line: Option<Line>,
-    /// With the file that a line in it is in.
-    numbers: FxHashMap<(NodeId, Option<NodeId>), (u32, Option<NodeId>)>,
-    lexical: FxHashMap<NodeId, Lexical>,
+    resolved: FxHashMap<InstanceKey, Resolved>,
+    nodes: FxHashMap<NodeId, ScopeNode>,
 }
 
 impl Scopes {
     pub fn build(&mut self, module: &Module, body: &Body, cfg: &Cfg, id: NodeId, subprogram: &Node) -> Result<()> {
-        let (file, line) =
-            (subprogram.link(Key::File), subprogram.number(Key::ScopeLine).max(subprogram.number(Key::Line)));
+        let file = subprogram.link(Key::File);
+        let line = subprogram.number(Key::ScopeLine).max(subprogram.number(Key::Line));
         self.first_line = Some(Line { file, line: line as u32, column: 0 });
         self.list.clear();
-        self.list.push(Instance {
-            node: id,
-            inlined_at: None,
-            parent: 0,
-            depth: 0,
-            call: None,
-            last_block: u32::MAX - 1,
-        });
-        self.numbers = FxHashMap::from_iter([((id, None), (0, file))]);
+        // The function's scope never ends. The highest number is reserved, and is no block's.
+        let last_block = u32::MAX - 1;
+        self.list.push(Instance { node: id, inlined_at: None, parent: 0, depth: 0, call: None, last_block });
+
+        let mut last_key = InstanceKey { node: id, inlined_at: None };
+        let mut resolved = Resolved { scope: 0, file };
+        self.resolved = FxHashMap::from_iter([(last_key, resolved)]);
         self.lines.clear();
-        let mut last = ((id, None), (0, file));
         for &(at, location) in &body.debug.locations {
-            let key = (location.scope, location.inlined_at);
-            if key != last.0 {
-                last = (key, self.instance(module, key, at)?);
+            let key = InstanceKey { node: location.scope, inlined_at: location.inlined_at };
+            if key != last_key {
+                last_key = key;
+                resolved = self.resolve(module, key, at)?;
             }
-            self.lines.push((Line { file: last.1.1, line: location.line, column: location.column }, last.1.0));
+            let line = Line { file: resolved.file, line: location.line, column: location.column };
+            self.lines.push(ScopedLine { line, scope: resolved.scope });
         }
-        for (rank, &block) in (0..).zip(&cfg.order).filter(|_| !body.debug.records.is_empty()) {
-            let (locations, insts) = (&body.debug.locations, body.insts_of(block));
-            let [first, last] = [insts[0], insts[insts.len() - 1]].map(|value| body[value].at);
-            let start = locations.partition_point(|it| it.0 < first);
-            for (_, &(_, scope)) in locations[start..].iter().zip(&self.lines[start..]).take_while(|it| it.0.0 <= last)
-            {
-                self.list[scope as usize].last_block = self.list[scope as usize].last_block.max(rank);
-            }
-        }
-        for index in (1..self.list.len()).rev() {
-            let Instance { parent, last_block, .. } = self.list[index];
-            self.list[parent as usize].last_block = self.list[parent as usize].last_block.max(last_block);
+        if !body.debug.records.is_empty() {
+            self.find_last_blocks(body, cfg);
         }
         Ok(())
     }
 
-    fn lexical(&mut self, module: &Module, id: NodeId) -> Result<Lexical> {
-        if let Some(&known) = self.lexical.get(&id) {
+    fn find_last_blocks(&mut self, body: &Body, cfg: &Cfg) {
+        let locations = &body.debug.locations;
+        for (rank, &block) in (0..).zip(&cfg.order) {
+            let insts = body.insts_of(block);
+            let first = body[insts[0]].at;
+            let last = body[insts[insts.len() - 1]].at;
+            let start = locations.partition_point(|&(at, _)| at < first);
+            for (&(at, _), line) in locations[start..].iter().zip(&self.lines[start..]) {
+                if at > last {
+                    break;
+                }
+                let scope = &mut self.list[line.scope as usize];
+                scope.last_block = scope.last_block.max(rank);
+            }
+        }
+        for index in (1..self.list.len()).rev() {
+            let Instance { parent, last_block, .. } = self.list[index];
+            let parent = &mut self.list[parent as usize];
+            parent.last_block = parent.last_block.max(last_block);
+        }
+    }
+
+    fn node(&mut self, module: &Module, id: NodeId) -> Result<ScopeNode> {
+        if let Some(&known) = self.nodes.get(&id) {
             return Ok(known);
         }
         let node = module.node(id)?;
-        let lexical = Lexical { kind: node.kind, parent: node.link(Key::Scope), file: node.link(Key::File) };
-        Ok(*self.lexical.entry(id).or_insert(lexical))
+        let scope = ScopeNode { kind: node.kind, parent: node.link(Key::Scope), file: node.link(Key::File) };
+        self.nodes.insert(id, scope);
+        Ok(scope)
     }
 
-    /// The number of a scope that has instructions.
-    pub fn find(&mut self, module: &Module, mut scope: NodeId, inlined_at: Option<NodeId>) -> Result<Option<u32>> {
-        for _ in 0..MAX_DEPTH {
-            if let Some(found) = self.numbers.get(&(scope, inlined_at)) {
-                return Ok(Some(found.0));
+    /// The number of a scope, if it has instructions.
+    pub fn find(&mut self, module: &Module, mut node: NodeId, inlined_at: Option<NodeId>) -> Result<Option<u32>> {
+        for _ in 0..MAX_SCOPE_DEPTH {
+            if let Some(resolved) = self.resolved.get(&InstanceKey { node, inlined_at }) {
+                return Ok(Some(resolved.scope));
             }
-            let Lexical { kind: NodeKind::LexicalBlockFile, parent: Some(parent), .. } = self.lexical(module, scope)?
-            else {
-                break;
-            };
-            scope = parent;
+            // A change of file is no scope of its own.
+            match self.node(module, node)? {
+                ScopeNode { kind: NodeKind::LexicalBlockFile, parent: Some(parent), .. } => node = parent,
+                _ => break,
+            }
         }
         Ok(None)
     }
 
-    fn instance(
-        &mut self,
-        module: &Module,
-        mut key: (NodeId, Option<NodeId>),
-        at: u32,
-    ) -> Result<(u32, Option<NodeId>)> {
+    /// Finds an instance, or makes it with those of its ancestors that are missing.
+    fn resolve(&mut self, module: &Module, mut key: InstanceKey, at: u32) -> Result<Resolved> {
         let mut missing = Vec::new();
-        let mut found = loop {
-            if let Some(&found) = self.numbers.get(&key) {
-                break found;
+        let mut resolved = loop {
+            if let Some(&known) = self.resolved.get(&key) {
+                break known;
             }
-            let lexical = self.lexical(module, key.0)?;
-            let is_block = matches!(lexical.kind, NodeKind::LexicalBlock | NodeKind::LexicalBlockFile);
-            let call = key.1.filter(|_| lexical.kind == NodeKind::Subprogram).map(|it| module.location(it));
-            let call = call.transpose()?.flatten();
-            missing.push((key, lexical, call));
+            let node = self.node(module, key.node)?;
+            let call = match key.inlined_at {
+                Some(location) if node.kind == NodeKind::Subprogram => module.location(location)?,
+                _ => None,
+            };
+            missing.push((key, node, call));
             if missing.len() > MAX_CHAIN {
                 fail!(at, "the scope of this instruction is inside itself");
             }
-            key = match (lexical.parent, call) {
-                (Some(parent), _) if is_block => (parent, key.1),
-                (_, Some(call)) => (call.scope, call.inlined_at),
-                _ => break (0, None),
+            let is_block = matches!(node.kind, NodeKind::LexicalBlock | NodeKind::LexicalBlockFile);
+            key = match (node.parent, call) {
+                (Some(parent), _) if is_block => InstanceKey { node: parent, ..key },
+                (_, Some(call)) => InstanceKey { node: call.scope, inlined_at: call.inlined_at },
+                _ => break Resolved { scope: 0, file: None },
             };
         };
-        for ((node, inlined_at), lexical, call) in missing.into_iter().rev() {
-            let (mut number, depth) = (found.0, self.list[found.0 as usize].depth + 1);
-            if depth < MAX_DEPTH && (lexical.kind == NodeKind::LexicalBlock || call.is_some()) {
-                let call = call.map(|call| Line { file: found.1, line: call.line, column: call.column });
-                self.list.push(Instance { node, inlined_at, parent: number, depth, call, last_block: 0 });
-                number = self.list.len() as u32 - 1;
+
+        for (key, node, call) in missing.into_iter().rev() {
+            let parent = resolved.scope;
+            let depth = self.list[parent as usize].depth + 1;
+            if depth < MAX_SCOPE_DEPTH && (node.kind == NodeKind::LexicalBlock || call.is_some()) {
+                let call = call.map(|call| Line { file: resolved.file, line: call.line, column: call.column });
+                resolved.scope = self.list.len() as u32;
+                self.list.push(Instance {
+                    node: key.node,
+                    inlined_at: key.inlined_at,
+                    parent,
+                    depth,
+                    call,
+                    last_block: 0,
+                });
             }
-            found = (number, lexical.file.or(found.1));
-            self.numbers.insert((node, inlined_at), found);
+            resolved.file = node.file.or(resolved.file);
+            self.resolved.insert(key, resolved);
         }
-        Ok(found)
+        Ok(resolved)
     }
 }

@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Write};
 
-use dagr_debug::{Link, Target};
+use dagr_debug::{Fixup, FixupTarget};
 use dagr_ir::{Global, GlobalId, Linkage, Result};
-use dagr_machine::{Block, Function, Layout, Opcode, Operand, Piece, Reference, Symbol, Unwind, Via};
+use dagr_machine::{AsmPiece, Block, Cfi, Function, Layout, Opcode, Operand, PlacedBlock, Reference, Symbol, Via};
 use object::elf;
 use rustc_hash::FxHashMap;
 
@@ -15,7 +15,7 @@ use crate::names::{escaped, introduce_odd, is_odd, symbol_name, weakness_and_vis
 use crate::sections::{
     Kind, LinkOrder, Section, function_align, needs_unwind_table, personality, stored_size, variable_align,
 };
-use crate::{Address, Context, Data, Definition, Format, Names, Routines, debug_text, notes, statements};
+use crate::{Address, Context, Data, DebugFunctions, Definition, Format, Names, debug_text, notes, statements};
 
 struct Printer<'a> {
     context: Context<'a>,
@@ -41,10 +41,11 @@ pub fn print_function(context: Context, id: GlobalId, function: &Function, layou
     let mut out = String::new();
     // No instruction is more than eight words, with its share of jumps and padding. Inline assembly may be any size.
     let mut printer = Printer::new(context, id, &mut out);
-    let is_unbounded = |piece: &Piece| matches!(piece, Piece::Text(text) if text.len() > 200 || text.contains('.'));
-    printer.names.max_bytes = match function.statements.iter().flat_map(|it| &it.pieces).any(is_unbounded) {
+    let is_unbounded =
+        |piece: &AsmPiece| matches!(piece, AsmPiece::Text(text) if text.len() > 200 || text.contains('.'));
+    printer.names.max_bytes = match function.inline_asms.iter().flat_map(|it| &it.pieces).any(is_unbounded) {
         true => u32::MAX as usize,
-        false => 32 * layout.order.iter().map(|it| function.insts_of(it.0).len() + 1).sum::<usize>(),
+        false => 32 * layout.blocks().map(|block| function.insts_of(block).len() + 1).sum::<usize>(),
     };
     printer.function(context.format, function, layout).expect("strings grow");
     let offsets = printer.offsets;
@@ -55,7 +56,7 @@ pub fn print_function(context: Context, id: GlobalId, function: &Function, layou
 pub fn write_assembly(
     context: Context,
     definitions: &[Definition<String>],
-    routines: &mut Routines,
+    routines: &mut DebugFunctions,
     is_for_user: bool,
 ) -> Result<Vec<u8>> {
     let (module, mut out) = (context.module, String::new());
@@ -252,17 +253,17 @@ impl Printer<'_> {
         for name in dwarf.first().map(|_| ".debug_line").into_iter().chain(dwarf.iter().map(|it| it.name)) {
             self.section(&Section::of_debug_info(name), 1)?;
         }
-        for dagr_debug::Section { name, bytes, links } in dwarf {
+        for dagr_debug::Section { name, bytes, fixups } in dwarf {
             self.section(&Section::of_debug_info(name), 1)?;
             let mut done = 0;
-            for &Link { offset, size, target, addend } in links {
+            for &Fixup { offset, size, target, addend } in fixups {
                 self.bytes(&bytes[std::mem::replace(&mut done, offset + usize::from(size))..offset])?;
                 let name = |id: GlobalId| self.names.symbol(Symbol::Global(id.as_u32()));
                 let target = match (target, self.context.format.thread_offset) {
-                    (Target::Section(name), _) => name.into(),
-                    (Target::ThreadLocal(id), Some((_, suffix, bias))) => format!("{}{suffix}+{bias}", name(id)),
-                    (Target::Global(id) | Target::ThreadLocal(id), _) => name(id).to_string(),
-                    (Target::Label(id, offset), _) => debug_text::label(id, offset),
+                    (FixupTarget::Section(name), _) => name.into(),
+                    (FixupTarget::ThreadLocal(id), Some((_, suffix, bias))) => format!("{}{suffix}+{bias}", name(id)),
+                    (FixupTarget::Global(id) | FixupTarget::ThreadLocal(id), _) => name(id).to_string(),
+                    (FixupTarget::Label(id, offset), _) => debug_text::label(id, offset),
                 };
                 writeln!(self.out, "\t.{size}byte {target}+{addend}")?;
             }
@@ -310,7 +311,7 @@ impl Printer<'_> {
         }
         self.declare(global, Some("function"))?;
         writeln!(self.out, "{name}:{}", if has_table { "\n\t.cfi_startproc" } else { "" })?;
-        let unwinds = layout.order.iter().any(|it| function.blocks[it.0].action.is_some());
+        let unwinds = layout.blocks().any(|block| function.blocks[block].action.is_some());
         if let Some(routine) = personality(global).filter(|_| unwinds) {
             writeln!(self.out, "\t.cfi_personality {}, .LP{}", THROUGH_POINTER.0, routine.as_u32())?;
             writeln!(self.out, "\t.cfi_lsda {}, .LE{}\n{}:", DISTANCE.0, id.as_u32(), self.mark(0))?;
@@ -322,7 +323,7 @@ impl Printer<'_> {
             }
         }
         let mut has_instructions = false;
-        for (position, &(block, is_aligned)) in layout.order.iter().enumerate() {
+        for (position, &PlacedBlock { block, is_aligned }) in layout.order.iter().enumerate() {
             if is_aligned {
                 writeln!(self.out, "\t.balign {}", format.loop_align)?;
             }
@@ -335,14 +336,12 @@ impl Printer<'_> {
             for &inst in function.insts_of(block) {
                 self.offsets.extend(inst.is_step().then_some(self.out.len() as u32));
                 match (inst.opcode, function.operands_of(inst)) {
-                    (Opcode::UNWIND, &[Operand::Imm(index)]) if has_table => {
-                        self.unwind(function.unwind[index as usize])?
-                    }
-                    (Opcode::UNWIND, _) => {}
+                    (Opcode::CFI, &[Operand::Imm(index)]) if has_table => self.cfi(function.cfi[index as usize])?,
+                    (Opcode::CFI, _) => {}
                     (Opcode::ALIGN, &[Operand::Imm(exponent), Operand::Imm(limit)]) => {
                         writeln!(self.out, "\t.p2align {exponent},,{limit}")?
                     }
-                    (Opcode::STATEMENT, _) => {
+                    (Opcode::INLINE_ASM, _) => {
                         statements::print(format, &self.names, function, (block, inst), self.out)?
                     }
                     (opcode, operands) => {
@@ -386,7 +385,7 @@ impl Printer<'_> {
     /// The same table as [`exceptions::table`](crate::exceptions::table) makes.
     fn handlers(&mut self, global: &Global, function: &Function) -> fmt::Result {
         let (handlers, table, start) =
-            (&function.handlers, format!(".LE{}", self.names.function.as_u32()), self.mark(0));
+            (&function.exception_table, format!(".LE{}", self.names.function.as_u32()), self.mark(0));
         for (index, ty) in handlers.types.iter().enumerate() {
             ty.map_or(Ok(()), |ty| self.pointer(&format!("{table}_{index}"), ty))?;
         }
@@ -434,21 +433,21 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn unwind(&mut self, change: Unwind) -> fmt::Result {
+    fn cfi(&mut self, change: Cfi) -> fmt::Result {
         match change {
-            Unwind::Frame { register, offset } => writeln!(self.out, "\t.cfi_def_cfa {register}, {offset}"),
-            Unwind::FrameOffset(offset) => writeln!(self.out, "\t.cfi_def_cfa_offset {offset}"),
-            Unwind::Saved { register, offset } => writeln!(self.out, "\t.cfi_offset {register}, {offset}"),
-            Unwind::Restored { register } => writeln!(self.out, "\t.cfi_restore {register}"),
-            Unwind::Try => writeln!(self.out, "{}:", self.mark(2 * self.call_sites.len() + 1)),
-            Unwind::Catch { pad, action } => {
+            Cfi::DefCfa { register, offset } => writeln!(self.out, "\t.cfi_def_cfa {register}, {offset}"),
+            Cfi::DefCfaOffset(offset) => writeln!(self.out, "\t.cfi_def_cfa_offset {offset}"),
+            Cfi::Offset { register, offset } => writeln!(self.out, "\t.cfi_offset {register}, {offset}"),
+            Cfi::Restore { register } => writeln!(self.out, "\t.cfi_restore {register}"),
+            Cfi::CallSiteStart => writeln!(self.out, "{}:", self.mark(2 * self.call_sites.len() + 1)),
+            Cfi::CallSiteEnd { pad, action } => {
                 self.call_sites.push((pad, action));
                 writeln!(self.out, "{}:", self.mark(2 * self.call_sites.len()))
             }
-            Unwind::Step => Ok(()),
-            Unwind::ToggleSignature => writeln!(self.out, "\t.cfi_negate_ra_state"),
-            Unwind::Remember => writeln!(self.out, "\t.cfi_remember_state"),
-            Unwind::Recall => writeln!(self.out, "\t.cfi_restore_state"),
+            Cfi::Step => Ok(()),
+            Cfi::NegateRaState => writeln!(self.out, "\t.cfi_negate_ra_state"),
+            Cfi::RememberState => writeln!(self.out, "\t.cfi_remember_state"),
+            Cfi::RestoreState => writeln!(self.out, "\t.cfi_restore_state"),
         }
     }
 }

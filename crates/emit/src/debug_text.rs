@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use dagr_debug::{Files, Routine, Row};
+use dagr_debug::{Files, FunctionInfo, Row};
 use dagr_ir::GlobalId;
 
 use crate::assembly::string;
@@ -14,7 +14,7 @@ pub(crate) fn label(function: GlobalId, offset: u32) -> String {
 }
 
 /// Appends a function's text with labels at its positions. Given the files it has its lines too, and else labels there.
-pub(crate) fn annotate(id: GlobalId, text: &str, routine: &mut Routine, files: Option<&Files>, out: &mut String) {
+pub(crate) fn annotate(id: GlobalId, text: &str, routine: &mut FunctionInfo, files: Option<&Files>, out: &mut String) {
     let mut marks: Vec<(u32, Option<Row>)> = routine.positions().map(|it| (*it / 2, None)).collect();
     marks.extend(routine.rows.iter().map(|&row| (row.position / 2, files.map(|_| row))));
     marks.sort_by_key(|mark| mark.0);

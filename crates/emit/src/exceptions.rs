@@ -30,9 +30,11 @@ pub(crate) fn table(code: &Code) -> (Vec<u8>, usize) {
     }
     let mut body = vec![SITE_ENCODING];
     push(&mut body, sites.len() as u64);
-    body.extend(sites.iter().chain(&code.handlers.actions).chain(&vec![0; 4 * code.handlers.types.len()]));
+    body.extend(
+        sites.iter().chain(&code.exception_table.actions).chain(&vec![0; 4 * code.exception_table.types.len()]),
+    );
     let mut bytes = HEADER.to_vec();
     push(&mut bytes, body.len() as u64);
     let types_end = bytes.len() + body.len();
-    ([&bytes[..], &body, &code.handlers.filters].concat(), types_end)
+    ([&bytes[..], &body, &code.exception_table.filters].concat(), types_end)
 }

@@ -14,7 +14,7 @@ mod sections;
 mod statements;
 mod unwind;
 
-use dagr_machine::{Argument, Code, Opcode, Operand, PReg, Unwind};
+use dagr_machine::{AsmOperand, Cfi, Code, Opcode, Operand, PReg};
 pub use object::{Architecture, elf};
 
 pub use self::assembly::{print_function, write_assembly};
@@ -54,14 +54,14 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
-    fn dwarf(self, routines: &Routines, is_assembly: bool) -> dagr_ir::Result<dagr_debug::Dwarf> {
+    fn dwarf(self, routines: &DebugFunctions, is_assembly: bool) -> dagr_ir::Result<dagr_debug::Dwarf> {
         let (version, has_thread_locals) = (self.options.dwarf_version, self.format.thread_offset.is_some());
         dagr_debug::write(self.module, routines, dagr_debug::Settings { version, is_assembly, has_thread_locals })
     }
 }
 
 /// The functions that have debug information, in order.
-pub type Routines = [(dagr_ir::GlobalId, dagr_debug::Routine)];
+pub type DebugFunctions = [(dagr_ir::GlobalId, dagr_debug::FunctionInfo)];
 
 /// What the output formats need to know of a target.
 pub struct Format {
@@ -90,7 +90,7 @@ pub struct Format {
     pub relative: [Option<u32>; 4],
     /// Its DWARF number, and how to find the caller at a function's first instruction.
     pub return_address: u16,
-    pub initial_unwind: &'static [Unwind],
+    pub initial_cfi: &'static [Cfi],
     /// What marks a section that may be far from the code.
     pub far_flag: u32,
     pub register_number: fn(PReg) -> u16,
@@ -107,7 +107,7 @@ pub struct Format {
 /// An argument of inline assembly that is no label.
 #[derive(Clone, Copy)]
 pub struct Shown<'a> {
-    pub argument: Argument,
+    pub argument: AsmOperand,
     pub modifier: Option<char>,
     pub operands: &'a [Operand],
     pub is_intel: bool,

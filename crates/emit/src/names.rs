@@ -157,7 +157,7 @@ impl Names<'_> {
     pub fn symbol(&self, symbol: Symbol) -> impl Display {
         fmt::from_fn(move |out| match symbol {
             Symbol::Global(id) => self.global(GlobalId::from_u32(id), ".LN").fmt(out),
-            Symbol::Library(function) => out.write_str(function.name()),
+            Symbol::Libcall(function) => out.write_str(function.name()),
             Symbol::External(name) => out.write_str(self.module.string(name)),
             Symbol::Constant(index) => write!(out, ".LC{}_{index}", self.function.as_u32()),
             Symbol::JumpTable(index) => write!(out, ".LJ{}_{index}", self.function.as_u32()),

@@ -4,7 +4,7 @@
 use std::fmt::{self, Write};
 
 use dagr_ir::Module;
-use dagr_machine::{Argument, Block, Function, Inst, Opcode, Operand, Piece};
+use dagr_machine::{AsmOperand, AsmPiece, Block, Function, Inst, Opcode, Operand};
 use object::Architecture;
 use rustc_hash::FxHashSet;
 
@@ -26,30 +26,30 @@ pub(crate) fn print(
     (block, inst): (Block, Inst),
     out: &mut String,
 ) -> fmt::Result {
-    let statement = function.statement_of(inst).expect("it is one");
+    let statement = function.inline_asm_of(inst).expect("it is one");
     let operands = function.operands_of(inst);
     let edges = function.edges_of(block);
     let label = |edge: usize| match statement.after.is_empty() {
         true => names.block(edges[edge].target).to_string(),
         false => format!("{}_{edge}", names.block(block)),
     };
-    let print_pieces = |pieces: &[Piece], is_intel: bool, out: &mut String| {
+    let print_pieces = |pieces: &[AsmPiece], is_intel: bool, out: &mut String| {
         pieces.iter().try_for_each(|piece| match *piece {
-            Piece::Text(ref text) => out.write_str(text),
-            Piece::Unique => write!(out, "{MARK}{UNIQUE}"),
-            Piece::Argument(Argument::Edge(edge), _) => out.write_str(&label(edge as usize)),
-            Piece::Argument(argument, modifier) => {
+            AsmPiece::Text(ref text) => out.write_str(text),
+            AsmPiece::Unique => write!(out, "{MARK}{UNIQUE}"),
+            AsmPiece::Operand(AsmOperand::Edge(edge), _) => out.write_str(&label(edge as usize)),
+            AsmPiece::Operand(argument, modifier) => {
                 (format.print_argument)(Shown { argument, modifier, operands, is_intel }, names, out)
             }
         })
     };
-    writeln!(out, "{ORIGIN}{}", function.watch.origin(inst.origin))?;
+    writeln!(out, "{ORIGIN}{}", function.debug_values.origin(inst.origin))?;
     print_pieces(&statement.before, false, out)?;
     write!(out, "\t{MARK}{}", if statement.is_intel { BEGIN_INTEL } else { BEGIN })?;
     print_pieces(&statement.pieces, statement.is_intel, out)?;
     writeln!(out, "{MARK}{END}")?;
     print_pieces(&statement.after, false, out)?;
-    let jumps = statement.pieces.iter().any(|piece| matches!(piece, Piece::Argument(Argument::Edge(_), _)));
+    let jumps = statement.pieces.iter().any(|piece| matches!(piece, AsmPiece::Operand(AsmOperand::Edge(_), _)));
     if statement.after.is_empty() || !jumps {
         return Ok(());
     }

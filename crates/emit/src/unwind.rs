@@ -1,6 +1,6 @@
 //! Writes `.eh_frame`, which lets exceptions, debuggers and profilers walk the stack.
 
-use dagr_machine::{Code, Unwind};
+use dagr_machine::{Cfi, Code};
 use gimli::write::{Address, CallFrameInstruction, CommonInformationEntry, EhFrame, EndianVec, FrameDescriptionEntry};
 use gimli::write::{FrameTable, RelocateWriter, Relocation, RelocationTarget};
 use gimli::{Encoding, LittleEndian, Register};
@@ -39,16 +39,16 @@ impl RelocateWriter for Section {
     }
 }
 
-fn instruction(change: Unwind) -> CallFrameInstruction {
+fn instruction(change: Cfi) -> CallFrameInstruction {
     match change {
-        Unwind::Frame { register, offset } => CallFrameInstruction::Cfa(Register(register), offset),
-        Unwind::FrameOffset(offset) => CallFrameInstruction::CfaOffset(offset),
-        Unwind::Saved { register, offset } => CallFrameInstruction::Offset(Register(register), offset),
-        Unwind::Restored { register } => CallFrameInstruction::Restore(Register(register)),
-        Unwind::ToggleSignature => CallFrameInstruction::NegateRaState,
-        Unwind::Remember => CallFrameInstruction::RememberState,
-        Unwind::Recall => CallFrameInstruction::RestoreState,
-        Unwind::Step | Unwind::Try | Unwind::Catch { .. } => unreachable!("the assembler has taken them out"),
+        Cfi::DefCfa { register, offset } => CallFrameInstruction::Cfa(Register(register), offset),
+        Cfi::DefCfaOffset(offset) => CallFrameInstruction::CfaOffset(offset),
+        Cfi::Offset { register, offset } => CallFrameInstruction::Offset(Register(register), offset),
+        Cfi::Restore { register } => CallFrameInstruction::Restore(Register(register)),
+        Cfi::NegateRaState => CallFrameInstruction::NegateRaState,
+        Cfi::RememberState => CallFrameInstruction::RememberState,
+        Cfi::RestoreState => CallFrameInstruction::RestoreState,
+        Cfi::Step | Cfi::CallSiteStart | Cfi::CallSiteEnd { .. } => unreachable!("the assembler has taken them out"),
     }
 }
 
@@ -65,12 +65,12 @@ pub(crate) fn eh_frame(format: &Format, entries: &[Entry]) -> (Vec<u8>, Vec<(u64
             (common.personality, common.lsda_encoding) =
                 personality.map(|it| ((THROUGH_POINTER, address(it)), DISTANCE)).unzip();
             common.fde_address_encoding = DISTANCE;
-            format.initial_unwind.iter().for_each(|&change| common.add_instruction(instruction(change)));
+            format.initial_cfi.iter().for_each(|&change| common.add_instruction(instruction(change)));
             table.add_cie(common)
         });
         let mut entry = FrameDescriptionEntry::new(address(start), code.bytes.len() as u32);
         entry.lsda = handlers.map(|it| address(it.1));
-        code.unwind.iter().for_each(|&(offset, change)| entry.add_instruction(offset, instruction(change)));
+        code.cfi.iter().for_each(|&(offset, change)| entry.add_instruction(offset, instruction(change)));
         table.add_fde(common, entry);
     }
     let mut section = EhFrame(Section { bytes: EndianVec::new(LittleEndian), links: Vec::new() });

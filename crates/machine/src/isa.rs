@@ -1,8 +1,9 @@
-//! The static tables, generated from a target's descriptions, that explain its instructions and registers.
+//! Instruction and register information: the static tables that are generated from a target's descriptions.
 
 use bitflags::bitflags;
 
-use crate::{Class, Constraint, PReg, RegSet, Role};
+use crate::mir::operand::{Constraint, Role};
+use crate::mir::register::{Class, PReg, RegSet};
 
 /// An index into [`Isa::insts`]. The first few are those of `machine.dagr`, on every target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,21 +16,55 @@ impl Opcode {
     pub const SPILL: Self = Self(1);
     /// `to, slot, bytes`, made by the allocator.
     pub const RELOAD: Self = Self(2);
-    /// Defines its one operand, whose contents do not matter. It emits nothing.
+    /// An implicit definition of its one operand, whose contents do not matter. It emits nothing.
     pub const UNDEFINED: Self = Self(3);
-    /// Defines values in the registers where they are as its block starts: arguments, an invoke's results, or an
-    /// exception.
-    pub const ARRIVE: Self = Self(4);
+    /// Defines values in the registers that are live into its block: arguments, an invoke's results, or an exception.
+    pub const LIVE_IN: Self = Self(4);
     /// Ends a block that has one edge.
     pub const JUMP: Self = Self(5);
     /// Ends a block whose end is never reached. It emits nothing.
     pub const UNREACHABLE: Self = Self(6);
-    /// Stands for the entry of [`Function::unwind`](crate::Function::unwind) that its operand numbers.
-    pub const UNWIND: Self = Self(7);
+    /// Stands for the entry of [`Function::cfi`](crate::Function::cfi) that its operand numbers.
+    pub const CFI: Self = Self(7);
     /// `exponent, limit`: pads the code to a multiple of a power of two, if that takes no more bytes than the limit.
     pub const ALIGN: Self = Self(8);
-    /// Inline assembly. Its last operand is an index into [`Function::statements`](crate::Function::statements).
-    pub const STATEMENT: Self = Self(9);
+    /// Inline assembly. Its last operand is an index into [`Function::inline_asms`](crate::Function::inline_asms).
+    pub const INLINE_ASM: Self = Self(9);
+
+    /// Whether it is a copy, a spill or a reload, whose operands are a destination, a source and a size.
+    #[inline]
+    pub fn is_move(self) -> bool {
+        matches!(self, Self::COPY | Self::SPILL | Self::RELOAD)
+    }
+}
+
+/// The opposite of a condition code. Every target numbers them so that opposites differ in the lowest bit.
+#[inline]
+pub fn invert_condition(condition: i64) -> i64 {
+    condition ^ 1
+}
+
+/// The instructions of a target that passes make after register allocation. The allocation checker must know them too.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LateInsts {
+    pub conditional_exit: Option<ConditionalExit>,
+    pub partial_clobber: Option<PartialClobber>,
+}
+
+/// A return or a tail call that has a form with a condition.
+#[derive(Clone, Copy, Debug)]
+pub struct ConditionalExit {
+    pub branch: Opcode,
+    pub exit: Opcode,
+    /// Takes the exit's callee, if it has one, and then the branch's condition.
+    pub conditional: Opcode,
+}
+
+/// An instruction with no operands that leaves the low bytes of its clobbers as they are.
+#[derive(Clone, Copy, Debug)]
+pub struct PartialClobber {
+    pub opcode: Opcode,
+    pub kept_bytes: u8,
 }
 
 bitflags! {
@@ -59,9 +94,9 @@ bitflags! {
         /// It only copies its use, with zeros above, so it may go where those are there already.
         const ZERO_EXTENDS = 1 << 12;
         /// The same, with copies of the sign.
-        const SIGN_EXTENDS = 1 << 14;
+        const SIGN_EXTENDS = 1 << 13;
         /// An exchange of commutative operands also flips the lowest bit of the last operand, which is a condition.
-        const INVERTS = 1 << 13;
+        const INVERTS = 1 << 14;
         /// It does the same in each 64 bits of its vectors, so their order does not matter to it.
         const LANEWISE = 1 << 15;
         /// Each 64 bits of its result are the same.
@@ -164,18 +199,27 @@ impl Isa {
     /// Adds a feature with all that it implies, or removes it with all that implies it. An unknown name changes
     /// nothing.
     pub fn changed(&self, features: Features, name: &str, is_added: bool) -> Features {
-        let Some(bit) = self.features.iter().position(|feature| feature.0 == name) else { return features };
-        let dependent = (0..).zip(self.features).filter(|(_, feature)| feature.1.0 >> bit & 1 != 0);
-        Features(if is_added {
-            features.0 | self.features[bit].1.0
-        } else {
-            dependent.fold(features.0, |set, it| set & !(1 << it.0))
-        })
+        let Some(changed) = self.features.iter().position(|&(own, _)| own == name) else { return features };
+        if is_added {
+            let (_, implied) = self.features[changed];
+            return Features(features.0 | implied.0);
+        }
+        let mut remaining = features;
+        for (index, &(_, implied)) in self.features.iter().enumerate() {
+            if implied.includes(Features::only(changed)) {
+                remaining.0 &= !Features::only(index).0;
+            }
+        }
+        remaining
     }
 
+    /// An instruction's [upgrade](InstInfo::upgrade) if the features allow it, and otherwise itself.
     #[inline]
     pub fn upgraded(&self, opcode: Opcode, features: Features) -> Opcode {
-        self.inst(opcode).upgrade.filter(|&upgrade| features.includes(self.inst(upgrade).needs)).unwrap_or(opcode)
+        match self.inst(opcode).upgrade {
+            Some(upgrade) if features.includes(self.inst(upgrade).needs) => upgrade,
+            _ => opcode,
+        }
     }
 
     #[inline]
@@ -189,6 +233,10 @@ impl Isa {
 pub struct Features(pub u32);
 
 impl Features {
+    const fn only(index: usize) -> Self {
+        Self(1 << index)
+    }
+
     #[inline]
     pub const fn includes(self, other: Self) -> bool {
         self.0 & other.0 == other.0

@@ -10,7 +10,7 @@ pub(crate) trait Lowering {
     /// The assembly of each instruction.
     const TEXTS: &[&str];
     /// How to find the caller where there is no frame.
-    const FRAMELESS: Unwind;
+    const FRAMELESS: Cfi;
 
     /// The jump of a switch, too, must land on a mark.
     const MARKS_CASES: bool = false;
@@ -34,71 +34,18 @@ pub(crate) trait Lowering {
     fn inst(&mut self, out: &mut Writer, inst: Inst);
 }
 
-/// Gives blocks their framing and their order. `exits` has a branch, an exit, and the form of that with a condition.
-pub(crate) fn arrange(
-    function: &mut Function,
-    isa: &Isa,
-    layout: &mut Layout,
-    optimize: bool,
-    exits: Option<[Opcode; 3]>,
-) {
-    for operand in &function.operands {
-        if let Operand::Slot(slot) | Operand::Spilled(slot) = *operand {
-            function.frame.slots[slot].uses += 1;
-        }
-    }
-    wrap(function, isa, optimize);
-    for block in function.blocks.keys().filter(|_| optimize) {
-        if let Some([branch, exit, conditional]) = exits
-            && function.terminator(block).opcode == branch
-        {
-            exit_on_condition(function, block, exit, conditional);
-        }
-    }
-    layout.run(function, isa, optimize);
-}
-
-/// A branch to a lone exit that has no epilogue can leave by itself.
-fn exit_on_condition(function: &mut Function, block: Block, exit: Opcode, conditional: Opcode) {
-    let (branch, data) = (function.terminator(block), function.blocks[block]);
-    let leaves = |edge: &Edge| {
-        function.blocks[edge.target].framing == Framing::Outside
-            && matches!(function.insts_of(edge.target), [only] if only.opcode == exit)
-    };
-    let (Some(side), &[_, Operand::Imm(code)]) =
-        (function.edges_of(block).iter().position(leaves), function.operands_of(branch))
-    else {
-        return;
-    };
-    let callee = function.operands_of(function.terminator(function.edges_of(block)[side].target)).first();
-    // A conditional jump cannot take its target from memory.
-    if let Some(Operand::Symbol(Reference { via: Via::Got, .. })) = callee {
-        return;
-    }
-    let operands: Vec<_> = callee
-        .copied()
-        .filter(|it| matches!(it, Operand::Symbol(_)))
-        .into_iter()
-        .chain([Operand::Imm(code ^ side as i64)])
-        .collect();
-    let (start, other) = (function.insts.len(), data.edges.start as usize + 1 - side);
-    function.insts.extend_from_within(data.insts.start as usize..data.insts.end as usize - 1);
-    let mut out = Writer { function, origin: branch.origin, start };
-    out.emit(conditional, &operands);
-    out.emit(Opcode::JUMP, &[]);
-    (function.blocks[block].insts, function.blocks[block].edges) =
-        (Span::new(start, function.insts.len()), Span::new(other, other + 1));
-}
-
 pub(crate) fn lower<L: Lowering>(function: &mut Function, isa: &Isa, layout: &Layout, lowering: &mut L) {
     let (out, mut is_inside) = (&mut Writer { function, origin: 0, start: 0 }, false);
-    if out.function.watch.is_on {
+    if out.function.debug_values.is_enabled {
         let frame = &out.function.frame;
-        out.function.watch.addresses.extend(frame.slots.keys().map(|slot| lowering.address(frame, slot)));
+        out.function.debug_values.slot_addresses.extend(frame.slots.keys().map(|slot| lowering.address(frame, slot)));
     }
-    let targets =
-        if out.function.marks.targets { computed_targets::<L>(out.function, isa, layout) } else { Vec::new() };
-    for (position, &(block, _)) in layout.order.iter().enumerate() {
+    let targets = if out.function.branch_protection.marks_targets {
+        computed_targets::<L>(out.function, isa, layout)
+    } else {
+        Vec::new()
+    };
+    for (position, block) in layout.blocks().enumerate() {
         let data = out.function.blocks[block];
         out.origin = out.function.insts_of(block).first().map_or(data.origin, |inst| inst.origin);
         lowering.begin_block(out.function, block);
@@ -121,9 +68,9 @@ pub(crate) fn lower<L: Lowering>(function: &mut Function, isa: &Isa, layout: &La
             out.origin = inst.origin;
             match data.action.filter(|_| index + 1 == data.insts.end as usize) {
                 Some(action) => {
-                    out.unwind(Unwind::Try);
+                    out.cfi(Cfi::CallSiteStart);
                     plain(out, isa, lowering, inst);
-                    out.unwind(Unwind::Catch { pad: out.function.edges_of(block)[1].target, action });
+                    out.cfi(Cfi::CallSiteEnd { pad: out.function.edges_of(block)[1].target, action });
                 }
                 None if is_inside && isa.inst(inst.opcode).traits.contains(Traits::EXIT) => {
                     exit(out, lowering, inst, position + 1 == layout.order.len())
@@ -140,15 +87,10 @@ fn computed_targets<L: Lowering>(function: &Function, isa: &Isa, layout: &Layout
     let jumps = |block: &Block| {
         function.insts_of(*block).last().is_some_and(|it| isa.inst(it.opcode).traits.contains(Traits::INDIRECT))
     };
-    let cases = layout
-        .order
-        .iter()
-        .map(|it| it.0)
-        .filter(|it| L::MARKS_CASES && jumps(it))
-        .flat_map(|it| function.edges_of(it));
-    let labelled = layout.order.iter().map(|it| it.0).filter(|&it| function.blocks[it].place.label.is_some());
-    let invokes = layout.order.iter().filter(|it| function.blocks[it.0].action.is_some());
-    let mut targets: Vec<_> = labelled.chain(invokes.map(|it| function.edges_of(it.0)[1].target)).collect();
+    let cases = layout.blocks().filter(|it| L::MARKS_CASES && jumps(it)).flat_map(|it| function.edges_of(it));
+    let labelled = layout.blocks().filter(|&it| function.blocks[it].place.label.is_some());
+    let invokes = layout.blocks().filter(|&block| function.blocks[block].action.is_some());
+    let mut targets: Vec<_> = labelled.chain(invokes.map(|block| function.edges_of(block)[1].target)).collect();
     targets.extend(cases.map(|edge| edge.target));
     targets.sort_unstable();
     targets
@@ -156,40 +98,40 @@ fn computed_targets<L: Lowering>(function: &Function, isa: &Isa, layout: &Layout
 
 /// Tells the unwinder of a frame that some other block's prologue made, or that there is none.
 fn describe_frame<L: Lowering>(out: &mut Writer, lowering: &L, is_inside: bool) {
-    let (start, first) = (out.function.insts.len(), out.function.unwind.len());
+    let (start, first) = (out.function.insts.len(), out.function.cfi.len());
     lowering.prologue(out);
     out.function.insts.truncate(start);
-    for change in out.function.unwind.split_off(first) {
+    for change in out.function.cfi.split_off(first) {
         match change {
-            _ if is_inside => out.unwind(change),
-            Unwind::Saved { register, .. } => out.unwind(Unwind::Restored { register }),
-            Unwind::ToggleSignature => out.unwind(change),
+            _ if is_inside => out.cfi(change),
+            Cfi::Offset { register, .. } => out.cfi(Cfi::Restore { register }),
+            Cfi::NegateRaState => out.cfi(change),
             _ => {}
         }
     }
     if !is_inside {
-        out.unwind(L::FRAMELESS);
+        out.cfi(L::FRAMELESS);
     }
 }
 
 fn exit(out: &mut Writer, lowering: &mut impl Lowering, inst: Inst, is_last: bool) {
-    let (start, changes) = (out.function.insts.len(), out.function.unwind.len());
-    out.unwind(Unwind::Remember);
+    let (start, changes) = (out.function.insts.len(), out.function.cfi.len());
+    out.cfi(Cfi::RememberState);
     lowering.epilogue(out, inst);
-    let is_undone = !is_last && out.function.unwind.len() > changes + 1;
+    let is_undone = !is_last && out.function.cfi.len() > changes + 1;
     if !is_undone {
         out.function.insts.remove(start);
     }
     lowering.inst(out, inst);
     if is_undone {
-        out.unwind(Unwind::Recall);
+        out.cfi(Cfi::RestoreState);
     }
 }
 
 #[inline]
 fn plain<L: Lowering>(out: &mut Writer, isa: &Isa, lowering: &mut L, inst: Inst) {
     lowering.inst(out, inst);
-    if let Some(statement) = out.function.statement_of(inst)
+    if let Some(statement) = out.function.inline_asm_of(inst)
         && let Some(simple) = simple_statement(statement, isa, L::TEXTS)
     {
         out.function.insts.pop();
@@ -198,14 +140,14 @@ fn plain<L: Lowering>(out: &mut Writer, isa: &Isa, lowering: &mut L, inst: Inst)
 }
 
 /// The instructions of one that has only padding, and described instructions that name no operands.
-fn simple_statement(statement: &Statement, isa: &Isa, texts: &[&str]) -> Option<Vec<(Opcode, Vec<Operand>)>> {
+fn simple_statement(statement: &InlineAsm, isa: &Isa, texts: &[&str]) -> Option<Vec<(Opcode, Vec<Operand>)>> {
     if !statement.before.is_empty() || !statement.after.is_empty() {
         return None;
     }
     let text = statement
         .pieces
         .iter()
-        .map(|piece| if let Piece::Text(text) = piece { Some(&text[..]) } else { None })
+        .map(|piece| if let AsmPiece::Text(text) = piece { Some(&text[..]) } else { None })
         .collect::<Option<String>>()?;
     let letters = |line: &str| {
         line.split([' ', '\t', ',']).filter(|word| !word.is_empty()).map(str::to_owned).collect::<Vec<_>>()

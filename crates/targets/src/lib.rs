@@ -9,7 +9,7 @@ mod writer;
 pub mod x86_64;
 
 use dagr_emit::Format;
-use dagr_machine::{Assembler, Code, Features, Function, Layout};
+use dagr_machine::{Assembler, Code, Features, Function, LateInsts, Layout};
 
 pub use features::{FeatureTable, Rejection};
 
@@ -40,10 +40,17 @@ pub trait Backend: dagr_dag::Target {
     /// Optional work on the scheduled instructions, before allocation.
     fn improve(&self, _: &mut Function) {}
 
-    /// Puts the blocks in order, lays out the frame, and lowers all that is not yet a real instruction.
+    /// The target's own passes just after register allocation.
+    fn after_allocation(&self, _: &mut Function) {}
+
+    fn late_insts(&self) -> LateInsts {
+        LateInsts::default()
+    }
+
+    /// Lays out the frame, inserts prologues and epilogues, and lowers all that is not yet a real instruction.
     ///
     /// `None` if the frame is too large.
-    fn finish(&self, function: &mut Function, layout: &mut Layout, optimize: bool) -> Option<()>;
+    fn finish(&self, function: &mut Function, layout: &Layout, optimize: bool) -> Option<()>;
 
     fn assemble(&self, assembler: &mut Assembler, function: &Function, layout: &Layout) -> Code;
 }

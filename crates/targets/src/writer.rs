@@ -1,6 +1,6 @@
 //! Appends instructions on physical registers to a function, as a target finishes it.
 
-use dagr_machine::{Function, Opcode, Operand, PReg, Role, Unwind};
+use dagr_machine::{Cfi, Function, Opcode, Operand, PReg, Role};
 
 pub(crate) fn def(register: PReg) -> Operand {
     Operand::physical(register, Role::Def)
@@ -23,8 +23,8 @@ impl Writer<'_> {
         self.function.insts.push(inst);
     }
 
-    pub fn unwind(&mut self, change: Unwind) {
-        self.function.unwind.push(change);
-        self.emit(Opcode::UNWIND, &[Operand::Imm(self.function.unwind.len() as i64 - 1)]);
+    pub fn cfi(&mut self, change: Cfi) {
+        self.function.cfi.push(change);
+        self.emit(Opcode::CFI, &[Operand::Imm(self.function.cfi.len() as i64 - 1)]);
     }
 }

@@ -21,7 +21,7 @@ fn a_load_and_a_later_step_become_a_post_indexed_load() {
     of_one_block(
         &mut function,
         &[
-            (Opcode::ARRIVE, &[fixed(base, Role::Def, R3)]),
+            (Opcode::LIVE_IN, &[fixed(base, Role::Def, R3)]),
             (LOAD_I64, &[any(loaded, Role::Def), any(base, Role::Use), Operand::None, Operand::Imm(0)]),
             (ADDI_I64, &[any(next, Role::Def), any(base, Role::Use), Operand::Imm(8)]),
             (RETURN, &[fixed(loaded, Role::Use, R3), fixed(next, Role::Use, R4)]),
@@ -46,8 +46,10 @@ fn only_what_fits_stays_in_a_partly_saved_register_across_a_call() {
         // With many calls, a register that must be saved once is the cheaper home.
         let call: (_, &[_]) = (CALL, &[Operand::Imm(0), Operand::Clobbers(0), fixed(value, Role::Use, V2)]);
         let (arrive, leave) = ([fixed(value, Role::Def, V2)], [fixed(value, Role::Use, V2)]);
-        of_one_block(&mut function, &[&[(Opcode::ARRIVE, &arrive[..])], &[call; 9][..], &[(RETURN, &leave)]].concat());
-        Allocator::default().run(&mut function, &ISA, Settings { check: true, ..Settings::default() });
+        of_one_block(&mut function, &[&[(Opcode::LIVE_IN, &arrive[..])], &[call; 9][..], &[(RETURN, &leave)]].concat());
+        let checker = AllocationChecker::new(&function);
+        Allocator::default().run(&mut function, &ISA, AllocatorSettings::default());
+        assert_eq!(checker.check(&function, &ISA, LateInsts::default()), Ok(()));
 
         let uses_saved = function.operands.iter().filter_map(|it| it.as_physical()).any(|it| saved.contains(it));
         assert_eq!((!function.frame.slots.is_empty(), uses_saved), (is_spilled, !is_spilled));

@@ -1,7 +1,7 @@
 //! Atomic operations and fences. What the target has no instruction for goes to libatomic.
 
 use dagr_ir::{self as ir, Access, Align, Ordering, Result, Rmw, Type};
-use dagr_machine::{Library, SlotKind};
+use dagr_machine::{Libcall, SlotKind};
 
 use super::Pass;
 use crate::legalize::{Number, Values, lane_bits};
@@ -35,7 +35,7 @@ impl Pass<'_> {
     }
 
     /// Each function takes a size, then addresses, and then orderings.
-    fn call_libatomic(&mut self, function: Library, ty: Type, addresses: &[Value], orderings: usize) {
+    fn call_libatomic(&mut self, function: Libcall, ty: Type, addresses: &[Value], orderings: usize) {
         let [size, ordering] = [self.module.types.size(ty), SEQUENTIAL].map(|it| self.graph.constant(Ty::I64, it));
         self.graph.call_library(function, &[&[size], addresses, &[ordering; 2][..orderings]].concat());
     }
@@ -69,7 +69,7 @@ impl Pass<'_> {
             return Ok(parts);
         }
         let copy = self.temporary(ty, None)?;
-        self.call_libatomic(const { Library::named("__atomic_load") }, ty, &[address, copy], 1);
+        self.call_libatomic(const { Libcall::named("__atomic_load") }, ty, &[address, copy], 1);
         self.load_parts(ty, copy, Access::default())
     }
 
@@ -81,7 +81,7 @@ impl Pass<'_> {
             self.graph.target.wide_store(self.graph, address, [bits.low(), bits.top()], ordering);
         } else if !self.is_native(ty, access) {
             let copy = self.temporary(ty, Some(stored))?;
-            self.call_libatomic(const { Library::named("__atomic_store") }, ty, &[address, copy], 1);
+            self.call_libatomic(const { Libcall::named("__atomic_store") }, ty, &[address, copy], 1);
         } else if access.ordering == Some(Ordering::SeqCst) && self.graph.facts.memory_order == MemoryOrder::Strong {
             let bits = self.bits_of(stored)?.low();
             self.graph.effect(Op::ATOMIC_SWAP, self.graph.ty(bits), &[bits, address], access);
@@ -132,7 +132,7 @@ impl Pass<'_> {
             old
         } else {
             let addresses = [address, self.temporary(ty, Some(expected))?, self.temporary(ty, Some(new))?];
-            self.call_libatomic(const { Library::named("__atomic_compare_exchange") }, ty, &addresses, 2);
+            self.call_libatomic(const { Libcall::named("__atomic_compare_exchange") }, ty, &addresses, 2);
             Number { bits: wanted.bits, words: self.load_parts(ty, addresses[1], Access::default())?[..].into() }
         };
         let succeeded = self.graph.compared(Op::EQ, &old, &wanted);

@@ -186,7 +186,7 @@ impl Pass<'_> {
             return Err(self.unsupported("a call of a function with `no_callee_saved_registers`"));
         }
         if call.flags.contains(FunctionFlags::NO_BRANCH_TRACKING)
-            && self.graph.function.marks.targets
+            && self.graph.function.branch_protection.marks_targets
             && !matches!(self.body[callee].op, ir::Op::Global(_))
         {
             return Err(self.unsupported("a call through a `nocf_check` pointer"));

@@ -1,6 +1,6 @@
 //! The syntax of inline assembly: its list of constraints, and its template.
 
-use dagr_machine::{Argument, Piece};
+use dagr_machine::{AsmOperand, AsmPiece};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -81,7 +81,7 @@ pub(super) struct Syntax {
 }
 
 /// The error says what is wrong.
-pub(super) fn template(text: &str, arguments: &[Argument], syntax: Syntax) -> Result<Vec<Piece>, String> {
+pub(super) fn template(text: &str, arguments: &[AsmOperand], syntax: Syntax) -> Result<Vec<AsmPiece>, String> {
     // As in LLVM, a zero byte ends the text.
     let mut text = text.split('\0').next().unwrap_or_default();
     let mut pieces = Vec::new();
@@ -90,7 +90,7 @@ pub(super) fn template(text: &str, arguments: &[Argument], syntax: Syntax) -> Re
         let (plain, escape) = text.split_once('$').map_or((text, None), |(plain, rest)| (plain, Some(rest)));
         let is_shown = variant.is_none_or(|variant| variant == syntax.variant);
         if is_shown {
-            pieces.push(Piece::Text(plain.into()));
+            pieces.push(AsmPiece::Text(plain.into()));
         }
         let Some(escape) = escape else { break };
         let digits = escape.find(|it: char| !it.is_ascii_digit()).unwrap_or(escape.len());
@@ -107,18 +107,18 @@ pub(super) fn template(text: &str, arguments: &[Argument], syntax: Syntax) -> Re
             }
             // Intel's syntax has no sign for an immediate.
             ("$", _) if syntax.is_intel => continue,
-            ("$" | "|", _) => Piece::Text(name.into()),
-            (")", _) => Piece::Text("}".into()),
-            (":uid", _) => Piece::Unique,
-            (":comment", _) => Piece::Text("//".into()),
-            (":private", _) => Piece::Text(".L".into()),
+            ("$" | "|", _) => AsmPiece::Text(name.into()),
+            (")", _) => AsmPiece::Text("}".into()),
+            (":uid", _) => AsmPiece::Unique,
+            (":comment", _) => AsmPiece::Text("//".into()),
+            (":private", _) => AsmPiece::Text(".L".into()),
             _ => {
                 let (number, modifier) = name.split_once(':').unwrap_or((name, ""));
                 let argument = number.parse().ok().and_then(|index: usize| arguments.get(index));
                 if is_shown && (modifier.len() > 1 || !syntax.modifiers.contains(modifier)) {
                     return Err(format!("there is no modifier `{modifier}`"));
                 }
-                Piece::Argument(*argument.ok_or(format!("there is no operand `{number}`"))?, modifier.chars().next())
+                AsmPiece::Operand(*argument.ok_or(format!("there is no operand `{number}`"))?, modifier.chars().next())
             }
         };
         if is_shown {
@@ -129,8 +129,8 @@ pub(super) fn template(text: &str, arguments: &[Argument], syntax: Syntax) -> Re
 }
 
 /// Whether it has only blanks and comments.
-fn is_blank(pieces: &[Piece]) -> bool {
-    let whole: String = pieces.iter().map(|piece| if let Piece::Text(text) = piece { text } else { "x" }).collect();
+fn is_blank(pieces: &[AsmPiece]) -> bool {
+    let whole: String = pieces.iter().map(|piece| if let AsmPiece::Text(text) = piece { text } else { "x" }).collect();
     let mut rest = whole.trim_start();
     while let Some(end) = [("#", "\n"), ("//", "\n"), ("/*", "*/"), (";", "")].into_iter().find_map(|(start, end)| {
         let inside = rest.strip_prefix(start)?;

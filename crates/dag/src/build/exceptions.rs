@@ -1,7 +1,7 @@
 //! Invokes and landing pads.
 
 use dagr_ir::{self as ir, Access, Call, Result, Type};
-use dagr_machine::{Block, Library, Symbol};
+use dagr_machine::{Block, Libcall, Symbol};
 
 use super::Pass;
 use super::calls::Outcome;
@@ -42,7 +42,7 @@ impl Pass<'_> {
             (_, ir::Op::Zero) => None,
             _ => return Err(self.unsupported("an exception's type that is no global")),
         };
-        Ok(self.graph.function.handlers.selector(symbol))
+        Ok(self.graph.function.exception_table.selector(symbol))
     }
 
     fn action(&mut self, pad: ir::Value) -> Result<u32> {
@@ -63,14 +63,15 @@ impl Pass<'_> {
                         .iter()
                         .map(|&ty| self.selector(ty))
                         .collect::<Result<Vec<_>>>()?;
-                    allowed
-                        .extend((allowed.is_empty() && count > 0).then(|| self.graph.function.handlers.selector(None)));
-                    self.graph.function.handlers.filter(&allowed)
+                    allowed.extend(
+                        (allowed.is_empty() && count > 0).then(|| self.graph.function.exception_table.selector(None)),
+                    );
+                    self.graph.function.exception_table.filter(&allowed)
                 }
             });
         }
         selectors.extend(is_cleanup.then_some(0));
-        Ok(*self.buffers.actions.entry(pad).or_insert(self.graph.function.handlers.action(&selectors)))
+        Ok(*self.buffers.actions.entry(pad).or_insert(self.graph.function.exception_table.action(&selectors)))
     }
 
     pub(super) fn landing_pad(&mut self, value: ir::Value) -> Result<()> {
@@ -88,7 +89,7 @@ impl Pass<'_> {
         let Some(&pointer) = self.parts(exception)?.first().filter(|&&part| self.graph.ty(part) == Ty::POINTER) else {
             return Err(self.unsupported("resuming anything but a pointer and a selector"));
         };
-        self.graph.call_library(const { Library::named("_Unwind_Resume") }, &[pointer]);
+        self.graph.call_library(const { Libcall::named("_Unwind_Resume") }, &[pointer]);
         self.graph.effect(Op::UNREACHABLE, Ty::VOID, &[], Access::default());
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Sorts out intrinsics, and builds those that work on each lane by itself.
 
 use dagr_ir::{self as ir, Access, Flags, Intrinsic, Intrinsic::*, Result, Type};
-use dagr_machine::Library;
+use dagr_machine::Libcall;
 
 use super::Pass;
 use crate::legalize::{Number, OnNan, Values, lane_bits, simple};
@@ -151,9 +151,9 @@ impl Pass<'_> {
                 graph.copy_bytes(to, source, size);
                 return Ok(());
             }
-            (Memcpy, _) => (const { Library::named("memcpy") }, source),
-            (Memmove, _) => (const { Library::named("memmove") }, source),
-            (Memset, _) => (const { Library::named("memset") }, graph.resize(Op::ZEXT, source, Ty::I32)),
+            (Memcpy, _) => (const { Libcall::named("memcpy") }, source),
+            (Memmove, _) => (const { Libcall::named("memmove") }, source),
+            (Memset, _) => (const { Libcall::named("memset") }, graph.resize(Op::ZEXT, source, Ty::I32)),
             _ => return Err(self.unsupported(format_args!("`llvm.{}` of a variable or huge size", intrinsic.word()))),
         };
         graph.call_library(function, &[to, source, size]);
@@ -186,7 +186,7 @@ impl Pass<'_> {
             Modf => {
                 let place = self.temporary(format, None)?;
                 let fraction = self.math(
-                    const { Library::named("modf") },
+                    const { Libcall::named("modf") },
                     format,
                     &[float],
                     Some((Type::PTR, self.graph.number(place))),
@@ -196,7 +196,7 @@ impl Pass<'_> {
                     Number { bits: float.bits, words: self.load_parts(format, place, Access::default())?[..].into() },
                 )
             }
-            _ => [const { Library::named("sin") }, const { Library::named("cos") }]
+            _ => [const { Libcall::named("sin") }, const { Libcall::named("cos") }]
                 .map(|it| self.math(it, format, &[float], None))
                 .into(),
         })
@@ -277,7 +277,7 @@ impl Pass<'_> {
             }
             _ => {
                 let op = if matches!(intrinsic, LRint | LLRint) { Op::RINT } else { Op::ROUND };
-                graph.round_to_int(op, Library::named(intrinsic.word()), a, from, bits)
+                graph.round_to_int(op, Libcall::named(intrinsic.word()), a, from, bits)
             }
         })
     }
@@ -318,7 +318,7 @@ impl Pass<'_> {
                     graph.integer_power(format, a, exponent)
                 }
             }
-            _ => self.math(Library::named(intrinsic.word()), format, args, None),
+            _ => self.math(Libcall::named(intrinsic.word()), format, args, None),
         }
     }
 }

@@ -128,16 +128,16 @@ impl<'a> Pass<'a> {
         // In older IR, where the flag is 1, a function that says nothing has the protection that its module does.
         let is_inherited = |name| self.module.flag(name).is_some_and(|flag| flag.value == 1);
         let has_protection = |flag, name| has(flag) || !has(FunctionFlags::CHOOSES_PROTECTION) && is_inherited(name);
-        function.marks.targets = self.module.is_set("cf-protection-branch")
+        function.branch_protection.marks_targets = self.module.is_set("cf-protection-branch")
             || has_protection(FunctionFlags::MARKS_TARGETS, "branch-target-enforcement");
-        function.marks.signs_return = has_protection(FunctionFlags::SIGNS_RETURN, "sign-return-address");
+        function.branch_protection.signs_return = has_protection(FunctionFlags::SIGNS_RETURN, "sign-return-address");
         // A return address is signed where it is stored, which it is in every function that has a frame pointer.
-        let signs_leaves = function.marks.signs_return
+        let signs_leaves = function.branch_protection.signs_return
             && !has(FunctionFlags::CHOOSES_PROTECTION)
             && is_inherited("sign-return-address-all");
         function.frame.keeps_frame_pointer = has(FunctionFlags::FRAME_POINTER) || signs_leaves;
         function.frame.partly_saved = self.graph.facts.partly_saved;
-        function.marks.skips_entry = has(FunctionFlags::NO_BRANCH_TRACKING);
+        function.branch_protection.skips_entry = has(FunctionFlags::NO_BRANCH_TRACKING);
         function.frame.avoids_red_zone = has(FunctionFlags::NO_RED_ZONE);
         (function.frame.is_probed, function.frame.is_naked) =
             (has(FunctionFlags::PROBES_STACK) || self.module.is_set("probe-stack"), has(FunctionFlags::NAKED));

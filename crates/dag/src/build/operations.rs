@@ -1,7 +1,7 @@
 //! Instructions that only compute, which are also the constant expressions.
 
 use dagr_ir::{self as ir, Binary, Cast, Flags, FloatPredicate, IntPredicate, Result};
-use dagr_machine::Library;
+use dagr_machine::Libcall;
 use smallvec::SmallVec;
 
 use super::Pass;
@@ -164,7 +164,7 @@ impl Pass<'_> {
         let word = match inst.op {
             ir::Op::Binary(Binary::FRem) => {
                 let inline = self.graph.remainder_by_power_of_two(to, a, b);
-                return Ok(inline.unwrap_or_else(|| self.math(const { Library::named("fmod") }, to, args, None)));
+                return Ok(inline.unwrap_or_else(|| self.math(const { Libcall::named("fmod") }, to, args, None)));
             }
             ir::Op::Binary(op) if op.is_float() => {
                 return Ok(self.graph.float_operation(binary_op(op), to, args, flags));
@@ -208,7 +208,7 @@ impl Pass<'_> {
     /// A function of libm on floats of one format, and perhaps one more argument.
     pub(super) fn math(
         &mut self,
-        double: Library,
+        double: Libcall,
         format: ir::Type,
         args: &[&Number],
         last: Option<(ir::Type, Number)>,

@@ -1,7 +1,7 @@
 //! The intrinsics that deal with the stack, the thread or the processor.
 
 use dagr_ir::{self as ir, Access, Align, Intrinsic, Intrinsic::*, Result, Type};
-use dagr_machine::{Library, SlotKind};
+use dagr_machine::{Libcall, SlotKind};
 
 use super::Pass;
 use crate::{Op, Ty, Value, Values};
@@ -15,7 +15,7 @@ impl Pass<'_> {
     /// Without its signature.
     fn return_address(&mut self, base: Value, offset: i32) -> Option<Value> {
         let saved = self.graph.load_at(Ty::POINTER, base, i64::from(offset) as u64, Access::default());
-        if self.graph.function.marks.signs_return {
+        if self.graph.function.branch_protection.signs_return {
             self.graph.target.intrinsic(self.graph, ReturnAddress, saved)
         } else {
             Some(saved)
@@ -54,10 +54,10 @@ impl Pass<'_> {
             return;
         }
         let function = match intrinsic {
-            GetEnvironment => const { Library::named("fegetenv") },
-            GetModes => const { Library::named("fegetmode") },
-            SetEnvironment | ResetEnvironment => const { Library::named("fesetenv") },
-            _ => const { Library::named("fesetmode") },
+            GetEnvironment => const { Libcall::named("fegetenv") },
+            GetModes => const { Libcall::named("fegetmode") },
+            SetEnvironment | ResetEnvironment => const { Libcall::named("fesetenv") },
+            _ => const { Libcall::named("fesetmode") },
         };
         if matches!(intrinsic, ResetEnvironment | ResetModes) {
             let zero = self.graph.constant(Ty::I8, 0);
@@ -136,7 +136,7 @@ impl Pass<'_> {
             }
             ClearCache => {
                 let end = self.single(args[1])?;
-                self.graph.call_library(const { Library::named("__clear_cache") }, &[first, end]);
+                self.graph.call_library(const { Libcall::named("__clear_cache") }, &[first, end]);
             }
             TypeId => {
                 return self.selector(args[0]).map(|selector| Some(self.graph.constant(Ty::I32, selector as u64)));
@@ -148,11 +148,13 @@ impl Pass<'_> {
             }
             DebugTrap => drop(graph.effect(Op::DEBUG_TRAP, Ty::VOID, &[], plain)),
             SpinHint => drop(graph.effect(Op::SPIN_HINT, Ty::VOID, &[], plain)),
-            StackSmashed => graph.call_library(const { Library::named("__stack_chk_fail") }, &[]),
+            StackSmashed => graph.call_library(const { Libcall::named("__stack_chk_fail") }, &[]),
             SetJump | LongJump if !graph.facts.has_builtin_jumps => {
                 return Err(self.unsupported("on this target, `__builtin_setjmp` or `__builtin_longjmp`"));
             }
-            SetJump | LongJump if graph.function.marks.targets || self.module.is_set("cf-protection-return") => {
+            SetJump | LongJump
+                if graph.function.branch_protection.marks_targets || self.module.is_set("cf-protection-return") =>
+            {
                 return Err(self.unsupported("`__builtin_setjmp` or `__builtin_longjmp` with protected control flow"));
             }
             StackGuard | SetJump | LongJump | GetRounding | FloatRounds | SetRounding | CycleCounter => {

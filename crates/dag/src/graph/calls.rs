@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use dagr_ir::{Access, Align, ParamFlags};
 use dagr_machine::{
-    Constraint, Library, Opcode, Operand, OperandInfo, PReg, Reference, RegSet, Role, SlotKind, Span, Statement, Symbol,
+    Constraint, InlineAsm, Libcall, Opcode, Operand, OperandInfo, PReg, Reference, RegSet, Role, SlotKind, Span, Symbol,
 };
 use smallvec::SmallVec;
 
@@ -117,15 +117,15 @@ impl Graph {
     /// Inline assembly, whose templates have their definitions first.
     pub(crate) fn statement(
         &mut self,
-        statement: Statement,
+        statement: InlineAsm,
         mut templates: Templates,
         clobbers: RegSet,
         inputs: &[Value],
     ) -> Value {
         templates.extend((!clobbers.is_empty()).then(|| self.function.clobbering(clobbers)));
-        templates.push(Operand::Imm(self.function.statements.len() as i64));
-        self.function.statements.push(statement);
-        self.whole(Op::CALL, Opcode::STATEMENT, &templates, inputs.iter().copied())
+        templates.push(Operand::Imm(self.function.inline_asms.len() as i64));
+        self.function.inline_asms.push(statement);
+        self.whole(Op::CALL, Opcode::INLINE_ASM, &templates, inputs.iter().copied())
     }
 
     fn in_slot(&self, address: Value) -> Option<(dagr_machine::Slot, i64)> {
@@ -162,7 +162,7 @@ impl Graph {
         let args = if extended.is_empty() { args } else { &extended };
         let (facts, mut templates, mut target) = (self.facts, Templates::new(), None);
         let opcode = match (op, ends.callee) {
-            (Op::ARRIVE, _) => Opcode::ARRIVE,
+            (Op::ARRIVE, _) => Opcode::LIVE_IN,
             (_, None) => facts.ret,
             (_, Some(Callee::Direct(callee))) => {
                 templates.push(Operand::Symbol(callee));
@@ -266,8 +266,8 @@ impl Graph {
     }
 
     /// A call of the run-time library, with carriers that have no places yet.
-    pub(crate) fn call_with(&mut self, function: Library, args: Parts, results: &mut [Part]) {
-        let symbol = Symbol::Library(function);
+    pub(crate) fn call_with(&mut self, function: Libcall, args: Parts, results: &mut [Part]) {
+        let symbol = Symbol::Libcall(function);
         let through_got =
             if self.options.libcalls_avoid_plt { self.target.callee_through_got(self, symbol) } else { None };
         let callee = through_got.unwrap_or_else(|| Callee::Direct(self.target.callee(self, symbol, None)));
@@ -283,7 +283,7 @@ impl Graph {
     }
 
     /// One that takes words, and whose result is not wanted.
-    pub(crate) fn call_library(&mut self, function: Library, args: &[Value]) {
+    pub(crate) fn call_library(&mut self, function: Libcall, args: &[Value]) {
         self.call_with(function, args.iter().map(|&value| Part::new(value, self.ty(value))).collect(), &mut []);
     }
 

@@ -2,7 +2,7 @@
 
 use cranelift_entity::entity_impl;
 use dagr_ir::{Access, Flags};
-use dagr_machine::{Library, Reference, Slot, Span, Symbol, Via};
+use dagr_machine::{Libcall, Reference, Slot, Span, Symbol, Via};
 
 use super::Ty;
 use crate::tables::Properties;
@@ -116,7 +116,7 @@ impl Node {
         let [Value(number), Value(offset), Value(kinds)] = self.args;
         let symbol = match kinds & 0xff {
             0 => Symbol::Global(number),
-            1 => Symbol::Library(Library(number as u16)),
+            1 => Symbol::Libcall(Libcall(number as u16)),
             2 => Symbol::Constant(number),
             3 => Symbol::JumpTable(number),
             4 => Symbol::Label(number),
@@ -129,7 +129,7 @@ impl Node {
     pub(super) fn pack(reference: Reference) -> [u32; 3] {
         let (kind, number) = match reference.symbol {
             Symbol::Global(number) => (0, number),
-            Symbol::Library(Library(number)) => (1, number.into()),
+            Symbol::Libcall(Libcall(number)) => (1, number.into()),
             Symbol::Constant(number) => (2, number),
             Symbol::JumpTable(number) => (3, number),
             Symbol::Label(number) => (4, number),

@@ -1,7 +1,7 @@
 //! Arithmetic and comparisons on integers of any width.
 
 use dagr_ir::Type;
-use dagr_machine::Library;
+use dagr_machine::Libcall;
 
 use super::Number;
 use crate::{Graph, Op, Ty, Value};
@@ -31,10 +31,10 @@ impl Graph {
             _ if a.bits > 128 => return None,
             _ => {
                 let function = match op {
-                    Op::UDIV => const { Library::named("__udivti3") },
-                    Op::UREM => const { Library::named("__umodti3") },
-                    Op::SDIV => const { Library::named("__divti3") },
-                    _ => const { Library::named("__modti3") },
+                    Op::UDIV => const { Libcall::named("__udivti3") },
+                    Op::UREM => const { Libcall::named("__umodti3") },
+                    Op::SDIV => const { Libcall::named("__divti3") },
+                    _ => const { Libcall::named("__modti3") },
                 };
                 let args = [a, b].map(|number| (Type::I128, self.resized(extension_for(op), number, 128)));
                 Number { bits: a.bits, ..self.call_typed(function, &args, Type::I128) }

@@ -3,7 +3,7 @@
 //! They differ for floats that are held as integers, and for vectors, which travel whole in vector registers.
 
 use dagr_ir::{Kind, Type};
-use dagr_machine::Library;
+use dagr_machine::Libcall;
 
 use super::{Member, Number, Values, Vector, lane_bits};
 use crate::vector::Pick;
@@ -134,7 +134,7 @@ impl Graph {
     }
 
     /// A call of the run-time library, on scalars. An `i32` is signed.
-    pub(crate) fn call_typed(&mut self, function: Library, args: &[(Type, Number)], result: Type) -> Number {
+    pub(crate) fn call_typed(&mut self, function: Libcall, args: &[(Type, Number)], result: Type) -> Number {
         let (member, mut carriers) = (|ty| Member::of(ty, 0).expect("it is a number"), Parts::new());
         for (ty, number) in args {
             let (blanks, values) = (self.carriers(&member(*ty)), self.carry(&member(*ty), &number.words));

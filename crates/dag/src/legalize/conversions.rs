@@ -1,7 +1,7 @@
 //! Conversions between floats of any format and integers of any width. Each rounds once.
 
 use dagr_ir::{Access, Align, Flags, Kind, Type};
-use dagr_machine::{Library, SlotKind};
+use dagr_machine::{Libcall, SlotKind};
 
 use super::floats::{bias, fields};
 use super::strict::Exception;
@@ -75,7 +75,7 @@ impl Graph {
                 self.coprocess(from, Coprocessed::To(ty), &[float], to.bits()),
                 self.support_function("trunc", from, if ty == Ty::F32 { "sf2" } else { "df2" }),
             ),
-            _ => (None, Library::named(if to == Type::FP128 { "__extendxftf2" } else { "__trunctfxf2" })),
+            _ => (None, Libcall::named(if to == Type::FP128 { "__extendxftf2" } else { "__trunctfxf2" })),
         };
         result.unwrap_or_else(|| self.call_typed(function, &[(from, float.clone())], to))
     }
@@ -230,7 +230,7 @@ impl Graph {
     pub(crate) fn split_float(&mut self, float: &Number, format: Type) -> (Number, Number) {
         let place = self.new_slot(SlotKind::Local, 4, Align(2));
         let fraction = self.call_math(
-            const { Library::named("frexp") },
+            const { Libcall::named("frexp") },
             &[(format, float.clone()), (Type::PTR, self.number(place))],
             format,
         );

@@ -2,7 +2,7 @@
 //! target's coprocessor or by the library.
 
 use dagr_ir::{Flags, Kind, Type};
-use dagr_machine::Library;
+use dagr_machine::Libcall;
 
 use super::strict::Exception;
 use super::{Number, simple};
@@ -61,7 +61,7 @@ impl Graph {
     }
 
     /// A function of libgcc, with the format of `float` between the two parts of its name.
-    pub(super) fn support_function(&self, start: &str, format: Type, end: &str) -> Library {
+    pub(super) fn support_function(&self, start: &str, format: Type, end: &str) -> Libcall {
         let mode = match format.kind() {
             Kind::Float => "sf",
             Kind::Double => "df",
@@ -69,17 +69,17 @@ impl Graph {
             Kind::Fp128 => self.facts.quad_mode,
             _ => "tf",
         };
-        Library::named(&format!("__{start}{mode}{end}"))
+        Libcall::named(&format!("__{start}{mode}{end}"))
     }
 
     /// `double` is libm's function for double precision. The first argument's format chooses among its like.
-    pub(crate) fn call_math(&mut self, double: Library, args: &[(Type, Number)], result: Type) -> Number {
+    pub(crate) fn call_math(&mut self, double: Libcall, args: &[(Type, Number)], result: Type) -> Number {
         let variant = match args[0].0 {
             Type::FLOAT => 0,
             Type::DOUBLE => 1,
             format => 2 + u16::from(format != self.facts.long_double),
         };
-        self.call_typed(Library(double.0 - 1 + variant), args, result)
+        self.call_typed(Libcall(double.0 - 1 + variant), args, result)
     }
 
     pub(super) fn coprocess(
@@ -99,7 +99,7 @@ impl Graph {
         if let Some(ty) = simple(format) {
             // Its expansion is a sum, which may be inexact and depends on the rounding mode.
             if op == Op::ROUND && self.is_strict() && !self.has(op, ty, ty) {
-                return self.call_math(const { Library::named("round") }, &[(format, args[0].clone())], format);
+                return self.call_math(const { Libcall::named("round") }, &[(format, args[0].clone())], format);
             }
             let words: super::Values = args.iter().map(|arg| arg.low()).collect();
             return Number::single(format.bits(), self.make_flagged(op, ty, &words, flags));
@@ -116,10 +116,10 @@ impl Graph {
         let (info, args): (_, Vec<_>) =
             (&self.tables.ops[usize::from(op.0)], args.iter().map(|&arg| (format, arg.clone())).collect());
         match (op, info.library) {
-            (Op::FSQRT, _) => self.call_math(const { Library::named("sqrt") }, &args, format),
+            (Op::FSQRT, _) => self.call_math(const { Libcall::named("sqrt") }, &args, format),
             (_, Some(double)) => self.call_math(double, &args, format),
             _ if format == Type::PPC_FP128 => {
-                self.call_typed(Library::named(&format!("__gcc_q{}", &info.name[1..])), &args, format)
+                self.call_typed(Libcall::named(&format!("__gcc_q{}", &info.name[1..])), &args, format)
             }
             _ => self.call_typed(self.support_function(&info.name[1..], format, "3"), &args, format),
         }

@@ -1,7 +1,7 @@
 //! Functions of libm that need no call on some or all targets. Programs rely on that when they link without it.
 
 use dagr_ir::{Flags, Type};
-use dagr_machine::Library;
+use dagr_machine::Libcall;
 
 use super::floats::{bias, fields};
 use super::{Number, simple};
@@ -12,7 +12,7 @@ impl Graph {
     pub(crate) fn round_to_int(
         &mut self,
         op: Op,
-        function: Library,
+        function: Libcall,
         float: &Number,
         format: Type,
         bits: u32,
@@ -78,7 +78,7 @@ impl Graph {
     pub(crate) fn ldexp(&mut self, format: Type, float: &Number, mut exponent: Value) -> Number {
         if format.bits() > 64 {
             let args = [(format, float.clone()), (Type::I32, self.number(exponent))];
-            return self.call_math(const { Library::named("ldexp") }, &args, format);
+            return self.call_math(const { Libcall::named("ldexp") }, &args, format);
         }
         if format != Type::DOUBLE {
             // Beyond this limit every result is out of range, and within it the product is exact.

@@ -15,7 +15,7 @@ impl Pass<'_> {
         let (transfer, mut inputs, mut results) =
             (self.graph.transfers[node.index()], node.list().range(), value.index() + 1..);
         let is_call =
-            [Opcode::ARRIVE, self.graph.facts.call, self.graph.facts.call_indirect].contains(&transfer.opcode);
+            [Opcode::LIVE_IN, self.graph.facts.call, self.graph.facts.call_indirect].contains(&transfer.opcode);
         let (mut opcode, mut templates) = (transfer.opcode, transfer.operands.range());
         // An address may take two registers, which a convention that passes very many arguments does not leave.
         if opcode == self.graph.facts.call_indirect

@@ -77,7 +77,7 @@ impl Record {
         let mut blocks: Vec<_> = function.blocks.iter().map(|(block, data)| (data.insts.range(), block)).collect();
         blocks.sort_by_key(|it| (it.0.start, it.0.end));
         self.ranges.resize_with(blocks.len(), Vec::new);
-        for found in &function.whereabouts {
+        for found in &function.value_locations {
             let (insts, is_spilled) = (found.insts.range(), matches!(found.place, Operand::Spilled(_)));
             let later = blocks[blocks.partition_point(|it| it.0.end <= insts.start)..].iter();
             for (own, block) in later.take_while(|it| it.0.start < insts.end) {
@@ -94,7 +94,7 @@ impl Record {
         for line in text.split_inclusive('\n') {
             let step = offsets.partition_point(|&start| start <= offset).checked_sub(1).and_then(|it| steps.get(it));
             let is_instruction = line.starts_with('\t') && !line.starts_with("\t.");
-            let origin = step.filter(|_| is_instruction).map(|step| function.watch.origin(step.0));
+            let origin = step.filter(|_| is_instruction).map(|step| function.debug_values.origin(step.number));
             self.assembly.push((printable(dagr_emit::without_marks(line).trim_end().as_bytes()), origin));
             offset += line.len() as u32;
         }

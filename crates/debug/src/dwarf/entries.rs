@@ -1,13 +1,18 @@
-//! The entries that say what the metadata does: types, declarations and namespaces.
+//! Makes a debugging information entry (DIE) of each metadata node: types, declarations and namespaces.
 //!
 //! An entry is made when something refers to it and is filled in later, so no chain of types leads to recursion.
 
 use dagr_ir::{Field, Key, Node, NodeFlags, NodeId, NodeKind, Result, fail};
 use gimli::constants::*;
-use gimli::write::{AttributeValue, Expression, UnitEntryId};
+use gimli::write::{AttributeValue, UnitEntryId};
 
-use super::Unit;
-use crate::scopes::{MAX_CHAIN, MAX_DEPTH};
+use super::unit::{PlacedEntry, Unit};
+use crate::metadata::{MAX_SCOPE_DEPTH, member_nodes};
+
+/// A longer chain of scopes goes round in a circle.
+const MAX_CHAIN: usize = 1 << 16;
+/// Of the members that are filled in at once, only variants and parameter packs nest, and those not far.
+const MAX_MEMBER_DEPTH: u32 = 3;
 
 /// The attributes that are there if a flag is.
 const FLAGS: [(NodeFlags, DwAt); 10] = [
@@ -24,7 +29,7 @@ const FLAGS: [(NodeFlags, DwAt); 10] = [
 ];
 
 /// `None` for what has no entry, and stands for its scope.
-fn tag(node: &Node) -> Option<DwTag> {
+fn tag_of(node: &Node) -> Option<DwTag> {
     let usual = match node.kind {
         NodeKind::File | NodeKind::CompileUnit | NodeKind::LexicalBlockFile => return None,
         NodeKind::Subprogram => DW_TAG_subprogram,
@@ -41,38 +46,73 @@ fn tag(node: &Node) -> Option<DwTag> {
         NodeKind::TemplateValue => DW_TAG_template_value_parameter,
         _ => DW_TAG_unspecified_type,
     };
-    Some(Some(DwTag(node.number(Key::Tag) as u16)).filter(|&tag| tag != DW_TAG_null).unwrap_or(usual))
+    let stated = DwTag(node.number(Key::Tag) as u16);
+    Some(if stated == DW_TAG_null { usual } else { stated })
+}
+
+/// The metadata counts from private up to public, and DWARF the other way.
+fn accessibility(flags: NodeFlags) -> Option<DwAccess> {
+    match (flags & NodeFlags::PUBLIC).bits() {
+        0 => None,
+        1 => Some(DW_ACCESS_private),
+        2 => Some(DW_ACCESS_protected),
+        _ => Some(DW_ACCESS_public),
+    }
+}
+
+fn has_byte_size(node: &Node, tag: DwTag) -> bool {
+    match node.kind {
+        NodeKind::BasicType => tag != DW_TAG_unspecified_type,
+        NodeKind::CompositeType => {
+            !node.flags.contains(NodeFlags::FORWARD)
+                && tag != DW_TAG_variant_part
+                && (tag != DW_TAG_array_type || node.flags.contains(NodeFlags::VECTOR))
+        }
+        _ => false,
+    }
+}
+
+/// Whether a member of a list belongs to that list, whatever it names as its scope.
+fn is_owned_by_list(node: &Node, tag: DwTag) -> bool {
+    let is_part = matches!(
+        node.kind,
+        NodeKind::Subrange | NodeKind::Enumerator | NodeKind::TemplateType | NodeKind::TemplateValue
+    ) || matches!(tag, DW_TAG_member | DW_TAG_inheritance | DW_TAG_variant_part);
+    is_part && !node.flags.contains(NodeFlags::STATIC_MEMBER)
 }
 
 impl Unit<'_, '_> {
+    /// Finds a node's entry, or makes it with those of its scopes that are missing.
     pub(super) fn entry(&mut self, id: NodeId) -> Result<UnitEntryId> {
-        if let Some(known) = self.entries.get(&id) {
-            return Ok(known.0);
-        }
-        let (mut missing, mut next, root) = (Vec::new(), Some(id), (self.unit.root(), 0));
-        let (mut entry, mut depth) = loop {
-            let Some(id) = next else { break root };
+        let mut missing = Vec::new();
+        let mut next = Some(id);
+        let mut entry = loop {
+            let Some(id) = next else { break PlacedEntry { id: self.unit.root(), depth: 0 } };
             if let Some(&known) = self.entries.get(&id) {
                 break known;
             }
             let node = self.shared.module.node(id)?;
             // What has been declared in a class is defined outside it.
-            next = node.link(Key::Scope).filter(|_| node.link(Key::Declaration).is_none());
+            next = if node.link(Key::Declaration).is_some() { None } else { node.link(Key::Scope) };
             missing.push((id, node));
-            if missing.len() > MAX_CHAIN >> 4 {
+            if missing.len() > MAX_CHAIN {
                 fail!(0, "a scope of the debug information is inside itself");
             }
         };
+
         for (id, node) in missing.into_iter().rev() {
-            if let Some(tag) = tag(&node) {
-                let parent = if depth < MAX_DEPTH { entry } else { self.unit.get(entry).parent().unwrap_or(entry) };
-                (entry, depth) = (self.unit.add(parent, tag), depth + 1);
-                self.own_attributes(entry, id, &node)?;
-                self.unfilled.push((entry, node));
+            if let Some(tag) = tag_of(&node) {
+                let mut parent = entry.id;
+                if entry.depth >= MAX_SCOPE_DEPTH {
+                    parent = self.unit.get(parent).parent().unwrap_or(parent);
+                }
+                entry = PlacedEntry { id: self.unit.add(parent, tag), depth: entry.depth + 1 };
+                self.set_own_attributes(entry.id, id, &node)?;
+                self.unfilled.push((entry.id, node));
             }
-            self.entries.insert(id, (entry, depth));
+            self.entries.insert(id, entry);
         }
-        Ok(entry)
+        Ok(entry.id)
     }
 
     pub(super) fn fill_all(&mut self) -> Result<()> {
@@ -82,231 +122,115 @@ impl Unit<'_, '_> {
         Ok(())
     }
 
-    fn flag(&mut self, entry: UnitEntryId, name: DwAt, holds: bool) {
-        if holds {
-            self.set(entry, name, AttributeValue::FlagPresent);
-        }
-    }
-
-    fn refer(&mut self, entry: UnitEntryId, name: DwAt, to: Option<NodeId>) -> Result<()> {
-        if let Some(to) = to.map(|id| self.entry(id)).transpose()?.filter(|&to| to != self.unit.root()) {
+    pub(super) fn set_reference(&mut self, entry: UnitEntryId, name: DwAt, to: Option<NodeId>) -> Result<()> {
+        let Some(to) = to else { return Ok(()) };
+        let to = self.entry(to)?;
+        if to != self.unit.root() {
             self.set(entry, name, AttributeValue::UnitRef(to));
         }
         Ok(())
     }
 
-    /// A number, or the variable that holds one.
-    fn quantity(&mut self, entry: UnitEntryId, name: DwAt, field: Field) -> Result<()> {
-        match field {
-            Field::Number(number @ 0..) => self.set(entry, name, AttributeValue::Udata(number as u64)),
-            Field::Number(number) if name != DW_AT_count => self.set(entry, name, AttributeValue::Sdata(number)),
-            Field::Node(id) if self.shared.module.node(id)?.link(Key::Type).is_some() => {
-                self.refer(entry, name, Some(id))?
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    /// Those that need no other entry.
-    fn own_attributes(&mut self, entry: UnitEntryId, id: NodeId, node: &Node) -> Result<()> {
-        let flags = node.flags;
+    /// Sets the attributes that need no other entry.
+    fn set_own_attributes(&mut self, entry: UnitEntryId, id: NodeId, node: &Node) -> Result<()> {
         if node.kind == NodeKind::LexicalBlock {
             return Ok(());
         }
-        self.string(entry, DW_AT_name, node.field(Key::Name));
-        self.string(entry, DW_AT_linkage_name, node.field(Key::LinkageName));
-        self.source(entry, [DW_AT_decl_file, DW_AT_decl_line], node.link(Key::File), node.number(Key::Line))?;
-        self.number(entry, DW_AT_alignment, node.number(Key::Align) / 8);
-        self.number(entry, DW_AT_accessibility, [0, 3, 2, 1][(flags & NodeFlags::PUBLIC).bits() as usize]);
-        // Of a pointer's type, this only says something about the parameters that have it.
-        let is_this = node.kind == NodeKind::DerivedType && flags.contains(NodeFlags::OBJECT_POINTER);
-        for (flag, name) in FLAGS.into_iter().filter(|_| !flags.is_empty() && !is_this) {
-            self.flag(entry, name, flags.contains(flag));
+        let flags = node.flags;
+        self.set_string(entry, DW_AT_name, node.field(Key::Name));
+        self.set_string(entry, DW_AT_linkage_name, node.field(Key::LinkageName));
+        self.set_file_and_line(
+            entry,
+            [DW_AT_decl_file, DW_AT_decl_line],
+            node.link(Key::File),
+            node.number(Key::Line),
+        )?;
+        self.set_number(entry, DW_AT_alignment, node.number(Key::Align) / 8);
+        if let Some(access) = accessibility(flags) {
+            self.set_number(entry, DW_AT_accessibility, access.0.into());
         }
-        if matches!(node.kind, NodeKind::Subprogram | NodeKind::GlobalVariable) {
-            self.flag(entry, DW_AT_external, !flags.contains(NodeFlags::LOCAL));
-            self.flag(entry, DW_AT_declaration, !flags.contains(NodeFlags::DEFINITION));
-            self.number(entry, DW_AT_inline, self.abstracts.contains(&id).into());
-        }
-        Ok(())
-    }
-
-    fn fill(&mut self, entry: UnitEntryId, node: &Node, depth: u32) -> Result<()> {
-        let (tag, flags, bits) = (self.unit.get(entry).tag(), node.flags, node.number(Key::Size));
-        self.refer(entry, DW_AT_specification, node.link(Key::Declaration))?;
-        self.refer(entry, DW_AT_containing_type, node.link(Key::ContainingType))?;
-        self.refer(entry, DW_AT_import, node.link(Key::Entity))?;
-        if node.kind != NodeKind::Subprogram {
-            self.refer(entry, DW_AT_type, node.link(Key::Type))?;
-        }
-        let is_sized = node.kind == NodeKind::BasicType && tag != DW_TAG_unspecified_type
-            || node.kind == NodeKind::CompositeType
-                && !flags.contains(NodeFlags::FORWARD)
-                && tag != DW_TAG_variant_part
-                && (tag != DW_TAG_array_type || flags.contains(NodeFlags::VECTOR));
-        if is_sized {
-            self.set(entry, DW_AT_byte_size, AttributeValue::Udata(bits.div_ceil(8)));
-        }
-        match node.kind {
-            NodeKind::BasicType => self.number(entry, DW_AT_encoding, node.number(Key::Encoding)),
-            NodeKind::DerivedType => self.derived(entry, node)?,
-            NodeKind::CompositeType => self.composite(entry, node, depth)?,
-            NodeKind::SubroutineType => self.signature(entry, node, flags, true)?,
-            NodeKind::Subprogram => self.subprogram(entry, node)?,
-            NodeKind::Subrange => {
-                for (name, key) in [
-                    (DW_AT_lower_bound, Key::LowerBound),
-                    (DW_AT_count, Key::Count),
-                    (DW_AT_upper_bound, Key::UpperBound),
-                ] {
-                    self.quantity(entry, name, node.field(key))?;
+        // The flags of the type of `this` only say something about the parameters that have that type.
+        let is_type_of_this = node.kind == NodeKind::DerivedType && flags.contains(NodeFlags::OBJECT_POINTER);
+        if !flags.is_empty() && !is_type_of_this {
+            for (flag, name) in FLAGS {
+                if flags.contains(flag) {
+                    self.set_flag(entry, name);
                 }
             }
-            NodeKind::Enumerator if flags.contains(NodeFlags::UNSIGNED) && node.field(Key::Value) != Field::Absent => {
-                self.set(entry, DW_AT_const_value, AttributeValue::Udata(node.number(Key::Value)))
-            }
-            NodeKind::TemplateValue if tag == DW_TAG_GNU_template_parameter_pack => {
-                self.children(entry, node.field(Key::Value), depth)?
-            }
-            _ if let Field::Number(number) = node.field(Key::Value) => {
-                self.set(entry, DW_AT_const_value, AttributeValue::Sdata(number))
-            }
-            _ => {}
         }
-        if node.link(Key::Declaration).is_none() {
-            self.children(entry, node.field(Key::TemplateParams), depth)?;
+        if matches!(node.kind, NodeKind::Subprogram | NodeKind::GlobalVariable) {
+            if !flags.contains(NodeFlags::LOCAL) {
+                self.set_flag(entry, DW_AT_external);
+            }
+            if !flags.contains(NodeFlags::DEFINITION) {
+                self.set_flag(entry, DW_AT_declaration);
+            }
+            if self.abstract_subprograms.contains(&id) {
+                self.set_number(entry, DW_AT_inline, DW_INL_inlined.0.into());
+            }
         }
         Ok(())
     }
 
-    fn children(&mut self, parent: UnitEntryId, list: Field, depth: u32) -> Result<()> {
-        self.shared
-            .module
-            .members(list)?
-            .into_iter()
-            .filter_map(Field::node)
-            .try_for_each(|id| self.child(parent, id, depth).map(drop))
-    }
-
-    /// A member that belongs to its list, whatever it names as its scope.
-    fn child(&mut self, parent: UnitEntryId, id: NodeId, depth: u32) -> Result<Option<UnitEntryId>> {
-        let node = self.shared.module.node(id)?;
-        let is_owned = match node.kind {
-            NodeKind::Subrange | NodeKind::Enumerator | NodeKind::TemplateType | NodeKind::TemplateValue => true,
-            _ => matches!(tag(&node), Some(DW_TAG_member | DW_TAG_inheritance | DW_TAG_variant_part)),
-        };
-        match tag(&node).filter(|_| is_owned && !node.flags.contains(NodeFlags::STATIC_MEMBER)) {
-            // Only variants and packs nest, and those not far.
-            _ if depth > 3 => Ok(None),
-            Some(tag) => {
-                let entry = self.unit.add(parent, tag);
-                self.own_attributes(entry, id, &node)?;
-                self.fill(entry, &node, depth + 1).map(|()| Some(entry))
-            }
-            None => self.entry(id).map(Some),
+    /// Sets the other attributes, and adds the children. `depth` counts the members that this one is inside.
+    fn fill(&mut self, entry: UnitEntryId, node: &Node, depth: u32) -> Result<()> {
+        let tag = self.unit.get(entry).tag();
+        self.set_reference(entry, DW_AT_specification, node.link(Key::Declaration))?;
+        self.set_reference(entry, DW_AT_containing_type, node.link(Key::ContainingType))?;
+        self.set_reference(entry, DW_AT_import, node.link(Key::Entity))?;
+        if node.kind != NodeKind::Subprogram {
+            self.set_reference(entry, DW_AT_type, node.link(Key::Type))?;
         }
-    }
+        if has_byte_size(node, tag) {
+            self.set(entry, DW_AT_byte_size, AttributeValue::Udata(node.number(Key::Size).div_ceil(8)));
+        }
 
-    fn derived(&mut self, entry: UnitEntryId, node: &Node) -> Result<()> {
-        let (flags, offset) = (node.flags, node.number(Key::Offset));
-        match self.unit.get(entry).tag() {
-            _ if flags.contains(NodeFlags::STATIC_MEMBER) => {
-                self.flag(entry, DW_AT_external, true);
-                if let Field::Number(number) = node.field(Key::ExtraData) {
+        match node.kind {
+            NodeKind::BasicType => self.set_number(entry, DW_AT_encoding, node.number(Key::Encoding)),
+            NodeKind::DerivedType => self.fill_derived_type(entry, node)?,
+            NodeKind::CompositeType => self.fill_composite_type(entry, node, depth)?,
+            NodeKind::SubroutineType => self.fill_signature(entry, node, node.flags, true)?,
+            NodeKind::Subprogram => self.fill_subprogram(entry, node)?,
+            NodeKind::Subrange => self.fill_subrange(entry, node)?,
+            NodeKind::Enumerator
+                if node.flags.contains(NodeFlags::UNSIGNED) && node.field(Key::Value) != Field::Absent =>
+            {
+                self.set(entry, DW_AT_const_value, AttributeValue::Udata(node.number(Key::Value)));
+            }
+            NodeKind::TemplateValue if tag == DW_TAG_GNU_template_parameter_pack => {
+                self.add_members(entry, node.field(Key::Value), depth)?;
+            }
+            _ => {
+                if let Field::Number(number) = node.field(Key::Value) {
                     self.set(entry, DW_AT_const_value, AttributeValue::Sdata(number));
                 }
             }
-            // Its distance is in the virtual table, this many bytes before where the object points.
-            DW_TAG_inheritance if flags.contains(NodeFlags::VIRTUAL_BASE) => {
-                let mut expression = Expression::new();
-                [DW_OP_dup, DW_OP_deref].into_iter().for_each(|op| expression.op(op));
-                expression.op_constu(offset);
-                [DW_OP_minus, DW_OP_deref, DW_OP_plus].into_iter().for_each(|op| expression.op(op));
-                self.set(entry, DW_AT_data_member_location, AttributeValue::Exprloc(expression));
-                self.number(entry, DW_AT_virtuality, 1);
-            }
-            DW_TAG_member if flags.contains(NodeFlags::BIT_FIELD) => {
-                self.number(entry, DW_AT_bit_size, node.number(Key::Size));
-                self.set(entry, DW_AT_data_bit_offset, AttributeValue::Udata(offset));
-            }
-            DW_TAG_member | DW_TAG_inheritance => {
-                self.set(entry, DW_AT_data_member_location, AttributeValue::Udata(offset / 8))
-            }
-            DW_TAG_ptr_to_member_type => self.refer(entry, DW_AT_containing_type, node.link(Key::ExtraData))?,
-            _ => {}
+        }
+        if node.link(Key::Declaration).is_none() {
+            self.add_members(entry, node.field(Key::TemplateParams), depth)?;
         }
         Ok(())
     }
 
-    fn composite(&mut self, entry: UnitEntryId, node: &Node, depth: u32) -> Result<()> {
-        for (flag, convention) in
-            [(NodeFlags::BY_VALUE, DW_CC_pass_by_value), (NodeFlags::BY_REFERENCE, DW_CC_pass_by_reference)]
-        {
-            self.number(
-                entry,
-                DW_AT_calling_convention,
-                if node.flags.contains(flag) { convention.0.into() } else { 0 },
-            );
-        }
-        if self.unit.get(entry).tag() != DW_TAG_variant_part {
-            return self.children(entry, node.field(Key::Elements), depth);
-        }
-        let (module, mut bits) = (self.shared.module, 64);
-        if let Some(id) = node.link(Key::Discriminator)
-            && let Some(member) = self.child(entry, id, depth)?
-        {
-            self.set(entry, DW_AT_discr, AttributeValue::UnitRef(member));
-            bits = module.node(id)?.number(Key::Size).clamp(1, 64);
-        }
-        for id in module.members(node.field(Key::Elements))?.into_iter().filter_map(Field::node) {
-            let variant = self.unit.add(entry, DW_TAG_variant);
-            if let Field::Number(number) = module.node(id)?.field(Key::ExtraData) {
-                self.set(variant, DW_AT_discr_value, AttributeValue::Udata(number as u64 & u64::MAX >> (64 - bits)));
-            }
-            self.child(variant, id, depth)?;
+    pub(super) fn add_members(&mut self, parent: UnitEntryId, list: Field, depth: u32) -> Result<()> {
+        for id in member_nodes(self.shared.module, list)? {
+            self.add_member(parent, id, depth)?;
         }
         Ok(())
     }
 
-    fn subprogram(&mut self, entry: UnitEntryId, node: &Node) -> Result<()> {
-        let module = self.shared.module;
-        if let Some(ty) = node.link(Key::Type) {
-            self.signature(entry, &module.node(ty)?, node.flags, !node.flags.contains(NodeFlags::DEFINITION))?;
+    /// `None` for one that is nested too deep.
+    pub(super) fn add_member(&mut self, parent: UnitEntryId, id: NodeId, depth: u32) -> Result<Option<UnitEntryId>> {
+        let node = self.shared.module.node(id)?;
+        if depth > MAX_MEMBER_DEPTH {
+            return Ok(None);
         }
-        let virtuality = node.flags.bits() >> 32 & 3;
-        self.number(entry, DW_AT_virtuality, virtuality);
-        if virtuality != 0 {
-            // gdb knows no shorter spelling of this.
-            let mut bytes = vec![DW_OP_constu.0];
-            leb128::write::unsigned(&mut bytes, node.number(Key::VirtualIndex)).expect("vectors grow");
-            self.set(entry, DW_AT_vtable_elem_location, AttributeValue::Exprloc(Expression::raw(bytes)));
-        }
-        for id in module.members(node.field(Key::RetainedNodes))?.into_iter().filter_map(Field::node) {
-            if !self.entries.contains_key(&id) && module.node(id)?.kind == NodeKind::ImportedEntity {
-                self.entry(id)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// A definition has its variables for parameters.
-    fn signature(&mut self, entry: UnitEntryId, ty: &Node, flags: NodeFlags, lists_params: bool) -> Result<()> {
-        let types = self.shared.module.members(ty.field(Key::Elements))?;
-        let is_prototyped = flags.contains(NodeFlags::PROTOTYPED)
-            || self.unit.get(entry).tag() == DW_TAG_subroutine_type && types.get(1) != Some(&Field::Absent);
-        self.flag(entry, DW_AT_prototyped, self.is_c && is_prototyped);
-        self.refer(entry, DW_AT_type, types.first().and_then(|it| it.node()))?;
-        for (position, ty) in
-            types.iter().skip(1).map(|it| it.node()).enumerate().filter(|it| lists_params || it.1.is_none())
-        {
-            let param = self
-                .unit
-                .add(entry, if ty.is_some() { DW_TAG_formal_parameter } else { DW_TAG_unspecified_parameters });
-            self.refer(param, DW_AT_type, ty)?;
-            let this = ty.filter(|_| position == 0 && !self.is_c).map(|id| self.shared.module.node(id)).transpose()?;
-            self.flag(param, DW_AT_artificial, this.is_some_and(|it| it.flags.contains(NodeFlags::ARTIFICIAL)));
-        }
-        Ok(())
+        let Some(tag) = tag_of(&node).filter(|&tag| is_owned_by_list(&node, tag)) else {
+            return self.entry(id).map(Some);
+        };
+        let entry = self.unit.add(parent, tag);
+        self.set_own_attributes(entry, id, &node)?;
+        self.fill(entry, &node, depth + 1)?;
+        Ok(Some(entry))
     }
 }

@@ -1,4 +1,4 @@
-//! The numbers of source files, as the line table has them.
+//! The file table of the line program, which numbers source files.
 
 use dagr_ir::{Key, Module, NodeId, Result};
 use gimli::write::{Dwarf, FileId, LineProgram, LineString};
@@ -8,23 +8,31 @@ use rustc_hash::FxHashMap;
 /// A directory, which may be empty, and a name.
 type Path = (Vec<u8>, Vec<u8>);
 
-/// Each unit has its own, but in assembly all have the same.
+/// Each unit has its own table, but in assembly all share one.
 pub struct Files {
-    /// The first is the unit's own. Before DWARF 5 they count from one.
+    /// The first is the unit's own.
     pub paths: Vec<Path>,
+    /// Files count from zero in DWARF 5, and from one before.
     pub first_number: u32,
     by_node: FxHashMap<Option<NodeId>, u32>,
     by_path: FxHashMap<Vec<u8>, u32>,
+    /// For those of the paths that the current line program has been given.
     ids: Vec<FileId>,
 }
 
 impl Files {
     pub(super) fn new(version: u16) -> Self {
-        let (by_node, by_path) = Default::default();
-        Self { paths: Vec::new(), first_number: (version < 5).into(), by_node, by_path, ids: Vec::new() }
+        Self {
+            paths: Vec::new(),
+            first_number: if version < 5 { 1 } else { 0 },
+            by_node: FxHashMap::default(),
+            by_path: FxHashMap::default(),
+            ids: Vec::new(),
+        }
     }
 
-    pub(super) fn start(
+    /// Starts the line program of a unit, which has this file.
+    pub(super) fn start_program(
         &mut self,
         module: &Module,
         file: Option<NodeId>,
@@ -38,8 +46,9 @@ impl Files {
         self.ids.clear();
         self.number(module, file)?;
         let (directory, name) = self.paths[0].clone();
-        let [directory, name] = [if directory.is_empty() { b".".to_vec() } else { directory }, name]
-            .map(|text| LineString::new(text, encoding, &mut dwarf.line_strings));
+        let directory = if directory.is_empty() { b".".to_vec() } else { directory };
+        let directory = LineString::new(directory, encoding, &mut dwarf.line_strings);
+        let name = LineString::new(name, encoding, &mut dwarf.line_strings);
         Ok(LineProgram::new(encoding, LineEncoding::default(), directory, None, name, None))
     }
 
@@ -47,37 +56,57 @@ impl Files {
         if let Some(&known) = self.by_node.get(&file) {
             return Ok(known);
         }
-        let node = file.map(|id| module.node(id)).transpose()?;
-        let [directory, name] = [Key::Directory, Key::Name]
-            .map(|key| node.as_ref().map_or(Vec::new(), |it| module.text(it.field(key)).into()));
-        let name = if name.is_empty() { b"<unknown>".to_vec() } else { name };
-        let is_at_home =
-            self.paths.first().is_some_and(|own| directory.is_empty() || own.0.is_empty() && directory == b".");
-        let path = (if is_at_home { self.paths[0].0.clone() } else { directory }, name);
-        let whole = if path.1[0] == b'/' { path.1.clone() } else { [&path.0, &b"/"[..], &path.1].concat() };
+        let (directory, name) = self.path_of(module, file)?;
+        let whole = if name[0] == b'/' { name.clone() } else { [&directory, &b"/"[..], &name].concat() };
         let number = *self.by_path.entry(whole).or_insert_with(|| {
-            self.paths.push(path);
+            self.paths.push((directory, name));
             self.first_number + self.paths.len() as u32 - 1
         });
-        Ok(*self.by_node.entry(file).or_insert(number))
+        self.by_node.insert(file, number);
+        Ok(number)
     }
 
-    /// For a file of a row.
+    /// The name is never empty, and a file with no directory of its own is in the unit's.
+    fn path_of(&self, module: &Module, file: Option<NodeId>) -> Result<Path> {
+        let mut directory = Vec::new();
+        let mut name = Vec::new();
+        if let Some(id) = file {
+            let node = module.node(id)?;
+            directory = module.text(node.field(Key::Directory)).into();
+            name = module.text(node.field(Key::Name)).into();
+        }
+        if name.is_empty() {
+            name = b"<unknown>".to_vec();
+        }
+        if let Some((unit_directory, _)) = self.paths.first()
+            && (directory.is_empty() || unit_directory.is_empty() && directory == b".")
+        {
+            directory.clone_from(unit_directory);
+        }
+        Ok((directory, name))
+    }
+
+    /// For the file of a row.
     pub fn known_number(&self, file: Option<NodeId>) -> u32 {
         self.by_node[&file]
     }
 
     pub(super) fn id(&mut self, number: u32, program: &mut LineProgram, dwarf: &mut Dwarf) -> FileId {
-        self.finish(program, dwarf);
+        self.add_missing(program, dwarf);
         self.ids[(number - self.first_number) as usize]
     }
 
-    /// Adds to a table the files that it lacks. They are all different, so it numbers them in the same way.
-    pub(super) fn finish(&mut self, program: &mut LineProgram, dwarf: &mut Dwarf) {
+    /// Gives a line program the files that it lacks. They are all different, so it numbers them in the same way.
+    pub(super) fn add_missing(&mut self, program: &mut LineProgram, dwarf: &mut Dwarf) {
+        let encoding = program.encoding();
+        let (unit_directory, _) = &self.paths[0];
         for (directory, name) in &self.paths[self.ids.len()..] {
-            let mut string = |text: &[u8]| LineString::new(text, program.encoding(), &mut dwarf.line_strings);
-            let (name, own) = (string(name), (*directory != self.paths[0].0).then(|| string(directory)));
-            let directory = own.map_or(program.default_directory(), |own| program.add_directory(own));
+            let name = LineString::new(&name[..], encoding, &mut dwarf.line_strings);
+            let directory = if directory == unit_directory {
+                program.default_directory()
+            } else {
+                program.add_directory(LineString::new(&directory[..], encoding, &mut dwarf.line_strings))
+            };
             self.ids.push(program.add_file(name, directory, None));
         }
     }

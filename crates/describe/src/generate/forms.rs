@@ -49,7 +49,7 @@ pub fn node_tables(model: &Model) -> String {
 
 fn op_info(node: &Node) -> String {
     let properties = flag_set("Properties", PROPERTIES.into_iter().filter(|property| node.has(property)));
-    let libcall = option(node.libcall.as_ref().map(|name| format!("Library::named({name:?})")));
+    let libcall = option(node.libcall.as_ref().map(|name| format!("Libcall::named({name:?})")));
     format!("OpInfo {{ name: {:?}, arity: {}, properties: {properties}, library: {libcall} }}", node.name, node.arity())
 }
 

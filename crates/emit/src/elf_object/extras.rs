@@ -1,7 +1,7 @@
 //! The sections that the program does not load: debug information, and the list of addresses that matter.
 
 use cranelift_entity::EntityRef;
-use dagr_debug::{Link, Target};
+use dagr_debug::{Fixup, FixupTarget};
 use dagr_ir::{GlobalId, Linkage, Result};
 use dagr_machine::{Symbol, Via};
 use object::elf;
@@ -10,13 +10,13 @@ use rustc_hash::FxHashSet;
 use super::{Spot, Writer};
 use crate::names::symbol_name;
 use crate::sections::{Kind, SHT_LLVM_ADDRSIG, Section};
-use crate::{Definition, Routines};
+use crate::{DebugFunctions, Definition};
 
 /// Each entry of the list is a symbol's number, padded to this many bytes because it is known so late.
 pub(super) const ENTRY_BYTES: usize = 4;
 
 impl Writer<'_> {
-    pub(super) fn debug_info(&mut self, routines: &mut Routines) -> Result<()> {
+    pub(super) fn debug_info(&mut self, routines: &mut DebugFunctions) -> Result<()> {
         // Only the assembler knows where the instructions of these have gone.
         for (id, routine) in
             routines.iter_mut().filter(|it| matches!(self.definitions[it.0.index()], Definition::Assembly(_)))
@@ -34,18 +34,18 @@ impl Writer<'_> {
             sections.iter().map(|it| (it.name, self.append(Section::of_debug_info(it.name), &it.bytes, 1))).collect();
         let format = self.context.format;
         for (section, &(_, spot)) in sections.iter().zip(&spots) {
-            for &Link { offset, size, target, mut addend } in &section.links {
+            for &Fixup { offset, size, target, mut addend } in &section.fixups {
                 let mut kind = format.absolute[size.ilog2() as usize].expect("every target has these");
                 let target = match (target, format.thread_offset) {
-                    (Target::Section(name), _) => {
+                    (FixupTarget::Section(name), _) => {
                         self.by_section(spots.iter().find(|it| it.0 == name).map_or(spot, |it| it.1))
                     }
-                    (Target::ThreadLocal(id), Some((relocation, _, bias))) => {
+                    (FixupTarget::ThreadLocal(id), Some((relocation, _, bias))) => {
                         (kind, addend) = (relocation, bias);
                         (self.symbol(id), 0)
                     }
                     // By its section, it is this copy that is meant, and not the one that the linker prefers.
-                    (Target::Global(id) | Target::ThreadLocal(id) | Target::Label(id, _), _) => {
+                    (FixupTarget::Global(id) | FixupTarget::ThreadLocal(id) | FixupTarget::Label(id, _), _) => {
                         match self.spots[id.index()].filter(|it: &Spot| !self.merged.contains(&it.section)) {
                             Some(place) => self.by_section(place),
                             None => self.resolve(Symbol::Global(id.as_u32()), Via::Direct),

@@ -6,7 +6,7 @@ mod import;
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{Global, GlobalId, GlobalKind, Linkage, Module, Result, Visibility, fail, refuse};
-use dagr_machine::{Code, Library, Symbol, Via};
+use dagr_machine::{Code, Libcall, Symbol, Via};
 use object::write::{Object, Relocation, SectionId, SymbolId, SymbolSection};
 use object::{
     BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionFlags, SectionKind, SymbolFlags, SymbolKind,
@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use crate::aliases::{aliasee, symbol_type};
 use crate::names::symbol_name;
 use crate::sections::{Kind, Section, function_align, needs_unwind_table, personality, stored_size, variable_align};
-use crate::{Address, Context, DataRelocation, Definition, Format, MAX_OBJECT_BYTES, Routines};
+use crate::{Address, Context, DataRelocation, DebugFunctions, Definition, Format, MAX_OBJECT_BYTES};
 use crate::{assembly, debug_text, exceptions, external, notes, unwind};
 
 #[derive(Clone, Copy)]
@@ -56,7 +56,7 @@ struct Writer<'a> {
 }
 
 /// `definitions` has an entry for each global.
-pub fn write_object(context: Context, definitions: &[Definition], routines: &mut Routines) -> Result<Vec<u8>> {
+pub fn write_object(context: Context, definitions: &[Definition], routines: &mut DebugFunctions) -> Result<Vec<u8>> {
     let Context { format, module, options, .. } = context;
     let mut writer = Writer {
         context,
@@ -69,7 +69,7 @@ pub fn write_object(context: Context, definitions: &[Definition], routines: &mut
         spots: vec![None; definitions.len()],
         symbols: vec![None; definitions.len()],
         labels: vec![None; module.label_owners().len()],
-        libraries: vec![None; Library::NAMES.len()],
+        libraries: vec![None; Libcall::NAMES.len()],
         externals: FxHashMap::default(),
         constants: FxHashMap::default(),
         merged: Vec::new(),
@@ -348,7 +348,7 @@ impl<'a> Writer<'a> {
     fn resolve(&mut self, symbol: Symbol, via: Via) -> (SymbolId, i64) {
         let id = match symbol {
             Symbol::Global(id) => GlobalId::from_u32(id),
-            Symbol::Library(function) => {
+            Symbol::Libcall(function) => {
                 match (self.libraries[usize::from(function.0)], self.global_named(function.name().as_bytes())) {
                     (Some(known), _) => return (known, 0),
                     (_, Some(id)) => id,
@@ -523,7 +523,8 @@ impl<'a> Writer<'a> {
     fn handlers(&mut self, global: &Global, code: &Code) -> Spot {
         let (bytes, types_end) = exceptions::table(code);
         let table = self.append(Section::of_handlers(self.context, global), &bytes, 1);
-        for (selector, ty) in (1..).zip(&code.handlers.types).filter_map(|(selector, &ty)| Some((selector, ty?))) {
+        for (selector, ty) in (1..).zip(&code.exception_table.types).filter_map(|(selector, &ty)| Some((selector, ty?)))
+        {
             let pointer = self.pointer(ty);
             let pointer = self.by_section(pointer);
             self.relocate(table, (types_end - 4 * selector) as u64, self.distance(), pointer, 0);

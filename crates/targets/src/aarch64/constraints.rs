@@ -4,7 +4,7 @@ use std::fmt::{Result, Write};
 
 use dagr_dag::{Constrained, Constrained::*, SpecialBank, Ty};
 use dagr_emit::{Names, Shown};
-use dagr_machine::{Argument, PReg, RegSet};
+use dagr_machine::{AsmOperand, PReg, RegSet};
 
 use super::encode::pattern_fields;
 use super::isa::*;
@@ -82,26 +82,26 @@ pub(super) fn print_argument(shown: Shown, names: &Names, out: &mut String) -> R
     let register = |position: u8| operands[usize::from(position)].as_physical().expect("it has been allocated");
     let letter = |usual: char| modifier.filter(|&it| "wxbhsdqz".contains(it)).unwrap_or(usual);
     match (argument, modifier) {
-        (Argument::Memory { position, .. }, _) | (Argument::Register { position, .. }, Some('a')) => {
+        (AsmOperand::Memory { position, .. }, _) | (AsmOperand::Register { position, .. }, Some('a')) => {
             write!(out, "[x{}]", register(position).0)
         }
         // The second register of a pair.
-        (Argument::Register { position, .. }, Some('H')) => write!(out, "x{}", register(position).0 + 1),
-        (Argument::Register { position, .. }, _) => {
+        (AsmOperand::Register { position, .. }, Some('H')) => write!(out, "x{}", register(position).0 + 1),
+        (AsmOperand::Register { position, .. }, _) => {
             let register = register(position);
             write!(out, "{}{}", letter(if register < V0 { 'x' } else { 'v' }), register.0 & 31)
         }
-        (Argument::Special { bank: "zr", bits, .. }, _) => {
+        (AsmOperand::Special { bank: "zr", bits, .. }, _) => {
             write!(out, "{}zr", letter(if bits > 32 { 'x' } else { 'w' }))
         }
-        (Argument::Special { number: 31, .. }, _) => out.write_str(if modifier == Some('w') { "wsp" } else { "sp" }),
-        (Argument::Special { number, .. }, Some('a')) => write!(out, "[x{number}]"),
-        (Argument::Special { number, .. }, _) => write!(out, "{}{number}", letter('x')),
-        (Argument::Number(0), Some(letter @ ('w' | 'x'))) => write!(out, "{letter}zr"),
-        (Argument::Number(number), Some('n')) => write!(out, "{}", number.wrapping_neg()),
-        (Argument::Number(number), _) => write!(out, "{number}"),
-        (Argument::Address(to), _) => write!(out, "{}", names.reference(to)),
-        (Argument::InFrame { .. } | Argument::AtSymbol(_), _) => unreachable!("every address is in a register"),
-        (Argument::Edge(_), _) => unreachable!("a label is the same on every target"),
+        (AsmOperand::Special { number: 31, .. }, _) => out.write_str(if modifier == Some('w') { "wsp" } else { "sp" }),
+        (AsmOperand::Special { number, .. }, Some('a')) => write!(out, "[x{number}]"),
+        (AsmOperand::Special { number, .. }, _) => write!(out, "{}{number}", letter('x')),
+        (AsmOperand::Number(0), Some(letter @ ('w' | 'x'))) => write!(out, "{letter}zr"),
+        (AsmOperand::Number(number), Some('n')) => write!(out, "{}", number.wrapping_neg()),
+        (AsmOperand::Number(number), _) => write!(out, "{number}"),
+        (AsmOperand::Address(to), _) => write!(out, "{}", names.reference(to)),
+        (AsmOperand::InFrame { .. } | AsmOperand::AtSymbol(_), _) => unreachable!("every address is in a register"),
+        (AsmOperand::Edge(_), _) => unreachable!("a label is the same on every target"),
     }
 }

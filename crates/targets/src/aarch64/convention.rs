@@ -5,7 +5,7 @@ use dagr_dag::{
     Unnamed, Usage, Value,
 };
 use dagr_ir::{Access, Align, Convention, Global, Intrinsic, Ordering, ParamFlags, TlsModel, Type};
-use dagr_machine::{Features, Frame, Library, Opcode, PReg, Reference, RegSet, SlotKind, Symbol, Via};
+use dagr_machine::{Features, Frame, Libcall, Opcode, PReg, Reference, RegSet, SlotKind, Symbol, Via};
 use smallvec::SmallVec;
 
 use super::encode::Encoding;
@@ -253,7 +253,7 @@ impl Target for AArch64 {
         match intrinsic {
             Intrinsic::StackGuard => {
                 let guard =
-                    graph.got(Reference::new(Symbol::Library(const { Library::named("__stack_chk_guard") }), Via::Got));
+                    graph.got(Reference::new(Symbol::Libcall(const { Libcall::named("__stack_chk_guard") }), Via::Got));
                 Some(graph.load(Ty::POINTER, guard, Access { is_volatile: true, ..Access::aligned(Align(3)) }))
             }
             Intrinsic::ReturnAddress => graph.instruction(STRIP_SIGNATURE, &[argument], &[Ty::I64]).pop(),

@@ -1,7 +1,7 @@
 //! Turns instructions into words: the same words that GNU `as` makes of their assembly.
 
 use dagr_emit::elf;
-use dagr_machine::{At, Code, Encoder, Library, Opcode, Operand, Reference, Relocation, Symbol, Via};
+use dagr_machine::{At, Code, Encoder, Libcall, Opcode, Operand, Reference, Relocation, Symbol, Via};
 
 use super::AArch64;
 use super::isa::ENCODINGS;
@@ -251,8 +251,8 @@ fn words(encoding: &Encoding, operands: &[Operand], mut relocate: impl FnMut(u8,
                 0
             }
             Field::CallsAtomic(number) => {
-                let function = Library(const { Library::named("__aarch64_ldadd1_acq_rel") }.0 + u16::from(number));
-                relocate(index, elf::R_AARCH64_CALL26 as u16, Reference::new(Symbol::Library(function), Via::Plt));
+                let function = Libcall(const { Libcall::named("__aarch64_ldadd1_acq_rel") }.0 + u16::from(number));
+                relocate(index, elf::R_AARCH64_CALL26 as u16, Reference::new(Symbol::Libcall(function), Via::Plt));
                 0
             }
         };

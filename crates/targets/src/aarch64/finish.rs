@@ -15,18 +15,18 @@ struct Lowerer {
 }
 
 pub(super) fn run(function: &mut Function, layout: &Layout, optimize: bool) -> Option<()> {
-    let lowerer = &mut Lowerer { shape: Shape::new(&mut function.frame, function.marks)?, optimize };
+    let lowerer = &mut Lowerer { shape: Shape::new(&mut function.frame, function.branch_protection)?, optimize };
     crate::finish::lower(function, &ISA, layout, lowerer);
     Some(())
 }
 
 impl Lowering for Lowerer {
     const TEXTS: &[&str] = &ASSEMBLY;
-    const FRAMELESS: Unwind = FRAMELESS;
+    const FRAMELESS: Cfi = FRAMELESS;
     const MARKS_CASES: bool = true;
 
     fn enter(&mut self, out: &mut Writer) {
-        if out.function.marks.targets {
+        if out.function.branch_protection.marks_targets {
             out.emit(PROTECT_CALL_TARGET, &[]);
         }
     }
@@ -85,7 +85,7 @@ fn lower(out: &mut Writer, shape: &Shape, inst: Inst) {
                 if inst.opcode == Opcode::SPILL { (spill, used(other)) } else { (reload, def(other)) };
             access(out, opcode, other, base, offset);
         }
-        (Opcode::ARRIVE | Opcode::UNDEFINED | Opcode::UNREACHABLE, _) => {}
+        (Opcode::LIVE_IN | Opcode::UNDEFINED | Opcode::UNREACHABLE, _) => {}
         (CONSTANT_I32 | CONSTANT_I64, &[to, Operand::Imm(value)]) => {
             constant(out, register(to), value as u64, inst.opcode == CONSTANT_I64)
         }
@@ -101,7 +101,7 @@ fn lower(out: &mut Writer, shape: &Shape, inst: Inst) {
         (GET_STACK_POINTER, &[to]) => add_offset(out, register(to), SP, 0),
         (GET_FRAME_POINTER, &[to]) => out.emit(MOVE_I64, &[to, used(X29)]),
         // `longjmp` comes back by a jump.
-        (CALL | CALL_INDIRECT, _) if function.marks.targets && function.calls_returns_twice => {
+        (CALL | CALL_INDIRECT, _) if function.branch_protection.marks_targets && function.calls_returns_twice => {
             out.function.insts.push(inst);
             out.emit(PROTECT_JUMP_TARGET, &[]);
         }

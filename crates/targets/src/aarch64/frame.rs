@@ -3,13 +3,13 @@
 //! From the top: the caller's frame pointer and the return address, the saved registers, locals and spills, and the
 //! arguments of calls. There is no red zone.
 
-use dagr_machine::{Frame, MAX_FRAME_BYTES, Marks, Opcode, Operand, PReg, RegSet, Slot, SlotKind, Unwind};
+use dagr_machine::{BranchProtection, Cfi, Frame, MAX_FRAME_BYTES, Opcode, Operand, PReg, RegSet, Slot, SlotKind};
 
 use super::encode::{Encoding, is_scaled, pattern_fields};
 use super::isa::*;
 use crate::writer::{Writer, def, used};
 
-pub(super) const FRAMELESS: Unwind = Unwind::Frame { register: 31, offset: 0 };
+pub(super) const FRAMELESS: Cfi = Cfi::DefCfa { register: 31, offset: 0 };
 const STACK_ALIGN: u32 = 16;
 /// One instruction moves the stack pointer by less than this.
 const MAX_STEP: i64 = 0x1000;
@@ -103,7 +103,7 @@ pub(super) struct Shape {
 
 impl Shape {
     /// `None` if the frame is too large.
-    pub fn new(frame: &mut Frame, marks: Marks) -> Option<Self> {
+    pub fn new(frame: &mut Frame, protection: BranchProtection) -> Option<Self> {
         frame.outgoing_bytes = frame.outgoing_bytes.next_multiple_of(STACK_ALIGN);
         let size = frame.place_slots().0.next_multiple_of(STACK_ALIGN.into());
         if size >= MAX_FRAME_BYTES {
@@ -119,7 +119,7 @@ impl Shape {
         let (integers, floats): (Vec<_>, Vec<_>) = written.iter().partition(|&it| it < V0);
         let pairs = floats.chunks(2).chain(integers.chunks(2)).map(|pair| (pair[0], pair.get(1).copied()));
         let saved = pairs.chain(has_record.then_some((X29, Some(X30)))).collect();
-        let (is_dynamic, signs_return) = (frame.is_dynamic, marks.signs_return && has_record);
+        let (is_dynamic, signs_return) = (frame.is_dynamic, protection.signs_return && has_record);
         Some(Self { saved, size, realignment, has_frame_pointer, is_dynamic, is_probed, signs_return })
     }
 
@@ -192,16 +192,16 @@ impl Shape {
     pub fn prologue(&self, out: &mut Writer) {
         if self.signs_return {
             out.emit(PROTECT_SIGN_RETURN, &[]);
-            out.unwind(Unwind::ToggleSignature);
+            out.cfi(Cfi::NegateRaState);
         }
         for index in 0..self.saved.len() {
             self.transfer(out, index, false);
-            (index == 0).then(|| out.unwind(Unwind::FrameOffset(self.saved_bytes() as i32)));
+            (index == 0).then(|| out.cfi(Cfi::DefCfaOffset(self.saved_bytes() as i32)));
         }
-        self.saves().for_each(|(register, offset)| out.unwind(Unwind::Saved { register, offset }));
+        self.saves().for_each(|(register, offset)| out.cfi(Cfi::Offset { register, offset }));
         if self.has_frame_pointer {
             add_offset(out, X29, SP, self.saved_bytes() - 16);
-            out.unwind(Unwind::Frame { register: X29.0.into(), offset: 16 });
+            out.cfi(Cfi::DefCfa { register: X29.0.into(), offset: 16 });
         }
         if self.is_probed || self.realignment.is_some() {
             add_offset(out, X16, SP, -self.size);
@@ -210,7 +210,7 @@ impl Shape {
             add_offset(out, SP, SP, -self.size);
         }
         if self.size > 0 && !self.has_frame_pointer {
-            out.unwind(Unwind::FrameOffset((self.saved_bytes() + self.size) as i32));
+            out.cfi(Cfi::DefCfaOffset((self.saved_bytes() + self.size) as i32));
         }
         self.is_dynamic.then(|| add_offset(out, X19, SP, 0));
     }
@@ -221,15 +221,15 @@ impl Shape {
             false => add_offset(out, SP, SP, self.size),
         }
         if self.size > 0 || self.has_frame_pointer {
-            out.unwind(Unwind::Frame { register: SP.0.into(), offset: self.saved_bytes() as i32 });
+            out.cfi(Cfi::DefCfa { register: SP.0.into(), offset: self.saved_bytes() as i32 });
         }
         (0..self.saved.len()).rev().for_each(|index| self.transfer(out, index, true));
         // A signal may overwrite their slots from here on.
-        (!self.saved.is_empty()).then(|| out.unwind(Unwind::FrameOffset(0)));
-        self.saves().for_each(|(register, _)| out.unwind(Unwind::Restored { register }));
+        (!self.saved.is_empty()).then(|| out.cfi(Cfi::DefCfaOffset(0)));
+        self.saves().for_each(|(register, _)| out.cfi(Cfi::Restore { register }));
         if self.signs_return {
             out.emit(PROTECT_CHECK_RETURN, &[]);
-            out.unwind(Unwind::ToggleSignature);
+            out.cfi(Cfi::NegateRaState);
         }
     }
 }

@@ -52,7 +52,7 @@ static FORMAT: Format = Format {
     absolute: [None, Some(elf::R_AARCH64_ABS16), Some(elf::R_AARCH64_ABS32), Some(elf::R_AARCH64_ABS64)],
     relative: [None, Some(elf::R_AARCH64_PREL16), Some(elf::R_AARCH64_PREL32), Some(elf::R_AARCH64_PREL64)],
     return_address: 30,
-    initial_unwind: &[frame::FRAMELESS],
+    initial_cfi: &[frame::FRAMELESS],
     loop_align: <AArch64 as dagr_machine::Encoder>::LOOP_ALIGN,
     far_flag: 0,
     register_number: frame::dwarf_number,
@@ -93,8 +93,7 @@ impl Backend for AArch64 {
         IndexedForms { add: isa::ADD_IMM_I64, form: moving_form }.join(function, &isa::ISA);
     }
 
-    fn finish(&self, function: &mut Function, layout: &mut Layout, optimize: bool) -> Option<()> {
-        crate::finish::arrange(function, &isa::ISA, layout, optimize, None);
+    fn finish(&self, function: &mut Function, layout: &Layout, optimize: bool) -> Option<()> {
         finish::run(function, layout, optimize)
     }
 

@@ -4,7 +4,7 @@ use std::fmt::{Result, Write};
 
 use dagr_dag::{Constrained, Constrained::*, SpecialBank, Ty};
 use dagr_emit::{Names, Shown};
-use dagr_machine::{Argument, PReg};
+use dagr_machine::{AsmOperand, PReg};
 
 use super::isa::*;
 
@@ -97,22 +97,22 @@ pub(super) fn print_argument(shown: Shown, names: &Names, out: &mut String) -> R
     // `L` asks for the second word.
     let word = u8::from(modifier == Some('L'));
     match (argument, modifier) {
-        (Argument::Number(_), Some('I')) => out.write_char('i'),
+        (AsmOperand::Number(_), Some('I')) => out.write_char('i'),
         // No address here is indexed, or updated.
         (_, Some('I' | 'U' | 'X')) => Ok(()),
-        (Argument::Memory { position, .. }, Some('y')) => write!(out, "0, {}", register(position).0),
-        (Argument::Memory { position, .. }, _) | (Argument::Register { position, .. }, Some('a')) => {
+        (AsmOperand::Memory { position, .. }, Some('y')) => write!(out, "0, {}", register(position).0),
+        (AsmOperand::Memory { position, .. }, _) | (AsmOperand::Register { position, .. }, Some('a')) => {
             write!(out, "{}({})", 8 * word, register(position).0)
         }
-        (Argument::Register { position, .. }, Some('x')) if register(position) >= F0 => {
+        (AsmOperand::Register { position, .. }, Some('x')) if register(position) >= F0 => {
             write!(out, "{}", register(position).0 - F0.0)
         }
-        (Argument::Register { position, .. }, _) => write!(out, "{}", register(position).0 % 32 + word),
-        (Argument::Special { number, .. }, _) => write!(out, "{number}"),
-        (Argument::Number(number), Some('n')) => write!(out, "{}", number.wrapping_neg()),
-        (Argument::Number(number), _) => write!(out, "{number}"),
-        (Argument::Address(to), _) => write!(out, "{}", names.reference(to)),
-        (Argument::InFrame { .. } | Argument::AtSymbol(_), _) => unreachable!("every address is in a register"),
-        (Argument::Edge(_), _) => unreachable!("a label is the same on every target"),
+        (AsmOperand::Register { position, .. }, _) => write!(out, "{}", register(position).0 % 32 + word),
+        (AsmOperand::Special { number, .. }, _) => write!(out, "{number}"),
+        (AsmOperand::Number(number), Some('n')) => write!(out, "{}", number.wrapping_neg()),
+        (AsmOperand::Number(number), _) => write!(out, "{number}"),
+        (AsmOperand::Address(to), _) => write!(out, "{}", names.reference(to)),
+        (AsmOperand::InFrame { .. } | AsmOperand::AtSymbol(_), _) => unreachable!("every address is in a register"),
+        (AsmOperand::Edge(_), _) => unreachable!("a label is the same on every target"),
     }
 }

@@ -1,7 +1,7 @@
 //! Turns instructions into words: the same words that GNU `as` makes of their assembly.
 
 use dagr_emit::elf;
-use dagr_machine::{At, Code, Encoder, Library, Opcode, Operand, Reference, Relocation, Symbol, Via};
+use dagr_machine::{At, Code, Encoder, Libcall, Opcode, Operand, Reference, Relocation, Symbol, Via};
 
 use super::Ppc64;
 use super::isa::{ENCODINGS, ISEL};
@@ -225,7 +225,7 @@ impl Encoder for Ppc64 {
         let (mut words, operands) = (encoding.words, if opcode == ISEL { &isel_operands(operands) } else { operands });
         let from = |at: At| &operands[at.index()..];
         let value = |at: At| if let At::Fixed(value) = at { value as u32 } else { number(from(at)[0]) };
-        let library = |name, offset| Reference { symbol: Symbol::Library(name), offset, via: Via::Direct };
+        let library = |name, offset| Reference { symbol: Symbol::Libcall(name), offset, via: Via::Direct };
         for &(index, field) in &encoding.fields[..encoding.field_count.into()] {
             let (word, here) = (&mut words[usize::from(index)], start + 4 * u32::from(index));
             let mut relocate =
@@ -261,10 +261,10 @@ impl Encoder for Ppc64 {
                     relocate(here, kind.into(), to);
                 }
                 Field::CallsLibrary(kind) => {
-                    relocate(here, kind.into(), library(const { Library::named("__tls_get_addr") }, 0))
+                    relocate(here, kind.into(), library(const { Libcall::named("__tls_get_addr") }, 0))
                 }
                 Field::GlobalEntry => {
-                    let toc = const { Library::named(".TOC.") };
+                    let toc = const { Libcall::named(".TOC.") };
                     relocate(start, elf::R_PPC64_REL16_HA, library(toc, 0));
                     relocate(start + 4, elf::R_PPC64_REL16_LO, library(toc, 4));
                     code.symbol_flags = LOCAL_ENTRY_AT_8;

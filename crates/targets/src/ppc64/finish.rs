@@ -21,11 +21,11 @@ pub(super) fn run(function: &mut Function, layout: &Layout) -> Option<()> {
 
 impl Lowering for Lowerer {
     const TEXTS: &[&str] = &ASSEMBLY;
-    const FRAMELESS: Unwind = FRAMELESS;
+    const FRAMELESS: Cfi = FRAMELESS;
 
     fn enter(&mut self, out: &mut Writer) {
         let function = &*out.function;
-        let has_assembly = function.statements.iter().any(|statement| !statement.pieces.is_empty());
+        let has_assembly = function.inline_asms.iter().any(|statement| !statement.pieces.is_empty());
         let leaves = function.frame.makes_calls
             || function.insts.iter().any(|inst| matches!(inst.opcode, TAIL_CALL | TAIL_CALL_INDIRECT));
         let has_symbols = || function.operands.iter().any(|operand| matches!(operand, Operand::Symbol(_)));
@@ -95,7 +95,7 @@ fn lower(out: &mut Writer, shape: &Shape, inst: Inst) {
             let (base, offset) = base(slot);
             access(out, if inst.opcode == Opcode::SPILL { spill } else { reload }, other, base, offset);
         }
-        (Opcode::ARRIVE | Opcode::UNDEFINED | Opcode::UNREACHABLE, _) => {}
+        (Opcode::LIVE_IN | Opcode::UNDEFINED | Opcode::UNREACHABLE, _) => {}
         (CONSTANT, &[to, Operand::Imm(value)]) => constant(out, register(to), value),
         (SLOT_ADDRESS, &[to, slot, _, Operand::Imm(offset)]) => {
             let (base, distance) = base(slot);

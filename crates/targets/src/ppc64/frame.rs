@@ -3,7 +3,7 @@
 //! From the top: the saved registers, locals and spills, the parameter save area, and a header with the back chain.
 //! The return address goes in the caller's header.
 
-use dagr_machine::{Frame, MAX_FRAME_BYTES, Opcode, Operand, PReg, RegSet, Slot, SlotKind, Unwind};
+use dagr_machine::{Cfi, Frame, MAX_FRAME_BYTES, Opcode, Operand, PReg, RegSet, Slot, SlotKind};
 
 use super::convention::SAVED_SCALARS;
 use super::isa::*;
@@ -17,7 +17,7 @@ const SAVED_FLAGS: i64 = 8;
 const DWARF_SAVED_FLAGS: [u16; 3] = [70, 71, 72];
 const DWARF_VECTORS: u16 = 77;
 const PAGE: i64 = 4096;
-pub(super) const FRAMELESS: Unwind = Unwind::Frame { register: 1, offset: 0 };
+pub(super) const FRAMELESS: Cfi = Cfi::DefCfa { register: 1, offset: 0 };
 const STACK_ALIGN: u32 = 16;
 /// What lies this far below the stack pointer is safe, which is room for every register that a callee saves.
 const RED_ZONE: u64 = 288;
@@ -178,7 +178,7 @@ impl Shape {
             let (base, distance) = self.place(SlotKind::Incoming(offset), 0);
             access(out, opcodes[usize::from(register.0 / 32)], used(register), base, distance);
             if describes && register >= V20 {
-                out.unwind(Unwind::Saved { register: dwarf_number(register), offset });
+                out.cfi(Cfi::Offset { register: dwarf_number(register), offset });
             }
         }
     }
@@ -192,22 +192,22 @@ impl Shape {
         if self.saves_link {
             out.emit(MFLR, &[]);
             access(out, STORE_I64, used(R0), R1, SAVED_LINK);
-            out.unwind(Unwind::Saved { register: DWARF_LINK_REGISTER, offset: SAVED_LINK as i32 });
+            out.cfi(Cfi::Offset { register: DWARF_LINK_REGISTER, offset: SAVED_LINK as i32 });
         }
         if self.saves_flags {
             out.emit(MFCR, &[]);
             access(out, STORE_I32, used(R0), R1, SAVED_FLAGS);
             DWARF_SAVED_FLAGS
                 .into_iter()
-                .for_each(|register| out.unwind(Unwind::Saved { register, offset: SAVED_FLAGS as i32 }));
+                .for_each(|register| out.cfi(Cfi::Offset { register, offset: SAVED_FLAGS as i32 }));
         }
         for (register, offset) in self.saves() {
             access(out, if register < F0 { STORE_I64 } else { STORE_FLOAT_F64 }, used(register), R1, offset);
-            out.unwind(Unwind::Saved { register: register.0.into(), offset: offset as i32 });
+            out.cfi(Cfi::Offset { register: register.0.into(), offset: offset as i32 });
         }
         if let Some(align) = self.pointers.realignment {
             out.emit(MOVE, &[def(R30), used(R1)]);
-            out.unwind(Unwind::Frame { register: R30.0.into(), offset: 0 });
+            out.cfi(Cfi::DefCfa { register: R30.0.into(), offset: 0 });
             out.emit(RLDICL, &[def(R12), used(R1), Operand::Imm(0), Operand::Imm((64 - align.ilog2()).into())]);
             constant(out, R0, -self.size);
             out.emit(SUB_I64, &[def(R12), used(R0), used(R12)]);
@@ -216,17 +216,17 @@ impl Shape {
         } else if self.is_probed {
             constant(out, R12, -self.size);
             out.emit(MOVE, &[def(R0), used(R1)]);
-            out.unwind(Unwind::Frame { register: R0.0.into(), offset: 0 });
+            out.cfi(Cfi::DefCfa { register: R0.0.into(), offset: 0 });
             move_stack(out, R12, true);
-            out.unwind(Unwind::Frame { register: R1.0.into(), offset: self.size as i32 });
+            out.cfi(Cfi::DefCfa { register: R1.0.into(), offset: self.size as i32 });
         } else if self.is_allocated {
             access(out, STDU, used(R1), R1, -self.size);
-            out.unwind(Unwind::FrameOffset(self.size as i32));
+            out.cfi(Cfi::DefCfaOffset(self.size as i32));
         }
         if self.pointers.has_frame_pointer {
             out.emit(MOVE, &[def(R31), used(R1)]);
             if self.pointers.realignment.is_none() {
-                out.unwind(Unwind::Frame { register: R31.0.into(), offset: self.size as i32 });
+                out.cfi(Cfi::DefCfa { register: R31.0.into(), offset: self.size as i32 });
             }
         }
         self.move_late(out, [STORE_I64, STORE_FLOAT_F64, STVX], true);
@@ -240,7 +240,7 @@ impl Shape {
             } else {
                 access(out, LOAD_I64, def(R1), R1, 0);
             }
-            out.unwind(FRAMELESS);
+            out.cfi(FRAMELESS);
         }
         if self.saves_flags {
             access(out, LOAD_I32, def(R0), R1, SAVED_FLAGS);

@@ -95,7 +95,7 @@ impl Survey {
                     .filter_map(|it| it.defined())
                     .for_each(|it| this.definitions[number(it)] = (block, Some(index)));
                 is_barred |= ISA.inst(inst.opcode).traits.intersects(Traits::CALL | Traits::INDIRECT)
-                    || matches!(inst.opcode, COPY_BYTES | Opcode::STATEMENT);
+                    || matches!(inst.opcode, COPY_BYTES | Opcode::INLINE_ASM);
             }
             for &edge in function.edges_of(block) {
                 this.entries[number(edge.target)].push((block, edge));

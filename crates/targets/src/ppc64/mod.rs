@@ -13,7 +13,7 @@ mod state;
 mod swaps;
 
 use dagr_emit::{Architecture, Format, elf};
-use dagr_machine::{Assembler, Code, Function, IndexedForms, Indexing, Layout, Opcode};
+use dagr_machine::{Assembler, Code, ConditionalExit, Function, IndexedForms, Indexing, LateInsts, Layout, Opcode};
 
 use crate::{Backend, CodeModel, FeatureTable};
 
@@ -50,7 +50,7 @@ static FORMAT: Format = Format {
     absolute: [None, Some(elf::R_PPC64_ADDR16), Some(elf::R_PPC64_ADDR32), Some(elf::R_PPC64_ADDR64)],
     relative: [None, None, Some(elf::R_PPC64_REL32), Some(elf::R_PPC64_REL64)],
     return_address: frame::DWARF_LINK_REGISTER,
-    initial_unwind: &[frame::FRAMELESS],
+    initial_cfi: &[frame::FRAMELESS],
     loop_align: <Ppc64 as dagr_machine::Encoder>::LOOP_ALIGN,
     far_flag: 0,
     register_number: frame::dwarf_number,
@@ -104,8 +104,12 @@ impl Backend for Ppc64 {
         IndexedForms { add: isa::ADDI_I64, form: update_form }.join(function, &isa::ISA);
     }
 
-    fn finish(&self, function: &mut Function, layout: &mut Layout, optimize: bool) -> Option<()> {
-        crate::finish::arrange(function, &isa::ISA, layout, optimize, Some([isa::BRANCH, isa::RETURN, isa::RETURN_IF]));
+    fn late_insts(&self) -> LateInsts {
+        let conditional_exit = ConditionalExit { branch: isa::BRANCH, exit: isa::RETURN, conditional: isa::RETURN_IF };
+        LateInsts { conditional_exit: Some(conditional_exit), partial_clobber: None }
+    }
+
+    fn finish(&self, function: &mut Function, layout: &Layout, _: bool) -> Option<()> {
         finish::run(function, layout)
     }
 

@@ -4,7 +4,7 @@ use std::fmt::{Result, Write};
 
 use dagr_dag::{Constrained, Constrained::*, SpecialBank, Ty};
 use dagr_emit::{Names, Shown};
-use dagr_machine::{Argument, Operand, PReg};
+use dagr_machine::{AsmOperand, Operand, PReg};
 
 use super::isa::*;
 use super::print::register_name;
@@ -142,23 +142,23 @@ pub(super) fn print_argument(shown: Shown, names: &Names, out: &mut String) -> R
         write!(out, "{percent}{}mm{number}", ['x', 'y', 'z'][usize::from(width(bits) / 256).min(2)])
     };
     match (argument, modifier) {
-        (Argument::Memory { position, offset }, _) => {
+        (AsmOperand::Memory { position, offset }, _) => {
             memory(out, &register_name(register(position), 64), offset.into())
         }
-        (Argument::Register { position, .. }, Some('a')) => memory(out, &register_name(register(position), 64), 0),
-        (Argument::InFrame { position }, _) => {
+        (AsmOperand::Register { position, .. }, Some('a')) => memory(out, &register_name(register(position), 64), 0),
+        (AsmOperand::InFrame { position }, _) => {
             let Operand::Imm(offset) = operands[usize::from(position) + 3] else { unreachable!("it is an address") };
             memory(out, &register_name(register(position), 64), offset)
         }
-        (Argument::AtSymbol(mut to), _) | (Argument::Address(mut to), Some('a')) => {
+        (AsmOperand::AtSymbol(mut to), _) | (AsmOperand::Address(mut to), Some('a')) => {
             to.offset += if modifier == Some('H') { 8 } else { 0 };
             let to = names.reference(to);
             if is_intel { write!(out, "[rip+{to}]") } else { write!(out, "{to}(%rip)") }
         }
-        (Argument::Register { position, bits }, _) if register(position) >= XMM0 => {
+        (AsmOperand::Register { position, bits }, _) if register(position) >= XMM0 => {
             vector(out, register(position).0 - XMM0.0, bits)
         }
-        (Argument::Register { position, bits }, _) => {
+        (AsmOperand::Register { position, bits }, _) => {
             let name = register_name(register(position), width(bits));
             match modifier {
                 Some('h') => write!(out, "{percent}{}", name.replace('l', "h")),
@@ -166,18 +166,20 @@ pub(super) fn print_argument(shown: Shown, names: &Names, out: &mut String) -> R
                 _ => write!(out, "{percent}{name}"),
             }
         }
-        (Argument::Special { bank: "xmm", number, bits }, _) => vector(out, number, bits),
-        (Argument::Special { bank: "r", number, bits }, _) => {
+        (AsmOperand::Special { bank: "xmm", number, bits }, _) => vector(out, number, bits),
+        (AsmOperand::Special { bank: "r", number, bits }, _) => {
             write!(out, "{percent}{}", register_name(PReg(number), width(bits)))
         }
-        (Argument::Special { bank: "st", number, .. }, _) => write!(out, "{percent}st({number})"),
-        (Argument::Special { bank, number, .. }, _) => write!(out, "{percent}{bank}{number}"),
-        (Argument::Number(number), Some('n')) => write!(out, "{}", number.wrapping_neg()),
-        (Argument::Number(number), Some('a' | 'c' | 'P' | 'p')) => write!(out, "{number}"),
-        (Argument::Number(number), _) => write!(out, "{}{number}", if is_intel { "" } else { "$" }),
-        (Argument::Address(to), Some('n')) => write!(out, "-({})", names.reference(to)),
-        (Argument::Address(to), Some('c' | 'P' | 'p' | 'l')) => write!(out, "{}", names.reference(to)),
-        (Argument::Address(to), _) => write!(out, "{}{}", if is_intel { "offset " } else { "$" }, names.reference(to)),
-        (Argument::Edge(_), _) => unreachable!("a label is the same on every target"),
+        (AsmOperand::Special { bank: "st", number, .. }, _) => write!(out, "{percent}st({number})"),
+        (AsmOperand::Special { bank, number, .. }, _) => write!(out, "{percent}{bank}{number}"),
+        (AsmOperand::Number(number), Some('n')) => write!(out, "{}", number.wrapping_neg()),
+        (AsmOperand::Number(number), Some('a' | 'c' | 'P' | 'p')) => write!(out, "{number}"),
+        (AsmOperand::Number(number), _) => write!(out, "{}{number}", if is_intel { "" } else { "$" }),
+        (AsmOperand::Address(to), Some('n')) => write!(out, "-({})", names.reference(to)),
+        (AsmOperand::Address(to), Some('c' | 'P' | 'p' | 'l')) => write!(out, "{}", names.reference(to)),
+        (AsmOperand::Address(to), _) => {
+            write!(out, "{}{}", if is_intel { "offset " } else { "$" }, names.reference(to))
+        }
+        (AsmOperand::Edge(_), _) => unreachable!("a label is the same on every target"),
     }
 }

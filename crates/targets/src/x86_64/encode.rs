@@ -1,7 +1,7 @@
 //! Turns instructions into bytes: the same bytes that GNU `as` makes of their assembly.
 
 use dagr_emit::elf;
-use dagr_machine::{At, Code, Encoder, Library, Opcode, Operand, Reference, Relocation, Symbol, Via};
+use dagr_machine::{At, Code, Encoder, Libcall, Opcode, Operand, Reference, Relocation, Symbol, Via};
 
 use super::X86_64;
 use super::isa::{BRANCH, ENCODINGS};
@@ -345,7 +345,7 @@ impl Encoder for X86_64 {
             Special::FindThreadLocal => {
                 let is_direct_call = encoding.then.ends_with(&[CALL_OPCODE]);
                 let via = if is_direct_call { Via::Plt } else { Via::Got };
-                relocate_callee(code, Reference::new(Symbol::Library(const { Library::named("__tls_get_addr") }), via));
+                relocate_callee(code, Reference::new(Symbol::Libcall(const { Libcall::named("__tls_get_addr") }), via));
             }
         }
     }

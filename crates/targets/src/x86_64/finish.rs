@@ -1,6 +1,6 @@
 //! Lowers what allocation leaves abstract, and picks shorter instructions where the registers and the flags allow.
 
-use dagr_machine::{Block, Frame, Function, Inst, Layout, Opcode, Operand, PReg, Slot, Traits, Unwind, Via};
+use dagr_machine::{Block, Cfi, Frame, Function, Inst, Layout, Opcode, Operand, PReg, Slot, Traits, Via};
 use smallvec::SmallVec;
 
 use super::frame::{FRAMELESS, Shape};
@@ -48,10 +48,10 @@ fn shift(function: &Function, inst: Inst) -> i64 {
 
 impl Lowering for Lowerer {
     const TEXTS: &[&str] = &ASSEMBLY;
-    const FRAMELESS: Unwind = FRAMELESS;
+    const FRAMELESS: Cfi = FRAMELESS;
 
     fn enter(&mut self, out: &mut Writer) {
-        if out.function.marks.targets && !out.function.marks.skips_entry {
+        if out.function.branch_protection.marks_targets && !out.function.branch_protection.skips_entry {
             self.mark_target(out);
         }
     }
@@ -65,7 +65,7 @@ impl Lowering for Lowerer {
     }
 
     fn begin_block(&mut self, function: &Function, block: Block) {
-        self.has_table = function.marks.targets && function.has_jump_table(block);
+        self.has_table = function.branch_protection.marks_targets && function.has_jump_table(block);
         let mut later = Needs::Nothing;
         for &inst in function.insts_of(block).iter().rev() {
             self.needs.push(if self.optimize { later } else { Needs::All });
@@ -90,7 +90,7 @@ impl Lowering for Lowerer {
         let inst = Inst { opcode: without_plt(out.function, inst), ..inst };
         Finisher { out, shape: &self.shape }.inst(inst, self.needs.pop().expect("each has one"));
         // A second return is a jump.
-        if out.function.marks.targets
+        if out.function.branch_protection.marks_targets
             && out.function.calls_returns_twice
             && ISA.inst(inst.opcode).traits.contains(Traits::CALL)
         {
@@ -167,7 +167,7 @@ impl Finisher<'_, '_> {
                     &[other, base, index, scale, offset],
                 );
             }
-            (Opcode::ARRIVE | Opcode::UNDEFINED | Opcode::UNREACHABLE | FREEZE | PIN | PIN_VECTOR, _) => {}
+            (Opcode::LIVE_IN | Opcode::UNDEFINED | Opcode::UNREACHABLE | FREEZE | PIN | PIN_VECTOR, _) => {}
             (FREEZE_VECTOR_V128 | FREEZE_VECTOR_V256, _) => {}
             (GET_STACK_TOP, &[to]) => self.out.lea(register(to), RSP, outgoing),
             (SET_STACK_TOP, &[top]) => self.set_stack_top(register(top)),

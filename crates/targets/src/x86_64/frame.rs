@@ -3,7 +3,7 @@
 //! From the top: the return address, room for the arguments of tail calls, the saved registers, padding, locals and
 //! spills, and the arguments of calls.
 
-use dagr_machine::{Frame, MAX_FRAME_BYTES, Opcode, Operand, PReg, RegSet, Slot, SlotKind, Unwind};
+use dagr_machine::{Cfi, Frame, MAX_FRAME_BYTES, Opcode, Operand, PReg, RegSet, Slot, SlotKind};
 use smallvec::SmallVec;
 
 use super::isa::*;
@@ -14,7 +14,7 @@ const STACK_ALIGN: u32 = 16;
 /// A function that makes no calls may use this much below the stack pointer.
 const RED_ZONE: u64 = 128;
 const PAGE: i64 = 4096;
-pub(super) const FRAMELESS: Unwind = Unwind::Frame { register: dwarf_number(RSP), offset: 8 };
+pub(super) const FRAMELESS: Cfi = Cfi::DefCfa { register: dwarf_number(RSP), offset: 8 };
 
 pub(super) const fn dwarf_number(register: PReg) -> u16 {
     match register.0 {
@@ -149,7 +149,7 @@ impl Shape {
     /// After a call that popped its arguments, it is found from the stack pointer that much further down.
     pub fn rebase(&self, out: &mut Writer, popped: i64) {
         if !self.pointers.has_frame_pointer {
-            out.unwind(Unwind::FrameOffset((self.pushed() + self.adjustment - popped) as i32));
+            out.cfi(Cfi::DefCfaOffset((self.pushed() + self.adjustment - popped) as i32));
         }
     }
 
@@ -179,17 +179,17 @@ impl Shape {
         let has_frame_pointer = self.pointers.has_frame_pointer;
         if self.gap != 0 {
             out.on_stack_pointer(ALU_IMM_SUB_I64, self.gap);
-            out.unwind(Unwind::FrameOffset(8 + self.gap as i32));
+            out.cfi(Cfi::DefCfaOffset(8 + self.gap as i32));
         }
         for (&register, depth) in self.saved.iter().zip((self.above_frame_pointer() as i32..).step_by(8)) {
             out.emit(PUSH, &[used(register)]);
             if !has_frame_pointer || register == RBP {
-                out.unwind(Unwind::FrameOffset(depth));
+                out.cfi(Cfi::DefCfaOffset(depth));
             }
-            out.unwind(Unwind::Saved { register: dwarf_number(register), offset: -depth });
+            out.cfi(Cfi::Offset { register: dwarf_number(register), offset: -depth });
             if has_frame_pointer && register == RBP {
                 out.lea(RBP, RSP, 0);
-                out.unwind(Unwind::Frame { register: dwarf_number(RBP), offset: depth });
+                out.cfi(Cfi::DefCfa { register: dwarf_number(RBP), offset: depth });
             }
         }
         let (whole, mask) =
@@ -199,11 +199,11 @@ impl Shape {
             mask.into_iter()
                 .for_each(|mask| out.emit(ALU_IMM_AND_I64, &[def(bottom), used(bottom), Operand::Imm(mask)]));
             if !has_frame_pointer {
-                out.unwind(Unwind::Frame { register: dwarf_number(bottom), offset: whole });
+                out.cfi(Cfi::DefCfa { register: dwarf_number(bottom), offset: whole });
             }
             out.probe(bottom);
             if !has_frame_pointer {
-                out.unwind(Unwind::Frame { register: dwarf_number(RSP), offset: whole });
+                out.cfi(Cfi::DefCfa { register: dwarf_number(RSP), offset: whole });
             }
         } else {
             mask.into_iter().for_each(|mask| out.on_stack_pointer(ALU_IMM_AND_I64, mask));
@@ -241,20 +241,20 @@ impl Shape {
         } else if self.adjustment != 0 {
             out.on_stack_pointer(ALU_IMM_ADD_I64, self.adjustment);
             if !has_frame_pointer {
-                out.unwind(Unwind::FrameOffset(self.pushed() as i32));
+                out.cfi(Cfi::DefCfaOffset(self.pushed() as i32));
             }
         }
         for (index, &register) in self.saved.iter().enumerate().rev() {
             out.emit(POP, &[def(register)]);
             if !has_frame_pointer {
-                out.unwind(Unwind::FrameOffset(8 + self.gap as i32 + 8 * index as i32));
+                out.cfi(Cfi::DefCfaOffset(8 + self.gap as i32 + 8 * index as i32));
             } else if register == RBP {
-                out.unwind(Unwind::Frame { register: dwarf_number(RSP), offset: 8 + self.gap as i32 });
+                out.cfi(Cfi::DefCfa { register: dwarf_number(RSP), offset: 8 + self.gap as i32 });
             }
         }
         if self.gap + shift != 0 {
             out.on_stack_pointer(ALU_IMM_ADD_I64, self.gap + shift);
-            out.unwind(FRAMELESS);
+            out.cfi(FRAMELESS);
         }
     }
 }

@@ -14,7 +14,7 @@ mod upper_halves;
 mod windows;
 
 use dagr_emit::{Architecture, Format, elf};
-use dagr_machine::{Assembler, Code, Features, Function, Layout, Unwind};
+use dagr_machine::{Assembler, Cfi, Code, ConditionalExit, Features, Function, LateInsts, Layout, PartialClobber};
 
 use crate::{Backend, CodeModel, FeatureTable, Rejection};
 
@@ -51,7 +51,7 @@ static FORMAT: Format = Format {
     absolute: [Some(elf::R_X86_64_8), Some(elf::R_X86_64_16), Some(elf::R_X86_64_32), Some(elf::R_X86_64_64)],
     relative: [Some(elf::R_X86_64_PC8), Some(elf::R_X86_64_PC16), Some(elf::R_X86_64_PC32), Some(elf::R_X86_64_PC64)],
     return_address: frame::DWARF_RETURN_ADDRESS,
-    initial_unwind: &[frame::FRAMELESS, Unwind::Saved { register: frame::DWARF_RETURN_ADDRESS, offset: -8 }],
+    initial_cfi: &[frame::FRAMELESS, Cfi::Offset { register: frame::DWARF_RETURN_ADDRESS, offset: -8 }],
     loop_align: <X86_64 as dagr_machine::Encoder>::LOOP_ALIGN,
     far_flag: 0x1000_0000,
     register_number: frame::dwarf_number,
@@ -82,15 +82,17 @@ impl Backend for X86_64 {
         &FORMAT
     }
 
-    fn finish(&self, function: &mut Function, layout: &mut Layout, optimize: bool) -> Option<()> {
+    fn after_allocation(&self, function: &mut Function) {
         upper_halves::clear(function);
-        crate::finish::arrange(
-            function,
-            &isa::ISA,
-            layout,
-            optimize,
-            Some([isa::BRANCH, isa::TAIL_CALL, isa::TAIL_CALL_IF]),
-        );
+    }
+
+    fn late_insts(&self) -> LateInsts {
+        let exit = ConditionalExit { branch: isa::BRANCH, exit: isa::TAIL_CALL, conditional: isa::TAIL_CALL_IF };
+        let vzeroupper = PartialClobber { opcode: isa::CLEAR_ALL_VZEROUPPER, kept_bytes: 16 };
+        LateInsts { conditional_exit: Some(exit), partial_clobber: Some(vzeroupper) }
+    }
+
+    fn finish(&self, function: &mut Function, layout: &Layout, optimize: bool) -> Option<()> {
         finish::run(function, layout, optimize)
     }
 

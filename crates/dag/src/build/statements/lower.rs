@@ -1,7 +1,7 @@
 //! Carries out a plan: brings the inputs to their places, makes the statement's node, and fetches the outputs.
 
 use dagr_ir::{self as ir, Access, Align, Result, Type, fail};
-use dagr_machine::{self as machine, Argument, Constraint, PReg, Piece, Role, SlotKind, Statement};
+use dagr_machine::{self as machine, AsmOperand, AsmPiece, Constraint, InlineAsm, PReg, Role, SlotKind};
 
 use super::places::{Place, Plan};
 use super::registers::Assignment;
@@ -159,55 +159,55 @@ impl Lowering<'_> {
         Layout { templates: outputs, positions }
     }
 
-    fn register(&self, request: usize, layout: &Layout) -> Argument {
+    fn register(&self, request: usize, layout: &Layout) -> AsmOperand {
         let carrier = self.plan.requests[request].output.or(self.plan.requests[request].input);
-        Argument::Register { position: layout.positions[request] as u8, bits: carrier.map_or(0, Ty::bits) }
+        AsmOperand::Register { position: layout.positions[request] as u8, bits: carrier.map_or(0, Ty::bits) }
     }
 
     /// What the template sees of each operand. Adds the addresses in the frame to the layout.
-    fn arguments(&self, pass: &Pass, stack: &Stack, layout: &mut Layout) -> Vec<Argument> {
+    fn arguments(&self, pass: &Pass, stack: &Stack, layout: &mut Layout) -> Vec<AsmOperand> {
         let mut arguments = Vec::new();
         for (index, operand, place) in self.each() {
             arguments.push(match place {
                 Place::Text(argument) => argument,
                 Place::Registers(request) | Place::Condition { request, .. } => self.register(request, layout),
                 Place::Based { request, offset, .. } => {
-                    Argument::Memory { position: layout.positions[request] as u8, offset }
+                    AsmOperand::Memory { position: layout.positions[request] as u8, offset }
                 }
                 Place::InFrame { slot, offset } => {
                     let position = layout.templates.len() as u8;
                     let slot = pass.graph[slot.expect("each has been given one")].slot();
                     layout.templates.extend([machine::Operand::Slot(slot), machine::Operand::None]);
                     layout.templates.extend([machine::Operand::Imm(0), machine::Operand::Imm(offset.into())]);
-                    Argument::InFrame { position }
+                    AsmOperand::InFrame { position }
                 }
                 Place::Special { bank, number, .. } => {
                     let bits = pass.module.types.total_bits(operand.ty);
-                    Argument::Special { bank: bank.name, number: (bank.written)(number), bits }
+                    AsmOperand::Special { bank: bank.name, number: (bank.written)(number), bits }
                 }
                 Place::Stack(depth) => {
                     let found = stack.inputs.iter().position(|&input| input == index);
-                    Argument::Special { bank: "st", number: depth.unwrap_or(found.unwrap_or(0) as u8), bits: 80 }
+                    AsmOperand::Special { bank: "st", number: depth.unwrap_or(found.unwrap_or(0) as u8), bits: 80 }
                 }
                 Place::InOutput(output) => arguments[output],
-                Place::Dropped => Argument::Number(0),
+                Place::Dropped => AsmOperand::Number(0),
             });
         }
         arguments
     }
 
-    fn statement(&self, pass: &Pass, arguments: &[Argument], layout: &Layout) -> Result<Statement> {
+    fn statement(&self, pass: &Pass, arguments: &[AsmOperand], layout: &Layout) -> Result<InlineAsm> {
         let facts = pass.graph.facts;
         let own = Syntax { variant: facts.dialect, is_intel: false, modifiers: facts.modifiers };
-        let line = |text: &str, arguments: &[Argument]| {
+        let line = |text: &str, arguments: &[AsmOperand]| {
             let pieces = constraints::template(text, arguments, own).expect("the target's templates are right");
-            [vec![Piece::Text("\t".into())], pieces, vec![Piece::Text("\n".into())]].concat()
+            [vec![AsmPiece::Text("\t".into())], pieces, vec![AsmPiece::Text("\n".into())]].concat()
         };
         let mut before = Vec::new();
         let mut after = Vec::new();
         let general = facts.general_bank;
         let saved = |&(register, request): &(PReg, usize)| {
-            [Argument::Special { bank: general.name, number: register.0, bits: 64 }, self.register(request, layout)]
+            [AsmOperand::Special { bank: general.name, number: register.0, bits: 64 }, self.register(request, layout)]
         };
         for save in &self.plan.saves {
             before.extend(line(general.move_out, &saved(save)));
@@ -233,7 +233,7 @@ impl Lowering<'_> {
         }
         let syntax = Syntax { variant: facts.dialect + usize::from(self.is_intel), is_intel: self.is_intel, ..own };
         match constraints::template(self.text, arguments, syntax) {
-            Ok(pieces) => Ok(Statement { before, pieces, after, is_intel: self.is_intel }),
+            Ok(pieces) => Ok(InlineAsm { before, pieces, after, is_intel: self.is_intel }),
             Err(fault) => fail!(pass.graph.origin, "in this assembly, {fault}"),
         }
     }

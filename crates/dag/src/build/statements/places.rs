@@ -2,7 +2,7 @@
 //! turns out not to fit can be dropped for another.
 
 use dagr_ir::{self as ir, Result, Type};
-use dagr_machine::{Argument, Class, MAX_SLOT_OFFSET, PReg, Reference, RegSet, Symbol, Via};
+use dagr_machine::{AsmOperand, Class, MAX_SLOT_OFFSET, PReg, Reference, RegSet, Symbol, Via};
 
 use super::registers::{Allowed, Request};
 use super::{Clobbers, Operand, Source};
@@ -17,7 +17,7 @@ const MAX_WORDS: u32 = 8;
 #[derive(Clone, Copy)]
 pub(super) enum Place {
     /// An immediate, a label, or memory at a symbol.
-    Text(Argument),
+    Text(AsmOperand),
     /// The number of a request.
     Registers(usize),
     /// Memory at an offset from the register of a request. Without a base yet, it is a temporary.
@@ -166,7 +166,7 @@ impl Planner<'_, '_> {
     fn place(&mut self, index: usize) -> Result<Option<Place>> {
         let operand = self.operands[index];
         if let Source::Label(edge) = operand.source {
-            return Ok(Some(Place::Text(Argument::Edge(edge))));
+            return Ok(Some(Place::Text(AsmOperand::Edge(edge))));
         }
         if let Some(output) = operand.entry.tied_to(self.alternative) {
             return self.tied(index, output);
@@ -193,7 +193,7 @@ impl Planner<'_, '_> {
         Ok(memory.map(|memory| self.in_memory(address, matches!(memory, Constrained::AnyMemory))))
     }
 
-    fn immediate(&mut self, index: usize, value: ir::Value, meanings: &[Constrained]) -> Result<Option<Argument>> {
+    fn immediate(&mut self, index: usize, value: ir::Value, meanings: &[Constrained]) -> Result<Option<AsmOperand>> {
         let ty = self.operands[index].ty;
         let (symbol, number) = match self.pass.constant_sum(value) {
             Some(sum) => sum,
@@ -219,17 +219,17 @@ impl Planner<'_, '_> {
             let is_allowed = meanings.iter().any(|it| matches!(it, Constrained::Symbol))
                 && (!meanings.iter().any(is_elsewhere) || self.codes(index).contains(&"X"));
             return Ok(match i32::try_from(number) {
-                Ok(offset) if is_allowed => Some(Argument::Address(Reference { symbol, offset, via: Via::Direct })),
+                Ok(offset) if is_allowed => Some(AsmOperand::Address(Reference { symbol, offset, via: Via::Direct })),
                 _ => None,
             });
         }
         let unsigned = number as u64 & u64::MAX.unbounded_shr(64 - lane_bits(ty).min(64));
         let signed = if ty == Type::I1 { unsigned as i64 } else { number };
         Ok(meanings.iter().find_map(|meaning| match meaning {
-            Constrained::Signed(allows) if allows(signed) => Some(Argument::Number(signed)),
-            Constrained::Unsigned(allows) if allows(unsigned) => Some(Argument::Number(unsigned as i64)),
+            Constrained::Signed(allows) if allows(signed) => Some(AsmOperand::Number(signed)),
+            Constrained::Unsigned(allows) if allows(unsigned) => Some(AsmOperand::Number(unsigned as i64)),
             Constrained::ZeroRegister if number == 0 => {
-                Some(Argument::Special { bank: "zr", number: 0, bits: lane_bits(ty) })
+                Some(AsmOperand::Special { bank: "zr", number: 0, bits: lane_bits(ty) })
             }
             _ => None,
         }))
@@ -245,7 +245,7 @@ impl Planner<'_, '_> {
             let Some(address) = address else { return Place::InFrame { slot: None, offset } };
             let mut node = graph[address];
             if node.op == Op::SYMBOL && node.reference().via == Via::Direct {
-                return Place::Text(Argument::AtSymbol(node.reference()));
+                return Place::Text(AsmOperand::AtSymbol(node.reference()));
             }
             if node.op == Op::ADD
                 && let Some(distance) = graph.as_constant(node.args[1])
@@ -415,7 +415,7 @@ impl Planner<'_, '_> {
                 self.staged_input(shape, bank).map(|request| Place::Special { request: Some(request), bank, number })
             }
             Place::Stack(_) if is_stacked(ty) => Some(place),
-            Place::Based { .. } | Place::InFrame { .. } | Place::Text(Argument::AtSymbol(_)) => {
+            Place::Based { .. } | Place::InFrame { .. } | Place::Text(AsmOperand::AtSymbol(_)) => {
                 let size = |ty| self.pass.module.types.layout(ty).map(|layout| layout.size);
                 (size(ty) == size(self.operands[output].ty)).then_some(Place::InOutput(output))
             }

@@ -1,0 +1,46 @@
+//! A function's encoded bytes and their tables, as an object writer or a JIT takes them.
+
+use crate::{Cfi, ConstantPool, ExceptionTable, Reference, Span};
+
+/// A place in the code that the linker completes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    pub offset: u32,
+    /// The number that the target's ABI gives this kind of relocation.
+    pub kind: u16,
+    /// Its `offset` is the whole addend, and `kind` already accounts for its `via`.
+    pub to: Reference,
+}
+
+/// A call that unwinds to a landing pad.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CallSite {
+    pub start: u32,
+    pub end: u32,
+    pub pad: u32,
+    /// One more than an offset in [`ExceptionTable::actions`], or zero for a pad that only cleans up.
+    pub action: u32,
+}
+
+/// Offsets count from the function's first byte.
+#[derive(Clone, Debug, Default)]
+pub struct Code {
+    pub bytes: Vec<u8>,
+    /// What the first byte must be aligned to, for the loops inside to be aligned.
+    pub align: u32,
+    /// What the ABI keeps in the `st_other` of the function's symbol.
+    pub symbol_flags: u8,
+    pub relocations: Vec<Relocation>,
+    /// Each directive holds from its offset on.
+    pub cfi: Vec<(u32, Cfi)>,
+    pub call_sites: Vec<CallSite>,
+    pub exception_table: ExceptionTable,
+    /// The label and the offset of each block whose address is taken.
+    pub labels: Vec<(u32, u32)>,
+    /// In `table_targets`. In memory an entry is 32 bits: the distance from the table's start to its target.
+    pub jump_tables: Vec<Span>,
+    pub table_targets: Vec<u32>,
+    pub constants: ConstantPool,
+    /// With debug information: where each of [`Layout::steps`](crate::Layout::steps) starts, and then the end.
+    pub offsets: Vec<u32>,
+}

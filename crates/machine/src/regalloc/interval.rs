@@ -1,0 +1,45 @@
+//! Live intervals and their spill weights. An interval is a bundle's whole live range, or a split interval of it, and
+//! gets one register or none.
+
+use super::bundles::Bundles;
+use super::point::{POINTS_PER_INST, total_length};
+use crate::{PReg, Span};
+
+/// Added to each length, in instructions, so that a short interval does not outweigh a busy loop's variable by its
+/// length alone.
+const LENGTH_BIAS: u32 = 25;
+/// What can be rematerialized is cheaper to do without.
+const REMAT_DISCOUNT: f32 = 0.5;
+
+/// Each split leads to a later stage, so splitting ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stage {
+    Whole,
+    Region,
+    Local,
+    /// What one instruction needs, which it always gets.
+    Minimal,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Interval {
+    pub bundle: u32,
+    /// In [`Bundles::segments`].
+    pub segments: Span,
+    /// The spill weight: what a register saves, for each instruction that it is held over.
+    pub weight: f32,
+    pub stage: Stage,
+    pub register: Option<PReg>,
+    /// How many times it has been evicted.
+    pub evictions: u8,
+}
+
+impl Interval {
+    /// `gain` is what a register saves at all of its use positions.
+    pub fn new(bundles: &Bundles, bundle: u32, segments: Span, gain: f32, stage: Stage) -> Self {
+        let length = total_length(&bundles.segments[segments.range()]) / POINTS_PER_INST + LENGTH_BIAS;
+        let discount = if bundles.list[bundle as usize].is_rematerialized() { REMAT_DISCOUNT } else { 1.0 };
+        let weight = if stage == Stage::Minimal { f32::INFINITY } else { discount * gain / length as f32 };
+        Self { bundle, segments, weight, stage, register: None, evictions: 0 }
+    }
+}

@@ -1,0 +1,145 @@
+//! Chooses the regions of a split by hierarchical clustering.
+//!
+//! Links are joined from the hottest down, as in Kruskal's algorithm. Of all the clusters that this forms on the way,
+//! those that save the most are chosen.
+
+use super::graph::{Link, SplitGraph};
+use crate::regalloc::point::{MAX_IDLE, POINTS_PER_INST, Segment};
+use crate::{NONE, hottest_first};
+
+/// What holding a register costs other values, in loads for each instruction that runs meanwhile.
+const HOLDING_COST: f32 = 0.01;
+/// The saving of a node that cannot be in any part.
+const EXCLUDED: f32 = f32::NEG_INFINITY;
+
+/// A node, which has the same index, or two clusters joined.
+#[derive(Clone, Copy)]
+struct Cluster {
+    /// The cluster that it was joined into.
+    parent: u32,
+    /// A cluster further up, for finding the root quickly.
+    ancestor: u32,
+    /// What it saves as one part.
+    saving_whole: f32,
+    /// What the best parts inside it save.
+    saving_apart: f32,
+    part: u32,
+}
+
+impl Cluster {
+    fn new(saving_whole: f32, saving_apart: f32) -> Self {
+        Self { parent: NONE, ancestor: NONE, saving_whole, saving_apart, part: NONE }
+    }
+
+    /// The margin is for rounding: a part that saves nothing is better not made.
+    fn is_better_whole(&self) -> bool {
+        self.saving_whole > self.saving_apart * 1.001 + 1e-9
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Clustering {
+    /// The index of each link, after the key that they are sorted by.
+    link_order: Vec<(u32, u32)>,
+    clusters: Vec<Cluster>,
+}
+
+impl Clustering {
+    pub fn sort_links(&mut self, graph: &SplitGraph) {
+        self.link_order.clear();
+        self.link_order.extend(graph.links.iter().zip(0..).map(|(link, index)| (hottest_first(link.frequency), index)));
+        self.link_order.sort_unstable();
+    }
+
+    pub fn hottest_links<'a>(&'a self, graph: &'a SplitGraph) -> impl Iterator<Item = &'a Link> {
+        self.link_order.iter().map(|&(_, index)| &graph.links[index as usize])
+    }
+
+    /// Makes parts of the nodes that no part has yet, away from what `is_blocked`. They are numbered from `part_count`.
+    pub fn choose_parts(
+        &mut self,
+        graph: &mut SplitGraph,
+        part_count: &mut u32,
+        spill_cost: f32,
+        may_cross_edges: bool,
+        is_blocked: impl Fn(Segment) -> bool,
+    ) {
+        self.clusters.clear();
+        self.clusters.extend(graph.nodes.iter().map(|node| {
+            let is_excluded = node.part != NONE || is_blocked(node.at);
+            Cluster::new(if is_excluded { EXCLUDED } else { node.gain }, 0.0)
+        }));
+        // At first every link is cut.
+        for link in &graph.links {
+            self.clusters[link.from as usize].saving_whole -= spill_cost * link.frequency;
+            self.clusters[link.to as usize].saving_whole -= link.frequency;
+        }
+
+        for position in 0..self.link_order.len() {
+            let (_, index) = self.link_order[position];
+            let link = &mut graph.links[index as usize];
+            let is_excluded = |node: u32| self.clusters[node as usize].saving_whole == EXCLUDED;
+            if is_excluded(link.from) || is_excluded(link.to) {
+                continue;
+            }
+            link.is_joined = match link.over.length() {
+                0 => may_cross_edges || !link.is_edge,
+                length => length <= MAX_IDLE && !is_blocked(link.over),
+            };
+            if link.is_joined {
+                let insts = (link.over.length() / POINTS_PER_INST) as f32;
+                self.join(link.from, link.to, link.frequency * (1.0 + spill_cost - HOLDING_COST * insts));
+            }
+        }
+        self.number_parts(graph, part_count);
+    }
+
+    #[inline]
+    fn join(&mut self, from: u32, to: u32, saving: f32) {
+        let roots = [self.root(from), self.root(to)];
+        if roots[0] == roots[1] {
+            self.clusters[roots[0] as usize].saving_whole += saving;
+            return;
+        }
+        let index = self.clusters.len() as u32;
+        let mut joined = Cluster::new(saving, 0.0);
+        for root in roots {
+            let side = &mut self.clusters[root as usize];
+            side.parent = index;
+            side.ancestor = index;
+            joined.saving_whole += side.saving_whole;
+            joined.saving_apart += side.saving_whole.max(side.saving_apart);
+        }
+        self.clusters.push(joined);
+    }
+
+    fn root(&mut self, mut cluster: u32) -> u32 {
+        while self.clusters[cluster as usize].ancestor != NONE {
+            let above = self.clusters[cluster as usize].ancestor;
+            let further = self.clusters[above as usize].ancestor;
+            if further != NONE {
+                self.clusters[cluster as usize].ancestor = further;
+            }
+            cluster = above;
+        }
+        cluster
+    }
+
+    /// From the roots down, makes a part of each cluster that is better whole and is inside no other such.
+    fn number_parts(&mut self, graph: &mut SplitGraph, part_count: &mut u32) {
+        for index in (0..self.clusters.len()).rev() {
+            let cluster = self.clusters[index];
+            let mut part = self.clusters.get(cluster.parent as usize).map_or(NONE, |parent| parent.part);
+            if part == NONE && cluster.is_better_whole() {
+                part = *part_count;
+                *part_count += 1;
+            }
+            self.clusters[index].part = part;
+            if let Some(node) = graph.nodes.get_mut(index)
+                && node.part == NONE
+            {
+                node.part = part;
+            }
+        }
+    }
+}

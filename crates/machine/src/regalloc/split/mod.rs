@@ -1,0 +1,180 @@
+//! Live-range splitting: cuts an interval that fits in no register into the regions that deserve one.
+//!
+//! Each region becomes a split interval, called a *part* here. Between the parts, the value is spilled.
+
+mod clusters;
+mod graph;
+
+use self::clusters::Clustering;
+use self::graph::SplitGraph;
+use super::bundles::{Bundle, Bundles};
+use super::interval::{Interval, Stage};
+use super::liveness::Liveness;
+use super::occupancy::Occupancy;
+use super::point::{MAX_IDLE, Segment};
+use crate::{Function, NONE, PReg, Span};
+
+/// What it costs to leave a register, in loads, for a value that could be spilled once, at its only definition.
+const SINGLE_DEF_SPILL_COST: f32 = 0.2;
+
+#[derive(Clone, Copy)]
+struct PartSegment {
+    part: u32,
+    segment: Segment,
+    gain: f32,
+}
+
+#[derive(Default)]
+pub(super) struct Splitter {
+    /// The result. One that has a register is sure to fit in it.
+    pub parts: Vec<Interval>,
+    graph: SplitGraph,
+    clustering: Clustering,
+    part_segments: Vec<PartSegment>,
+}
+
+impl Splitter {
+    pub fn reset(&mut self, function: &Function) {
+        self.graph.reset(function);
+    }
+
+    /// `order` is the allocation order of the interval's class.
+    pub fn split(
+        &mut self,
+        function: &Function,
+        liveness: &Liveness,
+        bundles: &mut Bundles,
+        occupancy: &Occupancy,
+        order: &[PReg],
+        interval: Interval,
+    ) {
+        self.graph.build(function, liveness, bundles, interval);
+
+        // Parts are numbered as they are made: those that fit in `register`, then other regions, then minimal ones.
+        let mut register = None;
+        let mut fitted_count = 0;
+        let mut region_count = 0;
+        if interval.stage < Stage::Local && self.has_unclaimed_gain() {
+            let spill_cost = spill_cost(bundles, interval.bundle);
+            self.clustering.sort_links(&self.graph);
+
+            // First what fits in one register as things stand.
+            let best = self.least_blocked(occupancy, order, &bundles.list[interval.bundle as usize]);
+            let is_taken = |over| !occupancy.is_free(best, &[over]);
+            self.clustering.choose_parts(&mut self.graph, &mut region_count, spill_cost, true, is_taken);
+            register = Some(best);
+            fitted_count = region_count;
+
+            // Then what might fit in any register, after evictions.
+            if self.has_unclaimed_gain() {
+                let may_cross_edges = interval.stage == Stage::Whole;
+                let has_call = |over| occupancy.has_call(over);
+                self.clustering.choose_parts(&mut self.graph, &mut region_count, spill_cost, may_cross_edges, has_call);
+            }
+        }
+        self.list_segments(region_count);
+        self.add_exit_frequency(&mut bundles.list[interval.bundle as usize]);
+
+        for own in self.part_segments.chunk_by(|a, b| a.part == b.part) {
+            let number = own[0].part;
+            let stage = if number >= region_count {
+                Stage::Minimal
+            } else if interval.stage == Stage::Whole {
+                Stage::Region
+            } else {
+                Stage::Local
+            };
+            let segments = Span::append(&mut bundles.segments, own.iter().map(|piece| piece.segment));
+            let gain = own.iter().map(|piece| piece.gain).sum();
+            let mut part = Interval::new(bundles, interval.bundle, segments, gain, stage);
+            if number < fitted_count {
+                part.register = register;
+            }
+            self.parts.push(part);
+        }
+    }
+
+    /// Whether a node that is in no part yet would gain by a register.
+    fn has_unclaimed_gain(&self) -> bool {
+        self.graph.nodes.iter().any(|node| node.part == NONE && node.gain > 0.0)
+    }
+
+    /// The register whose other users interfere least often.
+    fn least_blocked(&self, occupancy: &Occupancy, order: &[PReg], bundle: &Bundle) -> PReg {
+        let nodes = &self.graph.nodes;
+        let mut best = order[0];
+        let mut best_cost = f32::INFINITY;
+        // Backward, so that a tie goes to the preferred register.
+        for &register in order.iter().rev() {
+            if !bundle.allowed.contains(register) {
+                continue;
+            }
+            let mut cost = 0.0;
+            for link in self.clustering.hottest_links(&self.graph).filter(|link| !link.is_edge) {
+                let span = Segment { start: nodes[link.from as usize].at.start, end: nodes[link.to as usize].at.end };
+                if span.length() > MAX_IDLE || !occupancy.is_free(register, &[span]) {
+                    cost += link.frequency;
+                }
+                if cost > best_cost {
+                    break;
+                }
+            }
+            if cost <= best_cost {
+                best = register;
+                best_cost = cost;
+            }
+        }
+        best
+    }
+
+    /// Lists the segments of each part, and makes a minimal part of each other node that needs a register.
+    fn list_segments(&mut self, mut part_count: u32) {
+        let SplitGraph { nodes, links, .. } = &self.graph;
+        self.part_segments.clear();
+        for node in nodes {
+            if node.part == NONE {
+                if node.needs_register {
+                    self.part_segments.push(PartSegment { part: part_count, segment: node.at, gain: 0.0 });
+                    part_count += 1;
+                }
+                continue;
+            }
+            let link = links.get(node.link as usize);
+            let is_joined = link.is_some_and(|link| link.is_joined && nodes[link.from as usize].part == node.part);
+            match self.part_segments.last_mut() {
+                Some(last) if last.part == node.part && (is_joined || last.segment.end == node.at.start) => {
+                    last.segment.end = node.at.end;
+                    last.gain += node.gain;
+                }
+                _ => self.part_segments.push(PartSegment { part: node.part, segment: node.at, gain: node.gain }),
+            }
+        }
+        self.part_segments.sort_unstable_by_key(|piece| (piece.part, piece.segment.start));
+    }
+
+    /// Counts how often the value leaves a register: at a definition outside the regions, and on each way out of one.
+    fn add_exit_frequency(&self, bundle: &mut Bundle) {
+        let SplitGraph { nodes, links, .. } = &self.graph;
+        for node in nodes {
+            if node.part == NONE {
+                bundle.exit_frequency += node.def_frequency;
+            }
+        }
+        for link in links {
+            let from = nodes[link.from as usize].part;
+            let to = nodes[link.to as usize].part;
+            if from != NONE && (from != to || !link.is_joined) {
+                bundle.exit_frequency += link.frequency;
+            }
+        }
+    }
+}
+
+/// What it costs the bundle to leave a register, in loads.
+fn spill_cost(bundles: &Bundles, bundle: u32) -> f32 {
+    if bundles.list[bundle as usize].is_rematerialized() {
+        return 0.0;
+    }
+    let definitions = bundles.use_positions.of(bundle as usize).iter().filter(|position| position.is_def).count();
+    if definitions > 1 { 1.0 } else { SINGLE_DEF_SPILL_COST }
+}
