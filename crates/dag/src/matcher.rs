@@ -79,7 +79,7 @@ impl Match {
                 }
                 Test::Once { slot } => graph.info(self.get(slot)).uses <= 1,
                 Test::Guard { term } => self.evaluate(graph, term) != 0,
-                Test::Features { mask, wanted } => graph.function.features.0 & mask == wanted,
+                Test::Features { half, mask, wanted } => graph.function.features.half(half) & mask == wanted,
                 Test::Legal { form, is_strict } => {
                     graph.phase == Phase::Early && !is_strict || graph.is_legal(&graph.tables.forms[usize::from(form)])
                 }

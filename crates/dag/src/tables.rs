@@ -25,7 +25,7 @@ pub struct Tables {
 /// An instruction that only moves bytes. A byte of its result is given as in a shuffle.
 pub struct Permuter {
     pub opcode: Opcode,
-    pub needs: u32,
+    pub needs: u64,
     /// The size of its widest operand.
     pub bytes: u32,
     pub inputs: usize,
@@ -76,7 +76,7 @@ pub struct Form {
     pub ty: Ty,
     pub from: Ty,
     /// The features with which it is legal.
-    pub needs: u32,
+    pub needs: u64,
     /// The first step for each [`Table`].
     pub entries: [u16; 6],
     pub value: u16,
@@ -92,7 +92,7 @@ impl Form {
         op: Op::TOKEN,
         ty: Ty::VOID,
         from: Ty::VOID,
-        needs: u32::MAX,
+        needs: u64::MAX,
         entries: [0; 6],
         value: 0,
         traps: 0,
@@ -146,7 +146,9 @@ pub enum Test {
     Guard {
         term: u16,
     },
+    /// It tests one half of the features, which keeps every step small.
     Features {
+        half: u8,
         mask: u32,
         wanted: u32,
     },

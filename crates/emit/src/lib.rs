@@ -85,6 +85,8 @@ pub struct Format {
     pub code_fill: u8,
     /// The local symbol that tells linkers and disassemblers where instructions start.
     pub code_symbol: Option<&'static str>,
+    /// The names that [`Symbol::OfTarget`](dagr_machine::Symbol::OfTarget) numbers.
+    pub target_symbols: &'static [&'static str],
     /// The relocations for data of 1, 2, 4 and 8 bytes. Every target has the relative one of 4.
     pub absolute: [Option<u32>; 4],
     pub relative: [Option<u32>; 4],

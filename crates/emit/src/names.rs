@@ -158,6 +158,7 @@ impl Names<'_> {
         fmt::from_fn(move |out| match symbol {
             Symbol::Global(id) => self.global(GlobalId::from_u32(id), ".LN").fmt(out),
             Symbol::Libcall(function) => out.write_str(function.name()),
+            Symbol::OfTarget(_) => unreachable!("only encoders name it"),
             Symbol::External(name) => out.write_str(self.module.string(name)),
             Symbol::Constant(index) => write!(out, ".LC{}_{index}", self.function.as_u32()),
             Symbol::JumpTable(index) => write!(out, ".LJ{}_{index}", self.function.as_u32()),

@@ -230,11 +230,17 @@ impl Isa {
 
 /// The optional parts of an instruction set that a function may use, numbered by the target's descriptions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Features(pub u32);
+pub struct Features(pub u64);
 
 impl Features {
     const fn only(index: usize) -> Self {
         Self(1 << index)
+    }
+
+    /// The first 32 features, or the second.
+    #[inline]
+    pub const fn half(self, index: u8) -> u32 {
+        (self.0 >> (32 * index)) as u32
     }
 
     #[inline]

@@ -14,7 +14,7 @@ type LastStep = (Step, [Wish; 2]);
 
 /// What the search for a last step has found, by mask and features. Programs use few shuffles, many times.
 #[derive(Default)]
-pub(crate) struct Plans(FxHashMap<(Bytes, u32), Option<LastStep>>);
+pub(crate) struct Plans(FxHashMap<(Bytes, u64), Option<LastStep>>);
 
 /// What the operands of an instruction that permutes like this must be.
 fn operands_for(wish: &Wish, permutation: &Bytes) -> Option<[Wish; 2]> {

@@ -14,7 +14,7 @@ pub enum Test {
     Flags { slot: Slot, flags: u16 },
     Once { slot: Slot },
     Guard { term: TermId },
-    Features { mask: u32, wanted: u32 },
+    Features { half: u8, mask: u32, wanted: u32 },
     Legal { form: usize, is_strict: bool },
     Illegal { form: usize },
     Accept { actions: usize, rule: usize },

@@ -15,7 +15,7 @@ use crate::{Form, Model, Node, PROPERTIES, Source, TermPool, Ty};
 const NO_TERM: TermId = 0;
 
 /// The features of a form that is never legal. No processor has them all.
-const NEVER_LEGAL: u32 = u32::MAX;
+const NEVER_LEGAL: u64 = u64::MAX;
 
 /// Writes the constants of `Op` for the generic nodes. A target's descriptions must come after these sources.
 pub fn ops(sources: &[Source]) -> Result<String> {
@@ -76,11 +76,7 @@ fn form_row(model: &Model, form: &Form, legality: Option<u64>, entries: Entries,
     let ones = import(form.known.map(|known| known.ones));
     let signs = import(form.signs);
     let demands: [TermId; MAX_OPERANDS] = std::array::from_fn(|operand| import(form.demands.get(operand).copied()));
-    let needs = if model.nodes[form.node].has("lowered") {
-        0
-    } else {
-        legality.map_or(NEVER_LEGAL, |features| features as u32)
-    };
+    let needs = if model.nodes[form.node].has("lowered") { 0 } else { legality.unwrap_or(NEVER_LEGAL) };
     format!(
         "Form {{ op: Op({}), ty: {}, from: {}, needs: {needs}, entries: {entries:?}, value: {value}, traps: \
          {traps}, zeros: {zeros}, ones: {ones}, signs: {signs}, demands: {demands:?} }}",

@@ -134,10 +134,12 @@ impl Builder<'_> {
     fn tests(&mut self, rule_index: usize, case: &Case, pattern: &LinearPattern) -> Vec<Test> {
         let model = self.model;
         let mut tests = pattern.tests.clone();
-        let wanted = case.features(model) as u32;
-        let mask = wanted | case.unless as u32;
-        if mask != 0 {
-            tests.push(Test::Features { mask, wanted });
+        let wanted = case.features(model);
+        for half in 0..2 {
+            let [mask, wanted] = [wanted | case.unless, wanted].map(|features| (features >> (32 * half)) as u32);
+            if mask != 0 {
+                tests.push(Test::Features { half, mask, wanted });
+            }
         }
         let mut writer = ActionWriter { model, pattern, terms: self.terms };
         if case.is_guarded(model) {

@@ -88,8 +88,8 @@ impl Model {
 
         // Each kind of item may refer to the kinds that are added before it, in any file.
         let mut model = Self::default();
-        for (item, _) in &items {
-            model.add_definition(item)?;
+        for (item, location) in &items {
+            model.add_definition(item, location)?;
         }
         model.flag_bits = model.target_constant("flag_count")?;
         model.pointer_bits = model.target_constant("ptr")?;
@@ -124,7 +124,7 @@ impl Model {
     }
 
     /// Adds an item that only gives names to things: a set, a function, registers or features.
-    fn add_definition(&mut self, item: &Item) -> Result<()> {
+    fn add_definition(&mut self, item: &Item, location: &Location) -> Result<()> {
         match item {
             Item::Set(name, set) => {
                 self.evaluator.sets.insert(name.clone(), Arc::new(set.clone()));
@@ -135,6 +135,10 @@ impl Model {
             Item::Registers(names) => self.registers.extend(names.iter().map(Ident::to_string)),
             Item::Features(features) => {
                 for ast::Feature { name, implies } in features {
+                    // The last bit is left over, so that no function has all that an illegal form needs.
+                    if self.features.len() == 63 {
+                        fail!(location, "a target has at most 63 features");
+                    }
                     let own_bit = 1 << self.features.len();
                     let closure = own_bit | self.feature_set(implies, &Scope::default())?;
                     self.features.push(Feature { name: name.to_string(), closure });

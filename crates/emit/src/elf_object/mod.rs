@@ -37,6 +37,7 @@ struct Writer<'a> {
     spots: Vec<Option<Spot>>,
     symbols: Vec<Option<SymbolId>>,
     labels: Vec<Option<Spot>>,
+    /// For each libcall, and then for each of the target's own symbols.
     libraries: Vec<Option<SymbolId>>,
     externals: FxHashMap<&'a [u8], SymbolId>,
     constants: FxHashMap<&'a [u8], SymbolId>,
@@ -69,7 +70,7 @@ pub fn write_object(context: Context, definitions: &[Definition], routines: &mut
         spots: vec![None; definitions.len()],
         symbols: vec![None; definitions.len()],
         labels: vec![None; module.label_owners().len()],
-        libraries: vec![None; Libcall::NAMES.len()],
+        libraries: vec![None; Libcall::NAMES.len() + context.format.target_symbols.len()],
         externals: FxHashMap::default(),
         constants: FxHashMap::default(),
         merged: Vec::new(),
@@ -344,22 +345,31 @@ impl<'a> Writer<'a> {
         (self.object.section_symbol(spot.section), spot.offset as i64)
     }
 
+    /// The index in `libraries` and the name of a libcall, or of a symbol of the target's own.
+    fn runtime_symbol(&self, symbol: Symbol) -> (usize, &'static str) {
+        match symbol {
+            Symbol::Libcall(function) => (function.0.into(), function.name()),
+            Symbol::OfTarget(index) => {
+                let index = usize::from(index);
+                (Libcall::NAMES.len() + index, self.format.target_symbols[index])
+            }
+            _ => unreachable!("the module or the function defines it"),
+        }
+    }
+
     /// A symbol and an addend. What has no name outside the object needs no symbol of its own.
     fn resolve(&mut self, symbol: Symbol, via: Via) -> (SymbolId, i64) {
         let id = match symbol {
             Symbol::Global(id) => GlobalId::from_u32(id),
-            Symbol::Libcall(function) => {
-                match (self.libraries[usize::from(function.0)], self.global_named(function.name().as_bytes())) {
+            Symbol::Libcall(_) | Symbol::OfTarget(_) => {
+                let (index, name) = self.runtime_symbol(symbol);
+                match (self.libraries[index], self.global_named(name.as_bytes())) {
                     (Some(known), _) => return (known, 0),
                     (_, Some(id)) => id,
                     _ => {
-                        let symbol = self.bare_symbol(
-                            function.name().as_bytes(),
-                            SymbolSection::Undefined,
-                            0,
-                            elf::STB_GLOBAL << 4,
-                        );
-                        return (*self.libraries[usize::from(function.0)].insert(symbol), 0);
+                        let symbol =
+                            self.bare_symbol(name.as_bytes(), SymbolSection::Undefined, 0, elf::STB_GLOBAL << 4);
+                        return (*self.libraries[index].insert(symbol), 0);
                     }
                 }
             }

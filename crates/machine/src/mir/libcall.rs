@@ -1,19 +1,15 @@
 //! Libcalls: the functions of libc, libm, libatomic and GCC 12's libgcc that generated code may call.
 
-/// One of them, or a symbol of the linker's.
+/// An index into [`Libcall::NAMES`]. What only one target has is a [`Symbol::OfTarget`](crate::Symbol::OfTarget).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Libcall(pub u16);
 
 /// Each function of libm comes for `float`, `double`, `long double` and `_Float128`, in that order. Those of libgcc
-/// have the format in the middle of their names, and its atomics come for each size.
+/// have the format in the middle of their names.
 macro_rules! names {
-    ($($plain:literal),*; $($atomic:literal),*; $($math:literal),*; $($start:literal $end:literal),*) => {
+    ($($plain:literal),*; $($math:literal),*; $($start:literal $end:literal),*) => {
         &[
             $($plain,)*
-            $(
-                concat!("__aarch64_", $atomic, "1_acq_rel"), concat!("__aarch64_", $atomic, "2_acq_rel"),
-                concat!("__aarch64_", $atomic, "4_acq_rel"), concat!("__aarch64_", $atomic, "8_acq_rel"),
-            )*
             $(concat!($math, "f"), $math, concat!($math, "l"), concat!($math, "f128"),)*
             $(
                 concat!("__", $start, "sf", $end), concat!("__", $start, "df", $end), concat!("__", $start, "xf", $end),
@@ -26,14 +22,12 @@ macro_rules! names {
 impl Libcall {
     #[rustfmt::skip]
     pub const NAMES: &[&str] = names![
-        "memcpy", "memmove", "memset", "__tls_get_addr", ".TOC.", "_Unwind_Resume", "__clear_cache",
+        "memcpy", "memmove", "memset", "__tls_get_addr", "_Unwind_Resume", "__clear_cache",
         "__stack_chk_fail", "__stack_chk_guard",
         "__divti3", "__udivti3", "__modti3", "__umodti3",
         "__atomic_load", "__atomic_store", "__atomic_compare_exchange",
         "__gcc_qadd", "__gcc_qsub", "__gcc_qmul", "__gcc_qdiv", "__extendxftf2", "__trunctfxf2",
         "fegetenv", "fesetenv", "fegetmode", "fesetmode";
-
-        "ldadd", "ldclr", "ldeor", "ldset", "swp", "cas";
 
         "fmod", "fma", "fmin", "fmax", "ldexp", "frexp", "modf", "sqrt", "floor", "ceil", "trunc", "round", "roundeven",
         "rint", "nearbyint", "lrint", "llrint", "lround", "llround", "sin", "cos", "tan", "asin", "acos", "atan",

@@ -9,6 +9,8 @@ pub enum Symbol {
     Global(u32),
     /// A function of the run-time library.
     Libcall(Libcall),
+    /// A symbol that only the target's encoder refers to, by its index in the list that the target gives the object writer.
+    OfTarget(u16),
     /// A function that the module names only in an attribute, by the number of that string.
     External(u32),
     /// An entry in the function's [`ConstantPool`](crate::ConstantPool).
@@ -84,6 +86,7 @@ impl Reference {
         let symbol = match self.symbol {
             Symbol::Global(number) => format!("@{}", name_of(number)),
             Symbol::Libcall(function) => format!("@{}", function.name()),
+            Symbol::OfTarget(number) => format!("target{number}"),
             Symbol::External(number) => format!("external{number}"),
             Symbol::Constant(number) => format!("constant{number}"),
             Symbol::JumpTable(number) => format!("table{number}"),

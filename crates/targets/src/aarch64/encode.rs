@@ -1,10 +1,22 @@
 //! Turns instructions into words: the same words that GNU `as` makes of their assembly.
 
 use dagr_emit::elf;
-use dagr_machine::{At, Code, Encoder, Libcall, Opcode, Operand, Reference, Relocation, Symbol, Via};
+use dagr_machine::{At, Code, Encoder, Opcode, Operand, Reference, Relocation, Symbol, Via};
 
 use super::AArch64;
 use super::isa::ENCODINGS;
+
+macro_rules! for_each_size {
+    ($($operation:literal),*) => {
+        &[$(
+            concat!("__aarch64_", $operation, "1_acq_rel"), concat!("__aarch64_", $operation, "2_acq_rel"),
+            concat!("__aarch64_", $operation, "4_acq_rel"), concat!("__aarch64_", $operation, "8_acq_rel"),
+        )*]
+    };
+}
+
+/// The out-of-line atomics of libgcc, as `calls_atomic` numbers them.
+pub(super) const OUTLINE_ATOMICS: &[&str] = for_each_size!["ldadd", "ldclr", "ldeor", "ldset", "swp", "cas"];
 
 const NOP: u32 = 0xd503_201f;
 const JUMP: u32 = 0x1400_0000;
@@ -251,8 +263,8 @@ fn words(encoding: &Encoding, operands: &[Operand], mut relocate: impl FnMut(u8,
                 0
             }
             Field::CallsAtomic(number) => {
-                let function = Libcall(const { Libcall::named("__aarch64_ldadd1_acq_rel") }.0 + u16::from(number));
-                relocate(index, elf::R_AARCH64_CALL26 as u16, Reference::new(Symbol::Libcall(function), Via::Plt));
+                let function = Symbol::OfTarget(number.into());
+                relocate(index, elf::R_AARCH64_CALL26 as u16, Reference::new(function, Via::Plt));
                 0
             }
         };

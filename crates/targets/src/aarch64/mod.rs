@@ -49,6 +49,7 @@ static FORMAT: Format = Format {
     max_function_mebibytes: 128,
     code_fill: 0,
     code_symbol: Some("$x"),
+    target_symbols: encode::OUTLINE_ATOMICS,
     absolute: [None, Some(elf::R_AARCH64_ABS16), Some(elf::R_AARCH64_ABS32), Some(elf::R_AARCH64_ABS64)],
     relative: [None, Some(elf::R_AARCH64_PREL16), Some(elf::R_AARCH64_PREL32), Some(elf::R_AARCH64_PREL64)],
     return_address: 30,

@@ -6,6 +6,10 @@ use dagr_machine::{At, Code, Encoder, Libcall, Opcode, Operand, Reference, Reloc
 use super::Ppc64;
 use super::isa::{ENCODINGS, ISEL};
 
+pub(super) const TARGET_SYMBOLS: &[&str] = &[".TOC."];
+/// What the TOC pointer holds. The linker defines it.
+const TOC_BASE: Symbol = Symbol::OfTarget(0);
+
 const NOP: u32 = 0x6000_0000;
 /// The opcode of `lxv` and `stxv`.
 const VECTOR_ACCESS: u32 = 61;
@@ -225,7 +229,7 @@ impl Encoder for Ppc64 {
         let (mut words, operands) = (encoding.words, if opcode == ISEL { &isel_operands(operands) } else { operands });
         let from = |at: At| &operands[at.index()..];
         let value = |at: At| if let At::Fixed(value) = at { value as u32 } else { number(from(at)[0]) };
-        let library = |name, offset| Reference { symbol: Symbol::Libcall(name), offset, via: Via::Direct };
+        let direct = |symbol, offset| Reference { symbol, offset, via: Via::Direct };
         for &(index, field) in &encoding.fields[..encoding.field_count.into()] {
             let (word, here) = (&mut words[usize::from(index)], start + 4 * u32::from(index));
             let mut relocate =
@@ -261,12 +265,11 @@ impl Encoder for Ppc64 {
                     relocate(here, kind.into(), to);
                 }
                 Field::CallsLibrary(kind) => {
-                    relocate(here, kind.into(), library(const { Libcall::named("__tls_get_addr") }, 0))
+                    relocate(here, kind.into(), direct(Symbol::Libcall(const { Libcall::named("__tls_get_addr") }), 0))
                 }
                 Field::GlobalEntry => {
-                    let toc = const { Libcall::named(".TOC.") };
-                    relocate(start, elf::R_PPC64_REL16_HA, library(toc, 0));
-                    relocate(start + 4, elf::R_PPC64_REL16_LO, library(toc, 4));
+                    relocate(start, elf::R_PPC64_REL16_HA, direct(TOC_BASE, 0));
+                    relocate(start + 4, elf::R_PPC64_REL16_LO, direct(TOC_BASE, 4));
                     code.symbol_flags = LOCAL_ENTRY_AT_8;
                 }
             }

@@ -47,6 +47,7 @@ static FORMAT: Format = Format {
     max_function_mebibytes: 32,
     code_fill: 0,
     code_symbol: None,
+    target_symbols: encode::TARGET_SYMBOLS,
     absolute: [None, Some(elf::R_PPC64_ADDR16), Some(elf::R_PPC64_ADDR32), Some(elf::R_PPC64_ADDR64)],
     relative: [None, None, Some(elf::R_PPC64_REL32), Some(elf::R_PPC64_REL64)],
     return_address: frame::DWARF_LINK_REGISTER,

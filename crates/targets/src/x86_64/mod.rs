@@ -48,6 +48,7 @@ static FORMAT: Format = Format {
     max_function_mebibytes: 1024,
     code_fill: 0xcc,
     code_symbol: None,
+    target_symbols: &[],
     absolute: [Some(elf::R_X86_64_8), Some(elf::R_X86_64_16), Some(elf::R_X86_64_32), Some(elf::R_X86_64_64)],
     relative: [Some(elf::R_X86_64_PC8), Some(elf::R_X86_64_PC16), Some(elf::R_X86_64_PC32), Some(elf::R_X86_64_PC64)],
     return_address: frame::DWARF_RETURN_ADDRESS,
