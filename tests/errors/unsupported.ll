@@ -91,6 +91,10 @@ define void @f(<vscale x 4 x i32> %x) "target-features"="+sve" {
 @x = global i32 0 #0
 attributes #0 = { "bss-section"="mine" }
 
+; error: 2:19: the attribute `split-stack` on a variable is not supported
+@x = global i32 0 #0
+attributes #0 = { "split-stack" }
+
 ; error: 1:18: the attribute `noimplicitfloat` is not supported
 define void @f() noimplicitfloat {
   ret void

@@ -117,13 +117,15 @@ pub fn job<'a>(source: &'a Module, options: &'a Options, file_type: FileType) ->
 fn find_target(module: &Module, options: &Options) -> Result<&'static dyn Backend> {
     let own = module.ir.triple.as_ref().filter(|it| !it.0.is_empty()).map(|it| (String::from_utf8_lossy(&it.0), it.1));
     let triple = options.triple.as_deref().or(own.as_ref().map(|it| &*it.0)).unwrap_or(dagr_targets::HOST);
-    dagr_targets::find(triple).ok_or_else(|| {
+    let target = dagr_targets::find(triple).ok_or_else(|| {
         let what = format!("the target `{triple}`");
         match (&options.triple, &own) {
             (None, Some((_, at))) => module.blame(ir::Error::unsupported(*at, what)),
             _ => Error::unsupported(what),
         }
-    })
+    })?;
+    module.ir.check_data_layout(dagr_targets::data_layout(triple)).map_err(|error| module.blame(error))?;
+    Ok(target)
 }
 
 fn reach(module: &Module, target: &dyn Backend, options: &Options) -> Result<u64> {

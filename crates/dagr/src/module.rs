@@ -19,7 +19,7 @@ impl<'a> Module<'a> {
     /// Reads LLVM IR, as text or as bitcode.
     pub fn read(input: &'a (impl AsRef<[u8]> + ?Sized)) -> Result<Self> {
         let input = input.as_ref();
-        let ir = Input::scan(input).and_then(Input::read).map_err(|error| Error::of_input(input, &error))?;
+        let ir = read_declarations(input).map_err(|error| Error::of_input(input, &error))?;
         Ok(Self { ir, input })
     }
 
@@ -58,4 +58,14 @@ impl<'a> Module<'a> {
             worthwhile => std::thread::available_parallelism().map_or(1, |cores| cores.get().min(worthwhile)),
         }
     }
+}
+
+/// Lays the module's types out for the target that its triple names, or else for the host.
+fn read_declarations(bytes: &[u8]) -> dagr_ir::Result<dagr_ir::Module<'_>> {
+    let input = Input::scan(bytes)?;
+    let layout = match input.triple() {
+        None | Some([]) => dagr_targets::data_layout(dagr_targets::HOST),
+        Some(triple) => dagr_targets::data_layout(&String::from_utf8_lossy(triple)),
+    };
+    input.read_declarations(layout)
 }

@@ -168,8 +168,7 @@ impl Body {
     /// An integer constant, cut to its type.
     #[inline]
     pub fn int(&mut self, ty: Type, number: i64, at: u32) -> Value {
-        let spare = 64u32.saturating_sub(ty.bits());
-        self.constant(Op::Int(number << spare >> spare), ty, at)
+        self.constant(Op::Int(sign_extend(number, ty.bits())), ty, at)
     }
 
     /// Gives edges the weights of a profile, if it has one for each.
@@ -214,6 +213,7 @@ impl Body {
         }
         let (start, mut offset, mut lanes) = (self.operands.len(), 0i64, base.lanes());
         let mut is_scaled = false;
+        let index_type = types.data_layout.index_type();
         self.operands.push(given[0]);
         for (position, &index) in given[1..].iter().enumerate() {
             let ty = self[index].ty;
@@ -245,12 +245,13 @@ impl Body {
             match constant {
                 Some(index) => offset = offset.wrapping_add(index.wrapping_mul(layout.size as i64)),
                 None => {
-                    let scale = self.int(Type::I64, layout.size as i64, at);
+                    let scale = self.int(index_type, layout.size as i64, at);
                     self.operands.extend([index, scale]);
                 }
             }
         }
         let operands = Span::new(start, self.operands.len());
+        let offset = sign_extend(offset, index_type.bits());
         let op = if is_scaled { Op::Exotic(crate::Exotic::Scalable) } else { Op::Address(offset) };
         Ok(Inst { op, flags: Flags::empty(), ty: base.with_lanes(lanes), operands, at })
     }
@@ -286,4 +287,11 @@ impl Body {
     pub fn block_count(&self) -> usize {
         self.blocks.next_key().index()
     }
+}
+
+/// Extends the low `bits` of a number by their sign.
+#[inline]
+pub(crate) fn sign_extend(number: i64, bits: u32) -> i64 {
+    let unused = i64::BITS.saturating_sub(bits);
+    number << unused >> unused
 }

@@ -15,8 +15,8 @@ pub(crate) struct Built {
 }
 
 impl Module<'static> {
-    pub fn to_be_built() -> Self {
-        Self { built: Some(Built::default()), ..Self::empty(DataLayout::USUAL) }
+    pub fn to_be_built(data_layout: DataLayout) -> Self {
+        Self { built: Some(Built::default()), ..Self::empty(data_layout) }
     }
 
     fn built(&mut self) -> &mut Built {

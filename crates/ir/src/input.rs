@@ -1,9 +1,11 @@
 //! Reads a module from text or from bitcode: first an [`Input`], from that a [`Module`], and then each body.
 
-use crate::{Body, Bytes, DataLayout, Error, GlobalId, Module, Result, Value, bitcode, refuse, text};
+use crate::{Body, Bytes, DataLayout, GlobalId, Module, Result, Value, bitcode, refuse, text};
 
 /// Offsets are 32 bits.
 const MAX_BYTES: usize = u32::MAX as usize - 1;
+
+const LARGE_DATA_SECTIONS: [&str; 3] = [".lbss", ".ldata", ".lrodata"];
 
 /// What can be known of a module before its target is.
 pub struct Input<'a>(Form<'a>);
@@ -11,6 +13,12 @@ pub struct Input<'a>(Form<'a>);
 enum Form<'a> {
     Text(text::Outline<'a>),
     Bitcode(bitcode::Outline<'a>),
+}
+
+/// What a module says of its target. Each string comes with its offset.
+struct TargetStrings<'i, 'a> {
+    triple: Option<&'i (Bytes<'a>, u32)>,
+    data_layout: Option<&'i (Bytes<'a>, u32)>,
 }
 
 pub fn is_bitcode(bytes: &[u8]) -> bool {
@@ -29,57 +37,66 @@ impl<'a> Input<'a> {
         }))
     }
 
-    /// With its offset.
-    fn triple(&self) -> Option<&(Bytes<'a>, u32)> {
+    /// The module's target triple, from which the caller chooses the layout to [read](Self::read_declarations) it with.
+    pub fn triple(&self) -> Option<&[u8]> {
+        let (triple, _) = self.target().triple?;
+        Some(triple)
+    }
+
+    /// Whether the module has any `module asm`.
+    pub fn has_module_assembly(&self) -> bool {
         match &self.0 {
-            Form::Text(outline) => outline.triple.as_ref(),
-            Form::Bitcode(outline) => outline.triple.as_ref(),
+            Form::Text(outline) => outline.has_module_assembly(),
+            Form::Bitcode(outline) => outline.has_module_assembly(),
         }
     }
 
-    /// As in llc, the layout is the target's. The module's own may not differ in byte order or in size of pointer.
+    fn target(&self) -> TargetStrings<'_, 'a> {
+        let (triple, data_layout) = match &self.0 {
+            Form::Text(outline) => (&outline.triple, &outline.data_layout),
+            Form::Bitcode(outline) => (&outline.triple, &outline.data_layout),
+        };
+        TargetStrings { triple: triple.as_ref(), data_layout: data_layout.as_ref() }
+    }
+
+    /// As [`Self::read_declarations`], for a 64-bit little-endian target.
     pub fn read(self) -> Result<Module<'a>> {
-        let (triple, target) = (self.triple().cloned(), DataLayout::USUAL);
+        self.read_declarations(DataLayout::LITTLE_ENDIAN_64)
+    }
+
+    /// Reads the declarations, and lays out their types as `layout` says.
+    pub fn read_declarations(self, layout: DataLayout) -> Result<Module<'a>> {
+        if let Some((specification, at)) = self.target().data_layout {
+            layout.check_specification(specification, *at)?;
+        }
+        let triple = self.target().triple.cloned();
         let mut module = match self.0 {
-            Form::Text(outline) => {
-                check(&outline.data_layout, target).and_then(|()| Module::from_text(outline, target))
-            }
-            Form::Bitcode(outline) => {
-                check(&outline.data_layout, target).and_then(|()| Module::from_bitcode(outline, target))
-            }
-        }?;
+            Form::Text(outline) => Module::from_text(outline, layout)?,
+            Form::Bitcode(outline) => Module::from_bitcode(outline, layout)?,
+        };
         module.triple = triple;
         for global in module.globals.values_mut() {
             global.size = module.types.size(global.ty);
-            if [".lbss", ".ldata", ".lrodata"].iter().any(|name| global.is_in_section(name)) {
+            if LARGE_DATA_SECTIONS.iter().any(|name| global.is_in_section(name)) {
                 global.is_far = Some(true);
             }
         }
-        if let Some(list) = module
-            .global_named(b"llvm.used")
-            .filter(|&id| module.globals[id].function().is_none() && module.globals[id].is_emitted())
-        {
-            let mut body = Body::default();
-            let list = Reader::default().initializer(&module, list, &mut body)?;
-            body.operands_of(list)
-                .iter()
-                .filter_map(|&it| body.as_global(it))
-                .for_each(|id| module.globals[id].is_retained = true);
-        }
+        mark_retained(&mut module)?;
         Ok(module)
     }
 }
 
-fn check(layout: &Option<(Bytes, u32)>, target: DataLayout) -> Result<()> {
-    let Some((text, at)) = layout else { return Ok(()) };
-    for item in String::from_utf8_lossy(text).split('-') {
-        let agrees = match item.split(':').collect::<Vec<_>>()[..] {
-            ["e" | "E"] => target.big_endian == (item == "E"),
-            ["p" | "p0", bits, ..] => bits.parse() == Ok(target.pointer_bits),
-            _ => true,
-        };
-        if !agrees {
-            return Err(Error::refusal(*at, format!("the data layout is for another target: it says `{item}`")));
+/// Marks the globals that `llvm.used` lists.
+fn mark_retained(module: &mut Module) -> Result<()> {
+    let Some(used) = module.global_named(b"llvm.used") else { return Ok(()) };
+    if module.globals[used].function().is_some() || !module.globals[used].is_emitted() {
+        return Ok(());
+    }
+    let mut body = Body::default();
+    let list = Reader::default().initializer(module, used, &mut body)?;
+    for &entry in body.operands_of(list) {
+        if let Some(id) = body.as_global(entry) {
+            module.globals[id].is_retained = true;
         }
     }
     Ok(())

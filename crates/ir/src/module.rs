@@ -252,6 +252,15 @@ impl Module<'_> {
         self.strings.push(String::from_utf8_lossy(text).into()) as u32
     }
 
+    /// Refuses a target whose layout is not the one in which the module's types have been laid out.
+    pub fn check_data_layout(&self, target: crate::DataLayout) -> Result<()> {
+        if self.types.data_layout != target {
+            let at = self.triple.as_ref().map_or(0, |&(_, at)| at);
+            crate::refuse!(at, "compiling a module for a target with another data layout than its own");
+        }
+        Ok(())
+    }
+
     pub fn is_bitcode(&self) -> bool {
         self.bitcode.is_some()
     }
@@ -261,6 +270,19 @@ impl<'a> Global<'a> {
     pub fn check_linkage(&self) -> Result<()> {
         if self.definition.is_none() && !matches!(self.linkage, Linkage::External | Linkage::ExternWeak) {
             fail!(self.at, "a declaration must be `external` or `extern_weak`");
+        }
+        Ok(())
+    }
+
+    /// Takes the attributes of a variable, which clang gives it only to name its section. They do not matter to a
+    /// declaration.
+    pub(crate) fn apply_variable_attributes(&mut self, module: &Module, attributes: &FunctionAttributes) -> Result<()> {
+        let Some((name, at)) = attributes.unsupported else { return Ok(()) };
+        let name = module.string(name);
+        if matches!(name, "bss-section" | "data-section" | "rodata-section" | "relro-section") {
+            self.unsupported.get_or_insert(("`#pragma clang section`", at));
+        } else if self.definition.is_some() {
+            crate::refuse!(at, "the attribute `{name}` on a variable");
         }
         Ok(())
     }

@@ -5,6 +5,8 @@ use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 
+use crate::DataLayout;
+
 /// A scalar or a vector is spelled out in these bits. Anything else is an index into [`Types`].
 ///
 /// Types are compared by structure: a struct's name is forgotten.
@@ -160,19 +162,6 @@ pub enum Compound {
     },
     /// A type with no layout that dagr knows, as it is written: an opaque struct, or a target's own.
     Opaque(Box<str>),
-}
-
-/// What a target decides about layout. Every scalar is aligned to its size, up to a limit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct DataLayout {
-    pub pointer_bits: u32,
-    pub big_endian: bool,
-    pub max_scalar_align: u32,
-}
-
-impl DataLayout {
-    /// Every target has this one.
-    pub const USUAL: Self = Self { pointer_bits: 64, big_endian: false, max_scalar_align: 16 };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

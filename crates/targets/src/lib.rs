@@ -76,6 +76,13 @@ pub fn find(triple: &str) -> Option<&'static dyn Backend> {
     is_linux(&parts.collect::<Vec<_>>()).then_some(target)
 }
 
+/// The layout in which to read a module for a triple. All of today's targets have the same one.
+///
+/// A triple that is not known gets it too, since the options may yet name a target that is.
+pub fn data_layout(_triple: &str) -> dagr_ir::DataLayout {
+    dagr_ir::DataLayout::LITTLE_ENDIAN_64
+}
+
 /// Whether the parts of a triple after its architecture mean Linux with its usual ABI. Android, x32 and ILP32 do not.
 fn is_linux(parts: &[&str]) -> bool {
     let unversioned = |part: &&str| part.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.').to_owned();

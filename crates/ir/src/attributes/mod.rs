@@ -141,11 +141,6 @@ pub struct FunctionAttributes {
 }
 
 impl FunctionAttributes {
-    /// A variable has a group of attributes only to name its section.
-    pub(crate) fn unsupported_on_variable(&self) -> Option<(&'static str, u32)> {
-        self.unsupported.map(|(_, at)| ("`#pragma clang section`", at))
-    }
-
     pub(crate) fn merge(&mut self, other: &Self) {
         self.flags |= other.flags;
         self.cpu = other.cpu.or(self.cpu);

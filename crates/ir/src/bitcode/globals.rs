@@ -6,7 +6,7 @@ use super::stream::{Entry, Fields, damaged, text};
 use super::{Outline, Reader, Source, Tables, attributes, block, types};
 use crate::*;
 
-const ASSEMBLY: u32 = 4;
+pub(super) const ASSEMBLY: u32 = 4;
 const SECTION: u32 = 5;
 const VARIABLE: u32 = 7;
 const FUNCTION: u32 = 8;
@@ -190,7 +190,12 @@ impl<'a> Declarer<'_, 'a> {
                 if sanitizers & 4 != 0 {
                     refuse!(at, "memory tagging");
                 }
-                global.unsupported = list.and_then(|list| list.function.unsupported_on_variable());
+                if value != 0 {
+                    global.definition = Some(Span { start: at, end: at });
+                }
+                if let Some(list) = list {
+                    global.apply_variable_attributes(self.module, &list.function)?;
+                }
                 global.is_far = (code_model != 0).then_some(code_model == 5);
                 (
                     value.checked_sub(1).map_or(Source::None, Source::Value),

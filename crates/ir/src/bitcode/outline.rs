@@ -54,6 +54,10 @@ impl<'a> Outline<'a> {
         }
     }
 
+    pub fn has_module_assembly(&self) -> bool {
+        self.records.iter().any(|&(code, ..)| code == super::globals::ASSEMBLY)
+    }
+
     pub(super) fn blocks_of(&self, kind: u32) -> impl Iterator<Item = Place> {
         self.blocks.iter().copied().filter(move |place| place.kind == kind)
     }

@@ -18,7 +18,9 @@ impl Printer<'_> {
         let mut steps: Vec<_> = indices.chunks(2).map(step).collect();
         let mut lanes = self.body[*base].ty.lanes();
         if offset != 0 || steps.is_empty() || inst.ty.is_vector() {
-            let (ty, offset) = (Type::I64.with_lanes(inst.ty.lanes()), format!("i64 {offset}"));
+            let index_type = self.module.types.data_layout.index_type();
+            let ty = index_type.with_lanes(inst.ty.lanes());
+            let offset = format!("{} {offset}", self.ty(index_type));
             steps.push((
                 "i8".into(),
                 if ty.is_vector() { format!("{} splat ({offset})", self.ty(ty)) } else { offset },

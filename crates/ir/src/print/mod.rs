@@ -233,7 +233,10 @@ impl Printer<'_> {
                 let [template, constraints] = [template, constraints].map(|text| quoted(&body.bytes[text.range()]));
                 format!("asm sideeffect {template}, {constraints}")
             }
-            (Op::Address(offset), _) => format!("getelementptr (i8, {}, i64 {offset})", self.typed(operands[0])),
+            (Op::Address(offset), _) => {
+                let index_type = self.ty(self.module.types.data_layout.index_type());
+                format!("getelementptr (i8, {}, {index_type} {offset})", self.typed(operands[0]))
+            }
             (Op::Cast(cast), _) => format!("{} ({} to {})", cast.word(), self.typed(operands[0]), self.ty(ty)),
             (Op::Binary(binary), _) => format!("{} ({})", binary.word(), self.all_typed(operands)),
             _ => "undef".into(),

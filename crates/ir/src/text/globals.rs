@@ -254,7 +254,7 @@ impl<'a> Parser<'_, 'a> {
         }
         let mut attributes = FunctionAttributes::default();
         self.function_attributes(&mut attributes)?;
-        global.unsupported = global.unsupported.or(attributes.unsupported_on_variable());
+        global.apply_variable_attributes(self.module, &attributes)?;
         self.expect_end(entity.contents.end)
     }
 

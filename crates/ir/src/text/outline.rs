@@ -48,6 +48,10 @@ impl<'a> Outline<'a> {
         Ok(outline)
     }
 
+    pub fn has_module_assembly(&self) -> bool {
+        !self.assembly.is_empty()
+    }
+
     fn entity(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         let (at, sigil) = (cursor.offset(), cursor.peek());
         if matches!(sigil, b'%' | b'@' | b'$' | b'!' | b'^') {

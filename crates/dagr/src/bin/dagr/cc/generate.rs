@@ -181,5 +181,5 @@ pub fn keep_warning(warning: &Warning) {
 }
 
 fn has_module_assembly(ir: &[u8]) -> bool {
-    dagr_ir::Input::scan(ir).and_then(dagr_ir::Input::read).is_ok_and(|module| !module.assembly.is_empty())
+    dagr_ir::Input::scan(ir).is_ok_and(|input| input.has_module_assembly())
 }
