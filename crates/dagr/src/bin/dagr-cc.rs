@@ -8,9 +8,11 @@ use std::process::{Command, ExitCode};
 
 fn main() -> ExitCode {
     let mut args = env::args_os();
-    let run = |own: std::path::PathBuf| {
-        Command::new(own.with_file_name("dagr")).arg0(args.next().unwrap_or_default()).args(args).exec()
+    let own_name = args.next().unwrap_or_default();
+    let error = match env::current_exe() {
+        Ok(own_path) => Command::new(own_path.with_file_name("dagr")).arg0(own_name).args(args).exec(),
+        Err(error) => error,
     };
-    eprintln!("dagr: error: cannot run dagr: {}", env::current_exe().map_or_else(|error| error, run));
+    eprintln!("dagr: error: cannot run dagr: {error}");
     ExitCode::FAILURE
 }

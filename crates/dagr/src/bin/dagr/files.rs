@@ -1,6 +1,6 @@
-//! Files, and other programs.
+//! Reads and writes files, expands response files, and runs other programs.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -10,7 +10,7 @@ use std::process::{Command, ExitStatus};
 
 use crate::{Failure, Outcome};
 
-/// A longer chain of files that name files goes round in a circle.
+/// Response files that are nested more deeply than this are taken to form a cycle.
 const MAX_NESTING: u32 = 20;
 
 /// What messages call an input.
@@ -20,27 +20,42 @@ pub fn name(path: Option<&Path>) -> String {
 
 /// `None` is the standard input.
 pub fn read(path: Option<&Path>) -> Outcome<Vec<u8>> {
-    let mut text = Vec::new();
-    path.map_or_else(|| io::stdin().read_to_end(&mut text).map(|_| text), fs::read)
-        .map_err(|error| Failure::new(format_args!("cannot read {}: {error}", name(path))))
+    let bytes = match path {
+        Some(path) => fs::read(path),
+        None => read_standard_input(),
+    };
+    bytes.map_err(|error| Failure::new(format_args!("cannot read {}: {error}", name(path))))
 }
 
-/// A file is replaced whole or not at all. A device or a pipe is written as it is, and `None` is the standard output.
+fn read_standard_input() -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// `None` is the standard output.
 pub fn write(path: Option<&Path>, bytes: &[u8]) -> Outcome {
-    let attempt = || {
-        let Some(path) = path else { return io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) };
-        let path = &if path.is_symlink() { path.canonicalize().unwrap_or(path.into()) } else { path.into() };
-        if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
-            return fs::write(path, bytes);
-        }
-        let partial = path.with_file_name(format!(".dagr-{}", std::process::id()));
-        fs::write(&partial, bytes)
-            .and_then(|()| fs::rename(&partial, path))
-            .inspect_err(|_| drop(fs::remove_file(&partial)))
+    let result = match path {
+        Some(path) => write_atomically(path, bytes),
+        None => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
     };
-    attempt().map_err(|error| {
-        Failure::new(format_args!("cannot write {}: {error}", path.unwrap_or("<stdout>".as_ref()).display()))
-    })
+    let name = path.unwrap_or("<stdout>".as_ref()).display();
+    result.map_err(|error| Failure::new(format_args!("cannot write {name}: {error}")))
+}
+
+/// Replaces a file whole or not at all. A device or a pipe is written in place.
+fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = if path.is_symlink() { path.canonicalize().unwrap_or(path.into()) } else { path.into() };
+    if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        return fs::write(path, bytes);
+    }
+    let partial = path.with_file_name(format!(".dagr-{}", std::process::id()));
+    let result = fs::write(&partial, bytes).and_then(|()| fs::rename(&partial, path));
+    if result.is_err() {
+        // The first error is the one to report.
+        let _ = fs::remove_file(&partial);
+    }
+    result
 }
 
 /// Shows what another program printed as its standard error.
@@ -61,16 +76,25 @@ pub fn words(text: &[u8]) -> Option<Vec<OsString>> {
 }
 
 /// Replaces each `@file` by the arguments in that file.
-pub fn expand(args: &[OsString], depth: u32) -> Outcome<Vec<OsString>> {
+pub fn expand_response_files(args: &[OsString]) -> Outcome<Vec<OsString>> {
+    expand(args, 0)
+}
+
+fn expand(args: &[OsString], depth: u32) -> Outcome<Vec<OsString>> {
     let mut expanded = Vec::new();
     for arg in args {
-        let Some(path) = arg.as_bytes().strip_prefix(b"@").map(|it| Path::new(std::ffi::OsStr::from_bytes(it))) else {
+        let Some(name) = arg.as_bytes().strip_prefix(b"@") else {
             expanded.push(arg.clone());
             continue;
         };
-        let inner = words(&read(Some(path))?).filter(|_| depth < MAX_NESTING);
-        let cause = || Failure::new(format_args!("{} has a quote that is not closed, or names itself", path.display()));
-        expanded.extend(expand(&inner.ok_or_else(cause)?, depth + 1)?);
+        let path = Path::new(OsStr::from_bytes(name));
+        match words(&read(Some(path))?) {
+            Some(inner) if depth < MAX_NESTING => expanded.extend(expand(&inner, depth + 1)?),
+            _ => {
+                let name = path.display();
+                return Err(Failure::new(format_args!("{name} has a quote that is not closed, or names itself")));
+            }
+        }
     }
     Ok(expanded)
 }
@@ -79,7 +103,7 @@ pub fn cannot_run(command: &Command, error: &io::Error) -> Failure {
     Failure::new(format_args!("cannot run {}: {error}", command.get_program().display()))
 }
 
-/// A program that fails has said why.
+/// Passes on the exit status of another program, which has already printed why it failed.
 pub fn pass_on(status: ExitStatus) -> Outcome {
     match (status.code(), status.signal()) {
         (Some(0), _) => Ok(()),

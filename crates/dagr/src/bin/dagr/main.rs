@@ -47,30 +47,58 @@ fn matches_any(patterns: &str, name: &str) -> bool {
 
 fn main() -> ExitCode {
     threads::connect();
-    let mut args: Vec<OsString> = env::args_os().collect();
-    let own = if args.is_empty() { OsString::new() } else { args.remove(0) };
-    // The name is `dagr-ROLE`, or `STEM.dagr-ROLE` where dagr stands in for a program whose name others go by.
-    let names = [Path::new(&own).extension(), Path::new(&own).file_name()];
-    let by_name = names.into_iter().find_map(|name| name?.to_str()?.strip_prefix("dagr-"));
-    let run = |role: &str, args: &[OsString]| match role {
-        "cc" | "c++" => Some(cc::run(args, role == "c++")),
-        "cargo" => Some(cargo::run(args)),
-        "run" => Some(run::run(args)),
-        "explain" => Some(explain::run(args)),
-        "rustc" if by_name.is_some() => Some(cargo::wrap_rustc(args)),
-        "rustdoc" if by_name.is_some() => Some(cargo::wrap_rustdoc(args)),
-        "link" if by_name.is_some() => Some(cargo::link(args)),
-        _ => None,
-    };
-    let outcome = std::panic::catch_unwind(|| {
-        let by_argument = || args.split_first().and_then(|(first, rest)| run(first.to_str()?, rest));
-        by_name.and_then(|role| run(role, &args)).or_else(by_argument).unwrap_or_else(|| llc::run(&args))
-    });
+    let mut args = env::args_os();
+    let own_name = args.next().unwrap_or_default();
+    let args: Vec<OsString> = args.collect();
+    let outcome = std::panic::catch_unwind(|| dispatch(Path::new(&own_name), &args));
     match outcome.unwrap_or_else(|_| Err(Failure(INTERNAL_ERROR, "dagr: internal error".into()))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(Failure(status, message)) => {
-            (!message.is_empty()).then(|| eprintln!("{message}"));
+            if !message.is_empty() {
+                eprintln!("{message}");
+            }
             status.into()
         }
+    }
+}
+
+/// Runs the subcommand that the program's name selects, or else the one that its first argument does.
+fn dispatch(own_name: &Path, args: &[OsString]) -> Outcome {
+    // The name is `dagr-ROLE`, or `STEM.dagr-ROLE` where dagr stands in for a program whose name others go by.
+    let names = [own_name.extension(), own_name.file_name()];
+    let role = names.into_iter().find_map(|name| name?.to_str()?.strip_prefix("dagr-"));
+    if let Some(role) = role
+        && let Some(run) = subcommand(role).or_else(|| cargo_wrapper(role))
+    {
+        return run(args);
+    }
+    if let Some((first, rest)) = args.split_first()
+        && let Some(run) = first.to_str().and_then(subcommand)
+    {
+        return run(rest);
+    }
+    llc::run(args)
+}
+
+type Subcommand = fn(&[OsString]) -> Outcome;
+
+fn subcommand(name: &str) -> Option<Subcommand> {
+    match name {
+        "cc" => Some(|args| cc::run(args, false)),
+        "c++" => Some(|args| cc::run(args, true)),
+        "cargo" => Some(cargo::run),
+        "run" => Some(run::run),
+        "explain" => Some(explain::run),
+        _ => None,
+    }
+}
+
+/// The programs that `dagr cargo` has Cargo and rustc run. They are reached only through a link with that name.
+fn cargo_wrapper(role: &str) -> Option<Subcommand> {
+    match role {
+        "rustc" => Some(cargo::wrap_rustc),
+        "rustdoc" => Some(cargo::wrap_rustdoc),
+        "link" => Some(cargo::link),
+        _ => None,
     }
 }

@@ -9,24 +9,26 @@ use std::{mem, ptr};
 
 use dagr::{Jit, Module};
 
-use crate::llc::Settings;
+use crate::llc::{Settings, options};
 use crate::{Failure, Outcome, files};
 
 /// Options come before the input, and all that follows it is the program's.
 pub fn run(args: &[OsString]) -> Outcome {
-    let (settings, rest) = Settings::parse_until_input(args, &["load", "perf"])?;
-    if settings.answer()? {
-        return Ok(());
+    let (settings, rest) = Settings::parse_until_input(args, options::RUN)?;
+    if let Some(text) = settings.requested_text() {
+        return files::write(None, text.as_bytes());
     }
-    let (input, jit) = (settings.input(), Jit::new(&settings.options));
-    let (name, bytes) = (files::name(input.as_deref()), files::read(input.as_deref())?);
+    let jit = Jit::new(&settings.options);
+    let input = settings.input();
+    let name = files::name(input.as_deref());
+    let bytes = files::read(input.as_deref())?;
     restore_signals();
-    for (option, value) in &settings.extras {
-        match *option {
-            "perf" => jit.write_perf_map(),
-            // SAFETY: the user has asked for this library.
-            _ => unsafe { jit.load_library(as_library(value)) }.map_err(Failure::new)?,
-        }
+    if settings.writes_perf_map {
+        jit.write_perf_map();
+    }
+    for library in &settings.libraries {
+        // SAFETY: the user has asked for this library.
+        unsafe { jit.load_library(as_library(library)) }.map_err(Failure::new)?;
     }
     let arguments = [&[name.clone().into()], rest].concat();
     // SAFETY: the user has asked for this program.

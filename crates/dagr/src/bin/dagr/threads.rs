@@ -1,4 +1,4 @@
-//! Shares the cores with the other jobs of make or Cargo.
+//! The jobserver client: shares the cores with the other jobs of make or Cargo.
 
 use std::num::NonZero;
 use std::sync::LazyLock;
@@ -10,7 +10,7 @@ use jobserver::{Client, FromEnvErrorKind};
 
 use crate::Outcome;
 
-/// As much as the main thread usually has.
+/// The stack size of a new thread, which is as much as the main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
 
 enum Server {
@@ -35,20 +35,30 @@ pub fn connect() {
     LazyLock::force(&SERVER);
 }
 
-/// Compiles with one thread, and one more for each job that can be had at once.
+/// Compiles with one thread, and one more for each token that the jobserver has free now.
 pub fn with_tokens<T>(module: &Module, options: &Options, compile: impl FnOnce(&Options) -> T) -> T {
-    let tokens: Vec<_> = match &*SERVER {
-        _ if options.threads.is_some() => return compile(options),
+    if options.threads.is_some() {
+        return compile(options);
+    }
+    let mut tokens = Vec::new();
+    match &*SERVER {
         Server::None => return compile(options),
-        Server::Connected(client) => (1..module.useful_threads()).map_while(|_| client.try_acquire().ok()?).collect(),
-        Server::Closed => Vec::new(),
-    };
+        Server::Connected(client) => {
+            let wanted = module.useful_threads() - 1;
+            while tokens.len() < wanted
+                && let Ok(Some(token)) = client.try_acquire()
+            {
+                tokens.push(token);
+            }
+        }
+        Server::Closed => {}
+    }
     let mut options = options.clone();
     options.threads = NonZero::new(1 + tokens.len());
     compile(&options)
 }
 
-/// Works through a list on this thread, and on one more whenever a job can be had. It stops at a failure.
+/// A parallel map: works on this thread, and on one more whenever a token is free. It stops at the first failure.
 pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> Outcome<R> + Sync) -> Outcome<Vec<R>> {
     let next = AtomicUsize::new(0);
     let step = || {
@@ -59,10 +69,10 @@ pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> Outcome<R> + Sync
         }
         Some((index, result))
     };
-    let mut spare_cores = match &*SERVER {
-        _ if items.len() < 2 => 0,
-        Server::Closed => 0,
-        Server::None | Server::Connected(_) => thread::available_parallelism().map_or(0, |cores| cores.get() - 1),
+    let mut spare_cores = if items.len() < 2 || matches!(*SERVER, Server::Closed) {
+        0
+    } else {
+        thread::available_parallelism().map_or(0, |cores| cores.get() - 1)
     };
     let mut results = Vec::new();
     thread::scope(|scope| {
@@ -80,8 +90,10 @@ pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> Outcome<R> + Sync
                     let _token = token;
                     Vec::from_iter(std::iter::from_fn(step))
                 };
-                // A thread that cannot be had is done without.
-                helpers.extend(thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, help).ok());
+                // If a thread cannot be started, the others do its work.
+                if let Ok(helper) = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, help) {
+                    helpers.push(helper);
+                }
                 spare_cores -= 1;
             }
             let Some(result) = step() else { break };
