@@ -5,213 +5,216 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
+use dagr_dag::Rewrites;
 use dagr_debug::FunctionInfo;
-use dagr_emit::{Context, Definition};
-use dagr_ir::{self as ir, FunctionFlags, GlobalId, GlobalKind};
-use dagr_machine::{Code, Features};
-use dagr_targets::{Backend, CodeModel as Model};
+use dagr_emit::Definition;
+use dagr_ir::{self as ir, GlobalId};
+use dagr_machine::Code;
+use dagr_targets::Backend;
 
-use crate::diagnostics::{self, Finding};
+use crate::diagnostics::Finding;
 use crate::error::printable;
-use crate::pipeline::{Job, Product, Worker};
+use crate::explain::Record;
+use crate::job::{FileType, Job};
+use crate::pipeline::{self, Product, Worker};
 use crate::report::Report;
-use crate::subtarget::Subtarget;
-use crate::{CodeModel, Error, FramePointer, Fusion, Module, Options, Result, Warning};
+use crate::stopwatch::Stopwatch;
+use crate::{Error, Explanation, Module, Options, Result, Warning};
 
-/// As much as the main thread usually has.
+/// The stack size of a new thread, which is as much as the main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum FileType {
-    Assembly,
-    Object,
-    /// An object for the JIT, which may put it anywhere, and has already worked out what the options' features are.
-    Memory(Features),
+const MAX_THREADS: usize = 1024;
+
+impl Module<'_> {
+    /// Compiles it to a relocatable ELF object.
+    pub fn object(&self, options: &Options) -> Result<Vec<u8>> {
+        run(self, options, FileType::Object)
+    }
+
+    /// Compiles it to assembly for GNU `as`.
+    pub fn assembly(&self, options: &Options) -> Result<Vec<u8>> {
+        run(self, options, FileType::Assembly)
+    }
+
+    /// Compiles one function, and keeps what each phase made of it.
+    pub fn explain(&self, function: &str, options: &Options) -> Result<Explanation> {
+        let find = |name: &str| self.ir.globals.iter().find(|(_, global)| *global.name == *name.as_bytes());
+        let found = find(function).or_else(|| find(function.strip_prefix('@')?));
+        let Some((id, global)) = found.filter(|(_, global)| global.is_emitted() && global.function().is_some()) else {
+            return Err(Error::new(format_args!("the module defines no function `{function}`")));
+        };
+        let job = Job::new(self, options, FileType::Assembly)?;
+        let mut record = Record::default();
+        let is_text = !self.ir.is_bitcode() && !self.ir.is_built();
+        if is_text && let Some(body) = global.definition {
+            record.source = self.input[global.at as usize..body.end as usize].into();
+            record.source_offset = global.at;
+        }
+        let mut worker = Worker::new(&job);
+        worker.record = Some(record);
+        worker.graph.rewrites.log = Some(Vec::new());
+        define::<String>(self, &mut worker, id)?;
+        let record = worker.record.expect("it was given one");
+        Ok(Explanation { name: printable(&global.name), record, tables: job.target.facts().tables })
+    }
 }
 
 pub fn run(module: &Module, options: &Options, file_type: FileType) -> Result<Vec<u8>> {
-    let job = job(module, options, file_type)?;
-    if job.graph_options.is_adrift && job.context.format.architecture != dagr_emit::Architecture::X86_64 {
+    let job = Job::new(module, options, file_type)?;
+    let is_jit = matches!(file_type, FileType::Memory(_));
+    let is_for_host = |host: &dyn Backend| host.format().architecture == job.context.format.architecture;
+    if is_jit && !dagr_targets::find(dagr_targets::HOST).is_some_and(is_for_host) {
         return Err(Error::new("the module is for another processor than the host's"));
     }
     let mut report = Report::new(job.target.facts().tables, &options.inspection);
     let output = if file_type == FileType::Assembly || dagr_emit::needs_whole_assembly(&module.ir) {
-        through_text(module, &job, file_type, &mut report)?
-    } else if let Some(output) = directly(module, &job, &mut report)? {
+        emit_through_assembly(module, &job, file_type, &mut report)?
+    } else if let Some(output) = emit_object(module, &job, &mut report)? {
         output
     } else {
-        // The warnings have been given once.
+        // The first attempt has given the warnings.
         let quiet = Options { on_warning: |_| {}, on_source_warning: None, ..options.clone() };
-        through_text(module, &Job { options: &quiet, ..job }, file_type, &mut report)?
+        emit_through_assembly(module, &Job { options: &quiet, ..job }, file_type, &mut report)?
     };
-    report.print(&options.inspection);
-    output.map_err(|error| module.blame(error))
+    report.print();
+    output.map_err(|error| module.locate(error))
 }
 
-/// Prints the whole module, and has it assembled unless assembly is what is wanted.
-fn through_text(module: &Module, job: &Job, file_type: FileType, report: &mut Report) -> Result<ir::Result<Vec<u8>>> {
-    let (definitions, mut routines) = define_all(module, job, report)?;
+/// The bytes of the file, or an error in writing it, which does not keep the report from being printed.
+type Written = ir::Result<Vec<u8>>;
+
+/// Prints the whole module, and runs the assembler on it unless assembly is what is wanted.
+fn emit_through_assembly(module: &Module, job: &Job, file_type: FileType, report: &mut Report) -> Result<Written> {
+    let Defined { definitions, mut function_infos } = define_all(module, job, report)?;
     let is_for_user = file_type == FileType::Assembly;
-    let text = dagr_emit::write_assembly(job.context, &definitions, &mut routines, is_for_user);
+    let text = dagr_emit::write_assembly(job.context, &definitions, &mut function_infos, is_for_user);
     Ok(if is_for_user { text } else { text.and_then(|text| dagr_emit::assemble(job.context, &text, false)) })
 }
 
-/// Writes an object, and has only the functions with inline assembly assembled. `None` if those need the rest.
-fn directly(module: &Module, job: &Job, report: &mut Report) -> Result<Option<ir::Result<Vec<u8>>>> {
-    let (definitions, mut routines) = define_all::<Code>(module, job, report)?;
-    let changes_symbols =
-        |it: &Definition| matches!(it, Definition::Assembly(text) if dagr_emit::changes_symbols(job.module, text));
-    if definitions.iter().any(changes_symbols) {
-        return Ok(None);
+/// Writes an object directly, and runs the assembler only on the functions that have inline assembly.
+///
+/// Returns `None` if those cannot be assembled apart from the rest of the module.
+fn emit_object(module: &Module, job: &Job, report: &mut Report) -> Result<Option<Written>> {
+    let Defined { definitions, mut function_infos } = define_all::<Code>(module, job, report)?;
+    for definition in &definitions {
+        if let Definition::Assembly(text) = definition
+            && dagr_emit::changes_symbols(job.module, text)
+        {
+            return Ok(None);
+        }
     }
-    Ok(match dagr_emit::write_object(job.context, &definitions, &mut routines) {
+    match dagr_emit::write_object(job.context, &definitions, &mut function_infos) {
         // The assembler may have missed a definition, as for the distance between two functions.
-        Err(error) if error.is_unsupported() && dagr_emit::is_from_assembler(&error) => None,
-        output => Some(output),
-    })
-}
-
-/// Settles what the options and the module leave to each other.
-pub fn job<'a>(source: &'a Module, options: &'a Options, file_type: FileType) -> Result<Job<'a>> {
-    let module = &source.ir;
-    let target = find_target(source, options)?;
-    crate::module_flags::check(module, options.on_warning).map_err(|error| source.blame(error))?;
-    let reach = reach(source, target, options)?;
-    let graph_options = dagr_dag::Options {
-        optimize: options.optimize,
-        may_be_shared: !options.is_static && !module.is_set("PIE Level"),
-        is_static: options.is_static,
-        is_adrift: matches!(file_type, FileType::Memory(_)),
-        has_vectors: true,
-        has_aliases: module.globals.values().any(|global| matches!(global.kind, GlobalKind::Alias)),
-        has_ifuncs: module.globals.values().any(|global| matches!(global.kind, GlobalKind::IFunc)),
-        reach: Some(reach),
-        frame_pointer: match options.frame_pointer {
-            FramePointer::None => FunctionFlags::empty(),
-            FramePointer::NonLeaf => FunctionFlags::FRAME_POINTER_FOR_CALLS,
-            FramePointer::All => FunctionFlags::FRAME_POINTER,
-        },
-        never_fuses: options.fusion == Fusion::Never,
-        uses_tls_descriptors: options.uses_tls_descriptors,
-        libcalls_avoid_plt: module.is_set("RtLibUseGOT"),
-        traps: options.traps_unreachable,
-        traps_after_calls: options.traps_after_calls,
-    };
-    let version = options.dwarf_version.map(i64::from).or(module.flag("Dwarf Version").map(|flag| flag.value));
-    let emit_options = dagr_emit::Options {
-        is_static: options.is_static,
-        may_be_shared: graph_options.may_be_shared,
-        function_sections: options.function_sections,
-        data_sections: options.data_sections,
-        lists_compared: options.lists_significant_addresses,
-        reach,
-        dwarf_version: version.unwrap_or(4).clamp(2, 5) as u16,
-    };
-    let context =
-        Context { format: target.format(), module, options: emit_options, include_dirs: &options.include_dirs };
-    let features = if let FileType::Memory(features) = file_type { features } else { features(target, options)? };
-    let forbids_calls = diagnostics::forbids_calls(module);
-    Ok(Job { module, target, options, features, forbids_calls, graph_options, context })
-}
-
-fn find_target(module: &Module, options: &Options) -> Result<&'static dyn Backend> {
-    let own = module.ir.triple.as_ref().filter(|it| !it.0.is_empty()).map(|it| (String::from_utf8_lossy(&it.0), it.1));
-    let triple = options.triple.as_deref().or(own.as_ref().map(|it| &*it.0)).unwrap_or(dagr_targets::HOST);
-    let target = dagr_targets::find(triple).ok_or_else(|| {
-        let what = format!("the target `{triple}`");
-        match (&options.triple, &own) {
-            (None, Some((_, at))) => module.blame(ir::Error::unsupported(*at, what)),
-            _ => Error::unsupported(what),
-        }
-    })?;
-    module.ir.check_data_layout(dagr_targets::data_layout(triple)).map_err(|error| module.blame(error))?;
-    Ok(target)
-}
-
-fn reach(module: &Module, target: &dyn Backend, options: &Options) -> Result<u64> {
-    let flag = module.ir.flag("Code Model").filter(|_| options.code_model.is_none());
-    let model = match (options.code_model, flag.map(|flag| flag.value)) {
-        (Some(CodeModel::Medium), _) | (_, Some(3)) => Model::Medium,
-        (Some(CodeModel::Large), _) | (_, Some(4)) => Model::Large,
-        (_, Some(0)) => Model::Tiny,
-        (_, Some(2)) => Model::Kernel,
-        _ => Model::Small,
-    };
-    let threshold = module.ir.flag("Large Data Threshold").filter(|_| model == Model::Medium);
-    target.reach(model).map(|reach| threshold.map_or(reach, |it| it.value as u64)).ok_or_else(|| {
-        let what = format!("on this target, the {} code model", format!("{model:?}").to_lowercase());
-        match flag {
-            Some(flag) => module.blame(ir::Error::unsupported(flag.at, what)),
-            None => Error::unsupported(what),
-        }
-    })
-}
-
-/// Those that the options give every function.
-pub fn features(target: &dyn Backend, options: &Options) -> Result<Features> {
-    let subtarget = Subtarget { processor: options.cpu.as_deref().unwrap_or_default(), changes: &options.features };
-    let mut warn = |message: String| (options.on_warning)(&message);
-    subtarget.apply(target, Features::default(), &mut warn).map_err(Error::unsupported)
+        Err(error) if error.is_unsupported() && dagr_emit::is_from_assembler(&error) => Ok(None),
+        output => Ok(Some(output)),
+    }
 }
 
 /// A panic is a fault in dagr, and is reported as one.
-pub fn define<P: Product>(module: &Module, worker: &mut Worker, id: GlobalId) -> Result<Definition<P>> {
-    let name = || module.ir.globals[id].display_name();
-    match catch_unwind(AssertUnwindSafe(|| worker.define(id))) {
-        Ok(outcome) => outcome.map_err(|error| module.blame_global(id, &error)),
-        Err(_) => Err(Error::internal(format_args!("internal error while compiling @{}", name()))),
+fn define<P: Product>(module: &Module, worker: &mut Worker, id: GlobalId) -> Result<Definition<P>> {
+    match catch_unwind(AssertUnwindSafe(|| pipeline::define(worker, id))) {
+        Ok(outcome) => outcome.map_err(|error| module.locate_in_global(id, &error)),
+        Err(_) => {
+            let name = module.ir.globals[id].display_name();
+            Err(Error::internal(format_args!("internal error while compiling @{name}")))
+        }
     }
 }
 
-type Defined<P> = (Vec<Definition<P>>, Vec<(GlobalId, FunctionInfo)>);
+/// All the globals of a module, in its order.
+struct Defined<P> {
+    definitions: Vec<Definition<P>>,
+    function_infos: Vec<(GlobalId, FunctionInfo)>,
+}
 
-/// Of several errors, this gives that of the first global, however the threads are timed.
+/// What one thread hands back.
+struct ThreadOutput<P> {
+    /// Each has the index of its global.
+    definitions: Vec<(usize, Result<Definition<P>>)>,
+    function_infos: Vec<(GlobalId, FunctionInfo)>,
+    warnings: Vec<Finding>,
+    stopwatch: Stopwatch,
+    rewrites: Rewrites,
+}
+
+/// Of several errors, this returns that of the first global, however the threads are timed.
 fn define_all<P: Product>(module: &Module, job: &Job, report: &mut Report) -> Result<Defined<P>> {
-    let (next, count, inspection) = (AtomicUsize::new(0), job.module.globals.len(), &job.options.inspection);
-    let work = || {
-        let (mut worker, mut done) = (Worker::new(job), Vec::new());
-        while let index = next.fetch_add(1, Ordering::Relaxed)
-            && index < count
-        {
-            let id = GlobalId::from_u32(index as u32);
-            let definition = define::<P>(module, &mut worker, id);
-            done.push((index, definition.inspect_err(|_| next.store(count, Ordering::Relaxed))));
-        }
-        (done, worker.routines, worker.warnings, worker.stopwatch, worker.graph.rewrites)
-    };
-    // These follow the functions in order.
-    let is_serial = inspection.rewrite_limit.is_some() || !inspection.print_after.is_empty();
-    let threads = if is_serial {
-        1
-    } else {
-        job.options.threads.map_or_else(|| module.useful_threads(), |it| it.get().min(count).min(1024))
-    };
-    let outcomes = thread::scope(|scope| {
-        // A thread that cannot be had is done without.
-        let start = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok();
-        let helpers: Vec<_> = (1..threads).filter_map(start).collect();
-        let joined = helpers.into_iter().map(|helper| helper.join().expect("its panics are caught"));
-        [work()].into_iter().chain(joined).collect::<Vec<_>>()
-    });
+    let count = job.module.globals.len();
     let mut definitions: Vec<_> = std::iter::repeat_with(|| Ok(Definition::None)).take(count).collect();
-    let mut routines = Vec::new();
+    let mut function_infos = Vec::new();
     let mut warnings = Vec::new();
-    for (done, own, own_warnings, stopwatch, rewrites) in outcomes {
-        warnings.extend(own_warnings);
-        done.into_iter().for_each(|(index, definition)| definitions[index] = definition);
-        routines.extend(own);
-        report.add(&stopwatch, &rewrites);
+    for output in run_threads(module, job) {
+        for (index, definition) in output.definitions {
+            definitions[index] = definition;
+        }
+        function_infos.extend(output.function_infos);
+        warnings.extend(output.warnings);
+        report.add(&output.stopwatch, &output.rewrites);
     }
-    routines.sort_unstable_by_key(|it| it.0);
+    function_infos.sort_unstable_by_key(|(id, _)| *id);
     // How far the threads got beyond an error depends on their timing.
     let first_error = definitions.iter().position(Result::is_err).unwrap_or(count);
     warnings.retain(|finding| finding.function.as_u32() as usize <= first_error);
     warnings.sort_by_key(|finding| finding.function);
-    warn(module, job.options, warnings);
-    Ok((definitions.into_iter().collect::<Result<_>>()?, routines))
+    report_warnings(module, job.options, warnings);
+    Ok(Defined { definitions: definitions.into_iter().collect::<Result<_>>()?, function_infos })
 }
 
-fn warn(module: &Module, options: &Options, findings: Vec<Finding>) {
+fn run_threads<P: Product>(module: &Module, job: &Job) -> Vec<ThreadOutput<P>> {
+    let next_global = AtomicUsize::new(0);
+    let work = || run_thread(module, job, &next_global);
+    thread::scope(|scope| {
+        let mut helpers = Vec::new();
+        for _ in 1..thread_count(module, job.options) {
+            // If a thread cannot be started, the others do its work.
+            if let Ok(helper) = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work) {
+                helpers.push(helper);
+            }
+        }
+        let mut outputs = vec![work()];
+        outputs.extend(helpers.into_iter().map(|helper| helper.join().expect("its panics are caught")));
+        outputs
+    })
+}
+
+fn thread_count(module: &Module, options: &Options) -> usize {
+    // These two follow the functions in order.
+    if options.inspection.rewrite_limit.is_some() || !options.inspection.print_after.is_empty() {
+        return 1;
+    }
+    match options.threads {
+        Some(threads) => threads.get().min(module.ir.globals.len()).min(MAX_THREADS),
+        None => module.useful_threads(),
+    }
+}
+
+/// Takes one global after another, until none is left or some thread has met an error.
+fn run_thread<P: Product>(module: &Module, job: &Job, next_global: &AtomicUsize) -> ThreadOutput<P> {
+    let count = job.module.globals.len();
+    let mut worker = Worker::new(job);
+    let mut definitions = Vec::new();
+    loop {
+        let index = next_global.fetch_add(1, Ordering::Relaxed);
+        if index >= count {
+            break;
+        }
+        let definition = define(module, &mut worker, GlobalId::from_u32(index as u32));
+        if definition.is_err() {
+            next_global.store(count, Ordering::Relaxed);
+        }
+        definitions.push((index, definition));
+    }
+    ThreadOutput {
+        definitions,
+        function_infos: worker.function_infos,
+        warnings: worker.warnings,
+        stopwatch: worker.stopwatch,
+        rewrites: worker.graph.rewrites,
+    }
+}
+
+fn report_warnings(module: &Module, options: &Options, findings: Vec<Finding>) {
     // Many functions may have the same unknown name.
     let mut unknown_names = BTreeSet::new();
     for (_, name) in module.ir.unknown_attributes.iter() {
@@ -222,7 +225,7 @@ fn warn(module: &Module, options: &Options, findings: Vec<Finding>) {
             unknown_names.insert(details.message().to_owned());
             continue;
         };
-        let warning = Warning { group, details: module.blame_global(function, &details) };
+        let warning = Warning { group, details: module.locate_in_global(function, &details) };
         match options.on_source_warning {
             Some(handler) => handler(&warning),
             None => (options.on_warning)(&warning.to_string()),

@@ -17,8 +17,8 @@ pub fn forbids_calls(module: &Module) -> bool {
     functions.any(|function| function.attributes.error_if_called.or(function.attributes.warning_if_called).is_some())
 }
 
-/// A function that has been compiled.
-pub struct Finished<'a> {
+/// A function whose instructions and frame are final.
+pub struct CompiledFunction<'a> {
     pub module: &'a Module<'a>,
     pub id: GlobalId,
     pub function: &'a Function,
@@ -26,8 +26,8 @@ pub struct Finished<'a> {
     pub isa: &'a Isa,
 }
 
-impl Finished<'_> {
-    /// Gives all the warnings for calls of such functions, and the first error.
+impl CompiledFunction<'_> {
+    /// Adds a warning for each call of a `dontcall-warn` function, and fails at the first of a `dontcall-error` one.
     pub fn check_calls(&self, findings: &mut Vec<Finding>) -> Result<()> {
         let mut calls = self.direct_calls();
         // Copies of one call are one to the user.
@@ -52,7 +52,7 @@ impl Finished<'_> {
         first_error.map_or(Ok(()), Err)
     }
 
-    /// The offset of each in the input, and its callee.
+    /// The offset in the input of each direct call, and its callee.
     fn direct_calls(&self) -> Vec<(u32, GlobalId)> {
         let mut calls = Vec::new();
         for &inst in self.layout.blocks().flat_map(|block| self.function.insts_of(block)) {
@@ -66,6 +66,7 @@ impl Finished<'_> {
         calls
     }
 
+    /// Warns if the frame is larger than the attribute `warn-stack-size` allows.
     pub fn check_frame(&self, limit: u32, findings: &mut Vec<Finding>) {
         let frame = &self.function.frame;
         let own_slots = frame.slots.values().filter(|slot| matches!(slot.kind, SlotKind::Local | SlotKind::Spill));

@@ -1,8 +1,8 @@
-//! Compiles modules into the running process.
+//! The JIT: compiles modules and links them into the running process.
 
 #![expect(unsafe_code, reason = "it runs the code that it is given")]
 
-use std::ffi::{CString, OsStr, c_void};
+use std::ffi::{CString, OsStr, c_char, c_void};
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::os::unix::ffi::OsStrExt;
@@ -12,8 +12,8 @@ use std::{mem, ptr};
 use dagr_jit::{Image, Linker, call_as_main};
 use dagr_machine::Features;
 
-use crate::compile::{self, FileType};
-use crate::{CodeModel, Error, Module, Options, Result};
+use crate::job::{self, FileType};
+use crate::{CodeModel, Error, Module, Options, Result, compile};
 
 /// A set of modules that run in this process, which must be on x86-64.
 ///
@@ -56,10 +56,14 @@ impl Default for Jit {
 impl Jit {
     /// Unless the options name a processor, the code uses all that the host's has. They have no say in where it goes.
     pub fn new(options: &Options) -> Self {
-        let (mut options, usual) = (options.clone(), Options::default());
-        options.cpu.get_or_insert_with(|| "native".into());
-        let (triple, code_model) = (usual.triple, Some(CodeModel::Small));
-        let options = Options { triple, code_model, is_static: false, uses_tls_descriptors: false, ..options };
+        let options = Options {
+            triple: None,
+            cpu: Some(options.cpu.as_deref().unwrap_or("native").into()),
+            code_model: Some(CodeModel::Small),
+            is_static: false,
+            uses_tls_descriptors: false,
+            ..options.clone()
+        };
         Self { linker: Linker::default(), options, features: OnceLock::new() }
     }
 
@@ -104,12 +108,10 @@ impl Jit {
     pub unsafe fn run_main(&self, module: &Module, arguments: &[impl AsRef<OsStr>]) -> Result<i32> {
         let main = module.ir.global_named(b"main").map(|id| &module.ir.globals[id]);
         let signature = main
-            .filter(|it| it.is_emitted() && !it.is_private_to_object())
-            .and_then(|it| module.ir.types.signature(it.ty));
+            .filter(|main| main.is_emitted() && !main.is_private_to_object())
+            .and_then(|main| module.ir.types.signature(main.ty));
         let (result, ..) = signature.ok_or_else(|| Error::new("the module defines no function `main`"))?;
-        let strings = arguments.iter().map(|it| Ok(CString::new(it.as_ref().as_bytes())?.into_raw().cast_const()));
-        let strings: std::result::Result<Vec<_>, std::ffi::NulError> = strings.chain([Ok(ptr::null())]).collect();
-        let arguments = strings.map_err(|_| Error::new("an argument cannot hold a zero byte"))?.leak();
+        let arguments = leak_argv(arguments)?;
         let image = mem::ManuallyDrop::new(self.load(module)?);
         // SAFETY: the caller vouches for the program, and the arguments have been leaked.
         let status = unsafe {
@@ -118,7 +120,12 @@ impl Jit {
             image.start(arguments);
             call_as_main(image.address(b"main").expect("it is exported"), arguments)
         };
-        Ok(if result.is_int() { status & (u64::MAX >> 64u32.saturating_sub(result.bits())) as i32 } else { 0 })
+        if !result.is_int() {
+            return Ok(0);
+        }
+        // The bits of the register beyond a narrow result are undefined.
+        let result_mask = u64::MAX >> u64::BITS.saturating_sub(result.bits());
+        Ok(status & result_mask as i32)
     }
 
     fn load(&self, module: &Module) -> Result<Arc<Image>> {
@@ -127,7 +134,7 @@ impl Jit {
         }
         let features = match self.features.get() {
             Some(&features) => features,
-            None => compile::features(dagr_targets::find(dagr_targets::HOST).expect("it is x86-64"), &self.options)?,
+            None => job::base_features(dagr_targets::find(dagr_targets::HOST).expect("it is x86-64"), &self.options)?,
         };
         let file_type = FileType::Memory(*self.features.get_or_init(|| features));
         self.linker.load(compile::run(module, &self.options, file_type)?).map_err(loader_error)
@@ -150,6 +157,17 @@ impl Loaded {
         // SAFETY: the caller vouches for the type.
         self.address(name).map(|address| Function(unsafe { mem::transmute_copy(&address) }, PhantomData))
     }
+}
+
+/// Makes C's `argv`, which lives as long as the process.
+fn leak_argv(arguments: &[impl AsRef<OsStr>]) -> Result<&'static [*const c_char]> {
+    let mut argv = Vec::new();
+    for argument in arguments {
+        let string = CString::new(argument.as_ref().as_bytes());
+        argv.push(string.map_err(|_| Error::new("an argument cannot hold a zero byte"))?.into_raw().cast_const());
+    }
+    argv.push(ptr::null());
+    Ok(argv.leak())
 }
 
 fn loader_error(error: dagr_jit::Error) -> Error {

@@ -13,16 +13,20 @@ mod diagnostics;
 mod error;
 mod explain;
 mod jit;
+mod job;
 mod locate;
 mod module;
 mod module_flags;
 mod options;
 mod pipeline;
 mod report;
+mod stopwatch;
 mod subtarget;
 
-pub use error::*;
+pub use error::{Error, Result, SourceLine, Warning};
 pub use explain::Explanation;
-pub use jit::*;
-pub use module::*;
-pub use options::*;
+pub use jit::{Function, Jit, Loaded};
+pub use module::Module;
+pub use options::{CodeModel, FramePointer, Fusion, Inspection, Options};
+#[doc(hidden)]
+pub use pipeline::print_after_names;

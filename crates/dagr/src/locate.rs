@@ -6,16 +6,16 @@ use crate::error::printable;
 use crate::{Error, Module, SourceLine};
 
 impl Module<'_> {
-    /// For an error that may be anywhere in the input.
-    pub(crate) fn blame(&self, error: ir::Error) -> Error {
+    /// Locates an error that may be anywhere in the input.
+    pub(crate) fn locate(&self, error: ir::Error) -> Error {
         match self.function_at(error.offset()) {
-            Some(id) => self.blame_global(id, &error),
+            Some(id) => self.locate_in_global(id, &error),
             None => Error::of_input(self.input, &error),
         }
     }
 
-    /// For an error in the definition of a global.
-    pub(crate) fn blame_global(&self, id: GlobalId, error: &ir::Error) -> Error {
+    /// Locates an error in the definition of a global.
+    pub(crate) fn locate_in_global(&self, id: GlobalId, error: &ir::Error) -> Error {
         in_global(&self.ir, self.input, id, error)
     }
 
@@ -52,7 +52,7 @@ fn built_instruction(module: &ir::Module, id: GlobalId, offset: u32) -> Option<S
     Some(line.text.trim().to_owned())
 }
 
-/// That of the instruction at an offset, or else that of the function.
+/// The source line of the instruction at an offset, or else that of the function.
 fn source_line(module: &ir::Module, id: GlobalId, offset: u32) -> Option<SourceLine> {
     if !module.has_debug_info() || module.globals[id].definition.is_none() {
         return None;

@@ -1,11 +1,17 @@
-//! A module, and what can be made of it.
+//! A module of IR, as the users of the library see it. `compile.rs` has the methods that compile it.
 
 use std::borrow::Cow;
 
 use dagr_ir::{Input, Span};
 
-use crate::compile::{self, FileType};
-use crate::{Error, Options, Result};
+use crate::{Error, Result};
+
+/// A thread costs more to start than this much text does to compile.
+const BYTES_PER_THREAD: usize = 64 << 10;
+
+/// About how many bytes of text say as much as one byte of bitcode, and as one instruction that was built.
+const TEXT_PER_BITCODE_BYTE: usize = 4;
+const TEXT_PER_BUILT_INSTRUCTION: usize = 24;
 
 /// Functions and variables, ready to be compiled any number of times.
 ///
@@ -23,35 +29,26 @@ impl<'a> Module<'a> {
         Ok(Self { ir, input })
     }
 
-    /// Compiles it to a relocatable ELF object.
-    pub fn object(&self, options: &Options) -> Result<Vec<u8>> {
-        compile::run(self, options, FileType::Object)
-    }
-
-    /// Compiles it to assembly for GNU `as`.
-    pub fn assembly(&self, options: &Options) -> Result<Vec<u8>> {
-        compile::run(self, options, FileType::Assembly)
-    }
-
     /// Its IR, as text that LLVM accepts. That of a module read from bitcode is refused: dagr keeps only a part of it.
     pub fn text(&self) -> Result<Cow<'a, [u8]>> {
-        match &self.ir {
-            module if module.is_built() => Ok(module.print().into_bytes().into()),
-            module if module.is_bitcode() => Err(Error::unsupported("printing a module that was bitcode")),
-            _ => Ok(self.input.into()),
+        if self.ir.is_built() {
+            Ok(self.ir.print().into_bytes().into())
+        } else if self.ir.is_bitcode() {
+            Err(Error::unsupported("printing a module that was bitcode"))
+        } else {
+            Ok(self.input.into())
         }
     }
 
     /// How many threads it has work for.
     pub fn useful_threads(&self) -> usize {
-        /// A thread costs more to start than this much text does to compile.
-        const BYTES_PER_THREAD: usize = 64 << 10;
-        let bytes = match &self.ir {
-            module if module.is_built() => {
-                24 * module.globals.values().flat_map(|it| it.definition).map(Span::len).sum::<usize>()
-            }
-            module if module.is_bitcode() => 4 * self.input.len(),
-            _ => self.input.len(),
+        let bytes = if self.ir.is_built() {
+            let bodies = self.ir.globals.values().filter_map(|global| global.definition);
+            TEXT_PER_BUILT_INSTRUCTION * bodies.map(Span::len).sum::<usize>()
+        } else if self.ir.is_bitcode() {
+            TEXT_PER_BITCODE_BYTE * self.input.len()
+        } else {
+            self.input.len()
         };
         match bytes / BYTES_PER_THREAD {
             0 | 1 => 1,

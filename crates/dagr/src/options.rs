@@ -121,7 +121,7 @@ pub struct Inspection {
     pub time_passes: bool,
     pub stats: bool,
     pub rewrite_limit: Option<u64>,
-    /// The names of phases.
+    /// The names of passes or of stages.
     pub print_after: Vec<String>,
     pub verify: bool,
     /// Is given what the others print.
@@ -130,6 +130,16 @@ pub struct Inspection {
 
 impl Inspection {
     pub(crate) fn say(&self, text: &str) {
-        self.print.into_iter().for_each(|print| print(text));
+        if let Some(print) = self.print {
+            print(text);
+        }
+    }
+
+    pub(crate) fn prints_after(&self, name: &str) -> bool {
+        self.print_after.iter().any(|wanted| wanted == name)
+    }
+
+    pub(crate) fn looks_between_passes(&self) -> bool {
+        self.verify || !self.print_after.is_empty()
     }
 }

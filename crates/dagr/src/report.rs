@@ -1,83 +1,100 @@
 //! What `-time-passes`, `-stats` and `-rewrite-limit` print.
 
+use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
 use dagr_dag::Rewrites;
 use dagr_dag::tables::Tables;
 
 use crate::Inspection;
-use crate::pipeline::Phase;
+use crate::pipeline::PASSES;
+use crate::stopwatch::Stopwatch;
 
-/// Charges the time since its last lap to a phase. When it is off, it never reads the clock.
-pub struct Stopwatch {
-    last: Option<Instant>,
-    times: [Duration; Phase::ALL.len()],
-    /// Of the IR.
-    pub instructions: usize,
-}
-
-impl Stopwatch {
-    pub fn start(is_on: bool) -> Self {
-        Self { last: is_on.then(Instant::now), times: Default::default(), instructions: 0 }
-    }
-
-    pub fn lap(&mut self, phase: Phase) {
-        if let Some(last) = &mut self.last {
-            let now = Instant::now();
-            self.times[phase as usize] += now - std::mem::replace(last, now);
-        }
-    }
-}
-
-/// The sum over all threads.
-pub struct Report {
+/// The measurements of all threads, added up.
+pub struct Report<'a> {
+    inspection: &'a Inspection,
     rule_names: &'static [&'static str],
-    stopwatch: Stopwatch,
-    counts: Vec<u64>,
+    pass_times: [Duration; PASSES.len()],
+    instructions: usize,
+    /// When the last worker was added. From then on, the time goes to writing the file.
+    write_start: Option<Instant>,
+    rule_counts: Vec<u64>,
     last_rule: Option<usize>,
-    allowed: u64,
+    rewrites_left: u64,
 }
 
-impl Report {
-    pub fn new(tables: &Tables, inspection: &Inspection) -> Self {
+impl<'a> Report<'a> {
+    pub fn new(tables: &Tables, inspection: &'a Inspection) -> Self {
         Self {
+            inspection,
             rule_names: tables.rule_names,
-            stopwatch: Stopwatch::start(inspection.time_passes),
-            counts: vec![0; tables.rule_names.len()],
+            pass_times: [Duration::ZERO; PASSES.len()],
+            instructions: 0,
+            write_start: None,
+            rule_counts: vec![0; tables.rule_names.len()],
             last_rule: None,
-            allowed: 0,
+            rewrites_left: 0,
         }
     }
 
-    /// Takes what a worker measured. The time until now is not counted again.
+    /// Adds what one worker has measured.
     pub fn add(&mut self, stopwatch: &Stopwatch, rewrites: &Rewrites) {
-        self.stopwatch.times.iter_mut().zip(stopwatch.times).for_each(|(total, time)| *total += time);
-        self.stopwatch.instructions += stopwatch.instructions;
-        self.stopwatch.last = self.stopwatch.last.map(|_| Instant::now());
-        self.counts.iter_mut().zip(&rewrites.counts).for_each(|(total, count)| *total += count);
-        (self.last_rule, self.allowed) = (rewrites.last, rewrites.allowed);
+        for (total, time) in self.pass_times.iter_mut().zip(&stopwatch.times) {
+            *total += *time;
+        }
+        self.instructions += stopwatch.instructions;
+        self.write_start = self.inspection.time_passes.then(Instant::now);
+        for (total, count) in self.rule_counts.iter_mut().zip(&rewrites.counts) {
+            *total += count;
+        }
+        self.last_rule = rewrites.last;
+        self.rewrites_left = rewrites.allowed;
     }
 
-    pub fn print(mut self, options: &Inspection) {
-        self.stopwatch.lap(Phase::Write);
-        if options.time_passes {
-            let Stopwatch { times, instructions, .. } = self.stopwatch;
-            options.say(&format!("{:<10}{:>10}  µs for each of {instructions} IR instructions", "phase", "ms"));
-            for (name, time) in
-                Phase::ALL.map(Phase::name).into_iter().zip(times).chain([("total".into(), times.iter().sum())])
-            {
-                let (total, each) = (time.as_secs_f64() * 1e3, time.as_secs_f64() * 1e6 / instructions.max(1) as f64);
-                options.say(&format!("{name:<10}{total:>10.2}{each:>8.3}"));
-            }
+    pub fn print(&self) {
+        if self.inspection.time_passes {
+            self.print_times();
         }
-        if options.stats {
-            let mut fired: Vec<_> = self.counts.iter().zip(self.rule_names).filter(|(count, _)| **count > 0).collect();
-            fired.sort_by_key(|(count, _)| std::cmp::Reverse(**count));
-            fired.iter().for_each(|(count, name)| options.say(&format!("{count:>10} {name}")));
+        if self.inspection.stats {
+            self.print_rule_counts();
         }
-        if let Some(limit) = options.rewrite_limit {
+        if let Some(limit) = self.inspection.rewrite_limit {
+            let made = limit - self.rewrites_left;
             let last = self.last_rule.map_or("none", |rule| self.rule_names[rule]);
-            options.say(&format!("{} rewrites were made, and the last was: {last}", limit - self.allowed));
+            self.inspection.say(&format!("{made} rewrites were made, and the last was: {last}"));
+        }
+    }
+
+    /// Prints a table of the phases, and then one of the passes.
+    fn print_times(&self) {
+        let write_time = self.write_start.map_or(Duration::ZERO, |start| start.elapsed());
+        let passes: Vec<_> = PASSES.iter().zip(self.pass_times).collect();
+        let instructions = self.instructions;
+        self.inspection.say(&format!("{:<10}{:>10}  µs for each of {instructions} IR instructions", "phase", "ms"));
+        for group in passes.chunk_by(|(first, _), (second, _)| first.phase == second.phase) {
+            let (first, _) = group[0];
+            self.print_time(&first.phase.name(), group.iter().map(|(_, time)| time).sum());
+        }
+        self.print_time("write", write_time);
+        self.print_time("total", self.pass_times.iter().sum::<Duration>() + write_time);
+
+        self.inspection.say(&format!("\n  {:<10}{:<20}{:>10}{:>8}", "phase", "pass", "ms", "µs"));
+        for (pass, time) in passes {
+            self.print_time(&format!("  {:<10}{:<20}", pass.phase.name(), pass.name), time);
+        }
+    }
+
+    fn print_time(&self, label: &str, time: Duration) {
+        let milliseconds = time.as_secs_f64() * 1e3;
+        let microseconds_each = time.as_secs_f64() * 1e6 / self.instructions.max(1) as f64;
+        self.inspection.say(&format!("{label:<10}{milliseconds:>10.2}{microseconds_each:>8.3}"));
+    }
+
+    fn print_rule_counts(&self) {
+        let mut fired: Vec<_> = self.rule_counts.iter().zip(self.rule_names).filter(|(count, _)| **count > 0).collect();
+        fired.sort_by_key(|(count, _)| Reverse(**count));
+        for (count, name) in fired {
+            self.inspection.say(&format!("{count:>10} {name}"));
         }
     }
 }

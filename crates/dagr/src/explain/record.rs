@@ -1,102 +1,146 @@
-//! Keeps what each phase made of one function. All that it keeps is tied to the line of IR that it came from.
+//! Keeps a function as it was at each stage.
+//!
+//! Everything is tied to its origin: the offset in the input of the IR instruction that it came from.
 
 use std::collections::BTreeSet;
 
 use dagr_dag::Sketch;
-use dagr_ir::{Body, GlobalId, Module};
 use dagr_machine::{Function, Layout, Operand};
 
-use super::{Stage, View};
+use super::view::{Form, Stage, View};
 use crate::error::printable;
 
-/// A line of a listing, and its origin.
-pub type Row = (String, Option<u32>);
+/// A line of a listing.
+pub struct Row {
+    pub text: String,
+    pub origin: Option<u32>,
+}
 
-/// Where a value is at some instructions of a block.
-pub struct Range {
+/// Where a value is at some of the instructions of a block.
+pub struct LiveRange {
     pub value: String,
     pub place: String,
     pub is_spilled: bool,
     pub rows: std::ops::Range<usize>,
 }
 
+/// One firing of a rule.
+pub struct Rewrite {
+    pub stage: Stage,
+    pub rule: usize,
+    pub origin: u32,
+}
+
 #[derive(Default)]
 pub struct Record {
-    /// The function's text as it was given, and the offset of that. Empty if there was none.
-    pub source: (Vec<u8>, u32),
+    /// The function's text as it was given. It is empty if the module was not text.
+    pub source: Vec<u8>,
+    pub source_offset: u32,
     pub lines: Vec<String>,
-    /// Sorted: the offset that each line starts at, and its index.
-    starts: Vec<(u32, usize)>,
+    /// The offset that each line starts at, and the line's index, sorted.
+    line_starts: Vec<(u32, usize)>,
     /// By stage, and then by block.
     pub graphs: Vec<Vec<Vec<Sketch>>>,
-    /// Each has its stage, its rule and its origin.
-    pub rewrites: Vec<(Stage, usize, u32)>,
+    pub rewrites: Vec<Rewrite>,
+    /// The origins of the pairs of nodes that selection has folded into one instruction.
     pub folds: BTreeSet<(u32, u32)>,
     /// These three are by block.
     pub schedule: Vec<Vec<Row>>,
     pub allocated: Vec<Vec<Row>>,
-    pub ranges: Vec<Vec<Range>>,
+    pub ranges: Vec<Vec<LiveRange>>,
     pub assembly: Vec<Row>,
 }
 
 impl Record {
     pub fn line_of(&self, origin: u32) -> usize {
-        self.starts[..self.starts.partition_point(|it| it.0 <= origin)].last().map_or(0, |it| it.1)
+        let earlier = self.line_starts.partition_point(|&(start, _)| start <= origin);
+        self.line_starts[..earlier].last().map_or(0, |&(_, line)| line)
     }
 
-    pub fn read(&mut self, module: &Module, id: GlobalId, body: &Body) {
-        let (text, mut offset) = (&self.source.0, self.source.1);
-        for line in text.split_inclusive(|&byte| byte == b'\n') {
-            self.starts.push((offset, self.lines.len()));
+    pub fn add(&mut self, stage: Stage, form: Form, view: &View) {
+        let new_rewrites = view.graph.rewrites.log.iter().flatten().skip(self.rewrites.len());
+        self.rewrites.extend(new_rewrites.map(|&(rule, origin)| Rewrite { stage, rule, origin }));
+        match stage {
+            Stage::Read => self.add_ir(view),
+            Stage::Build | Stage::Combine | Stage::Legalize => self.graphs.push(view.sketch(form)),
+            Stage::Select => {
+                self.graphs.push(view.sketch(form));
+                self.folds.extend(view.selector.folds(view.graph));
+            }
+            Stage::Schedule => self.schedule = listing(view),
+            Stage::Allocate => {
+                self.allocated = listing(view);
+                self.add_live_ranges(view);
+            }
+            // The page shows no prepared IR, and the last pass hands over its assembly itself.
+            Stage::Prepare | Stage::Emit => {}
+        }
+    }
+
+    fn add_ir(&mut self, view: &View) {
+        if self.source.is_empty() {
+            for line in view.module.print_function(view.id, view.body) {
+                if let Some(at) = line.at {
+                    self.line_starts.push((at, self.lines.len()));
+                }
+                self.lines.push(line.text);
+            }
+            self.line_starts.sort_unstable();
+            return;
+        }
+        let mut offset = self.source_offset;
+        for line in self.source.split_inclusive(|&byte| byte == b'\n') {
+            self.line_starts.push((offset, self.lines.len()));
             self.lines.push(printable(line.trim_ascii_end()));
             offset += line.len() as u32;
         }
-        for line in text.is_empty().then(|| module.print_function(id, body)).into_iter().flatten() {
-            self.starts.extend(line.at.map(|at| (at, self.lines.len())));
-            self.lines.push(line.text);
-        }
-        self.starts.sort_unstable();
     }
 
-    pub fn add(&mut self, stage: Stage, view: &View) {
-        let (function, name_of) = (&view.graph.function, view.name_of());
-        let dump = function.dump(view.graph.facts.isa).named(&name_of);
-        let log = view.graph.rewrites.log.iter().flatten().skip(self.rewrites.len());
-        self.rewrites.extend(log.map(|&(rule, origin)| (stage, rule, origin)));
-        let row = |&inst: &dagr_machine::Inst| (dump.inst(inst).to_string(), Some(inst.origin));
-        let listing =
-            || function.blocks.keys().map(|block| function.insts_of(block).iter().map(row).collect()).collect();
-        match stage {
-            Stage::Schedule => self.schedule = listing(),
-            Stage::Allocate => self.allocated = listing(),
-            _ => self.graphs.push(view.sketch(stage)),
-        }
-        if stage == Stage::Select {
-            self.folds.extend(view.selector.folds(view.graph));
-        }
+    /// Cuts each location that the allocator has reported at the ends of blocks.
+    fn add_live_ranges(&mut self, view: &View) {
+        let function = &view.graph.function;
+        let dump = function.dump(view.graph.facts.isa);
         let mut blocks: Vec<_> = function.blocks.iter().map(|(block, data)| (data.insts.range(), block)).collect();
-        blocks.sort_by_key(|it| (it.0.start, it.0.end));
+        blocks.sort_by_key(|(insts, _)| (insts.start, insts.end));
         self.ranges.resize_with(blocks.len(), Vec::new);
-        for found in &function.value_locations {
-            let (insts, is_spilled) = (found.insts.range(), matches!(found.place, Operand::Spilled(_)));
-            let later = blocks[blocks.partition_point(|it| it.0.end <= insts.start)..].iter();
-            for (own, block) in later.take_while(|it| it.0.start < insts.end) {
-                let rows = insts.start.max(own.start) - own.start..insts.end.min(own.end) - own.start;
-                let (value, place) = (found.value.to_string(), dump.place(found.place).to_string());
-                self.ranges[block.as_u32() as usize].push(Range { value, place, is_spilled, rows });
+        for location in &function.value_locations {
+            let live = location.insts.range();
+            let first = blocks.partition_point(|(insts, _)| insts.end <= live.start);
+            for (insts, block) in blocks[first..].iter().take_while(|(insts, _)| insts.start < live.end) {
+                self.ranges[block.as_u32() as usize].push(LiveRange {
+                    value: location.value.to_string(),
+                    place: dump.place(location.place).to_string(),
+                    is_spilled: matches!(location.place, Operand::Spilled(_)),
+                    rows: live.start.max(insts.start) - insts.start..live.end.min(insts.end) - insts.start,
+                });
             }
         }
     }
 
     /// `offsets` says where in the text each step of the layout starts.
-    pub fn printed(&mut self, text: &str, offsets: &[u32], function: &Function, layout: &Layout) {
-        let (steps, mut offset) = (Vec::from_iter(layout.steps(function)), 0);
+    pub fn add_assembly(&mut self, text: &str, offsets: &[u32], function: &Function, layout: &Layout) {
+        let steps: Vec<_> = layout.steps(function).collect();
+        let mut offset = 0;
         for line in text.split_inclusive('\n') {
-            let step = offsets.partition_point(|&start| start <= offset).checked_sub(1).and_then(|it| steps.get(it));
             let is_instruction = line.starts_with('\t') && !line.starts_with("\t.");
-            let origin = step.filter(|_| is_instruction).map(|step| function.debug_values.origin(step.number));
-            self.assembly.push((printable(dagr_emit::without_marks(line).trim_end().as_bytes()), origin));
+            let mut origin = None;
+            if is_instruction
+                && let Some(index) = offsets.partition_point(|&start| start <= offset).checked_sub(1)
+                && let Some(step) = steps.get(index)
+            {
+                origin = Some(function.debug_values.origin(step.number));
+            }
+            self.assembly.push(Row { text: printable(dagr_emit::without_marks(line).trim_end().as_bytes()), origin });
             offset += line.len() as u32;
         }
     }
+}
+
+/// The machine instructions of each block.
+fn listing(view: &View) -> Vec<Vec<Row>> {
+    let function = &view.graph.function;
+    let global_names = view.global_names();
+    let dump = function.dump(view.graph.facts.isa).named(&global_names);
+    let row = |&inst: &dagr_machine::Inst| Row { text: dump.inst(inst).to_string(), origin: Some(inst.origin) };
+    function.blocks.keys().map(|block| function.insts_of(block).iter().map(row).collect()).collect()
 }

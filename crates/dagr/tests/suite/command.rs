@@ -1,5 +1,6 @@
 //! What the command does with its options and its files.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -22,6 +23,7 @@ pub fn trials() -> Vec<Trial> {
         other_encodings_are_named,
         rewrites_stop_at_the_limit,
         phases_are_timed_and_printed,
+        every_pass_is_timed_and_printed,
         output_is_whole_or_absent,
         every_prefix_of_a_module_is_compiled_or_refused,
         bitcode_of_the_oldest_version_is_read,
@@ -141,6 +143,41 @@ fn phases_are_timed_and_printed() -> Outcome {
     ] {
         assert!(said.contains(expected), "{expected} is not in {said}");
     }
+    Ok(())
+}
+
+fn every_pass_is_timed_and_printed() -> Outcome {
+    // The switch becomes a jump table, and the loop and the call leave work for the late passes.
+    let (_folder, path) = file_with(
+        "declare i32 @g(i32)\ndefine i32 @f(i32 %x) {\nentry:\n br label %top\n\
+         top:\n %i = phi i32 [%x, %entry], [%n, %a], [7, %b]\n \
+         switch i32 %i, label %c [i32 0, label %a i32 1, label %b i32 2, label %d i32 3, label %e]\n\
+         a:\n %n = call i32 @g(i32 %i)\n br label %top\nb:\n br label %top\n\
+         c:\n ret i32 1\nd:\n ret i32 2\ne:\n ret i32 %x\n}",
+    )?;
+    let timed = text(&succeed(dagr().arg("-time-passes").arg(&path))?.stderr);
+    let (phase_table, pass_table) = timed.split_once("\n\n").ok_or("there are two tables")?;
+    let column = |table: &str, index: usize| -> Vec<String> {
+        table.lines().skip(1).filter_map(|row| row.split_whitespace().nth(index)).map(String::from).collect()
+    };
+    let phases = column(phase_table, 0);
+    assert_eq!(phases.join(" "), "read prepare build legalize select schedule allocate emit write total");
+    let passes = column(pass_table, 1);
+    assert_eq!(passes.iter().collect::<BTreeSet<_>>().len(), passes.len(), "two passes have one name");
+
+    let function_phases = &phases[..phases.len() - 2];
+    let names: BTreeSet<&str> = passes.iter().chain(function_phases).map(String::as_str).collect();
+    assert_eq!(names, dagr::print_after_names().collect());
+    for level in ["-O0", "-O2"] {
+        let flags = names.iter().map(|name| format!("-print-after={name}"));
+        let printed = text(&succeed(dagr().args([level, "-verify"]).args(flags).arg(&path))?.stderr);
+        let dumps: Vec<_> = printed.split("; @f after ").filter_map(|dump| dump.split_once('\n')).collect();
+        assert_eq!(dumps.len(), names.len(), "{printed}");
+        for (name, dump) in dumps {
+            assert!(names.contains(name) && dump.contains("@g"), "after {name}:\n{dump}");
+        }
+    }
+    assert!(complaint(SUM, &["-print-after=nothing"])?.contains("-print-after cannot be `nothing`"));
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use dagr::{CodeModel, FramePointer, Fusion, Inspection};
+use dagr::{CodeModel, FramePointer, Fusion};
 
 use super::{FileType, Request, Settings};
 
@@ -249,7 +249,7 @@ fn set_rewrite_limit(settings: &mut Settings, limit: &str) -> Option<()> {
 }
 
 fn add_print_after(settings: &mut Settings, name: &str) -> Option<()> {
-    if !Inspection::can_print_after(name) {
+    if !dagr::print_after_names().any(|known| known == name) {
         return None;
     }
     settings.options.inspection.print_after.push(name.into());

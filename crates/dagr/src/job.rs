@@ -1,0 +1,144 @@
+//! Settles what the options and the module leave to each other: the target, its features and the code model.
+
+use dagr_emit::Context;
+use dagr_ir::{self as ir, FunctionFlags, GlobalKind};
+use dagr_machine::Features;
+use dagr_targets::{Backend, CodeModel as Model};
+
+use crate::subtarget::Subtarget;
+use crate::{CodeModel, Error, FramePointer, Fusion, Module, Options, Result, diagnostics, module_flags};
+
+const DEFAULT_DWARF_VERSION: i64 = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FileType {
+    Assembly,
+    Object,
+    /// An object for the JIT, which may put it anywhere, and has already worked out what the options' features are.
+    Memory(Features),
+}
+
+/// One compilation of a module. All the threads share it.
+pub struct Job<'a> {
+    pub module: &'a ir::Module<'a>,
+    pub target: &'static dyn Backend,
+    pub options: &'a Options,
+    /// The features that the options give every function.
+    pub features: Features,
+    /// Some function has the attribute `dontcall-error` or `dontcall-warn`.
+    pub forbids_calls: bool,
+    pub graph_options: dagr_dag::Options,
+    pub context: Context<'a>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(source: &'a Module, options: &'a Options, file_type: FileType) -> Result<Self> {
+        let module = &source.ir;
+        let target = find_target(source, options)?;
+        module_flags::check(module, options.on_warning).map_err(|error| source.locate(error))?;
+        let reach = large_data_threshold(source, target, options)?;
+        let graph_options = graph_options(module, options, file_type, reach);
+        let dwarf_version = match options.dwarf_version {
+            Some(version) => i64::from(version),
+            None => module.flag("Dwarf Version").map_or(DEFAULT_DWARF_VERSION, |flag| flag.value),
+        };
+        let emit_options = dagr_emit::Options {
+            is_static: options.is_static,
+            may_be_shared: graph_options.may_be_shared,
+            function_sections: options.function_sections,
+            data_sections: options.data_sections,
+            lists_compared: options.lists_significant_addresses,
+            reach,
+            dwarf_version: dwarf_version.clamp(2, 5) as u16,
+        };
+        let context =
+            Context { format: target.format(), module, options: emit_options, include_dirs: &options.include_dirs };
+        let features = match file_type {
+            FileType::Memory(features) => features,
+            FileType::Assembly | FileType::Object => base_features(target, options)?,
+        };
+        let forbids_calls = diagnostics::forbids_calls(module);
+        Ok(Self { module, target, options, features, forbids_calls, graph_options, context })
+    }
+}
+
+fn graph_options(module: &ir::Module, options: &Options, file_type: FileType, reach: u64) -> dagr_dag::Options {
+    dagr_dag::Options {
+        optimize: options.optimize,
+        may_be_shared: !options.is_static && !module.is_set("PIE Level"),
+        is_static: options.is_static,
+        is_adrift: matches!(file_type, FileType::Memory(_)),
+        has_vectors: true,
+        has_aliases: module.globals.values().any(|global| matches!(global.kind, GlobalKind::Alias)),
+        has_ifuncs: module.globals.values().any(|global| matches!(global.kind, GlobalKind::IFunc)),
+        reach: Some(reach),
+        frame_pointer: match options.frame_pointer {
+            FramePointer::None => FunctionFlags::empty(),
+            FramePointer::NonLeaf => FunctionFlags::FRAME_POINTER_FOR_CALLS,
+            FramePointer::All => FunctionFlags::FRAME_POINTER,
+        },
+        never_fuses: options.fusion == Fusion::Never,
+        uses_tls_descriptors: options.uses_tls_descriptors,
+        libcalls_avoid_plt: module.is_set("RtLibUseGOT"),
+        traps: options.traps_unreachable,
+        traps_after_calls: options.traps_after_calls,
+    }
+}
+
+/// The triple is that of the options, or else the module's, or else the host's.
+fn find_target(module: &Module, options: &Options) -> Result<&'static dyn Backend> {
+    let (triple, offset) = match (&options.triple, &module.ir.triple) {
+        (Some(triple), _) => (triple.into(), None),
+        (None, Some((triple, offset))) if !triple.is_empty() => (String::from_utf8_lossy(triple), Some(*offset)),
+        (None, _) => (dagr_targets::HOST.into(), None),
+    };
+    let Some(target) = dagr_targets::find(&triple) else {
+        return Err(refusal(module, offset, format!("the target `{triple}`")));
+    };
+    module.ir.check_data_layout(dagr_targets::data_layout(&triple)).map_err(|error| module.locate(error))?;
+    Ok(target)
+}
+
+/// The size beyond which the code model lets a variable be out of the code's reach.
+fn large_data_threshold(module: &Module, target: &dyn Backend, options: &Options) -> Result<u64> {
+    let (model, offset) = match (options.code_model, module.ir.flag("Code Model")) {
+        (Some(CodeModel::Medium), _) => (Model::Medium, None),
+        (Some(CodeModel::Large), _) => (Model::Large, None),
+        (Some(CodeModel::Small), _) | (None, None) => (Model::Small, None),
+        (None, Some(flag)) => (code_model_of_flag(flag.value), Some(flag.at)),
+    };
+    let Some(threshold) = target.reach(model) else {
+        let name = format!("{model:?}").to_lowercase();
+        return Err(refusal(module, offset, format!("on this target, the {name} code model")));
+    };
+    match module.ir.flag("Large Data Threshold") {
+        Some(flag) if model == Model::Medium => Ok(flag.value as u64),
+        _ => Ok(threshold),
+    }
+}
+
+/// Decodes the module flag "Code Model".
+fn code_model_of_flag(value: i64) -> Model {
+    match value {
+        0 => Model::Tiny,
+        2 => Model::Kernel,
+        3 => Model::Medium,
+        4 => Model::Large,
+        _ => Model::Small,
+    }
+}
+
+/// `offset` is where the module asks for `what`. It is `None` if the options do.
+fn refusal(module: &Module, offset: Option<u32>, what: String) -> Error {
+    match offset {
+        Some(offset) => module.locate(ir::Error::unsupported(offset, what)),
+        None => Error::unsupported(what),
+    }
+}
+
+/// The features that the options give every function.
+pub fn base_features(target: &dyn Backend, options: &Options) -> Result<Features> {
+    let subtarget = Subtarget { processor: options.cpu.as_deref().unwrap_or_default(), changes: &options.features };
+    let mut warn = |message: String| (options.on_warning)(&message);
+    subtarget.apply(target, Features::default(), &mut warn).map_err(Error::unsupported)
+}

@@ -1,0 +1,289 @@
+//! The functions that the table of passes names, in its order. Each hands the worker's state to the crate that does
+//! the work. The conditions and the checks of `-verify` come last.
+
+use std::mem;
+
+use dagr_dag::Sources;
+use dagr_debug::ValueSources;
+use dagr_emit::Definition;
+use dagr_ir::{Binary, Error, Flags, Op, Result, refuse};
+use dagr_machine::{AllocationChecker, AllocatorSettings, Opcode};
+
+use super::worker::Worker;
+use crate::Fusion;
+use crate::diagnostics::{CompiledFunction, Finding};
+use crate::explain::Stage;
+use crate::subtarget::Subtarget;
+
+/// Reads the function's body, from text or from bitcode.
+pub fn parse(worker: &mut Worker) -> Result<()> {
+    worker.reader.function(worker.job.module, worker.id, &mut worker.body)?;
+    worker.stopwatch.instructions += worker.body.order.len();
+    Ok(())
+}
+
+/// Checks that the IR is well formed, and computes its control-flow graph.
+pub fn verify_ir(worker: &mut Worker) -> Result<()> {
+    worker.verifier.function(worker.job.module, worker.id, &worker.body, &mut worker.cfg)
+}
+
+/// Works out which features of the processor the function may use.
+pub fn find_subtarget(worker: &mut Worker) -> Result<()> {
+    let job = worker.job;
+    let global = worker.global();
+    let attributes = &global.function().expect("only functions have passes").attributes;
+    let text = |string: Option<u32>| string.map_or("", |string| job.module.string(string));
+    let subtarget = Subtarget { processor: text(attributes.cpu), changes: text(attributes.features) };
+    if let Some(&features) = worker.subtargets.get(&subtarget) {
+        worker.features = features;
+        return Ok(());
+    }
+    let mut warn = |message| {
+        worker.warnings.push(Finding { function: worker.id, group: None, details: Error::new(global.at, message) })
+    };
+    worker.features =
+        subtarget.apply(job.target, job.features, &mut warn).map_err(|what| Error::unsupported(global.at, what))?;
+    worker.subtargets.insert(subtarget, worker.features);
+    Ok(())
+}
+
+/// Lets every floating-point product and sum be fused, for `-fp-contract=fast`.
+pub fn allow_contraction(worker: &mut Worker) -> Result<()> {
+    for inst in worker.body.values.values_mut() {
+        if let Op::Binary(Binary::FAdd | Binary::FSub | Binary::FMul) = inst.op {
+            inst.flags |= Flags::CONTRACT;
+        }
+    }
+    Ok(())
+}
+
+/// Rewrites the IR for instruction selection, as LLVM's CodeGenPrepare and its neighbours do.
+pub fn prepare(worker: &mut Worker) -> Result<()> {
+    let job = worker.job;
+    let facts = job.target.facts();
+    let settings = dagr_prepare::Settings {
+        optimize: job.options.optimize,
+        attributes: worker.global().function().expect("only functions have passes").attributes,
+        has_wide_store: worker.features.includes(facts.wide_access),
+        max_scale: facts.max_scale,
+    };
+    worker.preparer.run(job.module, &mut worker.body, &mut worker.cfg, settings);
+    Ok(())
+}
+
+/// Nodes are combined as they are made. To show the DAG without that, it is first built with no rewrites allowed.
+pub fn build_uncombined_dag(worker: &mut Worker) -> Result<()> {
+    let rewrites = worker.graph.rewrites.clone();
+    worker.graph.rewrites.allowed = 0;
+    build_dag(worker)?;
+    worker.graph.rewrites = rewrites;
+    if worker.job.options.inspection.verify {
+        check_dag(worker, "build");
+    }
+    Ok(())
+}
+
+/// Builds the SelectionDAG. For speed, the DAG combiner and type legalization share this walk: they see each node as
+/// it is made.
+pub fn build_dag(worker: &mut Worker) -> Result<()> {
+    let global = worker.global();
+    worker.graph.clear();
+    worker.graph.function.features = worker.features;
+    worker.builder.run(&mut worker.graph, worker.job.module, global, &worker.body, &worker.cfg, &worker.preparer)
+}
+
+/// Replaces the operations that the target lacks, and combines the results.
+pub fn legalize_operations(worker: &mut Worker) -> Result<()> {
+    worker.sweeper.run(&mut worker.graph);
+    Ok(())
+}
+
+/// Covers the DAG with the target's patterns. The instructions cannot be printed until they have been scheduled.
+pub fn select_instructions(worker: &mut Worker) -> Result<()> {
+    worker.selector.select(&mut worker.graph);
+    Ok(())
+}
+
+/// Puts the selected instructions of each block in order, which completes the machine function.
+pub fn schedule(worker: &mut Worker) -> Result<()> {
+    worker.selector.schedule(&mut worker.graph);
+    Ok(())
+}
+
+/// Ties the source's variables to virtual registers.
+pub fn collect_debug_values(worker: &mut Worker) -> Result<()> {
+    let mut debug_values = mem::take(&mut worker.graph.function.debug_values);
+    let Worker { job, graph, builder, sweeper, selector, body, cfg, debug_info, .. } = worker;
+    let sources = Sources { graph, builder, sweeper, selector };
+    let sources = ValueSources { of: &|value, part| sources.of(value, part), vreg_count: graph.function.vregs.len() };
+    debug_info.collect_debug_values(job.module, body, cfg, sources, &mut debug_values)?;
+    worker.graph.function.set_debug_values(debug_values);
+    Ok(())
+}
+
+/// The target's own optimizations of machine code in SSA form.
+pub fn optimize_machine_code(worker: &mut Worker) -> Result<()> {
+    worker.job.target.improve(&mut worker.graph.function);
+    Ok(())
+}
+
+pub fn allocate_registers(worker: &mut Worker) -> Result<()> {
+    let isa = worker.isa();
+    let frame = &worker.graph.function.frame;
+    let reserved = worker.job.target.reserved(frame);
+    if let Some(register) = (reserved & frame.claimed).iter().next() {
+        let name = isa.register_names[usize::from(register.0)];
+        let at = worker.global().at;
+        refuse!(at, "assembly or a calling convention that takes {name}, which this function's frame needs,");
+    }
+    if worker.job.options.inspection.verify {
+        worker.allocation_checker = Some(AllocationChecker::new(&worker.graph.function));
+    }
+    let reports_locations = worker.shows(Stage::Allocate);
+    let settings = AllocatorSettings { reserved, reports_locations, is_big_endian: false };
+    worker.allocator.run(&mut worker.graph.function, isa, settings);
+    Ok(())
+}
+
+pub fn run_target_post_regalloc(worker: &mut Worker) -> Result<()> {
+    worker.job.target.after_allocation(&mut worker.graph.function);
+    Ok(())
+}
+
+/// Decides which blocks need the stack frame.
+pub fn shrink_wrap(worker: &mut Worker) -> Result<()> {
+    let isa = worker.isa();
+    dagr_machine::shrink_wrap(&mut worker.graph.function, isa, worker.job.options.optimize);
+    Ok(())
+}
+
+pub fn form_conditional_exits(worker: &mut Worker) -> Result<()> {
+    dagr_machine::form_conditional_exits(&mut worker.graph.function, worker.job.target.late_insts());
+    Ok(())
+}
+
+pub fn eliminate_redundant_moves(worker: &mut Worker) -> Result<()> {
+    let isa = worker.isa();
+    worker.move_eliminator.run(&mut worker.graph.function, isa);
+    Ok(())
+}
+
+/// Follows the source's variables through registers and stack slots.
+pub fn track_debug_values(worker: &mut Worker) -> Result<()> {
+    let isa = worker.isa();
+    dagr_machine::track_debug_values(&mut worker.graph.function, isa);
+    Ok(())
+}
+
+pub fn remove_empty_blocks(worker: &mut Worker) -> Result<()> {
+    worker.empty_block_remover.run(&mut worker.graph.function, worker.job.options.optimize);
+    Ok(())
+}
+
+pub fn merge_tails(worker: &mut Worker) -> Result<()> {
+    let isa = worker.isa();
+    dagr_machine::merge_tails(&mut worker.graph.function, isa);
+    Ok(())
+}
+
+pub fn duplicate_tails(worker: &mut Worker) -> Result<()> {
+    let isa = worker.isa();
+    dagr_machine::duplicate_tails(&mut worker.graph.function, isa);
+    Ok(())
+}
+
+pub fn place_blocks(worker: &mut Worker) -> Result<()> {
+    let isa = worker.isa();
+    worker.block_placer.run(&mut worker.graph.function, isa, worker.job.options.optimize, &mut worker.layout);
+    Ok(())
+}
+
+/// Lays out the stack frame, inserts the prologue and the epilogues, and expands pseudo-instructions.
+pub fn insert_prologue_epilogue(worker: &mut Worker) -> Result<()> {
+    let job = worker.job;
+    if job.target.finish(&mut worker.graph.function, &worker.layout, job.options.optimize).is_none() {
+        refuse!(worker.global().at, "a stack frame of more than 1.75 GiB");
+    }
+    Ok(())
+}
+
+/// Gives the errors and warnings that the function's attributes, and its callees', ask for.
+pub fn report_source_diagnostics(worker: &mut Worker) -> Result<()> {
+    let compiled = CompiledFunction {
+        module: worker.job.module,
+        id: worker.id,
+        function: &worker.graph.function,
+        layout: &worker.layout,
+        isa: worker.isa(),
+    };
+    if let Some(limit) = worker.global().function().and_then(|function| function.attributes.frame_limit) {
+        compiled.check_frame(limit, &mut worker.warnings);
+    }
+    if worker.job.forbids_calls {
+        compiled.check_calls(&mut worker.warnings)?;
+    }
+    Ok(())
+}
+
+/// Encodes the instructions and relaxes branches, or else prints assembly. Then it completes the debug information.
+pub fn encode(worker: &mut Worker) -> Result<()> {
+    let job = worker.job;
+    let function = &worker.graph.function;
+    let layout = &worker.layout;
+    let offsets;
+    if worker.emits_text || has_inline_assembly(worker) {
+        let text;
+        (text, offsets) = dagr_emit::print_function(job.context, worker.id, function, layout);
+        if let Some(record) = &mut worker.record {
+            record.add_assembly(&text, &offsets, function, layout);
+        }
+        worker.output = Definition::Assembly(text);
+    } else {
+        let mut code = job.target.assemble(&mut worker.assembler, function, layout);
+        offsets = mem::take(&mut code.offsets);
+        worker.output = Definition::Function(code);
+    }
+    if function.debug_values.is_enabled {
+        let dwarf_number = job.context.format.register_number;
+        let info =
+            worker.debug_info.finish_function(job.module, &worker.body, function, layout, &offsets, dwarf_number);
+        worker.function_infos.push((worker.id, info));
+    }
+    Ok(())
+}
+
+fn has_inline_assembly(worker: &Worker) -> bool {
+    let function = &worker.graph.function;
+    let is_in_block = |block| function.insts_of(block).iter().any(|inst| inst.opcode == Opcode::INLINE_ASM);
+    !function.inline_asms.is_empty() && worker.layout.blocks().any(is_in_block)
+}
+
+pub fn optimizes(worker: &Worker) -> bool {
+    worker.job.options.optimize
+}
+
+pub fn always_contracts(worker: &Worker) -> bool {
+    worker.job.options.fusion == Fusion::Always
+}
+
+pub fn has_debug_info(worker: &Worker) -> bool {
+    worker.body.debug.subprogram.is_some()
+}
+
+pub fn shows_build(worker: &Worker) -> bool {
+    worker.shows(Stage::Build)
+}
+
+pub fn check_dag(worker: &mut Worker, pass: &str) {
+    if let Err(fault) = worker.graph.verify() {
+        panic!("after {pass}, {fault}\n{}", worker.graph);
+    }
+}
+
+/// Checks the register allocator, and every pass since, against the function as it was before them.
+pub fn check_allocation(worker: &mut Worker, _pass: &str) {
+    let checker = worker.allocation_checker.take().expect("the allocation pass has made one");
+    if let Err(fault) = checker.check(&worker.graph.function, worker.isa(), worker.job.target.late_insts()) {
+        panic!("{fault}");
+    }
+}

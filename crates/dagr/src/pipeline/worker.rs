@@ -1,0 +1,141 @@
+//! The state that the passes of one thread work on.
+
+use dagr_dag::{Builder, Graph, Selector, Sweeper};
+use dagr_debug::{DebugInfoBuilder, FunctionInfo};
+use dagr_emit::Definition;
+use dagr_ir::{Body, Cfg, Global, GlobalId, Reader, Verifier};
+use dagr_machine::{
+    AllocationChecker, Allocator, Assembler, BlockPlacer, Code, EmptyBlockRemover, Features, Isa, Layout,
+    RedundantMoveEliminator,
+};
+use dagr_prepare::Preparer;
+use rustc_hash::FxHashMap;
+
+use crate::diagnostics::Finding;
+use crate::explain::{Record, Stage, View};
+use crate::job::Job;
+use crate::stopwatch::Stopwatch;
+use crate::subtarget::Subtarget;
+
+/// The function that a thread is compiling, and its passes, each with the buffers that it keeps between functions.
+pub struct Worker<'a> {
+    pub(super) job: &'a Job<'a>,
+
+    // The current function, in each of the forms that it goes through.
+    pub(super) id: GlobalId,
+    pub(super) features: Features,
+    pub(super) body: Body,
+    pub(super) cfg: Cfg,
+    pub graph: Graph,
+    pub(super) layout: Layout,
+    /// Whether the last pass must give assembly, even where it could give machine code.
+    pub(super) emits_text: bool,
+    pub(super) output: Definition,
+
+    // The passes.
+    pub(super) reader: Reader<'a>,
+    pub(super) verifier: Verifier,
+    /// The features of each subtarget that has been seen. A module has few of them.
+    pub(super) subtargets: FxHashMap<Subtarget<'a>, Features>,
+    pub(super) preparer: Preparer,
+    pub(super) builder: Builder,
+    pub(super) sweeper: Sweeper,
+    pub(super) selector: Selector,
+    pub(super) debug_info: DebugInfoBuilder,
+    pub(super) allocator: Allocator,
+    /// Under `-verify`, the function as it was before register allocation.
+    pub(super) allocation_checker: Option<AllocationChecker>,
+    pub(super) move_eliminator: RedundantMoveEliminator,
+    pub(super) empty_block_remover: EmptyBlockRemover,
+    pub(super) block_placer: BlockPlacer,
+    pub(super) assembler: Assembler,
+
+    // What is collected over all of the thread's functions.
+    pub function_infos: Vec<(GlobalId, FunctionInfo)>,
+    pub warnings: Vec<Finding>,
+    pub stopwatch: Stopwatch,
+    /// Only `explain` keeps one.
+    pub record: Option<Record>,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(job: &'a Job<'a>) -> Self {
+        let inspection = &job.options.inspection;
+        let mut graph = Graph::new(job.target);
+        graph.options = job.graph_options;
+        graph.rewrites.allowed = inspection.rewrite_limit.unwrap_or(u64::MAX);
+        Self {
+            job,
+            id: GlobalId::from_u32(0),
+            features: Features::default(),
+            body: Body::default(),
+            cfg: Cfg::default(),
+            graph,
+            layout: Layout::default(),
+            emits_text: false,
+            output: Definition::None,
+            reader: Reader::default(),
+            verifier: Verifier::default(),
+            subtargets: FxHashMap::default(),
+            preparer: Preparer::default(),
+            builder: Builder::default(),
+            sweeper: Sweeper::default(),
+            selector: Selector::default(),
+            debug_info: DebugInfoBuilder::default(),
+            allocator: Allocator::default(),
+            allocation_checker: None,
+            move_eliminator: RedundantMoveEliminator::default(),
+            empty_block_remover: EmptyBlockRemover::default(),
+            block_placer: BlockPlacer::default(),
+            assembler: Assembler::default(),
+            function_infos: Vec::new(),
+            warnings: Vec::new(),
+            stopwatch: Stopwatch::start(inspection.time_passes),
+            record: None,
+        }
+    }
+
+    pub(super) fn global(&self) -> &'a Global<'a> {
+        &self.job.module.globals[self.id]
+    }
+
+    pub(super) fn isa(&self) -> &'static Isa {
+        self.graph.facts.isa
+    }
+
+    /// Whether `explain` or `-print-after` will show the function at this stage.
+    pub(super) fn shows(&self, stage: Stage) -> bool {
+        self.record.is_some() || self.job.options.inspection.prints_after(stage.name())
+    }
+
+    pub(super) fn view(&self) -> View<'_> {
+        View { module: self.job.module, id: self.id, body: &self.body, graph: &self.graph, selector: &self.selector }
+    }
+}
+
+/// What functions are compiled to: machine code, or assembly.
+pub trait Product: Send + Sized {
+    const IS_TEXT: bool;
+
+    /// Takes what the last pass has left.
+    fn take(worker: &mut Worker) -> Definition<Self>;
+}
+
+impl Product for Code {
+    const IS_TEXT: bool = false;
+
+    fn take(worker: &mut Worker) -> Definition {
+        std::mem::take(&mut worker.output)
+    }
+}
+
+impl Product for String {
+    const IS_TEXT: bool = true;
+
+    fn take(worker: &mut Worker) -> Definition<Self> {
+        match std::mem::take(&mut worker.output) {
+            Definition::Assembly(text) => Definition::Function(text),
+            _ => unreachable!("the last pass was asked for text"),
+        }
+    }
+}
