@@ -1,4 +1,4 @@
-//! Damaged bitcode.
+//! The libFuzzer target that mutates bitcode.
 
 #![no_main]
 

@@ -15,9 +15,11 @@ const PROCESSORS: [(&str, &str); 6] = [
 pub fn compile(input: &[u8]) {
     let Ok(module) = Module::read(input) else { return };
     // Bitcode comes in words.
-    let (choice, mut options) = (input.len() / 4, Options::default());
+    let choice = input.len() / 4;
     let (triple, cpu) = PROCESSORS[choice % PROCESSORS.len()];
-    (options.triple, options.cpu) = (Some(triple.into()), Some(cpu.into()));
+    let mut options = Options::default();
+    options.triple = Some(triple.into());
+    options.cpu = Some(cpu.into());
     options.optimize = !choice.is_multiple_of(5);
     options.inspection.verify = true;
     let outcome = if choice.is_multiple_of(7) { module.assembly(&options) } else { module.object(&options) };

@@ -1,4 +1,4 @@
-//! Damaged text.
+//! The libFuzzer target that mutates textual IR, mostly a word at a time.
 
 #![no_main]
 
@@ -22,13 +22,14 @@ libfuzzer_sys::fuzz_target!(init: dagr_fuzz::hide_assembler(), |input: &[u8]| da
 
 libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
     let mut rng = Rng::with_seed(seed.into());
-    match rng.u8(..4).ne(&0).then(|| change_word(&data[..size], &mut rng)).flatten().filter(|it| it.len() <= max_size) {
-        Some(changed) => {
-            data[..changed.len()].copy_from_slice(&changed);
-            changed.len()
-        }
-        None => libfuzzer_sys::fuzzer_mutate(data, size, max_size),
+    if rng.u8(..4) != 0
+        && let Some(changed) = change_word(&data[..size], &mut rng)
+        && changed.len() <= max_size
+    {
+        data[..changed.len()].copy_from_slice(&changed);
+        return changed.len();
     }
+    libfuzzer_sys::fuzzer_mutate(data, size, max_size)
 });
 
 /// Replaces a word, once or everywhere, by one of its kind, or by another of the text that starts as it does.
@@ -36,9 +37,10 @@ fn change_word(text: &[u8], rng: &mut Rng) -> Option<Vec<u8>> {
     let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"%@!#_.-".contains(byte);
     let mut words: Vec<&[u8]> = text.chunk_by(|a, b| is_in_word(a) && is_in_word(b)).collect();
     let at = rng.choice(Vec::from_iter((0..words.len()).filter(|&at| is_in_word(&words[at][0]))))?;
-    let (old, is_everywhere) = (words[at], rng.bool());
-    let kinds = KINDS.lines().map(|line| Vec::from_iter(line.split_whitespace().map(str::as_bytes)));
-    let kind = kinds.into_iter().find(|kind| kind.contains(&old) || old[0].is_ascii_digit() && kind[0] == b"0");
+    let old = words[at];
+    let is_everywhere = rng.bool();
+    let mut kinds = KINDS.lines().map(|line| Vec::from_iter(line.split_whitespace().map(str::as_bytes)));
+    let kind = kinds.find(|kind| kind.contains(&old) || old[0].is_ascii_digit() && kind[0] == b"0");
     let new = rng.choice(kind.unwrap_or_else(|| words.iter().copied().filter(|word| word[0] == old[0]).collect()))?;
     for (index, word) in words.iter_mut().enumerate() {
         if index == at || is_everywhere && *word == old {

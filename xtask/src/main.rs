@@ -39,7 +39,8 @@ fn main() -> Result<()> {
         Some(("bootstrap", [])) => release::bootstrap(),
         Some(("install", [])) => release::check_installing(),
         Some(("bench", [only])) if only == "--jit" => {
-            install(&["llvm-22"]).and_then(|()| run(cargo().args(["run", "--release", "--package", "bench-jit"])))
+            install(&["llvm-22"])?;
+            run(cargo().args(["run", "--release", "--package", "bench-jit"]))
         }
         Some(("bench", rest)) => bench::run(rest),
         _ => bail!("{USAGE}"),

@@ -15,32 +15,58 @@ pub fn run(args: &[String]) -> Result<()> {
     install(&["z3"])?;
     fs::create_dir_all(CACHE)?;
     let (flags, names): (Vec<_>, Vec<_>) = args.iter().partition(|arg| *arg == "--no-cache");
-    let solver = Solver { cache: flags.is_empty().then(|| PathBuf::from(CACHE)) };
-    let (mut findings, mut seen) = (Vec::new(), HashSet::new());
+    let solver = Solver { cache: if flags.is_empty() { Some(PathBuf::from(CACHE)) } else { None } };
+    let is_chosen = |name: &str| names.is_empty() || names.iter().any(|chosen| *chosen == name);
+    let mut findings = Vec::new();
+    let mut seen = HashSet::new();
     let mut intrinsics = HashSet::new();
     for target in &dagr_prove::targets() {
         let model = dagr_prove::load(target).map_err(|error| anyhow!("{error}"))?;
-        let found =
-            dagr_prove::prove(&model, &solver, |name| names.is_empty() || names.iter().any(|chosen| *chosen == name));
         intrinsics.extend(model.insts.iter().flat_map(|inst| inst.intrinsics.clone()));
-        // The generic rules come with each target, and count once.
-        findings.extend(found.into_iter().filter(|finding| seen.insert(finding.to_string())));
+        for finding in dagr_prove::prove(&model, &solver, is_chosen) {
+            // The generic rules come with each target, and count once.
+            if seen.insert(finding.to_string()) {
+                findings.push(finding);
+            }
+        }
     }
     ensure!(!findings.is_empty(), "no rule or node has that name");
-    findings.iter().filter(|finding| finding.verdict != Verdict::Proved).for_each(|finding| println!("{finding}"));
-    let count = |is_rule, wanted: fn(&Verdict) -> bool| {
-        findings.iter().filter(|it: &&Finding| it.is_rule == is_rule && wanted(&it.verdict)).count()
-    };
-    let (is_proved, has_failed) =
-        (|it: &Verdict| *it == Verdict::Proved, |it: &Verdict| matches!(it, Verdict::Failed(_)));
-    let (proved, tested, failed) =
-        (count(true, is_proved), count(true, |it| matches!(it, Verdict::Tested(_))), count(true, has_failed));
-    println!("known and demanded bits: {} nodes proved, {} failed", count(false, is_proved), count(false, has_failed));
+    for finding in &findings {
+        if finding.verdict != Verdict::Proved {
+            println!("{finding}");
+        }
+    }
+
+    let nodes = Tally::of(findings.iter().filter(|finding| !finding.is_rule));
+    let Tally { proved, tested, failed } = Tally::of(findings.iter().filter(|finding| finding.is_rule));
+    println!("known and demanded bits: {} nodes proved, {} failed", nodes.proved, nodes.failed);
     println!("vendor intrinsics: {} tested against llc, with no rule to prove", intrinsics.len());
     let share = 100.0 * proved as f64 / (proved + tested + failed).max(1) as f64;
     println!("rules: {proved} proved ({share:.1}%), {tested} tested only, {failed} failed");
-    if failed + count(false, has_failed) > 0 {
+    if failed + nodes.failed > 0 {
         std::process::exit(1);
     }
     Ok(())
+}
+
+/// How many findings have each verdict.
+#[derive(Default)]
+struct Tally {
+    proved: usize,
+    tested: usize,
+    failed: usize,
+}
+
+impl Tally {
+    fn of<'a>(findings: impl Iterator<Item = &'a Finding>) -> Self {
+        let mut tally = Self::default();
+        for finding in findings {
+            match finding.verdict {
+                Verdict::Proved => tally.proved += 1,
+                Verdict::Tested(_) => tally.tested += 1,
+                Verdict::Failed(_) => tally.failed += 1,
+            }
+        }
+        tally
+    }
 }

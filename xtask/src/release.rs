@@ -10,7 +10,8 @@ use crate::system::{cargo, output, run};
 
 /// The dagr that dagr builds must build one that has the same bytes, and must pass the tests.
 pub fn bootstrap() -> Result<()> {
-    let (folder, mut stages) = (absolute("target/bootstrap")?, Vec::new());
+    let folder = absolute("target/bootstrap")?;
+    let mut stages = Vec::new();
     run(cargo().args(["build", "--release"]))?;
     let mut dagr = absolute("target/release/dagr")?;
     for stage in ["second", "third"] {
@@ -25,10 +26,11 @@ pub fn bootstrap() -> Result<()> {
     run(cargo().args(["test", "--test", "suite"]).env("DAGR_UNDER_TEST", dagr))
 }
 
-/// From the last commit, and from the packaged crates, each outside the checkout.
+/// Installs dagr from the last commit and from the packaged crates, each outside the checkout, and tries it.
 pub fn check_installing() -> Result<()> {
     let scratch = tempfile::tempdir()?;
-    let (at, url) = (|name: &str| scratch.path().join(name), format!("file://{}", absolute(".")?.display()));
+    let at = |name: &str| scratch.path().join(name);
+    let url = format!("file://{}", absolute(".")?.display());
     let install = |root: &str| {
         let mut command = cargo();
         command.arg("install").arg("--root").arg(at(root)).current_dir(&scratch).env("CARGO_TARGET_DIR", at("target"));
@@ -39,19 +41,20 @@ pub fn check_installing() -> Result<()> {
         ["xtask", "abacus", "bench-jit", "dagr-fuzz", "dagr-prove"].map(|name| format!("--exclude={name}"));
     run(cargo().args(["package", "--workspace", "--no-verify", "--target-dir"]).arg(at("target")).args(unpublished))?;
     let mut patches = Vec::new();
-    for path in fs::read_dir(at("target/package"))?.flatten().map(|it| it.path()) {
+    for path in fs::read_dir(at("target/package"))?.flatten().map(|entry| entry.path()) {
         let Some(stem) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".crate")) else { continue };
         run(Command::new("tar").arg("xf").arg(&path).current_dir(&scratch))?;
-        let name = stem.rsplit_once('-').map_or(stem, |it| it.0);
-        patches.extend(
-            name.starts_with("dagr-").then(|| format!("--config=patch.crates-io.{name}.path='{}'", at(stem).display())),
-        );
+        let name = stem.rsplit_once('-').map_or(stem, |(name, _version)| name);
+        if name.starts_with("dagr-") {
+            patches.push(format!("--config=patch.crates-io.{name}.path='{}'", at(stem).display()));
+        }
     }
     run(install("packaged").arg("--path").arg(at(concat!("dagr-", env!("CARGO_PKG_VERSION")))).args(patches))?;
-    ["git", "packaged"].into_iter().try_for_each(|root| says_hello(&at(root)))
+    check_hello_world(&at("git"))?;
+    check_hello_world(&at("packaged"))
 }
 
-fn says_hello(root: &Path) -> Result<()> {
+fn check_hello_world(root: &Path) -> Result<()> {
     fs::write(root.join("hello.c"), "int puts(const char *);\nint main(void) { puts(\"hello\"); }")?;
     run(Command::new(root.join("bin/dagr-cc")).arg("hello.c").current_dir(root))?;
     ensure!(output(&mut Command::new(root.join("a.out")))? == b"hello\n", "it says something else");

@@ -26,7 +26,9 @@ pub fn install(packages: &[&str]) -> Result<()> {
     let mut missing = Vec::new();
     for &package in packages {
         // Elsewhere than on Debian, the tools are the user's to provide.
-        missing.extend(status(package).is_ok_and(|status| status.stdout != b"installed").then_some(package));
+        if status(package).is_ok_and(|status| status.stdout != b"installed") {
+            missing.push(package);
+        }
     }
     if missing.is_empty() {
         return Ok(());

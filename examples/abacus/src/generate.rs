@@ -1,4 +1,4 @@
-//! From a tree to a module.
+//! IR generation: turns the syntax tree of one function into a module.
 
 use std::collections::HashMap;
 
@@ -39,35 +39,53 @@ impl Generator<'_> {
         Ok(match expression {
             Expression::Number(number) => self.f.int(NUMBER, *number),
             Expression::Name(name) => self.f.get(*self.variables.get(name).ok_or(format!("`{name}` has no value"))?),
-            Expression::Assign(name, value) => self.expression(value).map(|value| self.assign(name, value))?,
-            Expression::Call(name, args) => self.all(args).map(|args| self.call(name, &args))?,
-            Expression::Binary(operator, pair) => self.all(&**pair).map(|it| self.binary(operator, it[0], it[1]))?,
+            Expression::Assign(name, value) => {
+                let value = self.expression(value)?;
+                self.assign(name, value)
+            }
+            Expression::Call(name, args) => {
+                let args = self.all(args)?;
+                self.call(name, &args)
+            }
+            Expression::Binary(operator, operands) => {
+                let operands = self.all(&**operands)?;
+                self.binary(operator, operands[0], operands[1])
+            }
             Expression::Sequence(steps) => self.all(steps)?[steps.len() - 1],
-            Expression::If(parts) => {
-                let (arms, end) = ([self.f.block(&[]), self.f.block(&[])], self.f.block(&[NUMBER]));
-                let condition = self.condition(&parts[0])?;
-                self.f.branch(condition, arms[0], arms[1]);
-                for (block, arm) in arms.into_iter().zip(&parts[1..]) {
-                    self.f.switch_to(block);
-                    let value = self.scope(arm)?;
-                    self.f.jump(end.with(&[value]));
-                }
-                self.f.switch_to(end);
-                self.f.block_param(end, 0)
-            }
-            Expression::While(parts) => {
-                let [test, body, end] = [(); 3].map(|()| self.f.block(&[]));
-                self.f.jump(test);
-                self.f.switch_to(test);
-                let condition = self.condition(&parts[0])?;
-                self.f.branch(condition, body, end);
-                self.f.switch_to(body);
-                self.scope(&parts[1])?;
-                self.f.jump(test);
-                self.f.switch_to(end);
-                self.f.int(NUMBER, 0)
-            }
+            Expression::If(parts) => self.conditional(parts)?,
+            Expression::While(parts) => self.while_loop(parts)?,
         })
+    }
+
+    /// The value of the arm that ran is the parameter of the block where the two meet.
+    fn conditional(&mut self, [condition, then, otherwise]: &[Expression; 3]) -> Result<Value> {
+        let then_block = self.f.block(&[]);
+        let else_block = self.f.block(&[]);
+        let end = self.f.block(&[NUMBER]);
+        let condition = self.condition(condition)?;
+        self.f.branch(condition, then_block, else_block);
+        for (block, arm) in [(then_block, then), (else_block, otherwise)] {
+            self.f.switch_to(block);
+            let value = self.scope(arm)?;
+            self.f.jump(end.with(&[value]));
+        }
+        self.f.switch_to(end);
+        Ok(self.f.block_param(end, 0))
+    }
+
+    fn while_loop(&mut self, [condition, body]: &[Expression; 2]) -> Result<Value> {
+        let header = self.f.block(&[]);
+        let body_block = self.f.block(&[]);
+        let exit = self.f.block(&[]);
+        self.f.jump(header);
+        self.f.switch_to(header);
+        let condition = self.condition(condition)?;
+        self.f.branch(condition, body_block, exit);
+        self.f.switch_to(body_block);
+        self.scope(body)?;
+        self.f.jump(header);
+        self.f.switch_to(exit);
+        Ok(self.f.int(NUMBER, 0))
     }
 
     fn all(&mut self, expressions: &[Expression]) -> Result<Vec<Value>> {
@@ -77,11 +95,14 @@ impl Generator<'_> {
     /// The variables that start in it end with it, since it may not run.
     fn scope(&mut self, expression: &Expression) -> Result<Value> {
         let outer = self.variables.clone();
-        self.expression(expression).inspect(|_| self.variables = outer)
+        let value = self.expression(expression)?;
+        self.variables = outer;
+        Ok(value)
     }
 
     fn condition(&mut self, expression: &Expression) -> Result<Value> {
-        let (value, zero) = (self.expression(expression)?, self.f.int(NUMBER, 0));
+        let value = self.expression(expression)?;
+        let zero = self.f.int(NUMBER, 0);
         Ok(self.f.icmp(IntPredicate::Ne, value, zero))
     }
 

@@ -48,12 +48,18 @@ fn enter(line: &str, jit: &Jit, functions: &mut Vec<Loaded>) -> Result<()> {
     Ok(())
 }
 
+fn prompt() {
+    if io::stdin().is_terminal() {
+        eprint!("> ");
+    }
+}
+
 fn main() -> Result<()> {
-    let (jit, mut functions) = (Jit::default(), Vec::new());
+    let jit = Jit::default();
+    let mut functions = Vec::new();
     jit.define("print/1", print as *const c_void);
     jit.define("//2", divide as *const c_void);
     jit.define("%/2", remainder as *const c_void);
-    let prompt = || io::stdin().is_terminal().then(|| eprint!("> "));
     prompt();
     for line in io::stdin().lines() {
         let line = line?;

@@ -1,4 +1,4 @@
-//! From a line of text to a tree.
+//! A recursive-descent parser, from a line of text to a syntax tree.
 
 use std::iter::Peekable;
 use std::vec;
@@ -26,29 +26,51 @@ pub struct Function {
 /// From the loosest to the tightest.
 const OPERATORS: [&[&str]; 3] = [&["==", "!=", "<", "<=", ">", ">="], &["+", "-"], &["*", "/", "%"]];
 
-struct Parser(Peekable<vec::IntoIter<String>>);
+struct Parser {
+    tokens: Peekable<vec::IntoIter<String>>,
+}
 
 pub fn parse(line: &str) -> Result<Function> {
-    let (mut tokens, mut rest) = (Vec::new(), line.trim_start());
-    while let Some(first) = rest.chars().next().filter(|&first| first != '#') {
-        let length = match rest.find(|it: char| !it.is_alphanumeric() && it != '_').unwrap_or(rest.len()) {
+    let mut parser = Parser { tokens: tokenize(line).into_iter().peekable() };
+    let mut name = None;
+    let mut params = Vec::new();
+    if parser.eat("fn") {
+        name = Some(parser.name()?);
+        params = parser.list(Parser::name)?;
+    }
+    let body = parser.sequence()?;
+    match parser.tokens.next() {
+        Some(token) => Err(format!("unexpected `{token}`").into()),
+        None => Ok(Function { name, params, body }),
+    }
+}
+
+/// A `#` starts a comment.
+fn tokenize(line: &str) -> Vec<String> {
+    let mut tokens = Vec::new();
+    let mut rest = line.trim_start();
+    while let Some(first) = rest.chars().next()
+        && first != '#'
+    {
+        let word_length = rest.find(|next: char| !next.is_alphanumeric() && next != '_').unwrap_or(rest.len());
+        let length = match word_length {
             0 if "=!<>".contains(first) && rest[1..].starts_with('=') => 2,
             0 => first.len_utf8(),
-            word => word,
+            _ => word_length,
         };
         tokens.push(rest[..length].to_owned());
         rest = rest[length..].trim_start();
     }
-    let mut parser = Parser(tokens.into_iter().peekable());
-    let name = parser.eat("fn").then(|| parser.name()).transpose()?;
-    let params = if name.is_some() { parser.list(Parser::name)? } else { Vec::new() };
-    let body = parser.sequence()?;
-    parser.0.next().map_or(Ok(Function { name, params, body }), |token| Err(format!("unexpected `{token}`").into()))
+    tokens
 }
 
 impl Parser {
     fn eat(&mut self, token: &str) -> bool {
-        self.0.next_if(|next| next == token).is_some()
+        self.tokens.next_if(|next| next == token).is_some()
+    }
+
+    fn is_at(&mut self, token: &str) -> bool {
+        self.tokens.peek().is_some_and(|next| next == token)
     }
 
     fn expect(&mut self, token: &str) -> Result<()> {
@@ -56,7 +78,7 @@ impl Parser {
     }
 
     fn name(&mut self) -> Result<String> {
-        Ok(self.0.next_if(|token| token.starts_with(char::is_alphabetic)).ok_or("expected a name or a number")?)
+        Ok(self.tokens.next_if(|token| token.starts_with(char::is_alphabetic)).ok_or("expected a name or a number")?)
     }
 
     fn list<T>(&mut self, item: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
@@ -81,37 +103,53 @@ impl Parser {
 
     fn block(&mut self) -> Result<Expression> {
         self.expect("{")?;
-        self.sequence().and_then(|inside| self.expect("}").map(|()| inside))
+        self.sequence_until("}")
+    }
+
+    fn sequence_until(&mut self, closing: &str) -> Result<Expression> {
+        let inside = self.sequence()?;
+        self.expect(closing)?;
+        Ok(inside)
     }
 
     fn binary(&mut self, level: usize) -> Result<Expression> {
         let Some(operators) = OPERATORS.get(level) else { return self.atom() };
         let mut left = self.binary(level + 1)?;
-        while let Some(operator) = self.0.next_if(|token| operators.contains(&token.as_str())) {
+        while let Some(operator) = self.tokens.next_if(|token| operators.contains(&token.as_str())) {
             left = Expression::Binary(operator, Box::new([left, self.binary(level + 1)?]));
         }
         Ok(left)
     }
 
     fn atom(&mut self) -> Result<Expression> {
-        Ok(match self.0.next_if(|token| token.starts_with(|first: char| first.is_ascii_digit())) {
-            Some(digits) => Expression::Number(digits.parse()?),
-            None if self.eat("-") => Expression::Binary("-".into(), Box::new([Expression::Number(0), self.atom()?])),
-            None if self.eat("(") => self.sequence().and_then(|inside| self.expect(")").map(|()| inside))?,
-            None if self.eat("while") => Expression::While(Box::new([self.binary(0)?, self.block()?])),
-            None if self.eat("if") => {
-                let (condition, then) = (self.binary(0)?, self.block()?);
-                let otherwise = if self.eat("else") { self.block()? } else { Expression::Number(0) };
-                Expression::If(Box::new([condition, then, otherwise]))
-            }
-            None if self.0.peek().is_some_and(|token| token == "{") => self.block()?,
-            None => match self.name()? {
-                name if self.eat("=") => Expression::Assign(name, Box::new(self.binary(0)?)),
-                name if self.0.peek().is_some_and(|token| token == "(") => {
-                    Expression::Call(name, self.list(Self::sequence)?)
-                }
-                name => Expression::Name(name),
-            },
-        })
+        if let Some(digits) = self.tokens.next_if(|token| token.starts_with(|first: char| first.is_ascii_digit())) {
+            Ok(Expression::Number(digits.parse()?))
+        } else if self.eat("-") {
+            Ok(Expression::Binary("-".into(), Box::new([Expression::Number(0), self.atom()?])))
+        } else if self.eat("(") {
+            self.sequence_until(")")
+        } else if self.eat("while") {
+            Ok(Expression::While(Box::new([self.binary(0)?, self.block()?])))
+        } else if self.eat("if") {
+            let condition = self.binary(0)?;
+            let then = self.block()?;
+            let otherwise = if self.eat("else") { self.block()? } else { Expression::Number(0) };
+            Ok(Expression::If(Box::new([condition, then, otherwise])))
+        } else if self.is_at("{") {
+            self.block()
+        } else {
+            self.starting_with_name()
+        }
+    }
+
+    fn starting_with_name(&mut self) -> Result<Expression> {
+        let name = self.name()?;
+        if self.eat("=") {
+            Ok(Expression::Assign(name, Box::new(self.binary(0)?)))
+        } else if self.is_at("(") {
+            Ok(Expression::Call(name, self.list(Self::sequence)?))
+        } else {
+            Ok(Expression::Name(name))
+        }
     }
 }

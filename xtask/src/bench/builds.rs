@@ -39,7 +39,7 @@ pub fn run(programs: &[&Program]) -> Result<()> {
     Ok(())
 }
 
-/// Were a refusal left to LLVM, the figure would not be dagr's.
+/// The fallback is off, because a figure that included LLVM's work would not be dagr's.
 fn dagr(subcommand: &str) -> Result<Command> {
     let mut command = Command::new(absolute(DAGR)?);
     command.arg(subcommand).env("DAGR_FALLBACK", "never").env("DAGR_CLANG", "clang-22");

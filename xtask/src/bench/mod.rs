@@ -17,13 +17,25 @@ use crate::system::{self, cargo, install, output};
 use crate::target::{ARM, HOST, POWERPC, Target};
 
 const DAGR: &str = "target/release/dagr";
-/// What each one's build is called, its command, and its level.
-const COMPILERS: [(&str, &str, &str); 3] =
-    [("by-dagr", DAGR, "-O2"), ("by-llc", "llc-22", "-O2"), ("by-llc-O0", "llc-22", "-O0")];
+
+struct Compiler {
+    /// The name of the program that it builds.
+    build_name: &'static str,
+    command: &'static str,
+    level: &'static str,
+    /// How many times its program is run by turns with dagr's.
+    runs: usize,
+}
+
+/// dagr comes first. The differences from `llc -O0` are far above the noise, and need few runs.
+const COMPILERS: [Compiler; 3] = [
+    Compiler { build_name: "by-dagr", command: DAGR, level: "-O2", runs: 0 },
+    Compiler { build_name: "by-llc", command: "llc-22", level: "-O2", runs: 15 },
+    Compiler { build_name: "by-llc-O0", command: "llc-22", level: "-O0", runs: 3 },
+];
 const COMPILES: usize = 3;
-/// Against each level of llc. The differences from `-O0` are far above the noise.
-const RUNS: [usize; 2] = [15, 3];
 const WALL_RUNS: usize = 7;
+/// A program is given enough rounds to run for this long.
 const RUN_SECONDS: f64 = 0.15;
 
 #[derive(Clone, Copy)]
@@ -40,48 +52,60 @@ pub fn run(arguments: &[String]) -> Result<()> {
         names => (&HOST, names),
     };
     // Rust's standard library is sure to be there only for the host.
-    let offered: Vec<_> = PROGRAMS.iter().filter(|it| target.emulator.is_empty() || !it.is_rust()).collect();
-    let known: Vec<_> = offered.iter().map(|it| it.name()).collect();
+    let is_host = target.emulator.is_empty();
+    let mut chosen: Vec<_> = PROGRAMS.iter().filter(|program| is_host || !program.is_rust()).collect();
+    let known: Vec<_> = chosen.iter().map(|program| program.name()).collect();
     ensure!(names.iter().all(|name| known.contains(&name.as_str())), "the programs are {}", known.join(", "));
     install(&[&["clang-22", "llvm-22"], target.packages].concat())?;
     system::run(cargo().args(["build", "--release"]))?;
-    let mut chosen = offered.clone();
-    chosen.retain(|it| names.is_empty() || names.iter().any(|name| name == it.name()));
+    if !names.is_empty() {
+        chosen.retain(|program| names.iter().any(|name| name == program.name()));
+    }
     if arguments.first().is_some_and(|flag| flag == "--builds") {
         return builds::run(&chosen);
     }
     println!("{:<18}{:>16}{:>10}{:>10}{:>10}{:>10}", "", "compile speed", "memory", "run time", "code size", "llc (s)");
     for program in &chosen {
-        for (found, (.., level)) in measure(&program.module(target.triple)?, target)?.into_iter().zip(&COMPILERS[1..]) {
-            let Comparison { speed, memory, run_time, size, seconds } = found;
-            let (name, time) = (program.name(), run_time.map_or("-".into(), |time| format!("{time:.3}x")));
+        for Comparison { level, speed, memory, run_time, size, seconds } in
+            measure(&program.module(target.triple)?, target)?
+        {
+            let name = program.name();
+            let time = run_time.map_or("-".into(), |time| format!("{time:.3}x"));
             println!("{name:<11}llc {level}{speed:>15.1}x{memory:>9.2}x{time:>10}{size:>9.2}x{seconds:>10.2}");
         }
     }
-    if let Some(large) = offered.iter().find(|it| it.name() == "sqlite" && names.is_empty()) {
-        let large = large.module(target.triple)?;
-        let empty = large.with_file_name("empty.ll");
-        fs::write(&empty, format!("target triple = \"{}\"\n", target.triple))?;
-        println!("an empty module: {:.2} ms", 1e3 * wall_seconds(&empty, 2)?);
-        println!(
-            "sqlite on two threads: {:.2}x as fast as on one",
-            wall_seconds(&large, 1)? / wall_seconds(&large, 2)?
-        );
+    if names.is_empty()
+        && let Some(sqlite) = chosen.iter().find(|program| program.name() == "sqlite")
+    {
+        print_wall_times(&sqlite.module(target.triple)?, target)?;
     }
-    if target.emulator.is_empty() {
+    if is_host {
         builds::run(&chosen)?;
     }
     Ok(())
 }
 
-/// From dagr's start to its exit, at best.
+/// Measures the cost of starting dagr, and the gain from a second thread.
+fn print_wall_times(sqlite: &Path, target: &Target) -> Result<()> {
+    let empty = sqlite.with_file_name("empty.ll");
+    fs::write(&empty, format!("target triple = \"{}\"\n", target.triple))?;
+    println!("an empty module: {:.2} ms", 1e3 * wall_seconds(&empty, 2)?);
+    let speedup = wall_seconds(sqlite, 1)? / wall_seconds(sqlite, 2)?;
+    println!("sqlite on two threads: {speedup:.2}x as fast as on one");
+    Ok(())
+}
+
+/// The shortest time from dagr's start to its exit.
 fn wall_seconds(module: &Path, threads: usize) -> Result<f64> {
-    let mut command = Command::new(COMPILERS[0].1);
+    let mut command = Command::new(DAGR);
     command.args(["-filetype=obj", &format!("-threads={threads}"), "-o"]).arg(module.with_extension("o")).arg(module);
-    (0..WALL_RUNS).try_fold(f64::INFINITY, |best, _| {
+    let mut best = f64::INFINITY;
+    for _ in 0..WALL_RUNS {
         let start = Instant::now();
-        cost(&mut command).map(|_| best.min(start.elapsed().as_secs_f64()))
-    })
+        cost(&mut command)?;
+        best = best.min(start.elapsed().as_secs_f64());
+    }
+    Ok(best)
 }
 
 fn cost(command: &mut Command) -> Result<Cost> {
@@ -101,6 +125,8 @@ fn code_bytes(object: &Path) -> Result<f64> {
 
 /// dagr's figures against one other compiler's.
 struct Comparison {
+    /// The other's level of optimization.
+    level: &'static str,
     /// The other's CPU time over dagr's.
     speed: f64,
     /// These three are dagr's over the other's.
@@ -111,17 +137,19 @@ struct Comparison {
     seconds: f64,
 }
 
-/// Against each of the compilers after the first.
+/// Compares dagr with each of the other compilers.
 fn measure(module: &Path, target: &Target) -> Result<Vec<Comparison>> {
-    let programs = COMPILERS.map(|it| std::path::absolute(module.with_file_name(it.0)).unwrap_or_default());
+    let programs =
+        COMPILERS.map(|compiler| std::path::absolute(module.with_file_name(compiler.build_name)).unwrap_or_default());
     let objects = programs.each_ref().map(|program| program.with_extension("o"));
     let mut best = [Cost { seconds: f64::INFINITY, peak_bytes: 0.0 }; COMPILERS.len()];
-    for side in (0..COMPILES).flat_map(|_| 0..COMPILERS.len()) {
-        let (_, compiler, level) = COMPILERS[side];
-        let flags = [level, "-filetype=obj", "-relocation-model=pic", "-o"];
-        let found = cost(Command::new(compiler).args(flags).arg(&objects[side]).arg(module))?;
-        if found.seconds < best[side].seconds {
-            best[side] = found;
+    for _ in 0..COMPILES {
+        for (side, compiler) in COMPILERS.iter().enumerate() {
+            let flags = [compiler.level, "-filetype=obj", "-relocation-model=pic", "-o"];
+            let found = cost(Command::new(compiler.command).args(flags).arg(&objects[side]).arg(module))?;
+            if found.seconds < best[side].seconds {
+                best[side] = found;
+            }
         }
     }
     for (object, program) in objects.iter().zip(&programs) {
@@ -140,10 +168,11 @@ fn measure(module: &Path, target: &Target) -> Result<Vec<Comparison>> {
     );
     let compare = |side: usize| {
         let ratio = |_| Ok(cost(&mut command(0, rounds))?.seconds / cost(&mut command(side, rounds))?.seconds);
-        let runs = if target.emulator.is_empty() { RUNS[side - 1] } else { 0 };
+        let runs = if target.emulator.is_empty() { COMPILERS[side].runs } else { 0 };
         let mut ratios = (0..runs).map(ratio).collect::<Result<Vec<f64>>>()?;
         ratios.sort_by(f64::total_cmp);
         Ok(Comparison {
+            level: COMPILERS[side].level,
             speed: best[side].seconds / best[0].seconds,
             memory: best[0].peak_bytes / best[side].peak_bytes,
             run_time: ratios.get(runs / 2).copied(),

@@ -16,7 +16,7 @@ pub struct Program {
     driver: &'static str,
     /// A crate, and its version.
     library: Option<[&'static str; 2]>,
-    /// Those of the crate that have sources or headers in C or C++.
+    /// The folders of the crate that have sources or headers in C or C++.
     folders: &'static [&'static str],
     define: &'static str,
 }
@@ -78,9 +78,10 @@ impl Program {
         Ok(fs::write(folder.join("Cargo.toml"), manifest)?)
     }
 
-    /// As text. It is made again when the driver changes.
+    /// The whole program as one file of textual IR. It is made again when the driver changes.
     pub fn module(&self, triple: &str) -> Result<PathBuf> {
-        let (folder, driver) = (Path::new(FOLDER).join(triple).join(self.name()), self.driver());
+        let folder = Path::new(FOLDER).join(triple).join(self.name());
+        let driver = self.driver();
         let module = folder.join("whole.ll");
         if module.exists() && module.metadata()?.modified()? > driver.metadata()?.modified()? {
             return Ok(module);
@@ -104,18 +105,20 @@ impl Program {
         self.write_manifest(folder, &std::path::absolute(&driver)?, "")?;
         let root = self.library.map(|[name, _]| fetch(name, folder)).transpose()?.unwrap_or_default();
         let inside = |name| ["", "src", "include"].map(|inner| root.join(name).join(inner));
-        let folders: Vec<_> = self.folders.iter().flat_map(inside).filter(|it| it.is_dir()).collect();
+        let folders: Vec<_> = self.folders.iter().flat_map(inside).filter(|path| path.is_dir()).collect();
         let mut sources = Vec::new();
-        for entry in folders.iter().map(fs::read_dir).collect::<Result<Vec<_>, _>>()?.into_iter().flatten() {
-            let path = entry?.path();
-            sources.extend(
-                (path.extension() == driver.extension() && !path.ends_with("wasm32-wasi-vfs.c")).then_some(path),
-            );
+        for folder in &folders {
+            for entry in fs::read_dir(folder)? {
+                let path = entry?.path();
+                if path.extension() == driver.extension() && !path.ends_with("wasm32-wasi-vfs.c") {
+                    sources.push(path);
+                }
+            }
         }
         sources.sort();
         sources.push(driver);
         let mut flags = vec!["-w".into(), self.define.into()];
-        flags.extend(folders.iter().map(|it| format!("-I{}", it.display())));
+        flags.extend(folders.iter().map(|folder| format!("-I{}", folder.display())));
         Ok((sources, flags))
     }
 
@@ -123,7 +126,8 @@ impl Program {
     fn translate(&self, folder: &Path, triple: &str) -> Result<Vec<PathBuf>> {
         let (sources, flags) = self.sources(folder)?;
         let translate = |(index, source): (usize, &PathBuf)| {
-            let (part, mut clang) = (folder.join(format!("{index}.bc")), Command::new("clang-22"));
+            let part = folder.join(format!("{index}.bc"));
+            let mut clang = Command::new("clang-22");
             clang.args(["-O2", "-c", "-emit-llvm", "-target", triple]).args(&flags);
             system::run(clang.arg(source).arg("-o").arg(&part)).map(|()| part)
         };
