@@ -1,4 +1,4 @@
-//! It has a process to itself, since it measures that.
+//! Tests that the JIT leaks no memory. It has a process to itself, since it measures the process's size.
 
 #![expect(unsafe_code, reason = "it runs the code that it has just made")]
 
@@ -13,15 +13,20 @@ fn size() -> [usize; 2] {
 
 #[test]
 fn modules_that_are_dropped_leave_nothing() -> dagr::Result<()> {
-    let (jit, mut early) = (dagr::Jit::default(), size());
+    let jit = dagr::Jit::default();
+    let mut early = size();
     for number in 0..100_000 {
-        let (mut module, name) = (ModuleBuilder::new(), format!("f{number:06}"));
-        let (function, variable) =
-            (module.function(&name, &Signature::new([Type::I64], Type::I64)), module.variable("v", Type::I64));
+        let mut module = ModuleBuilder::new();
+        let name = format!("f{number:06}");
+        let function = module.function(&name, &Signature::new([Type::I64], Type::I64));
+        let variable = module.variable("v", Type::I64);
         module.initialize(variable, &Constant::Int(number.into()));
-        (number % 2 == 0).then(|| module.set_thread_local(variable));
+        if number % 2 == 0 {
+            module.set_thread_local(variable);
+        }
         let mut f = module.define(function);
-        let (x, address) = (f.param(0), f.address_of(variable));
+        let x = f.param(0);
+        let address = f.address_of(variable);
         let y = f.load(Type::I64, address);
         let sum = f.binary(Binary::Add, x, y);
         f.ret(sum);
@@ -29,7 +34,9 @@ fn modules_that_are_dropped_leave_nothing() -> dagr::Result<()> {
         // SAFETY: it only adds, and has this type.
         let result = unsafe { jit.add(&module.finish()?)?.function::<extern "C" fn(i64) -> i64>(&name)?(1) };
         assert_eq!(result, number + 1);
-        (number == 999).then(|| early = size());
+        if number == 999 {
+            early = size();
+        }
     }
     let late = size();
     assert!(late[0] <= early[0] && late[1] <= early[1], "from {early:?} to {late:?}");

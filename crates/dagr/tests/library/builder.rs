@@ -22,35 +22,44 @@ fn declare(f: &mut FunctionBuilder, name: &str, params: &[Type], result: Type) -
 }
 
 fn integers(f: &mut FunctionBuilder, x: Value) -> Value {
-    let (wide, huge) = (f.cast(Cast::SExt, x, Type::I128), f.constant(Type::I128, &Constant::Int(-3 << 70)));
+    let wide = f.cast(Cast::SExt, x, Type::I128);
+    let huge = f.constant(Type::I128, &Constant::Int(-3 << 70));
     let product = f.binary(Binary::Mul, wide, huge);
-    let (product, amount) = (f.promise(Promise::NoSignedWrap, product), f.int(Type::I128, 70));
+    let product = f.promise(Promise::NoSignedWrap, product);
+    let amount = f.int(Type::I128, 70);
     let high = f.binary(Binary::AShr, product, amount);
-    let (high, zero) = (f.cast(Cast::Trunc, high, Type::I64), number(f, 0));
+    let high = f.cast(Cast::Trunc, high, Type::I64);
+    let zero = number(f, 0);
     let is_negative = f.icmp(IntPredicate::Slt, high, zero);
     let chosen = f.select(is_negative, high, x);
     f.freeze(chosen)
 }
 
 fn floats(f: &mut FunctionBuilder, x: Value) -> Value {
-    let (x, two) = (f.cast(Cast::SiToFp, x, Type::F32), f.float(Type::F32, 2.0));
-    let (nine, root) = (f.binary(Binary::FAdd, x, two), declare(f, "llvm.sqrt.f32", &[Type::F32], Type::F32));
+    let x = f.cast(Cast::SiToFp, x, Type::F32);
+    let two = f.float(Type::F32, 2.0);
+    let nine = f.binary(Binary::FAdd, x, two);
+    let root = declare(f, "llvm.sqrt.f32", &[Type::F32], Type::F32);
     let nine = f.promise(Promise::FastMath, nine);
     let three = f.call(root, &[nine]);
-    let (negated, half) = (f.fneg(three), f.constant(Type::X86_F80, &Constant::Bits(0x3ffe_8000_0000_0000_0000)));
+    let negated = f.fneg(three);
+    let half = f.constant(Type::X86_F80, &Constant::Bits(0x3ffe_8000_0000_0000_0000));
     let long = f.cast(Cast::FpExt, negated, Type::X86_F80);
-    let (quotient, is_less) = (f.binary(Binary::FDiv, long, half), f.fcmp(FloatPredicate::Olt, negated, two));
+    let quotient = f.binary(Binary::FDiv, long, half);
+    let is_less = f.fcmp(FloatPredicate::Olt, negated, two);
     let parts = [f.cast(Cast::FpToSi, quotient, Type::I64), f.cast(Cast::ZExt, is_less, Type::I64)];
     sum(f, &parts)
 }
 
 fn vectors_and_structs(f: &mut FunctionBuilder, x: Value) -> Value {
-    let (vector, pair) = (f.module().vector_type(Type::I64, 2), f.module().packed_struct_type(&[Type::I8, Type::I64]));
-    let (lanes, one) =
-        (f.constant(vector, &Constant::Members(vec![Constant::Int(10), Constant::Undefined])), number(f, 1));
+    let vector = f.module().vector_type(Type::I64, 2);
+    let pair = f.module().packed_struct_type(&[Type::I8, Type::I64]);
+    let lanes = f.constant(vector, &Constant::Members(vec![Constant::Int(10), Constant::Undefined]));
+    let one = number(f, 1);
     let lanes = f.insert_element(lanes, x, one);
     let turned = f.shuffle(lanes, lanes, &[3, 0, 1]);
-    let (ten, blank) = (f.extract_element(turned, one), f.constant(pair, &Constant::Zero));
+    let ten = f.extract_element(turned, one);
+    let blank = f.constant(pair, &Constant::Zero);
     let filled = f.insert_value(blank, ten, 1);
     f.extract_value(filled, 1)
 }
@@ -58,9 +67,12 @@ fn vectors_and_structs(f: &mut FunctionBuilder, x: Value) -> Value {
 fn memory(f: &mut FunctionBuilder, x: Value) -> Value {
     let record = f.module().struct_type(&[Type::I8, Type::I64]);
     let array = f.module().array_type(record, 9);
-    let (slot, more, zero, one) = (f.stack_slot(array), f.alloca(Type::I64, x), number(f, 0), f.int(Type::I32, 1));
-    let (by_indices, element) =
-        (f.element_address(array, slot, &[zero, x, one]), f.element_address(record, slot, &[x]));
+    let slot = f.stack_slot(array);
+    let more = f.alloca(Type::I64, x);
+    let zero = number(f, 0);
+    let one = f.int(Type::I32, 1);
+    let by_indices = f.element_address(array, slot, &[zero, x, one]);
+    let element = f.element_address(record, slot, &[x]);
     let by_field = f.field_address(record, element, 1);
     f.store_with(Access::default().volatile().aligned(4), x, by_indices);
     let before = f.atomic_rmw(Rmw::Add, by_field, x, Ordering::AcqRel);
@@ -74,8 +86,10 @@ fn memory(f: &mut FunctionBuilder, x: Value) -> Value {
 }
 
 fn globals(f: &mut FunctionBuilder, _: Value) -> Value {
-    let (text, module) = (f.module().string("a \"text\"\n"), f.module());
-    let (pointer, counter) = (module.variable("odd name\n", Type::PTR), module.variable("counter", Type::I64));
+    let text = f.module().string("a \"text\"\n");
+    let module = f.module();
+    let pointer = module.variable("odd name\n", Type::PTR);
+    let counter = module.variable("counter", Type::I64);
     module.initialize(pointer, &Constant::Address(text, 2));
     module.initialize(counter, &Constant::Int(100));
     module.set_align(pointer, 64);
@@ -84,26 +98,32 @@ fn globals(f: &mut FunctionBuilder, _: Value) -> Value {
     let start = module.function("start", &Signature::new([Type::I8; 0], Type::VOID));
     module.add_constructor(start);
     let mut g = module.define(start);
-    let (address, value) = (g.address_of(counter), number(&mut g, 200));
+    let address = g.address_of(counter);
+    let value = number(&mut g, 200);
     g.store(value, address);
     g.ret_void();
     g.finish().expect("it is well formed");
-    let (pointer, counter, length) =
-        (f.address_of(pointer), f.address_of(counter), declare(f, "strlen", &[Type::PTR], Type::I64));
+    let pointer = f.address_of(pointer);
+    let counter = f.address_of(counter);
+    let length = declare(f, "strlen", &[Type::PTR], Type::I64);
     let text = f.load(Type::PTR, pointer);
     let parts = [f.call(length, &[text]), f.load(Type::I64, counter)];
     sum(f, &parts)
 }
 
 fn control(f: &mut FunctionBuilder, x: Value) -> Value {
-    let (total, [body, after, far, never]) =
-        (f.variable(Type::I64), [&[Type::I64][..], &[Type::I64], &[], &[]].map(|it| f.block(it)));
-    let (zero, one, address) = (number(f, 0), number(f, 1), f.block_address(far));
+    let total = f.variable(Type::I64);
+    let [body, after, far, never] = [&[Type::I64][..], &[Type::I64], &[], &[]].map(|params| f.block(params));
+    let zero = number(f, 0);
+    let one = number(f, 1);
+    let address = f.block_address(far);
     f.set(total, zero);
     f.jump(body.with(&[x]));
     f.switch_to(body);
-    let (count, so_far) = (f.block_param(body, 0), f.get(total));
-    let (next, so_far) = (f.binary(Binary::Sub, count, one), f.binary(Binary::Add, so_far, count));
+    let count = f.block_param(body, 0);
+    let so_far = f.get(total);
+    let next = f.binary(Binary::Sub, count, one);
+    let so_far = f.binary(Binary::Add, so_far, count);
     f.set(total, so_far);
     f.switch(next, &[(-1, never.into()), (100, after.with(&[zero])), (0, after.with(&[x]))], body.with(&[next]));
     f.switch_to(never);
@@ -117,27 +137,32 @@ fn control(f: &mut FunctionBuilder, x: Value) -> Value {
 
 fn calls(f: &mut FunctionBuilder, x: Value) -> Value {
     let signature = Signature::new([Param::Signed(Type::I8), Param::ByValue(Type::I64)], Type::I64).variadic();
-    let (callee, start) =
-        (f.module().function("takes_more", &signature), declare(f, "llvm.va_start.p0", &[Type::PTR], Type::VOID));
+    let callee = f.module().function("takes_more", &signature);
+    let start = declare(f, "llvm.va_start.p0", &[Type::PTR], Type::VOID);
     let list = f.module().array_type(Type::I64, 4);
     let mut g = f.module().define(callee);
-    let (list, small, copy) = (g.stack_slot(list), g.param(0), g.param(1));
+    let list = g.stack_slot(list);
+    let small = g.param(0);
+    let copy = g.param(1);
     g.call(start, &[list]);
     let parts = [g.va_arg(Type::I64, list), g.cast(Cast::SExt, small, Type::I64), g.load(Type::I64, copy)];
     let total = sum(&mut g, &parts);
     g.ret(total);
     g.finish().expect("it is well formed");
-    let (address, slot, small) = (f.address_of(callee), f.stack_slot(Type::I64), f.int(Type::I8, -1));
+    let address = f.address_of(callee);
+    let slot = f.stack_slot(Type::I64);
+    let small = f.int(Type::I8, -1);
     f.store(x, slot);
-    let (result, absolute) =
-        (f.call(Callee::Pointer(address, &signature), &[small, slot, x]), declare(f, "labs", &[Type::I64], Type::I64));
+    let result = f.call(Callee::Pointer(address, &signature), &[small, slot, x]);
+    let absolute = declare(f, "labs", &[Type::I64], Type::I64);
     f.tail_call(Tail::Must, absolute, &[result])
 }
 
 fn assembly(f: &mut FunctionBuilder, x: Value) -> Value {
-    let (unary, plain) = (Signature::new([Type::I64], Type::I64), Signature::new([Type::I8; 0], Type::VOID));
-    let (doubled, [fell, jumped]) =
-        (f.call(Callee::Assembly("addq $0, $0", "=r,0,~{flags}", &unary), &[x]), [(); 2].map(|()| f.block(&[])));
+    let unary = Signature::new([Type::I64], Type::I64);
+    let plain = Signature::new([Type::I8; 0], Type::VOID);
+    let doubled = f.call(Callee::Assembly("addq $0, $0", "=r,0,~{flags}", &unary), &[x]);
+    let [fell, jumped] = [(); 2].map(|()| f.block(&[]));
     f.assembly_branch(Callee::Assembly("jmp ${0:l}", "!i", &plain), &[], fell, &[jumped.into()]);
     f.switch_to(fell);
     f.ret(x);
@@ -145,20 +170,20 @@ fn assembly(f: &mut FunctionBuilder, x: Value) -> Value {
     doubled
 }
 
-fn exceptions(f: &mut FunctionBuilder, x: Value) -> Value {
+fn exceptions(f: &mut FunctionBuilder, _: Value) -> Value {
     let [throw, personality] =
         ["_ZSt17__throw_bad_allocv", "__gxx_personality_v0"].map(|name| declare(f, name, &[], Type::VOID));
     f.module().add_attribute(throw, Attribute::NoReturn);
-    let (inner, mut result) = (declare(f, "cleans_up", &[], Type::VOID), x);
-    let mut catch = |f: &mut FunctionBuilder, callee, catches: &[Option<Global>]| {
-        let (next, pad) = (f.block(&[]), f.block(&[]));
+    let inner = declare(f, "cleans_up", &[], Type::VOID);
+    let catch = |f: &mut FunctionBuilder, callee, catches: &[Option<Global>]| {
+        let next = f.block(&[]);
+        let pad = f.block(&[]);
         f.set_personality(personality);
         f.invoke(callee, &[], next, pad);
         f.switch_to(next);
         f.unreachable();
         f.switch_to(pad);
-        result = f.landing_pad(catches, catches.is_empty());
-        result
+        f.landing_pad(catches, catches.is_empty())
     };
     let mut g = f.module().define(inner);
     let exception = catch(&mut g, throw, &[]);
@@ -180,7 +205,8 @@ fn module_of(case: Case, expected: i64) -> dagr::Result<Module<'static>> {
     f.finish()?;
     let main = module.function("main", &Signature::new([Type::I8; 0], Type::I32));
     let mut f = module.define(main);
-    let (seven, expected) = (number(&mut f, 7), number(&mut f, expected));
+    let seven = number(&mut f, 7);
+    let expected = number(&mut f, expected);
     let found = f.call(own, &[seven]);
     let differs = f.icmp(IntPredicate::Ne, found, expected);
     let status = f.cast(Cast::ZExt, differs, Type::I32);
@@ -203,8 +229,10 @@ fn every_instruction_gives_its_value() -> Outcome {
         (exceptions, 1),
     ];
     for (case, expected) in cases {
-        let (module, scratch) = (module_of(case, expected)?, tempfile::tempdir()?);
-        let (loaded, text) = (unsafe { Jit::default().add(&module) }?, module.text()?);
+        let module = module_of(case, expected)?;
+        let scratch = tempfile::tempdir()?;
+        let loaded = unsafe { Jit::default().add(&module) }?;
+        let text = module.text()?;
         assert_eq!(unsafe { loaded.function::<extern "C" fn(i64) -> i64>("f") }?(7), expected);
         std::fs::write(scratch.path().join("in.ll"), &text)?;
         let output = Command::new("lli-22").arg("in.ll").current_dir(&scratch).output()?;
@@ -242,7 +270,9 @@ fn misuse_is_named() {
         ),
         (
             |f, x| {
-                let (side, end, is_so) = (f.block(&[]), f.block(&[]), f.icmp(IntPredicate::Eq, x, x));
+                let side = f.block(&[]);
+                let end = f.block(&[]);
+                let is_so = f.icmp(IntPredicate::Eq, x, x);
                 f.branch(is_so, side, end);
                 f.switch_to(side);
                 let inside = f.freeze(x);

@@ -62,7 +62,8 @@ fn modules_call_each_other_the_host_and_the_process() -> Outcome {
 
 #[test]
 fn a_name_goes_with_its_module() -> Outcome {
-    let (jit, user) = (Jit::default(), "declare i64 @n()\ndefine i64 @f() {\n %n = call i64 @n()\n ret i64 %n\n}");
+    let jit = Jit::default();
+    let user = "declare i64 @n()\ndefine i64 @f() {\n %n = call i64 @n()\n ret i64 %n\n}";
     let [old, new] = [1, 2].map(|n| add(&jit, &format!("define i64 @n() {{ ret i64 {n} }}")));
     assert_eq!(call(&add(&jit, user)?, "f"), 2);
     drop(new);
@@ -80,7 +81,8 @@ fn constructors_and_destructors_run_in_order() -> Outcome {
     extern "C" fn say(number: i32) {
         SAID.lock().expect("nothing has panicked").push(number);
     }
-    let (jit, said) = (Jit::default(), || SAID.lock().expect("nothing has panicked").clone());
+    let jit = Jit::default();
+    let said = || SAID.lock().expect("nothing has panicked").clone();
     jit.define("say", say as *const c_void);
     let says = (2..=5).map(|n| format!("define internal void @say{n}() {{\n call void @say(i32 {n})\n ret void\n}}\n"));
     let rest = "%entry = type { i32, ptr, ptr }
@@ -130,9 +132,12 @@ fn panics_unwind_through_the_code() -> Outcome {
 #[test]
 fn many_threads_share_one_jit() {
     let jit = Jit::default();
-    let work = || (0..300).all(|_| add(&jit, COUNTER).is_ok_and(|it| call(&it, "next") == 11));
+    let work = || (0..300).all(|_| add(&jit, COUNTER).is_ok_and(|loaded| call(&loaded, "next") == 11));
     thread::scope(|scope| {
-        assert!([(); 6].map(|()| scope.spawn(work)).into_iter().all(|it| it.join().is_ok_and(|it| it)))
+        let threads: Vec<_> = (0..6).map(|_| scope.spawn(work)).collect();
+        for thread in threads {
+            assert_eq!(thread.join().ok(), Some(true));
+        }
     });
 }
 

@@ -9,7 +9,7 @@ fn error_of(text: &str) -> dagr::Error {
 #[test]
 fn valid_modules_are_refused() {
     let deep = format!("@g = external global {}i8{}", "{".repeat(300), "}".repeat(300));
-    let chain: String = (1..300).map(|it| format!("@a{it} = alias i8, ptr @a{}\n", it - 1)).collect();
+    let chain: String = (1..300).map(|n| format!("@a{n} = alias i8, ptr @a{}\n", n - 1)).collect();
     let modules = [
         "target triple = \"riscv64-linux-gnu\"",
         "target datalayout = \"e-p:32:32\"\ntarget triple = \"i686-linux-gnu\"",

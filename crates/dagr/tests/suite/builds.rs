@@ -54,9 +54,8 @@ fn jobs_are_shared() -> Outcome {
     let recipe = "\t+strace -f -e trace=clone,clone3 -o trace dagr -filetype=obj large.ll; touch done\n";
     let idle = "idle:\n\t@while [ ! -e done ]; do sleep 0.05; done\n";
     fs::write(project.at("jobs"), format!("{idle}compile:\n{recipe}"))?;
-    for (goals, threads) in
-        [("idle compile", 0), ("compile", usize::from(std::thread::available_parallelism()?.get() > 1))]
-    {
+    let spare_threads = if std::thread::available_parallelism()?.get() > 1 { 1 } else { 0 };
+    for (goals, threads) in [("idle compile", 0), ("compile", spare_threads)] {
         let said = project.run(&format!("rm -f done; make -s -j2 -f jobs {goals}"))?;
         assert_eq!(
             (fs::read_to_string(project.at("trace"))?.matches("CLONE_THREAD").count(), &said[..]),
@@ -78,7 +77,8 @@ fn ccache() -> Outcome {
 }
 
 fn distcc() -> Outcome {
-    let (project, port) = (Project::new("greeter")?, TcpListener::bind("127.0.0.1:0")?.local_addr()?.port());
+    let project = Project::new("greeter")?;
+    let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
     // Started by root, the server becomes another user, who may not be able to get at the build's folder.
     project.run(
         "cp --remove-destination $(readlink bin/dagr) bin/dagr && ln -sf dagr bin/dagr-cc && ln -sf dagr bin/dagr-c++",

@@ -185,7 +185,7 @@ fn diagnostics_follow_the_users_options() -> Outcome {
         let (status, said) = attempt(&project, &line)?;
         let parts = |line: &str| {
             let (place, rest) = line.split_once(": ")?;
-            let kind = rest.split_once(": ").filter(|it| it.0 != "note")?.0;
+            let kind = rest.split_once(": ").filter(|&(kind, _)| kind != "note")?.0;
             Some(format!("{} {kind}", place.split(':').take(2).collect::<Vec<_>>().join(":")))
         };
         let mut messages: Vec<_> = said.lines().filter_map(parts).collect();

@@ -54,7 +54,8 @@ pub fn complaint(contents: impl AsRef<[u8]>, flags: &[&str]) -> Outcome<String> 
 
 fn bitcode_keeps_what_metadata_says_of_variables_and_selects() -> Outcome {
     for (name, level) in [("assembly/variables.ll", "-O0"), ("assembly/loops.ll", "-O2")] {
-        let (module, flags) = (tests_folder().join(name), [level, "-filetype=obj"]);
+        let module = tests_folder().join(name);
+        let flags = [level, "-filetype=obj"];
         let (_folder, other) = file_with(format!("source_filename = \"m\"\n{}", fs::read_to_string(module)?))?;
         let (_folder, encoded) = file_with(bitcode(&other, "llvm-as-22")?)?;
         assert!(compile(&other, &flags)? == compile(&encoded, &flags)?, "{name} differs as bitcode");
@@ -266,7 +267,7 @@ fn the_linker_merges_constants_and_keeps_what_is_used() -> Outcome {
     fs::write(path.with_extension("o"), compile(&path, &["-filetype=obj"])?)?;
     succeed(Command::new("gcc").args(["-Wl,--gc-sections", "in.o"]).current_dir(&folder))?;
     let program = text(&fs::read(folder.path().join("a.out"))?);
-    assert_eq!(["twice!", "as well?"].map(|it| program.matches(it).count()), [1, 1]);
+    assert_eq!(["twice!", "as well?"].map(|string| program.matches(string).count()), [1, 1]);
     Ok(())
 }
 

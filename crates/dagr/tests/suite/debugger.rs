@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use libtest_mimic::Trial;
@@ -17,52 +17,55 @@ pub fn trials() -> Vec<Trial> {
         ["variables.c", "classes.cpp"]
             .map(|name| Trial::test(format!("debug/{name}/{}", target.name), move || session(target, name)))
     });
-    let walks =
-        TARGETS.iter().map(|it| Trial::test(format!("debug/every_instruction/{}", it.name), || every_instruction(it)));
+    let walks = TARGETS
+        .iter()
+        .map(|target| Trial::test(format!("debug/every_instruction/{}", target.name), || every_instruction(target)));
     sessions.chain(walks).chain([Trial::test("debug/older_forms", older_forms)]).collect()
 }
 
 /// What gdb prints. Under an emulator the program has started already, so `run` only goes on.
 pub fn gdb(target: &Target, program: &Path, commands: &[&str]) -> Outcome<String> {
-    let (script, socket) = (program.with_extension("gdb"), program.with_extension("socket"));
+    let script = program.with_extension("gdb");
+    let socket = program.with_extension("socket");
     let mut lines = format!("set debuginfod enabled off\n{}\n", commands.join("\n"));
-    let emulator = (target.runner != ["env"]).then(|| {
-        let _ = fs::remove_file(&socket);
-        let start = format!("set sysroot /usr/{}\ntarget remote {}\n", target.triple, socket.display());
-        lines = start + &lines.replace("\nrun\n", "\ncontinue\n");
-        Command::new("timeout")
-            .arg("100")
-            .args(target.runner)
-            .arg("-g")
-            .args([&socket, program])
-            .stderr(Stdio::null())
-            .spawn()
-    });
-    let mut emulator = emulator.transpose()?;
-    while !socket.exists() && emulator.as_mut().is_some_and(|it| matches!(it.try_wait(), Ok(None))) {
-        std::thread::sleep(Duration::from_millis(10));
+    let mut emulator = None;
+    if target.is_emulated() {
+        emulator = Some(start_emulator(target, program, &socket)?);
+        let connect = format!("set sysroot /usr/{}\ntarget remote {}\n", target.triple, socket.display());
+        lines = connect + &lines.replace("\nrun\n", "\ncontinue\n");
     }
     fs::write(&script, lines + "kill\n")?;
     let output =
         succeed(Command::new("timeout").args(["100", "gdb-multiarch", "-nx", "-batch", "-x"]).args([&script, program]));
-    emulator.map(|mut it| it.wait()).transpose()?;
+    if let Some(mut emulator) = emulator {
+        emulator.wait()?;
+    }
     Ok(text(&output?.stdout))
 }
 
+/// Returns once the emulator listens for gdb on the socket, or has ended.
+fn start_emulator(target: &Target, program: &Path, socket: &Path) -> Outcome<Child> {
+    let _ = fs::remove_file(socket);
+    let mut command = Command::new("timeout");
+    command.arg("100").args(target.runner).arg("-g").args([socket, program]).stderr(Stdio::null());
+    let mut emulator = command.spawn()?;
+    while !socket.exists() && matches!(emulator.try_wait(), Ok(None)) {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    Ok(emulator)
+}
+
 fn front_end(clang: &str, target: &Target, flags: &[&str], source: &Path, module: &Path) -> Outcome {
-    succeed(
-        Command::new(clang)
-            .args(flags)
-            .args(["-target", target.triple, "-S", "-emit-llvm", "-o"])
-            .args([module, source]),
-    )
-    .map(drop)
+    let mut command = Command::new(clang);
+    succeed(command.args(flags).args(["-target", target.triple, "-S", "-emit-llvm", "-o"]).args([module, source]))?;
+    Ok(())
 }
 
 /// Builds it with these options for dagr, and has gdb say what the source expects, in that order.
 fn check(target: &Target, source: &Path, module: &Path, flags: &[&str]) -> Outcome {
     let own = module.with_extension(if flags.contains(&"-filetype=obj") { "o" } else { "s" });
-    let (program, source) = (module.with_extension("out"), fs::read_to_string(source)?);
+    let program = module.with_extension("out");
+    let source = fs::read_to_string(source)?;
     fs::write(&own, compile(module, &[flags, &["-mtriple", target.triple]].concat())?)?;
     succeed(
         Command::new(format!("{}-g++", target.triple)).args(["-Wa,--fatal-warnings", "-o"]).args([&program, &own]),
@@ -77,8 +80,10 @@ fn check(target: &Target, source: &Path, module: &Path, flags: &[&str]) -> Outco
 }
 
 fn session(target: &Target, name: &str) -> Outcome {
-    let (scratch, source) = (tempfile::tempdir()?, tests_folder().join("debug").join(name));
-    let (module, bare) = (scratch.path().join("in.ll"), scratch.path().join("bare.ll"));
+    let scratch = tempfile::tempdir()?;
+    let source = tests_folder().join("debug").join(name);
+    let module = scratch.path().join("in.ll");
+    let bare = scratch.path().join("bare.ll");
     front_end("clang-22", target, &["-O0", "-gdwarf-4"], &source, &module)?;
     check(target, &source, &module, &["-O0", "-filetype=obj"])?;
     check(target, &source, &module, &["-O0", "-dwarf-version=5"])?;
@@ -99,7 +104,8 @@ fn session(target: &Target, name: &str) -> Outcome {
 
 /// LLVM 14 has calls of intrinsics in place of records.
 fn older_forms() -> Outcome {
-    let (scratch, source) = (tempfile::tempdir()?, tests_folder().join("debug/variables.c"));
+    let scratch = tempfile::tempdir()?;
+    let source = tests_folder().join("debug/variables.c");
     let module = scratch.path().join("in.ll");
     front_end("clang-14", &TARGETS[0], &["-g", "-Xclang", "-disable-O0-optnone"], &source, &module)?;
     succeed(Command::new("opt-14").args(["-mem2reg", "-S", "-o"]).args([&module, &module]))?;

@@ -55,7 +55,10 @@ fn in_browser(module: &[u8], function: &str, script: &str) -> Outcome<Value> {
         "--disable-sync",
     ]);
     browser.args(["--disable-background-networking", "--disable-component-update", "--user-data-dir=profile"]);
-    browser.args((fs::metadata("/proc/self")?.uid() == 0).then_some("--no-sandbox"));
+    let is_root = fs::metadata("/proc/self")?.uid() == 0;
+    if is_root {
+        browser.arg("--no-sandbox");
+    }
     let document = text(&succeed(browser.args(["--dump-dom", "page.html"]).current_dir(&scratch))?.stdout);
     let answer =
         document.split("data-answer=\"").nth(1).and_then(|rest| rest.split('"').next()).ok_or("the script failed")?;
@@ -110,14 +113,15 @@ fn many_blocks_are_drawn_one_at_a_time() -> Outcome {
     let script = "click('#ir .row', '%x400 ='); return [all('#block option').length > 500, all('svg g').length < 50, texts('#schedule .chosen')[0]];";
     let answer = in_browser(module.as_bytes(), "f", script)?;
     assert!(
-        answer[0] == true && answer[1] == true && answer[2].as_str().is_some_and(|it| it.ends_with(" 400")),
+        answer[0] == true && answer[1] == true && answer[2].as_str().is_some_and(|row| row.ends_with(" 400")),
         "{answer}"
     );
     Ok(())
 }
 
 fn graphviz_reads_the_graphs() -> Outcome {
-    let (scratch, module) = (tempfile::tempdir()?, SAMPLE.replace("@g", r#"@"a\22\5CN""#));
+    let scratch = tempfile::tempdir()?;
+    let module = SAMPLE.replace("@g", r#"@"a\22\5CN""#);
     for target in &TARGETS {
         let graphs =
             explain(scratch.path(), module.as_bytes(), &["--function=@f", "--dot", "-mtriple", target.triple])?;

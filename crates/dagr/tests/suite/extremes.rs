@@ -43,15 +43,20 @@ fn main(expected: u64) -> String {
 
 fn check(definitions: &str, expected: u64) -> Outcome {
     let (_folder, path) = file_with(format!("@cell = internal global i64 1\n{definitions}\n{}", main(expected)))?;
-    TARGETS.iter().try_for_each(|target| Program { target, flags: vec![], companions: vec![], link: None }.run(&path))
+    for target in &TARGETS {
+        Program { target, flags: vec![], companions: vec![], link: None }.run(&path)?;
+    }
+    Ok(())
 }
 
 /// A loop's branch, a test of one bit, a jump table and a constant all reach across it.
 fn a_function_of_two_mebibytes_runs() -> Outcome {
     let scatter = |number: u64| (number + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     // Each takes over 200 bytes on any target.
-    let constant = |it: u64| Vec::from_iter((0..16).map(|word| format!("i64 {}", scatter(16 * it + word) as i64)));
-    let stores = lines(0..10_000, |it| format!("store volatile [16 x i64] [{}], ptr %wide", constant(it).join(", ")));
+    let constant =
+        |number: u64| Vec::from_iter((0..16).map(|word| format!("i64 {}", scatter(16 * number + word) as i64)));
+    let stores =
+        lines(0..10_000, |number| format!("store volatile [16 x i64] [{}], ptr %wide", constant(number).join(", ")));
     let function = format!(
         "define i64 @f(i64 %n) {{
            %wide = alloca [16 x i64]
@@ -194,8 +199,8 @@ fn a_long_block_is_cut_many_times() -> Outcome {
             i + 1
         )
     });
-    let last = (0..100).fold((3u64, 1), |(sum, cell), _| (sum.wrapping_mul(5).wrapping_add(cell), !(cell & sum)));
-    check(&format!("define i64 @f(i64 %s0) {{\n{steps} ret i64 %s100 }}"), last.0)
+    let (sum, _) = (0..100).fold((3u64, 1), |(sum, cell), _| (sum.wrapping_mul(5).wrapping_add(cell), !(cell & sum)));
+    check(&format!("define i64 @f(i64 %s0) {{\n{steps} ret i64 %s100 }}"), sum)
 }
 
 fn wide_products_are_right_and_small() -> Outcome {
@@ -274,7 +279,7 @@ fn what_is_past_a_limit_is_refused_in_little_memory() -> Outcome {
     ] {
         let (_folder, path) = file_with(module)?;
         let output = dagr_after(ONE_GIB).arg("-filetype=obj").arg(path).output()?;
-        let said: String = text(&output.stderr).chars().filter(|&it| it != ',').take(300).collect();
+        let said: String = text(&output.stderr).chars().filter(|&character| character != ',').take(300).collect();
         assert!(output.status.code() == Some(1) && said.contains(cause), "{cause} is not in {said}");
     }
     Ok(())
@@ -327,7 +332,8 @@ fn names_may_hold_any_byte() -> Outcome {
     let sums = lines(0..6, |i| format!("%t{i} = {}  %s{} = add i32 %s{i}, %t{i}", terms[i as usize], i + 1));
     let other =
         format!("{}\ndefine i32 @\"other~\"() {{ %s0 = add i32 0, 0\n{sums} ret i32 %s6 }}", declarations.join("\n"));
-    let ((_own, own), (_other, other)) = (file_with(own.replace('~', &odd))?, file_with(other.replace('~', &odd))?);
+    let (_own, own) = file_with(own.replace('~', &odd))?;
+    let (_other, other) = file_with(other.replace('~', &odd))?;
     for target in &TARGETS {
         let object = other.with_extension("o");
         fs::write(&object, compile(&other, &["-filetype=obj", "-relocation-model=pic", "-mtriple", target.triple])?)?;

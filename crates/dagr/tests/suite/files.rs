@@ -13,15 +13,17 @@ type Check = fn(&Path) -> Outcome;
 
 pub fn trials() -> Vec<Trial> {
     let folders: [(&str, Check); 4] = [("run", run), ("faults", run), ("assembly", match_assembly), ("errors", refuse)];
-    let trials = folders.into_iter().flat_map(|(folder, check)| {
-        let mut paths: Vec<PathBuf> =
-            fs::read_dir(tests_folder().join(folder)).expect("it exists").flatten().map(|it| it.path()).collect();
+    let mut trials = Vec::new();
+    for (folder, check) in folders {
+        let entries = fs::read_dir(tests_folder().join(folder)).expect("it exists");
+        let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
         paths.sort();
-        paths.into_iter().map(move |path| {
-            Trial::test(format!("{folder}/{}", path.file_name().unwrap_or_default().display()), move || check(&path))
-        })
-    });
-    trials.collect()
+        for path in paths {
+            let name = format!("{folder}/{}", path.file_name().unwrap_or_default().display());
+            trials.push(Trial::test(name, move || check(&path)));
+        }
+    }
+    trials
 }
 
 /// The values of the lines like `; key: value` or `// key: value`.
@@ -37,7 +39,8 @@ fn words<'a>(source: &'a str, key: &'a str) -> Vec<&'a str> {
 
 /// C and C++ go through clang first, with and without optimization, and as bitcode too.
 fn run(path: &Path) -> Outcome {
-    let (source, scratch) = (fs::read_to_string(path)?, tempfile::tempdir()?);
+    let source = fs::read_to_string(path)?;
+    let scratch = tempfile::tempdir()?;
     let companions: Vec<_> =
         words(&source, "with").iter().map(|name| tests_folder().join("support").join(name)).collect();
     let mut links: Vec<_> = words(&source, "link").into_iter().map(Some).collect();
@@ -48,7 +51,7 @@ fn run(path: &Path) -> Outcome {
     let only = words(&source, "only");
     for target in TARGETS.iter().filter(|target| only.is_empty() || only.contains(&target.name)) {
         let processors = [None].into_iter().chain(target.processors().last().map(Some));
-        for (processor, &link) in processors.flat_map(|it| links.iter().map(move |link| (it, link))) {
+        for (processor, &link) in processors.flat_map(|processor| links.iter().map(move |link| (processor, link))) {
             let flags = [words(&source, "flags"), Vec::from_iter(processor)].concat();
             let program = Program { target, flags, companions: companions.clone(), link };
             if path.extension().is_some_and(|extension| extension == "ll") {
@@ -102,8 +105,10 @@ pub fn fits(pattern: &str, line: &str) -> bool {
 
 /// Each paragraph is a module, after a line `; error: LINE:COLUMN: MESSAGE` that does not count among its lines.
 fn refuse(path: &Path) -> Outcome {
-    let (scratch, mut faults) = (tempfile::tempdir()?, String::new());
-    let (input, output) = (scratch.path().join("in.ll"), scratch.path().join("out.o"));
+    let scratch = tempfile::tempdir()?;
+    let mut faults = String::new();
+    let input = scratch.path().join("in.ll");
+    let output = scratch.path().join("out.o");
     for case in fs::read_to_string(path)?.split("\n\n") {
         let (expected, module) = case
             .strip_prefix("; error: ")

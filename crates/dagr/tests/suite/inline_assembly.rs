@@ -17,7 +17,8 @@ pub fn trials() -> Vec<Trial> {
 fn files_are_found() -> Outcome {
     let folder = tempfile::tempdir()?;
     let at = |name: &str| folder.path().join(name);
-    ["bytes", "text"].into_iter().try_for_each(|name| fs::create_dir(at(name)))?;
+    fs::create_dir(at("bytes"))?;
+    fs::create_dir(at("text"))?;
     fs::write(at("near.bin"), [1])?;
     fs::write(at("bytes/near.bin"), [100])?;
     fs::write(at("bytes/far.bin"), [2])?;
@@ -32,11 +33,13 @@ fn files_are_found() -> Outcome {
     fs::write(at("in.ll"), module)?;
     succeed(dagr().args(["-filetype=obj", "-Ibytes", "-I", "text", "in.ll"]).current_dir(&folder))?;
     succeed(Command::new("gcc").arg("in.o").current_dir(&folder))?;
-    succeed(&mut Command::new(at("a.out"))).map(drop)
+    succeed(&mut Command::new(at("a.out")))?;
+    Ok(())
 }
 
 fn compile(triple: &str, statements: &[&str]) -> dagr::Result<Vec<u8>> {
-    let calls: String = statements.iter().map(|it| format!("call void asm sideeffect \"{it}\", \"\"()\n")).collect();
+    let calls: String =
+        statements.iter().map(|text| format!("call void asm sideeffect \"{text}\", \"\"()\n")).collect();
     let text = format!("target triple = \"{triple}\"\ndefine void @f() {{\n{calls}ret void\n}}");
     Module::read(text.as_bytes())?.object(&Options::default())
 }

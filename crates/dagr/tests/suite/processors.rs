@@ -80,7 +80,8 @@ fn every_processor_means_what_it_means_to_llc() -> Outcome {
         let own = text(&compile(&path, &["-mtriple", target.triple])?);
         let llc = succeed(Command::new("llc-22").args(["-o", "-", "-mtriple", target.triple]).arg(&path))?;
         let reference = text(&llc.stdout);
-        let [own, reference] = [own, reference].map(|it| it.replace('\t', " ").replace("vfmadd231ss", "vfmadd213ss"));
+        let [own, reference] =
+            [own, reference].map(|assembly| assembly.replace('\t', " ").replace("vfmadd231ss", "vfmadd213ss"));
         let functions = own.split("\nprobe").zip(reference.split("\nprobe")).skip(1);
         assert_eq!(functions.clone().count(), cases.len());
         for ((own, reference), (name, sign)) in functions.zip(cases) {

@@ -68,7 +68,8 @@ fn programs_start_and_end_as_native_ones_do() -> Outcome {
     ];
     for (setup, way, signal) in cases {
         let native = run(setup, &["./native".as_ref()], way)?;
-        assert!(native.1 == signal && native.2.contains("sum 60 of 3"), "{way}: {native:?}");
+        let (_, native_signal, native_output) = &native;
+        assert!(*native_signal == signal && native_output.contains("sum 60 of 3"), "{way}: {native:?}");
         assert_eq!(run(setup, &[dagr_path().as_ref(), "run".as_ref(), "in.bc".as_ref()], way)?, native, "{way}");
     }
     Ok(())
@@ -111,8 +112,8 @@ fn gdb_and_perf_know_the_functions() -> Outcome {
     let scratch = tempfile::tempdir()?;
     let source = "int printf(const char *, ...);\nstatic int inner(int n) {\n return printf(\"%lx\", inner) * n; }\nint main() { return inner(0); }";
     let module = module(scratch.path(), "in.c", source, &["-g"])?;
-    let commands =
-        ["set breakpoint pending on", "break in.c:3", "run", "backtrace 2"].map(|it| format!("--eval-command={it}"));
+    let commands = ["set breakpoint pending on", "break in.c:3", "run", "backtrace 2"]
+        .map(|command| format!("--eval-command={command}"));
     let mut gdb = Command::new("gdb-multiarch");
     let said = text(
         &succeed(gdb.args(["-nx", "-batch"]).args(commands).arg("--args").arg(dagr_path()).arg("run").arg(&module))?
@@ -120,7 +121,8 @@ fn gdb_and_perf_know_the_functions() -> Outcome {
     );
     assert!(said.contains("#0  inner (n=0) at in.c:3") && said.contains("in main () at in.c:4"), "{said}");
     let child = dagr().args(["run", "--perf"]).arg(&module).stdout(Stdio::piped()).spawn()?;
-    let (path, address) = (format!("/tmp/perf-{}.map", child.id()), text(&child.wait_with_output()?.stdout));
+    let path = format!("/tmp/perf-{}.map", child.id());
+    let address = text(&child.wait_with_output()?.stdout);
     let map = fs::read_to_string(&path)?;
     fs::remove_file(path)?;
     assert!(map.lines().any(|line| line.starts_with(&format!("{address} ")) && line.ends_with(" inner")), "{map}");
@@ -128,7 +130,8 @@ fn gdb_and_perf_know_the_functions() -> Outcome {
 }
 
 fn the_readme_example_builds_elsewhere() -> Outcome {
-    let (scratch, root) = (tempfile::tempdir()?, tests_folder().join("..").canonicalize()?);
+    let scratch = tempfile::tempdir()?;
+    let root = tests_folder().join("..").canonicalize()?;
     let readme = fs::read_to_string(root.join("README.md"))?;
     let example = readme.split("```rust\n").nth(1).and_then(|rest| rest.split("```").next()).ok_or("there is none")?;
     let manifest = format!(

@@ -16,7 +16,8 @@ pub fn trials() -> Vec<Trial> {
 
 /// Compiles `in.ll` for x86-64 to an object, and to another through GNU `as`. Its bitcode must give the first too.
 fn objects(folder: &Path, module: &str) -> Outcome<[PathBuf; 2]> {
-    let (input, objects) = (folder.join("in.ll"), [folder.join("direct.o"), folder.join("assembled.o")]);
+    let input = folder.join("in.ll");
+    let objects = [folder.join("direct.o"), folder.join("assembled.o")];
     fs::write(&input, format!("source_filename = \"in\"\n{module}"))?;
     compare_with_bitcode(&input, "llvm-as-22", TARGETS[0].triple)?;
     fs::write(&objects[0], compile(&input, &["-filetype=obj", "-relocation-model=pic"])?)?;
@@ -27,7 +28,8 @@ fn objects(folder: &Path, module: &str) -> Outcome<[PathBuf; 2]> {
 
 fn bitcode_has_the_same_groups_and_associations() -> Outcome {
     let module = fs::read_to_string(tests_folder().join("run/collected_sections.ll"))?;
-    objects(tempfile::tempdir()?.path(), &module).map(drop)
+    objects(tempfile::tempdir()?.path(), &module)?;
+    Ok(())
 }
 
 /// The name, the type and the flags of each section whose name is in `names`.

@@ -34,7 +34,7 @@ const TYPES: &str = "\
 const FEW_TYPES: &str = "\
     i8; i16 zeroext; i64; i72; i128; half; float; LONG; {double, float, double}; [4 x i64]; <3 x i8>; <2 x i32>;
     <4 x i32>; <8 x float>";
-const COPIED_TYPES: &str = "\
+const BYVAL_TYPES: &str = "\
     byval([0 x i8]); byval([3 x i8]); byval([8 x i8]) align 8; byval([12 x i8]) align 4; byval([32 x i8]) align 16;
     byval([70 x i8]) align 2; byval([64 x i8]) align 64; byval({[32 x i8]}) align 16;
     byval({[80 x i8]}) align 64; byval(i128); byval({i8, <8 x i32>})";
@@ -86,7 +86,7 @@ fn cases(target: &Target) -> Vec<Case> {
             }
         }
     };
-    for types in [TYPES, COPIED_TYPES] {
+    for types in [TYPES, BYVAL_TYPES] {
         add("ccc", Declared::Named, types, &[0, 5, 7, 14]);
         add("ccc", Declared::UnnamedInCaller, types, &[1]);
         // Only on PowerPC does `fastcc` change the places of arguments.
@@ -94,7 +94,7 @@ fn cases(target: &Target) -> Vec<Case> {
     }
     add("ccc", Declared::Unnamed, VA_ARG_TYPES, &[1, 5, 8]);
     for convention in rare_conventions.split(' ') {
-        for types in [FEW_TYPES, COPIED_TYPES] {
+        for types in [FEW_TYPES, BYVAL_TYPES] {
             add(convention, Declared::Named, types, &[0, 1, 5, 14]);
         }
     }
@@ -121,14 +121,16 @@ impl Case {
     }
 
     /// The type of the contents of a `byval` argument.
-    fn copied(&self) -> Option<&str> {
-        self.ty.strip_prefix("byval(")?.rsplit_once(')').map(|it| it.0)
+    fn byval_type(&self) -> Option<&str> {
+        self.ty.strip_prefix("byval(")?.rsplit_once(')').map(|(contents, _)| contents)
     }
 
     /// The argument's type, and its attribute.
     fn parts(&self) -> (&str, &str) {
+        if self.byval_type().is_some() {
+            return ("ptr", &self.ty);
+        }
         match self.ty.rsplit_once(' ') {
-            _ if self.copied().is_some() => ("ptr", &self.ty),
             Some((ty, extension @ ("zeroext" | "signext"))) => (ty, extension),
             _ => (&self.ty, ""),
         }
@@ -149,8 +151,9 @@ impl Case {
 
     /// Stores a value of the argument's type, or what it points at.
     fn record(&self, value: &str, record: &str, index: usize) -> String {
-        let ((ty, attribute), to) = (self.parts(), field(record, index));
-        if let Some(contents) = self.copied() {
+        let (ty, attribute) = self.parts();
+        let to = field(record, index);
+        if let Some(contents) = self.byval_type() {
             let size = format!("i64 ptrtoint (ptr getelementptr ({contents}, ptr null, i64 1) to i64)");
             return format!("call void @llvm.memcpy.p0.p0.i64({to}, ptr {value}, {size}, i1 false)\n");
         }
@@ -166,7 +169,7 @@ impl Case {
 
     /// What comes before the parameters. The result is the argument again, unless that is a copy.
     fn head(&self) -> String {
-        let (ty, attribute) = if self.copied().is_some() { ("void", "") } else { self.parts() };
+        let (ty, attribute) = if self.byval_type().is_some() { ("void", "") } else { self.parts() };
         format!("{} {attribute} {ty}", self.convention)
     }
 
@@ -183,7 +186,8 @@ impl Case {
     }
 
     fn callee(&self, is_for_llc: bool) -> String {
-        let (ty, mut body) = (self.parts().0, String::new());
+        let (ty, _) = self.parts();
+        let mut body = String::new();
         let params = match self.declared {
             Declared::Named => self.arguments(""),
             Declared::Unnamed if !is_for_llc => {
@@ -196,16 +200,20 @@ impl Case {
             _ => self.arguments("") + ", ...",
         };
         body += &self.record_arguments("got");
-        let result = if self.copied().is_some() { "void".into() } else { format!("{ty} %v") };
+        let result = if self.byval_type().is_some() { "void".into() } else { format!("{ty} %v") };
         format!("define {} @\"{}\"({params}) {{\n {body} ret {result} }}\n", self.head(), self.name())
     }
 
     fn caller(&self) -> String {
-        let (name, head, ty) = (self.name(), self.head(), self.parts().0);
-        let mut body = match self.widened() {
-            _ if self.copied().is_some() => "%v = getelementptr i8, ptr @noise, i64 0\n".into(),
-            Some(wide) => format!("%wide = load {wide}, ptr @noise\n %v = trunc {wide} %wide to {ty}\n"),
-            None => format!("%v = load {ty}, ptr @noise\n"),
+        let name = self.name();
+        let head = self.head();
+        let (ty, _) = self.parts();
+        let mut body = if self.byval_type().is_some() {
+            "%v = getelementptr i8, ptr @noise, i64 0\n".into()
+        } else if let Some(wide) = self.widened() {
+            format!("%wide = load {wide}, ptr @noise\n %v = trunc {wide} %wide to {ty}\n")
+        } else {
+            format!("%v = load {ty}, ptr @noise\n")
         };
         body += &format!("%i = load i64, {}\n %d = load double, {}\n", field("noise", 1), field("noise", 2));
         body += &self.record_arguments("sent");
@@ -214,7 +222,7 @@ impl Case {
             _ => ("i64, ...".into(), "(i64, ...)"),
         };
         let call = format!("call {head} {call_type} @\"{name}\"({})\n", self.arguments("zeroinitializer"));
-        if self.copied().is_some() {
+        if self.byval_type().is_some() {
             body += &call;
         } else {
             body += &format!("{} %r = {call} {}", self.record("%v", "sent", 3), self.record("%r", "got", 3));
@@ -231,7 +239,9 @@ impl Case {
 /// The callers with their table, and the callees.
 fn modules(cases: &[Case], is_for_llc: bool) -> [String; 2] {
     let records = ["noise", "sent", "got"].map(|name| format!("@{name} = external global i8, align 512\n")).concat();
-    let (mut callers, mut callees, mut table) = (records.clone(), records, String::new());
+    let mut callers = records.clone();
+    let mut callees = records;
+    let mut table = String::new();
     for case in cases {
         callers += &case.caller();
         callees += &case.callee(is_for_llc);

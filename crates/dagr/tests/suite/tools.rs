@@ -13,7 +13,7 @@ use crate::Outcome;
 pub static FIRED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 pub struct Target {
-    /// That of its folder.
+    /// The name of its folder.
     pub name: &'static str,
     pub triple: &'static str,
     /// Options for the newer processors, which have rules of their own.
@@ -25,7 +25,7 @@ pub struct Target {
     emulated: &'static [&'static str],
     /// What comes before a program on its command line.
     pub runner: &'static [&'static str],
-    /// Three that a callee saves, as gdb names them.
+    /// Three callee-saved registers, as gdb names them.
     pub saved_registers: &'static str,
     pub model: LazyLock<Model>,
 }
@@ -64,10 +64,15 @@ pub static TARGETS: [Target; 3] = [
 ];
 
 impl Target {
+    pub fn is_emulated(&self) -> bool {
+        !self.emulated.is_empty()
+    }
+
     /// The options for those of the newer processors whose code can run here.
     pub fn processors(&self) -> impl Iterator<Item = &'static str> + use<> {
-        let is_run = self.runner != ["env"] || is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
-        self.newer.iter().copied().filter(move |_| is_run)
+        let can_run = self.is_emulated() || is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
+        let runnable = if can_run { self.newer } else { &[] };
+        runnable.iter().copied()
     }
 
     /// Zero for the baseline, or one more than the place of the newer processor that the options ask for.
@@ -75,15 +80,17 @@ impl Target {
         self.newer.iter().position(|flag| flags.contains(flag)).map_or(0, |index| index + 1)
     }
 
-    /// That a module whose functions ask for no features of their own uses only those of the processor.
+    /// Checks that a module whose functions ask for no features of their own uses only those of the processor.
     pub fn check_features(&self, module: &Path, processor: Option<&str>) -> Outcome {
         let level = self.level(processor.as_slice());
-        let (Some(features), file) = (self.strict_assembly.get(level), tempfile::NamedTempFile::new()?) else {
+        let Some(features) = self.strict_assembly.get(level) else {
             return Ok(());
         };
+        let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, compile(module, &Vec::from_iter(processor))?)?;
         let mut assembler = Command::new(format!("{}-as", self.triple));
-        succeed(assembler.args([&format!("-march=generic64{features}"), "-o", "/dev/null"]).arg(file.path())).map(drop)
+        succeed(assembler.args([&format!("-march=generic64{features}"), "-o", "/dev/null"]).arg(file.path()))?;
+        Ok(())
     }
 }
 
@@ -95,7 +102,7 @@ pub fn tests_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests")
 }
 
-/// The one that has just been built, unless the environment names another.
+/// The dagr that has just been built, unless the environment names another.
 pub fn dagr_path() -> PathBuf {
     std::env::var_os("DAGR_UNDER_TEST").unwrap_or(env!("CARGO_BIN_EXE_dagr").into()).into()
 }
@@ -124,7 +131,7 @@ pub fn succeed(command: &mut Command) -> Outcome<Output> {
     Ok(output)
 }
 
-/// With the checkers on. Notes the rules that fire.
+/// Compiles with `-verify`, and notes the rules that fire.
 pub fn compile(input: &Path, flags: &[&str]) -> Outcome<Vec<u8>> {
     let target =
         TARGETS.iter().find(|target| flags.iter().any(|flag| flag.ends_with(target.triple))).unwrap_or(&TARGETS[0]);
@@ -144,7 +151,8 @@ pub fn bitcode(module: &Path, assembler: &str) -> Outcome<Vec<u8>> {
 
 /// A module gives the same object in either form.
 pub fn compare_with_bitcode(module: &Path, assembler: &str, triple: &str) -> Outcome {
-    let (other, flags) = (tempfile::NamedTempFile::new()?, ["-filetype=obj", "-mtriple", triple]);
+    let other = tempfile::NamedTempFile::new()?;
+    let flags = ["-filetype=obj", "-mtriple", triple];
     std::fs::write(&other, bitcode(module, assembler)?)?;
     if compile(module, &flags)? != compile(other.path(), &flags)? {
         return Err(format!("the bitcode of {assembler} gives another object for {triple}").into());
@@ -167,61 +175,71 @@ impl Program<'_> {
     /// Builds it as an object and through assembly, each with and without optimization. All must exit with zero.
     pub fn run(&self, module: &Path) -> Outcome {
         let scratch = tempfile::tempdir()?;
-        let (mut others, at) = (Vec::new(), |name: &str| scratch.path().join(name));
-        for (index, source) in self.companions.iter().enumerate() {
-            if source.extension().is_some_and(|extension| extension == "o") {
-                others.push(source.clone());
-                continue;
+        let folder = scratch.path();
+        let companions = self.compile_companions(folder)?;
+        let model = if self.link == Some("static") { "-relocation-model=static" } else { "-relocation-model=pic" };
+        for level in ["-O0", "-O2"] {
+            for (file_type, name) in [("-filetype=obj", "own.o"), ("-filetype=asm", "own.s")] {
+                let flags = [&[level, file_type, model, "-mtriple", self.target.triple], &self.flags[..]].concat();
+                let own = folder.join(name);
+                std::fs::write(&own, compile(module, &flags)?)?;
+                let program = self.link_program(own, &companions, folder)?;
+                self.execute(&program)
+                    .map_err(|error| format!("with {level} {file_type}: {}", error.message().unwrap_or("")))?;
             }
-            others.push(at(&format!("{index}.o")));
-            succeed(
-                Command::new(format!("{}-gcc", self.target.triple))
-                    .args(["-O1", "-w", "-fPIC", "-c"])
-                    .arg(source)
-                    .arg("-o")
-                    .arg(&others[index]),
-            )?;
-        }
-        for (level, (file_type, name)) in
-            ["-O0", "-O2"].into_iter().flat_map(|it| [(it, ("obj", "own.o")), (it, ("asm", "own.s"))])
-        {
-            let model = format!("-relocation-model={}", if self.link == Some("static") { "static" } else { "pic" });
-            let (file_type, mut own) = (format!("-filetype={file_type}"), at(name));
-            std::fs::write(
-                &own,
-                compile(
-                    module,
-                    &[&[level, &file_type, &model, "-mtriple", self.target.triple], &self.flags[..]].concat(),
-                )?,
-            )?;
-            let link = |output: &str| {
-                let mut command = Command::new(format!("{}-g++", self.target.triple));
-                command.args(["-Wl,--fatal-warnings", "-Wa,--fatal-warnings", "-o"]).arg(at(output));
-                if let Some("lld" | "lld-gc") = self.link {
-                    command.args(["-fuse-ld=lld", "-B/usr/lib/llvm-22/bin"]);
-                }
-                if let Some("gc" | "lld-gc") = self.link {
-                    command.arg("-Wl,--gc-sections,-z,start-stop-gc");
-                }
-                command
-            };
-            if self.link == Some("shared") {
-                succeed(link("libown.so").args(["-shared", "-Wl,-z,text"]).arg(&own))?;
-                own = at("libown.so");
-            }
-            succeed(
-                link("program")
-                    .args(&others)
-                    .arg(own)
-                    .args(["-latomic", "-pthread"])
-                    .args((self.link == Some("static")).then_some("-static")),
-            )?;
-            let processor = self.target.emulated.get(self.target.level(&self.flags));
-            let mut runner = Command::new("timeout");
-            runner.arg("60").args(self.target.runner).envs(processor.map(|name| ("QEMU_CPU", name)));
-            succeed(runner.arg(at("program")))
-                .map_err(|error| format!("with {level} {file_type}: {}", error.message().unwrap_or("")))?;
         }
         Ok(())
+    }
+
+    /// Returns the object of each companion.
+    fn compile_companions(&self, folder: &Path) -> Outcome<Vec<PathBuf>> {
+        let mut objects = Vec::new();
+        for (index, source) in self.companions.iter().enumerate() {
+            if source.extension().is_some_and(|extension| extension == "o") {
+                objects.push(source.clone());
+                continue;
+            }
+            let object = folder.join(format!("{index}.o"));
+            let mut gcc = Command::new(format!("{}-gcc", self.target.triple));
+            succeed(gcc.args(["-O1", "-w", "-fPIC", "-c"]).arg(source).arg("-o").arg(&object))?;
+            objects.push(object);
+        }
+        Ok(objects)
+    }
+
+    fn link_program(&self, mut own: PathBuf, companions: &[PathBuf], folder: &Path) -> Outcome<PathBuf> {
+        if self.link == Some("shared") {
+            let library = folder.join("libown.so");
+            succeed(self.linker(&library).args(["-shared", "-Wl,-z,text"]).arg(&own))?;
+            own = library;
+        }
+        let program = folder.join("program");
+        let mut linker = self.linker(&program);
+        linker.args(companions).arg(own).args(["-latomic", "-pthread"]);
+        if self.link == Some("static") {
+            linker.arg("-static");
+        }
+        succeed(&mut linker)?;
+        Ok(program)
+    }
+
+    fn linker(&self, output: &Path) -> Command {
+        let mut command = Command::new(format!("{}-g++", self.target.triple));
+        command.args(["-Wl,--fatal-warnings", "-Wa,--fatal-warnings", "-o"]).arg(output);
+        if let Some("lld" | "lld-gc") = self.link {
+            command.args(["-fuse-ld=lld", "-B/usr/lib/llvm-22/bin"]);
+        }
+        if let Some("gc" | "lld-gc") = self.link {
+            command.arg("-Wl,--gc-sections,-z,start-stop-gc");
+        }
+        command
+    }
+
+    fn execute(&self, program: &Path) -> Outcome<Output> {
+        let mut runner = Command::new("timeout");
+        if let Some(processor) = self.target.emulated.get(self.target.level(&self.flags)) {
+            runner.env("QEMU_CPU", processor);
+        }
+        succeed(runner.arg("60").args(self.target.runner).arg(program))
     }
 }

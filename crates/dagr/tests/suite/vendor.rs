@@ -24,11 +24,17 @@ pub fn trials() -> Vec<Trial> {
     TARGETS.iter().map(each).collect()
 }
 
-/// An instruction says the sizes of vectors, and LLVM's verifier is asked for the rest.
+/// The number of guesses at the arguments' types: two lane types, and one of two widths of immediates.
+const ARGUMENT_GUESSES: usize = LANES.len() * LANES.len() * 2;
+const LANE_I32: usize = 2;
+const LANE_I64: usize = 3;
+
+/// A guess at an intrinsic's types. Its instruction gives the sizes of vectors, and LLVM's verifier is asked the rest.
 #[derive(Clone, Copy)]
 struct Guess {
+    /// An index into [`LANES`].
     result: usize,
-    /// The lanes of the last vector, those of the others, and the width of immediates, as the digits of a number.
+    /// Counts through all the combinations that the methods below take from it.
     arguments: usize,
 }
 
@@ -36,12 +42,25 @@ impl Guess {
     /// A name may end in the types that it is overloaded on, the result's first.
     fn from_name(name: &str) -> Self {
         let lane = |word: &str| {
-            let lane = word.strip_prefix('v')?.trim_start_matches(|it: char| it.is_ascii_digit());
-            ["i8", "i16", "i32", "i64", "f32", "f64"].iter().position(|&it| it == lane)
+            let lane = word.strip_prefix('v')?.trim_start_matches(|digit: char| digit.is_ascii_digit());
+            ["i8", "i16", "i32", "i64", "f32", "f64"].iter().position(|&known| known == lane)
         };
         let mut lanes = name.split('.').filter_map(lane);
         let result = lanes.next().unwrap_or(0);
         Self { result, arguments: lanes.next().unwrap_or(result) }
+    }
+
+    fn lane(self) -> usize {
+        self.arguments % LANES.len()
+    }
+
+    /// The last vector's lanes are first taken to be those of the others.
+    fn last_lane(self) -> usize {
+        (self.arguments / LANES.len() + self.arguments) % LANES.len()
+    }
+
+    fn swaps_immediate_width(self) -> bool {
+        self.arguments / (LANES.len() * LANES.len()) % 2 == 1
     }
 }
 
@@ -58,17 +77,22 @@ impl Call<'_> {
     }
 
     fn type_of(&self, field: &Field, lane: usize) -> String {
+        if matches!(&field.name[..], "p" | "base") {
+            return "ptr".into();
+        }
+        let is_arm = self.name.starts_with("aarch64");
         match field.kind {
-            _ if matches!(&field.name[..], "p" | "base") => "ptr".into(),
             FieldKind::Register { bits, .. } if self.is_vector(field) => {
-                let has_short_vectors = self.name.starts_with("aarch64");
-                match if has_short_vectors { bits } else { bits.max(128) } {
-                    32 => "float".into(),
-                    bits => format!("<{} x {}>", bits / LANES[lane].1, LANES[lane].0),
-                }
+                // Only Arm's intrinsics take vectors of less than 128 bits.
+                let bits = if is_arm { bits } else { bits.max(128) };
+                let (lane_type, lane_bits) = LANES[lane];
+                if bits == 32 { "float".into() } else { format!("<{} x {lane_type}>", bits / lane_bits) }
             }
             FieldKind::Register { bits, .. } => format!("i{bits}"),
-            _ => ["i8", "i32"][(self.guess.arguments / 36 + usize::from(self.name.starts_with("aarch64"))) % 2].into(),
+            _ => {
+                let (usual, other) = if is_arm { ("i32", "i8") } else { ("i8", "i32") };
+                if self.guess.swaps_immediate_width() { other.into() } else { usual.into() }
+            }
         }
     }
 
@@ -87,44 +111,43 @@ impl Call<'_> {
     }
 
     fn parameters(&self) -> Vec<(&Field, String)> {
-        let fields = self.inst.operands.iter().map(|it| &self.inst.fields[it.field]).filter(|field| !field.is_def());
+        let fields =
+            self.inst.operands.iter().map(|operand| &self.inst.fields[operand.field]).filter(|field| !field.is_def());
         let last = fields.clone().rfind(|field| self.is_vector(field)).map(|field| &field.name);
         let lane = |field: &Field| match &field.name[..] {
-            "indices" => {
-                if field.vector.is_some_and(|ty| ty.bits() == 32) {
-                    2
-                } else {
-                    3
-                }
-            }
+            "indices" if field.vector.is_some_and(|ty| ty.bits() == 32) => LANE_I32,
+            "indices" => LANE_I64,
             "c" if self.name.starts_with("aarch64") => self.guess.result,
-            _ if Some(&field.name) == last => (self.guess.arguments / 6 + self.guess.arguments) % 6,
-            _ => self.guess.arguments % 6,
+            _ if Some(&field.name) == last => self.guess.last_lane(),
+            _ => self.guess.lane(),
         };
         fields.map(|field| (field, self.type_of(field, lane(field)))).collect()
     }
 
     /// A function that takes the buffer, and the declaration that it needs.
     fn text(&self, label: &str, features: &str, immediate: u32) -> [String; 2] {
-        let (parameters, result, mut lines, mut args) = (self.parameters(), self.result(), String::new(), Vec::new());
+        let parameters = self.parameters();
+        let result = self.result();
+        let mut lines = String::new();
+        let mut args = Vec::new();
         for (index, (field, ty)) in parameters.iter().enumerate() {
             let offset = if ty == "ptr" { MEMORY } else { 32 * index };
             lines += &format!(
                 "  %p{index} = getelementptr i8, ptr %buffer, i64 {offset}\n  %v{index} = load {ty}, ptr %p{index}\n"
             );
-            args.push(match field.kind {
-                _ if ty == "ptr" => format!("ptr %p{index}"),
-                _ if field.name == "stride" => format!("{ty} {}", 1 << (immediate % 4)),
-                FieldKind::Immediate { bits, .. } => format!("{ty} {}", immediate % (1 << bits)),
-                _ if field.name == "indices" => {
-                    lines += &format!(
-                        "  %w = and {ty} %v{index}, splat ({} 7)\n",
-                        field.vector.map_or(dagr_describe::Ty::Void, |it| it.lane())
-                    );
-                    format!("{ty} %w")
-                }
-                _ => format!("{ty} %v{index}"),
-            });
+            if ty == "ptr" {
+                args.push(format!("ptr %p{index}"));
+            } else if field.name == "stride" {
+                args.push(format!("{ty} {}", 1 << (immediate % 4)));
+            } else if let FieldKind::Immediate { bits, .. } = field.kind {
+                args.push(format!("{ty} {}", immediate % (1 << bits)));
+            } else if field.name == "indices" {
+                let lane = field.vector.map_or(dagr_describe::Ty::Void, |vector| vector.lane());
+                lines += &format!("  %w = and {ty} %v{index}, splat ({lane} 7)\n");
+                args.push(format!("{ty} %w"));
+            } else {
+                args.push(format!("{ty} %v{index}"));
+            }
         }
         let call = format!("call {result} @llvm.{}({})", self.name, args.join(", "));
         lines += &if result == "void" {
@@ -132,7 +155,7 @@ impl Call<'_> {
         } else {
             format!("  %r = {call}\n  store {result} %r, ptr %buffer\n")
         };
-        let types: Vec<_> = parameters.into_iter().map(|it| it.1).collect();
+        let types: Vec<_> = parameters.into_iter().map(|(_, ty)| ty).collect();
         [
             format!(
                 "define internal void @{label}(ptr %buffer) \"target-features\"=\"{features}\" {{\n{lines}  ret void\n}}\n"
@@ -144,7 +167,7 @@ impl Call<'_> {
 
 /// Tries each guess on all the calls at once.
 fn find_types(calls: &mut [Call], module: &std::path::Path) -> Outcome {
-    for _ in 0..6 + 72 {
+    for _ in 0..LANES.len() + ARGUMENT_GUESSES {
         let texts = calls.iter().enumerate().flat_map(|(index, call)| call.text(&format!("f{index}"), "", 1));
         fs::write(module, String::from_iter(texts))?;
         let said = text(&Command::new("llvm-as-22").args(["-o", "/dev/null"]).arg(module).output()?.stderr);
@@ -152,48 +175,58 @@ fn find_types(calls: &mut [Call], module: &std::path::Path) -> Outcome {
             return Ok(());
         }
         for call in calls.iter_mut() {
-            let has = |what| said.contains(&format!("incorrect {what} type!\nptr @llvm.{}\n", call.name));
-            call.guess.result = (call.guess.result + usize::from(has("return"))) % 6;
-            call.guess.arguments += usize::from(has("argument"));
+            let is_wrong = |what| said.contains(&format!("incorrect {what} type!\nptr @llvm.{}\n", call.name));
+            if is_wrong("return") {
+                call.guess.result = (call.guess.result + 1) % LANES.len();
+            }
+            if is_wrong("argument") {
+                call.guess.arguments += 1;
+            }
         }
     }
     let said = text(&Command::new("llvm-as-22").args(["-o", "/dev/null"]).arg(module).output()?.stderr);
     Err(format!("no types were found:\n{said}").into())
 }
 
+/// The features of the oldest instruction that implements an intrinsic, each after a comma.
+fn least_features(model: &Model, intrinsic: &str) -> String {
+    let insts = model.insts.iter().filter(|inst| inst.intrinsics.iter().any(|name| name == intrinsic));
+    let least = insts.map(|inst| inst.features).min().unwrap_or(0);
+    let needed = model.features.iter().enumerate().filter(|(bit, _)| least & (1 << bit) != 0);
+    needed.map(|(_, feature)| format!(",+{}", feature.name.replace('_', "."))).collect()
+}
+
 fn compare(target: &'static Target) -> Outcome {
-    let (model, scratch, backend) =
-        (&*target.model, tempfile::tempdir()?, dagr_targets::find(target.triple).ok_or("it is known")?);
+    let model = &*target.model;
+    let scratch = tempfile::tempdir()?;
+    let backend = dagr_targets::find(target.triple).ok_or("it is known")?;
     let named = model.insts.iter().rev().flat_map(|inst| inst.intrinsics.iter().map(move |name| (&name[..], inst)));
     let call = |(name, inst)| Call { name, inst, model, guess: Guess::from_name(name) };
-    let (mut calls, at) =
-        (BTreeMap::from_iter(named).into_iter().map(call).collect::<Vec<_>>(), |name| scratch.path().join(name));
+    let mut calls = BTreeMap::from_iter(named).into_iter().map(call).collect::<Vec<_>>();
+    let at = |name| scratch.path().join(name);
     find_types(&mut calls, &at("guess.ll"))?;
 
-    let is_emulated = target.name != "x86_64";
+    let is_emulated = target.is_emulated();
     let (cpu, baseline, newer) = match target.name {
         "x86_64" => ("native", "+fxsr", ",+avx2"),
         "ppc64" => ("pwr9", "+vsx", ""),
         _ => ("neoverse-n1", "+neon,+dotprod,+crc,+aes,+sha2", ""),
     };
     let present = backend.processor(cpu).expect("it is known");
-    let (mut module, mut rows, mut only_compiled) = (String::new(), Vec::new(), Vec::new());
+    let mut module = String::new();
+    let mut rows = Vec::new();
+    let mut only_compiled = Vec::new();
     for (index, call) in calls.iter().enumerate() {
+        let features = if is_emulated { String::new() } else { least_features(model, call.name) };
         // Both the oldest form and the newest.
-        let least = model
-            .insts
-            .iter()
-            .filter(|inst| inst.intrinsics.iter().any(|it| it == call.name))
-            .map(|it| it.features)
-            .min();
-        let needed = (0..).zip(&model.features).filter(|it| least.unwrap_or(0) >> it.0 & 1 != 0 && !is_emulated);
-        let features = String::from_iter(needed.map(|it| format!(",+{}", it.1.name.replace('_', "."))));
         for (immediate, more) in [(1, ""), (2, newer), (3, "")] {
             let label = format!("f{index}_{immediate}");
             let [definition, declaration] = call.text(&label, &format!("{baseline}{features}{more}"), immediate);
             module += &(definition + if immediate == 1 { &declaration } else { "" });
-            if NOT_RUN.iter().any(|it| call.name.contains(it)) || call.inst.features & !u64::from(present.0) != 0 {
-                only_compiled.extend((immediate == 2).then_some((label, call)));
+            if NOT_RUN.iter().any(|part| call.name.contains(part)) || call.inst.features & !u64::from(present.0) != 0 {
+                if immediate == 2 {
+                    only_compiled.push((label, call));
+                }
             } else {
                 module += &format!(
                     "@{label}.name = private constant [{} x i8] c\"{}\\00\"\n",
@@ -213,7 +246,7 @@ fn compare(target: &'static Target) -> Outcome {
         fs::write(scratch.path().join(side).with_extension("ll"), module.clone() + &table)?;
     }
     let processor = format!("-mcpu={cpu}");
-    let flags: Vec<_> = is_emulated.then_some(&processor[..]).into_iter().collect();
+    let flags = if is_emulated { vec![processor.as_str()] } else { Vec::new() };
     for file_type in ["-filetype=asm", "-filetype=obj"] {
         succeed(
             Command::new("llc-22")

@@ -115,7 +115,8 @@ fn sve() -> Outcome {
     let vector_adds = |cargo: &str, register: char| {
         let text = project.run(&format!("RUSTC_BOOTSTRAP=1 {cargo} {build}; cat made.s"))?;
         Outcome::Ok(
-            text.lines().any(|line| line.trim().strip_prefix("add").is_some_and(|it| it.trim().starts_with(register))),
+            text.lines()
+                .any(|line| line.trim().strip_prefix("add").is_some_and(|rest| rest.trim().starts_with(register))),
         )
     };
     project.run("sed -i /lto/d Cargo.toml")?;

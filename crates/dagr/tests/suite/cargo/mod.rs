@@ -34,7 +34,8 @@ fn failure(project: &Project, line: &str) -> Outcome<String> {
 fn logger(project: &Project, name: &str, command: &str) -> Outcome {
     let log = project.at(format!("{name}.log"));
     std::fs::write(project.at(name), format!("#!/bin/sh\necho \"$@\" >> '{}'\n{command}\n", log.display()))?;
-    project.run(&format!("chmod +x {name}")).map(drop)
+    project.run(&format!("chmod +x {name}"))?;
+    Ok(())
 }
 
 fn a_workspace() -> Outcome {

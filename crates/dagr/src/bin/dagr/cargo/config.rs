@@ -39,7 +39,9 @@ impl Config {
         let start = start.map(normalize);
         let folders = start.iter().flat_map(|start| start.ancestors()).map(|folder| folder.join(".cargo"));
         for folder in folders.chain(cargo_home().map(|home| here.join(home))) {
-            if let Some(path) = ["config", "config.toml"].map(|name| folder.join(name)).iter().find(|it| it.exists()) {
+            if let Some(path) =
+                ["config", "config.toml"].map(|name| folder.join(name)).iter().find(|path| path.exists())
+            {
                 add_file(&mut config.files, path, 0);
             }
         }

@@ -176,7 +176,9 @@ impl<'a> Compiler<'a> {
         warnings.extend(take_warnings());
         warnings.sort();
         warnings.dedup();
-        warnings.iter().for_each(|warning| crate::warn(warning));
+        for warning in warnings.iter() {
+            crate::warn(warning);
+        }
         if self.store.bypass_mark().exists() {
             self.policy.permit(&format!("the crate `{}`", self.job.name), &Refusal::of_flag("#![no_builtins]"))?;
             return Ok(true);

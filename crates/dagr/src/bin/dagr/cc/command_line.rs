@@ -82,12 +82,12 @@ impl CommandLine {
             match arg.as_bytes() {
                 b"--" => {
                     line.from_dashes = [arg].into_iter().chain(args.clone()).cloned().collect();
-                    line.inputs.extend(args.by_ref().map(|it| input(it, language.as_deref())));
+                    line.inputs.extend(args.by_ref().map(|arg| input(arg, language.as_deref())));
                 }
                 [b'-', _, ..] => {
                     let flag = line.read_flag(arg, &mut args);
                     if flag.name == "-x" {
-                        language = flag.value.clone().filter(|it| it != "none");
+                        language = flag.value.clone().filter(|name| name != "none");
                     }
                     line.add_flag(flag);
                 }
@@ -108,7 +108,7 @@ impl CommandLine {
     fn read_flag<'a>(&mut self, arg: &OsStr, rest: &mut impl Iterator<Item = &'a OsString>) -> Flag {
         let (name, attached) = split_attached(arg);
         let name = name.to_string_lossy();
-        let name = ALIASES.iter().find(|it| it.0 == name).map_or(&*name, |it| it.1).to_owned();
+        let name = ALIASES.iter().find(|(alias, _)| *alias == name).map_or(&*name, |(_, meaning)| meaning).to_owned();
         if attached.is_some() || !matches_any(SEPARATE, &name) {
             return Flag { name, value: attached.map(OsString::from) };
         }
@@ -147,7 +147,8 @@ impl CommandLine {
             return false;
         }
         // These two change the language of the inputs.
-        self.has("-ObjC -ObjC++") || self.inputs.iter().any(|it| matches!(it.1, InputKind::Source | InputKind::Unknown))
+        self.has("-ObjC -ObjC++")
+            || self.inputs.iter().any(|(_, kind)| matches!(kind, InputKind::Source | InputKind::Unknown))
     }
 }
 
@@ -188,7 +189,7 @@ fn input(name: &OsStr, language: Option<&OsStr>) -> (PathBuf, InputKind) {
 fn expand(args: &[OsString], depth: u32, expanded: &mut Vec<OsString>) -> bool {
     let mut can_be_reread = true;
     for arg in args {
-        if let Some(path) = arg.as_bytes().strip_prefix(b"@").map(|it| Path::new(OsStr::from_bytes(it)))
+        if let Some(path) = arg.as_bytes().strip_prefix(b"@").map(|name| Path::new(OsStr::from_bytes(name)))
             && depth < MAX_NESTING
             && let Ok(text) = fs::read(path)
         {

@@ -39,6 +39,6 @@ impl Database {
                 text = text.replace(&format!("{key}{}", json(ours)), &format!("{key}{}", json(users)));
             }
         }
-        files::write(Some(&*self.destination).filter(|it| it.as_os_str() != "-"), text.as_bytes())
+        files::write(Some(&*self.destination).filter(|path| path.as_os_str() != "-"), text.as_bytes())
     }
 }

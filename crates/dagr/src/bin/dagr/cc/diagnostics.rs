@@ -20,12 +20,12 @@ pub fn level(job: &Job, group: &str) -> Level {
     let mut is_enabled = true;
     let mut all_are_errors = false;
     let mut is_error = None;
-    for arg in job.args.iter().filter_map(|it| it.to_str()) {
+    for arg in job.args.iter().filter_map(|arg| arg.to_str()) {
         if arg == "-w" {
             return Level::Ignored;
         }
         // `-Wframe-larger-than=` is another name of its group.
-        let Some(option) = arg.strip_prefix("-W").map(|it| it.trim_end_matches('=')) else { continue };
+        let Some(option) = arg.strip_prefix("-W").map(|option| option.trim_end_matches('=')) else { continue };
         match option.strip_suffix(group).unwrap_or(option) {
             "error" => all_are_errors = true,
             "no-error" => all_are_errors = false,

@@ -87,8 +87,8 @@ impl Driver {
             self.line.last("-fcolor-diagnostics -fno-color-diagnostics -fdiagnostics-color* -fno-diagnostics-color");
         choice.is_none_or(|flag| flag.name.ends_with("=auto"))
             && io::stderr().is_terminal()
-            && env::var_os("TERM").is_some_and(|it| it != "dumb")
-            && env::var_os("NO_COLOR").is_none_or(|it| it.is_empty())
+            && env::var_os("TERM").is_some_and(|terminal| terminal != "dumb")
+            && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
     }
 }
 

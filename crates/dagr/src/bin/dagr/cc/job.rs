@@ -57,11 +57,12 @@ impl Job {
     }
 
     pub fn is_front_end(&self) -> bool {
-        self.args.first().is_some_and(|it| it == "-cc1")
+        self.args.first().is_some_and(|arg| arg == "-cc1")
     }
 
     pub fn generates_code(&self) -> bool {
-        let is_in = |list, arg: &OsString| arg.to_str().is_some_and(|it| it.starts_with('-') && matches_any(list, it));
+        let is_in =
+            |list, arg: &OsString| arg.to_str().is_some_and(|text| text.starts_with('-') && matches_any(list, text));
         let action = self.args.iter().rfind(|arg| is_in(CODE_ACTIONS, arg) || is_in(OTHER_ACTIONS, arg));
         self.is_front_end() && action.is_some_and(|arg| is_in(CODE_ACTIONS, arg))
     }
@@ -82,7 +83,7 @@ impl Job {
 
     /// `None` is the standard output.
     pub fn output(&self) -> Option<&Path> {
-        self.value("-o").filter(|&it| it != "-").map(Path::new)
+        self.value("-o").filter(|&name| name != "-").map(Path::new)
     }
 
     /// That of a job of the front end.
@@ -122,20 +123,22 @@ impl Job {
         };
         let mut command = Command::new(&self.program);
         // First, so that the user's own options take precedence.
-        command.args(["-cc1", action]).args(self.fixed_length_options().iter().flat_map(|it| ["-mllvm", it]));
-        command.args(self.args[1..].iter().filter(|arg| !arg.to_str().is_some_and(|it| matches_any(CODE_ACTIONS, it))));
+        command.args(["-cc1", action]).args(self.fixed_length_options().iter().flat_map(|option| ["-mllvm", option]));
+        command.args(
+            self.args[1..].iter().filter(|arg| !arg.to_str().is_some_and(|text| matches_any(CODE_ACTIONS, text))),
+        );
         command.args(["-fno-temp-file", "-o"]).arg(output);
         command
     }
 
     fn fixed_length_options(&self) -> &'static [&'static str] {
-        if !self.value("-triple").is_some_and(|it| is_aarch64(&it.to_string_lossy())) {
+        if !self.value("-triple").is_some_and(|triple| is_aarch64(&triple.to_string_lossy())) {
             return &[];
         }
         // The folder of clang's own headers is named after its version.
-        let folder = self.value("-resource-dir").and_then(|it| Path::new(it).file_name()).unwrap_or_default();
-        let version = folder.to_string_lossy().split('.').next().and_then(|it| it.parse::<u32>().ok());
-        if version.is_some_and(|it| it < 19) { &FIXED_LENGTH_VECTORS[..1] } else { &FIXED_LENGTH_VECTORS }
+        let folder = self.value("-resource-dir").and_then(|path| Path::new(path).file_name()).unwrap_or_default();
+        let version = folder.to_string_lossy().split('.').next().and_then(|major| major.parse::<u32>().ok());
+        if version.is_some_and(|major| major < 19) { &FIXED_LENGTH_VECTORS[..1] } else { &FIXED_LENGTH_VECTORS }
     }
 
     /// As the driver prints it, and as a response file holds it.

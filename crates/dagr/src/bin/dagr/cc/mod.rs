@@ -53,7 +53,8 @@ pub fn run(args: &[OsString], is_cxx: bool) -> Outcome {
 }
 
 fn flag_that_needs_lto(line: &CommandLine) -> Option<String> {
-    let is_cfi = |name: &str| name.starts_with("-fsanitize=") && name.split(['=', ',']).any(|it| it.starts_with("cfi"));
+    let is_cfi =
+        |name: &str| name.starts_with("-fsanitize=") && name.split(['=', ',']).any(|part| part.starts_with("cfi"));
     let flag = line.flags.iter().find(|flag| matches_any(NEEDS_LTO, &flag.name) || is_cfi(&flag.name))?;
     Some(flag.name.clone())
 }

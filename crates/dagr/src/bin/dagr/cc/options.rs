@@ -89,8 +89,8 @@ impl Table {
     fn find(&self, option: &str) -> Option<Entry> {
         let any_value = option.find('=').map_or(option, |index| &option[..=index]);
         self.exact.get(option).or_else(|| self.exact.get(any_value)).copied().or_else(|| {
-            let matching = self.prefixes.iter().filter(|it| option.starts_with(it.0));
-            matching.max_by_key(|it| it.0.len()).map(|it| it.1)
+            let matching = self.prefixes.iter().filter(|(prefix, _)| option.starts_with(prefix));
+            matching.max_by_key(|(prefix, _)| prefix.len()).map(|&(_, treatment)| treatment)
         })
     }
 }
@@ -112,8 +112,8 @@ pub fn translate(job: &Job, line: &CommandLine) -> Result<Translation, Refusal> 
         return Err(Refusal { cause: format!("the target `{triple}` is not supported"), function: None, place: None });
     }
     let refuse = |option: &str| Refusal::of_flag(&user_flags::behind_option(option, line).unwrap_or(option.into()));
-    let makes_object = job.args.iter().rfind(|&it| it == "-emit-obj" || it == "-S").is_some_and(|it| it != "-S");
-    let has_debug_info = job.args.iter().any(|it| it.as_bytes().starts_with(b"-debug-info-kind="));
+    let makes_object = job.args.iter().rfind(|&arg| arg == "-emit-obj" || arg == "-S").is_some_and(|arg| arg != "-S");
+    let has_debug_info = job.args.iter().any(|arg| arg.as_bytes().starts_with(b"-debug-info-kind="));
     let mut flags = vec!["-O0".to_owned(), format!("-filetype={}", if makes_object { "obj" } else { "asm" })];
     let mut include_dirs = Vec::new();
     let mut has_intel_syntax = false;
@@ -128,7 +128,7 @@ pub fn translate(job: &Job, line: &CommandLine) -> Result<Translation, Refusal> 
         let option = with_one_dash(&text);
         let entry = table.find(option).ok_or_else(|| refuse(option))?;
         let next = if entry.takes_next { args.next() } else { None };
-        let value = next.map(|it| it.to_string_lossy()).unwrap_or_default();
+        let value = next.map(|arg| arg.to_string_lossy()).unwrap_or_default();
         let whole = if entry.takes_next { format!("{option}={value}") } else { option.to_owned() };
         match table.exact.get(&*whole).unwrap_or(&entry).class {
             Class::Implemented => {}
@@ -180,7 +180,7 @@ mod tests {
     fn every_option_of_the_front_end_has_a_class() {
         let table = Table::new();
         let help = clang_prints(&["-cc1", "--help"]);
-        let forms = help.lines().filter_map(|line| line.strip_prefix("  ").filter(|it| it.starts_with('-')));
+        let forms = help.lines().filter_map(|line| line.strip_prefix("  ").filter(|form| form.starts_with('-')));
         let mut faults = Vec::new();
         let mut count = 0;
         for form in forms {

@@ -131,14 +131,14 @@ fn run_other(driver: &Driver, job: &Job, scratch: &Path) -> Outcome {
         command.arg([OsString::from("@"), path.into()].join("".as_ref()));
     }
     let Err(Failure(status, message)) = driver.run(&mut command) else { return Ok(()) };
-    if let Some(output) = job.output().filter(|it| it.is_file()) {
+    if let Some(output) = job.output().filter(|path| path.is_file()) {
         let _ = fs::remove_file(output);
     }
-    let is_clang = job.args.first().is_some_and(|it| it.as_bytes().starts_with(b"-cc1"));
+    let is_clang = job.args.first().is_some_and(|arg| arg.as_bytes().starts_with(b"-cc1"));
     if is_clang || !message.is_empty() {
         return Err(Failure(status, message));
     }
-    let tool = if Path::new(&job.program).file_name().is_some_and(|it| it.as_bytes().ends_with(b"as")) {
+    let tool = if Path::new(&job.program).file_name().is_some_and(|name| name.as_bytes().ends_with(b"as")) {
         "assembler"
     } else {
         "linker"

@@ -54,11 +54,11 @@ pub fn run(driver: &Driver) -> Outcome<bool> {
 }
 
 fn only_source(line: &CommandLine) -> Option<&Path> {
-    let mut compiled = line.inputs.iter().filter(|it| it.1 != InputKind::Linked);
+    let mut compiled = line.inputs.iter().filter(|(_, kind)| *kind != InputKind::Linked);
     let (Some((source, InputKind::Source)), None) = (compiled.next(), compiled.next()) else { return None };
     let has_value = |option: &str, patterns| {
         let values = line.flags.iter().filter(|flag| flag.name == option).filter_map(|flag| flag.value.as_ref());
-        values.map(|it| it.to_string_lossy()).any(|it| matches_any(patterns, &it))
+        values.map(|value| value.to_string_lossy()).any(|value| matches_any(patterns, &value))
     };
     let needs_plan = !line.has("-c -S")
         || [MORE_JOBS, SEES_THE_COMMAND, ARE_REFUSED, PRINT].into_iter().any(|patterns| line.has(patterns))
@@ -71,7 +71,7 @@ fn only_source(line: &CommandLine) -> Option<&Path> {
 }
 
 fn triple(line: &CommandLine) -> String {
-    line.value("-target").map_or(dagr_targets::HOST.into(), |it| it.to_string_lossy().into())
+    line.value("-target").map_or(dagr_targets::HOST.into(), |triple| triple.to_string_lossy().into())
 }
 
 /// The name that clang gives a file if the user gives none.
@@ -83,7 +83,7 @@ fn named_after(source: &Path, extension: &str) -> PathBuf {
 fn compile(driver: &Driver, source: &Path, output: &Path, link: Option<OutputLink>) -> Outcome<bool> {
     let mut added = vec!["-Xclang", "-emit-llvm-bc"];
     if job::is_aarch64(&triple(&driver.line)) {
-        added.extend(FIXED_LENGTH_VECTORS.into_iter().flat_map(|it| ["-Xclang", "-mllvm", "-Xclang", it]));
+        added.extend(FIXED_LENGTH_VECTORS.into_iter().flat_map(|option| ["-Xclang", "-mllvm", "-Xclang", option]));
     }
     if driver.misses_colours() {
         added.push("-fcolor-diagnostics");
@@ -103,7 +103,7 @@ fn compile(driver: &Driver, source: &Path, output: &Path, link: Option<OutputLin
         return files::pass_on(printed.status).map(|()| true);
     }
     let Some(mut job) = Job::take_first(&mut printed.stdout) else { return Ok(false) };
-    if let Some(index) = job.args.iter().position(|it| it == "-emit-llvm-bc") {
+    if let Some(index) = job.args.iter().position(|arg| arg == "-emit-llvm-bc") {
         job.args.remove(index);
     }
     job.set_output(output);

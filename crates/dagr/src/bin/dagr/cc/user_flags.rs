@@ -73,7 +73,7 @@ fn by_name(cause: &str, line: &CommandLine) -> Option<String> {
         let name = name.strip_prefix("no-").unwrap_or(name);
         (name.len() >= MIN_LENGTH && quoted.contains(name)).then_some((name.len(), flag))
     });
-    matching.max_by_key(|it| it.0).map(|it| spelling(it.1))
+    matching.max_by_key(|&(length, _)| length).map(|(_, flag)| spelling(flag))
 }
 
 fn spelling(flag: &Flag) -> String {
