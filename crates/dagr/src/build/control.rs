@@ -1,17 +1,23 @@
 //! Calls, and the instructions that end blocks.
 
+use std::collections::HashSet;
+
 use dagr_ir::{self as ir, Compound, Op, Span, fail};
 
-use super::*;
+use super::types::Lowered;
+use super::{Block, Constant, FunctionBuilder, Global, Signature, Tail, Type, Value, as_function};
 
 /// A way to a block, with a value for each of its parameters. A [`Block`] that has none converts to one.
 #[derive(Clone, Debug)]
-pub struct Edge(Block, Vec<Value>);
+pub struct Edge {
+    target: Block,
+    args: Vec<Value>,
+}
 
 impl Block {
     /// A way to it that gives these values to its parameters.
     pub fn with(self, args: &[Value]) -> Edge {
-        Edge(self, args.into())
+        Edge { target: self, args: args.into() }
     }
 }
 
@@ -96,9 +102,11 @@ impl FunctionBuilder<'_> {
     /// Goes on unwinding, with what a landing pad gave.
     pub fn resume(&mut self, exception: Value) {
         let expected = self.module.struct_type(&[Type::PTR, Type::I32]);
-        self.plain("resume", [exception], |_, [ty]| match ty == expected.ir {
-            true => Ok((Op::Resume, ir::Type::VOID)),
-            false => fail!(0, "it takes what a landing pad gives"),
+        self.plain("resume", [exception], |_, [ty]| {
+            if ty != expected.ir {
+                fail!(0, "it takes what a landing pad gives");
+            }
+            Ok((Op::Resume, ir::Type::VOID))
         });
     }
 
@@ -129,20 +137,22 @@ impl FunctionBuilder<'_> {
 
     /// Goes to the case that an integer equals, or else to the default.
     pub fn switch(&mut self, value: Value, cases: &[(i64, Edge)], default: impl Into<Edge>) {
-        let ty = Some(self.type_of(value)).filter(|ty| ty.ir.is_int() && !ty.ir.is_vector()).unwrap_or(Type::I64);
-        let operands: Vec<_> = [value].into_iter().chain(cases.iter().map(|case| self.int(ty, case.0))).collect();
-        let edges: Vec<_> = [default.into()].into_iter().chain(cases.iter().map(|case| case.1.clone())).collect();
+        let given = self.type_of(value);
+        // A value of another type is reported as a misuse of the switch, and not of a constant.
+        let ty = if given.ir.is_int() && !given.ir.is_vector() { given } else { Type::I64 };
+        let mut operands = vec![value];
+        let mut edges = vec![default.into()];
+        for (number, edge) in cases {
+            operands.push(self.int(ty, *number));
+            edges.push(edge.clone());
+        }
         self.end("switch", Op::Switch, &operands, &edges);
     }
 
     /// Goes to the block at an [address](Self::block_address), which is one of `targets`.
     pub fn indirect_branch(&mut self, address: Value, targets: &[Block]) {
-        self.end(
-            "indirectbr",
-            Op::IndirectBranch,
-            &[address],
-            &Vec::from_iter(targets.iter().copied().map(Edge::from)),
-        );
+        let edges: Vec<_> = targets.iter().copied().map(Edge::from).collect();
+        self.end("indirectbr", Op::IndirectBranch, &[address], &edges);
     }
 
     fn end(&mut self, what: &str, op: Op, operands: &[Value], edges: &[Edge]) {
@@ -153,20 +163,20 @@ impl FunctionBuilder<'_> {
     }
 
     fn terminate(&mut self, inst: ir::Inst, edges: &[Edge]) -> ir::Result<ir::Value> {
-        let (value, mut own, mut taken) = (self.append(inst)?, Vec::new(), std::collections::HashSet::new());
-        for Edge(target, args) in edges {
-            let (target, args) = (self.own_block(*target)?, self.own_all(args)?);
+        let value = self.append(inst)?;
+        let mut own = Vec::new();
+        let mut targets_with_args = HashSet::new();
+        for Edge { target, args } in edges {
+            let target = self.own_block(*target)?;
+            let args = self.own_all(args)?;
             let params: Vec<_> = self.body.params_of(target).iter().map(|&param| self.body[param].ty).collect();
             if !self.body.accepts(&params, false, &args) {
                 fail!(0, "the values do not fit the parameters of block {}", target.as_u32());
             }
             let mut edge = ir::Edge { target, args: Span::append(&mut self.body.operands, args), weight: 0.0 };
-            // A phi has one value for each predecessor, so a second way to it goes through a block of its own.
-            if !edge.args.is_empty() && !taken.insert(target) {
-                let (detour, jump) = (self.add_block(&[]), self.body.add(Op::Jump, ir::Type::VOID, &[], self.at));
-                self.insts[detour].push(jump);
-                self.body.blocks[detour].edges = Span::append(&mut self.body.edges, [edge]);
-                edge = ir::Edge { target: detour, args: Span::default(), ..edge };
+            // A phi has one value for each predecessor, so a second edge to it is split.
+            if !edge.args.is_empty() && !targets_with_args.insert(target) {
+                edge = self.split_edge(edge);
             }
             own.push(edge);
         }
@@ -174,27 +184,43 @@ impl FunctionBuilder<'_> {
         Ok(value)
     }
 
-    fn call_like(&mut self, op: fn(u32) -> Op, tail: Tail, callee: Callee, args: &[Value]) -> ir::Result<ir::Inst> {
-        let (mut operands, module) = (self.own_all(args)?, &mut *self.module);
-        let (signature, callee) = match callee {
+    /// Returns an edge to a new block, which only takes the given edge.
+    fn split_edge(&mut self, edge: ir::Edge) -> ir::Edge {
+        let middle = self.add_block(&[]);
+        let jump = self.body.add(Op::Jump, ir::Type::VOID, &[], self.at);
+        self.insts[middle].push(jump);
+        self.body.blocks[middle].edges = Span::append(&mut self.body.edges, [edge]);
+        ir::Edge { target: middle, args: Span::default(), ..edge }
+    }
+
+    /// Returns the callee's signature, and the operand that stands for it.
+    fn lower_callee(&mut self, callee: Callee) -> ir::Result<(Lowered, ir::Value)> {
+        let module = &mut *self.module;
+        match callee {
             Callee::Function(function) => {
                 let id = module.global(function)?;
                 let ir::Function { params, result, convention, .. } = *as_function(&mut module.ir.globals[id])?;
-                let (ty, params) = (module.ir.globals[id].ty, module.ir.params[params.range()].to_vec());
-                (Lowered { ty, params, result, convention }, self.body.constant(Op::Global(id), ir::Type::PTR, self.at))
+                let params = module.ir.params[params.range()].to_vec();
+                let signature = Lowered { ty: module.ir.globals[id].ty, params, result, convention };
+                Ok((signature, self.body.constant(Op::Global(id), ir::Type::PTR, self.at)))
             }
-            Callee::Pointer(address, signature) => (module.lower(signature)?, self.own(address)?),
+            Callee::Pointer(address, signature) => Ok((module.lower(signature)?, self.own(address)?)),
             Callee::Assembly(template, constraints, signature) => {
-                let [template, constraints] =
-                    [template, constraints].map(|it| Span::append(&mut self.body.bytes, it.bytes()));
+                let template = Span::append(&mut self.body.bytes, template.bytes());
+                let constraints = Span::append(&mut self.body.bytes, constraints.bytes());
                 let op = Op::Assembly(self.body.assembly.len() as u32);
                 self.body.assembly.push(ir::Assembly { template, constraints, is_intel: false, uses_stack: false });
-                (module.lower(signature)?, self.body.constant(op, ir::Type::PTR, self.at))
+                Ok((module.lower(signature)?, self.body.constant(op, ir::Type::PTR, self.at)))
             }
-        };
+        }
+    }
+
+    fn call_like(&mut self, op: fn(u32) -> Op, tail: Tail, callee: Callee, args: &[Value]) -> ir::Result<ir::Inst> {
+        let mut operands = self.own_all(args)?;
+        let (signature, callee) = self.lower_callee(callee)?;
         let types = &self.module.ir.types;
         let Some(&Compound::Function { result, ref params, variadic }) = types.compound(signature.ty) else {
-            unreachable!()
+            unreachable!("a signature has a function type")
         };
         if !self.body.accepts(params, variadic, &operands) {
             fail!(0, "the arguments do not fit the type {}", types.display(signature.ty));

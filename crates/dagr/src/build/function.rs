@@ -39,7 +39,7 @@ pub struct FunctionBuilder<'m> {
     owner: Owner,
     result: ir::Type,
     pub(super) insts: SecondaryMap<ir::Block, Vec<ir::Value>>,
-    /// They go before the entry block's instructions.
+    /// The allocas of stack slots, which go before the entry block's instructions.
     slots: Vec<ir::Value>,
 }
 
@@ -100,7 +100,10 @@ impl FunctionBuilder<'_> {
 
     /// Makes a block the current one.
     pub fn switch_to(&mut self, block: Block) {
-        self.attempt("switch_to", |this| this.own_block(block).map(|block| this.current = block));
+        self.attempt("switch_to", |this| {
+            this.current = this.own_block(block)?;
+            Ok(())
+        });
     }
 
     /// Whether the current block has its terminator, so that nothing more can go there.
@@ -147,10 +150,12 @@ impl FunctionBuilder<'_> {
     /// The address of memory for a value, which lasts until the function returns. In a loop it is the same each time.
     pub fn stack_slot(&mut self, ty: Type) -> Value {
         self.make("alloca", |this| {
-            let (element, one) = (this.module.sized(ty)?, this.body.int(ir::Type::I32, 1, this.at));
+            let element = this.module.sized(ty)?;
+            let one = this.body.int(ir::Type::I32, 1, this.at);
             let op = Op::Alloca { element, align: this.natural_align(element) };
-            this.slots.push(this.body.add(op, ir::Type::PTR, &[one], this.at));
-            Ok(this.slots[this.slots.len() - 1])
+            let slot = this.body.add(op, ir::Type::PTR, &[one], this.at);
+            this.slots.push(slot);
+            Ok(slot)
         })
     }
 
@@ -164,7 +169,8 @@ impl FunctionBuilder<'_> {
         self.attempt("set_personality", |this| {
             let routine = this.module.global(routine)?;
             as_function(&mut this.module.ir.globals[routine])?;
-            as_function(&mut this.module.ir.globals[this.id]).map(|function| function.personality = Some(routine))
+            as_function(&mut this.module.ir.globals[this.id])?.personality = Some(routine);
+            Ok(())
         });
     }
 
@@ -181,13 +187,19 @@ impl FunctionBuilder<'_> {
             }
             Ok(())
         });
-        self.module.error.clone().map_or(Ok(()), Err)?;
+        if let Some(error) = &self.module.error {
+            return Err(error.clone());
+        }
         let Self { module, id, body, .. } = self;
         let verdict = Verifier::default().function(&module.ir, id, &body, &mut Cfg::default());
         module.open.retain(|&open| open != id);
         module.ir.define(id, body);
-        module.error = verdict.err().map(|error| crate::locate::in_global(&module.ir, &[], id, &error));
-        module.error.clone().map_or(Ok(()), Err)
+        if let Err(error) = verdict {
+            let error = crate::locate::in_global(&module.ir, &[], id, &error);
+            module.error = Some(error.clone());
+            return Err(error);
+        }
+        Ok(())
     }
 
     pub(super) fn add_block(&mut self, params: &[ir::Type]) -> ir::Block {
@@ -199,14 +211,18 @@ impl FunctionBuilder<'_> {
         ir::Align::of(self.module.ir.types.layout(ty).map_or(1, |layout| layout.align.into()))
     }
 
-    /// After a misuse, nothing more is done.
+    /// Does some work and keeps its error, unless there has been a misuse already.
     pub(super) fn attempt<T>(&mut self, what: &str, work: impl FnOnce(&mut Self) -> ir::Result<T>) -> Option<T> {
         self.at += 1;
-        let error = match self.module.error.is_none().then(|| work(self))? {
+        if self.module.error.is_some() {
+            return None;
+        }
+        let error = match work(self) {
             Ok(made) => return Some(made),
             Err(error) => error,
         };
-        let (function, block) = (self.module.ir.globals[self.id].display_name(), self.current.index());
+        let function = self.module.ir.globals[self.id].display_name();
+        let block = self.current.index();
         let place = format!("in @{function}, after {} instructions of block {block}", self.insts[self.current].len());
         self.module.error = Some(Error::new(format_args!("{place}, `{what}`: {}", error.message())));
         None
@@ -238,12 +254,15 @@ impl FunctionBuilder<'_> {
         self.append(inst)
     }
 
+    /// Checks that a handle is a value of this function, and unwraps it.
     pub(super) fn own(&self, value: Value) -> ir::Result<ir::Value> {
-        match value.ir {
-            _ if value.owner != self.owner => fail!(0, "an operand is another function's"),
-            value if self.body[value].ty == ir::Type::VOID => fail!(0, "an operand is a call that has no result"),
-            value => Ok(value),
+        if value.owner != self.owner {
+            fail!(0, "an operand is another function's");
         }
+        if self.body[value.ir].ty == ir::Type::VOID {
+            fail!(0, "an operand is a call that has no result");
+        }
+        Ok(value.ir)
     }
 
     pub(super) fn own_all(&self, values: &[Value]) -> ir::Result<Vec<ir::Value>> {

@@ -2,7 +2,10 @@
 
 use dagr_ir::{self as ir, Compound, Flags, Op, fail};
 
-use super::*;
+use super::{
+    Binary, Cast, Constant, FloatPredicate, FunctionBuilder, IntPredicate, Ordering, Promise, Rmw, Type, Value,
+    Variable, alignment,
+};
 
 /// How memory is touched. By default it is not volatile or atomic, and is aligned as its type is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,12 +45,12 @@ impl FunctionBuilder<'_> {
 
     /// Compares integers or pointers.
     pub fn icmp(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
-        self.plain("icmp", [left, right], |this, types| Ok((Op::ICmp(predicate.ir()), this.compared(types)?)))
+        self.plain("icmp", [left, right], |this, types| Ok((Op::ICmp(predicate.ir()), this.comparison_type(types)?)))
     }
 
     /// Compares floats.
     pub fn fcmp(&mut self, predicate: FloatPredicate, left: Value, right: Value) -> Value {
-        self.plain("fcmp", [left, right], |this, types| Ok((Op::FCmp(predicate.ir()), this.compared(types)?)))
+        self.plain("fcmp", [left, right], |this, types| Ok((Op::FCmp(predicate.ir()), this.comparison_type(types)?)))
     }
 
     /// Converts a value.
@@ -87,7 +90,8 @@ impl FunctionBuilder<'_> {
     /// `getelementptr`: the first index steps over values of type `pointee`, and the others go into its members.
     pub fn element_address(&mut self, pointee: Type, base: Value, indices: &[Value]) -> Value {
         self.make("getelementptr", |this| {
-            let (pointee, given) = (this.module.sized(pointee)?, this.own_all(&[&[base], indices].concat())?);
+            let pointee = this.module.sized(pointee)?;
+            let given = this.own_all(&[&[base], indices].concat())?;
             let inst = this.body.address(&this.module.ir.types, pointee, &given, this.at)?;
             this.append(inst)
         })
@@ -177,7 +181,7 @@ impl FunctionBuilder<'_> {
     /// Gives a variable a value of its type.
     pub fn set(&mut self, variable: Variable, value: Value) {
         self.plain("set", [value, variable.address], |this, [ty, _]| {
-            this.same([ty, variable.ty.ir])?;
+            this.check_same([ty, variable.ty.ir])?;
             Ok((Op::Store(this.access(Access::default(), ty)?), ir::Type::VOID))
         });
     }
@@ -209,6 +213,8 @@ impl FunctionBuilder<'_> {
         self.plain("va_arg", [list], |this, _| Ok((Op::VaArg, this.module.sized(ty)?)))
     }
 
+    /// Appends an instruction with a fixed number of operands.
+    ///
     /// `describe` finds the operation and the type of the result from the types of the operands.
     pub(super) fn plain<const N: usize>(
         &mut self,
@@ -226,20 +232,21 @@ impl FunctionBuilder<'_> {
         })
     }
 
-    fn same(&self, [a, b]: [ir::Type; 2]) -> ir::Result<()> {
+    fn check_same(&self, [a, b]: [ir::Type; 2]) -> ir::Result<()> {
         if a != b {
             fail!(0, "{} and {} are not one type", self.module.ir.types.display(a), self.module.ir.types.display(b));
         }
         Ok(())
     }
 
-    fn compared(&self, types: [ir::Type; 2]) -> ir::Result<ir::Type> {
-        self.same(types).map(|()| ir::Type::I1.with_lanes(types[0].lanes()))
+    fn comparison_type(&self, types: [ir::Type; 2]) -> ir::Result<ir::Type> {
+        self.check_same(types)?;
+        Ok(ir::Type::I1.with_lanes(types[0].lanes()))
     }
 
     fn access(&self, access: Access, ty: ir::Type) -> ir::Result<ir::Access> {
         let align = access.align.map_or(Ok(self.natural_align(ty)), alignment)?;
-        let (ordering, is_volatile) = (access.ordering.map(Ordering::ir), access.is_volatile);
-        Ok(ir::Access { align, ordering, is_volatile, is_single_thread: false })
+        let ordering = access.ordering.map(Ordering::ir);
+        Ok(ir::Access { align, ordering, is_volatile: access.is_volatile, is_single_thread: false })
     }
 }

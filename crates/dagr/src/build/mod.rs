@@ -18,10 +18,10 @@
 //! ```
 
 mod control;
+mod enums;
 mod function;
 mod instructions;
 mod types;
-mod words;
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
@@ -29,19 +29,25 @@ use std::num::NonZero;
 
 use dagr_ir::{self as ir, FunctionFlags, GlobalId, GlobalKind, Span, fail};
 
-pub use self::control::*;
-pub use self::function::*;
-pub use self::instructions::*;
-pub use self::types::*;
-pub use self::words::*;
+pub use self::control::{Callee, Edge};
+pub use self::enums::{
+    Attribute, Binary, Cast, Convention, FloatPredicate, IntPredicate, Linkage, Ordering, Promise, Rmw, Tail,
+};
+pub use self::function::{Block, FunctionBuilder, Value, Variable};
+pub use self::instructions::Access;
+use self::types::Lowered;
+pub use self::types::{Constant, Param, Signature, Type};
 use crate::{Error, Module, Result};
+
+/// The priority of a constructor that names none. Those with lower numbers run first.
+const DEFAULT_CONSTRUCTOR_PRIORITY: i128 = 65535;
 
 /// Tells one builder's handles from another's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Owner(NonZero<u64>);
 
 impl Owner {
-    /// That of what is given in place of a handle after a misuse. No builder has it.
+    /// The owner of the dummy handles that are returned after a misuse. It is even, and every builder's is odd.
     const NOBODY: Self = Self(NonZero::new(2).expect("it is not zero"));
 
     fn new() -> Self {
@@ -113,11 +119,12 @@ impl ModuleBuilder {
     /// Defines a variable, by its first contents.
     pub fn initialize(&mut self, variable: Global, contents: &Constant) {
         self.attempt("initialize", |this| {
-            let (id, mut body) = (this.global(variable)?, ir::Body::default());
+            let id = this.global(variable)?;
             let global = &this.ir.globals[id];
             if global.function().is_some() || global.definition.is_some() {
                 fail!(0, "@{} is a function, or has contents already", global.display_name());
             }
+            let mut body = ir::Body::default();
             this.add_constant(&mut body, global.ty, contents, 0)?;
             this.ir.define(id, body);
             Ok(())
@@ -129,7 +136,8 @@ impl ModuleBuilder {
         let global = self.variable(&format!(".data.{}", self.ir.globals.len()), ty);
         self.initialize(global, contents);
         self.change("data", global, |global| {
-            (global.kind, global.linkage) = (GlobalKind::Variable { is_constant: true }, ir::Linkage::Private);
+            global.kind = GlobalKind::Variable { is_constant: true };
+            global.linkage = ir::Linkage::Private;
             Ok(())
         });
         global
@@ -152,7 +160,10 @@ impl ModuleBuilder {
 
     /// Aligns a global to a power of two.
     pub fn set_align(&mut self, global: Global, bytes: u32) {
-        self.change("set_align", global, |global| alignment(bytes).map(|align| global.align = Some(align)));
+        self.change("set_align", global, |global| {
+            global.align = Some(alignment(bytes)?);
+            Ok(())
+        });
     }
 
     /// Puts a global in a section of the object.
@@ -182,14 +193,20 @@ impl ModuleBuilder {
             Attribute::ReturnsTwice => FunctionFlags::RETURNS_TWICE,
             Attribute::Cold => FunctionFlags::COLD,
         };
-        self.change("add_attribute", function, |global| as_function(global).map(|it| it.attributes.flags |= flag));
+        self.change("add_attribute", function, |global| {
+            as_function(global)?.attributes.flags |= flag;
+            Ok(())
+        });
     }
 
     /// Has a function without parameters called when the module is loaded.
     pub fn add_constructor(&mut self, function: Global) {
-        self.change("add_constructor", function, |global| as_function(global).map(drop));
+        self.change("add_constructor", function, |global| {
+            as_function(global)?;
+            Ok(())
+        });
         self.constructors.push(Constant::Members(vec![
-            Constant::Int(65535),
+            Constant::Int(DEFAULT_CONSTRUCTOR_PRIORITY),
             Constant::Address(function, 0),
             Constant::Zero,
         ]));
@@ -198,34 +215,55 @@ impl ModuleBuilder {
     /// The module, or the first misuse.
     pub fn finish(mut self) -> Result<Module<'static>> {
         if !self.constructors.is_empty() {
-            let entry = self.struct_type(&[Type::I32, Type::PTR, Type::PTR]);
-            let ty = self.array_type(entry, self.constructors.len() as u64);
-            let (list, entries) = (self.variable("llvm.global_ctors", ty), std::mem::take(&mut self.constructors));
-            self.initialize(list, &Constant::Members(entries));
-            self.attempt("finish", |this| {
-                this.global(list).map(|id| this.ir.globals[id].linkage = ir::Linkage::Appending)
-            });
+            self.define_constructor_list();
         }
-        self.attempt("finish", |this| {
-            for (id, global) in &this.ir.globals {
-                let is_external = matches!(global.linkage, ir::Linkage::External | ir::Linkage::ExternWeak);
-                let fault = match global.definition {
-                    _ if this.open.contains(&id) => "was begun, and not finished",
-                    None if !is_external => "needs a definition, for its linkage",
-                    Some(_) if global.linkage == ir::Linkage::ExternWeak => "can have no definition, for its linkage",
-                    _ => continue,
-                };
-                fail!(0, "@{} {fault}", global.display_name());
-            }
-            Ok(())
-        });
-        self.error.map_or(Ok(Module { ir: self.ir, input: &[] }), Err)
+        self.attempt("finish", |this| this.check_definitions());
+        match self.error {
+            Some(error) => Err(error),
+            None => Ok(Module { ir: self.ir, input: &[] }),
+        }
     }
 
-    /// After a misuse, nothing more is done.
+    fn define_constructor_list(&mut self) {
+        let entries = std::mem::take(&mut self.constructors);
+        let entry_type = self.struct_type(&[Type::I32, Type::PTR, Type::PTR]);
+        let list_type = self.array_type(entry_type, entries.len() as u64);
+        let list = self.variable("llvm.global_ctors", list_type);
+        self.initialize(list, &Constant::Members(entries));
+        self.change("finish", list, |global| {
+            global.linkage = ir::Linkage::Appending;
+            Ok(())
+        });
+    }
+
+    fn check_definitions(&self) -> ir::Result<()> {
+        for (id, global) in &self.ir.globals {
+            if self.open.contains(&id) {
+                fail!(0, "@{} was begun, and not finished", global.display_name());
+            }
+            let is_external = matches!(global.linkage, ir::Linkage::External | ir::Linkage::ExternWeak);
+            if global.definition.is_none() && !is_external {
+                fail!(0, "@{} needs a definition, for its linkage", global.display_name());
+            }
+            if global.definition.is_some() && global.linkage == ir::Linkage::ExternWeak {
+                fail!(0, "@{} can have no definition, for its linkage", global.display_name());
+            }
+        }
+        Ok(())
+    }
+
+    /// Does some work and keeps its error, unless there has been a misuse already.
     fn attempt<T>(&mut self, what: &str, work: impl FnOnce(&mut Self) -> ir::Result<T>) -> Option<T> {
-        let outcome = self.error.is_none().then(|| work(self))?;
-        outcome.map_err(|error| self.error = Some(Error::new(format_args!("`{what}`: {}", error.message())))).ok()
+        if self.error.is_some() {
+            return None;
+        }
+        match work(self) {
+            Ok(made) => Some(made),
+            Err(error) => {
+                self.error = Some(Error::new(format_args!("`{what}`: {}", error.message())));
+                None
+            }
+        }
     }
 
     fn make_global(&mut self, what: &str, make: impl FnOnce(&mut Self) -> ir::Result<GlobalId>) -> Global {

@@ -175,12 +175,15 @@ impl ModuleBuilder {
         Ok(ty)
     }
 
+    /// Checks that a type is this module's and has values, and unwraps it.
     pub(super) fn sized(&self, ty: Type) -> ir::Result<ir::Type> {
-        match ty.owner {
-            Some(owner) if owner != self.owner => fail!(0, "the type is another module's"),
-            _ if ty == Type::VOID => fail!(0, "void is only for a function's result"),
-            _ => Ok(ty.ir),
+        if ty.owner.is_some_and(|owner| owner != self.owner) {
+            fail!(0, "the type is another module's");
         }
+        if ty == Type::VOID {
+            fail!(0, "void is only for a function's result");
+        }
+        Ok(ty.ir)
     }
 
     pub(super) fn all_sized(&self, types: &[Type]) -> ir::Result<Box<[ir::Type]>> {
@@ -207,12 +210,14 @@ impl ModuleBuilder {
             Param::ByValue(_) | Param::Result(_) => fail!(0, "only a parameter can be passed in memory"),
             result => self.param(result)?,
         };
-        let plain = signature.params.iter().skip(usize::from(result == ir::Type::VOID));
-        if plain.into_iter().any(|param| matches!(param, Param::Result(_))) {
+        let is_misplaced_result = |(index, param): (usize, &Param)| {
+            matches!(param, Param::Result(_)) && (index > 0 || result != ir::Type::VOID)
+        };
+        if signature.params.iter().enumerate().any(is_misplaced_result) {
             fail!(0, "a result in memory is the first parameter of a function that gives no other");
         }
         let (types, params): (Vec<_>, _) =
-            signature.params.iter().map(|&it| self.param(it)).collect::<ir::Result<_>>()?;
+            signature.params.iter().map(|&param| self.param(param)).collect::<ir::Result<_>>()?;
         let ty =
             self.ir.types.intern(Compound::Function { result, params: types.into(), variadic: signature.is_variadic });
         Ok(Lowered { ty, params, result: result_attributes, convention: signature.convention.ir() })
@@ -226,9 +231,11 @@ impl ModuleBuilder {
         constant: &Constant,
         at: u32,
     ) -> ir::Result<ir::Value> {
-        let (types, is_scalar) = (&self.ir.types, !ty.is_vector());
+        let types = &self.ir.types;
+        let is_scalar = !ty.is_vector();
         let count = if is_scalar { types.member_count(ty) } else { Some(ty.lanes().into()) };
-        let member_type = |index| if is_scalar { types.member(ty, index).map(|it| it.0) } else { Some(ty.scalar()) };
+        let member_type =
+            |index| if is_scalar { types.member(ty, index).map(|(member, _)| member) } else { Some(ty.scalar()) };
         let (op, operands) = match *constant {
             Constant::Zero if is_scalar && ty.is_int() => (Op::Int(0), vec![]),
             Constant::Zero => (Op::Zero, vec![]),
@@ -242,11 +249,13 @@ impl ModuleBuilder {
             }
             Constant::Float(number) if ty == ir::Type::DOUBLE => (Op::Float(number.to_bits()), vec![]),
             Constant::Float(number) if ty == ir::Type::FLOAT => (Op::Float((number as f32).to_bits().into()), vec![]),
-            Constant::Bits(bits) if is_scalar && ty.is_float() && bits.unbounded_shr(ty.bits()) == 0 => match ty.bits()
-            {
-                ..=64 => (Op::Float(bits as u64), vec![]),
-                _ => (Op::Words(Span::append(&mut body.words, [bits as u64, (bits >> 64) as u64])), vec![]),
-            },
+            Constant::Bits(bits) if is_scalar && ty.is_float() && bits.unbounded_shr(ty.bits()) == 0 => {
+                if ty.bits() <= 64 {
+                    (Op::Float(bits as u64), vec![])
+                } else {
+                    (Op::Words(Span::append(&mut body.words, [bits as u64, (bits >> 64) as u64])), vec![])
+                }
+            }
             Constant::Bytes(ref bytes)
                 if types.compound(ty)
                     == Some(&Compound::Array { element: ir::Type::I8, length: bytes.len() as u64 }) =>
@@ -254,7 +263,9 @@ impl ModuleBuilder {
                 (Op::Bytes(Span::append(&mut body.bytes, bytes.iter().copied())), vec![])
             }
             Constant::Address(global, _)
-                if self.ir.globals[self.global(global)?].function().is_some_and(|it| it.intrinsic.is_some()) =>
+                if self.ir.globals[self.global(global)?]
+                    .function()
+                    .is_some_and(|function| function.intrinsic.is_some()) =>
             {
                 fail!(at, "an intrinsic has no address")
             }
@@ -263,7 +274,9 @@ impl ModuleBuilder {
                 (Op::Address(offset), vec![body.constant(Op::Global(global.id), ty, at)])
             }
             Constant::Members(ref members) if count == Some(members.len() as u64) => {
-                let add = |(index, it)| self.add_constant(body, member_type(index).expect("they were counted"), it, at);
+                let add = |(index, member)| {
+                    self.add_constant(body, member_type(index).expect("they were counted"), member, at)
+                };
                 (Op::Aggregate, (0..).zip(members).map(add).collect::<ir::Result<_>>()?)
             }
             _ => fail!(at, "this constant is no {}", types.display(ty)),

@@ -1,4 +1,4 @@
-//! The operations and the choices that IR spells with a word.
+//! The opcodes, predicates, attributes and other keywords of the IR, as public enums.
 
 use dagr_ir as ir;
 
