@@ -175,7 +175,7 @@ fn every_pass_is_timed_and_printed() -> Outcome {
         let dumps: Vec<_> = printed.split("; @f after ").filter_map(|dump| dump.split_once('\n')).collect();
         assert_eq!(dumps.len(), names.len(), "{printed}");
         for (name, dump) in dumps {
-            assert!(names.contains(name) && dump.contains("@g"), "after {name}:\n{dump}");
+            assert!(names.contains(name) && dump.to_lowercase().contains("call"), "after {name}:\n{dump}");
         }
     }
     assert!(complaint(SUM, &["-print-after=nothing"])?.contains("-print-after cannot be `nothing`"));
