@@ -1,193 +1,257 @@
-//! Random functions with loops, branches, memory and calls, and more live values than there are registers.
+//! Random functions with loops, branches, memory and calls, and with more live values than there are registers.
 
+use dagr_prove::interesting;
 use fastrand::Rng;
 
-use super::{BUFFER_BYTES, Checks, Code, Target, noise};
+use super::checks::{Checks, TestFunction};
+use super::code::Code;
+use super::oracle::interpret;
+use super::pick;
+use super::runs::{BUFFER_BYTES, random_buffer};
+use crate::tools::Target;
 
+const FUNCTIONS: usize = 150;
+const RUNS: usize = 4;
+const MAX_NESTING: u32 = 3;
+const BUFFER_WORDS: usize = BUFFER_BYTES / 8;
+
+/// A type that is listed twice is twice as likely.
+const INTEGER_TYPES: [&str; 6] = ["i8", "i16", "i32", "i32", "i64", "i64"];
 const TYPES: [&str; 7] = ["i8", "i16", "i32", "i32", "i64", "i64", "double"];
 
-struct Generator<'a> {
-    rng: &'a mut Rng,
-    code: Code,
-    /// The type and the current value of each.
-    variables: Vec<(&'static str, String)>,
-    block: String,
-}
+/// A mask for the index of an address, which keeps every access inside the buffer.
+const INDEX_MASK: usize = 7;
 
 pub fn generate(rng: &mut Rng, _: &Target) -> Checks {
     let mut checks = Checks::default();
-    for _ in 0..150 {
-        let count = rng.usize(2..48);
-        let mut generator = Generator { rng, code: Code::default(), variables: Vec::new(), block: "entry".into() };
-        for index in 0..count {
-            let ty = TYPES[generator.rng.usize(..TYPES.len())];
-            let bits = generator.code.input("i64", 8 * (index % 19));
-            let value = generator.convert("i64", &bits, ty);
-            generator.variables.push((ty, value));
-        }
-        generator.statements(3);
-        for (index, (ty, value)) in generator.variables.clone().into_iter().enumerate() {
-            let (bits, old) = (generator.convert(ty, &value, "i64"), generator.code.input("i64", 8 * (index % 20)));
-            let mixed = generator.code.value(format!("xor i64 {bits}, {old}"));
-            generator.code.output("i64", &mixed, 8 * (index % 20));
-        }
-        let Generator { code, .. } = generator;
-        let runs = code.interpret((0..4).map(|_| noise(rng)));
-        checks.add("random", code, &runs);
+    for _ in 0..FUNCTIONS {
+        let code = Generator { rng, code: Code::default(), variables: Vec::new(), block: "entry".into() }.function();
+        let runs = interpret(&code, rng, RUNS, random_buffer);
+        checks.add("random", TestFunction { code, runs });
     }
     checks
 }
 
+/// A variable of the source program, which the generator keeps in SSA form.
+#[derive(Clone)]
+struct Variable {
+    ty: &'static str,
+    value: String,
+}
+
+/// The state at the end of a block that leads to a join.
+#[derive(Clone)]
+struct Predecessor {
+    block: String,
+    variables: Vec<Variable>,
+}
+
+struct Generator<'a> {
+    rng: &'a mut Rng,
+    code: Code,
+    variables: Vec<Variable>,
+    /// The block that is being written.
+    block: String,
+}
+
 impl Generator<'_> {
-    /// Floats stay small whole or half numbers, so that converting one is always defined.
+    /// Reads all the variables at the start and mixes them into the buffer at the end, so that they live throughout.
+    fn function(mut self) -> Code {
+        for index in 0..self.rng.usize(2..48) {
+            let ty = pick(self.rng, &TYPES);
+            let word = self.code.input("i64", 8 * (index % (BUFFER_WORDS - 1)));
+            let value = self.convert("i64", &word, ty);
+            self.variables.push(Variable { ty, value });
+        }
+        self.statements(MAX_NESTING);
+        for (index, variable) in self.variables.clone().into_iter().enumerate() {
+            let offset = 8 * (index % BUFFER_WORDS);
+            let word = self.convert(variable.ty, &variable.value, "i64");
+            let old = self.code.input("i64", offset);
+            let mixed = self.code.value(format!("xor i64 {word}, {old}"));
+            self.code.output("i64", &mixed, offset);
+        }
+        self.code
+    }
+
+    /// Floats are made from small integers and stay small, so that converting one back is always defined.
     fn convert(&mut self, from: &str, value: &str, to: &str) -> String {
-        let width = |ty: &str| ty[1..].parse::<u32>().unwrap_or(0);
-        match (from, to) {
-            _ if from == to => value.to_owned(),
-            ("double", _) => {
-                let whole = self.code.value(format!("fptosi double {value} to i64"));
-                self.convert("i64", &whole, to)
-            }
-            (_, "double") => {
-                let small = self.convert(from, value, "i16");
-                self.code.value(format!("sitofp i16 {small} to double"))
-            }
-            _ if width(from) > width(to) => self.code.value(format!("trunc {from} {value} to {to}")),
-            _ => self.code.value(format!("{} {from} {value} to {to}", if self.rng.bool() { "zext" } else { "sext" })),
+        let width = |ty: &str| ty[1..].parse::<u32>().expect("it is an integer type");
+        if from == to {
+            value.to_owned()
+        } else if from == "double" {
+            let integer = self.code.value(format!("fptosi double {value} to i64"));
+            self.convert("i64", &integer, to)
+        } else if to == "double" {
+            let small = self.convert(from, value, "i16");
+            self.code.value(format!("sitofp i16 {small} to double"))
+        } else if width(from) > width(to) {
+            self.code.value(format!("trunc {from} {value} to {to}"))
+        } else {
+            let extension = if self.rng.bool() { "zext" } else { "sext" };
+            self.code.value(format!("{extension} {from} {value} to {to}"))
         }
     }
 
     fn operand(&mut self, ty: &str) -> String {
         if self.rng.u8(..4) == 0 {
-            let constant = dagr_prove::interesting(self.rng, 64) as i64;
+            let constant = interesting(self.rng, 64) as i64;
             return if ty == "double" { format!("{}.0", constant as i8) } else { constant.to_string() };
         }
-        let (from, value) = self.variables[self.rng.usize(..self.variables.len())].clone();
-        self.convert(from, &value, ty)
+        let variable = self.variables[self.rng.usize(..self.variables.len())].clone();
+        self.convert(variable.ty, &variable.value, ty)
     }
 
     fn condition(&mut self) -> String {
-        let ty = TYPES[self.rng.usize(..TYPES.len())];
+        let ty = pick(self.rng, &TYPES);
         let (a, b) = (self.operand(ty), self.operand(ty));
-        let (op, predicates) =
-            if ty == "double" { ("fcmp", "oeq une olt oge ule") } else { ("icmp", "eq ne ult uge slt sgt sle") };
-        let predicate = self.rng.choice(predicates.split(' ').collect::<Vec<_>>()).expect("there are some");
-        self.code.value(format!("{op} {predicate} {ty} {a}, {b}"))
+        let comparison = if ty == "double" {
+            format!("fcmp {}", pick(self.rng, &["oeq", "une", "olt", "oge", "ule"]))
+        } else {
+            format!("icmp {}", pick(self.rng, &["eq", "ne", "ult", "uge", "slt", "sgt", "sle"]))
+        };
+        self.code.value(format!("{comparison} {ty} {a}, {b}"))
     }
 
     fn expression(&mut self, ty: &str) -> String {
         let (a, b) = (self.operand(ty), self.operand(ty));
-        let op = match self.rng.u8(..12) {
-            0 => return a,
+        match self.rng.u8(..12) {
+            0 => a,
             1 => {
                 let condition = self.condition();
-                return self.code.value(format!("select i1 {condition}, {ty} {a}, {ty} {b}"));
+                self.code.value(format!("select i1 {condition}, {ty} {a}, {ty} {b}"))
             }
-            // Without SSE4.1 this is a call.
-            choice if ty == "double" => {
-                let (half, other) = (
-                    self.code.value(format!("fmul double {a}, 0.5")),
-                    self.code.value(format!("fmul double {b}, 0.5")),
-                );
-                let sum = self.code.value(format!("fsub double {half}, {other}"));
-                return if choice < 8 { self.code.intrinsic(ty, "floor", &[(ty, &sum)]) } else { sum };
+            kind if ty == "double" => {
+                let half_of_a = self.code.value(format!("fmul double {a}, 0.5"));
+                let half_of_b = self.code.value(format!("fmul double {b}, 0.5"));
+                let difference = self.code.value(format!("fsub double {half_of_a}, {half_of_b}"));
+                // On a processor that cannot round, `floor` is a libcall.
+                if kind < 8 { self.code.intrinsic(ty, "floor", &[(ty, &difference)]) } else { difference }
             }
             2 | 3 => {
                 let address = self.address();
-                return self.code.value(format!("load {ty}, ptr {address}, align 1"));
+                self.code.value(format!("load {ty}, ptr {address}, align 1"))
             }
-            4 => ["shl", "lshr", "ashr"][self.rng.usize(..3)],
-            5 => ["udiv", "sdiv", "urem", "srem"][self.rng.usize(..4)],
-            _ => ["add", "add", "sub", "mul", "and", "or", "xor"][self.rng.usize(..7)],
-        };
-        let b = match op {
-            "shl" | "lshr" | "ashr" => self.code.value(format!("and {ty} {b}, 7")),
-            "udiv" | "sdiv" | "urem" | "srem" => {
+            4 => {
+                let shift = pick(self.rng, &["shl", "lshr", "ashr"]);
+                let amount = self.code.value(format!("and {ty} {b}, 7"));
+                self.code.value(format!("{shift} {ty} {a}, {amount}"))
+            }
+            5 => {
+                let division = pick(self.rng, &["udiv", "sdiv", "urem", "srem"]);
                 let small = self.code.value(format!("and {ty} {b}, 63"));
-                self.code.value(format!("add {ty} {small}, 1"))
+                let positive = self.code.value(format!("add {ty} {small}, 1"));
+                self.code.value(format!("{division} {ty} {a}, {positive}"))
             }
-            _ => b,
-        };
-        self.code.value(format!("{op} {ty} {a}, {b}"))
+            _ => {
+                let operation = pick(self.rng, &["add", "add", "sub", "mul", "and", "or", "xor"]);
+                self.code.value(format!("{operation} {ty} {a}, {b}"))
+            }
+        }
     }
 
-    /// Most are close together, so that accesses overlap and stores merge.
+    /// Most addresses are close together, so that accesses overlap and stores merge.
     fn address(&mut self) -> String {
         let base = self.code.address(self.rng.usize(..12) << self.rng.usize(..3));
         if self.rng.u8(..3) != 0 {
             return base;
         }
-        let index = self.operand("i64");
-        let (index, element) =
-            (self.code.value(format!("and i64 {index}, {}", BUFFER_BYTES / 8 / 2 - 3)), TYPES[self.rng.usize(..6)]);
+        let value = self.operand("i64");
+        let index = self.code.value(format!("and i64 {value}, {INDEX_MASK}"));
+        let element = pick(self.rng, &INTEGER_TYPES);
         self.code.value(format!("getelementptr {element}, ptr {base}, i64 {index}"))
     }
 
     fn statements(&mut self, depth: u32) {
         for _ in 0..self.rng.usize(1..10) {
             match self.rng.u8(..10) {
-                0 | 1 if depth > 0 => self.diamond(depth - 1),
+                0 | 1 if depth > 0 => self.if_statement(depth - 1),
                 2 if depth > 0 => self.counted_loop(depth - 1),
                 3 | 4 => {
-                    let ty = TYPES[self.rng.usize(..6)];
-                    let (value, address) = (self.operand(ty), self.address());
+                    let ty = pick(self.rng, &INTEGER_TYPES);
+                    let value = self.operand(ty);
+                    let address = self.address();
                     self.code.line(format!("store {ty} {value}, ptr {address}, align 1"));
                 }
                 _ => {
                     let index = self.rng.usize(..self.variables.len());
-                    self.variables[index].1 = self.expression(self.variables[index].0);
+                    self.variables[index].value = self.expression(self.variables[index].ty);
                 }
             }
         }
     }
 
-    fn start(&mut self, block: &str) {
-        self.code.text += &format!("{block}:\n");
+    fn start_block(&mut self, block: &str) {
+        self.code.body += &format!("{block}:\n");
         self.block = block.to_owned();
     }
 
-    fn diamond(&mut self, depth: u32) {
-        let (condition, [then, otherwise, join]) = (self.condition(), [(); 3].map(|()| self.code.fresh("b")));
-        let (before, has_else) = ((self.variables.clone(), self.block.clone()), self.rng.bool());
-        self.code
-            .line(format!("br i1 {condition}, label %{then}, label %{}", if has_else { &otherwise } else { &join }));
-        let [left, right] = [Some(then), has_else.then_some(otherwise)].map(|arm| {
-            let Some(arm) = arm else { return before.clone() };
-            self.variables.clone_from(&before.0);
-            self.start(&arm);
-            self.statements(depth);
-            self.code.line(format!("br label %{join}"));
-            (self.variables.clone(), self.block.clone())
-        });
-        self.start(&join);
-        for (index, ((ty, a), (_, b))) in left.0.iter().zip(&right.0).enumerate() {
-            self.variables[index].1 = if a == b {
-                a.clone()
+    fn as_predecessor(&self) -> Predecessor {
+        Predecessor { block: self.block.clone(), variables: self.variables.clone() }
+    }
+
+    fn if_statement(&mut self, depth: u32) {
+        let condition = self.condition();
+        let then = self.code.fresh_name("b");
+        let otherwise = self.code.fresh_name("b");
+        let join = self.code.fresh_name("b");
+        let has_else = self.rng.bool();
+        let if_false = if has_else { &otherwise } else { &join };
+        self.code.line(format!("br i1 {condition}, label %{then}, label %{if_false}"));
+
+        let head = self.as_predecessor();
+        let left = self.arm(&head, &then, &join, depth);
+        let right = if has_else { self.arm(&head, &otherwise, &join, depth) } else { head };
+        self.start_block(&join);
+        for (index, variable) in self.variables.iter_mut().enumerate() {
+            let are_equal = left.variables[index].value == right.variables[index].value;
+            variable.value = if are_equal {
+                left.variables[index].value.clone()
             } else {
-                self.code.value(format!("phi {ty} [{a}, %{}], [{b}, %{}]", left.1, right.1))
+                self.code.value(phi(index, &left, &right))
             };
         }
     }
 
+    fn arm(&mut self, head: &Predecessor, block: &str, join: &str, depth: u32) -> Predecessor {
+        self.variables.clone_from(&head.variables);
+        self.start_block(block);
+        self.statements(depth);
+        self.code.line(format!("br label %{join}"));
+        self.as_predecessor()
+    }
+
     fn counted_loop(&mut self, depth: u32) {
-        let ([header, exit], counter) = ([(); 2].map(|()| self.code.fresh("b")), self.code.fresh("%count"));
-        let (initial, entry) = (self.variables.clone(), self.block.clone());
+        let header = self.code.fresh_name("b");
+        let exit = self.code.fresh_name("b");
+        let counter = self.code.fresh_name("%count");
+        let preheader = self.as_predecessor();
         self.code.line(format!("br label %{header}"));
-        self.start(&header);
-        let (phis_at, carried) = (
-            self.code.text.len(),
-            initial.iter().map(|(ty, _)| (*ty, self.code.fresh("%carried"))).collect::<Vec<_>>(),
-        );
-        self.variables.clone_from(&carried);
+
+        // The phis need the values at the end of the body, so they are inserted afterwards.
+        self.start_block(&header);
+        let phis_position = self.code.body.len();
+        for variable in &mut self.variables {
+            variable.value = self.code.fresh_name("%carried");
+        }
+        let carried = self.variables.clone();
         self.statements(depth);
         let next = self.code.value(format!("add i32 {counter}, 1"));
-        let goes_on = self.code.value(format!("icmp ult i32 {next}, {}", self.rng.u8(1..5)));
-        self.code.line(format!("br i1 {goes_on}, label %{header}, label %{exit}"));
-        let mut phis = format!("  {counter} = phi i32 [0, %{entry}], [{next}, %{}]\n", self.block);
-        for (((ty, name), (_, first)), (_, last)) in carried.iter().zip(&initial).zip(&self.variables) {
-            phis += &format!("  {name} = phi {ty} [{first}, %{entry}], [{last}, %{}]\n", self.block);
+        let repeats = self.code.value(format!("icmp ult i32 {next}, {}", self.rng.u8(1..5)));
+        self.code.line(format!("br i1 {repeats}, label %{header}, label %{exit}"));
+
+        let latch = self.as_predecessor();
+        let mut phis = format!("  {counter} = phi i32 [0, %{}], [{next}, %{}]\n", preheader.block, latch.block);
+        for (index, variable) in carried.iter().enumerate() {
+            phis += &format!("  {} = {}\n", variable.value, phi(index, &preheader, &latch));
         }
-        self.code.text.insert_str(phis_at, &phis);
-        self.start(&exit);
+        self.code.body.insert_str(phis_position, &phis);
+        self.start_block(&exit);
     }
+}
+
+/// The phi for the variable that has this index.
+fn phi(index: usize, left: &Predecessor, right: &Predecessor) -> String {
+    let incoming = |from: &Predecessor| format!("[{}, %{}]", from.variables[index].value, from.block);
+    format!("phi {} {}, {}", left.variables[index].ty, incoming(left), incoming(right))
 }

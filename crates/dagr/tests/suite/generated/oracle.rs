@@ -1,0 +1,47 @@
+//! The test oracle: the DAG interpreter, on the graph of a function as it is built with no combines.
+
+use dagr_dag::{Builder, Graph};
+use dagr_ir::{Body, Cfg, GlobalId, Input, Reader, Verifier};
+use dagr_prepare::{Preparer, Settings};
+use dagr_prove::{Interpreter, Stop};
+use fastrand::Rng;
+
+use super::code::Code;
+use super::runs::{Buffer, Run, Runs};
+use crate::tools::TARGETS;
+
+/// Works out the results of `wanted` runs of a function, on inputs from `draw_input`.
+pub fn interpret(code: &Code, rng: &mut Rng, wanted: usize, mut draw_input: impl FnMut(&mut Rng) -> Buffer) -> Runs {
+    let mut text = code.definition("f");
+    text.extend(code.declarations.iter().map(String::as_str));
+    let graph = build_graph(&text).unwrap_or_else(|error| panic!("{}\n{text}", error.message()));
+    Runs::draw(rng, wanted, |rng| {
+        let before = draw_input(rng);
+        let mut interpreter = Interpreter::new(&TARGETS[0].model, &graph, before.to_vec());
+        let buffer_address = 0;
+        match interpreter.run(&[buffer_address]) {
+            Ok(_) => Some(Run { before, after: *interpreter.memory.first_chunk().expect("it starts with the buffer") }),
+            Err(Stop::Undefined) => None,
+            Err(Stop::Unsupported(what)) => panic!("cannot interpret {what} in\n{text}"),
+        }
+    })
+}
+
+/// Builds the graph of the first function in a module. Any target will do, since they all give IR the same meaning.
+fn build_graph(text: &str) -> Result<Graph, dagr_ir::Error> {
+    let module = Input::scan(text.as_bytes())?.read()?;
+    let id = GlobalId::from_u32(0);
+    let mut body = Body::default();
+    let mut cfg = Cfg::default();
+    Reader::default().function(&module, id, &mut body)?;
+    Verifier::default().function(&module, id, &body, &mut cfg)?;
+
+    let mut preparer = Preparer::default();
+    let settings = Settings { optimize: false, attributes: Default::default(), has_wide_store: false, max_scale: 1 };
+    preparer.run(&module, &mut body, &mut cfg, settings);
+
+    let mut graph = Graph::new(dagr_targets::find(TARGETS[0].triple).expect("it is known"));
+    graph.clear();
+    Builder::default().run(&mut graph, &module, &module.globals[id], &body, &cfg, &preparer)?;
+    Ok(graph)
+}
