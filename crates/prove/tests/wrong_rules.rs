@@ -1,7 +1,7 @@
-//! The prover must reject rules that are wrong on purpose, and the checker descriptions that are.
+//! Mutation tests: the prover must reject rules that are wrong on purpose, and the checker descriptions that are.
 
 use dagr_describe::{Model, Source};
-use dagr_prove::{Solver, Verdict, prove, sources};
+use dagr_prove::{Finding, Solver, Verdict, prove, sources};
 
 fn load(text: &str) -> Result<Model, String> {
     let mut sources = sources("x86_64").expect("they are in the workspace");
@@ -10,39 +10,42 @@ fn load(text: &str) -> Result<Model, String> {
 }
 
 /// What the prover says of the item called `it`.
-fn judge(text: &str) -> (Verdict, String) {
-    let finding = prove(&load(text).expect("it is well formed"), &Solver::default(), |name| name == "it").remove(0);
-    (finding.verdict.clone(), finding.to_string())
+fn judge(text: &str) -> Finding {
+    let model = load(text).expect("it is well formed");
+    prove(&model, &Solver::default(), |name| name == "it").remove(0)
 }
 
-/// `right` is proved, and with one replacement it fails for the cause given.
-fn differ(right: &str, [from, to]: [&str; 2], cause: &str) -> String {
-    assert_eq!(judge(right).0, Verdict::Proved);
-    let (_, report) = judge(&right.replace(from, to));
+/// Checks that `right` is proved, and that with one replacement it fails for the given cause. Returns the report.
+fn assert_refuted(right: &str, [from, to]: [&str; 2], cause: &str) -> String {
+    assert_eq!(judge(right).verdict, Verdict::Proved);
+    let report = judge(&right.replace(from, to)).to_string();
     assert!(report.starts_with("extra.dagr:2: error: ") && report.contains(cause), "{report}");
     report
 }
 
 #[test]
 fn a_guard_that_is_off_by_one() {
-    let report =
-        differ("combine it<T: i8>: ult(lshr(x, #4), #c) if c > 15 => #1", ["> 15", ">= 15"], "its result differs");
+    let report = assert_refuted(
+        "combine it<T: i8>: ult(lshr(x, #4), #c) if c > 15 => #1",
+        ["> 15", ">= 15"],
+        "its result differs",
+    );
     assert!(report.contains("\n    c = 15 (0xf)\n    pattern = false (0x0)\n    result = true (0x1)"), "{report}");
 }
 
 #[test]
 fn a_dropped_nsw() {
-    differ("combine it<T: i32>: sgt(add.nsw(x, #1), x) => #1", [".nsw", ""], "x = 2147483647");
+    assert_refuted("combine it<T: i32>: sgt(add.nsw(x, #1), x) => #1", [".nsw", ""], "x = 2147483647");
 }
 
 #[test]
 fn an_added_nsw() {
-    differ("combine it<T: i32>: shl(x, #1) => add(x, x)", ["add", "add.nsw"], "its result is poison");
+    assert_refuted("combine it<T: i32>: shl(x, #1) => add(x, x)", ["add", "add.nsw"], "its result is poison");
 }
 
 #[test]
 fn swapped_operands() {
-    differ(
+    assert_refuted(
         "select it: sub<i32>(a, b) => Alu<sub, i32>(a, b)",
         ["i32>(a, b) => Alu<sub, i32>(a, b)", "i32>(a, b) => Alu<sub, i32>(b, a)"],
         "its result differs",
@@ -51,32 +54,40 @@ fn swapped_operands() {
 
 #[test]
 fn a_float_identity_that_is_false_for_negative_zero() {
-    differ("combine it<T: f32>: fadd.nsz(x, #0) => x", [".nsz", ""], "x = -0.0");
+    assert_refuted("combine it<T: f32>: fadd.nsz(x, #0) => x", [".nsz", ""], "x = -0.0");
 }
 
 #[test]
 fn a_float_identity_that_is_false_for_nan() {
-    differ("combine it<T: f32>: feq.nnan(x, x) => #1", [".nnan", ""], "x = NaN");
+    assert_refuted("combine it<T: f32>: feq.nnan(x, x) => #1", [".nnan", ""], "x = NaN");
 }
 
 #[test]
 fn a_guard_that_can_never_hold() {
-    differ("combine it<T: i32>: and(x, #c) if c > 4 && c < 6 => and(x, #5)", ["< 6", "< 5"], "can never hold");
+    assert_refuted("combine it<T: i32>: and(x, #c) if c > 4 && c < 6 => and(x, #5)", ["< 6", "< 5"], "can never hold");
 }
 
 #[test]
 fn poison_from_an_arm_that_was_not_chosen() {
-    differ("combine it<T: i1>: select(a, b, #0) => and(a, freeze(b))", ["freeze(b)", "b"], "b is poison = true");
+    assert_refuted(
+        "combine it<T: i1>: select(a, b, #0) => and(a, freeze(b))",
+        ["freeze(b)", "b"],
+        "b is poison = true",
+    );
 }
 
 #[test]
 fn garbage_above_a_narrow_value() {
-    differ("select it: lshr<i8>(a, #1) => ShiftImm<lshr, i8>(a, 1)", ["lshr, i8>", "lshr, i32>"], "its result differs");
+    assert_refuted(
+        "select it: lshr<i8>(a, #1) => ShiftImm<lshr, i8>(a, 1)",
+        ["lshr, i8>", "lshr, i32>"],
+        "its result differs",
+    );
 }
 
 #[test]
 fn a_wider_load() {
-    differ(
+    assert_refuted(
         "combine it: zext<i32, i8>(load(p)) => zextload<i32, i8>(p)",
         ["zextload<i32, i8>(p)", "and(load(p), #255)"],
         "reads memory",
@@ -85,26 +96,34 @@ fn a_wider_load() {
 
 #[test]
 fn a_narrower_store() {
-    differ("select it: store<i32>(x, p) => Store<i32>(x, p)", ["Store<i32>", "Store<i16>"], "its effect differs");
+    assert_refuted(
+        "select it: store<i32>(x, p) => Store<i32>(x, p)",
+        ["Store<i32>", "Store<i16>"],
+        "its effect differs",
+    );
 }
 
 #[test]
 fn a_new_trap() {
-    differ("combine it<T: i8>: mul(x, #0) => and(udiv(freeze(x), #3), #0)", ["#3", "freeze(x)"], "its result traps");
+    assert_refuted(
+        "combine it<T: i8>: mul(x, #0) => and(udiv(freeze(x), #3), #0)",
+        ["#3", "freeze(x)"],
+        "its result traps",
+    );
 }
 
 #[test]
 fn wrong_known_and_demanded_bits() {
     let node = "node it(a: i8) -> i8 = a >> 1  known 0x80, a.ones >> 1  demands demanded << 1";
-    differ(node, ["0x80", "0xc0"], "not as `known`");
-    differ(node, ["<< 1", "<< 2"], "not demanded");
+    assert_refuted(node, ["0x80", "0xc0"], "not as `known`");
+    assert_refuted(node, ["<< 1", "<< 2"], "not demanded");
 }
 
 #[test]
 fn a_tested_rule_is_tried() {
     let rule = "combine it<T: i32>: udiv(x, #5) => lshr(umulhi(x, #0xcccccccd), #2) tested \"a reason\"";
-    assert_eq!(judge(rule).0, Verdict::Tested("a reason".into()));
-    assert!(judge(&rule.replace("ccd", "ccf")).1.contains("its result differs"));
+    assert_eq!(judge(rule).verdict, Verdict::Tested("a reason".into()));
+    assert!(judge(&rule.replace("ccd", "ccf")).to_string().contains("its result differs"));
 }
 
 #[test]
