@@ -64,7 +64,7 @@ fn goals(model: &Model, is_chosen: impl Fn(&str) -> bool) -> Vec<Goal<'_>> {
             obligations.push(refinement::obligation(model, memory, &mut terms, rule, case));
         }
         let tested = rule.tested.as_deref();
-        goals.push(Goal { name: &rule.name, location: &rule.place, is_rule: true, tested, obligations });
+        goals.push(Goal { name: &rule.name, location: &rule.location, is_rule: true, tested, obligations });
     }
     for (index, node) in model.nodes.iter().enumerate().filter(|(_, node)| is_chosen(&node.name)) {
         let mut obligations = Vec::new();

@@ -71,11 +71,11 @@ fn main() -> ExitCode {
     let is_fired = |rule: &Rule| {
         TARGETS.iter().any(|it| {
             fired.contains(&format!("{} {}", it.name, rule.name))
-                && it.model.rules.iter().any(|own| own.place == rule.place)
+                && it.model.rules.iter().any(|own| own.location == rule.location)
         })
     };
     let unfired: Vec<_> =
         TARGETS.iter().flat_map(|target| &target.model.rules).filter(|rule| !is_fired(rule)).collect();
-    unfired.iter().for_each(|rule| eprintln!("{}: error: no test fires {}", rule.place, rule.name));
+    unfired.iter().for_each(|rule| eprintln!("{}: error: no test fires {}", rule.location, rule.name));
     if unfired.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

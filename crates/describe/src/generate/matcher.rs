@@ -110,7 +110,7 @@ impl Builder<'_> {
         for pattern in commuted_patterns(self.model, &case.pattern) {
             let linear = LinearPattern::new(self.model, case, &pattern, self.terms);
             if key.table >= TABLE_COUNT || linear.slot_count + new_nodes + MAX_OPERANDS > MAX_SLOTS {
-                fail!(rule.place, "this rule is beyond the limits of the matcher");
+                fail!(rule.location, "this rule is beyond the limits of the matcher");
             }
             let tests = self.tests(rule_index, case, &linear);
             self.insert(key, &tests);

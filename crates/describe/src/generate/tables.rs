@@ -51,11 +51,11 @@ fn term_row(term: &Term) -> String {
 
 /// What `dagr explain` shows of a rule: its location, the reason if it is only tested, and its text.
 fn rule_note(rule: &Rule, sources: &[Source]) -> String {
-    let source = sources.iter().find(|source| *source.name == *rule.place.file);
+    let source = sources.iter().find(|source| *source.name == *rule.location.file);
     let source = source.expect("the model was loaded from these sources");
-    let mut lines = source.text.lines().skip(rule.place.line as usize - 1);
+    let mut lines = source.text.lines().skip(rule.location.line as usize - 1);
     // A rule goes on for as long as its lines are indented.
     let mut text = vec![lines.next().unwrap_or_default()];
     text.extend(lines.take_while(|line| line.starts_with(' ')));
-    format!("{}\n{}\n{}\0", rule.place, rule.tested.as_deref().unwrap_or_default(), text.join("\n"))
+    format!("{}\n{}\n{}\0", rule.location, rule.tested.as_deref().unwrap_or_default(), text.join("\n"))
 }

@@ -14,7 +14,7 @@ use crate::types::Ty;
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub name: String,
-    pub place: Location,
+    pub location: Location,
     pub kind: RuleKind,
     /// The compound operand that the rule selects, if it selects an operand and not a node.
     pub compound: Option<usize>,
@@ -101,7 +101,7 @@ impl Model {
         }
         self.rules.push(Rule {
             name: rule.name.to_string(),
-            place: rule.location.clone(),
+            location: rule.location.clone(),
             kind: rule.kind,
             compound,
             tested: rule.tested.as_deref().map(str::to_owned),
