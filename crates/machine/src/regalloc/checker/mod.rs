@@ -136,9 +136,8 @@ impl Checker<'_> {
     /// Takes an edge of the original, with the cursor at the place where the allocated function takes it.
     fn follow_edge(&mut self, edge: Edge, mut cursor: Cursor) {
         let function = self.original.function;
-        let params = function.params_of(edge.target).iter().copied();
-        let mut passed: Vec<_> =
-            function.args_of(edge).iter().map(|&arg| self.original.name(arg)).zip(params).collect();
+        let mut passed = self.original.passed_by(edge);
+        let mut redefined = self.original.definitions(edge.target).to_vec();
 
         // Live-in registers have their values before the moves of the edge. They get names of their own until after
         // those, since the edge may pass on what they held on an earlier turn.
@@ -151,15 +150,14 @@ impl Checker<'_> {
                     let temporary = VReg::new(first_temporary + index);
                     cursor.state.define(Storage::Register(register), temporary);
                     passed.push((Some(temporary), value));
+                    redefined.push(temporary);
                 }
             }
         }
 
         // Passing arguments only renames, so it can wait for all the moves, to whichever edges they belong.
         self.run_moves(&mut cursor);
-        let is_redefined =
-            |value: VReg| value.index() >= first_temporary || self.original.def_block(value) == Some(edge.target);
-        cursor.state.enter_block(&passed, is_redefined);
+        cursor.state.enter_block(&passed, &redefined);
 
         let entry = (edge.target, cursor.position);
         let has_changed = match self.entries.get_mut(&entry) {
@@ -227,10 +225,8 @@ impl Checker<'_> {
         {
             return Err(format!("the conditional exit does not do what {} does", edge.target));
         }
-        let args = function.args_of(edge).iter().map(|&arg| self.original.name(arg));
-        let passed: Vec<_> = args.zip(function.params_of(edge.target).iter().copied()).collect();
         let mut state = cursor.state.clone();
-        state.enter_block(&passed, |value| self.original.def_block(value) == Some(edge.target));
+        state.enter_block(&self.original.passed_by(edge), self.original.definitions(edge.target));
         self.check_fixed_uses(exit, &state)?;
 
         self.follow_edge(function.edges_of(block)[1 - side], cursor);

@@ -4,7 +4,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::regalloc::remat::is_rematerializable;
-use crate::{Block, Function, Inst, Isa, Opcode, Operand, VReg};
+use crate::{Block, Edge, Function, Inst, Isa, Opcode, Operand, VReg};
 
 pub(super) struct Original<'a> {
     pub function: &'a Function,
@@ -13,19 +13,17 @@ pub(super) struct Original<'a> {
     /// The name that each value goes by, or `None` if it is undefined. Equal constants share one, since a register
     /// would otherwise hold as many names as the function has uses of a constant.
     names: Vec<Option<VReg>>,
-    /// `None` for a constant, which is the same whenever it is made.
-    def_blocks: SecondaryMap<VReg, Option<Block>>,
+    /// For each block, the values that it defines, sorted. Constants are left out, since they never change.
+    definitions: SecondaryMap<Block, Vec<VReg>>,
 }
 
 impl<'a> Original<'a> {
     pub fn new(function: &'a Function, isa: &Isa) -> Self {
         let mut constants = FxHashMap::default();
         let mut names: Vec<_> = function.vregs.keys().map(Some).collect();
-        let mut def_blocks = SecondaryMap::new();
+        let mut definitions = SecondaryMap::new();
         for block in function.blocks.keys() {
-            for &param in function.params_of(block) {
-                def_blocks[param] = Some(block);
-            }
+            let mut defined = function.params_of(block).to_vec();
             for &inst in function.insts_of(block) {
                 let operands = function.operands_of(inst);
                 let is_virtual = |operand: &Operand| operand.used().or(operand.defined()).is_some();
@@ -36,13 +34,13 @@ impl<'a> Original<'a> {
                     let name = *constants.entry((inst.opcode, &operands[1..])).or_insert(value);
                     names[value.index()] = if inst.opcode == Opcode::UNDEFINED { None } else { Some(name) };
                 } else {
-                    for value in operands.iter().filter_map(|operand| operand.defined()) {
-                        def_blocks[value] = Some(block);
-                    }
+                    defined.extend(operands.iter().filter_map(|operand| operand.defined()));
                 }
             }
+            defined.sort_unstable();
+            definitions[block] = defined;
         }
-        Self { function, constants, names, def_blocks }
+        Self { function, constants, names, definitions }
     }
 
     pub fn name(&self, value: VReg) -> Option<VReg> {
@@ -54,8 +52,14 @@ impl<'a> Original<'a> {
         self.constants.get(&(opcode, operands.get(1..)?)).copied()
     }
 
-    pub fn def_block(&self, value: VReg) -> Option<Block> {
-        self.def_blocks[value]
+    pub fn definitions(&self, block: Block) -> &[VReg] {
+        &self.definitions[block]
+    }
+
+    /// The name of each argument of an edge, with its parameter.
+    pub fn passed_by(&self, edge: Edge) -> Vec<(Option<VReg>, VReg)> {
+        let args = self.function.args_of(edge).iter().map(|&arg| self.name(arg));
+        args.zip(self.function.params_of(edge.target).iter().copied()).collect()
     }
 
     /// The instruction that defines a block's live-in registers.
