@@ -9,7 +9,6 @@ use crate::location::LocationWriter;
 use crate::metadata::is_emitted_unit;
 use crate::scopes::Scopes;
 use crate::variables::{ValueSources, Variables};
-use crate::word::Word;
 
 /// One thread's builder. It keeps its buffers, and what it has read of the metadata, between functions.
 #[derive(Default)]
@@ -70,7 +69,7 @@ impl DebugInfoBuilder {
         let unit = self.unit.expect("its debug values have been collected");
         let steps: Vec<_> = layout.steps(function).collect();
         let mut info = lines::describe(unit, body, &self.scopes, &function.debug_values, &steps, offsets);
-        let writer = LocationWriter { function, register_number, word: Word::of(module) };
+        let writer = LocationWriter { function, register_number, data_layout: module.types.data_layout };
         self.variables.describe(body, writer, &steps, offsets, &mut info);
         info
     }

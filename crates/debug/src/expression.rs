@@ -1,16 +1,16 @@
 //! DWARF expressions: writes their operations, and translates those of LLVM's `DIExpression`.
 
+use dagr_ir::DataLayout;
 use dagr_ir::operation::{self, ARGUMENT, CONVERT, EXTRACT_SIGNED, EXTRACT_UNSIGNED};
 use gimli::constants::*;
-
-use crate::word::Word;
 
 /// Literals and registers below this number have operations of their own.
 const SHORT_FORMS: u8 = 32;
 
 pub(crate) struct ExpressionWriter<'a> {
     pub out: &'a mut Vec<u8>,
-    pub word: Word,
+    /// The stack of an expression holds numbers of the size of a pointer.
+    pub data_layout: DataLayout,
 }
 
 impl ExpressionWriter<'_> {
@@ -84,9 +84,9 @@ impl ExpressionWriter<'_> {
         if bits == 0 {
             return None;
         }
-        let word_bits = u64::from(self.word.bits);
-        let above = word_bits.checked_sub(offset.checked_add(bits)?)?;
-        if bits < word_bits {
+        let stack_bits = u64::from(self.data_layout.pointer_bits);
+        let above = stack_bits.checked_sub(offset.checked_add(bits)?)?;
+        if bits < stack_bits {
             self.apply_constant(DW_OP_shl, above as i64);
             self.apply_constant(if is_signed { DW_OP_shra } else { DW_OP_shr }, (above + offset) as i64);
         }
@@ -111,7 +111,7 @@ impl ExpressionWriter<'_> {
         match (op, operands) {
             (DW_OP_constu | DW_OP_consts, &[number]) => self.constant(number as i64),
             (DW_OP_plus_uconst, &[number]) => self.op_with_unsigned(op, number),
-            (DW_OP_deref_size, &[bytes]) if (1..=self.word.bytes().into()).contains(&bytes) => {
+            (DW_OP_deref_size, &[bytes]) if (1..=self.data_layout.pointer_bytes().into()).contains(&bytes) => {
                 self.op_with_unsigned(op, bytes);
             }
             (_, []) if needs_no_operands(op) => self.op(op),

@@ -12,7 +12,6 @@ mod location;
 mod metadata;
 mod scopes;
 mod variables;
-mod word;
 
 pub use self::builder::DebugInfoBuilder;
 pub use self::dwarf::{Dwarf, Files, Fixup, FixupTarget, Section, Settings, write};

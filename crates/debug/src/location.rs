@@ -2,12 +2,12 @@
 //!
 //! A function's frame base is its canonical frame address.
 
+use dagr_ir::DataLayout;
 use dagr_ir::operation::{self, ARGUMENT};
 use dagr_machine::{Function, PReg, Slot, SlotKind, SourceBase, Storage, ValueSource};
 use gimli::constants::*;
 
 use crate::expression::ExpressionWriter;
-use crate::word::Word;
 
 /// An operand of a debug record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,7 +23,7 @@ pub(crate) struct Input {
 pub(crate) struct LocationWriter<'a> {
     pub function: &'a Function,
     pub register_number: fn(PReg) -> u16,
-    pub word: Word,
+    pub data_layout: DataLayout,
 }
 
 impl LocationWriter<'_> {
@@ -36,7 +36,7 @@ impl LocationWriter<'_> {
         mut operations: &[u64],
         is_address: bool,
     ) -> Option<()> {
-        let out = &mut ExpressionWriter { out, word: self.word };
+        let out = &mut ExpressionWriter { out, data_layout: self.data_layout };
         if operations == [ARGUMENT, 0] || operations == [DW_OP_stack_value.0.into()] {
             operations = &[];
         }
@@ -73,10 +73,10 @@ impl LocationWriter<'_> {
 
     fn push_value(self, out: &mut ExpressionWriter, input: Input, storage: Option<Storage>) -> Option<()> {
         let Input { source: ValueSource { base, addend }, bits, divisor } = input;
-        if bits > self.word.bits {
+        if bits > self.data_layout.pointer_bits {
             return None;
         }
-        let mask = if bits < self.word.bits { Some(!(-1 << bits)) } else { None };
+        let mask = if bits < self.data_layout.pointer_bits { Some(!(-1 << bits)) } else { None };
         match (storage_of(input, storage), base) {
             (Some(Storage::Register(register)), _) => out.register_plus((self.register_number)(register), addend),
             (Some(Storage::Slot(slot)), _) => {
@@ -103,7 +103,7 @@ impl LocationWriter<'_> {
 
     fn push_address_of_low_bits(self, out: &mut ExpressionWriter, slot: Slot, bits: u32) {
         let high_bytes = self.function.frame.slots[slot].size.saturating_sub(bits.div_ceil(8).into());
-        self.push_address(out, slot, if self.word.is_big_endian { high_bytes as i64 } else { 0 });
+        self.push_address(out, slot, if self.data_layout.is_big_endian() { high_bytes as i64 } else { 0 });
     }
 
     fn push_address(self, out: &mut ExpressionWriter, slot: Slot, addend: i64) {
@@ -126,15 +126,17 @@ fn storage_of(input: Input, tracked: Option<Storage>) -> Option<Storage> {
 
 #[cfg(test)]
 mod tests {
+    use dagr_ir::ByteOrder;
+
     use super::*;
 
     /// The location of a value of 16 bits, plus an addend, in an argument's slot of eight bytes.
-    fn narrow_argument(word: Word, addend: i64) -> Vec<u8> {
+    fn narrow_argument(data_layout: DataLayout, addend: i64) -> Vec<u8> {
         let mut function = Function::default();
         let slot = function.frame.add_slot(SlotKind::Incoming(16), 8, 8);
         let input =
             Input { source: ValueSource { base: SourceBase::SlotContents(slot), addend }, bits: 16, divisor: 1 };
-        let writer = LocationWriter { function: &function, register_number: |register| register.0.into(), word };
+        let writer = LocationWriter { function: &function, register_number: |register| register.0.into(), data_layout };
         let mut out = Vec::new();
         writer.write(&mut out, [Some(input), None], [None; 2], &[], false).expect("it can be said");
         out
@@ -142,13 +144,14 @@ mod tests {
 
     #[test]
     fn the_byte_order_says_where_the_low_bytes_of_a_slot_are() {
-        assert_eq!(narrow_argument(Word { bits: 64, is_big_endian: false }, 0), [DW_OP_fbreg.0, 16]);
-        assert_eq!(narrow_argument(Word { bits: 64, is_big_endian: true }, 0), [DW_OP_fbreg.0, 22]);
+        assert_eq!(narrow_argument(DataLayout::new(64, 64, ByteOrder::Little), 0), [DW_OP_fbreg.0, 16]);
+        assert_eq!(narrow_argument(DataLayout::new(64, 64, ByteOrder::Big), 0), [DW_OP_fbreg.0, 22]);
     }
 
     #[test]
     fn only_what_is_narrower_than_an_address_is_masked() {
-        let is_masked = |bits| narrow_argument(Word { bits, is_big_endian: false }, 1).contains(&DW_OP_and.0);
+        let is_masked =
+            |bits| narrow_argument(DataLayout::new(bits, bits, ByteOrder::Little), 1).contains(&DW_OP_and.0);
         assert!(is_masked(32));
         assert!(!is_masked(16));
     }

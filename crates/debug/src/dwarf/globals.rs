@@ -62,7 +62,7 @@ impl Unit<'_, '_> {
     /// `None` if no fragment has a location that can be said.
     fn global_location(&mut self, mut fragments: Vec<Fragment>) -> Option<Expression> {
         let module = self.shared.module;
-        let word = self.shared.word;
+        let data_layout = self.shared.data_layout;
         fragments.sort_by_key(|fragment| {
             let (_, bits) = operation::fragment(&fragment.words);
             bits
@@ -83,7 +83,7 @@ impl Unit<'_, '_> {
             }
 
             let mut after_address = Vec::new();
-            let mut writer = ExpressionWriter { out: &mut after_address, word };
+            let mut writer = ExpressionWriter { out: &mut after_address, data_layout };
             if writer.translate(operations, |_, _| None).is_none() {
                 continue;
             }
@@ -93,7 +93,7 @@ impl Unit<'_, '_> {
 
             if start > bits_done {
                 let mut gap = Vec::new();
-                ExpressionWriter { out: &mut gap, word }.piece(start - bits_done);
+                ExpressionWriter { out: &mut gap, data_layout }.piece(start - bits_done);
                 append_bytes(&mut expression, &gap);
             }
             match global {

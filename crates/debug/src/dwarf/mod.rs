@@ -19,7 +19,6 @@ pub use self::sections::{Fixup, FixupTarget, Section, Settings};
 use self::unit::{Shared, Unit};
 use crate::function_info::FunctionInfo;
 use crate::metadata::{is_emitted_unit, member_nodes};
-use crate::word::Word;
 
 /// `DW_LANG_C17`, which is newer than DWARF 5.
 const C17: DwLang = DwLang(0x2c);
@@ -34,7 +33,7 @@ pub fn write(module: &Module, functions: &[(GlobalId, FunctionInfo)], settings: 
     let mut shared = Shared {
         module,
         settings,
-        word: Word::of(module),
+        data_layout: module.types.data_layout,
         dwarf: write::Dwarf::new(),
         files: Files::new(settings.version),
         symbols: Vec::new(),
@@ -51,14 +50,15 @@ pub fn write(module: &Module, functions: &[(GlobalId, FunctionInfo)], settings: 
             write_unit(&mut shared, &node, &by_unit.remove(&id).unwrap_or_default())?;
         }
     }
-    let sections = sections::serialize(&mut shared.dwarf, &shared.symbols, shared.word, settings)?;
+    let sections = sections::serialize(&mut shared.dwarf, &shared.symbols, shared.data_layout, settings)?;
     Ok(Dwarf { sections, files: shared.files })
 }
 
 fn write_unit(shared: &mut Shared, node: &Node, functions: &[(GlobalId, &FunctionInfo)]) -> Result<()> {
     let module = shared.module;
     let Settings { version, is_assembly, .. } = shared.settings;
-    let encoding = Encoding { format: gimli::Format::Dwarf32, version, address_size: shared.word.bytes() };
+    let encoding =
+        Encoding { format: gimli::Format::Dwarf32, version, address_size: shared.data_layout.pointer_bytes() as u8 };
     let file = node.link(Key::File).map(|id| module.node(id)).transpose()?;
     let file_field = |key| file.as_ref().map_or(Field::Absent, |file| file.field(key));
     let language = DwLang(node.number(Key::Language) as u16);

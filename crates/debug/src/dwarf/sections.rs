@@ -1,11 +1,9 @@
 //! Serializes DWARF into sections, with the fixups that the object writer or the assembly printer completes.
 
-use dagr_ir::{Error, GlobalId, Result};
+use dagr_ir::{DataLayout, Error, GlobalId, Result};
 use gimli::RunTimeEndian;
 use gimli::constants::{DW_OP_const4u, DW_OP_const8u};
 use gimli::write::{self, EndianVec, RelocateWriter, RelocationTarget, Sections};
-
-use crate::word::Word;
 
 /// What a section refers to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,10 +69,10 @@ impl RelocateWriter for SectionWriter {
 pub(super) fn serialize(
     dwarf: &mut write::Dwarf,
     symbols: &[FixupTarget],
-    word: Word,
+    data_layout: DataLayout,
     settings: Settings,
 ) -> Result<Vec<Section>> {
-    let endian = if word.is_big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
+    let endian = if data_layout.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little };
     let mut written = Sections::new(SectionWriter { bytes: EndianVec::new(endian), relocations: Vec::new() });
     if let Err(error) = dwarf.write(&mut written) {
         let message = format!("the debug information cannot be said in DWARF {}: {error}", settings.version);

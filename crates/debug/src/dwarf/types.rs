@@ -117,7 +117,7 @@ impl Unit<'_, '_> {
             self.set_number(entry, DW_AT_virtuality, virtuality);
             // gdb knows no shorter form of this.
             let mut bytes = Vec::new();
-            ExpressionWriter { out: &mut bytes, word: self.shared.word }
+            ExpressionWriter { out: &mut bytes, data_layout: self.shared.data_layout }
                 .op_with_unsigned(DW_OP_constu, node.number(Key::VirtualIndex));
             self.set(entry, DW_AT_vtable_elem_location, AttributeValue::Exprloc(Expression::raw(bytes)));
         }

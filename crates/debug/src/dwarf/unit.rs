@@ -1,6 +1,6 @@
 //! The state of a compile unit while it is written, and the setters of its entries' attributes.
 
-use dagr_ir::{Field, GlobalId, Module, Node, NodeId, Result};
+use dagr_ir::{DataLayout, Field, GlobalId, Module, Node, NodeId, Result};
 use gimli::constants::DwAt;
 use gimli::write::{self, Address, AttributeValue, UnitEntryId};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -8,13 +8,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::files::Files;
 use super::sections::{FixupTarget, Settings};
 use crate::function_info::{Position, byte_offset};
-use crate::word::Word;
 
 /// What the units of a module share.
 pub(super) struct Shared<'a> {
     pub module: &'a Module<'a>,
     pub settings: Settings,
-    pub word: Word,
+    pub data_layout: DataLayout,
     pub dwarf: write::Dwarf,
     pub files: Files,
     /// What each of gimli's symbols stands for.

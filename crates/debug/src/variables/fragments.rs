@@ -1,11 +1,10 @@
 //! Reads a debug record as a way to work out a variable from what instruction selection has made of its operands.
 
-use dagr_ir::{Body, Module, Op, Record, Span, Value};
+use dagr_ir::{Body, DataLayout, Module, Op, Record, Span, Value};
 use dagr_machine::{SourceBase, ValueSource};
 use smallvec::SmallVec;
 
 use crate::location::Input;
-use crate::word::Word;
 
 /// The bits of a variable that is not in fragments.
 pub(super) const ALL_BITS: Span = Span { start: 0, end: u32::MAX };
@@ -43,7 +42,7 @@ pub(super) struct RecordReader<'a> {
     pub module: &'a Module<'a>,
     pub body: &'a Body,
     pub sources: ValueSources<'a>,
-    pub word: Word,
+    pub data_layout: DataLayout,
 }
 
 impl RecordReader<'_> {
@@ -57,7 +56,7 @@ impl RecordReader<'_> {
             expression: record.expression,
             is_address: record.is_address,
         };
-        let word_bits = self.word.bits;
+        let word_bits = self.data_layout.word_bits;
         let is_double_word = |value: Value| {
             let ty = self.body[value].ty;
             ty.is_int() && !ty.is_vector() && ty.bits() == 2 * word_bits
@@ -69,7 +68,7 @@ impl RecordReader<'_> {
             return SmallVec::from_slice(&[fragment(bits, None)]);
         }
         // The fragments of a variable are in the order of memory.
-        let halves = if self.word.is_big_endian { [1, 0] } else { [0, 1] };
+        let halves = if self.data_layout.is_big_endian() { [1, 0] } else { [0, 1] };
         let starts = [bits.start, bits.start + word_bits];
         let in_memory = starts.into_iter().zip(halves);
         in_memory.map(|(start, half)| fragment(Span { start, end: start + word_bits }, Some(half))).collect()
@@ -93,18 +92,18 @@ impl RecordReader<'_> {
         if !ty.is_numeric() {
             return None;
         }
-        let bits = if half.is_some() { self.word.bits } else { self.module.types.total_bits(ty) };
+        let bits = if half.is_some() { self.data_layout.word_bits } else { self.module.types.total_bits(ty) };
         let is_one_part = if ty.is_vector() {
             ty.bits() >= 8 && (self.sources.of)(value, 1).is_none()
         } else {
-            bits <= self.word.bits
+            bits <= self.data_layout.word_bits
         };
         if !is_one_part {
             return None;
         }
         let part = half.unwrap_or(0);
         let source = if matches!(self.body[value].op, Op::Int(_) | Op::Float(_) | Op::Words(_) | Op::Zero) {
-            let first_bit = part * self.word.bits;
+            let first_bit = part * self.data_layout.word_bits;
             let constant = self.body.word_of(value, (first_bit / u64::BITS) as usize)? >> (first_bit % u64::BITS);
             ValueSource { base: SourceBase::Zero, addend: constant as i64 }
         } else {

@@ -1,12 +1,11 @@
 //! Location lists: joins the locations of a variable's fragments into one expression for each range of positions.
 
-use dagr_ir::Span;
+use dagr_ir::{DataLayout, Span};
 use smallvec::SmallVec;
 
 use super::fragments::ALL_BITS;
 use crate::expression::ExpressionWriter;
 use crate::function_info::{FunctionInfo, LocationEntry};
-use crate::word::Word;
 
 /// Where a fragment of a variable is between two positions.
 #[derive(Clone, Copy)]
@@ -18,7 +17,12 @@ pub(super) struct Piece {
 
 /// Adds an entry for each range of positions over which the same pieces hold, and tells where the entries are. The
 /// pieces are sorted by their starts, and their expressions are in `expressions`.
-pub(super) fn build(mut pieces: &[Piece], expressions: &[u8], word: Word, info: &mut FunctionInfo) -> Span {
+pub(super) fn build(
+    mut pieces: &[Piece],
+    expressions: &[u8],
+    data_layout: DataLayout,
+    info: &mut FunctionInfo,
+) -> Span {
     let first_entry = info.locations.len();
     // Sorted by their bits.
     let mut active = SmallVec::<[Piece; 4]>::new();
@@ -39,7 +43,7 @@ pub(super) fn build(mut pieces: &[Piece], expressions: &[u8], word: Word, info: 
         let end = active.iter().map(|piece| piece.positions.end).chain(next_start).min().expect("one is active");
 
         let start = info.expressions.len();
-        compose(&active, expressions, &mut ExpressionWriter { out: &mut info.expressions, word });
+        compose(&active, expressions, &mut ExpressionWriter { out: &mut info.expressions, data_layout });
         let expression = Span::new(start, info.expressions.len());
         match info.locations[first_entry..].last_mut() {
             Some(last)

@@ -19,7 +19,6 @@ use crate::function_info::{FunctionInfo, Variable};
 use crate::location::LocationWriter;
 use crate::metadata::member_nodes;
 use crate::scopes::Scopes;
-use crate::word::Word;
 
 const ALL_POSITIONS: Span = Span { start: 0, end: u32::MAX };
 /// The index of a variable that is no parameter, which sorts it after those that are.
@@ -77,7 +76,7 @@ impl Variables {
         self.in_slots.clear();
         self.add_retained(module, scopes)?;
 
-        let reader = RecordReader { module, body, sources, word: Word::of(module) };
+        let reader = RecordReader { module, body, sources, data_layout: module.types.data_layout };
         let mut assignments = Vec::new();
         for record in &body.debug.records {
             let Some(variable) = self.number(module, scopes, record.variable, record.inlined_at)? else { continue };
@@ -234,7 +233,7 @@ impl Variables {
                 }
             }
             in_scope.sort_unstable_by_key(|piece| piece.positions.start);
-            let locations = location_lists::build(&in_scope, &expressions, writer.word, info);
+            let locations = location_lists::build(&in_scope, &expressions, writer.data_layout, info);
             let has_single_location = matches!(info.locations[locations.range()], [only] if only.positions == extent);
             info.variables.push(Variable { node: declaration.node, scope, locations, has_single_location });
         }
