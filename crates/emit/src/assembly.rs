@@ -15,7 +15,7 @@ use crate::names::{escaped, introduce_odd, is_odd, symbol_name, weakness_and_vis
 use crate::sections::{
     Kind, LinkOrder, Section, function_align, needs_unwind_table, personality, stored_size, variable_align,
 };
-use crate::{Address, Context, Data, DebugFunctions, Definition, Format, Names, debug_text, notes, statements};
+use crate::{Address, Context, Data, DebugFunctions, Definition, Names, ObjectFormat, debug_text, notes, statements};
 
 struct Printer<'a> {
     context: Context<'a>,
@@ -300,7 +300,7 @@ impl Printer<'_> {
         }
     }
 
-    fn function(&mut self, format: &Format, function: &Function, layout: &Layout) -> fmt::Result {
+    fn function(&mut self, format: &ObjectFormat, function: &Function, layout: &Layout) -> fmt::Result {
         let (module, id, name) = (self.names.module, self.names.function, self.own_name());
         let (global, has_table) = (&module.globals[id], needs_unwind_table(module, &module.globals[id]));
         let align = function_align(format, global);

@@ -46,7 +46,7 @@ pub struct Options {
 /// What is being written, and how.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
-    pub format: &'a Format,
+    pub format: &'a ObjectFormat,
     pub module: &'a dagr_ir::Module<'a>,
     pub options: Options,
     /// Where `.include` and `.incbin` look, after the working directory.
@@ -64,7 +64,7 @@ impl Context<'_> {
 pub type DebugFunctions = [(dagr_ir::GlobalId, dagr_debug::FunctionInfo)];
 
 /// What the output formats need to know of a target.
-pub struct Format {
+pub struct ObjectFormat {
     pub architecture: Architecture,
     pub elf_flags: u32,
     /// The command for GNU `as`.
@@ -87,6 +87,8 @@ pub struct Format {
     pub code_symbol: Option<&'static str>,
     /// The names that [`Symbol::OfTarget`](dagr_machine::Symbol::OfTarget) numbers.
     pub target_symbols: &'static [&'static str],
+    /// The ELF number for the kind of a relocation in code.
+    pub relocation_type: fn(u16) -> u32,
     /// The relocations for data of 1, 2, 4 and 8 bytes. Every target has the relative one of 4.
     pub absolute: [Option<u32>; 4],
     pub relative: [Option<u32>; 4],

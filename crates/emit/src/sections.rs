@@ -6,7 +6,7 @@ use dagr_ir::{Associated, Bytes, Compound, FunctionFlags, Global, GlobalId, Glob
 use object::elf;
 
 use crate::names::symbol_name;
-use crate::{Context, DEFAULT_PRIORITY, Data, Format, Initializer};
+use crate::{Context, DEFAULT_PRIORITY, Data, Initializer, ObjectFormat};
 
 /// The types of section that LLVM has added to ELF, for its linker.
 pub(crate) const SHT_LLVM_LINKER_OPTIONS: u32 = 0x6fff_4c01;
@@ -171,7 +171,7 @@ impl<'a> Section<'a> {
     }
 
     /// The kind of the section that a variable names. `usual` is that of the section which it would have otherwise.
-    fn kind_by_name(format: &Format, global: &Global, usual: Kind, is_zero: bool) -> Kind {
+    fn kind_by_name(format: &ObjectFormat, global: &Global, usual: Kind, is_zero: bool) -> Kind {
         let name = global.section.as_deref().unwrap_or_default();
         let is_bss = [".bss", ".sbss", ".lbss", ".gnu.linkonce.b"].iter().any(|it| global.is_in_section(it));
         let kind = match usual {
@@ -251,7 +251,7 @@ pub(crate) fn variable_align(module: &Module, global: &Global) -> u64 {
     global.align.map_or(u64::from(layout.align).max(usual), |align| align.bytes())
 }
 
-pub(crate) fn function_align(format: &Format, global: &Global) -> u64 {
+pub(crate) fn function_align(format: &ObjectFormat, global: &Global) -> u64 {
     let prefers_size = global.function().is_some_and(|it| it.attributes.flags.contains(FunctionFlags::PREFERS_SIZE));
     global
         .align

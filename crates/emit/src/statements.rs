@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use crate::dialect::{Respeller, with_own_relocation};
 use crate::external::ORIGIN;
-use crate::{Context, Format, Names, Shown};
+use crate::{Context, Names, ObjectFormat, Shown};
 
 /// Each mark is a zero byte, which no template has, and one of these.
 const MARK: char = '\0';
@@ -20,7 +20,7 @@ const UNIQUE: &str = "=";
 const END: &str = ")";
 
 pub(crate) fn print(
-    format: &Format,
+    format: &ObjectFormat,
     names: &Names,
     function: &Function,
     (block, inst): (Block, Inst),

@@ -5,7 +5,7 @@ use gimli::write::{Address, CallFrameInstruction, CommonInformationEntry, EhFram
 use gimli::write::{FrameTable, RelocateWriter, Relocation, RelocationTarget};
 use gimli::{Encoding, LittleEndian, Register};
 
-use crate::Format;
+use crate::ObjectFormat;
 use crate::exceptions::{DISTANCE, THROUGH_POINTER};
 
 struct Section {
@@ -53,7 +53,7 @@ fn instruction(change: Cfi) -> CallFrameInstruction {
 }
 
 /// The section's bytes, and the offset of each 32-bit distance, with the number of the place that it leads to.
-pub(crate) fn eh_frame(format: &Format, entries: &[Entry]) -> (Vec<u8>, Vec<(u64, usize)>) {
+pub(crate) fn eh_frame(format: &ObjectFormat, entries: &[Entry]) -> (Vec<u8>, Vec<(u64, usize)>) {
     let (encoding, address) = (Encoding { format: gimli::Format::Dwarf32, version: 1, address_size: 8 }, |symbol| {
         Address::Symbol { symbol, addend: 0 }
     });

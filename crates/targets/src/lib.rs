@@ -5,10 +5,11 @@ mod features;
 mod finish;
 pub mod ppc64;
 mod template;
+mod words;
 mod writer;
 pub mod x86_64;
 
-use dagr_emit::Format;
+use dagr_emit::ObjectFormat;
 use dagr_machine::{Assembler, Code, Features, Function, LateInsts, Layout};
 
 pub use features::{FeatureTable, Rejection};
@@ -25,7 +26,7 @@ pub enum CodeModel {
 
 /// What a target does after selection. [`dagr_dag::Target`] is what it does before.
 pub trait Backend: dagr_dag::Target {
-    fn format(&self) -> &'static Format;
+    fn format(&self) -> &'static ObjectFormat;
 
     fn features(&self) -> &'static FeatureTable;
 

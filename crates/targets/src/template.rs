@@ -1,24 +1,44 @@
-//! Fills in the assembly templates that are generated from the descriptions.
+//! Expands the assembly templates that are generated from the descriptions.
 
 use std::fmt::{Result, Write};
 
-/// `operand` prints the operand at an index, and is told the initial of its compound if it starts one.
+/// What stands between braces in a template: `{2}`, or `{m2}` for a compound operand.
+#[derive(Clone, Copy)]
+pub(crate) struct Placeholder {
+    /// The initial of the compound operand's name, if it is one.
+    pub compound: Option<char>,
+    /// Where the operand starts among the instruction's.
+    pub index: usize,
+}
+
+/// The initial of `mem`, which is every target's compound for an address.
+pub(crate) const ADDRESS: char = 'm';
+
+impl Placeholder {
+    fn parse(text: &str) -> Self {
+        let compound = text.chars().next().filter(|initial| initial.is_alphabetic());
+        let index = text.trim_start_matches(char::is_alphabetic).parse().expect("the generator numbers operands");
+        Self { compound, index }
+    }
+}
+
+/// Appends the lines of `template`, each indented, and calls `print_operand` for each placeholder.
 pub(crate) fn fill(
     template: &str,
     out: &mut String,
-    mut operand: impl FnMut(Option<char>, usize, &mut String) -> Result,
+    mut print_operand: impl FnMut(Placeholder, &mut String) -> Result,
 ) -> Result {
-    for mut line in template.lines() {
+    for line in template.lines() {
         out.push('\t');
-        while let Some((before, (inside, after))) =
-            line.split_once('{').and_then(|(a, b)| Some((a, b.split_once('}')?)))
+        let mut rest = line;
+        while let Some((before, opened)) = rest.split_once('{')
+            && let Some((inside, after)) = opened.split_once('}')
         {
             out.push_str(before);
-            let index = inside.trim_start_matches(char::is_alphabetic).parse().expect("the generator numbers operands");
-            operand(inside.chars().next().filter(|initial| initial.is_alphabetic()), index, out)?;
-            line = after;
+            print_operand(Placeholder::parse(inside), out)?;
+            rest = after;
         }
-        writeln!(out, "{line}")?;
+        writeln!(out, "{rest}")?;
     }
     Ok(())
 }

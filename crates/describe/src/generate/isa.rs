@@ -3,6 +3,7 @@
 use dagr_formula::{Facet, Prim};
 
 use super::rust::{array, constant, constant_name, flag_set, list, opcode, option};
+use crate::model::encoding::variant_name;
 use crate::{Class, Field, FieldKind, Inst, Model, Ty};
 
 /// The source needs `dagr_machine::*` in scope, and the target's `Encoding`, whose methods the descriptions call.
@@ -17,6 +18,7 @@ pub fn isa(model: &Model) -> String {
     for (index, inst) in model.insts.iter().enumerate() {
         out += &constant(&inst.name, "Opcode", opcode(index));
     }
+    out += &relocation_kinds(model);
     out += &array("CLASSES", "ClassInfo", model.classes.iter().map(|class| class_info(model, class)));
     out += &array("INSTS", "InstInfo", model.insts.iter().map(|inst| inst_info(model, inst)));
     out += &array("ASSEMBLY", "&str", model.insts.iter().map(|inst| format!("{:?}", inst.assembly)));
@@ -34,6 +36,14 @@ pub fn isa(model: &Model) -> String {
     out + &format!(
         "pub static ISA: Isa = Isa {{ insts: &INSTS, classes: &CLASSES, register_names: &[{registers}], features: &[{features}] }};\n"
     )
+}
+
+/// The enum of the target's relocations, and the list that finds one by its number.
+fn relocation_kinds(model: &Model) -> String {
+    let variants = list(model.relocations.iter().map(|name| variant_name(name)));
+    let kinds = model.relocations.iter().map(|name| format!("RelocationKind::{}", variant_name(name)));
+    format!("#[derive(Clone, Copy, Debug, PartialEq, Eq)]\npub enum RelocationKind {{ {variants} }}\n")
+        + &array("RELOCATION_KINDS", "RelocationKind", kinds)
 }
 
 fn intrinsics(model: &Model) -> Vec<String> {

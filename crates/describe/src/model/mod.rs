@@ -1,7 +1,8 @@
 //! Semantic analysis of descriptions: resolves every name, infers the types, and instantiates every generic item.
 
 mod assembly;
-mod encoding;
+pub mod encoding;
+mod formats;
 mod inference;
 pub mod insts;
 mod legality;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 use dagr_formula::TermId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::formats::Format;
 use self::insts::Inst;
 use self::nodes::{Form, Node};
 use self::operands::{Class, Compound, IMMEDIATE_BITS};
@@ -61,6 +63,8 @@ pub struct Model {
     pub forms: Vec<Form>,
     pub registers: Vec<String>,
     pub features: Vec<Feature>,
+    /// The names of the kinds of relocation that the target's instructions need.
+    pub relocations: Vec<String>,
     pub classes: Vec<Class>,
     pub compounds: Vec<Compound>,
     pub insts: Vec<Inst>,
@@ -70,6 +74,7 @@ pub struct Model {
     /// The width of a pointer, whose type the target gives as the constant `ptr`.
     pub pointer_bits: u32,
     evaluator: Evaluator,
+    formats: FxHashMap<Ident, Arc<Format>>,
     /// Finds a form by its node and its generic arguments.
     form_index: FxHashMap<(usize, Vec<Ty>), usize>,
     /// Finds an instruction by its name with its generic arguments.
@@ -123,7 +128,7 @@ impl Model {
         &self.evaluator.terms
     }
 
-    /// Adds an item that only gives names to things: a set, a function, registers or features.
+    /// Adds an item that only gives names to things: a set, a function, a format, registers, relocations or features.
     fn add_definition(&mut self, item: &Item, location: &Location) -> Result<()> {
         match item {
             Item::Set(name, set) => {
@@ -132,6 +137,10 @@ impl Model {
             Item::Function(name, function) => {
                 self.evaluator.functions.insert(name.clone(), Arc::new(function.clone()));
             }
+            Item::Format(name, parts) => {
+                self.formats.insert(name.clone(), Arc::new(Format::new(parts, location)?));
+            }
+            Item::Relocations(names) => self.relocations.extend(names.iter().map(Ident::to_string)),
             Item::Registers(names) => self.registers.extend(names.iter().map(Ident::to_string)),
             Item::Features(features) => {
                 for ast::Feature { name, implies } in features {
@@ -181,7 +190,7 @@ impl Model {
     }
 }
 
-/// Values, declarations and rules each have a namespace of their own.
+/// Values, formats, declarations and rules each have a namespace of their own.
 fn check_unique_names(items: &[(Item, Location)]) -> Result<()> {
     let mut seen = FxHashSet::default();
     for (item, location) in items {
@@ -192,7 +201,8 @@ fn check_unique_names(items: &[(Item, Location)]) -> Result<()> {
             | Item::Inst(declaration)
             | Item::Class(declaration) => ("declaration", &declaration.name),
             Item::Rule(rule) => ("rule", &rule.name),
-            Item::Registers(_) | Item::Features(_) => continue,
+            Item::Format(name, _) => ("format", name),
+            Item::Registers(_) | Item::Relocations(_) | Item::Features(_) => continue,
         };
         if !seen.insert((namespace, name)) {
             fail!(location, "`{name}` is defined twice");

@@ -19,7 +19,7 @@ pub enum ExprKind {
     Name(Ident),
     /// `head<generics>`
     Generic(Box<Expr>, Vec<Expr>),
-    /// `callee(args)`
+    /// `callee(args)`. A named argument is the binary operator `:`.
     Call(Box<Expr>, Vec<Expr>),
     /// `base.name`
     Attribute(Box<Expr>, Ident),
@@ -199,8 +199,20 @@ pub struct Feature {
     pub implies: Vec<Expr>,
 }
 
+/// A run of bits in an instruction format.
+#[derive(Clone, Debug)]
+pub enum FormatPart {
+    /// Fixed bits, as binary digits.
+    Bits(Arc<str>),
+    /// `name|other_name:width from lowest`, which holds `width` bits of a value, from its bit `lowest` up.
+    Field { names: Vec<Ident>, width: u32, lowest: u32 },
+}
+
 #[derive(Clone, Debug)]
 pub enum Item {
+    /// An instruction format, from its highest bit to its lowest.
+    Format(Ident, Vec<FormatPart>),
+    Relocations(Vec<Ident>),
     Set(Ident, Set),
     /// A function with no parameters is a named constant.
     Function(Ident, Function),

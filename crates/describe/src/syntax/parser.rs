@@ -1,8 +1,8 @@
 //! A recursive-descent parser for descriptions. No word is reserved: a word is a keyword only where one is expected.
 
 use super::ast::{
-    Clause, Declaration, Expr, ExprKind, Family, Feature, Function, Generic, Ident, Item, Param, Properties, Property,
-    Rule, RuleKind, Set,
+    Clause, Declaration, Expr, ExprKind, Family, Feature, FormatPart, Function, Generic, Ident, Item, Param,
+    Properties, Property, Rule, RuleKind, Set,
 };
 use super::lexer::{OPEN_GENERICS, Token, lex};
 use crate::error::{Location, Result, fail};
@@ -134,6 +134,8 @@ impl Parser {
             "set" => self.set(),
             "fn" | "const" => self.function(),
             "registers" => self.separated(",", Self::name).map(Item::Registers),
+            "relocations" => self.separated(",", Self::name).map(Item::Relocations),
+            "format" => self.format(),
             "features" => self.separated(",", Self::feature).map(Item::Features),
             "node" => self.declaration(NODE_CLAUSES).map(Item::Node),
             "operand" => self.declaration(OPERAND_CLAUSES).map(Item::Operand),
@@ -160,6 +162,30 @@ impl Parser {
         self.expect("=")?;
         let body = self.expr()?;
         Ok(Item::Function(name, Function { params, body }))
+    }
+
+    fn format(&mut self) -> Result<Item> {
+        let name = self.name()?;
+        self.expect("=")?;
+        Ok(Item::Format(name, self.separated(",", Self::format_part)?))
+    }
+
+    fn format_part(&mut self) -> Result<FormatPart> {
+        if let Token::Text(digits) = self.peek().clone() {
+            self.advance();
+            return Ok(FormatPart::Bits(digits));
+        }
+        let names = self.separated("|", Self::name)?;
+        self.expect(":")?;
+        let width = self.bit_count()?;
+        let lowest = self.optional("from", Self::bit_count)?.unwrap_or(0);
+        Ok(FormatPart::Field { names, width, lowest })
+    }
+
+    fn bit_count(&mut self) -> Result<u32> {
+        let Token::Number(count @ 0..=32) = *self.peek() else { return self.expected("a number up to 32") };
+        self.advance();
+        Ok(count as u32)
     }
 
     fn feature(&mut self) -> Result<Feature> {
@@ -250,13 +276,22 @@ impl Parser {
 
     /// Parses `left = right`, or an expression by itself.
     fn assignment(&mut self) -> Result<Expr> {
+        self.optional_pair("=")
+    }
+
+    /// Parses `name: value`, or an expression by itself.
+    fn argument(&mut self) -> Result<Expr> {
+        self.optional_pair(":")
+    }
+
+    fn optional_pair(&mut self, operator: &'static str) -> Result<Expr> {
         let location = self.location();
         let left = self.expr()?;
-        if !self.eat("=") {
+        if !self.eat(operator) {
             return Ok(left);
         }
         let right = self.expr()?;
-        Ok(Expr { kind: ExprKind::Binary("=", Box::new(left), Box::new(right)), location })
+        Ok(Expr { kind: ExprKind::Binary(operator, Box::new(left), Box::new(right)), location })
     }
 }
 
@@ -294,7 +329,7 @@ impl Parser {
         loop {
             let location = expr.location.clone();
             let kind = match self.peek() {
-                Token::Symbol("(") => ExprKind::Call(Box::new(expr), self.bracketed("(", ")", Self::expr)?),
+                Token::Symbol("(") => ExprKind::Call(Box::new(expr), self.bracketed("(", ")", Self::argument)?),
                 Token::Symbol(OPEN_GENERICS) => {
                     ExprKind::Generic(Box::new(expr), self.bracketed(OPEN_GENERICS, ">", Self::additive)?)
                 }

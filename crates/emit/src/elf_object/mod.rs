@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use crate::aliases::{aliasee, symbol_type};
 use crate::names::symbol_name;
 use crate::sections::{Kind, Section, function_align, needs_unwind_table, personality, stored_size, variable_align};
-use crate::{Address, Context, DataRelocation, DebugFunctions, Definition, Format, MAX_OBJECT_BYTES};
+use crate::{Address, Context, DataRelocation, DebugFunctions, Definition, MAX_OBJECT_BYTES, ObjectFormat};
 use crate::{assembly, debug_text, exceptions, external, notes, unwind};
 
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ struct Spot {
 
 struct Writer<'a> {
     context: Context<'a>,
-    format: &'a Format,
+    format: &'a ObjectFormat,
     module: &'a Module<'a>,
     definitions: &'a [Definition],
     object: Object<'a>,
@@ -479,7 +479,13 @@ impl<'a> Writer<'a> {
                 Symbol::Constant(index) => (self.constant(code.constants.get(index)), 0),
                 symbol => self.resolve_near(symbol, relocation.to.via),
             };
-            self.relocate(spot, relocation.offset.into(), relocation.kind.into(), target, relocation.to.offset.into());
+            self.relocate(
+                spot,
+                relocation.offset.into(),
+                (self.format.relocation_type)(relocation.kind),
+                target,
+                relocation.to.offset.into(),
+            );
         }
     }
 

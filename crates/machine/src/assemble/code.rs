@@ -6,7 +6,7 @@ use crate::{Cfi, ConstantPool, ExceptionTable, Reference, Span};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Relocation {
     pub offset: u32,
-    /// The number that the target's ABI gives this kind of relocation.
+    /// One of the kinds that the target's descriptions declare. The object format maps it to its own number.
     pub kind: u16,
     /// Its `offset` is the whole addend, and `kind` already accounts for its `via`.
     pub to: Reference,

@@ -6,7 +6,7 @@ use dagr_dag::{Constrained, Constrained::*, SpecialBank, Ty};
 use dagr_emit::{Names, Shown};
 use dagr_machine::{AsmOperand, PReg, RegSet};
 
-use super::encode::pattern_fields;
+use super::encode::bitmask_fields;
 use super::isa::*;
 
 /// For each name of a condition, what makes a number of it.
@@ -55,7 +55,7 @@ fn is_addend(number: u64) -> bool {
 }
 
 fn is_pattern(number: u64, bits: u8) -> bool {
-    number.unbounded_shr(bits.into()) == 0 && pattern_fields(number, bits).is_some()
+    number.unbounded_shr(bits.into()) == 0 && bitmask_fields(number, bits).is_some()
 }
 
 fn is_one_move(number: u64, bits: u8) -> bool {

@@ -1,10 +1,39 @@
-//! Turns instructions into words: the same words that GNU `as` makes of their assembly.
+//! The machine code encoder. It makes the same words that GNU `as` makes of each instruction's assembly.
+//!
+//! The instruction formats are in `descriptions/0-formats.dagr`. This file computes the fields that are more than
+//! plain bits of an operand: immediates, addressing modes, lane indices and branch offsets.
 
-use dagr_emit::elf;
 use dagr_machine::{At, Code, Encoder, Opcode, Operand, Reference, Relocation, Symbol, Via};
+use smallvec::SmallVec;
 
 use super::AArch64;
-use super::isa::ENCODINGS;
+use super::isa::{ENCODINGS, NOP, RelocationKind};
+use crate::words::{self, BitField, Field, Finished, WORD_BYTES, Words, append_word};
+
+const ZERO_REGISTER: u8 = 31;
+/// The low bits of a register's index are its number within its bank.
+pub(super) const REGISTER_MASK: u8 = 31;
+
+/// The lowest bits of the fields that are computed here, by their names in the formats.
+const OP: u32 = 30;
+const SH: u32 = 22;
+const N: u32 = 22;
+const IMMR: u32 = 16;
+const IMMS: u32 = 10;
+const IMM12: u32 = 10;
+const IMM9: u32 = 12;
+const IMM7: u32 = 15;
+const IMM5: u32 = 16;
+const IMM4: u32 = 11;
+const IMMH_IMMB: u32 = 16;
+const RM: u32 = 16;
+const OPTION: u32 = 13;
+const S: u32 = 12;
+const COND: u32 = 12;
+const BRANCH_OFFSET: u32 = 5;
+
+/// The number of values that `imm12` can hold.
+const IMM12_LIMIT: u32 = 1 << 12;
 
 macro_rules! for_each_size {
     ($($operation:literal),*) => {
@@ -15,301 +44,332 @@ macro_rules! for_each_size {
     };
 }
 
-/// The out-of-line atomics of libgcc, as `calls_atomic` numbers them.
+/// The out-of-line atomics of libgcc, as [`Encoding::calls_outline_atomic`] numbers them.
 pub(super) const OUTLINE_ATOMICS: &[&str] = for_each_size!["ldadd", "ldclr", "ldeor", "ldset", "swp", "cas"];
+const OUTLINE_ATOMIC_SIZES: u8 = 4;
 
-const NOP: u32 = 0xd503_201f;
-const JUMP: u32 = 0x1400_0000;
-const ZERO_REGISTER: u32 = 31;
-/// It turns an addition into a subtraction.
-const SUBTRACTS: u32 = 1 << 30;
-
-/// What the `encode` clause of a description builds. Some methods add a word, and the others change the last.
+/// What the `encode` clause of a description builds. A format adds a word, and the other methods complete that word.
 #[derive(Clone, Copy)]
 pub struct Encoding {
-    words: [u32; 7],
-    /// Each with the index of its word.
-    fields: [(u8, Field); 18],
-    word_count: u8,
-    field_count: u8,
-    /// Of a branch: how many bits its distance has, in words.
-    reach: u8,
-    /// Of an access: whether it may be joined with another.
-    pub(super) is_kept: bool,
+    words: Words<Computed>,
+    /// For a conditional branch, the width of its offset, which counts words.
+    offset_bits: u8,
+    /// For a load or a store that takes any addressing mode, the logarithm of its size in bytes.
+    access_size: Option<u8>,
+    /// It is a volatile or atomic store, which must not be merged with another instruction.
+    pub(super) is_volatile: bool,
 }
 
+/// A field that is more than plain bits of an operand. The method of the same name describes each.
 #[derive(Clone, Copy)]
-enum Field {
-    /// A register's number or an immediate: its shift and its width.
-    Plain(At, u8, u8),
-    /// With its shift, and whether it is to be the opposite.
-    Condition(At, u8, u8),
-    Amount(At),
-    /// With the width of the operation.
-    Pattern(At, u8),
-    Address(At),
-    /// The offset of a pair, with the size of each.
-    Scaled(At, u8),
-    /// The number of a bit that a branch tests.
-    Bit(At),
-    /// A byte that fills lanes.
-    Byte(At),
-    /// The number of a lane, or of two, with the logarithm of its size.
-    Lane(At, u8),
-    Lanes(At, u8),
-    /// The amount of a shift, with the width of a lane.
-    Left(At, u8),
-    Right(At, u8),
-    Relocated(u16, At),
-    CallsAtomic(u8),
+enum Computed {
+    ArithmeticImmediate(At),
+    BitmaskImmediate { operand: At, register_bits: u8 },
+    Address { operand: At, log_size: u8 },
+    PairOffset { operand: At, element_bytes: u8 },
+    LaneIndex { operand: At, log_size: u8 },
+    LaneIndices { operand: At, log_size: u8 },
+    ShiftLeft { operand: At, lane_bits: u8 },
+    ShiftRight { operand: At, lane_bits: u8 },
+    Relocated { operand: At, kind: RelocationKind },
+    OutlineAtomic(u8),
 }
 
+/// The methods that descriptions call.
 impl Encoding {
-    pub(super) const NONE: Self = Self {
-        words: [0; 7],
-        fields: [(0, Field::CallsAtomic(0)); 18],
-        word_count: 0,
-        field_count: 0,
-        reach: 0,
-        is_kept: false,
-    };
+    pub(super) const NONE: Self = Self { words: Words::EMPTY, offset_bits: 0, access_size: None, is_volatile: false };
 
     pub(super) const fn word(mut self, bits: u32) -> Self {
-        self.words[self.word_count as usize] = bits;
-        Self { word_count: self.word_count + 1, ..self }
-    }
-
-    const fn with(mut self, field: Field) -> Self {
-        self.fields[self.field_count as usize] = (self.word_count - 1, field);
-        Self { field_count: self.field_count + 1, ..self }
-    }
-
-    pub(super) const fn field(mut self, at: At, shift: u8, bits: u8) -> Self {
-        let At::Fixed(value) = at else { return self.with(Field::Plain(at, shift, bits)) };
-        self.words[self.word_count as usize - 1] |= (value as u32) << shift;
+        self.words.push_word(bits);
         self
     }
 
-    pub(super) const fn one(self, bits: u32, d: At) -> Self {
-        self.word(bits).field(d, 0, 5)
+    pub(super) const fn field(mut self, operand: At, lowest: u8, width: u8, shift: u8) -> Self {
+        self.words.push_field(Field::Bits(BitField { operand, lowest, width, shift }));
+        self
     }
 
-    pub(super) const fn two(self, bits: u32, d: At, n: At) -> Self {
-        self.one(bits, d).field(n, 5, 5)
+    const fn computed(mut self, field: Computed) -> Self {
+        self.words.push_field(Field::Computed(field));
+        self
     }
 
-    pub(super) const fn three(self, bits: u32, d: At, n: At, m: At) -> Self {
-        self.two(bits, d, n).field(m, 16, 5)
+    /// Turns the format `load_store` into the one that the address needs.
+    pub(super) const fn address(mut self, operand: At) -> Self {
+        // A whole vector register has `v` and the high bit of `opc` set. Otherwise `size` says it all.
+        const WHOLE_VECTOR: u32 = 1 << 26 | 1 << 23;
+        let word = *self.words.last_word();
+        let log_size = if word & WHOLE_VECTOR == WHOLE_VECTOR { 4 } else { (word >> 30) as u8 };
+        self.access_size = Some(log_size);
+        self.computed(Computed::Address { operand, log_size })
     }
 
-    pub(super) const fn four(self, bits: u32, d: At, n: At, m: At, a: At) -> Self {
-        self.three(bits, d, n, m).field(a, 10, 5)
+    pub(super) const fn volatile(self, is_volatile: u8) -> Self {
+        Self { is_volatile: is_volatile != 0, ..self }
     }
 
-    /// `bits` are those of the form with an offset that is not scaled.
-    pub(super) const fn access(self, bits: u32, register: At, address: At) -> Self {
-        self.two(bits, register, address).with(Field::Address(address))
+    /// The offset of a pair, which `imm7` counts in elements.
+    pub(super) const fn pair_offset(self, operand: At, element_bytes: u8) -> Self {
+        self.computed(Computed::PairOffset { operand, element_bytes })
     }
 
-    pub(super) const fn kept(self, is_kept: u8) -> Self {
-        Self { is_kept: is_kept != 0, ..self }
+    pub(super) const fn offset_bits(self, offset_bits: u8) -> Self {
+        Self { offset_bits, ..self }
     }
 
-    pub(super) const fn pair(self, bits: u32, a: At, b: At, base: At, offset: At, bytes: u8) -> Self {
-        self.two(bits, a, base).field(b, 10, 5).with(Field::Scaled(offset, bytes))
+    /// Given 1, makes `cond` the opposite of its operand. That works because fields are added by exclusive or.
+    pub(super) const fn invert_condition(mut self, is_inverted: u32) -> Self {
+        *self.words.last_word() ^= is_inverted << COND;
+        self
     }
 
-    pub(super) const fn branch(self, bits: u32, reach: u8) -> Self {
-        Self { reach, ..self.word(bits) }
+    /// Sets `sh` and `imm12`. A negative number turns an addition into a subtraction, and the other way round.
+    pub(super) const fn arithmetic_immediate(self, operand: At) -> Self {
+        self.computed(Computed::ArithmeticImmediate(operand))
     }
 
-    pub(super) const fn condition(self, at: At, shift: u8, is_opposite: u8) -> Self {
-        self.with(Field::Condition(at, shift, is_opposite))
+    /// Sets `n`, `immr` and `imms`.
+    pub(super) const fn bitmask_immediate(self, operand: At, register_bits: u8) -> Self {
+        self.computed(Computed::BitmaskImmediate { operand, register_bits })
     }
 
-    pub(super) const fn amount(self, at: At) -> Self {
-        self.with(Field::Amount(at))
+    /// A shift by whole bytes, which goes in the middle two bits of `cmode`.
+    pub(super) const fn byte_shift(self, operand: At) -> Self {
+        self.field(operand, 3, 2, 13)
     }
 
-    pub(super) const fn pattern(self, at: At, bits: u8) -> Self {
-        self.with(Field::Pattern(at, bits))
+    /// Sets `imm5`.
+    pub(super) const fn lane_index(self, operand: At, log_size: u8) -> Self {
+        self.computed(Computed::LaneIndex { operand, log_size })
     }
 
-    pub(super) const fn bit(self, at: At) -> Self {
-        self.with(Field::Bit(at))
+    /// Sets `imm5` from the high four bits of the operand, and `imm4` from the low four.
+    pub(super) const fn lane_indices(self, operand: At, log_size: u8) -> Self {
+        self.computed(Computed::LaneIndices { operand, log_size })
     }
 
-    pub(super) const fn byte(self, at: At) -> Self {
-        self.with(Field::Byte(at))
+    /// Sets `immh_immb`.
+    pub(super) const fn shift_left(self, operand: At, lane_bits: u8) -> Self {
+        self.computed(Computed::ShiftLeft { operand, lane_bits })
     }
 
-    pub(super) const fn lane(self, at: At, size: u8) -> Self {
-        self.with(Field::Lane(at, size))
+    /// Sets `immh_immb`.
+    pub(super) const fn shift_right(self, operand: At, lane_bits: u8) -> Self {
+        self.computed(Computed::ShiftRight { operand, lane_bits })
     }
 
-    pub(super) const fn lanes(self, at: At, size: u8) -> Self {
-        self.with(Field::Lanes(at, size))
+    pub(super) const fn relocated(self, kind: RelocationKind, operand: At) -> Self {
+        self.computed(Computed::Relocated { operand, kind })
     }
 
-    pub(super) const fn left(self, at: At, bits: u8) -> Self {
-        self.with(Field::Left(at, bits))
+    pub(super) const fn calls_outline_atomic(self, operation: u8, log_size: u8) -> Self {
+        self.computed(Computed::OutlineAtomic(OUTLINE_ATOMIC_SIZES * operation + log_size))
     }
+}
 
-    pub(super) const fn right(self, at: At, bits: u8) -> Self {
-        self.with(Field::Right(at, bits))
-    }
-
-    pub(super) const fn relocated(self, kind: u16, symbol: At) -> Self {
-        self.with(Field::Relocated(kind, symbol))
-    }
-
-    pub(super) const fn calls_atomic(self, number: u8) -> Self {
-        self.word(0x9400_0000).with(Field::CallsAtomic(number))
-    }
-
+impl Encoding {
     pub(super) fn of(opcode: Opcode) -> &'static Self {
         &ENCODINGS[usize::from(opcode.0)]
     }
 
-    /// The fixed bits of its first word.
+    /// The constant bits of its first word.
     pub(super) fn bits(&self) -> u32 {
-        self.words[0]
+        self.words.bits[0]
     }
 
-    /// For one that takes any address: the logarithm of how many bytes it touches.
+    /// For a load or a store that takes any addressing mode, the logarithm of its size in bytes.
     pub(super) fn access_size(&self) -> Option<u32> {
-        const WHOLE_VECTOR: u32 = 1 << 26 | 1 << 23;
-        let size = if self.words[0] & WHOLE_VECTOR == WHOLE_VECTOR { 4 } else { self.words[0] >> 30 };
-        matches!(self.fields[2].1, Field::Address(_)).then_some(size)
+        self.access_size.map(u32::from)
     }
 
-    /// Whether its last field can hold a number.
+    /// Whether the field that its description gives last can hold a number.
     pub(super) fn holds(&self, number: u64) -> bool {
-        match self.fields[usize::from(self.field_count.max(1)) - 1].1 {
-            Field::Plain(_, _, bits) => number >> bits == 0,
-            Field::Left(_, bits) => number < bits.into(),
-            Field::Right(_, bits) => (1..=bits.into()).contains(&number),
-            _ => true,
+        let Some(&(_, field)) = self.words.fields().last() else { return true };
+        match field {
+            Field::Bits(field) => number >> (field.lowest + field.width) == 0,
+            Field::Computed(Computed::ShiftLeft { lane_bits, .. }) => number < lane_bits.into(),
+            Field::Computed(Computed::ShiftRight { lane_bits, .. }) => (1..=lane_bits.into()).contains(&number),
+            Field::Computed(_) => true,
         }
     }
 
-    /// How far a conditional branch goes, in either direction.
+    /// How many bytes a conditional branch can go, in either direction.
     pub(super) fn reach(&self) -> i64 {
-        2 << self.reach
+        2 << self.offset_bits
+    }
+
+    /// Fills in the operands. `relocate` is given the index of a word and the relocation that it needs.
+    fn finish(&self, operands: &[Operand], mut relocate: impl FnMut(u8, RelocationKind, Reference)) -> Finished {
+        let mut finished = self.words.bits;
+        for &(index, field) in self.words.fields() {
+            finished[usize::from(index)] ^= match field {
+                Field::Bits(field) => field.place(number(operands[field.operand.index()]) as u32),
+                Field::Computed(field) => field.bits(operands, |kind, to| relocate(index, kind, to)),
+            };
+        }
+        finished
     }
 }
 
-/// A register's number within its class, or an immediate.
+impl Computed {
+    #[inline]
+    fn bits(self, operands: &[Operand], relocate: impl FnOnce(RelocationKind, Reference)) -> u32 {
+        let signed = |operand: At| number(operands[operand.index()]);
+        let value = |operand: At| signed(operand) as u32;
+        match self {
+            Self::ArithmeticImmediate(operand) => arithmetic_immediate_fields(signed(operand)),
+            Self::BitmaskImmediate { operand, register_bits } => {
+                bitmask_fields(signed(operand) as u64, register_bits).expect("its rule has checked it")
+            }
+            Self::Address { operand, log_size } => address_fields(&operands[operand.index()..], log_size.into()),
+            Self::PairOffset { operand, element_bytes } => {
+                low_bits(signed(operand) / i64::from(element_bytes), 7) << IMM7
+            }
+            Self::LaneIndex { operand, log_size } => lane_field(value(operand), log_size),
+            Self::LaneIndices { operand, log_size } => {
+                let destination = value(operand) / 16;
+                let source = value(operand) % 16;
+                lane_field(destination, log_size) | source << log_size << IMM4
+            }
+            Self::ShiftLeft { operand, lane_bits } => (u32::from(lane_bits) + value(operand)) << IMMH_IMMB,
+            Self::ShiftRight { operand, lane_bits } => (2 * u32::from(lane_bits) - value(operand)) << IMMH_IMMB,
+            Self::Relocated { operand, kind } => {
+                relocate(kind, words::reference(operands, operand));
+                0
+            }
+            Self::OutlineAtomic(index) => {
+                relocate(RelocationKind::Call26, Reference::new(Symbol::OfTarget(index.into()), Via::Plt));
+                0
+            }
+        }
+    }
+}
+
+/// A register's number within its bank, or an immediate.
 fn number(operand: Operand) -> i64 {
     match operand {
         Operand::Imm(value) => value,
-        _ => operand.as_physical().map_or(ZERO_REGISTER, |register| u32::from(register.0 & 31)).into(),
+        _ => operand.as_physical().map_or(ZERO_REGISTER, |register| register.0 & REGISTER_MASK).into(),
     }
 }
 
-/// The fields that say a run of ones, rotated and repeated. `None` if the number is no such thing.
-pub(super) fn pattern_fields(number: u64, bits: u8) -> Option<u32> {
-    let number = if bits == 32 { (number & 0xffff_ffff) * 0x1_0000_0001 } else { number };
-    let start = (number & number.wrapping_add(1)).trailing_zeros() % 64;
-    let turned = number.rotate_right(start);
-    let (ones, period) = (turned.trailing_ones(), turned.trailing_ones() + turned.leading_zeros());
-    let is_pattern = number != 0 && number != u64::MAX && number.rotate_right(period) == number;
-    is_pattern.then(|| {
-        let size_and_ones = (2 * period).wrapping_neg() & 63 | (ones - 1);
-        (period / 64) << 22 | (start.wrapping_neg() % period) << 16 | size_and_ones << 10
-    })
+fn low_bits(value: i64, width: u8) -> u32 {
+    value as u32 & ((1 << width) - 1)
 }
 
-/// Whether an access of this size can hold an offset in its scaled form.
-pub(super) fn is_scaled(offset: i64, size: u32) -> bool {
-    offset % (1 << size) == 0 && (0..0x1000).contains(&(offset >> size))
+/// In `imm5`, the lowest bit that is set gives the size of a lane, and the bits above it the index.
+fn lane_field(index: u32, log_size: u8) -> u32 {
+    (index << 1 | 1) << log_size << IMM5
 }
 
-fn address_fields(address: &[Operand], size: u32) -> u32 {
-    let [index, widening, scale, offset] = [1, 2, 3, 4].map(|field| number(address[field]));
-    match address[1] {
-        Operand::None if is_scaled(offset, size) => 1 << 24 | (offset as u32 >> size) << 10,
-        Operand::None => (offset as u32 & 0x1ff) << 12,
-        _ => 0x20_0800 | (index as u32) << 16 | [3, 2, 6][widening as usize] << 13 | u32::from(scale != 0) << 12,
+fn arithmetic_immediate_fields(value: i64) -> u32 {
+    let opposite_operation = if value < 0 { 1 << OP } else { 0 };
+    let magnitude = value.unsigned_abs() as u32;
+    if magnitude < IMM12_LIMIT {
+        opposite_operation | magnitude << IMM12
+    } else {
+        opposite_operation | 1 << SH | (magnitude / IMM12_LIMIT) << IMM12
     }
 }
 
-/// `relocate` is given the index of a word.
-fn words(encoding: &Encoding, operands: &[Operand], mut relocate: impl FnMut(u8, u16, Reference)) -> [u32; 7] {
-    let (mut words, whole) = (encoding.words, |at: At| number(operands[at.index()]));
-    let value = |at| whole(at) as u32;
-    for &(index, field) in &encoding.fields[..encoding.field_count.into()] {
-        words[usize::from(index)] ^= match field {
-            Field::Plain(at, shift, bits) => (value(at) & ((1 << bits) - 1)) << shift,
-            Field::Condition(at, shift, is_opposite) => (value(at) ^ u32::from(is_opposite)) << shift,
-            Field::Amount(at) => {
-                let (size, sign) = (whole(at).unsigned_abs() as u32, if whole(at) < 0 { SUBTRACTS } else { 0 });
-                sign | if size < 0x1000 { size << 10 } else { 1 << 22 | size >> 2 }
-            }
-            Field::Pattern(at, bits) => pattern_fields(whole(at) as u64, bits).expect("its rule has checked it"),
-            Field::Address(at) => {
-                address_fields(&operands[at.index()..], encoding.access_size().expect("it is an access"))
-            }
-            Field::Scaled(at, bytes) => ((whole(at) / i64::from(bytes)) as u32 & 0x7f) << 15,
-            Field::Bit(at) => value(at) >> 5 << 31 | (value(at) & 31) << 19,
-            Field::Byte(at) => value(at) >> 5 << 16 | (value(at) & 31) << 5,
-            Field::Lane(at, size) => (2 * value(at) + 1) << size << 16,
-            Field::Lanes(at, size) => (value(at) / 16 * 2 + 1) << size << 16 | (value(at) % 16) << size << 11,
-            Field::Left(at, bits) => (u32::from(bits) + value(at)) << 16,
-            Field::Right(at, bits) => (2 * u32::from(bits) - value(at)) << 16,
-            Field::Relocated(kind, at) => {
-                let Operand::Symbol(to) = operands[at.index()] else { unreachable!("it is a symbol") };
-                relocate(index, kind, to);
-                0
-            }
-            Field::CallsAtomic(number) => {
-                let function = Symbol::OfTarget(number.into());
-                relocate(index, elf::R_AARCH64_CALL26 as u16, Reference::new(function, Via::Plt));
-                0
-            }
-        };
+/// The fields `n`, `immr` and `imms` of a bitmask immediate, which is a run of ones that is rotated within an element
+/// and repeated. `None` if the number is no such thing.
+pub(super) fn bitmask_fields(number: u64, register_bits: u8) -> Option<u32> {
+    let low_word = number & u64::from(u32::MAX);
+    let number = if register_bits == 32 { low_word << 32 | low_word } else { number };
+    if number == 0 || number == u64::MAX {
+        return None;
     }
-    words
+    // Trailing ones may be the end of a run that wraps around, so look for the start of a run above them.
+    let without_trailing_ones = number & number.wrapping_add(1);
+    let run_start = without_trailing_ones.trailing_zeros() % 64;
+    let normalized = number.rotate_right(run_start);
+    let ones = normalized.trailing_ones();
+    let element_bits = ones + normalized.leading_zeros();
+    if number.rotate_right(element_bits) != number {
+        return None;
+    }
+    // The leading ones of `imms` give the size of an element, unless `n` says that it is 64 bits.
+    let n = element_bits / 64;
+    let size_prefix = (2 * element_bits).wrapping_neg() & 0x3f;
+    let rotation = run_start.wrapping_neg() % element_bits;
+    Some(n << N | rotation << IMMR | (size_prefix | (ones - 1)) << IMMS)
+}
+
+/// Whether an access of this size can hold an offset in the format `load_store_unsigned`, which scales it.
+pub(super) fn fits_scaled_offset(offset: i64, log_size: u32) -> bool {
+    offset % (1 << log_size) == 0 && (0..IMM12_LIMIT.into()).contains(&(offset >> log_size))
+}
+
+/// The bits in which an access differs from the format `load_store` with no offset.
+fn address_fields(address: &[Operand], log_size: u32) -> u32 {
+    const UNSIGNED_OFFSET_FORMAT: u32 = 1 << 24;
+    const REGISTER_OFFSET_FORMAT: u32 = 1 << 21 | 1 << 11;
+    /// The values of `option` for each extension of an index: `lsl`, `uxtw` and `sxtw`.
+    const OPTIONS: [u32; 3] = [0b011, 0b010, 0b110];
+
+    let &[_base, index, extension, scale, offset, ..] = address else { unreachable!("an address has five fields") };
+    if index != Operand::None {
+        let option = OPTIONS[number(extension) as usize];
+        let is_scaled = u32::from(number(scale) != 0);
+        return REGISTER_OFFSET_FORMAT | (number(index) as u32) << RM | option << OPTION | is_scaled << S;
+    }
+    let offset = number(offset);
+    if fits_scaled_offset(offset, log_size) {
+        UNSIGNED_OFFSET_FORMAT | (offset as u32 >> log_size) << IMM12
+    } else {
+        low_bits(offset, 9) << IMM9
+    }
 }
 
 /// The operands of the branch on the opposite condition.
-pub(super) fn opposite(operands: &[Operand]) -> smallvec::SmallVec<[Operand; 4]> {
-    let mut operands = smallvec::SmallVec::from(operands);
+pub(super) fn inverted_branch(operands: &[Operand]) -> SmallVec<[Operand; 4]> {
+    let mut operands = SmallVec::from(operands);
     operands[1] = Operand::Imm(number(operands[1]) ^ 1);
     operands
 }
 
+fn jump(distance: i64) -> u32 {
+    const BRANCH_IMMEDIATE: u32 = 0b00101 << 26;
+    BRANCH_IMMEDIATE | low_bits(distance >> 2, 26)
+}
+
+fn conditional_branch(encoding: &Encoding, operands: &[Operand], distance: i64) -> u32 {
+    let [word, ..] = encoding.finish(operands, |_, _, _| {});
+    word | low_bits(distance >> 2, encoding.offset_bits) << BRANCH_OFFSET
+}
+
 impl Encoder for AArch64 {
-    const LOOP_ALIGN: u32 = 4;
+    const LOOP_ALIGN: u32 = WORD_BYTES;
 
     fn encode(opcode: Opcode, operands: &[Operand], code: &mut Code) {
-        let (encoding, start) = (Encoding::of(opcode), code.bytes.len() as u32);
-        let relocate =
-            |index, kind, to| code.relocations.push(Relocation { offset: start + 4 * u32::from(index), kind, to });
-        let words = words(encoding, operands, relocate);
-        words[..encoding.word_count.into()].iter().for_each(|word| code.bytes.extend_from_slice(&word.to_le_bytes()));
+        let encoding = Encoding::of(opcode);
+        let start = code.bytes.len() as u32;
+        let finished = encoding.finish(operands, |index, kind, to| {
+            code.relocations.push(Relocation { offset: start + WORD_BYTES * u32::from(index), kind: kind as u16, to });
+        });
+        encoding.words.append(&finished, &mut code.bytes);
     }
 
     fn branch_size(opcode: Opcode, distance: i64) -> u32 {
         let reach = Encoding::of(opcode).reach();
-        if opcode == Opcode::JUMP || (-reach..reach).contains(&distance) { 4 } else { 8 }
+        if opcode == Opcode::JUMP || (-reach..reach).contains(&distance) { WORD_BYTES } else { 2 * WORD_BYTES }
     }
 
     /// A long conditional branch skips a jump on the opposite condition.
     fn encode_branch(opcode: Opcode, operands: &[Operand], size: u32, distance: i64, bytes: &mut Vec<u8>) {
-        let (encoding, jump) = (Encoding::of(opcode), |distance: i64| JUMP | (distance >> 2) as u32 & 0x03ff_ffff);
-        let conditional = |operands: &[Operand], distance: i64| {
-            words(encoding, operands, |_, _, _| {})[0] | ((distance >> 2) as u32 & ((1 << encoding.reach) - 1)) << 5
-        };
-        let words = match (opcode, size) {
-            (Opcode::JUMP, _) => [jump(distance), 0],
-            (_, 4) => [conditional(operands, distance), 0],
-            _ => [conditional(&opposite(operands), 8), jump(distance - 4)],
-        };
-        bytes.extend(words.into_iter().flat_map(u32::to_le_bytes).take(size as usize));
+        let encoding = Encoding::of(opcode);
+        if opcode == Opcode::JUMP {
+            append_word(jump(distance), bytes);
+        } else if size == WORD_BYTES {
+            append_word(conditional_branch(encoding, operands, distance), bytes);
+        } else {
+            append_word(conditional_branch(encoding, &inverted_branch(operands), size.into()), bytes);
+            append_word(jump(distance - i64::from(WORD_BYTES)), bytes);
+        }
     }
 
     fn pad(length: u32, bytes: &mut Vec<u8>) {
-        (0..length / 4).for_each(|_| bytes.extend(NOP.to_le_bytes()));
+        words::pad_with(Encoding::of(NOP).bits(), length, bytes);
     }
 }

@@ -5,7 +5,7 @@
 
 use dagr_machine::{BranchProtection, Cfi, Frame, MAX_FRAME_BYTES, Opcode, Operand, PReg, RegSet, Slot, SlotKind};
 
-use super::encode::{Encoding, is_scaled, pattern_fields};
+use super::encode::{Encoding, bitmask_fields, fits_scaled_offset};
 use super::isa::*;
 use crate::writer::{Writer, def, used};
 
@@ -40,7 +40,7 @@ pub(super) fn constant(out: &mut Writer, to: PReg, value: u64, is_wide: bool) {
         .into_iter()
         .take(1 + 2 * usize::from(is_wide));
     let is_better =
-        |&it: &u64| pattern_fields(it, bits).is_some() && 1 + differing(it).count() < differing(filler).count();
+        |&it: &u64| bitmask_fields(it, bits).is_some() && 1 + differing(it).count() < differing(filler).count();
     let start = if let Some(start) = repeated.into_iter().find(is_better) {
         out.emit(pattern, &[def(to), Operand::None, Operand::Imm(start as i64)]);
         start
@@ -73,8 +73,8 @@ pub(super) fn add_offset(out: &mut Writer, to: PReg, mut from: PReg, offset: i64
 /// A load or a store, through x16 if the instruction cannot hold the offset.
 pub(super) fn access(out: &mut Writer, opcode: Opcode, register: Operand, mut base: PReg, mut offset: i64) {
     let size = Encoding::of(opcode).access_size().expect("it is an access");
-    if !is_scaled(offset, size) && !(-256..256).contains(&offset) {
-        let rest = Some(offset % MAX_STEP).filter(|&rest| is_scaled(rest, size)).unwrap_or(0);
+    if !fits_scaled_offset(offset, size) && !(-256..256).contains(&offset) {
+        let rest = Some(offset % MAX_STEP).filter(|&rest| fits_scaled_offset(rest, size)).unwrap_or(0);
         add_offset(out, X16, base, offset - rest);
         (base, offset) = (X16, rest);
     }

@@ -35,7 +35,7 @@ fn paired(opcode: Opcode) -> Option<Opcode> {
 /// `None` unless it is a plain one, with no index.
 fn access(out: &Writer, inst: Inst) -> Option<Access> {
     let encoding = Encoding::of(inst.opcode);
-    let is_plain = !encoding.is_kept && !ISA.inst(inst.opcode).traits.contains(Traits::EFFECT | Traits::LOADS);
+    let is_plain = !encoding.is_volatile && !ISA.inst(inst.opcode).traits.contains(Traits::EFFECT | Traits::LOADS);
     let &[data, base, Operand::None, _, _, Operand::Imm(offset)] = out.function.operands_of(inst) else { return None };
     Some(Access { data, base: base.as_physical().filter(|_| is_plain)?, offset, bytes: 1 << encoding.access_size()? })
 }

@@ -1,96 +1,132 @@
-//! Prints instructions. A template has the letter before each register, and this adds its number.
+//! The assembly printer. A template has the letter before each register, and the printer adds its number.
+//!
+//! In a template, a `!` before a condition asks for its opposite, and a `?` before an operand for `z` or `nz`.
+//! Parentheses stand for the braces around a list of registers.
 
 use std::fmt::{Result, Write};
 
 use dagr_emit::Names;
 use dagr_machine::{Opcode, Operand, Traits};
 
-use super::encode::{Encoding, opposite};
+use super::encode::{Encoding, REGISTER_MASK, inverted_branch};
 use super::isa::*;
-use crate::template;
+use crate::template::{self, ADDRESS, Placeholder};
 
 pub(super) const CONDITIONS: [&str; 14] =
     ["eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le"];
 
+/// The ways in which an address extends its index.
+const WHOLE_INDEX: i64 = 0;
+const ZERO_EXTENDED_INDEX: i64 = 1;
+
 pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mut String) -> Result {
     let text = if opcode == Opcode::JUMP { "b {0}" } else { ASSEMBLY[usize::from(opcode.0)] };
-    // The assembler does not lengthen a branch.
+    // The assembler does not relax branches, so one that may be out of range skips a jump.
     if ISA.inst(opcode).traits.contains(Traits::BRANCH) && names.max_bytes as i64 >= Encoding::of(opcode).reach() {
-        fill(&text.replace("{0}", ".+8"), &opposite(operands), names, out)?;
+        fill(&text.replace("{0}", ".+8"), &inverted_branch(operands), names, out)?;
         return inst(Opcode::JUMP, &operands[..1], names, out);
     }
     match (opcode, operands) {
-        (SMALL_FLOAT_F32 | SMALL_FLOAT_F64, &[_, Operand::Imm(bits)]) => {
-            let magnitude = (16 + (bits & 15)) as f64 * f64::from(1 << (bits >> 4 & 7 ^ 4)) / 128.0;
-            fill(
-                &text.replace("{1}", &format!("{:?}", if bits < 128 { magnitude } else { -magnitude })),
-                operands,
-                names,
-                out,
-            )
+        (SMALL_FLOAT_F32 | SMALL_FLOAT_F64, &[_, Operand::Imm(imm8)]) => {
+            fill(&text.replace("{1}", &format!("{:?}", float_immediate(imm8))), operands, names, out)
         }
         (ADD_IMM_I32 | ADD_IMM_I64, &[_, _, Operand::Imm(amount @ ..0)]) => {
             fill(&text.replace("add", "sub").replace("{2}", &(-amount).to_string()), operands, names, out)
         }
-        (_, &[.., Operand::Imm(turn), Operand::Imm(top)]) if text.contains("bfm ") => {
-            fill(&bitfield(text, turn, top), operands, names, out)
+        (_, &[.., Operand::Imm(immr), Operand::Imm(imms)]) if text.contains("bfm ") => {
+            fill(&bitfield_alias(text, immr, imms), operands, names, out)
         }
         (ZERO_EXTEND_I32, _) => inst(MOVE_I32, operands, names, out),
         _ => fill(text, operands, names, out),
     }
 }
 
-/// The usual name for what a move of a field does.
-fn bitfield(text: &str, turn: i64, top: i64) -> String {
-    let (sign, rest) = text.split_once("bfm ").expect("it is one");
-    let (registers, bits) = (rest.split(", #").next().unwrap_or_default(), if rest.starts_with('x') { 64 } else { 32 });
+/// The value of the immediate of `fmov`, which has a sign, three bits of exponent and four of fraction.
+fn float_immediate(imm8: i64) -> f64 {
+    let sixteenths = 16 + (imm8 & 0xf);
+    let exponent = (imm8 >> 4 & 0b111 ^ 0b100) as i32 - 3;
+    let magnitude = sixteenths as f64 / 16.0 * 2f64.powi(exponent);
+    if imm8 & 0x80 == 0 { magnitude } else { -magnitude }
+}
+
+/// The template of the preferred alias of `ubfm`, `sbfm` or `bfm`.
+fn bitfield_alias(text: &str, immr: i64, imms: i64) -> String {
+    let (sign, operands) = text.split_once("bfm ").expect("it is a bitfield move");
+    let registers = operands.split(", #").next().unwrap_or_default();
+    let bits = if operands.starts_with('x') { 64 } else { 32 };
+    let extracts = imms >= immr;
     match sign {
-        "u" | "s" if top == bits - 1 => format!("{} {registers}, #{turn}", if sign == "u" { "lsr" } else { "asr" }),
-        "u" if top + 1 == turn => format!("lsl {registers}, #{}", bits - turn),
-        "" if top >= turn => format!("bfxil {registers}, #{turn}, #{}", top + 1 - turn),
-        _ if top >= turn => format!("{sign}bfx {registers}, #{turn}, #{}", top + 1 - turn),
-        _ => format!("{sign}bfi{} {registers}, #{}, #{}", if sign.is_empty() { "" } else { "z" }, bits - turn, top + 1),
+        "u" if imms == bits - 1 => format!("lsr {registers}, #{immr}"),
+        "s" if imms == bits - 1 => format!("asr {registers}, #{immr}"),
+        "u" if imms + 1 == immr => format!("lsl {registers}, #{}", bits - immr),
+        "" if extracts => format!("bfxil {registers}, #{immr}, #{}", imms + 1 - immr),
+        "" => format!("bfi {registers}, #{}, #{}", bits - immr, imms + 1),
+        _ if extracts => format!("{sign}bfx {registers}, #{immr}, #{}", imms + 1 - immr),
+        _ => format!("{sign}bfiz {registers}, #{}, #{}", bits - immr, imms + 1),
     }
 }
 
-/// A `!` before a condition asks for its opposite, and a `?` before a number for the sense of a branch.
 fn fill(text: &str, operands: &[Operand], names: &Names, out: &mut String) -> Result {
     let start = out.len();
-    template::fill(text, out, |compound, index, out| match (compound, &operands[index..]) {
-        (Some('m'), &[base, index, Operand::Imm(widening), Operand::Imm(scale), Operand::Imm(offset), ..]) => {
-            out.push_str("[x");
-            register(base, out)?;
-            match (index, widening) {
-                (Operand::None, _) if offset == 0 => {}
-                (Operand::None, _) => write!(out, ", #{offset}")?,
-                (_, 0) if scale == 0 => write!(out, ", x{}", number(index))?,
-                (_, 0) => write!(out, ", x{}, lsl #{scale}", number(index))?,
-                _ => write!(out, ", w{}, {}xtw", number(index), if widening == 1 { 'u' } else { 's' })?,
-            }
-            if widening != 0 && scale != 0 { write!(out, " #{scale}]") } else { out.write_char(']') }
-        }
-        (Some(_), &[Operand::Imm(code), ..]) => {
-            let is_opposite = out.ends_with('!') && out.pop().is_some();
-            out.write_str(CONDITIONS[code as usize ^ usize::from(is_opposite)])
-        }
-        (_, &[Operand::Imm(sense), ..]) if out.ends_with('?') => {
-            out.pop();
-            out.write_str(["z", "nz"][sense as usize])
-        }
-        (_, &[Operand::Imm(value), ..]) => write!(out, "{value}"),
-        (_, &[Operand::Block(block), ..]) => write!(out, "{}", names.block(block)),
-        (_, &[Operand::Symbol(to), ..]) => write!(out, "{}", names.reference(to)),
-        (_, rest) => register(rest[0], out),
-    })?;
-    // An instruction with a list of registers names no symbol.
+    template::fill(text, out, |placeholder, out| operand(placeholder, operands, names, out))?;
+    // An instruction with a list of registers names no symbol, so every parenthesis is the template's.
     if text.contains('(') {
-        let listed = out.split_off(start).replace('(', "{").replace(')', "}");
-        out.push_str(&listed);
+        let with_braces = out.split_off(start).replace('(', "{").replace(')', "}");
+        out.push_str(&with_braces);
     }
     Ok(())
 }
 
-/// It follows its letter.
+/// Removes `mark` if `out` ends with it, and says whether it did.
+fn take_mark(mark: char, out: &mut String) -> bool {
+    let is_marked = out.ends_with(mark);
+    if is_marked {
+        out.pop();
+    }
+    is_marked
+}
+
+fn operand(placeholder: Placeholder, operands: &[Operand], names: &Names, out: &mut String) -> Result {
+    match (placeholder.compound, operands[placeholder.index]) {
+        (Some(ADDRESS), _) => address(&operands[placeholder.index..], out),
+        (Some(_), Operand::Imm(code)) => {
+            let code = if take_mark('!', out) { code ^ 1 } else { code };
+            out.write_str(CONDITIONS[code as usize])
+        }
+        (_, Operand::Imm(value)) => {
+            if take_mark('?', out) {
+                out.write_str(if value == 0 { "z" } else { "nz" })
+            } else {
+                write!(out, "{value}")
+            }
+        }
+        (_, Operand::Block(block)) => write!(out, "{}", names.block(block)),
+        (_, Operand::Symbol(to)) => write!(out, "{}", names.reference(to)),
+        (_, other) => register(other, out),
+    }
+}
+
+fn address(fields: &[Operand], out: &mut String) -> Result {
+    let &[base, index, Operand::Imm(extension), Operand::Imm(scale), Operand::Imm(offset), ..] = fields else {
+        unreachable!("an address has five fields");
+    };
+    out.push_str("[x");
+    register(base, out)?;
+    match (index, extension) {
+        (Operand::None, _) if offset == 0 => {}
+        (Operand::None, _) => write!(out, ", #{offset}")?,
+        (_, WHOLE_INDEX) if scale == 0 => write!(out, ", x{}", register_number(index))?,
+        (_, WHOLE_INDEX) => write!(out, ", x{}, lsl #{scale}", register_number(index))?,
+        (_, ZERO_EXTENDED_INDEX) => write!(out, ", w{}, uxtw", register_number(index))?,
+        _ => write!(out, ", w{}, sxtw", register_number(index))?,
+    }
+    if extension != WHOLE_INDEX && scale != 0 {
+        write!(out, " #{scale}")?;
+    }
+    out.write_char(']')
+}
+
+/// The register's letter has been printed. The stack pointer has none, so it takes that back.
 fn register(operand: Operand, out: &mut String) -> Result {
     match operand.as_physical() {
         None => out.write_str("zr"),
@@ -98,10 +134,10 @@ fn register(operand: Operand, out: &mut String) -> Result {
             out.pop();
             out.write_str("sp")
         }
-        Some(_) => write!(out, "{}", number(operand)),
+        Some(_) => write!(out, "{}", register_number(operand)),
     }
 }
 
-fn number(operand: Operand) -> u8 {
-    operand.as_physical().expect("it has been lowered").0 & 31
+fn register_number(operand: Operand) -> u8 {
+    operand.as_physical().expect("it has been lowered").0 & REGISTER_MASK
 }

@@ -1,298 +1,312 @@
-//! Turns instructions into words: the same words that GNU `as` makes of their assembly.
+//! The machine code encoder. It makes the same words that GNU `as` makes of each instruction's assembly.
+//!
+//! The instruction formats are in `descriptions/0-formats.dagr`. This file computes the fields that are more than
+//! plain bits of an operand: addressing modes, conditions and branch offsets.
 
-use dagr_emit::elf;
 use dagr_machine::{At, Code, Encoder, Libcall, Opcode, Operand, Reference, Relocation, Symbol, Via};
 
 use super::Ppc64;
-use super::isa::{ENCODINGS, ISEL};
+use super::isa::{ENCODINGS, ISEL, NOP, RelocationKind};
+use crate::words::{self, BitField, Field, WORD_BYTES, Words, append_word};
+
+/// The low bits of a register's index are its number within its bank.
+pub(super) const REGISTER_MASK: u8 = 31;
+
+/// The lowest bits of the fields that are computed here, by their names in the formats.
+const PO: u32 = 26;
+const BO: u32 = 21;
+const RA: u32 = 16;
+const BI: u32 = 16;
+const RB: u32 = 11;
+const XO: u32 = 1;
+
+/// Primary opcodes.
+const NO_DISPLACED_FORM: u32 = 0;
+const BRANCH_CONDITIONAL: u32 = 16;
+const BRANCH: u32 = 18;
+const INDEXED_ACCESS: u32 = 31;
+/// The loads and stores from here up have the DS form, but for `lxv` and `stxv`, which have the DQ form.
+const FIRST_DS_FORM: u32 = 58;
+const VECTOR_ACCESS: u32 = 61;
+
+/// Extended opcodes.
+const CROR: u32 = 449;
+const CRNOR: u32 = 33;
+const SETBC: u32 = 384;
+const SETBCR: u32 = 416;
+
+/// In `st_other`: the local entry point is two instructions after the global one.
+const LOCAL_ENTRY_AT_8: u8 = 3 << 5;
+/// In `st_other`: there is only one entry point, and r2 is not preserved.
+const CHANGES_TOC: u8 = 1 << 5;
+
+/// The code of [`BRANCH_COUNTED`](super::isa::BRANCH_COUNTED) while the count is not zero.
+pub(super) const COUNTING: u32 = 8;
 
 pub(super) const TARGET_SYMBOLS: &[&str] = &[".TOC."];
 /// What the TOC pointer holds. The linker defines it.
 const TOC_BASE: Symbol = Symbol::OfTarget(0);
+const TLS_GET_ADDR: Symbol = Symbol::Libcall(Libcall::named("__tls_get_addr"));
 
-const NOP: u32 = 0x6000_0000;
-/// The opcode of `lxv` and `stxv`.
-const VECTOR_ACCESS: u32 = 61;
-/// In `st_other`: the local entry point is two instructions after the global one.
-const LOCAL_ENTRY_AT_8: u8 = 3 << 5;
-/// There is only one entry point, and r2 is not preserved.
-const CHANGES_TOC: u8 = 1 << 5;
-/// The code of [`BRANCH_COUNTED`](super::isa::BRANCH_COUNTED) while the count is not zero.
-pub(super) const COUNTING: u32 = 8;
-
-/// What the `encode` clause of a description builds. Each form adds a word, and the other methods change the last.
+/// What the `encode` clause of a description builds. A format adds a word, and the other methods complete that word.
 #[derive(Clone, Copy)]
 pub struct Encoding {
-    words: [u32; 8],
-    /// Each with the index of its word.
-    fields: [(u8, Field); 18],
-    word_count: u8,
-    field_count: u8,
+    words: Words<Computed>,
 }
 
+/// A field that is more than plain bits of an operand. The method of the same name describes each.
 #[derive(Clone, Copy)]
-enum Field {
-    /// Five bits, at a shift.
-    Small(At, u8),
-    /// An immediate modulo a power of two, at a shift.
-    Low(At, u8, u8),
-    Immediate(At),
-    /// Six bits: five at a shift, and the highest at another.
-    Split(At, u8, u8),
-    /// With the extended opcode of the indexed form.
-    Address(At, u16),
-    /// The fields of a branch, the bit that `setbc` tests with what inverts it, and both inputs of a `cror`.
-    Condition(At),
-    Tested(At, u8),
-    Copied(At),
-    /// The relocation that marks an instruction of a relative sequence, by being one byte off.
-    Marked(At),
-    ChangesToc,
-    Relocated(u8, At),
-    CallsLibrary(u8),
+enum Computed {
+    Address { operand: At, indexed_opcode: u16 },
+    BranchCondition(At),
+    SetsByCondition(At),
+    CopiesCondition(At),
+    Relocated { operand: At, kind: RelocationKind },
+    RelativeTlsMarker(At),
+    CallsTlsGetAddr(RelocationKind),
     GlobalEntry,
+    ChangesToc,
 }
 
+/// The methods that descriptions call.
 impl Encoding {
-    pub(super) const NONE: Self =
-        Self { words: [0; 8], fields: [(0, Field::GlobalEntry); 18], word_count: 0, field_count: 0 };
+    pub(super) const NONE: Self = Self { words: Words::EMPTY };
 
     pub(super) const fn word(mut self, bits: u32) -> Self {
-        self.words[self.word_count as usize] = bits;
-        Self { word_count: self.word_count + 1, ..self }
-    }
-
-    pub(super) const fn set(mut self, bits: u32) -> Self {
-        self.words[self.word_count as usize - 1] |= bits;
+        self.words.push_word(bits);
         self
     }
 
-    const fn field(mut self, field: Field) -> Self {
-        self.fields[self.field_count as usize] = (self.word_count.saturating_sub(1), field);
-        Self { field_count: self.field_count + 1, ..self }
+    pub(super) const fn field(mut self, operand: At, lowest: u8, width: u8, shift: u8) -> Self {
+        self.words.push_field(Field::Bits(BitField { operand, lowest, width, shift }));
+        self
     }
 
-    const fn small(self, at: At, shift: u8) -> Self {
-        if let At::Fixed(value) = at { self.set((value as u32) << shift) } else { self.field(Field::Small(at, shift)) }
+    const fn computed(mut self, field: Computed) -> Self {
+        self.words.push_field(Field::Computed(field));
+        self
     }
 
-    const fn start(self, opcode: u32, first: At, second: At) -> Self {
-        self.word(opcode << 26).small(first, 21).small(second, 16)
+    /// The index of a lane, modulo the number of lanes, in the place of `ra`.
+    pub(super) const fn lane_index(self, operand: At, lane_count: u8) -> Self {
+        self.field(operand, 0, lane_count.ilog2() as u8, RA as u8)
     }
 
-    pub(super) const fn d(self, opcode: u32, first: At, second: At, immediate: At) -> Self {
-        self.start(opcode, first, second).field(Field::Immediate(immediate))
+    /// Sets the base and the displacement. With an index, the word becomes the X form with this extended opcode.
+    pub(super) const fn address(self, operand: At, indexed_opcode: u16) -> Self {
+        self.computed(Computed::Address { operand, indexed_opcode })
     }
 
-    pub(super) const fn x(self, opcode: u32, extended: u32, first: At, second: At, third: At) -> Self {
-        self.start(opcode, first, second).small(third, 11).set(extended << 1)
+    /// Sets `bo` and `bi`.
+    pub(super) const fn branch_condition(self, operand: At) -> Self {
+        self.computed(Computed::BranchCondition(operand))
     }
 
-    pub(super) const fn a(self, opcode: u32, extended: u32, first: At, second: At, third: At, fourth: At) -> Self {
-        self.x(opcode, extended, first, second, third).small(fourth, 6)
+    /// Sets the bit that `setbc` tests. For one that must be clear, the word becomes `setbcr`.
+    pub(super) const fn sets_by_condition(self, operand: At) -> Self {
+        self.computed(Computed::SetsByCondition(operand))
     }
 
-    /// The forms for vectors. To those of VSX, each of their registers is number 32 and up.
-    pub(super) const fn vx(self, code: u32, first: At, second: At, third: At) -> Self {
-        self.x(4, 0, first, second, third).set(code)
+    /// Sets both inputs of `cror`. For a bit that must be clear, the word becomes `crnor`.
+    pub(super) const fn copies_condition(self, operand: At) -> Self {
+        self.computed(Computed::CopiesCondition(operand))
     }
 
-    pub(super) const fn va(self, code: u32, first: At, second: At, third: At, fourth: At) -> Self {
-        self.vx(code, first, second, third).small(fourth, 6)
+    pub(super) const fn relocated(self, kind: RelocationKind, operand: At) -> Self {
+        self.computed(Computed::Relocated { operand, kind })
     }
 
-    pub(super) const fn xx2(self, code: u32, first: At, second: At, third: At) -> Self {
-        self.x(60, code << 1, first, second, third).set(3)
+    /// The marker of a PC-relative sequence, which the linker tells from the usual one by its being one byte off.
+    pub(super) const fn relative_tls_marker(self, operand: At) -> Self {
+        self.computed(Computed::RelativeTlsMarker(operand))
     }
 
-    pub(super) const fn xx3(self, code: u32, first: At, second: At, third: At) -> Self {
-        self.x(60, code << 2, first, second, third).set(7)
+    pub(super) const fn calls_tls_get_addr(self, kind: RelocationKind) -> Self {
+        self.computed(Computed::CallsTlsGetAddr(kind))
     }
 
-    pub(super) const fn low_bits(self, at: At, modulus: u16, shift: u8) -> Self {
-        self.field(Field::Low(at, (modulus - 1) as u8, shift))
-    }
-
-    pub(super) const fn m(self, opcode: u32, source: At, target: At, amount: At, first: At, last: At) -> Self {
-        self.a(opcode, 0, source, target, amount, first).small(last, 1)
-    }
-
-    pub(super) const fn md(self, extended: u32, source: At, target: At, amount: At, edge: At) -> Self {
-        self.start(30, source, target)
-            .field(Field::Split(amount, 11, 1))
-            .field(Field::Split(edge, 6, 5))
-            .set(extended << 2)
-    }
-
-    pub(super) const fn xs(self, extended: u32, source: At, target: At, amount: At) -> Self {
-        self.start(31, source, target).field(Field::Split(amount, 11, 1)).set(extended << 2)
-    }
-
-    /// The displaced form, with what its offset's two low bits must be, or the indexed form.
-    pub(super) const fn memory(self, opcode: u32, low_bits: u32, indexed: u16, register: At, address: At) -> Self {
-        self.word(opcode << 26 | low_bits).small(register, 21).field(Field::Address(address, indexed))
-    }
-
-    /// An addition or a logical operation into r0. The two kinds keep their results in different fields.
-    pub(super) const fn into_scratch(self, extended: u32, a: At, b: At) -> Self {
-        if extended == 266 {
-            self.x(31, extended, At::Fixed(0), a, b)
-        } else {
-            self.x(31, extended, a, At::Fixed(0), b)
-        }
-    }
-
-    pub(super) const fn skip_if(self, condition: At) -> Self {
-        self.word(16 << 26 | 8).branches_on(condition)
-    }
-
-    pub(super) const fn branches_on(self, condition: At) -> Self {
-        self.field(Field::Condition(condition))
-    }
-
-    pub(super) const fn tests(self, condition: At, inversion: u8) -> Self {
-        self.field(Field::Tested(condition, inversion))
-    }
-
-    pub(super) const fn copies(self, condition: At) -> Self {
-        self.field(Field::Copied(condition))
-    }
-
-    pub(super) const fn marked(self, symbol: At) -> Self {
-        self.field(Field::Marked(symbol))
-    }
-
-    pub(super) const fn changes_toc(self) -> Self {
-        self.field(Field::ChangesToc)
-    }
-
-    /// The lowest bit, which makes a record form, or names a vector register.
-    pub(super) const fn record(self) -> Self {
-        self.set(1)
-    }
-
-    pub(super) const fn relocated(self, kind: u8, symbol: At) -> Self {
-        self.field(Field::Relocated(kind, symbol))
-    }
-
-    pub(super) const fn calls_library(self, kind: u8) -> Self {
-        self.field(Field::CallsLibrary(kind))
-    }
-
+    /// Relocates the two words that compute the TOC pointer, and gives the function a local entry point after them.
     pub(super) const fn global_entry(self) -> Self {
-        self.field(Field::GlobalEntry)
+        self.computed(Computed::GlobalEntry)
     }
 
-    /// What the offset of its address must be a multiple of. `None` if it has only an indexed form.
+    /// Marks the function's symbol. There is no word.
+    pub(super) const fn changes_toc(self) -> Self {
+        self.computed(Computed::ChangesToc)
+    }
+}
+
+impl Encoding {
+    pub(super) fn of(opcode: Opcode) -> &'static Self {
+        &ENCODINGS[usize::from(opcode.0)]
+    }
+
+    /// What the displacement of its address must be a multiple of. `None` if it has only an indexed form.
     pub(super) fn offset_unit(&self) -> Option<i64> {
-        match self.words[0] >> 26 {
-            0 => None,
+        match self.words.bits[0] >> PO {
+            NO_DISPLACED_FORM => None,
             VECTOR_ACCESS => Some(16),
-            58.. => Some(4),
+            FIRST_DS_FORM.. => Some(4),
             _ => Some(1),
         }
     }
 }
 
-/// A register's number within its class, or an immediate.
+impl Computed {
+    /// Completes `word`, which goes at `offset` in the code.
+    #[inline]
+    fn apply(self, word: &mut u32, offset: u32, operands: &[Operand], code: &mut Code) {
+        let condition = |operand: At| Condition(number(operands[operand.index()]));
+        let direct = |symbol, offset| Reference { symbol, offset, via: Via::Direct };
+        let mut relocate = |offset, kind: RelocationKind, to| {
+            code.relocations.push(Relocation { offset, kind: kind as u16, to });
+        };
+        match self {
+            Self::Address { operand, indexed_opcode } => {
+                *word = with_address(*word, &operands[operand.index()..], indexed_opcode.into());
+            }
+            Self::BranchCondition(operand) => *word |= condition(operand).branch_bits(),
+            Self::SetsByCondition(operand) => {
+                let condition = condition(operand);
+                *word |= condition.bit() << BI;
+                if condition.wants_clear() {
+                    *word ^= (SETBC ^ SETBCR) << XO;
+                }
+            }
+            Self::CopiesCondition(operand) => {
+                let condition = condition(operand);
+                *word |= condition.bit() << RA | condition.bit() << RB;
+                if condition.wants_clear() {
+                    *word ^= (CROR ^ CRNOR) << XO;
+                }
+            }
+            Self::Relocated { operand, kind } => relocate(offset, kind, words::reference(operands, operand)),
+            Self::RelativeTlsMarker(operand) => {
+                relocate(offset + 1, RelocationKind::TlsMarker, words::reference(operands, operand));
+            }
+            Self::CallsTlsGetAddr(kind) => relocate(offset, kind, direct(TLS_GET_ADDR, 0)),
+            Self::GlobalEntry => {
+                // Both halves are of the distance from the first word.
+                relocate(offset - WORD_BYTES, RelocationKind::RelativeHigh, direct(TOC_BASE, 0));
+                relocate(offset, RelocationKind::RelativeLow, direct(TOC_BASE, WORD_BYTES as i32));
+                code.symbol_flags = LOCAL_ENTRY_AT_8;
+            }
+            Self::ChangesToc => code.symbol_flags = CHANGES_TOC,
+        }
+    }
+}
+
+/// A register's number within its bank, or an immediate.
 fn number(operand: Operand) -> u32 {
     match operand {
         Operand::Imm(value) => value as u32,
-        _ => operand.as_physical().map_or(0, |register| u32::from(register.0 & 31)),
+        _ => operand.as_physical().map_or(0, |register| u32::from(register.0 & REGISTER_MASK)),
     }
 }
 
-/// The fields of a conditional branch that say which bit it tests, and for what.
-pub(super) fn branch_fields(code: u32) -> (u32, u32) {
-    match code {
-        COUNTING.. => (16 + 2 * (code & 1), 0),
-        _ => (if code & 1 == 0 { 12 } else { 4 }, code >> 1),
+/// Completes a load or a store, which is given in its displaced form.
+#[inline]
+fn with_address(word: u32, address: &[Operand], indexed_opcode: u32) -> u32 {
+    const RT_MASK: u32 = 31 << 21;
+    let &[base, index, displacement, ..] = address else { unreachable!("an address has three fields") };
+    if index == Operand::None {
+        return word | number(base) << RA | number(displacement) & 0xffff;
+    }
+    let tx = u32::from(word >> PO == VECTOR_ACCESS);
+    INDEXED_ACCESS << PO | word & RT_MASK | number(base) << RA | number(index) << RB | indexed_opcode << XO | tx
+}
+
+/// A condition code: twice the number of a bit of cr0, or [`COUNTING`], plus one for the opposite.
+#[derive(Clone, Copy)]
+pub(super) struct Condition(pub u32);
+
+impl Condition {
+    pub fn bit(self) -> u32 {
+        self.0 >> 1
+    }
+
+    pub fn wants_clear(self) -> bool {
+        self.0 & 1 != 0
+    }
+
+    pub fn inverted(self) -> Self {
+        Self(self.0 ^ 1)
+    }
+
+    /// The fields `bo` and `bi` of a conditional branch.
+    pub fn branch_fields(self) -> (u32, u32) {
+        const IF_CLEAR: u32 = 4;
+        const IF_SET: u32 = 12;
+        const WHILE_COUNTING: u32 = 16;
+        const WHEN_COUNTED_OUT: u32 = 18;
+        if self.0 >= COUNTING {
+            (if self.wants_clear() { WHEN_COUNTED_OUT } else { WHILE_COUNTING }, 0)
+        } else {
+            (if self.wants_clear() { IF_CLEAR } else { IF_SET }, self.bit())
+        }
+    }
+
+    fn branch_bits(self) -> u32 {
+        let (bo, bi) = self.branch_fields();
+        bo << BO | bi << BI
     }
 }
 
-/// `isel` can only test for a bit that is set. Its condition becomes that bit's number.
+/// `isel` can only test for a bit that is set, so its values may change places. Its condition becomes that bit's number.
 pub(super) fn isel_operands(operands: &[Operand]) -> [Operand; 4] {
-    let code = number(operands[3]) as usize;
-    [operands[0], operands[1 + code % 2], operands[2 - code % 2], Operand::Imm(code as i64 / 2)]
+    let &[result, then, otherwise, code, ..] = operands else { unreachable!("`isel` has four operands") };
+    let condition = Condition(number(code));
+    let bit = Operand::Imm(condition.bit().into());
+    if condition.wants_clear() { [result, otherwise, then, bit] } else { [result, then, otherwise, bit] }
 }
 
-fn conditional(code: u32, distance: i64) -> u32 {
-    let (sense, bit) = branch_fields(code);
-    16 << 26 | sense << 21 | bit << 16 | distance as u32 & 0xfffc
+fn jump(distance: i64) -> u32 {
+    const OFFSET_MASK: u32 = (1 << 26) - WORD_BYTES;
+    BRANCH << PO | distance as u32 & OFFSET_MASK
+}
+
+fn conditional_branch(condition: Condition, distance: i64) -> u32 {
+    const OFFSET_MASK: u32 = (1 << 16) - WORD_BYTES;
+    BRANCH_CONDITIONAL << PO | condition.branch_bits() | distance as u32 & OFFSET_MASK
 }
 
 impl Encoder for Ppc64 {
     const LOOP_ALIGN: u32 = 16;
 
     fn encode(opcode: Opcode, operands: &[Operand], code: &mut Code) {
-        let (encoding, start) = (&ENCODINGS[usize::from(opcode.0)], code.bytes.len() as u32);
-        let (mut words, operands) = (encoding.words, if opcode == ISEL { &isel_operands(operands) } else { operands });
-        let from = |at: At| &operands[at.index()..];
-        let value = |at: At| if let At::Fixed(value) = at { value as u32 } else { number(from(at)[0]) };
-        let direct = |symbol, offset| Reference { symbol, offset, via: Via::Direct };
-        for &(index, field) in &encoding.fields[..encoding.field_count.into()] {
-            let (word, here) = (&mut words[usize::from(index)], start + 4 * u32::from(index));
-            let mut relocate =
-                |offset, kind: u32, to| code.relocations.push(Relocation { offset, kind: kind as u16, to });
+        let words = &Encoding::of(opcode).words;
+        let operands = if opcode == ISEL { &isel_operands(operands) } else { operands };
+        let start = code.bytes.len() as u32;
+        let mut finished = words.bits;
+        for &(index, field) in words.fields() {
+            let word = &mut finished[usize::from(index)];
             match field {
-                Field::Small(at, shift) => *word |= value(at) << shift,
-                Field::Low(at, mask, shift) => *word |= (value(at) & u32::from(mask)) << shift,
-                Field::Immediate(at) => *word |= value(at) & 0xffff,
-                Field::Split(at, shift, top) => *word |= (value(at) & 31) << shift | value(at) >> 5 << top,
-                Field::Address(at, indexed) => {
-                    *word |= value(at) << 16;
-                    match from(at)[1] {
-                        Operand::None => *word |= number(from(at)[2]) & 0xffff,
-                        index => {
-                            let extended = u32::from(indexed) << 1 | u32::from(*word >> 26 == VECTOR_ACCESS);
-                            *word = 31 << 26 | *word & 0x03ff_0000 | number(index) << 11 | extended;
-                        }
-                    }
-                }
-                Field::Condition(at) => *word |= conditional(value(at), 0) & 0x03ff_0000,
-                Field::Tested(at, inversion) => {
-                    *word |= value(at) >> 1 << 16 | ((value(at) & 1) * u32::from(inversion)) << 1
-                }
-                // For a bit that must be clear, `cror` becomes `crnor`.
-                Field::Copied(at) => *word = (*word | ((value(at) >> 1) * 0x10800)) ^ ((value(at) & 1) * 0x3c0),
-                Field::Marked(at) => {
-                    let Operand::Symbol(to) = from(at)[0] else { unreachable!("it is a symbol") };
-                    relocate(here + 1, elf::R_PPC64_TLS, to);
-                }
-                Field::ChangesToc => code.symbol_flags = CHANGES_TOC,
-                Field::Relocated(kind, at) => {
-                    let Operand::Symbol(to) = from(at)[0] else { unreachable!("it is a symbol") };
-                    relocate(here, kind.into(), to);
-                }
-                Field::CallsLibrary(kind) => {
-                    relocate(here, kind.into(), direct(Symbol::Libcall(const { Libcall::named("__tls_get_addr") }), 0))
-                }
-                Field::GlobalEntry => {
-                    relocate(start, elf::R_PPC64_REL16_HA, direct(TOC_BASE, 0));
-                    relocate(start + 4, elf::R_PPC64_REL16_LO, direct(TOC_BASE, 4));
-                    code.symbol_flags = LOCAL_ENTRY_AT_8;
-                }
+                Field::Bits(field) => *word |= field.place(number(operands[field.operand.index()])),
+                Field::Computed(field) => field.apply(word, start + WORD_BYTES * u32::from(index), operands, code),
             }
         }
-        words[..encoding.word_count.into()].iter().for_each(|word| code.bytes.extend_from_slice(&word.to_le_bytes()));
+        words.append(&finished, &mut code.bytes);
     }
 
     fn branch_size(opcode: Opcode, distance: i64) -> u32 {
-        if opcode == Opcode::JUMP || i16::try_from(distance).is_ok() { 4 } else { 8 }
+        if opcode == Opcode::JUMP || i16::try_from(distance).is_ok() { WORD_BYTES } else { 2 * WORD_BYTES }
     }
 
     /// A long conditional branch skips a jump on the opposite condition.
     fn encode_branch(opcode: Opcode, operands: &[Operand], size: u32, distance: i64, bytes: &mut Vec<u8>) {
-        let jump = |distance: i64| 18 << 26 | distance as u32 & 0x03ff_fffc;
-        let words = match (opcode, size) {
-            (Opcode::JUMP, _) => [jump(distance), 0],
-            (_, 4) => [conditional(number(operands[1]), distance), 0],
-            _ => [conditional(number(operands[1]) ^ 1, 8), jump(distance - 4)],
-        };
-        bytes.extend(words.into_iter().flat_map(u32::to_le_bytes).take(size as usize));
+        if opcode == Opcode::JUMP {
+            return append_word(jump(distance), bytes);
+        }
+        let condition = Condition(number(operands[1]));
+        if size == WORD_BYTES {
+            append_word(conditional_branch(condition, distance), bytes);
+        } else {
+            append_word(conditional_branch(condition.inverted(), size.into()), bytes);
+            append_word(jump(distance - i64::from(WORD_BYTES)), bytes);
+        }
     }
 
     fn pad(length: u32, bytes: &mut Vec<u8>) {
-        (0..length / 4).for_each(|_| bytes.extend(NOP.to_le_bytes()));
+        words::pad_with(Encoding::of(NOP).words.bits[0], length, bytes);
     }
 }

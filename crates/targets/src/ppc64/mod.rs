@@ -3,6 +3,7 @@
 mod arguments;
 mod constraints;
 mod convention;
+mod elf;
 mod encode;
 mod features;
 mod finish;
@@ -12,7 +13,7 @@ mod print;
 mod state;
 mod swaps;
 
-use dagr_emit::{Architecture, Format, elf};
+use dagr_emit::ObjectFormat;
 use dagr_machine::{Assembler, Code, ConditionalExit, Function, IndexedForms, Indexing, LateInsts, Layout, Opcode};
 
 use crate::{Backend, CodeModel, FeatureTable};
@@ -34,32 +35,6 @@ pub mod nodes {
 }
 
 pub struct Ppc64;
-
-static FORMAT: Format = Format {
-    architecture: Architecture::PowerPc64,
-    elf_flags: 2,
-    assembler: if cfg!(target_arch = "powerpc64") { "as" } else { "powerpc64le-linux-gnu-as" },
-    assembler_flags: &["-mpower10", "-many"],
-    preamble: "\t.abiversion 2\n",
-    instruction_sets: ["\t.machine power10\n", "\t.machine power10\n\t.machine any\n"],
-    function_align: 16,
-    min_function_align: 4,
-    max_function_mebibytes: 32,
-    code_fill: 0,
-    code_symbol: None,
-    target_symbols: encode::TARGET_SYMBOLS,
-    absolute: [None, Some(elf::R_PPC64_ADDR16), Some(elf::R_PPC64_ADDR32), Some(elf::R_PPC64_ADDR64)],
-    relative: [None, None, Some(elf::R_PPC64_REL32), Some(elf::R_PPC64_REL64)],
-    return_address: frame::DWARF_LINK_REGISTER,
-    initial_cfi: &[frame::FRAMELESS],
-    loop_align: <Ppc64 as dagr_machine::Encoder>::LOOP_ALIGN,
-    far_flag: 0,
-    register_number: frame::dwarf_number,
-    thread_offset: Some((elf::R_PPC64_DTPREL64, "@dtprel", 0x8000)),
-    properties: None,
-    print: print::inst,
-    print_argument: constraints::print_argument,
-};
 
 /// There is none that moves the base afterwards.
 fn update_form(access: Opcode, indexing: Indexing, distance: i64) -> Option<Opcode> {
@@ -95,8 +70,8 @@ impl Backend for Ppc64 {
         }
     }
 
-    fn format(&self) -> &'static Format {
-        &FORMAT
+    fn format(&self) -> &'static ObjectFormat {
+        &elf::ELF
     }
 
     fn improve(&self, function: &mut Function) {

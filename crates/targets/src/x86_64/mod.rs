@@ -4,6 +4,7 @@ mod arguments;
 mod avx512;
 mod constraints;
 mod convention;
+mod elf;
 mod encode;
 mod features;
 mod finish;
@@ -13,8 +14,8 @@ mod state;
 mod upper_halves;
 mod windows;
 
-use dagr_emit::{Architecture, Format, elf};
-use dagr_machine::{Assembler, Cfi, Code, ConditionalExit, Features, Function, LateInsts, Layout, PartialClobber};
+use dagr_emit::ObjectFormat;
+use dagr_machine::{Assembler, Code, ConditionalExit, Features, Function, LateInsts, Layout, PartialClobber};
 
 use crate::{Backend, CodeModel, FeatureTable, Rejection};
 
@@ -36,32 +37,6 @@ pub mod nodes {
 
 pub struct X86_64;
 
-static FORMAT: Format = Format {
-    architecture: Architecture::X86_64,
-    elf_flags: 0,
-    assembler: if cfg!(target_arch = "x86_64") { "as" } else { "x86_64-linux-gnu-as" },
-    assembler_flags: &[],
-    preamble: "",
-    instruction_sets: ["", ""],
-    function_align: 16,
-    min_function_align: 1,
-    max_function_mebibytes: 1024,
-    code_fill: 0xcc,
-    code_symbol: None,
-    target_symbols: &[],
-    absolute: [Some(elf::R_X86_64_8), Some(elf::R_X86_64_16), Some(elf::R_X86_64_32), Some(elf::R_X86_64_64)],
-    relative: [Some(elf::R_X86_64_PC8), Some(elf::R_X86_64_PC16), Some(elf::R_X86_64_PC32), Some(elf::R_X86_64_PC64)],
-    return_address: frame::DWARF_RETURN_ADDRESS,
-    initial_cfi: &[frame::FRAMELESS, Cfi::Offset { register: frame::DWARF_RETURN_ADDRESS, offset: -8 }],
-    loop_align: <X86_64 as dagr_machine::Encoder>::LOOP_ALIGN,
-    far_flag: 0x1000_0000,
-    register_number: frame::dwarf_number,
-    thread_offset: Some((elf::R_X86_64_DTPOFF64, "@DTPOFF", 0)),
-    properties: Some((elf::GNU_PROPERTY_X86_FEATURE_1_AND, &["cf-protection-branch", "cf-protection-return"])),
-    print: print::inst,
-    print_argument: constraints::print_argument,
-};
-
 impl Backend for X86_64 {
     fn features(&self) -> &'static FeatureTable {
         &features::FEATURES
@@ -79,8 +54,8 @@ impl Backend for X86_64 {
         }
     }
 
-    fn format(&self) -> &'static Format {
-        &FORMAT
+    fn format(&self) -> &'static ObjectFormat {
+        &elf::ELF
     }
 
     fn after_allocation(&self, function: &mut Function) {

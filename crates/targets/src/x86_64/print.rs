@@ -1,27 +1,32 @@
-//! Prints instructions in AT&T syntax.
+//! The assembly printer, which writes AT&T syntax.
 
 use std::fmt::{Result, Write};
 
 use dagr_emit::Names;
 use dagr_machine::{Opcode, Operand, OperandInfo, PReg, Reference, Via};
 
-use super::isa::{ASSEMBLY, BRANCH_ON_EQUAL, ISA};
+use super::encode::branches_if_equal;
+use super::isa::{ASSEMBLY, BRANCH_ON_EQUAL, ISA, R8, XMM0};
+use crate::template::{self, ADDRESS, Placeholder};
 
 const CONDITIONS: [&str; 16] = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"];
 
 pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mut String) -> Result {
-    let template = match (opcode, operands) {
+    let text = match (opcode, operands) {
         (Opcode::JUMP, _) => "jmp {0}",
-        (BRANCH_ON_EQUAL, [_, Operand::Imm(code)]) if code & 1 == 0 => "jne 1f\njnp {0}\n1:",
+        (BRANCH_ON_EQUAL, &[_, Operand::Imm(code)]) if branches_if_equal(code) => "jne 1f\njnp {0}\n1:",
         (BRANCH_ON_EQUAL, _) => "jne {0}\njp {0}",
         _ => ASSEMBLY[usize::from(opcode.0)],
     };
-    crate::template::fill(template, out, |compound, index, out| {
-        match (compound, operands[index], ISA.inst(opcode).operands.get(index)) {
-            (Some('m'), ..) => address(&operands[index..], names, out),
-            (Some(_), Operand::Imm(code), _) => out.write_str(CONDITIONS[code as usize]),
-            (_, it, Some(OperandInfo::Reg(info))) => operand(it, info.bits, names, out),
-            (_, it, _) => operand(it, 64, names, out),
+    template::fill(text, out, |Placeholder { compound, index }, out| match (compound, operands[index]) {
+        (Some(ADDRESS), _) => address(&operands[index..], names, out),
+        (Some(_), Operand::Imm(code)) => out.write_str(CONDITIONS[code as usize]),
+        (_, plain) => {
+            let bits = match ISA.inst(opcode).operands.get(index) {
+                Some(OperandInfo::Reg(info)) => info.bits,
+                _ => 64,
+            };
+            operand(plain, bits, names, out)
         }
     })
 }
@@ -37,23 +42,28 @@ fn operand(operand: Operand, bits: u16, names: &Names, out: &mut String) -> Resu
     }
 }
 
+/// The name of the low `bits` of a register.
 pub(super) fn register_name(register: PReg, bits: u16) -> String {
     let name = ISA.register_names[usize::from(register.0)];
-    match (register.0, bits) {
-        (16.., 256) => name.replace('x', "y"),
-        (16.., _) | (_, 64) => name.into(),
-        (8.., 32) => format!("{name}d"),
-        (8.., 16) => format!("{name}w"),
-        (8.., _) => format!("{name}b"),
-        (_, 32) => format!("e{}", &name[1..]),
-        (_, 16) => name[1..].into(),
-        _ => format!("{}l", name[1..].trim_end_matches('x')),
+    if register.0 >= XMM0.0 {
+        return if bits == 256 { name.replace('x', "y") } else { name.into() };
+    }
+    let is_numbered = register.0 >= R8.0;
+    let stem = &name[1..];
+    match bits {
+        64 => name.into(),
+        32 if is_numbered => format!("{name}d"),
+        16 if is_numbered => format!("{name}w"),
+        _ if is_numbered => format!("{name}b"),
+        32 => format!("e{stem}"),
+        16 => stem.into(),
+        _ => format!("{}l", stem.trim_end_matches('x')),
     }
 }
 
 fn symbol(reference: Reference, names: &Names, out: &mut String) -> Result {
     let modifier = match reference.via {
-        // A descriptor is named twice, in two ways.
+        // The template gives the modifiers of a descriptor, which it names twice.
         Via::Direct | Via::GotThreadDescriptor => "",
         Via::Got => "@GOTPCREL",
         Via::Plt => "@PLT",
@@ -72,7 +82,7 @@ fn address(fields: &[Operand], names: &Names, out: &mut String) -> Result {
     if offset != Operand::Imm(0) || base == Operand::None {
         operand(offset, 64, names, out)?;
     }
-    if (base, index) == (Operand::None, Operand::None) {
+    if base == Operand::None && index == Operand::None {
         return out.write_str(if matches!(offset, Operand::Symbol(_)) { "(%rip)" } else { "" });
     }
     out.push('(');

@@ -1,0 +1,50 @@
+//! The ELF object format for x86-64: relocation numbers, alignments, and how to run the assembler.
+
+use dagr_emit::{Architecture, ObjectFormat, elf};
+use dagr_machine::{Cfi, Encoder};
+
+use super::isa::{RELOCATION_KINDS, RelocationKind};
+use super::{X86_64, constraints, frame, print};
+
+pub(super) static ELF: ObjectFormat = ObjectFormat {
+    architecture: Architecture::X86_64,
+    elf_flags: 0,
+    assembler: if cfg!(target_arch = "x86_64") { "as" } else { "x86_64-linux-gnu-as" },
+    assembler_flags: &[],
+    preamble: "",
+    instruction_sets: ["", ""],
+    function_align: 16,
+    min_function_align: 1,
+    max_function_mebibytes: 1024,
+    code_fill: 0xcc,
+    code_symbol: None,
+    target_symbols: &[],
+    relocation_type,
+    absolute: [Some(elf::R_X86_64_8), Some(elf::R_X86_64_16), Some(elf::R_X86_64_32), Some(elf::R_X86_64_64)],
+    relative: [Some(elf::R_X86_64_PC8), Some(elf::R_X86_64_PC16), Some(elf::R_X86_64_PC32), Some(elf::R_X86_64_PC64)],
+    return_address: frame::DWARF_RETURN_ADDRESS,
+    initial_cfi: &[frame::FRAMELESS, Cfi::Offset { register: frame::DWARF_RETURN_ADDRESS, offset: -8 }],
+    loop_align: X86_64::LOOP_ALIGN,
+    far_flag: 0x1000_0000,
+    register_number: frame::dwarf_number,
+    thread_offset: Some((elf::R_X86_64_DTPOFF64, "@DTPOFF", 0)),
+    properties: Some((elf::GNU_PROPERTY_X86_FEATURE_1_AND, &["cf-protection-branch", "cf-protection-return"])),
+    print: print::inst,
+    print_argument: constraints::print_argument,
+};
+
+fn relocation_type(kind: u16) -> u32 {
+    match RELOCATION_KINDS[usize::from(kind)] {
+        RelocationKind::PcRelative => elf::R_X86_64_PC32,
+        RelocationKind::Plt => elf::R_X86_64_PLT32,
+        RelocationKind::Got => elf::R_X86_64_GOTPCRELX,
+        RelocationKind::GotWithRex => elf::R_X86_64_REX_GOTPCRELX,
+        RelocationKind::Tpoff => elf::R_X86_64_TPOFF32,
+        RelocationKind::GotTpoff => elf::R_X86_64_GOTTPOFF,
+        RelocationKind::Tlsgd => elf::R_X86_64_TLSGD,
+        RelocationKind::Tlsld => elf::R_X86_64_TLSLD,
+        RelocationKind::Dtpoff => elf::R_X86_64_DTPOFF32,
+        RelocationKind::Tlsdesc => elf::R_X86_64_GOTPC32_TLSDESC,
+        RelocationKind::TlsdescCall => elf::R_X86_64_TLSDESC_CALL,
+    }
+}
