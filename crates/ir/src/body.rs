@@ -1,10 +1,14 @@
-//! The contents of one definition: a function's blocks, or a variable's initializer.
+//! The contents of one definition: a function's blocks in SSA form, or a variable's initializer.
+//!
+//! Blocks have parameters in place of phis, and edges pass arguments to them.
 
 use std::ops::{Index, IndexMut};
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 
-use crate::{Assembly, Call, Compound, Flags, Inst, Op, ParamAttributes, Result, Span, Type, Types, fail};
+use crate::{
+    Assembly, BodyDebug, Call, Cast, Flags, FunctionFlags, GlobalId, Inst, Op, ParamAttributes, Span, Type, Types,
+};
 
 /// A parameter, an instruction or a constant.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,6 +44,14 @@ pub struct Edge {
     pub weight: f32,
 }
 
+impl Edge {
+    /// An edge with no arguments yet, and no weight.
+    #[inline]
+    pub(crate) fn to(target: Block) -> Self {
+        Self { target, args: Span::default(), weight: 0.0 }
+    }
+}
+
 /// An edit appends to the vectors and moves a span, so they may hold entries that nothing refers to.
 #[derive(Clone, Debug, Default)]
 pub struct Body {
@@ -53,7 +65,7 @@ pub struct Body {
     pub assembly: Vec<Assembly>,
     pub words: Vec<u64>,
     pub bytes: Vec<u8>,
-    pub debug: crate::BodyDebug,
+    pub debug: BodyDebug,
 }
 
 impl Index<Value> for Body {
@@ -126,18 +138,16 @@ impl Body {
     pub fn as_int(&self, value: Value) -> Option<i64> {
         match self[value].op {
             Op::Int(number) => Some(number),
-            Op::Zero if self[value].ty.is_int() && !self[value].ty.is_vector() => Some(0),
+            Op::Zero if self[value].ty.is_scalar_int() => Some(0),
             _ => None,
         }
     }
 
     /// The global that a constant is the address of, whatever its type was cast to.
-    pub fn as_global(&self, value: Value) -> Option<crate::GlobalId> {
+    pub fn as_global(&self, value: Value) -> Option<GlobalId> {
         match (self[value].op, self.operands_of(value)) {
             (Op::Global(id), _) => Some(id),
-            (Op::Cast(crate::Cast::Bitcast) | Op::Address(0), &[source]) if self.is_constant(value) => {
-                self.as_global(source)
-            }
+            (Op::Cast(Cast::Bitcast) | Op::Address(0), &[source]) if self.is_constant(value) => self.as_global(source),
             _ => None,
         }
     }
@@ -145,7 +155,8 @@ impl Body {
     /// 64 bits of a scalar constant, counting from its lowest. Those beyond its type are arbitrary.
     pub fn word_of(&self, value: Value, index: usize) -> Option<u64> {
         match self[value].op {
-            Op::Int(number) => Some((if index == 0 { number } else { number >> 63 }) as u64),
+            Op::Int(number) if index == 0 => Some(number as u64),
+            Op::Int(number) => Some((number >> 63) as u64),
             Op::Float(bits) => Some(bits),
             Op::Words(words) => self.words[words.range()].get(index).copied(),
             Op::Zero | Op::Undefined => Some(0),
@@ -157,7 +168,7 @@ impl Body {
     #[inline]
     pub fn add(&mut self, op: Op, ty: Type, operands: &[Value], at: u32) -> Value {
         let operands = Span::append(&mut self.operands, operands.iter().copied());
-        self.values.push(Inst { op, flags: Flags::empty(), ty, operands, at })
+        self.values.push(Inst::new(op, ty, operands, at))
     }
 
     #[inline]
@@ -165,95 +176,51 @@ impl Body {
         self.values.push(Inst { op, flags: Flags::CONSTANT, ty, operands: Span::default(), at })
     }
 
-    /// An integer constant, cut to its type.
+    /// An integer constant, truncated to its type.
     #[inline]
     pub fn int(&mut self, ty: Type, number: i64, at: u32) -> Value {
         self.constant(Op::Int(sign_extend(number, ty.bits())), ty, at)
     }
 
     /// Gives edges the weights of a profile, if it has one for each.
-    pub(crate) fn weigh(&mut self, edges: Span, weights: &[i64]) {
-        if edges.len() == weights.len() {
-            let weights = weights.iter().map(|&weight| (weight as u32 as f32).max(0.5));
-            self.edges[edges.range()].iter_mut().zip(weights).for_each(|(edge, weight)| edge.weight = weight);
+    pub(crate) fn set_branch_weights(&mut self, edges: Span, weights: &[i64]) {
+        /// A weight of zero would mean that none is known.
+        const NEVER_TAKEN: f32 = 0.5;
+        if edges.len() != weights.len() {
+            return;
+        }
+        for (edge, &weight) in self.edges[edges.range()].iter_mut().zip(weights) {
+            edge.weight = (weight as u32 as f32).max(NEVER_TAKEN);
         }
     }
 
-    /// An integer constant of any width, from its words, which are cut to its type.
+    /// An integer constant of any width, from its words, which are truncated to its type.
     pub fn wide_int(&mut self, ty: Type, mut words: Vec<u64>, at: u32) -> Value {
         words.resize(ty.bits().div_ceil(64) as usize, 0);
-        let (top, spare) = (words.len() - 1, ty.bits().wrapping_neg() % 64);
-        words[top] = ((words[top] << spare) as i64 >> spare) as u64;
+        let top = words.len() - 1;
+        words[top] = sign_extend(words[top] as i64, ty.bits() - 64 * top as u32) as u64;
         let low = words[0] as i64;
-        let fits = words[1..].iter().all(|&word| word as i64 == low >> 63);
-        let op = if fits { Op::Int(low) } else { Op::Words(Span::append(&mut self.words, words)) };
+        let fits_in_word = words[1..].iter().all(|&word| word as i64 == low >> 63);
+        let op = if fits_in_word { Op::Int(low) } else { Op::Words(Span::append(&mut self.words, words)) };
         self.constant(op, ty, at)
     }
 
-    /// Whether two values are one, or are constants that are spelled alike.
+    /// Whether two values are one, or are constants with the same structure.
     pub fn are_same(&self, a: Value, b: Value) -> bool {
-        let same_op = || match (self[a].op, self[b].op) {
+        if a == b {
+            return true;
+        }
+        // A reader asks while the operands of phis are still elsewhere, so only those of constants may be looked at.
+        if !self.is_constant(a) || !self.is_constant(b) {
+            return false;
+        }
+        let is_same_op = match (self[a].op, self[b].op) {
             (Op::Words(a), Op::Words(b)) => self.words[a.range()] == self.words[b.range()],
             (Op::Bytes(a), Op::Bytes(b)) => self.bytes[a.range()] == self.bytes[b.range()],
             (a, b) => a == b,
         };
-        // A reader asks while the operands of phis are still elsewhere.
-        let same_operands = || {
-            let (left, right) = (self.operands_of(a), self.operands_of(b));
-            left.len() == right.len() && left.iter().zip(right).all(|(&a, &b)| self.are_same(a, b))
-        };
-        a == b || self.is_constant(a) && self.is_constant(b) && same_op() && same_operands()
-    }
-
-    /// Makes an [`Op::Address`] from what `getelementptr` says: a type, then a base and its indices.
-    pub fn address(&mut self, types: &Types, mut pointee: Type, given: &[Value], at: u32) -> Result<Inst> {
-        let base = self[given[0]].ty;
-        if !base.is_pointer() {
-            fail!(at, "the base of a getelementptr must be a pointer, not {}", types.display(base));
-        }
-        let (start, mut offset, mut lanes) = (self.operands.len(), 0i64, base.lanes());
-        let mut is_scaled = false;
-        let index_type = types.data_layout.index_type();
-        self.operands.push(given[0]);
-        for (position, &index) in given[1..].iter().enumerate() {
-            let ty = self[index].ty;
-            if !ty.is_int() || ty.is_vector() && lanes != 0 && ty.lanes() != lanes {
-                fail!(at, "{} cannot be an index of this getelementptr", types.display(ty));
-            }
-            lanes = lanes.max(ty.lanes());
-            let constant = self.uniform_int(index);
-            match types.compound(pointee) {
-                _ if position == 0 => {}
-                Some(Compound::Array { element, .. }) => pointee = *element,
-                Some(Compound::Struct { .. }) => {
-                    let Some((field, distance)) = constant.and_then(|index| types.member(pointee, index as u64)) else {
-                        fail!(at, "the index must be a constant that names a field of {}", types.display(pointee));
-                    };
-                    (pointee, offset) = (field, offset.wrapping_add(distance as i64));
-                    continue;
-                }
-                None if pointee.is_vector() => pointee = pointee.scalar(),
-                _ => fail!(at, "getelementptr cannot index into {}", types.display(pointee)),
-            }
-            let Some(layout) = types.layout(pointee) else {
-                if types.holds_scalable(pointee) {
-                    is_scaled = true;
-                    continue;
-                }
-                fail!(at, "getelementptr needs the size of {}, which is unknown", types.display(pointee));
-            };
-            match constant {
-                Some(index) => offset = offset.wrapping_add(index.wrapping_mul(layout.size as i64)),
-                None => {
-                    let scale = self.int(index_type, layout.size as i64, at);
-                    self.operands.extend([index, scale]);
-                }
-            }
-        }
-        let operands = Span::new(start, self.operands.len());
-        let offset = sign_extend(offset, index_type.bits());
-        let op = if is_scaled { Op::Exotic(crate::Exotic::Scalable) } else { Op::Address(offset) };
-        Ok(Inst { op, flags: Flags::empty(), ty: base.with_lanes(lanes), operands, at })
+        let (left, right) = (self.operands_of(a), self.operands_of(b));
+        is_same_op && left.len() == right.len() && left.iter().zip(right).all(|(&a, &b)| self.are_same(a, b))
     }
 
     /// As [`as_int`](Self::as_int), and also for a vector with one value in all lanes.
@@ -264,7 +231,7 @@ impl Body {
             Op::Splat | Op::Aggregate => {
                 let mut lanes = self.operands_of(value).iter().map(|&lane| self.as_int(lane));
                 let first = lanes.next()??;
-                lanes.all(|lane| lane == Some(first)).then_some(first)
+                if lanes.all(|lane| lane == Some(first)) { Some(first) } else { None }
             }
             _ => None,
         }
@@ -272,12 +239,16 @@ impl Body {
 
     /// The member that the constant `indices` of an `extractvalue` or an `insertvalue` lead to.
     pub fn member_type(&self, types: &Types, aggregate: Type, indices: &[Value]) -> Option<Type> {
-        indices.iter().try_fold(aggregate, |ty, &index| Some(types.member(ty, self.as_int(index)? as u64)?.0))
+        let mut ty = aggregate;
+        for &index in indices {
+            (ty, _) = types.member(ty, self.as_int(index)? as u64)?;
+        }
+        Some(ty)
     }
 
     /// Whether it makes a call that may return twice, so that control may come from a place that no edge shows.
     pub fn may_return_twice(&self) -> bool {
-        self.calls.iter().any(|call| call.flags.contains(crate::FunctionFlags::RETURNS_TWICE))
+        self.calls.iter().any(|call| call.flags.contains(FunctionFlags::RETURNS_TWICE))
     }
 
     pub(crate) fn last_value(&self) -> Value {

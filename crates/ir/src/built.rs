@@ -1,4 +1,4 @@
-//! What a module needs that is made by a program, and not read.
+//! Modules that a program builds in memory. They keep their bodies, since there is no input to read those from.
 
 use std::borrow::Cow;
 
@@ -15,6 +15,7 @@ pub(crate) struct Built {
 }
 
 impl Module<'static> {
+    /// An empty module, to which globals may be added.
     pub fn to_be_built(data_layout: DataLayout) -> Self {
         Self { built: Some(Built::default()), ..Self::empty(data_layout) }
     }
@@ -23,7 +24,7 @@ impl Module<'static> {
         self.built.as_mut().expect("a module that was read is not added to")
     }
 
-    /// No other global has the name.
+    /// Adds a global. The caller has checked that no other has the name.
     pub fn declare(&mut self, name: &[u8], ty: Type, mut kind: GlobalKind) -> Result<GlobalId> {
         if let GlobalKind::Function(function) = &mut kind {
             function.intrinsic = Intrinsic::from_name(name);
@@ -39,7 +40,7 @@ impl Module<'static> {
         self.built().bodies[id] = Some(Box::new(body));
     }
 
-    /// A label for a block of this function.
+    /// Allocates a label for a block of this function, whose address is to be taken.
     pub fn new_label(&mut self, function: GlobalId) -> u32 {
         self.label_owners.push(function);
         self.label_owners.len() as u32 - 1

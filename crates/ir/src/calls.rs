@@ -1,90 +1,144 @@
-//! Completes a call by what its callee's declaration says, for the readers and the builder.
+//! Completes a call from its callee's declaration, for the readers and the builder.
+//!
+//! A call takes on the callee's attributes, and a call of an intrinsic becomes an operation of its own.
 
-use crate::*;
+use crate::{
+    Binary, Body, Call, Cast, Flags, FloatPredicate, Function, FunctionFlags, Inst, Intrinsic, Module, Op, Result,
+    Span, Type, Value, fail,
+};
+
+const CONSTRAINED_PREFIX: &[u8] = b"llvm.experimental.constrained.";
 
 impl Body {
+    /// Whether `args` fit a function with these parameters.
     pub fn accepts(&self, params: &[Type], variadic: bool, args: &[Value]) -> bool {
-        (args.len() == params.len() || variadic && args.len() > params.len())
-            && params.iter().zip(args).all(|(&param, &arg)| self[arg].ty == param)
+        let count_fits = if variadic { args.len() >= params.len() } else { args.len() == params.len() };
+        count_fits && params.iter().zip(args).all(|(&param, &arg)| self[arg].ty == param)
     }
 
-    /// `inst` has all its operands, and numbers `call` as the next.
+    /// The debug intrinsic that a callee is, if it is one.
+    #[inline]
+    pub(crate) fn as_debug_intrinsic(&self, module: &Module, callee: Value) -> Option<Intrinsic> {
+        let Op::Global(id) = self[callee].op else { return None };
+        module.globals[id].function()?.intrinsic.filter(|intrinsic| intrinsic.is_debug())
+    }
+
+    /// Adds `call` to the body. `inst` has all its operands, and already holds the index that `call` gets.
     pub fn finish_call(&mut self, module: &Module, mut inst: Inst, mut call: Call) -> Result<Inst> {
         let callee = self.operands[inst.operands.end as usize - 1];
-        let global = if let Op::Global(id) = self[callee].op { Some(&module.globals[id]) } else { None };
-        if let Some((global, function)) = global.and_then(|global| Some((global, global.function()?))) {
+        if let Op::Global(id) = self[callee].op
+            && let global = &module.globals[id]
+            && let Some(function) = global.function()
+        {
             call.flags |= function.attributes.flags;
-            match (function.intrinsic, inst.op) {
-                (Some(Intrinsic::Unknown), Op::Call(_)) if let Some(name) = global.name.strip_prefix(CONSTRAINED) => {
-                    return self.constrained(name, inst);
+            if let (Some(intrinsic), Op::Call(_)) = (function.intrinsic, inst.op) {
+                if intrinsic == Intrinsic::Unknown
+                    && let Some(name) = global.name.strip_prefix(CONSTRAINED_PREFIX)
+                {
+                    return self.lower_constrained(name, inst);
                 }
-                // It stays a call, of the function that the attribute names.
-                (Some(Intrinsic::Trap | Intrinsic::DebugTrap | Intrinsic::SanitizerTrap), _)
-                    if call.trap_function.is_some() => {}
-                (Some(intrinsic), Op::Call(_)) => {
-                    inst.op = Op::Intrinsic(intrinsic);
-                    self.upgrade(intrinsic, &mut inst);
-                    // These have no constrained form, and may raise exceptions.
-                    if call.flags.contains(FunctionFlags::STRICT_FLOATS)
-                        && matches!(intrinsic, Intrinsic::MinimumNum | Intrinsic::MaximumNum | Intrinsic::Canonicalize)
-                    {
-                        inst.flags = Flags::STRICT;
-                    }
-                }
-                _ => {}
+                self.make_intrinsic(intrinsic, &mut inst, &call);
             }
-            let args = &self.operands[inst.operands.start as usize..inst.operands.end as usize - 1];
             if function.intrinsic == Some(Intrinsic::SetJump) {
                 call.flags |= FunctionFlags::RETURNS_TWICE;
             }
-            // What the declaration says holds for a call that has its type.
-            let (result, params, variadic) = module.types.signature(global.ty).expect("it is a function");
-            if result == inst.ty && variadic == call.fixed.is_some() && self.accepts(params, variadic, args) {
-                call.result.flags |= function.result.flags;
-                let given = self.attributes[call.args.range()].iter_mut();
-                for (arg, param) in given.zip(&module.params[function.params.range()]) {
-                    arg.flags |= param.flags;
-                    arg.stack_align = arg.stack_align.or(param.stack_align);
-                    arg.unsupported = arg.unsupported.or(param.unsupported);
-                    if arg.pointee == Type::VOID && param.pointee != Type::VOID {
-                        (arg.pointee, arg.align) = (param.pointee, param.align);
-                    }
-                }
+            if self.has_type(module, global.ty, &inst, &call) {
+                self.inherit_param_attributes(module, function, &mut call);
             }
         }
         self.calls.push(call);
         Ok(inst)
     }
 
+    #[inline]
+    fn make_intrinsic(&mut self, intrinsic: Intrinsic, inst: &mut Inst, call: &Call) {
+        // A trap with `trap-func-name` stays a call, of the function that the attribute names.
+        let is_trap = matches!(intrinsic, Intrinsic::Trap | Intrinsic::DebugTrap | Intrinsic::SanitizerTrap);
+        if is_trap && call.trap_function.is_some() {
+            return;
+        }
+        inst.op = Op::Intrinsic(intrinsic);
+        self.upgrade_arguments(intrinsic, inst);
+        // These have no constrained form, and may raise exceptions.
+        if call.flags.contains(FunctionFlags::STRICT_FLOATS)
+            && matches!(intrinsic, Intrinsic::MinimumNum | Intrinsic::MaximumNum | Intrinsic::Canonicalize)
+        {
+            inst.flags = Flags::STRICT;
+        }
+    }
+
+    /// Whether a call is made with the function type `ty`, which it need not be.
+    #[inline]
+    fn has_type(&self, module: &Module, ty: Type, inst: &Inst, call: &Call) -> bool {
+        let args = &self.operands[inst.operands.start as usize..inst.operands.end as usize - 1];
+        let (result, params, variadic) = module.types.signature(ty).expect("it is a function");
+        result == inst.ty && variadic == call.fixed.is_some() && self.accepts(params, variadic, args)
+    }
+
+    #[inline]
+    fn inherit_param_attributes(&mut self, module: &Module, callee: &Function, call: &mut Call) {
+        call.result.flags |= callee.result.flags;
+        let args = &mut self.attributes[call.args.range()];
+        for (arg, param) in args.iter_mut().zip(&module.params[callee.params.range()]) {
+            arg.flags |= param.flags;
+            arg.stack_align = arg.stack_align.or(param.stack_align);
+            arg.unsupported = arg.unsupported.or(param.unsupported);
+            if arg.pointee == Type::VOID && param.pointee != Type::VOID {
+                arg.pointee = param.pointee;
+                arg.align = param.align;
+            }
+        }
+    }
+
     /// A constrained intrinsic becomes the plain operation, with a flag. dagr assumes nothing of the rounding mode and
     /// keeps every exception, so the metadata that would allow otherwise is dropped.
-    fn constrained(&mut self, name: &[u8], inst: Inst) -> Result<Inst> {
-        let word = name.split(|&byte| byte == b'.').next().unwrap_or_default();
-        let given = self.operands[inst.operands.range()].to_vec();
-        let mut operands: Vec<_> = given.iter().copied().filter(|&it| self[it].ty != Type::METADATA).collect();
-        let predicate = given.iter().find_map(|&it| if let Op::Metadata(found) = self[it].op { found } else { None });
-        let on_floats = |it: &Intrinsic| (Intrinsic::Sqrt..=Intrinsic::LLRound).contains(it);
-        let (op, count) = match (word, predicate) {
-            (b"fcmp" | b"fcmps", Some(predicate)) => (Op::FCmp(predicate), 2),
-            _ if let Some(op) = Binary::from_word(word).filter(|op| op.is_float()) => (Op::Binary(op), 2),
-            // `trunc` is also the name of a cast.
-            _ if let Some(intrinsic) = Intrinsic::from_word(word).filter(on_floats) => {
-                (Op::Intrinsic(intrinsic), operands.len())
+    fn lower_constrained(&mut self, name: &[u8], inst: Inst) -> Result<Inst> {
+        let operation = name.split(|&byte| byte == b'.').next().unwrap_or_default();
+        let mut operands = Vec::new();
+        let mut predicate = None;
+        for &operand in &self.operands[inst.operands.range()] {
+            if self[operand].ty != Type::METADATA {
+                operands.push(operand);
             }
-            _ if let Some(cast) = Cast::from_word(word) => (Op::Cast(cast), 1),
-            _ => (Op::Intrinsic(Intrinsic::Unknown), operands.len()),
-        };
+            if let Op::Metadata(named) = self[operand].op {
+                predicate = predicate.or(named);
+            }
+        }
+        let op = unconstrained(operation, predicate);
+        // Only an intrinsic keeps its callee.
         if !matches!(op, Op::Intrinsic(_)) {
             operands.pop();
         }
-        let compares = |a: Type, b: Type| a == b && inst.ty == Type::I1.with_lanes(a.lanes());
-        if operands.len() != count || matches!(op, Op::FCmp(_)) && !compares(self[operands[0]].ty, self[operands[1]].ty)
-        {
+        let fits = match (op, &operands[..]) {
+            (Op::FCmp(_), &[left, right]) => {
+                self[left].ty == self[right].ty && inst.ty == Type::I1.with_lanes(self[left].ty.lanes())
+            }
+            (Op::Binary(_), [_, _]) | (Op::Cast(_), [_]) | (Op::Intrinsic(_), _) => true,
+            _ => false,
+        };
+        if !fits {
             fail!(inst.at, "this constrained intrinsic takes other arguments");
         }
-        let flags = if word == b"fcmps" { Flags::STRICT | Flags::SIGNALS } else { Flags::STRICT };
+        let flags = if operation == b"fcmps" { Flags::STRICT | Flags::SIGNALS } else { Flags::STRICT };
         Ok(Inst { op, flags, operands: Span::append(&mut self.operands, operands), ..inst })
     }
 }
 
-const CONSTRAINED: &[u8] = b"llvm.experimental.constrained.";
+/// The plain operation of a constrained intrinsic.
+fn unconstrained(operation: &[u8], predicate: Option<FloatPredicate>) -> Op {
+    if let (b"fcmp" | b"fcmps", Some(predicate)) = (operation, predicate) {
+        return Op::FCmp(predicate);
+    }
+    if let Some(binary) = Binary::from_word(operation)
+        && binary.is_float()
+    {
+        return Op::Binary(binary);
+    }
+    // Intrinsics come before casts, since `trunc` is the name of both.
+    if let Some(intrinsic) = Intrinsic::from_word(operation)
+        && (Intrinsic::Sqrt..=Intrinsic::LLRound).contains(&intrinsic)
+    {
+        return Op::Intrinsic(intrinsic);
+    }
+    Cast::from_word(operation).map_or(Op::Intrinsic(Intrinsic::Unknown), Op::Cast)
+}

@@ -1,4 +1,4 @@
-//! A fault in the input, or something in it that is not supported.
+//! Errors: a mistake in the input, or something valid in it that is not supported.
 
 /// Boxed, so that a `Result` of a small value travels in registers.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -59,11 +59,6 @@ impl<'a> Input<'a> {
         TargetStrings { triple: triple.as_ref(), data_layout: data_layout.as_ref() }
     }
 
-    /// As [`Self::read_declarations`], for a 64-bit little-endian target.
-    pub fn read(self) -> Result<Module<'a>> {
-        self.read_declarations(DataLayout::LITTLE_ENDIAN_64)
-    }
-
     /// Reads the declarations, and lays out their types as `layout` says.
     pub fn read_declarations(self, layout: DataLayout) -> Result<Module<'a>> {
         if let Some((specification, at)) = self.target().data_layout {

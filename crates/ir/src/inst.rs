@@ -15,6 +15,14 @@ pub struct Inst {
     pub at: u32,
 }
 
+impl Inst {
+    /// An instruction with no flags.
+    #[inline(always)]
+    pub(crate) fn new(op: Op, ty: Type, operands: Span, at: u32) -> Self {
+        Self { op, flags: Flags::empty(), ty, operands, at }
+    }
+}
+
 bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Flags: u16 {
@@ -30,6 +38,7 @@ bitflags! {
         const CONTRACT = 1 << 9;
         const AFN = 1 << 10;
         const REASSOC = 1 << 11;
+        /// All the fast-math flags, from `NNAN` to `REASSOC`.
         const FAST = 0x7f << 5;
         /// A constrained operation on floats: it depends on the rounding mode, and its exceptions are effects.
         const STRICT = 1 << 12;
@@ -37,21 +46,21 @@ bitflags! {
         const SIGNALS = 1 << 13;
         /// A select whose condition follows no pattern.
         const UNPREDICTABLE = 1 << 14;
-/// A constant, which is in no block.
+        /// A constant, which is in no block.
         const CONSTANT = 1 << 15;
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Op {
-    /// Used, and not yet defined.
+    /// A forward reference: a value that the reader has seen used, and not yet defined.
     Forward,
     /// A parameter of the function, or of a block: what the input calls a phi.
     Param,
 
-    /// Sign-extended from its type, or to it.
+    /// An integer. It is sign-extended from a narrower type to 64 bits, and from 64 bits to a wider type.
     Int(i64),
-    /// The bits of a float of up to 64.
+    /// The bits of a float of up to 64 bits.
     Float(u64),
     /// The bits of a larger number, in [`Body::words`](crate::Body::words), lowest first.
     Words(Span),
@@ -67,7 +76,7 @@ pub enum Op {
     /// An array, a struct or a vector of its operands.
     Aggregate,
     Splat,
-    /// With the predicate that it spells, if it is such a string.
+    /// A metadata argument, with the predicate that it names if it is such a string.
     Metadata(Option<FloatPredicate>),
     /// Valid, but beyond what dagr compiles.
     Exotic(Exotic),
@@ -120,7 +129,8 @@ pub enum Op {
     Branch,
     /// A value, then a case for each edge after the first, which is the default.
     Switch,
-    /// What remains of a switch: an index, in range, into these [`words`](crate::Body::words), which number edges.
+    /// A jump table, to which a switch has been lowered. The operand is an index, in range,
+    /// into these [`words`](crate::Body::words), which number edges.
     TableJump(Span),
     IndirectBranch,
     /// As `Call`. The second edge is taken by unwinding.
@@ -137,11 +147,11 @@ impl Op {
         use Op::*;
         matches!(self, Return | Jump | Branch | Switch | TableJump(_) | IndirectBranch | Invoke(_) | CallBranch(_))
             || matches!(self, Resume | Unreachable)
-            || matches!(self, Exotic(it) if it <= self::Exotic::CleanupRet)
+            || matches!(self, Exotic(exotic) if exotic <= self::Exotic::CleanupRet)
     }
 }
 
-/// Declares an enum whose variants the text spells as given.
+/// Declares an enum each of whose variants has a keyword in the text.
 macro_rules! keywords {
     ($(#[$doc:meta])* $name:ident { $($variant:ident $word:literal),* $(,)? }) => {
         $(#[$doc])*
@@ -164,7 +174,7 @@ macro_rules! keywords {
 pub(crate) use keywords;
 
 keywords!(
-    /// The terminators come first.
+    /// What is valid IR, and is refused by name when it is compiled. The terminators come first.
     Exotic {
         CatchSwitch b"catchswitch", CatchRet b"catchret", CleanupRet b"cleanupret", CatchPad b"catchpad",
         CleanupPad b"cleanuppad", InAlloca b"inalloca", SwiftError b"swifterror", PtrAuth b"ptrauth",
@@ -200,12 +210,15 @@ keywords!(FloatPredicate {
     Uno b"uno", Ueq b"ueq", Ugt b"ugt", Uge b"uge", Ult b"ult", Ule b"ule", Une b"une", True b"true",
 });
 
-keywords!(Rmw {
-    Xchg b"xchg", Add b"add", Sub b"sub", And b"and", Nand b"nand", Or b"or", Xor b"xor",
-    Max b"max", Min b"min", UMax b"umax", UMin b"umin",
-    UIncWrap b"uinc_wrap", UDecWrap b"udec_wrap", USubCond b"usub_cond", USubSat b"usub_sat",
-    FAdd b"fadd", FSub b"fsub", FMax b"fmax", FMin b"fmin", FMaximum b"fmaximum", FMinimum b"fminimum",
-});
+keywords!(
+    /// The operation of an `atomicrmw`.
+    Rmw {
+        Xchg b"xchg", Add b"add", Sub b"sub", And b"and", Nand b"nand", Or b"or", Xor b"xor",
+        Max b"max", Min b"min", UMax b"umax", UMin b"umin",
+        UIncWrap b"uinc_wrap", UDecWrap b"udec_wrap", USubCond b"usub_cond", USubSat b"usub_sat",
+        FAdd b"fadd", FSub b"fsub", FMax b"fmax", FMin b"fmin", FMaximum b"fmaximum", FMinimum b"fminimum",
+    }
+);
 
 impl Rmw {
     pub fn is_float(self) -> bool {
@@ -219,7 +232,7 @@ keywords!(Ordering {
 });
 
 impl Ordering {
-    /// One that serves for both the success and the failure of a `cmpxchg`.
+    /// The weakest ordering that serves for both the success and the failure of a `cmpxchg`.
     pub(crate) fn covering(success: Option<Self>, failure: Option<Self>) -> Option<Self> {
         if (success, failure) == (Some(Self::Release), Some(Self::Acquire)) {
             Some(Self::AcqRel)
@@ -229,7 +242,7 @@ impl Ordering {
     }
 }
 
-/// How memory is touched.
+/// The properties of a memory access.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Access {
     pub align: Align,
@@ -252,13 +265,14 @@ impl Access {
         self.ordering.is_none() && !self.is_volatile
     }
 
-    /// The same access, further on.
+    /// The same access, `offset` bytes further on.
     #[inline]
     pub fn at(self, offset: u64) -> Self {
         Self { align: self.align.at(offset), ..self }
     }
 }
 
+/// Whether a call is marked `tail` or `musttail`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tail {
     #[default]
@@ -274,7 +288,8 @@ pub struct Call {
     pub tail: Tail,
     /// Those of the call and of its callee together.
     pub flags: FunctionFlags,
-    /// For `llvm.trap` and its like, the function to call instead: a number for [`Module::string`](crate::Module::string).
+    /// For `llvm.trap` and its like, the function to call instead: a number for
+    /// [`Module::string`](crate::Module::string).
     pub trap_function: Option<u32>,
     /// For a variadic callee, how many of the arguments it names.
     pub fixed: Option<u32>,
@@ -285,12 +300,13 @@ pub struct Call {
     pub bundle: Option<Span>,
 }
 
+/// Inline assembly.
 #[derive(Clone, Copy, Debug)]
 pub struct Assembly {
     /// Both in [`Body::bytes`](crate::Body::bytes).
     pub template: Span,
     pub constraints: Span,
     pub is_intel: bool,
-    /// It may push, or call.
+    /// `alignstack`: it may push, or call.
     pub uses_stack: bool,
 }

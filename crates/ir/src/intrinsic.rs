@@ -4,14 +4,24 @@ use crate::inst::keywords;
 
 /// Declares the intrinsics, with a letter for the result and for each parameter.
 ///
-/// `I`, `F` and `V` are one integer, float or vector type throughout a signature. `i`, `f` and `p` are any integer,
-/// float and pointer types, with the lanes of the result. `e` is a lane of `V`, `o` is `{ I, i1 }`, `c` is a constant
-/// integer, `w` is `i32`, `x` is any vector, `R` is the vector that results, `2` is a struct of `F` and one more, `v`
-/// is void, `_` is anything, and `*` is any more of anything.
+/// | Letter | Stands for |
+/// |---|---|
+/// | `I`, `F`, `V` | One integer, float or vector type throughout the signature |
+/// | `i`, `f`, `p` | Any integer, float or pointer type, with the lanes of the result |
+/// | `e` | A lane of `V` |
+/// | `R` | The vector type of the result |
+/// | `x` | Any vector |
+/// | `o` | `{ I, i1 }` |
+/// | `2` | A struct of `F` and one more field |
+/// | `c` | A constant integer |
+/// | `w` | `i32` |
+/// | `v` | `void` |
+/// | `_` | Anything |
+/// | `*` | Any number of further arguments |
 macro_rules! intrinsics {
     ($($signature:literal: $($variant:ident $name:literal),*;)*) => {
         keywords!(
-            /// Named without `llvm.` and without the suffixes that spell types.
+            /// Named without `llvm.` and without the suffixes that name its overloaded types.
             Intrinsic { $($($variant $name,)*)* Unknown b"" }
         );
 
@@ -47,13 +57,14 @@ intrinsics! {
     "pw": CanonicalFrameAddress b"eh.dwarf.cfa";
     "vc": SanitizerTrap b"ubsantrap";
     "vpp": VaCopy b"va_copy", ClearCache b"clear_cache";
-    "p": StackGuard b"stackguard", StackSave b"stacksave", StackAddress b"stackaddress", ThreadPointer b"thread.pointer",
-        ReturnAddressAddress b"addressofreturnaddress";
+    "p": StackGuard b"stackguard", StackSave b"stacksave", StackAddress b"stackaddress",
+        ThreadPointer b"thread.pointer", ReturnAddressAddress b"addressofreturnaddress";
     "pp": ThreadLocalAddress b"threadlocal.address";
     "pc": ReturnAddress b"returnaddress", FrameAddress b"frameaddress";
     "ppi": PtrMask b"ptrmask", LoadRelative b"load.relative";
     "vpccc": Prefetch b"prefetch";
-    "v": StackSmashed b"stack smashed", Trap b"trap", DebugTrap b"debugtrap", SpinHint b"x86.sse2.pause", SaveRegisters b"eh.unwind.init";
+    "v": StackSmashed b"stack smashed", Trap b"trap", DebugTrap b"debugtrap", SpinHint b"x86.sse2.pause",
+        SaveRegisters b"eh.unwind.init";
     "II": Ctpop b"ctpop", Bswap b"bswap", Bitreverse b"bitreverse";
     "IIc": Abs b"abs", Ctlz b"ctlz", Cttz b"cttz";
     "III": SMin b"smin", SMax b"smax", UMin b"umin", UMax b"umax",
@@ -106,35 +117,46 @@ intrinsics! {
     "RRxR": Compress b"experimental.vector.compress";
     "_xx_": LastActive b"experimental.vector.extract.last.active";
     "RxxR": Match b"experimental.vector.match";
-    "vx_x": HistogramAdd b"experimental.vector.histogram.add", HistogramAddSat b"experimental.vector.histogram.uadd.sat",
+    "vx_x": HistogramAdd b"experimental.vector.histogram.add",
+        HistogramAddSat b"experimental.vector.histogram.uadd.sat",
         HistogramMax b"experimental.vector.histogram.umax", HistogramMin b"experimental.vector.histogram.umin";
 }
 
 impl Intrinsic {
     /// `None` unless the name is reserved for intrinsics.
     pub(crate) fn from_name(name: &[u8]) -> Option<Self> {
-        let mut stem = name.strip_prefix(b"llvm.")?;
+        let unprefixed = name.strip_prefix(b"llvm.")?;
+        let mut stem = unprefixed;
         loop {
             if let Some(intrinsic) = Self::from_word(stem) {
                 return Some(intrinsic);
             }
-            // Only a suffix that spells a type may go: `memcpy.element.unordered.atomic` is no `memcpy`.
+            // Only a suffix that names a type may go: `memcpy.element.unordered.atomic` is no `memcpy`.
             match memchr::memrchr(b'.', stem) {
                 Some(dot) if stem[dot..].iter().any(u8::is_ascii_digit) => stem = &stem[..dot],
-                _ => return Some(crate::upgrade::renamed(&name[5..]).unwrap_or(Self::Unknown)),
+                _ => return Some(crate::upgrade::renamed(unprefixed).unwrap_or(Self::Unknown)),
             }
         }
     }
 
     /// How many vectors it interleaves, if it is one of those that do.
     pub fn interleaves(self) -> Option<u32> {
-        (Self::Interleave2..=Self::Interleave8).contains(&self).then(|| 2 + self as u32 - Self::Interleave2 as u32)
+        self.factor_in(Self::Interleave2, Self::Interleave8)
     }
 
+    /// How many vectors it splits one into, if it is one of those that do.
     pub fn deinterleaves(self) -> Option<u32> {
-        (Self::Deinterleave2..=Self::Deinterleave8)
-            .contains(&self)
-            .then(|| 2 + self as u32 - Self::Deinterleave2 as u32)
+        self.factor_in(Self::Deinterleave2, Self::Deinterleave8)
+    }
+
+    /// Its factor, if it is in a run of intrinsics whose factors count up from two.
+    fn factor_in(self, first: Self, last: Self) -> Option<u32> {
+        if (first..=last).contains(&self) { Some(2 + self as u32 - first as u32) } else { None }
+    }
+
+    /// Whether it is the older form of a debug record.
+    pub(crate) fn is_debug(self) -> bool {
+        (Self::DbgValue..=Self::DbgAssign).contains(&self)
     }
 
     /// Whether it only informs the optimizer, and needs neither code nor its operands.

@@ -14,6 +14,8 @@ mod cfg;
 mod data_layout;
 mod debug;
 mod error;
+mod getelementptr;
+mod global;
 mod input;
 mod inst;
 mod intrinsic;
@@ -26,19 +28,24 @@ mod types;
 mod upgrade;
 mod verify;
 
-pub use attributes::*;
-pub use body::*;
-pub use cfg::*;
+pub use attributes::{
+    Align, Convention, FunctionAttributes, FunctionFlags, ParamAttributes, ParamFlags, UnsupportedParam,
+};
+pub use body::{Block, BlockData, Body, Edge, Value};
+pub use cfg::Cfg;
 pub use dagr_containers::{Groups, Span, refill};
 pub use data_layout::{ByteOrder, DataLayout};
-pub use debug::*;
-pub use error::*;
-pub use input::*;
-pub use inst::*;
-pub use intrinsic::*;
-pub use metadata::*;
-pub use module::*;
-pub use print::*;
-pub use text::MAX_NESTING;
-pub use types::*;
-pub use verify::*;
+pub use debug::{BodyDebug, Field, Key, Location, ModuleDebug, Node, NodeFlags, NodeId, NodeKind, Record, operation};
+pub use error::{Error, Result};
+pub use global::{Bytes, Function, Global, GlobalId, GlobalKind, Linkage, TlsModel, Visibility};
+pub use input::{Input, Reader, is_bitcode};
+pub use inst::{
+    Access, Assembly, Binary, Call, Cast, Exotic, Flags, FloatPredicate, Inst, IntPredicate, Op, Ordering, Rmw, Tail,
+};
+pub use intrinsic::Intrinsic;
+pub(crate) use metadata::Attachment;
+pub use metadata::{Associated, LinkerNotes};
+pub use module::{Comdat, Module, ModuleFlag};
+pub use print::Line;
+pub use types::{Compound, Kind, Layout, MAX_NESTING, Type, Types};
+pub use verify::Verifier;

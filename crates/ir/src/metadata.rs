@@ -75,7 +75,7 @@ impl Global<'_> {
 }
 
 impl<'a> Module<'a> {
-    /// `operands` gives the nodes in the metadata of a name. The module flags have been read already.
+    /// Reads the named metadata, whose operands `operands` looks up by name. The module flags have been read already.
     pub(crate) fn read_named_metadata(&mut self, operands: impl Fn(&Self, &str) -> Result<Vec<Field>>) -> Result<()> {
         for name in ["llvm.pseudo_probe_desc", "llvm.stats"] {
             if !operands(self, name)?.is_empty() {
@@ -89,7 +89,8 @@ impl<'a> Module<'a> {
             }
             Ok(members)
         };
-        let strings = |name| -> Result<Vec<_>> { Ok(members(name)?.into_iter().map(|it| self.text(it)).collect()) };
+        let strings =
+            |name| -> Result<Vec<_>> { Ok(members(name)?.into_iter().map(|member| self.text(member)).collect()) };
         let notes = LinkerNotes {
             dependent_libraries: strings("llvm.dependent-libraries")?,
             options: strings("llvm.linker.options")?,
@@ -100,7 +101,7 @@ impl<'a> Module<'a> {
         }
         self.debug.producers = members("llvm.ident")?;
         self.linker_notes = notes;
-        self.accept_units(&operands(self, "llvm.dbg.cu")?);
+        self.set_compile_units(&operands(self, "llvm.dbg.cu")?);
         Ok(())
     }
 }

@@ -1,109 +1,11 @@
-//! The declarations of a module.
+//! A module: its types, its global values, and the tables from which their definitions are read on demand.
 
-use std::borrow::Cow;
-use std::sync::OnceLock;
+use cranelift_entity::PrimaryMap;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
-
-use crate::{Align, Convention, FunctionAttributes, Intrinsic, ParamAttributes, Result, Span, Type, Types, fail};
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct GlobalId(u32);
-entity_impl!(GlobalId, "global");
-
-/// Names and strings are bytes, borrowed from the input unless they had escapes.
-pub type Bytes<'a> = Cow<'a, [u8]>;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Linkage {
-    #[default]
-    External,
-    Private,
-    Internal,
-    AvailableExternally,
-    /// `weak`, `linkonce`, and their `_odr` forms.
-    Weak,
-    Common,
-    Appending,
-    ExternWeak,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Visibility {
-    #[default]
-    Default,
-    Hidden,
-    Protected,
-}
-
-/// From the most general to the fastest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum TlsModel {
-    GeneralDynamic,
-    LocalDynamic,
-    InitialExec,
-    LocalExec,
-}
-
-#[derive(Clone, Debug)]
-pub struct Global<'a> {
-    /// For a global that has only a number, the digits.
-    pub name: Bytes<'a>,
-    pub is_numbered: bool,
-    pub at: u32,
-    pub kind: GlobalKind,
-    /// The type of the function, or of the variable's contents.
-    pub ty: Type,
-    /// Zero if it has none.
-    pub size: u64,
-    pub address_space: u32,
-    pub linkage: Linkage,
-    pub visibility: Visibility,
-    pub is_dso_local: bool,
-    /// Its address means nothing, so it may be merged with an equal constant.
-    pub is_unnamed_addr: bool,
-    /// This module may compare its address with another.
-    pub is_compared: bool,
-    /// Whether it may be beyond 2 GiB from the code, if it says.
-    pub(crate) is_far: Option<bool>,
-    /// It is listed in `llvm.used`, so the linker must not drop it.
-    pub is_retained: bool,
-    /// The linker leaves its section out of the program.
-    pub is_excluded: bool,
-    /// The linker keeps it for as long as it keeps this other global.
-    pub associated: Option<crate::Associated>,
-    /// The bytes before a function's entry. Bitcode has them in the body, so they are set once that has been read.
-    pub(crate) prefix: OnceLock<Vec<u8>>,
-    pub tls: Option<TlsModel>,
-    pub align: Option<Align>,
-    pub section: Option<Bytes<'a>>,
-    /// An index into [`Module::comdats`].
-    pub comdat: Option<u32>,
-    /// Where the body, the initializer or the aliasee is in the input. A declaration has none.
-    pub definition: Option<Span>,
-    /// A clause that changes the output in a way that dagr does not implement, and its offset.
-    pub unsupported: Option<(&'static str, u32)>,
-}
-
-#[derive(Clone, Debug)]
-pub enum GlobalKind {
-    Variable { is_constant: bool },
-    Function(Function),
-    Alias,
-    IFunc,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Function {
-    pub convention: Convention,
-    pub attributes: FunctionAttributes,
-    pub result: ParamAttributes,
-    /// In [`Module::params`].
-    pub params: Span,
-    pub intrinsic: Option<Intrinsic>,
-    /// The function that the unwinder asks about its landing pads.
-    pub personality: Option<GlobalId>,
-}
+use crate::{
+    Bytes, DataLayout, Exotic, Global, GlobalId, GlobalKind, LinkerNotes, ModuleDebug, Op, ParamAttributes, Result,
+    Types, refuse,
+};
 
 #[derive(Clone, Debug)]
 pub struct Comdat<'a> {
@@ -112,7 +14,7 @@ pub struct Comdat<'a> {
     pub deduplicates: bool,
 }
 
-/// An entry of `!llvm.module.flags`. A string counts as one.
+/// An entry of `!llvm.module.flags`. One whose value is a string has the value 1.
 #[derive(Clone, Debug)]
 pub struct ModuleFlag<'a> {
     pub name: Bytes<'a>,
@@ -121,7 +23,7 @@ pub struct ModuleFlag<'a> {
 }
 
 pub struct Module<'a> {
-    /// With its offset.
+    /// The target triple, with its offset.
     pub triple: Option<(Bytes<'a>, u32)>,
     pub source_filename: Option<Bytes<'a>>,
     pub types: Types,
@@ -131,8 +33,8 @@ pub struct Module<'a> {
     pub flags: Vec<ModuleFlag<'a>>,
     /// Each line of module-level assembly, with its offset.
     pub assembly: Vec<(Bytes<'a>, u32)>,
-    pub debug: crate::ModuleDebug,
-    pub linker_notes: crate::LinkerNotes<'a>,
+    pub debug: ModuleDebug,
+    pub linker_notes: LinkerNotes<'a>,
     pub(crate) text: crate::text::Tables<'a>,
     pub(crate) bitcode: Option<crate::bitcode::Tables<'a>>,
     pub(crate) built: Option<crate::built::Built>,
@@ -141,79 +43,6 @@ pub struct Module<'a> {
     pub(crate) strings: boxcar::Vec<Box<str>>,
     /// The string attributes read so far that LLVM 22 gives no meaning, in any order.
     pub unknown_attributes: boxcar::Vec<Box<str>>,
-}
-
-impl<'a> Global<'a> {
-    #[inline]
-    pub fn function(&self) -> Option<&Function> {
-        match &self.kind {
-            GlobalKind::Function(function) => Some(function),
-            _ => None,
-        }
-    }
-
-    /// Whether this module's output holds its definition.
-    pub fn is_emitted(&self) -> bool {
-        self.definition.is_some() && self.linkage != Linkage::AvailableExternally
-    }
-
-    /// Whether this module's output holds it in a section. The linker places a common symbol.
-    pub fn has_section(&self) -> bool {
-        self.is_emitted() && (self.linkage != Linkage::Common || self.tls.is_some())
-    }
-
-    /// Whether no other object file can name it.
-    pub fn is_private_to_object(&self) -> bool {
-        matches!(self.linkage, Linkage::Private | Linkage::Internal)
-    }
-
-    /// Whether it is sure to be in the same executable or shared library as this module.
-    pub fn is_local(&self) -> bool {
-        self.linkage != Linkage::ExternWeak
-            && (self.is_dso_local || self.is_private_to_object() || self.visibility != Visibility::Default)
-    }
-
-    /// Whether it is a `dso_local` definition that a shared library exports. The linker assumes that another library
-    /// may replace such a symbol, and rejects code that refers to it by its distance.
-    pub fn is_exported_dso_local(&self) -> bool {
-        self.is_dso_local && self.visibility == Visibility::Default && !self.is_private_to_object() && self.is_emitted()
-    }
-
-    /// Whether code in a shared library names it by a local alias. That takes a definition which the linker cannot drop
-    /// in favour of another.
-    pub fn binds_through_local_alias(&self) -> bool {
-        self.is_exported_dso_local()
-            && self.linkage == Linkage::External
-            && self.comdat.is_none()
-            && self.tls.is_none()
-            && matches!(self.kind, GlobalKind::Variable { .. } | GlobalKind::Function(_))
-    }
-
-    /// The bytes that go before a function's entry. Its body must have been read.
-    pub fn prefix(&self) -> &[u8] {
-        self.prefix.get().map_or(&[], Vec::as_slice)
-    }
-
-    /// Whether its section is named `prefix`, or that followed by a dot and anything.
-    pub fn is_in_section(&self, prefix: &str) -> bool {
-        let rest = self.section.as_deref().and_then(|name| name.strip_prefix(prefix.as_bytes()));
-        matches!(rest, Some([] | [b'.', ..]))
-    }
-
-    /// Whether it may be beyond 2 GiB from the code, in a code model that puts variables larger than `reach` there.
-    pub fn is_beyond(&self, reach: u64) -> bool {
-        let is_large = reach == 0 || self.size > reach || self.size == 0 && reach != u64::MAX;
-        self.is_far.unwrap_or(is_large) && self.function().is_none() && self.tls.is_none()
-    }
-
-    /// Whether its code model or the name of its section puts it among the large data, whatever its size.
-    pub fn is_marked_far(&self) -> bool {
-        self.is_far == Some(true) && self.tls.is_none()
-    }
-
-    pub fn display_name(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.name)
-    }
 }
 
 impl Module<'_> {
@@ -238,25 +67,27 @@ impl Module<'_> {
         self.label_owners.iter().copied()
     }
 
-    /// What `dso_local_equivalent` comes to.
-    pub(crate) fn local_equivalent(&self, id: GlobalId) -> crate::Op {
+    /// The constant for `dso_local_equivalent`, which is supported only where it is the global itself.
+    pub(crate) fn local_equivalent(&self, id: GlobalId) -> Op {
         let is_local = self.globals.get(id).is_some_and(Global::is_local);
-        if is_local { crate::Op::Global(id) } else { crate::Op::Exotic(crate::Exotic::LocalEquivalent) }
+        if is_local { Op::Global(id) } else { Op::Exotic(Exotic::LocalEquivalent) }
     }
 
+    /// A string that an attribute holds, by its number.
     pub fn string(&self, number: u32) -> &str {
         &self.strings[number as usize]
     }
 
+    /// Stores a string, and returns its number.
     pub(crate) fn keep_string(&self, text: &[u8]) -> u32 {
         self.strings.push(String::from_utf8_lossy(text).into()) as u32
     }
 
     /// Refuses a target whose layout is not the one in which the module's types have been laid out.
-    pub fn check_data_layout(&self, target: crate::DataLayout) -> Result<()> {
+    pub fn check_data_layout(&self, target: DataLayout) -> Result<()> {
         if self.types.data_layout != target {
             let at = self.triple.as_ref().map_or(0, |&(_, at)| at);
-            crate::refuse!(at, "compiling a module for a target with another data layout than its own");
+            refuse!(at, "compiling a module for a target with another data layout than its own");
         }
         Ok(())
     }
@@ -264,72 +95,8 @@ impl Module<'_> {
     pub fn is_bitcode(&self) -> bool {
         self.bitcode.is_some()
     }
-}
 
-impl<'a> Global<'a> {
-    pub fn check_linkage(&self) -> Result<()> {
-        if self.definition.is_none() && !matches!(self.linkage, Linkage::External | Linkage::ExternWeak) {
-            fail!(self.at, "a declaration must be `external` or `extern_weak`");
-        }
-        Ok(())
-    }
-
-    /// Takes the attributes of a variable, which clang gives it only to name its section. They do not matter to a
-    /// declaration.
-    pub(crate) fn apply_variable_attributes(&mut self, module: &Module, attributes: &FunctionAttributes) -> Result<()> {
-        let Some((name, at)) = attributes.unsupported else { return Ok(()) };
-        let name = module.string(name);
-        if matches!(name, "bss-section" | "data-section" | "rodata-section" | "relro-section") {
-            self.unsupported.get_or_insert(("`#pragma clang section`", at));
-        } else if self.definition.is_some() {
-            crate::refuse!(at, "the attribute `{name}` on a variable");
-        }
-        Ok(())
-    }
-
-    /// Checks a function that a `blockaddress` names. The blocks of one that is emitted elsewhere have no addresses here.
-    pub(crate) fn check_block_address(&self, at: u32) -> Result<()> {
-        if self.linkage == Linkage::AvailableExternally {
-            crate::refuse!(at, "`blockaddress` in an `available_externally` function");
-        }
-        Ok(())
-    }
-
-    /// An external declaration, for a reader to fill in.
-    pub(crate) fn new(name: Bytes<'a>, is_numbered: bool, at: u32) -> Result<Self> {
-        if name.is_empty() || name.contains(&0) {
-            fail!(at, "a global's name cannot be empty, or hold a zero byte");
-        }
-        Ok(Self {
-            name,
-            is_numbered,
-            at,
-            kind: GlobalKind::Alias,
-            ty: Type::VOID,
-            size: 0,
-            address_space: 0,
-            linkage: Linkage::External,
-            visibility: Visibility::Default,
-            is_dso_local: false,
-            is_unnamed_addr: false,
-            is_compared: true,
-            is_far: None,
-            is_retained: false,
-            is_excluded: false,
-            associated: None,
-            prefix: OnceLock::new(),
-            tls: None,
-            align: None,
-            section: None,
-            comdat: None,
-            definition: None,
-            unsupported: None,
-        })
-    }
-}
-
-impl Module<'_> {
-    pub(crate) fn empty(data_layout: crate::DataLayout) -> Self {
+    pub(crate) fn empty(data_layout: DataLayout) -> Self {
         Self {
             triple: None,
             source_filename: None,

@@ -5,9 +5,22 @@ use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 
-use crate::DataLayout;
+use crate::{Align, DataLayout, Result, fail, refuse};
 
-/// A scalar or a vector is spelled out in these bits. Anything else is an index into [`Types`].
+/// Deeper types and constants are refused, so that no recursion over them overflows the stack.
+pub const MAX_NESTING: u32 = 200;
+
+// From its lowest bit up, a `Type` holds its kind, its width or address space, and its number of lanes. A compound type
+// has an index in place of the last two.
+const KIND_MASK: u32 = 0xf;
+const PAYLOAD_SHIFT: u32 = 4;
+const LANES_SHIFT: u32 = 19;
+const SCALAR_MASK: u32 = (1 << LANES_SHIFT) - 1;
+
+/// How many levels of a type a message shows.
+const DISPLAY_DEPTH: u32 = 3;
+
+/// A scalar or a vector is encoded in these bits. Anything else is an index into [`Types`].
 ///
 /// Types are compared by structure: a struct's name is forgotten.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -34,7 +47,7 @@ pub enum Kind {
 
 impl Type {
     pub const MAX_BITS: u32 = (1 << 15) - 1;
-    /// A scalable vector has this many more lanes than it is written with.
+    /// A scalable vector is encoded with this many more lanes than it is written with.
     pub const MAX_LANES: u32 = 1 << 12;
     pub const MAX_ADDRESS_SPACE: u32 = Self::MAX_BITS;
 
@@ -57,7 +70,7 @@ impl Type {
     pub const TOKEN: Self = Self::new(Kind::Token, 0);
 
     const fn new(kind: Kind, payload: u32) -> Self {
-        Self(kind as u32 | payload << 4)
+        Self(kind as u32 | payload << PAYLOAD_SHIFT)
     }
 
     pub const fn int(bits: u32) -> Self {
@@ -71,7 +84,7 @@ impl Type {
     /// A vector of this type's scalar, or with no lanes, the scalar itself.
     #[inline]
     pub fn with_lanes(self, lanes: u32) -> Self {
-        Self(self.scalar().0 | lanes << 19)
+        Self(self.scalar().0 | lanes << LANES_SHIFT)
     }
 
     #[inline]
@@ -82,24 +95,24 @@ impl Type {
             Void, Int, Pointer, Half, BFloat, Float, Double, X86Fp80, Fp128, PpcFp128, Label, Metadata, Token,
             Compound, Compound, Compound,
         ];
-        KINDS[self.0 as usize & 15]
+        KINDS[(self.0 & KIND_MASK) as usize]
     }
 
     /// Zero unless this is a vector.
     #[inline]
     pub fn lanes(self) -> u32 {
-        if self.is_compound() { 0 } else { self.0 >> 19 }
+        if self.is_compound() { 0 } else { self.0 >> LANES_SHIFT }
     }
 
     #[inline]
     pub fn scalar(self) -> Self {
-        if self.is_compound() { self } else { Self(self.0 & ((1 << 19) - 1)) }
+        if self.is_compound() { self } else { Self(self.0 & SCALAR_MASK) }
     }
 
     /// The width of an integer or a float, or of each lane.
     #[inline]
     pub fn bits(self) -> u32 {
-        self.0 >> 4 & Self::MAX_BITS
+        (self.0 >> PAYLOAD_SHIFT) & Self::MAX_BITS
     }
 
     #[inline]
@@ -109,7 +122,7 @@ impl Type {
 
     #[inline]
     pub fn is_compound(self) -> bool {
-        self.0 & 15 == Kind::Compound as u32
+        self.0 & KIND_MASK == Kind::Compound as u32
     }
 
     #[inline]
@@ -125,23 +138,38 @@ impl Type {
     /// Like the two that follow, this holds of vectors too.
     #[inline]
     pub fn is_int(self) -> bool {
-        self.0 & 15 == Kind::Int as u32
+        self.0 & KIND_MASK == Kind::Int as u32
     }
 
     #[inline]
     pub fn is_pointer(self) -> bool {
-        self.0 & 15 == Kind::Pointer as u32
+        self.0 & KIND_MASK == Kind::Pointer as u32
     }
 
     #[inline]
     pub fn is_float(self) -> bool {
-        (Kind::Half as u32..=Kind::PpcFp128 as u32).contains(&(self.0 & 15))
+        (Kind::Half as u32..=Kind::PpcFp128 as u32).contains(&(self.0 & KIND_MASK))
+    }
+
+    #[inline]
+    pub(crate) fn is_scalar_int(self) -> bool {
+        self.is_int() && !self.is_vector()
+    }
+
+    #[inline]
+    pub(crate) fn is_scalar_pointer(self) -> bool {
+        self.is_pointer() && !self.is_vector()
+    }
+
+    #[inline]
+    pub(crate) fn is_scalar_float(self) -> bool {
+        self.is_float() && !self.is_vector()
     }
 
     /// An integer, a pointer or a float, or a vector of them.
     #[inline]
     pub fn is_numeric(self) -> bool {
-        (Kind::Int as u32..=Kind::PpcFp128 as u32).contains(&(self.0 & 15))
+        (Kind::Int as u32..=Kind::PpcFp128 as u32).contains(&(self.0 & KIND_MASK))
     }
 }
 
@@ -206,7 +234,8 @@ impl Types {
                 Some(Layout { size: size.checked_mul(length)?, align })
             }
             Compound::Struct { ref fields, packed } => {
-                let (mut size, mut align) = (0u64, 1);
+                let mut size = 0u64;
+                let mut align = 1;
                 for &field in fields {
                     let field = self.layout(field)?;
                     let field_align = if packed { 1 } else { field.align };
@@ -223,7 +252,7 @@ impl Types {
 
     #[inline]
     fn entry(&self, ty: Type) -> Option<&Entry> {
-        ty.is_compound().then(|| &self.entries[ty.0 as usize >> 4])
+        if ty.is_compound() { Some(&self.entries[(ty.0 >> PAYLOAD_SHIFT) as usize]) } else { None }
     }
 
     #[inline]
@@ -231,11 +260,12 @@ impl Types {
         self.entry(ty).map(|entry| &entry.compound)
     }
 
-    /// All the bits of a number, a pointer or a vector.
+    /// The size in bits of a number, a pointer or a vector.
     #[inline]
     pub fn total_bits(&self, ty: Type) -> u32 {
         let lanes = if ty.is_scalable() { ty.lanes() - Type::MAX_LANES } else { ty.lanes().max(1) };
-        lanes * if ty.is_pointer() { self.data_layout.pointer_bits } else { ty.bits() }
+        let lane_bits = if ty.is_pointer() { self.data_layout.pointer_bits } else { ty.bits() };
+        lanes * lane_bits
     }
 
     /// `None` for a type with no size, or with one that overflows.
@@ -247,27 +277,39 @@ impl Types {
         let bytes = self.total_bits(ty).div_ceil(8);
         let limit = if ty.is_vector() { u32::MAX } else { self.data_layout.max_scalar_align };
         let align = bytes.next_power_of_two().min(limit);
-        Some(Layout { size: ((bytes + align - 1) & !(align - 1)).into(), align })
+        let padded = (bytes + align - 1) & !(align - 1);
+        Some(Layout { size: padded.into(), align })
     }
 
-    /// Whether its size is a multiple of one that only the processor knows.
+    /// The alignment of an access or an `alloca` that states none.
+    pub(crate) fn natural_align(&self, ty: Type) -> Align {
+        Align::of(self.layout(ty).map_or(1, |layout| layout.align.into()))
+    }
+
+    /// The result of a `cmpxchg` of a `ty`: the old value, and whether it was replaced.
+    pub(crate) fn cmpxchg_result(&self, ty: Type) -> Type {
+        self.intern(Compound::Struct { fields: [ty, Type::I1].into(), packed: false })
+    }
+
+    /// Whether it is a scalable vector or is made of them, so that only the processor knows its size.
     pub fn holds_scalable(&self, ty: Type) -> bool {
         match self.compound(ty) {
             Some(Compound::Array { element, .. }) => self.holds_scalable(*element),
-            Some(Compound::Struct { fields, .. }) => fields.first().is_some_and(|&it| self.holds_scalable(it)),
+            Some(Compound::Struct { fields, .. }) => fields.first().is_some_and(|&field| self.holds_scalable(field)),
             _ => ty.is_scalable(),
         }
     }
 
-    /// A vector of `count` lanes, or a multiple of that.
-    pub fn vector(lane: Type, count: u64, is_scalable: bool, at: u32) -> crate::Result<Type> {
+    /// A vector of `count` lanes or, if it is scalable, of a multiple of that.
+    pub fn vector(lane: Type, count: u64, is_scalable: bool, at: u32) -> Result<Type> {
         if count == 0 || !lane.is_numeric() || lane.is_vector() {
-            crate::fail!(at, "a vector needs at least one lane, of an integer, a float or a pointer");
+            fail!(at, "a vector needs at least one lane, of an integer, a float or a pointer");
         }
-        if count + u64::from(is_scalable) > Type::MAX_LANES.into() {
-            crate::refuse!(at, "a vector of more than {} lanes", Type::MAX_LANES);
+        let (most, bias) = if is_scalable { (Type::MAX_LANES - 1, Type::MAX_LANES) } else { (Type::MAX_LANES, 0) };
+        if count > most.into() {
+            refuse!(at, "a vector of more than {} lanes", Type::MAX_LANES);
         }
-        Ok(lane.with_lanes(count as u32 + u32::from(is_scalable) * Type::MAX_LANES))
+        Ok(lane.with_lanes(count as u32 + bias))
     }
 
     /// The size of a type that the verifier has found to have one.
@@ -299,7 +341,7 @@ impl Types {
         }
     }
 
-    /// The result and the parameters of a function type, and whether it takes more.
+    /// The result and the parameters of a function type, and whether it is variadic.
     pub fn signature(&self, ty: Type) -> Option<(Type, &[Type], bool)> {
         match self.compound(ty)? {
             Compound::Function { result, params, variadic } => Some((*result, params, *variadic)),
@@ -307,9 +349,9 @@ impl Types {
         }
     }
 
-    /// Displays a type as IR spells it, but for what is nested deeply.
+    /// Displays a type in the syntax of IR, and elides what is nested deeply.
     pub fn display(&self, ty: Type) -> impl Display {
-        fmt::from_fn(move |out| self.write(out, ty, 3))
+        fmt::from_fn(move |out| self.write(out, ty, DISPLAY_DEPTH))
     }
 
     pub fn display_whole(&self, ty: Type) -> impl Display {
@@ -329,7 +371,7 @@ impl Types {
             (_, Some(Compound::Struct { fields, packed: false })) => write!(out, "{{ {} }}", list(fields)),
             (_, Some(Compound::Struct { fields, packed: true })) => write!(out, "<{{ {} }}>", list(fields)),
             (_, Some(Compound::Function { result, params, variadic })) => {
-                write!(out, "{} ({}{})", inner(*result), list(params), crate::print::ellipsis(*variadic, params))
+                write!(out, "{} ({}{})", inner(*result), list(params), ellipsis(*variadic, params))
             }
             (_, Some(Compound::Opaque(name))) => out.write_str(name),
             (Kind::Int, _) => write!(out, "i{}", ty.bits()),
@@ -339,5 +381,16 @@ impl Types {
             (Kind::PpcFp128, _) => out.write_str("ppc_fp128"),
             (kind, _) => out.write_str(&format!("{kind:?}").to_lowercase()),
         }
+    }
+}
+
+/// What ends the parameter list of a function type.
+pub(crate) fn ellipsis(is_variadic: bool, params: &[Type]) -> &'static str {
+    if !is_variadic {
+        ""
+    } else if params.is_empty() {
+        "..."
+    } else {
+        ", ..."
     }
 }

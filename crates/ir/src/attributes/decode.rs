@@ -115,14 +115,14 @@ const SME_INTERFACES: &str = "\
 /// The distance between dagr's probes of the stack.
 const PROBE_INTERVAL: u32 = 4096;
 
-fn lists(list: &str, key: &[u8]) -> bool {
+fn is_listed(list: &str, key: &[u8]) -> bool {
     list.split(' ').any(|entry| entry.as_bytes() == key)
 }
 
 /// A name with a dot, such as `julia.fsig`, belongs to a front end. dagr makes up no calls, so it heeds every
 /// `no-builtin-`.
 fn is_harmless(key: &[u8]) -> bool {
-    key.contains(&b'.') || key.starts_with(b"no-builtin-") || lists(HARMLESS, key)
+    key.contains(&b'.') || key.starts_with(b"no-builtin-") || is_listed(HARMLESS, key)
 }
 
 /// Adds `"key"="value"` to `attributes`. A key that LLVM 22 does not have either is noted in the module.
@@ -158,17 +158,17 @@ pub(crate) fn decode_string(
             fail!(at, "the attribute `{key}` cannot be `{value}`");
         }
         b"stack-probe-size" | b"sign-return-address-key" | b"xray-instruction-threshold" => {
-            attributes.unsupported = unsupported()
+            attributes.unsupported = unsupported();
         }
         b"bss-section" | b"data-section" | b"rodata-section" | b"relro-section" => {
-            attributes.unsupported = unsupported()
+            attributes.unsupported = unsupported();
         }
         _ if is_harmless(key) => {}
-        _ if lists(SME_INTERFACES, key) => {
+        _ if is_listed(SME_INTERFACES, key) => {
             attributes.flags |= FunctionFlags::SME_INTERFACE;
             attributes.unsupported = unsupported();
         }
-        _ if lists(UNSUPPORTED, key) => {
+        _ if is_listed(UNSUPPORTED, key) => {
             if !matches!(value, b"false" | b"0" | b"skip" | b"xray-never") {
                 attributes.unsupported = unsupported();
             }
@@ -180,11 +180,11 @@ pub(crate) fn decode_string(
     Ok(())
 }
 
-/// For the string attributes that come down to flags.
+/// The flags for a string attribute, if that is all it amounts to.
 fn string_flags(key: &[u8], value: &[u8]) -> Option<FunctionFlags> {
     use FunctionFlags as Flags;
     Some(match (key, value) {
-        // The second spelling of each is from before LLVM 10.
+        // The second form of each is from before LLVM 10.
         (b"frame-pointer", b"all" | b"reserved") | (b"no-frame-pointer-elim", b"true") => {
             Flags::CHOOSES_FRAME_POINTER | Flags::FRAME_POINTER
         }

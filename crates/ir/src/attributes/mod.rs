@@ -1,4 +1,4 @@
-//! The attributes that matter to code generation. The reader checks the spelling of the others, and drops them.
+//! The attributes that matter to code generation. The reader checks the syntax of the others, and drops them.
 
 pub(crate) mod decode;
 
@@ -18,14 +18,14 @@ bitflags! {
     }
 }
 
-/// Of a parameter, an argument or a result.
+/// The attributes of a parameter, an argument or a result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ParamAttributes {
     pub flags: ParamFlags,
     pub align: Option<Align>,
     /// What `alignstack` asks for.
     pub stack_align: Option<Align>,
-    /// What a `byval` pointer, or one that assembly goes through, points at.
+    /// What a `byval` pointer, or an indirect operand of inline assembly, points at.
     pub pointee: Type,
     /// An attribute that changes the convention in a way that dagr does not implement.
     pub unsupported: Option<UnsupportedParam>,
@@ -34,9 +34,7 @@ pub struct ParamAttributes {
 impl ParamAttributes {
     #[inline]
     pub(crate) fn check(&self, types: &Types, ty: Type, at: u32) -> Result<()> {
-        if self.flags.intersects(ParamFlags::BY_VALUE | ParamFlags::STRUCT_RETURN)
-            && (!ty.is_pointer() || ty.is_vector())
-        {
+        if self.flags.intersects(ParamFlags::BY_VALUE | ParamFlags::STRUCT_RETURN) && !ty.is_scalar_pointer() {
             fail!(at, "byval and sret apply to pointers, not to {}", types.display(ty));
         }
         Ok(())
@@ -44,26 +42,33 @@ impl ParamAttributes {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct UnsupportedParam(pub(crate) u8);
+pub struct UnsupportedParam(u8);
 
 impl UnsupportedParam {
-    pub(crate) const NAMES: [&str; 6] =
-        ["inalloca", "preallocated", "swiftself", "swiftasync", "swifterror", "alignstack"];
+    const NAMES: [&str; 6] = ["inalloca", "preallocated", "swiftself", "swiftasync", "swifterror", "alignstack"];
+
+    pub(crate) fn named(word: &[u8]) -> Option<Self> {
+        let index = Self::NAMES.iter().position(|name| name.as_bytes() == word)?;
+        Some(Self(index as u8))
+    }
 
     pub fn name(self) -> &'static str {
         Self::NAMES[usize::from(self.0)]
     }
 }
 
-/// A power of two, by its exponent.
+/// An alignment in bytes, held as its base-2 logarithm.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Align(pub u8);
 
 impl Align {
+    /// The largest that the IR allows.
+    pub(crate) const MAX: Self = Self(32);
+
     /// The largest alignment that a multiple of `bytes` is sure to have.
     #[inline]
     pub fn of(bytes: u64) -> Self {
-        Self(bytes.trailing_zeros().min(32) as u8)
+        Self(bytes.trailing_zeros().min(Self::MAX.0.into()) as u8)
     }
 
     #[inline]
@@ -71,7 +76,7 @@ impl Align {
         1 << self.0
     }
 
-    /// What remains of the alignment at a distance.
+    /// The alignment of what is `offset` bytes further on.
     #[inline]
     pub fn at(self, offset: u64) -> Self {
         self.min(Self::of(offset))
@@ -79,7 +84,7 @@ impl Align {
 }
 
 bitflags! {
-    /// Of a function or a call.
+    /// The attributes of a function or a call that are either present or not.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct FunctionFlags: u32 {
         const NO_RETURN = 1;
@@ -98,17 +103,21 @@ bitflags! {
         const PROBES_STACK = 1 << 13;
         const NAKED = 1 << 14;
         const STRICT_FLOATS = 1 << 15;
-        /// A stack protector: if it has large arrays of characters, if it has any memory that could be overrun, or
-        /// always.
+        /// `ssp`: a stack protector if it has large arrays of characters.
         const GUARDS_STRINGS = 1 << 16;
+        /// `sspstrong`: a stack protector if it has any memory that could be overrun.
         const GUARDS_MEMORY = 1 << 17;
+        /// `sspreq`: a stack protector in any case.
         const GUARDS_ALWAYS = 1 << 18;
+        /// `nocf_check`.
         const NO_BRANCH_TRACKING = 1 << 19;
-        /// It says which frame pointers it wants, if any.
+        /// It has a `frame-pointer` attribute, which overrides the options.
         const CHOOSES_FRAME_POINTER = 1 << 20;
-        /// Arm's protections of control flow, and whether it says which it wants.
+        /// `branch-target-enforcement`.
         const MARKS_TARGETS = 1 << 21;
+        /// `sign-return-address`.
         const SIGNS_RETURN = 1 << 22;
+        /// It has one of those two attributes, on or off, which overrides the module's flags.
         const CHOOSES_PROTECTION = 1 << 23;
         /// Each such call must keep an address of its own.
         const NO_MERGE = 1 << 24;
@@ -127,7 +136,7 @@ pub struct FunctionAttributes {
     pub cpu: Option<u32>,
     pub features: Option<u32>,
     pub stack_align: Option<Align>,
-    /// From what size an array of characters counts as large.
+    /// From what size an array of characters counts as large, for the stack protector.
     pub guarded_bytes: Option<u32>,
     /// The size of frame beyond which the user wants a warning.
     pub frame_limit: Option<u32>,
@@ -155,7 +164,7 @@ impl FunctionAttributes {
     }
 }
 
-/// By the number that LLVM gives it.
+/// A calling convention, by the number that LLVM gives it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Convention(pub u16);
 
@@ -186,13 +195,14 @@ impl Convention {
     ];
 
     pub(crate) fn named(word: &[u8]) -> Option<Self> {
-        Self::NAMES.iter().find(|entry| entry.1.as_bytes() == word).map(|entry| Self(entry.0))
+        let &(number, _) = Self::NAMES.iter().find(|(_, name)| name.as_bytes() == word)?;
+        Some(Self(number))
     }
 }
 
 impl std::fmt::Display for Convention {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match Self::NAMES.iter().find(|entry| entry.0 == self.0) {
+        match Self::NAMES.iter().find(|&&(number, _)| number == self.0) {
             Some((_, name)) => out.write_str(name),
             None => write!(out, "cc {}", self.0),
         }

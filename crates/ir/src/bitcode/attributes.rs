@@ -2,14 +2,17 @@
 
 use rustc_hash::FxHashMap;
 
+use super::codes::{attribute, attribute_form, block};
 use super::stream::{Fields, damaged, text};
-use super::{Outline, Tables, block};
+use super::{Outline, Tables};
 use crate::attributes::decode::{Meaning, decode_string, decode_word};
-use crate::*;
+use crate::{
+    Align, FunctionAttributes, Module, ParamAttributes, ParamFlags, Result, Type, UnsupportedParam, fail, refuse,
+};
 
-/// How the text spells those that matter, by their numbers.
+/// The keywords of the attributes that are decoded as in text, by their keys.
 #[rustfmt::skip]
-const WORDS: &[(u64, &str)] = &[
+const KEYWORDS: &[(u64, &str)] = &[
     (6, "minsize"), (7, "naked"), (10, "nobuiltin"), (13, "noimplicitfloat"), (15, "nonlazybind"), (16, "noredzone"),
     (17, "noreturn"), (18, "nounwind"), (19, "optsize"), (23, "returns_twice"), (25, "alignstack"), (26, "ssp"),
     (27, "sspreq"), (28, "sspstrong"), (33, "uwtable"), (36, "cold"), (38, "inalloca"), (44, "safestack"),
@@ -18,44 +21,70 @@ const WORDS: &[(u64, &str)] = &[
     (75, "swiftasync"), (83, "presplitcoroutine"), (84, "fn_ret_thunk_extern"), (95, "hybrid_patchable"),
 ];
 
-/// The highest number that LLVM 22 gives an attribute.
-const LAST_KNOWN: u64 = 105;
-
-/// The position of a group that is for the function itself. Zero is the result, and the parameters follow.
+// What a group is for. The parameters follow the result.
 const FUNCTION: u32 = u32::MAX;
+const RESULT: usize = 0;
 
 #[derive(Clone, Default)]
 pub(super) struct AttributeList {
     pub function: FunctionAttributes,
-    /// By position, for the groups that say anything.
+    /// The result and the parameters that have any attributes, with their positions.
     values: Vec<(u32, ParamAttributes)>,
 }
 
 impl AttributeList {
-    pub fn at(&self, position: usize) -> ParamAttributes {
-        self.values.iter().find(|entry| entry.0 as usize == position).map(|entry| entry.1).unwrap_or_default()
+    pub fn result(&self) -> ParamAttributes {
+        self.at(RESULT)
     }
+
+    pub fn param(&self, index: usize) -> ParamAttributes {
+        self.at(RESULT + 1 + index)
+    }
+
+    fn at(&self, wanted: usize) -> ParamAttributes {
+        let found = self.values.iter().find(|&&(position, _)| position as usize == wanted);
+        found.map(|&(_, attributes)| attributes).unwrap_or_default()
+    }
+}
+
+/// Its position says whether `function` or `param` counts.
+#[derive(Default)]
+struct Group {
+    position: u32,
+    function: FunctionAttributes,
+    param: ParamAttributes,
+}
+
+/// An attribute other than a string. Most have neither a number nor a type.
+struct Attribute {
+    key: u64,
+    number: u64,
+    ty: Type,
 }
 
 /// The first list is the empty one.
 pub(super) fn read(outline: &Outline, module: &Module, tables: &Tables) -> Result<Vec<AttributeList>> {
-    let (mut groups, mut lists) = (FxHashMap::default(), vec![AttributeList::default()]);
-    for mut stream in outline.blocks_of(block::ATTRIBUTE_GROUPS).map(|place| tables.open(place)) {
+    let mut groups = FxHashMap::default();
+    for header in outline.blocks_of(block::ATTRIBUTE_GROUPS) {
+        let mut stream = tables.open(header);
         while stream.next_record()?.is_some() {
             let mut fields = Fields { rest: &stream.fields, at: stream.offset() };
-            let (number, position) = (fields.next()?, fields.next()? as u32);
-            groups.insert(number, (position, group(fields, position == FUNCTION, module, tables)?));
+            let number = fields.next()?;
+            groups.insert(number, Group::read(fields, module, tables)?);
         }
     }
-    for mut stream in outline.blocks_of(block::ATTRIBUTE_LISTS).map(|place| tables.open(place)) {
+    let mut lists = vec![AttributeList::default()];
+    for header in outline.blocks_of(block::ATTRIBUTE_LISTS) {
+        let mut stream = tables.open(header);
         while stream.next_record()?.is_some() {
             let mut list = AttributeList::default();
             for number in &stream.fields {
-                match *groups.get(number).ok_or_else(|| damaged(stream.offset(), "an attribute group is missing"))? {
-                    (FUNCTION, (function, _)) => list.function.merge(&function),
-                    (position, (_, value)) => {
-                        list.values.extend((value != ParamAttributes::default()).then_some((position, value)))
-                    }
+                let group =
+                    groups.get(number).ok_or_else(|| damaged(stream.offset(), "an attribute group is missing"))?;
+                if group.position == FUNCTION {
+                    list.function.merge(&group.function);
+                } else if group.param != ParamAttributes::default() {
+                    list.values.push((group.position, group.param));
                 }
             }
             lists.push(list);
@@ -64,69 +93,84 @@ pub(super) fn read(outline: &Outline, module: &Module, tables: &Tables) -> Resul
     Ok(lists)
 }
 
-/// What a group would mean for a function, and for a value.
-fn group(
-    mut fields: Fields,
-    is_for_function: bool,
-    module: &Module,
-    tables: &Tables,
-) -> Result<(FunctionAttributes, ParamAttributes)> {
-    let (mut function, mut param, at) = (FunctionAttributes::default(), ParamAttributes::default(), fields.at);
-    let string = |fields: &mut Fields| {
-        let taken = fields.take(fields.rest.iter().take_while(|&&byte| byte != 0).count() as u64).map(text);
-        fields.next().and(taken)
-    };
-    while let Some(&form) = fields.rest.split_off_first() {
-        if let 3 | 4 = form {
-            let (key, value) = (string(&mut fields)?, if form == 4 { string(&mut fields)? } else { Vec::new() });
-            if is_for_function {
-                decode_string(module, &mut function, &key, &value, at)?;
+impl Group {
+    fn read(mut fields: Fields, module: &Module, tables: &Tables) -> Result<Self> {
+        let mut group = Self { position: fields.next()? as u32, ..Self::default() };
+        while let Some(&form) = fields.rest.split_off_first() {
+            if let attribute_form::STRING | attribute_form::STRING_AND_VALUE = form {
+                let key = terminated_string(&mut fields)?;
+                let value = if form == attribute_form::STRING { Vec::new() } else { terminated_string(&mut fields)? };
+                if group.position == FUNCTION {
+                    decode_string(module, &mut group.function, &key, &value, fields.at)?;
+                }
+            } else {
+                group.add(Attribute::read(form, &mut fields, tables)?, module, fields.at)?;
             }
-            continue;
         }
-        let (key, mut number, mut ty) = (fields.next()?, 0, Type::VOID);
-        match form {
-            0 | 5 => {}
-            1 => number = fields.next()?,
-            6 => ty = fields.entry(&tables.types)?,
-            7 | 8 => {
-                let (count, bits) = (if form == 8 { fields.next()? } else { 1 }, fields.next()?);
-                (0..count).try_for_each(|_| skip_range(&mut fields, bits))?;
-            }
-            _ => return Err(damaged(at, "an attribute has no such form")),
-        }
-        if key > LAST_KNOWN {
+        Ok(group)
+    }
+
+    fn add(&mut self, Attribute { key, number, ty }: Attribute, module: &Module, at: u32) -> Result<()> {
+        if key > attribute::LAST_KNOWN {
             refuse!(at, "attribute {key}, which is newer than LLVM 22,");
         }
-        let word = WORDS.iter().find(|entry| entry.0 == key).map_or("", |entry| entry.1);
+        let keyword = KEYWORDS.iter().find(|&&(known, _)| known == key).map_or("", |&(_, keyword)| keyword).as_bytes();
+        let param = &mut self.param;
         match key {
-            1 => param.align = Some(Align::of(number)),
-            3 if module.types.layout(ty).is_none() => fail!(at, "byval needs a type with a size"),
-            3 => (param.flags, param.pointee) = (param.flags | ParamFlags::BY_VALUE, ty),
-            5 => param.flags |= ParamFlags::IN_REGISTER,
-            8 => param.flags |= ParamFlags::NEST,
-            24 => param.flags |= ParamFlags::SIGN_EXTEND,
-            29 => param.flags |= ParamFlags::STRUCT_RETURN,
-            34 => param.flags |= ParamFlags::ZERO_EXTEND,
-            77 => param.pointee = ty,
-            _ if let Some(index) = UnsupportedParam::NAMES.iter().position(|&name| name == word) => {
-                param.unsupported = Some(UnsupportedParam(index as u8));
-                param.stack_align = (word == "alignstack").then(|| Align::of(number));
+            attribute::ALIGN => param.align = Some(Align::of(number)),
+            attribute::BY_VALUE => {
+                if module.types.layout(ty).is_none() {
+                    fail!(at, "byval needs a type with a size");
+                }
+                param.flags |= ParamFlags::BY_VALUE;
+                param.pointee = ty;
+            }
+            attribute::IN_REGISTER => param.flags |= ParamFlags::IN_REGISTER,
+            attribute::NEST => param.flags |= ParamFlags::NEST,
+            attribute::SIGN_EXTEND => param.flags |= ParamFlags::SIGN_EXTEND,
+            attribute::STRUCT_RETURN => param.flags |= ParamFlags::STRUCT_RETURN,
+            attribute::ZERO_EXTEND => param.flags |= ParamFlags::ZERO_EXTEND,
+            attribute::ELEMENT_TYPE => param.pointee = ty,
+            _ if let Some(unsupported) = UnsupportedParam::named(keyword) => {
+                param.unsupported = Some(unsupported);
+                param.stack_align = if keyword == b"alignstack" { Some(Align::of(number)) } else { None };
             }
             _ => {}
         }
-        match decode_word(word.as_bytes()) {
-            Some(Meaning::Flags(flags)) => function.flags |= flags,
-            Some(Meaning::StackAlign) => function.stack_align = Some(Align::of(number)),
-            Some(Meaning::Unsupported) => function.unsupported = Some((module.keep_string(word.as_bytes()), at)),
+        match decode_word(keyword) {
+            Some(Meaning::Flags(flags)) => self.function.flags |= flags,
+            Some(Meaning::StackAlign) => self.function.stack_align = Some(Align::of(number)),
+            Some(Meaning::Unsupported) => self.function.unsupported = Some((module.keep_string(keyword), at)),
             None => {}
         }
+        Ok(())
     }
-    Ok((function, param))
 }
 
-/// Beyond 64 bits, a range starts with the numbers of words in its two ends.
-pub(super) fn skip_range(fields: &mut Fields, bits: u64) -> Result<()> {
-    let words = if bits > 64 { fields.next().map(|both| (both >> 32) + (both & 0xffff_ffff))? } else { 2 };
-    fields.take(words).map(drop)
+impl Attribute {
+    fn read(form: u64, fields: &mut Fields, tables: &Tables) -> Result<Self> {
+        let mut attribute = Self { key: fields.next()?, number: 0, ty: Type::VOID };
+        match form {
+            attribute_form::KEY | attribute_form::KEY_WITHOUT_TYPE => {}
+            attribute_form::KEY_AND_NUMBER => attribute.number = fields.next()?,
+            attribute_form::KEY_AND_TYPE => attribute.ty = fields.entry(&tables.types)?,
+            attribute_form::KEY_AND_RANGE | attribute_form::KEY_AND_RANGES => {
+                let count = if form == attribute_form::KEY_AND_RANGES { fields.next()? } else { 1 };
+                let bits = fields.next()?;
+                for _ in 0..count {
+                    fields.skip_range(bits)?;
+                }
+            }
+            _ => return Err(damaged(fields.at, "an attribute has no such form")),
+        }
+        Ok(attribute)
+    }
+}
+
+/// A string that a zero ends.
+fn terminated_string(fields: &mut Fields) -> Result<Vec<u8>> {
+    let length = fields.rest.iter().take_while(|&&character| character != 0).count();
+    let string = text(fields.take(length as u64)?);
+    fields.next()?;
+    Ok(string)
 }

@@ -1,65 +1,104 @@
-//! Reads calls, invokes and `callbr`.
+//! Decodes calls, invokes and `callbr`.
 
 use super::Decoder;
-use super::instructions::fast_math;
+use super::attributes::AttributeList;
+use super::operators::fast_math_flags;
 use super::stream::{Fields, damaged};
-use crate::*;
+use crate::{Call, Convention, Flags, FloatPredicate, Inst, Op, Result, Span, Tail, Type};
+
+// The second field of a call or a `callbr`. That of an invoke has the convention in its lowest bits.
+const TAIL: u64 = 1;
+const CONVENTION_SHIFT: u32 = 1;
+const CONVENTION_MASK: u64 = 0x3ff;
+const MUST_TAIL: u64 = 1 << 14;
+const HAS_FAST_MATH_FLAGS: u64 = 1 << 17;
 
 impl Decoder<'_, '_> {
-    pub(super) fn call(&mut self, op: fn(u32) -> Op, mut fields: Fields) -> Result<Inst> {
-        let (module, op, [list, kind]) = (self.module, op(self.body.calls.len() as u32), fields.several());
-        let (mut flags, mut tail) = (Flags::empty(), Tail::No);
+    /// `make_op` is given the index of the call in the body.
+    pub(super) fn call(&mut self, make_op: fn(u32) -> Op, fields: &mut Fields) -> Result<Inst> {
+        let module = self.module;
+        let op = make_op(self.body.calls.len() as u32);
+        let [attributes, packed] = fields.array_or_zeros();
+        let mut convention = packed >> CONVENTION_SHIFT;
+        let mut flags = Flags::empty();
+        let mut tail = Tail::No;
         match op {
-            Op::Invoke(_) => self.edges(&mut fields, 2)?,
+            Op::Invoke(_) => {
+                convention = packed;
+                self.edges(fields, 2)?;
+            }
             Op::CallBranch(_) => {
-                self.edges(&mut fields, 1)?;
-                fields.next().and_then(|count| self.edges(&mut fields, count))?;
+                self.edges(fields, 1)?;
+                let indirect_count = fields.next()?;
+                self.edges(fields, indirect_count)?;
             }
             _ => {
-                tail = if kind >> 14 & 1 != 0 { Tail::Must } else { [Tail::No, Tail::May][kind as usize & 1] };
-                flags = if kind >> 17 & 1 != 0 { fast_math(fields.next()?) } else { flags };
+                if packed & MUST_TAIL != 0 {
+                    tail = Tail::Must;
+                } else if packed & TAIL != 0 {
+                    tail = Tail::May;
+                }
+                if packed & HAS_FAST_MATH_FLAGS != 0 {
+                    flags = fast_math_flags(fields.next()?);
+                }
             }
         }
-        let convention = Convention((kind >> u32::from(!matches!(op, Op::Invoke(_))) & 0x3ff) as u16);
-        let (Some((ty, params, variadic)), Some(list)) =
-            (module.types.signature(fields.entry(&self.tables.types)?), self.tables.attributes.get(list as usize))
+        let signature = module.types.signature(fields.entry(&self.tables.types)?);
+        let (Some((result, params, variadic)), Some(list)) =
+            (signature, self.tables.attributes.get(attributes as usize))
         else {
             return Err(damaged(self.at, "a call has no signature"));
         };
-        let (callee, first) = (self.typed_value(&mut fields)?, self.body.attributes.len());
-        if let (Op::Global(id), Op::Call(_)) = (self.body[callee].op, op)
-            && let Some(kind) = module.globals[id].function().and_then(|it| it.intrinsic).filter(|it| it.is_debug())
+        let callee = self.typed_value(fields)?;
+        if let Op::Call(_) = op
+            && let Some(kind) = self.body.as_debug_intrinsic(module, callee)
         {
-            let args = params.iter().map(|_| self.relative(&mut fields)).collect::<Result<Vec<_>>>()?;
+            let args = params.iter().map(|_| self.operand_number(fields)).collect::<Result<Vec<_>>>()?;
             self.debug_call(kind, &args);
             return Ok(self.inst(Op::Intrinsic(kind), Type::VOID, &[callee]));
         }
-        while self.buffers.stack.len() < params.len() || variadic && !fields.rest.is_empty() {
-            let arg = match params.get(self.buffers.stack.len()) {
-                Some(&Type::METADATA) => {
-                    let predicate = self.metadata_text(self.relative(&mut fields)?).and_then(FloatPredicate::from_word);
-                    self.body.constant(Op::Metadata(predicate), Type::METADATA, self.at)
-                }
-                Some(&ty) => self.value(&mut fields, ty)?,
-                None => self.typed_value(&mut fields)?,
-            };
-            self.buffers.stack.push(arg);
-            let attributes = list.at(self.buffers.stack.len());
-            attributes.check(&module.types, self.body[arg].ty, self.at)?;
-            self.body.attributes.push(attributes);
-        }
+        let args = self.arguments(fields, params, variadic, list)?;
         self.buffers.stack.push(callee);
         let call = Call {
-            convention,
+            convention: Convention((convention & CONVENTION_MASK) as u16),
             tail,
             flags: list.function.flags,
             trap_function: list.function.trap_function,
-            fixed: variadic.then_some(params.len() as u32),
-            result: list.at(0),
-            args: Span::new(first, self.body.attributes.len()),
+            fixed: if variadic { Some(params.len() as u32) } else { None },
+            result: list.result(),
+            args,
             bundle: self.bundle.take(),
         };
-        let inst = Inst { flags, ..self.stacked(op, ty) };
+        let inst = Inst { flags, ..self.inst_from_stack(op, result) };
         self.body.finish_call(module, inst, call)
+    }
+
+    /// Stacks the arguments, and tells where their attributes went.
+    #[inline]
+    fn arguments(
+        &mut self,
+        fields: &mut Fields,
+        params: &[Type],
+        variadic: bool,
+        list: &AttributeList,
+    ) -> Result<Span> {
+        let first = self.body.attributes.len();
+        loop {
+            let index = self.buffers.stack.len();
+            let arg = match params.get(index) {
+                Some(&Type::METADATA) => {
+                    let predicate =
+                        self.metadata_text(self.operand_number(fields)?).and_then(FloatPredicate::from_word);
+                    self.body.constant(Op::Metadata(predicate), Type::METADATA, self.at)
+                }
+                Some(&ty) => self.value(fields, ty)?,
+                None if variadic && !fields.rest.is_empty() => self.typed_value(fields)?,
+                None => return Ok(Span::new(first, self.body.attributes.len())),
+            };
+            self.buffers.stack.push(arg);
+            let attributes = list.param(index);
+            attributes.check(&self.module.types, self.body[arg].ty, self.at)?;
+            self.body.attributes.push(attributes);
+        }
     }
 }

@@ -1,19 +1,35 @@
-//! Reads a module's declarations.
+//! Decodes the records of a module that declare variables, functions, aliases and ifuncs.
 
-use super::constants::Constants;
-use super::metadata::read_kinds;
-use super::stream::{Entry, Fields, damaged, text};
-use super::{Outline, Reader, Source, Tables, attributes, block, types};
-use crate::*;
+use super::codes::{block, comdat, linkage, module};
+use super::stream::{BlockHeader, Fields, damaged, look_up, text};
+use super::{Outline, Source, Tables};
+use crate::{
+    Align, Comdat, Convention, Function, Global, GlobalId, GlobalKind, Intrinsic, Linkage, Module, Result, Span,
+    TlsModel, Type, Visibility, fail, refuse,
+};
 
-pub(super) const ASSEMBLY: u32 = 4;
-const SECTION: u32 = 5;
-const VARIABLE: u32 = 7;
-const FUNCTION: u32 = 8;
-const COMDAT: u32 = 12;
-const ALIAS: u32 = 14;
-const IFUNC: u32 = 18;
-const SOURCE_FILENAME: u32 = 16;
+// The field after a variable's type.
+const IS_CONSTANT: u64 = 1;
+const ADDRESS_SPACE_SHIFT: u32 = 2;
+
+/// A bit of a variable's field for sanitizers.
+const MEMORY_TAGGED: u64 = 1 << 2;
+
+const DEFAULT_CODE_MODEL: u64 = 0;
+const LARGE_CODE_MODEL: u64 = 5;
+
+// The values of the field for `unnamed_addr`. The third is `local_unnamed_addr`.
+const ADDRESS_IS_SIGNIFICANT: u64 = 0;
+const UNNAMED_ADDR: u64 = 1;
+
+const VISIBILITIES: [Visibility; 3] = [Visibility::Default, Visibility::Hidden, Visibility::Protected];
+const TLS_MODELS: [Option<TlsModel>; 5] = [
+    None,
+    Some(TlsModel::GeneralDynamic),
+    Some(TlsModel::LocalDynamic),
+    Some(TlsModel::InitialExec),
+    Some(TlsModel::LocalExec),
+];
 
 struct Declarer<'r, 'a> {
     module: &'r mut Module<'a>,
@@ -21,270 +37,255 @@ struct Declarer<'r, 'a> {
     strings: &'a [u8],
     sections: Vec<Vec<u8>>,
     /// In the order of the functions that have one.
-    bodies: std::vec::IntoIter<super::stream::Place>,
+    bodies: std::vec::IntoIter<BlockHeader>,
     personalities: Vec<(GlobalId, u64)>,
-    unnamed: u32,
+    /// How many globals without a name there have been.
+    unnamed_count: u32,
 }
 
-impl<'a> Module<'a> {
-    pub(crate) fn from_bitcode(mut outline: Outline<'a>, data_layout: DataLayout) -> Result<Self> {
-        let mut module = Module::empty(data_layout);
-        let mut tables =
-            Tables { bytes: outline.bytes, defaults: std::mem::take(&mut outline.defaults), ..Tables::default() };
-        for place in outline.blocks_of(block::TYPES) {
-            tables.types = types::read(tables.open(place), &module.types)?;
-        }
-        tables.attributes = attributes::read(&outline, &module, &tables)?;
-        let (mut constants, mut metadata, mut tags) = (Constants::default(), super::Metadata::default(), Vec::new());
-        for &place in &outline.blocks {
-            match place.kind {
-                block::CONSTANTS => constants.read(tables.open(place), &tables.types)?,
-                block::METADATA => metadata.read(tables.open(place))?,
-                block::METADATA_KINDS => tables.attachment_kinds = read_kinds(tables.open(place))?,
-                block::BUNDLE_TAGS => {
-                    let mut stream = tables.open(place);
-                    while stream.next_record()?.is_some() {
-                        tags.push(text(&stream.fields));
-                    }
-                }
-                _ => {}
-            }
-        }
-        (tables.constants, tables.metadata, tables.bundle_tags) = (constants, metadata, tags);
+/// The fields that all kinds of global have, each kind in its own order.
+struct CommonFields {
+    source: Source,
+    address_space: u64,
+    linkage: u64,
+    visibility: u64,
+    tls: u64,
+    unnamed_addr: u64,
+    dso_local: u64,
+    partition: u64,
+}
 
-        let bodies = outline.blocks_of(block::FUNCTION).collect::<Vec<_>>().into_iter();
-        let mut declarer = Declarer {
-            module: &mut module,
-            tables: &mut tables,
-            strings: outline.strings,
-            sections: Vec::new(),
-            bodies,
-            personalities: Vec::new(),
-            unnamed: 0,
-        };
-        outline
-            .records
-            .iter()
-            .try_for_each(|(code, at, fields)| declarer.record(*code, Fields { rest: fields, at: *at }))?;
-        let personalities = declarer.personalities;
-        tables.labels = find_labels(&module, &tables)?;
-        module.label_owners = tables.labels.iter().map(|label| label.0).collect();
+/// Returns the functions that have a personality, each with the number of that value.
+pub(super) fn declare_globals<'a>(
+    outline: &Outline<'a>,
+    module: &mut Module<'a>,
+    tables: &mut Tables<'a>,
+) -> Result<Vec<(GlobalId, u64)>> {
+    let bodies: Vec<_> = outline.blocks_of(block::FUNCTION).collect();
+    let mut declarer = Declarer {
+        module,
+        tables,
+        strings: outline.strings,
+        sections: Vec::new(),
+        bodies: bodies.into_iter(),
+        personalities: Vec::new(),
+        unnamed_count: 0,
+    };
+    for record in &outline.records {
+        declarer.record(record.code, Fields { rest: &record.fields, at: record.at })?;
+    }
+    Ok(declarer.personalities)
+}
 
-        let (mut reader, mut body) = (Reader::default(), Body::default());
-        module.flags = reader.start(&module, &tables, &mut body, 0).module_flags();
-        for (id, number) in personalities {
-            let routine = reader.start(&module, &tables, &mut body, module.globals[id].at).numbered(number)?;
-            if let GlobalKind::Function(function) = &mut module.globals[id].kind {
-                function.personality = body.as_global(routine);
-            }
-        }
-        for &(number, kind, node) in &tables.metadata.global_attachments {
-            if number >= module.globals.len() as u64 {
-                continue;
-            }
-            let id = GlobalId::from_u32(number as u32);
-            match tables.attachment_kind(kind) {
-                Attachment::Debug => module.debug.attachments.push((tables.node_id(0, node), id)),
-                Attachment::Associated => {
-                    let associated =
-                        reader.start(&module, &tables, &mut body, module.globals[id].at).associated(node)?;
-                    module.globals[id].associated = Some(associated);
-                }
-                Attachment::Exclude => module.globals[id].is_excluded = true,
-                Attachment::AbsoluteSymbol => module.globals[id].is_far = Some(true),
-                // The others matter only on a function's definition, whose attachments are in its body.
-                _ => {}
-            }
-        }
-        module.bitcode = Some(tables);
-        module.read_named_metadata(|module, name| {
-            let tables = module.bitcode.as_ref().expect("they have just been set");
-            Ok(tables.metadata.named(name).iter().map(|&number| Field::Node(tables.node_id(0, number))).collect())
-        })?;
-        if module.has_debug_info()
-            && let Some(tables) = &mut module.bitcode
-        {
-            tables.own_metadata.resize_with(module.globals.len(), Default::default);
-        }
-        Ok(module)
+/// The field is one more than the exponent, or zero for none.
+pub(super) fn decode_alignment(field: u64, at: u32) -> Result<Option<Align>> {
+    match field.checked_sub(1) {
+        None => Ok(None),
+        Some(exponent) if exponent <= Align::MAX.0.into() => Ok(Some(Align(exponent as u8))),
+        Some(_) => Err(damaged(at, "an alignment is too large")),
     }
 }
 
-/// A function must know which of its blocks others refer to, and their constants come first in their bodies.
-fn find_labels(module: &Module, tables: &Tables) -> Result<Vec<(GlobalId, u32)>> {
-    let (mut labels, mut constants): (Vec<_>, _) = (tables.constants.labels().collect(), Constants::default());
-    for &source in &tables.sources {
-        let Source::Body(place) = source else { continue };
-        let mut stream = tables.open(place);
-        if let (Entry::Record(_), Entry::Block(place)) = (stream.next()?, stream.next()?)
-            && place.kind == block::CONSTANTS
-        {
-            constants.clear();
-            constants.read(tables.open(place), &tables.types)?;
-            labels.extend(constants.labels());
-        }
-    }
-    labels.retain(|label| module.globals.get(label.0).is_some_and(|it| it.function().is_some() && it.is_emitted()));
-    labels.sort_unstable();
-    labels.dedup();
-    Ok(labels)
-}
-
-/// One more than the exponent, or zero for none.
-pub(super) fn alignment(field: u64, at: u32) -> Result<Option<Align>> {
-    if field > 33 {
-        Err(damaged(at, "an alignment is too large"))
-    } else {
-        Ok(field.checked_sub(1).map(|exponent| Align(exponent as u8)))
-    }
+fn decode_linkage(field: u64, at: u32) -> Result<Linkage> {
+    Ok(match field {
+        linkage::EXTERNAL => Linkage::External,
+        linkage::APPENDING => Linkage::Appending,
+        linkage::INTERNAL => Linkage::Internal,
+        linkage::EXTERN_WEAK => Linkage::ExternWeak,
+        linkage::COMMON => Linkage::Common,
+        linkage::PRIVATE => Linkage::Private,
+        linkage::AVAILABLE_EXTERNALLY => Linkage::AvailableExternally,
+        linkage::WEAK | linkage::WEAK_ODR | linkage::LINK_ONCE | linkage::LINK_ONCE_ODR => Linkage::Weak,
+        _ => return Err(damaged(at, "there is no such linkage")),
+    })
 }
 
 impl<'a> Declarer<'_, 'a> {
+    /// A name is given by its offset and its length in the string table.
     fn name(&self, fields: &mut Fields) -> Result<&'a [u8]> {
-        let (start, length) = (fields.next()? as usize, fields.next()? as usize);
-        self.strings
-            .get(start..)
-            .and_then(|rest| rest.get(..length))
-            .ok_or_else(|| damaged(fields.at, "a name is missing"))
+        let start = fields.next()? as usize;
+        let length = fields.next()? as usize;
+        let name = self.strings.get(start..).and_then(|rest| rest.get(..length));
+        name.ok_or_else(|| damaged(fields.at, "a name is missing"))
     }
 
-    fn record(&mut self, code: u32, mut fields: Fields) -> Result<()> {
+    fn record(&mut self, code: u32, fields: Fields) -> Result<()> {
         match code {
-            ASSEMBLY => self.module.assembly.push((text(fields.rest).into(), fields.at)),
-            SECTION => self.sections.push(text(fields.rest)),
-            SOURCE_FILENAME => self.module.source_filename = Some(text(fields.rest).into()),
-            COMDAT => match (self.name(&mut fields)?, fields.next()?) {
-                (name, kind @ (1 | 4)) => {
-                    self.module.comdats.push(Comdat { name: name.into(), deduplicates: kind == 1 })
-                }
-                _ => refuse!(fields.at, "a comdat of another kind than `any` and `nodeduplicate`"),
-            },
-            VARIABLE | FUNCTION | ALIAS | IFUNC => self.global(code, fields)?,
+            module::ASSEMBLY => self.module.assembly.push((text(fields.rest).into(), fields.at)),
+            module::SECTION_NAME => self.sections.push(text(fields.rest)),
+            module::SOURCE_FILENAME => self.module.source_filename = Some(text(fields.rest).into()),
+            module::COMDAT => self.comdat(fields)?,
+            module::VARIABLE | module::FUNCTION | module::ALIAS | module::IFUNC => self.global(code, fields)?,
             _ => {}
         }
         Ok(())
     }
 
-    fn global(&mut self, code: u32, mut fields: Fields) -> Result<()> {
-        let (name, id, at) = (self.name(&mut fields)?, self.module.globals.next_key(), fields.at);
-        let spelled = if name.is_empty() { self.unnamed.to_string().into_bytes().into() } else { name.into() };
-        let mut global = Global { ty: fields.entry(&self.tables.types)?, ..Global::new(spelled, name.is_empty(), at)? };
-        self.unnamed += u32::from(name.is_empty());
-        if !name.is_empty() && self.tables.names.insert(name, id).is_some() {
-            fail!(at, "@{} is defined twice", global.display_name());
-        }
-        let (source, space, [linkage, visibility, tls, unnamed_addr, is_local, partition]) = match code {
-            VARIABLE => {
-                let [kind, value, linkage, align, section, visibility, tls, unnamed_addr] = fields.several();
-                let [_, _, comdat, attributes, is_local, _, partition, sanitizers, code_model] = fields.several();
-                global.kind = GlobalKind::Variable { is_constant: kind & 1 != 0 };
-                self.place(&mut global, [align, section, comdat])?;
-                if value != 0 && self.module.types.layout(global.ty).is_none() {
-                    fail!(
-                        at,
-                        "a variable needs a type with a size below 2^64, not {}",
-                        self.module.types.display(global.ty)
-                    );
-                }
-                let list = self.tables.attributes.get(attributes as usize);
-                if sanitizers & 4 != 0 {
-                    refuse!(at, "memory tagging");
-                }
-                if value != 0 {
-                    global.definition = Some(Span { start: at, end: at });
-                }
-                if let Some(list) = list {
-                    global.apply_variable_attributes(self.module, &list.function)?;
-                }
-                global.is_far = (code_model != 0).then_some(code_model == 5);
-                (
-                    value.checked_sub(1).map_or(Source::None, Source::Value),
-                    kind >> 2,
-                    [linkage, visibility, tls, unnamed_addr, is_local, partition],
-                )
-            }
-            FUNCTION => {
-                let [convention, is_declared, linkage, attributes, align, section, visibility, collector] =
-                    fields.several();
-                let [unnamed_addr, prologue, _, comdat, prefix, personality, is_local, space, _, partition] =
-                    fields.several();
-                global.kind = GlobalKind::Function(self.function(&global, convention, attributes)?);
-                self.place(&mut global, [align, section, comdat])?;
-                self.personalities.extend(personality.checked_sub(1).map(|number| (id, number)));
-                let unsupported =
-                    [(collector != 0, "a garbage collector"), (prologue | prefix != 0, "data before a function")];
-                global.unsupported = unsupported.into_iter().find(|it| it.0).map(|it| (it.1, at));
-                let body =
-                    (is_declared == 0).then(|| self.bodies.next().ok_or_else(|| damaged(at, "a body is missing")));
-                (
-                    body.transpose()?.map_or(Source::None, Source::Body),
-                    space,
-                    [linkage, visibility, 0, unnamed_addr, is_local, partition],
-                )
-            }
-            ALIAS => {
-                let [space, value, linkage, visibility, _, tls, unnamed_addr, is_local, _, partition] =
-                    fields.several();
-                (Source::Value(value), space, [linkage, visibility, tls, unnamed_addr, is_local, partition])
-            }
-            _ => {
-                let [space, value, linkage, visibility, is_local, _, partition] = fields.several();
-                global.kind = GlobalKind::IFunc;
-                (Source::Value(value), space, [linkage, visibility, 0, 0, is_local, partition])
-            }
+    fn comdat(&mut self, mut fields: Fields) -> Result<()> {
+        let name = self.name(&mut fields)?;
+        let deduplicates = match fields.next()? {
+            comdat::ANY => true,
+            comdat::NO_DEDUPLICATE => false,
+            _ => refuse!(fields.at, "a comdat of another kind than `any` and `nodeduplicate`"),
         };
-        global.linkage = match linkage {
-            0 => Linkage::External,
-            2 => Linkage::Appending,
-            3 => Linkage::Internal,
-            7 => Linkage::ExternWeak,
-            8 => Linkage::Common,
-            9 => Linkage::Private,
-            12 => Linkage::AvailableExternally,
-            16..=19 => Linkage::Weak,
-            _ => return Err(damaged(at, "there is no such linkage")),
-        };
-        use TlsModel::*;
-        let fields = &mut Fields { rest: &[visibility, tls], at };
-        global.visibility = fields.entry(&[Visibility::Default, Visibility::Hidden, Visibility::Protected])?;
-        global.tls =
-            fields.entry(&[None, Some(GeneralDynamic), Some(LocalDynamic), Some(InitialExec), Some(LocalExec)])?;
-        (global.is_unnamed_addr, global.is_compared) = (unnamed_addr == 1, unnamed_addr == 0);
-        global.is_dso_local = is_local != 0;
-        global.address_space = space.min(Type::MAX_ADDRESS_SPACE.into()) as u32;
-        global.unsupported = global.unsupported.or((partition != 0).then_some(("a partition", at)));
-        global.definition = match source {
-            Source::None => None,
-            Source::Body(place) => Some(place.bytes),
-            Source::Value(_) => Some(Span { start: at, end: at }),
-        };
-        global.check_linkage()?;
-        self.module.globals.push(global);
-        self.tables.sources.push(source);
+        self.module.comdats.push(Comdat { name: name.into(), deduplicates });
         Ok(())
     }
 
-    fn place(&self, global: &mut Global, [align, section, comdat]: [u64; 3]) -> Result<()> {
+    fn global(&mut self, code: u32, mut fields: Fields) -> Result<()> {
+        let mut global = self.name_and_type(&mut fields)?;
+        let common = match code {
+            module::VARIABLE => self.variable(&mut global, fields)?,
+            module::FUNCTION => self.function(&mut global, fields)?,
+            module::ALIAS => alias(fields),
+            _ => ifunc(&mut global, fields),
+        };
+        common.apply_to(&mut global)?;
+        global.check_linkage()?;
+        self.module.globals.push(global);
+        self.tables.sources.push(common.source);
+        Ok(())
+    }
+
+    fn name_and_type(&mut self, fields: &mut Fields) -> Result<Global<'a>> {
+        let name = self.name(fields)?;
+        let ty = fields.entry(&self.tables.types)?;
+        if name.is_empty() {
+            let number = self.unnamed_count.to_string().into_bytes();
+            self.unnamed_count += 1;
+            return Ok(Global { ty, ..Global::new(number.into(), true, fields.at)? });
+        }
+        let global = Global { ty, ..Global::new(name.into(), false, fields.at)? };
+        if self.tables.names.insert(name, self.module.globals.next_key()).is_some() {
+            fail!(fields.at, "@{} is defined twice", global.display_name());
+        }
+        Ok(global)
+    }
+
+    fn variable(&mut self, global: &mut Global, mut fields: Fields) -> Result<CommonFields> {
+        let at = fields.at;
+        let [flags, initializer, linkage, align, section, visibility, tls, unnamed_addr] = fields.array_or_zeros();
+        let [_, _, comdat, attributes, dso_local, _, partition, sanitizers, code_model] = fields.array_or_zeros();
+        global.kind = GlobalKind::Variable { is_constant: flags & IS_CONSTANT != 0 };
+        self.set_placement(global, align, section, comdat)?;
+        let mut source = Source::None;
+        if let Some(number) = initializer.checked_sub(1) {
+            let types = &self.module.types;
+            if types.layout(global.ty).is_none() {
+                fail!(at, "a variable needs a type with a size below 2^64, not {}", types.display(global.ty));
+            }
+            source = Source::Value(number);
+        }
+        if sanitizers & MEMORY_TAGGED != 0 {
+            refuse!(at, "memory tagging");
+        }
+        global.definition = source.span(at);
+        if let Some(list) = self.tables.attributes.get(attributes as usize)
+            && let Some((name, at)) = list.function.unsupported
+        {
+            global.reject_variable_attribute(self.module.string(name), at)?;
+        }
+        if code_model != DEFAULT_CODE_MODEL {
+            global.is_far = Some(code_model == LARGE_CODE_MODEL);
+        }
+        let address_space = flags >> ADDRESS_SPACE_SHIFT;
+        Ok(CommonFields { source, address_space, linkage, visibility, tls, unnamed_addr, dso_local, partition })
+    }
+
+    fn function(&mut self, global: &mut Global, mut fields: Fields) -> Result<CommonFields> {
+        let at = fields.at;
+        let [convention, is_declaration, linkage, attributes, align, section, visibility] = fields.array_or_zeros();
+        let [collector, unnamed_addr, prologue, _, comdat, prefix, personality] = fields.array_or_zeros();
+        let [dso_local, address_space, _, partition] = fields.array_or_zeros();
+        global.kind = GlobalKind::Function(self.signature(global, convention, attributes)?);
+        self.set_placement(global, align, section, comdat)?;
+        if let Some(number) = personality.checked_sub(1) {
+            self.personalities.push((self.module.globals.next_key(), number));
+        }
+        if collector != 0 {
+            global.unsupported = Some(("a garbage collector", at));
+        } else if prologue != 0 || prefix != 0 {
+            global.unsupported = Some(("data before a function", at));
+        }
+        let source = if is_declaration != 0 {
+            Source::None
+        } else {
+            Source::Body(self.bodies.next().ok_or_else(|| damaged(at, "a body is missing"))?)
+        };
+        Ok(CommonFields { source, address_space, linkage, visibility, tls: 0, unnamed_addr, dso_local, partition })
+    }
+
+    /// `section` and `comdat` count from one.
+    fn set_placement(&self, global: &mut Global, align: u64, section: u64, comdat: u64) -> Result<()> {
         if section > self.sections.len() as u64 || comdat > self.module.comdats.len() as u64 {
             return Err(damaged(global.at, "a section or a comdat is missing"));
         }
-        global.align = alignment(align, global.at)?;
+        global.align = decode_alignment(align, global.at)?;
         global.section = section.checked_sub(1).map(|index| self.sections[index as usize].clone().into());
         global.comdat = (comdat as u32).checked_sub(1);
         Ok(())
     }
 
-    fn function(&mut self, global: &Global, convention: u64, attributes: u64) -> Result<Function> {
+    fn signature(&mut self, global: &Global, convention: u64, attributes: u64) -> Result<Function> {
         let (Some((_, types, _)), Some(list)) =
             (self.module.types.signature(global.ty), self.tables.attributes.get(attributes as usize))
         else {
             return Err(damaged(global.at, "a function has no signature"));
         };
-        let params = Span::append(&mut self.module.params, (1..=types.len()).map(|position| list.at(position)));
+        let params = Span::append(&mut self.module.params, (0..types.len()).map(|index| list.param(index)));
         for (&ty, attributes) in types.iter().zip(&self.module.params[params.range()]) {
             attributes.check(&self.module.types, ty, global.at)?;
         }
-        let (convention, intrinsic) = (Convention(convention as u16), Intrinsic::from_name(&global.name));
-        Ok(Function { convention, attributes: list.function, result: list.at(0), params, intrinsic, personality: None })
+        Ok(Function {
+            convention: Convention(convention as u16),
+            attributes: list.function,
+            result: list.result(),
+            params,
+            intrinsic: Intrinsic::from_name(&global.name),
+            personality: None,
+        })
+    }
+}
+
+fn alias(mut fields: Fields) -> CommonFields {
+    let [address_space, aliasee, linkage, visibility] = fields.array_or_zeros();
+    let [_, tls, unnamed_addr, dso_local, _, partition] = fields.array_or_zeros();
+    let source = Source::Value(aliasee);
+    CommonFields { source, address_space, linkage, visibility, tls, unnamed_addr, dso_local, partition }
+}
+
+fn ifunc(global: &mut Global, mut fields: Fields) -> CommonFields {
+    let [address_space, resolver, linkage, visibility, dso_local, _, partition] = fields.array_or_zeros();
+    global.kind = GlobalKind::IFunc;
+    let source = Source::Value(resolver);
+    CommonFields { source, address_space, linkage, visibility, tls: 0, unnamed_addr: 0, dso_local, partition }
+}
+
+impl CommonFields {
+    fn apply_to(&self, global: &mut Global) -> Result<()> {
+        let at = global.at;
+        global.linkage = decode_linkage(self.linkage, at)?;
+        global.visibility = look_up(&VISIBILITIES, self.visibility, at)?;
+        global.tls = look_up(&TLS_MODELS, self.tls, at)?;
+        global.is_unnamed_addr = self.unnamed_addr == UNNAMED_ADDR;
+        global.is_compared = self.unnamed_addr == ADDRESS_IS_SIGNIFICANT;
+        global.is_dso_local = self.dso_local != 0;
+        global.address_space = self.address_space.min(Type::MAX_ADDRESS_SPACE.into()) as u32;
+        if self.partition != 0 {
+            global.unsupported.get_or_insert(("a partition", at));
+        }
+        global.definition = self.source.span(at);
+        Ok(())
+    }
+}
+
+impl Source {
+    /// Where the definition of the global at `at` is in the input.
+    fn span(self, at: u32) -> Option<Span> {
+        match self {
+            Self::None => None,
+            Self::Body(header) => Some(header.bytes),
+            Self::Value(_) => Some(Span { start: at, end: at }),
+        }
     }
 }

@@ -1,17 +1,15 @@
 //! Keeps the records of metadata, and reads what code generation needs of them: strings, numbers, and tuples of those.
 
-use super::stream::{Defaults, Fields, Stream, damaged, text};
+use super::codes::{attachment, metadata};
+use super::stream::{BlockInfo, Fields, Stream, damaged, text};
 use super::{Decoder, Tables};
-use crate::{Associated, Attachment, GlobalId, ModuleFlag, Result, Span, refuse};
-
-/// The kinds of attachment that every module numbers alike.
-const PROFILE: u64 = 2;
-const UNPREDICTABLE: u64 = 15;
+use crate::{Associated, Attachment, Flags, GlobalId, ModuleFlag, Op, Result, Span, refuse};
 
 #[derive(Clone, Copy)]
 pub(super) enum Entry {
-    /// In the input.
+    /// A string, by its place in the input.
     Text(Span),
+    /// The number of a value.
     Value(u64),
     /// Its code and its fields. Each member of a tuple is one more than the number of an entry.
     Record(u32, Span),
@@ -24,8 +22,15 @@ pub(super) struct Metadata {
     entries: Vec<Entry>,
     fields: Vec<u64>,
     named: Vec<(Vec<u8>, Vec<u64>)>,
-    /// The numbers of a variable or a declaration, of a kind of attachment, and of a node.
-    pub global_attachments: Vec<(u64, u64, u64)>,
+    pub global_attachments: Vec<GlobalAttachment>,
+}
+
+/// A node that is attached to a variable or a declaration. All three fields are numbers.
+#[derive(Clone, Copy)]
+pub(super) struct GlobalAttachment {
+    pub global: u64,
+    pub kind: u64,
+    pub node: u64,
 }
 
 impl Metadata {
@@ -47,23 +52,26 @@ impl Metadata {
     }
 
     pub fn named(&self, name: &str) -> &[u64] {
-        self.named.iter().find(|entry| entry.0 == name.as_bytes()).map_or(&[], |entry| &entry.1)
+        self.named.iter().find(|(known, _)| known == name.as_bytes()).map_or(&[], |(_, operands)| operands)
     }
 
     pub fn read(&mut self, mut stream: Stream) -> Result<()> {
         let mut name = Vec::new();
         while let Some(code) = stream.next_record()? {
             match (code, &stream.fields[..]) {
-                (2, &[_, value]) => self.entries.push(Entry::Value(value)),
-                (4, characters) => name = text(characters),
-                (10, members) => self.named.push((std::mem::take(&mut name), members.to_vec())),
-                (35, &[count, offset]) => self
-                    .strings(count, offset, &stream)
+                (metadata::VALUE, &[_, value]) => self.entries.push(Entry::Value(value)),
+                (metadata::NAME, characters) => name = text(characters),
+                (metadata::NAMED_NODE, members) => self.named.push((std::mem::take(&mut name), members.to_vec())),
+                (metadata::STRINGS, &[count, offset]) => self
+                    .read_strings(count, offset, &stream)
                     .ok_or_else(|| damaged(stream.offset(), "its strings are cut short"))?,
-                (36, &[global, ref pairs @ ..]) => {
-                    self.global_attachments.extend(pairs.as_chunks().0.iter().map(|&[kind, node]| (global, kind, node)))
+                (metadata::GLOBAL_ATTACHMENT, &[global, ref pairs @ ..]) => {
+                    for &[kind, node] in as_pairs(pairs) {
+                        self.global_attachments.push(GlobalAttachment { global, kind, node });
+                    }
                 }
-                (6 | 36 | 38 | 39, _) => {}
+                // These take no number.
+                (metadata::KIND | metadata::GLOBAL_ATTACHMENT | metadata::INDEX_OFFSET | metadata::INDEX, _) => {}
                 (_, fields) => {
                     self.entries.push(Entry::Record(code, Span::append(&mut self.fields, fields.iter().copied())))
                 }
@@ -72,14 +80,22 @@ impl Metadata {
         Ok(())
     }
 
-    /// The lengths come first, and then the characters.
-    fn strings(&mut self, count: u64, offset: u64, record: &Stream) -> Option<()> {
-        let ((lengths, mut characters), none) = (record.blob.split_at_checked(offset as usize)?, Defaults::default());
-        let (mut stream, mut end) = (Stream::of_blob(lengths, &none), record.blob_at as usize + lengths.len());
-        for _ in 0..Some(count).filter(|&count| count <= 2 * offset)? {
-            let length = characters.split_off(..stream.variable(6) as usize)?.len();
-            self.entries.push(Entry::Text(Span::new(end, end + length)));
-            end += length;
+    /// The record's blob has the lengths of `count` strings, and from `offset` on their characters.
+    fn read_strings(&mut self, count: u64, offset: u64, record: &Stream) -> Option<()> {
+        const LENGTH_CHUNK_BITS: u32 = 6;
+        let (lengths, mut characters) = record.blob.split_at_checked(offset as usize)?;
+        // No byte holds more than two lengths.
+        if count > 2 * offset {
+            return None;
+        }
+        let no_block_info = BlockInfo::default();
+        let mut stream = Stream::of_blob(lengths, &no_block_info);
+        let mut start = record.blob_at as usize + lengths.len();
+        for _ in 0..count {
+            let length = stream.vbr(LENGTH_CHUNK_BITS) as usize;
+            characters = characters.get(length..)?;
+            self.entries.push(Entry::Text(Span::new(start, start + length)));
+            start += length;
         }
         Some(())
     }
@@ -104,13 +120,24 @@ impl Tables<'_> {
     }
 }
 
-fn attached(attachments: &[u64], kind: u64) -> impl Iterator<Item = u64> {
-    attachments.as_chunks::<2>().0.iter().filter(move |pair| pair[0] == kind).map(|pair| pair[1])
+/// Attachments come in pairs of a kind and a node.
+fn as_pairs(fields: &[u64]) -> &[[u64; 2]] {
+    let (pairs, _) = fields.as_chunks();
+    pairs
+}
+
+fn node_of_kind(attachments: &[[u64; 2]], wanted: u64) -> Option<u64> {
+    attachments.iter().find(|&&[kind, _]| kind == wanted).map(|&[_, node]| node)
 }
 
 impl<'a> Decoder<'_, 'a> {
-    /// With the table that has its fields.
-    fn entry(&self, number: u64) -> (Entry, &Metadata) {
+    fn entry(&self, number: u64) -> Entry {
+        let (entry, _) = self.entry_and_table(number);
+        entry
+    }
+
+    /// An entry, and the table that has its fields.
+    fn entry_and_table(&self, number: u64) -> (Entry, &Metadata) {
         let (table, index) = match (number as usize).checked_sub(self.tables.metadata.len()) {
             Some(index) => (&self.buffers.metadata, index),
             None => (&self.tables.metadata, number as usize),
@@ -119,17 +146,25 @@ impl<'a> Decoder<'_, 'a> {
     }
 
     fn tuple(&self, number: u64) -> Vec<Entry> {
-        let (Entry::Record(3 | 5, span), table) = self.entry(number) else { return Vec::new() };
-        table.fields(span).iter().map(|member| self.entry(member.wrapping_sub(1)).0).collect()
+        let (Entry::Record(metadata::TUPLE | metadata::DISTINCT_TUPLE, span), table) = self.entry_and_table(number)
+        else {
+            return Vec::new();
+        };
+        table.fields(span).iter().map(|member| self.entry(member.wrapping_sub(1))).collect()
     }
 
     fn integer_in(&mut self, entry: Entry) -> Option<i64> {
         let Entry::Value(number) = entry else { return None };
-        self.numbered(number).ok().and_then(|value| self.body.as_int(value))
+        self.value_by_number(number).ok().and_then(|value| self.body.as_int(value))
+    }
+
+    /// The members of a tuple that are integers.
+    fn integers_of(&mut self, tuple: u64) -> Vec<i64> {
+        self.tuple(tuple).into_iter().filter_map(|member| self.integer_in(member)).collect()
     }
 
     pub(super) fn metadata_text(&self, number: u64) -> Option<&'a [u8]> {
-        if let Entry::Text(text) = self.entry(number).0 { Some(&self.tables.bytes[text.range()]) } else { None }
+        if let Entry::Text(text) = self.entry(number) { Some(&self.tables.bytes[text.range()]) } else { None }
     }
 
     pub(super) fn module_flags(&mut self) -> Vec<ModuleFlag<'a>> {
@@ -144,7 +179,7 @@ impl<'a> Decoder<'_, 'a> {
 
     pub(super) fn associated(&mut self, node: u64) -> Result<Associated> {
         let [Entry::Value(number)] = self.tuple(node)[..] else { return Ok(Associated::Deleted) };
-        let operand = self.numbered(number)?;
+        let operand = self.value_by_number(number)?;
         Ok(self.body.as_global(operand).map_or(Associated::Deleted, Associated::Global))
     }
 
@@ -155,7 +190,7 @@ impl<'a> Decoder<'_, 'a> {
         match kind {
             Attachment::Debug => self.body.debug.subprogram = Some(self.tables.node_id(self.owner, node)),
             Attachment::FunctionSignature => {
-                let operands: Vec<_> = self.tuple(node).into_iter().filter_map(|it| self.integer_in(it)).collect();
+                let operands = self.integers_of(node);
                 self.module.globals[GlobalId::from_u32(self.owner as u32 - 1)].set_signature_prefix(&operands)?;
             }
             _ => {}
@@ -163,36 +198,43 @@ impl<'a> Decoder<'_, 'a> {
         Ok(())
     }
 
-    /// Gives the edges of branches and switches their weights, and marks the selects that cannot be predicted.
-    pub(super) fn attachments(&mut self, mut stream: Stream, params: usize) -> Result<()> {
+    /// Reads the block of attachments. A record of odd length is for an instruction, whose index comes first.
+    pub(super) fn attachments(&mut self, mut stream: Stream, param_count: usize) -> Result<()> {
         while stream.next_record()?.is_some() {
             let mut fields = Fields { rest: &stream.fields, at: stream.offset() };
             if fields.rest.len().is_multiple_of(2) {
-                for &[kind, node] in fields.rest.as_chunks().0 {
+                for &[kind, node] in as_pairs(fields.rest) {
                     self.function_attachment(self.tables.attachment_kind(kind), node)?;
                 }
-                continue;
+            } else {
+                let position = fields.next()?.saturating_add(param_count as u64);
+                self.instruction_attachments(position, as_pairs(fields.rest), fields.at)?;
             }
-            let end = fields.next()?.saturating_add(params as u64 + 1);
-            for &kind in fields.rest.iter().step_by(2) {
-                if let Attachment::Unsupported(what) = self.tables.attachment_kind(kind) {
-                    refuse!(fields.at, "{what}");
+        }
+        Ok(())
+    }
+
+    /// `position` is in [`Body::order`].
+    fn instruction_attachments(&mut self, position: u64, attachments: &[[u64; 2]], at: u32) -> Result<()> {
+        for &[kind, _] in attachments {
+            if let Attachment::Unsupported(what) = self.tables.attachment_kind(kind) {
+                refuse!(at, "{what}");
+            }
+        }
+        let Some(&value) = self.body.order.get(position as usize) else { return Ok(()) };
+        match self.body[value].op {
+            Op::Select if node_of_kind(attachments, attachment::UNPREDICTABLE).is_some() => {
+                self.body[value].flags |= Flags::UNPREDICTABLE;
+            }
+            Op::Branch | Op::Switch if let Some(node) = node_of_kind(attachments, attachment::PROFILE) => {
+                let blocks = self.body.blocks.values().as_slice();
+                if let Ok(block) = blocks.binary_search_by_key(&(position + 1), |block| block.insts.end.into()) {
+                    let edges = blocks[block].edges;
+                    let weights = self.integers_of(node);
+                    self.body.set_branch_weights(edges, &weights);
                 }
             }
-            if attached(fields.rest, UNPREDICTABLE).next().is_some()
-                && let Some(&select) = self.body.order.get(end as usize - 1)
-                && self.body[select].op == crate::Op::Select
-            {
-                self.body[select].flags |= crate::Flags::UNPREDICTABLE;
-            }
-            let Some(node) = attached(fields.rest, PROFILE).next() else { continue };
-            let blocks = self.body.blocks.values().as_slice();
-            let Ok(block) = blocks.binary_search_by_key(&end, |block| block.insts.end.into()) else { continue };
-            let (block, edges) = (crate::Block::from_u32(block as u32), blocks[block].edges);
-            if matches!(self.body[self.body.terminator(block)].op, crate::Op::Branch | crate::Op::Switch) {
-                let weights: Vec<_> = self.tuple(node).into_iter().filter_map(|it| self.integer_in(it)).collect();
-                self.body.weigh(edges, &weights);
-            }
+            _ => {}
         }
         Ok(())
     }

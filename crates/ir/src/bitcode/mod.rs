@@ -5,59 +5,51 @@
 
 mod attributes;
 mod calls;
+mod codes;
 mod constants;
 mod debug;
+mod debug_records;
+mod declarations;
 mod function;
 mod globals;
 mod instructions;
+mod memory;
 mod metadata;
+mod operators;
 mod outline;
 mod stream;
 mod types;
+mod values;
+
+use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
 use self::attributes::AttributeList;
 use self::constants::Constants;
+use self::debug_records::PendingRecord;
 use self::metadata::Metadata;
 pub(crate) use self::outline::Outline;
-use self::stream::{Defaults, Place, Stream};
+use self::stream::{BlockHeader, BlockInfo, Stream};
 use crate::phis::Phis;
-use crate::{Body, GlobalId, Module, Result, Span, Type, Value};
-
-/// The kinds of block.
-mod block {
-    pub const DEFAULTS: u32 = 0;
-    pub const MODULE: u32 = 8;
-    pub const ATTRIBUTE_LISTS: u32 = 9;
-    pub const ATTRIBUTE_GROUPS: u32 = 10;
-    pub const CONSTANTS: u32 = 11;
-    pub const FUNCTION: u32 = 12;
-    pub const IDENTIFICATION: u32 = 13;
-    pub const METADATA: u32 = 15;
-    pub const ATTACHMENTS: u32 = 16;
-    pub const TYPES: u32 = 17;
-    pub const BUNDLE_TAGS: u32 = 21;
-    pub const METADATA_KINDS: u32 = 22;
-    pub const STRINGS: u32 = 23;
-}
+use crate::{Attachment, Body, GlobalId, GlobalKind, Module, Result, Span, Type, Value};
 
 /// What the numbers in a module's bitcode refer to.
 #[derive(Default)]
 pub(crate) struct Tables<'a> {
     bytes: &'a [u8],
-    defaults: Defaults,
+    block_info: BlockInfo,
     types: Vec<Type>,
     attributes: Vec<AttributeList>,
     constants: Constants,
     metadata: Metadata,
     /// What each kind of attachment asks for, by its number.
-    attachment_kinds: Vec<crate::Attachment>,
+    attachment_kinds: Vec<Attachment>,
     /// For each global, the table that only its body has, once that has been read.
-    own_metadata: Vec<std::sync::OnceLock<Metadata>>,
+    function_metadata: Vec<OnceLock<Metadata>>,
     bundle_tags: Vec<Vec<u8>>,
     names: FxHashMap<&'a [u8], GlobalId>,
-    /// For each global.
+    /// For each global, where its definition is.
     sources: Vec<Source>,
     /// The blocks whose addresses are taken, sorted. A block's label is its index here.
     labels: Vec<(GlobalId, u32)>,
@@ -66,7 +58,8 @@ pub(crate) struct Tables<'a> {
 #[derive(Clone, Copy)]
 enum Source {
     None,
-    Body(Place),
+    Body(BlockHeader),
+    /// The number of an initializer or an aliasee.
     Value(u64),
 }
 
@@ -75,8 +68,8 @@ impl<'a> Tables<'a> {
         self.names.get(name).copied()
     }
 
-    fn open(&self, place: Place) -> Stream<'_, 'a> {
-        Stream::new(self.bytes, place, &self.defaults)
+    fn open(&self, header: BlockHeader) -> Stream<'_, 'a> {
+        Stream::new(self.bytes, header, &self.block_info)
     }
 
     /// The number of a function's first value.
@@ -85,17 +78,26 @@ impl<'a> Tables<'a> {
     }
 }
 
+/// What one of the module's values has become in a body. An entry for an earlier body is stale, so none need be
+/// cleared.
+#[derive(Clone, Copy, Default)]
+struct CachedValue {
+    /// What [`Reader::bodies_read`] was.
+    generation: u32,
+    value: Option<Value>,
+}
+
 /// Reads definitions. It keeps its buffers between them.
 #[derive(Default)]
 pub(crate) struct Reader {
-    /// What each of the module's values has become, and in which body.
-    shared: Vec<(u32, Option<Value>)>,
+    /// The globals and the module's constants.
+    module_values: Vec<CachedValue>,
     bodies_read: u32,
     /// `None` for a constant that is not used yet, and for an instruction that is neither used nor defined.
     locals: Vec<Option<Value>>,
     constants: Constants,
     metadata: Metadata,
-    pending: Vec<debug::Pending>,
+    pending_records: Vec<PendingRecord>,
     phis: Phis,
     /// Operands that have been read. They wait here because a constant among them may add operands of its own.
     stack: Vec<Value>,
@@ -109,8 +111,8 @@ impl Reader {
         id: GlobalId,
         body: &mut Body,
     ) -> Result<()> {
-        let Source::Body(place) = tables.sources[id.as_u32() as usize] else { unreachable!("it has a body") };
-        self.start(module, tables, body, place.bytes.start).function(id, place)
+        let Source::Body(header) = tables.sources[id.as_u32() as usize] else { unreachable!("it has a body") };
+        self.start(module, tables, body, header.bytes.start).function(id, header)
     }
 
     pub fn initializer<'a>(
@@ -121,10 +123,13 @@ impl Reader {
         body: &mut Body,
     ) -> Result<Value> {
         let Source::Value(number) = tables.sources[id.as_u32() as usize] else { unreachable!("it has a value") };
-        let (global, is_variable) =
-            (&module.globals[id], matches!(module.globals[id].kind, crate::GlobalKind::Variable { .. }));
+        let global = &module.globals[id];
         let mut decoder = self.start(module, tables, body, global.at);
-        if is_variable { decoder.numbered_as(number, global.ty) } else { decoder.numbered(number) }
+        if let GlobalKind::Variable { .. } = global.kind {
+            decoder.value_with_type(number, global.ty)
+        } else {
+            decoder.value_by_number(number)
+        }
     }
 
     fn start<'r, 'a>(
@@ -136,13 +141,13 @@ impl Reader {
     ) -> Decoder<'r, 'a> {
         body.clear();
         self.bodies_read += 1;
-        self.shared.resize(tables.first_local(), (0, None));
+        self.module_values.resize(tables.first_local(), CachedValue::default());
         self.locals.clear();
         self.constants.clear();
         self.metadata.clear();
         self.phis.incoming.clear();
         self.stack.clear();
-        self.pending.clear();
+        self.pending_records.clear();
         Decoder {
             module,
             tables,
@@ -150,29 +155,32 @@ impl Reader {
             buffers: self,
             at,
             owner: 0,
-            defined: 0,
+            local_count: 0,
             first_constant: 0,
-            room: 0,
+            max_locals: 0,
             nesting: 0,
             bundle: None,
         }
     }
 }
 
-/// The format is spread over this module's files, as methods.
+/// Decodes the records of one definition. This module's files define its methods.
 struct Decoder<'r, 'a> {
     module: &'r Module<'a>,
     tables: &'r Tables<'a>,
     body: &'r mut Body,
     buffers: &'r mut Reader,
+    /// The offset of the record that is being decoded.
     at: u32,
-    /// One more than the number of the function.
+    /// One more than the number of the function, or zero outside one.
     owner: u64,
-    /// How many locals there are so far, where the constants start among them, and how many there could ever be.
-    defined: usize,
+    /// How many locals have been defined so far.
+    local_count: usize,
+    /// Where the constants start among the locals.
     first_constant: usize,
-    room: usize,
+    /// How many locals a body of this size could have. It bounds what a forward reference may allocate.
+    max_locals: usize,
     nesting: u32,
-    /// For the next call.
+    /// The tag of the first operand bundle of the next call.
     bundle: Option<Span>,
 }

@@ -1,12 +1,53 @@
-//! The container that bitcode comes in: nested blocks of records, whose fields are packed as abbreviations say.
+//! The bitstream, which is the container that bitcode comes in: nested blocks of records, whose fields are packed as
+//! abbreviations say.
 
 use crate::{Error, Result, Span, fail};
 
+/// The abbreviation IDs that are built in. One starts each entry of a block.
+mod id {
+    pub const END_BLOCK: u64 = 0;
+    pub const ENTER_BLOCK: u64 = 1;
+    pub const DEFINE_ABBREVIATION: u64 = 2;
+    pub const UNABBREVIATED_RECORD: u64 = 3;
+    pub const FIRST_DEFINED: u64 = 4;
+}
+
+/// How the definition of an abbreviation names each [`Encoding`] other than a literal.
+mod encoding {
+    pub const FIXED: u64 = 1;
+    pub const VBR: u64 = 2;
+    pub const ARRAY: u64 = 3;
+    pub const CHAR6: u64 = 4;
+    pub const BLOB: u64 = 5;
+}
+
+/// The sizes in bits of the stream's own fields, or of their chunks.
+mod width {
+    pub const TOP_LEVEL_ID: u32 = 2;
+    pub const BLOCK_ID: u32 = 8;
+    pub const ID_WIDTH: u32 = 4;
+    pub const BLOCK_LENGTH: u32 = 32;
+    pub const ENCODING_COUNT: u32 = 5;
+    pub const ENCODING: u32 = 3;
+    pub const LITERAL: u32 = 8;
+    pub const FIELD_WIDTH: u32 = 5;
+    /// Of all in an unabbreviated record, and of the length of an array or a blob.
+    pub const PLAIN: u32 = 6;
+    pub const CHAR6: u32 = 6;
+}
+
+/// Blocks and blobs start and end at multiples of this many bits.
+const WORD_BITS: usize = 32;
+/// The record of the block-info block which says what block the abbreviations that follow are for.
+const SET_BLOCK_ID: u32 = 1;
+const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+
+/// How an abbreviation packs one field.
 #[derive(Clone, Copy)]
-enum Field {
+enum Encoding {
     Literal(u64),
     Fixed(u32),
-    Variable(u32),
+    Vbr(u32),
     /// Of the field that follows, which is the last.
     Array,
     Char6,
@@ -15,27 +56,29 @@ enum Field {
 
 #[derive(Clone, Default)]
 pub(super) struct Abbreviations {
+    /// Each abbreviation, as a range of `fields`.
     list: Vec<Span>,
-    fields: Vec<Field>,
+    fields: Vec<Encoding>,
 }
 
-/// The abbreviations that each kind of block starts with.
+/// The abbreviations that each kind of block starts with, by its ID.
 #[derive(Default)]
-pub(super) struct Defaults(Vec<(u32, Abbreviations)>);
+pub(super) struct BlockInfo(Vec<(u32, Abbreviations)>);
 
-/// Where a block's contents are.
+/// A block's ID, and where its contents are.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
-    pub kind: u32,
+pub(super) struct BlockHeader {
+    pub id: u32,
     pub bytes: Span,
-    /// The size of the number that starts each entry.
+    /// The size of the abbreviation ID that starts each entry.
     width: u32,
 }
 
 pub(super) enum Entry {
     End,
-    /// It has been passed already.
-    Block(Place),
+    /// The stream has moved past the whole block.
+    Block(BlockHeader),
+    /// Its code. Its fields are in the stream.
     Record(u32),
 }
 
@@ -48,7 +91,7 @@ pub(super) struct Stream<'d, 'a> {
     width: u32,
     inherited: Option<&'d Abbreviations>,
     own: Abbreviations,
-    /// Those of the last record.
+    /// These three belong to the last record.
     pub fields: Vec<u64>,
     pub blob: &'a [u8],
     pub blob_at: u32,
@@ -59,26 +102,28 @@ pub(super) fn damaged(at: u32, what: &str) -> Error {
     Error::new(at, format!("the bitcode is damaged: {what}"))
 }
 
-impl Place {
+impl BlockHeader {
     /// The file itself, after its magic number.
     pub fn whole(bytes: Span) -> Self {
-        Self { kind: u32::MAX, bytes, width: 2 }
+        Self { id: u32::MAX, bytes, width: width::TOP_LEVEL_ID }
     }
 }
 
-impl Defaults {
-    pub fn read(bytes: &[u8], place: Place) -> Result<Self> {
-        let (mut defaults, none) = (Self::default(), Self::default());
-        let mut stream = Stream::new(bytes, place, &none);
-        // The abbreviations that follow a record of kind 1 are for the block that it names.
+impl BlockInfo {
+    pub fn read(bytes: &[u8], header: BlockHeader) -> Result<Self> {
+        let mut block_info = Self::default();
+        let none = Self::default();
+        let mut stream = Stream::new(bytes, header, &none);
         loop {
             let entry = stream.next()?;
-            if let Some((_, last)) = defaults.0.last_mut().filter(|_| !stream.own.list.is_empty()) {
+            if !stream.own.list.is_empty()
+                && let Some((_, last)) = block_info.0.last_mut()
+            {
                 *last = std::mem::take(&mut stream.own);
             }
             match (entry, stream.fields.first()) {
-                (Entry::End, _) => return Ok(defaults),
-                (Entry::Record(1), Some(&kind)) => defaults.0.push((kind as u32, Abbreviations::default())),
+                (Entry::End, _) => return Ok(block_info),
+                (Entry::Record(SET_BLOCK_ID), Some(&id)) => block_info.0.push((id as u32, Abbreviations::default())),
                 _ => {}
             }
         }
@@ -86,16 +131,24 @@ impl Defaults {
 }
 
 impl<'d, 'a> Stream<'d, 'a> {
-    pub fn new(bytes: &'a [u8], place: Place, defaults: &'d Defaults) -> Self {
-        let inherited = defaults.0.iter().find(|entry| entry.0 == place.kind).map(|entry| &entry.1);
-        let (position, end) = (8 * place.bytes.start as usize, 8 * place.bytes.end as usize);
-        let (own, fields) = (Abbreviations::default(), Vec::with_capacity(32));
-        Self { bytes, position, end, width: place.width, inherited, own, fields, blob: &[], blob_at: 0 }
+    pub fn new(bytes: &'a [u8], header: BlockHeader, block_info: &'d BlockInfo) -> Self {
+        let inherited = block_info.0.iter().find(|&&(id, _)| id == header.id).map(|(_, abbreviations)| abbreviations);
+        Self {
+            bytes,
+            position: 8 * header.bytes.start as usize,
+            end: 8 * header.bytes.end as usize,
+            width: header.width,
+            inherited,
+            own: Abbreviations::default(),
+            fields: Vec::with_capacity(32),
+            blob: &[],
+            blob_at: 0,
+        }
     }
 
     /// Reads plain fields from a blob.
-    pub fn of_blob(blob: &'a [u8], defaults: &'d Defaults) -> Self {
-        Self::new(blob, Place::whole(Span::new(0, blob.len())), defaults)
+    pub fn of_blob(blob: &'a [u8], block_info: &'d BlockInfo) -> Self {
+        Self::new(blob, BlockHeader::whole(Span::new(0, blob.len())), block_info)
     }
 
     #[inline]
@@ -115,15 +168,18 @@ impl<'d, 'a> Stream<'d, 'a> {
             Some(&word) => u64::from_le_bytes(word),
             None => rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
         };
-        let value = word >> (self.position % 8) & !(u64::MAX << bits);
+        let mask = !(u64::MAX << bits);
+        let value = (word >> (self.position % 8)) & mask;
         self.position += bits as usize;
         value
     }
 
-    /// In chunks, the top bit of which says that another follows.
+    /// A number of variable bit rate: it comes in chunks, the top bit of each of which says that another follows.
     #[inline(always)]
-    pub fn variable(&mut self, bits: u32) -> u64 {
-        let (more, mut value, mut shift) = (1 << (bits - 1), 0u64, 0u32);
+    pub fn vbr(&mut self, bits: u32) -> u64 {
+        let more = 1 << (bits - 1);
+        let mut value = 0u64;
+        let mut shift = 0u32;
         loop {
             let chunk = self.fixed(bits);
             value |= (chunk & (more - 1)).unbounded_shl(shift);
@@ -137,7 +193,7 @@ impl<'d, 'a> Stream<'d, 'a> {
     /// A number of things, each of which takes at least a bit.
     #[inline]
     fn count(&mut self, bits: u32) -> Result<usize> {
-        let count = self.variable(bits) as usize;
+        let count = self.vbr(bits) as usize;
         if count > self.end.saturating_sub(self.position) { Err(self.cut_short()) } else { Ok(count) }
     }
 
@@ -146,9 +202,9 @@ impl<'d, 'a> Stream<'d, 'a> {
     }
 
     /// Passes bytes that are aligned to 32 bits at both ends.
-    fn aligned(&mut self, length: usize) -> Result<Span> {
-        let start = self.position.next_multiple_of(32) / 8;
-        self.position = (8 * (start + length)).next_multiple_of(32);
+    fn aligned_bytes(&mut self, length: usize) -> Result<Span> {
+        let start = self.position.next_multiple_of(WORD_BITS) / 8;
+        self.position = (8 * (start + length)).next_multiple_of(WORD_BITS);
         if 8 * (start + length) > self.end { Err(self.cut_short()) } else { Ok(Span::new(start, start + length)) }
     }
 
@@ -156,22 +212,23 @@ impl<'d, 'a> Stream<'d, 'a> {
     pub fn next(&mut self) -> Result<Entry> {
         loop {
             let entry = match self.fixed(self.width) {
-                0 => Entry::End,
-                1 => self.block()?,
-                2 => {
+                id::END_BLOCK => Entry::End,
+                id::ENTER_BLOCK => self.block()?,
+                id::DEFINE_ABBREVIATION => {
                     self.define_abbreviation()?;
                     continue;
                 }
-                3 => {
-                    let (code, count) = (self.variable(6), self.count(6)?);
+                id::UNABBREVIATED_RECORD => {
+                    let code = self.vbr(width::PLAIN);
+                    let count = self.count(width::PLAIN)?;
                     self.fields.clear();
                     for _ in 0..count {
-                        let field = self.variable(6);
+                        let field = self.vbr(width::PLAIN);
                         self.fields.push(field);
                     }
                     Entry::Record(code as u32)
                 }
-                number => self.abbreviated(number as usize - 4)?,
+                defined => self.abbreviated((defined - id::FIRST_DEFINED) as usize)?,
             };
             return if self.position > self.end { Err(self.cut_short()) } else { Ok(entry) };
         }
@@ -189,49 +246,65 @@ impl<'d, 'a> Stream<'d, 'a> {
     }
 
     fn block(&mut self) -> Result<Entry> {
-        let (kind, width) = (self.variable(8) as u32, self.variable(4));
+        let id = self.vbr(width::BLOCK_ID) as u32;
+        let width = self.vbr(width::ID_WIDTH);
         if !(2..=32).contains(&width) {
             fail!(self.offset(), "the bitcode is damaged: a block's entries start with {width} bits");
         }
-        self.position = self.position.next_multiple_of(32);
-        let words = self.fixed(32) as usize;
-        Ok(Entry::Block(Place { kind, bytes: self.aligned(4 * words)?, width: width as u32 }))
+        self.position = self.position.next_multiple_of(WORD_BITS);
+        let words = self.fixed(width::BLOCK_LENGTH) as usize;
+        Ok(Entry::Block(BlockHeader { id, bytes: self.aligned_bytes(words * WORD_BITS / 8)?, width: width as u32 }))
     }
 
     fn define_abbreviation(&mut self) -> Result<()> {
-        let (start, count) = (self.own.fields.len(), self.count(5)?);
+        let start = self.own.fields.len();
+        let count = self.count(width::ENCODING_COUNT)?;
         for index in 0..count {
-            let kind = if self.fixed(1) == 1 { 0 } else { self.fixed(3).max(1) };
-            let field = match (kind, if kind < 3 { self.variable(if kind == 0 { 8 } else { 5 }) } else { 0 }) {
-                (0, value) => Field::Literal(value),
-                (1 | 2, 0) => Field::Literal(0),
-                (1, bits @ ..=32) => Field::Fixed(bits as u32),
-                (2, bits @ 2..=32) => Field::Variable(bits as u32),
-                (3, _) if index > 0 && index + 2 == count => Field::Array,
-                (4, _) => Field::Char6,
-                (5, _) if index > 0 => Field::Blob,
-                _ => return Err(damaged(self.offset(), "an abbreviation has no such field")),
+            let Some(encoding) = self.encoding(index, count) else {
+                return Err(damaged(self.offset(), "an abbreviation has no such field"));
             };
-            self.own.fields.push(field);
+            self.own.fields.push(encoding);
         }
         self.own.list.push(Span::new(start, self.own.fields.len()));
         Ok(())
     }
 
+    /// Reads how an abbreviation of `count` fields packs the one at `index`. The first is the record's code.
+    fn encoding(&mut self, index: usize, count: usize) -> Option<Encoding> {
+        let is_literal = self.fixed(1) == 1;
+        if is_literal {
+            return Some(Encoding::Literal(self.vbr(width::LITERAL)));
+        }
+        match self.fixed(width::ENCODING).max(encoding::FIXED) {
+            kind @ (encoding::FIXED | encoding::VBR) => match (kind, self.vbr(width::FIELD_WIDTH)) {
+                (_, 0) => Some(Encoding::Literal(0)),
+                (encoding::FIXED, bits @ ..=32) => Some(Encoding::Fixed(bits as u32)),
+                (encoding::VBR, bits @ 2..=32) => Some(Encoding::Vbr(bits as u32)),
+                _ => None,
+            },
+            encoding::ARRAY if index > 0 && index + 2 == count => Some(Encoding::Array),
+            encoding::CHAR6 => Some(Encoding::Char6),
+            encoding::BLOB if index > 0 => Some(Encoding::Blob),
+            _ => None,
+        }
+    }
+
     #[inline(always)]
-    fn scalar(&mut self, field: Field) -> u64 {
+    fn scalar(&mut self, field: Encoding) -> u64 {
         match field {
-            Field::Literal(value) => value,
-            Field::Fixed(bits) => self.fixed(bits),
-            Field::Variable(bits) => self.variable(bits),
-            _ => b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"[self.fixed(6) as usize].into(),
+            Encoding::Literal(value) => value,
+            Encoding::Fixed(bits) => self.fixed(bits),
+            Encoding::Vbr(bits) => self.vbr(bits),
+            _ => CHAR6[self.fixed(width::CHAR6) as usize].into(),
         }
     }
 
     #[inline]
     fn abbreviated(&mut self, number: usize) -> Result<Entry> {
-        let inherited = self.inherited.filter(|it| number < it.list.len());
-        let index = if inherited.is_some() { number } else { number - self.inherited.map_or(0, |it| it.list.len()) };
+        // The inherited abbreviations are numbered before the block's own.
+        let inherited_count = self.inherited.map_or(0, |inherited| inherited.list.len());
+        let (inherited, index) =
+            if number < inherited_count { (self.inherited, number) } else { (None, number - inherited_count) };
         let Some(&span) = inherited.unwrap_or(&self.own).list.get(index).filter(|span| !span.is_empty()) else {
             return Err(damaged(self.offset(), "a record has an abbreviation that is not defined"));
         };
@@ -240,17 +313,19 @@ impl<'d, 'a> Stream<'d, 'a> {
         self.fields.clear();
         for index in span.range().skip(1) {
             match field(self, index) {
-                Field::Array => {
+                Encoding::Array => {
                     let element = field(self, index + 1);
-                    for _ in 0..self.count(6)? {
+                    for _ in 0..self.count(width::PLAIN)? {
                         let value = self.scalar(element);
                         self.fields.push(value);
                     }
                     break;
                 }
-                Field::Blob => {
-                    let span = self.count(6).and_then(|length| self.aligned(length))?;
-                    (self.blob, self.blob_at) = (&self.bytes[span.range()], span.start);
+                Encoding::Blob => {
+                    let length = self.count(width::PLAIN)?;
+                    let span = self.aligned_bytes(length)?;
+                    self.blob = &self.bytes[span.range()];
+                    self.blob_at = span.start;
                 }
                 field => {
                     let value = self.scalar(field);
@@ -281,7 +356,8 @@ impl<'f> Fields<'f> {
         self.rest.split_off_first().copied().unwrap_or(0)
     }
 
-    pub fn several<const N: usize>(&mut self) -> [u64; N] {
+    /// The next `N` fields, each as [`Self::next_or_zero`] gives it.
+    pub fn array_or_zeros<const N: usize>(&mut self) -> [u64; N] {
         std::array::from_fn(|_| self.next_or_zero())
     }
 
@@ -293,17 +369,42 @@ impl<'f> Fields<'f> {
     /// The entry of a table that the next field numbers.
     #[inline]
     pub fn entry<T: Copy>(&mut self, table: &[T]) -> Result<T> {
-        table.get(self.next()? as usize).copied().ok_or_else(|| damaged(self.at, "a field is out of range"))
+        look_up(table, self.next()?, self.at)
+    }
+
+    /// Passes a range of integers of this many bits. Beyond 64, one field first gives the numbers of words in its two
+    /// ends.
+    pub fn skip_range(&mut self, bits: u64) -> Result<()> {
+        let mut words = 2;
+        if bits > 64 {
+            let both = self.next()?;
+            words = (both >> 32) + u64::from(both as u32);
+        }
+        self.take(words)?;
+        Ok(())
+    }
+
+    /// Whether the next field is other than zero.
+    #[inline]
+    pub fn flag(&mut self) -> Result<bool> {
+        Ok(self.next()? != 0)
     }
 }
 
+/// The entry of a table that a field of the record at `at` numbers.
+#[inline]
+pub(super) fn look_up<T: Copy>(table: &[T], field: u64, at: u32) -> Result<T> {
+    table.get(field as usize).copied().ok_or_else(|| damaged(at, "a field is out of range"))
+}
+
+/// The string that has a character in each field.
 pub(super) fn text(fields: &[u64]) -> Vec<u8> {
     fields.iter().map(|&field| field as u8).collect()
 }
 
-/// The sign is in the lowest bit.
+/// The sign is in the lowest bit, and the magnitude above it. Minus zero stands for the lowest number.
 #[inline]
-pub(super) fn signed(field: u64) -> i64 {
+pub(super) fn decode_signed(field: u64) -> i64 {
     match field {
         1 => i64::MIN,
         _ if field & 1 == 0 => (field >> 1) as i64,

@@ -1,13 +1,8 @@
 //! Reads the table of types. A record may name a struct that comes later, so all are read before any is resolved.
 
+use super::codes::ty;
 use super::stream::{Fields, Stream, damaged, text};
-use crate::text::MAX_NESTING;
-use crate::{Compound, Result, Span, Type, Types, refuse};
-
-const COUNT: u32 = 1;
-const OPAQUE: u32 = 6;
-const NAME: u32 = 19;
-const TARGET_EXTENSION: u32 = 26;
+use crate::{Compound, MAX_NESTING, Result, Span, Type, Types, refuse};
 
 #[derive(Clone, Copy)]
 struct Record {
@@ -21,29 +16,36 @@ struct Resolver<'r> {
     types: &'r Types,
     records: &'r [Record],
     fields: &'r [u64],
-    /// Each type that is known so far, and how deeply its members are nested.
-    resolved: Vec<Option<(Type, u32)>>,
+    resolved: Vec<Option<Resolved>>,
+}
+
+#[derive(Clone, Copy)]
+struct Resolved {
+    ty: Type,
+    /// How deeply its members are nested.
+    depth: u32,
 }
 
 pub(super) fn read(mut stream: Stream, types: &Types) -> Result<Vec<Type>> {
-    let (mut records, mut fields) = (Vec::new(), Vec::new());
+    let mut records = Vec::new();
+    let mut fields = Vec::new();
     let mut name = Span::default();
     while let Some(code) = stream.next_record()? {
         let own = Span::append(&mut fields, stream.fields.iter().copied());
         match code {
-            COUNT => {}
-            NAME => name = own,
-            OPAQUE | TARGET_EXTENSION => records.push(Record { code, at: stream.offset(), fields: name }),
+            ty::COUNT => {}
+            ty::NAME => name = own,
+            ty::OPAQUE | ty::TARGET_EXTENSION => records.push(Record { code, at: stream.offset(), fields: name }),
             _ => records.push(Record { code, at: stream.offset(), fields: own }),
         }
     }
     let mut resolver = Resolver { types, records: &records, fields: &fields, resolved: vec![None; records.len()] };
-    (0..records.len()).map(|index| Ok(resolver.resolve(index, 0)?.0)).collect()
+    (0..records.len()).map(|index| Ok(resolver.resolve(index, 0)?.ty)).collect()
 }
 
 impl Resolver<'_> {
     /// `nesting` counts the types that are waiting for this one.
-    fn resolve(&mut self, index: usize, nesting: u32) -> Result<(Type, u32)> {
+    fn resolve(&mut self, index: usize, nesting: u32) -> Result<Resolved> {
         if let Some(known) = self.resolved[index] {
             return Ok(known);
         }
@@ -51,11 +53,12 @@ impl Resolver<'_> {
         let fields = &self.fields[fields.range()];
         // A typed pointer's pointee is no member, which is what lets a struct point to itself.
         let member_numbers = match code {
-            12 => fields.get(1..2),
-            11 | 18 | 20 | 21 => fields.get(1..),
+            ty::VECTOR => fields.get(1..2),
+            ty::ARRAY | ty::LITERAL_STRUCT | ty::NAMED_STRUCT | ty::FUNCTION => fields.get(1..),
             _ => None,
         };
-        let (mut members, mut depth) = (Vec::new(), 0);
+        let mut members = Vec::new();
+        let mut depth = 0;
         for &number in member_numbers.unwrap_or_default() {
             if number >= self.records.len() as u64 {
                 return Err(damaged(at, "a type is not defined"));
@@ -63,15 +66,15 @@ impl Resolver<'_> {
             if nesting > MAX_NESTING {
                 refuse!(at, "a type that contains itself, or is nested more than {MAX_NESTING} deep,");
             }
-            let (member, member_depth) = self.resolve(number as usize, nesting + 1)?;
-            members.push(member);
-            depth = depth.max(member_depth + 1);
+            let member = self.resolve(number as usize, nesting + 1)?;
+            members.push(member.ty);
+            depth = depth.max(member.depth + 1);
         }
         if depth > MAX_NESTING {
             refuse!(at, "a type that is nested more than {MAX_NESTING} deep");
         }
         let ty = decode(self.types, code, Fields { rest: fields, at }, members)?;
-        Ok(*self.resolved[index].insert((ty, depth)))
+        Ok(*self.resolved[index].insert(Resolved { ty, depth }))
     }
 }
 
@@ -83,35 +86,40 @@ fn decode(types: &Types, code: u32, mut fields: Fields, members: Vec<Type>) -> R
         _ => refuse!(at, "an address space above {}", Type::MAX_ADDRESS_SPACE),
     };
     Ok(match (code, &members[..]) {
-        (2, _) => Type::VOID,
-        (3, _) => Type::FLOAT,
-        (4, _) => Type::DOUBLE,
-        (5, _) => Type::LABEL,
-        (OPAQUE | TARGET_EXTENSION, _) => opaque(&format!("%{}", String::from_utf8_lossy(&text(fields.rest)))),
-        (7, _) => match u32::try_from(fields.next()?) {
+        (ty::VOID, _) => Type::VOID,
+        (ty::FLOAT, _) => Type::FLOAT,
+        (ty::DOUBLE, _) => Type::DOUBLE,
+        (ty::LABEL, _) => Type::LABEL,
+        (ty::OPAQUE | ty::TARGET_EXTENSION, _) => opaque(&format!("%{}", String::from_utf8_lossy(&text(fields.rest)))),
+        (ty::INTEGER, _) => match u32::try_from(fields.next()?) {
             Ok(bits @ 1..=Type::MAX_BITS) => Type::int(bits),
             _ => refuse!(at, "an integer of more than {} bits", Type::MAX_BITS),
         },
-        (8, _) => pointer(fields.several::<2>()[1])?,
-        (10, _) => Type::HALF,
-        (11, &[element]) => types.intern(Compound::Array { element, length: fields.next()? }),
-        (12, &[lane]) => {
-            let [count, _, is_scalable] = fields.several();
+        (ty::TYPED_POINTER, _) => {
+            let [_pointee, space] = fields.array_or_zeros();
+            pointer(space)?
+        }
+        (ty::HALF, _) => Type::HALF,
+        (ty::ARRAY, &[element]) => types.intern(Compound::Array { element, length: fields.next()? }),
+        (ty::VECTOR, &[lane]) => {
+            let [count, _, is_scalable] = fields.array_or_zeros();
             Types::vector(lane, count.min(u32::MAX.into()), is_scalable != 0, at)?
         }
-        (13, _) => Type::X86_FP80,
-        (14, _) => Type::FP128,
-        (15, _) => Type::PPC_FP128,
-        (16, _) => Type::METADATA,
-        (17, _) => opaque("x86_mmx"),
-        (18 | 20, _) => types.intern(Compound::Struct { packed: fields.next()? != 0, fields: members.into() }),
-        (21, &[result, ref params @ ..]) => {
-            types.intern(Compound::Function { variadic: fields.next()? != 0, result, params: params.into() })
+        (ty::X86_FP80, _) => Type::X86_FP80,
+        (ty::FP128, _) => Type::FP128,
+        (ty::PPC_FP128, _) => Type::PPC_FP128,
+        (ty::METADATA, _) => Type::METADATA,
+        (ty::X86_MMX, _) => opaque("x86_mmx"),
+        (ty::LITERAL_STRUCT | ty::NAMED_STRUCT, _) => {
+            types.intern(Compound::Struct { packed: fields.flag()?, fields: members.into() })
         }
-        (22, _) => Type::TOKEN,
-        (23, _) => Type::BFLOAT,
-        (24, _) => opaque("x86_amx"),
-        (25, _) => pointer(fields.next()?)?,
+        (ty::FUNCTION, &[result, ref params @ ..]) => {
+            types.intern(Compound::Function { variadic: fields.flag()?, result, params: params.into() })
+        }
+        (ty::TOKEN, _) => Type::TOKEN,
+        (ty::BFLOAT, _) => Type::BFLOAT,
+        (ty::X86_AMX, _) => opaque("x86_amx"),
+        (ty::POINTER, _) => pointer(fields.next()?)?,
         _ => return Err(damaged(at, "there is no such kind of type")),
     })
 }

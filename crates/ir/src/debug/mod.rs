@@ -6,14 +6,17 @@ use std::num::NonZeroU64;
 
 use bitflags::bitflags;
 
-pub use self::records::*;
+pub(crate) use self::records::RawRecord;
+pub use self::records::{BodyDebug, Location, Record, operation};
 use crate::inst::keywords;
 use crate::{Bytes, GlobalId, Module, Result};
 
-/// In text, the offset of its contents. In bitcode, its number, and above that the function whose table has it.
+/// Identifies a metadata node or string. In text, it is the offset of the contents. In bitcode, it is the number of the
+/// entry and, in the upper half, that of the function whose table has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct NodeId(pub(crate) NonZeroU64);
 
+/// The value of a field of a node, or a member of a tuple.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Field {
     #[default]
@@ -82,12 +85,16 @@ bitflags! {
 pub struct Node {
     pub kind: NodeKind,
     pub flags: NodeFlags,
-    pub(crate) fields: [Field; Key::ALL.len()],
+    fields: [Field; Key::ALL.len()],
 }
 
 impl Node {
-    pub(crate) fn blank(kind: NodeKind) -> Self {
+    pub(crate) fn empty(kind: NodeKind) -> Self {
         Self { kind, flags: NodeFlags::empty(), fields: [Field::Absent; Key::ALL.len()] }
+    }
+
+    pub(crate) fn set(&mut self, key: Key, field: Field) {
+        self.fields[key as usize] = field;
     }
 
     pub fn field(&self, key: Key) -> Field {
@@ -105,15 +112,19 @@ impl Node {
 }
 
 impl Field {
+    pub(crate) fn number(self) -> Option<i64> {
+        if let Self::Number(number) = self { Some(number) } else { None }
+    }
+
     pub fn node(self) -> Option<NodeId> {
         if let Self::Node(id) = self { Some(id) } else { None }
     }
 }
 
-/// What a module says of itself as a whole.
+/// The debug information of a module as a whole.
 #[derive(Clone, Debug, Default)]
 pub struct ModuleDebug {
-    /// Without any, nothing else is read.
+    /// The compile units. Without any, nothing else is read.
     pub units: Vec<NodeId>,
     /// Each global with the nodes that are attached to it.
     pub attachments: Vec<(NodeId, GlobalId)>,
@@ -128,20 +139,27 @@ impl<'a> Module<'a> {
     }
 
     /// As in LLVM, debug information of another version, or of none, is dropped.
-    pub(crate) fn accept_units(&mut self, units: &[Field]) {
-        if self.flag("Debug Info Version").is_some_and(|flag| flag.value == 3) {
+    pub(crate) fn set_compile_units(&mut self, units: &[Field]) {
+        const DEBUG_INFO_VERSION: i64 = 3;
+        if self.flag("Debug Info Version").is_some_and(|flag| flag.value == DEBUG_INFO_VERSION) {
             self.debug.units = units.iter().filter_map(|unit| unit.node()).collect();
         }
     }
 
     pub fn node(&self, id: NodeId) -> Result<Node> {
-        self.bitcode.as_ref().map_or_else(|| self.text.node(id), |bitcode| Ok(bitcode.node(id)))
+        match &self.bitcode {
+            Some(bitcode) => Ok(bitcode.node(id)),
+            None => self.text.node(id),
+        }
     }
 
     /// Empty unless the field is a tuple.
     pub fn members(&self, field: Field) -> Result<Vec<Field>> {
         let Field::Node(id) = field else { return Ok(Vec::new()) };
-        self.bitcode.as_ref().map_or_else(|| self.text.members(id), |bitcode| Ok(bitcode.members(id)))
+        match &self.bitcode {
+            Some(bitcode) => Ok(bitcode.members(id)),
+            None => self.text.members(id),
+        }
     }
 
     /// Appends the operations of a `DIExpression`.
@@ -156,11 +174,20 @@ impl<'a> Module<'a> {
     /// Empty unless the field is a string. DWARF has no way to say a zero byte, so one ends it.
     pub fn text(&self, field: Field) -> Bytes<'a> {
         let Field::Text(id) = field else { return Bytes::default() };
-        let text = self.bitcode.as_ref().map_or_else(|| self.text.string(id), |bitcode| bitcode.string(id).into());
-        memchr::memchr(0, &text).map_or(text.clone(), |end| text[..end].to_vec().into())
+        let text = match &self.bitcode {
+            Some(bitcode) => bitcode.string(id).into(),
+            None => self.text.string(id),
+        };
+        match memchr::memchr(0, &text) {
+            Some(end) => text[..end].to_vec().into(),
+            None => text,
+        }
     }
 
     pub fn location(&self, id: NodeId) -> Result<Option<Location>> {
-        self.bitcode.as_ref().map_or_else(|| self.text.location(id), |bitcode| Ok(bitcode.location(id)))
+        match &self.bitcode {
+            Some(bitcode) => Ok(bitcode.location(id)),
+            None => self.text.location(id),
+        }
     }
 }

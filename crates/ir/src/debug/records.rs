@@ -1,8 +1,8 @@
-//! What a function's body says of its source: where each instruction comes from, and where its variables are.
+//! Debug locations and debug records: where in the source each instruction comes from, and where its variables are.
 //!
 //! All of it lies beside the instructions and is matched with them by offsets, so that it cannot change the code.
 
-use crate::{Block, Body, Intrinsic, NodeId, Op, Span, Value};
+use crate::{Block, Body, NodeId, Op, Span, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Location {
@@ -12,7 +12,7 @@ pub struct Location {
     pub inlined_at: Option<NodeId>,
 }
 
-/// From its offset on, a variable is what an expression makes of some values.
+/// A debug record, such as `#dbg_value`: from its offset on, a variable is an expression of some values.
 #[derive(Clone, Copy, Debug)]
 pub struct Record {
     pub block: Block,
@@ -21,22 +21,22 @@ pub struct Record {
     pub inlined_at: Option<NodeId>,
     /// The expression gives the variable's address.
     pub is_address: bool,
-    /// With none, or with more than these, it is not known.
+    /// Both are `None` if the variable's value is not known, or is made of more than two.
     pub values: [Option<Value>; 2],
     /// In [`BodyDebug::operations`].
     pub expression: Span,
-    /// The offset and the size in bits of the part that it is about.
+    /// The offset and the size in bits of the part of the variable that it describes.
     pub fragment: Option<(u32, u32)>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct BodyDebug {
     pub subprogram: Option<NodeId>,
-    /// Each after the offset of its instruction. These two are in ascending order.
+    /// Each with the offset of its instruction. This and `records` are sorted by offset.
     pub locations: Vec<(u32, Location)>,
     pub records: Vec<Record>,
     pub operations: Vec<u64>,
-    /// The values that have been multiplied since, and by what.
+    /// The values that a pass has since multiplied by a constant, and that constant.
     pub scaled: Vec<(Value, i64)>,
     /// The body has calls of the intrinsics that older IR has in place of records.
     pub(crate) has_calls: bool,
@@ -46,17 +46,25 @@ pub struct BodyDebug {
 pub mod operation {
     pub const FRAGMENT: u64 = 0x1000;
     pub const CONVERT: u64 = 0x1001;
+    pub(crate) const TAG_OFFSET: u64 = 0x1002;
+    pub(crate) const ENTRY_VALUE: u64 = 0x1003;
+    pub(crate) const IMPLICIT_POINTER: u64 = 0x1004;
     pub const ARGUMENT: u64 = 0x1005;
     pub const EXTRACT_SIGNED: u64 = 0x1006;
     pub const EXTRACT_UNSIGNED: u64 = 0x1007;
+
+    // DWARF's own operations that take an operand.
+    const CONSTU: u64 = gimli::DW_OP_constu.0 as u64;
+    const CONSTS: u64 = gimli::DW_OP_consts.0 as u64;
+    const PLUS_UCONST: u64 = gimli::DW_OP_plus_uconst.0 as u64;
+    const DEREF_SIZE: u64 = gimli::DW_OP_deref_size.0 as u64;
 
     /// Each operation with its operands.
     pub fn split(mut words: &[u64]) -> impl Iterator<Item = &[u64]> {
         std::iter::from_fn(move || {
             let length = match *words.first()? {
                 FRAGMENT | CONVERT | EXTRACT_SIGNED | EXTRACT_UNSIGNED => 3,
-                // `constu`, `consts`, `plus_uconst` and `deref_size` come first.
-                0x10 | 0x11 | 0x23 | 0x94 | 0x1002 | 0x1003 | ARGUMENT => 2,
+                CONSTU | CONSTS | PLUS_UCONST | DEREF_SIZE | TAG_OFFSET | ENTRY_VALUE | ARGUMENT => 2,
                 _ => 1,
             };
             words.split_off(..length.min(words.len()))
@@ -74,7 +82,8 @@ pub mod operation {
 
 impl BodyDebug {
     pub(crate) fn clear(&mut self) {
-        (self.subprogram, self.has_calls) = (None, false);
+        self.subprogram = None;
+        self.has_calls = false;
         self.locations.clear();
         self.records.clear();
         self.operations.clear();
@@ -83,35 +92,38 @@ impl BodyDebug {
 
     /// The index of the location that the instruction at an offset has.
     pub fn locate(&self, at: u32) -> Option<usize> {
-        self.locations.binary_search_by_key(&at, |it| it.0).ok()
+        self.locations.binary_search_by_key(&at, |&(offset, _)| offset).ok()
     }
 }
 
 /// A record as the input has it.
-pub(crate) struct Written {
+pub(crate) struct RawRecord {
     pub variable: NodeId,
     pub inlined_at: Option<NodeId>,
     pub is_address: bool,
     pub values: [Option<Value>; 2],
-    /// With its fragment.
+    /// It still ends in its fragment, if it has one.
     pub expression: Span,
-    /// For an assignment: where the variable is stored, if that takes no expression.
-    pub home: Option<Value>,
+    /// For `#dbg_assign`: where the variable is stored, if that takes no expression.
+    pub address: Option<Value>,
 }
 
 impl Body {
     /// A variable that is assigned to in an alloca is taken to live there throughout.
-    pub(crate) fn add_record(&mut self, block: Block, at: u32, written: Written) {
-        let Written { variable, inlined_at, mut is_address, mut values, mut expression, home } = written;
+    pub(crate) fn add_debug_record(&mut self, block: Block, at: u32, raw: RawRecord) {
+        let RawRecord { variable, inlined_at, is_address, values, mut expression, address } = raw;
         let (operations, fragment) = operation::fragment(&self.debug.operations[expression.range()]);
         expression.end = expression.start + operations.len() as u32;
-        if home.is_some_and(|home| matches!(self[home].op, Op::Alloca { .. })) {
-            (is_address, values, expression) = (true, [home, None], Span::default());
+        let mut record = Record { block, at, variable, inlined_at, is_address, values, expression, fragment };
+        if address.is_some_and(|address| matches!(self[address].op, Op::Alloca { .. })) {
+            record.is_address = true;
+            record.values = [address, None];
+            record.expression = Span::default();
         }
-        self.debug.records.push(Record { block, at, variable, inlined_at, is_address, values, expression, fragment });
+        self.debug.records.push(record);
     }
 
-    /// Takes out the calls that have become records.
+    /// Removes the calls of debug intrinsics, which have become records.
     pub(crate) fn drop_debug_calls(&mut self) {
         if !self.debug.has_calls {
             return;
@@ -119,21 +131,20 @@ impl Body {
         for block in self.blocks.values_mut() {
             let mut end = block.insts.start as usize;
             for position in block.insts.range() {
-                self.order[end] = self.order[position];
-                end += usize::from(!matches!(self.values[self.order[end]].op, Op::Intrinsic(it) if it.is_debug()));
+                let value = self.order[position];
+                self.order[end] = value;
+                if !matches!(self.values[value].op, Op::Intrinsic(intrinsic) if intrinsic.is_debug()) {
+                    end += 1;
+                }
             }
             block.insts.end = end as u32;
         }
+        // A call has its location attached, where a record has it as an argument.
         for index in 0..self.debug.records.len() {
             if let Some(found) = self.debug.locate(self.debug.records[index].at) {
-                self.debug.records[index].inlined_at = self.debug.locations[found].1.inlined_at;
+                let (_, location) = self.debug.locations[found];
+                self.debug.records[index].inlined_at = location.inlined_at;
             }
         }
-    }
-}
-
-impl Intrinsic {
-    pub(crate) fn is_debug(self) -> bool {
-        (Self::DbgValue..=Self::DbgAssign).contains(&self)
     }
 }

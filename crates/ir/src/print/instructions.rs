@@ -2,58 +2,105 @@
 
 use cranelift_entity::EntityRef;
 
-use super::{Printer, convention, ellipsis, joined, word_if};
-use crate::*;
+use super::{Printer, convention, joined, word_if};
+use crate::types::ellipsis;
+use crate::{Access, Block, Flags, Inst, Op, Ordering, Tail, Type, Value};
+
+/// One `getelementptr` of those that an address is printed as.
+struct GepStep {
+    element: String,
+    /// With its type.
+    index: String,
+    lanes: u32,
+}
+
+fn volatile(access: Access) -> &'static str {
+    word_if(access.is_volatile, " volatile")
+}
+
+/// The words between `load` or `store` and its operands.
+fn qualifiers(access: Access) -> String {
+    [word_if(access.ordering.is_some(), " atomic"), volatile(access)].concat()
+}
+
+fn ordering(access: Access) -> String {
+    access.ordering.map(|ordering| format!(" {}", ordering.word())).unwrap_or_default()
+}
+
+fn ordering_and_align(access: Access) -> String {
+    format!("{}, align {}", ordering(access), access.align.bytes())
+}
+
+/// The access that a `cmpxchg` makes when it fails, which cannot release.
+fn on_failure(access: Access) -> Access {
+    let ordering = access.ordering.map(|ordering| match ordering {
+        Ordering::Release => Ordering::Monotonic,
+        Ordering::AcqRel => Ordering::Acquire,
+        ordering => ordering,
+    });
+    Access { ordering, ..access }
+}
+
+/// The flags that have a keyword, each after a space.
+fn flag_words(flags: Flags) -> String {
+    let flags = flags - Flags::STRICT - Flags::SIGNALS - Flags::UNPREDICTABLE;
+    flags.iter_names().map(|(name, _)| format!(" {}", name.to_lowercase())).collect()
+}
 
 impl Printer<'_> {
-    /// An address takes a line for each of its indices.
+    /// It may take several lines.
     pub(super) fn instruction(&self, block: Block, value: Value) -> String {
-        let (inst, name) = (&self.body[value], self.operand(value));
-        let Op::Address(offset) = inst.op else {
-            return word_if(inst.ty != Type::VOID, &format!("{name} = ")).to_owned() + &self.operation(block, value);
-        };
-        let (base, indices) = self.body.operands_of(value).split_first().expect("it has a base");
-        let step =
-            |pair: &[Value]| (format!("[{} x i8]", self.operand(pair[1])), self.typed(pair[0]), self.body[pair[0]].ty);
-        let mut steps: Vec<_> = indices.chunks(2).map(step).collect();
-        let mut lanes = self.body[*base].ty.lanes();
-        if offset != 0 || steps.is_empty() || inst.ty.is_vector() {
-            let index_type = self.module.types.data_layout.index_type();
-            let ty = index_type.with_lanes(inst.ty.lanes());
-            let offset = format!("{} {offset}", self.ty(index_type));
-            steps.push((
-                "i8".into(),
-                if ty.is_vector() { format!("{} splat ({offset})", self.ty(ty)) } else { offset },
-                ty,
-            ));
+        let Inst { op, ty, .. } = self.body[value];
+        if let Op::Address(offset) = op {
+            return self.address(value, offset);
         }
-        let (mut text, mut base) = (String::new(), self.typed(*base));
-        for (number, (element, index, ty)) in steps.iter().enumerate() {
-            let own = if number + 1 == steps.len() { name.clone() } else { format!("{name}.{number}") };
-            text += &format!("{own} = getelementptr {element}, {base}, {index}\n");
-            lanes = lanes.max(ty.lanes());
-            base = format!("{} {own}", self.ty(inst.ty.with_lanes(lanes)));
+        let operation = if op.is_terminator() { self.terminator(block, value) } else { self.operation(value) };
+        if ty == Type::VOID { operation } else { format!("{} = {operation}", self.operand(value)) }
+    }
+
+    /// An address takes a `getelementptr` for each of its indices, and one for its offset.
+    fn address(&self, value: Value, offset: i64) -> String {
+        let ty = self.body[value].ty;
+        let (&base, indices) = self.body.operands_of(value).split_first().expect("it has a base");
+        let mut steps = Vec::new();
+        for pair in indices.chunks(2) {
+            let (index, scale) = (pair[0], pair[1]);
+            let element = format!("[{} x i8]", self.operand(scale));
+            steps.push(GepStep { element, index: self.typed(index), lanes: self.body[index].ty.lanes() });
+        }
+        if offset != 0 || steps.is_empty() || ty.is_vector() {
+            let index_type = self.module.types.data_layout.index_type();
+            let mut index = format!("{} {offset}", self.ty(index_type));
+            if ty.is_vector() {
+                index = format!("{} splat ({index})", self.ty(index_type.with_lanes(ty.lanes())));
+            }
+            steps.push(GepStep { element: "i8".into(), index, lanes: ty.lanes() });
+        }
+
+        let name = self.operand(value);
+        let mut text = String::new();
+        let mut lanes = self.body[base].ty.lanes();
+        let mut base = self.typed(base);
+        for (number, step) in steps.iter().enumerate() {
+            let result = if number + 1 == steps.len() { name.clone() } else { format!("{name}.{number}") };
+            text += &format!("{result} = getelementptr {}, {base}, {}\n", step.element, step.index);
+            lanes = lanes.max(step.lanes);
+            base = format!("{} {result}", self.ty(ty.with_lanes(lanes)));
         }
         text
     }
 
-    fn operation(&self, block: Block, value: Value) -> String {
-        let (Inst { op, ty, flags, .. }, operands) = (self.body[value], self.body.operands_of(value));
-        let (all, result) = (self.all_typed(operands), self.ty(ty));
-        let flags = flags - Flags::STRICT - Flags::SIGNALS - Flags::UNPREDICTABLE;
-        let flags: String = flags.iter_names().map(|(name, _)| format!(" {}", name.to_lowercase())).collect();
+    fn operation(&self, value: Value) -> String {
+        let Inst { op, ty, flags, .. } = self.body[value];
+        let operands = self.body.operands_of(value);
+        let all = self.all_typed(operands);
+        let result = self.ty(ty);
+        let flags = flag_words(flags);
         let pair = || format!("{}, {}", self.typed(operands[0]), self.operand(operands[1]));
-        let labels = self.body.edges_of(block).iter().map(|edge| format!("label %b{}", edge.target.index()));
-        let labels: Vec<_> = labels.take(if op.is_terminator() { usize::MAX } else { 0 }).collect();
         let member = |count| {
             let indices = joined(operands[count..].iter().map(|&index| self.operand(index)));
             format!("{}, {indices}", self.all_typed(&operands[..count]))
         };
-        let kind =
-            |it: Access| [word_if(it.ordering.is_some(), " atomic"), word_if(it.is_volatile, " volatile")].concat();
-        let volatile = |it: Access| word_if(it.is_volatile, " volatile");
-        let order = |it: Access| it.ordering.map(|ordering| format!(" {}", ordering.word())).unwrap_or_default();
-        let end = |it: Access| format!("{}, align {}", order(it), it.align.bytes());
         match op {
             Op::Binary(binary) => format!("{}{flags} {}", binary.word(), pair()),
             Op::FNeg => format!("fneg{flags} {all}"),
@@ -68,19 +115,16 @@ impl Printer<'_> {
             Op::InsertElement => format!("insertelement {all}"),
             Op::ShuffleVector => format!("shufflevector {all}"),
             Op::Alloca { element, align } => format!("alloca {}, {all}, align {}", self.ty(element), align.bytes()),
-            Op::Load(access) => format!("load{} {result}, {all}{}", kind(access), end(access)),
-            Op::Store(access) => format!("store{} {all}{}", kind(access), end(access)),
-            Op::AtomicRmw(rmw, access) => format!("atomicrmw{} {} {all}{}", volatile(access), rmw.word(), end(access)),
-            Op::CmpXchg(access) => {
-                let failure = access.ordering.map(|ordering| match ordering {
-                    Ordering::Release => Ordering::Monotonic,
-                    Ordering::AcqRel => Ordering::Acquire,
-                    ordering => ordering,
-                });
-                let failure = end(Access { ordering: failure, ..access });
-                format!("cmpxchg{} {all}{}{failure}", volatile(access), order(access))
+            Op::Load(access) => format!("load{} {result}, {all}{}", qualifiers(access), ordering_and_align(access)),
+            Op::Store(access) => format!("store{} {all}{}", qualifiers(access), ordering_and_align(access)),
+            Op::AtomicRmw(rmw, access) => {
+                format!("atomicrmw{} {} {all}{}", volatile(access), rmw.word(), ordering_and_align(access))
             }
-            Op::Fence(access) => format!("fence{}", order(access)),
+            Op::CmpXchg(access) => {
+                let failure = ordering_and_align(on_failure(access));
+                format!("cmpxchg{} {all}{}{failure}", volatile(access), ordering(access))
+            }
+            Op::Fence(access) => format!("fence{}", ordering(access)),
             Op::VaArg => format!("va_arg {all}, {result}"),
             Op::Intrinsic(_) => {
                 let (&callee, args) = operands.split_last().expect("it has a callee");
@@ -91,14 +135,26 @@ impl Printer<'_> {
                 Tail::May => format!("tail call{flags} {}", self.call(value, call)),
                 Tail::Must => format!("musttail call{flags} {}", self.call(value, call)),
             },
+            Op::LandingPad { is_cleanup } => {
+                let word = |clause: Value| if self.body[clause].ty.is_pointer() { "catch" } else { "filter" };
+                let clauses: String =
+                    operands.iter().map(|&clause| format!(" {} {}", word(clause), self.typed(clause))).collect();
+                format!("landingpad {result}{}{clauses}", word_if(is_cleanup, " cleanup"))
+            }
+            Op::Exotic(exotic) => exotic.word().into(),
+            _ => "unreachable".into(),
+        }
+    }
+
+    fn terminator(&self, block: Block, value: Value) -> String {
+        let operands = self.body.operands_of(value);
+        let all = self.all_typed(operands);
+        let labels: Vec<_> =
+            self.body.edges_of(block).iter().map(|edge| format!("label %b{}", edge.target.index())).collect();
+        match self.body[value].op {
             Op::Invoke(call) => format!("invoke {} to {} unwind {}", self.call(value, call), labels[0], labels[1]),
             Op::CallBranch(call) => {
                 format!("callbr {} to {} [{}]", self.call(value, call), labels[0], labels[1..].join(", "))
-            }
-            Op::LandingPad { is_cleanup } => {
-                let word = |clause: Value| if self.body[clause].ty.is_pointer() { "catch" } else { "filter" };
-                let clauses: String = operands.iter().map(|&it| format!(" {} {}", word(it), self.typed(it))).collect();
-                format!("landingpad {result}{}{clauses}", word_if(is_cleanup, " cleanup"))
             }
             Op::Return if operands.is_empty() => "ret void".into(),
             Op::Return => format!("ret {all}"),
@@ -106,7 +162,7 @@ impl Printer<'_> {
             Op::Branch => format!("br {all}, {}", labels.join(", ")),
             Op::Switch => {
                 let cases: Vec<_> =
-                    operands.iter().zip(&labels).map(|(&it, to)| format!("{}, {to}", self.typed(it))).collect();
+                    operands.iter().zip(&labels).map(|(&case, to)| format!("{}, {to}", self.typed(case))).collect();
                 format!("switch {} [ {} ]", cases[0], cases[1..].join("  "))
             }
             Op::IndirectBranch => format!("indirectbr {all}, [{}]", labels.join(", ")),
@@ -123,7 +179,9 @@ impl Printer<'_> {
             let params: Vec<_> = args.iter().take(count as usize).map(|&arg| self.body[arg].ty).collect();
             format!(" ({}{})", joined(params.iter().map(|&ty| self.ty(ty))), ellipsis(true, &params))
         });
-        let arg = |(&arg, it)| format!("{} {}{}", self.ty(self.body[arg].ty), self.attributes(it), self.operand(arg));
+        let arg = |(&arg, attributes)| {
+            format!("{} {}{}", self.ty(self.body[arg].ty), self.attributes(attributes), self.operand(arg))
+        };
         format!(
             "{}{}{}{} {}({}{})",
             convention(call.convention),

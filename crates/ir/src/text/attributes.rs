@@ -1,4 +1,4 @@
-//! Reads calling conventions, and the attributes of parameters and functions.
+//! Parses calling conventions, and the attributes of parameters and functions.
 
 use super::Parser;
 use super::cursor::Name;
@@ -9,16 +9,20 @@ use crate::{
 
 impl<'a> Parser<'_, 'a> {
     pub(super) fn convention(&mut self) -> Result<Convention> {
-        let (at, word) = (self.cursor.offset(), self.cursor.peek_word());
+        let at = self.cursor.offset();
+        let word = self.cursor.peek_word();
         if word.strip_prefix(b"cc").is_some_and(|rest| rest.iter().all(u8::is_ascii_digit)) {
-            self.cursor.advance(2);
+            self.cursor.advance("cc".len());
             let Ok(number @ ..1024) = u16::try_from(self.cursor.number()?) else {
                 fail!(at, "a calling convention's number must be below 1024");
             };
             return Ok(Convention(number));
         }
-        let may_be_one = word.ends_with(b"cc") || word.contains(&b'_');
-        Ok(may_be_one.then(|| self.cursor.keyword(Convention::named)).flatten().unwrap_or_default())
+        // Most calls name no convention, and this spares them the search.
+        if !word.ends_with(b"cc") && !word.contains(&b'_') {
+            return Ok(Convention::C);
+        }
+        Ok(self.cursor.keyword(Convention::named).unwrap_or(Convention::C))
     }
 
     /// The number after `align`.
@@ -31,14 +35,17 @@ impl<'a> Parser<'_, 'a> {
         } else {
             self.cursor.number()?
         };
-        if !bytes.is_power_of_two() || bytes > 1 << 32 {
+        if !bytes.is_power_of_two() || bytes > Align::MAX.bytes() {
             fail!(at, "an alignment must be a power of two, up to 2^32");
         }
         Ok(Align::of(bytes))
     }
 
     fn skip_arguments(&mut self) -> Result<()> {
-        if self.cursor.peek() == b'(' { self.cursor.skip_group().map(drop) } else { Ok(()) }
+        if self.cursor.peek() == b'(' {
+            self.cursor.skip_group()?;
+        }
+        Ok(())
     }
 
     /// `"key"` or `"key"="value"`.
@@ -52,6 +59,7 @@ impl<'a> Parser<'_, 'a> {
         let mut attributes = ParamAttributes::default();
         loop {
             match self.cursor.peek() {
+                // This is by far the most common one.
                 b'n' if self.cursor.eat_word("noundef") => continue,
                 b'a'..=b'z' => {}
                 b'"' => {
@@ -90,9 +98,9 @@ impl<'a> Parser<'_, 'a> {
                         fail!(start.offset(), "byval needs a type with a size");
                     }
                 }
-                word if let Some(index) = UnsupportedParam::NAMES.iter().position(|name| name.as_bytes() == word) => {
-                    attributes.unsupported = Some(UnsupportedParam(index as u8));
-                    attributes.stack_align = (word == b"alignstack").then(|| self.alignment()).transpose()?;
+                word if let Some(unsupported) = UnsupportedParam::named(word) => {
+                    attributes.unsupported = Some(unsupported);
+                    attributes.stack_align = if word == b"alignstack" { Some(self.alignment()?) } else { None };
                     self.skip_arguments()?;
                 }
                 _ => {
@@ -106,7 +114,8 @@ impl<'a> Parser<'_, 'a> {
     /// Adds the attributes that come next to `attributes`.
     pub(super) fn function_attributes(&mut self, attributes: &mut FunctionAttributes) -> Result<()> {
         loop {
-            let (start, at) = (self.cursor, self.cursor.offset());
+            let start = self.cursor;
+            let at = start.offset();
             match start.peek() {
                 b'#' if start.ahead(1).is_ascii_digit() => {
                     // As in LLVM, a group that the file lacks is empty: functions are often pasted without theirs.
@@ -118,6 +127,7 @@ impl<'a> Parser<'_, 'a> {
                 }
                 b'"' => {
                     let (key, value) = self.string_attribute()?;
+                    // A colon makes it the label of the next block.
                     if self.cursor.peek() == b':' {
                         self.cursor = start;
                         return Ok(());
@@ -126,7 +136,9 @@ impl<'a> Parser<'_, 'a> {
                 }
                 b'a'..=b'z' => {
                     let word = self.cursor.word();
-                    match decode_word(word).filter(|_| self.cursor.peek() != b':') {
+                    let is_label = self.cursor.peek() == b':';
+                    let meaning = if is_label { None } else { decode_word(word) };
+                    match meaning {
                         Some(Meaning::Flags(flags)) => attributes.flags |= flags,
                         Some(Meaning::StackAlign) => attributes.stack_align = Some(self.alignment()?),
                         Some(Meaning::Unsupported) => {

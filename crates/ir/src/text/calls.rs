@@ -1,15 +1,21 @@
-//! Reads calls, invokes and `callbr`.
+//! Parses calls, invokes and `callbr`.
 
 use super::Parser;
 use crate::{Call, FunctionAttributes, Inst, Op, Result, Span, Tail, Type, fail};
 
 impl Parser<'_, '_> {
     pub(super) fn call(&mut self, tail: Tail, at: u32) -> Result<Inst> {
-        self.call_like(tail, at, Op::Call)
+        self.call_site(tail, at, Op::Call)
+    }
+
+    /// A call after `tail`, `musttail` or `notail`.
+    pub(super) fn marked_call(&mut self, tail: Tail, at: u32) -> Result<Inst> {
+        self.cursor.expect_word("call")?;
+        self.call(tail, at)
     }
 
     pub(super) fn invoke(&mut self, at: u32) -> Result<Inst> {
-        let inst = self.call_like(Tail::No, at, Op::Invoke)?;
+        let inst = self.call_site(Tail::No, at, Op::Invoke)?;
         for word in ["to", "unwind"] {
             self.cursor.expect_word(word)?;
             self.edge()?;
@@ -18,23 +24,28 @@ impl Parser<'_, '_> {
     }
 
     pub(super) fn call_branch(&mut self, at: u32) -> Result<Inst> {
-        let inst = self.call_like(Tail::No, at, Op::CallBranch)?;
+        let inst = self.call_site(Tail::No, at, Op::CallBranch)?;
         self.cursor.expect_word("to")?;
         self.edge()?;
-        self.edge_list().map(|()| inst)
+        self.edge_list()?;
+        Ok(inst)
     }
 
-    fn call_like(&mut self, tail: Tail, at: u32, op: fn(u32) -> Op) -> Result<Inst> {
+    /// What all kinds of call have in common. `make_op` is given the index of the call in the body.
+    fn call_site(&mut self, tail: Tail, at: u32, make_op: fn(u32) -> Op) -> Result<Inst> {
         let flags = self.flags();
         let mut call = Call { tail, convention: self.convention()?, ..Call::default() };
         call.result = self.param_attributes()?;
         let space = self.address_space()?;
-        let (written, module, mark) = (self.ty()?, self.module, self.stack.len());
+        // This is the type of the function, or only that of its result.
+        let written = self.ty()?;
+        let module = self.module;
+        let mark = self.stack.len();
+        let op = make_op(self.body.calls.len() as u32);
         let callee = self.value(Type::pointer(space))?;
         let mut attributes = FunctionAttributes::default();
-        if let Op::Global(id) = self.body[callee].op
-            && let Some(kind) = module.globals[id].function().and_then(|it| it.intrinsic).filter(|it| it.is_debug())
-            && op(0) == Op::Call(0)
+        if let Op::Call(_) = op
+            && let Some(kind) = self.body.as_debug_intrinsic(module, callee)
         {
             self.body.debug.has_calls = true;
             self.debug_arguments(kind, self.block, at)?;
@@ -53,13 +64,15 @@ impl Parser<'_, '_> {
                 if !self.body.accepts(params, variadic, args) {
                     fail!(at, "the arguments do not fit the type {}", module.types.display(written));
                 }
-                call.fixed = variadic.then_some(params.len() as u32);
+                if variadic {
+                    call.fixed = Some(params.len() as u32);
+                }
                 result
             }
             None => written,
         };
         self.stack.push(callee);
-        let inst = Inst { op: op(self.body.calls.len() as u32), flags, ty, operands: self.take_operands(mark), at };
+        let inst = Inst { op, flags, ty, operands: self.take_operands(mark), at };
         self.body.finish_call(module, inst, call)
     }
 
@@ -73,7 +86,8 @@ impl Parser<'_, '_> {
             if this.cursor.eat_word("...") {
                 return Ok(());
             }
-            let (ty, attributes) = (this.value_type()?, this.param_attributes()?);
+            let ty = this.value_type()?;
+            let attributes = this.param_attributes()?;
             attributes.check(&this.module.types, ty, at)?;
             let value = this.value(ty)?;
             this.stack.push(value);
@@ -90,7 +104,10 @@ impl Parser<'_, '_> {
             self.list(b']', |this| {
                 first.get_or_insert(this.string_bytes()?);
                 this.cursor.expect(b'(')?;
-                this.list(b')', |this| this.typed_value().map(drop))
+                this.list(b')', |this| {
+                    this.typed_value()?;
+                    Ok(())
+                })
             })?;
         }
         Ok(first)

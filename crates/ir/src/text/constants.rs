@@ -1,8 +1,11 @@
-//! Reads values: the names of locals, and constants of every kind.
+//! Parses values: the names of locals, and constants of every kind.
 
 use super::Parser;
 use super::cursor::unescape;
-use crate::*;
+use crate::{
+    Assembly, Binary, Cast, Compound, Error, Exotic, Flags, FloatPredicate, Global, GlobalId, Inst, IntPredicate, Op,
+    Result, Span, Type, Value, fail,
+};
 
 impl Parser<'_, '_> {
     #[inline]
@@ -10,7 +13,8 @@ impl Parser<'_, '_> {
         if self.cursor.peek() != b'%' {
             return self.constant(ty);
         }
-        let (at, name) = (self.cursor.offset(), self.cursor.name()?);
+        let at = self.cursor.offset();
+        let name = self.cursor.name()?;
         self.local(name, ty, at)
     }
 
@@ -25,41 +29,59 @@ impl Parser<'_, '_> {
         self.constant(ty)
     }
 
+    /// Reads a value onto the stack of operands.
+    pub(super) fn push_typed_value(&mut self) -> Result<()> {
+        let value = self.typed_value()?;
+        self.stack.push(value);
+        Ok(())
+    }
+
+    pub(super) fn push_typed_constant(&mut self) -> Result<()> {
+        let constant = self.typed_constant()?;
+        self.stack.push(constant);
+        Ok(())
+    }
+
     pub(super) fn constant(&mut self, ty: Type) -> Result<Value> {
         let at = self.cursor.offset();
         match self.cursor.peek() {
-            b'0'..=b'9' | b'-' if ty.is_int() && !ty.is_vector() => self.integer(ty),
-            b'0'..=b'9' | b'-' | b'+' if ty.is_float() && !ty.is_vector() => self.float(ty),
+            b'0'..=b'9' | b'-' if ty.is_scalar_int() => self.integer(ty),
+            b'0'..=b'9' | b'-' | b'+' if ty.is_scalar_float() => self.float(ty),
             b'@' => {
                 let global = self.global_name()?;
                 Ok(self.body.constant(Op::Global(global), ty, at))
             }
-            _ if ty == Type::METADATA => {
-                let text =
-                    self.cursor.rest().strip_prefix(b"!\"").and_then(|rest| rest.split(|&byte| byte == b'"').next());
-                if self.cursor.peek() == b'!' {
-                    self.metadata().map(drop)?
-                } else {
-                    self.nested(Self::typed_value).map(drop)?
-                }
-                Ok(self.body.constant(Op::Metadata(text.and_then(FloatPredicate::from_word)), ty, at))
-            }
+            _ if ty == Type::METADATA => self.metadata_argument(),
             b'[' | b'{' | b'<' => self.nested(|this| this.aggregate(ty)),
             _ => self.constant_word(ty),
         }
+    }
+
+    /// Of an argument of type `metadata`, only the predicate of a constrained comparison is kept.
+    fn metadata_argument(&mut self) -> Result<Value> {
+        let at = self.cursor.offset();
+        let string = self.cursor.rest().strip_prefix(b"!\"").and_then(|rest| rest.split(|&byte| byte == b'"').next());
+        if self.cursor.peek() == b'!' {
+            self.metadata()?;
+        } else {
+            self.nested(Self::typed_value)?;
+        }
+        Ok(self.body.constant(Op::Metadata(string.and_then(FloatPredicate::from_word)), Type::METADATA, at))
     }
 
     pub(super) fn global_name(&mut self) -> Result<GlobalId> {
         if self.cursor.peek() != b'@' {
             return Err(self.cursor.expected("the name of a global"));
         }
-        let (at, name) = (self.cursor.offset(), self.cursor.name()?);
+        let at = self.cursor.offset();
+        let name = self.cursor.name()?;
         let Some(&global) = self.module.text.globals.get(&name) else { fail!(at, "@{name} is not declared") };
         Ok(global)
     }
 
     fn aggregate(&mut self, ty: Type) -> Result<Value> {
-        let (at, mark) = (self.cursor.offset(), self.stack.len());
+        let at = self.cursor.offset();
+        let mark = self.stack.len();
         let (open, close): (&[u8], &[u8]) = match self.module.types.compound(ty) {
             Some(Compound::Array { .. }) => (b"[", b"]"),
             Some(Compound::Struct { packed: false, .. }) => (b"{", b"}"),
@@ -67,46 +89,41 @@ impl Parser<'_, '_> {
             _ if ty.is_vector() => (b"<", b">"),
             _ => return Err(self.expected_value(ty)),
         };
-        open.iter().try_for_each(|&bracket| self.cursor.expect(bracket))?;
-        self.list(close[0], |this| this.typed_constant().map(|member| this.stack.push(member)))?;
-        close[1..].iter().try_for_each(|&bracket| self.cursor.expect(bracket))?;
+        for &bracket in open {
+            self.cursor.expect(bracket)?;
+        }
+        self.list(close[0], Self::push_typed_constant)?;
+        for &bracket in &close[1..] {
+            self.cursor.expect(bracket)?;
+        }
         let operands = self.take_operands(mark);
         Ok(self.body.values.push(Inst { op: Op::Aggregate, flags: Flags::CONSTANT, ty, operands, at }))
     }
 
     #[cold]
-    fn expected_value(&self, ty: Type) -> crate::Error {
+    fn expected_value(&self, ty: Type) -> Error {
         self.cursor.expected(format_args!("a value of type {}", self.module.types.display(ty)))
     }
 
+    /// A constant that starts with a keyword.
     fn constant_word(&mut self, ty: Type) -> Result<Value> {
-        let (start, at) = (self.cursor, self.cursor.offset());
-        let is_address = ty.is_pointer() && !ty.is_vector();
+        let start = self.cursor;
+        let at = start.offset();
+        let is_pointer = ty.is_scalar_pointer();
         let op = match self.cursor.word() {
-            b"null" if is_address => Op::Zero,
+            b"null" if is_pointer => Op::Zero,
             b"true" if ty == Type::I1 => Op::Int(-1),
             b"false" if ty == Type::I1 => Op::Int(0),
             b"none" if ty == Type::TOKEN => Op::Zero,
             b"zeroinitializer" if ty != Type::LABEL => Op::Zero,
             b"undef" | b"poison" if ty != Type::LABEL => Op::Undefined,
-            b"c" => {
-                let bytes = self.string_bytes()?;
-                if self.module.types.compound(ty)
-                    != Some(&Compound::Array { element: Type::I8, length: bytes.len() as u64 })
-                {
-                    fail!(at, "this string is a [{} x i8], not a {}", bytes.len(), self.module.types.display(ty));
-                }
-                Op::Bytes(bytes)
-            }
-            b"blockaddress" if is_address => self.parenthesized(Self::block_address)?,
+            b"c" => self.string_constant(ty, at)?,
+            b"blockaddress" if is_pointer => self.parenthesized(Self::block_address)?,
             b"no_cfi" => Op::Global(self.global_name()?),
-            b"asm" if is_address => self.assembly()?,
-            b"dso_local_equivalent" => self.global_name().map(|id| self.module.local_equivalent(id))?,
-            b"ptrauth" if is_address => self.nested(|this| {
-                this.cursor.expect(b'(')?;
-                this.list(b')', |this| this.typed_constant().map(drop)).map(|()| Op::Exotic(Exotic::PtrAuth))
-            })?,
-            [b'u' | b's', b'0', b'x', ..] if ty.is_int() && !ty.is_vector() => {
+            b"asm" if is_pointer => self.inline_assembly()?,
+            b"dso_local_equivalent" => self.module.local_equivalent(self.global_name()?),
+            b"ptrauth" if is_pointer => self.nested(Self::pointer_authentication)?,
+            [b'u' | b's', b'0', b'x', ..] if ty.is_scalar_int() => {
                 self.cursor = start;
                 return self.integer(ty);
             }
@@ -125,6 +142,26 @@ impl Parser<'_, '_> {
         Ok(self.body.constant(op, ty, at))
     }
 
+    /// The text of `c"..."`, which is an array of `i8`.
+    fn string_constant(&mut self, ty: Type, at: u32) -> Result<Op> {
+        let bytes = self.string_bytes()?;
+        let array = Compound::Array { element: Type::I8, length: bytes.len() as u64 };
+        if self.module.types.compound(ty) != Some(&array) {
+            fail!(at, "this string is a [{} x i8], not a {}", bytes.len(), self.module.types.display(ty));
+        }
+        Ok(Op::Bytes(bytes))
+    }
+
+    fn pointer_authentication(&mut self) -> Result<Op> {
+        self.cursor.expect(b'(')?;
+        self.list(b')', |this| {
+            this.typed_constant()?;
+            Ok(())
+        })?;
+        Ok(Op::Exotic(Exotic::PtrAuth))
+    }
+
+    /// Reads a string into the body's bytes.
     pub(super) fn string_bytes(&mut self) -> Result<Span> {
         let start = self.body.bytes.len();
         unescape(self.cursor.raw_string()?, &mut self.body.bytes);
@@ -132,30 +169,29 @@ impl Parser<'_, '_> {
     }
 
     fn block_address(&mut self) -> Result<Op> {
-        let (at, function) = (self.cursor.offset(), self.global_name()?);
+        let at = self.cursor.offset();
+        let function = self.global_name()?;
         self.cursor.expect(b',')?;
-        if let Some(owner) = self.module.globals.get(function) {
+        let owner = self.module.globals.get(function);
+        if let Some(owner) = owner {
             owner.check_block_address(at)?;
         }
         let key = (function, self.cursor.name()?);
         match self.module.text.labels.binary_search(&key) {
-            Ok(label)
-                if self.module.globals.get(function).is_some_and(|it| it.function().is_some() && it.is_emitted()) =>
-            {
-                Ok(Op::BlockAddress(label as u32))
-            }
+            Ok(label) if owner.is_some_and(Global::is_emitted_function) => Ok(Op::BlockAddress(label as u32)),
             _ => fail!(at, "blockaddress needs a function that this module defines"),
         }
     }
 
-    fn assembly(&mut self) -> Result<Op> {
-        let (mut is_intel, mut uses_stack) = (false, false);
+    fn inline_assembly(&mut self) -> Result<Op> {
+        let mut is_intel = false;
+        let mut uses_stack = false;
         while self.cursor.peek() != b'"' {
             if self.cursor.eat_word("inteldialect") {
                 is_intel = true;
             } else if self.cursor.eat_word("alignstack") {
                 uses_stack = true;
-            } else if !["sideeffect", "unwind"].iter().any(|word| self.cursor.eat_word(word)) {
+            } else if !self.cursor.eat_word("sideeffect") && !self.cursor.eat_word("unwind") {
                 return Err(self.cursor.expected("the assembly in quotes"));
             }
         }
@@ -168,25 +204,21 @@ impl Parser<'_, '_> {
 
     /// `None` if `word` starts no constant expression.
     fn expression(&mut self, word: &[u8], ty: Type, at: u32) -> Result<Option<Inst>> {
-        let (op, count) = match (word, Binary::from_word(word), Cast::from_word(word)) {
-            (b"getelementptr", ..) => {
-                self.address_flags()?;
-                return self.parenthesized(|this| this.address(Self::typed_constant, at)).map(Some);
+        let (op, count) = match word {
+            b"getelementptr" => {
+                self.skip_getelementptr_flags()?;
+                return self.parenthesized(|this| this.getelementptr(Self::typed_constant, at)).map(Some);
             }
-            (b"splat", ..) => (Op::Splat, 1),
-            (b"extractelement", ..) => (Op::ExtractElement, 2),
-            (b"insertelement", ..) => (Op::InsertElement, 3),
-            (b"shufflevector", ..) => (Op::ShuffleVector, 3),
-            (b"select", ..) => (Op::Select, 3),
-            (b"icmp", ..) if let Some(predicate) = self.cursor.keyword(IntPredicate::from_word) => {
-                (Op::ICmp(predicate), 2)
-            }
-            (b"fcmp", ..) if let Some(predicate) = self.cursor.keyword(FloatPredicate::from_word) => {
-                (Op::FCmp(predicate), 2)
-            }
-            (b"fneg", ..) => (Op::FNeg, 1),
-            (_, Some(binary), _) => (Op::Binary(binary), 2),
-            (_, _, Some(cast)) => (Op::Cast(cast), 1),
+            b"splat" => (Op::Splat, 1),
+            b"extractelement" => (Op::ExtractElement, 2),
+            b"insertelement" => (Op::InsertElement, 3),
+            b"shufflevector" => (Op::ShuffleVector, 3),
+            b"select" => (Op::Select, 3),
+            b"icmp" if let Some(predicate) = self.cursor.keyword(IntPredicate::from_word) => (Op::ICmp(predicate), 2),
+            b"fcmp" if let Some(predicate) = self.cursor.keyword(FloatPredicate::from_word) => (Op::FCmp(predicate), 2),
+            b"fneg" => (Op::FNeg, 1),
+            _ if let Some(binary) = Binary::from_word(word) => (Op::Binary(binary), 2),
+            _ if let Some(cast) = Cast::from_word(word) => (Op::Cast(cast), 1),
             _ => return Ok(None),
         };
         self.flags();

@@ -1,4 +1,6 @@
-//! Reads the words, names, numbers and strings of IR text. There are no tokens: the parser asks for what it expects.
+//! The lexer: reads the words, names, numbers and strings of IR text.
+//!
+//! It makes no tokens. The parser asks for what it expects, and backtracks by copying the cursor.
 
 use std::borrow::Cow;
 
@@ -18,6 +20,16 @@ pub(crate) enum Name<'a> {
     Text(Bytes<'a>),
 }
 
+impl<'a> Name<'a> {
+    /// The text, or the digits of the number.
+    pub(super) fn to_bytes(&self) -> Bytes<'a> {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Number(number) => Cow::Owned(number.to_string().into()),
+        }
+    }
+}
+
 impl std::fmt::Display for Name<'_> {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
@@ -27,8 +39,15 @@ impl std::fmt::Display for Name<'_> {
     }
 }
 
+/// Any number of this many digits fits an `i64`.
+const MAX_I64_DIGITS: usize = 18;
+const MAX_U32_DIGITS: usize = 9;
+/// How much of an unexpected word an error shows.
+const MAX_QUOTED_BYTES: usize = 40;
+
 static IN_WORD: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0u8);
+    let mut table = [false; 256];
+    let mut byte = 0u8;
     while byte < 128 {
         table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'-');
         byte += 1;
@@ -77,6 +96,7 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn advance(&mut self, length: usize) {
         self.at += length;
+        // Most tokens are followed by one space or by none, so this passes it without a branch.
         self.at += usize::from(self.peek() == b' ');
         if matches!(self.peek(), 0..=b' ' | b';' | b'/') {
             self.skip_blanks();
@@ -85,10 +105,11 @@ impl<'a> Cursor<'a> {
 
     #[inline(never)]
     fn skip_blanks(&mut self) {
-        let (text, mut at) = (self.text, self.at);
+        let text = self.text;
+        let mut at = self.at;
         while let Some(&byte) = text.get(at) {
             at += match byte {
-                // The comment after a label stands in the fiftieth column.
+                // LLVM pads the comment after a label to the fiftieth column, so long runs of spaces are common.
                 b' ' if text[at..].starts_with(b"        ") => 8,
                 b' ' | b'\n' | b'\r' | b'\t' => 1,
                 b';' => memchr::memchr2(b'\n', b'\r', &text[at..]).unwrap_or(text.len() - at),
@@ -102,11 +123,22 @@ impl<'a> Cursor<'a> {
         self.at = at;
     }
 
+    /// Passes `byte` if it comes next.
     #[inline]
     pub fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
         if found {
             self.advance(1);
+        }
+        found
+    }
+
+    /// Passes exactly these bytes if they come next. They may be several tokens.
+    #[inline(always)]
+    pub fn eat_prefix(&mut self, prefix: &[u8]) -> bool {
+        let found = self.rest().starts_with(prefix);
+        if found {
+            self.advance(prefix.len());
         }
         found
     }
@@ -118,7 +150,7 @@ impl<'a> Cursor<'a> {
 
     #[cold]
     pub fn expected(&self, what: impl std::fmt::Display) -> Error {
-        let length = (self.word_length(1) + 1).min(self.rest().len()).min(40);
+        let length = (self.word_length(1) + 1).min(self.rest().len()).min(MAX_QUOTED_BYTES);
         let found = match self.peek() {
             _ if self.is_at_end() => "the end of the file".to_owned(),
             b'!'..=b'~' => format!("`{}`", String::from_utf8_lossy(&self.rest()[..length])),
@@ -149,6 +181,7 @@ impl<'a> Cursor<'a> {
         word
     }
 
+    /// Passes `word` if it comes next, and is not a label.
     #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
         let found = self.rest().starts_with(word.as_bytes()) && {
@@ -170,18 +203,28 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn keyword<T>(&mut self, decode: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
         let word = self.peek_word();
-        decode(word).inspect(|_| self.advance(word.len()))
+        let decoded = decode(word)?;
+        self.advance(word.len());
+        Some(decoded)
     }
 
-    /// The value and the length of the digits that start `skipped` bytes on, if there are from 1 to 18.
+    /// As [`Self::keyword`], but for any other word it fails, and says that `what` was expected.
+    #[inline]
+    pub fn expect_keyword<T>(&mut self, decode: impl FnOnce(&[u8]) -> Option<T>, what: &str) -> Result<T> {
+        self.keyword(decode).ok_or_else(|| self.expected(what))
+    }
+
+    /// The value and the length of the digits that start `skipped` bytes on, if there are any and they are sure to
+    /// fit an `i64`.
     #[inline(always)]
     pub fn peek_digits(&self, skipped: usize) -> Option<(u64, usize)> {
-        let (mut number, mut length) = (0u64, 0);
+        let mut number = 0u64;
+        let mut length = 0;
         while let digit @ 0..10 = self.ahead(skipped + length).wrapping_sub(b'0') {
             number = number.wrapping_mul(10).wrapping_add(digit.into());
             length += 1;
         }
-        (1..=18).contains(&length).then_some((number, length))
+        if (1..=MAX_I64_DIGITS).contains(&length) { Some((number, length)) } else { None }
     }
 
     #[inline]
@@ -190,7 +233,7 @@ impl<'a> Cursor<'a> {
             self.advance(length);
             return Ok(number);
         }
-        self.keyword(|word| str::from_utf8(word).ok()?.parse().ok()).ok_or_else(|| self.expected("a number"))
+        self.expect_keyword(|word| str::from_utf8(word).ok()?.parse().ok(), "a number")
     }
 
     /// A name after its sigil, which the cursor is at.
@@ -199,10 +242,17 @@ impl<'a> Cursor<'a> {
         self.name_after(1)
     }
 
+    /// A name that starts with `%`, if one comes next.
+    #[inline(always)]
+    pub fn optional_local_name(&mut self) -> Result<Option<Name<'a>>> {
+        if self.peek() == b'%' { Ok(Some(self.name()?)) } else { Ok(None) }
+    }
+
+    /// A name after a sigil of this many bytes.
     #[inline(always)]
     pub fn name_after(&mut self, sigil: usize) -> Result<Name<'a>> {
         match self.peek_digits(sigil) {
-            Some((number, length)) if length < 10 && !is_in_word(self.ahead(sigil + length)) => {
+            Some((number, length)) if length <= MAX_U32_DIGITS && !is_in_word(self.ahead(sigil + length)) => {
                 self.advance(sigil + length);
                 Ok(Name::Number(number as u32))
             }
@@ -254,11 +304,18 @@ impl<'a> Cursor<'a> {
 
     /// Passes everything from the bracket that the cursor is at to the one that closes it, and tells where that ends.
     pub fn skip_group(&mut self) -> Result<u32> {
-        let (text, open) = (self.text, self.peek());
-        let close = if open == b'(' { b')' } else { open + 2 };
+        let text = self.text;
+        let open = self.peek();
+        let close = match open {
+            b'(' => b')',
+            b'[' => b']',
+            _ => b'}',
+        };
         let find = |byte, from: usize| memchr::memchr(byte, &text[from..]).map(|distance| from + distance);
-        let (mut at, mut depth) = (self.at, 0);
-        // Each turn goes to the next closing bracket, unless a string or a comment holds that.
+        let mut at = self.at;
+        let mut depth = 0;
+        // Every body is skipped like this, so it searches with `memchr` and looks at few bytes itself. Each iteration
+        // goes to the next closing bracket, unless a string or a comment holds that.
         'search: while let Some(end) = find(close, at) {
             while let Some(distance) = memchr::memchr3(open, b'"', b'*', &text[at..end]) {
                 let found = at + distance;
@@ -279,7 +336,8 @@ impl<'a> Cursor<'a> {
                 at = after;
                 continue;
             }
-            (at, depth) = (end + 1, depth - 1);
+            at = end + 1;
+            depth -= 1;
             if depth == 0 {
                 self.advance(at - self.at);
                 return Ok(at as u32);
@@ -291,30 +349,46 @@ impl<'a> Cursor<'a> {
     /// Passes one token or one bracketed group, whatever it is.
     pub fn skip_item(&mut self) -> Result<()> {
         match self.peek() {
-            b'(' | b'[' | b'{' => self.skip_group().map(drop),
-            b'"' => self.raw_string().map(drop),
-            b'!'..=b'~' => {
-                self.advance(self.word_length(0).max(1));
-                Ok(())
+            b'(' | b'[' | b'{' => {
+                self.skip_group()?;
             }
-            _ => Err(self.expected("LLVM IR")),
+            b'"' => {
+                self.raw_string()?;
+            }
+            b'!'..=b'~' => self.advance(self.word_length(0).max(1)),
+            _ => return Err(self.expected("LLVM IR")),
         }
+        Ok(())
+    }
+
+    /// As [`Self::skip_item`], and counts the angle brackets that are open, since those do not form groups.
+    #[inline]
+    pub fn skip_item_counting_angles(&mut self, open_angles: &mut i32) -> Result<()> {
+        match self.peek() {
+            b'<' => *open_angles += 1,
+            b'>' => *open_angles -= 1,
+            _ => {}
+        }
+        self.skip_item()
     }
 }
 
 /// If a `;` from `start` on comments out the byte at `position`, where its line ends. No string lies between them.
 fn line_comment_end(text: &[u8], start: usize, position: usize) -> Option<usize> {
     let last = memchr::memrchr3(b';', b'\n', b'\r', &text[start..position])?;
-    (text[start + last] == b';')
-        .then(|| memchr::memchr2(b'\n', b'\r', &text[position..]).map_or(text.len(), |end| position + end))
+    if text[start + last] != b';' {
+        return None;
+    }
+    Some(memchr::memchr2(b'\n', b'\r', &text[position..]).map_or(text.len(), |end| position + end))
 }
 
 /// The length of the `/* */` comment that `text` starts with.
 fn comment_length(text: &[u8]) -> Option<usize> {
-    memchr::memmem::find(text.strip_prefix(b"/*")?, b"*/").map(|length| length + 4)
+    memchr::memmem::find(text.strip_prefix(b"/*")?, b"*/").map(|length| length + "/**/".len())
 }
 
-/// A backslash comes before another, or before two hexadecimal digits. Otherwise it stands for itself.
+/// Appends a string without its escapes. A backslash comes before another, or before two hexadecimal digits. Otherwise
+/// it stands for itself.
 pub(super) fn unescape(mut raw: &[u8], bytes: &mut Vec<u8>) {
     let digit = |byte: &u8| char::from(*byte).to_digit(16);
     while let Some((&first, rest)) = raw.split_first() {

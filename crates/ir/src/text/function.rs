@@ -1,4 +1,4 @@
-//! Reads a function's blocks.
+//! Parses a function's body: its basic blocks, and the metadata that is attached to their instructions.
 
 use cranelift_entity::EntityRef;
 
@@ -10,74 +10,77 @@ use crate::{Attachment, Block, BlockData, Flags, GlobalId, Inst, Op, Result, Spa
 
 impl<'a> Parser<'_, 'a> {
     pub(super) fn function(&mut self, id: GlobalId) -> Result<()> {
-        self.elsewhere(self.module.text.param_lists[id.index()], |this| {
-            this.params(|this, ty, _, name, at| {
-                let inst = Inst { op: Op::Param, flags: Flags::empty(), ty, operands: Span::default(), at };
-                this.define(name, inst).map(|param| this.body.order.push(param))
-            })
-        })?;
-        let params = Span::new(0, self.body.order.len());
+        let params = self.read_at(self.module.text.param_lists[id.index()], Self::define_params)?;
         self.cursor.expect(b'{')?;
         loop {
             self.basic_block()?;
-            while self.cursor.eat_word("uselistorder") {
-                self.typed_value()?;
-                self.cursor.expect(b',')?;
-                self.cursor.skip_item()?;
-            }
+            self.skip_use_list_orders()?;
             if self.cursor.peek() == b'}' {
                 break;
             }
         }
-        self.check_defined()?;
-        self.locals.phis.pass_inputs(self.body)?;
+        self.check_all_defined()?;
+        self.locals.phis.convert_to_arguments(self.body)?;
         self.body.blocks[Block::ENTRY].params = params;
         self.body.debug.subprogram = self.module.text.subprograms.get(&id).copied();
         self.body.drop_debug_calls();
-        self.mark_labels(id)
+        self.mark_address_taken_blocks(id)
     }
 
+    fn define_params(&mut self) -> Result<Span> {
+        self.params(|this, param| {
+            let value = this.define(param.name, Inst::new(Op::Param, param.ty, Span::default(), param.at))?;
+            this.body.order.push(value);
+            Ok(())
+        })?;
+        Ok(Span::new(0, self.body.order.len()))
+    }
+
+    #[inline]
+    fn skip_use_list_orders(&mut self) -> Result<()> {
+        while self.cursor.eat_word("uselistorder") {
+            self.typed_value()?;
+            self.cursor.expect(b',')?;
+            self.cursor.skip_item()?;
+        }
+        Ok(())
+    }
+
+    /// The name that starts a block, if it has one.
     fn label(&mut self) -> Option<Name<'a>> {
+        if self.cursor.peek() == b'%' {
+            return None;
+        }
         let mut ahead = self.cursor;
-        let name = (ahead.peek() != b'%').then(|| ahead.name_after(0))?.ok()?;
-        ahead.eat(b':').then(|| {
-            self.cursor = ahead;
-            name
-        })
+        let name = ahead.name_after(0).ok()?;
+        if !ahead.eat(b':') {
+            return None;
+        }
+        self.cursor = ahead;
+        Some(name)
     }
 
     fn basic_block(&mut self) -> Result<()> {
-        let (at, label) = (self.cursor.offset(), self.label());
+        let at = self.cursor.offset();
+        let label = self.label();
         let block = self.define_block(label, at)?;
-        let (start, first_edge) = (self.body.order.len(), self.body.edges.len());
-        let (mut phis_end, mut last_node) = (start, 0);
         self.block = block;
+        let start = self.body.order.len();
+        let first_edge = self.body.edges.len();
+        let mut phis_end = start;
+        let mut last_location_node = 0;
         loop {
             while self.cursor.peek() == b'#' {
                 self.debug_record(block)?;
             }
             let at = self.cursor.offset();
-            let name = (self.cursor.peek() == b'%').then(|| self.cursor.name()).transpose()?;
+            let name = self.cursor.optional_local_name()?;
             if name.is_some() {
                 self.cursor.expect(b'=')?;
             }
             let mut inst = self.instruction(at)?;
             while self.cursor.eat(b',') {
-                if self.cursor.peek() != b'!' {
-                    return Err(self.cursor.expected("metadata"));
-                }
-                match (self.attachment()?, inst.op) {
-                    ((b"dbg", node), _) if self.module.has_debug_info() => {
-                        let last = self.body.debug.locations.last().filter(|_| node == last_node).map(|it| it.1);
-                        let location = if last.is_some() { last } else { self.module.location(node_at(node))? };
-                        self.body.debug.locations.extend(location.map(|location| (at, location)));
-                        last_node = node;
-                    }
-                    ((b"prof", node), Op::Branch | Op::Switch) => self.branch_weights(node, first_edge)?,
-                    ((b"pcsections", _), _) => refuse!(at, "{}", Attachment::PC_SECTIONS),
-                    ((b"unpredictable", _), Op::Select) => inst.flags |= Flags::UNPREDICTABLE,
-                    _ => {}
-                }
+                self.instruction_attachment(&mut inst, first_edge, &mut last_location_node)?;
             }
             if matches!(inst.op, Op::Param) {
                 if phis_end != self.body.order.len() || block == Block::ENTRY {
@@ -100,25 +103,65 @@ impl<'a> Parser<'_, 'a> {
         Ok(())
     }
 
-    fn check_defined(&self) -> Result<()> {
-        let values = self.body.values.values().take(if self.locals.forward > 0 { usize::MAX } else { 0 });
-        let value = values.filter(|inst| inst.op == Op::Forward).map(|inst| inst.at);
-        let blocks = self.body.blocks.values().zip(&self.locals.block_mentions);
-        let block = blocks.filter(|(block, _)| block.insts.is_empty()).map(|(_, &at)| at);
-        value.chain(block).min().map_or(Ok(()), |at| Err(self.misnamed(at, "is not defined")))
+    #[inline(always)]
+    fn instruction_attachment(
+        &mut self,
+        inst: &mut Inst,
+        first_edge: usize,
+        last_location_node: &mut u32,
+    ) -> Result<()> {
+        if self.cursor.peek() != b'!' {
+            return Err(self.cursor.expected("metadata"));
+        }
+        let (kind, node) = self.attachment()?;
+        match (kind, inst.op) {
+            (b"dbg", _) if self.module.has_debug_info() => {
+                // Neighbours often have the same location, which is then not parsed again.
+                let location = match self.body.debug.locations.last() {
+                    Some(&(_, last)) if node == *last_location_node => Some(last),
+                    _ => self.module.location(node_at(node))?,
+                };
+                if let Some(location) = location {
+                    self.body.debug.locations.push((inst.at, location));
+                }
+                *last_location_node = node;
+            }
+            (b"prof", Op::Branch | Op::Switch) => self.branch_weights(node, first_edge)?,
+            (b"pcsections", _) => refuse!(inst.at, "{}", Attachment::PC_SECTIONS),
+            (b"unpredictable", Op::Select) => inst.flags |= Flags::UNPREDICTABLE,
+            _ => {}
+        }
+        Ok(())
     }
 
-    fn mark_labels(&mut self, id: GlobalId) -> Result<()> {
+    /// Reports the first use of a value or a block that has no definition.
+    fn check_all_defined(&self) -> Result<()> {
+        let mut undefined_uses = Vec::new();
+        if self.locals.forward_references > 0 {
+            undefined_uses.extend(self.body.values.values().filter(|inst| inst.op == Op::Forward).map(|inst| inst.at));
+        }
+        for (block, &first_use) in self.body.blocks.values().zip(&self.locals.first_block_uses) {
+            if block.insts.is_empty() {
+                undefined_uses.push(first_use);
+            }
+        }
+        match undefined_uses.into_iter().min() {
+            Some(at) => Err(self.name_error(at, "is not defined")),
+            None => Ok(()),
+        }
+    }
+
+    fn mark_address_taken_blocks(&mut self, id: GlobalId) -> Result<()> {
         let labels = &self.module.text.labels;
         let first = labels.partition_point(|(function, _)| *function < id);
-        for (label, (_, name)) in (first as u32..).zip(labels[first..].iter().take_while(|label| label.0 == id)) {
-            match *self.locals.entry(name.clone()) {
-                Local::Block(block) => self.body.blocks[block].label = Some(label),
-                _ => fail!(
-                    self.module.globals[id].at,
-                    "a blockaddress names %{name}, which is no block of this function"
-                ),
+        for (label, (function, name)) in (first as u32..).zip(&labels[first..]) {
+            if *function != id {
+                break;
             }
+            let Local::Block(block) = *self.locals.entry(name.clone()) else {
+                fail!(self.module.globals[id].at, "a blockaddress names %{name}, which is no block of this function");
+            };
+            self.body.blocks[block].label = Some(label);
         }
         Ok(())
     }

@@ -1,180 +1,61 @@
-//! The second pass over the text: reads the declarations that the outline found.
+//! Parses the declarations of variables, functions, aliases and ifuncs, and the comdats and attribute groups that they
+//! refer to.
 
-use std::borrow::Cow;
-use std::sync::OnceLock;
-
-use rustc_hash::FxHashMap;
-
+use super::Parser;
 use super::cursor::{Cursor, Name};
-use super::debug::node_at;
 use super::outline::Entity;
-use super::{Outline, Parser, Reader, Tables};
-use crate::*;
+use crate::{
+    Comdat, Compound, Function, FunctionAttributes, Global, GlobalId, GlobalKind, Intrinsic, Linkage, ParamAttributes,
+    Result, Span, TlsModel, Type, Value, Visibility, fail, refuse,
+};
 
-impl<'a> Module<'a> {
-    pub(crate) fn from_text(mut outline: Outline<'a>, data_layout: DataLayout) -> Result<Self> {
-        let (text, text_bytes) = (Tables::new(&mut outline)?, outline.text);
-        let mut module = Module {
-            source_filename: outline.source_filename,
-            assembly: outline.assembly,
-            label_owners: text.labels.iter().map(|label| label.0).collect(),
-            text,
-            ..Module::empty(data_layout)
-        };
-        module.globals.reserve(outline.globals.len());
-        let (mut reader, body) = (Reader::default(), &mut Body::default());
-        for entity in &outline.types {
-            reader.parser(&module, entity.at, body).resolve_type(&entity.name, entity.at)?;
-        }
-        for entity in &outline.comdats {
-            module.comdats.push(reader.parser(&module, entity.contents.start, body).comdat(entity)?);
-        }
-        for entity in &outline.attribute_groups {
-            let Name::Number(number) = entity.name else { fail!(entity.at, "an attribute group needs a number") };
-            let group = reader.parser(&module, entity.contents.start, body).attribute_group(entity)?;
-            module.text.attribute_groups.entry(number).or_default().merge(&group);
-        }
-        let mut params = Vec::new();
-        for entity in &outline.globals {
-            let mut parser = reader.parser(&module, entity.contents.start, body);
-            let ((global, param_list), attached) = (parser.global(entity, &mut params)?, parser.attached);
-            let (is_function, id) = (global.function().is_some(), module.globals.next_key());
-            match is_function {
-                true => module.text.subprograms.extend(attached.first().map(|&node| (id, node))),
-                false => module.debug.attachments.extend(attached.iter().map(|&node| (node, id))),
-            }
-            module.globals.push(global);
-            module.text.param_lists.push(param_list);
-        }
-        module.params = params;
-        module.declare_intrinsics(text_bytes)?;
-        let named = |name: &str| {
-            let is_it = |entity: &&Entity| entity.name == Name::Text(Cow::Borrowed(name.as_bytes()));
-            outline.named_metadata.iter().filter(is_it).map(|entity| entity.contents.start).collect::<Vec<_>>()
-        };
-        for at in named("llvm.module.flags") {
-            let flags = reader.parser(&module, at, body).module_flags()?;
-            module.flags.extend(flags);
-        }
-        module.read_named_metadata(|module, name| {
-            let mut operands = Vec::new();
-            for at in named(name) {
-                operands.extend(module.text.members(node_at(at))?);
-            }
-            Ok(operands)
-        })?;
-        Ok(module)
-    }
-
-    /// An intrinsic needs no declaration: its calls say its type.
-    fn declare_intrinsics(&mut self, text: &'a [u8]) -> Result<()> {
-        let mentions = memchr::memmem::find_iter(text, b"llvm.").filter_map(|at| match text[..at] {
-            [.., b'@'] => Some(at - 1),
-            [.., b'@', b'"'] => Some(at - 2),
-            _ => None,
-        });
-        for at in mentions {
-            let mut cursor = Cursor::new(text, at as u32);
-            let Ok(name) = cursor.name() else { continue };
-            if cursor.peek() == b'(' && !self.text.globals.contains_key(&name) {
-                let mut global = Global::new(name_bytes(&name), false, at as u32)?;
-                let intrinsic = Intrinsic::from_name(&global.name);
-                global.kind = GlobalKind::Function(Function { intrinsic, ..Function::default() });
-                global.ty =
-                    self.types.intern(Compound::Function { result: Type::VOID, params: [].into(), variadic: false });
-                self.text.globals.insert(name, self.globals.push(global));
-            }
-        }
-        Ok(())
-    }
-}
-
-impl<'a> Tables<'a> {
-    fn new(outline: &mut Outline<'a>) -> Result<Self> {
-        let mut metadata = std::mem::take(&mut outline.metadata);
-        metadata.sort_unstable();
-        if let Some(pair) = metadata.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            fail!(pair[1].1, "!{} is defined twice", pair[1].0);
-        }
-        let globals = index(&outline.globals, '@', |index, _| GlobalId::from_u32(index))?;
-        Ok(Self {
-            text: outline.text,
-            types: index(&outline.types, '%', |_, entity| (entity.contents, OnceLock::new()))?,
-            comdats: index(&outline.comdats, '$', |index, _| index)?,
-            labels: find_labels(outline.text, &globals),
-            globals,
-            metadata,
-            ..Self::default()
-        })
-    }
-}
-
-fn index<'a, T>(
-    entities: &[Entity<'a>],
-    sigil: char,
-    entry: impl Fn(u32, &Entity) -> T,
-) -> Result<FxHashMap<Name<'a>, T>> {
-    let mut map = FxHashMap::with_capacity_and_hasher(entities.len(), Default::default());
-    for (index, entity) in (0..).zip(entities) {
-        if map.insert(entity.name.clone(), entry(index, entity)).is_some() {
-            fail!(entity.at, "{sigil}{} is defined twice", entity.name);
-        }
-    }
-    Ok(map)
-}
-
-/// A function must know which of its blocks others refer to. A match in a comment or a string only adds a label.
-fn find_labels<'a>(text: &'a [u8], globals: &FxHashMap<Name<'a>, GlobalId>) -> Vec<(GlobalId, Name<'a>)> {
-    let read = |at: usize| {
-        let mut cursor = Cursor::new(text, at as u32);
-        cursor.word();
-        let function = cursor.eat(b'(').then(|| cursor.name())?.ok()?;
-        Some((*globals.get(&function)?, cursor.eat(b',').then(|| cursor.name())?.ok()?))
-    };
-    let mut labels: Vec<_> = memchr::memmem::find_iter(text, b"blockaddress").filter_map(read).collect();
-    labels.sort_unstable();
-    labels.dedup();
-    labels
-}
-
-fn name_bytes<'a>(name: &Name<'a>) -> Bytes<'a> {
-    match name {
-        Name::Text(text) => text.clone(),
-        Name::Number(number) => Cow::Owned(number.to_string().into()),
-    }
+/// A parameter as a function's header has it.
+pub(super) struct Param<'a> {
+    pub ty: Type,
+    pub attributes: ParamAttributes,
+    pub name: Option<Name<'a>>,
+    pub at: u32,
 }
 
 impl<'a> Parser<'_, 'a> {
-    fn comdat(&mut self, entity: &Entity<'a>) -> Result<Comdat<'a>> {
+    pub(super) fn comdat(&mut self, entity: &Entity<'a>) -> Result<Comdat<'a>> {
         self.cursor.expect_word("comdat")?;
         let deduplicates = match self.cursor.word() {
             b"any" => true,
             b"nodeduplicate" => false,
             kind => refuse!(entity.at, "the comdat kind `{}`", String::from_utf8_lossy(kind)),
         };
-        self.expect_end(entity.contents.end).map(|()| Comdat { name: name_bytes(&entity.name), deduplicates })
+        self.expect_end(entity.contents.end)?;
+        Ok(Comdat { name: entity.name.to_bytes(), deduplicates })
     }
 
-    fn attribute_group(&mut self, entity: &Entity) -> Result<FunctionAttributes> {
+    pub(super) fn attribute_group(&mut self, entity: &Entity) -> Result<FunctionAttributes> {
         let mut attributes = FunctionAttributes::default();
         self.cursor.expect(b'{')?;
         self.function_attributes(&mut attributes)?;
         if !self.cursor.eat(b'}') {
             return Err(self.cursor.expected("a function attribute"));
         }
-        self.expect_end(entity.contents.end).map(|()| attributes)
+        self.expect_end(entity.contents.end)?;
+        Ok(attributes)
     }
 
-    /// Also gives the offset of a function's parameters.
-    fn global(&mut self, entity: &Entity<'a>, params: &mut Vec<ParamAttributes>) -> Result<(Global<'a>, u32)> {
-        let mut global = Global::new(name_bytes(&entity.name), matches!(entity.name, Name::Number(_)), entity.at)?;
+    /// Returns the global and, for a function, the offset of its parameters, whose attributes are added to `params`.
+    pub(super) fn global(
+        &mut self,
+        entity: &Entity<'a>,
+        params: &mut Vec<ParamAttributes>,
+    ) -> Result<(Global<'a>, u32)> {
+        let mut global = Global::new(entity.name.to_bytes(), matches!(entity.name, Name::Number(_)), entity.at)?;
         let is_definition = self.cursor.eat_word("define");
         let param_list = if is_definition || self.cursor.eat_word("declare") {
             self.function_header(&mut global, entity, is_definition, params)?
         } else {
-            self.variable(&mut global, entity).map(|()| 0)?
+            self.variable(&mut global, entity)?;
+            0
         };
-        global.check_linkage().map(|()| (global, param_list))
+        global.check_linkage()?;
+        Ok((global, param_list))
     }
 
     /// The words before a global's type. Tells whether they say that a variable is defined elsewhere.
@@ -189,12 +70,18 @@ impl<'a> Parser<'_, 'a> {
                 b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" => global.linkage = Linkage::Weak,
                 b"common" => global.linkage = Linkage::Common,
                 b"appending" => global.linkage = Linkage::Appending,
-                b"extern_weak" => (global.linkage, is_external) = (Linkage::ExternWeak, true),
+                b"extern_weak" => {
+                    global.linkage = Linkage::ExternWeak;
+                    is_external = true;
+                }
                 b"external" => is_external = true,
                 b"dso_local" => global.is_dso_local = true,
                 b"hidden" => global.visibility = Visibility::Hidden,
                 b"protected" => global.visibility = Visibility::Protected,
-                b"unnamed_addr" => (global.is_unnamed_addr, global.is_compared) = (true, false),
+                b"unnamed_addr" => {
+                    global.is_unnamed_addr = true;
+                    global.is_compared = false;
+                }
                 b"local_unnamed_addr" => global.is_compared = false,
                 b"dso_preemptable" | b"default" | b"externally_initialized" | b"dllimport" | b"dllexport" => {}
                 b"thread_local" => global.tls = Some(self.tls_model()?),
@@ -220,11 +107,13 @@ impl<'a> Parser<'_, 'a> {
             b"localexec" => Some(TlsModel::LocalExec),
             _ => None,
         };
-        self.parenthesized(|this| this.cursor.keyword(decode).ok_or_else(|| this.cursor.expected("a TLS model")))
+        self.parenthesized(|this| this.cursor.expect_keyword(decode, "a TLS model"))
     }
 
+    /// A variable, an alias or an ifunc.
     fn variable(&mut self, global: &mut Global<'a>, entity: &Entity<'a>) -> Result<()> {
-        let (is_external, start) = (self.qualifiers(global)?, self.cursor);
+        let is_external = self.qualifiers(global)?;
+        let start = self.cursor;
         global.kind = match self.cursor.word() {
             b"global" => GlobalKind::Variable { is_constant: false },
             b"constant" => GlobalKind::Variable { is_constant: true },
@@ -248,47 +137,62 @@ impl<'a> Parser<'_, 'a> {
             }
         }
         while self.cursor.eat(b',') {
-            if !self.placement(global, entity)? {
+            if !self.trailing_clause(global, entity)? {
                 return Err(self.cursor.expected("a property of a global"));
             }
         }
         let mut attributes = FunctionAttributes::default();
         self.function_attributes(&mut attributes)?;
-        global.apply_variable_attributes(self.module, &attributes)?;
+        if let Some((name, at)) = attributes.unsupported {
+            global.reject_variable_attribute(self.module.string(name), at)?;
+        }
         self.expect_end(entity.contents.end)
     }
 
+    /// Passes an initializer, which is read only when it is wanted.
     fn skip_constant(&mut self, end: u32) -> Result<Span> {
-        let (start, mut angles) = (self.cursor.offset(), 0);
-        while self.cursor.offset() < end && (angles > 0 || !matches!(self.cursor.peek(), b',' | b'#')) {
-            angles += i32::from(self.cursor.peek() == b'<') - i32::from(self.cursor.peek() == b'>');
-            self.cursor.skip_item()?;
+        let start = self.cursor.offset();
+        let mut open_angles = 0;
+        while self.cursor.offset() < end && (open_angles > 0 || !matches!(self.cursor.peek(), b',' | b'#')) {
+            self.cursor.skip_item_counting_angles(&mut open_angles)?;
         }
         Ok(Span { start, end: self.cursor.offset() })
     }
 
     /// Reads one of the clauses that end a global, if one comes next.
-    fn placement(&mut self, global: &mut Global<'a>, entity: &Entity<'a>) -> Result<bool> {
-        let (start, at) = (self.cursor, self.cursor.offset());
+    fn trailing_clause(&mut self, global: &mut Global<'a>, entity: &Entity<'a>) -> Result<bool> {
+        let start = self.cursor;
+        let at = start.offset();
         if start.peek() == b'!' {
-            return self.global_attachment(global).map(|()| true);
+            self.global_attachment(global)?;
+            return Ok(true);
         }
         match self.cursor.word() {
             b"align" => global.align = Some(self.alignment()?),
-            b"section" => global.section = Some(self.cursor.string()?).filter(|name| !name.is_empty()),
+            b"section" => {
+                let name = self.cursor.string()?;
+                global.section = if name.is_empty() { None } else { Some(name) };
+            }
             b"comdat" => {
                 let is_named = self.cursor.peek() == b'(';
                 let name = if is_named { self.parenthesized(|this| this.cursor.name())? } else { entity.name.clone() };
                 let Some(&comdat) = self.module.text.comdats.get(&name) else { fail!(at, "${name} is not defined") };
                 global.comdat = Some(comdat);
             }
-            b"partition" => global.unsupported = self.cursor.string().map(|_| Some(("a partition", at)))?,
-            b"gc" => global.unsupported = self.cursor.string().map(|_| Some(("a garbage collector", at)))?,
+            b"partition" => {
+                self.cursor.string()?;
+                global.unsupported = Some(("a partition", at));
+            }
+            b"gc" => {
+                self.cursor.string()?;
+                global.unsupported = Some(("a garbage collector", at));
+            }
             b"code_model" => global.is_far = Some(*self.cursor.string()? == *b"large"),
             b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"sanitize_address_dyninit" => {}
             b"sanitize_memtag" => refuse!(at, "memory tagging"),
             b"prefix" | b"prologue" => {
-                global.unsupported = self.typed_constant().map(|_| Some(("data before a function", at)))?
+                self.typed_constant()?;
+                global.unsupported = Some(("data before a function", at));
             }
             _ => {
                 self.cursor = start;
@@ -298,6 +202,7 @@ impl<'a> Parser<'_, 'a> {
         Ok(true)
     }
 
+    /// Returns the offset of the parameters.
     fn function_header(
         &mut self,
         global: &mut Global<'a>,
@@ -318,10 +223,12 @@ impl<'a> Parser<'_, 'a> {
             return Err(self.cursor.expected("the function's name"));
         }
         self.cursor.name()?;
-        let (param_list, first, mut types) = (self.cursor.offset(), params.len(), Vec::new());
-        let variadic = self.params(|_, ty, attributes, _, _| {
-            types.push(ty);
-            params.push(attributes);
+        let param_list = self.cursor.offset();
+        let first = params.len();
+        let mut types = Vec::new();
+        let variadic = self.params(|_, param| {
+            types.push(param.ty);
+            params.push(param.attributes);
             Ok(())
         })?;
         function.params = Span::new(first, params.len());
@@ -333,7 +240,7 @@ impl<'a> Parser<'_, 'a> {
             if self.cursor.eat_word("personality") {
                 let routine = self.typed_constant()?;
                 function.personality = self.body.as_global(routine);
-            } else if !self.placement(global, entity)? {
+            } else if !self.trailing_clause(global, entity)? {
                 break;
             }
             self.function_attributes(&mut function.attributes)?;
@@ -347,14 +254,12 @@ impl<'a> Parser<'_, 'a> {
             self.cursor = Cursor::new(self.module.text.text, braces.end);
         }
         global.kind = GlobalKind::Function(function);
-        self.expect_end(end).map(|()| param_list)
+        self.expect_end(end)?;
+        Ok(param_list)
     }
 
-    /// Reads a function's parameters, and tells whether it takes more.
-    pub(super) fn params(
-        &mut self,
-        mut each: impl FnMut(&mut Self, Type, ParamAttributes, Option<Name<'a>>, u32) -> Result<()>,
-    ) -> Result<bool> {
+    /// Reads a function's parameters, and tells whether it is variadic.
+    pub(super) fn params(&mut self, mut each: impl FnMut(&mut Self, Param<'a>) -> Result<()>) -> Result<bool> {
         let mut variadic = false;
         self.cursor.expect(b'(')?;
         self.list(b')', |this| {
@@ -366,10 +271,11 @@ impl<'a> Parser<'_, 'a> {
             if variadic {
                 return Ok(());
             }
-            let (ty, attributes) = (this.value_type()?, this.param_attributes()?);
+            let ty = this.value_type()?;
+            let attributes = this.param_attributes()?;
             attributes.check(&this.module.types, ty, at)?;
-            let name = (this.cursor.peek() == b'%').then(|| this.cursor.name()).transpose()?;
-            each(this, ty, attributes, name, at)
+            let name = this.cursor.optional_local_name()?;
+            each(this, Param { ty, attributes, name, at })
         })?;
         Ok(variadic)
     }
@@ -380,9 +286,11 @@ impl<'a> Parser<'_, 'a> {
             |word: &[u8]| matches!(word, b"getelementptr" | b"bitcast" | b"addrspacecast" | b"inttoptr");
         let value = match global.kind {
             GlobalKind::Variable { .. } => self.constant(global.ty)?,
+            // An alias of a constant expression does not state its type.
             _ if is_expression(self.cursor.peek_word()) => self.constant(Type::pointer(global.address_space))?,
             _ => self.typed_constant()?,
         };
-        self.expect_end(global.definition.map_or(0, |span| span.end)).map(|()| value)
+        self.expect_end(global.definition.map_or(0, |span| span.end))?;
+        Ok(value)
     }
 }

@@ -1,10 +1,14 @@
-//! The names of a function's values and blocks, which may be used before they are defined.
+//! The symbol table of a function: the names of its values and blocks, which may be used before they are defined.
 
 use rustc_hash::FxHashMap;
 
 use super::Parser;
-use super::cursor::Name;
-use crate::{Block, BlockData, Error, Flags, Inst, Op, Result, Span, Type, Value, fail};
+use super::cursor::{Cursor, Name};
+use crate::phis::Phis;
+use crate::{Block, BlockData, Error, Inst, Op, Result, Span, Type, Value, fail};
+
+/// How many entries the table of numbered names grows by beyond the one that is needed.
+const NUMBERED_SLACK: usize = 64;
 
 #[derive(Clone, Copy, Default)]
 pub(super) enum Local {
@@ -19,14 +23,15 @@ pub(super) struct Locals<'a> {
     numbered: Vec<Local>,
     /// Also holds numbers so large that `numbered` would be mostly gaps.
     named: FxHashMap<Name<'a>, Local>,
+    /// Numbers below this go in `numbered`.
     dense_limit: usize,
     /// The number of the next value or block that has no name.
     next_number: u32,
     /// How many values are used and not yet defined.
-    pub forward: u32,
+    pub forward_references: u32,
     /// For each block, where it was first named.
-    pub block_mentions: Vec<u32>,
-    pub phis: crate::phis::Phis,
+    pub first_block_uses: Vec<u32>,
+    pub phis: Phis,
 }
 
 impl<'a> Locals<'a> {
@@ -37,9 +42,11 @@ impl<'a> Locals<'a> {
             self.named.shrink_to(4 * self.named.len());
             self.named.clear();
         }
-        self.block_mentions.clear();
+        self.first_block_uses.clear();
         self.phis.incoming.clear();
-        (self.dense_limit, self.next_number, self.forward) = (text_length, 0, 0);
+        self.dense_limit = text_length;
+        self.next_number = 0;
+        self.forward_references = 0;
     }
 
     #[inline(always)]
@@ -53,7 +60,7 @@ impl<'a> Locals<'a> {
     fn new_or_named(&mut self, name: Name<'a>) -> &mut Local {
         match name {
             Name::Number(number) if (number as usize) < self.dense_limit => {
-                self.numbered.resize((number as usize + 64).min(self.dense_limit), Local::Unknown);
+                self.numbered.resize((number as usize + NUMBERED_SLACK).min(self.dense_limit), Local::Unknown);
                 &mut self.numbered[number as usize]
             }
             name => self.named.entry(name).or_default(),
@@ -74,43 +81,40 @@ impl<'a> Locals<'a> {
 impl<'a> Parser<'_, 'a> {
     /// An error about the name at `at`.
     #[cold]
-    pub(super) fn misnamed(&self, at: u32, problem: impl std::fmt::Display) -> Error {
-        let mut cursor = super::Cursor::new(self.module.text.text, at);
+    pub(super) fn name_error(&self, at: u32, problem: impl std::fmt::Display) -> Error {
+        let mut cursor = Cursor::new(self.module.text.text, at);
         let is_label = cursor.peek() != b'%';
-        match cursor.name_after(usize::from(!is_label)) {
+        let sigil_length = if is_label { 0 } else { 1 };
+        match cursor.name_after(sigil_length) {
             Ok(name) if !is_label || cursor.peek() == b':' => Error::new(at, format!("%{name} {problem}")),
             _ => Error::new(at, format!("the number that this gets {problem}")),
         }
     }
 
+    /// The value that a use of a name refers to. A forward reference gets a placeholder.
     #[inline(always)]
     pub(super) fn local(&mut self, name: Name<'a>, ty: Type, at: u32) -> Result<Value> {
         let entry = self.locals.entry(name);
         match *entry {
             Local::Value(value) if self.body[value].ty == ty => Ok(value),
-            Local::Value(value) => Err(self.mistyped(at, self.body[value].ty, ty)),
-            Local::Block(_) => Err(self.mistyped(at, Type::LABEL, ty)),
+            Local::Value(value) => Err(self.type_error(at, self.body[value].ty, ty)),
+            Local::Block(_) => Err(self.type_error(at, Type::LABEL, ty)),
             Local::Unknown => {
-                let value = self.body.values.push(Inst {
-                    op: Op::Forward,
-                    flags: Flags::empty(),
-                    ty,
-                    operands: Span::default(),
-                    at,
-                });
+                let value = self.body.values.push(Inst::new(Op::Forward, ty, Span::default(), at));
                 *entry = Local::Value(value);
-                self.locals.forward += 1;
+                self.locals.forward_references += 1;
                 Ok(value)
             }
         }
     }
 
     #[cold]
-    fn mistyped(&self, at: u32, defined: Type, used: Type) -> Error {
+    fn type_error(&self, at: u32, defined: Type, used: Type) -> Error {
         let types = &self.module.types;
-        self.misnamed(at, format_args!("has type {}, but is used as {}", types.display(defined), types.display(used)))
+        self.name_error(at, format_args!("has type {}, but is used as {}", types.display(defined), types.display(used)))
     }
 
+    /// Adds an instruction, in place of its placeholder if it has one.
     #[inline(always)]
     pub(super) fn define(&mut self, name: Option<Name<'a>>, inst: Inst) -> Result<Value> {
         if inst.ty == Type::VOID {
@@ -129,10 +133,10 @@ impl<'a> Parser<'_, 'a> {
             }
             Local::Value(value) if self.body[value].op == Op::Forward => {
                 let used = std::mem::replace(&mut self.body[value], inst);
-                self.locals.forward -= 1;
-                if used.ty == inst.ty { Ok(value) } else { Err(self.mistyped(used.at, inst.ty, used.ty)) }
+                self.locals.forward_references -= 1;
+                if used.ty == inst.ty { Ok(value) } else { Err(self.type_error(used.at, inst.ty, used.ty)) }
             }
-            _ => Err(self.misnamed(inst.at, "is defined twice")),
+            _ => Err(self.name_error(inst.at, "is defined twice")),
         }
     }
 
@@ -141,11 +145,11 @@ impl<'a> Parser<'_, 'a> {
         let entry = self.locals.entry(name);
         match *entry {
             Local::Block(block) => Ok(block),
-            Local::Value(_) => Err(self.misnamed(at, "is a value, not a block")),
+            Local::Value(_) => Err(self.name_error(at, "is a value, not a block")),
             Local::Unknown => {
                 let block = self.body.blocks.push(BlockData::default());
                 *entry = Local::Block(block);
-                self.locals.block_mentions.push(at);
+                self.locals.first_block_uses.push(at);
                 Ok(block)
             }
         }
@@ -156,13 +160,14 @@ impl<'a> Parser<'_, 'a> {
         if self.cursor.peek() != b'%' {
             return Err(self.cursor.expected("the name of a block"));
         }
-        let (at, name) = (self.cursor.offset(), self.cursor.name()?);
+        let at = self.cursor.offset();
+        let name = self.cursor.name()?;
         self.block(name, at)
     }
 
     pub(super) fn define_block(&mut self, name: Option<Name<'a>>, at: u32) -> Result<Block> {
         let name = self.locals.defined_name(name);
         let block = self.block(name, at)?;
-        if self.body.blocks[block].insts.is_empty() { Ok(block) } else { Err(self.misnamed(at, "is defined twice")) }
+        if self.body.blocks[block].insts.is_empty() { Ok(block) } else { Err(self.name_error(at, "is defined twice")) }
     }
 }

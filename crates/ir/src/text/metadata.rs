@@ -1,8 +1,11 @@
-//! Reads metadata. A node's contents are read only when something needs them.
+//! Parses metadata. A node's contents are read only when something needs them.
 
+use smallvec::SmallVec;
+
+use super::cursor::Cursor;
 use super::debug::node_at;
-use super::{Cursor, Parser, Tables};
-use crate::{Associated, Attachment, Field, Global, ModuleFlag, Result, fail};
+use super::{Parser, Tables};
+use crate::{Associated, Attachment, Field, Global, ModuleFlag, Result, Span, fail};
 
 impl<'a> Tables<'a> {
     /// Passes a node or a reference to one, and gives the offset of its contents.
@@ -13,9 +16,9 @@ impl<'a> Tables<'a> {
             cursor.advance(length + 1);
             // Nodes are nearly always numbered without gaps.
             return match self.metadata.get(number as usize) {
-                Some(&(found, contents)) if u64::from(found) == number => Ok(contents),
-                _ => match self.metadata.binary_search_by_key(&number, |node| node.0.into()) {
-                    Ok(index) => Ok(self.metadata[index].1),
+                Some(node) if u64::from(node.number) == number => Ok(node.contents),
+                _ => match self.metadata.binary_search_by_key(&number, |node| node.number.into()) {
+                    Ok(index) => Ok(self.metadata[index].contents),
                     Err(_) => fail!(at, "!{number} is not defined"),
                 },
             };
@@ -25,7 +28,8 @@ impl<'a> Tables<'a> {
         if !matches!(cursor.peek(), b'"' | b'{' | b'(') {
             return Err(cursor.expected("metadata"));
         }
-        cursor.skip_item().map(|()| at)
+        cursor.skip_item()?;
+        Ok(at)
     }
 }
 
@@ -54,14 +58,13 @@ impl<'a> Parser<'_, 'a> {
             return Ok(());
         }
         match kind {
-            Attachment::Debug => self.attached.push(node_at(node)),
-            Attachment::Associated => global.associated = Some(self.elsewhere(node, Self::associated)?),
+            Attachment::Debug => self.debug_attachments.push(node_at(node)),
+            Attachment::Associated => global.associated = Some(self.read_at(node, Self::associated)?),
             Attachment::Exclude => global.is_excluded = true,
             Attachment::AbsoluteSymbol => global.is_far = Some(true),
             Attachment::FunctionSignature => {
-                let number = |field| if let Field::Number(number) = field { Some(number) } else { None };
                 let operands = self.module.text.members(node_at(node))?;
-                global.set_signature_prefix(&operands.into_iter().filter_map(number).collect::<Vec<_>>())?;
+                global.set_signature_prefix(&operands.into_iter().filter_map(Field::number).collect::<Vec<_>>())?;
             }
             Attachment::Ignored | Attachment::Unsupported(_) => {}
         }
@@ -85,18 +88,21 @@ impl<'a> Parser<'_, 'a> {
 
     /// Gives the edges from `first` on the weights in a `!prof` node, if it has one for each.
     pub(super) fn branch_weights(&mut self, node: u32, first: usize) -> Result<()> {
-        self.elsewhere(node, |this| {
-            let mut weights = smallvec::SmallVec::<[i64; 4]>::new();
+        self.read_at(node, |this| {
+            let mut weights = SmallVec::<[i64; 4]>::new();
             this.open_tuple()?;
             this.list(b'}', |this| {
                 if this.cursor.peek() == b'!' {
-                    return this.metadata().map(drop);
+                    this.metadata()?;
+                    return Ok(());
                 }
                 let weight = this.typed_constant()?;
-                weights.extend(this.body.as_int(weight));
+                if let Some(weight) = this.body.as_int(weight) {
+                    weights.push(weight);
+                }
                 Ok(())
             })?;
-            this.body.weigh(crate::Span::new(first, this.body.edges.len()), &weights);
+            this.body.set_branch_weights(Span::new(first, this.body.edges.len()), &weights);
             Ok(())
         })
     }
@@ -106,22 +112,30 @@ impl<'a> Parser<'_, 'a> {
         self.open_tuple()?;
         self.list(b'}', |this| {
             let at = this.metadata()?;
-            this.elsewhere(at, |this| {
-                this.open_tuple()?;
-                this.typed_constant()?;
-                this.cursor.expect(b',')?;
-                this.cursor.expect(b'!')?;
-                let name = this.cursor.string()?;
-                this.cursor.expect(b',')?;
-                if this.cursor.peek() == b'i' {
-                    let value = this.typed_constant()?;
-                    flags.extend(this.body.as_int(value).map(|value| ModuleFlag { name, value, at }));
-                } else if this.cursor.rest().starts_with(b"!\"") {
-                    flags.push(ModuleFlag { name, value: 1, at });
-                }
-                Ok(())
-            })
+            if let Some(flag) = this.read_at(at, |this| this.module_flag(at))? {
+                flags.push(flag);
+            }
+            Ok(())
         })?;
         Ok(flags)
+    }
+
+    /// `!{behaviour, name, value}`. `None` if the value is neither an integer nor a string.
+    fn module_flag(&mut self, at: u32) -> Result<Option<ModuleFlag<'a>>> {
+        self.open_tuple()?;
+        self.typed_constant()?;
+        self.cursor.expect(b',')?;
+        self.cursor.expect(b'!')?;
+        let name = self.cursor.string()?;
+        self.cursor.expect(b',')?;
+        let value = if self.cursor.peek() == b'i' {
+            let constant = self.typed_constant()?;
+            self.body.as_int(constant)
+        } else if self.cursor.rest().starts_with(b"!\"") {
+            Some(1)
+        } else {
+            None
+        };
+        Ok(value.map(|value| ModuleFlag { name, value, at }))
     }
 }

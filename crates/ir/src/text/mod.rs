@@ -1,15 +1,21 @@
-//! Reads LLVM's textual IR: first an [`Outline`], from that a [`Module`], and then each body with a [`Reader`].
+//! A recursive-descent parser for LLVM's textual IR.
+//!
+//! It makes three passes. An [`Outline`] finds the top-level entities, `declarations` reads those into a [`Module`],
+//! and a [`Reader`] then reads each body when it is wanted.
 
-pub(crate) mod attributes;
+mod attributes;
 mod calls;
 mod constants;
 mod cursor;
 mod debug;
+mod debug_names;
+mod declarations;
 mod funclets;
 mod function;
 mod globals;
 mod instructions;
 mod locals;
+mod memory;
 mod metadata;
 mod numbers;
 mod outline;
@@ -22,11 +28,9 @@ use rustc_hash::FxHashMap;
 
 use self::cursor::{Cursor, Name};
 use self::locals::Locals;
+use self::outline::NumberedNode;
 pub(crate) use self::outline::Outline;
-use crate::{Block, Body, Error, FunctionAttributes, GlobalId, Module, Result, Span, Type, Value};
-
-/// Deeper types and constants are refused, so that no recursion over them overflows the stack.
-pub const MAX_NESTING: u32 = 200;
+use crate::{Block, Body, Error, FunctionAttributes, GlobalId, MAX_NESTING, Module, NodeId, Result, Span, Type, Value};
 
 /// What the names in a module's text refer to.
 #[derive(Default)]
@@ -37,14 +41,14 @@ pub(crate) struct Tables<'a> {
     globals: FxHashMap<Name<'a>, GlobalId>,
     comdats: FxHashMap<Name<'a>, u32>,
     attribute_groups: FxHashMap<u32, FunctionAttributes>,
-    /// Sorted by number, with the offset of the contents.
-    metadata: Vec<(u32, u32)>,
+    /// Sorted by number.
+    metadata: Vec<NumberedNode>,
     /// The blocks whose addresses are taken, sorted. A block's label is its index here.
     labels: Vec<(GlobalId, Name<'a>)>,
     /// For each global that is a function, the offset of its parameters.
     param_lists: Vec<u32>,
     /// The nodes that `!dbg` attaches to functions.
-    subprograms: FxHashMap<GlobalId, crate::NodeId>,
+    subprograms: FxHashMap<GlobalId, NodeId>,
 }
 
 impl Tables<'_> {
@@ -78,12 +82,20 @@ impl<'a> Reader<'a> {
     }
 
     fn parser<'r>(&'r mut self, module: &'r Module<'a>, at: u32, body: &'r mut Body) -> Parser<'r, 'a> {
-        let (cursor, locals, stack) = (Cursor::new(module.text.text, at), &mut self.locals, &mut self.stack);
-        Parser { cursor, module, body, locals, stack, nesting: 0, block: Block::ENTRY, attached: Vec::new() }
+        Parser {
+            cursor: Cursor::new(module.text.text, at),
+            module,
+            body,
+            locals: &mut self.locals,
+            stack: &mut self.stack,
+            nesting: 0,
+            block: Block::ENTRY,
+            debug_attachments: Vec::new(),
+        }
     }
 }
 
-/// The grammar is spread over this module's files, as methods.
+/// Its methods, which this module's files define, are named after the productions that they read.
 struct Parser<'r, 'a> {
     cursor: Cursor<'a>,
     module: &'r Module<'a>,
@@ -92,12 +104,14 @@ struct Parser<'r, 'a> {
     /// Operands that have been read. They wait here because a constant among them may add operands of its own.
     stack: &'r mut Vec<Value>,
     nesting: u32,
+    /// The block that is being read.
     block: Block,
     /// What `!dbg` attaches to the global that is being declared.
-    attached: Vec<crate::NodeId>,
+    debug_attachments: Vec<NodeId>,
 }
 
 impl Parser<'_, '_> {
+    /// Reads something one level deeper, within the limit on nesting.
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.nesting == MAX_NESTING {
             let message = format!("this contains itself, or is nested more than {MAX_NESTING} deep");
@@ -126,11 +140,12 @@ impl Parser<'_, '_> {
     fn parenthesized<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.cursor.expect(b'(')?;
         let result = read(self)?;
-        self.cursor.expect(b')').map(|()| result)
+        self.cursor.expect(b')')?;
+        Ok(result)
     }
 
     /// Reads something elsewhere in the text, and comes back.
-    fn elsewhere<T>(&mut self, at: u32, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    fn read_at<T>(&mut self, at: u32, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let here = std::mem::replace(&mut self.cursor, Cursor::new(self.module.text.text, at));
         let result = read(self);
         self.cursor = here;

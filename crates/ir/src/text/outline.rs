@@ -2,8 +2,10 @@
 //!
 //! Afterwards every name is known, so nothing else has to deal with forward references to types or globals.
 
-use super::cursor::{Cursor, Name};
+use super::cursor::{Cursor, Name, is_in_word};
 use crate::{Bytes, Result, Span, fail};
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Where the parts of a module's text are.
 #[derive(Default)]
@@ -18,11 +20,19 @@ pub(crate) struct Outline<'a> {
     pub(super) comdats: Vec<Entity<'a>>,
     pub(super) globals: Vec<Entity<'a>>,
     pub(super) attribute_groups: Vec<Entity<'a>>,
-    /// The number of each metadata node, and the offset of its contents.
-    pub(super) metadata: Vec<(u32, u32)>,
+    pub(super) metadata: Vec<NumberedNode>,
     pub(super) named_metadata: Vec<Entity<'a>>,
 }
 
+/// A metadata node such as `!7 = !{}`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct NumberedNode {
+    pub number: u32,
+    /// The offset of what follows the `=`.
+    pub contents: u32,
+}
+
+/// A top-level definition or declaration.
 pub(super) struct Entity<'a> {
     pub name: Name<'a>,
     pub at: u32,
@@ -37,11 +47,12 @@ impl<'a> Outline<'a> {
         if matches!(text, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
             fail!(0, "the file is UTF-16: save it as UTF-8");
         }
-        if let Some(kind) = other_kind(text, &[]) {
+        if let Some(kind) = other_file_kind(text, &[]) {
             fail!(0, "this is {kind}");
         }
         let mut outline = Self { text, ..Self::default() };
-        let mut cursor = Cursor::new(text, if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 });
+        let start = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        let mut cursor = Cursor::new(text, start as u32);
         while !cursor.is_at_end() {
             outline.entity(&mut cursor)?;
         }
@@ -53,20 +64,22 @@ impl<'a> Outline<'a> {
     }
 
     fn entity(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
-        let (at, sigil) = (cursor.offset(), cursor.peek());
+        let at = cursor.offset();
+        let sigil = cursor.peek();
         if matches!(sigil, b'%' | b'@' | b'$' | b'!' | b'^') {
             let entity = assignment(cursor)?;
             match (sigil, &entity.name) {
                 (b'%', _) => self.types.push(entity),
                 (b'@', _) => self.globals.push(entity),
                 (b'$', _) => self.comdats.push(entity),
-                (b'!', &Name::Number(number)) => self.metadata.push((number, entity.contents.start)),
+                (b'!', &Name::Number(number)) => {
+                    self.metadata.push(NumberedNode { number, contents: entity.contents.start })
+                }
                 (b'!', _) => self.named_metadata.push(entity),
                 _ => {}
             }
             return Ok(());
         }
-        let assigned_string = |cursor: &mut Cursor<'a>| cursor.expect(b'=').and_then(|()| cursor.string());
         let start = *cursor;
         match cursor.word() {
             b"define" | b"declare" => {
@@ -84,8 +97,10 @@ impl<'a> Outline<'a> {
             b"target" if cursor.eat_word("triple") => self.triple = Some((assigned_string(cursor)?, at)),
             b"target" if cursor.eat_word("datalayout") => self.data_layout = Some((assigned_string(cursor)?, at)),
             b"module" if cursor.eat_word("asm") => self.assembly.push((cursor.string()?, at)),
-            b"uselistorder" | b"uselistorder_bb" => drop(rest_of_entity(cursor, Name::Number(0), at, at)?),
-            _ if let Some(kind) = other_kind(self.text, start.rest()) => fail!(at, "this is {kind}"),
+            b"uselistorder" | b"uselistorder_bb" => {
+                rest_of_entity(cursor, Name::Number(0), at, at)?;
+            }
+            _ if let Some(kind) = other_file_kind(self.text, start.rest()) => fail!(at, "this is {kind}"),
             _ => return Err(start.expected("a top-level entity")),
         }
         Ok(())
@@ -93,24 +108,37 @@ impl<'a> Outline<'a> {
 }
 
 /// What a file is that has been mistaken for IR, given all of it, and the rest from its first fault on.
-fn other_kind(text: &[u8], rest: &[u8]) -> Option<&'static str> {
-    let starts = |words: &str| words.split(',').any(|word| rest.starts_with(word.as_bytes()));
-    let is_c = || {
-        starts("#include,#define,#if,#pragma,# ,//,int ,void ,char ,long ,float ,double ,unsigned ,static ,extern ")
-            || starts("const ,typedef ,struct ,enum ,union ,class ,template,namespace ,using ,inline ")
-            || starts("int\r,int\n,void\r,void\n,main(")
-    };
-    Some(match text {
-        [0x7f, b'E', b'L', b'F', ..] | [0xcf, 0xfa, 0xed, 0xfe, ..] => "an object file or a program, not LLVM IR",
-        _ if text.starts_with(b"!<arch>") => "an archive of object files, not LLVM IR",
-        _ if starts(".text,.file,.section,.globl") => "assembly, not LLVM IR",
-        _ if is_c() => "C or C++ source, not LLVM IR: compile it with `dagr cc`",
-        _ => return None,
-    })
+fn other_file_kind(text: &[u8], rest: &[u8]) -> Option<&'static str> {
+    const OBJECT_STARTS: &[&[u8]] = &[b"\x7fELF", b"\xcf\xfa\xed\xfe"];
+    const ASSEMBLY_STARTS: &[&str] = &[".text", ".file", ".section", ".globl"];
+    #[rustfmt::skip]
+    const C_STARTS: &[&str] = &[
+        "#include", "#define", "#if", "#pragma", "# ", "//", "int ", "void ", "char ", "long ", "float ", "double ",
+        "unsigned ", "static ", "extern ", "const ", "typedef ", "struct ", "enum ", "union ", "class ", "template",
+        "namespace ", "using ", "inline ", "int\r", "int\n", "void\r", "void\n", "main(",
+    ];
+    let rest_starts_with = |starts: &[&str]| starts.iter().any(|start| rest.starts_with(start.as_bytes()));
+    if OBJECT_STARTS.iter().any(|magic| text.starts_with(magic)) {
+        Some("an object file or a program, not LLVM IR")
+    } else if text.starts_with(b"!<arch>") {
+        Some("an archive of object files, not LLVM IR")
+    } else if rest_starts_with(ASSEMBLY_STARTS) {
+        Some("assembly, not LLVM IR")
+    } else if rest_starts_with(C_STARTS) {
+        Some("C or C++ source, not LLVM IR: compile it with `dagr cc`")
+    } else {
+        None
+    }
+}
+
+fn assigned_string<'a>(cursor: &mut Cursor<'a>) -> Result<Bytes<'a>> {
+    cursor.expect(b'=')?;
+    cursor.string()
 }
 
 fn assignment<'a>(cursor: &mut Cursor<'a>) -> Result<Entity<'a>> {
-    let (at, name) = (cursor.offset(), cursor.name()?);
+    let at = cursor.offset();
+    let name = cursor.name()?;
     cursor.expect(b'=')?;
     rest_of_entity(cursor, name, at, cursor.offset())
 }
@@ -120,7 +148,9 @@ fn rest_of_entity<'a>(cursor: &mut Cursor<'a>, name: Name<'a>, at: u32, start: u
     while !cursor.is_at_end() && !starts_entity(*cursor) {
         match cursor.peek() {
             b'{' => braces = Some(Span { start: cursor.offset(), end: cursor.skip_group()? }),
-            b'%' | b'@' | b'!' if super::cursor::is_in_word(cursor.ahead(1)) => drop(cursor.name()?),
+            b'%' | b'@' | b'!' if is_in_word(cursor.ahead(1)) => {
+                cursor.name()?;
+            }
             _ => cursor.skip_item()?,
         }
     }

@@ -1,8 +1,8 @@
-//! Reads types.
+//! Parses types.
 
 use super::Parser;
 use super::cursor::{Cursor, Name, is_in_word};
-use crate::{Compound, Result, Type, fail, refuse};
+use crate::{Compound, Result, Type, Types, fail, refuse};
 
 impl<'a> Parser<'_, 'a> {
     #[inline]
@@ -23,16 +23,17 @@ impl<'a> Parser<'_, 'a> {
             }
             None => self.bare_type()?,
         };
-        let has_more = matches!(self.cursor.peek(), b'(' | b'*') || self.typed_space().is_some();
-        if has_more { self.suffixes(ty) } else { Ok(ty) }
+        let has_suffix = matches!(self.cursor.peek(), b'(' | b'*') || self.after_typed_address_space().is_some();
+        if has_suffix { self.suffixes(ty) } else { Ok(ty) }
     }
 
-    /// What follows `addrspace(N)*`, if that comes next.
+    /// A cursor after the `addrspace(N)*` of a typed pointer, if that comes next.
     #[inline]
-    fn typed_space(&self) -> Option<Cursor<'a>> {
+    fn after_typed_address_space(&self) -> Option<Cursor<'a>> {
         let mut ahead = self.cursor;
-        (ahead.peek() == b'a' && ahead.eat_word("addrspace") && ahead.skip_item().is_ok() && ahead.eat(b'*'))
-            .then_some(ahead)
+        let is_next =
+            ahead.peek() == b'a' && ahead.eat_word("addrspace") && ahead.skip_item().is_ok() && ahead.eat(b'*');
+        if is_next { Some(ahead) } else { None }
     }
 
     /// Parameter lists, and the stars of the typed pointers that older IR has.
@@ -40,10 +41,12 @@ impl<'a> Parser<'_, 'a> {
         loop {
             if self.cursor.eat(b'*') {
                 ty = Type::PTR;
-            } else if let Some(after) = self.typed_space() {
-                (ty, self.cursor) = (Type::pointer(self.address_space()?), after);
+            } else if let Some(after) = self.after_typed_address_space() {
+                ty = Type::pointer(self.address_space()?);
+                self.cursor = after;
             } else if self.cursor.eat(b'(') {
-                let (mut params, mut variadic) = (Vec::new(), false);
+                let mut params = Vec::new();
+                let mut variadic = false;
                 self.list(b')', |this| {
                     variadic = this.cursor.eat_word("...");
                     if !variadic {
@@ -61,20 +64,22 @@ impl<'a> Parser<'_, 'a> {
     /// A type that a value can have.
     #[inline]
     pub(super) fn value_type(&mut self) -> Result<Type> {
-        let (at, ty) = (self.cursor.offset(), self.ty()?);
+        let at = self.cursor.offset();
+        let ty = self.ty()?;
         if !ty.is_numeric() && (ty == Type::VOID || self.module.types.signature(ty).is_some()) {
             fail!(at, "no value can have the type {}", self.module.types.display(ty));
         }
         Ok(ty)
     }
 
+    /// A type without its suffixes.
     fn bare_type(&mut self) -> Result<Type> {
         let start = self.cursor;
         match start.peek() {
             b'%' => return self.named_type(),
             b'[' | b'{' | b'<' => return self.nested(Self::bracketed_type),
-            b'i' if let Some((bits, length)) =
-                start.peek_digits(1).filter(|&(_, n)| !is_in_word(start.ahead(n + 1))) =>
+            b'i' if let Some((bits, length)) = start.peek_digits(1)
+                && !is_in_word(start.ahead(length + 1)) =>
             {
                 self.cursor.advance(length + 1);
                 return match u32::try_from(bits) {
@@ -119,7 +124,7 @@ impl<'a> Parser<'_, 'a> {
             return Ok(0);
         }
         // A string names one of the data layout's spaces, which are all zero.
-        let read = |this: &mut Self| this.cursor.raw_string().map(|_| 0).or_else(|_| this.cursor.number());
+        let read = |this: &mut Self| if this.cursor.raw_string().is_ok() { Ok(0) } else { this.cursor.number() };
         match u32::try_from(self.parenthesized(read)?) {
             Ok(space @ ..=Type::MAX_ADDRESS_SPACE) => Ok(space),
             _ => refuse!(at, "an address space above {}", Type::MAX_ADDRESS_SPACE),
@@ -127,9 +132,10 @@ impl<'a> Parser<'_, 'a> {
     }
 
     fn named_type(&mut self) -> Result<Type> {
-        let (at, name) = (self.cursor.offset(), self.cursor.name()?);
-        // A struct may point at itself.
-        if self.cursor.peek() == b'*' || self.typed_space().is_some() {
+        let at = self.cursor.offset();
+        let name = self.cursor.name()?;
+        // A typed pointer's pointee is dropped, and must not be resolved: a struct may point at itself.
+        if self.cursor.peek() == b'*' || self.after_typed_address_space().is_some() {
             Ok(Type::I8)
         } else {
             self.resolve_type(&name, at)
@@ -143,11 +149,12 @@ impl<'a> Parser<'_, 'a> {
         if let Some(&ty) = resolved.get() {
             return Ok(ty);
         }
-        let ty = self.elsewhere(definition.start, |this| {
+        let ty = self.read_at(definition.start, |this| {
             this.cursor.expect_word("type")?;
             let ty =
                 if this.cursor.eat_word("opaque") { this.opaque(&format!("%{name}")) } else { this.nested(Self::ty)? };
-            this.expect_end(definition.end).map(|()| ty)
+            this.expect_end(definition.end)?;
+            Ok(ty)
         })?;
         Ok(*resolved.get_or_init(|| ty))
     }
@@ -155,27 +162,31 @@ impl<'a> Parser<'_, 'a> {
     fn bracketed_type(&mut self) -> Result<Type> {
         let at = self.cursor.offset();
         if self.cursor.eat(b'[') {
-            let (length, element) = self.repeated(b']')?;
+            let (length, element) = self.count_and_element(b']')?;
             return Ok(self.module.types.intern(Compound::Array { element, length }));
         }
-        let angled = self.cursor.eat(b'<');
+        let is_angled = self.cursor.eat(b'<');
         if self.cursor.eat(b'{') {
             let mut fields = Vec::new();
-            self.list(b'}', |this| this.value_type().map(|field| fields.push(field)))?;
-            if angled {
+            self.list(b'}', |this| {
+                fields.push(this.value_type()?);
+                Ok(())
+            })?;
+            if is_angled {
                 self.cursor.expect(b'>')?;
             }
-            return Ok(self.module.types.intern(Compound::Struct { fields: fields.into(), packed: angled }));
+            return Ok(self.module.types.intern(Compound::Struct { fields: fields.into(), packed: is_angled }));
         }
         let is_scalable = self.cursor.eat_word("vscale") && self.cursor.eat_word("x");
-        let (count, lane) = self.repeated(b'>')?;
-        crate::Types::vector(lane, count.min(u32::MAX.into()), is_scalable, at)
+        let (count, lane) = self.count_and_element(b'>')?;
+        Types::vector(lane, count.min(u32::MAX.into()), is_scalable, at)
     }
 
-    fn repeated(&mut self, close: u8) -> Result<(u64, Type)> {
+    fn count_and_element(&mut self, close: u8) -> Result<(u64, Type)> {
         let count = self.cursor.number()?;
         self.cursor.expect_word("x")?;
         let element = self.value_type()?;
-        self.cursor.expect(close).map(|()| (count, element))
+        self.cursor.expect(close)?;
+        Ok((count, element))
     }
 }

@@ -1,18 +1,23 @@
-//! Checks that a body is well formed, so that later phases can take it for granted.
+//! The IR verifier: checks the types, the control flow and the SSA form of a body, so that later phases can take them
+//! for granted.
 
+mod intrinsics;
 mod typing;
+mod verdict;
 
 use cranelift_entity::EntityRef;
 
 use crate::{Block, Body, Cfg, GlobalId, Module, Op, Result, Type, Value, fail, refill};
 
+/// The index among an invoke's edges of the one that unwinding takes.
+const UNWIND_EDGE: usize = 1;
 const UNDEFINED: u32 = u32::MAX;
 
 /// It keeps its buffers between functions.
 #[derive(Default)]
 pub struct Verifier {
     /// For each value that the walk has passed, the rank of its block.
-    homes: Vec<u32>,
+    definition_ranks: Vec<u32>,
 }
 
 impl Verifier {
@@ -26,8 +31,8 @@ impl Verifier {
             }
         }
         cfg.compute(body);
-        landing_pads(module, id, body)?;
-        self.dominance(body, cfg)
+        check_landing_pads(module, id, body)?;
+        self.check_dominance(body, cfg)
     }
 
     /// Checks the initializer of a variable, or the target of an alias.
@@ -40,51 +45,59 @@ impl Verifier {
         typing::check_value(module, body, result, value)
     }
 
-    /// In reverse postorder, a definition that dominates a use has been passed by then.
-    fn dominance(&mut self, body: &Body, cfg: &Cfg) -> Result<()> {
-        refill(&mut self.homes, body.values.len(), UNDEFINED);
+    /// Checks that definitions dominate their uses. In reverse postorder, one that does has been passed by then.
+    fn check_dominance(&mut self, body: &Body, cfg: &Cfg) -> Result<()> {
+        refill(&mut self.definition_ranks, body.values.len(), UNDEFINED);
         for (rank, &block) in (0..).zip(&cfg.order) {
             for param in body.params_of(block) {
-                self.homes[param.index()] = rank;
+                self.definition_ranks[param.index()] = rank;
             }
             for &value in body.insts_of(block) {
-                if !body.operands_of(value).iter().all(|&used| self.reaches(body, cfg, used, rank)) {
+                if !body.operands_of(value).iter().all(|&used| self.is_available(body, cfg, used, rank)) {
                     fail!(body[value].at, "this uses a value whose definition does not dominate it");
                 }
-                self.homes[value.index()] = rank;
+                self.definition_ranks[value.index()] = rank;
             }
-            let terminator = body.terminator(block);
-            for (index, &edge) in body.edges_of(block).iter().enumerate() {
-                let unwinds = index == 1 && matches!(body[terminator].op, Op::Invoke(_));
-                for (&arg, &param) in body.args_of(edge).iter().zip(body.params_of(edge.target)) {
-                    if !self.reaches(body, cfg, arg, rank) || unwinds && arg == terminator {
-                        fail!(body[param].at, "this phi takes a value whose definition does not dominate its edge");
-                    }
-                }
-            }
-            // An invoke's result exists only beyond its first edge.
-            if let (Op::Invoke(_), Some(edge)) = (body[terminator].op, body.edges_of(block).first()) {
-                let next = cfg.rank(edge.target);
-                let is_only_way =
-                    next > rank && cfg.predecessors(next).iter().all(|&from| from == rank || cfg.dominates(next, from));
-                self.homes[terminator.index()] = if is_only_way { next } else { UNDEFINED };
-            }
+            self.check_edges(body, cfg, block, rank)?;
         }
         Ok(())
     }
 
     #[inline]
-    fn reaches(&self, body: &Body, cfg: &Cfg, value: Value, rank: u32) -> bool {
-        match self.homes[value.index()] {
+    fn check_edges(&mut self, body: &Body, cfg: &Cfg, block: Block, rank: u32) -> Result<()> {
+        let terminator = body.terminator(block);
+        let is_invoke = matches!(body[terminator].op, Op::Invoke(_));
+        for (index, &edge) in body.edges_of(block).iter().enumerate() {
+            let unwinds = is_invoke && index == UNWIND_EDGE;
+            for (&arg, &param) in body.args_of(edge).iter().zip(body.params_of(edge.target)) {
+                if !self.is_available(body, cfg, arg, rank) || unwinds && arg == terminator {
+                    fail!(body[param].at, "this phi takes a value whose definition does not dominate its edge");
+                }
+            }
+        }
+        // An invoke's result exists only beyond its first edge.
+        if is_invoke && let Some(edge) = body.edges_of(block).first() {
+            let next = cfg.rank(edge.target);
+            let edge_dominates =
+                next > rank && cfg.predecessors(next).iter().all(|&from| from == rank || cfg.dominates(next, from));
+            self.definition_ranks[terminator.index()] = if edge_dominates { next } else { UNDEFINED };
+        }
+        Ok(())
+    }
+
+    /// Whether a value may be used at the point that the walk has reached in the block of this rank.
+    #[inline]
+    fn is_available(&self, body: &Body, cfg: &Cfg, value: Value, rank: u32) -> bool {
+        match self.definition_ranks[value.index()] {
             UNDEFINED => body.is_constant(value),
-            home => home == rank || cfg.dominates(home, rank),
+            definition => definition == rank || cfg.dominates(definition, rank),
         }
     }
 }
 
-/// Landing pads start just those blocks that invokes unwind to.
-fn landing_pads(module: &Module, id: GlobalId, body: &Body) -> Result<()> {
-    let is_pad = |&value: &Value| matches!(body[value].op, Op::LandingPad { .. });
+/// Checks that landing pads start exactly those blocks that invokes unwind to.
+fn check_landing_pads(module: &Module, id: GlobalId, body: &Body) -> Result<()> {
+    let is_pad = |value: Value| matches!(body[value].op, Op::LandingPad { .. });
     if !body.values.values().any(|inst| matches!(inst.op, Op::LandingPad { .. } | Op::Invoke(_) | Op::Resume)) {
         return Ok(());
     }
@@ -92,15 +105,15 @@ fn landing_pads(module: &Module, id: GlobalId, body: &Body) -> Result<()> {
         fail!(module.globals[id].at, "a function that handles exceptions needs a personality");
     }
     for block in body.blocks.keys() {
-        if let Some(&late) = body.insts_of(block).iter().skip(usize::from(block != Block::ENTRY)).find(|it| is_pad(it))
-        {
-            fail!(body[late].at, "a landingpad must be at the start of a block other than the entry");
+        let allowed_pads = if block == Block::ENTRY { 0 } else { 1 };
+        if let Some(&misplaced) = body.insts_of(block).iter().skip(allowed_pads).find(|&&value| is_pad(value)) {
+            fail!(body[misplaced].at, "a landingpad must be at the start of a block other than the entry");
         }
         let terminator = body[body.terminator(block)];
         for (index, edge) in body.edges_of(block).iter().enumerate() {
-            let (first, unwinds) =
-                (body.insts_of(edge.target)[0], index == 1 && matches!(terminator.op, Op::Invoke(_)));
-            if unwinds != is_pad(&first) && !matches!(body[first].op, Op::Exotic(_)) {
+            let first = body.insts_of(edge.target)[0];
+            let unwinds = index == UNWIND_EDGE && matches!(terminator.op, Op::Invoke(_));
+            if unwinds != is_pad(first) && !matches!(body[first].op, Op::Exotic(_)) {
                 fail!(terminator.at, "an invoke must unwind to a landingpad, and nothing else may lead to one");
             }
         }

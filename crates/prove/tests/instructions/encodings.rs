@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::fs;
 
-use dagr_ir::{GlobalId, Input};
+use dagr_ir::{DataLayout, GlobalId, Input};
 use dagr_machine::{Opcode, Operand, Reference, Symbol, Via};
 use dagr_targets::x86_64::isa;
 use fastrand::Rng;
@@ -19,7 +19,8 @@ fn check(machine: &Machine) {
     let target = dagr_targets::find(machine.triple).expect("it is known");
     const STRIDE: usize = 32;
     let (model, mut rng) = (dagr_prove::load(machine.name).expect("it builds"), Rng::with_seed(1));
-    let module = Input::scan(b"@symbol = external global i8").and_then(|it| it.read()).expect("it is valid");
+    let input = Input::scan(b"@symbol = external global i8").expect("it is valid");
+    let module = input.read_declarations(DataLayout::LITTLE_ENDIAN_64).expect("it is valid");
     let (names, mut assembly, mut samples) = (
         dagr_emit::Names { module: &module, function: GlobalId::from_u32(0), max_bytes: 0, uses_local_aliases: false },
         [target.format().preamble, target.format().instruction_sets[0]].concat(),

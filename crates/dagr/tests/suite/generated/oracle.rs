@@ -1,7 +1,7 @@
 //! The test oracle: the DAG interpreter, on the graph of a function as it is built with no combines.
 
 use dagr_dag::{Builder, Graph};
-use dagr_ir::{Body, Cfg, GlobalId, Input, Reader, Verifier};
+use dagr_ir::{Body, Cfg, DataLayout, GlobalId, Input, Reader, Verifier};
 use dagr_prepare::{Preparer, Settings};
 use dagr_prove::{Interpreter, Stop};
 use fastrand::Rng;
@@ -29,7 +29,7 @@ pub fn interpret(code: &Code, rng: &mut Rng, wanted: usize, mut draw_input: impl
 
 /// Builds the graph of the first function in a module. Any target will do, since they all give IR the same meaning.
 fn build_graph(text: &str) -> Result<Graph, dagr_ir::Error> {
-    let module = Input::scan(text.as_bytes())?.read()?;
+    let module = Input::scan(text.as_bytes())?.read_declarations(DataLayout::LITTLE_ENDIAN_64)?;
     let id = GlobalId::from_u32(0);
     let mut body = Body::default();
     let mut cfg = Cfg::default();
