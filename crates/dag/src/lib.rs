@@ -1,25 +1,40 @@
 //! The SelectionDAG: from a function's IR to machine instructions on virtual registers.
 //!
-//! [`Builder`] makes the [`Graph`], with its types legalized and its nodes combined as they are made. [`Sweeper`]
-//! expands what the target lacks, and combines again. [`Selector`] covers the graph with instructions, and orders them.
+//! | Type | Folder | Job |
+//! |---|---|---|
+//! | [`Graph`] | `graph` | Holds the nodes, with their chains, common subexpression elimination (CSE) and known bits |
+//! | [`Builder`] | `build` | Translates the IR |
+//! | [`Combiner`] | `combine` | Makes each node, and folds and combines it as it does so |
+//! | `TypeLegalizer` | `legalize/types` | Turns operations on types that no register holds into legal ones, for the builder |
+//! | `CallLowering` | `calls` | Lowers calls, returns, formal arguments and libcalls |
+//! | [`OperationLegalizer`] | `legalize/operations` | Rebuilds the graph, and expands the operations that the target lacks |
+//! | `ShufflePlanner` | `shuffle` | Lowers a shuffle to instructions |
+//! | [`Selector`] | `select` | Selects instructions, and schedules them |
+//!
+//! Whatever makes nodes holds a [`Combiner`], in a variable named `graph`. It reaches the type legalizer as
+//! `graph.types()`, and call lowering as `graph.calls()`.
 
 mod build;
+mod calls;
 mod combine;
 mod constraint;
 mod graph;
 mod legalize;
 mod matcher;
+mod options;
 mod select;
+mod shuffle;
 mod sources;
 pub mod tables;
 mod target;
-mod vector;
 
 pub use build::Builder;
-pub use combine::{Rewrites, Sweeper};
+pub use calls::Callee;
+pub use combine::{Combiner, CombinerState, Rewrites};
 pub use constraint::*;
-pub use graph::*;
-pub use legalize::Values;
+pub use graph::{BlockData, Edge, Graph, Known, Link, Node, Op, Sketch, Ty, Value, Values, print_sketch};
+pub use legalize::OperationLegalizer;
+pub use options::Options;
 pub use select::Selector;
-pub use sources::*;
+pub use sources::Sources;
 pub use target::*;

@@ -1,16 +1,18 @@
-//! The interpreter of the matcher tables, for combining, expanding and selecting alike.
+//! The interpreter of the matcher tables, which combining, expanding and selecting all use.
 
 use dagr_formula::{Facet, evaluate};
 use dagr_ir::Flags;
 use dagr_machine::Block;
 
+use crate::graph::{Graph, Node, Op, Phase, Value};
 use crate::tables::{Properties, Test};
-use crate::{Graph, Node, Op, Phase, Value};
 
+/// A power of two, so that taking an index modulo this costs less than a bounds check.
 const SLOTS: usize = 64;
 
 /// One attempt to match, and then the bindings for the rule's actions.
 pub(crate) struct Match {
+    /// The root, its operands, and the other nodes that the matcher has reached.
     slots: [Value; SLOTS],
     /// The node that is being replaced or selected, which may not be made yet. Whatever matches moves to its place.
     position: Value,
@@ -21,15 +23,20 @@ pub(crate) struct Match {
     pub is_shared: bool,
 }
 
-/// The first action of a rule, and the rule's number.
-pub(crate) type Accepted = (usize, usize);
+/// The rule that has matched.
+pub(crate) struct Accepted {
+    pub rule: usize,
+    pub first_action: usize,
+}
 
 impl Match {
+    /// For a node that is about to be made.
     #[inline]
     pub fn rewriting(graph: &Graph, root: &Node, demanded: u64) -> Self {
-        Self::new(Value(graph.nodes.len() as u32), root, graph.block, demanded, false)
+        Self::new(graph.next_value(), root, graph.block, demanded, false)
     }
 
+    /// For a node that is selected at `position`, as that node itself or as an operand of it.
     #[inline]
     pub fn selecting(graph: &Graph, root: Value, position: Value) -> Self {
         let mut this = Self::new(position, &graph[root], graph.info(position).block, u64::MAX, true);
@@ -54,64 +61,90 @@ impl Match {
         self.slots[usize::from(slot) % SLOTS] = value;
     }
 
+    /// Runs the steps from `entry`, until one accepts or none is left.
     #[inline]
     pub fn run(&mut self, graph: &mut Graph, root_flags: Flags, entry: u16) -> Option<Accepted> {
-        let (steps, mut next) = (graph.tables.steps, usize::from(entry));
+        let tables = graph.tables;
+        let steps = tables.steps;
+        let mut next = usize::from(entry);
         while next != 0 {
             let step = &steps[next];
             let holds = match step.test {
-                Test::Form { slot, form, into } => {
-                    let (value, node) = (self.get(slot), &graph[self.get(slot)]);
-                    node.form == form
-                        && (node.arity == 0
-                            || self.can_enter(graph, value) && {
-                                (0..3).for_each(|index| self.set(into + index, node.args[usize::from(index)]));
-                                true
-                            })
-                }
+                Test::Form { slot, form, into } => self.enter(graph, self.get(slot), form, into),
                 Test::Literal { slot, value } => {
-                    let [low, high, _] = graph.tables.terms[usize::from(value)].args;
+                    let [low, high, _] = tables.terms[usize::from(value)].args;
                     graph[self.get(slot)].bits() == u64::from(low) | u64::from(high) << 32
                 }
                 Test::Same { slot, other } => self.get(slot) == self.get(other),
                 Test::Flags { slot, flags } => {
-                    (if slot == 0 { root_flags } else { graph[self.get(slot)].flags }).bits() & flags == flags
+                    let actual = if slot == 0 { root_flags } else { graph[self.get(slot)].flags };
+                    actual.contains(Flags::from_bits_retain(flags))
                 }
                 Test::Once { slot } => graph.info(self.get(slot)).uses <= 1,
                 Test::Guard { term } => self.evaluate(graph, term) != 0,
-                Test::Features { half, mask, wanted } => graph.function.features.half(half) & mask == wanted,
+                Test::Features { half, mask, wanted } => graph.features.half(half) & mask == wanted,
                 Test::Legal { form, is_strict } => {
-                    graph.phase == Phase::Early && !is_strict || graph.is_legal(&graph.tables.forms[usize::from(form)])
+                    let may_be_illegal = graph.phase == Phase::BeforeLegalizing && !is_strict;
+                    may_be_illegal || graph.is_legal(&tables.forms[usize::from(form)])
                 }
-                Test::Illegal { form } => !graph.is_legal(&graph.tables.forms[usize::from(form)]),
-                Test::Accept { actions, rule } => return Some((actions.into(), rule.into())),
+                Test::Illegal { form } => !graph.is_legal(&tables.forms[usize::from(form)]),
+                Test::Accept { actions, rule } => {
+                    return Some(Accepted { rule: rule.into(), first_action: actions.into() });
+                }
             };
             next = if holds { next + 1 } else { step.otherwise.into() };
         }
         None
     }
 
-    /// Whether a node can be computed again, at the root, and is cheap enough there.
+    /// If a node has this form and can be folded, puts its operands in the slots from `into`.
+    #[inline(always)]
+    fn enter(&mut self, graph: &Graph, value: Value, form: u16, into: u8) -> bool {
+        let node = &graph[value];
+        if node.form != form {
+            return false;
+        }
+        if node.arity == 0 {
+            return true;
+        }
+        if !self.can_fold(graph, value) {
+            return false;
+        }
+        for (slot, operand) in (into..into + 3).zip(node.args) {
+            self.set(slot, operand);
+        }
+        true
+    }
+
+    /// Fold legality: whether a node can be computed again at the root, and is cheap enough there.
     #[inline]
-    pub fn can_enter(&self, graph: &Graph, value: Value) -> bool {
-        let (node, info) = (&graph[value], graph.info(value));
+    pub fn can_fold(&self, graph: &Graph, value: Value) -> bool {
+        let node = &graph[value];
+        let info = graph.info(value);
         if node.is(Properties::LOADS | Properties::ORDERED) {
             return node.is(Properties::LOADS) && info.block == self.block && self.position <= info.deadline;
         }
         if info.block == self.block || node.arity == 0 {
             return true;
         }
+        let here = graph.blocks[self.block].place;
+        let there = graph.blocks[info.block].place;
+        if here.loop_header == there.loop_header {
+            return true;
+        }
         // In another loop its operands would have to stay alive instead, and it might run more often.
-        let [here, there] = [self.block, info.block].map(|block| graph.blocks[block].place);
-        let is_displacement = || self.is_selecting && node.op == Op::ADD && graph[node.args[1]].op == Op::CONST;
-        here.loop_header == there.loop_header || there.loop_depth < here.loop_depth && is_displacement()
+        let is_displacement = self.is_selecting && node.op == Op::ADD && graph.is_constant(node.args[1]);
+        is_displacement && there.loop_depth < here.loop_depth
     }
 
-    /// Notes whether a node that was matched has other users. It errs toward saying so.
+    /// Records whether a node that was matched has other users. It errs toward saying so.
     pub fn note_sharing(&mut self, graph: &Graph, value: Value) {
-        self.is_shared |= value != self.position && graph.info(value).uses > 1;
+        if value != self.position && graph.info(value).uses > 1 {
+            self.is_shared = true;
+        }
     }
 
+    /// Evaluates a guard or an immediate on the matched nodes.
     pub fn evaluate(&self, graph: &mut Graph, term: u16) -> u64 {
         let terms = graph.tables.terms;
         let mut inputs = |slot: u32, facet| match facet {

@@ -1,9 +1,9 @@
 //! Tells debug information what has become of the values of the IR. It changes nothing.
 
 use dagr_ir as ir;
-use dagr_machine::{Constraint, Operand, PReg, Slot, SourceBase, ValueSource};
+use dagr_machine::{Constraint, Function, Operand, PReg, Slot, SourceBase, ValueSource};
 
-use crate::{Builder, Graph, Op, Selector, Sweeper, Value};
+use crate::{Builder, Graph, Op, OperationLegalizer, Selector, Value};
 
 /// How many nodes that have no register are looked through.
 const MAX_STEPS: usize = 4;
@@ -11,15 +11,16 @@ const MAX_STEPS: usize = 4;
 /// The phases as scheduling has left them.
 pub struct Sources<'a> {
     pub graph: &'a Graph,
+    pub function: &'a Function,
     pub builder: &'a Builder,
-    pub sweeper: &'a Sweeper,
+    pub legalizer: &'a OperationLegalizer,
     pub selector: &'a Selector,
 }
 
 impl Sources<'_> {
     pub fn of(&self, value: ir::Value, part: u32) -> Option<ValueSource> {
         let (graph, mut addend) = (self.graph, 0i64);
-        let mut value = self.sweeper.survivor(graph, self.builder.part(value, part)?, 0)?;
+        let mut value = self.legalizer.replacement(graph, self.builder.part(value, part)?)?;
         for _ in 0..MAX_STEPS {
             let node = graph[value];
             let base = match node.op {
@@ -48,7 +49,7 @@ impl Sources<'_> {
 
     fn constant_slot(&self, address: Value) -> Option<Slot> {
         let slot = (self.graph[address].op == Op::SLOT).then(|| self.graph[address].slot())?;
-        self.graph.function.frame.slots[slot].is_constant.then_some(slot)
+        self.function.frame.slots[slot].is_constant.then_some(slot)
     }
 
     fn arrival(&self, result: Value) -> Option<PReg> {
@@ -56,7 +57,7 @@ impl Sources<'_> {
         if graph[glued].op != Op::ARRIVE || graph.info(glued).block.as_u32() != 0 {
             return None;
         }
-        let templates = &graph.templates[graph.transfers[graph[glued].index()].operands.range()];
+        let templates = &graph.templates[graph.machine_nodes[graph[glued].index()].operands.range()];
         match templates.get((result.0 - glued.0 - 1) as usize)? {
             Operand::Reg(it) if let Constraint::Fixed(register) = it.constraint => Some(register),
             _ => None,

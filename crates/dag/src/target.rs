@@ -5,7 +5,7 @@ use dagr_machine::{Features, Frame, Isa, Opcode, PReg, Reference, RegSet, Symbol
 use smallvec::SmallVec;
 
 use crate::tables::Tables;
-use crate::{Constrained, Graph, Op, SpecialBank, Ty, Value};
+use crate::{Combiner, Constrained, Graph, Op, SpecialBank, Ty, Value};
 
 /// One register's worth of an argument or a result, or a whole `byval` argument.
 #[derive(Clone, Copy, Debug)]
@@ -63,7 +63,7 @@ impl Part {
 
     /// The size of what it is a part of.
     pub fn source_bits(&self) -> u32 {
-        crate::legalize::lane_bits(self.source) * self.source.lanes().max(1)
+        crate::legalize::types::lane_bits(self.source) * self.source.lanes().max(1)
     }
 
     /// Whether its place holds the contents of what its value points at.
@@ -101,7 +101,7 @@ pub struct Usage {
 
 /// What a variadic function knows of the arguments that it does not name.
 #[derive(Clone, Copy, Debug)]
-pub struct Unnamed {
+pub struct VarargsState {
     /// By the named arguments.
     pub usage: Usage,
     pub saved_registers: dagr_machine::Slot,
@@ -109,7 +109,7 @@ pub struct Unnamed {
 
 /// An operation on a format of float that the target has instructions for, but no registers that can be allocated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Coprocessed {
+pub enum WideFloatOp {
     /// A node's operation. A comparison gives an `i1`.
     Compute {
         op: Op,
@@ -222,12 +222,12 @@ pub trait Target: Sync {
     fn place_results(&self, parts: &mut [Part], signature: Signature) -> bool;
 
     /// Adds whatever else the callee expects in registers or on the stack.
-    fn finish_call(&self, graph: &mut Graph, usage: Usage, parts: &mut Parts);
+    fn finish_call(&self, graph: &mut Combiner, usage: Usage, parts: &mut Parts);
 
     /// Moves the parts that have their places aside: last before control leaves, and first when it has come.
-    fn put_aside(&self, _: &mut Graph, _: &[Part]) {}
+    fn put_aside(&self, _: &mut Combiner, _: &[Part]) {}
 
-    fn take_aside(&self, _: &mut Graph, _: &mut [Part]) {}
+    fn take_aside(&self, _: &mut Combiner, _: &mut [Part]) {}
 
     /// Adds the registers whose contents belong in memory: unnamed arguments, and the start of `byval` ones.
     fn add_arrivals(&self, usage: Usage, parts: &mut Parts, takes_unnamed: bool);
@@ -235,43 +235,43 @@ pub trait Target: Sync {
     /// Stores those registers, once they have arrived. It may move a `byval` argument.
     fn save_arrivals(
         &self,
-        graph: &mut Graph,
+        graph: &mut Combiner,
         usage: Usage,
         named: &mut [Part],
         added: &[Part],
         takes_unnamed: bool,
-    ) -> Option<Unnamed>;
+    ) -> Option<VarargsState>;
 
-    fn va_start(&self, graph: &mut Graph, unnamed: Unnamed, list: Value);
+    fn va_start(&self, graph: &mut Combiner, unnamed: VarargsState, list: Value);
 
     /// Moves a list past an argument that is passed in these parts, and gives its address.
-    fn va_arg(&self, graph: &mut Graph, list: Value, part: Ty, count: u32) -> Value;
+    fn va_arg(&self, graph: &mut Combiner, list: Value, part: Ty, count: u32) -> Value;
 
     /// Those that read or set the state of the processor, with their one argument or none.
-    fn intrinsic(&self, graph: &mut Graph, intrinsic: Intrinsic, argument: Value) -> Option<Value>;
+    fn intrinsic(&self, graph: &mut Combiner, intrinsic: Intrinsic, argument: Value) -> Option<Value>;
 
     /// `get.fpenv`, `set.fpmode` and their like, on the `fenv_t` or `femode_t` at `state`. A reset may use that memory as
     /// it likes. False leaves it to the library, and says that the default state is all zeros.
-    fn float_environment(&self, _: &mut Graph, _: Intrinsic, _state: Value) -> bool {
+    fn float_environment(&self, _: &mut Combiner, _: Intrinsic, _state: Value) -> bool {
         false
     }
 
     /// These two need the features in [`Facts::wide_access`]. They add the barriers for their ordering, unless the target
     /// is [`MemoryOrder::Fenced`].
-    fn wide_load(&self, graph: &mut Graph, address: Value, ordering: Ordering) -> [Value; 2];
+    fn wide_load(&self, graph: &mut Combiner, address: Value, ordering: Ordering) -> [Value; 2];
 
-    fn wide_store(&self, graph: &mut Graph, address: Value, words: [Value; 2], ordering: Ordering);
+    fn wide_store(&self, graph: &mut Combiner, address: Value, words: [Value; 2], ordering: Ordering);
 
     /// A compare-and-swap of two aligned words, given the expected and the new ones. Gives what was there, or `None` if
     /// the function's features have no instruction for it.
-    fn wide_exchange(&self, graph: &mut Graph, address: Value, words: [[Value; 2]; 2]) -> Option<[Value; 2]>;
+    fn wide_exchange(&self, graph: &mut Combiner, address: Value, words: [[Value; 2]; 2]) -> Option<[Value; 2]>;
 
     /// For a format of more than 64 bits, on the words of the operands. `None` leaves it to the library.
-    fn coprocess(
+    fn wide_float_op(
         &self,
-        graph: &mut Graph,
+        graph: &mut Combiner,
         format: Type,
-        operation: Coprocessed,
+        operation: WideFloatOp,
         words: &[Value],
     ) -> Option<SmallVec<[Value; 2]>>;
 
@@ -288,14 +288,14 @@ pub trait Target: Sync {
         true
     }
 
-    fn address(&self, graph: &mut Graph, symbol: Symbol, global: &Global) -> Value;
+    fn address(&self, graph: &mut Combiner, symbol: Symbol, global: &Global) -> Value;
 
     /// `global` is `None` for a function of the run-time library, and for one that is compiled for another processor.
     fn callee(&self, graph: &Graph, symbol: Symbol, global: Option<&Global>) -> Reference;
 
     /// Reaches a function through its entry in the global offset table, for `-fno-plt`. `None` if the ABI has no such
     /// call.
-    fn callee_through_got(&self, _: &mut Graph, _: Symbol) -> Option<crate::Callee> {
+    fn callee_through_got(&self, _: &mut Combiner, _: Symbol) -> Option<crate::Callee> {
         None
     }
 }

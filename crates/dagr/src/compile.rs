@@ -53,7 +53,7 @@ impl Module<'_> {
         }
         let mut worker = Worker::new(&job);
         worker.record = Some(record);
-        worker.graph.rewrites.log = Some(Vec::new());
+        worker.combiner.rewrites.log = Some(Vec::new());
         define::<String>(self, &mut worker, id)?;
         let record = worker.record.expect("it was given one");
         Ok(Explanation { name: printable(&global.name), record, tables: job.target.facts().tables })
@@ -210,7 +210,7 @@ fn run_thread<P: Product>(module: &Module, job: &Job, next_global: &AtomicUsize)
         function_infos: worker.function_infos,
         warnings: worker.warnings,
         stopwatch: worker.stopwatch,
-        rewrites: worker.graph.rewrites,
+        rewrites: worker.combiner.rewrites,
     }
 }
 

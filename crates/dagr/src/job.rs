@@ -67,7 +67,7 @@ fn graph_options(module: &ir::Module, options: &Options, file_type: FileType, re
         optimize: options.optimize,
         may_be_shared: !options.is_static && !module.is_set("PIE Level"),
         is_static: options.is_static,
-        is_adrift: matches!(file_type, FileType::Memory(_)),
+        is_jit: matches!(file_type, FileType::Memory(_)),
         has_vectors: true,
         has_aliases: module.globals.values().any(|global| matches!(global.kind, GlobalKind::Alias)),
         has_ifuncs: module.globals.values().any(|global| matches!(global.kind, GlobalKind::IFunc)),

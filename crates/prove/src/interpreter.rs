@@ -6,7 +6,7 @@ use dagr_dag::tables::Properties;
 use dagr_dag::{Graph, Node, Op, Value};
 use dagr_describe::Model;
 use dagr_formula::{Facet, Inputs, TermId, evaluate, mask};
-use dagr_machine::Block;
+use dagr_machine::{Block, Frame};
 
 use crate::memory::MemoryModel;
 
@@ -59,9 +59,9 @@ pub struct Interpreter<'a> {
 
 impl<'a> Interpreter<'a> {
     /// `model` must be the one that the graph's tables were generated from.
-    pub fn new(model: &'a Model, graph: &'a Graph, mut memory: Vec<u8>) -> Self {
+    pub fn new(model: &'a Model, graph: &'a Graph, frame: &Frame, mut memory: Vec<u8>) -> Self {
         let mut slot_addresses = Vec::new();
-        for slot in graph.function.frame.slots.values() {
+        for slot in frame.slots.values() {
             let address = memory.len().next_multiple_of(slot.align as usize);
             memory.resize(address + slot.size as usize, 0);
             slot_addresses.push(address);

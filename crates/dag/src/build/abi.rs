@@ -4,7 +4,7 @@ use dagr_ir::{self as ir, Convention, ParamAttributes, ParamFlags, Result, Type}
 use dagr_machine::RegSet;
 
 use super::Pass;
-use crate::legalize::{Member, Values, simple};
+use crate::legalize::types::{Member, Values, simple};
 use crate::{Op, Part, Parts, Signature, Ty, Value};
 
 const EXTENDS: ParamFlags = ParamFlags::ZERO_EXTEND.union(ParamFlags::SIGN_EXTEND);
@@ -63,7 +63,7 @@ impl Pass<'_> {
             let is_element = self.is_array(ty);
             for (index, member) in (0..).zip(self.members(ty)?) {
                 let index = ty.is_compound().then_some(index);
-                carriers.extend(self.graph.carriers(&member).map(|part| Part {
+                carriers.extend(self.graph.argument_parts(&member).map(|part| Part {
                     flags: flags - EXTENDS,
                     member: index,
                     is_element,
@@ -80,7 +80,7 @@ impl Pass<'_> {
     }
 
     pub(super) fn carried_whole(&self, ty: Type) -> Option<Member> {
-        Member::of(ty, 0).filter(|member| self.graph.is_carried_whole(member))
+        Member::of(ty, 0).filter(|member| self.graph.is_passed_whole(member))
     }
 
     /// Appends the carriers of a value.
@@ -104,20 +104,26 @@ impl Pass<'_> {
         }
         if let Some(member) = self.carried_whole(ty) {
             let vector = self.vector(value)?;
-            self.graph.carry_whole(&member, &vector).into_iter().zip(carriers).for_each(|(value, it)| it.value = value);
+            self.graph
+                .calls()
+                .split_vector(&member, &vector)
+                .into_iter()
+                .zip(carriers)
+                .for_each(|(value, it)| it.value = value);
             return Ok(());
         }
         let mut parts = self.parts(value)?;
         if !extends.is_empty() && ty.is_int() && !ty.is_vector() {
             let extension = if extends == ParamFlags::SIGN_EXTEND { Op::SEXT } else { Op::ZEXT };
             let number = self.number(value)?;
-            parts = self.graph.resized(extension, &number, ty.bits().next_multiple_of(64)).words[..].into();
+            parts = self.graph.types().resize(extension, &number, ty.bits().next_multiple_of(64)).words[..].into();
         }
         let (mut parts, mut carriers) = (&parts[..], carriers.iter_mut());
         for member in self.members(ty)? {
             let own = parts.split_off(..member.count).expect("the parts are those of the type");
             self.graph
-                .carry(&member, own)
+                .calls()
+                .split_value(&member, own)
                 .into_iter()
                 .zip(&mut carriers)
                 .for_each(|(value, carrier)| carrier.value = value);
@@ -136,11 +142,13 @@ impl Pass<'_> {
             return self.define(value, &[part]);
         }
         if let Some(member) = self.carried_whole(ty) {
-            let vector = self.graph.unload_whole(&member, &take(self.graph.carriers(&member).count()));
+            let count = self.graph.argument_parts(&member).count();
+            let vector = self.graph.calls().join_vector(&member, &take(count));
             return self.define_as_held(value, &vector.parts);
         }
         for member in self.members(ty)? {
-            self.graph.unload(&member, &take(self.graph.carriers(&member).count()), &mut parts);
+            let count = self.graph.argument_parts(&member).count();
+            self.graph.calls().join_value(&member, &take(count), &mut parts);
         }
         self.define(value, &parts)
     }

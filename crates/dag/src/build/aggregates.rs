@@ -7,7 +7,7 @@ use dagr_ir::{self as ir, Compound, Result, Type};
 
 use super::Pass;
 use super::values::Lowered;
-use crate::legalize::{Values, lane_parts};
+use crate::legalize::types::{Values, lane_parts};
 
 /// An aggregate of more parts than this is changed in place, if nothing else uses it.
 const MAX_COPIED: usize = 64;

@@ -4,7 +4,7 @@ use dagr_ir::{self as ir, Access, Align, Ordering, Result, Rmw, Type};
 use dagr_machine::{Libcall, SlotKind};
 
 use super::Pass;
-use crate::legalize::{Number, Values, lane_bits};
+use crate::legalize::types::{Number, Values, lane_bits};
 use crate::{MemoryOrder, Op, Ty, Value};
 
 /// How libatomic numbers the strongest ordering.
@@ -23,8 +23,8 @@ impl Pass<'_> {
     /// An atomic's operand, as an integer.
     fn bits_of(&mut self, value: ir::Value) -> Result<Number> {
         let parts = self.parts(value)?;
-        let lanes = self.graph.lanes(self.body[value].ty, &parts);
-        Ok(self.graph.pack(&lanes))
+        let lanes = self.graph.types().lanes(self.body[value].ty, &parts);
+        Ok(self.graph.types().pack(&lanes))
     }
 
     /// The address of a copy, or of room for one.
@@ -37,7 +37,7 @@ impl Pass<'_> {
     /// Each function takes a size, then addresses, and then orderings.
     fn call_libatomic(&mut self, function: Libcall, ty: Type, addresses: &[Value], orderings: usize) {
         let [size, ordering] = [self.module.types.size(ty), SEQUENTIAL].map(|it| self.graph.constant(Ty::I64, it));
-        self.graph.call_library(function, &[&[size], addresses, &[ordering; 2][..orderings]].concat());
+        self.graph.calls().libcall(function, &[&[size], addresses, &[ordering; 2][..orderings]].concat());
     }
 
     /// Its ordering, if it is an atomic access to two words that the function has a plain load and store for.
@@ -51,21 +51,21 @@ impl Pass<'_> {
         if !self.is_pair(ty, access) {
             return None;
         }
-        let old = self.graph.target.wide_exchange(self.graph, address, words)?;
+        let old = self.graph.target.wide_exchange(&mut self.graph, address, words)?;
         Some(Number { bits: 128, words: old.into() })
     }
 
     pub(super) fn wide_load(&mut self, ty: Type, address: Value, access: Access) -> Result<Values> {
         let mut parts = self.members(ty).map(|_| Values::new())?;
         let found = if let Some(ordering) = self.plain_pair(ty, access) {
-            Some(Number { bits: 128, words: self.graph.target.wide_load(self.graph, address, ordering).into() })
+            Some(Number { bits: 128, words: self.graph.target.wide_load(&mut self.graph, address, ordering).into() })
         } else {
             // Offering to replace zeros by zeros changes nothing.
             let zero = self.graph.constant(Ty::I64, 0);
             self.wide_exchange(ty, address, access, [[zero; 2]; 2])
         };
         if let Some(found) = found {
-            self.graph.unpack(&found, ty, lane_bits(ty), &mut parts);
+            self.graph.types().unpack(&found, ty, lane_bits(ty), &mut parts);
             return Ok(parts);
         }
         let copy = self.temporary(ty, None)?;
@@ -78,7 +78,7 @@ impl Pass<'_> {
         let ty = self.body[stored].ty;
         if let Some(ordering) = self.plain_pair(ty, access) {
             let bits = self.bits_of(stored)?;
-            self.graph.target.wide_store(self.graph, address, [bits.low(), bits.top()], ordering);
+            self.graph.target.wide_store(&mut self.graph, address, [bits.low(), bits.top()], ordering);
         } else if !self.is_native(ty, access) {
             let copy = self.temporary(ty, Some(stored))?;
             self.call_libatomic(const { Libcall::named("__atomic_store") }, ty, &[address, copy], 1);
@@ -110,7 +110,8 @@ impl Pass<'_> {
         };
         let (old, mut parts) = (self.graph.effect(op, part, &[operand, address], access), Values::new());
         if self.uses(value) > 0 {
-            self.graph.unpack(&self.graph.number(old), ty, lane_bits(ty), &mut parts);
+            let old = self.graph.number(old);
+            self.graph.types().unpack(&old, ty, lane_bits(ty), &mut parts);
         }
         self.define(value, &parts)
     }
@@ -135,7 +136,7 @@ impl Pass<'_> {
             self.call_libatomic(const { Libcall::named("__atomic_compare_exchange") }, ty, &addresses, 2);
             Number { bits: wanted.bits, words: self.load_parts(ty, addresses[1], Access::default())?[..].into() }
         };
-        let succeeded = self.graph.compared(Op::EQ, &old, &wanted);
+        let succeeded = self.graph.types().compare(Op::EQ, &old, &wanted);
         self.define(value, &[&old.words[..], &[succeeded]].concat())
     }
 

@@ -7,7 +7,7 @@ use dagr_ir::{
 use dagr_machine::{MAX_ARGUMENT_BYTES, RegSet, SlotKind, Symbol};
 
 use super::Pass;
-use crate::graph::{Ends, registers_of};
+use crate::calls::registers_of;
 use crate::{Callee, Op, Part, PartPlace, Parts, Signature, Ty, Usage, Value};
 
 /// The address of a result that does not fit in registers, which goes before the arguments.
@@ -78,7 +78,7 @@ impl Pass<'_> {
             && (must_jump
                 || self.body.values.values().any(|inst| inst.op == ir::Op::Intrinsic(ir::Intrinsic::VaStart)));
         target.add_arrivals(usage, &mut carriers, starts_list);
-        self.graph.arrive(&mut carriers, !must_jump && !usage.is_popped);
+        self.graph.calls().lower_formal_arguments(&mut carriers, !must_jump && !usage.is_popped);
         let saved = saved - registers_of(results.as_deref().unwrap_or_default());
         let frame = &mut self.graph.function.frame;
         (self.usage, frame.callee_saved, frame.claimed) = (usage, saved, registers_of(&carriers));
@@ -87,7 +87,7 @@ impl Pass<'_> {
         frame.saves_wide_vectors = header.convention == Convention::PRESERVE_ALL;
         frame.saves_flags = header.convention == Convention::COLD;
         let (named, added) = carriers.split_at_mut(named);
-        self.unnamed = target.save_arrivals(self.graph, usage, named, added, starts_list);
+        self.unnamed = target.save_arrivals(&mut self.graph, usage, named, added, starts_list);
         if must_jump || usage.is_popped {
             let copied = named.iter().filter(|part| part.is_copied_to_stack());
             self.incoming_align = copied.map(|part| part.align).max().unwrap_or_default();
@@ -119,7 +119,7 @@ impl Pass<'_> {
             carriers.push(Part::new(address, Ty::POINTER));
         }
         assert!(self.graph.target.place_results(&mut carriers, self.usage.signature), "it fitted on entry");
-        self.graph.transfer(Op::RETURN, Ends::default(), &carriers, &mut []);
+        self.graph.calls().lower_return(&carriers);
         Ok(())
     }
 
@@ -130,7 +130,7 @@ impl Pass<'_> {
             return self.single(callee).map(Callee::Indirect);
         }
         if self.binds_eagerly(global)
-            && let Some(callee) = self.graph.target.callee_through_got(self.graph, Symbol::Global(id.as_u32()))
+            && let Some(callee) = self.graph.target.callee_through_got(&mut self.graph, Symbol::Global(id.as_u32()))
         {
             return Ok(callee);
         }
@@ -139,7 +139,7 @@ impl Pass<'_> {
         let is_alike =
             |it: &ir::Function| agree(it.attributes.cpu, own.cpu) && agree(it.attributes.features, own.features);
         let alike = Some(global).filter(|global| global.is_emitted() && global.function().is_some_and(is_alike));
-        Ok(Callee::Direct(self.graph.target.callee(self.graph, Symbol::Global(id.as_u32()), alike)))
+        Ok(Callee::Direct(self.graph.target.callee(&mut self.graph, Symbol::Global(id.as_u32()), alike)))
     }
 
     /// Whether a function is to be called without the procedure linkage table. One that must not be called keeps its
@@ -211,7 +211,7 @@ impl Pass<'_> {
         let usage = self.place(&mut carriers, signature)?;
         let returns_in_memory = matches!(outcome, Outcome::InMemory(_));
         let results = if let Outcome::Carried(results) = &mut outcome { &mut results[..] } else { &mut [] };
-        let is_unusual = saved != self.graph.usually_saved;
+        let is_unusual = saved != self.graph.usually_saved();
         if is_unusual {
             saved = saved - registers_of(results);
         }
@@ -225,23 +225,18 @@ impl Pass<'_> {
         }
         if is_unusual {
             // The unwinder restores no more than the usual registers.
-            saved = if is_invoke { saved & self.graph.usually_saved } else { saved };
+            saved = if is_invoke { saved & self.graph.usually_saved() } else { saved };
             // No convention that keeps 128 bits of a register is relied on to keep 256.
             if self.graph.vector_bytes() > 16 {
                 saved = saved - self.graph.facts.isa.class(self.graph.tables.classes[Ty::V256 as usize]).members;
             }
-            self.graph.function.frame.claimed |= self.graph.usually_saved - saved;
+            self.graph.function.frame.claimed |= self.graph.usually_saved() - saved;
         }
         if usage.stack_bytes > 0 {
             self.detect_dynamic_frame();
         }
-        self.graph.call(
-            callee,
-            self.graph.facts.registers - saved,
-            &placed.args,
-            usage,
-            if is_invoke { &mut [] } else { results },
-        );
+        let clobbers = self.graph.facts.registers - saved;
+        self.graph.calls().lower_call(callee, clobbers, &placed.args, usage, if is_invoke { &mut [] } else { results });
         Ok(Some(outcome))
     }
 
@@ -259,7 +254,7 @@ impl Pass<'_> {
             self.indirect_params.push(*part);
         }
         if part.is_indirect || matches!(part.place, PartPlace::Stack(offset) if Align::of(offset.into()) < part.align) {
-            part.value = self.graph.copy_to_slot(part);
+            part.value = self.graph.calls().copy_to_slot(part);
         }
     }
 
@@ -267,7 +262,7 @@ impl Pass<'_> {
     /// function's own arguments, once all have been read.
     fn send_indirect(&mut self, args: &mut [Part], must_jump: bool) -> Result<()> {
         for part in args.iter_mut().filter(|part| part.is_indirect) {
-            part.value = self.graph.copy_to_slot(part);
+            part.value = self.graph.calls().copy_to_slot(part);
         }
         if !must_jump {
             return Ok(());
@@ -276,7 +271,7 @@ impl Pass<'_> {
             let Some(own) = self.indirect_params.get(index).filter(|own| own.bytes == part.bytes) else {
                 return Err(self.unsupported("a `musttail` call with a `byval` argument that its caller lacks"));
             };
-            self.graph.copy_argument(part, own.value, Access::default());
+            self.graph.calls().copy_argument(part, own.value, Access::default());
             part.value = own.value;
         }
         Ok(())
@@ -287,7 +282,7 @@ impl Pass<'_> {
         let forwarded = if must_jump { &self.forwarded[..] } else { &[] };
         let floats = forwarded.iter().filter(|part| !part.ty.is_int()).count() as u32;
         let usage = Usage { float_registers: placed.usage.float_registers + floats, ..placed.usage };
-        self.graph.target.finish_call(self.graph, usage, &mut placed.args);
+        self.graph.target.finish_call(&mut self.graph, usage, &mut placed.args);
         for part in forwarded {
             if placed.args.iter().all(|other| other.place != part.place) {
                 placed.args.push(*part);
@@ -328,7 +323,7 @@ impl Pass<'_> {
             && [a, b, value].map(|it| body[it].ty) == [Type::PTR, Type::PTR, Type::I32];
         let Some(size) = body.as_int(size).filter(|_| is_candidate) else { return Ok(false) };
         let (a, b) = (self.single(a)?, self.single(b)?);
-        let Some(differ) = self.graph.differ_inline(a, b, size as u64) else { return Ok(false) };
+        let Some(differ) = self.graph.types().differ_inline(a, b, size as u64) else { return Ok(false) };
         let result = self.graph.resize(Op::ZEXT, differ, Ty::I32);
         self.define(value, &[result]).map(|()| true)
     }

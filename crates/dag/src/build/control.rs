@@ -4,7 +4,7 @@ use dagr_ir::{self as ir, Access, Align, Result};
 use dagr_machine::{Block, JumpTable, Reference, Span, Symbol, Via};
 
 use super::Pass;
-use crate::legalize::{Values, simple};
+use crate::legalize::types::{Values, simple};
 use crate::{Op, Ty};
 
 impl Pass<'_> {
@@ -111,7 +111,7 @@ impl Pass<'_> {
 
     /// An entry is the distance from the table to its target.
     fn table_target(&mut self, index: ir::Value, entries: Span) -> Result<crate::Value> {
-        let (index, graph) = (self.single(index)?, &mut *self.graph);
+        let (index, graph) = (self.single(index)?, &mut self.graph);
         let table =
             graph.symbol(Reference::new(Symbol::JumpTable(graph.function.jump_tables.len() as u32), Via::Direct));
         let edges = self.body.words[entries.range()].iter().map(|&edge| edge as u32);

@@ -5,7 +5,6 @@ use dagr_machine::{Block, Libcall, Symbol};
 
 use super::Pass;
 use super::calls::Outcome;
-use crate::graph::Ends;
 use crate::{Op, Part, Ty, Value};
 
 impl Pass<'_> {
@@ -14,7 +13,7 @@ impl Pass<'_> {
         match self.body[*self.body.operands_of(value).last().expect("it has a callee")].op {
             ir::Op::Assembly(index) => self.statement(value, self.body.assembly[index as usize], call, true)?,
             ir::Op::Global(id) if *self.module.globals[id].name == *b"llvm.donothing" => {
-                self.graph.statement(Default::default(), Default::default(), Default::default(), &[]);
+                self.graph.inline_asm(Default::default(), Default::default(), Default::default(), &[]);
             }
             _ => {
                 let outcome = self.leave(value, call, true)?.expect("an invoke is no tail call");
@@ -23,7 +22,8 @@ impl Pass<'_> {
                 }
             }
         }
-        self.graph.blocks[self.graph.block].action = Some(self.action(self.body.insts_of(pad.target)[0])?);
+        let block = self.graph.block;
+        self.graph.blocks[block].action = Some(self.action(self.body.insts_of(pad.target)[0])?);
         Ok(())
     }
 
@@ -31,7 +31,7 @@ impl Pass<'_> {
     pub(super) fn come_back(&mut self, value: ir::Value, mut outcome: Outcome) -> Result<()> {
         self.graph.origin = self.body[value].at;
         if let Outcome::Carried(results) = &mut outcome {
-            self.graph.transfer(Op::ARRIVE, Ends::default(), &[], results);
+            self.graph.calls().lower_live_ins(results);
         }
         self.take_result(value, outcome)
     }
@@ -81,7 +81,7 @@ impl Pass<'_> {
         }
         let registers = types.into_iter().zip(self.graph.facts.exception_registers);
         let mut parts: Vec<_> = registers.map(|(ty, register)| Part::in_register(Value::ENTRY, ty, register)).collect();
-        self.graph.transfer(Op::ARRIVE, Ends::default(), &[], &mut parts);
+        self.graph.calls().lower_live_ins(&mut parts);
         self.define(value, &parts.iter().map(|part| part.value).collect::<Vec<_>>())
     }
 
@@ -89,7 +89,7 @@ impl Pass<'_> {
         let Some(&pointer) = self.parts(exception)?.first().filter(|&&part| self.graph.ty(part) == Ty::POINTER) else {
             return Err(self.unsupported("resuming anything but a pointer and a selector"));
         };
-        self.graph.call_library(const { Libcall::named("_Unwind_Resume") }, &[pointer]);
+        self.graph.calls().libcall(const { Libcall::named("_Unwind_Resume") }, &[pointer]);
         self.graph.effect(Op::UNREACHABLE, Ty::VOID, &[], Access::default());
         Ok(())
     }

@@ -4,7 +4,7 @@ use dagr_ir::{self as ir, Access, Flags, Intrinsic, Intrinsic::*, Result, Type};
 use dagr_machine::Libcall;
 
 use super::Pass;
-use crate::legalize::{Number, OnNan, Values, lane_bits, simple};
+use crate::legalize::types::{Number, OnNan, Values, lane_bits, simple};
 use crate::{Op, Ty};
 
 /// The node that an intrinsic is, or that stands for what it does to each lane.
@@ -52,7 +52,7 @@ impl Pass<'_> {
             return Ok(());
         }
         // Some of these are calls, which would stay although nothing uses them.
-        if (Fabs..=SinCos).contains(&intrinsic) && self.uses(value) == 0 && !self.graph.is_strict() {
+        if (Fabs..=SinCos).contains(&intrinsic) && self.uses(value) == 0 && !self.graph.is_strict {
             return Ok(());
         }
         let (&callee, args) = self.body.operands_of(value).split_last().expect("it has a declaration");
@@ -106,7 +106,8 @@ impl Pass<'_> {
             SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow | SMulOverflow | UMulOverflow => {
                 let mut overflows = Values::new();
                 let mut results = self.lanewise(args, |this, args| {
-                    let (result, overflow) = this.graph.checked(op.expect("it has a node"), args[0], args[1]);
+                    let (result, overflow) =
+                        this.graph.types().with_overflow(op.expect("it has a node"), args[0], args[1]);
                     overflows.push(overflow);
                     Ok(result)
                 })?;
@@ -118,7 +119,7 @@ impl Pass<'_> {
                 let second = self.members(ty)?[1].ty.scalar();
                 let mut firsts = self.lanewise(args, |this, args| {
                     let (first, other) = this.two_results(intrinsic, args[0], format, second)?;
-                    this.graph.append_lane(&other, &mut seconds);
+                    this.graph.types().append_lane(&other, &mut seconds);
                     Ok(first)
                 })?;
                 firsts.extend(seconds);
@@ -138,17 +139,17 @@ impl Pass<'_> {
         let (to, source, size) =
             (self.single(args[0])?, self.single(args[1])?, self.integer(args[2], Op::ZEXT, Ty::POINTER)?);
         let (graph, access) =
-            (&mut *self.graph, Access { is_volatile: self.body.as_int(args[3]) != Some(0), ..Access::default() });
+            (&mut self.graph, Access { is_volatile: self.body.as_int(args[3]) != Some(0), ..Access::default() });
         let (function, source) = match (intrinsic, graph.as_constant(size)) {
-            (Memset, Some(size)) if graph.fill_inline(to, source, size, 1, access) => return Ok(()),
-            (MemsetInline, Some(size)) if graph.fill_inline(to, source, size, 64, access) => return Ok(()),
+            (Memset, Some(size)) if graph.types().fill_inline(to, source, size, 1, access) => return Ok(()),
+            (MemsetInline, Some(size)) if graph.types().fill_inline(to, source, size, 64, access) => return Ok(()),
             (Memcpy | MemcpyInline | Memmove, Some(size))
-                if graph.copy_inline(to, source, size, intrinsic == Memmove, access) =>
+                if graph.types().copy_inline(to, source, size, intrinsic == Memmove, access) =>
             {
                 return Ok(());
             }
             (MemcpyInline, Some(size @ ..0x7fff_ffff)) => {
-                graph.copy_bytes(to, source, size);
+                graph.calls().copy_bytes(to, source, size);
                 return Ok(());
             }
             (Memcpy, _) => (const { Libcall::named("memcpy") }, source),
@@ -156,7 +157,7 @@ impl Pass<'_> {
             (Memset, _) => (const { Libcall::named("memset") }, graph.resize(Op::ZEXT, source, Ty::I32)),
             _ => return Err(self.unsupported(format_args!("`llvm.{}` of a variable or huge size", intrinsic.word()))),
         };
-        graph.call_library(function, &[to, source, size]);
+        graph.calls().libcall(function, &[to, source, size]);
         Ok(())
     }
 
@@ -168,20 +169,20 @@ impl Pass<'_> {
         second: Type,
     ) -> Result<(Number, Number)> {
         if format.bits() == 16 {
-            let double = self.graph.convert_float(float, format, Type::DOUBLE);
+            let double = self.graph.types().convert_float(float, format, Type::DOUBLE);
             let (first, other) = if intrinsic == Frexp {
-                let (fraction, exponent) = self.graph.split_widened(&double);
-                (fraction, self.graph.resized(Op::SEXT, &exponent, second.bits()))
+                let (fraction, exponent) = self.graph.types().frexp_widened(&double);
+                (fraction, self.graph.types().resize(Op::SEXT, &exponent, second.bits()))
             } else {
                 let (first, other) = self.two_results(intrinsic, &double, Type::DOUBLE, second)?;
-                (first, self.graph.convert_float(&other, Type::DOUBLE, format))
+                (first, self.graph.types().convert_float(&other, Type::DOUBLE, format))
             };
-            return Ok((self.graph.convert_float(&first, Type::DOUBLE, format), other));
+            return Ok((self.graph.types().convert_float(&first, Type::DOUBLE, format), other));
         }
         Ok(match intrinsic {
             Frexp => {
-                let (fraction, exponent) = self.graph.split_float(float, format);
-                (fraction, self.graph.resized(Op::SEXT, &exponent, second.bits()))
+                let (fraction, exponent) = self.graph.types().frexp(float, format);
+                (fraction, self.graph.types().resize(Op::SEXT, &exponent, second.bits()))
             }
             Modf => {
                 let place = self.temporary(format, None)?;
@@ -213,49 +214,55 @@ impl Pass<'_> {
         if ty.is_float() {
             return Ok(self.float_lane(intrinsic, args, ty));
         }
-        let (graph, a, b, bits) = (&mut *self.graph, args[0], args[args.len() - 1], lane_bits(ty));
+        let (graph, a, b, bits) = (&mut self.graph, args[0], args[args.len() - 1], lane_bits(ty));
         Ok(match (intrinsic, node_for(intrinsic)) {
-            (SAddSat | UAddSat | SSubSat | USubSat, Some(op)) => graph.saturated(op, a, b),
-            (Fshl | Fshr, Some(op)) => graph.funnel(op, a, args[1], b),
-            (Bswap | Bitreverse, Some(op)) => graph.reversed(op, a),
-            (_, Some(op)) => graph.calculate(op, a, b).expect("it is no division"),
-            (Abs, _) => graph.absolute(a),
+            (SAddSat | UAddSat | SSubSat | USubSat, Some(op)) => graph.types().saturating(op, a, b),
+            (Fshl | Fshr, Some(op)) => graph.types().funnel_shift(op, a, args[1], b),
+            (Bswap | Bitreverse, Some(op)) => graph.types().reverse(op, a),
+            (_, Some(op)) => graph.types().binary(op, a, b).expect("it is no division"),
+            (Abs, _) => graph.types().abs(a),
             (CarrylessMul, _) => {
-                let zero = graph.small_number(bits, 0);
+                let zero = graph.types().signed_constant(bits, 0);
                 (0..bits).fold(zero.clone(), |total, place| {
-                    let bit = graph.field(b, place, 1);
-                    let is_set = graph.truth(&bit);
-                    let shifted = graph.shifted_by(Op::SHL, a, place);
-                    let term = graph.choose(is_set, &shifted, &zero);
-                    graph.wordwise(Op::XOR, &total, &term)
+                    let bit = graph.types().extract_bits(b, place, 1);
+                    let is_set = graph.types().truth(&bit);
+                    let shifted = graph.types().shift_by(Op::SHL, a, place);
+                    let term = graph.types().select(is_set, &shifted, &zero);
+                    graph.types().wordwise(Op::XOR, &total, &term)
                 })
             }
-            (Ctpop, _) => graph.population(a),
+            (Ctpop, _) => graph.types().count_ones(a),
             (Ctlz | Cttz, _) => {
-                graph.count_zeros(a, intrinsic == Ctlz, graph.as_constant(b.low()).is_some_and(|it| it & 1 != 0))
+                let is_nonzero = graph.as_constant(b.low()).is_some_and(|flag| flag & 1 != 0);
+                graph.types().count_zeros(a, intrinsic == Ctlz, is_nonzero)
             }
             (PtrMask, _) => {
-                let mask = graph.resized(Op::SEXT, b, a.bits);
-                graph.wordwise(Op::AND, a, &mask)
+                let mask = graph.types().resize(Op::SEXT, b, a.bits);
+                graph.types().wordwise(Op::AND, a, &mask)
             }
             (SCmp | UCmp, _) => {
                 let [greater, less] =
                     if intrinsic == SCmp { [Op::SGT, Op::SLT] } else { [Op::UGT, Op::ULT] }.map(|op| {
-                        let holds = graph.compared(op, a, b);
+                        let holds = graph.types().compare(op, a, b);
                         graph.resize(Op::ZEXT, holds, Ty::I8)
                     });
                 let difference = graph.binary(Op::SUB, greater, less);
-                graph.resized(Op::SEXT, &graph.number(difference), bits)
+                let difference = graph.number(difference);
+                graph.types().resize(Op::SEXT, &difference, bits)
             }
             (SShlSat | UShlSat, _) => {
-                let shifted = graph.shifted(Op::SHL, a, b);
-                let restored = graph.shifted(if intrinsic == SShlSat { Op::ASHR } else { Op::LSHR }, &shifted, b);
-                let limit = if intrinsic == SShlSat { graph.limit_toward(a) } else { graph.small_number(bits, -1) };
-                let overflows = graph.compared(Op::NE, a, &restored);
-                graph.choose(overflows, &limit, &shifted)
+                let shifted = graph.types().shift(Op::SHL, a, b);
+                let restored = graph.types().shift(if intrinsic == SShlSat { Op::ASHR } else { Op::LSHR }, &shifted, b);
+                let limit = if intrinsic == SShlSat {
+                    graph.types().limit_toward(a)
+                } else {
+                    graph.types().signed_constant(bits, -1)
+                };
+                let overflows = graph.types().compare(Op::NE, a, &restored);
+                graph.types().select(overflows, &limit, &shifted)
             }
             (FpToSiSat | FpToUiSat, _) => {
-                let result = graph.float_to_int_saturated(a, from, intrinsic == FpToSiSat, bits);
+                let result = graph.types().float_to_int_saturated(a, from, intrinsic == FpToSiSat, bits);
                 return result.ok_or_else(|| self.unsupported("a saturating conversion to 1,024 bits or more"));
             }
             _ if (SMulFix..=UDivFixSat).contains(&intrinsic) => {
@@ -268,54 +275,61 @@ impl Pass<'_> {
                 } else {
                     Op::UDIV
                 };
-                let result = graph.fixed_point(op, [a, args[1]], scale, is_signed, word.ends_with("sat"));
+                let result = graph.types().fixed_point(op, [a, args[1]], scale, is_signed, word.ends_with("sat"));
                 return result.ok_or_else(|| self.unsupported("a fixed-point division of more than 64 bits"));
             }
             (IsFpClass, _) => {
-                let is_member = graph.is_in_classes(from, a, graph[b.low()].bits());
-                graph.boolean(is_member)
+                let classes = graph[b.low()].bits();
+                let is_member = graph.types().is_fp_class(from, a, classes);
+                graph.types().boolean(is_member)
             }
             _ => {
                 let op = if matches!(intrinsic, LRint | LLRint) { Op::RINT } else { Op::ROUND };
-                graph.round_to_int(op, Libcall::named(intrinsic.word()), a, from, bits)
+                graph.types().round_to_int(op, Libcall::named(intrinsic.word()), a, from, bits)
             }
         })
     }
 
     fn float_lane(&mut self, intrinsic: Intrinsic, args: &[&Number], format: Type) -> Number {
-        let (graph, a, b, plain) = (&mut *self.graph, args[0], args[args.len() - 1], Flags::empty());
+        let (graph, a, b, plain) = (&mut self.graph, args[0], args[args.len() - 1], Flags::empty());
         match intrinsic {
-            _ if let Some(op) = node_for(intrinsic) => graph.float_operation(op, format, args, plain),
+            _ if let Some(op) = node_for(intrinsic) => graph.types().float_operation(op, format, args, plain),
             FMulAdd if !graph.options.never_fuses && simple(format).is_some_and(|ty| graph.has(Op::FMA, ty, ty)) => {
-                graph.float_operation(Op::FMA, format, args, plain)
+                graph.types().float_operation(Op::FMA, format, args, plain)
             }
             FMulAdd => {
-                let product = graph.float_operation(Op::FMUL, format, &args[..2], plain);
-                graph.float_operation(Op::FADD, format, &[&product, b], plain)
+                let product = graph.types().float_operation(Op::FMUL, format, &args[..2], plain);
+                graph.types().float_operation(Op::FADD, format, &[&product, b], plain)
             }
             MinNum | MaxNum | ReduceFMin | ReduceFMax => {
-                graph.extreme_number(matches!(intrinsic, MaxNum | ReduceFMax), format, a, b)
+                graph.types().minnum_or_maxnum(matches!(intrinsic, MaxNum | ReduceFMax), format, a, b)
             }
-            Minimum | Maximum | ReduceFMinimum | ReduceFMaximum => {
-                graph.extreme(matches!(intrinsic, Maximum | ReduceFMaximum), OnNan::Nan, format, a, b)
+            Minimum | Maximum | ReduceFMinimum | ReduceFMaximum => graph.types().minimum_or_maximum(
+                matches!(intrinsic, Maximum | ReduceFMaximum),
+                OnNan::Nan,
+                format,
+                a,
+                b,
+            ),
+            MinimumNum | MaximumNum => {
+                graph.types().minimum_or_maximum(intrinsic == MaximumNum, OnNan::Number, format, a, b)
             }
-            MinimumNum | MaximumNum => graph.extreme(intrinsic == MaximumNum, OnNan::Number, format, a, b),
             // No rule takes this product away, and it makes a NaN quiet.
             Canonicalize => {
-                let one = graph.float_constant(format, 1.0);
-                graph.float_operation(Op::FMUL, format, &[a, &one], plain)
+                let one = graph.types().float_constant(format, 1.0);
+                graph.types().float_operation(Op::FMUL, format, &[a, &one], plain)
             }
             Powi | Ldexp => {
-                let mut exponent = graph.resized(Op::SEXT, b, b.bits.max(32));
+                let mut exponent = graph.types().resize(Op::SEXT, b, b.bits.max(32));
                 for (op, limit) in [(Op::SMIN, i32::MAX), (Op::SMAX, i32::MIN)].into_iter().filter(|_| b.bits > 32) {
-                    let limit = graph.small_number(b.bits, limit.into());
-                    exponent = graph.calculate(op, &exponent, &limit).expect("it is no division");
+                    let limit = graph.types().signed_constant(b.bits, limit.into());
+                    exponent = graph.types().binary(op, &exponent, &limit).expect("it is no division");
                 }
-                let exponent = graph.resized(Op::SEXT, &exponent, 32);
+                let exponent = graph.types().resize(Op::SEXT, &exponent, 32);
                 if intrinsic == Ldexp {
-                    graph.ldexp(format, a, exponent.low())
+                    graph.types().ldexp(format, a, exponent.low())
                 } else {
-                    graph.integer_power(format, a, exponent)
+                    graph.types().powi(format, a, exponent)
                 }
             }
             _ => self.math(Libcall::named(intrinsic.word()), format, args, None),

@@ -5,8 +5,8 @@ use dagr_machine::{Reference, SlotKind, Via};
 
 use super::Pass;
 use super::calls::Placed;
-use crate::graph::{Ends, registers_of};
-use crate::{Callee, Op, Part, PartPlace, Parts, Ty};
+use crate::calls::{CallSite, registers_of};
+use crate::{Callee, Part, PartPlace, Parts, Ty};
 
 impl Pass<'_> {
     /// Makes a jump of a call, if the callee can return for the caller.
@@ -52,7 +52,7 @@ impl Pass<'_> {
             _ if placed.args.iter().any(is_misaligned) => "that would misalign an argument",
             _ if !(own_saved - placed.saved).is_empty()
                 || !(arguments & own_saved).is_empty()
-                || !is_direct && self.graph.tail_call_register(arguments | own_saved).is_none() =>
+                || !is_direct && self.graph.calls().tail_call_register(arguments | own_saved).is_none() =>
             {
                 "that would change a register which its caller must preserve"
             }
@@ -67,8 +67,8 @@ impl Pass<'_> {
         }
         self.replace_arguments(&placed.args, shift);
         self.graph.function.frame.claimed |= arguments;
-        let ends = Ends { callee: Some(placed.callee), clobbers: arguments | own_saved, shift };
-        self.graph.transfer(Op::TAIL_CALL, ends, &placed.args, &mut []);
+        let ends = CallSite { callee: placed.callee, clobbers: arguments | own_saved, shift };
+        self.graph.calls().lower_tail_call(ends, &placed.args);
         self.rest = &[];
         Ok(true)
     }
@@ -114,13 +114,13 @@ impl Pass<'_> {
 
     /// Puts the arguments where the function's own were, `shift` bytes up. All are read before any is written.
     fn replace_arguments(&mut self, args: &[Part], shift: i64) {
-        let (graph, ordered) = (&mut *self.graph, Access { is_volatile: true, ..Access::default() });
+        let (graph, ordered) = (&mut self.graph, Access { is_volatile: true, ..Access::default() });
         let mut moved: Parts = args.iter().copied().filter(|part| matches!(part.place, PartPlace::Stack(_))).collect();
         for part in moved.iter_mut().filter(|part| part.is_copied_to_stack()) {
-            part.value = graph.copy_to_slot(&Part { align: Align(0), ..*part });
+            part.value = graph.calls().copy_to_slot(&Part { align: Align(0), ..*part });
         }
         let incoming =
-            |graph: &mut crate::Graph, offset: i64| graph.new_slot(SlotKind::Incoming(offset as i32), 0, Align(0));
+            |graph: &mut crate::Combiner, offset: i64| graph.new_slot(SlotKind::Incoming(offset as i32), 0, Align(0));
         if shift != 0 {
             let [old, new] =
                 [0, shift].map(|shift| incoming(graph, i64::from(graph.facts.return_address_offset) + shift));
@@ -131,7 +131,7 @@ impl Pass<'_> {
         for part in &moved {
             let PartPlace::Stack(offset) = part.place else { continue };
             let address = incoming(graph, i64::from(offset) + shift);
-            graph.store_argument(part, address, ordered);
+            graph.calls().store_argument(part, address, ordered);
         }
     }
 }

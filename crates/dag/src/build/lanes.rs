@@ -4,13 +4,13 @@ use dagr_ir::{self as ir, Access, Align, Intrinsic, Intrinsic::*, Result, Type};
 use dagr_machine::SlotKind;
 
 use super::Pass;
-use crate::legalize::{Number, Values, lane_bits};
+use crate::legalize::types::{Number, Values, lane_bits};
 use crate::{Op, Ty};
 
 impl Pass<'_> {
     fn lanes_of(&mut self, value: ir::Value) -> Result<Vec<Number>> {
         let parts = self.parts(value)?;
-        Ok(self.graph.lanes(self.body[value].ty, &parts).into_vec())
+        Ok(self.graph.types().lanes(self.body[value].ty, &parts).into_vec())
     }
 
     pub(super) fn whole_vector(&mut self, intrinsic: Intrinsic, args: &[ir::Value], ty: Type) -> Result<Values> {
@@ -19,7 +19,7 @@ impl Pass<'_> {
         let lanes = match intrinsic {
             _ if intrinsic <= CompressStore => return self.masked(intrinsic, args),
             Reverse => self.lanes_of(args[0])?.into_iter().rev().collect(),
-            Steps => (0..count).map(|index| self.graph.small_number(ty.bits(), index as i64)).collect(),
+            Steps => (0..count).map(|index| self.graph.types().signed_constant(ty.bits(), index as i64)).collect(),
             InsertVector | ExtractVector => {
                 let (mut lanes, inserted) = (self.lanes_of(args[0])?, self.lanes_of(args[args.len() - 2])?);
                 let length = if intrinsic == InsertVector { inserted.len() } else { count };
@@ -46,8 +46,8 @@ impl Pass<'_> {
                 }
                 let (base, limit) =
                     (self.integer(args[0], Op::ZEXT, Ty::I64)?, self.integer(args[1], Op::ZEXT, Ty::I64)?);
-                let left =
-                    self.graph.saturated(Op::USUB_OVERFLOW, &self.graph.number(limit), &self.graph.number(base)).low();
+                let [end, start] = [limit, base].map(|value| self.graph.number(value));
+                let left = self.graph.types().saturating(Op::USUB_OVERFLOW, &end, &start).low();
                 return Ok((0..count as u64).map(|index| self.graph.compare_with(Op::UGT, left, index)).collect());
             }
             PartialAdd | PartialFAdd => {
@@ -78,7 +78,7 @@ impl Pass<'_> {
             LastActive => {
                 let mut last = self.number(args[2])?;
                 for (lane, is_on) in self.lanes_of(args[0])?.iter().zip(self.parts(args[1])?) {
-                    last = self.graph.choose(is_on, lane, &last);
+                    last = self.graph.types().select(is_on, lane, &last);
                 }
                 vec![last]
             }
@@ -89,7 +89,7 @@ impl Pass<'_> {
             }
             _ => vec![self.reduce(intrinsic, args, ty)?],
         };
-        lanes.iter().for_each(|lane| self.graph.append_lane(lane, &mut parts));
+        lanes.iter().for_each(|lane| self.graph.types().append_lane(lane, &mut parts));
         Ok(parts)
     }
 
@@ -117,7 +117,7 @@ impl Pass<'_> {
         for &place in &places[..mask.len()] {
             parts.extend(self.load_parts(lane, place, Access::default())?);
         }
-        Ok(self.graph.lanes(ty, &parts).into_vec())
+        Ok(self.graph.types().lanes(ty, &parts).into_vec())
     }
 
     /// For each lane of the first operand that the mask chooses, whether it equals any lane of the second.
@@ -127,7 +127,7 @@ impl Pass<'_> {
         for (lane, is_on) in lanes.iter().zip(&mut mask) {
             let mut is_found = self.graph.constant(Ty::I1, 0);
             for candidate in &candidates {
-                let is_equal = self.graph.compared(Op::EQ, lane, candidate);
+                let is_equal = self.graph.types().compare(Op::EQ, lane, candidate);
                 is_found = self.graph.binary(Op::OR, is_found, is_equal);
             }
             *is_on = self.graph.binary(Op::AND, *is_on, is_found);
@@ -148,10 +148,10 @@ impl Pass<'_> {
         for (pointer, is_on) in self.parts(args[0])?.into_iter().zip(self.parts(args[2])?) {
             let address = self.graph.select(is_on, pointer, spare);
             let old = self.load_parts(ty, address, Access::default())?;
-            let old = self.graph.lanes(ty, &old).remove(0);
+            let old = self.graph.types().lanes(ty, &old).remove(0);
             let new = self.intrinsic_lane(update, &[&old, &operand], ty, ty)?;
             let mut parts = Values::new();
-            self.graph.append_lane(&new, &mut parts);
+            self.graph.types().append_lane(&new, &mut parts);
             self.store_parts(ty, &parts, address, Access::default())?;
         }
         Ok(())
@@ -204,12 +204,12 @@ impl Pass<'_> {
                 .iter()
                 .try_fold(lanes[0].clone(), |total, lane| self.intrinsic_lane(intrinsic, &[&total, lane], ty, ty));
         }
-        let mut total = self.graph.small_number(ty.bits(), lanes.len() as i64);
+        let mut total = self.graph.types().signed_constant(ty.bits(), lanes.len() as i64);
         for (index, lane) in lanes.iter().enumerate().rev() {
-            let [zero, index] =
-                [(lane.bits, 0), (ty.bits(), index as i64)].map(|(bits, value)| self.graph.small_number(bits, value));
-            let is_set = self.graph.compared(Op::NE, lane, &zero);
-            total = self.graph.choose(is_set, &index, &total);
+            let [zero, index] = [(lane.bits, 0), (ty.bits(), index as i64)]
+                .map(|(bits, value)| self.graph.types().signed_constant(bits, value));
+            let is_set = self.graph.types().compare(Op::NE, lane, &zero);
+            total = self.graph.types().select(is_set, &index, &total);
         }
         Ok(total)
     }

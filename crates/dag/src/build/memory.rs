@@ -5,7 +5,7 @@ use dagr_machine::{Exposure, Reference, SlotKind, Symbol, Via};
 use dagr_prepare::holds_array;
 
 use super::Pass;
-use crate::legalize::{Member, Values, simple};
+use crate::legalize::types::{Member, Values, simple};
 use crate::{Op, Parts, Ty, Value};
 
 /// Frames are addressed with 32-bit displacements.
@@ -87,7 +87,7 @@ impl Pass<'_> {
         let mut parts = Values::new();
         for member in self.members(ty)? {
             let (member, base, access) = self.within_reach(member, address, access);
-            self.graph.load_member(&member, base, access, &mut parts);
+            self.graph.types().load_member(&member, base, access, &mut parts);
         }
         Ok(parts)
     }
@@ -128,7 +128,7 @@ impl Pass<'_> {
         for member in self.members(ty)? {
             let own = parts.split_off(..member.count).expect("the parts are those of the type");
             let (member, base, access) = self.within_reach(member, address, access);
-            self.graph.store_member(&member, own, base, access);
+            self.graph.types().store_member(&member, own, base, access);
         }
         Ok(())
     }
@@ -226,7 +226,7 @@ impl Pass<'_> {
         if self.usage.signature.convention == ir::Convention::WINDOWS {
             return Err(self.unsupported("`va_arg` in a `win64cc` function"));
         }
-        let address = self.graph.target.va_arg(self.graph, list, carriers[0].ty, carriers.len() as u32);
+        let address = self.graph.target.va_arg(&mut self.graph, list, carriers[0].ty, carriers.len() as u32);
         for (offset, part) in (0..).step_by(8).zip(&mut carriers) {
             part.value = self.graph.load_at(part.ty.max(Ty::I8), address, offset, Access::default());
         }

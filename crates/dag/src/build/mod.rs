@@ -26,7 +26,7 @@ use dagr_prepare::Preparer;
 
 use rustc_hash::FxHashMap;
 
-use crate::{BlockData, Graph, Part, Unnamed, Usage, Value};
+use crate::{BlockData, Combiner, Part, Usage, Value, VarargsState};
 
 /// It keeps its buffers between functions.
 #[derive(Default)]
@@ -45,7 +45,7 @@ pub struct Builder {
 }
 
 struct Pass<'a> {
-    graph: &'a mut Graph,
+    graph: Combiner<'a>,
     buffers: &'a mut Builder,
     module: &'a Module<'a>,
     function: &'a Global<'a>,
@@ -56,7 +56,7 @@ struct Pass<'a> {
     rest: &'a [ir::Value],
     /// Where the caller wants the result, if that is in memory, and whether it is the program that knows.
     result_address: Option<(Value, bool)>,
-    unnamed: Option<Unnamed>,
+    unnamed: Option<VarargsState>,
     /// By the function's own arguments.
     usage: Usage,
     /// The registers of unnamed arguments, for a tail call to pass on.
@@ -70,10 +70,10 @@ struct Pass<'a> {
 }
 
 impl Builder {
-    /// `graph` must be clear, and have the function's features.
+    /// `graph` must have just been [started](Combiner::start).
     pub fn run(
         &mut self,
-        graph: &mut Graph,
+        mut graph: Combiner,
         module: &Module,
         function: &Global,
         body: &Body,
@@ -86,7 +86,7 @@ impl Builder {
         self.actions.clear();
         refill(&mut self.places, prepared.lifetimes.places.len(), None);
         let mut pass = Pass {
-            graph,
+            graph: graph.reborrow(),
             buffers: self,
             module,
             function,
@@ -119,11 +119,12 @@ impl<'a> Pass<'a> {
         }
         let chooses = attributes.flags.contains(FunctionFlags::CHOOSES_FRAME_POINTER);
         let flags = if chooses { attributes.flags } else { attributes.flags | self.graph.options.frame_pointer };
+        let (facts, options) = (self.graph.facts, self.graph.options);
         let (function, has) = (&mut self.graph.function, |flag| flags.contains(flag));
         function.prefers_size = has(FunctionFlags::PREFERS_SIZE);
         function.calls_returns_twice = self.body.may_return_twice();
         function.forbids_merging = self.body.calls.iter().any(|call| call.flags.contains(FunctionFlags::NO_MERGE));
-        function.libcalls_avoid_plt = self.graph.options.libcalls_avoid_plt;
+        function.libcalls_avoid_plt = options.libcalls_avoid_plt;
         function.frame.keeps_frame_pointer_for_calls = has(FunctionFlags::FRAME_POINTER_FOR_CALLS);
         // In older IR, where the flag is 1, a function that says nothing has the protection that its module does.
         let is_inherited = |name| self.module.flag(name).is_some_and(|flag| flag.value == 1);
@@ -136,12 +137,12 @@ impl<'a> Pass<'a> {
             && !has(FunctionFlags::CHOOSES_PROTECTION)
             && is_inherited("sign-return-address-all");
         function.frame.keeps_frame_pointer = has(FunctionFlags::FRAME_POINTER) || signs_leaves;
-        function.frame.partly_saved = self.graph.facts.partly_saved;
+        function.frame.partly_saved = facts.partly_saved;
         function.branch_protection.skips_entry = has(FunctionFlags::NO_BRANCH_TRACKING);
         function.frame.avoids_red_zone = has(FunctionFlags::NO_RED_ZONE);
         (function.frame.is_probed, function.frame.is_naked) =
             (has(FunctionFlags::PROBES_STACK) || self.module.is_set("probe-stack"), has(FunctionFlags::NAKED));
-        let realigned = has(FunctionFlags::REALIGNS_STACK).then_some(self.graph.facts.stack_align);
+        let realigned = has(FunctionFlags::REALIGNS_STACK).then_some(facts.stack_align);
         function.frame.forced_align =
             attributes.stack_align.map(|align| align.bytes().min(1 << 31) as u32).or(realigned);
         for (rank, (&block, flow)) in (0..).zip(self.cfg.order.iter().zip(&self.prepared.flow.blocks)) {

@@ -5,7 +5,7 @@ use dagr_machine::Libcall;
 use smallvec::SmallVec;
 
 use super::Pass;
-use crate::legalize::{Number, Values, lane_bits, lane_parts, simple};
+use crate::legalize::types::{Number, Values, lane_bits, lane_parts, simple};
 use crate::{Op, Ty, Value};
 
 pub(super) fn binary_op(op: Binary) -> Op {
@@ -93,12 +93,12 @@ impl Pass<'_> {
         let (mut inputs, mut parts) = (SmallVec::<[_; 3]>::new(), Values::new());
         for &operand in operands {
             let parts = self.parts(operand)?;
-            inputs.push(self.graph.lanes(self.body[operand].ty, &parts));
+            inputs.push(self.graph.types().lanes(self.body[operand].ty, &parts));
         }
         for lane in 0..inputs.iter().map(|lanes| lanes.len()).max().unwrap_or(0) {
             let args: SmallVec<[&Number; 3]> = inputs.iter().map(|lanes| &lanes[lane % lanes.len()]).collect();
             let result = operate(self, &args)?;
-            self.graph.append_lane(&result, &mut parts);
+            self.graph.types().append_lane(&result, &mut parts);
         }
         Ok(parts)
     }
@@ -122,9 +122,9 @@ impl Pass<'_> {
             }
             ir::Op::Cast(Cast::Bitcast) => {
                 let given = self.parts(operands[0])?;
-                let lanes = self.graph.lanes(from, &given);
-                let packed = self.graph.pack(&lanes);
-                self.graph.unpack(&packed, inst.ty, lane_bits(inst.ty), &mut parts);
+                let lanes = self.graph.types().lanes(from, &given);
+                let packed = self.graph.types().pack(&lanes);
+                self.graph.types().unpack(&packed, inst.ty, lane_bits(inst.ty), &mut parts);
             }
             ir::Op::ExtractElement | ir::Op::InsertElement | ir::Op::ShuffleVector => {
                 return self.move_lanes(inst.op, operands);
@@ -163,46 +163,47 @@ impl Pass<'_> {
         let (ty, bits, to) = (lane_parts(inst.ty).expect("it has members").0, lane_bits(inst.ty), inst.ty.scalar());
         let word = match inst.op {
             ir::Op::Binary(Binary::FRem) => {
-                let inline = self.graph.remainder_by_power_of_two(to, a, b);
+                let inline = self.graph.types().remainder_by_power_of_two(to, a, b);
                 return Ok(inline.unwrap_or_else(|| self.math(const { Libcall::named("fmod") }, to, args, None)));
             }
             ir::Op::Binary(op) if op.is_float() => {
-                return Ok(self.graph.float_operation(binary_op(op), to, args, flags));
+                return Ok(self.graph.types().float_operation(binary_op(op), to, args, flags));
             }
             ir::Op::Binary(op) => {
                 return self
                     .graph
-                    .calculate(binary_op(op), a, b)
+                    .types()
+                    .binary(binary_op(op), a, b)
                     .ok_or_else(|| self.unsupported("dividing lanes of more than 128 bits"));
             }
-            ir::Op::FNeg => return Ok(self.graph.float_operation(Op::FNEG, to, args, Flags::empty())),
-            ir::Op::ICmp(predicate) => self.graph.compared(comparison_op(predicate), a, b),
+            ir::Op::FNeg => return Ok(self.graph.types().float_operation(Op::FNEG, to, args, Flags::empty())),
+            ir::Op::ICmp(predicate) => self.graph.types().compare(comparison_op(predicate), a, b),
             ir::Op::FCmp(predicate) => match float_comparison_op(predicate) {
-                Ok((op, false)) => self.graph.compare_floats(op, from, a, b, flags),
-                Ok((op, true)) => self.graph.compare_floats(op, from, b, a, flags),
+                Ok((op, false)) => self.graph.types().compare_floats(op, from, a, b, flags),
+                Ok((op, true)) => self.graph.types().compare_floats(op, from, b, a, flags),
                 Err(answer) => self.graph.constant(Ty::I1, answer.into()),
             },
             ir::Op::Address(offset) => {
                 let mut address = a.low();
                 for pair in args[1..].chunks(2) {
-                    let index = self.graph.resized(Op::SEXT, pair[0], Ty::POINTER.bits()).low();
+                    let index = self.graph.types().resize(Op::SEXT, pair[0], Ty::POINTER.bits()).low();
                     address = self.add_scaled(address, index, self.graph[pair[1].low()].bits());
                 }
                 self.graph.offset(address, offset)
             }
-            ir::Op::Cast(Cast::FpExt | Cast::FpTrunc) => return Ok(self.graph.convert_float(a, from, to)),
+            ir::Op::Cast(Cast::FpExt | Cast::FpTrunc) => return Ok(self.graph.types().convert_float(a, from, to)),
             ir::Op::Cast(cast @ (Cast::FpToSi | Cast::FpToUi)) => {
-                return Ok(self.graph.float_to_int(a, from, cast == Cast::FpToSi, bits));
+                return Ok(self.graph.types().float_to_int(a, from, cast == Cast::FpToSi, bits));
             }
             ir::Op::Cast(cast @ (Cast::SiToFp | Cast::UiToFp)) => {
-                return Ok(self.graph.int_to_float(a, cast == Cast::SiToFp || flags.contains(Flags::NNEG), to));
+                return Ok(self.graph.types().int_to_float(a, cast == Cast::SiToFp || flags.contains(Flags::NNEG), to));
             }
             ir::Op::Cast(cast) => {
-                return Ok(self.graph.resized(if cast == Cast::SExt { Op::SEXT } else { Op::ZEXT }, a, bits));
+                return Ok(self.graph.types().resize(if cast == Cast::SExt { Op::SEXT } else { Op::ZEXT }, a, bits));
             }
             op => unreachable!("{op:?} is no operation on lanes"),
         };
-        Ok(if ty == Ty::I1 { self.graph.boolean(word) } else { self.graph.number(word) })
+        Ok(if ty == Ty::I1 { self.graph.types().boolean(word) } else { self.graph.number(word) })
     }
 
     /// A function of libm on floats of one format, and perhaps one more argument.
@@ -213,15 +214,16 @@ impl Pass<'_> {
         args: &[&Number],
         last: Option<(ir::Type, Number)>,
     ) -> Number {
-        let call = |graph: &mut crate::Graph, format, args: &[&Number]| {
+        let call = |graph: &mut crate::Combiner, format, args: &[&Number]| {
             let args: Vec<_> = args.iter().map(|&arg| (format, arg.clone())).chain(last).collect();
-            graph.call_math(double, &args, format)
+            graph.calls().math_libcall(double, &args, format)
         };
         if format.bits() == 16 {
             self.graph
+                .types()
                 .in_wider_format(format, ir::Type::DOUBLE, args, |graph, args| call(graph, ir::Type::DOUBLE, args))
         } else {
-            call(self.graph, format, args)
+            call(&mut self.graph, format, args)
         }
     }
 }

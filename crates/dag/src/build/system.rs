@@ -16,7 +16,7 @@ impl Pass<'_> {
     fn return_address(&mut self, base: Value, offset: i32) -> Option<Value> {
         let saved = self.graph.load_at(Ty::POINTER, base, i64::from(offset) as u64, Access::default());
         if self.graph.function.branch_protection.signs_return {
-            self.graph.target.intrinsic(self.graph, ReturnAddress, saved)
+            self.graph.target.intrinsic(&mut self.graph, ReturnAddress, saved)
         } else {
             Some(saved)
         }
@@ -50,7 +50,7 @@ impl Pass<'_> {
     }
 
     fn access_environment(&mut self, intrinsic: Intrinsic, state: Value) {
-        if self.graph.target.float_environment(self.graph, intrinsic, state) {
+        if self.graph.target.float_environment(&mut self.graph, intrinsic, state) {
             return;
         }
         let function = match intrinsic {
@@ -61,15 +61,15 @@ impl Pass<'_> {
         };
         if matches!(intrinsic, ResetEnvironment | ResetModes) {
             let zero = self.graph.constant(Ty::I8, 0);
-            self.graph.fill_inline(state, zero, ENVIRONMENT_BYTES, 1, Access::default());
+            self.graph.types().fill_inline(state, zero, ENVIRONMENT_BYTES, 1, Access::default());
         }
-        self.graph.call_library(function, &[state]);
+        self.graph.calls().libcall(function, &[state]);
     }
 
     pub(super) fn system(&mut self, intrinsic: Intrinsic, args: &[ir::Value]) -> Result<Option<Value>> {
         let first = args.first().map(|&arg| self.single(arg)).transpose()?.unwrap_or(Value::ENTRY);
         let (plain, target, level) = (Access::default(), self.graph.target, self.graph.as_constant(first));
-        let graph = &mut *self.graph;
+        let graph = &mut self.graph;
         let return_address = SlotKind::Incoming(graph.facts.return_address_offset);
         match intrinsic {
             VaStart => match self.unnamed {
@@ -83,7 +83,7 @@ impl Pass<'_> {
                 } else {
                     self.graph.facts.va_list_bytes
                 };
-                self.graph.copy_inline(first, from, bytes.into(), false, plain);
+                self.graph.types().copy_inline(first, from, bytes.into(), false, plain);
             }
             VaEnd => {}
             StackSave | StackAddress => return Ok(Some(self.stack_top())),
@@ -121,7 +121,7 @@ impl Pass<'_> {
                 return Ok(Some(graph.binary(Op::ADD, start, offset)));
             }
             SaveRegisters => {
-                graph.statement(Default::default(), Default::default(), graph.usually_saved, &[]);
+                graph.inline_asm(Default::default(), Default::default(), graph.usually_saved(), &[]);
             }
             LoadRelative => {
                 let offset = self.integer(args[1], Op::SEXT, Ty::POINTER)?;
@@ -136,7 +136,7 @@ impl Pass<'_> {
             }
             ClearCache => {
                 let end = self.single(args[1])?;
-                self.graph.call_library(const { Libcall::named("__clear_cache") }, &[first, end]);
+                self.graph.calls().libcall(const { Libcall::named("__clear_cache") }, &[first, end]);
             }
             TypeId => {
                 return self.selector(args[0]).map(|selector| Some(self.graph.constant(Ty::I32, selector as u64)));
@@ -148,7 +148,7 @@ impl Pass<'_> {
             }
             DebugTrap => drop(graph.effect(Op::DEBUG_TRAP, Ty::VOID, &[], plain)),
             SpinHint => drop(graph.effect(Op::SPIN_HINT, Ty::VOID, &[], plain)),
-            StackSmashed => graph.call_library(const { Libcall::named("__stack_chk_fail") }, &[]),
+            StackSmashed => graph.calls().libcall(const { Libcall::named("__stack_chk_fail") }, &[]),
             SetJump | LongJump if !graph.facts.has_builtin_jumps => {
                 return Err(self.unsupported("on this target, `__builtin_setjmp` or `__builtin_longjmp`"));
             }

@@ -14,8 +14,8 @@ impl Pass<'_> {
         for &code in args {
             parts.push(Part::new(self.integer(code, Op::ZEXT, Ty::I64)?, Ty::I64));
         }
-        let callee = Callee::Direct(self.graph.target.callee(self.graph, symbol, None));
-        self.graph.call_in_c_convention(callee, parts, &mut []);
+        let callee = Callee::Direct(self.graph.target.callee(&mut self.graph, symbol, None));
+        self.graph.calls().call_in_c_convention(callee, parts, &mut []);
         Ok(())
     }
 

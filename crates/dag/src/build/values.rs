@@ -5,7 +5,7 @@ use dagr_ir::{self as ir, GlobalId, Result, Type};
 use dagr_machine::{Reference, Span, Symbol, Via};
 
 use super::Pass;
-use crate::legalize::{Member, Members, Number, Values, Vector, members, simple};
+use crate::legalize::types::{Member, Members, Number, Values, Vector, members, simple};
 use crate::{Op, Ty, Value};
 
 /// One node, or a span of the builder's parts.
@@ -39,7 +39,8 @@ impl Pass<'_> {
         match self.graph.lane_type(self.body[value].ty) {
             None => self.define_as_held(value, parts),
             Some(lane) => {
-                let vector = self.graph.assemble(lane, None, &parts.iter().copied().map(Some).collect::<Vec<_>>());
+                let vector =
+                    self.graph.types().build_vector(lane, None, &parts.iter().copied().map(Some).collect::<Vec<_>>());
                 self.define_as_held(value, &vector.parts)
             }
         }
@@ -93,7 +94,7 @@ impl Pass<'_> {
         let (ty, Some(parts)) = (self.body[value].ty, self.held(value)) else { return self.constant(value) };
         let Some(lane) = self.graph.lane_type(ty) else { return Ok(parts) };
         let vector = Vector { lanes: ty.lanes(), parts };
-        Ok((0..ty.lanes()).map(|index| self.graph.lane(lane, &vector, index)).collect())
+        Ok((0..ty.lanes()).map(|index| self.graph.types().extract_lane(lane, &vector, index)).collect())
     }
 
     /// As a parameter of a block holds it. Where a value is only passed on, `undef` need not become zero.
@@ -117,7 +118,7 @@ impl Pass<'_> {
     /// A scalar.
     pub(super) fn number(&mut self, value: ir::Value) -> Result<Number> {
         let parts = self.parts(value)?;
-        Ok(self.graph.lanes(self.body[value].ty, &parts).remove(0))
+        Ok(self.graph.types().lanes(self.body[value].ty, &parts).remove(0))
     }
 
     /// A scalar integer, in one node of this type.
@@ -127,7 +128,7 @@ impl Pass<'_> {
             return Ok(self.graph.resize(extension, node, ty));
         }
         let number = self.number(value)?;
-        Ok(self.graph.resized(extension, &number, ty.bits()).low())
+        Ok(self.graph.types().resize(extension, &number, ty.bits()).low())
     }
 
     pub(super) fn members(&self, ty: Type) -> Result<Members> {
@@ -158,7 +159,7 @@ impl Pass<'_> {
         if global.function().is_some_and(|function| function.intrinsic.is_some()) {
             ir::fail!(self.graph.origin, "an intrinsic has no address");
         }
-        Ok(self.graph.target.address(self.graph, Symbol::Global(id.as_u32()), global))
+        Ok(self.graph.target.address(&mut self.graph, Symbol::Global(id.as_u32()), global))
     }
 
     /// A constant is made again at each use, since the nodes of an expression belong to one block.
@@ -205,19 +206,19 @@ impl Pass<'_> {
             before.push((operand, self.buffers.lowered[operand.index()]));
             self.pin(operand)?;
         }
-        self.graph.chain.is_strict = true;
+        self.graph.is_strict = true;
         match op {
             ir::Op::Intrinsic(intrinsic) => self.intrinsic(value, intrinsic)?,
             _ => self.operation(value).and_then(|parts| self.define(value, &parts))?,
         }
-        self.graph.chain.is_strict = false;
+        self.graph.is_strict = false;
         before.into_iter().rev().for_each(|(operand, lowered)| self.buffers.lowered[operand.index()] = lowered);
         self.pin(value)
     }
 
     fn pin(&mut self, value: ir::Value) -> Result<()> {
         let parts = self.parts(value)?;
-        let pins: Values = parts.into_iter().map(|part| self.graph.pin(part)).collect();
+        let pins: Values = parts.into_iter().map(|part| self.graph.types().pin(part)).collect();
         self.define(value, &pins)
     }
 }

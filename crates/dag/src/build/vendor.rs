@@ -4,7 +4,7 @@ use dagr_ir::{self as ir, Result, Type};
 use dagr_machine::{Opcode, OperandInfo, RegInfo, Traits};
 
 use super::Pass;
-use crate::legalize::Values;
+use crate::legalize::types::Values;
 use crate::{Op, Part, Parts, Ty, Value};
 
 fn is_def(info: &OperandInfo) -> Option<&RegInfo> {
@@ -92,7 +92,7 @@ impl Pass<'_> {
                 }
                 (OperandInfo::Reg(info), Ty::I32) if self.fits(info, Ty::V128) => {
                     let word = self.graph.resize(Op::ZEXT, value, Ty::I64);
-                    self.graph.in_register(word)
+                    self.graph.scalar_to_vector(word)
                 }
                 (OperandInfo::Imm, ty) if ty.is_int() && is_held(self.graph.as_constant(value)?) => value,
                 _ => return None,

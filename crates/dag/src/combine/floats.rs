@@ -3,9 +3,10 @@
 
 use dagr_ir::{Access, Flags};
 
-use crate::{Graph, Node, Op, Ty, Value};
+use super::pool_constant;
+use crate::{Combiner, Node, Op, Ty, Value};
 
-impl Graph {
+impl Combiner<'_> {
     pub(super) fn combine_floats(&mut self, node: &Node) -> Option<Value> {
         let combine = match node.op {
             Op::SELECT if !node.ty.is_vector() => Self::load_choice,
@@ -18,12 +19,16 @@ impl Graph {
         self.depth += 1;
         let combined = combine(self, node);
         self.depth -= 1;
-        combined.inspect(|_| self.rewrites.allowed = self.rewrites.allowed.saturating_sub(1))
+        combined.inspect(|_| self.state.rewrites.allowed = self.state.rewrites.allowed.saturating_sub(1))
     }
 
     fn load_choice(&mut self, node: &Node) -> Option<Value> {
         let (then, otherwise) = (self.as_constant(node.args[1])?, self.as_constant(node.args[2])?);
-        let table = self.pool(u128::from(then) << node.ty.bits() | u128::from(otherwise), 2 * node.ty.bytes());
+        let table = pool_constant(
+            self.function,
+            u128::from(then) << node.ty.bits() | u128::from(otherwise),
+            2 * node.ty.bytes(),
+        );
         let (table, index) = (self.symbol(table), self.resize(Op::ZEXT, node.args[0], Ty::POINTER));
         let offset = self.binary_with(Op::SHL, index, node.ty.bytes().ilog2().into());
         let address = self.binary(Op::ADD, table, offset);

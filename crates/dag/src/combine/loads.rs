@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::matcher::Match;
-use crate::{Graph, Location, Node, Op, Ty, Value};
+use crate::{Combiner, Node, Op, Ty, Value};
 
 /// A load inside an `or`.
 #[derive(Clone, Copy)]
@@ -14,21 +14,17 @@ struct Piece {
     is_swapped: bool,
 }
 
-impl Graph {
+impl Combiner<'_> {
     /// `store` is the last write that may alias the load.
-    pub(crate) fn forward_store(
-        &mut self,
-        load: &Node,
-        read: Location,
-        store: Value,
-        written: Location,
-    ) -> Option<Value> {
+    pub(crate) fn forward_store(&mut self, load: &Node, store: Value) -> Option<Value> {
+        let read = self.location(load);
+        let written = self.location(&self[store]);
         let (stored, distance) = (self[store].args[0], read.offset.wrapping_sub(written.offset));
         // A target's own loads may do more than to read.
         if !matches!(load.op, Op::LOAD | Op::ZEXTLOAD | Op::SEXTLOAD)
             || read.base != written.base
             || !(0..=written.size - read.size).contains(&distance)
-            || self.rewrites.allowed == 0
+            || self.state.rewrites.allowed == 0
         {
             return None;
         }
@@ -58,10 +54,10 @@ impl Graph {
         };
         let (load, bits) = (self[step.args[0]], u64::from(root.ty.bits()));
         let is_whole_part = load.op == Op::LOAD && shift.is_multiple_of(bits) && shift < load.ty.bits().into();
-        if !is_whole_part || !Match::rewriting(self, root, 0).can_enter(self, step.args[0]) {
+        if !is_whole_part || !Match::rewriting(self, root, 0).can_fold(self, step.args[0]) {
             return None;
         }
-        self.rewrites.allowed -= 1;
+        self.state.rewrites.allowed -= 1;
         Some(self.nested(|this| this.load_at(root.ty, load.address(), shift / 8, load.access)))
     }
 
@@ -89,7 +85,7 @@ impl Graph {
         if ty.bytes() != size || ty > root.ty || !is_little && !is_big {
             return None;
         }
-        self.rewrites.allowed -= 1;
+        self.state.rewrites.allowed -= 1;
         Some(self.nested(|this| {
             let word = this.load(ty, pieces[0].load.address(), pieces[0].load.access);
             let word = if is_little { word } else { this.unary(Op::BSWAP, word) };
@@ -131,6 +127,6 @@ impl Graph {
             (Op::ZEXTLOAD, _) => (value, false),
             _ => return None,
         };
-        site.can_enter(self, load).then(|| pieces.push(Piece { load: self[load], shift, is_swapped }))
+        site.can_fold(self, load).then(|| pieces.push(Piece { load: self[load], shift, is_swapped }))
     }
 }

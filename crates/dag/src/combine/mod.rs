@@ -1,152 +1,204 @@
-//! What happens to each node as it is made: it is folded, combined, expanded, and at last shared or chained.
+//! The DAG combiner. There is no worklist: each node is folded, combined and shared as it is made.
+//!
+//! [`Combiner::add_node_demanding`] is the path that every node takes. Most combines are rules in `rules/combine`. Those
+//! that no tree pattern can state are written in Rust, in the files here.
 
+mod constructors;
 mod floats;
+mod instructions;
+mod lanes;
 mod loads;
+mod rewrites;
+mod rules;
 mod stores;
-mod sweep;
+mod vector_constants;
+mod vectors;
+
+use std::ops::{Deref, DerefMut};
 
 use dagr_formula::evaluate;
-use dagr_ir::{Access, Flags};
+use dagr_ir::Flags;
+use dagr_machine::{Features, Function, Reference, Slot, Via};
 
-pub use self::sweep::Sweeper;
-use crate::matcher::{Accepted, Match};
-use crate::tables::{Action, Properties, Table, Tables};
-use crate::{Graph, Node, Op, Phase, Ty, Value};
+pub(crate) use self::constructors::pool_constant;
+pub use self::rewrites::Rewrites;
+use crate::calls::CallState;
+use crate::graph::{Graph, Node, Op, Ty, Value};
+use crate::shuffle::PlanCache;
+use crate::tables::{Properties, Table};
 
 /// Combines stop at this depth. Expansions go on, since they must, and are known to end.
 const MAX_DEPTH: u32 = 12;
 
-/// Counts what the rules do.
-#[derive(Clone, Debug)]
-pub struct Rewrites {
-    /// How often each rule has fired.
-    pub counts: Vec<u64>,
-    /// How many more combines may happen, for finding the one that goes wrong.
-    pub allowed: u64,
-    /// The last rule that combined.
-    pub last: Option<usize>,
-    /// If it is wanted: each rule as it fires, with the origin of its node.
-    pub log: Option<Vec<(usize, u32)>>,
+/// Demands every bit of a result.
+pub(crate) const ALL_BITS: u64 = u64::MAX;
+
+/// What a thread keeps from one [`Combiner`] to the next.
+pub struct CombinerState {
+    pub rewrites: Rewrites,
+    scratch: Option<Slot>,
+    /// These are private to call lowering and to the shuffle planner, which making a node may call on.
+    pub(crate) calls: CallState,
+    pub(crate) shuffle_plans: PlanCache,
 }
 
-impl Rewrites {
-    pub(crate) fn new(tables: &Tables) -> Self {
-        Self { counts: vec![0; tables.rule_names.len()], allowed: u64::MAX, last: None, log: None }
-    }
-
-    #[inline]
-    pub(crate) fn note(&mut self, rule: usize, origin: u32) {
-        self.counts[rule] += 1;
-        if let Some(log) = &mut self.log {
-            log.push((rule, origin));
+impl CombinerState {
+    pub fn new(graph: &Graph) -> Self {
+        Self {
+            rewrites: Rewrites::new(graph.tables),
+            scratch: None,
+            calls: CallState::new(graph),
+            shuffle_plans: PlanCache::default(),
         }
     }
 }
 
-impl Graph {
-    /// `demanded` are the bits of the result that matter.
-    pub(crate) fn finish(&mut self, mut node: Node, demanded: u64) -> Value {
-        let is_constant = |this: &Self, value: Value| this[value].op == Op::CONST;
-        if is_constant(self, node.args[0]) && node.arity > 0 {
-            if node.operands()[1..].iter().all(|&operand| is_constant(self, operand))
-                && let Some(folded) = self.fold(&node)
+/// Makes the nodes of a graph. It dereferences to the [`Graph`], for all that only reads them.
+pub struct Combiner<'a> {
+    graph: &'a mut Graph,
+    /// The machine function that selection will fill. Its frame and its tables are made along with the graph.
+    pub function: &'a mut Function,
+    pub(crate) state: &'a mut CombinerState,
+    /// A constrained operation on floats is being built, whose exceptions are effects.
+    pub(crate) is_strict: bool,
+    /// How many rewrites are under way, one inside the other.
+    depth: u32,
+}
+
+impl Deref for Combiner<'_> {
+    type Target = Graph;
+
+    #[inline(always)]
+    fn deref(&self) -> &Graph {
+        self.graph
+    }
+}
+
+impl DerefMut for Combiner<'_> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Graph {
+        self.graph
+    }
+}
+
+impl<'a> Combiner<'a> {
+    /// Empties the graph and the machine function, for a new function that has these features.
+    pub fn start(
+        graph: &'a mut Graph,
+        function: &'a mut Function,
+        state: &'a mut CombinerState,
+        features: Features,
+    ) -> Self {
+        graph.clear(features);
+        function.clear();
+        function.features = features;
+        state.scratch = None;
+        state.calls.clear();
+        Self::resume(graph, function, state)
+    }
+
+    /// Goes on with a function that has been started.
+    pub fn resume(graph: &'a mut Graph, function: &'a mut Function, state: &'a mut CombinerState) -> Self {
+        Self { graph, function, state, is_strict: false, depth: 0 }
+    }
+
+    /// The same combiner, for a shorter time.
+    pub(crate) fn reborrow(&mut self) -> Combiner<'_> {
+        Combiner::resume(self.graph, self.function, self.state)
+    }
+
+    /// Adds a node to the graph, or gives a value that is as good.
+    #[inline]
+    pub(crate) fn add_node(&mut self, node: Node) -> Value {
+        self.add_node_demanding(node, ALL_BITS)
+    }
+
+    /// The same, where only the `demanded` bits of the result matter.
+    pub(crate) fn add_node_demanding(&mut self, mut node: Node, demanded: u64) -> Value {
+        if let Some(value) = self.simplify(&mut node) {
+            return value;
+        }
+        if self.options.optimize && self.depth < MAX_DEPTH && self.state.rewrites.allowed > 0 {
+            if let Some(value) = self.try_rules(&node, Table::Combine, demanded) {
+                return value;
+            }
+            if let Some(value) = self.combine_in_rust(&node) {
+                return value;
+            }
+        }
+        if let Some(value) = self.expander().legalize(&node, demanded) {
+            return value;
+        }
+        if node.is(Properties::LOADS) {
+            self.add_load(node)
+        } else if node.is(Properties::ORDERED) {
+            self.graph.chain_write(node)
+        } else {
+            self.graph.intern(node)
+        }
+    }
+
+    /// What is done at every level of optimization: constant folding, and moving a constant operand to the right.
+    #[inline]
+    fn simplify(&mut self, node: &mut Node) -> Option<Value> {
+        if self.is_constant(node.args[0]) && node.arity > 0 {
+            if node.operands()[1..].iter().all(|&operand| self.is_constant(operand))
+                && let Some(folded) = self.fold_constants(node)
             {
-                return folded;
+                return Some(folded);
             }
             if node.is(Properties::COMMUTATIVE) {
                 node.args.swap(0, 1);
             }
         }
         if node.has_vectors()
-            && let Some(value) = self.simplify_vector(&node)
+            && let Some(value) = self.simplify_vector(node)
         {
-            return value;
+            return Some(value);
         }
-        if node.op == Op::ADD
-            && let Some(symbol) = self.offset_symbol(&node)
-        {
-            return symbol;
-        }
-        let form = self.form(&node);
-        let may_combine = self.options.optimize && self.depth < MAX_DEPTH && self.rewrites.allowed > 0;
-        if may_combine
-            && let Some(value) = self.try_rules(&node, Table::Combine, demanded).or_else(|| self.combine_in_rust(&node))
-        {
-            return value;
-        }
-        // A legal node has only the expansions that are better than its instruction, such as division by a constant.
-        let (is_legal, has_expansions) = (self.is_legal(form), form.entries[Table::Expand as usize] != 0);
-        if !is_legal && node.has_vectors() {
-            match (self.can_select(&node), self.phase) {
-                (true, _) => {}
-                (_, Phase::Early) => self.needs_sweep = true,
-                (_, Phase::Late) => return self.lower_vector(&node),
-            }
-        } else if self.phase == Phase::Early {
-            self.needs_sweep |= !is_legal || has_expansions && self.find_rule(&node, Table::Expand, demanded).is_some();
-        } else if has_expansions && let Some(value) = self.try_rules(&node, Table::Expand, u64::MAX) {
-            return value;
-        } else if !is_legal {
-            let library = self.tables.ops[usize::from(node.op.0)].library.expect("the descriptions cover every form");
-            let format = if node.ty == Ty::F32 { dagr_ir::Type::FLOAT } else { dagr_ir::Type::DOUBLE };
-            let args: smallvec::SmallVec<[_; 3]> =
-                node.operands().iter().map(|&it| (format, self.number(it))).collect();
-            return self.call_math(library, &args, format).low();
-        }
-        match node.properties {
-            properties if properties.contains(Properties::LOADS) => self.chain_load(node),
-            properties if properties.contains(Properties::ORDERED) => self.chain_write(node),
-            _ => self.share(node),
-        }
+        if node.op == Op::ADD { self.fold_symbol_offset(node) } else { None }
     }
 
-    /// What would trap is left to do so.
-    fn fold(&mut self, node: &Node) -> Option<Value> {
-        let form = Some(self.form(node)).filter(|form| form.value != 0)?;
-        let value = |term: u16| {
-            evaluate(self.tables.terms, term.into(), &mut |operand: u32, _| {
-                self[node.args[operand as usize]].bits().into()
-            })
-        };
-        let bits = (form.traps == 0 || value(form.traps) == 0).then(|| value(form.value))?;
+    /// An operation that would trap is left to do so.
+    fn fold_constants(&mut self, node: &Node) -> Option<Value> {
+        let form = self.form(node);
+        if form.value == 0 {
+            return None;
+        }
+        let mut operand = |index: u32, _| self.graph[node.args[index as usize]].bits().into();
+        if form.traps != 0 && evaluate(self.tables.terms, form.traps.into(), &mut operand) != 0 {
+            return None;
+        }
+        let bits = evaluate(self.tables.terms, form.value.into(), &mut operand);
         Some(self.constant(node.ty, bits as u64))
     }
 
-    #[inline]
-    fn find_rule(&mut self, node: &Node, table: Table, demanded: u64) -> Option<Accepted> {
-        Match::rewriting(self, node, demanded).run(self, node.flags, self.form(node).entries[table as usize])
-    }
-
-    /// Whether a rule covers it as it is, with the operands that it has.
-    pub(crate) fn can_select(&mut self, node: &Node) -> bool {
-        self.find_rule(node, Table::Select, u64::MAX).is_some()
-    }
-
-    #[inline]
-    pub(crate) fn try_rules(&mut self, node: &Node, table: Table, demanded: u64) -> Option<Value> {
-        let entry = Some(self.form(node).entries[table as usize]).filter(|&entry| entry != 0)?;
-        let mut found = Match::rewriting(self, node, demanded);
-        let (actions, rule) = found.run(self, node.flags, entry)?;
-        self.rewrites.note(rule, self.origin);
-        if table == Table::Combine {
-            (self.rewrites.allowed, self.rewrites.last) = (self.rewrites.allowed - 1, Some(rule));
+    /// An offset joins its symbol while the sum is sure to stay within reach of the code.
+    fn fold_symbol_offset(&mut self, sum: &Node) -> Option<Value> {
+        const REACH: i64 = 1 << 23;
+        let base = &self[sum.args[0]];
+        let addend = &self[sum.args[1]];
+        if base.op != Op::SYMBOL || addend.op != Op::CONST {
+            return None;
         }
-        Some(self.nested(|this| this.rewrite(node, &mut found, actions, demanded)))
-    }
-
-    pub(crate) fn nested(&mut self, rewrite: impl FnOnce(&mut Self) -> Value) -> Value {
-        self.depth += 1;
-        let value = rewrite(self);
-        self.depth -= 1;
-        value
+        let reference = base.reference();
+        let offset = addend.signed().checked_add(reference.offset.into())?;
+        if reference.via != Via::Direct || !(-REACH..REACH).contains(&offset) {
+            return None;
+        }
+        Some(self.symbol(Reference { offset: offset as i32, ..reference }))
     }
 
     /// The combines that are no tree patterns.
     #[inline]
     fn combine_in_rust(&mut self, node: &Node) -> Option<Value> {
+        if matches!(node.op, Op::STORE | Op::TRUNCSTORE) {
+            return self.merge_store(node);
+        }
+        if node.has_vectors() {
+            return self.combine_vectors(node).or_else(|| self.combine_floats(node));
+        }
         match node.op {
-            Op::STORE | Op::TRUNCSTORE => self.merge_store(node),
-            _ if node.has_vectors() => self.combine_vectors(node).or_else(|| self.combine_floats(node)),
             Op::OR => self.join_loads(node),
             Op::TRUNC | Op::BITCAST => self.slice_load(node),
             _ if matches!(node.ty, Ty::F32 | Ty::F64) => self.combine_floats(node),
@@ -154,35 +206,24 @@ impl Graph {
         }
     }
 
-    fn rewrite(&mut self, root: &Node, found: &mut Match, first: usize, demanded: u64) -> Value {
-        let actions = &self.tables.actions[first..];
-        for (index, &action) in actions.iter().enumerate() {
-            match action {
-                Action::Constant { into, ty, term } => {
-                    let bits = found.evaluate(self, term);
-                    found.set(into, self.constant(ty, bits));
-                }
-                Action::Node { into, form, flags, args, memory } => {
-                    let form = &self.tables.forms[usize::from(form)];
-                    let mut node =
-                        Node { flags: Flags::from_bits_retain(flags), ..self.blank(form.op, form.ty, form.from) };
-                    (0..usize::from(node.arity)).for_each(|index| node.args[index] = found.get(args[index]));
-                    if let Some(memory) = memory.filter(|_| node.is(Properties::LOADS | Properties::ORDERED)) {
-                        let old = if memory == 0 { *root } else { self[found.get(memory)] };
-                        node.flags |= old.flags & Flags::CONSTANT;
-                        node.access = if old.address() == node.address() {
-                            old.access
-                        } else {
-                            Access { align: Default::default(), ..old.access }
-                        };
-                    }
-                    let is_result = matches!(actions[index + 1], Action::Replace { slot } if slot == into);
-                    found.set(into, self.finish(node, if is_result { demanded } else { u64::MAX }));
-                }
-                Action::Replace { slot } => return found.get(slot),
-                _ => break,
-            }
+    fn add_load(&mut self, load: Node) -> Value {
+        if load.flags.contains(Flags::CONSTANT) {
+            return self.graph.intern(Node { chain: Value::ENTRY, ..load });
         }
-        unreachable!("a rewrite ends in a replacement")
+        let dependency = self.load_dependency(&load);
+        if dependency.is_aliasing_store
+            && let Some(value) = self.forward_store(&load, dependency.write)
+        {
+            return value;
+        }
+        self.graph.chain_load(load, dependency.write)
+    }
+
+    /// Makes the nodes of a rewrite, which count as one level deeper.
+    fn nested<T>(&mut self, rewrite: impl FnOnce(&mut Self) -> T) -> T {
+        self.depth += 1;
+        let result = rewrite(self);
+        self.depth -= 1;
+        result
     }
 }

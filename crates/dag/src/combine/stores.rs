@@ -1,8 +1,6 @@
 //! Merges a store with the one before it, and drops a store that the next one overwrites.
 
-use cranelift_entity::EntityRef;
-
-use crate::{Graph, Node, Op, Ty, Value};
+use crate::{Combiner, Node, Op, Ty, Value};
 
 /// What a store writes.
 #[derive(Clone, Copy)]
@@ -12,7 +10,7 @@ enum Contents {
     Bits(Value, u64),
 }
 
-impl Graph {
+impl Combiner<'_> {
     fn contents(&self, store: &Node) -> Option<Contents> {
         let (value, node) = (store.args[0], &self[store.args[0]]);
         Some(match node.op {
@@ -25,16 +23,16 @@ impl Graph {
 
     /// Pairs become one store of twice the size, which may then pair up in its turn.
     pub(super) fn merge_store(&mut self, store: &Node) -> Option<Value> {
-        let previous = *self.chain.writes.last().filter(|&&write| self.is_plain_store(write))?;
+        let previous = self.chain.last_write().filter(|&write| self.is_plain_store(write))?;
         let (earlier, here, there) = (self[previous], self.location(store), self.location(&self[previous]));
         // A load in between may need the earlier store where it is.
-        if here.base != there.base || self.chain.last_load > Some(previous) {
+        if here.base != there.base || self.chain.has_load_after(previous) {
             return None;
         }
         let distance = here.offset.wrapping_sub(there.offset);
         if (there.size - here.size..=0).contains(&distance) {
             self.remove_last_store();
-            return Some(self.nested(|this| this.finish(*store, u64::MAX)));
+            return Some(self.nested(|this| this.add_node(*store)));
         }
         if here.size != there.size || distance.wrapping_abs() != here.size || 2 * here.size > self.vector_bytes().into()
         {
@@ -64,7 +62,7 @@ impl Graph {
     fn merge_into_vector(&mut self, ty: Ty, [low, high]: [Node; 2]) -> Option<Value> {
         let ([first, second], half) = ([low, high].map(|store| self[store.args[0]]), ty.bytes() as usize / 2);
         let bytes_of = |store: Node| match self[store.args[0]] {
-            node if node.op == Op::CONST => Some(crate::vector::repeated(node.bits(), 8)),
+            node if node.op == Op::CONST => Some(crate::graph::repeated(node.bits(), 8)),
             _ => self.constant_bytes(store.args[0]),
         };
         let (mut bytes, more) = (bytes_of(low)?, bytes_of(high)?);
@@ -81,8 +79,7 @@ impl Graph {
 
     /// It stays on the chain, for the sake of the loads that it had joined.
     fn remove_last_store(&mut self) {
-        let store = self.chain.writes.pop().expect("there is one");
-        self.nodes[store.index()] = Node { chain: self[store].chain, ..self[Value::ENTRY] };
-        self.rewrites.allowed = self.rewrites.allowed.saturating_sub(1);
+        self.graph.remove_last_store();
+        self.state.rewrites.allowed = self.state.rewrites.allowed.saturating_sub(1);
     }
 }

@@ -86,6 +86,11 @@ impl Node {
         Slot::from_u32(self.args[0].0)
     }
 
+    /// In bytes, of a `slot`.
+    pub(crate) fn slot_align(&self) -> u64 {
+        self.args[1].0.into()
+    }
+
     /// Of a token, an instruction, a call or a return: its operands, in the graph's lists.
     #[inline]
     pub fn list(&self) -> Span {
@@ -126,7 +131,7 @@ impl Node {
         Reference { symbol, offset: offset as i32, via: Via::ALL[kinds as usize >> 8] }
     }
 
-    pub(super) fn pack(reference: Reference) -> [u32; 3] {
+    pub(crate) fn reference_payload(reference: Reference) -> [u32; 3] {
         let (kind, number) = match reference.symbol {
             Symbol::Global(number) => (0, number),
             Symbol::Libcall(Libcall(number)) => (1, number.into()),

@@ -1,29 +1,48 @@
-//! Checks what the phases take for granted of a graph.
+//! The verifier, which checks what the phases take for granted of a graph.
+
+use std::iter::successors;
 
 use cranelift_entity::EntityRef;
 use dagr_machine::Block;
 
-use super::{Graph, Op, Phase, Value};
+use super::{Edge, Graph, Node, Op, Phase, Ty, Value};
 use crate::tables::Properties;
+
+fn require(holds: bool, fault: &'static str) -> Result<(), &'static str> {
+    if holds { Ok(()) } else { Err(fault) }
+}
+
+/// `None` if the operand may have any type.
+fn operand_type(node: &Node, index: usize) -> Option<Ty> {
+    if node.is(Properties::LOADS) {
+        Some(Ty::POINTER)
+    } else if index == 0 {
+        Some(node.from)
+    } else if node.is(Properties::ORDERED) || matches!(node.op, Op::EXTRACT | Op::INSERT) {
+        None
+    } else if matches!(node.op, Op::SELECT | Op::CHOOSE) {
+        Some(node.ty)
+    } else {
+        Some(node.from)
+    }
+}
 
 impl Graph {
     /// The error names a node and what is wrong with it.
     pub fn verify(&self) -> Result<(), String> {
         for block in self.blocks.keys() {
-            let (data, mut last_write) = (&self.blocks[block], Value::ENTRY);
+            let mut last_write = Value::ENTRY;
             for value in self.values_of(block) {
                 self.verify_node(block, value, last_write).map_err(|fault| format!("{value} {fault}"))?;
                 if self[value].is(Properties::ORDERED) {
                     last_write = value;
                 }
             }
-            if !self[last_write].is(Properties::TERMINATOR) || last_write.0 + 1 != data.nodes.end {
+            if !self[last_write].is(Properties::TERMINATOR) || last_write.0 + 1 != self.blocks[block].nodes.end {
                 return Err(format!("{block} does not end in a terminator"));
             }
             for edge in self.edges_of(block) {
-                let params = self.values_of(edge.target).take(self.blocks[edge.target].param_count as usize);
-                let args = self.list(edge.args).iter().map(|&arg| self.reaches(arg, last_write).then(|| self.ty(arg)));
-                if args.ne(params.map(|param| Some(self.ty(param)))) {
+                if !self.fits_params(edge, last_write) {
                     return Err(format!("the edge from {block} to {} does not fit its parameters", edge.target));
                 }
             }
@@ -31,45 +50,52 @@ impl Graph {
         Ok(())
     }
 
+    fn fits_params(&self, edge: &Edge, terminator: Value) -> bool {
+        let args = self.list(edge.args);
+        let params = self.values_of(edge.target).take(self.blocks[edge.target].param_count as usize);
+        args.iter().all(|&arg| self.dominates(arg, terminator))
+            && args.iter().map(|&arg| self.ty(arg)).eq(params.map(|param| self.ty(param)))
+    }
+
     fn verify_node(&self, block: Block, value: Value, last_write: Value) -> Result<(), &'static str> {
-        let (node, require) = (&self[value], |holds: bool, fault| if holds { Ok(()) } else { Err(fault) });
-        let (form, position) = (self.form(node), value.0 - self.blocks[block].nodes.start);
+        let node = &self[value];
+        let form = self.form(node);
         require((form.op, form.ty, form.from) == (node.op, node.ty, node.from), "has another node's form")?;
-        require(
-            (node.op == Op::PARAM) == (position < self.blocks[block].param_count),
-            "is out of place among parameters",
-        )?;
-        require(self.inputs(node).iter().all(|&input| self.reaches(input, value)), "uses what does not dominate it")?;
-        // Whether one on vectors can be selected may depend on its operands.
-        require(
-            self.is_legal(form) || node.has_vectors() || self.phase == Phase::Early && self.needs_sweep,
-            "is illegal",
-        )?;
-        let expected = |index: usize| match node.op {
-            _ if node.is(Properties::LOADS) => Some(crate::Ty::POINTER),
-            _ if index == 0 => Some(node.from),
-            _ if node.is(Properties::ORDERED) || matches!(node.op, Op::EXTRACT | Op::INSERT) => None,
-            Op::SELECT | Op::CHOOSE => Some(node.ty),
-            _ => Some(node.from),
-        };
-        let fits = |(index, &operand): (usize, &Value)| expected(index).is_none_or(|ty| ty == self.ty(operand));
-        require(node.operands().iter().enumerate().all(fits), "has an operand of the wrong type")?;
-        require(
-            node.chain == Value::ENTRY || node.chain < value && self.info(node.chain).block == block,
-            "has a stray chain",
-        )?;
-        require(node.op != Op::RESULT || node.chain.index() + 1 + node.index() == value.index(), "has come unglued")?;
+
+        let is_among_params = value.0 - self.blocks[block].nodes.start < self.blocks[block].param_count;
+        require((node.op == Op::PARAM) == is_among_params, "is out of place among parameters")?;
+        require(self.inputs(node).iter().all(|&input| self.dominates(input, value)), "uses what does not dominate it")?;
+
+        // Whether a node on vectors can be selected may depend on its operands.
+        let will_be_legalized = self.phase == Phase::BeforeLegalizing && self.needs_legalizing;
+        require(self.is_legal(form) || node.has_vectors() || will_be_legalized, "is illegal")?;
+        for (index, &operand) in node.operands().iter().enumerate() {
+            let fits = operand_type(node, index).is_none_or(|ty| ty == self.ty(operand));
+            require(fits, "has an operand of the wrong type")?;
+        }
+
+        if node.chain != Value::ENTRY {
+            require(node.chain < value && self.info(node.chain).block == block, "has a stray chain")?;
+        }
+        if node.op == Op::RESULT {
+            require(node.chain.index() + 1 + node.index() == value.index(), "has come unglued")?;
+        }
         if node.is(Properties::ORDERED) {
-            let mut chain =
-                std::iter::successors(Some(node.chain), |&link| (link > last_write).then(|| self[link].chain));
-            require(chain.any(|link| link == last_write), "does not follow the write before it")?;
+            let mut link = node.chain;
+            while link > last_write {
+                link = self[link].chain;
+            }
+            require(link == last_write, "does not follow the write before it")?;
         }
         Ok(())
     }
 
-    fn reaches(&self, definition: Value, user: Value) -> bool {
-        let mut dominators = std::iter::successors(Some(self.info(user).block), |&block| self.blocks[block].dominator);
-        self[definition].is(Properties::LEAF)
-            || definition < user && definition != Value::ENTRY && dominators.any(|it| it == self.info(definition).block)
+    /// A leaf is available everywhere.
+    fn dominates(&self, definition: Value, user: Value) -> bool {
+        if self[definition].is(Properties::LEAF) {
+            return true;
+        }
+        let mut dominators = successors(Some(self.info(user).block), |&block| self.blocks[block].dominator);
+        definition < user && definition != Value::ENTRY && dominators.any(|block| block == self.info(definition).block)
     }
 }

@@ -8,9 +8,9 @@ use dagr_machine::{
 
 use super::Pass;
 use crate::graph::Templates;
-use crate::matcher::Match;
+use crate::matcher::{Accepted, Match};
 use crate::tables::{Action, Table};
-use crate::{Op, Value};
+use crate::{Node, Op, Ty, Value};
 
 /// The compound operand for addresses is the first that a target declares.
 const ADDRESS: u8 = 0;
@@ -35,12 +35,12 @@ fn used_operand(info: &OperandInfo, item: Item) -> Operand {
 
 impl Pass<'_> {
     pub(super) fn push(&mut self, opcode: Opcode, operands: &[Operand]) {
-        let inst = self.graph.function.make(opcode, operands, self.graph.info(self.position).origin);
+        let inst = self.function.make(opcode, operands, self.graph.info(self.position).origin);
         self.buffers.group.push(inst);
     }
 
     pub(super) fn in_own_class(&self, register: VReg, role: Role) -> Operand {
-        Operand::register(register, role, Constraint::Class(self.graph.function.vregs[register].class))
+        Operand::register(register, role, Constraint::Class(self.function.vregs[register].class))
     }
 
     /// Emits the instructions for a node, and gives the register with its value.
@@ -75,16 +75,16 @@ impl Pass<'_> {
     fn run(&mut self, root: Value, table: usize, is_shared: bool) {
         let (node, tables) = (self.graph[root], self.graph.tables);
         let mut found = Match::selecting(self.graph, root, self.position);
-        let is_open = table == Table::Select as usize || root == self.position || found.can_enter(self.graph, root);
+        let is_open = table == Table::Select as usize || root == self.position || found.can_fold(self.graph, root);
         let entry = tables.forms[if is_open { node.form.into() } else { 0 }].entries[table];
-        let Some((first, rule)) = found.run(self.graph, node.flags, entry) else {
+        let Some(Accepted { rule, first_action }) = found.run(self.graph, node.flags, entry) else {
             unreachable!("no rule selects `{}`", tables.ops[usize::from(node.op.0)].name);
         };
-        self.graph.rewrites.note(rule, self.graph.infos[self.position.index()].origin);
+        self.rewrites.note(rule, self.graph.infos[self.position.index()].origin);
         found.is_shared = is_shared;
         found.note_sharing(self.graph, root);
         let first_output = self.buffers.outputs.len();
-        for &action in &tables.actions[first..] {
+        for &action in &tables.actions[first_action..] {
             let item = match action {
                 Action::Blank => Item::Ready(Operand::None),
                 Action::Value { slot, is_only_use } => {
@@ -120,8 +120,8 @@ impl Pass<'_> {
 
     fn pooled(&mut self, constant: Value, bytes: usize) -> Reference {
         match self.graph.constant_bytes(constant) {
-            Some(lanes) => Reference::new(self.graph.function.constants.add(&lanes[..bytes]), Via::Direct),
-            None => self.graph.pool(self.graph[constant].bits().into(), bytes as u32),
+            Some(lanes) => Reference::new(self.function.constants.add(&lanes[..bytes]), Via::Direct),
+            None => crate::combine::pool_constant(self.function, self.graph[constant].bits().into(), bytes as u32),
         }
     }
 
@@ -136,18 +136,18 @@ impl Pass<'_> {
         let node = graph[value];
         let is_aligned = || {
             bits <= 64
-                || graph.function.features.includes(graph.facts.reads_unaligned)
+                || graph.features.includes(graph.facts.reads_unaligned)
                 || 8 * graph.alignment(&node).bytes() >= bits.into()
         };
         match node.op {
             _ if node.ty.bits() < bits.into() || !graph.options.optimize => None,
-            Op::LOAD if is_once && graph.info(value).uses == 1 && found.can_enter(graph, value) && is_aligned() => {
+            Op::LOAD if is_once && graph.info(value).uses == 1 && found.can_fold(graph, value) && is_aligned() => {
                 Some(node.address())
             }
             Op::CONST if node.ty.is_int() || node.bits() == 0 || node.bits() == node.ty.mask() => None,
             Op::CONST | Op::CONSTANTS if !self.is_in_loop() => {
                 let reference = self.pooled(value, node.ty.bytes() as usize);
-                let symbol = self.graph.symbol(reference);
+                let symbol = self.graph.leaf(Op::SYMBOL, Ty::POINTER, Node::reference_payload(reference));
                 self.buffers.registers.resize(self.graph.nodes.len(), None.into());
                 Some(symbol)
             }
@@ -230,7 +230,7 @@ impl Pass<'_> {
         let info = isa.inst(opcode);
         // Leaves are made first, since they add operands of their own.
         self.ready_uses(info.operands, base);
-        let start = self.graph.function.operands.len();
+        let start = self.function.operands.len();
         for (position, operand) in info.operands.iter().enumerate() {
             let operand = match (operand, self.buffers.stack[base + position]) {
                 (OperandInfo::Reg(info), _) if info.role.is_def() => {
@@ -241,11 +241,11 @@ impl Pass<'_> {
                 }
                 (info, item) => used_operand(info, item),
             };
-            self.graph.function.operands.push(operand);
+            self.function.operands.push(operand);
         }
         self.buffers.stack.truncate(base);
         let (operands, origin) =
-            (Span::new(start, self.graph.function.operands.len()), self.graph.infos[self.position.index()].origin);
+            (Span::new(start, self.function.operands.len()), self.graph.infos[self.position.index()].origin);
         self.buffers.group.push(dagr_machine::Inst { opcode, operands, origin });
     }
 }

@@ -4,17 +4,17 @@
 //! register, so whatever all its users have folded costs nothing.
 
 mod emit;
+mod machine_nodes;
 mod schedule;
-mod transfers;
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use dagr_ir::refill;
-use dagr_machine::{Block, BlockData, Edge, Inst, Opcode, Span, Upper, VReg, VRegData};
+use dagr_machine::{Block, BlockData, Edge, Function, Inst, Opcode, Span, Upper, VReg, VRegData};
 
 use self::emit::Item;
 use crate::tables::Properties;
-use crate::{Graph, Op, Ty, Value};
+use crate::{Graph, Op, Rewrites, Ty, Value};
 
 /// It keeps its buffers between functions.
 #[derive(Default)]
@@ -37,22 +37,24 @@ pub struct Selector {
 
 struct Pass<'a> {
     graph: &'a mut Graph,
+    function: &'a mut Function,
+    rewrites: &'a mut Rewrites,
     buffers: &'a mut Selector,
     /// The node that is being selected.
     position: Value,
 }
 
 impl Selector {
-    /// Fills the graph's function with instructions, last first. [`schedule`](Self::schedule) must follow.
-    pub fn select(&mut self, graph: &mut Graph) {
+    /// Fills the function with instructions, last first. [`schedule`](Self::schedule) must follow.
+    pub fn select(&mut self, graph: &mut Graph, function: &mut Function, rewrites: &mut Rewrites) {
         graph.count_uses();
         refill(&mut self.registers, graph.nodes.len(), None.into());
         self.aliases.clear();
         self.reversed.clear();
         for data in graph.blocks.values() {
-            graph.function.blocks.push(BlockData { place: data.place, action: data.action, ..BlockData::default() });
+            function.blocks.push(BlockData { place: data.place, action: data.action, ..BlockData::default() });
         }
-        let mut pass = Pass { graph, buffers: self, position: Value::ENTRY };
+        let mut pass = Pass { graph, function, rewrites, buffers: self, position: Value::ENTRY };
         pass.graph.blocks.keys().rev().for_each(|block| pass.block(block));
     }
 }
@@ -82,39 +84,39 @@ impl Pass<'_> {
                 self.node(value);
             }
         }
-        let first = self.graph.function.edge_values.len();
+        let first = self.function.edge_values.len();
         for param in self.graph.values_of(block).take(data.param_count as usize) {
             if self.graph.info(param).uses > 0 {
                 let register = self.register(param);
-                self.graph.function.edge_values.push(register);
+                self.function.edge_values.push(register);
             }
         }
-        let block = &mut self.graph.function.blocks[block];
-        block.params = Span::new(first, self.graph.function.edge_values.len());
+        let block = &mut self.function.blocks[block];
+        block.params = Span::new(first, self.function.edge_values.len());
         block.insts = Span::new(start, self.buffers.reversed.len());
     }
 
     fn edges(&mut self, block: Block) {
-        let first = self.graph.function.edges.len();
+        let first = self.function.edges.len();
         for index in self.graph.blocks[block].edges.range() {
-            let (edge, start) = (self.graph.edges[index], self.graph.function.edge_values.len());
+            let (edge, start) = (self.graph.edges[index], self.function.edge_values.len());
             for (arg, param) in edge.args.range().zip(self.graph.values_of(edge.target)) {
                 if self.graph.info(param).uses > 0 {
                     let register = self.operand_register(self.graph.lists[arg], false);
-                    self.graph.function.edge_values.push(register);
+                    self.function.edge_values.push(register);
                 }
             }
-            let args = Span::new(start, self.graph.function.edge_values.len());
-            self.graph.function.edges.push(Edge { target: edge.target, args, probability: edge.probability });
+            let args = Span::new(start, self.function.edge_values.len());
+            self.function.edges.push(Edge { target: edge.target, args, probability: edge.probability });
         }
-        self.graph.function.blocks[block].edges = Span::new(first, self.graph.function.edges.len());
+        self.function.blocks[block].edges = Span::new(first, self.function.edges.len());
     }
 
     fn node(&mut self, value: Value) {
         match self.graph[value].op {
             Op::JUMP => self.push(Opcode::JUMP, &[]),
             Op::UNREACHABLE => self.push(Opcode::UNREACHABLE, &[]),
-            Op::ARRIVE | Op::CALL | Op::TAIL_CALL | Op::RETURN => self.transfer(value),
+            Op::ARRIVE | Op::CALL | Op::TAIL_CALL | Op::RETURN => self.machine_node(value),
             op => {
                 let result = if op == Op::INSTRUCTION { self.given_instruction(value) } else { self.apply_rule(value) };
                 if let (Some(result), Some(register)) = (result, self.buffers.registers[value.index()].expand()) {
@@ -127,7 +129,7 @@ impl Pass<'_> {
 
     fn new_register(&mut self, data: VRegData) -> VReg {
         self.buffers.aliases.push(None.into());
-        self.graph.function.vregs.push(data)
+        self.function.vregs.push(data)
     }
 
     fn register_for(&mut self, ty: Ty) -> VReg {

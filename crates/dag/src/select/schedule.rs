@@ -14,9 +14,9 @@ use crate::tables::Properties;
 const WINDOW: usize = 8;
 
 impl Selector {
-    /// Completes the graph's function.
-    pub fn schedule(&mut self, graph: &mut Graph) {
-        let (function, isa) = (&mut graph.function, graph.facts.isa);
+    /// Completes the function.
+    pub fn schedule(&mut self, graph: &Graph, function: &mut Function) {
+        let isa = graph.facts.isa;
         refill(&mut self.uppers, function.vregs.len(), Upper { zero_from: u8::MAX, sign_from: u8::MAX });
         for block in function.blocks.keys() {
             let (reversed, start) = (function.blocks[block].insts, function.insts.len());

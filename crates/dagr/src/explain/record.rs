@@ -58,7 +58,7 @@ impl Record {
     }
 
     pub fn add(&mut self, stage: Stage, form: Form, view: &View) {
-        let new_rewrites = view.graph.rewrites.log.iter().flatten().skip(self.rewrites.len());
+        let new_rewrites = view.rewrites.log.iter().flatten().skip(self.rewrites.len());
         self.rewrites.extend(new_rewrites.map(|&(rule, origin)| Rewrite { stage, rule, origin }));
         match stage {
             Stage::Read => self.add_ir(view),
@@ -98,7 +98,7 @@ impl Record {
 
     /// Cuts each location that the allocator has reported at the ends of blocks.
     fn add_live_ranges(&mut self, view: &View) {
-        let function = &view.graph.function;
+        let function = view.function;
         let dump = function.dump(view.graph.facts.isa);
         let mut blocks: Vec<_> = function.blocks.iter().map(|(block, data)| (data.insts.range(), block)).collect();
         blocks.sort_by_key(|(insts, _)| (insts.start, insts.end));
@@ -138,7 +138,7 @@ impl Record {
 
 /// The machine instructions of each block.
 fn listing(view: &View) -> Vec<Vec<Row>> {
-    let function = &view.graph.function;
+    let function = view.function;
     let global_names = view.global_names();
     let dump = function.dump(view.graph.facts.isa).named(&global_names);
     let row = |&inst: &dagr_machine::Inst| Row { text: dump.inst(inst).to_string(), origin: Some(inst.origin) };

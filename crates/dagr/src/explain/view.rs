@@ -1,8 +1,8 @@
 //! Shows a function as it is between two passes, as text or as a graph.
 
-use dagr_dag::{Graph, Link, Selector, Sketch};
+use dagr_dag::{Graph, Link, Rewrites, Selector, Sketch};
 use dagr_ir::{Body, GlobalId, Module};
-use dagr_machine::{Traits, VReg};
+use dagr_machine::{Function, Traits, VReg};
 
 use crate::error::printable;
 
@@ -51,6 +51,8 @@ pub struct View<'a> {
     pub id: GlobalId,
     pub body: &'a Body,
     pub graph: &'a Graph,
+    pub function: &'a Function,
+    pub rewrites: &'a Rewrites,
     pub selector: &'a Selector,
 }
 
@@ -66,7 +68,7 @@ impl View<'_> {
                 self.module.print_function(self.id, self.body).into_iter().map(|line| line.text + "\n").collect()
             }
             Form::Dag | Form::SelectedDag => dagr_dag::print_sketch(&self.sketch(form)),
-            Form::Machine => self.graph.function.dump(self.graph.facts.isa).named(&self.global_names()).to_string(),
+            Form::Machine => self.function.dump(self.graph.facts.isa).named(&self.global_names()).to_string(),
         }
     }
 
@@ -77,7 +79,7 @@ impl View<'_> {
 
     /// The selected instructions as a graph: memory and side effects chain them, and the flags glue them.
     fn dependence_graph(&self) -> Vec<Vec<Sketch>> {
-        let function = &self.graph.function;
+        let function = self.function;
         let isa = self.graph.facts.isa;
         let global_names = self.global_names();
         // The name of the node that defines each virtual register.

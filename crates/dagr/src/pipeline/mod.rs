@@ -123,5 +123,5 @@ fn inspect(worker: &mut Worker, pass: &Pass) {
         worker.record = Some(record);
     }
     // The locations that the allocator reports hold only until the next pass moves an instruction.
-    worker.graph.function.value_locations.clear();
+    worker.function.value_locations.clear();
 }

@@ -3,7 +3,7 @@
 
 use std::mem;
 
-use dagr_dag::Sources;
+use dagr_dag::{Combiner, Sources};
 use dagr_debug::ValueSources;
 use dagr_emit::Definition;
 use dagr_ir::{Binary, Error, Flags, Op, Result, refuse};
@@ -73,10 +73,10 @@ pub fn prepare(worker: &mut Worker) -> Result<()> {
 
 /// Nodes are combined as they are made. To show the DAG without that, it is first built with no rewrites allowed.
 pub fn build_uncombined_dag(worker: &mut Worker) -> Result<()> {
-    let rewrites = worker.graph.rewrites.clone();
-    worker.graph.rewrites.allowed = 0;
+    let rewrites = worker.combiner.rewrites.clone();
+    worker.combiner.rewrites.allowed = 0;
     build_dag(worker)?;
-    worker.graph.rewrites = rewrites;
+    worker.combiner.rewrites = rewrites;
     if worker.job.options.inspection.verify {
         check_dag(worker, "build");
     }
@@ -87,49 +87,48 @@ pub fn build_uncombined_dag(worker: &mut Worker) -> Result<()> {
 /// it is made.
 pub fn build_dag(worker: &mut Worker) -> Result<()> {
     let global = worker.global();
-    worker.graph.clear();
-    worker.graph.function.features = worker.features;
-    worker.builder.run(&mut worker.graph, worker.job.module, global, &worker.body, &worker.cfg, &worker.preparer)
+    let graph = Combiner::start(&mut worker.graph, &mut worker.function, &mut worker.combiner, worker.features);
+    worker.builder.run(graph, worker.job.module, global, &worker.body, &worker.cfg, &worker.preparer)
 }
 
 /// Replaces the operations that the target lacks, and combines the results.
 pub fn legalize_operations(worker: &mut Worker) -> Result<()> {
-    worker.sweeper.run(&mut worker.graph);
+    worker.legalizer.run(&mut Combiner::resume(&mut worker.graph, &mut worker.function, &mut worker.combiner));
     Ok(())
 }
 
 /// Covers the DAG with the target's patterns. The instructions cannot be printed until they have been scheduled.
 pub fn select_instructions(worker: &mut Worker) -> Result<()> {
-    worker.selector.select(&mut worker.graph);
+    worker.selector.select(&mut worker.graph, &mut worker.function, &mut worker.combiner.rewrites);
     Ok(())
 }
 
 /// Puts the selected instructions of each block in order, which completes the machine function.
 pub fn schedule(worker: &mut Worker) -> Result<()> {
-    worker.selector.schedule(&mut worker.graph);
+    worker.selector.schedule(&worker.graph, &mut worker.function);
     Ok(())
 }
 
 /// Ties the source's variables to virtual registers.
 pub fn collect_debug_values(worker: &mut Worker) -> Result<()> {
-    let mut debug_values = mem::take(&mut worker.graph.function.debug_values);
-    let Worker { job, graph, builder, sweeper, selector, body, cfg, debug_info, .. } = worker;
-    let sources = Sources { graph, builder, sweeper, selector };
-    let sources = ValueSources { of: &|value, part| sources.of(value, part), vreg_count: graph.function.vregs.len() };
+    let mut debug_values = mem::take(&mut worker.function.debug_values);
+    let Worker { job, graph, function, builder, legalizer, selector, body, cfg, debug_info, .. } = worker;
+    let sources = Sources { graph, function, builder, legalizer, selector };
+    let sources = ValueSources { of: &|value, part| sources.of(value, part), vreg_count: function.vregs.len() };
     debug_info.collect_debug_values(job.module, body, cfg, sources, &mut debug_values)?;
-    worker.graph.function.set_debug_values(debug_values);
+    worker.function.set_debug_values(debug_values);
     Ok(())
 }
 
 /// The target's own optimizations of machine code in SSA form.
 pub fn optimize_machine_code(worker: &mut Worker) -> Result<()> {
-    worker.job.target.improve(&mut worker.graph.function);
+    worker.job.target.improve(&mut worker.function);
     Ok(())
 }
 
 pub fn allocate_registers(worker: &mut Worker) -> Result<()> {
     let isa = worker.isa();
-    let frame = &worker.graph.function.frame;
+    let frame = &worker.function.frame;
     let reserved = worker.job.target.reserved(frame);
     if let Some(register) = (reserved & frame.claimed).iter().next() {
         let name = isa.register_names[usize::from(register.0)];
@@ -137,71 +136,71 @@ pub fn allocate_registers(worker: &mut Worker) -> Result<()> {
         refuse!(at, "assembly or a calling convention that takes {name}, which this function's frame needs,");
     }
     if worker.job.options.inspection.verify {
-        worker.allocation_checker = Some(AllocationChecker::new(&worker.graph.function));
+        worker.allocation_checker = Some(AllocationChecker::new(&worker.function));
     }
     let reports_locations = worker.shows(Stage::Allocate);
     let settings = AllocatorSettings { reserved, reports_locations, is_big_endian: false };
-    worker.allocator.run(&mut worker.graph.function, isa, settings);
+    worker.allocator.run(&mut worker.function, isa, settings);
     Ok(())
 }
 
 pub fn run_target_post_regalloc(worker: &mut Worker) -> Result<()> {
-    worker.job.target.after_allocation(&mut worker.graph.function);
+    worker.job.target.after_allocation(&mut worker.function);
     Ok(())
 }
 
 /// Decides which blocks need the stack frame.
 pub fn shrink_wrap(worker: &mut Worker) -> Result<()> {
     let isa = worker.isa();
-    dagr_machine::shrink_wrap(&mut worker.graph.function, isa, worker.job.options.optimize);
+    dagr_machine::shrink_wrap(&mut worker.function, isa, worker.job.options.optimize);
     Ok(())
 }
 
 pub fn form_conditional_exits(worker: &mut Worker) -> Result<()> {
-    dagr_machine::form_conditional_exits(&mut worker.graph.function, worker.job.target.late_insts());
+    dagr_machine::form_conditional_exits(&mut worker.function, worker.job.target.late_insts());
     Ok(())
 }
 
 pub fn eliminate_redundant_moves(worker: &mut Worker) -> Result<()> {
     let isa = worker.isa();
-    worker.move_eliminator.run(&mut worker.graph.function, isa);
+    worker.move_eliminator.run(&mut worker.function, isa);
     Ok(())
 }
 
 /// Follows the source's variables through registers and stack slots.
 pub fn track_debug_values(worker: &mut Worker) -> Result<()> {
     let isa = worker.isa();
-    dagr_machine::track_debug_values(&mut worker.graph.function, isa);
+    dagr_machine::track_debug_values(&mut worker.function, isa);
     Ok(())
 }
 
 pub fn remove_empty_blocks(worker: &mut Worker) -> Result<()> {
-    worker.empty_block_remover.run(&mut worker.graph.function, worker.job.options.optimize);
+    worker.empty_block_remover.run(&mut worker.function, worker.job.options.optimize);
     Ok(())
 }
 
 pub fn merge_tails(worker: &mut Worker) -> Result<()> {
     let isa = worker.isa();
-    dagr_machine::merge_tails(&mut worker.graph.function, isa);
+    dagr_machine::merge_tails(&mut worker.function, isa);
     Ok(())
 }
 
 pub fn duplicate_tails(worker: &mut Worker) -> Result<()> {
     let isa = worker.isa();
-    dagr_machine::duplicate_tails(&mut worker.graph.function, isa);
+    dagr_machine::duplicate_tails(&mut worker.function, isa);
     Ok(())
 }
 
 pub fn place_blocks(worker: &mut Worker) -> Result<()> {
     let isa = worker.isa();
-    worker.block_placer.run(&mut worker.graph.function, isa, worker.job.options.optimize, &mut worker.layout);
+    worker.block_placer.run(&mut worker.function, isa, worker.job.options.optimize, &mut worker.layout);
     Ok(())
 }
 
 /// Lays out the stack frame, inserts the prologue and the epilogues, and expands pseudo-instructions.
 pub fn insert_prologue_epilogue(worker: &mut Worker) -> Result<()> {
     let job = worker.job;
-    if job.target.finish(&mut worker.graph.function, &worker.layout, job.options.optimize).is_none() {
+    if job.target.finish(&mut worker.function, &worker.layout, job.options.optimize).is_none() {
         refuse!(worker.global().at, "a stack frame of more than 1.75 GiB");
     }
     Ok(())
@@ -212,7 +211,7 @@ pub fn report_source_diagnostics(worker: &mut Worker) -> Result<()> {
     let compiled = CompiledFunction {
         module: worker.job.module,
         id: worker.id,
-        function: &worker.graph.function,
+        function: &worker.function,
         layout: &worker.layout,
         isa: worker.isa(),
     };
@@ -228,7 +227,7 @@ pub fn report_source_diagnostics(worker: &mut Worker) -> Result<()> {
 /// Encodes the instructions and relaxes branches, or else prints assembly. Then it completes the debug information.
 pub fn encode(worker: &mut Worker) -> Result<()> {
     let job = worker.job;
-    let function = &worker.graph.function;
+    let function = &worker.function;
     let layout = &worker.layout;
     let offsets;
     if worker.emits_text || has_inline_assembly(worker) {
@@ -253,7 +252,7 @@ pub fn encode(worker: &mut Worker) -> Result<()> {
 }
 
 fn has_inline_assembly(worker: &Worker) -> bool {
-    let function = &worker.graph.function;
+    let function = &worker.function;
     let is_in_block = |block| function.insts_of(block).iter().any(|inst| inst.opcode == Opcode::INLINE_ASM);
     !function.inline_asms.is_empty() && worker.layout.blocks().any(is_in_block)
 }
@@ -283,7 +282,7 @@ pub fn check_dag(worker: &mut Worker, pass: &str) {
 /// Checks the register allocator, and every pass since, against the function as it was before them.
 pub fn check_allocation(worker: &mut Worker, _pass: &str) {
     let checker = worker.allocation_checker.take().expect("the allocation pass has made one");
-    if let Err(fault) = checker.check(&worker.graph.function, worker.isa(), worker.job.target.late_insts()) {
+    if let Err(fault) = checker.check(&worker.function, worker.isa(), worker.job.target.late_insts()) {
         panic!("{fault}");
     }
 }

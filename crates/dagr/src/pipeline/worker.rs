@@ -1,11 +1,11 @@
 //! The state that the passes of one thread work on.
 
-use dagr_dag::{Builder, Graph, Selector, Sweeper};
+use dagr_dag::{Builder, CombinerState, Graph, OperationLegalizer, Selector};
 use dagr_debug::{DebugInfoBuilder, FunctionInfo};
 use dagr_emit::Definition;
 use dagr_ir::{Body, Cfg, Global, GlobalId, Reader, Verifier};
 use dagr_machine::{
-    AllocationChecker, Allocator, Assembler, BlockPlacer, Code, EmptyBlockRemover, Features, Isa, Layout,
+    AllocationChecker, Allocator, Assembler, BlockPlacer, Code, EmptyBlockRemover, Features, Function, Isa, Layout,
     RedundantMoveEliminator,
 };
 use dagr_prepare::Preparer;
@@ -26,7 +26,10 @@ pub struct Worker<'a> {
     pub(super) features: Features,
     pub(super) body: Body,
     pub(super) cfg: Cfg,
-    pub graph: Graph,
+    pub(super) graph: Graph,
+    /// The machine function.
+    pub(super) function: Function,
+    pub combiner: CombinerState,
     pub(super) layout: Layout,
     /// Whether the last pass must give assembly, even where it could give machine code.
     pub(super) emits_text: bool,
@@ -39,7 +42,7 @@ pub struct Worker<'a> {
     pub(super) subtargets: FxHashMap<Subtarget<'a>, Features>,
     pub(super) preparer: Preparer,
     pub(super) builder: Builder,
-    pub(super) sweeper: Sweeper,
+    pub(super) legalizer: OperationLegalizer,
     pub(super) selector: Selector,
     pub(super) debug_info: DebugInfoBuilder,
     pub(super) allocator: Allocator,
@@ -63,7 +66,8 @@ impl<'a> Worker<'a> {
         let inspection = &job.options.inspection;
         let mut graph = Graph::new(job.target);
         graph.options = job.graph_options;
-        graph.rewrites.allowed = inspection.rewrite_limit.unwrap_or(u64::MAX);
+        let mut combiner = CombinerState::new(&graph);
+        combiner.rewrites.allowed = inspection.rewrite_limit.unwrap_or(u64::MAX);
         Self {
             job,
             id: GlobalId::from_u32(0),
@@ -71,6 +75,8 @@ impl<'a> Worker<'a> {
             body: Body::default(),
             cfg: Cfg::default(),
             graph,
+            function: Function::default(),
+            combiner,
             layout: Layout::default(),
             emits_text: false,
             output: Definition::None,
@@ -79,7 +85,7 @@ impl<'a> Worker<'a> {
             subtargets: FxHashMap::default(),
             preparer: Preparer::default(),
             builder: Builder::default(),
-            sweeper: Sweeper::default(),
+            legalizer: OperationLegalizer::default(),
             selector: Selector::default(),
             debug_info: DebugInfoBuilder::default(),
             allocator: Allocator::default(),
@@ -109,7 +115,15 @@ impl<'a> Worker<'a> {
     }
 
     pub(super) fn view(&self) -> View<'_> {
-        View { module: self.job.module, id: self.id, body: &self.body, graph: &self.graph, selector: &self.selector }
+        View {
+            module: self.job.module,
+            id: self.id,
+            body: &self.body,
+            graph: &self.graph,
+            function: &self.function,
+            rewrites: &self.combiner.rewrites,
+            selector: &self.selector,
+        }
     }
 }
 

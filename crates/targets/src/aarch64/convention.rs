@@ -1,8 +1,8 @@
 //! The AAPCS64 calling convention, and how code reaches symbols.
 
 use dagr_dag::{
-    Callee, Constrained, Coprocessed, Facts, Graph, MemoryOrder, Op, Part, PartPlace, Parts, Signature, Target, Ty,
-    Unnamed, Usage, Value,
+    Callee, Combiner, Constrained, Facts, Graph, MemoryOrder, Op, Part, PartPlace, Parts, Signature, Target, Ty, Usage,
+    Value, VarargsState, WideFloatOp,
 };
 use dagr_ir::{Access, Align, Convention, Global, Intrinsic, Ordering, ParamFlags, TlsModel, Type};
 use dagr_machine::{Features, Frame, Libcall, Opcode, PReg, Reference, RegSet, SlotKind, Symbol, Via};
@@ -189,7 +189,7 @@ impl Target for AArch64 {
         })
     }
 
-    fn finish_call(&self, _: &mut Graph, _: Usage, _: &mut Parts) {}
+    fn finish_call(&self, _: &mut Combiner, _: Usage, _: &mut Parts) {}
 
     fn add_arrivals(&self, usage: Usage, parts: &mut Parts, takes_unnamed: bool) {
         let part =
@@ -199,12 +199,12 @@ impl Target for AArch64 {
 
     fn save_arrivals(
         &self,
-        graph: &mut Graph,
+        graph: &mut Combiner,
         usage: Usage,
         _: &mut [Part],
         added: &[Part],
         takes_unnamed: bool,
-    ) -> Option<Unnamed> {
+    ) -> Option<VarargsState> {
         let saved_registers =
             takes_unnamed.then(|| graph.function.frame.add_slot(SlotKind::Local, ends(usage)[0], 16))?;
         let area = graph.slot(saved_registers);
@@ -212,10 +212,10 @@ impl Target for AArch64 {
             .iter()
             .zip(unnamed(usage))
             .for_each(|(part, it)| graph.store_at(part.value, area, it.2, Access::default()));
-        Some(Unnamed { usage, saved_registers })
+        Some(VarargsState { usage, saved_registers })
     }
 
-    fn va_start(&self, graph: &mut Graph, Unnamed { usage, saved_registers }: Unnamed, list: Value) {
+    fn va_start(&self, graph: &mut Combiner, VarargsState { usage, saved_registers }: VarargsState, list: Value) {
         let stack = graph.new_slot(SlotKind::Incoming(usage.stack_bytes as i32), 0, Align(0));
         graph.store(stack, list, Access::default());
         let (area, sizes) = (
@@ -229,9 +229,9 @@ impl Target for AArch64 {
         }
     }
 
-    fn va_arg(&self, graph: &mut Graph, list: Value, part: Ty, count: u32) -> Value {
+    fn va_arg(&self, graph: &mut Combiner, list: Value, part: Ty, count: u32) -> Value {
         let (kind, plain, bytes) = (kind(part) as u64, Access::default(), u64::from(part.bytes().max(8) * count));
-        let aligned = |graph: &mut Graph, place: Value| {
+        let aligned = |graph: &mut Combiner, place: Value| {
             let beyond = graph.binary_with(Op::ADD, place, bytes.min(16) - 8);
             graph.binary_with(Op::AND, beyond, bytes.min(16).wrapping_neg())
         };
@@ -249,7 +249,7 @@ impl Target for AArch64 {
         graph.select(fits, saved, stack[1])
     }
 
-    fn intrinsic(&self, graph: &mut Graph, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
+    fn intrinsic(&self, graph: &mut Combiner, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
         match intrinsic {
             Intrinsic::StackGuard => {
                 let guard =
@@ -279,7 +279,7 @@ impl Target for AArch64 {
     }
 
     /// `fenv_t` has 32 bits each of the control and the status register, and `femode_t` only the first.
-    fn float_environment(&self, graph: &mut Graph, intrinsic: Intrinsic, state: Value) -> bool {
+    fn float_environment(&self, graph: &mut Combiner, intrinsic: Intrinsic, state: Value) -> bool {
         use Intrinsic::*;
         let registers = [(0, GET_FLOAT_CONTROL, SET_FLOAT_CONTROL), (4, GET_FLOAT_STATUS, SET_FLOAT_STATUS)];
         let count = if matches!(intrinsic, GetModes | SetModes | ResetModes) { 1 } else { 2 };
@@ -306,7 +306,7 @@ impl Target for AArch64 {
         true
     }
 
-    fn wide_load(&self, graph: &mut Graph, address: Value, ordering: Ordering) -> [Value; 2] {
+    fn wide_load(&self, graph: &mut Combiner, address: Value, ordering: Ordering) -> [Value; 2] {
         if ordering == Ordering::SeqCst {
             // Only a load that acquires is kept after an earlier store that releases.
             graph.load(Ty::I64, address, Access { ordering: Some(ordering), ..Access::aligned(Align(4)) });
@@ -318,7 +318,7 @@ impl Target for AArch64 {
         [words[0], words[1]]
     }
 
-    fn wide_store(&self, graph: &mut Graph, address: Value, words: [Value; 2], ordering: Ordering) {
+    fn wide_store(&self, graph: &mut Combiner, address: Value, words: [Value; 2], ordering: Ordering) {
         if ordering >= Ordering::Release {
             graph.instruction(FENCE, &[], &[]);
         }
@@ -328,14 +328,14 @@ impl Target for AArch64 {
         }
     }
 
-    fn wide_exchange(&self, graph: &mut Graph, address: Value, words: [[Value; 2]; 2]) -> Option<[Value; 2]> {
+    fn wide_exchange(&self, graph: &mut Combiner, address: Value, words: [[Value; 2]; 2]) -> Option<[Value; 2]> {
         graph
             .instruction(EXCHANGE_PAIR, &[words.as_flattened(), &[address]].concat(), &[Ty::I64; 4])
             .first_chunk()
             .copied()
     }
 
-    fn coprocess(&self, _: &mut Graph, _: Type, _: Coprocessed, _: &[Value]) -> Option<SmallVec<[Value; 2]>> {
+    fn wide_float_op(&self, _: &mut Combiner, _: Type, _: WideFloatOp, _: &[Value]) -> Option<SmallVec<[Value; 2]>> {
         None
     }
 
@@ -347,7 +347,7 @@ impl Target for AArch64 {
         Encoding::of(opcode).holds(number)
     }
 
-    fn address(&self, graph: &mut Graph, symbol: Symbol, global: &Global) -> Value {
+    fn address(&self, graph: &mut Combiner, symbol: Symbol, global: &Global) -> Value {
         let via = |via| Reference::new(symbol, via);
         let Some(model) = graph.options.tls_model(global) else {
             if !graph.options.is_local(global) {
@@ -371,7 +371,7 @@ impl Target for AArch64 {
         Reference::new(symbol, Via::Plt)
     }
 
-    fn callee_through_got(&self, graph: &mut Graph, symbol: Symbol) -> Option<Callee> {
+    fn callee_through_got(&self, graph: &mut Combiner, symbol: Symbol) -> Option<Callee> {
         Some(Callee::Indirect(graph.got(Reference::new(symbol, Via::Got))))
     }
 }

@@ -6,7 +6,7 @@
 //! With `fastcc` each kind of register is filled by itself. Only `byval` arguments and those that find no register take
 //! room in the area, and a home says no more than which general register comes next.
 
-use dagr_dag::{Graph, Op, Part, PartPlace, Parts, Signature, Ty, Unnamed, Usage, Value};
+use dagr_dag::{Combiner, Op, Part, PartPlace, Parts, Signature, Ty, Usage, Value, VarargsState};
 use dagr_ir::{Access, Align, Convention, ParamFlags, Type};
 use dagr_machine::{PReg, SlotKind};
 
@@ -39,7 +39,7 @@ fn leading_homes(part: &Part) -> impl Iterator<Item = u32> + use<> {
 }
 
 /// The last word may be a part of one, and what lies beyond it must not be read.
-fn leading_word(graph: &mut Graph, part: &Part, home: u32) -> Value {
+fn leading_word(graph: &mut Combiner, part: &Part, home: u32) -> Value {
     let offset = home - part.home;
     if offset + 8 <= part.bytes {
         return graph.load_at(Ty::I64, part.value, offset.into(), Access::default());
@@ -58,7 +58,7 @@ pub(super) fn kind(ty: Ty) -> usize {
     if ty.is_int() { 0 } else { 1 + usize::from(ty == Ty::V128) }
 }
 
-fn float_bits(graph: &mut Graph, float: Value) -> Value {
+fn float_bits(graph: &mut Combiner, float: Value) -> Value {
     let bits = graph.bitcast(float, Ty::holding(graph.ty(float).bits()));
     graph.resize(Op::ZEXT, bits, Ty::I64)
 }
@@ -132,7 +132,7 @@ pub(super) fn place(parts: &mut [Part], signature: Signature) -> Usage {
 }
 
 /// A variadic callee may look for a float or a vector in either kind of register, so it goes in both.
-pub(super) fn finish_call(graph: &mut Graph, usage: Usage, parts: &mut Parts) {
+pub(super) fn finish_call(graph: &mut Combiner, usage: Usage, parts: &mut Parts) {
     let count = parts.len();
     for index in 0..count {
         let part = parts[index];
@@ -170,12 +170,12 @@ pub(super) fn add_arrivals(usage: Usage, parts: &mut Parts, takes_unnamed: bool)
 
 /// Each word goes to memory through the slot that the program knows that memory by.
 pub(super) fn save_arrivals(
-    graph: &mut Graph,
+    graph: &mut Combiner,
     usage: Usage,
     named: &mut [Part],
     added: &[Part],
     takes_unnamed: bool,
-) -> Option<Unnamed> {
+) -> Option<VarargsState> {
     let first = HEADER_BYTES + 8 * usage.integer_registers;
     let slot = takes_unnamed.then(|| graph.function.frame.add_slot(SlotKind::Incoming(first as i32), 0, 1));
     for part in named.iter_mut().filter(|part| part.place == IN_WORDS) {
@@ -195,5 +195,5 @@ pub(super) fn save_arrivals(
             graph.store_at(part.value, area, (part.home - first).into(), Access::default());
         }
     }
-    slot.map(|saved_registers| Unnamed { usage, saved_registers })
+    slot.map(|saved_registers| VarargsState { usage, saved_registers })
 }

@@ -1,7 +1,8 @@
 //! The ELFv2 calling convention, and how code reaches symbols.
 
 use dagr_dag::{
-    Constrained, Coprocessed, Facts, Graph, Op, Part, PartPlace, Parts, Signature, Target, Ty, Unnamed, Usage, Value,
+    Combiner, Constrained, Facts, Graph, Op, Part, PartPlace, Parts, Signature, Target, Ty, Usage, Value, VarargsState,
+    WideFloatOp,
 };
 use dagr_ir::{Access, Convention, Global, GlobalKind, Intrinsic, Ordering, TlsModel, Type};
 use dagr_machine::{Features, Frame, PReg, Reference, RegSet, Symbol, Via};
@@ -93,7 +94,7 @@ impl Target for Ppc64 {
         })
     }
 
-    fn finish_call(&self, graph: &mut Graph, usage: Usage, parts: &mut Parts) {
+    fn finish_call(&self, graph: &mut Combiner, usage: Usage, parts: &mut Parts) {
         arguments::finish_call(graph, usage, parts);
     }
 
@@ -103,21 +104,21 @@ impl Target for Ppc64 {
 
     fn save_arrivals(
         &self,
-        graph: &mut Graph,
+        graph: &mut Combiner,
         usage: Usage,
         named: &mut [Part],
         added: &[Part],
         takes_unnamed: bool,
-    ) -> Option<Unnamed> {
+    ) -> Option<VarargsState> {
         arguments::save_arrivals(graph, usage, named, added, takes_unnamed)
     }
 
-    fn va_start(&self, graph: &mut Graph, unnamed: Unnamed, list: Value) {
+    fn va_start(&self, graph: &mut Combiner, unnamed: VarargsState, list: Value) {
         let first = graph.slot(unnamed.saved_registers);
         graph.store(first, list, Access::default());
     }
 
-    fn va_arg(&self, graph: &mut Graph, list: Value, part: Ty, count: u32) -> Value {
+    fn va_arg(&self, graph: &mut Combiner, list: Value, part: Ty, count: u32) -> Value {
         let (next, step) = (graph.load(Ty::POINTER, list, Access::default()), i64::from(part.bytes().max(8)));
         let rounded_up = graph.offset(next, step - 8);
         let address = graph.binary_with(Op::AND, rounded_up, -step as u64);
@@ -126,36 +127,36 @@ impl Target for Ppc64 {
         address
     }
 
-    fn intrinsic(&self, graph: &mut Graph, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
+    fn intrinsic(&self, graph: &mut Combiner, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
         state::intrinsic(graph, intrinsic, argument)
     }
 
-    fn wide_load(&self, graph: &mut Graph, address: Value, _: Ordering) -> [Value; 2] {
+    fn wide_load(&self, graph: &mut Combiner, address: Value, _: Ordering) -> [Value; 2] {
         let words = graph.instruction(LOAD_QUAD, &[address], &[Ty::I64; 2]);
         [words[0], words[1]]
     }
 
-    fn wide_store(&self, graph: &mut Graph, address: Value, words: [Value; 2], _: Ordering) {
+    fn wide_store(&self, graph: &mut Combiner, address: Value, words: [Value; 2], _: Ordering) {
         graph.instruction(STORE_QUAD, &[words[0], words[1], address], &[]);
     }
 
-    fn wide_exchange(&self, graph: &mut Graph, address: Value, words: [[Value; 2]; 2]) -> Option<[Value; 2]> {
+    fn wide_exchange(&self, graph: &mut Combiner, address: Value, words: [[Value; 2]; 2]) -> Option<[Value; 2]> {
         graph
             .instruction(COMPARE_EXCHANGE_QUAD, &[words.as_flattened(), &[address]].concat(), &[Ty::I64; 2])
             .first_chunk()
             .copied()
     }
 
-    fn coprocess(
+    fn wide_float_op(
         &self,
-        graph: &mut Graph,
+        graph: &mut Combiner,
         format: Type,
-        operation: Coprocessed,
+        operation: WideFloatOp,
         words: &[Value],
     ) -> Option<SmallVec<[Value; 2]>> {
         match (format, operation) {
-            (Type::PPC_FP128, Coprocessed::To(Ty::I32)) => Some(smallvec![state::pair_to_word(graph, words)]),
-            (Type::FP128, Coprocessed::Compute { op, .. }) => state::compute_quad(graph, op, words).map(Into::into),
+            (Type::PPC_FP128, WideFloatOp::To(Ty::I32)) => Some(smallvec![state::pair_to_word(graph, words)]),
+            (Type::FP128, WideFloatOp::Compute { op, .. }) => state::compute_quad(graph, op, words).map(Into::into),
             _ => None,
         }
     }
@@ -164,7 +165,7 @@ impl Target for Ppc64 {
         constraints::meaning(code, ty)
     }
 
-    fn address(&self, graph: &mut Graph, symbol: Symbol, global: &Global) -> Value {
+    fn address(&self, graph: &mut Combiner, symbol: Symbol, global: &Global) -> Value {
         let Some(model) = graph.options.tls_model(global) else {
             // lld cannot put an ifunc in the GOT.
             if let (GlobalKind::IFunc, Symbol::Global(id)) = (&global.kind, symbol) {

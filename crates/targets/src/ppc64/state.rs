@@ -1,6 +1,6 @@
 //! Operations on state that no value is allocated to.
 
-use dagr_dag::{Graph, Op, Ty, Value, Values};
+use dagr_dag::{Combiner, Op, Ty, Value, Values};
 use dagr_ir::{Access, Align, Intrinsic};
 
 use super::isa::*;
@@ -9,14 +9,14 @@ use super::isa::*;
 const GUARD: i64 = -0x7010;
 
 /// The processor and C number rounding to the nearest and toward zero the other way round.
-fn translate(graph: &mut Graph, mode: Value) -> Value {
+fn translate(graph: &mut Combiner, mode: Value) -> Value {
     let mode = graph.binary_with(Op::AND, mode, 3);
     let is_exchanged = graph.binary_with(Op::XOR, mode, 2);
     let flip = graph.binary_with(Op::LSHR, is_exchanged, 1);
     graph.binary(Op::XOR, mode, flip)
 }
 
-pub(super) fn intrinsic(graph: &mut Graph, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
+pub(super) fn intrinsic(graph: &mut Combiner, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
     match intrinsic {
         Intrinsic::SetJump => {
             graph.function.frame.saves_flags = true;
@@ -50,14 +50,14 @@ pub(super) fn intrinsic(graph: &mut Graph, intrinsic: Intrinsic, argument: Value
 }
 
 /// The sum of a pair of doubles, rounded toward zero, has the same whole part as the pair if that fits a word.
-pub(super) fn pair_to_word(graph: &mut Graph, words: &[Value]) -> Value {
+pub(super) fn pair_to_word(graph: &mut Combiner, words: &[Value]) -> Value {
     let doubles = [words[0], words[1]].map(|word| graph.bitcast(word, Ty::F64));
     let sum = graph.instruction(ADD_TOWARD_ZERO, &doubles, &[Ty::F64; 2])[0];
     graph.make(Op::FPTOSI, Ty::I32, &[sum])
 }
 
 /// Arithmetic on `fp128`, which POWER9 does in its vector registers.
-pub(super) fn compute_quad(graph: &mut Graph, op: Op, words: &[Value]) -> Option<[Value; 2]> {
+pub(super) fn compute_quad(graph: &mut Combiner, op: Op, words: &[Value]) -> Option<[Value; 2]> {
     if !graph.function.features.includes(HAS_ISA30) {
         return None;
     }

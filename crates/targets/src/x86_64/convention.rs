@@ -1,7 +1,8 @@
 //! The calling conventions, of which System V's is the usual one, and how code reaches symbols.
 
 use dagr_dag::{
-    Callee, Constrained, Coprocessed, Facts, Graph, Op, Part, Parts, Signature, Target, Ty, Unnamed, Usage, Value,
+    Callee, Combiner, Constrained, Facts, Graph, Op, Part, Parts, Signature, Target, Ty, Usage, Value, VarargsState,
+    WideFloatOp,
 };
 use dagr_ir::{Access, Align, Convention, Global, Intrinsic, Ordering, TlsModel, Type};
 use dagr_machine::{Features, Frame, Reference, RegSet, SlotKind, Symbol, Via};
@@ -109,7 +110,7 @@ impl Target for X86_64 {
     }
 
     /// A variadic callee is told how many vector registers hold arguments.
-    fn finish_call(&self, graph: &mut Graph, usage: Usage, parts: &mut Parts) {
+    fn finish_call(&self, graph: &mut Combiner, usage: Usage, parts: &mut Parts) {
         if usage.signature.convention == Convention::WINDOWS {
             windows::finish_call(graph, usage, parts);
         } else if usage.signature.is_variadic {
@@ -117,11 +118,11 @@ impl Target for X86_64 {
         }
     }
 
-    fn put_aside(&self, graph: &mut Graph, parts: &[Part]) {
+    fn put_aside(&self, graph: &mut Combiner, parts: &[Part]) {
         state::put_aside(graph, parts);
     }
 
-    fn take_aside(&self, graph: &mut Graph, parts: &mut [Part]) {
+    fn take_aside(&self, graph: &mut Combiner, parts: &mut [Part]) {
         state::take_aside(graph, parts);
     }
 
@@ -139,12 +140,12 @@ impl Target for X86_64 {
 
     fn save_arrivals(
         &self,
-        graph: &mut Graph,
+        graph: &mut Combiner,
         usage: Usage,
         named: &mut [Part],
         parts: &[Part],
         takes_unnamed: bool,
-    ) -> Option<Unnamed> {
+    ) -> Option<VarargsState> {
         if usage.signature.convention == Convention::WINDOWS {
             return windows::save_arrivals(graph, usage, named, parts, takes_unnamed);
         }
@@ -155,10 +156,10 @@ impl Target for X86_64 {
             graph.store_at(part.value, area, *offset, Access::default());
             *offset += u64::from(part.ty.bytes());
         }
-        Some(Unnamed { usage, saved_registers })
+        Some(VarargsState { usage, saved_registers })
     }
 
-    fn va_start(&self, graph: &mut Graph, unnamed: Unnamed, list: Value) {
+    fn va_start(&self, graph: &mut Combiner, unnamed: VarargsState, list: Value) {
         if unnamed.usage.signature.convention == Convention::WINDOWS {
             let first = graph.slot(unnamed.saved_registers);
             return graph.store(first, list, Access::default());
@@ -173,7 +174,7 @@ impl Target for X86_64 {
         }
     }
 
-    fn va_arg(&self, graph: &mut Graph, list: Value, part: Ty, count: u32) -> Value {
+    fn va_arg(&self, graph: &mut Combiner, list: Value, part: Ty, count: u32) -> Value {
         let size = u64::from(part.bytes().max(8) * count);
         let (field, step, end) =
             if part.is_int() { (NEXT_INTEGER, size, SAVED_INTEGERS) } else { (NEXT_FLOAT, 16, SAVED_ALL) };
@@ -191,7 +192,7 @@ impl Target for X86_64 {
         graph.select(is_saved, in_area, on_stack)
     }
 
-    fn intrinsic(&self, graph: &mut Graph, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
+    fn intrinsic(&self, graph: &mut Combiner, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
         state::intrinsic(graph, intrinsic, argument)
     }
 
@@ -199,17 +200,17 @@ impl Target for X86_64 {
         avx512::intrinsic_on_half(name)
     }
 
-    fn float_environment(&self, graph: &mut Graph, intrinsic: Intrinsic, address: Value) -> bool {
+    fn float_environment(&self, graph: &mut Combiner, intrinsic: Intrinsic, address: Value) -> bool {
         state::float_environment(graph, intrinsic, address);
         true
     }
 
-    fn wide_load(&self, graph: &mut Graph, address: Value, _: Ordering) -> [Value; 2] {
+    fn wide_load(&self, graph: &mut Combiner, address: Value, _: Ordering) -> [Value; 2] {
         let vector = graph.instruction(LOAD_ATOMIC_VECTOR, &[address], &[Ty::V128])[0];
         [0, 1].map(|lane| graph.extract(Ty::I64, vector, lane))
     }
 
-    fn wide_store(&self, graph: &mut Graph, address: Value, words: [Value; 2], ordering: Ordering) {
+    fn wide_store(&self, graph: &mut Combiner, address: Value, words: [Value; 2], ordering: Ordering) {
         let vector = graph.make(Op::PAIR, Ty::V128, &words);
         graph.instruction(STORE_ATOMIC_VECTOR, &[vector, address], &[]);
         if ordering == Ordering::SeqCst {
@@ -217,7 +218,7 @@ impl Target for X86_64 {
         }
     }
 
-    fn wide_exchange(&self, graph: &mut Graph, address: Value, words: [[Value; 2]; 2]) -> Option<[Value; 2]> {
+    fn wide_exchange(&self, graph: &mut Combiner, address: Value, words: [[Value; 2]; 2]) -> Option<[Value; 2]> {
         if !graph.function.features.includes(HAS_CX16) {
             return None;
         }
@@ -227,11 +228,11 @@ impl Target for X86_64 {
             .copied()
     }
 
-    fn coprocess(
+    fn wide_float_op(
         &self,
-        graph: &mut Graph,
+        graph: &mut Combiner,
         format: Type,
-        operation: Coprocessed,
+        operation: WideFloatOp,
         words: &[Value],
     ) -> Option<SmallVec<[Value; 2]>> {
         if format == Type::X86_FP80 { state::coprocess(graph, operation, words) } else { None }
@@ -241,7 +242,7 @@ impl Target for X86_64 {
         constraints::meaning(code, ty)
     }
 
-    fn address(&self, graph: &mut Graph, symbol: Symbol, global: &Global) -> Value {
+    fn address(&self, graph: &mut Combiner, symbol: Symbol, global: &Global) -> Value {
         let (is_local, via) = (graph.options.is_local(global), |via| Reference::new(symbol, via));
         let Some(model) = graph.options.tls_model(global) else {
             return if is_local { graph.symbol(via(Via::Direct)) } else { graph.got(via(Via::Got)) };
@@ -273,7 +274,7 @@ impl Target for X86_64 {
         Reference::new(symbol, Via::Plt)
     }
 
-    fn callee_through_got(&self, _: &mut Graph, symbol: Symbol) -> Option<Callee> {
+    fn callee_through_got(&self, _: &mut Combiner, symbol: Symbol) -> Option<Callee> {
         Some(Callee::Direct(Reference::new(symbol, Via::Got)))
     }
 }

@@ -1,7 +1,7 @@
 //! Operations on state that no value is allocated to: the x87's stack and the floating-point environment. Each goes through
 //! the function's scratch slot.
 
-use dagr_dag::{Coprocessed, Graph, Op, Part, Ty, Value};
+use dagr_dag::{Combiner, Op, Part, Ty, Value, WideFloatOp};
 use dagr_ir::{Access, Align, Intrinsic};
 use dagr_machine::Opcode;
 use smallvec::{SmallVec, smallvec};
@@ -28,33 +28,33 @@ const EMPTY_TAGS: u64 = 0xffff;
 const ALIGNED: Access = Access { align: Align(3), ordering: None, is_volatile: false, is_single_thread: false };
 
 /// Has an instruction read these values.
-fn give(graph: &mut Graph, opcode: Opcode, values: &[Value]) {
+fn give(graph: &mut Combiner, opcode: Opcode, values: &[Value]) {
     let scratch = graph.scratch();
     (0..).zip(values).for_each(|(index, &value)| graph.store_at(value, scratch, 8 * index, ALIGNED));
     graph.instruction(opcode, &[scratch], &[]);
 }
 
 /// What an instruction writes.
-fn take(graph: &mut Graph, opcode: Opcode, ty: Ty) -> Value {
+fn take(graph: &mut Combiner, opcode: Opcode, ty: Ty) -> Value {
     let scratch = graph.scratch();
     graph.instruction(opcode, &[scratch], &[]);
     graph.load(ty, scratch, ALIGNED)
 }
 
-fn push(graph: &mut Graph, words: &[Value]) {
+fn push(graph: &mut Combiner, words: &[Value]) {
     let exponent = graph.resize(Op::ZEXT, words[1], Ty::I16);
     give(graph, STATE_FLDT, &[words[0], exponent]);
 }
 
-fn pop(graph: &mut Graph) -> SmallVec<[Value; 2]> {
+fn pop(graph: &mut Combiner) -> SmallVec<[Value; 2]> {
     let (fraction, scratch) = (take(graph, STATE_FSTPT, Ty::I64), graph.scratch());
     let exponent = graph.load_at(Ty::I16, scratch, 8, ALIGNED);
     smallvec![fraction, graph.resize(Op::ZEXT, exponent, Ty::I64)]
 }
 
-pub(super) fn coprocess(graph: &mut Graph, operation: Coprocessed, words: &[Value]) -> Option<SmallVec<[Value; 2]>> {
+pub(super) fn coprocess(graph: &mut Combiner, operation: WideFloatOp, words: &[Value]) -> Option<SmallVec<[Value; 2]>> {
     let opcode = match operation {
-        Coprocessed::From(ty) => {
+        WideFloatOp::From(ty) => {
             give(
                 graph,
                 if ty == Ty::F32 {
@@ -68,8 +68,8 @@ pub(super) fn coprocess(graph: &mut Graph, operation: Coprocessed, words: &[Valu
             );
             return Some(pop(graph));
         }
-        Coprocessed::To(Ty::I32) => return None,
-        Coprocessed::To(ty) => {
+        WideFloatOp::To(Ty::I32) => return None,
+        WideFloatOp::To(ty) => {
             push(graph, words);
             return Some(smallvec![if ty == Ty::I64 {
                 truncate(graph)
@@ -77,16 +77,16 @@ pub(super) fn coprocess(graph: &mut Graph, operation: Coprocessed, words: &[Valu
                 take(graph, if ty == Ty::F32 { STATE_FSTPS } else { STATE_FSTPL }, ty)
             }]);
         }
-        Coprocessed::Compute { op: Op::LRINT, .. } => {
+        WideFloatOp::Compute { op: Op::LRINT, .. } => {
             push(graph, words);
             return Some(smallvec![take(graph, STATE_FISTPLL, Ty::I64)]);
         }
-        Coprocessed::Compute { op: Op::FADD, .. } => STACK_FADDP,
-        Coprocessed::Compute { op: Op::FSUB, .. } => STACK_FSUBRP,
-        Coprocessed::Compute { op: Op::FMUL, .. } => STACK_FMULP,
-        Coprocessed::Compute { op: Op::FDIV, .. } => STACK_FDIVRP,
-        Coprocessed::Compute { op: Op::FSQRT, .. } => STACK_FSQRT,
-        Coprocessed::Compute { op, signals } => {
+        WideFloatOp::Compute { op: Op::FADD, .. } => STACK_FADDP,
+        WideFloatOp::Compute { op: Op::FSUB, .. } => STACK_FSUBRP,
+        WideFloatOp::Compute { op: Op::FMUL, .. } => STACK_FMULP,
+        WideFloatOp::Compute { op: Op::FDIV, .. } => STACK_FDIVRP,
+        WideFloatOp::Compute { op: Op::FSQRT, .. } => STACK_FSQRT,
+        WideFloatOp::Compute { op, signals } => {
             return compare(graph, op, signals, words).map(|holds| smallvec![holds]);
         }
     };
@@ -95,7 +95,7 @@ pub(super) fn coprocess(graph: &mut Graph, operation: Coprocessed, words: &[Valu
     Some(pop(graph))
 }
 
-fn truncate(graph: &mut Graph) -> Value {
+fn truncate(graph: &mut Combiner) -> Value {
     let control = take(graph, STATE_FNSTCW, Ty::I16);
     let toward_zero = graph.binary_with(Op::OR, control, 3 << X87_ROUNDING);
     give(graph, STATE_FLDCW, &[toward_zero]);
@@ -105,7 +105,7 @@ fn truncate(graph: &mut Graph) -> Value {
 }
 
 /// The status has a bit for less and one for equal. For a NaN both are set, and a third.
-fn compare(graph: &mut Graph, op: Op, signals: bool, words: &[Value]) -> Option<Value> {
+fn compare(graph: &mut Combiner, op: Op, signals: bool, words: &[Value]) -> Option<Value> {
     let (less, unordered, equal) = (0x100, 0x400, 0x4000);
     let (test, mask, expected, swaps) = match op {
         Op::FEQ | Op::FNE => (if op == Op::FEQ { Op::EQ } else { Op::NE }, equal | unordered, equal, false),
@@ -131,7 +131,7 @@ fn is_on_stack(part: &Part) -> bool {
 }
 
 /// The first result ends up on the top of the stack.
-pub(super) fn put_aside(graph: &mut Graph, parts: &[Part]) {
+pub(super) fn put_aside(graph: &mut Combiner, parts: &[Part]) {
     for (index, part) in parts.iter().enumerate().rev().filter(|it| is_on_stack(it.1)) {
         match part.ty {
             Ty::F32 => give(graph, STATE_FLDS, &[part.value]),
@@ -141,7 +141,7 @@ pub(super) fn put_aside(graph: &mut Graph, parts: &[Part]) {
     }
 }
 
-pub(super) fn take_aside(graph: &mut Graph, parts: &mut [Part]) {
+pub(super) fn take_aside(graph: &mut Combiner, parts: &mut [Part]) {
     for index in 0..parts.len() {
         if !is_on_stack(&parts[index]) {
             continue;
@@ -155,14 +155,14 @@ pub(super) fn take_aside(graph: &mut Graph, parts: &mut [Part]) {
 }
 
 /// Looks up two bits in a table of four such entries.
-fn translate(graph: &mut Graph, table: u64, mode: Value) -> Value {
+fn translate(graph: &mut Combiner, table: u64, mode: Value) -> Value {
     let (table, mode) = (graph.constant(Ty::I32, table), graph.binary_with(Op::AND, mode, 3));
     let shift = graph.binary(Op::ADD, mode, mode);
     let entry = graph.binary(Op::LSHR, table, shift);
     graph.binary_with(Op::AND, entry, 3)
 }
 
-pub(super) fn intrinsic(graph: &mut Graph, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
+pub(super) fn intrinsic(graph: &mut Combiner, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
     match intrinsic {
         Intrinsic::SetJump => graph.instruction(SET_JUMP, &[argument], &[Ty::I32]).pop(),
         Intrinsic::LongJump => graph.instruction(LONG_JUMP, &[argument], &[]).pop(),
@@ -190,7 +190,7 @@ pub(super) fn intrinsic(graph: &mut Graph, intrinsic: Intrinsic, argument: Value
     }
 }
 
-pub(super) fn float_environment(graph: &mut Graph, intrinsic: Intrinsic, state: Value) {
+pub(super) fn float_environment(graph: &mut Combiner, intrinsic: Intrinsic, state: Value) {
     match intrinsic {
         Intrinsic::GetEnvironment => {
             // Storing the environment masks every exception, so it is loaded again.
@@ -230,7 +230,7 @@ pub(super) fn float_environment(graph: &mut Graph, intrinsic: Intrinsic, state: 
     }
 }
 
-fn store_words(graph: &mut Graph, address: Value, words: &[u64]) {
+fn store_words(graph: &mut Combiner, address: Value, words: &[u64]) {
     for (index, &bits) in (0..).zip(words) {
         let word = graph.constant(Ty::I64, bits);
         graph.store_at(word, address, 8 * index, ALIGNED);

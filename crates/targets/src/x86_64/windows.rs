@@ -1,6 +1,6 @@
 //! Microsoft's calling convention. Each argument has one word on the stack, and the first four a register as well.
 
-use dagr_dag::{Graph, Part, PartPlace, Parts, Signature, Ty, Unnamed, Usage, Value};
+use dagr_dag::{Combiner, Part, PartPlace, Parts, Signature, Ty, Usage, Value, VarargsState};
 use dagr_ir::{Access, Align, ParamFlags, Type};
 use dagr_machine::{PReg, SlotKind};
 
@@ -45,7 +45,7 @@ pub(super) fn place_arguments(parts: &mut [Part], signature: Signature) -> Usage
 }
 
 /// A variadic callee looks for a float in the general register too.
-pub(super) fn finish_call(graph: &mut Graph, usage: Usage, parts: &mut Parts) {
+pub(super) fn finish_call(graph: &mut Combiner, usage: Usage, parts: &mut Parts) {
     for index in 0..parts.len() {
         let part = parts[index];
         if part.place == BY_ADDRESS {
@@ -70,12 +70,12 @@ pub(super) fn add_arrivals(usage: Usage, parts: &mut Parts, takes_unnamed: bool)
 }
 
 pub(super) fn save_arrivals(
-    graph: &mut Graph,
+    graph: &mut Combiner,
     usage: Usage,
     named: &mut [Part],
     added: &[Part],
     takes_unnamed: bool,
-) -> Option<Unnamed> {
+) -> Option<VarargsState> {
     let (mut added, first) = (added.iter(), 8 * usage.integer_registers);
     let mut address = Value::ENTRY;
     for part in named {
@@ -91,5 +91,5 @@ pub(super) fn save_arrivals(
         takes_unnamed.then(|| graph.function.frame.add_slot(SlotKind::Incoming(first as i32), 0, 1))?;
     let area = graph.slot(saved_registers);
     added.for_each(|part| graph.store_at(part.value, area, (part.home - first).into(), Access::default()));
-    Some(Unnamed { usage, saved_registers })
+    Some(VarargsState { usage, saved_registers })
 }

@@ -10,7 +10,7 @@ use super::{Operand, Source};
 use crate::build::Pass;
 use crate::build::constraints::{self, Kind, Syntax};
 use crate::graph::{Templates, template};
-use crate::legalize::{Member, Number, Values, lane_bits};
+use crate::legalize::types::{Member, Number, Values, lane_bits};
 use crate::{Op, Ty, Value};
 
 pub(super) struct Lowering<'a> {
@@ -45,10 +45,10 @@ impl Lowering<'_> {
             let floats = stack.inputs.iter().map(typed).collect::<Result<Vec<_>>>()?;
             pass.push_floats(&floats);
         }
-        let glue = pass.graph.statement(statement, layout.templates, self.plan.clobbers.registers, &inputs);
+        let glue = pass.graph.inline_asm(statement, layout.templates, self.plan.clobbers.registers, &inputs);
         let results = self.plan.requests.iter().map(|request| {
             let carriers = request.output.into_iter().cycle().take(request.count as usize);
-            carriers.map(|carrier| pass.graph.result(glue, carrier, [0; 2])).collect()
+            carriers.map(|carrier| pass.graph.result(glue, carrier, Default::default())).collect()
         });
         let results: Vec<Values> = results.collect();
         let end = pass.graph.nodes.len();
@@ -316,7 +316,7 @@ impl Pass<'_> {
             && member.part != Ty::I1
             && carrier.is_vector()
         {
-            return Ok(self.graph.carry(&member, parts)[..1].into());
+            return Ok(self.graph.calls().split_value(&member, parts)[..1].into());
         }
         // Assembly sees all of a register, so a truth value must be 0 or 1 in all of it.
         if ty == Type::I1 && count == 1 && !carrier.is_vector() {
@@ -326,9 +326,10 @@ impl Pass<'_> {
         if let (&[part], 1, false) = (parts, count, carrier.is_vector()) {
             return Ok([self.graph.reinterpret(part, carrier)][..].into());
         }
-        let lanes = self.graph.lanes(self.members(ty)?[0].ty, parts);
-        let packed = self.graph.pack(&lanes);
-        let words = self.graph.resized(Op::ZEXT, &packed, 64 * count.max(2)).words;
+        let member_type = self.members(ty)?[0].ty;
+        let lanes = self.graph.types().lanes(member_type, parts);
+        let packed = self.graph.types().pack(&lanes);
+        let words = self.graph.types().resize(Op::ZEXT, &packed, 64 * count.max(2)).words;
         if carrier.is_vector() {
             return Ok([self.graph.make(Op::PAIR, Ty::V128, &words)][..].into());
         }
@@ -343,7 +344,7 @@ impl Pass<'_> {
             && part != Ty::I1
             && is_vector
         {
-            self.graph.unload(&member, registers, &mut parts);
+            self.graph.calls().join_value(&member, registers, &mut parts);
             return Ok(parts);
         }
         let words: smallvec::SmallVec<[Value; 2]> = if is_vector {
@@ -353,7 +354,7 @@ impl Pass<'_> {
         } else {
             registers.iter().map(|&register| self.graph.reinterpret(register, Ty::I64)).collect()
         };
-        self.graph.unpack(&Number { bits: 64 * words.len() as u32, words }, ty, lane_bits(ty), &mut parts);
+        self.graph.types().unpack(&Number { bits: 64 * words.len() as u32, words }, ty, lane_bits(ty), &mut parts);
         Ok(parts)
     }
 }

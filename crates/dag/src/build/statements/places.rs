@@ -8,7 +8,7 @@ use super::registers::{Allowed, Request};
 use super::{Clobbers, Operand, Source};
 use crate::build::Pass;
 use crate::build::constraints::Kind;
-use crate::legalize::{lane_bits, simple};
+use crate::legalize::types::{lane_bits, simple};
 use crate::{Constrained, Op, SpecialBank, Ty, Value};
 
 /// The most registers that one operand takes, as AArch64's accesses of 64 bytes do.
@@ -113,7 +113,7 @@ impl Planner<'_, '_> {
 
     /// Those that the frame is known to need, and those that are kept for it in every function.
     fn registers_of_frame(&self) -> RegSet {
-        let graph = &*self.pass.graph;
+        let graph = &self.pass.graph;
         if graph.function.frame.is_naked {
             return RegSet::EMPTY;
         }
@@ -125,7 +125,7 @@ impl Planner<'_, '_> {
     }
 
     fn meanings(&self, index: usize, ty: Ty) -> Vec<Constrained> {
-        let graph = &*self.pass.graph;
+        let graph = &self.pass.graph;
         let any_number = Constrained::Signed(|_| true);
         let memory = graph.target.constraint("m", ty).unwrap_or(Constrained::Memory);
         let mut meanings = Vec::new();
@@ -237,7 +237,7 @@ impl Planner<'_, '_> {
 
     /// Without an address, the memory is a temporary. With `folds`, the address need not all be in a register.
     fn in_memory(&mut self, address: Option<Value>, folds: bool) -> Place {
-        let graph = &*self.pass.graph;
+        let graph = &self.pass.graph;
         let mut base = address;
         let mut offset = 0;
         // An address in the frame would be of no use while the frame's register has another value.
@@ -294,7 +294,7 @@ impl Planner<'_, '_> {
 
     /// The type in which some registers hold a value, and how many of them it takes.
     fn carrier(&self, shape: Shape, registers: RegSet) -> Option<(Ty, u32)> {
-        let graph = &*self.pass.graph;
+        let graph = &self.pass.graph;
         let is_held =
             |ty: Ty| (registers - graph.facts.isa.class(graph.tables.classes[ty as usize]).members).is_empty();
         let float = if shape.bits <= 32 { Ty::F32 } else { Ty::F64 };

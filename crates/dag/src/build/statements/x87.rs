@@ -4,7 +4,7 @@
 use dagr_ir::{Result, Type, fail};
 
 use crate::build::Pass;
-use crate::legalize::{Values, simple};
+use crate::legalize::types::{Values, simple};
 use crate::{Part, PartPlace, Parts, Ty, Value};
 
 const DEPTH: usize = 8;
@@ -56,7 +56,7 @@ impl Pass<'_> {
         for (ty, values) in floats {
             parts.extend(as_parts(*ty).zip(values).map(|(part, &value)| Part { value, ..part }));
         }
-        self.graph.target.put_aside(self.graph, &parts);
+        self.graph.target.put_aside(&mut self.graph, &parts);
     }
 
     /// Empties the stack, and gives the outputs, which have these types.
@@ -64,7 +64,7 @@ impl Pass<'_> {
         // Popping what is left as a `long double` raises no exception.
         let all = types.iter().copied().chain(std::iter::repeat_n(Type::X86_FP80, stack.left));
         let mut parts: Parts = all.flat_map(as_parts).collect();
-        self.graph.target.take_aside(self.graph, &mut parts);
+        self.graph.target.take_aside(&mut self.graph, &mut parts);
         let mut values = parts.iter().map(|part| part.value);
         types.iter().map(|&ty| values.by_ref().take(as_parts(ty).count()).collect()).collect()
     }

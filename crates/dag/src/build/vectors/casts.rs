@@ -3,7 +3,7 @@
 use dagr_ir::{self as ir, Cast, Flags, Kind, Result};
 
 use crate::build::Pass;
-use crate::legalize::{Values, Vector, lane_parts};
+use crate::legalize::types::{Values, Vector, lane_parts};
 use crate::{Op, Ty};
 
 impl Pass<'_> {
@@ -16,7 +16,7 @@ impl Pass<'_> {
         let vector = match (self.computed_lane(source), self.computed_lane(value)) {
             (Some(from), Some(to)) => self.convert_vector(value, cast, from, to)?,
             _ if matches!((from.kind(), to.kind()), (Kind::Half, Kind::Float) | (Kind::Float, Kind::Half)) => {
-                self.vector(source).map(|vector| self.graph.convert_halves(&vector))?
+                self.vector(source).map(|vector| self.graph.types().convert_halves(&vector))?
             }
             _ => None,
         };
@@ -29,15 +29,15 @@ impl Pass<'_> {
             let mask = self.mask(source, to)?;
             return Ok(match (extension, to) {
                 (Op::SEXT, _) => mask,
-                (_, Ty::I8) => self.graph.each_with(Op::AND, &mask, 1),
-                _ => self.graph.each_with(Op::LSHR, &mask, (to.bits() - 1).into()),
+                (_, Ty::I8) => self.graph.types().lanewise_with(Op::AND, &mask, 1),
+                _ => self.graph.types().lanewise_with(Op::LSHR, &mask, (to.bits() - 1).into()),
             });
         }
         let vector = self.vector(source)?;
         Ok(if to == Ty::I1 {
-            self.graph.spread_low_bits(&vector)
+            self.graph.types().spread_low_bits(&vector)
         } else {
-            self.graph.resize_lanes(extension, &vector, to)
+            self.graph.types().resize_lanes(extension, &vector, to)
         })
     }
 
@@ -61,24 +61,31 @@ impl Pass<'_> {
                     if cast == Cast::SiToFp { Op::SEXT } else { Op::ZEXT },
                     from.max(Ty::I32),
                 )?;
-                return Ok(Some(self.graph.convert(if is_signed { Op::SITOFP } else { Op::UITOFP }, &words, to)));
+                return Ok(Some(self.graph.types().convert(
+                    if is_signed { Op::SITOFP } else { Op::UITOFP },
+                    &words,
+                    to,
+                )));
             }
             Cast::FpToSi | Cast::FpToUi => {
                 let (floats, is_signed) = (self.vector(source)?, cast == Cast::FpToSi || to < Ty::I32);
-                let words =
-                    self.graph.convert(if is_signed { Op::FPTOSI } else { Op::FPTOUI }, &floats, to.max(Ty::I32));
+                let words = self.graph.types().convert(
+                    if is_signed { Op::FPTOSI } else { Op::FPTOUI },
+                    &floats,
+                    to.max(Ty::I32),
+                );
                 return Ok(Some(if to == Ty::I1 {
-                    self.graph.spread_low_bits(&words)
+                    self.graph.types().spread_low_bits(&words)
                 } else {
-                    self.graph.resize_lanes(Op::ZEXT, &words, to)
+                    self.graph.types().resize_lanes(Op::ZEXT, &words, to)
                 }));
             }
             Cast::Trunc if to != Ty::I1 && self.body[value].flags.contains(Flags::NSW) => {
-                return self.vector(source).map(|vector| Some(self.graph.truncate_lanes(&vector, to, true)));
+                return self.vector(source).map(|vector| Some(self.graph.types().truncate_lanes(&vector, to, true)));
             }
             _ => return self.resize_vector(source, if cast == Cast::SExt { Op::SEXT } else { Op::ZEXT }, to).map(Some),
         };
-        self.vector(source).map(|vector| Some(self.graph.convert(op, &vector, to)))
+        self.vector(source).map(|vector| Some(self.graph.types().convert(op, &vector, to)))
     }
 
     fn bitcast_vector(&mut self, value: ir::Value, source: ir::Value) -> Result<bool> {
@@ -89,22 +96,24 @@ impl Pass<'_> {
         let is_short = |ty: ir::Type| ty.is_int() && !ty.is_vector() && ty.bits() <= 64;
         let parts = match (self.graph.lane_type(from), self.graph.lane_type(to)) {
             (Some(Ty::I1), None) if is_short(to) => {
-                let bits = self.vector(source).map(|mask| self.graph.mask_bits(&mask))?;
+                let bits = self.vector(source).map(|mask| self.graph.types().mask_bits(&mask))?;
                 smallvec::smallvec![self.graph.resize(Op::ZEXT, bits, Ty::holding(to.bits()))]
             }
             (None, Some(Ty::I1)) if is_short(from) => {
-                self.single(source).map(|bits| self.graph.mask_of_bits(bits, to.lanes()))?.parts
+                self.single(source).map(|bits| self.graph.types().mask_of_bits(bits, to.lanes()))?.parts
             }
             (Some(Ty::I1), _) | (_, Some(Ty::I1)) => return Ok(false),
-            (Some(_), Some(lane)) => self.vector(source).map(|vector| self.graph.recast(&vector, lane))?.parts,
+            (Some(_), Some(lane)) => {
+                self.vector(source).map(|vector| self.graph.types().bitcast_lanes(&vector, lane))?.parts
+            }
             (Some(_), None) if let Some((word, count)) = words(to) => {
-                let vector = self.vector(source).map(|vector| self.graph.recast(&vector, word))?;
-                (0..count as u32).map(|index| self.graph.lane(word, &vector, index)).collect::<Values>()
+                let vector = self.vector(source).map(|vector| self.graph.types().bitcast_lanes(&vector, word))?;
+                (0..count as u32).map(|index| self.graph.types().extract_lane(word, &vector, index)).collect::<Values>()
             }
             (None, Some(lane)) if let Some((word, _)) = words(from) => {
                 let scalars: Vec<_> = self.parts(source)?.into_iter().map(Some).collect();
-                let vector = self.graph.assemble(word, None, &scalars);
-                self.graph.recast(&vector, lane).parts
+                let vector = self.graph.types().build_vector(word, None, &scalars);
+                self.graph.types().bitcast_lanes(&vector, lane).parts
             }
             _ => return Ok(false),
         };

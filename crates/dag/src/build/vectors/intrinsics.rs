@@ -4,11 +4,11 @@ use dagr_ir::{self as ir, Flags, Intrinsic, Intrinsic::*, Result};
 
 use crate::build::Pass;
 use crate::build::intrinsics::node_for;
-use crate::legalize::Vector;
-use crate::{Graph, Op, Ty, Value};
+use crate::legalize::types::Vector;
+use crate::{Combiner, Op, Ty, Value};
 
 /// The lesser or the greater float, or the one that is no NaN.
-fn extreme_number(graph: &mut Graph, is_greater: bool, a: Value, b: Value) -> Value {
+fn extreme_number(graph: &mut Combiner, is_greater: bool, a: Value, b: Value) -> Value {
     let truth = graph.ty(a).ints();
     let wins = graph.make(Op::FLT, truth, &if is_greater { [a, b] } else { [b, a] });
     let (chosen, is_nan) = (graph.select(wins, b, a), graph.make(Op::FUNO, truth, &[a, a]));
@@ -61,26 +61,27 @@ impl Pass<'_> {
             FMulAdd if has(Op::FMA) && !self.graph.options.never_fuses => (Op::FMA, 3),
             FMulAdd => {
                 let (product, addend) = (self.each(Op::FMUL, &args[..2], plain)?, self.vector(args[2])?);
-                return Ok(Some(self.graph.each(Op::FADD, &[&product, &addend])));
+                return Ok(Some(self.graph.types().lanewise(Op::FADD, &[&product, &addend])));
             }
             MinNum | MaxNum => {
                 let both = self.alike(args)?;
                 let choose =
-                    |graph: &mut Graph, args: &[Value]| extreme_number(graph, intrinsic == MaxNum, args[0], args[1]);
-                return Ok(Some(self.graph.zip(&[&both[0], &both[1]], choose)));
+                    |graph: &mut Combiner, args: &[Value]| extreme_number(graph, intrinsic == MaxNum, args[0], args[1]);
+                return Ok(Some(self.graph.types().zip(&[&both[0], &both[1]], choose)));
             }
             Bswap | Bitreverse => {
-                let bytes = self.vector(args[0]).map(|vector| self.graph.recast(&vector, Ty::I8))?;
-                let swapped = self.graph.gather(&[&bytes], bytes.lanes, |at| Some(at ^ (lane.bytes() - 1)));
-                let reversed = if intrinsic == Bswap { swapped } else { self.graph.each(Op::BITREVERSE, &[&swapped]) };
-                return Ok(Some(self.graph.recast(&reversed, lane)));
+                let bytes = self.vector(args[0]).map(|vector| self.graph.types().bitcast_lanes(&vector, Ty::I8))?;
+                let swapped = self.graph.types().shuffle(&[&bytes], bytes.lanes, |at| Some(at ^ (lane.bytes() - 1)));
+                let reversed =
+                    if intrinsic == Bswap { swapped } else { self.graph.types().lanewise(Op::BITREVERSE, &[&swapped]) };
+                return Ok(Some(self.graph.types().bitcast_lanes(&reversed, lane)));
             }
             PartialAdd => return self.partial_reduce(Op::ADD, args[0], args[1]).map(Some),
             PartialFAdd => return self.partial_reduce(Op::FADD, args[0], args[1]).map(Some),
             Reverse => {
                 return self
                     .vector(args[0])
-                    .map(|it| Some(self.graph.gather(&[&it], lanes, |at| Some(lanes - 1 - at))));
+                    .map(|it| Some(self.graph.types().shuffle(&[&it], lanes, |at| Some(lanes - 1 - at))));
             }
             _ => return Ok(None),
         };
@@ -105,7 +106,7 @@ impl Pass<'_> {
             ReduceFMul => 1f64.to_bits(),
             _ => 0,
         };
-        let total = self.graph.reduce(&vector, identity, |graph, a, b| match op {
+        let total = self.graph.types().reduce(&vector, identity, |graph, a, b| match op {
             Some(op) => graph.binary(op, a, b),
             None => extreme_number(graph, intrinsic == ReduceFMax, a, b),
         });
@@ -120,8 +121,8 @@ impl Pass<'_> {
         if lanes > 64 || result.count > 1 {
             return Ok(None);
         }
-        let bits = self.vector(source).map(|mask| self.graph.mask_bits(&mask))?;
-        let (graph, all) = (&mut *self.graph, u64::MAX >> (64 - lanes));
+        let bits = self.vector(source).map(|mask| self.graph.types().mask_bits(&mask))?;
+        let (graph, all) = (&mut self.graph, u64::MAX >> (64 - lanes));
         let own = graph.binary_with(Op::AND, bits, all);
         let total = match intrinsic {
             ReduceOr | ReduceUMax | ReduceSMin => graph.compare_with(Op::NE, own, 0),

@@ -3,8 +3,8 @@
 use dagr_ir::{self as ir, Access, Intrinsic, Result, Type};
 
 use crate::build::Pass;
-use crate::legalize::Vector;
-use crate::{Graph, Op, Ty, Value};
+use crate::legalize::types::Vector;
+use crate::{Combiner, Op, Ty, Value};
 
 impl Pass<'_> {
     /// The address of the register that starts at a lane, how many bytes of it are the vector's, and the access to
@@ -50,9 +50,9 @@ impl Pass<'_> {
             (self.graph.shape(word, data.lanes).0, matches!(intrinsic, Intrinsic::MaskedStore | Intrinsic::Scatter));
         let result = if !self.body[pointer].ty.is_vector() && self.graph.has(Op::MASKED_LOAD, ty, ty) {
             let (address, mask, words) =
-                (self.single(pointer)?, self.mask(mask, word)?, self.graph.recast(&data, word));
+                (self.single(pointer)?, self.mask(mask, word)?, self.graph.types().bitcast_lanes(&data, word));
             let result = self.mask_registers(&words, address, &mask, stores);
-            self.graph.recast(&result, lane)
+            self.graph.types().bitcast_lanes(&result, lane)
         } else if data.lanes <= 64 {
             self.mask_lanes(&data, pointer, mask, stores)?
         } else {
@@ -62,12 +62,13 @@ impl Pass<'_> {
     }
 
     fn mask_registers(&mut self, data: &Vector, address: Value, mask: &Vector, stores: bool) -> Vector {
-        let (ty, graph) = (self.graph.ty(data.parts[0]), &mut *self.graph);
-        let is_lane = graph.vector_from(ty.lane(), data.lanes, |graph, ty, first| {
+        let (ty, graph) = (self.graph.ty(data.parts[0]), &mut self.graph);
+        let is_lane = graph.types().vector_from(ty.lane(), data.lanes, |graph, ty, first| {
             graph.constant_lanes(ty, |at| if first + at < data.lanes { u64::MAX } else { 0 })
         });
-        let (mask, mut offsets) = (graph.each(Op::AND, &[mask, &is_lane]), (0..).step_by(ty.bytes() as usize));
-        graph.zip(&[&mask, data], |graph, args| {
+        let (mask, mut offsets) =
+            (graph.types().lanewise(Op::AND, &[mask, &is_lane]), (0..).step_by(ty.bytes() as usize));
+        graph.types().zip(&[&mask, data], |graph, args| {
             let address = graph.offset(address, offsets.next().expect("it is endless"));
             if stores {
                 graph.effect(Op::MASKED_STORE, ty, &[args[1], args[0], address], Access::default());
@@ -90,16 +91,16 @@ impl Pass<'_> {
         let masking = match is_full {
             true => None,
             false => Some((
-                self.vector(mask).map(|mask| self.graph.mask_bits(&mask))?,
-                self.graph.in_new_slot(data, !stores),
+                self.vector(mask).map(|mask| self.graph.types().mask_bits(&mask))?,
+                self.graph.types().in_new_slot(data, !stores),
             )),
         };
-        let graph = &mut *self.graph;
-        let access = |graph: &mut Graph, index: u32| {
+        let graph = &mut self.graph;
+        let access = |graph: &mut Combiner, index: u32| {
             let offset = i64::from(index * lane.bytes());
             // Either base of a vector in one piece has the lane at the same offset.
             let (mut address, distance) =
-                pointers.as_ref().map_or((base, 0), |it| (graph.lane(Ty::POINTER, it, index), offset));
+                pointers.as_ref().map_or((base, 0), |it| (graph.types().extract_lane(Ty::POINTER, it, index), offset));
             if let Some((bits, slot)) = masking {
                 let (bit, copy) = (graph.binary_with(Op::AND, bits, 1 << index), graph.offset(slot, distance));
                 let is_on = graph.compare_with(Op::NE, bit, 0);
@@ -109,11 +110,11 @@ impl Pass<'_> {
             if !stores {
                 return Some(graph.load(lane, address, Access::default()));
             }
-            let scalar = graph.lane(lane, data, index);
+            let scalar = graph.types().extract_lane(lane, data, index);
             graph.store(scalar, address, Access::default());
             None
         };
-        Ok(graph.vector_from(lane, data.lanes, |graph, ty, first| {
+        Ok(graph.types().vector_from(lane, data.lanes, |graph, ty, first| {
             let scalars: Vec<_> =
                 (first..data.lanes.min(first + ty.lanes())).map(|index| access(graph, index)).collect();
             graph.build_vector(ty, None, &scalars)

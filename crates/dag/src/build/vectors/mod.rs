@@ -10,7 +10,7 @@ use dagr_ir::{self as ir, Binary, Flags, Result};
 
 use super::Pass;
 use super::operations::{binary_op, comparison_op, float_comparison_op};
-use crate::legalize::{Vector, simple};
+use crate::legalize::types::{Vector, simple};
 use crate::{Op, Ty};
 
 impl Pass<'_> {
@@ -34,7 +34,7 @@ impl Pass<'_> {
             return Ok(Vector { lanes, parts });
         }
         let mut scalars: Vec<_> = match inst.op {
-            ir::Op::Zero | ir::Op::Undefined => return Ok(self.graph.repeat_constant(lane, lanes, 0)),
+            ir::Op::Zero | ir::Op::Undefined => return Ok(self.graph.types().splat_constant(lane, lanes, 0)),
             ir::Op::Aggregate => {
                 let scalar =
                     |&it: &ir::Value| (self.body[it].op != ir::Op::Undefined).then(|| self.single(it)).transpose();
@@ -49,9 +49,9 @@ impl Pass<'_> {
         let first = scalars.iter().flatten().next().copied();
         scalars.iter_mut().for_each(|scalar| *scalar = scalar.or(first));
         Ok(if first.is_some() {
-            self.graph.assemble(lane, None, &scalars)
+            self.graph.types().build_vector(lane, None, &scalars)
         } else {
-            self.graph.repeat_constant(lane, lanes, 0)
+            self.graph.types().splat_constant(lane, lanes, 0)
         })
     }
 
@@ -59,7 +59,7 @@ impl Pass<'_> {
     pub(super) fn mask(&mut self, value: ir::Value, lane: Ty) -> Result<Vector> {
         let lane = if lane == Ty::I1 { lane } else { Ty::holding(lane.bits()) };
         let mask = self.vector_as(value, lane)?;
-        Ok(self.graph.resize_mask(&mask, lane))
+        Ok(self.graph.types().resize_mask(&mask, lane))
     }
 
     /// Operands of one type. Masks get the lanes of the first that is no constant.
@@ -73,8 +73,8 @@ impl Pass<'_> {
 
     fn each(&mut self, op: Op, operands: &[ir::Value], flags: Flags) -> Result<Vector> {
         let operands = self.alike(operands)?;
-        let make = |graph: &mut crate::Graph, args: &[_]| graph.make_flagged(op, graph.ty(args[0]), args, flags);
-        Ok(self.graph.zip(&operands.iter().collect::<Vec<_>>(), make))
+        let make = |graph: &mut crate::Combiner, args: &[_]| graph.make_flagged(op, graph.ty(args[0]), args, flags);
+        Ok(self.graph.types().zip(&operands.iter().collect::<Vec<_>>(), make))
     }
 
     /// False if it has no way here.
@@ -103,19 +103,19 @@ impl Pass<'_> {
             ir::Op::Select if self.body[operands[0]].ty.is_vector() => {
                 let arms = self.alike(&operands[1..])?;
                 let mask = self.mask(operands[0], self.graph.lane_of(&arms[0]))?;
-                self.graph.each(Op::SELECT, &[&mask, &arms[0], &arms[1]])
+                self.graph.types().lanewise(Op::SELECT, &[&mask, &arms[0], &arms[1]])
             }
             ir::Op::Select => {
                 let (truth, arms) = (self.single(operands[0])?, self.alike(&operands[1..])?);
-                self.graph.on_wholes(&[&arms[0], &arms[1]], |graph, args| {
+                self.graph.types().on_wholes(&[&arms[0], &arms[1]], |graph, args| {
                     graph.make(Op::CHOOSE, graph.ty(args[0]), &[truth, args[0], args[1]])
                 })
             }
             ir::Op::Freeze => {
                 let vector = self.vector(operands[0])?;
-                let frozen = self.graph.on_wholes(&[&vector], |graph, args| graph.unary(Op::FREEZE, args[0]));
+                let frozen = self.graph.types().on_wholes(&[&vector], |graph, args| graph.unary(Op::FREEZE, args[0]));
                 // A lane of a mask that was poison may have any bits.
-                if lane == Some(Ty::I1) { self.graph.spread_low_bits(&frozen) } else { frozen }
+                if lane == Some(Ty::I1) { self.graph.types().spread_low_bits(&frozen) } else { frozen }
             }
             ir::Op::Address(offset) => return self.vector_address(operands, inst.ty.lanes(), offset),
             _ if lane.is_none() => return Ok(None),
@@ -133,7 +133,7 @@ impl Pass<'_> {
             ir::Op::FCmp(predicate) if let Ok((op, swaps)) = float_comparison_op(predicate) => {
                 let both = self.alike(operands)?;
                 let both = [swaps, !swaps].map(|second| &both[usize::from(second)]);
-                self.graph.zip(&both, |graph, args| graph.make(op, graph.ty(args[0]).ints(), args))
+                self.graph.types().zip(&both, |graph, args| graph.make(op, graph.ty(args[0]).ints(), args))
             }
             _ => return Ok(None),
         }))
@@ -146,16 +146,18 @@ impl Pass<'_> {
         }
         let term = |this: &mut Self, value: ir::Value| -> Result<Vector> {
             if !this.body[value].ty.is_vector() {
-                return this.integer(value, Op::SEXT, Ty::POINTER).map(|scalar| this.graph.repeat(scalar, lanes));
+                return this
+                    .integer(value, Op::SEXT, Ty::POINTER)
+                    .map(|scalar| this.graph.types().splat(scalar, lanes));
             }
-            this.vector(value).map(|vector| this.graph.resize_lanes(Op::SEXT, &vector, Ty::POINTER))
+            this.vector(value).map(|vector| this.graph.types().resize_lanes(Op::SEXT, &vector, Ty::POINTER))
         };
         let mut address = term(self, operands[0])?;
         for pair in operands[1..].chunks(2) {
             let (index, scale) = (term(self, pair[0])?, self.body.as_int(pair[1]).expect("scales are constants"));
-            let scaled = self.graph.each_with(Op::MUL, &index, scale as u64);
-            address = self.graph.each(Op::ADD, &[&address, &scaled]);
+            let scaled = self.graph.types().lanewise_with(Op::MUL, &index, scale as u64);
+            address = self.graph.types().lanewise(Op::ADD, &[&address, &scaled]);
         }
-        Ok(Some(self.graph.each_with(Op::ADD, &address, offset as u64)))
+        Ok(Some(self.graph.types().lanewise_with(Op::ADD, &address, offset as u64)))
     }
 }

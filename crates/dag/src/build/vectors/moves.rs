@@ -3,7 +3,7 @@
 use dagr_ir::{self as ir, Access, Result};
 
 use crate::build::Pass;
-use crate::legalize::Vector;
+use crate::legalize::types::Vector;
 use crate::{Op, Ty, Value};
 
 /// How far ahead the next insertion into a vector is looked for.
@@ -30,10 +30,10 @@ impl Pass<'_> {
     fn extract_element(&mut self, lane: Ty, source: ir::Value, index: ir::Value) -> Result<Value> {
         let (vector, index) = (self.vector(source)?, self.integer(index, Op::ZEXT, Ty::POINTER)?);
         if let Some(index) = self.graph.as_constant(index) {
-            return Ok(self.graph.lane(lane, &vector, (index % u64::from(vector.lanes)) as u32));
+            return Ok(self.graph.types().extract_lane(lane, &vector, (index % u64::from(vector.lanes)) as u32));
         }
-        let (ty, graph) = (self.graph.ty(vector.parts[0]), &mut *self.graph);
-        let (room, slot) = (vector.lanes.next_power_of_two(), graph.in_new_slot(&vector, true));
+        let (ty, graph) = (self.graph.ty(vector.parts[0]), &mut self.graph);
+        let (room, slot) = (vector.lanes.next_power_of_two(), graph.types().in_new_slot(&vector, true));
         // An index beyond the end gives poison, and must not fault.
         let index = graph.binary_with(Op::AND, index, (room - 1).into());
         let offset = graph.binary_with(Op::SHL, index, ty.lane().bytes().ilog2().into());
@@ -66,7 +66,7 @@ impl Pass<'_> {
             base = operands[0];
         }
         let base = (self.body[base].op != ir::Op::Undefined).then(|| self.vector(base)).transpose()?;
-        Ok(self.graph.assemble(lane, base.as_ref(), &scalars))
+        Ok(self.graph.types().build_vector(lane, base.as_ref(), &scalars))
     }
 
     /// Each lane compares its number with the index.
@@ -76,13 +76,14 @@ impl Pass<'_> {
         let scalar = if lane == Ty::I1 { self.graph.resize(Op::SEXT, scalar, own) } else { scalar };
         let counter = Ty::holding(own.bits().clamp(vector.lanes.ilog2() + 1, 32));
         let index = self.integer(operands[2], Op::ZEXT, counter)?;
-        let (graph, lanes) = (&mut *self.graph, vector.lanes);
-        let numbers =
-            graph.vector_from(counter, lanes, |graph, ty, first| graph.constant_lanes(ty, |at| (first + at).into()));
-        let (indices, scalars) = (graph.repeat(index, lanes), graph.repeat(scalar, lanes));
-        let is_there = graph.each(Op::EQ, &[&indices, &numbers]);
-        let mask = graph.resize_mask(&is_there, own);
-        Ok(graph.each(Op::SELECT, &[&mask, &scalars, &vector]))
+        let (graph, lanes) = (&mut self.graph, vector.lanes);
+        let numbers = graph
+            .types()
+            .vector_from(counter, lanes, |graph, ty, first| graph.constant_lanes(ty, |at| (first + at).into()));
+        let (indices, scalars) = (graph.types().splat(index, lanes), graph.types().splat(scalar, lanes));
+        let is_there = graph.types().lanewise(Op::EQ, &[&indices, &numbers]);
+        let mask = graph.types().resize_mask(&is_there, own);
+        Ok(graph.types().lanewise(Op::SELECT, &[&mask, &scalars, &vector]))
     }
 
     /// `None` where the mask says that it may be anything.
@@ -103,9 +104,9 @@ impl Pass<'_> {
             let (source, count) = (&sources[(only / each) as usize], self.graph.ty(sources[0].parts[0]).lanes());
             let (part, lane) = (source.parts[(only % each / count) as usize], only % each % count);
             if let Some(scalar) = self.graph.scalar_in(part, lane) {
-                return Ok(self.graph.repeat(scalar, lanes));
+                return Ok(self.graph.types().splat(scalar, lanes));
             }
         }
-        Ok(self.graph.gather(&[&sources[0], &sources[1]], lanes, |lane| picks[lane as usize]))
+        Ok(self.graph.types().shuffle(&[&sources[0], &sources[1]], lanes, |lane| picks[lane as usize]))
     }
 }

@@ -3,7 +3,7 @@
 use dagr_ir::{self as ir, Binary, Cast, Result};
 
 use crate::build::Pass;
-use crate::legalize::Vector;
+use crate::legalize::types::Vector;
 use crate::{Op, Ty};
 
 impl Pass<'_> {
@@ -15,8 +15,8 @@ impl Pass<'_> {
         }
         let input = self.vector(input)?;
         for first in (0..input.lanes).step_by(total.lanes as usize) {
-            let piece = self.graph.gather(&[&input], total.lanes, |lane| Some(first + lane));
-            total = self.graph.each(op, &[&total, &piece]);
+            let piece = self.graph.types().shuffle(&[&input], total.lanes, |lane| Some(first + lane));
+            total = self.graph.types().lanewise(op, &[&total, &piece]);
         }
         Ok(total)
     }
@@ -44,11 +44,11 @@ impl Pass<'_> {
         let mut words = Vec::new();
         for &factor in factors {
             let bytes = self.vector(self.body.operands_of(factor)[0])?;
-            words.push(self.graph.recast(&bytes, Ty::I32));
+            words.push(self.graph.types().bitcast_lanes(&bytes, Ty::I32));
         }
         if !is_product {
-            words.push(self.graph.repeat_constant(Ty::I32, total.lanes, 0x0101_0101));
+            words.push(self.graph.types().splat_constant(Ty::I32, total.lanes, 0x0101_0101));
         }
-        Ok(Some(self.graph.each(op, &[total, &words[0], &words[1]])))
+        Ok(Some(self.graph.types().lanewise(op, &[total, &words[0], &words[1]])))
     }
 }

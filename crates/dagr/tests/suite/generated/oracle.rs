@@ -1,7 +1,8 @@
 //! The test oracle: the DAG interpreter, on the graph of a function as it is built with no combines.
 
-use dagr_dag::{Builder, Graph};
+use dagr_dag::{Builder, Combiner, CombinerState, Graph};
 use dagr_ir::{Body, Cfg, DataLayout, GlobalId, Input, Reader, Verifier};
+use dagr_machine::{Features, Function};
 use dagr_prepare::{Preparer, Settings};
 use dagr_prove::{Interpreter, Stop};
 use fastrand::Rng;
@@ -14,10 +15,10 @@ use crate::tools::TARGETS;
 pub fn interpret(code: &Code, rng: &mut Rng, wanted: usize, mut draw_input: impl FnMut(&mut Rng) -> Buffer) -> Runs {
     let mut text = code.definition("f");
     text.extend(code.declarations.iter().map(String::as_str));
-    let graph = build_graph(&text).unwrap_or_else(|error| panic!("{}\n{text}", error.message()));
+    let (graph, function) = build_graph(&text).unwrap_or_else(|error| panic!("{}\n{text}", error.message()));
     Runs::draw(rng, wanted, |rng| {
         let before = draw_input(rng);
-        let mut interpreter = Interpreter::new(&TARGETS[0].model, &graph, before.to_vec());
+        let mut interpreter = Interpreter::new(&TARGETS[0].model, &graph, &function.frame, before.to_vec());
         let buffer_address = 0;
         match interpreter.run(&[buffer_address]) {
             Ok(_) => Some(Run { before, after: *interpreter.memory.first_chunk().expect("it starts with the buffer") }),
@@ -28,7 +29,7 @@ pub fn interpret(code: &Code, rng: &mut Rng, wanted: usize, mut draw_input: impl
 }
 
 /// Builds the graph of the first function in a module. Any target will do, since they all give IR the same meaning.
-fn build_graph(text: &str) -> Result<Graph, dagr_ir::Error> {
+fn build_graph(text: &str) -> Result<(Graph, Function), dagr_ir::Error> {
     let module = Input::scan(text.as_bytes())?.read_declarations(DataLayout::LITTLE_ENDIAN_64)?;
     let id = GlobalId::from_u32(0);
     let mut body = Body::default();
@@ -41,7 +42,9 @@ fn build_graph(text: &str) -> Result<Graph, dagr_ir::Error> {
     preparer.run(&module, &mut body, &mut cfg, settings);
 
     let mut graph = Graph::new(dagr_targets::find(TARGETS[0].triple).expect("it is known"));
-    graph.clear();
-    Builder::default().run(&mut graph, &module, &module.globals[id], &body, &cfg, &preparer)?;
-    Ok(graph)
+    let mut function = Function::default();
+    let mut state = CombinerState::new(&graph);
+    let combiner = Combiner::start(&mut graph, &mut function, &mut state, Features::default());
+    Builder::default().run(combiner, &module, &module.globals[id], &body, &cfg, &preparer)?;
+    Ok((graph, function))
 }

@@ -1,0 +1,89 @@
+//! Libcalls: calls of the run-time library, in the C convention.
+
+use dagr_ir::Type;
+use dagr_machine::{Libcall, Symbol};
+
+use super::{CallLowering, Callee};
+use crate::graph::{Op, Ty, Value, Values};
+use crate::legalize::types::{Member, Number};
+use crate::{Part, Parts, Signature};
+
+fn scalar_member(ty: Type) -> Member {
+    Member::of(ty, 0).expect("it is a number")
+}
+
+impl CallLowering<'_, '_> {
+    /// A libcall that takes words, and whose result is not wanted.
+    pub fn libcall(&mut self, function: Libcall, args: &[Value]) {
+        let args = args.iter().map(|&value| Part::new(value, self.graph.ty(value))).collect();
+        self.libcall_with_parts(function, args, &mut []);
+    }
+
+    /// A libcall on scalars of any type. An `i32` is signed.
+    pub fn typed_libcall(&mut self, function: Libcall, args: &[(Type, Number)], result: Type) -> Number {
+        let mut arg_parts = Parts::new();
+        for (ty, number) in args {
+            let member = scalar_member(*ty);
+            let values = self.split_value(&member, &number.words);
+            for (part, value) in self.graph.argument_parts(&member).zip(values) {
+                arg_parts.push(Part { value, ..part });
+            }
+        }
+        for part in &mut arg_parts {
+            if part.ty == Ty::I32 {
+                part.ty = self.graph.facts.extended;
+                part.value = self.graph.resize(Op::SEXT, part.value, part.ty);
+            }
+        }
+        let member = scalar_member(result);
+        let mut result_parts: Parts = self.graph.argument_parts(&member).collect();
+        self.libcall_with_parts(function, arg_parts, &mut result_parts);
+
+        let registers: Values = result_parts.iter().map(|part| part.value).collect();
+        let mut words = Values::new();
+        self.join_value(&member, &registers, &mut words);
+        Number { bits: result.bits(), words: words[..].into() }
+    }
+
+    /// Calls the variant of a function of libm that suits the format of its first argument. `double` is the variant for
+    /// double precision.
+    pub fn math_libcall(&mut self, double: Libcall, args: &[(Type, Number)], result: Type) -> Number {
+        // The variants are numbered in this order.
+        let (format, _) = args[0];
+        let number = match format {
+            Type::FLOAT => double.0 - 1,
+            Type::DOUBLE => double.0,
+            _ if format == self.graph.facts.long_double => double.0 + 1,
+            _ => double.0 + 2,
+        };
+        self.typed_libcall(Libcall(number), args, result)
+    }
+
+    /// The parts have no places yet.
+    fn libcall_with_parts(&mut self, function: Libcall, args: Parts, results: &mut [Part]) {
+        let callee = self.libcall_callee(Symbol::Libcall(function));
+        self.call_in_c_convention(callee, args, results);
+    }
+
+    fn libcall_callee(&mut self, symbol: Symbol) -> Callee {
+        let target = self.graph.target;
+        if self.graph.options.libcalls_avoid_plt
+            && let Some(callee) = target.callee_through_got(self.graph, symbol)
+        {
+            return callee;
+        }
+        Callee::Direct(target.callee(self.graph, symbol, None))
+    }
+
+    /// The parts have no places yet, and the results must fit in registers.
+    pub fn call_in_c_convention(&mut self, callee: Callee, mut args: Parts, results: &mut [Part]) {
+        let target = self.graph.target;
+        let signature = Signature { features: self.graph.features, ..Signature::default() };
+        let usage = target.place_arguments(&mut args, signature);
+        let results_fit = target.place_results(results, signature);
+        assert!(results_fit, "the library returns in registers");
+        target.finish_call(self.graph, usage, &mut args);
+        let clobbers = self.graph.facts.registers - self.graph.usually_saved();
+        self.lower_call(callee, clobbers, &args, usage, results);
+    }
+}

@@ -1,0 +1,76 @@
+//! Applies the rewrite rules of the descriptions: matches one, and runs the actions that make its replacement.
+
+use dagr_ir::{Access, Align, Flags};
+
+use super::{ALL_BITS, Combiner};
+use crate::graph::{Node, Value};
+use crate::matcher::Match;
+use crate::tables::{Action, Properties, Table};
+
+/// Gives a new load or store the properties of the one that it replaces.
+fn inherit_access(node: &mut Node, old: &Node) {
+    node.flags |= old.flags & Flags::CONSTANT;
+    let align = if old.address() == node.address() { old.access.align } else { Align::default() };
+    node.access = Access { align, ..old.access };
+}
+
+impl Combiner<'_> {
+    /// Whether any rule of a table matches a node, which need not be in the graph.
+    #[inline]
+    pub(crate) fn has_rule(&mut self, node: &Node, table: Table, demanded: u64) -> bool {
+        let entry = self.form(node).entries[table as usize];
+        Match::rewriting(self.graph, node, demanded).run(self.graph, node.flags, entry).is_some()
+    }
+
+    /// Whether a selection rule covers a node as it is, with the operands that it has.
+    pub(crate) fn can_select(&mut self, node: &Node) -> bool {
+        self.has_rule(node, Table::Select, ALL_BITS)
+    }
+
+    /// Applies the first rule of a table that matches, and gives the replacement.
+    #[inline]
+    pub(crate) fn try_rules(&mut self, node: &Node, table: Table, demanded: u64) -> Option<Value> {
+        let entry = self.form(node).entries[table as usize];
+        if entry == 0 {
+            return None;
+        }
+        let mut found = Match::rewriting(self.graph, node, demanded);
+        let accepted = found.run(self.graph, node.flags, entry)?;
+        self.state.rewrites.note(accepted.rule, self.graph.origin);
+        if table == Table::Combine {
+            self.state.rewrites.spend(accepted.rule);
+        }
+        Some(self.nested(|this| this.run_actions(node, &mut found, accepted.first_action, demanded)))
+    }
+
+    fn run_actions(&mut self, root: &Node, found: &mut Match, first: usize, demanded: u64) -> Value {
+        let tables = self.tables;
+        let actions = &tables.actions[first..];
+        for (index, &action) in actions.iter().enumerate() {
+            match action {
+                Action::Constant { into, ty, term } => {
+                    let bits = found.evaluate(self.graph, term);
+                    found.set(into, self.constant(ty, bits));
+                }
+                Action::Node { into, form, flags, args, memory } => {
+                    let form = &tables.forms[usize::from(form)];
+                    let mut node = self.blank(form.op, form.ty, form.from);
+                    node.flags = Flags::from_bits_retain(flags);
+                    for (operand, slot) in node.args.iter_mut().zip(args).take(node.arity.into()) {
+                        *operand = found.get(slot);
+                    }
+                    if let Some(slot) = memory
+                        && node.is(Properties::LOADS | Properties::ORDERED)
+                    {
+                        inherit_access(&mut node, if slot == 0 { root } else { &self[found.get(slot)] });
+                    }
+                    let is_result = matches!(actions[index + 1], Action::Replace { slot } if slot == into);
+                    found.set(into, self.add_node_demanding(node, if is_result { demanded } else { ALL_BITS }));
+                }
+                Action::Replace { slot } => return found.get(slot),
+                _ => break,
+            }
+        }
+        unreachable!("a rewrite ends in a replacement")
+    }
+}

@@ -1,0 +1,140 @@
+//! Operation legalization: one sweep that makes the live nodes of a graph anew.
+//!
+//! As the combiner makes each node again, [`expand`] replaces those that the target lacks, and the combines see which
+//! bits are [demanded](demanded_bits). Most functions need no sweep.
+
+mod demanded_bits;
+mod expand;
+mod vectors;
+
+use cranelift_entity::EntityRef;
+use dagr_ir::{Flags, refill};
+use dagr_machine::{Block, Span};
+
+use self::demanded_bits::DemandedBits;
+use crate::Combiner;
+use crate::graph::{Graph, Info, Node, Op, Phase, Value};
+use crate::tables::Properties;
+
+/// How many levels of operands are compared to find that a node has not changed.
+const MAX_COMPARED_DEPTH: u32 = 3;
+
+/// It keeps its buffers between functions. All are indexed by the nodes from before the sweep.
+#[derive(Default)]
+pub struct OperationLegalizer {
+    old_nodes: Vec<Node>,
+    old_infos: Vec<Info>,
+    demanded: DemandedBits,
+    /// The entry token for a dead node. It is empty if there was no sweep.
+    replacements: Vec<Value>,
+}
+
+impl OperationLegalizer {
+    /// Does nothing to a graph that has no need of it.
+    pub fn run(&mut self, graph: &mut Combiner) {
+        self.replacements.clear();
+        if !graph.needs_legalizing {
+            return;
+        }
+        graph.count_uses();
+        self.demanded.compute(graph);
+        std::mem::swap(&mut self.old_nodes, &mut graph.nodes);
+        std::mem::swap(&mut self.old_infos, &mut graph.infos);
+        graph.clear_nodes();
+        graph.phase = Phase::Legalizing;
+        refill(&mut self.replacements, self.old_nodes.len(), Value::ENTRY);
+        for block in graph.blocks.keys() {
+            self.rebuild_block(graph, block);
+        }
+    }
+
+    fn rebuild_block(&mut self, graph: &mut Combiner, block: Block) {
+        let old = graph.blocks[block].nodes;
+        graph.begin_block(block);
+        for index in old.range() {
+            // Replacing an edge's arguments may make a leaf, and the terminator must stay last.
+            if index + 1 == old.end as usize {
+                for edge in graph.blocks[block].edges.range() {
+                    self.replace_list(graph, graph.edges[edge].args);
+                }
+            }
+            let node = &self.old_nodes[index];
+            let Info { uses, origin, .. } = self.old_infos[index];
+            if uses > 0 || node.is(Properties::ORDERED) || matches!(node.op, Op::PARAM | Op::RESULT) {
+                graph.origin = origin;
+                let value = self.rebuild_node(graph, Value::new(index));
+                graph.infos[value.index()].uses += uses;
+                self.replacements[index] = value;
+            }
+        }
+        graph.end_block();
+    }
+
+    fn rebuild_node(&self, graph: &mut Combiner, old: Value) -> Value {
+        let mut node = self.old_nodes[old.index()];
+        if node.is(Properties::LEAF) {
+            return graph.intern_leaf(node);
+        }
+        match node.op {
+            Op::PARAM => graph.push(node),
+            Op::RESULT => graph.push(Node { chain: self.replacements[node.chain.index()], ..node }),
+            Op::CALL | Op::TAIL_CALL | Op::RETURN => {
+                self.replace_list(graph, node.list());
+                graph.chain_write(node)
+            }
+            Op::INSTRUCTION => {
+                self.replace_list(graph, node.list());
+                graph.push(node)
+            }
+            Op::ARRIVE => graph.chain_write(node),
+            _ => {
+                for operand in &mut node.args[..usize::from(node.arity)] {
+                    // The bits that nobody demands may have changed, and the flags spoke of all of them.
+                    if !self.is_fully_demanded(*operand) {
+                        node.flags &= Flags::CONSTANT;
+                    }
+                    *operand = self.replacements[operand.index()];
+                }
+                graph.add_node_demanding(Node { chain: Value::ENTRY, ..node }, self.demanded.of(old))
+            }
+        }
+    }
+
+    fn replace_list(&self, graph: &mut Combiner, list: Span) {
+        for index in list.range() {
+            let old = graph.lists[index];
+            graph.lists[index] = match self.replacements[old.index()] {
+                // It went to a parameter that is dead.
+                Value::ENTRY => graph.undefined(self.old_nodes[old.index()].ty),
+                new => new,
+            };
+        }
+    }
+
+    #[inline]
+    fn is_fully_demanded(&self, old: Value) -> bool {
+        let mask = self.old_nodes[old.index()].ty.mask();
+        self.demanded.of(old) & mask == mask
+    }
+
+    /// What a node of the builder's has become, if that still has all of its bits.
+    pub(crate) fn replacement(&self, graph: &Graph, old: Value) -> Option<Value> {
+        self.replacement_within(graph, old, MAX_COMPARED_DEPTH)
+    }
+
+    fn replacement_within(&self, graph: &Graph, old: Value, depth: u32) -> Option<Value> {
+        let Some(&new) = self.replacements.get(old.index()) else { return Some(old) };
+        if new == Value::ENTRY {
+            return None;
+        }
+        if self.is_fully_demanded(old) {
+            return Some(new);
+        }
+        let old_node = &self.old_nodes[old.index()];
+        let mut operands = old_node.operands().iter().zip(graph[new].operands());
+        let is_unchanged = graph[new].form == old_node.form
+            && depth > 0
+            && operands.all(|(&old, &new)| self.replacement_within(graph, old, depth - 1) == Some(new));
+        is_unchanged.then_some(new)
+    }
+}

@@ -1,0 +1,227 @@
+//! Arithmetic and comparisons on integers of any width.
+
+use dagr_ir::Type;
+use dagr_machine::Libcall;
+
+use super::Number;
+use super::TypeLegalizer;
+use crate::{Combiner, Op, Ty, Value};
+
+fn extension_for(op: Op) -> Op {
+    let is_signed = matches!(op, Op::SLT | Op::SLE | Op::SGT | Op::SGE | Op::SDIV | Op::SREM | Op::SMIN | Op::SMAX)
+        || matches!(op, Op::SADD_OVERFLOW | Op::SSUB_OVERFLOW | Op::SMUL_OVERFLOW);
+    if is_signed { Op::SEXT } else { Op::ZEXT }
+}
+
+impl TypeLegalizer<'_, '_> {
+    /// Any operation that takes two integers to a third. `None` for a division that is too wide for the library.
+    pub(crate) fn binary(&mut self, op: Op, a: &Number, b: &Number) -> Option<Number> {
+        Some(match op {
+            Op::SHL | Op::LSHR | Op::ASHR => self.shift(op, a, b),
+            Op::AND | Op::OR | Op::XOR => self.wordwise(op, a, b),
+            Op::ADD | Op::SUB => self.add_or_sub(op, a, b),
+            Op::MUL => self.multiply(a, b),
+            _ if !a.is_wide() => {
+                let [a, b] = [a, b].map(|number| self.extend_in_register(extension_for(op), number));
+                self.wordwise(op, &a, &b)
+            }
+            Op::SMIN | Op::SMAX | Op::UMIN | Op::UMAX => {
+                let is_less = self.compare(if matches!(op, Op::SMIN | Op::SMAX) { Op::SLT } else { Op::ULT }, a, b);
+                if matches!(op, Op::SMIN | Op::UMIN) { self.select(is_less, a, b) } else { self.select(is_less, b, a) }
+            }
+            _ if a.bits > 128 => return None,
+            _ => {
+                let function = match op {
+                    Op::UDIV => const { Libcall::named("__udivti3") },
+                    Op::UREM => const { Libcall::named("__umodti3") },
+                    Op::SDIV => const { Libcall::named("__divti3") },
+                    _ => const { Libcall::named("__modti3") },
+                };
+                let args = [a, b].map(|number| (Type::I128, self.resize(extension_for(op), number, 128)));
+                Number { bits: a.bits, ..self.graph.calls().typed_libcall(function, &args, Type::I128) }
+            }
+        })
+    }
+
+    /// `op` is `add` or `sub`.
+    pub(crate) fn add_or_sub(&mut self, op: Op, a: &Number, b: &Number) -> Number {
+        let (carries, mut carry) = (if op == Op::ADD { Op::UADD_OVERFLOW } else { Op::USUB_OVERFLOW }, None);
+        self.number_from(a.bits, |graph, index| {
+            let (x, y, is_last) = (a.words[index], b.words[index], index + 1 == a.words.len());
+            let mut word = graph.binary(op, x, y);
+            let mut next = (!is_last).then(|| graph.compare(carries, x, y));
+            if let Some(carry) = carry {
+                let one = graph.resize(Op::ZEXT, carry, Ty::I64);
+                next = next.map(|first| {
+                    let second = graph.compare(carries, word, one);
+                    graph.binary(Op::OR, first, second)
+                });
+                word = graph.binary(op, word, one);
+            }
+            carry = next;
+            word
+        })
+    }
+
+    fn low_product(&mut self, a: Value, b: Value) -> Value {
+        let is_plain =
+            self.graph.ty(a) < Ty::I32 || [a, b].iter().any(|&factor| self.graph.as_constant(factor).is_some());
+        self.graph.binary(if is_plain { Op::MUL } else { Op::UMULLO }, a, b)
+    }
+
+    fn multiply(&mut self, a: &Number, b: &Number) -> Number {
+        let count = a.words.len();
+        if count == 1 {
+            return self.wordwise(Op::MUL, a, b);
+        }
+        let is_sign_of_low = |graph: &Combiner, number: &Number| {
+            let (high, low) = (graph[number.top()], graph[number.low()]);
+            high.op == Op::ASHR && high.args[0] == number.low() && graph.as_constant(high.args[1]) == Some(63)
+                || low.op == Op::CONST && graph.as_constant(number.top()) == Some((low.signed() >> 63) as u64)
+        };
+        if count == 2 && is_sign_of_low(self.graph, a) && is_sign_of_low(self.graph, b) {
+            let high = self.graph.binary(Op::SMULHI, a.low(), b.low());
+            return Number { bits: a.bits, words: [self.graph.binary(Op::MUL, a.low(), b.low()), high].into() };
+        }
+        let mut total = self.signed_constant(a.bits, 0);
+        for (row, &factor) in b.words.iter().enumerate() {
+            if self.graph.as_constant(factor) == Some(0) {
+                continue;
+            }
+            // The high and the low words of a row's products are added as two numbers.
+            for (op, first) in [(Op::UMULHI, row + 1), (Op::MUL, row)].into_iter().filter(|it| it.1 < count) {
+                let partial = self.number_from(64 * (count - first) as u32, |graph, index| {
+                    let has_twin = op == Op::MUL && first + index + 1 < count;
+                    if has_twin {
+                        graph.types().low_product(a.words[index], factor)
+                    } else {
+                        graph.binary(op, a.words[index], factor)
+                    }
+                });
+                let so_far = Number { bits: partial.bits, words: total.words[first..].into() };
+                let sum = self.add_or_sub(Op::ADD, &so_far, &partial);
+                total.words[first..].copy_from_slice(&sum.words);
+            }
+        }
+        total
+    }
+
+    pub(crate) fn compare(&mut self, op: Op, a: &Number, b: &Number) -> Value {
+        let [a, b] = [a, b].map(|number| self.extend_in_register(extension_for(op), number));
+        let is_zero = b.words.iter().all(|&word| self.graph.as_constant(word) == Some(0));
+        match op {
+            _ if !a.is_wide() || is_zero && matches!(op, Op::SLT | Op::SGE) => self.graph.compare(op, a.top(), b.top()),
+            Op::EQ | Op::NE => {
+                let differences = self.wordwise(Op::XOR, &a, &b).words;
+                let any = differences
+                    .into_iter()
+                    .reduce(|any, word| self.graph.binary(Op::OR, any, word))
+                    .expect("it has words");
+                self.graph.compare_with(op, any, 0)
+            }
+            Op::UGT | Op::SGT => self.compare(if op == Op::UGT { Op::ULT } else { Op::SLT }, &b, &a),
+            Op::ULE | Op::SLE => self.compare(if op == Op::ULE { Op::UGE } else { Op::SGE }, &b, &a),
+            Op::UGE | Op::SGE => {
+                let is_less = self.compare(if op == Op::UGE { Op::ULT } else { Op::SLT }, &a, &b);
+                self.graph.binary_with(Op::XOR, is_less, 1)
+            }
+            _ => {
+                let mut is_less = self.graph.compare(Op::ULT, a.low(), b.low());
+                for index in 1..a.words.len() {
+                    let (x, y) = (a.words[index], b.words[index]);
+                    let (ties, decides) = (
+                        self.graph.compare(Op::EQ, x, y),
+                        self.graph.compare(if index + 1 == a.words.len() { op } else { Op::ULT }, x, y),
+                    );
+                    is_less = self.graph.select(ties, is_less, decides);
+                }
+                is_less
+            }
+        }
+    }
+
+    /// `check` is one of the `_overflow` ops. Gives the wrapped result too.
+    pub(crate) fn with_overflow(&mut self, check: Op, a: &Number, b: &Number) -> (Number, Value) {
+        let op = match check {
+            Op::UADD_OVERFLOW | Op::SADD_OVERFLOW => Op::ADD,
+            Op::USUB_OVERFLOW | Op::SSUB_OVERFLOW => Op::SUB,
+            _ => Op::MUL,
+        };
+        let operate = |graph: &mut Combiner, a: &Number, b: &Number| {
+            if op == Op::MUL { graph.types().multiply(a, b) } else { graph.types().add_or_sub(op, a, b) }
+        };
+        if a.is_legal() {
+            let twin = (check == Op::UMUL_OVERFLOW).then(|| Number::single(a.bits, self.low_product(a.low(), b.low())));
+            return (twin.unwrap_or_else(|| operate(self.graph, a, b)), self.graph.compare(check, a.low(), b.low()));
+        }
+        let (extension, bits) = (extension_for(check), if op == Op::MUL { 2 * a.bits } else { a.bits + 1 });
+        let [wide_a, wide_b] = [a, b].map(|number| self.resize(extension, number, bits));
+        let exact = operate(self.graph, &wide_a, &wide_b);
+        let result = self.resize(extension, &exact, a.bits);
+        let restored = self.resize(extension, &result, bits);
+        (result, self.compare(Op::NE, &exact, &restored))
+    }
+
+    /// As [`with_overflow`](Self::with_overflow), but a result out of range becomes the nearest in range.
+    pub(crate) fn saturating(&mut self, check: Op, a: &Number, b: &Number) -> Number {
+        let (result, overflows) = self.with_overflow(check, a, b);
+        let limit = match check {
+            Op::UADD_OVERFLOW => self.signed_constant(a.bits, -1),
+            Op::USUB_OVERFLOW => self.signed_constant(a.bits, 0),
+            _ => self.limit_toward(a),
+        };
+        self.select(overflows, &limit, &result)
+    }
+
+    /// A product or a quotient of fixed-point numbers, rounded down. `op` is `mul`, `udiv` or `sdiv`.
+    pub(crate) fn fixed_point(
+        &mut self,
+        op: Op,
+        [a, b]: [&Number; 2],
+        scale: u32,
+        is_signed: bool,
+        saturates: bool,
+    ) -> Option<Number> {
+        let (extension, bits) = (if is_signed { Op::SEXT } else { Op::ZEXT }, 2 * a.bits);
+        let [x, y] = [a, b].map(|number| self.resize(extension, number, bits));
+        let mut exact = if op == Op::MUL {
+            let product = self.multiply(&x, &y);
+            self.shift_by(if is_signed { Op::ASHR } else { Op::LSHR }, &product, scale)
+        } else {
+            let scaled = self.shift_by(Op::SHL, &x, scale);
+            self.binary(op, &scaled, &y)?
+        };
+        if op == Op::SDIV {
+            let (back, scaled, signs) =
+                (self.multiply(&exact, &y), self.shift_by(Op::SHL, &x, scale), self.wordwise(Op::XOR, &x, &y));
+            let (is_inexact, step) = (self.compare(Op::NE, &back, &scaled), self.shift_by(Op::ASHR, &signs, bits - 1));
+            let lower = self.add_or_sub(Op::ADD, &exact, &step);
+            exact = self.select(is_inexact, &lower, &exact);
+        }
+        let limits = match is_signed {
+            true => vec![(Op::SMIN, self.signed_limit(a.bits, true)), (Op::SMAX, self.signed_limit(a.bits, false))],
+            false => vec![(Op::UMIN, self.signed_constant(a.bits, -1))],
+        };
+        for (bound, limit) in limits.into_iter().filter(|_| saturates) {
+            let limit = self.resize(extension, &limit, bits);
+            exact = self.binary(bound, &exact, &limit)?;
+        }
+        Some(self.resize(extension, &exact, a.bits))
+    }
+
+    /// The signed limit that has the sign of `number`.
+    pub(crate) fn limit_toward(&mut self, number: &Number) -> Number {
+        let (sign, greatest) = (self.shift_by(Op::ASHR, number, number.bits - 1), self.signed_limit(number.bits, true));
+        self.wordwise(Op::XOR, &sign, &greatest)
+    }
+
+    pub(crate) fn abs(&mut self, number: &Number) -> Number {
+        if !number.is_wide() {
+            let clean = self.extend_in_register(Op::SEXT, number).low();
+            return Number::single(number.bits, self.graph.unary(Op::ABS, clean));
+        }
+        let sign = self.shift_by(Op::ASHR, number, number.bits - 1);
+        let flipped = self.wordwise(Op::XOR, number, &sign);
+        self.add_or_sub(Op::SUB, &flipped, &sign)
+    }
+}

@@ -1,0 +1,204 @@
+//! `half` and `bfloat`, which are held as integers and computed in a wider format.
+//!
+//! The conversions follow the rounding mode, and do no arithmetic on subnormals, which the processor may be flushing.
+
+use dagr_ir::{Flags, Type};
+
+use super::Number;
+use super::TypeLegalizer;
+use super::floats::{bias, fields};
+use super::strict::Exception;
+use crate::{Combiner, Op, Ty, Value};
+
+/// The layout of a double.
+const FRACTION: u32 = 52;
+const BIAS: u64 = 1023;
+const SIGN: u64 = 1 << 63;
+const INFINITY: u64 = 0x7ff << FRACTION;
+const QUIET: u64 = 1 << (FRACTION - 1);
+
+impl TypeLegalizer<'_, '_> {
+    /// Between `half` and `float`, if the target has instructions that do it for vectors.
+    pub(super) fn convert_half(&mut self, float: &Number) -> Option<Number> {
+        self.half_conversions()?;
+        let vector = if self.graph.is_strict {
+            // Arbitrary bits in the other lanes could raise exceptions.
+            self.splat(float.low(), 4)
+        } else {
+            self.build_vector(self.graph.ty(float.low()), None, &[Some(float.low())])
+        };
+        let converted = self.convert_halves(&vector)?;
+        let scalar = self.extract_lane(self.graph.lane_of(&converted), &converted, 0);
+        Some(self.graph.number(scalar))
+    }
+
+    /// A `bfloat` is the high half of a `float`.
+    pub(super) fn bfloat_to_float(&mut self, bfloat: &Number) -> Number {
+        let word = self.graph.resize(Op::ANYEXT, bfloat.low(), Ty::I32);
+        let bits = self.graph.binary_with(Op::SHL, word, 16);
+        Number::single(32, self.graph.bitcast(bits, Ty::F32))
+    }
+
+    /// From any narrower format. It raises nothing, and a signaling NaN stays one.
+    pub(super) fn widen_to_double(&mut self, float: &Number, format: Type) -> Number {
+        let fraction = fields(format).1;
+        let sign_bit = 1 << (format.bits() - 1);
+        let bits = self.bits_of(float).low();
+        let bits = self.graph.resize(Op::ZEXT, bits, Ty::I64);
+        let magnitude = self.graph.binary_with(Op::AND, bits, sign_bit - 1);
+
+        let moved = self.graph.binary_with(Op::SHL, magnitude, (FRACTION - fraction).into());
+        let normal = self.graph.binary_with(Op::ADD, moved, (BIAS - bias(format)) << FRACTION);
+        let special = self.graph.binary_with(Op::OR, moved, INFINITY);
+        let is_finite = self.graph.compare_with(Op::ULT, magnitude, sign_bit - (1 << fraction));
+        let large = self.graph.select(is_finite, normal, special);
+
+        // The bits of a subnormal count multiples of the least one.
+        let count = self.graph.make(Op::SITOFP, Ty::F64, &[magnitude]);
+        let subnormal =
+            self.graph.binary_with(Op::FMUL, count, (BIAS + 1 - bias(format) - u64::from(fraction)) << FRACTION);
+        let subnormal = self.graph.bitcast(subnormal, Ty::I64);
+        let is_subnormal = self.graph.compare_with(Op::ULT, magnitude, 1 << fraction);
+        let unsigned = self.graph.select(is_subnormal, subnormal, large);
+
+        let sign = self.graph.binary(Op::XOR, bits, magnitude);
+        let sign = self.graph.binary_with(Op::SHL, sign, (64 - format.bits()).into());
+        let whole = self.graph.binary(Op::OR, unsigned, sign);
+        Number::single(64, self.graph.bitcast(whole, Ty::F64))
+    }
+
+    /// The processor does the rounding, when it adds an *anchor*: a power of two with the double's sign, whose last
+    /// place is that of the result. The low bits of the sum are then the result's significand.
+    pub(super) fn narrow_to_half(&mut self, double: &Number, format: Type) -> Number {
+        let fraction = fields(format).1;
+        let dropped = u64::from(FRACTION - fraction);
+        let infinity = 0x8000 - (1 << fraction);
+        let least_normal = (BIAS + 1 - bias(format)) << FRACTION;
+        let too_large = (BIAS + 1 + bias(format)) << FRACTION;
+        let bits = self.bits_of(double).low();
+        let sign = self.graph.binary_with(Op::AND, bits, SIGN);
+        let magnitude = self.graph.binary_with(Op::AND, bits, !SIGN);
+        let is_finite = self.graph.compare_with(Op::ULT, magnitude, INFINITY);
+
+        // Like all that are larger, this limit rounds to infinity or to the greatest number, as the mode says.
+        let clamped = self.graph.binary_with(Op::UMIN, magnitude, too_large - 1);
+        let zero = self.graph.constant(Ty::I64, 0);
+        let clamped = self.graph.select(is_finite, clamped, zero);
+        let exponent = self.graph.binary_with(Op::AND, clamped, INFINITY);
+        let exponent = self.graph.binary_with(Op::UMAX, exponent, least_normal);
+        let anchor = self.graph.binary_with(Op::ADD, exponent, dropped << FRACTION);
+        let [addend, anchor] = [clamped, anchor].map(|unsigned| {
+            let signed = self.graph.binary(Op::OR, unsigned, sign);
+            self.graph.bitcast(signed, Ty::F64)
+        });
+        let sum = self.graph.binary(Op::FADD, addend, anchor);
+        let significand = self.low_bits(sum);
+        let exponent = self.graph.binary_with(Op::SUB, exponent, least_normal);
+        let exponent = self.graph.binary_with(Op::LSHR, exponent, dropped);
+        let finite = self.graph.binary(Op::ADD, exponent, significand);
+
+        if self.graph.is_strict {
+            // The sum has raised the inexact exception already.
+            let rounded = self.graph.binary(Op::FSUB, sum, anchor);
+            let is_inexact = self.graph.compare(Op::FNE, rounded, addend);
+            let mut is_tiny = self.graph.compare_with(Op::ULT, clamped, least_normal);
+            if self.graph.facts.detects_tininess_after_rounding {
+                let finer_anchor = self.graph.binary_with(Op::FMUL, anchor, 0.5f64.to_bits());
+                let finer_sum = self.graph.binary(Op::FADD, addend, finer_anchor);
+                let finer = self.low_bits(finer_sum);
+                let stays_tiny = self.graph.compare_with(Op::ULT, finer, 2 << fraction);
+                is_tiny = self.graph.binary(Op::AND, is_tiny, stays_tiny);
+            }
+            let underflows = self.graph.binary(Op::AND, is_tiny, is_inexact);
+            let is_at_limit = self.graph.compare_with(Op::UGE, magnitude, too_large);
+            let was_clamped = self.graph.binary(Op::AND, is_finite, is_at_limit);
+            let became_infinite = self.graph.compare_with(Op::EQ, finite, infinity);
+            let overflows = self.graph.binary(Op::OR, was_clamped, became_infinite);
+            let is_invalid = self.is_signaling_nan(Type::DOUBLE, double);
+            self.raise(&[
+                (Exception::Underflow, underflows),
+                (Exception::Overflow, overflows),
+                (Exception::Invalid, is_invalid),
+            ]);
+        }
+
+        let is_nan = self.graph.compare_with(Op::UGT, magnitude, INFINITY);
+        let quiet = self.graph.binary_with(Op::OR, magnitude, QUIET);
+        let special = self.graph.select(is_nan, quiet, magnitude);
+        let special = self.graph.binary_with(Op::LSHR, special, dropped);
+        let unsigned = self.graph.select(is_finite, finite, special);
+        let pieces = [
+            self.extract_bits(&self.graph.number(unsigned), 0, 15),
+            self.extract_bits(&self.graph.number(bits), 63, 1),
+        ];
+        self.concatenate(&pieces)
+    }
+
+    fn low_bits(&mut self, double: Value) -> Value {
+        let bits = self.graph.bitcast(double, Ty::I64);
+        self.graph.binary_with(Op::AND, bits, 0xffff)
+    }
+
+    /// `wider` has more than twice the bits of `format`, so for the basic operations rounding twice does no harm.
+    pub(crate) fn in_wider_format(
+        &mut self,
+        format: Type,
+        wider: Type,
+        args: &[&Number],
+        operate: impl FnOnce(&mut Combiner, &[&Number]) -> Number,
+    ) -> Number {
+        let wide: Vec<_> = args.iter().map(|arg| self.convert_float(arg, format, wider)).collect();
+        let result = operate(self.graph, &wide.iter().collect::<Vec<_>>());
+        self.convert_float(&result, wider, format)
+    }
+
+    /// `op` is an arithmetic node on floats.
+    pub(super) fn half_operation(&mut self, op: Op, format: Type, args: &[&Number]) -> Number {
+        if op == Op::FMA {
+            return self.in_wider_format(format, Type::DOUBLE, args, |graph, args| {
+                Number::single(64, graph.types().exact_multiply_add(args[0].low(), args[1].low(), args[2].low()))
+            });
+        }
+        let converts_directly = format == Type::HALF && self.half_conversions().is_some();
+        let wider = if converts_directly { Type::FLOAT } else { Type::DOUBLE };
+        self.in_wider_format(format, wider, args, |graph, args| {
+            graph.types().float_operation(op, wider, args, Flags::empty())
+        })
+    }
+
+    /// On doubles that have come from 16 bits, whose product is exact. A term that is much smaller than the other
+    /// matters only by its sign, so it is raised until the sum is exact too.
+    fn exact_multiply_add(&mut self, a: Value, b: Value, addend: Value) -> Value {
+        // With the 22 bits of a product, a sum across this many places still fits a double.
+        const MAX_DISTANCE: u64 = 30;
+        let product = self.graph.binary(Op::FMUL, a, b);
+        let terms = [product, addend].map(|term| self.graph.bitcast(term, Ty::I64));
+        let [first, second] = [0, 1].map(|index| {
+            let own = terms[index];
+            let other_exponent = self.graph.binary_with(Op::AND, terms[1 - index], INFINITY);
+            let least = self.graph.binary_with(Op::SUB, other_exponent, MAX_DISTANCE << FRACTION);
+            let magnitude = self.graph.binary_with(Op::AND, own, !SIGN);
+            let raised = self.graph.binary(Op::SMAX, magnitude, least);
+            let sign = self.graph.binary_with(Op::AND, own, SIGN);
+            let raised = self.graph.binary(Op::OR, raised, sign);
+            let is_zero = self.graph.compare_with(Op::EQ, magnitude, 0);
+            let bits = self.graph.select(is_zero, own, raised);
+            self.graph.bitcast(bits, Ty::F64)
+        });
+        self.graph.binary(Op::FADD, first, second)
+    }
+
+    /// `frexp` of a double that has come from 16 bits, and so is not subnormal.
+    pub(crate) fn frexp_widened(&mut self, double: &Number) -> (Number, Number) {
+        let bits = self.bits_of(double).low();
+        let field = self.graph.binary_with(Op::AND, bits, INFINITY);
+        let below = self.graph.binary_with(Op::SUB, field, 1);
+        let is_normal = self.graph.compare_with(Op::ULT, below, INFINITY - 1);
+        let excess = self.graph.binary_with(Op::SUB, field, (BIAS - 1) << FRACTION);
+        let zero = self.graph.constant(Ty::I64, 0);
+        let excess = self.graph.select(is_normal, excess, zero);
+        let fraction = self.graph.binary(Op::SUB, bits, excess);
+        let exponent = self.graph.binary_with(Op::ASHR, excess, FRACTION.into());
+        (Number::single(64, self.graph.bitcast(fraction, Ty::F64)), self.graph.number(exponent))
+    }
+}

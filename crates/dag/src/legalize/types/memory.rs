@@ -1,0 +1,127 @@
+//! Loads and stores of any type, and copies, fills and comparisons of small blocks of memory.
+
+use dagr_ir::{Access, Type};
+use smallvec::SmallVec;
+
+use super::TypeLegalizer;
+use super::{Member, Number, Values, lane_bits, simple};
+use crate::{Op, Ty, Value};
+
+/// A longer block is left to the library.
+const MAX_INLINE_ACCESSES: u64 = 8;
+
+/// The offsets and the types of the fewest accesses that cover `size` bytes, the last of which may overlap.
+fn chunks(size: u64, widest: Ty, may_overlap: bool) -> impl Iterator<Item = (u64, Ty)> {
+    let (mut offset, widest) = (0, u64::from(widest.bytes()));
+    std::iter::from_fn(move || {
+        let left = Some(size - offset).filter(|&left| left > 0)?;
+        let covering = left.next_power_of_two();
+        let bytes = if may_overlap && covering <= size.min(widest) { covering } else { widest.min(1 << left.ilog2()) };
+        offset = (offset + bytes).min(size);
+        Some((offset - bytes, Ty::of_bytes(bytes as u32)))
+    })
+}
+
+impl TypeLegalizer<'_, '_> {
+    /// The lanes of a vector, as the bits of one integer.
+    pub(crate) fn pack(&mut self, lanes: &[Number]) -> Number {
+        let as_int = |lane: &Number| match lane.is_wide() {
+            true => lane.clone(),
+            false => Number::single(lane.bits, self.graph.bitcast(lane.low(), Ty::holding(lane.bits))),
+        };
+        let lanes: SmallVec<[Number; 4]> = lanes.iter().map(as_int).collect();
+        if let [lane] = &lanes[..] { lane.clone() } else { self.concatenate(&lanes) }
+    }
+
+    /// Appends the parts of a scalar or a vector whose lanes are `stride` bits apart in `packed`.
+    pub(crate) fn unpack(&mut self, packed: &Number, ty: Type, stride: u32, parts: &mut Values) {
+        for lane in 0..ty.lanes().max(1) {
+            let mut lane = self.extract_bits(packed, lane * stride, lane_bits(ty));
+            if let Some(float) = simple(ty.scalar()).filter(|ty| !ty.is_int()) {
+                lane.words[0] = self.graph.bitcast(lane.low(), float);
+            }
+            self.append_lane(&lane, parts);
+        }
+    }
+
+    /// Whether each part of a member is by itself in memory, and fills its bytes.
+    fn is_piecewise(member: &Member, access: Access) -> bool {
+        lane_bits(member.ty).is_multiple_of(member.part.bits().max(8)) && access.ordering.is_none()
+    }
+
+    pub(crate) fn load_member(&mut self, member: &Member, address: Value, access: Access, parts: &mut Values) {
+        if Self::is_piecewise(member, access) {
+            let offsets = (0..member.count as u64).map(|index| member.offset + index * u64::from(member.part.bytes()));
+            return parts.extend(offsets.map(|offset| self.graph.load_at(member.part, address, offset, access)));
+        }
+        let bytes = (lane_bits(member.ty) * member.ty.lanes().max(1)).div_ceil(8);
+        let load = |(offset, ty): (u64, Ty)| {
+            Number::single(ty.bits(), self.graph.load_at(ty, address, member.offset + offset, access))
+        };
+        let pieces: SmallVec<[Number; 4]> = chunks(bytes.into(), Ty::I64, false).map(load).collect();
+        let packed = self.pack(&pieces);
+        self.unpack(&packed, member.ty, lane_bits(member.ty), parts);
+    }
+
+    pub(crate) fn store_member(&mut self, member: &Member, parts: &[Value], address: Value, access: Access) {
+        if Self::is_piecewise(member, access) {
+            for (index, &part) in (0..).zip(parts) {
+                self.graph.store_at(part, address, member.offset + index * u64::from(member.part.bytes()), access);
+            }
+            return;
+        }
+        let lanes = self.lanes(member.ty, parts);
+        let packed = self.pack(&lanes);
+        let padded = self.resize(Op::ZEXT, &packed, packed.bits.next_multiple_of(8));
+        for (offset, ty) in chunks((padded.bits / 8).into(), Ty::I64, false) {
+            let piece = self.extract_bits(&padded, 8 * offset as u32, ty.bits());
+            self.graph.store_at(piece.low(), address, member.offset + offset, access);
+        }
+    }
+
+    /// False if the block is too long.
+    pub fn copy_inline(&mut self, to: Value, from: Value, size: u64, may_overlap: bool, access: Access) -> bool {
+        if size > MAX_INLINE_ACCESSES * u64::from(self.graph.vector_bytes()) {
+            return false;
+        }
+        // Overlapping blocks are read whole first. Otherwise a few loads at a time hide each other's latency.
+        let chunks: SmallVec<[_; 8]> = chunks(size, Ty::of_bytes(self.graph.vector_bytes()), true).collect();
+        for batch in chunks.chunks(if may_overlap { usize::MAX } else { 4 }) {
+            let values: Values =
+                batch.iter().map(|&(offset, ty)| self.graph.load_at(ty, from, offset, access)).collect();
+            batch.iter().zip(values).for_each(|(&(offset, _), value)| self.graph.store_at(value, to, offset, access));
+        }
+        true
+    }
+
+    /// False if the block is longer than `limit` times what is usually worth it.
+    pub(crate) fn fill_inline(&mut self, to: Value, byte: Value, size: u64, limit: u64, access: Access) -> bool {
+        if size > 2 * MAX_INLINE_ACCESSES * u64::from(self.graph.vector_bytes()) * limit {
+            return false;
+        }
+        let (byte, word) = (self.graph.resize(Op::ZEXT, byte, Ty::I8), self.graph.resize(Op::ZEXT, byte, Ty::I64));
+        let word = self.graph.binary_with(Op::MUL, word, u64::MAX / 255);
+        for (offset, ty) in chunks(size, Ty::of_bytes(self.graph.vector_bytes()), true) {
+            let value = if ty.is_vector() {
+                let bytes = self.graph.splat(Ty::I8.filling(ty.bytes()), byte);
+                self.graph.view(bytes, ty)
+            } else {
+                self.graph.resize(Op::ZEXT, word, ty)
+            };
+            self.graph.store_at(value, to, offset, access);
+        }
+        true
+    }
+
+    /// Whether two blocks differ, unless they are too long.
+    pub(crate) fn differ_inline(&mut self, a: Value, b: Value, size: u64) -> Option<Value> {
+        let (widest, mut any) = (Ty::holding(8 * size.min(8) as u32), None);
+        for (offset, ty) in chunks(Some(size).filter(|&size| size <= 4 * MAX_INLINE_ACCESSES)?, Ty::I64, true) {
+            let [x, y] = [a, b].map(|address| self.graph.load_at(ty, address, offset, Access::default()));
+            let difference = self.graph.binary(Op::XOR, x, y);
+            let difference = self.graph.resize(Op::ZEXT, difference, widest);
+            any = Some(any.map_or(difference, |any| self.graph.binary(Op::OR, any, difference)));
+        }
+        Some(self.graph.compare_with(Op::NE, any?, 0))
+    }
+}

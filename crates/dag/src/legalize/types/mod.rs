@@ -1,0 +1,211 @@
+//! Type legalization, which happens as the graph is built, so that no node ever has a type that no register holds.
+//!
+//! A value of any type is a list of *parts*: an aggregate's members in order, a vector's lanes, an integer's words.
+//! An integer of an odd width is in the next wider type, with arbitrary bits above it. A float other than `float` and
+//! `double` is the integer that has its bits. A vector by itself is instead a list of vector registers, if its lanes
+//! fit them.
+
+mod arithmetic;
+mod bits;
+mod conversions;
+mod floats;
+mod half;
+mod libm;
+mod memory;
+mod shifts;
+mod strict;
+mod vectors;
+
+use dagr_ir::{Kind, Type, Types};
+use smallvec::SmallVec;
+
+pub(crate) use self::floats::OnNan;
+pub(crate) use self::vectors::Vector;
+pub(crate) use crate::graph::Values;
+use crate::{Combiner, Graph, Op, Ty, Value};
+
+/// A value with more parts is refused.
+const MAX_PARTS: usize = 1 << 16;
+/// Higher address spaces stand for segments and for narrow pointers.
+const PLAIN_ADDRESS_SPACES: u32 = 256;
+
+/// One scalar. Its words are lowest first, and are all `i64` if there are several. Here an `i1` is in an `i8`.
+#[derive(Clone, Debug)]
+pub(crate) struct Number {
+    pub bits: u32,
+    pub words: SmallVec<[Value; 2]>,
+}
+
+impl Number {
+    pub fn single(bits: u32, word: Value) -> Self {
+        Self { bits, words: smallvec::smallvec![word] }
+    }
+
+    pub fn low(&self) -> Value {
+        self.words[0]
+    }
+
+    pub fn top(&self) -> Value {
+        self.words[self.words.len() - 1]
+    }
+
+    pub fn is_wide(&self) -> bool {
+        self.words.len() > 1
+    }
+
+    /// How many bits of the top word are not its own.
+    pub fn spare(&self) -> u32 {
+        Ty::holding(self.bits).bits() * self.words.len() as u32 - self.bits
+    }
+
+    /// Whether a node can work on it as it is.
+    pub fn is_legal(&self) -> bool {
+        !self.is_wide() && self.spare() == 0
+    }
+}
+
+/// The node type of an IR type that is exactly one.
+#[inline]
+pub(crate) fn simple(ty: Type) -> Option<Ty> {
+    const I16: Type = Type::int(16);
+    Some(match ty {
+        Type::PTR => Ty::POINTER,
+        Type::I32 => Ty::I32,
+        Type::I64 => Ty::I64,
+        Type::I1 => Ty::I1,
+        Type::I8 => Ty::I8,
+        I16 => Ty::I16,
+        Type::DOUBLE => Ty::F64,
+        Type::FLOAT => Ty::F32,
+        _ => return None,
+    })
+}
+
+/// The width of a scalar, or of a vector's lanes.
+pub(crate) fn lane_bits(ty: Type) -> u32 {
+    if ty.is_pointer() { Ty::POINTER.bits() } else { ty.bits() }
+}
+
+/// The type of the parts of a scalar or a vector, and how many each lane has. `None` if it is not supported.
+pub(crate) fn lane_parts(ty: Type) -> Option<(Ty, usize)> {
+    match (simple(ty.scalar()), ty.kind()) {
+        (Some(part), _) => Some((part, 1)),
+        _ if ty.is_int() || ty.is_float() => Some((Ty::holding(ty.bits()), ty.bits().div_ceil(64) as usize)),
+        (_, Kind::Pointer) if ty.address_space() < PLAIN_ADDRESS_SPACES => Some((Ty::POINTER, 1)),
+        _ => None,
+    }
+}
+
+/// A scalar or a vector inside a value.
+#[derive(Clone, Copy)]
+pub(crate) struct Member {
+    pub ty: Type,
+    /// In memory.
+    pub offset: u64,
+    pub part: Ty,
+    pub count: usize,
+}
+
+impl Member {
+    pub fn of(ty: Type, offset: u64) -> Option<Self> {
+        let (part, per_lane) = lane_parts(ty).filter(|_| !ty.is_scalable())?;
+        Some(Self { ty, offset, part, count: per_lane * ty.lanes().max(1) as usize })
+    }
+}
+
+pub(crate) type Members = SmallVec<[Member; 2]>;
+
+/// The error is the type that is not supported, or `None` if there are too many parts.
+pub(crate) fn members(types: &Types, ty: Type) -> Result<Members, Option<Type>> {
+    fn collect(
+        types: &Types,
+        ty: Type,
+        offset: u64,
+        found: &mut Members,
+        budget: &mut usize,
+    ) -> Result<(), Option<Type>> {
+        let Some(count) = types.member_count(ty) else {
+            let member = Member::of(ty, offset).ok_or(Some(if ty.is_scalable() { ty } else { ty.scalar() }))?;
+            *budget = budget.checked_sub(member.count).ok_or(None)?;
+            found.push(member);
+            return Ok(());
+        };
+        for (member, distance) in (0..count).filter_map(|index| types.member(ty, index)) {
+            *budget = budget.checked_sub(usize::from(member.is_compound())).ok_or(None)?;
+            collect(types, member, offset + distance, found, budget)?;
+        }
+        Ok(())
+    }
+    let mut found = Members::new();
+    if ty != Type::VOID {
+        collect(types, ty, 0, &mut found, &mut { MAX_PARTS })?;
+    }
+    Ok(found)
+}
+
+impl Graph {
+    pub(crate) fn number(&self, value: Value) -> Number {
+        Number::single(self.ty(value).bits(), value)
+    }
+}
+
+/// Builds operations on values of any type out of nodes that have legal types.
+pub(crate) struct TypeLegalizer<'c, 'a> {
+    graph: &'c mut Combiner<'a>,
+}
+
+impl<'a> Combiner<'a> {
+    #[inline]
+    pub(crate) fn types(&mut self) -> TypeLegalizer<'_, 'a> {
+        TypeLegalizer { graph: self }
+    }
+}
+
+impl TypeLegalizer<'_, '_> {
+    /// The lanes of a vector of this type, or a scalar as one lane.
+    pub(crate) fn lanes(&mut self, ty: Type, parts: &[Value]) -> SmallVec<[Number; 1]> {
+        let bits = lane_bits(ty);
+        let number = |words: &[Value]| match bits {
+            1 => self.boolean(words[0]),
+            _ => Number { bits, words: words.into() },
+        };
+        parts.chunks(bits.div_ceil(64) as usize).map(number).collect()
+    }
+
+    pub(crate) fn append_lane(&mut self, lane: &Number, parts: &mut Values) {
+        if lane.bits == 1 { parts.push(self.truth(lane)) } else { parts.extend_from_slice(&lane.words) }
+    }
+
+    pub(crate) fn boolean(&mut self, truth: Value) -> Number {
+        Number::single(1, self.graph.resize(Op::ANYEXT, truth, Ty::I8))
+    }
+
+    pub(crate) fn truth(&mut self, boolean: &Number) -> Value {
+        self.graph.resize(Op::ANYEXT, boolean.low(), Ty::I1)
+    }
+
+    /// An integer of this width, from its words.
+    pub(crate) fn number_from(&mut self, bits: u32, mut word: impl FnMut(&mut Combiner, usize) -> Value) -> Number {
+        Number { bits, words: (0..bits.div_ceil(64) as usize).map(|index| word(self.graph, index)).collect() }
+    }
+
+    pub(crate) fn signed_constant(&mut self, bits: u32, value: i64) -> Number {
+        self.number_from(bits, |graph, index| {
+            graph.constant(Ty::holding(bits), (if index == 0 { value } else { value >> 63 }) as u64)
+        })
+    }
+
+    pub(crate) fn unsigned_constant(&mut self, bits: u32, value: u128) -> Number {
+        self.number_from(bits, |graph, index| {
+            graph.constant(Ty::holding(bits), value.unbounded_shr(64 * index as u32) as u64)
+        })
+    }
+
+    /// The least signed number of this width, or the greatest.
+    pub(crate) fn signed_limit(&mut self, bits: u32, is_greatest: bool) -> Number {
+        self.number_from(bits, |graph, index| {
+            let least = if index == (bits as usize - 1) / 64 { 1 << ((bits - 1) % 64) } else { 0 };
+            graph.constant(Ty::holding(bits), if is_greatest { !least } else { least })
+        })
+    }
+}

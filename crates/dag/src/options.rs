@@ -1,0 +1,60 @@
+//! The options that decide what graph a function gets.
+
+use dagr_ir::{Global, Linkage, TlsModel};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub optimize: bool,
+    /// The code may be part of a shared library, and not only of an executable.
+    pub may_be_shared: bool,
+    /// Every symbol is in the same executable as the code.
+    pub is_static: bool,
+    /// The JIT loads it: all that is not this module's own may be far away, and thread-locals have no fixed offsets.
+    pub is_jit: bool,
+    /// Two globals may have one address.
+    pub has_aliases: bool,
+    /// An alias may lead to an ifunc.
+    pub has_ifuncs: bool,
+    /// Vectors are kept whole. Otherwise each lane is a scalar, which is what tests compare them with.
+    pub has_vectors: bool,
+    /// Larger variables may be out of the code's reach.
+    pub reach: Option<u64>,
+    /// For the functions that do not say whether they want a frame pointer.
+    pub frame_pointer: dagr_ir::FunctionFlags,
+    /// `llvm.fmuladd` rounds twice.
+    pub never_fuses: bool,
+    pub uses_tls_descriptors: bool,
+    /// The run-time library is called through the global offset table.
+    pub libcalls_avoid_plt: bool,
+    /// `unreachable` traps, and does so even after a call that does not return.
+    pub traps: bool,
+    pub traps_after_calls: bool,
+}
+
+impl Options {
+    /// Whether a global is sure to be in the same executable or shared library as the code, and within its reach.
+    pub fn is_local(self, global: &Global) -> bool {
+        if self.is_jit {
+            return global.is_emitted() && !matches!(global.linkage, Linkage::Weak | Linkage::Common);
+        }
+        // On AArch64 and PowerPC, GNU ld rejects a distance to an ifunc, or takes it for one to the resolver.
+        if self.has_ifuncs && matches!(global.kind, dagr_ir::GlobalKind::IFunc | dagr_ir::GlobalKind::Alias) {
+            return false;
+        }
+        if self.may_be_shared && global.is_exported_dso_local() && !global.binds_through_local_alias() {
+            return false;
+        }
+        (global.is_local() || self.is_static && global.is_emitted())
+            && !global.is_beyond(self.reach.unwrap_or(u64::MAX))
+    }
+
+    /// The fastest way that is sure to find a thread-local.
+    pub fn tls_model(self, global: &Global) -> Option<TlsModel> {
+        let allowed = match self.may_be_shared {
+            true => TlsModel::GeneralDynamic,
+            false if global.is_local() || global.is_emitted() => TlsModel::LocalExec,
+            false => TlsModel::InitialExec,
+        };
+        global.tls.map(|model| if self.is_jit { TlsModel::GeneralDynamic } else { model.max(allowed) })
+    }
+}

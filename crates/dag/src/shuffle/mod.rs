@@ -1,0 +1,185 @@
+//! Makes shuffles. Whatever moves bytes between vectors goes through here, so concatenations, subvectors and shuffles
+//! of shuffles need no rules of their own.
+
+mod permuters;
+mod planner;
+
+use smallvec::SmallVec;
+
+pub(crate) use self::permuters::{Permuters, ShuffleMask};
+pub(crate) use self::planner::{PlanCache, ShufflePlanner};
+use crate::graph::{ANY, Bytes, SECOND, ZERO};
+use crate::{Combiner, Node, Op, Ty, Value};
+
+/// Where a byte or a lane comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pick {
+    Of(Value, u32),
+    Zero,
+    Any,
+}
+
+pub(crate) type Picks = [Pick; 32];
+type Sources = SmallVec<[Value; 4]>;
+
+fn sources_of(picks: &Picks) -> Sources {
+    let mut sources = Sources::new();
+    for pick in picks {
+        if let Pick::Of(value, _) = pick
+            && !sources.contains(value)
+        {
+            sources.push(*value);
+        }
+    }
+    sources
+}
+
+/// Whatever is from neither source may be anything.
+fn mask_of(picks: &Picks, sources: &[Value]) -> Bytes {
+    picks.map(|pick| match pick {
+        Pick::Of(value, at) => {
+            sources.iter().position(|&it| it == value).map_or(ANY, |it| it as u8 * SECOND + at as u8)
+        }
+        Pick::Zero => ZERO,
+        Pick::Any => ANY,
+    })
+}
+
+pub(crate) fn picked(source: u8, operands: &[Value]) -> Pick {
+    match source {
+        ZERO => Pick::Zero,
+        ANY => Pick::Any,
+        _ => Pick::Of(operands[usize::from(source / SECOND)], (source % SECOND).into()),
+    }
+}
+
+/// The bytes of a vector whose lanes are these.
+pub(crate) fn bytes_of_lanes(ty: Ty, mut lane: impl FnMut(u32) -> Pick) -> Picks {
+    let (mut picks, width) = ([Pick::Any; 32], ty.lane().bytes());
+    for (index, bytes) in (0..ty.lanes()).zip(picks.chunks_mut(width as usize)) {
+        let pick = lane(index);
+        for (at, byte) in (0..).zip(bytes) {
+            *byte = if let Pick::Of(value, lane) = pick { Pick::Of(value, lane * width + at) } else { pick };
+        }
+    }
+    picks
+}
+
+impl Combiner<'_> {
+    /// Each lane is one of that width from any vector.
+    pub(crate) fn shuffle(&mut self, ty: Ty, lane: impl FnMut(u32) -> Pick) -> Value {
+        self.permute(ty, bytes_of_lanes(ty, lane))
+    }
+
+    /// The same byte, past views and past what is undefined or zero.
+    pub(crate) fn resolved(&self, pick: Pick) -> Pick {
+        let Pick::Of(value, at) = pick else { return pick };
+        let (value, node) = (self.unviewed(value), &self[self.unviewed(value)]);
+        match node.op {
+            _ if at >= node.ty.bytes() => Pick::Any,
+            Op::UNDEFINED => Pick::Any,
+            Op::FROM_SCALAR if at >= node.from.bytes() => Pick::Any,
+            Op::CONST if node.bits() == 0 => Pick::Zero,
+            _ => Pick::Of(value, at),
+        }
+    }
+
+    /// The same byte, past one shuffle too.
+    pub(crate) fn traced(&self, pick: Pick) -> Pick {
+        match pick {
+            Pick::Of(value, at) if self[value].op == Op::SHUFFLE => {
+                self.resolved(picked(self.patterns[self[value].index()][at as usize], &self[value].args))
+            }
+            _ => pick,
+        }
+    }
+
+    /// Whether it takes one instruction at most.
+    pub(crate) fn is_cheap(&self, picks: &Picks) -> bool {
+        let sources = sources_of(picks);
+        sources.len() <= 2 && Permuters::of(self).steps_for(&ShuffleMask::new(mask_of(picks, &sources))).is_some()
+    }
+
+    pub(crate) fn permute(&mut self, ty: Ty, picks: Picks) -> Value {
+        let mut picks = picks.map(|pick| self.resolved(pick));
+        let deeper = picks.map(|pick| self.traced(pick));
+        if deeper != picks && (self.is_cheap(&deeper) || sources_of(&deeper).len() <= 2 && !self.is_cheap(&picks)) {
+            return self.permute(ty, deeper);
+        }
+        let mut sources = sources_of(&picks);
+        if sources.iter().all(|&source| self.constant_bytes(source).is_some()) && picks != [Pick::Any; 32] {
+            let byte = |pick| match pick {
+                Pick::Of(value, at) => self.constant_bytes(value).map_or(0, |bytes| bytes[at as usize]),
+                _ => 0,
+            };
+            return self.constant_vector(ty, &picks.map(byte));
+        }
+        while sources.len() > 2 {
+            let pair = [sources.remove(0), sources.remove(0)];
+            let joined = self.shuffle_of_two(&pair, mask_of(&picks, &pair).map(|it| if it == ZERO { ANY } else { it }));
+            for (at, pick) in
+                (0..).zip(&mut picks).filter(|it| matches!(*it.1, Pick::Of(value, _) if pair.contains(&value)))
+            {
+                *pick = Pick::Of(joined, at);
+            }
+            sources = sources_of(&picks);
+        }
+        let whole = self.shuffle_of_two(&sources, mask_of(&picks, &sources));
+        self.view(whole, ty)
+    }
+
+    fn shuffle_of_two(&mut self, sources: &[Value], mask: Bytes) -> Value {
+        let wish = ShuffleMask::new(mask);
+        let ty = Ty::V128.filling(wish.bytes);
+        let (Some(&first), Some(&second)) = (sources.first(), sources.last()) else { return self.undefined(ty) };
+        if wish.is_identity() {
+            return first;
+        }
+        let args = [self.view(first, ty), self.view(second, ty), Value(self.patterns.add(mask))];
+        self.add_node(Node { args, ..self.blank(Op::SHUFFLE, ty, ty) })
+    }
+
+    /// The lanes of `ty` from this one up, at the bottom of a register.
+    pub(crate) fn subvector(&mut self, ty: Ty, value: Value, first: u32, count: u32) -> Value {
+        self.shuffle(ty, |lane| if lane < count { Pick::Of(value, first + lane) } else { Pick::Any })
+    }
+
+    /// The low halves of the lanes of two registers of 128 bits. `pack` is a node that is known not to saturate.
+    pub(crate) fn narrow(&mut self, operands: [Value; 2], pack: Option<Op>) -> Value {
+        let from = self.ty(operands[0]);
+        let (half, count) = (from.lane().bits() / 2, from.lanes());
+        let ty = Ty::holding(half).filling(16);
+        let picks =
+            bytes_of_lanes(ty, |lane| self.resolved_lane(operands[(lane / count) as usize], 2 * (lane % count)));
+        let can_pack = self.has(Op::PACK_SIGNED, Ty::V128, from);
+        if !can_pack || pack.is_none() && self.is_cheap(&picks) {
+            return self.permute(ty, picks);
+        }
+        let [first, mut second] = operands;
+        second = if self[second].op == Op::UNDEFINED { first } else { second };
+        let (op, operands) = match pack {
+            Some(op) => (op, [first, second]),
+            None if [first, second].iter().all(|&it| self.known(it).signs > half) => (Op::PACK_SIGNED, [first, second]),
+            None if self.has(Op::PACK_UNSIGNED, Ty::V128, from) => {
+                (Op::PACK_UNSIGNED, [first, second].map(|it| self.binary_with(Op::AND, it, ty.mask())))
+            }
+            None => {
+                let raised = [first, second].map(|it| self.binary_with(Op::SHL, it, half.into()));
+                (Op::PACK_SIGNED, raised.map(|it| self.binary_with(Op::ASHR, it, half.into())))
+            }
+        };
+        let packed = self.make(op, Ty::V128, &operands);
+        self.view(packed, ty)
+    }
+
+    /// Whether one instruction takes the low bytes of this many words.
+    pub(crate) fn can_pick_bytes(&self, words: u32) -> bool {
+        let mask = std::array::from_fn(|at| if at < 4 { 4 * at as u8 } else { ANY });
+        !self.has(Op::PACK_SIGNED, Ty::V128, Ty::I32X4)
+            || words <= 4 && Permuters::of(self).steps_for(&ShuffleMask::new(mask)).is_some()
+    }
+
+    fn resolved_lane(&self, value: Value, lane: u32) -> Pick {
+        if self[value].op == Op::UNDEFINED { Pick::Any } else { Pick::Of(value, lane) }
+    }
+}

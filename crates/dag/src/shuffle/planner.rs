@@ -1,0 +1,218 @@
+//! Turns a shuffle into instructions: one from the table, or the best last step with what that needs before it, or else
+//! simpler shuffles that make it up.
+
+use rustc_hash::FxHashMap;
+
+use super::permuters::{Input, ShuffleMask, Step};
+use super::{Permuters, Pick, picked};
+use crate::graph::{ANY, Bytes, SECOND, ZERO};
+use crate::tables::Selection;
+use crate::{Combiner, Op, Ty, Value};
+
+/// An instruction, and the shuffles that give its operands.
+type LastStep = (Step, [ShuffleMask; 2]);
+
+/// What the search for a last step has found, by mask and features. Programs use few shuffles, many times.
+#[derive(Default)]
+pub(crate) struct PlanCache(FxHashMap<(Bytes, u64), Option<LastStep>>);
+
+/// What the operands of an instruction that permutes like this must be.
+fn operands_for(wish: &ShuffleMask, permutation: &Bytes) -> Option<[ShuffleMask; 2]> {
+    let mut masks = [[ANY; 32]; 2];
+    for (at, source) in wish.wanted() {
+        let from = permutation[usize::from(at)];
+        match masks.as_flattened_mut().get_mut(usize::from(from)) {
+            Some(needed) if *needed == ANY || *needed == source => *needed = source,
+            None if (from, source) == (ZERO, ZERO) => {}
+            _ => return None,
+        }
+    }
+    Some(masks.map(ShuffleMask::new))
+}
+
+pub(crate) struct ShufflePlanner<'c, 'a> {
+    graph: &'c mut Combiner<'a>,
+    permuters: Permuters,
+}
+
+impl<'c, 'a> ShufflePlanner<'c, 'a> {
+    pub fn new(graph: &'c mut Combiner<'a>) -> Self {
+        Self { permuters: Permuters::of(graph), graph }
+    }
+
+    /// The result has any type of vector that is wide enough.
+    pub fn plan(&mut self, sources: [Value; 2], wish: ShuffleMask) -> Value {
+        let (ty, has_two) = (Ty::I8.filling(wish.bytes), wish.uses(Input::Second));
+        if !wish.uses(Input::First) {
+            let moved = wish.map(|_, source| if source == ZERO { ZERO } else { source % SECOND });
+            return if has_two { self.plan([sources[1]; 2], moved) } else { self.graph.constant(ty, 0) };
+        }
+        if wish.is_identity() {
+            return sources[0];
+        }
+        let is_masking = wish.wanted().all(|(at, source)| source == at || source == ZERO);
+        if !is_masking && let Some(step) = self.permuters.find_step(&wish) {
+            return self.take_step(step, sources);
+        }
+        if wish.bytes == 32 && !is_masking && (wish.mask[16..] == [ANY; 16] || !self.graph.has_wide_integers()) {
+            return self.plan_halves(sources, wish);
+        }
+        if !is_masking && let Some((step, operands)) = self.last_step(&wish) {
+            let first = self.plan(sources, operands[0]);
+            let second = if step.permuter.inputs == 2 { self.plan(sources, operands[1]) } else { first };
+            return self.take_step(step, [first, second]);
+        }
+        if wish.uses(Input::Zeros) {
+            let unmasked = self.plan(sources, wish.map(|_, source| if source == ZERO { ANY } else { source }));
+            let kept = self.graph.constant_vector(ty, &wish.mask.map(|source| if source == ZERO { 0 } else { 0xff }));
+            return self.on_views(Op::AND, ty, [unmasked, kept]);
+        }
+        if let Some(packed) = [1, 2].into_iter().find_map(|width| self.plan_packing(sources, &wish, width)) {
+            return packed;
+        }
+        if has_two { self.plan_blend(sources, wish) } else { self.plan_crossing(sources[0], wish) }
+    }
+
+    fn take_step(&mut self, step: Step, sources: [Value; 2]) -> Value {
+        let (Step { permuter, inputs, selector }, mut operands) = (step, crate::Values::new());
+        let ty = Ty::V128.filling(permuter.bytes);
+        for &input in &inputs[..permuter.inputs] {
+            operands.push(if input == Input::Zeros {
+                self.graph.constant_vector(ty, &[0; 32])
+            } else {
+                sources[input as usize]
+            });
+        }
+        match permuter.selection {
+            Selection::Fixed => {}
+            Selection::Immediate => operands.push(self.graph.constant(Ty::I8, selector[0].into())),
+            Selection::Control(_) => operands.push(self.graph.constant_vector(ty, &selector)),
+        }
+        let is_wide = permuter.reach[16] != 1 << ANY;
+        self.graph.compute(permuter.opcode, if is_wide { ty } else { Ty::V128 }, &operands)
+    }
+
+    fn on_views(&mut self, op: Op, ty: Ty, operands: [Value; 2]) -> Value {
+        let operands = operands.map(|it| self.graph.view(it, ty));
+        self.graph.make(op, ty, &operands)
+    }
+
+    /// One whose operands take one instruction each at most.
+    fn last_step(&mut self, wish: &ShuffleMask) -> Option<LastStep> {
+        let key = (wish.mask, self.graph.features.0);
+        if let Some(&known) = self.graph.state.shuffle_plans.0.get(&key) {
+            return known;
+        }
+        let mut best: Option<(u32, LastStep)> = None;
+        'search: for permuter in
+            self.permuters.of_size(wish.bytes).filter(|it| !matches!(it.selection, Selection::Control(_)))
+        {
+            for (selector, permutation) in permuter.choices {
+                let Some(operands) = operands_for(wish, permutation) else { continue };
+                let Some(cost) = operands.iter().map(|operand| self.permuters.steps_for(operand)).sum() else {
+                    continue;
+                };
+                if best.is_none_or(|best| cost < best.0) {
+                    best = Some((
+                        cost,
+                        (Step { permuter, inputs: [Input::First, Input::Second], selector: [*selector; 32] }, operands),
+                    ));
+                }
+                if cost <= 1 {
+                    break 'search;
+                }
+            }
+        }
+        *self.graph.state.shuffle_plans.0.entry(key).or_insert(best.map(|best| best.1))
+    }
+
+    /// Each half of the result by itself, from the halves of the operands.
+    fn plan_halves(&mut self, sources: [Value; 2], wish: ShuffleMask) -> Value {
+        let mut quarters = [None; 4];
+        let mut pick = |this: &mut Self, source: u8| match picked(source, &sources) {
+            Pick::Of(value, at @ 16..) => {
+                let high = || this.graph.subvector(Ty::V128, value, 1, 1);
+                Pick::Of(*quarters[usize::from(source / 16)].get_or_insert_with(high), at - 16)
+            }
+            pick => pick,
+        };
+        let halves = [0, 16].map(|start| {
+            let picks = std::array::from_fn(|at| if at < 16 { pick(self, wish.mask[start + at]) } else { Pick::Any });
+            self.graph.permute(Ty::V128, picks)
+        });
+        self.graph.shuffle(Ty::V256, |half| Pick::Of(halves[half as usize], 0))
+    }
+
+    /// Where every lane of this width is the same half of one that is twice as wide, those are shuffled and narrowed.
+    fn plan_packing(&mut self, sources: [Value; 2], wish: &ShuffleMask, width: u8) -> Option<Value> {
+        let from = Ty::holding(16 * u32::from(width)).filling(16);
+        let offset = wish.wanted().map(|(at, source)| source.wrapping_sub(at % width) % (2 * width)).next()?;
+        if wish.bytes > 16 || offset % width != 0 || !self.graph.has(Op::PACK_SIGNED, Ty::V128, from) {
+            return None;
+        }
+        let mut masks = [[ANY; 32]; 2];
+        for (at, source) in wish.wanted() {
+            let start = source.checked_sub(offset + at % width).filter(|start| start % (2 * width) == 0)?;
+            let lane =
+                &mut masks[usize::from(at / 8)][usize::from(at % 8 / width * 2 * width)..][..usize::from(2 * width)];
+            if lane[0] != ANY && lane[0] != start {
+                return None;
+            }
+            (start..).zip(lane).for_each(|(source, byte)| *byte = source);
+        }
+        let operands = masks.map(|mask| {
+            let lanes = self.plan(sources, ShuffleMask::new(mask));
+            let lanes = self.graph.view(lanes, from);
+            if offset == 0 { lanes } else { self.graph.binary_with(Op::ASHR, lanes, 8 * u64::from(width)) }
+        });
+        Some(self.graph.narrow(operands, (offset != 0).then_some(Op::PACK_SIGNED)))
+    }
+
+    /// Each operand's bytes are moved to their places, and then the two are joined.
+    fn plan_blend(&mut self, sources: [Value; 2], wish: ShuffleMask) -> Value {
+        let blend = self.permuters.find_step(&wish.map(|at, source| source / SECOND * SECOND + at));
+        let blend = blend.filter(|step| !matches!(step.permuter.selection, Selection::Control(_)));
+        let rest = if blend.is_some() { ANY } else { ZERO };
+        let placed = [0, 1].map(|own| self.plan(sources, wish.map(|_, it| if it / SECOND == own { it } else { rest })));
+        match blend {
+            Some(step) => self.take_step(step, placed),
+            None => self.on_views(Op::OR, Ty::I8.filling(wish.bytes), placed),
+        }
+    }
+
+    /// What is left has one operand. It is reduced to a shuffle that keeps within halves, or that keeps pairs of bytes.
+    fn plan_crossing(&mut self, source: Value, wish: ShuffleMask) -> Value {
+        let moves_pairs = |flip: u8| {
+            wish.wanted().all(|(at, from)| {
+                at % 2 == (from % 2) ^ flip && [ANY, from ^ 1].contains(&wish.mask[usize::from(at ^ 1)])
+            })
+        };
+        let half = wish.bytes as u8 / 2;
+        if wish.bytes == 32 || moves_pairs(0) {
+            assert!(wish.wanted().any(|(at, from)| at / half != from / half), "two steps shuffle within halves");
+            let swap =
+                ShuffleMask::new(std::array::from_fn(
+                    |at| if at < wish.bytes as usize { at as u8 ^ half } else { ANY },
+                ));
+            let swapped = self.plan([source; 2], swap);
+            return self.plan(
+                [source, swapped],
+                wish.map(|at, it| if at / half == it / half { it } else { SECOND + (it ^ half) }),
+            );
+        }
+        if moves_pairs(1) {
+            let pairs = ShuffleMask::new(std::array::from_fn(|at| wish.mask[at ^ 1]));
+            let (placed, eight) = (self.plan([source; 2], pairs), self.graph.constant(Ty::I16X8, 8));
+            let shifted = [Op::SHL, Op::LSHR].map(|op| self.on_views(op, Ty::I16X8, [placed, eight]));
+            return self.on_views(Op::OR, Ty::I16X8, shifted);
+        }
+        // With each byte doubled, it can be packed.
+        let doubled = [0, 8].map(|start| {
+            self.plan(
+                [source; 2],
+                ShuffleMask::new(std::array::from_fn(|at| if at < 16 { start + at as u8 / 2 } else { ANY })),
+            )
+        });
+        self.plan_packing(doubled, &wish.map(|_, from| from / 8 * SECOND + from % 8 * 2), 1).expect("all are even")
+    }
+}
