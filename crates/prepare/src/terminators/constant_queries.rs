@@ -1,4 +1,4 @@
-//! Folds conditions that rest on `llvm.is.constant` and `llvm.objectsize`.
+//! Constant folding of the branch conditions that depend on `llvm.is.constant` and `llvm.objectsize`.
 //!
 //! Programs rely on this even without optimization. The branch that is not taken may hold assembly that needs a constant,
 //! or call a function that does not exist.
@@ -9,7 +9,7 @@ use dagr_ir::{Binary, Body, Cast, IntPredicate, Intrinsic, Op, Value};
 const MAX_DEPTH: u32 = 8;
 
 /// The value of an integer, sign-extended, if it follows from constants and queries alone.
-pub(crate) fn known_value(body: &Body, value: Value) -> Option<i64> {
+pub(super) fn known_value(body: &Body, value: Value) -> Option<i64> {
     if body.calls.is_empty() { body.as_int(value) } else { evaluate(body, value, MAX_DEPTH) }
 }
 
@@ -28,7 +28,10 @@ fn evaluate(body: &Body, value: Value, depth: u32) -> Option<i64> {
             i64::from(matches!(body[operands[0]].op, Op::Int(_) | Op::Float(_) | Op::Zero))
         }
         // The size is never known, so it is the least or the greatest that there is.
-        Op::Intrinsic(Intrinsic::ObjectSize) => -i64::from(operand(1)? == 0),
+        Op::Intrinsic(Intrinsic::ObjectSize) => {
+            let wants_minimum = operand(1)? != 0;
+            if wants_minimum { 0 } else { -1 }
+        }
         Op::Intrinsic(Intrinsic::Expect) | Op::Cast(Cast::SExt | Cast::Trunc) => operand(0)?,
         Op::Cast(Cast::ZExt) => zero_extend(operand(0)?, body[operands[0]].ty.bits()),
         Op::ICmp(predicate) => i64::from(compare(predicate, operand(0)?, operand(1)?)),

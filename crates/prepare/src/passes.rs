@@ -1,0 +1,165 @@
+//! The list of passes, and the state that they share.
+
+use cranelift_entity::EntityRef;
+use dagr_ir::{Body, Cfg, Module, Value};
+
+use crate::block_frequencies::BlockFrequencies;
+use crate::editor::{EditState, Editor};
+use crate::loop_info::LoopInfo;
+use crate::loops::LoopOptimizer;
+use crate::mem2reg::Mem2Reg;
+use crate::settings::Settings;
+use crate::stack_slot_coloring::StackSlotColoring;
+use crate::survey::Survey;
+use crate::{debug_records, expand, stack_protector, terminators};
+
+/// A pass on the IR. All of them must run, in the order of [`Pass::ALL`]; each decides for itself whether it applies.
+///
+/// For speed, the passes from `LowerTerminators` to `StackProtector` share one survey and one CFG, which describe the
+/// function as it was before them. `BlockFrequencies` brings both up to date.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pass {
+    /// Without optimization, stores the computed addresses of source variables in stack slots, for the debugger.
+    SpillDebugAddresses,
+    /// Promotes allocas to SSA values.
+    Mem2Reg,
+    /// Decides whether the function needs a stack protector.
+    StackProtectorAnalysis,
+    /// Lowers switches, simplifies branches, splits edges and duplicates returns, in one loop over the blocks.
+    LowerTerminators,
+    /// Expands atomics, `sqrt`, and very wide multiplications and divisions, in one loop over those instructions.
+    ExpandInstructions,
+    /// Stores the stack guard on entry, and checks it at each exit.
+    StackProtector,
+    /// Finds the loops, and estimates branch probabilities and block frequencies.
+    BlockFrequencies,
+    /// Does strength reduction and turns selects into branches, in one loop over the innermost loops.
+    OptimizeLoops,
+    /// Lets allocas with disjoint lifetimes share a stack slot.
+    StackSlotColoring,
+}
+
+impl Pass {
+    pub const ALL: [Self; 9] = [
+        Self::SpillDebugAddresses,
+        Self::Mem2Reg,
+        Self::StackProtectorAnalysis,
+        Self::LowerTerminators,
+        Self::ExpandInstructions,
+        Self::StackProtector,
+        Self::BlockFrequencies,
+        Self::OptimizeLoops,
+        Self::StackSlotColoring,
+    ];
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::SpillDebugAddresses => "spill-debug-addresses",
+            Self::Mem2Reg => "mem2reg",
+            Self::StackProtectorAnalysis => "stack-protector-analysis",
+            Self::LowerTerminators => "lower-terminators",
+            Self::ExpandInstructions => "expand-instructions",
+            Self::StackProtector => "stack-protector",
+            Self::BlockFrequencies => "block-frequencies",
+            Self::OptimizeLoops => "optimize-loops",
+            Self::StackSlotColoring => "stack-slot-coloring",
+        }
+    }
+}
+
+/// Runs the passes, and holds their results for the DAG builder. It keeps its buffers between functions.
+#[derive(Default)]
+pub struct Preparer {
+    pub loops: LoopInfo,
+    pub frequencies: BlockFrequencies,
+    pub stack_slots: StackSlotColoring,
+    /// The alloca that holds the stack protector's guard.
+    pub stack_guard: Option<Value>,
+    needs_stack_protector: bool,
+    survey: Survey,
+    edits: EditState,
+    mem2reg: Mem2Reg,
+    loop_optimizer: LoopOptimizer,
+}
+
+impl Preparer {
+    /// Runs all the passes. `cfg` must describe `body`, and still does afterwards.
+    pub fn run(&mut self, module: &Module, body: &mut Body, cfg: &mut Cfg, settings: Settings) {
+        for pass in Pass::ALL {
+            self.run_pass(pass, module, body, cfg, settings);
+        }
+    }
+
+    /// Runs one pass. Those before it must have run on this function.
+    #[inline]
+    pub fn run_pass(&mut self, pass: Pass, module: &Module, body: &mut Body, cfg: &mut Cfg, settings: Settings) {
+        match pass {
+            Pass::SpillDebugAddresses => {
+                if !settings.optimize && !body.debug.records.is_empty() {
+                    debug_records::spill_addresses(&module.types, body);
+                }
+            }
+            Pass::Mem2Reg => {
+                self.survey.compute(module, body, cfg);
+                let keeps_source_variables = !settings.optimize;
+                if self.mem2reg.run(&module.types, body, cfg, &self.survey.allocas, keeps_source_variables) {
+                    self.survey.compute(module, body, cfg);
+                }
+            }
+            Pass::StackProtectorAnalysis => {
+                self.needs_stack_protector =
+                    stack_protector::is_needed(&module.types, body, cfg, &self.survey.allocas, settings.attributes);
+            }
+            Pass::LowerTerminators => terminators::run(&mut self.editor(module, body, cfg), settings),
+            Pass::ExpandInstructions => {
+                let mut editor = Editor::new(module, body, cfg, &self.survey.use_counts, &mut self.edits);
+                expand::run(&mut editor, &self.survey.expansions, settings);
+            }
+            Pass::StackProtector => {
+                self.stack_guard = None;
+                if self.needs_stack_protector {
+                    self.stack_guard = Some(stack_protector::insert(&mut self.editor(module, body, cfg)));
+                }
+            }
+            Pass::BlockFrequencies => {
+                self.update_after_edits(module, body, cfg);
+                self.analyze_control_flow(body, cfg);
+            }
+            Pass::OptimizeLoops => {
+                if settings.optimizes_for_speed() {
+                    let mut editor = Editor::new(module, body, cfg, &self.survey.use_counts, &mut self.edits);
+                    self.loop_optimizer.run(&mut editor, &self.loops, settings.max_scale);
+                    if self.update_after_edits(module, body, cfg) {
+                        self.analyze_control_flow(body, cfg);
+                    }
+                }
+            }
+            Pass::StackSlotColoring => self.stack_slots.compute(module, body, cfg, &self.survey.lifetime_markers),
+        }
+    }
+
+    /// How many operands and block arguments name a value.
+    #[inline]
+    pub fn use_count(&self, value: Value) -> u32 {
+        self.survey.use_counts[value.index()]
+    }
+
+    fn editor<'a>(&'a mut self, module: &'a Module<'a>, body: &'a mut Body, cfg: &'a Cfg) -> Editor<'a> {
+        Editor::new(module, body, cfg, &self.survey.use_counts, &mut self.edits)
+    }
+
+    /// Recomputes the CFG and the survey if the body has been edited, and tells whether it has.
+    fn update_after_edits(&mut self, module: &Module, body: &Body, cfg: &mut Cfg) -> bool {
+        let has_edited = std::mem::take(&mut self.edits).has_edited;
+        if has_edited {
+            cfg.compute(body);
+            self.survey.compute(module, body, cfg);
+        }
+        has_edited
+    }
+
+    fn analyze_control_flow(&mut self, body: &Body, cfg: &Cfg) {
+        self.loops.compute(cfg);
+        self.frequencies.compute(body, cfg, &self.loops);
+    }
+}

@@ -1,0 +1,19 @@
+//! What the passes need to know of the options, the function and the target.
+
+use dagr_ir::{FunctionAttributes, FunctionFlags};
+
+#[derive(Clone, Copy)]
+pub struct Settings {
+    pub optimize: bool,
+    pub attributes: FunctionAttributes,
+    /// The target has an atomic store of two words.
+    pub has_wide_store: bool,
+    /// The largest power of two that the target's addressing modes multiply an index by.
+    pub max_scale: u8,
+}
+
+impl Settings {
+    pub(crate) fn optimizes_for_speed(&self) -> bool {
+        self.optimize && !self.attributes.flags.contains(FunctionFlags::PREFERS_SIZE)
+    }
+}
