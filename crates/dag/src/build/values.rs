@@ -1,224 +1,135 @@
-//! The parts of each IR value, constants included.
+//! Defines and looks up the nodes of IR values.
+//!
+//! A value has two forms, which differ only for a vector that is kept in vector registers. Its *scalar parts* are one
+//! list of all its members, lanes and words. Its *legal parts* are the registers that hold it, and are what the value
+//! map and the parameters of blocks keep.
 
 use cranelift_entity::EntityRef;
-use dagr_ir::{self as ir, GlobalId, Result, Type};
-use dagr_machine::{Reference, Span, Symbol, Via};
+use dagr_ir::{self as ir, Result, Type};
+use smallvec::SmallVec;
 
-use super::Pass;
-use crate::legalize::types::{Member, Members, Number, Values, Vector, members, simple};
-use crate::{Op, Ty, Value};
+use super::builder::FunctionBuilder;
+use crate::legalize::types::{Member, Members, Number, Vector, members, simple};
+use crate::{Op, Ty, Value, Values};
 
-/// One node, or a span of the builder's parts.
-#[derive(Clone, Copy)]
-pub(super) struct Lowered(u32, u32);
+/// Operations on lanes wider than this are unrolled, and a product grows as the square of their width.
+const MAX_NARROW_LANE_BITS: u32 = 128;
+/// So a vector of such lanes may have only this many bits.
+const MAX_WIDE_VECTOR_BITS: u32 = 16384;
 
-impl Lowered {
-    pub const NOT_YET: Self = Self(u32::MAX, 0);
-    const SINGLE: u32 = u32::MAX;
+pub(super) type PartTypes = SmallVec<[Ty; 16]>;
 
-    pub fn span(self) -> Option<std::ops::Range<usize>> {
-        (self.0 != u32::MAX && self.1 != Self::SINGLE).then_some(self.0 as usize..self.1 as usize)
-    }
-}
-
-impl super::Builder {
-    /// The node that holds a part of a value, unless that is a constant.
-    pub(crate) fn part(&self, value: ir::Value, index: u32) -> Option<Value> {
-        match self.lowered[value.index()] {
-            Lowered(node, Lowered::SINGLE) => (index == 0).then_some(Value(node)),
-            Lowered(u32::MAX, _) => None,
-            Lowered(start, end) => self.parts[start as usize..end as usize].get(index as usize).copied(),
-        }
-    }
-}
-
-impl Pass<'_> {
-    /// It cannot fail, but it is what most instructions end in.
+impl FunctionBuilder<'_> {
+    /// Defines a value by its scalar parts.
     #[inline]
-    pub(super) fn define(&mut self, value: ir::Value, parts: &[Value]) -> Result<()> {
+    pub(super) fn define(&mut self, value: ir::Value, parts: &[Value]) {
         match self.graph.lane_type(self.body[value].ty) {
-            None => self.define_as_held(value, parts),
+            None => self.define_legal(value, parts),
             Some(lane) => {
-                let vector =
-                    self.graph.types().build_vector(lane, None, &parts.iter().copied().map(Some).collect::<Vec<_>>());
-                self.define_as_held(value, &vector.parts)
+                let scalars: Vec<_> = parts.iter().copied().map(Some).collect();
+                let vector = self.graph.types().build_vector(lane, None, &scalars);
+                self.define_legal(value, &vector.parts);
             }
         }
     }
 
-    /// A vector that is kept in vector registers is given as those.
+    /// Defines a value by its legal parts.
     #[inline]
-    pub(super) fn define_as_held(&mut self, value: ir::Value, parts: &[Value]) -> Result<()> {
-        let uses = self.uses(value);
-        parts.iter().for_each(|part| self.graph.infos[part.index()].uses += uses);
-        self.buffers.lowered[value.index()] = match *parts {
-            [part] => Lowered(part.0, Lowered::SINGLE),
-            _ => {
-                let Span { start, end } = Span::append(&mut self.buffers.parts, parts.iter().copied());
-                Lowered(start, end)
-            }
-        };
-        Ok(())
+    pub(super) fn define_legal(&mut self, value: ir::Value, parts: &[Value]) {
+        let uses = self.use_count(value);
+        for part in parts {
+            self.graph.infos[part.index()].uses += uses;
+        }
+        self.buffers.values.insert(value, parts);
     }
 
-    /// A value that is known to have one part, if its type is supported.
+    /// The node of a value that has one part, if its type is supported at all.
     #[inline]
-    pub(super) fn single(&mut self, value: ir::Value) -> Result<Value> {
-        match self.buffers.lowered[value.index()] {
-            Lowered(node, Lowered::SINGLE) => Ok(Value(node)),
-            _ => self.single_constant(value),
+    pub(super) fn node(&mut self, value: ir::Value) -> Result<Value> {
+        match self.buffers.values.entry(value).as_single() {
+            Some(node) => Ok(node),
+            None => self.constant_node(value),
         }
     }
 
-    fn single_constant(&mut self, value: ir::Value) -> Result<Value> {
-        let inst = &self.body[value];
-        match (inst.op, simple(inst.ty)) {
-            (ir::Op::Int(number), Some(ty)) => Ok(self.graph.constant(ty, number as u64)),
-            (ir::Op::Zero, Some(ty)) => Ok(self.graph.constant(ty, 0)),
-            (ir::Op::Global(global), Some(_)) => self.global(global),
-            _ => Ok(self.parts(value)?[0]),
-        }
-    }
-
-    /// `None` for a constant, and for an insertion that has been left to the next.
-    pub(super) fn held(&self, value: ir::Value) -> Option<Values> {
-        match self.buffers.lowered[value.index()] {
-            Lowered(node, Lowered::SINGLE) => Some(smallvec::smallvec![Value(node)]),
-            Lowered(u32::MAX, _) => None,
-            Lowered(start, end) => Some(self.buffers.parts[start as usize..end as usize].into()),
-        }
-    }
-
-    /// A vector is taken apart into its lanes.
-    pub(super) fn parts(&mut self, value: ir::Value) -> Result<Values> {
-        let (ty, Some(parts)) = (self.body[value].ty, self.held(value)) else { return self.constant(value) };
+    pub(super) fn scalar_parts(&mut self, value: ir::Value) -> Result<Values> {
+        let Some(parts) = self.buffers.values.get(value) else { return self.constant_parts(value) };
+        let ty = self.body[value].ty;
         let Some(lane) = self.graph.lane_type(ty) else { return Ok(parts) };
         let vector = Vector { lanes: ty.lanes(), parts };
         Ok((0..ty.lanes()).map(|index| self.graph.types().extract_lane(lane, &vector, index)).collect())
     }
 
-    /// As a parameter of a block holds it. Where a value is only passed on, `undef` need not become zero.
-    pub(super) fn passed_parts(&mut self, value: ir::Value) -> Result<Values> {
+    /// The legal parts of a value that is only passed on, so that `undef` need not become zero.
+    pub(super) fn legal_parts_or_undef(&mut self, value: ir::Value) -> Result<Values> {
+        let ty = self.body[value].ty;
         if matches!(self.body[value].op, ir::Op::Undefined) {
-            return Ok(self.held_types(self.body[value].ty)?.into_iter().map(|ty| self.graph.undefined(ty)).collect());
+            return Ok(self.legal_part_types(ty)?.into_iter().map(|ty| self.graph.undefined(ty)).collect());
         }
-        match self.graph.lane_type(self.body[value].ty) {
-            Some(Ty::I1) => self.mask(value, Ty::I1).map(|mask| mask.parts),
-            Some(_) => self.vector(value).map(|vector| vector.parts),
-            None => self.parts(value),
+        match self.graph.lane_type(ty) {
+            Some(Ty::I1) => Ok(self.mask(value, Ty::I1)?.parts),
+            Some(_) => Ok(self.vector(value)?.parts),
+            None => self.scalar_parts(value),
         }
     }
 
-    pub(super) fn held_types(&self, ty: Type) -> Result<smallvec::SmallVec<[Ty; 16]>> {
-        let Some(lane) = self.graph.lane_type(ty) else { return self.part_types(ty) };
-        let (register, count) = self.graph.shape(lane, ty.lanes());
-        Ok(smallvec::smallvec![register; count as usize])
+    /// The lanes of a vector, or a scalar as one lane.
+    pub(super) fn lanes(&mut self, value: ir::Value) -> Result<Vec<Number>> {
+        let parts = self.scalar_parts(value)?;
+        Ok(self.graph.types().lanes(self.body[value].ty, &parts).into_vec())
     }
 
-    /// A scalar.
-    pub(super) fn number(&mut self, value: ir::Value) -> Result<Number> {
-        let parts = self.parts(value)?;
+    /// A scalar of any width.
+    pub(super) fn scalar(&mut self, value: ir::Value) -> Result<Number> {
+        let parts = self.scalar_parts(value)?;
         Ok(self.graph.types().lanes(self.body[value].ty, &parts).remove(0))
     }
 
-    /// A scalar integer, in one node of this type.
+    /// A scalar integer, extended or truncated to one node of the type `ty`.
     pub(super) fn integer(&mut self, value: ir::Value, extension: Op, ty: Ty) -> Result<Value> {
         if simple(self.body[value].ty).is_some() {
-            let node = self.single(value)?;
+            let node = self.node(value)?;
             return Ok(self.graph.resize(extension, node, ty));
         }
-        let number = self.number(value)?;
+        let number = self.scalar(value)?;
         Ok(self.graph.types().resize(extension, &number, ty.bits()).low())
     }
 
+    /// The scalars and vectors inside a type. Refuses a type that is not supported.
     pub(super) fn members(&self, ty: Type) -> Result<Members> {
+        let members = match members(&self.module.types, ty) {
+            Ok(members) => members,
+            Err(Some(unsupported)) => return Err(self.unsupported_type(unsupported)),
+            Err(None) => return Err(self.unsupported("a value that needs more than 65536 registers")),
+        };
         // Each target has one format for `long double`, and no use for another's.
         let is_foreign =
             |&ty: &Type| matches!(ty, Type::X86_FP80 | Type::PPC_FP128) && ty != self.graph.facts.long_double;
-        let check = |found: Members| {
-            found.iter().map(|member| member.ty.scalar()).find(is_foreign).map_or(Ok(found), |ty| Err(Some(ty)))
+        if let Some(foreign) = members.iter().map(|member| member.ty.scalar()).find(is_foreign) {
+            return Err(self.unsupported_type(foreign));
+        }
+        let is_too_large = |&Member { ty, .. }: &Member| {
+            ty.is_vector() && ty.bits() > MAX_NARROW_LANE_BITS && ty.bits() * ty.lanes() > MAX_WIDE_VECTOR_BITS
         };
-        let found = members(&self.module.types, ty).and_then(check).map_err(|cause| match cause {
-            Some(ty) => self.unsupported(format_args!("the type {}", self.module.types.display(ty))),
-            None => self.unsupported("a value that needs more than 65536 registers"),
-        })?;
-        // Work on such lanes is written out, and a product grows as their width squared.
-        let is_vast = |it: &Member| it.ty.is_vector() && it.ty.bits() > 128 && it.ty.bits() * it.ty.lanes() > 16384;
-        if found.iter().any(is_vast) {
+        if members.iter().any(is_too_large) {
             return Err(self.unsupported("a vector of more than 16384 bits whose lanes have more than 128"));
         }
-        Ok(found)
+        Ok(members)
     }
 
-    pub(super) fn part_types(&self, ty: Type) -> Result<smallvec::SmallVec<[Ty; 16]>> {
+    /// Refuses a type that is not supported.
+    pub(super) fn check_type(&self, ty: Type) -> Result<()> {
+        self.members(ty)?;
+        Ok(())
+    }
+
+    pub(super) fn scalar_part_types(&self, ty: Type) -> Result<PartTypes> {
         Ok(self.members(ty)?.iter().flat_map(|member| std::iter::repeat_n(member.part, member.count)).collect())
     }
 
-    fn global(&mut self, id: GlobalId) -> Result<Value> {
-        let global = &self.module.globals[id];
-        if global.function().is_some_and(|function| function.intrinsic.is_some()) {
-            ir::fail!(self.graph.origin, "an intrinsic has no address");
-        }
-        Ok(self.graph.target.address(&mut self.graph, Symbol::Global(id.as_u32()), global))
-    }
-
-    /// A constant is made again at each use, since the nodes of an expression belong to one block.
-    fn constant(&mut self, value: ir::Value) -> Result<Values> {
-        let (inst, operands) = (&self.body[value], self.body.operands_of(value));
-        let types = self.part_types(inst.ty)?;
-        Ok(match inst.op {
-            ir::Op::Zero | ir::Op::Undefined => types.iter().map(|&ty| self.graph.constant(ty, 0)).collect(),
-            ir::Op::Int(_) | ir::Op::Float(_) | ir::Op::Words(_) => {
-                let word = |(index, &ty)| self.graph.constant(ty, self.body.word_of(value, index).unwrap_or(0));
-                types.iter().enumerate().map(word).collect()
-            }
-            ir::Op::Bytes(bytes) => {
-                self.body.bytes[bytes.range()].iter().map(|&it| self.graph.constant(Ty::I8, it.into())).collect()
-            }
-            ir::Op::Global(global) => smallvec::smallvec![self.global(global)?],
-            ir::Op::BlockAddress(label) => {
-                smallvec::smallvec![self.graph.symbol(Reference::new(Symbol::Label(label), Via::Direct))]
-            }
-            ir::Op::Splat => self.parts(operands[0])?.into_iter().cycle().take(types.len()).collect(),
-            ir::Op::Aggregate => {
-                let mut parts = Values::new();
-                for &member in operands {
-                    parts.extend(self.parts(member)?);
-                }
-                parts
-            }
-            ir::Op::Assembly(_) => ir::fail!(inst.at, "inline assembly has no address"),
-            ir::Op::Exotic(it) => return Err(self.exotic(it)),
-            _ => {
-                assert!(self.body.is_constant(value), "a value is used before it is built");
-                self.operation(value)?
-            }
-        })
-    }
-
-    /// A constrained operation sees its operands through pins, and is seen through them.
-    pub(super) fn strict(&mut self, value: ir::Value) -> Result<()> {
-        let (op, mut operands, mut before) = (self.body[value].op, self.body.operands_of(value), Vec::new());
-        if let ir::Op::Intrinsic(_) = op {
-            operands.split_off_last();
-        }
-        for &operand in operands {
-            before.push((operand, self.buffers.lowered[operand.index()]));
-            self.pin(operand)?;
-        }
-        self.graph.is_strict = true;
-        match op {
-            ir::Op::Intrinsic(intrinsic) => self.intrinsic(value, intrinsic)?,
-            _ => self.operation(value).and_then(|parts| self.define(value, &parts))?,
-        }
-        self.graph.is_strict = false;
-        before.into_iter().rev().for_each(|(operand, lowered)| self.buffers.lowered[operand.index()] = lowered);
-        self.pin(value)
-    }
-
-    fn pin(&mut self, value: ir::Value) -> Result<()> {
-        let parts = self.parts(value)?;
-        let pins: Values = parts.into_iter().map(|part| self.graph.types().pin(part)).collect();
-        self.define(value, &pins)
+    pub(super) fn legal_part_types(&self, ty: Type) -> Result<PartTypes> {
+        let Some(lane) = self.graph.lane_type(ty) else { return self.scalar_part_types(ty) };
+        let (register, count) = self.graph.shape(lane, ty.lanes());
+        Ok(smallvec::smallvec![register; count as usize])
     }
 }

@@ -1,122 +1,141 @@
 //! Conversions of vectors, and bitcasts to and from them.
 
-use dagr_ir::{self as ir, Cast, Flags, Kind, Result};
+use dagr_ir::{self as ir, Cast, Flags, Kind, Result, Type};
 
-use crate::build::Pass;
-use crate::legalize::types::{Values, Vector, lane_parts};
-use crate::{Op, Ty};
+use crate::build::builder::FunctionBuilder;
+use crate::legalize::types::{Vector, lane_parts};
+use crate::{Op, Ty, Values};
 
-impl Pass<'_> {
-    pub(super) fn cast_vector(&mut self, value: ir::Value, cast: Cast) -> Result<bool> {
-        let source = self.body.operands_of(value)[0];
-        if cast == Cast::Bitcast {
-            return self.bitcast_vector(value, source);
-        }
-        let (from, to) = (self.body[source].ty, self.body[value].ty);
-        let vector = match (self.computed_lane(source), self.computed_lane(value)) {
-            (Some(from), Some(to)) => self.convert_vector(value, cast, from, to)?,
-            _ if matches!((from.kind(), to.kind()), (Kind::Half, Kind::Float) | (Kind::Float, Kind::Half)) => {
-                self.vector(source).map(|vector| self.graph.types().convert_halves(&vector))?
-            }
-            _ => None,
+/// The type and the number of a scalar's words, if it fills them.
+fn exact_words(ty: Type) -> Option<(Ty, u32)> {
+    let (word, count) = lane_parts(ty)?;
+    let count = count as u32;
+    if !ty.is_vector() && word.bits() * count == ty.bits() { Some((word, count)) } else { None }
+}
+
+fn is_integer_in_one_word(ty: Type) -> bool {
+    ty.is_int() && !ty.is_vector() && ty.bits() <= Ty::I64.bits()
+}
+
+impl FunctionBuilder<'_> {
+    pub(super) fn try_vector_cast(&mut self, inst: ir::Value, cast: Cast) -> Result<Option<Vector>> {
+        let source = self.body.operands_of(inst)[0];
+        let (Some(from), Some(to)) = (self.arithmetic_lane_type(source), self.arithmetic_lane_type(inst)) else {
+            return self.try_half_conversion(inst, source);
         };
-        vector.map_or(Ok(false), |vector| self.define_as_held(value, &vector.parts).map(|()| true))
+        let vector = match cast {
+            Cast::SiToFp | Cast::UiToFp => return self.try_ints_to_floats(inst, cast == Cast::SiToFp, from, to),
+            Cast::FpToSi | Cast::FpToUi => return self.try_floats_to_ints(source, cast == Cast::FpToSi, from, to),
+            Cast::FpExt | Cast::FpTrunc => {
+                let op = if cast == Cast::FpExt { Op::WIDEN_FLOATS } else { Op::NARROW_FLOATS };
+                let vector = self.vector(source)?;
+                self.graph.types().convert(op, &vector, to)
+            }
+            Cast::Trunc if to != Ty::I1 && self.body[inst].flags.contains(Flags::NSW) => {
+                let vector = self.vector(source)?;
+                self.graph.types().truncate_lanes(&vector, to, true)
+            }
+            Cast::SExt => self.resize_operand(source, Op::SEXT, to)?,
+            _ => self.resize_operand(source, Op::ZEXT, to)?,
+        };
+        Ok(Some(vector))
     }
 
-    /// Resizes integers, of which either may be a mask.
-    fn resize_vector(&mut self, source: ir::Value, extension: Op, to: Ty) -> Result<Vector> {
-        if self.computed_lane(source) == Some(Ty::I1) {
-            let mask = self.mask(source, to)?;
-            return Ok(match (extension, to) {
-                (Op::SEXT, _) => mask,
-                (_, Ty::I8) => self.graph.types().lanewise_with(Op::AND, &mask, 1),
-                _ => self.graph.types().lanewise_with(Op::LSHR, &mask, (to.bits() - 1).into()),
-            });
+    fn try_half_conversion(&mut self, inst: ir::Value, source: ir::Value) -> Result<Option<Vector>> {
+        let kinds = (self.body[source].ty.kind(), self.body[inst].ty.kind());
+        if !matches!(kinds, (Kind::Half, Kind::Float) | (Kind::Float, Kind::Half)) {
+            return Ok(None);
         }
         let vector = self.vector(source)?;
-        Ok(if to == Ty::I1 {
-            self.graph.types().spread_low_bits(&vector)
-        } else {
-            self.graph.types().resize_lanes(extension, &vector, to)
+        Ok(self.graph.types().convert_halves(&vector))
+    }
+
+    /// Whether the target has an instruction for an operation on 128-bit vectors with these lanes.
+    pub(super) fn has_vector_op(&self, op: Op, result_lane: Ty, operand_lane: Ty) -> bool {
+        let bytes = Ty::V128.bytes();
+        self.graph.has(op, result_lane.filling(bytes), operand_lane.filling(bytes))
+    }
+
+    fn try_ints_to_floats(&mut self, inst: ir::Value, is_signed: bool, from: Ty, to: Ty) -> Result<Option<Vector>> {
+        // Without an instruction, scalars have no need to go through the vector's types. Only one case has an expansion
+        // on vectors.
+        let has_expansion = !is_signed && to == Ty::F64;
+        if from == Ty::I64 && !self.has_vector_op(Op::SITOFP, to, from) && !has_expansion {
+            return Ok(None);
+        }
+        let source = self.body.operands_of(inst)[0];
+        let extension = if is_signed { Op::SEXT } else { Op::ZEXT };
+        let ints = self.resize_operand(source, extension, from.max(Ty::I32))?;
+        let fits_signed = is_signed || from < Ty::I32 || self.body[inst].flags.contains(Flags::NNEG);
+        let op = if fits_signed { Op::SITOFP } else { Op::UITOFP };
+        Ok(Some(self.graph.types().convert(op, &ints, to)))
+    }
+
+    fn try_floats_to_ints(&mut self, source: ir::Value, is_signed: bool, from: Ty, to: Ty) -> Result<Option<Vector>> {
+        if to == Ty::I64 && !self.has_vector_op(Op::FPTOSI, to, from) {
+            return Ok(None);
+        }
+        let floats = self.vector(source)?;
+        let fits_signed = is_signed || to < Ty::I32;
+        let op = if fits_signed { Op::FPTOSI } else { Op::FPTOUI };
+        let ints = self.graph.types().convert(op, &floats, to.max(Ty::I32));
+        Ok(Some(self.resize_ints(&ints, Op::ZEXT, to)))
+    }
+
+    /// Extends or truncates a vector of integers, which may be a mask.
+    fn resize_operand(&mut self, source: ir::Value, extension: Op, to: Ty) -> Result<Vector> {
+        if self.arithmetic_lane_type(source) != Some(Ty::I1) {
+            let vector = self.vector(source)?;
+            return Ok(self.resize_ints(&vector, extension, to));
+        }
+        let mask = self.mask(source, to)?;
+        Ok(match (extension, to) {
+            (Op::SEXT, _) => mask,
+            (_, Ty::I8) => self.graph.types().lanewise_with(Op::AND, &mask, 1),
+            _ => self.graph.types().lanewise_with(Op::LSHR, &mask, (to.bits() - 1).into()),
         })
     }
 
-    fn convert_vector(&mut self, value: ir::Value, cast: Cast, from: Ty, to: Ty) -> Result<Option<Vector>> {
-        let source = self.body.operands_of(value)[0];
-        let has = |op, to: Ty, from: Ty| self.graph.has(op, to.filling(16), from.filling(16));
-        let op = match cast {
-            Cast::FpExt => Op::WIDEN_FLOATS,
-            Cast::FpTrunc => Op::NARROW_FLOATS,
-            // Without an instruction, scalars have no need to go through the vector's types.
-            Cast::SiToFp | Cast::UiToFp
-                if from == Ty::I64 && !has(Op::SITOFP, to, from) && (cast, to) != (Cast::UiToFp, Ty::F64) =>
-            {
-                return Ok(None);
-            }
-            Cast::FpToSi | Cast::FpToUi if to == Ty::I64 && !has(Op::FPTOSI, to, from) => return Ok(None),
-            Cast::SiToFp | Cast::UiToFp => {
-                let is_signed = cast == Cast::SiToFp || from < Ty::I32 || self.body[value].flags.contains(Flags::NNEG);
-                let words = self.resize_vector(
-                    source,
-                    if cast == Cast::SiToFp { Op::SEXT } else { Op::ZEXT },
-                    from.max(Ty::I32),
-                )?;
-                return Ok(Some(self.graph.types().convert(
-                    if is_signed { Op::SITOFP } else { Op::UITOFP },
-                    &words,
-                    to,
-                )));
-            }
-            Cast::FpToSi | Cast::FpToUi => {
-                let (floats, is_signed) = (self.vector(source)?, cast == Cast::FpToSi || to < Ty::I32);
-                let words = self.graph.types().convert(
-                    if is_signed { Op::FPTOSI } else { Op::FPTOUI },
-                    &floats,
-                    to.max(Ty::I32),
-                );
-                return Ok(Some(if to == Ty::I1 {
-                    self.graph.types().spread_low_bits(&words)
-                } else {
-                    self.graph.types().resize_lanes(Op::ZEXT, &words, to)
-                }));
-            }
-            Cast::Trunc if to != Ty::I1 && self.body[value].flags.contains(Flags::NSW) => {
-                return self.vector(source).map(|vector| Some(self.graph.types().truncate_lanes(&vector, to, true)));
-            }
-            _ => return self.resize_vector(source, if cast == Cast::SExt { Op::SEXT } else { Op::ZEXT }, to).map(Some),
-        };
-        self.vector(source).map(|vector| Some(self.graph.types().convert(op, &vector, to)))
+    /// The result may be a mask.
+    fn resize_ints(&mut self, vector: &Vector, extension: Op, to: Ty) -> Vector {
+        if to == Ty::I1 {
+            self.graph.types().spread_low_bits(vector)
+        } else {
+            self.graph.types().resize_lanes(extension, vector, to)
+        }
     }
 
-    fn bitcast_vector(&mut self, value: ir::Value, source: ir::Value) -> Result<bool> {
-        let (from, to) = (self.body[source].ty, self.body[value].ty);
-        // The type of a scalar's words, if it fills them.
-        let words =
-            |ty: ir::Type| lane_parts(ty).filter(|it| !ty.is_vector() && it.0.bits() * it.1 as u32 == ty.bits());
-        let is_short = |ty: ir::Type| ty.is_int() && !ty.is_vector() && ty.bits() <= 64;
-        let parts = match (self.graph.lane_type(from), self.graph.lane_type(to)) {
-            (Some(Ty::I1), None) if is_short(to) => {
-                let bits = self.vector(source).map(|mask| self.graph.types().mask_bits(&mask))?;
+    pub(super) fn try_vector_bitcast(&mut self, inst: ir::Value, source: ir::Value) -> Result<bool> {
+        let from = self.body[source].ty;
+        let to = self.body[inst].ty;
+        let parts: Values = match (self.graph.lane_type(from), self.graph.lane_type(to)) {
+            (Some(Ty::I1), None) if is_integer_in_one_word(to) => {
+                let mask = self.vector(source)?;
+                let bits = self.graph.types().mask_bits(&mask);
                 smallvec::smallvec![self.graph.resize(Op::ZEXT, bits, Ty::holding(to.bits()))]
             }
-            (None, Some(Ty::I1)) if is_short(from) => {
-                self.single(source).map(|bits| self.graph.types().mask_of_bits(bits, to.lanes()))?.parts
+            (None, Some(Ty::I1)) if is_integer_in_one_word(from) => {
+                let bits = self.node(source)?;
+                self.graph.types().mask_of_bits(bits, to.lanes()).parts
             }
             (Some(Ty::I1), _) | (_, Some(Ty::I1)) => return Ok(false),
             (Some(_), Some(lane)) => {
-                self.vector(source).map(|vector| self.graph.types().bitcast_lanes(&vector, lane))?.parts
-            }
-            (Some(_), None) if let Some((word, count)) = words(to) => {
-                let vector = self.vector(source).map(|vector| self.graph.types().bitcast_lanes(&vector, word))?;
-                (0..count as u32).map(|index| self.graph.types().extract_lane(word, &vector, index)).collect::<Values>()
-            }
-            (None, Some(lane)) if let Some((word, _)) = words(from) => {
-                let scalars: Vec<_> = self.parts(source)?.into_iter().map(Some).collect();
-                let vector = self.graph.types().build_vector(word, None, &scalars);
+                let vector = self.vector(source)?;
                 self.graph.types().bitcast_lanes(&vector, lane).parts
+            }
+            (Some(_), None) if let Some((word, count)) = exact_words(to) => {
+                let vector = self.vector(source)?;
+                let words = self.graph.types().bitcast_lanes(&vector, word);
+                (0..count).map(|index| self.graph.types().extract_lane(word, &words, index)).collect()
+            }
+            (None, Some(lane)) if let Some((word, _)) = exact_words(from) => {
+                let scalars: Vec<_> = self.scalar_parts(source)?.into_iter().map(Some).collect();
+                let words = self.graph.types().build_vector(word, None, &scalars);
+                self.graph.types().bitcast_lanes(&words, lane).parts
             }
             _ => return Ok(false),
         };
-        self.define_as_held(value, &parts).map(|()| true)
+        self.define_legal(inst, &parts);
+        Ok(true)
     }
 }

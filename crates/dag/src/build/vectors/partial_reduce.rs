@@ -2,15 +2,18 @@
 
 use dagr_ir::{self as ir, Binary, Cast, Result};
 
-use crate::build::Pass;
+use crate::build::builder::FunctionBuilder;
 use crate::legalize::types::Vector;
 use crate::{Op, Ty};
 
-impl Pass<'_> {
+/// A word with 1 in each byte. A dot product with it sums the bytes.
+const ONE_IN_EACH_BYTE: u64 = 0x0101_0101;
+
+impl FunctionBuilder<'_> {
     /// `op` is `add` or `fadd`. Both operands are kept in vector registers.
     pub(super) fn partial_reduce(&mut self, op: Op, accumulator: ir::Value, input: ir::Value) -> Result<Vector> {
         let mut total = self.vector(accumulator)?;
-        if let Some(sum) = self.dot_product(&total, input)? {
+        if let Some(sum) = self.try_dot_product(&total, input)? {
             return Ok(sum);
         }
         let input = self.vector(input)?;
@@ -21,8 +24,8 @@ impl Pass<'_> {
         Ok(total)
     }
 
-    /// With the target's dot product, if the input is extended bytes or products of them, four to each word.
-    fn dot_product(&mut self, total: &Vector, input: ir::Value) -> Result<Option<Vector>> {
+    /// Uses the dot product instruction, if the input is extended bytes or products of them, four to each word.
+    fn try_dot_product(&mut self, total: &Vector, input: ir::Value) -> Result<Option<Vector>> {
         let is_product = self.body[input].op == ir::Op::Binary(Binary::Mul);
         let factors = if is_product { self.body.operands_of(input) } else { std::slice::from_ref(&input) };
         let extension = self.body[factors[0]].op;
@@ -47,7 +50,7 @@ impl Pass<'_> {
             words.push(self.graph.types().bitcast_lanes(&bytes, Ty::I32));
         }
         if !is_product {
-            words.push(self.graph.types().splat_constant(Ty::I32, total.lanes, 0x0101_0101));
+            words.push(self.graph.types().splat_constant(Ty::I32, total.lanes, ONE_IN_EACH_BYTE));
         }
         Ok(Some(self.graph.types().lanewise(op, &[total, &words[0], &words[1]])))
     }

@@ -3,10 +3,10 @@
 use dagr_ir::{self as ir, Result};
 use dagr_machine::Symbol;
 
-use super::Pass;
+use crate::build::builder::FunctionBuilder;
 use crate::{Callee, Op, Part, Parts, Ty};
 
-impl Pass<'_> {
+impl FunctionBuilder<'_> {
     /// `args` has the code of `llvm.ubsantrap`, which is passed on.
     pub(super) fn call_trap_function(&mut self, name: u32, args: &[ir::Value]) -> Result<()> {
         let symbol = self.symbol_named(name)?;

@@ -1,0 +1,59 @@
+//! What the builder remembers of its function's arguments and of the calls in progress.
+
+use dagr_ir::{Align, ParamFlags};
+use dagr_machine::RegSet;
+
+use crate::{Callee, Part, Parts, Ty, Usage, Value, VarargsState};
+
+/// How the function that is being built was called.
+#[derive(Default)]
+pub struct FunctionAbi {
+    /// What the function's own arguments take up.
+    pub usage: Usage,
+    pub sret: Option<SretPointer>,
+    pub varargs: Option<VarargsState>,
+    /// The registers of unnamed arguments, for a `musttail` call to forward.
+    pub forwarded_registers: Vec<Part>,
+    /// The alignment of the incoming stack arguments, as far as they show it.
+    pub incoming_align: Align,
+    /// The `byval` parameters that were passed as addresses.
+    pub indirect_params: Vec<Part>,
+}
+
+/// Where the caller wants a result that is returned in memory.
+#[derive(Clone, Copy)]
+pub struct SretPointer {
+    pub address: Value,
+    /// It is no parameter in the IR: the result was demoted to memory because it does not fit in registers.
+    pub is_hidden: bool,
+}
+
+/// The hidden argument for a demoted result, which goes before the others.
+pub fn hidden_sret_part(address: Value) -> Part {
+    Part { flags: ParamFlags::STRUCT_RETURN, ..Part::new(address, Ty::POINTER) }
+}
+
+/// Where a call leaves its result.
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one, and a box would cost each call")]
+pub enum CallResult {
+    InRegisters(Parts),
+    InMemory(Value),
+}
+
+impl CallResult {
+    pub fn register_parts(&mut self) -> &mut [Part] {
+        match self {
+            Self::InRegisters(parts) => parts,
+            Self::InMemory(_) => &mut [],
+        }
+    }
+}
+
+/// A call whose arguments have their places.
+pub struct OutgoingCall {
+    pub callee: Callee,
+    pub args: Parts,
+    pub usage: Usage,
+    /// The registers that the callee preserves.
+    pub callee_saved: RegSet,
+}

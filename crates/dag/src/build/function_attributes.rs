@@ -1,0 +1,65 @@
+//! Applies a function's attributes, and the module's flags, to its machine function and its frame.
+
+use dagr_ir::{FunctionFlags, Result, refuse};
+
+use super::builder::FunctionBuilder;
+
+/// The frame keeps its alignment in 32 bits.
+const MAX_STACK_ALIGN: u64 = 1 << 31;
+
+impl FunctionBuilder<'_> {
+    pub(super) fn apply_function_attributes(&mut self) -> Result<()> {
+        let attributes = self.header().attributes;
+        if let Some((name, at)) = attributes.unsupported {
+            refuse!(at, "the attribute `{}`", self.module.string(name));
+        }
+        let mut flags = attributes.flags;
+        if !flags.contains(FunctionFlags::CHOOSES_FRAME_POINTER) {
+            flags |= self.graph.options.frame_pointer;
+        }
+        let partly_saved = self.graph.facts.partly_saved;
+        let stack_align = self.graph.facts.stack_align;
+        let libcalls_avoid_plt = self.graph.options.libcalls_avoid_plt;
+
+        let function = &mut *self.graph.function;
+        function.prefers_size = flags.contains(FunctionFlags::PREFERS_SIZE);
+        function.calls_returns_twice = self.body.may_return_twice();
+        function.forbids_merging = self.body.calls.iter().any(|call| call.flags.contains(FunctionFlags::NO_MERGE));
+        function.libcalls_avoid_plt = libcalls_avoid_plt;
+
+        let frame = &mut function.frame;
+        frame.keeps_frame_pointer = flags.contains(FunctionFlags::FRAME_POINTER);
+        frame.keeps_frame_pointer_for_calls = flags.contains(FunctionFlags::FRAME_POINTER_FOR_CALLS);
+        frame.partly_saved = partly_saved;
+        frame.avoids_red_zone = flags.contains(FunctionFlags::NO_RED_ZONE);
+        frame.is_probed = flags.contains(FunctionFlags::PROBES_STACK) || self.module.is_set("probe-stack");
+        frame.is_naked = flags.contains(FunctionFlags::NAKED);
+        frame.forced_align = match attributes.stack_align {
+            Some(align) => Some(align.bytes().min(MAX_STACK_ALIGN) as u32),
+            None if flags.contains(FunctionFlags::REALIGNS_STACK) => Some(stack_align),
+            None => None,
+        };
+
+        self.apply_branch_protection(flags);
+        Ok(())
+    }
+
+    fn apply_branch_protection(&mut self, flags: FunctionFlags) {
+        // In older IR, where the module's flag is 1, a function that says nothing has the protection that its module does.
+        let inherits = |name| {
+            !flags.contains(FunctionFlags::CHOOSES_PROTECTION)
+                && self.module.flag(name).is_some_and(|flag| flag.value == 1)
+        };
+        let function = &mut *self.graph.function;
+        let protection = &mut function.branch_protection;
+        protection.marks_targets = self.module.is_set("cf-protection-branch")
+            || flags.contains(FunctionFlags::MARKS_TARGETS)
+            || inherits("branch-target-enforcement");
+        protection.signs_return = flags.contains(FunctionFlags::SIGNS_RETURN) || inherits("sign-return-address");
+        protection.skips_entry = flags.contains(FunctionFlags::NO_BRANCH_TRACKING);
+        // A return address is signed where it is stored, which it is in every function that has a frame pointer.
+        if protection.signs_return && inherits("sign-return-address-all") {
+            function.frame.keeps_frame_pointer = true;
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The intrinsics that deal with the stack, the thread or the processor. Each has one scalar result, or none.
+
+use dagr_ir::{self as ir, Access, Intrinsic, Intrinsic::*, Result, Type};
+use dagr_machine::Libcall;
+
+use super::frame::MAX_FRAME_DEPTH;
+use crate::build::builder::FunctionBuilder;
+use crate::{Op, Ty, Value, Values};
+
+/// The locality of a prefetch is from 0 to 3.
+const LOCALITY_MASK: u64 = 3;
+
+impl FunctionBuilder<'_> {
+    pub(super) fn lower_system_intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        args: &[ir::Value],
+        ty: Type,
+    ) -> Result<Values> {
+        if self.members(ty)?.iter().any(|member| member.count > 1) || ty.is_vector() {
+            let name = intrinsic.word();
+            let ty = self.module.types.display(ty);
+            return Err(self.unsupported(format_args!("`llvm.{name}` with a result of type {ty}")));
+        }
+        let result = self.system_intrinsic_result(intrinsic, args)?;
+        let mut parts = Values::new();
+        if let Some(result) = result
+            && let Some(&part) = self.scalar_part_types(ty)?.first()
+        {
+            parts.push(self.graph.resize(Op::ZEXT, result, part));
+        }
+        Ok(parts)
+    }
+
+    fn system_intrinsic_result(&mut self, intrinsic: Intrinsic, args: &[ir::Value]) -> Result<Option<Value>> {
+        let first = match args.first() {
+            Some(&arg) => self.node(arg)?,
+            None => Value::ENTRY,
+        };
+        let depth = self.graph.as_constant(first).unwrap_or(0);
+        let target = self.graph.target;
+        Ok(match intrinsic {
+            StackSave | StackAddress => Some(self.stack_top()),
+            // What `stacksave` gives is above the outgoing arguments already.
+            DynamicAreaOffset => Some(self.graph.constant(Ty::I64, 0)),
+            // Zero says that the target has none.
+            SteadyCounter => Some(self.graph.constant(Ty::I64, 0)),
+            ThreadPointer => Some(self.graph.effect(Op::THREAD_POINTER, Ty::POINTER, &[], Access::default())),
+            ReturnAddressAddress => Some(self.address_of_return_address()),
+            ReturnAddress if depth < MAX_FRAME_DEPTH => self.return_address(depth),
+            FrameAddress if depth < MAX_FRAME_DEPTH => Some(self.frame_address(depth)),
+            CanonicalFrameAddress => Some(self.canonical_frame_address(first)),
+            LoadRelative => Some(self.load_relative(first, args[1])?),
+            TypeId => {
+                let selector = self.type_selector(args[0])?;
+                Some(self.graph.constant(Ty::I32, selector as u64))
+            }
+            SetJump | LongJump => {
+                self.check_builtin_jumps()?;
+                target.intrinsic(&mut self.graph, intrinsic, first)
+            }
+            GetRounding | FloatRounds => target.intrinsic(&mut self.graph, GetRounding, first),
+            StackGuard | SetRounding | CycleCounter => target.intrinsic(&mut self.graph, intrinsic, first),
+            _ => {
+                self.lower_void_intrinsic(intrinsic, first, args)?;
+                None
+            }
+        })
+    }
+
+    /// `first` is the node of the first argument, if there is one.
+    fn lower_void_intrinsic(&mut self, intrinsic: Intrinsic, first: Value, args: &[ir::Value]) -> Result<()> {
+        match intrinsic {
+            VaStart => self.lower_va_start(first)?,
+            VaCopy => {
+                let from = self.node(args[1])?;
+                self.lower_va_copy(first, from);
+            }
+            VaEnd => {}
+            StackRestore => {
+                self.graph.function.frame.is_dynamic = true;
+                self.void_effect(Op::SET_STACK_TOP, &[first]);
+            }
+            // Empty assembly that clobbers all the callee-saved registers makes the prologue save them.
+            SaveRegisters => {
+                let callee_saved = self.graph.usually_saved();
+                self.graph.inline_asm(Default::default(), Default::default(), callee_saved, &[]);
+            }
+            Prefetch => {
+                let locality = self.body.as_int(args[2]).unwrap_or(0) as u64 & LOCALITY_MASK;
+                let locality = self.graph.constant(Ty::I8, locality);
+                self.void_effect(Op::PREFETCH, &[first, locality]);
+            }
+            ClearCache => {
+                let end = self.node(args[1])?;
+                self.graph.calls().libcall(const { Libcall::named("__clear_cache") }, &[first, end]);
+            }
+            Trap => self.void_effect(Op::TRAP, &[]),
+            SanitizerTrap => {
+                let code = self.body.as_int(args[0]).unwrap_or(0) as u8;
+                let code = self.graph.constant(Ty::I32, code.into());
+                self.void_effect(Op::SANITIZER_TRAP, &[code]);
+            }
+            DebugTrap => self.void_effect(Op::DEBUG_TRAP, &[]),
+            SpinHint => self.void_effect(Op::SPIN_HINT, &[]),
+            StackSmashed => self.graph.calls().libcall(const { Libcall::named("__stack_chk_fail") }, &[]),
+            _ => return Err(self.unsupported(format_args!("this use of `llvm.{}`", intrinsic.word()))),
+        }
+        Ok(())
+    }
+
+    /// Adds the 32-bit distance that is stored at `base + offset` to `base`.
+    fn load_relative(&mut self, base: Value, offset: ir::Value) -> Result<Value> {
+        let offset = self.integer(offset, Op::SEXT, Ty::POINTER)?;
+        let address = self.graph.binary(Op::ADD, base, offset);
+        let entry = self.graph.load(Ty::I32, address, Access::default());
+        let distance = self.graph.resize(Op::SEXT, entry, Ty::POINTER);
+        Ok(self.graph.binary(Op::ADD, distance, base))
+    }
+
+    fn check_builtin_jumps(&self) -> Result<()> {
+        if !self.graph.facts.has_builtin_jumps {
+            return Err(self.unsupported("on this target, `__builtin_setjmp` or `__builtin_longjmp`"));
+        }
+        if self.graph.function.branch_protection.marks_targets || self.module.is_set("cf-protection-return") {
+            return Err(self.unsupported("`__builtin_setjmp` or `__builtin_longjmp` with protected control flow"));
+        }
+        Ok(())
+    }
+}
