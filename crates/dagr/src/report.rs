@@ -13,7 +13,7 @@ use crate::stopwatch::Stopwatch;
 /// The measurements of all threads, added up.
 pub struct Report<'a> {
     inspection: &'a Inspection,
-    rule_names: &'static [&'static str],
+    rule_names: Vec<&'static str>,
     pass_times: [Duration; PASSES.len()],
     instructions: usize,
     /// When the last worker was added. From then on, the time goes to writing the file.
@@ -27,11 +27,11 @@ impl<'a> Report<'a> {
     pub fn new(tables: &Tables, inspection: &'a Inspection) -> Self {
         Self {
             inspection,
-            rule_names: tables.rule_names,
+            rule_names: Rewrites::names(tables).collect(),
             pass_times: [Duration::ZERO; PASSES.len()],
             instructions: 0,
             write_start: None,
-            rule_counts: vec![0; tables.rule_names.len()],
+            rule_counts: vec![0; Rewrites::names(tables).count()],
             last_rule: None,
             rewrites_left: 0,
         }
@@ -91,7 +91,8 @@ impl<'a> Report<'a> {
     }
 
     fn print_rule_counts(&self) {
-        let mut fired: Vec<_> = self.rule_counts.iter().zip(self.rule_names).filter(|(count, _)| **count > 0).collect();
+        let mut fired: Vec<_> =
+            self.rule_counts.iter().zip(&self.rule_names).filter(|(count, _)| **count > 0).collect();
         fired.sort_by_key(|(count, _)| Reverse(**count));
         for (count, name) in fired {
             self.inspection.say(&format!("{count:>10} {name}"));

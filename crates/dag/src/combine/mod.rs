@@ -22,6 +22,7 @@ use dagr_machine::{Features, Function, Reference, Slot, Via};
 
 pub(crate) use self::constructors::pool_constant;
 pub use self::rewrites::Rewrites;
+use self::rewrites::RustCombine;
 use crate::calls::CallState;
 use crate::graph::{Graph, Node, Op, Ty, Value};
 use crate::shuffle::PlanCache;
@@ -193,7 +194,7 @@ impl<'a> Combiner<'a> {
     #[inline]
     fn combine_in_rust(&mut self, node: &Node) -> Option<Value> {
         if matches!(node.op, Op::STORE | Op::TRUNCSTORE) {
-            return self.merge_store(node);
+            return self.combine_store(node);
         }
         if node.has_vectors() {
             return self.combine_vectors(node).or_else(|| self.combine_floats(node));

@@ -1,23 +1,65 @@
 //! Statistics and bisection: counts each rewrite, and limits the number of combines.
+//!
+//! A rewrite has a number. The rules of the descriptions come first, and then the combines that are written in Rust.
 
 use crate::tables::Tables;
 
-/// Counts what the rules do.
+#[derive(Clone, Copy)]
+pub(super) enum RustCombine {
+    MergeStores,
+    RemoveDeadStore,
+    ForwardStore,
+    SliceLoad,
+    JoinLoads,
+    SelectToLoad,
+    MultiplyByReciprocal,
+    ReassociateFloats,
+    ContractToFma,
+    SelectToShuffle,
+    MaskToShuffle,
+    RotateToShuffle,
+    ShiftToMultiply,
+}
+
+impl RustCombine {
+    /// In the order of the variants. Each is the name of the function that does it.
+    const NAMES: [&str; Self::ShiftToMultiply as usize + 1] = [
+        "merge_stores",
+        "remove_dead_store",
+        "forward_store",
+        "slice_load",
+        "join_loads",
+        "select_to_load",
+        "multiply_by_reciprocal",
+        "reassociate_floats",
+        "contract_to_fma",
+        "select_to_shuffle",
+        "mask_to_shuffle",
+        "rotate_to_shuffle",
+        "shift_to_multiply",
+    ];
+}
+
 #[derive(Clone, Debug)]
 pub struct Rewrites {
-    /// How often each rule has fired.
+    /// How often each rewrite has happened.
     pub counts: Vec<u64>,
     /// How many more combines may happen, for finding the one that goes wrong.
     pub allowed: u64,
-    /// The last rule that combined.
+    /// The number of the last combine.
     pub last: Option<usize>,
-    /// If it is wanted: each rule as it fires, with the origin of its node.
+    /// If it is wanted: each rule of the descriptions as it fires, with the origin of its node.
     pub log: Option<Vec<(usize, u32)>>,
 }
 
 impl Rewrites {
     pub(super) fn new(tables: &Tables) -> Self {
-        Self { counts: vec![0; tables.rule_names.len()], allowed: u64::MAX, last: None, log: None }
+        Self { counts: vec![0; Self::names(tables).count()], allowed: u64::MAX, last: None, log: None }
+    }
+
+    /// The name of each rewrite, in the order of their numbers.
+    pub fn names(tables: &Tables) -> impl Iterator<Item = &'static str> + use<> {
+        tables.rule_names.iter().copied().chain(RustCombine::NAMES)
     }
 
     /// Records that a rule of any kind has fired.
@@ -29,10 +71,17 @@ impl Rewrites {
         }
     }
 
-    /// Counts a combine against the limit.
+    /// Counts a combine against the limit. That must come before it makes any node, which may be combined in its turn.
     #[inline]
     pub(super) fn spend(&mut self, number: usize) {
         self.allowed -= 1;
         self.last = Some(number);
+    }
+
+    /// Records a combine that is written in Rust, and [spends](Self::spend) it.
+    pub(super) fn note_combine(&mut self, combine: RustCombine) {
+        let number = self.counts.len() - RustCombine::NAMES.len() + combine as usize;
+        self.counts[number] += 1;
+        self.spend(number);
     }
 }

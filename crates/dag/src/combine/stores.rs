@@ -1,85 +1,112 @@
-//! Merges a store with the one before it, and drops a store that the next one overwrites.
+//! Store merging and dead store elimination, between a store and the one just before it.
 
-use crate::{Combiner, Node, Op, Ty, Value};
+use super::{Combiner, RustCombine};
+use crate::graph::{Bytes, Node, Op, Ty, Value, repeated};
 
-/// What a store writes.
+/// What a scalar store writes.
 #[derive(Clone, Copy)]
 enum Contents {
     Constant(u64),
-    /// The bits of a value from this one up.
-    Bits(Value, u64),
+    /// The bits of a value from `shift` up.
+    Bits {
+        value: Value,
+        shift: u64,
+    },
 }
 
 impl Combiner<'_> {
-    fn contents(&self, store: &Node) -> Option<Contents> {
-        let (value, node) = (store.args[0], &self[store.args[0]]);
-        Some(match node.op {
-            Op::CONST => Contents::Constant(node.bits() & store.ty.mask()),
-            _ if !node.ty.is_int() => return None,
-            Op::LSHR if let Some(shift) = self.as_constant(node.args[1]) => Contents::Bits(node.args[0], shift),
-            _ => Contents::Bits(value, 0),
-        })
-    }
-
-    /// Pairs become one store of twice the size, which may then pair up in its turn.
-    pub(super) fn merge_store(&mut self, store: &Node) -> Option<Value> {
-        let previous = self.chain.last_write().filter(|&write| self.is_plain_store(write))?;
-        let (earlier, here, there) = (self[previous], self.location(store), self.location(&self[previous]));
+    pub(super) fn combine_store(&mut self, store: &Node) -> Option<Value> {
+        let previous = self.chain.last_write()?;
         // A load in between may need the earlier store where it is.
-        if here.base != there.base || self.chain.has_load_after(previous) {
+        if !self.is_plain_store(previous) || self.chain.has_load_after(previous) {
             return None;
         }
-        let distance = here.offset.wrapping_sub(there.offset);
-        if (there.size - here.size..=0).contains(&distance) {
-            self.remove_last_store();
-            return Some(self.nested(|this| this.add_node(*store)));
+        let earlier = self[previous];
+        let here = self.location(store);
+        let there = self.location(&earlier);
+        let distance = here.distance_from(there)?;
+        let overwrites = (there.size - here.size..=0).contains(&distance);
+        if overwrites {
+            return Some(self.remove_dead_store(store));
         }
-        if here.size != there.size || distance.wrapping_abs() != here.size || 2 * here.size > self.vector_bytes().into()
-        {
+        let are_adjacent = here.size == there.size && distance.wrapping_abs() == here.size;
+        if !are_adjacent || 2 * here.size > self.vector_bytes().into() {
             return None;
         }
-        let ([low, high], bits) =
-            (if distance > 0 { [earlier, *store] } else { [*store, earlier] }, 8 * here.size as u64);
         let ty = Ty::of_bytes(2 * here.size as u32);
-        if ty.is_vector() {
-            return self.merge_into_vector(ty, [low, high]);
-        }
-        let value = match (self.contents(&low)?, self.contents(&high)?) {
-            (Contents::Constant(low), Contents::Constant(high)) => self.constant(ty, low | high << bits),
-            (Contents::Bits(value, shift), Contents::Bits(other, next))
-                if value == other && next == shift + bits && next + bits <= self.ty(value).bits().into() =>
-            {
-                let shifted = self.binary_with(Op::LSHR, value, shift);
-                self.resize(Op::ZEXT, shifted, ty)
-            }
-            _ => return None,
-        };
-        self.remove_last_store();
-        Some(self.nested(|this| this.effect(Op::STORE, this.ty(value), &[value, low.address()], low.access)))
+        if distance > 0 { self.merge_stores(ty, &earlier, store) } else { self.merge_stores(ty, store, &earlier) }
     }
 
-    /// Only constants. A wide load of what was stored in halves would have to wait for those stores.
-    fn merge_into_vector(&mut self, ty: Ty, [low, high]: [Node; 2]) -> Option<Value> {
-        let ([first, second], half) = ([low, high].map(|store| self[store.args[0]]), ty.bytes() as usize / 2);
-        let bytes_of = |store: Node| match self[store.args[0]] {
-            node if node.op == Op::CONST => Some(crate::graph::repeated(node.bits(), 8)),
-            _ => self.constant_bytes(store.args[0]),
-        };
-        let (mut bytes, more) = (bytes_of(low)?, bytes_of(high)?);
-        bytes[half..2 * half].copy_from_slice(&more[..half]);
-        // Two small words are stored as quickly as they would be loaded.
-        let is_small = |node: Node| node.op == Op::CONST && i32::try_from(node.signed()).is_ok();
-        if is_small(first) && is_small(second) && first.bits() | second.bits() != 0 {
-            return None;
-        }
+    /// Makes `store` in the place of the last store.
+    fn remove_dead_store(&mut self, store: &Node) -> Value {
+        self.state.rewrites.note_combine(RustCombine::RemoveDeadStore);
         self.remove_last_store();
-        let value = self.constant_vector(ty, &bytes);
+        self.nested(|this| this.add_node(*store))
+    }
+
+    /// Two adjacent stores become one of type `ty`, which may then pair up in its turn.
+    fn merge_stores(&mut self, ty: Ty, low: &Node, high: &Node) -> Option<Value> {
+        let value = if ty.is_vector() {
+            let bytes = self.merged_constant(ty, low, high)?;
+            self.state.rewrites.note_combine(RustCombine::MergeStores);
+            self.constant_vector(ty, &bytes)
+        } else {
+            let contents = self.merged_contents(ty, low, high)?;
+            self.state.rewrites.note_combine(RustCombine::MergeStores);
+            match contents {
+                Contents::Constant(bits) => self.constant(ty, bits),
+                Contents::Bits { value, shift } => {
+                    let shifted = self.binary_with(Op::LSHR, value, shift);
+                    self.resize(Op::ZEXT, shifted, ty)
+                }
+            }
+        };
+        self.remove_last_store();
         Some(self.nested(|this| this.effect(Op::STORE, ty, &[value, low.address()], low.access)))
     }
 
-    /// It stays on the chain, for the sake of the loads that it had joined.
-    fn remove_last_store(&mut self) {
-        self.graph.remove_last_store();
-        self.state.rewrites.allowed = self.state.rewrites.allowed.saturating_sub(1);
+    fn contents(&self, store: &Node) -> Option<Contents> {
+        let value = store.args[0];
+        let node = &self[value];
+        if node.op == Op::CONST {
+            Some(Contents::Constant(node.bits() & store.ty.mask()))
+        } else if !node.ty.is_int() {
+            None
+        } else if node.op == Op::LSHR
+            && let Some(shift) = self.as_constant(node.args[1])
+        {
+            Some(Contents::Bits { value: node.args[0], shift })
+        } else {
+            Some(Contents::Bits { value, shift: 0 })
+        }
+    }
+
+    fn merged_contents(&self, ty: Ty, low: &Node, high: &Node) -> Option<Contents> {
+        let half = u64::from(ty.bits() / 2);
+        match (self.contents(low)?, self.contents(high)?) {
+            (Contents::Constant(low), Contents::Constant(high)) => Some(Contents::Constant(low | high << half)),
+            (Contents::Bits { value, shift }, Contents::Bits { value: other, shift: next })
+                if value == other && next == shift + half && next + half <= self.ty(value).bits().into() =>
+            {
+                Some(Contents::Bits { value, shift })
+            }
+            _ => None,
+        }
+    }
+
+    /// Only constants merge into a vector. A wide load of what was stored in halves would have to wait for those stores.
+    fn merged_constant(&self, ty: Ty, low: &Node, high: &Node) -> Option<Bytes> {
+        let stored = [low.args[0], high.args[0]];
+        let bytes_of = |value: Value| match self.as_constant(value) {
+            Some(bits) => Some(repeated(bits, 8)),
+            None => self.constant_bytes(value),
+        };
+        let half = ty.bytes() as usize / 2;
+        let mut bytes = bytes_of(stored[0])?;
+        bytes[half..2 * half].copy_from_slice(&bytes_of(stored[1])?[..half]);
+        // Two small words are stored as quickly as they would be loaded, but zeros need no load.
+        let are_small = stored.iter().all(|&word| self.is_constant(word) && i32::try_from(self[word].signed()).is_ok());
+        let are_zeros = stored.iter().all(|&word| self[word].bits() == 0);
+        if are_small && !are_zeros { None } else { Some(bytes) }
     }
 }

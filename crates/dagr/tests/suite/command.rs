@@ -22,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
         other_line_ends_and_a_byte_order_mark_change_nothing,
         other_encodings_are_named,
         rewrites_stop_at_the_limit,
+        combines_in_rust_are_named,
         phases_are_timed_and_printed,
         every_pass_is_timed_and_printed,
         output_is_whole_or_absent,
@@ -126,6 +127,32 @@ fn rewrites_stop_at_the_limit() -> Outcome {
         let output = succeed(dagr().args(["-o", "-", &format!("-rewrite-limit={limit}")]).arg(&path))?;
         assert_eq!(text(&output.stderr), format!("{limit} rewrites were made, and the last was: {last}\n"));
         assert_eq!(text(&output.stdout).contains("imull $8"), multiplies);
+    }
+    Ok(())
+}
+
+fn combines_in_rust_are_named() -> Outcome {
+    let (_folder, path) = file_with(
+        "define i32 @f(ptr %low, i32 %x) {
+           %high = getelementptr i8, ptr %low, i64 1
+           %product = mul i32 %x, 8
+           store i8 1, ptr %low
+           store i8 2, ptr %high
+           %both = load i16, ptr %low
+           %wide = zext i16 %both to i32
+           %result = xor i32 %product, %wide
+           ret i32 %result
+         }",
+    )?;
+    let compile = |flag: &str| succeed(dagr().args(["-o", "-", flag]).arg(&path));
+    for (limit, last) in [(1, "multiply_by_power"), (2, "merge_stores"), (3, "forward_store")] {
+        let output = compile(&format!("-rewrite-limit={limit}"))?;
+        assert_eq!(text(&output.stderr), format!("{limit} rewrites were made, and the last was: {last}\n"));
+        assert_eq!(text(&output.stdout).contains("movw $513"), limit >= 2);
+    }
+    let stats = text(&compile("-stats")?.stderr);
+    for line in [" 1 merge_stores\n", " 1 forward_store\n"] {
+        assert!(stats.contains(line), "{stats}");
     }
     Ok(())
 }
