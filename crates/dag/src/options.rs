@@ -37,7 +37,7 @@ impl Options {
         if self.is_jit {
             return global.is_emitted() && !matches!(global.linkage, Linkage::Weak | Linkage::Common);
         }
-        // On AArch64 and PowerPC, GNU ld rejects a distance to an ifunc, or takes it for one to the resolver.
+        // On some targets, GNU ld rejects a distance to an ifunc, or takes it for one to the resolver.
         if self.has_ifuncs && matches!(global.kind, dagr_ir::GlobalKind::IFunc | dagr_ir::GlobalKind::Alias) {
             return false;
         }
@@ -50,11 +50,17 @@ impl Options {
 
     /// The fastest way that is sure to find a thread-local.
     pub fn tls_model(self, global: &Global) -> Option<TlsModel> {
-        let allowed = match self.may_be_shared {
-            true => TlsModel::GeneralDynamic,
-            false if global.is_local() || global.is_emitted() => TlsModel::LocalExec,
-            false => TlsModel::InitialExec,
+        let requested = global.tls?;
+        if self.is_jit {
+            return Some(TlsModel::GeneralDynamic);
+        }
+        let allowed = if self.may_be_shared {
+            TlsModel::GeneralDynamic
+        } else if global.is_local() || global.is_emitted() {
+            TlsModel::LocalExec
+        } else {
+            TlsModel::InitialExec
         };
-        global.tls.map(|model| if self.is_jit { TlsModel::GeneralDynamic } else { model.max(allowed) })
+        Some(requested.max(allowed))
     }
 }

@@ -1,5 +1,7 @@
-//! Tells debug information what has become of the values of the IR. It changes nothing.
+//! Tells debug information what has become of the values of the IR, and salvages those that have no register of their
+//! own. It changes nothing.
 
+use cranelift_entity::EntityRef;
 use dagr_ir as ir;
 use dagr_machine::{Constraint, Function, Operand, PReg, Slot, SourceBase, ValueSource};
 
@@ -18,48 +20,61 @@ pub struct Sources<'a> {
 }
 
 impl Sources<'_> {
+    /// Where one part of a value can be found, if anywhere.
     pub fn of(&self, value: ir::Value, part: u32) -> Option<ValueSource> {
-        let (graph, mut addend) = (self.graph, 0i64);
+        let graph = self.graph;
         let mut value = self.legalizer.replacement(graph, self.builder.part(value, part)?)?;
+        let mut addend = 0i64;
         for _ in 0..MAX_STEPS {
+            if let Some(register) = self.selector.register_of(value) {
+                return Some(ValueSource { base: SourceBase::Value(register), addend });
+            }
             let node = graph[value];
-            let base = match node.op {
-                _ if let Some(register) = self.selector.register_of(value) => SourceBase::Value(register),
-                Op::CONST if !node.ty.is_vector() => {
-                    addend = addend.wrapping_add(node.bits() as i64);
-                    SourceBase::Zero
+            let is_scalar = !node.ty.is_vector();
+            match node.op {
+                Op::CONST if is_scalar => {
+                    return Some(ValueSource {
+                        base: SourceBase::Zero,
+                        addend: addend.wrapping_add(node.bits() as i64),
+                    });
                 }
-                Op::SLOT => SourceBase::SlotAddress(node.slot()),
-                Op::LOAD if let Some(slot) = self.constant_slot(node.address()) => SourceBase::SlotContents(slot),
-                Op::RESULT => SourceBase::UnusedArgument(self.arrival(value)?),
-                Op::ADD if !node.ty.is_vector() && graph[node.args[1]].op == Op::CONST => {
-                    (value, addend) = (node.args[0], addend.wrapping_add(graph[node.args[1]].signed()));
-                    continue;
+                Op::ADD if is_scalar && graph.is_constant(node.args[1]) => {
+                    addend = addend.wrapping_add(graph[node.args[1]].signed());
                 }
-                Op::TRUNC | Op::VIEW if node.op == Op::VIEW || !node.ty.is_vector() => {
-                    value = node.args[0];
-                    continue;
-                }
-                _ => return None,
-            };
-            return Some(ValueSource { base, addend });
+                Op::TRUNC if is_scalar => {}
+                Op::VIEW => {}
+                _ => return Some(ValueSource { base: self.base_without_register(value)?, addend }),
+            }
+            value = node.args[0];
         }
         None
     }
 
-    fn constant_slot(&self, address: Value) -> Option<Slot> {
-        let slot = (self.graph[address].op == Op::SLOT).then(|| self.graph[address].slot())?;
-        self.function.frame.slots[slot].is_constant.then_some(slot)
+    fn base_without_register(&self, value: Value) -> Option<SourceBase> {
+        let node = &self.graph[value];
+        match node.op {
+            Op::SLOT => Some(SourceBase::SlotAddress(node.slot())),
+            Op::LOAD => self.constant_slot(node.address()).map(SourceBase::SlotContents),
+            Op::RESULT => self.argument_register(value).map(SourceBase::UnusedArgument),
+            _ => None,
+        }
     }
 
-    fn arrival(&self, result: Value) -> Option<PReg> {
-        let (graph, glued) = (self.graph, self.graph[result].chain);
-        if graph[glued].op != Op::ARRIVE || graph.info(glued).block.as_u32() != 0 {
+    fn constant_slot(&self, address: Value) -> Option<Slot> {
+        let node = &self.graph[address];
+        if node.op == Op::SLOT && self.function.frame.slots[node.slot()].is_constant { Some(node.slot()) } else { None }
+    }
+
+    /// The register in which a `result` came, if it is an argument of the function.
+    fn argument_register(&self, result: Value) -> Option<PReg> {
+        let graph = self.graph;
+        let glue = graph[result].chain;
+        if graph[glue].op != Op::ARRIVE || graph.info(glue).block.index() != 0 {
             return None;
         }
-        let templates = &graph.templates[graph.machine_nodes[graph[glued].index()].operands.range()];
-        match templates.get((result.0 - glued.0 - 1) as usize)? {
-            Operand::Reg(it) if let Constraint::Fixed(register) = it.constraint => Some(register),
+        let templates = &graph.templates[graph.machine_nodes[graph[glue].index()].operands.range()];
+        match templates.get(graph[result].index())? {
+            Operand::Reg(operand) if let Constraint::Fixed(register) = operand.constraint => Some(register),
             _ => None,
         }
     }

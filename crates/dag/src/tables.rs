@@ -1,4 +1,4 @@
-//! The shape of the tables that are generated from the descriptions, for each target.
+//! The matcher tables and the tables of legality, which are generated from the descriptions for each target.
 
 use bitflags::bitflags;
 pub use dagr_formula::{Facet, Prim, Term};

@@ -1,4 +1,4 @@
-//! Takes lanes out of a register, and puts scalars into one.
+//! Element extraction and insertion, and `build_vector`, which makes a vector of scalars.
 
 use dagr_ir::Access;
 
@@ -66,12 +66,11 @@ impl Combiner<'_> {
         let whole = self.unviewed(value);
         let load = if self[whole].op == Op::FROM_SCALAR { self[whole].args[0] } else { whole };
         let node = self[load];
-        let is_sole = self.options.optimize && [value, whole, load].iter().all(|&it| self.info(it).uses <= 1);
-        (node.op == Op::LOAD
-            && is_sole
-            && bytes <= node.ty.bytes()
-            && Match::rewriting(self, &node, 0).can_fold(self, load))
-        .then_some(node)
+        if !self.options.optimize || node.op != Op::LOAD || bytes > node.ty.bytes() {
+            return None;
+        }
+        let has_one_user = [value, whole, load].iter().all(|&step| self.info(step).uses <= 1);
+        if has_one_user && Match::rewriting(self, &node, 0).can_fold(self, load) { Some(node) } else { None }
     }
 
     /// The lane with this number, if the vector's lanes had this type.
@@ -116,50 +115,58 @@ impl Combiner<'_> {
 
     /// A vector of these scalars. A lane that has none is that of `base`, or else arbitrary.
     pub(crate) fn build_vector(&mut self, ty: Ty, base: Option<Value>, lanes: &[Option<Value>]) -> Value {
-        let base = base.filter(|_| lanes.len() < ty.lanes() as usize || lanes.contains(&None));
+        let sets_every_lane = lanes.len() >= ty.lanes() as usize && !lanes.contains(&None);
+        let base = if sets_every_lane { None } else { base };
         let given = || (0..).zip(lanes).filter_map(|(lane, scalar)| Some((lane, (*scalar)?)));
         let Some((_, first)) = given().next() else { return base.unwrap_or_else(|| self.undefined(ty)) };
-        if base.is_none() && given().all(|it| it.1 == first) && (given().count() > 1 || self[first].op == Op::CONST) {
-            return self.splat(ty, first);
+        if base.is_none() {
+            let is_splat = given().all(|(_, scalar)| scalar == first);
+            if is_splat && (given().count() > 1 || self.is_constant(first)) {
+                return self.splat(ty, first);
+            }
+            if let Some(vector) = self.vectorized(ty, lanes) {
+                return vector;
+            }
         }
-        if base.is_none()
-            && let Some(vector) = self.vectorized(ty, lanes)
-        {
-            return vector;
-        }
+
         // What is in a vector already is shuffled, and so are the constants. The rest is inserted.
         let constants = self.constant_lanes_of(ty, lanes);
         let from_base = |lane| base.map_or(Pick::Any, |base| Pick::Of(base, lane));
-        let (mut picks, mut rest): (Vec<_>, Vec<_>) = ((0..ty.lanes()).map(from_base).collect(), Vec::new());
+        let mut picks: Vec<_> = (0..ty.lanes()).map(from_base).collect();
+        let mut inserted = Vec::new();
         for (lane, scalar) in given() {
-            picks[lane as usize] = match self[scalar] {
-                node if node.op == Op::CONST => Pick::Of(constants, lane),
-                node if node.op == Op::EXTRACT => Pick::Of(node.args[0], self[node.args[1]].bits() as u32),
+            let node = &self[scalar];
+            picks[lane as usize] = match node.op {
+                Op::CONST => Pick::Of(constants, lane),
+                Op::EXTRACT => Pick::Of(node.args[0], self[node.args[1]].bits() as u32),
                 _ => {
-                    rest.push((lane, scalar));
+                    inserted.push((lane, scalar));
                     Pick::Any
                 }
             };
         }
-        let known = self.shuffle(ty, |lane| picks[lane as usize]);
-        if rest.is_empty() {
-            return known;
+        let shuffled = self.shuffle(ty, |lane| picks[lane as usize]);
+        if inserted.is_empty() { shuffled } else { self.insert_by_halves(ty, shuffled, &inserted) }
+    }
+
+    /// Inserts scalars into the lanes with these numbers, 128 bits at a time.
+    fn insert_by_halves(&mut self, ty: Ty, base: Value, scalars: &[(u32, Value)]) -> Value {
+        let half_type = ty.filling(16);
+        let count = half_type.lanes();
+        let mut halves = [Pick::Any; 2];
+        for half in 0..ty.bytes() / 16 {
+            let in_half = scalars.iter().filter(|(lane, _)| lane / count == half);
+            let own: Vec<_> = in_half.map(|&(lane, scalar)| (lane % count, scalar)).collect();
+            let old = self.subvector(half_type, base, half * count, count);
+            halves[half as usize] =
+                if own.is_empty() { Pick::Of(base, half) } else { Pick::Of(self.insert_all(half_type, old, &own), 0) };
         }
-        let (half, count) = (ty.filling(16), 16 / ty.lane().bytes());
-        let halves: smallvec::SmallVec<[_; 2]> = (0..ty.bytes() / 16)
-            .map(|index| {
-                let own: Vec<_> =
-                    rest.iter().filter(|it| it.0 / count == index).map(|it| (it.0 % count, it.1)).collect();
-                let base = self.subvector(half, known, index * count, count);
-                if own.is_empty() { Pick::Of(known, index) } else { Pick::Of(self.insert_all(half, base, &own), 0) }
-            })
-            .collect();
-        let whole = self.shuffle(ty.whole(), |index| halves[index as usize]);
+        let whole = self.shuffle(ty.whole(), |half| halves[half as usize]);
         self.view(whole, ty)
     }
 
     fn constant_lanes_of(&mut self, ty: Ty, lanes: &[Option<Value>]) -> Value {
-        let bits: Vec<_> = lanes.iter().map(|lane| lane.and_then(|it| self.as_constant(it))).collect();
+        let bits: Vec<_> = lanes.iter().map(|lane| lane.and_then(|scalar| self.as_constant(scalar))).collect();
         let filler = bits.iter().flatten().next().copied().unwrap_or(0);
         self.constant_lanes(ty, |lane| bits.get(lane as usize).copied().flatten().unwrap_or(filler))
     }
@@ -174,7 +181,9 @@ impl Combiner<'_> {
             return self.make(Op::PAIR, Ty::V128, &[*low, *high]);
         }
         let mut pieces = vec![self.undefined(Ty::V128); ty.lanes() as usize];
-        scalars.iter().for_each(|&(lane, scalar)| pieces[lane as usize] = self.scalar_to_vector(scalar));
+        for &(lane, scalar) in scalars {
+            pieces[lane as usize] = self.scalar_to_vector(scalar);
+        }
         for width in (ty.lane().bytes().ilog2()..4).map(|power| 1 << power) {
             let join = |pair: &[Value]| {
                 self.shuffle(Ty::I8X16, |at| {
@@ -183,42 +192,56 @@ impl Combiner<'_> {
             };
             pieces = pieces.chunks(2).map(join).collect();
         }
-        self.shuffle(ty, |lane| Pick::Of(if scalars.iter().any(|it| it.0 == lane) { pieces[0] } else { base }, lane))
+        self.shuffle(ty, |lane| {
+            Pick::Of(if scalars.iter().any(|&(own, _)| own == lane) { pieces[0] } else { base }, lane)
+        })
     }
 
     /// One load for scalars that are loaded from neighbouring places, or one conversion for those that are converted
     /// alike.
     fn vectorized(&mut self, ty: Ty, lanes: &[Option<Value>]) -> Option<Value> {
         let scalars: Vec<_> = lanes.iter().map_while(|&lane| lane).collect();
-        let is_prefix =
-            scalars.len() > 1 && lanes[scalars.len()..].iter().all(Option::is_none) && self.options.optimize;
-        let first = self[*scalars.first().filter(|_| is_prefix)?];
-        let is_like = |&it: &Value| self[it].form == first.form && self.info(it).uses <= 1;
-        if !scalars.iter().all(is_like) {
+        let is_prefix = scalars.len() > 1 && lanes[scalars.len()..].iter().all(Option::is_none);
+        if !is_prefix || !self.options.optimize {
             return None;
         }
-        if first.op == Op::LOAD {
-            let (start, site) = (self.location(&first), Match::rewriting(self, &first, 0));
-            let is_next = |(index, &load): (i64, &Value)| {
-                let location = self.location(&self[load]);
-                (location.base, location.offset.wrapping_sub(start.offset)) == (start.base, index * start.size)
-                    && site.can_fold(self, load)
-            };
-            let bytes = scalars.len() as u32 * first.ty.bytes();
-            return (0..)
-                .zip(&scalars)
-                .all(is_next)
-                .then(|| self.load_vector(ty, first.address(), bytes, first.access));
+        let first = self[scalars[0]];
+        if !scalars.iter().all(|&scalar| self[scalar].form == first.form && self.info(scalar).uses <= 1) {
+            return None;
         }
-        let converts = matches!(first.op, Op::ZEXT | Op::SEXT | Op::SITOFP | Op::UITOFP | Op::FPTOSI | Op::FPTOUI);
-        let from =
-            Some(first.from).filter(|&from| converts && from != Ty::I1)?.filling(first.from.bytes() * ty.lanes());
-        let sources: Vec<_> = scalars.iter().map(|&it| Some(self[it].args[0])).collect();
-        let applies = self.has(first.op, ty, from) && sources.iter().flatten().all(|&it| self[it].op == Op::EXTRACT);
-        (applies && sources.len() <= from.lanes() as usize).then(|| {
-            let source = self.build_vector(from, None, &sources);
-            self.make(first.op, ty, &[source])
-        })
+        match first.op {
+            Op::LOAD => self.vectorize_loads(ty, &scalars),
+            Op::ZEXT | Op::SEXT | Op::SITOFP | Op::UITOFP | Op::FPTOSI | Op::FPTOUI if first.from != Ty::I1 => {
+                self.vectorize_conversions(ty, &scalars)
+            }
+            _ => None,
+        }
+    }
+
+    fn vectorize_loads(&mut self, ty: Ty, loads: &[Value]) -> Option<Value> {
+        let first = self[loads[0]];
+        let start = self.location(&first);
+        let site = Match::rewriting(self, &first, 0);
+        for (index, &load) in (0..).zip(loads) {
+            let is_next = self.location(&self[load]).distance_from(start) == Some(index * start.size);
+            if !is_next || !site.can_fold(self, load) {
+                return None;
+            }
+        }
+        let bytes = loads.len() as u32 * first.ty.bytes();
+        Some(self.load_vector(ty, first.address(), bytes, first.access))
+    }
+
+    fn vectorize_conversions(&mut self, ty: Ty, conversions: &[Value]) -> Option<Value> {
+        let first = self[conversions[0]];
+        let from = first.from.filling(first.from.bytes() * ty.lanes());
+        let sources: Vec<_> = conversions.iter().map(|&conversion| Some(self[conversion].args[0])).collect();
+        let are_lanes = sources.iter().flatten().all(|&source| self[source].op == Op::EXTRACT);
+        if !are_lanes || !self.has(first.op, ty, from) || sources.len() > from.lanes() as usize {
+            return None;
+        }
+        let source = self.build_vector(from, None, &sources);
+        Some(self.make(first.op, ty, &[source]))
     }
 
     /// The offsets and the types of the accesses that cover some bytes, and no more.
@@ -239,7 +262,9 @@ impl Combiner<'_> {
             if piece.bytes() == bytes {
                 return self.view(register, ty);
             }
-            (0..piece.bytes()).for_each(|at| picks[(offset + at) as usize] = Pick::Of(register, at));
+            for at in 0..piece.bytes() {
+                picks[(offset + at) as usize] = Pick::Of(register, at);
+            }
         }
         self.permute(ty, picks)
     }

@@ -1,4 +1,4 @@
-//! Nodes.
+//! The nodes of the SelectionDAG, and the payloads that they keep in place of operands.
 
 use cranelift_entity::entity_impl;
 use dagr_ir::{Access, Flags};

@@ -3,9 +3,9 @@
 use std::fmt::{self, Display, Formatter};
 
 use cranelift_entity::EntityRef;
-use dagr_machine::{Block, NameOf};
+use dagr_machine::NameOf;
 
-use super::{Graph, Op, Ty, Value};
+use super::{Edge, Graph, Op, Ty, Value};
 use crate::tables::Properties;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,59 +51,89 @@ impl Graph {
 
     fn label(&self, value: Value, name_of: NameOf) -> String {
         let node = &self[value];
-        let mut text = self.tables.ops[usize::from(node.op.0)].name.to_owned();
-        text.extend(node.flags.iter_names().map(|(flag, _)| format!(".{}", flag.to_lowercase())));
-        let types = [node.ty, node.from].map(|ty| format!("{ty:?}").to_lowercase());
-        match (node.ty, node.from) {
-            (Ty::VOID, _) => {}
-            (ty, from) if from == ty || from == Ty::VOID => text += &format!("<{}>", types[0]),
-            _ => text += &format!("<{}>", types.join(", ")),
+        let mut text = self.op_info(node.op).name.to_owned();
+        for (flag, _) in node.flags.iter_names() {
+            text += &format!(".{}", flag.to_lowercase());
+        }
+        if node.ty != Ty::VOID {
+            let has_one_type = node.from == node.ty || node.from == Ty::VOID;
+            let types =
+                if has_one_type { format!("<{:?}>", node.ty) } else { format!("<{:?}, {:?}>", node.ty, node.from) };
+            text += &types.to_lowercase();
         }
         text += &format!("({})", self.operands(self.listed(value), name_of));
-        match node.op {
-            Op::SHUFFLE => text + &format!(" {:?}", &self.patterns[node.index()][..node.ty.bytes() as usize]),
-            Op::INSTRUCTION => text + " " + self.facts.isa.insts[node.index()].name,
-            _ if node.is(Properties::LOADS) || self.is_plain_store(value) => {
-                text + &format!(" align {}", self.alignment(node).bytes())
-            }
-            _ => text,
+        if node.op == Op::SHUFFLE {
+            text += &format!(" {:?}", &self.patterns[node.index()][..node.ty.bytes() as usize]);
+        } else if node.op == Op::INSTRUCTION {
+            text += &format!(" {}", self.facts.isa.insts[node.index()].name);
+        } else if node.is(Properties::LOADS) || self.is_plain_store(value) {
+            text += &format!(" align {}", self.alignment(node).bytes());
         }
+        text
     }
 
     /// For each block, the nodes that have an effect or lead to one. A terminator takes what its edges pass.
     pub fn sketch(&self, name_of: NameOf) -> Vec<Vec<Sketch>> {
-        let (mut is_live, mut blocks) = (vec![false; self.nodes.len()], Vec::new());
-        let passed = |block: Block| self.edges_of(block).iter().flat_map(|edge| self.list(edge.args));
+        let is_live = self.find_live_nodes();
+        let is_drawn =
+            |value: Value| is_live[value.index()] && value != Value::ENTRY && !self[value].is(Properties::LEAF);
+        let sketch_block = |block| {
+            let drawn = self.values_of(block).filter(|&value| is_drawn(value));
+            drawn.map(|value| self.sketch_node(value, is_drawn, name_of)).collect()
+        };
+        self.blocks.keys().map(sketch_block).collect()
+    }
+
+    /// The edges that leave from a node, which only the last of a block has.
+    fn edges_from(&self, value: Value) -> &[Edge] {
+        let block = self.info(value).block;
+        if self.values_of(block).next_back() == Some(value) { self.edges_of(block) } else { &[] }
+    }
+
+    /// A chain does not keep a load alive.
+    fn find_live_nodes(&self) -> Vec<bool> {
+        let mut is_live = vec![false; self.nodes.len()];
         for value in (1..self.nodes.len()).rev().map(Value::new) {
-            let (node, block) = (&self[value], self.info(value).block);
-            if self.values_of(block).next_back() == Some(value) {
-                passed(block).for_each(|arg| is_live[arg.index()] = true);
+            let node = &self[value];
+            for arg in self.edges_from(value).iter().flat_map(|edge| self.list(edge.args)) {
+                is_live[arg.index()] = true;
             }
-            is_live[value.index()] |= node.is(Properties::ORDERED);
-            if is_live[value.index()] {
-                let is_kept = |it: &&Value| node.op != Op::TOKEN || !self[**it].is(Properties::LOADS);
-                self.listed(value).iter().filter(is_kept).for_each(|input| is_live[input.index()] = true);
-                is_live[node.chain.index()] |= !self[node.chain].is(Properties::LOADS);
+            if !is_live[value.index()] && !node.is(Properties::ORDERED) {
+                continue;
             }
-        }
-        let is_drawn = |it: &Value| is_live[it.index()] && *it != Value::ENTRY && !self[*it].is(Properties::LEAF);
-        for block in self.blocks.keys() {
-            let sketch = |value: Value| {
-                let (node, is_last) = (&self[value], self.values_of(block).next_back() == Some(value));
-                let (mut label, kind) =
-                    (self.label(value, name_of), if node.op == Op::TOKEN { Link::Chain } else { Link::Data });
-                let mut inputs: Vec<_> = self.listed(value).iter().map(|&input| (input, kind)).collect();
-                inputs.push((node.chain, if node.op == Op::RESULT { Link::Glue } else { Link::Chain }));
-                for edge in self.edges_of(block).iter().filter(|_| is_last) {
-                    label += &format!(" → {}({})", edge.target, self.operands(self.list(edge.args), name_of));
-                    inputs.extend(self.list(edge.args).iter().map(|&arg| (arg, Link::Data)));
+            is_live[value.index()] = true;
+            for &input in self.listed(value) {
+                if node.op != Op::TOKEN || !self[input].is(Properties::LOADS) {
+                    is_live[input.index()] = true;
                 }
-                let inputs = inputs.into_iter().filter(|it| is_drawn(&it.0)).map(|it| (it.0.to_string(), it.1));
-                Sketch { name: value.to_string(), label, origin: self.info(value).origin, inputs: inputs.collect() }
-            };
-            blocks.push(self.values_of(block).filter(is_drawn).map(sketch).collect());
+            }
+            if !self[node.chain].is(Properties::LOADS) {
+                is_live[node.chain.index()] = true;
+            }
         }
-        blocks
+        is_live
+    }
+
+    fn sketch_node(&self, value: Value, is_drawn: impl Fn(Value) -> bool, name_of: NameOf) -> Sketch {
+        let node = &self[value];
+        let mut label = self.label(value, name_of);
+        let mut inputs = Vec::new();
+        let mut link = |input: Value, kind: Link| {
+            if is_drawn(input) {
+                inputs.push((input.to_string(), kind));
+            }
+        };
+        for &input in self.listed(value) {
+            link(input, if node.op == Op::TOKEN { Link::Chain } else { Link::Data });
+        }
+        link(node.chain, if node.op == Op::RESULT { Link::Glue } else { Link::Chain });
+        for edge in self.edges_from(value) {
+            label += &format!(" → {}({})", edge.target, self.operands(self.list(edge.args), name_of));
+            for &arg in self.list(edge.args) {
+                link(arg, Link::Data);
+            }
+        }
+        Sketch { name: value.to_string(), label, origin: self.info(value).origin, inputs }
     }
 }
 
@@ -114,7 +144,7 @@ pub fn print_sketch(blocks: &[Vec<Sketch>]) -> String {
         text += &format!("block{number}:\n");
         for Sketch { name, label, inputs, .. } in nodes {
             text += &format!("    {name} = {label}");
-            for (input, link) in inputs.iter().filter(|it| it.1 != Link::Data && !label.starts_with("token")) {
+            for (input, link) in inputs.iter().filter(|(_, link)| *link != Link::Data && !label.starts_with("token")) {
                 text += &format!(" {} {input}", if *link == Link::Glue { "glued to" } else { "after" });
             }
             text += "\n";

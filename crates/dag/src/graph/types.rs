@@ -1,4 +1,4 @@
-//! The types of nodes.
+//! The value types of nodes, which are the legal types: each fits in a register.
 
 /// A type that fits in a register. The bits above it in the register are arbitrary.
 ///

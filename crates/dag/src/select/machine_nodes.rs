@@ -1,48 +1,75 @@
-//! Selects the nodes that come with their instructions, by filling in the registers.
+//! Selects machine nodes. They name their instructions, so only the registers are left to fill in.
 
 use cranelift_entity::EntityRef;
-use dagr_machine::{Opcode, Operand};
+use dagr_machine::{Opcode, Operand, OperandInfo, VReg};
 
 use super::Pass;
-use crate::graph::Templates;
-use crate::{Op, Value};
+use super::emit::Item;
+use crate::graph::{Op, Templates, Value};
+use crate::matcher::Match;
 
-const MAX_INPUTS: usize = 9;
+/// An address may take two registers, which a call with more inputs than this might not leave.
+const MAX_INPUTS_TO_FOLD_CALLEE: usize = 9;
 
 impl Pass<'_> {
-    pub(super) fn machine_node(&mut self, value: Value) {
-        let (node, mut operands) = (self.graph[value], Templates::new());
-        let (transfer, mut inputs, mut results) =
-            (self.graph.machine_nodes[node.index()], node.list().range(), value.index() + 1..);
-        let is_call =
-            [Opcode::LIVE_IN, self.graph.facts.call, self.graph.facts.call_indirect].contains(&transfer.opcode);
-        let (mut opcode, mut templates) = (transfer.opcode, transfer.operands.range());
-        // An address may take two registers, which a convention that passes very many arguments does not leave.
-        if opcode == self.graph.facts.call_indirect
-            && inputs.len() <= MAX_INPUTS
-            && let Some(folded) = self.callee_in_memory(opcode, self.graph.lists[inputs.start])
+    /// A node that brings the templates of its operands.
+    pub(super) fn select_machine_node(&mut self, value: Value) {
+        let node = self.graph[value];
+        let facts = self.graph.facts;
+        let machine_node = self.graph.machine_nodes[node.index()];
+        let mut opcode = machine_node.opcode;
+        let mut templates = machine_node.operands.range();
+        let mut inputs = node.list().range();
+        let mut operands = Templates::new();
+        // A call clobbers the results that nothing wants, and an argument that nothing wants needs no register.
+        let drops_unused_results = [Opcode::LIVE_IN, facts.call, facts.call_indirect].contains(&opcode);
+
+        if opcode == facts.call_indirect
+            && inputs.len() <= MAX_INPUTS_TO_FOLD_CALLEE
+            && let Some((memory_form, address)) = self.fold_callee(opcode, self.graph.lists[inputs.start])
         {
-            (opcode, operands) = folded;
-            (inputs.start, templates.start) = (inputs.start + 1, templates.start + 1);
+            opcode = memory_form;
+            operands = address;
+            inputs.start += 1;
+            templates.start += 1;
         }
+        let mut result = value;
         for index in templates {
             let Operand::Reg(template) = self.graph.templates[index] else {
                 operands.push(self.graph.templates[index]);
                 continue;
             };
             let register = if template.role.is_def() {
-                let result = Value::new(results.next().expect("it is endless"));
+                result = Value::new(result.index() + 1);
                 debug_assert!(self.graph[result].op == Op::RESULT, "each definition has a node");
-                // A call clobbers what nothing wants of it.
-                if is_call && self.buffers.registers[result.index()].is_none() {
+                if drops_unused_results && self.buffers.registers[result.index()].is_none() {
                     continue;
                 }
                 self.register(result)
             } else {
-                self.operand_register(self.graph.lists[inputs.next().expect("each use has an operand")], false)
+                let input = self.graph.lists[inputs.next().expect("each use has an operand")];
+                self.operand_register(input, false)
             };
             operands.push(Operand::register(register, template.role, template.constraint));
         }
         self.push(opcode, &operands);
+    }
+
+    /// An `instruction` node, whose operands are as the instruction's description says. Gives its result.
+    pub(super) fn select_instruction(&mut self, value: Value) -> Option<VReg> {
+        let node = self.graph[value];
+        let opcode = Opcode(node.index() as u16);
+        let mut inputs = self.graph.list(node.list()).iter().copied();
+        let mut next_input = || inputs.next().expect("there is one for each use");
+        for operand in self.graph.facts.isa.inst(opcode).operands {
+            self.buffers.stack.push(match operand {
+                OperandInfo::Reg(info) if info.role.is_def() => Item::Ready(Operand::None),
+                OperandInfo::Reg(_) => Item::Node { value: next_input(), may_fold: true },
+                _ => Item::Ready(Operand::Imm(self.graph[next_input()].bits() as i64)),
+            });
+        }
+        let first_output = self.buffers.outputs.len();
+        self.emit(opcode, &Match::selecting(self.graph, value, self.position));
+        self.buffers.outputs.drain(first_output..).next()
     }
 }

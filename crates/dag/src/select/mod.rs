@@ -1,40 +1,60 @@
-//! Covers a graph with instructions.
+//! Instruction selection, which covers a graph with instructions by matching tree patterns.
 //!
 //! Nodes are visited last first. A node is selected only if it has an effect, or if a later one asked for its
 //! register, so whatever all its users have folded costs nothing.
 
 mod emit;
+mod load_folding;
 mod machine_nodes;
 mod schedule;
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use dagr_ir::refill;
-use dagr_machine::{Block, BlockData, Edge, Function, Inst, Opcode, Span, Upper, VReg, VRegData};
+use dagr_machine::{
+    Block, BlockData, Constraint, Edge, Function, Inst, Opcode, Operand, Role, Span, Upper, VReg, VRegData,
+};
 
 use self::emit::Item;
+use crate::Rewrites;
+use crate::graph::{Graph, Op, Value};
 use crate::tables::Properties;
-use crate::{Graph, Op, Rewrites, Ty, Value};
+
+/// A leaf is hoisted out of a loop only from a block that runs this many times as often as the one before the loop.
+const MIN_HOISTING_GAIN: f32 = 2.0;
+/// How deep [`Selector::folds`] looks below a node.
+const MAX_FOLD_DEPTH: usize = 8;
+
+/// A leaf that is made before a loop, and not next to its user.
+#[derive(Clone, Copy)]
+struct HoistedLeaf {
+    block: Block,
+    leaf: Value,
+    register: VReg,
+}
 
 /// It keeps its buffers between functions.
 #[derive(Default)]
 pub struct Selector {
-    /// For each node that is not a leaf.
+    /// For each node that is not a leaf, its register once that has been asked for.
     registers: Vec<PackedOption<VReg>>,
     /// For a register that is just another name, the one that holds its value.
     aliases: Vec<PackedOption<VReg>>,
-    /// The whole function, last first.
+    /// The instructions of the whole function, last first.
     reversed: Vec<Inst>,
     /// What is emitted for the current node, in order.
     group: Vec<Inst>,
+    /// The operands that wait for their instructions.
     stack: Vec<Item>,
+    /// The registers that the instructions of the current rules have defined.
     outputs: Vec<VReg>,
-    /// Leaves that are to be made before a loop: the block, the leaf and its register. Sorted by block.
-    hoisted: Vec<(Block, Value, VReg)>,
-    /// For each register.
+    /// Sorted by block, and then by leaf.
+    hoisted: Vec<HoistedLeaf>,
+    /// For each register, what scheduling knows of its upper bits.
     uppers: Vec<Upper>,
 }
 
+/// The selection of one function.
 struct Pass<'a> {
     graph: &'a mut Graph,
     function: &'a mut Function,
@@ -45,7 +65,7 @@ struct Pass<'a> {
 }
 
 impl Selector {
-    /// Fills the function with instructions, last first. [`schedule`](Self::schedule) must follow.
+    /// Selects the function's instructions. [`schedule`](Self::schedule) must follow, to put them in its blocks.
     pub fn select(&mut self, graph: &mut Graph, function: &mut Function, rewrites: &mut Rewrites) {
         graph.count_uses();
         refill(&mut self.registers, graph.nodes.len(), None.into());
@@ -55,72 +75,119 @@ impl Selector {
             function.blocks.push(BlockData { place: data.place, action: data.action, ..BlockData::default() });
         }
         let mut pass = Pass { graph, function, rewrites, buffers: self, position: Value::ENTRY };
-        pass.graph.blocks.keys().rev().for_each(|block| pass.block(block));
+        for block in pass.graph.blocks.keys().rev() {
+            pass.select_block(block);
+        }
+    }
+
+    /// Pairs of origins: that of a node which has no instruction of its own, and that of one which folded it.
+    pub fn folds(&self, graph: &Graph) -> Vec<(u32, u32)> {
+        let is_folded = |value: Value| {
+            self.register_of(value).is_none() && !graph[value].is(Properties::LEAF | Properties::ORDERED)
+        };
+        let mut folds = Vec::new();
+        for root in (1..graph.nodes.len()).map(Value::new).filter(|&value| !is_folded(value)) {
+            let mut pending = vec![(root, 0)];
+            while let Some((value, depth)) = pending.pop() {
+                for &input in graph.inputs(&graph[value]) {
+                    if depth < MAX_FOLD_DEPTH && is_folded(input) {
+                        folds.push((graph.info(input).origin, graph.info(root).origin));
+                        pending.push((input, depth + 1));
+                    }
+                }
+            }
+        }
+        folds
+    }
+
+    /// `None` for a node that has been folded into its users.
+    pub(crate) fn register_of(&self, value: Value) -> Option<VReg> {
+        let register = self.registers.get(value.index())?.expand()?;
+        Some(self.resolve_alias(register))
+    }
+
+    #[inline]
+    fn resolve_alias(&self, mut register: VReg) -> VReg {
+        while let Some(other) = self.aliases[register.index()].expand() {
+            register = other;
+        }
+        register
     }
 }
 
 impl Pass<'_> {
-    fn block(&mut self, block: Block) {
-        let (data, start) = (self.graph.blocks[block], self.buffers.reversed.len());
+    fn select_block(&mut self, block: Block) {
+        let start = self.buffers.reversed.len();
         let mut values = self.graph.values_of(block).rev();
         self.position = values.next().expect("a block has a terminator");
+        // A call that can branch, such as an invoke, ends the block itself.
         if self.graph[self.position].op == Op::PROCEED {
             self.position = values.find(|&value| self.graph[value].op == Op::CALL).expect("it follows one");
         }
         // What the edges and the loops below need comes before the terminator, and before the flags that it reads.
-        while let Some((_, leaf, register)) = self.buffers.hoisted.pop_if(|hoisted| hoisted.0 == block) {
-            self.define(leaf, register);
+        while let Some(hoisted) = self.buffers.hoisted.pop_if(|hoisted| hoisted.block == block) {
+            self.buffers.aliases[hoisted.register.index()] = self.select_leaf(hoisted.leaf).into();
         }
-        self.edges(block);
-        self.node(self.position);
+        self.select_edges(block);
+        self.select_node(self.position);
         for value in values {
-            let is_needed =
-                self.graph[value].is(Properties::ORDERED) || self.buffers.registers[value.index()].is_some();
-            if is_needed
-                && !self.graph[value].is(Properties::LEAF)
-                && !matches!(self.graph[value].op, Op::PARAM | Op::RESULT)
-            {
+            if self.needs_selecting(value) {
                 self.position = value;
-                self.node(value);
+                self.select_node(value);
             }
         }
-        let first = self.function.edge_values.len();
-        for param in self.graph.values_of(block).take(data.param_count as usize) {
+        self.function.blocks[block].params = self.select_params(block);
+        self.function.blocks[block].insts = Span::new(start, self.buffers.reversed.len());
+    }
+
+    #[inline]
+    fn needs_selecting(&self, value: Value) -> bool {
+        let node = &self.graph[value];
+        let is_needed = node.is(Properties::ORDERED) || self.buffers.registers[value.index()].is_some();
+        is_needed && !node.is(Properties::LEAF) && !matches!(node.op, Op::PARAM | Op::RESULT)
+    }
+
+    /// Dead parameters are left out, here and on the edges.
+    fn select_params(&mut self, block: Block) -> Span {
+        let start = self.function.edge_values.len();
+        for param in self.graph.values_of(block).take(self.graph.blocks[block].param_count as usize) {
             if self.graph.info(param).uses > 0 {
                 let register = self.register(param);
                 self.function.edge_values.push(register);
             }
         }
-        let block = &mut self.function.blocks[block];
-        block.params = Span::new(first, self.function.edge_values.len());
-        block.insts = Span::new(start, self.buffers.reversed.len());
+        Span::new(start, self.function.edge_values.len())
     }
 
-    fn edges(&mut self, block: Block) {
-        let first = self.function.edges.len();
+    fn select_edges(&mut self, block: Block) {
+        let first_edge = self.function.edges.len();
         for index in self.graph.blocks[block].edges.range() {
-            let (edge, start) = (self.graph.edges[index], self.function.edge_values.len());
+            let edge = self.graph.edges[index];
+            let first_arg = self.function.edge_values.len();
             for (arg, param) in edge.args.range().zip(self.graph.values_of(edge.target)) {
                 if self.graph.info(param).uses > 0 {
                     let register = self.operand_register(self.graph.lists[arg], false);
                     self.function.edge_values.push(register);
                 }
             }
-            let args = Span::new(start, self.function.edge_values.len());
+            let args = Span::new(first_arg, self.function.edge_values.len());
             self.function.edges.push(Edge { target: edge.target, args, probability: edge.probability });
         }
-        self.function.blocks[block].edges = Span::new(first, self.function.edges.len());
+        self.function.blocks[block].edges = Span::new(first_edge, self.function.edges.len());
     }
 
-    fn node(&mut self, value: Value) {
+    fn select_node(&mut self, value: Value) {
         match self.graph[value].op {
             Op::JUMP => self.push(Opcode::JUMP, &[]),
             Op::UNREACHABLE => self.push(Opcode::UNREACHABLE, &[]),
-            Op::ARRIVE | Op::CALL | Op::TAIL_CALL | Op::RETURN => self.machine_node(value),
+            Op::ARRIVE | Op::CALL | Op::TAIL_CALL | Op::RETURN => self.select_machine_node(value),
             op => {
-                let result = if op == Op::INSTRUCTION { self.given_instruction(value) } else { self.apply_rule(value) };
-                if let (Some(result), Some(register)) = (result, self.buffers.registers[value.index()].expand()) {
-                    self.buffers.aliases[register.index()] = result.into();
+                let result =
+                    if op == Op::INSTRUCTION { self.select_instruction(value) } else { self.apply_rule(value) };
+                if let Some(result) = result
+                    && let Some(wanted) = self.buffers.registers[value.index()].expand()
+                {
+                    self.buffers.aliases[wanted.index()] = result.into();
                 }
             }
         }
@@ -132,21 +199,23 @@ impl Pass<'_> {
         self.function.vregs.push(data)
     }
 
-    fn register_for(&mut self, ty: Ty) -> VReg {
+    fn new_register_for(&mut self, value: Value) -> VReg {
+        let ty = self.graph.ty(value);
         self.new_register(VRegData { class: self.graph.tables.classes[ty as usize], bytes: ty.bytes().max(4) as u8 })
     }
 
-    /// The register of a node that is not a leaf, which is thereby asked for.
+    /// The register of a node that is not a leaf. Asking for it causes the node to be selected.
     #[inline]
     fn register(&mut self, value: Value) -> VReg {
-        self.buffers.registers[value.index()].expand().unwrap_or_else(|| {
-            let register = self.register_for(self.graph.ty(value));
-            self.buffers.registers[value.index()] = register.into();
-            register
-        })
+        if let Some(register) = self.buffers.registers[value.index()].expand() {
+            return register;
+        }
+        let register = self.new_register_for(value);
+        self.buffers.registers[value.index()] = register.into();
+        register
     }
 
-    /// A leaf is made on the spot, or before the loop if an instruction would read it from a register as it is.
+    /// A leaf is rematerialized on the spot, or before the loop if an instruction reads it from a register as it is.
     #[inline]
     fn operand_register(&mut self, value: Value, may_hoist: bool) -> VReg {
         let value = self.graph.unviewed(value);
@@ -154,35 +223,38 @@ impl Pass<'_> {
             debug_assert!(value != self.position, "a rule selects {value} as itself");
             return self.register(value);
         }
-        let hoisted = if may_hoist && self.graph.options.optimize { self.hoist(value) } else { None };
-        hoisted.unwrap_or_else(|| self.leaf(value))
+        if may_hoist
+            && self.graph.options.optimize
+            && let Some(register) = self.hoist(value)
+        {
+            return register;
+        }
+        self.select_leaf(value)
     }
 
-    fn leaf(&mut self, value: Value) -> VReg {
-        if self.graph[value].op != Op::UNDEFINED {
-            return self.apply_rule(value).expect("a leaf has a value");
+    fn select_leaf(&mut self, leaf: Value) -> VReg {
+        if self.graph[leaf].op != Op::UNDEFINED {
+            return self.apply_rule(leaf).expect("a leaf has a value");
         }
-        let register = self.register_for(self.graph.ty(value));
-        self.push(Opcode::UNDEFINED, &[self.in_own_class(register, dagr_machine::Role::Def)]);
+        let register = self.new_register_for(leaf);
+        let class = Constraint::Class(self.function.vregs[register].class);
+        self.push(Opcode::UNDEFINED, &[Operand::register(register, Role::Def, class)]);
         register
     }
 
-    fn define(&mut self, leaf: Value, register: VReg) {
-        self.buffers.aliases[register.index()] = self.leaf(leaf).into();
-    }
-
+    /// Loop-invariant code motion for a leaf: gives the register that it will get before the current loop.
     fn hoist(&mut self, leaf: Value) -> Option<VReg> {
-        let (blocks, hoisted) = (&self.graph.blocks, &self.buffers.hoisted);
+        let blocks = &self.graph.blocks;
         let here = blocks[self.graph.info(self.position).block].place;
-        let before = blocks[here.loop_header?].dominator?;
-        if here.frequency < 2.0 * blocks[before].place.frequency || self.graph[leaf].op == Op::UNDEFINED {
+        let block = blocks[here.loop_header?].dominator?;
+        if here.frequency < MIN_HOISTING_GAIN * blocks[block].place.frequency || self.graph[leaf].op == Op::UNDEFINED {
             return None;
         }
-        match hoisted.binary_search_by_key(&(before, leaf), |entry| (entry.0, entry.1)) {
-            Ok(index) => Some(hoisted[index].2),
+        match self.buffers.hoisted.binary_search_by_key(&(block, leaf), |hoisted| (hoisted.block, hoisted.leaf)) {
+            Ok(index) => Some(self.buffers.hoisted[index].register),
             Err(index) => {
-                let register = self.register_for(self.graph.ty(leaf));
-                self.buffers.hoisted.insert(index, (before, leaf, register));
+                let register = self.new_register_for(leaf);
+                self.buffers.hoisted.insert(index, HoistedLeaf { block, leaf, register });
                 Some(register)
             }
         }

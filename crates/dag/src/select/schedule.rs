@@ -1,165 +1,185 @@
-//! Puts the selected instructions in order, which is that of their nodes, and drops those that repeat work.
+//! Scheduling, which puts the selected instructions in source order. The same loop does local machine CSE, and removes
+//! redundant extensions.
 //!
-//! This is where twins meet: a sum and its overflow, a quotient and its remainder, and one comparison for two users.
+//! An instruction with two results is two projections in the graph, such as a sum and its overflow, or a quotient and
+//! its remainder. Each selects the whole instruction, and CSE merges the copies, as it does those of a comparison.
 
 use cranelift_entity::EntityRef;
 use dagr_ir::refill;
-use dagr_machine::{Function, Inst, Isa, Operand, OperandInfo, RegOperand, Span, Traits, Upper, VReg};
+use dagr_machine::{Block, Function, Inst, Isa, Operand, OperandInfo, RegOperand, Span, Traits, Upper};
 
 use super::Selector;
-use crate::Graph;
-use crate::tables::Properties;
+use crate::graph::Graph;
 
 /// How many instructions back an equal one is looked for.
 const WINDOW: usize = 8;
 
 impl Selector {
-    /// Completes the function.
+    /// Puts the instructions that [`select`](Self::select) has made in the function's blocks.
     pub fn schedule(&mut self, graph: &Graph, function: &mut Function) {
-        let isa = graph.facts.isa;
         refill(&mut self.uppers, function.vregs.len(), Upper { zero_from: u8::MAX, sign_from: u8::MAX });
-        for block in function.blocks.keys() {
-            let (reversed, start) = (function.blocks[block].insts, function.insts.len());
-            let (mut window, mut flags_writer) = (start, usize::MAX);
-            for index in reversed.range().rev() {
-                let inst = self.reversed[index];
-                let traits = isa.inst(inst.opcode).traits;
-                self.resolve_operands(function, isa, inst);
-                let is_pure = !traits.intersects(
-                    Traits::STORES | Traits::EFFECT | Traits::CALL | Traits::TERMINATOR | Traits::READS_FLAGS,
-                ) && (!traits.contains(Traits::LOADS) || traits.contains(Traits::REMATERIALIZABLE));
-                if is_pure && graph.options.optimize {
-                    let window = window.max(function.insts.len().saturating_sub(WINDOW));
-                    // One that leaves the flags alone can be made to set them, if nothing since has to do with them.
-                    let plain = isa.inst(inst.opcode).plain;
-                    let is_alike = |&it: &usize| {
-                        let is_quiet = |later: &Inst| {
-                            !isa.inst(later.opcode).traits.intersects(Traits::READS_FLAGS | Traits::WRITES_FLAGS)
-                        };
-                        function.insts[it].opcode == inst.opcode
-                            || Some(function.insts[it].opcode) == plain && function.insts[it..].iter().all(is_quiet)
-                    };
-                    let twin = (window..function.insts.len())
-                        .rev()
-                        .filter(is_alike)
-                        .find(|&it| same_inputs(function, function.insts[it], inst));
-                    if let Some(twin) = twin.filter(|&twin| function.insts[twin].opcode != inst.opcode) {
-                        (function.insts[twin].opcode, flags_writer) = (inst.opcode, twin);
-                    }
-                    let needs_flags = || {
-                        traits.contains(Traits::WRITES_FLAGS)
-                            && reads_flags_first(isa, &self.reversed[reversed.start as usize..index])
-                    };
-                    if let Some(twin) = twin.filter(|&twin| twin == flags_writer || !needs_flags()) {
-                        self.rename(function, inst, function.insts[twin]);
-                        continue;
-                    }
-                    if traits.intersects(Traits::ZERO_EXTENDS | Traits::SIGN_EXTENDS)
-                        && self.skip_extension(function, isa, inst)
-                    {
-                        continue;
-                    }
+        let mut scheduler =
+            Scheduler { selector: self, function, isa: graph.facts.isa, barrier: 0, flags_writer: None };
+        for block in scheduler.function.blocks.keys() {
+            scheduler.schedule_block(block, graph.options.optimize);
+        }
+        for register in &mut function.edge_values {
+            *register = self.resolve_alias(*register);
+        }
+    }
+}
+
+struct Scheduler<'a> {
+    selector: &'a mut Selector,
+    function: &'a mut Function,
+    isa: &'a Isa,
+    /// No instruction before this one is reused.
+    barrier: usize,
+    /// The instruction of this block that has set the flags as they are now.
+    flags_writer: Option<usize>,
+}
+
+/// Whether an instruction's results depend only on its operands, and it does nothing else.
+#[inline]
+fn is_pure(traits: Traits) -> bool {
+    let impure = Traits::STORES | Traits::EFFECT | Traits::CALL | Traits::TERMINATOR | Traits::READS_FLAGS;
+    let reads_changing_memory = traits.contains(Traits::LOADS) && !traits.contains(Traits::REMATERIALIZABLE);
+    !traits.intersects(impure) && !reads_changing_memory
+}
+
+impl Scheduler<'_> {
+    #[inline]
+    fn schedule_block(&mut self, block: Block, optimize: bool) {
+        let reversed = self.function.blocks[block].insts;
+        let start = self.function.insts.len();
+        self.barrier = start;
+        self.flags_writer = None;
+        for index in reversed.range().rev() {
+            let inst = self.selector.reversed[index];
+            let traits = self.traits(inst);
+            self.resolve_operands(inst);
+            if optimize && is_pure(traits) {
+                let later = Span::new(reversed.start as usize, index);
+                if self.reuse_equal(inst, later) {
+                    continue;
                 }
-                if traits.intersects(Traits::WRITES_FLAGS | Traits::CALL) {
-                    flags_writer = function.insts.len();
-                }
-                function.insts.push(inst);
-                // Past a call it is cheaper to compute again, and another effect may move the stack.
-                if traits.contains(Traits::CALL) || traits & (Traits::EFFECT | Traits::STORES) == Traits::EFFECT {
-                    window = function.insts.len();
-                    function.frame.makes_calls |= traits.contains(Traits::CALL);
+                if traits.intersects(Traits::ZERO_EXTENDS | Traits::SIGN_EXTENDS) && self.remove_extension(inst) {
+                    continue;
                 }
             }
-            function.blocks[block].insts = Span::new(start, function.insts.len());
+            self.append(inst, traits);
         }
-        function.edge_values.iter_mut().for_each(|register| *register = self.resolve(*register));
-    }
-
-    /// Pairs of origins: that of a node which has no instruction of its own, and that of one which took it in.
-    pub fn folds(&self, graph: &Graph) -> Vec<(u32, u32)> {
-        let is_folded = |value: &&crate::Value| {
-            self.register_of(**value).is_none() && !graph[**value].is(Properties::LEAF | Properties::ORDERED)
-        };
-        let mut folds = Vec::new();
-        for root in (1..graph.nodes.len()).map(crate::Value::new).filter(|it| !is_folded(&it)) {
-            let mut pending = vec![(root, 0)];
-            while let Some((value, depth)) = pending.pop() {
-                for &input in graph.inputs(&graph[value]).iter().filter(is_folded).filter(|_| depth < WINDOW) {
-                    folds.push((graph.info(input).origin, graph.info(root).origin));
-                    pending.push((input, depth + 1));
-                }
-            }
-        }
-        folds
-    }
-
-    /// `None` for a node that has been folded into its users.
-    pub(crate) fn register_of(&self, value: crate::Value) -> Option<VReg> {
-        Some(self.resolve(self.registers.get(value.index())?.expand()?))
+        self.function.blocks[block].insts = Span::new(start, self.function.insts.len());
     }
 
     #[inline]
-    fn resolve(&self, mut register: VReg) -> VReg {
-        while let Some(other) = self.aliases[register.index()].expand() {
-            register = other;
-        }
-        register
+    fn traits(&self, inst: Inst) -> Traits {
+        self.isa.inst(inst.opcode).traits
     }
 
     #[inline]
-    fn resolve_operands(&mut self, function: &mut Function, isa: &Isa, inst: Inst) {
-        for (position, operand) in function.operands[inst.operands.range()].iter_mut().enumerate() {
+    fn append(&mut self, inst: Inst, traits: Traits) {
+        if traits.intersects(Traits::WRITES_FLAGS | Traits::CALL) {
+            self.flags_writer = Some(self.function.insts.len());
+        }
+        self.function.insts.push(inst);
+        let is_call = traits.contains(Traits::CALL);
+        if is_call {
+            self.function.frame.makes_calls = true;
+        }
+        // Past a call it is cheaper to compute again, and an effect other than a store may move the stack.
+        if is_call || traits.contains(Traits::EFFECT) && !traits.contains(Traits::STORES) {
+            self.barrier = self.function.insts.len();
+        }
+    }
+
+    /// Replaces aliases among the uses, and records what is known of the upper bits of the definitions.
+    #[inline]
+    fn resolve_operands(&mut self, inst: Inst) {
+        for (position, operand) in self.function.operands[inst.operands.range()].iter_mut().enumerate() {
             let Operand::Reg(RegOperand { reg, role, .. }) = operand else { continue };
             let Some(register) = reg.as_virtual() else { continue };
             if !role.is_def() {
-                *reg = self.resolve(register).into();
-            } else if let Some(OperandInfo::Reg(info)) = isa.inst(inst.opcode).operands.get(position) {
-                self.uppers[register.index()] = info.upper;
+                *reg = self.selector.resolve_alias(register).into();
+            } else if let Some(OperandInfo::Reg(info)) = self.isa.inst(inst.opcode).operands.get(position) {
+                self.selector.uppers[register.index()] = info.upper;
             }
         }
     }
 
-    fn rename(&mut self, function: &Function, inst: Inst, twin: Inst) {
-        for (&own, &other) in function.operands_of(inst).iter().zip(function.operands_of(twin)) {
-            if let (Some(own), Some(other)) = (own.defined(), other.defined()) {
-                self.aliases[own.index()] = other.into();
-            }
+    /// Gives an instruction's users the results of an equal one, if it can. `later` is the rest of the block, reversed.
+    #[inline]
+    fn reuse_equal(&mut self, inst: Inst, later: Span) -> bool {
+        let Some(index) = self.find_equal(inst) else { return false };
+        if self.function.insts[index].opcode != inst.opcode {
+            self.function.insts[index].opcode = inst.opcode;
+            self.flags_writer = Some(index);
         }
-    }
-
-    /// Drops an extension of a register that is extended already.
-    fn skip_extension(&mut self, function: &Function, isa: &Isa, inst: Inst) -> bool {
-        let (&[to, Operand::Reg(from)], [_, OperandInfo::Reg(info)]) =
-            (function.operands_of(inst), isa.inst(inst.opcode).operands)
-        else {
+        let has_lost_flags = self.flags_writer != Some(index) && self.traits(inst).contains(Traits::WRITES_FLAGS);
+        if has_lost_flags && self.are_flags_live(later) {
             return false;
-        };
-        let (Some(to), Some(from)) = (to.defined(), from.reg.as_virtual()) else { return false };
-        let (Upper { zero_from, sign_from }, is_signed) =
-            (self.uppers[from.index()], isa.inst(inst.opcode).traits.contains(Traits::SIGN_EXTENDS));
-        let is_extended =
-            u16::from(if is_signed { sign_from.min(zero_from.saturating_add(1)) } else { zero_from }) <= info.bits;
-        if is_extended {
-            self.aliases[to.index()] = from.into();
         }
-        is_extended
+        let equal = self.function.insts[index];
+        for (&own, &other) in self.function.operands_of(inst).iter().zip(self.function.operands_of(equal)) {
+            if let (Some(own), Some(other)) = (own.defined(), other.defined()) {
+                self.selector.aliases[own.index()] = other.into();
+            }
+        }
+        true
     }
-}
 
-fn same_inputs(function: &Function, a: Inst, b: Inst) -> bool {
-    let class = |operand: Operand| operand.defined().map(|register| function.vregs[register].class);
-    function
-        .operands_of(a)
-        .iter()
-        .zip(function.operands_of(b))
-        .all(|(&a, &b)| a == b || class(a).is_some() && class(a) == class(b))
-}
+    /// A recent instruction with the same results. It may be the variant that leaves the flags alone, which can be made
+    /// to set them if nothing since has to do with them.
+    #[inline]
+    fn find_equal(&self, inst: Inst) -> Option<usize> {
+        let insts = &self.function.insts;
+        let without_flags = self.isa.inst(inst.opcode).plain;
+        let ignores_flags = |&other: &Inst| !self.traits(other).intersects(Traits::READS_FLAGS | Traits::WRITES_FLAGS);
+        let first = self.barrier.max(insts.len().saturating_sub(WINDOW));
+        (first..insts.len()).rev().find(|&index| {
+            let opcode = insts[index].opcode;
+            let is_same_operation =
+                opcode == inst.opcode || Some(opcode) == without_flags && insts[index..].iter().all(ignores_flags);
+            is_same_operation && self.have_same_inputs(insts[index], inst)
+        })
+    }
 
-/// `later` is last first.
-fn reads_flags_first(isa: &Isa, later: &[Inst]) -> bool {
-    // A rule's reader is never far behind its writer.
-    let mut traits = later.iter().rev().take(2 * WINDOW).map(|inst| isa.inst(inst.opcode).traits);
-    traits
-        .find(|traits| traits.intersects(Traits::READS_FLAGS | Traits::WRITES_FLAGS))
-        .is_some_and(|it| it.contains(Traits::READS_FLAGS))
+    fn have_same_inputs(&self, a: Inst, b: Inst) -> bool {
+        let function = &*self.function;
+        let defined_class = |operand: Operand| operand.defined().map(|register| function.vregs[register].class);
+        let mut pairs = function.operands_of(a).iter().zip(function.operands_of(b));
+        pairs.all(|(&a, &b)| a == b || defined_class(a).is_some() && defined_class(a) == defined_class(b))
+    }
+
+    /// Whether the flags are read before they are written again.
+    fn are_flags_live(&self, later: Span) -> bool {
+        // A rule's reader is never far behind its writer.
+        for &inst in self.selector.reversed[later.range()].iter().rev().take(2 * WINDOW) {
+            let traits = self.traits(inst);
+            if traits.intersects(Traits::READS_FLAGS | Traits::WRITES_FLAGS) {
+                return traits.contains(Traits::READS_FLAGS);
+            }
+        }
+        false
+    }
+
+    /// Drops an extension of a register that is extended already, and says whether it has.
+    fn remove_extension(&mut self, inst: Inst) -> bool {
+        let info = self.isa.inst(inst.opcode);
+        let [_, OperandInfo::Reg(source)] = info.operands else { return false };
+        let &[to, Operand::Reg(from)] = self.function.operands_of(inst) else { return false };
+        let (Some(to), Some(from)) = (to.defined(), from.reg.as_virtual()) else { return false };
+        let Upper { zero_from, sign_from } = self.selector.uppers[from.index()];
+        let extended_from = if info.traits.contains(Traits::SIGN_EXTENDS) {
+            // What is zero-extended from some width is sign-extended from one bit more.
+            sign_from.min(zero_from.saturating_add(1))
+        } else {
+            zero_from
+        };
+        if u16::from(extended_from) > source.bits {
+            return false;
+        }
+        self.selector.aliases[to.index()] = from.into();
+        true
+    }
 }

@@ -1,4 +1,6 @@
-//! Makes shuffles. Whatever moves bytes between vectors goes through here, so concatenations, subvectors and shuffles
+//! Vector shuffles, which are made and combined here, and which [`planner`] lowers to instructions.
+//!
+//! Whatever moves bytes between vectors goes through here, so concatenations, subvectors and shuffles
 //! of shuffles need no rules of their own.
 
 mod permuters;
@@ -38,7 +40,7 @@ fn sources_of(picks: &Picks) -> Sources {
 fn mask_of(picks: &Picks, sources: &[Value]) -> Bytes {
     picks.map(|pick| match pick {
         Pick::Of(value, at) => {
-            sources.iter().position(|&it| it == value).map_or(ANY, |it| it as u8 * SECOND + at as u8)
+            sources.iter().position(|&source| source == value).map_or(ANY, |index| index as u8 * SECOND + at as u8)
         }
         Pick::Zero => ZERO,
         Pick::Any => ANY,
@@ -55,7 +57,8 @@ pub(crate) fn picked(source: u8, operands: &[Value]) -> Pick {
 
 /// The bytes of a vector whose lanes are these.
 pub(crate) fn bytes_of_lanes(ty: Ty, mut lane: impl FnMut(u32) -> Pick) -> Picks {
-    let (mut picks, width) = ([Pick::Any; 32], ty.lane().bytes());
+    let width = ty.lane().bytes();
+    let mut picks = [Pick::Any; 32];
     for (index, bytes) in (0..ty.lanes()).zip(picks.chunks_mut(width as usize)) {
         let pick = lane(index);
         for (at, byte) in (0..).zip(bytes) {
@@ -74,9 +77,12 @@ impl Combiner<'_> {
     /// The same byte, past views and past what is undefined or zero.
     pub(crate) fn resolved(&self, pick: Pick) -> Pick {
         let Pick::Of(value, at) = pick else { return pick };
-        let (value, node) = (self.unviewed(value), &self[self.unviewed(value)]);
+        let value = self.unviewed(value);
+        let node = &self[value];
+        if at >= node.ty.bytes() {
+            return Pick::Any;
+        }
         match node.op {
-            _ if at >= node.ty.bytes() => Pick::Any,
             Op::UNDEFINED => Pick::Any,
             Op::FROM_SCALAR if at >= node.from.bytes() => Pick::Any,
             Op::CONST if node.bits() == 0 => Pick::Zero,
@@ -116,11 +122,12 @@ impl Combiner<'_> {
         }
         while sources.len() > 2 {
             let pair = [sources.remove(0), sources.remove(0)];
-            let joined = self.shuffle_of_two(&pair, mask_of(&picks, &pair).map(|it| if it == ZERO { ANY } else { it }));
-            for (at, pick) in
-                (0..).zip(&mut picks).filter(|it| matches!(*it.1, Pick::Of(value, _) if pair.contains(&value)))
-            {
-                *pick = Pick::Of(joined, at);
+            let joined = self
+                .shuffle_of_two(&pair, mask_of(&picks, &pair).map(|source| if source == ZERO { ANY } else { source }));
+            for (at, pick) in (0..).zip(&mut picks) {
+                if matches!(pick, Pick::Of(value, _) if pair.contains(value)) {
+                    *pick = Pick::Of(joined, at);
+                }
             }
             sources = sources_of(&picks);
         }
@@ -129,10 +136,10 @@ impl Combiner<'_> {
     }
 
     fn shuffle_of_two(&mut self, sources: &[Value], mask: Bytes) -> Value {
-        let wish = ShuffleMask::new(mask);
-        let ty = Ty::V128.filling(wish.bytes);
+        let shuffle = ShuffleMask::new(mask);
+        let ty = Ty::V128.filling(shuffle.bytes);
         let (Some(&first), Some(&second)) = (sources.first(), sources.last()) else { return self.undefined(ty) };
-        if wish.is_identity() {
+        if shuffle.is_identity() {
             return first;
         }
         let args = [self.view(first, ty), self.view(second, ty), Value(self.patterns.add(mask))];
@@ -147,7 +154,8 @@ impl Combiner<'_> {
     /// The low halves of the lanes of two registers of 128 bits. `pack` is a node that is known not to saturate.
     pub(crate) fn narrow(&mut self, operands: [Value; 2], pack: Option<Op>) -> Value {
         let from = self.ty(operands[0]);
-        let (half, count) = (from.lane().bits() / 2, from.lanes());
+        let half = from.lane().bits() / 2;
+        let count = from.lanes();
         let ty = Ty::holding(half).filling(16);
         let picks =
             bytes_of_lanes(ty, |lane| self.resolved_lane(operands[(lane / count) as usize], 2 * (lane % count)));
@@ -155,18 +163,16 @@ impl Combiner<'_> {
         if !can_pack || pack.is_none() && self.is_cheap(&picks) {
             return self.permute(ty, picks);
         }
-        let [first, mut second] = operands;
-        second = if self[second].op == Op::UNDEFINED { first } else { second };
-        let (op, operands) = match pack {
-            Some(op) => (op, [first, second]),
-            None if [first, second].iter().all(|&it| self.known(it).signs > half) => (Op::PACK_SIGNED, [first, second]),
-            None if self.has(Op::PACK_UNSIGNED, Ty::V128, from) => {
-                (Op::PACK_UNSIGNED, [first, second].map(|it| self.binary_with(Op::AND, it, ty.mask())))
-            }
-            None => {
-                let raised = [first, second].map(|it| self.binary_with(Op::SHL, it, half.into()));
-                (Op::PACK_SIGNED, raised.map(|it| self.binary_with(Op::ASHR, it, half.into())))
-            }
+        let operands = if self[operands[1]].op == Op::UNDEFINED { [operands[0]; 2] } else { operands };
+        let (op, operands) = if let Some(op) = pack {
+            (op, operands)
+        } else if operands.iter().all(|&operand| self.known(operand).signs > half) {
+            (Op::PACK_SIGNED, operands)
+        } else if self.has(Op::PACK_UNSIGNED, Ty::V128, from) {
+            (Op::PACK_UNSIGNED, operands.map(|operand| self.binary_with(Op::AND, operand, ty.mask())))
+        } else {
+            let raised = operands.map(|operand| self.binary_with(Op::SHL, operand, half.into()));
+            (Op::PACK_SIGNED, raised.map(|operand| self.binary_with(Op::ASHR, operand, half.into())))
         };
         let packed = self.make(op, Ty::V128, &operands);
         self.view(packed, ty)

@@ -4,7 +4,11 @@ use crate::Graph;
 use crate::graph::{ANY, Bytes, SECOND, ZERO};
 use crate::tables::{Permuter, Selection};
 
-/// A shuffle that is wanted.
+/// As sets of the values in a mask: the bytes of the first operand, and those in the upper half of either.
+const WHOLE_OPERAND: u128 = 0xffff_ffff;
+const UPPER_HALVES: u128 = 0xffff_0000_ffff_0000;
+
+/// A shuffle that is to be lowered.
 #[derive(Clone, Copy)]
 pub(crate) struct ShuffleMask {
     pub mask: Bytes,
@@ -33,17 +37,22 @@ pub(super) struct Step {
 impl ShuffleMask {
     pub fn new(mask: Bytes) -> Self {
         let sources = mask.iter().fold(0u128, |set, source| set | 1 << source);
-        let is_wide = sources & 0xffff_0000_ffff_0000 != 0 || mask[16..] != [ANY; 16];
+        let is_wide = sources & UPPER_HALVES != 0 || mask[16..] != [ANY; 16];
         Self { mask, bytes: if is_wide { 32 } else { 16 }, sources }
     }
 
     pub(super) fn uses(&self, input: Input) -> bool {
-        self.sources & [0xffff_ffff, 0xffff_ffff << SECOND, 1 << ZERO][input as usize] != 0
+        let sources = match input {
+            Input::First => WHOLE_OPERAND,
+            Input::Second => WHOLE_OPERAND << SECOND,
+            Input::Zeros => 1 << ZERO,
+        };
+        self.sources & sources != 0
     }
 
     /// The bytes that matter, each with its source.
     pub fn wanted(&self) -> impl Iterator<Item = (u8, u8)> {
-        (0..).zip(self.mask).filter(|byte| byte.1 != ANY)
+        (0..).zip(self.mask).filter(|&(_, source)| source != ANY)
     }
 
     /// Whether one operand will do as it is.
@@ -59,16 +68,18 @@ impl ShuffleMask {
     /// For each byte, the set of an instruction's sources that would do.
     fn acceptable(&self, inputs: [Input; 2]) -> [u128; 32] {
         self.mask.map(|source| {
-            let from = |start: u8, input| match input {
-                Input::Zeros if source == ZERO => 0xffff_ffff << start,
-                _ if source < ZERO && source / SECOND == input as u8 => 1 << (start + source % SECOND),
-                _ => 0,
-            };
             if source == ANY {
-                u128::MAX
-            } else {
-                from(0, inputs[0]) | from(SECOND, inputs[1]) | u128::from(source == ZERO) << ZERO
+                return u128::MAX;
             }
+            let mut set = if source == ZERO { 1 << ZERO } else { 0 };
+            for (start, input) in [0, SECOND].into_iter().zip(inputs) {
+                if source == ZERO && input == Input::Zeros {
+                    set |= WHOLE_OPERAND << start;
+                } else if source < ZERO && source / SECOND == input as u8 {
+                    set |= 1 << (start + source % SECOND);
+                }
+            }
+            set
         })
     }
 }
@@ -78,10 +89,11 @@ fn selector(permuter: &Permuter, acceptable: &[u128; 32]) -> Option<Bytes> {
     if permuter.reach.iter().zip(acceptable).any(|(reach, acceptable)| reach & acceptable == 0) {
         return None;
     }
-    let (mut selector, size) = ([0; 32], permuter.bytes as usize);
+    let size = permuter.bytes as usize;
+    let mut selector = [0; 32];
     let width = if let Selection::Control(width) = permuter.selection { width } else { size };
     for start in (0..size).step_by(width) {
-        let fits = |choice: &&(u8, Bytes)| (start..start + width).all(|at| acceptable[at] >> choice.1[at] & 1 != 0);
+        let fits = |(_, bytes): &&(u8, Bytes)| (start..start + width).all(|at| acceptable[at] >> bytes[at] & 1 != 0);
         selector[start] = permuter.choices.iter().find(fits)?.0;
     }
     Some(selector)
@@ -103,24 +115,38 @@ impl Permuters {
         self.table.iter().filter(move |permuter| permuter.bytes == bytes && permuter.needs & !self.features.0 == 0)
     }
 
-    pub(super) fn find_step(&self, wish: &ShuffleMask) -> Option<Step> {
-        use Input::*;
-        let only = if wish.uses(First) { First } else { Second };
-        let arrangements: &[[Input; 2]] = match only {
-            First if wish.uses(Second) => &[[First, Second], [Second, First]],
-            _ if wish.uses(Zeros) => &[[only, only], [only, Zeros], [Zeros, only]],
-            _ => &[[only, only]],
+    pub(super) fn find_step(&self, shuffle: &ShuffleMask) -> Option<Step> {
+        use Input::{First, Second, Zeros};
+        let only = if shuffle.uses(First) { First } else { Second };
+        let arrangements: &[[Input; 2]] = if shuffle.uses(First) && shuffle.uses(Second) {
+            &[[First, Second], [Second, First]]
+        } else if shuffle.uses(Zeros) {
+            &[[only, only], [only, Zeros], [Zeros, only]]
+        } else {
+            &[[only, only]]
         };
-        let acceptable: smallvec::SmallVec<[_; 3]> = arrangements.iter().map(|&it| (it, wish.acceptable(it))).collect();
-        self.of_size(wish.bytes).find_map(|permuter| {
-            let mut fitting = acceptable.iter().filter(|(inputs, _)| permuter.inputs == 2 || inputs[0] == inputs[1]);
-            fitting.find_map(|(inputs, it)| Some(Step { permuter, inputs: *inputs, selector: selector(permuter, it)? }))
-        })
+        let candidates: smallvec::SmallVec<[_; 3]> =
+            arrangements.iter().map(|&inputs| (inputs, shuffle.acceptable(inputs))).collect();
+        for permuter in self.of_size(shuffle.bytes) {
+            for (inputs, acceptable) in &candidates {
+                let has_enough_inputs = permuter.inputs == 2 || inputs[0] == inputs[1];
+                if has_enough_inputs && let Some(selector) = selector(permuter, acceptable) {
+                    return Some(Step { permuter, inputs: *inputs, selector });
+                }
+            }
+        }
+        None
     }
 
     /// How many instructions it takes, if that is one at most.
-    pub(super) fn steps_for(&self, wish: &ShuffleMask) -> Option<u32> {
-        let is_free = wish.is_identity() || !wish.uses(Input::First) && !wish.uses(Input::Second);
-        if is_free { Some(0) } else { self.find_step(wish).map(|_| 1) }
+    pub(super) fn steps_for(&self, shuffle: &ShuffleMask) -> Option<u32> {
+        let is_free = shuffle.is_identity() || !shuffle.uses(Input::First) && !shuffle.uses(Input::Second);
+        if is_free {
+            Some(0)
+        } else if self.find_step(shuffle).is_some() {
+            Some(1)
+        } else {
+            None
+        }
     }
 }

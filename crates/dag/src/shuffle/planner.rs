@@ -1,5 +1,5 @@
-//! Turns a shuffle into instructions: one from the table, or the best last step with what that needs before it, or else
-//! simpler shuffles that make it up.
+//! Shuffle lowering. It takes one instruction from the table, or the best last step with what that needs before it, or
+//! else simpler shuffles that make it up.
 
 use rustc_hash::FxHashMap;
 
@@ -17,9 +17,9 @@ type LastStep = (Step, [ShuffleMask; 2]);
 pub(crate) struct PlanCache(FxHashMap<(Bytes, u64), Option<LastStep>>);
 
 /// What the operands of an instruction that permutes like this must be.
-fn operands_for(wish: &ShuffleMask, permutation: &Bytes) -> Option<[ShuffleMask; 2]> {
+fn operands_for(shuffle: &ShuffleMask, permutation: &Bytes) -> Option<[ShuffleMask; 2]> {
     let mut masks = [[ANY; 32]; 2];
-    for (at, source) in wish.wanted() {
+    for (at, source) in shuffle.wanted() {
         let from = permutation[usize::from(at)];
         match masks.as_flattened_mut().get_mut(usize::from(from)) {
             Some(needed) if *needed == ANY || *needed == source => *needed = source,
@@ -41,40 +41,43 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
     }
 
     /// The result has any type of vector that is wide enough.
-    pub fn plan(&mut self, sources: [Value; 2], wish: ShuffleMask) -> Value {
-        let (ty, has_two) = (Ty::I8.filling(wish.bytes), wish.uses(Input::Second));
-        if !wish.uses(Input::First) {
-            let moved = wish.map(|_, source| if source == ZERO { ZERO } else { source % SECOND });
+    pub fn plan(&mut self, sources: [Value; 2], shuffle: ShuffleMask) -> Value {
+        let ty = Ty::I8.filling(shuffle.bytes);
+        let has_two = shuffle.uses(Input::Second);
+        if !shuffle.uses(Input::First) {
+            let moved = shuffle.map(|_, source| if source == ZERO { ZERO } else { source % SECOND });
             return if has_two { self.plan([sources[1]; 2], moved) } else { self.graph.constant(ty, 0) };
         }
-        if wish.is_identity() {
+        if shuffle.is_identity() {
             return sources[0];
         }
-        let is_masking = wish.wanted().all(|(at, source)| source == at || source == ZERO);
-        if !is_masking && let Some(step) = self.permuters.find_step(&wish) {
+        let is_masking = shuffle.wanted().all(|(at, source)| source == at || source == ZERO);
+        if !is_masking && let Some(step) = self.permuters.find_step(&shuffle) {
             return self.take_step(step, sources);
         }
-        if wish.bytes == 32 && !is_masking && (wish.mask[16..] == [ANY; 16] || !self.graph.has_wide_integers()) {
-            return self.plan_halves(sources, wish);
+        if shuffle.bytes == 32 && !is_masking && (shuffle.mask[16..] == [ANY; 16] || !self.graph.has_wide_integers()) {
+            return self.plan_halves(sources, shuffle);
         }
-        if !is_masking && let Some((step, operands)) = self.last_step(&wish) {
+        if !is_masking && let Some((step, operands)) = self.last_step(&shuffle) {
             let first = self.plan(sources, operands[0]);
             let second = if step.permuter.inputs == 2 { self.plan(sources, operands[1]) } else { first };
             return self.take_step(step, [first, second]);
         }
-        if wish.uses(Input::Zeros) {
-            let unmasked = self.plan(sources, wish.map(|_, source| if source == ZERO { ANY } else { source }));
-            let kept = self.graph.constant_vector(ty, &wish.mask.map(|source| if source == ZERO { 0 } else { 0xff }));
+        if shuffle.uses(Input::Zeros) {
+            let unmasked = self.plan(sources, shuffle.map(|_, source| if source == ZERO { ANY } else { source }));
+            let kept =
+                self.graph.constant_vector(ty, &shuffle.mask.map(|source| if source == ZERO { 0 } else { 0xff }));
             return self.on_views(Op::AND, ty, [unmasked, kept]);
         }
-        if let Some(packed) = [1, 2].into_iter().find_map(|width| self.plan_packing(sources, &wish, width)) {
+        if let Some(packed) = [1, 2].into_iter().find_map(|width| self.plan_packing(sources, &shuffle, width)) {
             return packed;
         }
-        if has_two { self.plan_blend(sources, wish) } else { self.plan_crossing(sources[0], wish) }
+        if has_two { self.plan_blend(sources, shuffle) } else { self.plan_crossing(sources[0], shuffle) }
     }
 
     fn take_step(&mut self, step: Step, sources: [Value; 2]) -> Value {
-        let (Step { permuter, inputs, selector }, mut operands) = (step, crate::Values::new());
+        let Step { permuter, inputs, selector } = step;
+        let mut operands = crate::Values::new();
         let ty = Ty::V128.filling(permuter.bytes);
         for &input in &inputs[..permuter.inputs] {
             operands.push(if input == Input::Zeros {
@@ -93,26 +96,28 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
     }
 
     fn on_views(&mut self, op: Op, ty: Ty, operands: [Value; 2]) -> Value {
-        let operands = operands.map(|it| self.graph.view(it, ty));
+        let operands = operands.map(|operand| self.graph.view(operand, ty));
         self.graph.make(op, ty, &operands)
     }
 
     /// One whose operands take one instruction each at most.
-    fn last_step(&mut self, wish: &ShuffleMask) -> Option<LastStep> {
-        let key = (wish.mask, self.graph.features.0);
+    fn last_step(&mut self, shuffle: &ShuffleMask) -> Option<LastStep> {
+        let key = (shuffle.mask, self.graph.features.0);
         if let Some(&known) = self.graph.state.shuffle_plans.0.get(&key) {
             return known;
         }
         let mut best: Option<(u32, LastStep)> = None;
-        'search: for permuter in
-            self.permuters.of_size(wish.bytes).filter(|it| !matches!(it.selection, Selection::Control(_)))
+        'search: for permuter in self
+            .permuters
+            .of_size(shuffle.bytes)
+            .filter(|permuter| !matches!(permuter.selection, Selection::Control(_)))
         {
             for (selector, permutation) in permuter.choices {
-                let Some(operands) = operands_for(wish, permutation) else { continue };
+                let Some(operands) = operands_for(shuffle, permutation) else { continue };
                 let Some(cost) = operands.iter().map(|operand| self.permuters.steps_for(operand)).sum() else {
                     continue;
                 };
-                if best.is_none_or(|best| cost < best.0) {
+                if best.is_none_or(|(lowest, _)| cost < lowest) {
                     best = Some((
                         cost,
                         (Step { permuter, inputs: [Input::First, Input::Second], selector: [*selector; 32] }, operands),
@@ -123,11 +128,11 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
                 }
             }
         }
-        *self.graph.state.shuffle_plans.0.entry(key).or_insert(best.map(|best| best.1))
+        *self.graph.state.shuffle_plans.0.entry(key).or_insert(best.map(|(_, step)| step))
     }
 
     /// Each half of the result by itself, from the halves of the operands.
-    fn plan_halves(&mut self, sources: [Value; 2], wish: ShuffleMask) -> Value {
+    fn plan_halves(&mut self, sources: [Value; 2], shuffle: ShuffleMask) -> Value {
         let mut quarters = [None; 4];
         let mut pick = |this: &mut Self, source: u8| match picked(source, &sources) {
             Pick::Of(value, at @ 16..) => {
@@ -137,28 +142,31 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
             pick => pick,
         };
         let halves = [0, 16].map(|start| {
-            let picks = std::array::from_fn(|at| if at < 16 { pick(self, wish.mask[start + at]) } else { Pick::Any });
+            let picks =
+                std::array::from_fn(|at| if at < 16 { pick(self, shuffle.mask[start + at]) } else { Pick::Any });
             self.graph.permute(Ty::V128, picks)
         });
         self.graph.shuffle(Ty::V256, |half| Pick::Of(halves[half as usize], 0))
     }
 
     /// Where every lane of this width is the same half of one that is twice as wide, those are shuffled and narrowed.
-    fn plan_packing(&mut self, sources: [Value; 2], wish: &ShuffleMask, width: u8) -> Option<Value> {
+    fn plan_packing(&mut self, sources: [Value; 2], shuffle: &ShuffleMask, width: u8) -> Option<Value> {
         let from = Ty::holding(16 * u32::from(width)).filling(16);
-        let offset = wish.wanted().map(|(at, source)| source.wrapping_sub(at % width) % (2 * width)).next()?;
-        if wish.bytes > 16 || offset % width != 0 || !self.graph.has(Op::PACK_SIGNED, Ty::V128, from) {
+        let offset = shuffle.wanted().map(|(at, source)| source.wrapping_sub(at % width) % (2 * width)).next()?;
+        if shuffle.bytes > 16 || offset % width != 0 || !self.graph.has(Op::PACK_SIGNED, Ty::V128, from) {
             return None;
         }
         let mut masks = [[ANY; 32]; 2];
-        for (at, source) in wish.wanted() {
+        for (at, source) in shuffle.wanted() {
             let start = source.checked_sub(offset + at % width).filter(|start| start % (2 * width) == 0)?;
             let lane =
                 &mut masks[usize::from(at / 8)][usize::from(at % 8 / width * 2 * width)..][..usize::from(2 * width)];
             if lane[0] != ANY && lane[0] != start {
                 return None;
             }
-            (start..).zip(lane).for_each(|(source, byte)| *byte = source);
+            for (source, byte) in (start..).zip(lane) {
+                *byte = source;
+            }
         }
         let operands = masks.map(|mask| {
             let lanes = self.plan(sources, ShuffleMask::new(mask));
@@ -169,40 +177,42 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
     }
 
     /// Each operand's bytes are moved to their places, and then the two are joined.
-    fn plan_blend(&mut self, sources: [Value; 2], wish: ShuffleMask) -> Value {
-        let blend = self.permuters.find_step(&wish.map(|at, source| source / SECOND * SECOND + at));
+    fn plan_blend(&mut self, sources: [Value; 2], shuffle: ShuffleMask) -> Value {
+        let blend = self.permuters.find_step(&shuffle.map(|at, source| source / SECOND * SECOND + at));
         let blend = blend.filter(|step| !matches!(step.permuter.selection, Selection::Control(_)));
         let rest = if blend.is_some() { ANY } else { ZERO };
-        let placed = [0, 1].map(|own| self.plan(sources, wish.map(|_, it| if it / SECOND == own { it } else { rest })));
+        let placed =
+            [0, 1].map(|own| self.plan(sources, shuffle.map(|_, from| if from / SECOND == own { from } else { rest })));
         match blend {
             Some(step) => self.take_step(step, placed),
-            None => self.on_views(Op::OR, Ty::I8.filling(wish.bytes), placed),
+            None => self.on_views(Op::OR, Ty::I8.filling(shuffle.bytes), placed),
         }
     }
 
     /// What is left has one operand. It is reduced to a shuffle that keeps within halves, or that keeps pairs of bytes.
-    fn plan_crossing(&mut self, source: Value, wish: ShuffleMask) -> Value {
+    fn plan_crossing(&mut self, source: Value, shuffle: ShuffleMask) -> Value {
         let moves_pairs = |flip: u8| {
-            wish.wanted().all(|(at, from)| {
-                at % 2 == (from % 2) ^ flip && [ANY, from ^ 1].contains(&wish.mask[usize::from(at ^ 1)])
+            shuffle.wanted().all(|(at, from)| {
+                at % 2 == (from % 2) ^ flip && [ANY, from ^ 1].contains(&shuffle.mask[usize::from(at ^ 1)])
             })
         };
-        let half = wish.bytes as u8 / 2;
-        if wish.bytes == 32 || moves_pairs(0) {
-            assert!(wish.wanted().any(|(at, from)| at / half != from / half), "two steps shuffle within halves");
+        let half = shuffle.bytes as u8 / 2;
+        if shuffle.bytes == 32 || moves_pairs(0) {
+            assert!(shuffle.wanted().any(|(at, from)| at / half != from / half), "two steps shuffle within halves");
             let swap =
                 ShuffleMask::new(std::array::from_fn(
-                    |at| if at < wish.bytes as usize { at as u8 ^ half } else { ANY },
+                    |at| if at < shuffle.bytes as usize { at as u8 ^ half } else { ANY },
                 ));
             let swapped = self.plan([source; 2], swap);
             return self.plan(
                 [source, swapped],
-                wish.map(|at, it| if at / half == it / half { it } else { SECOND + (it ^ half) }),
+                shuffle.map(|at, from| if at / half == from / half { from } else { SECOND + (from ^ half) }),
             );
         }
         if moves_pairs(1) {
-            let pairs = ShuffleMask::new(std::array::from_fn(|at| wish.mask[at ^ 1]));
-            let (placed, eight) = (self.plan([source; 2], pairs), self.graph.constant(Ty::I16X8, 8));
+            let pairs = ShuffleMask::new(std::array::from_fn(|at| shuffle.mask[at ^ 1]));
+            let placed = self.plan([source; 2], pairs);
+            let eight = self.graph.constant(Ty::I16X8, 8);
             let shifted = [Op::SHL, Op::LSHR].map(|op| self.on_views(op, Ty::I16X8, [placed, eight]));
             return self.on_views(Op::OR, Ty::I16X8, shifted);
         }
@@ -213,6 +223,6 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
                 ShuffleMask::new(std::array::from_fn(|at| if at < 16 { start + at as u8 / 2 } else { ANY })),
             )
         });
-        self.plan_packing(doubled, &wish.map(|_, from| from / 8 * SECOND + from % 8 * 2), 1).expect("all are even")
+        self.plan_packing(doubled, &shuffle.map(|_, from| from / 8 * SECOND + from % 8 * 2), 1).expect("all are even")
     }
 }

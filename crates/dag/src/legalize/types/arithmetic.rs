@@ -1,4 +1,4 @@
-//! Arithmetic and comparisons on integers of any width.
+//! Integer promotion and expansion: arithmetic and comparisons on integers of any width.
 
 use dagr_ir::Type;
 use dagr_machine::Libcall;
@@ -45,24 +45,27 @@ impl TypeLegalizer<'_, '_> {
 
     /// `op` is `add` or `sub`.
     pub(crate) fn add_or_sub(&mut self, op: Op, a: &Number, b: &Number) -> Number {
-        let (carries, mut carry) = (if op == Op::ADD { Op::UADD_OVERFLOW } else { Op::USUB_OVERFLOW }, None);
+        let overflow = if op == Op::ADD { Op::UADD_OVERFLOW } else { Op::USUB_OVERFLOW };
+        let mut carry = None;
         self.number_from(a.bits, |graph, index| {
-            let (x, y, is_last) = (a.words[index], b.words[index], index + 1 == a.words.len());
+            let [x, y] = [a.words[index], b.words[index]];
+            let is_last = index + 1 == a.words.len();
             let mut word = graph.binary(op, x, y);
-            let mut next = (!is_last).then(|| graph.compare(carries, x, y));
-            if let Some(carry) = carry {
-                let one = graph.resize(Op::ZEXT, carry, Ty::I64);
-                next = next.map(|first| {
-                    let second = graph.compare(carries, word, one);
-                    graph.binary(Op::OR, first, second)
-                });
+            let mut carry_out = if is_last { None } else { Some(graph.compare(overflow, x, y)) };
+            if let Some(carry_in) = carry {
+                let one = graph.resize(Op::ZEXT, carry_in, Ty::I64);
+                if let Some(first) = carry_out {
+                    let second = graph.compare(overflow, word, one);
+                    carry_out = Some(graph.binary(Op::OR, first, second));
+                }
                 word = graph.binary(op, word, one);
             }
-            carry = next;
+            carry = carry_out;
             word
         })
     }
 
+    /// The low word of a product whose high word is wanted too. The two are projections of one instruction.
     fn low_product(&mut self, a: Value, b: Value) -> Value {
         let is_plain =
             self.graph.ty(a) < Ty::I32 || [a, b].iter().any(|&factor| self.graph.as_constant(factor).is_some());
@@ -75,7 +78,8 @@ impl TypeLegalizer<'_, '_> {
             return self.wordwise(Op::MUL, a, b);
         }
         let is_sign_of_low = |graph: &Combiner, number: &Number| {
-            let (high, low) = (graph[number.top()], graph[number.low()]);
+            let high = graph[number.top()];
+            let low = graph[number.low()];
             high.op == Op::ASHR && high.args[0] == number.low() && graph.as_constant(high.args[1]) == Some(63)
                 || low.op == Op::CONST && graph.as_constant(number.top()) == Some((low.signed() >> 63) as u64)
         };
@@ -89,10 +93,10 @@ impl TypeLegalizer<'_, '_> {
                 continue;
             }
             // The high and the low words of a row's products are added as two numbers.
-            for (op, first) in [(Op::UMULHI, row + 1), (Op::MUL, row)].into_iter().filter(|it| it.1 < count) {
+            for (op, first) in [(Op::UMULHI, row + 1), (Op::MUL, row)].into_iter().filter(|&(_, first)| first < count) {
                 let partial = self.number_from(64 * (count - first) as u32, |graph, index| {
-                    let has_twin = op == Op::MUL && first + index + 1 < count;
-                    if has_twin {
+                    let has_high_word = op == Op::MUL && first + index + 1 < count;
+                    if has_high_word {
                         graph.types().low_product(a.words[index], factor)
                     } else {
                         graph.binary(op, a.words[index], factor)
@@ -128,11 +132,10 @@ impl TypeLegalizer<'_, '_> {
             _ => {
                 let mut is_less = self.graph.compare(Op::ULT, a.low(), b.low());
                 for index in 1..a.words.len() {
-                    let (x, y) = (a.words[index], b.words[index]);
-                    let (ties, decides) = (
-                        self.graph.compare(Op::EQ, x, y),
-                        self.graph.compare(if index + 1 == a.words.len() { op } else { Op::ULT }, x, y),
-                    );
+                    let x = a.words[index];
+                    let y = b.words[index];
+                    let ties = self.graph.compare(Op::EQ, x, y);
+                    let decides = self.graph.compare(if index + 1 == a.words.len() { op } else { Op::ULT }, x, y);
                     is_less = self.graph.select(ties, is_less, decides);
                 }
                 is_less
@@ -147,16 +150,21 @@ impl TypeLegalizer<'_, '_> {
             Op::USUB_OVERFLOW | Op::SSUB_OVERFLOW => Op::SUB,
             _ => Op::MUL,
         };
-        let operate = |graph: &mut Combiner, a: &Number, b: &Number| {
-            if op == Op::MUL { graph.types().multiply(a, b) } else { graph.types().add_or_sub(op, a, b) }
+        let operate = |this: &mut Self, a: &Number, b: &Number| {
+            if op == Op::MUL { this.multiply(a, b) } else { this.add_or_sub(op, a, b) }
         };
         if a.is_legal() {
-            let twin = (check == Op::UMUL_OVERFLOW).then(|| Number::single(a.bits, self.low_product(a.low(), b.low())));
-            return (twin.unwrap_or_else(|| operate(self.graph, a, b)), self.graph.compare(check, a.low(), b.low()));
+            let result = if check == Op::UMUL_OVERFLOW {
+                Number::single(a.bits, self.low_product(a.low(), b.low()))
+            } else {
+                operate(self, a, b)
+            };
+            return (result, self.graph.compare(check, a.low(), b.low()));
         }
-        let (extension, bits) = (extension_for(check), if op == Op::MUL { 2 * a.bits } else { a.bits + 1 });
+        let extension = extension_for(check);
+        let bits = if op == Op::MUL { 2 * a.bits } else { a.bits + 1 };
         let [wide_a, wide_b] = [a, b].map(|number| self.resize(extension, number, bits));
-        let exact = operate(self.graph, &wide_a, &wide_b);
+        let exact = operate(self, &wide_a, &wide_b);
         let result = self.resize(extension, &exact, a.bits);
         let restored = self.resize(extension, &result, bits);
         (result, self.compare(Op::NE, &exact, &restored))
@@ -182,7 +190,8 @@ impl TypeLegalizer<'_, '_> {
         is_signed: bool,
         saturates: bool,
     ) -> Option<Number> {
-        let (extension, bits) = (if is_signed { Op::SEXT } else { Op::ZEXT }, 2 * a.bits);
+        let extension = if is_signed { Op::SEXT } else { Op::ZEXT };
+        let bits = 2 * a.bits;
         let [x, y] = [a, b].map(|number| self.resize(extension, number, bits));
         let mut exact = if op == Op::MUL {
             let product = self.multiply(&x, &y);
@@ -192,26 +201,32 @@ impl TypeLegalizer<'_, '_> {
             self.binary(op, &scaled, &y)?
         };
         if op == Op::SDIV {
-            let (back, scaled, signs) =
-                (self.multiply(&exact, &y), self.shift_by(Op::SHL, &x, scale), self.wordwise(Op::XOR, &x, &y));
-            let (is_inexact, step) = (self.compare(Op::NE, &back, &scaled), self.shift_by(Op::ASHR, &signs, bits - 1));
+            let back = self.multiply(&exact, &y);
+            let scaled = self.shift_by(Op::SHL, &x, scale);
+            let signs = self.wordwise(Op::XOR, &x, &y);
+            let is_inexact = self.compare(Op::NE, &back, &scaled);
+            let step = self.shift_by(Op::ASHR, &signs, bits - 1);
             let lower = self.add_or_sub(Op::ADD, &exact, &step);
             exact = self.select(is_inexact, &lower, &exact);
         }
-        let limits = match is_signed {
-            true => vec![(Op::SMIN, self.signed_limit(a.bits, true)), (Op::SMAX, self.signed_limit(a.bits, false))],
-            false => vec![(Op::UMIN, self.signed_constant(a.bits, -1))],
+        let limits = if is_signed {
+            vec![(Op::SMIN, self.signed_limit(a.bits, true)), (Op::SMAX, self.signed_limit(a.bits, false))]
+        } else {
+            vec![(Op::UMIN, self.signed_constant(a.bits, -1))]
         };
-        for (bound, limit) in limits.into_iter().filter(|_| saturates) {
-            let limit = self.resize(extension, &limit, bits);
-            exact = self.binary(bound, &exact, &limit)?;
+        if saturates {
+            for (bound, limit) in limits {
+                let limit = self.resize(extension, &limit, bits);
+                exact = self.binary(bound, &exact, &limit)?;
+            }
         }
         Some(self.resize(extension, &exact, a.bits))
     }
 
     /// The signed limit that has the sign of `number`.
     pub(crate) fn limit_toward(&mut self, number: &Number) -> Number {
-        let (sign, greatest) = (self.shift_by(Op::ASHR, number, number.bits - 1), self.signed_limit(number.bits, true));
+        let sign = self.shift_by(Op::ASHR, number, number.bits - 1);
+        let greatest = self.signed_limit(number.bits, true);
         self.wordwise(Op::XOR, &sign, &greatest)
     }
 

@@ -1,4 +1,4 @@
-//! Moves the bits of integers of any width: extensions, fields, counts and reversals.
+//! Promotes and expands the operations on bits: extensions, fields, counts and reversals.
 
 use super::Number;
 use super::TypeLegalizer;
@@ -7,7 +7,8 @@ use crate::{Op, Ty};
 impl TypeLegalizer<'_, '_> {
     /// The same number, with its spare bits filled as `zext`, `sext` or `anyext` would.
     pub(crate) fn extend_in_register(&mut self, extension: Op, number: &Number) -> Number {
-        let (mut filled, spare) = (number.clone(), u64::from(number.spare()));
+        let mut filled = number.clone();
+        let spare = u64::from(number.spare());
         if spare != 0 && extension != Op::ANYEXT {
             // A sweep finds the fills that nothing looks at.
             self.graph.needs_legalizing |= self.graph.options.optimize;
@@ -44,8 +45,10 @@ impl TypeLegalizer<'_, '_> {
     /// The `bits` bits from `offset` up.
     pub(crate) fn extract_bits(&mut self, number: &Number, offset: u32, bits: u32) -> Number {
         self.number_from(bits, |graph, index| {
-            let (position, wanted) = (offset as usize + 64 * index, (bits as usize - 64 * index).min(64));
-            let (low, shift) = (number.words[position / 64], position % 64);
+            let position = offset as usize + 64 * index;
+            let wanted = (bits as usize - 64 * index).min(64);
+            let low = number.words[position / 64];
+            let shift = position % 64;
             let amount = graph.constant(graph.ty(low), shift as u64);
             let word = match number.words.get(position / 64 + 1) {
                 _ if shift == 0 => low,
@@ -59,17 +62,18 @@ impl TypeLegalizer<'_, '_> {
     /// The numbers side by side, the first lowest.
     pub(crate) fn concatenate(&mut self, pieces: &[Number]) -> Number {
         let bits = pieces.iter().map(|piece| piece.bits).sum();
-        let (ty, mut position) = (Ty::holding(bits), 0);
+        let ty = Ty::holding(bits);
+        let mut position = 0;
         let mut whole = self.signed_constant(bits, 0);
         for piece in pieces {
             let clean = self.resize(Op::ZEXT, piece, piece.bits.next_multiple_of(ty.bits()));
             for (index, &word) in clean.words.iter().enumerate() {
-                let (target, shift) = (position / 64 + index, position % 64);
-                let spills = shift + (piece.bits as usize - 64 * index).min(64) > 64;
-                for (target, op, amount) in [(target, Op::SHL, shift), (target + 1, Op::LSHR, 64 - shift)]
-                    .into_iter()
-                    .take(1 + usize::from(spills))
-                {
+                let target = position / 64 + index;
+                let shift = position % 64;
+                let straddles_words = shift + (piece.bits as usize - 64 * index).min(64) > 64;
+                let moves = [(target, Op::SHL, shift), (target + 1, Op::LSHR, 64 - shift)];
+                let count = if straddles_words { 2 } else { 1 };
+                for &(target, op, amount) in &moves[..count] {
                     let moved = if amount == 0 { word } else { self.graph.binary_with(op, word, amount as u64) };
                     let is_first = self.graph.as_constant(whole.words[target]) == Some(0);
                     whole.words[target] =
@@ -107,7 +111,8 @@ impl TypeLegalizer<'_, '_> {
 
     pub(crate) fn count_zeros(&mut self, number: &Number, is_leading: bool, is_nonzero: bool) -> Number {
         let (any, nonzero) = if is_leading { (Op::CTLZ, Op::CTLZ_NONZERO) } else { (Op::CTTZ, Op::CTTZ_NONZERO) };
-        let (mut words, spare) = (self.extend_in_register(Op::ZEXT, number).words, u64::from(number.spare()));
+        let mut words = self.extend_in_register(Op::ZEXT, number).words;
+        let spare = u64::from(number.spare());
         if !is_leading {
             // A bit just above the number stops the count at its width.
             let top = words.last_mut().expect("a number has a word");
@@ -119,7 +124,8 @@ impl TypeLegalizer<'_, '_> {
         let count = self.graph.unary(if is_nonzero { nonzero } else { any }, words[0]);
         let mut total = self.graph.binary_with(Op::ADD, count, passed(0));
         for (index, &word) in words.iter().enumerate().skip(1) {
-            let (count, has_one) = (self.graph.unary(nonzero, word), self.graph.compare_with(Op::NE, word, 0));
+            let count = self.graph.unary(nonzero, word);
+            let has_one = self.graph.compare_with(Op::NE, word, 0);
             let count = self.graph.binary_with(Op::ADD, count, passed(index));
             total = self.graph.select(has_one, count, total);
         }

@@ -18,6 +18,12 @@ struct Truncated {
     is_huge: Value,
 }
 
+/// The least number that is too large for an integer.
+fn integer_limit(bits: u32, is_signed: bool) -> f64 {
+    let magnitude_bits = if is_signed { bits - 1 } else { bits };
+    2f64.powi(magnitude_bits as i32)
+}
+
 fn extension(is_signed: bool) -> Op {
     if is_signed { Op::SEXT } else { Op::ZEXT }
 }
@@ -94,7 +100,8 @@ impl TypeLegalizer<'_, '_> {
     fn round_to_odd(&mut self, float: &Number, format: Type) -> Number {
         let near = self.convert_float(float, format, Type::DOUBLE);
         let back = self.convert_float(&near, Type::DOUBLE, format);
-        let [exact, rounded] = [float, &back].map(|it| self.float_operation(Op::FABS, format, &[it], Flags::empty()));
+        let [exact, rounded] =
+            [float, &back].map(|value| self.float_operation(Op::FABS, format, &[value], Flags::empty()));
         let [went_up, is_inexact] = [Op::FLT, Op::FONE].map(|op| {
             let holds = self.compare_floats(op, format, &exact, &rounded, Flags::empty());
             self.graph.resize(Op::ZEXT, holds, Ty::I64)
@@ -119,7 +126,8 @@ impl TypeLegalizer<'_, '_> {
         let Some(bits) = [32, 64, 128].into_iter().find(|&bits| number.bits.max(least) <= bits) else {
             return self.scale_to_float(number, is_signed, 127, format);
         };
-        let (wide, is_signed) = (self.resize(extension(is_signed), number, bits), is_signed || number.bits < bits);
+        let wide = self.resize(extension(is_signed), number, bits);
+        let is_signed = is_signed || number.bits < bits;
         match simple(format) {
             Some(ty) if bits <= 64 => Number::single(
                 ty.bits(),
@@ -144,13 +152,14 @@ impl TypeLegalizer<'_, '_> {
 
     /// Converts the leading bits, the last of which stands for all the rest, and then scales them.
     fn scale_to_float(&mut self, number: &Number, is_signed: bool, kept: u32, format: Type) -> Number {
-        let (bits, magnitude) = (number.bits, if is_signed { self.abs(number) } else { number.clone() });
+        let bits = number.bits;
+        let magnitude = if is_signed { self.abs(number) } else { number.clone() };
         let one = self.signed_constant(bits, 1);
         let nonzero = self.wordwise(Op::OR, &magnitude, &one);
         let zeros = self.count_zeros(&nonzero, true, true);
         let raised = self.shift(Op::SHL, &magnitude, &zeros);
-        let (mut leading, rest) =
-            (self.extract_bits(&raised, bits - kept, kept), self.extract_bits(&raised, 0, bits - kept));
+        let mut leading = self.extract_bits(&raised, bits - kept, kept);
+        let rest = self.extract_bits(&raised, 0, bits - kept);
         let zero = self.signed_constant(rest.bits, 0);
         let is_inexact = self.compare(Op::NE, &rest, &zero);
         let sticky = self.graph.resize(Op::ZEXT, is_inexact, Ty::I64);
@@ -185,20 +194,23 @@ impl TypeLegalizer<'_, '_> {
         if !self.graph.is_strict {
             return self.float_to_int_in_range(float, format, is_signed, bits);
         }
-        let (Some(from), ..=64) = (simple(format), bits) else {
-            return self.float_to_int_raising(float, format, is_signed, bits);
+        let from = match simple(format) {
+            Some(from) if bits <= 64 => from,
+            _ => return self.float_to_int_raising(float, format, is_signed, bits),
         };
         if matches!(bits, 32 | 64) && (is_signed || self.graph.has(Op::FPTOUI, Ty::holding(bits), from)) {
             return self.float_to_int_in_range(float, format, is_signed, bits);
         }
         // The instruction has another range, so what is out of this one becomes a NaN, which is invalid in any.
-        let limit = 2f64.powi((bits - u32::from(is_signed)) as i32);
-        let (above, low) = match is_signed {
-            false => (Op::FLT, -1.0),
-            true if bits <= fields(format).1 + 1 => (Op::FLT, -limit - 1.0),
-            true => (Op::FLE, -limit),
+        let limit = integer_limit(bits, is_signed);
+        let (above, low) = if !is_signed {
+            (Op::FLT, -1.0)
+        } else if bits <= fields(format).1 + 1 {
+            (Op::FLT, -limit - 1.0)
+        } else {
+            (Op::FLE, -limit)
         };
-        let [low, high, nan] = [low, limit, f64::NAN].map(|it| self.float_constant(format, it));
+        let [low, high, nan] = [low, limit, f64::NAN].map(|value| self.float_constant(format, value));
         let is_above = self.compare_floats(above, format, &low, float, Flags::empty());
         let is_below = self.compare_floats(Op::FLT, format, float, &high, Flags::empty());
         let is_in_range = self.graph.binary(Op::AND, is_above, is_below);
@@ -212,7 +224,8 @@ impl TypeLegalizer<'_, '_> {
             let whole = self.truncate(float, format, bits).whole;
             return self.resize(Op::ANYEXT, &whole, bits);
         };
-        let (ty, is_signed) = (Ty::holding(wide), is_signed || bits < wide);
+        let ty = Ty::holding(wide);
+        let is_signed = is_signed || bits < wide;
         let number = match simple(format) {
             Some(_) if wide <= 64 => Number::single(
                 wide,
@@ -224,7 +237,7 @@ impl TypeLegalizer<'_, '_> {
             {
                 number
             }
-            _ if bits < 64 + u32::from(is_signed)
+            _ if (bits < 64 || bits == 64 && is_signed)
                 && let Some(number) = self.wide_float_op(format, WideFloatOp::To(Ty::I64), &[float], 64) =>
             {
                 number
@@ -334,10 +347,14 @@ impl TypeLegalizer<'_, '_> {
             let double = self.convert_float(float, format, Type::DOUBLE);
             return self.float_to_int_saturated(&double, Type::DOUBLE, is_signed, bits);
         }
-        let limit = Some(2f64.powi((bits - u32::from(is_signed)) as i32)).filter(|limit| limit.is_finite())?;
-        let (mut result, zero) = (self.float_to_int(float, format, is_signed, bits), self.signed_constant(bits, 0));
-        let (low, high) =
-            (self.float_constant(format, if is_signed { -limit } else { 0.0 }), self.float_constant(format, limit));
+        let limit = integer_limit(bits, is_signed);
+        if !limit.is_finite() {
+            return None;
+        }
+        let mut result = self.float_to_int(float, format, is_signed, bits);
+        let zero = self.signed_constant(bits, 0);
+        let low = self.float_constant(format, if is_signed { -limit } else { 0.0 });
+        let high = self.float_constant(format, limit);
         let least = if is_signed { self.signed_limit(bits, false) } else { zero.clone() };
         let greatest = if is_signed { self.signed_limit(bits, true) } else { self.signed_constant(bits, -1) };
         for (op, a, b, instead) in

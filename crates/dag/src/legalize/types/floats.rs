@@ -1,5 +1,5 @@
-//! Operations on floats of any format. Those of 16 bits are computed in a wider one, and those beyond 64 by the
-//! target's coprocessor or by the library.
+//! Float promotion and softening: operations on floats of any format. Those of 16 bits are computed in a wider format,
+//! and those beyond 64 by the target's own instructions, such as the x87's, or by libcalls.
 
 use dagr_ir::{Flags, Kind, Type};
 use dagr_machine::Libcall;
@@ -44,8 +44,12 @@ impl TypeLegalizer<'_, '_> {
 
     /// It must be exact in the format, or too large for it.
     pub(crate) fn float_constant(&mut self, format: Type, value: f64) -> Number {
-        let (bits, sign) = (value.to_bits(), u128::from(value.is_sign_negative()) << (format.bits() - 1));
-        let (exponent, fraction) = (u128::from(bits >> 52 & 0x7ff) + 0x3fff - 0x3ff, u128::from(bits << 12));
+        let bits = value.to_bits();
+        let sign = u128::from(value.is_sign_negative()) << (format.bits() - 1);
+        // The fields of the two formats that have 15 bits of exponent. The fraction starts at the top of a word.
+        let double_exponent = (bits << 1) >> f64::MANTISSA_DIGITS;
+        let exponent = u128::from(double_exponent + bias(Type::FP128) - bias(Type::DOUBLE));
+        let fraction = u128::from(bits << 12);
         let bits = match format.kind() {
             Kind::Half | Kind::BFloat => {
                 let double = self.float_constant(Type::DOUBLE, value);
@@ -137,16 +141,18 @@ impl TypeLegalizer<'_, '_> {
 
     /// Both doubles of a pair change their signs together.
     fn change_sign(&mut self, op: Op, format: Type, args: &[&Number]) -> Number {
-        let (is_pair, a) = (format == Type::PPC_FP128, args[0]);
-        let (index, sign) = (if is_pair { 0 } else { a.words.len() - 1 }, 1 << ((a.bits - 1) % 64));
+        let is_pair = format == Type::PPC_FP128;
+        let a = args[0];
+        let index = if is_pair { 0 } else { a.words.len() - 1 };
+        let sign = 1 << ((a.bits - 1) % 64);
         let differs = match op {
             Op::FNEG => self.graph.constant(self.graph.ty(a.low()), sign),
             Op::FABS => a.words[index],
             _ => self.graph.binary(Op::XOR, a.words[index], args[1].words[index]),
         };
         let flip = self.graph.binary_with(Op::AND, differs, sign);
-        self.number_from(a.bits, |graph, it| {
-            if is_pair || it == index { graph.binary(Op::XOR, a.words[it], flip) } else { a.words[it] }
+        self.number_from(a.bits, |graph, word| {
+            if is_pair || word == index { graph.binary(Op::XOR, a.words[word], flip) } else { a.words[word] }
         })
     }
 
@@ -163,12 +169,13 @@ impl TypeLegalizer<'_, '_> {
                 if self.graph.is_strict { self.pin(holds) } else { holds }
             }
             Kind::Half | Kind::BFloat => {
-                let [a, b] = [a, b].map(|it| self.convert_float(it, format, Type::DOUBLE));
+                let [a, b] = [a, b].map(|float| self.convert_float(float, format, Type::DOUBLE));
                 self.compare_floats(op, Type::DOUBLE, &a, &b, flags)
             }
             Kind::PpcFp128 => {
-                let [first, second] = [0, 1]
-                    .map(|index| [a, b].map(|it| Number::single(64, self.graph.bitcast(it.words[index], Ty::F64))));
+                let [first, second] = [0, 1].map(|index| {
+                    [a, b].map(|float| Number::single(64, self.graph.bitcast(float.words[index], Ty::F64)))
+                });
                 let [ties, by_first, by_second] = [(Op::FEQ, &first), (op, &first), (op, &second)]
                     .map(|(op, [a, b])| self.compare_floats(op, Type::DOUBLE, a, b, flags));
                 self.graph.select(ties, by_second, by_first)
@@ -193,7 +200,7 @@ impl TypeLegalizer<'_, '_> {
             return self.compare_by_library(op, format, a, b);
         }
         let zero = self.signed_constant(format.bits(), 0);
-        let [a, b] = [a, b].map(|it| self.select(is_unordered, &zero, it));
+        let [a, b] = [a, b].map(|float| self.select(is_unordered, &zero, float));
         let if_ordered = self.compare_by_library(op, format, &a, &b);
         let if_unordered = self.graph.constant(Ty::I1, matches!(op, Op::FULT | Op::FULE).into());
         self.graph.select(is_unordered, if_unordered, if_ordered)
@@ -242,7 +249,8 @@ impl TypeLegalizer<'_, '_> {
         if self.graph.is_strict {
             return self.minimum_or_maximum(is_max, OnNan::NumberUnlessSignaling, format, a, b);
         }
-        let (ordered, is_nan) = (self.nearer_extreme(is_max, format, a, b), self.is_nan(format, a));
+        let ordered = self.nearer_extreme(is_max, format, a, b);
+        let is_nan = self.is_nan(format, a);
         self.select(is_nan, b, &ordered)
     }
 
@@ -255,9 +263,11 @@ impl TypeLegalizer<'_, '_> {
         a: &Number,
         b: &Number,
     ) -> Number {
-        let (bits_a, bits_b) = (self.bits_of(a), self.bits_of(b));
+        let bits_a = self.bits_of(a);
+        let bits_b = self.bits_of(b);
         let merged = self.wordwise(if is_max { Op::AND } else { Op::OR }, &bits_a, &bits_b);
-        let (unequal, equal) = (self.nearer_extreme(is_max, format, a, b), self.with_bits(format, merged));
+        let unequal = self.nearer_extreme(is_max, format, a, b);
+        let equal = self.with_bits(format, merged);
         let [is_equal, is_unordered] =
             [Op::FEQ, Op::FUNO].map(|op| self.compare_floats(op, format, a, b, Flags::empty()));
         let ordered = self.select(is_equal, &equal, &unequal);
@@ -284,23 +294,29 @@ impl TypeLegalizer<'_, '_> {
 
     /// `classes` has a bit for each kind of NaN, and then one for each class from minus to plus infinity.
     pub(crate) fn is_fp_class(&mut self, format: Type, float: &Number, classes: u64) -> Value {
-        let ((exponent, fraction), mut bits) = (fields(format), self.bits_of(float));
+        let (exponent, fraction) = fields(format);
+        let mut bits = self.bits_of(float);
         // The leading bit that one format spells out follows from its exponent.
         if format == Type::X86_FP80 {
             let pieces = [self.extract_bits(&bits, 0, fraction), self.extract_bits(&bits, fraction + 1, exponent + 1)];
             bits = self.concatenate(&pieces);
         }
-        let (width, normal) = (1 + exponent + fraction, 1u128 << fraction);
-        let (sign, bits, magnitude) =
-            (1 << (width - 1), self.extract_bits(&bits, 0, width), self.extract_bits(&bits, 0, width - 1));
+        let width = 1 + exponent + fraction;
+        let normal = 1u128 << fraction;
+        let sign = 1 << (width - 1);
+        let signed = self.extract_bits(&bits, 0, width);
+        let magnitude = self.extract_bits(&bits, 0, width - 1);
         let infinity = sign - normal;
         let mut tests =
             vec![(0, &magnitude, infinity + 1, infinity + normal / 2), (1, &magnitude, infinity + normal / 2, sign)];
         for (index, (start, end)) in (0..).zip([(0, 1), (1, normal), (normal, infinity), (infinity, infinity + 1)]) {
-            tests.extend([(5 - index, &bits, sign + start, sign + end), (6 + index, &bits, start, end)]);
+            tests.extend([(5 - index, &signed, sign + start, sign + end), (6 + index, &signed, start, end)]);
         }
         let mut result = self.graph.constant(Ty::I1, 0);
-        for (_, tested, start, end) in tests.into_iter().filter(|test| classes >> test.0 & 1 != 0) {
+        for (class, tested, start, end) in tests {
+            if classes & (1 << class) == 0 {
+                continue;
+            }
             let [start, length] = [start, end - start].map(|value| self.unsigned_constant(tested.bits, value));
             let offset = self.add_or_sub(Op::SUB, tested, &start);
             let is_inside = self.compare(Op::ULT, &offset, &length);

@@ -1,4 +1,4 @@
-//! Loads and stores of any type, and copies, fills and comparisons of small blocks of memory.
+//! Legalizes loads and stores of any type, and expands small `memcpy`, `memset` and `memcmp` inline.
 
 use dagr_ir::{Access, Type};
 use smallvec::SmallVec;
@@ -12,9 +12,13 @@ const MAX_INLINE_ACCESSES: u64 = 8;
 
 /// The offsets and the types of the fewest accesses that cover `size` bytes, the last of which may overlap.
 fn chunks(size: u64, widest: Ty, may_overlap: bool) -> impl Iterator<Item = (u64, Ty)> {
-    let (mut offset, widest) = (0, u64::from(widest.bytes()));
+    let mut offset = 0;
+    let widest = u64::from(widest.bytes());
     std::iter::from_fn(move || {
-        let left = Some(size - offset).filter(|&left| left > 0)?;
+        let left = size - offset;
+        if left == 0 {
+            return None;
+        }
         let covering = left.next_power_of_two();
         let bytes = if may_overlap && covering <= size.min(widest) { covering } else { widest.min(1 << left.ilog2()) };
         offset = (offset + bytes).min(size);
@@ -25,9 +29,12 @@ fn chunks(size: u64, widest: Ty, may_overlap: bool) -> impl Iterator<Item = (u64
 impl TypeLegalizer<'_, '_> {
     /// The lanes of a vector, as the bits of one integer.
     pub(crate) fn pack(&mut self, lanes: &[Number]) -> Number {
-        let as_int = |lane: &Number| match lane.is_wide() {
-            true => lane.clone(),
-            false => Number::single(lane.bits, self.graph.bitcast(lane.low(), Ty::holding(lane.bits))),
+        let as_int = |lane: &Number| {
+            if lane.is_wide() {
+                lane.clone()
+            } else {
+                Number::single(lane.bits, self.graph.bitcast(lane.low(), Ty::holding(lane.bits)))
+            }
         };
         let lanes: SmallVec<[Number; 4]> = lanes.iter().map(as_int).collect();
         if let [lane] = &lanes[..] { lane.clone() } else { self.concatenate(&lanes) }
@@ -89,7 +96,9 @@ impl TypeLegalizer<'_, '_> {
         for batch in chunks.chunks(if may_overlap { usize::MAX } else { 4 }) {
             let values: Values =
                 batch.iter().map(|&(offset, ty)| self.graph.load_at(ty, from, offset, access)).collect();
-            batch.iter().zip(values).for_each(|(&(offset, _), value)| self.graph.store_at(value, to, offset, access));
+            for (&(offset, _), value) in batch.iter().zip(values) {
+                self.graph.store_at(value, to, offset, access);
+            }
         }
         true
     }
@@ -99,11 +108,12 @@ impl TypeLegalizer<'_, '_> {
         if size > 2 * MAX_INLINE_ACCESSES * u64::from(self.graph.vector_bytes()) * limit {
             return false;
         }
-        let (byte, word) = (self.graph.resize(Op::ZEXT, byte, Ty::I8), self.graph.resize(Op::ZEXT, byte, Ty::I64));
-        let word = self.graph.binary_with(Op::MUL, word, u64::MAX / 255);
+        let low_byte = self.graph.resize(Op::ZEXT, byte, Ty::I8);
+        let word = self.graph.resize(Op::ZEXT, byte, Ty::I64);
+        let word = self.graph.binary_with(Op::MUL, word, 0x0101_0101_0101_0101);
         for (offset, ty) in chunks(size, Ty::of_bytes(self.graph.vector_bytes()), true) {
             let value = if ty.is_vector() {
-                let bytes = self.graph.splat(Ty::I8.filling(ty.bytes()), byte);
+                let bytes = self.graph.splat(Ty::I8.filling(ty.bytes()), low_byte);
                 self.graph.view(bytes, ty)
             } else {
                 self.graph.resize(Op::ZEXT, word, ty)
@@ -115,8 +125,12 @@ impl TypeLegalizer<'_, '_> {
 
     /// Whether two blocks differ, unless they are too long.
     pub(crate) fn differ_inline(&mut self, a: Value, b: Value, size: u64) -> Option<Value> {
-        let (widest, mut any) = (Ty::holding(8 * size.min(8) as u32), None);
-        for (offset, ty) in chunks(Some(size).filter(|&size| size <= 4 * MAX_INLINE_ACCESSES)?, Ty::I64, true) {
+        if size > 4 * MAX_INLINE_ACCESSES {
+            return None;
+        }
+        let widest = Ty::holding(8 * size.min(8) as u32);
+        let mut any = None;
+        for (offset, ty) in chunks(size, Ty::I64, true) {
             let [x, y] = [a, b].map(|address| self.graph.load_at(ty, address, offset, Access::default()));
             let difference = self.graph.binary(Op::XOR, x, y);
             let difference = self.graph.resize(Op::ZEXT, difference, widest);

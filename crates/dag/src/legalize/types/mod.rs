@@ -108,7 +108,10 @@ pub(crate) struct Member {
 
 impl Member {
     pub fn of(ty: Type, offset: u64) -> Option<Self> {
-        let (part, per_lane) = lane_parts(ty).filter(|_| !ty.is_scalable())?;
+        if ty.is_scalable() {
+            return None;
+        }
+        let (part, per_lane) = lane_parts(ty)?;
         Some(Self { ty, offset, part, count: per_lane * ty.lanes().max(1) as usize })
     }
 }
@@ -131,7 +134,9 @@ pub(crate) fn members(types: &Types, ty: Type) -> Result<Members, Option<Type>> 
             return Ok(());
         };
         for (member, distance) in (0..count).filter_map(|index| types.member(ty, index)) {
-            *budget = budget.checked_sub(usize::from(member.is_compound())).ok_or(None)?;
+            if member.is_compound() {
+                *budget = budget.checked_sub(1).ok_or(None)?;
+            }
             collect(types, member, offset + distance, found, budget)?;
         }
         Ok(())

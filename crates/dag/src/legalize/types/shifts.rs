@@ -1,4 +1,4 @@
-//! Shifts integers of any width.
+//! Promotes and expands shifts and funnel shifts of integers of any width.
 
 use super::Number;
 use super::TypeLegalizer;
@@ -12,8 +12,8 @@ impl TypeLegalizer<'_, '_> {
             Op::LSHR => Op::ZEXT,
             _ => Op::SEXT,
         };
-        let (mut words, amount) =
-            (self.extend_in_register(extension, number).words, self.extend_in_register(Op::ZEXT, amount).low());
+        let mut words = self.extend_in_register(extension, number).words;
+        let amount = self.extend_in_register(Op::ZEXT, amount).low();
         if !number.is_wide() {
             return Number::single(number.bits, self.graph.binary(op, words[0], amount));
         }
@@ -30,7 +30,7 @@ impl TypeLegalizer<'_, '_> {
         let within = self.graph.binary_with(Op::AND, amount, 63);
         for index in 0..=last {
             words[index] = match (words.get(index + 1), op) {
-                (_, _) if self.graph.as_constant(within) == Some(0) => words[index],
+                _ if self.graph.as_constant(within) == Some(0) => words[index],
                 (None, _) => self.graph.binary(op, words[index], within),
                 (Some(&next), Op::SHL) => self.graph.make(Op::FSHL, Ty::I64, &[words[index], next, amount]),
                 (Some(&next), _) => self.graph.make(Op::FSHR, Ty::I64, &[next, words[index], amount]),
@@ -72,8 +72,8 @@ impl TypeLegalizer<'_, '_> {
         let mut reduced = self.graph.constant(Ty::I64, 0);
         for offset in (0..bits).step_by(32).rev() {
             let digit = self.extract_bits(amount, offset, (bits - offset).min(32));
-            let (digit, carried) =
-                (self.resize(Op::ZEXT, &digit, 64).low(), self.graph.binary_with(Op::SHL, reduced, 32));
+            let digit = self.resize(Op::ZEXT, &digit, 64).low();
+            let carried = self.graph.binary_with(Op::SHL, reduced, 32);
             let both = self.graph.binary(Op::OR, carried, digit);
             reduced = self.graph.binary_with(Op::UREM, both, bits.into());
         }

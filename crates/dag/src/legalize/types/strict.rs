@@ -1,4 +1,4 @@
-//! What constrained operations on floats need: a place on the chain, and a way to raise exceptions.
+//! Strict floating point. Constrained operations need a place on the chain, and a way to raise exceptions.
 //!
 //! While one is built, the sequence chosen for it must follow the rounding mode and raise exactly its exceptions. So
 //! it may not compute a result that it then discards, unless that raises nothing more.

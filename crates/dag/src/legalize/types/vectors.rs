@@ -1,4 +1,4 @@
-//! Vectors of any length, as lists of registers.
+//! Vector widening and splitting: vectors of any length, as lists of registers.
 //!
 //! A short vector is widened and a long one split. The lanes beyond its length are padding, with arbitrary bits. A
 //! vector of `i1` is a *mask*: its truth values fill lanes of whatever width they were made with.
@@ -25,8 +25,10 @@ impl Graph {
         if ty.lanes() < 2 || !self.options.has_vectors || ty.is_scalable() {
             return None;
         }
-        let is_held = simple(ty.scalar()).is_some() || matches!(ty.kind(), Kind::Half | Kind::BFloat | Kind::Pointer);
-        lane_parts(ty).filter(|_| is_held).map(|parts| parts.0)
+        if simple(ty.scalar()).is_none() && !matches!(ty.kind(), Kind::Half | Kind::BFloat | Kind::Pointer) {
+            return None;
+        }
+        lane_parts(ty).map(|(part, _)| part)
     }
 
     /// The type of its registers, and their number. A mask that nothing else decides is as wide as fills 128 bits.
@@ -55,37 +57,49 @@ impl TypeLegalizer<'_, '_> {
 
     /// Each lane is one of those of the sources, which are numbered on from one source to the next.
     pub(crate) fn shuffle(&mut self, sources: &[&Vector], lanes: u32, pick: impl Fn(u32) -> Option<u32>) -> Vector {
-        let (each, count) = (sources[0].lanes, self.graph.ty(sources[0].parts[0]).lanes());
-        let find =
-            |at: u32| Pick::Of(sources[(at / each) as usize].parts[(at % each / count) as usize], at % each % count);
+        let source_lanes = sources[0].lanes;
+        let register_lanes = self.graph.ty(sources[0].parts[0]).lanes();
+        let find = |at: u32| {
+            let source = sources[(at / source_lanes) as usize];
+            let lane = at % source_lanes;
+            Pick::Of(source.parts[(lane / register_lanes) as usize], lane % register_lanes)
+        };
         self.vector_from(self.graph.lane_of(sources[0]), lanes, |graph, ty, first| {
-            graph
-                .shuffle(ty, |lane| Some(first + lane).filter(|&it| it < lanes).and_then(&pick).map_or(Pick::Any, find))
+            graph.shuffle(
+                ty,
+                |lane| if first + lane < lanes { pick(first + lane).map_or(Pick::Any, find) } else { Pick::Any },
+            )
         })
     }
 
     /// The first `each` lanes of each register, one after the other.
     fn join(&mut self, registers: &[Value], each: u32, lanes: u32) -> Vector {
         self.vector_from(self.graph.ty(registers[0]).lane(), lanes, |graph, ty, first| {
-            let find =
-                |at: u32| registers.get((at / each) as usize).filter(|_| at < lanes).map(|&it| Pick::Of(it, at % each));
-            graph.shuffle(ty, |lane| find(first + lane).unwrap_or(Pick::Any))
+            graph.shuffle(ty, |lane| {
+                let at = first + lane;
+                match registers.get((at / each) as usize) {
+                    Some(&register) if at < lanes => Pick::Of(register, at % each),
+                    _ => Pick::Any,
+                }
+            })
         })
     }
 
     /// Some lanes of one of its registers, at the bottom of one of 128 bits.
     fn slice(&mut self, vector: &Vector, first: u32, count: u32) -> Value {
-        let (each, lane) = (self.graph.ty(vector.parts[0]).lanes(), self.graph.lane_of(vector));
-        let (part, first, count) =
-            (vector.parts[(first / each) as usize], first % each, count.min(vector.lanes - first));
-        match self.graph.sole_load(part, (first + count) * lane.bytes()).filter(|_| count < vector.lanes.min(each)) {
-            Some(load) => {
-                let offset = u64::from(first * lane.bytes());
-                let address = self.graph.offset(load.address(), offset as i64);
-                self.graph.load_vector(lane.filling(16), address, count * lane.bytes(), load.access.at(offset))
-            }
-            None => self.graph.subvector(lane.filling(16), part, first, count),
+        let register_lanes = self.graph.ty(vector.parts[0]).lanes();
+        let lane = self.graph.lane_of(vector);
+        let part = vector.parts[(first / register_lanes) as usize];
+        let count = count.min(vector.lanes - first);
+        let first = first % register_lanes;
+        if count < vector.lanes.min(register_lanes)
+            && let Some(load) = self.graph.sole_load(part, (first + count) * lane.bytes())
+        {
+            let offset = u64::from(first * lane.bytes());
+            let address = self.graph.offset(load.address(), offset as i64);
+            return self.graph.load_vector(lane.filling(16), address, count * lane.bytes(), load.access.at(offset));
         }
+        self.graph.subvector(lane.filling(16), part, first, count)
     }
 
     pub(crate) fn splat(&mut self, scalar: Value, lanes: u32) -> Vector {
@@ -101,17 +115,20 @@ impl TypeLegalizer<'_, '_> {
 
     /// A lane that has no scalar is that of `base`, or else arbitrary.
     pub(crate) fn build_vector(&mut self, lane: Ty, base: Option<&Vector>, scalars: &[Option<Value>]) -> Vector {
-        self.vector_from(
-            base.map_or(lane, |base| self.graph.lane_of(base)),
-            scalars.len() as u32,
-            |graph, ty, first| {
-                let widen = |scalar| if lane == Ty::I1 { graph.resize(Op::SEXT, scalar, ty.lane()) } else { scalar };
-                let own = scalars[first as usize..].iter().take(ty.lanes() as usize);
-                let own: Vec<_> = own.scan(widen, |widen, scalar| Some(scalar.map(widen))).collect();
-                let base = base.filter(|_| own.contains(&None)).map(|base| base.parts[(first / ty.lanes()) as usize]);
-                graph.build_vector(ty, base, &own)
-            },
-        )
+        let held_lane = base.map_or(lane, |base| self.graph.lane_of(base));
+        self.vector_from(held_lane, scalars.len() as u32, |graph, ty, first| {
+            let mut own: Vec<_> = scalars[first as usize..].iter().copied().take(ty.lanes() as usize).collect();
+            if lane == Ty::I1 {
+                for scalar in own.iter_mut().flatten() {
+                    *scalar = graph.resize(Op::SEXT, *scalar, ty.lane());
+                }
+            }
+            let base = match base {
+                Some(base) if own.contains(&None) => Some(base.parts[(first / ty.lanes()) as usize]),
+                _ => None,
+            };
+            graph.build_vector(ty, base, &own)
+        })
     }
 
     /// For a mask, `ty` is `i1`.
@@ -126,9 +143,11 @@ impl TypeLegalizer<'_, '_> {
         let ty = self.graph.ty(vector.parts[0]);
         let bytes = ty.bytes() as usize * vector.parts.len().next_power_of_two();
         let slot = self.graph.new_slot(SlotKind::Local, bytes as u64, Align(4));
-        for (offset, &part) in (0..).step_by(ty.bytes() as usize).zip(&vector.parts).filter(|_| is_copied) {
-            let whole = self.graph.view(part, ty.whole());
-            self.graph.store_at(whole, slot, offset, Access::default());
+        if is_copied {
+            for (offset, &part) in (0..).step_by(ty.bytes() as usize).zip(&vector.parts) {
+                let whole = self.graph.view(part, ty.whole());
+                self.graph.store_at(whole, slot, offset, Access::default());
+            }
         }
         slot
     }
@@ -139,7 +158,9 @@ impl TypeLegalizer<'_, '_> {
         operands: &[&Vector],
         mut operate: impl FnMut(&mut Combiner, &[Value]) -> Value,
     ) -> Vector {
-        let part = |index: usize| operate(self.graph, &operands.iter().map(|it| it.parts[index]).collect::<Values>());
+        let part = |index: usize| {
+            operate(self.graph, &operands.iter().map(|operand| operand.parts[index]).collect::<Values>())
+        };
         Vector { lanes: operands[0].lanes, parts: (0..operands[0].parts.len()).map(part).collect() }
     }
 
@@ -150,8 +171,8 @@ impl TypeLegalizer<'_, '_> {
         mut operate: impl FnMut(&mut Combiner, &[Value]) -> Value,
     ) -> Vector {
         self.zip(operands, |graph, args| {
-            let (ty, wholes): (_, Values) =
-                (graph.ty(args[0]), args.iter().map(|&it| graph.view(it, graph.ty(it).whole())).collect());
+            let ty = graph.ty(args[0]);
+            let wholes: Values = args.iter().map(|&arg| graph.view(arg, graph.ty(arg).whole())).collect();
             let result = operate(graph, &wholes);
             graph.view(result, ty)
         })
@@ -217,7 +238,8 @@ impl TypeLegalizer<'_, '_> {
     }
 
     pub(crate) fn resize_mask(&mut self, mask: &Vector, lane: Ty) -> Vector {
-        let (from, lane) = (self.graph.lane_of(mask), self.graph.shape(lane, mask.lanes).0.ints().lane());
+        let from = self.graph.lane_of(mask);
+        let lane = self.graph.shape(lane, mask.lanes).0.ints().lane();
         match from.cmp(&lane) {
             std::cmp::Ordering::Greater => self.truncate_lanes(mask, lane, true),
             std::cmp::Ordering::Less if self.graph.shape(lane, mask.lanes).0.bytes() == 16 => {
@@ -236,11 +258,13 @@ impl TypeLegalizer<'_, '_> {
 
     /// Extends lanes by doubling them, with zeros or with themselves. In the second case a shift then brings the sign.
     fn interleave(&mut self, extension: Op, vector: &Vector, lane: Ty, is_mask: bool) -> Vector {
-        let (from, shifts) = (self.graph.lane_of(vector), extension == Op::SEXT && !is_mask);
+        let from = self.graph.lane_of(vector);
+        let shifts = extension == Op::SEXT && !is_mask;
         let last = if shifts && from < Ty::I32 { lane.min(Ty::I32) } else { lane };
         let mut registers = self.halves(vector);
         for width in (from.bytes().ilog2()..last.bytes().ilog2()).map(|power| 1u32 << power) {
-            let (ty, count) = (Ty::of_bytes(width).filling(16), 8 / width);
+            let ty = Ty::of_bytes(width).filling(16);
+            let count = 8 / width;
             let double = |first: u32| {
                 let source = registers[(first / (2 * count)) as usize];
                 let above = if shifts && width == 4 { self.graph.binary_with(Op::ASHR, source, 31) } else { source };
@@ -276,7 +300,8 @@ impl TypeLegalizer<'_, '_> {
             && ty.lane() > lane
         {
             let pack = if is_cleared && ty.lane() == Ty::I16 { Op::PACK_UNSIGNED } else { Op::PACK_SIGNED };
-            let (pack, nothing) = ((fits || is_cleared).then_some(pack), self.graph.undefined(ty));
+            let pack = (fits || is_cleared).then_some(pack);
+            let nothing = self.graph.undefined(ty);
             registers = registers
                 .chunks(2)
                 .map(|pair| self.graph.narrow([pair[0], *pair.get(1).unwrap_or(&nothing)], pack))
@@ -299,7 +324,8 @@ impl TypeLegalizer<'_, '_> {
         } else {
             self.halves(&mask)
         };
-        let (ty, each) = (Ty::holding(mask.lanes.max(32)), self.graph.ty(parts[0]).lanes());
+        let ty = Ty::holding(mask.lanes.max(32));
+        let each = self.graph.ty(parts[0]).lanes();
         let mut all = self.graph.constant(ty, 0);
         for (index, part) in (0..).zip(parts) {
             let bits = self.graph.make(Op::SIGN_BITS, Ty::I32, &[part]);
@@ -313,7 +339,8 @@ impl TypeLegalizer<'_, '_> {
     /// The opposite: each lane looks at its own bit of a word.
     pub(crate) fn mask_of_bits(&mut self, bits: Value, lanes: u32) -> Vector {
         let lane = self.graph.shape(Ty::I1, lanes).0.lane();
-        let (source, width) = (self.graph.scalar_to_vector(bits), lane.bits());
+        let source = self.graph.scalar_to_vector(bits);
+        let width = lane.bits();
         self.vector_from(lane, lanes, |graph, ty, first| {
             let copies = graph.shuffle(ty, |at| Pick::Of(source, (first + at) % 64 / width));
             let own = graph.constant_lanes(ty, |at| 1 << ((first + at) % width));
@@ -329,10 +356,13 @@ impl TypeLegalizer<'_, '_> {
         identity: u64,
         mut combine: impl FnMut(&mut Combiner, Value, Value) -> Value,
     ) -> Value {
-        let (mut ty, mut parts) = (self.graph.ty(vector.parts[0]), vector.parts.clone());
-        let (mut count, used) = (vector.lanes.next_power_of_two().min(ty.lanes()), (vector.lanes - 1) % ty.lanes() + 1);
+        let mut ty = self.graph.ty(vector.parts[0]);
+        let mut parts = vector.parts.clone();
+        let mut count = vector.lanes.next_power_of_two().min(ty.lanes());
+        let used = (vector.lanes - 1) % ty.lanes() + 1;
         if used < count {
-            let (last, filler) = (parts.len() - 1, self.graph.constant(ty, identity));
+            let last = parts.len() - 1;
+            let filler = self.graph.constant(ty, identity);
             parts[last] = self.graph.shuffle(ty, |lane| Pick::Of(if lane < used { parts[last] } else { filler }, lane));
         }
         while parts.len() > 1 {
@@ -343,8 +373,10 @@ impl TypeLegalizer<'_, '_> {
         }
         let mut total = parts[0];
         while count > 1 {
-            (ty, count) = (ty.filling(16), count / 2);
-            let (low, high) = (self.graph.view(total, ty), self.graph.subvector(ty, total, count, count));
+            ty = ty.filling(16);
+            count /= 2;
+            let low = self.graph.view(total, ty);
+            let high = self.graph.subvector(ty, total, count, count);
             total = combine(self.graph, low, high);
         }
         self.graph.extract(ty.lane(), total, 0)
@@ -354,12 +386,13 @@ impl TypeLegalizer<'_, '_> {
         self.graph
             .facts
             .half_conversions
-            .filter(|it| self.graph.features.includes(self.graph.facts.isa.inst(it[0][0]).needs))
+            .filter(|[widen, _]| self.graph.features.includes(self.graph.facts.isa.inst(widen[0]).needs))
     }
 
     /// Between `half` and `float`, if the function's features have an instruction for it.
     pub(crate) fn convert_halves(&mut self, vector: &Vector) -> Option<Vector> {
-        let (from, [widen, narrow]) = (self.graph.ty(vector.parts[0]), self.half_conversions()?);
+        let [widen, narrow] = self.half_conversions()?;
+        let from = self.graph.ty(vector.parts[0]);
         if from.lane() == Ty::I16 {
             return Some(self.vector_from(Ty::F32, vector.lanes, |graph, ty, first| {
                 let low = graph.types().slice(vector, first, ty.lanes());
