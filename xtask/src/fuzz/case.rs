@@ -1,4 +1,4 @@
-//! A random program, and its way to a module.
+//! A test case of the fuzzer: a random program, and how clang or `opt` turns it into a module.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -48,12 +48,7 @@ impl Case {
         let mut rng = Rng::with_seed(seed);
         let (source, optimizers) = match language {
             Language::Ir => (ir::program(&mut rng), &PASSES[..]),
-            Language::C => {
-                let options = CSMITH_OPTIONS.iter().filter(|_| rng.u8(..4) == 0).flat_map(|it| it.split(' '));
-                let mut csmith = Command::new("csmith");
-                csmith.args(["--seed", &seed.to_string()]).args(options).current_dir(folder);
-                (String::from_utf8(output(&mut csmith)?)?, &CLANG_LEVELS[..])
-            }
+            Language::C => (csmith(&mut rng, seed, folder)?, &CLANG_LEVELS[..]),
         };
         Ok(Self {
             language,
@@ -69,19 +64,39 @@ impl Case {
         Ok(self.language == Language::Ir && plain.module(&HOST, folder)?.is_some())
     }
 
-    /// There is none if shrinking has made the source invalid.
+    /// Writes the module. There is none if shrinking has made the source invalid.
     pub fn module(&self, target: &Target, folder: &Path) -> Result<Option<PathBuf>> {
-        let (source, module) = (folder.join("source"), folder.join("module.ll"));
+        let source = folder.join("source");
+        let module = folder.join("module.ll");
         fs::write(&source, &self.source)?;
-        let mut command = Command::new(if self.language == Language::C { "clang-22" } else { "opt-22" });
-        match self.language {
-            Language::C => command
-                .args(["-xc", "-emit-llvm", "-I/usr/include/csmith", "-target", target.triple, self.optimizer])
-                .args(["-Wno-everything", "-Werror=uninitialized", "-Werror=return-type"])
-                .args(self.has_debug_info.then_some("-g")),
-            Language::Ir => command.arg(format!("-passes={},globaldce", self.optimizer)),
-        };
+        let mut command = self.front_end(target);
         let status = command.arg("-S").arg(source).arg("-o").arg(&module).stderr(Stdio::null()).status()?;
-        Ok(status.success().then_some(module))
+        Ok(if status.success() { Some(module) } else { None })
     }
+
+    fn front_end(&self, target: &Target) -> Command {
+        if self.language == Language::Ir {
+            let mut opt = Command::new("opt-22");
+            opt.arg(format!("-passes={},globaldce", self.optimizer));
+            return opt;
+        }
+        let mut clang = Command::new("clang-22");
+        clang.args(["-xc", "-emit-llvm", "-I/usr/include/csmith", "-target", target.triple, self.optimizer]);
+        clang.args(["-Wno-everything", "-Werror=uninitialized", "-Werror=return-type"]);
+        if self.has_debug_info {
+            clang.arg("-g");
+        }
+        clang
+    }
+}
+
+fn csmith(rng: &mut Rng, seed: u64, folder: &Path) -> Result<String> {
+    let mut csmith = Command::new("csmith");
+    csmith.args(["--seed", &seed.to_string()]).current_dir(folder);
+    for option in CSMITH_OPTIONS {
+        if rng.u8(..4) == 0 {
+            csmith.args(option.split(' '));
+        }
+    }
+    Ok(String::from_utf8(output(&mut csmith)?)?)
 }

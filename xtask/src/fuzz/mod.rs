@@ -1,31 +1,35 @@
-//! `cargo xtask fuzz`: random programs whose builds are compared with llc's, and damaged input for the readers.
+//! `cargo xtask fuzz`: differential fuzzing against llc with random programs, and mutation fuzzing of the readers.
 
+mod build;
 mod case;
+mod differential;
 mod ir;
-mod judge;
 mod readers;
 mod shrink;
 
-use std::path::{Path, absolute};
+use std::path::{Path, PathBuf, absolute};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use self::build::{Build, Symptom, builds};
 use self::case::{Case, Language};
-use self::judge::{Judge, Verdict};
+use self::differential::{Tester, Verdict};
 use crate::system::{self, cargo, install};
 use crate::target::TARGETS;
 
-/// Where what has been found is kept.
+/// Where the failing programs and the readers' corpora are kept.
 const FOLDER: &str = "target/fuzz";
 
 pub fn run(arguments: &[String]) -> Result<()> {
-    let (mut seconds, mut seed, mut names) = (60, u64::from(fastrand::u32(..)), Vec::new());
+    let mut seconds = 60;
+    let mut seed = u64::from(fastrand::u32(..));
+    let mut names = Vec::new();
     let mut arguments = arguments.iter().map(String::as_str);
     while let Some(argument) = arguments.next() {
         let mut number =
-            || arguments.next().and_then(|it| it.parse().ok()).context(format!("{argument} takes a number"));
+            || arguments.next().and_then(|text| text.parse().ok()).context(format!("{argument} takes a number"));
         match argument {
             "--seconds" => seconds = number()?,
             "--seed" => seed = number()?,
@@ -36,37 +40,41 @@ pub fn run(arguments: &[String]) -> Result<()> {
     install(&["clang-22", "llvm-22", "csmith", "libcsmith-dev"])?;
     fs::create_dir_all(FOLDER)?;
     let time = Duration::from_secs(seconds);
-    let names = if names.is_empty() { vec!["csmith", "ir"] } else { names };
-    names.into_iter().try_for_each(|name| match name {
-        "csmith" => compare(name, Language::C, seed, time),
-        "ir" => compare(name, Language::Ir, seed, time),
-        _ => readers::run(name, seed, time),
-    })
+    if names.is_empty() {
+        names = vec!["csmith", "ir"];
+    }
+    for name in names {
+        match name {
+            "csmith" => compare(name, Language::C, seed, time)?,
+            "ir" => compare(name, Language::Ir, seed, time)?,
+            _ => readers::run(name, seed, time)?,
+        }
+    }
+    Ok(())
 }
 
 /// Tries one seed after another, until the time is up or one shows a fault.
 fn compare(name: &str, language: Language, first_seed: u64, time: Duration) -> Result<()> {
     install(&TARGETS.map(|target| target.packages).concat())?;
-    let judge = Judge::new(&dagr()?)?;
-    let (start, mut agreed, mut skipped, mut disputed) = (Instant::now(), 0, 0, 0);
-    for seed in (first_seed..).take_while(|&seed| seed == first_seed || start.elapsed() < time) {
-        let mut case = Case::generate(language, seed, judge.folder())?;
-        let builds = judge::builds(seed);
-        let mut verdict = judge.judge(&case, &builds, true)?;
+    let tester = Tester::new(&dagr()?)?;
+    let start = Instant::now();
+    let mut agreed = 0;
+    let mut skipped = 0;
+    let mut disputed = 0;
+    for seed in first_seed.. {
+        let mut case = Case::generate(language, seed, tester.folder())?;
+        let mut verdict = tester.test(&case, &builds(seed))?;
         if let Verdict::Fault(build, symptom) = &verdict {
             println!("{name}: seed {seed}: {build}: {symptom}\nshrinking");
-            case.source = shrink::lines(&case.source, |source| {
-                let verdict = judge.judge(&Case { source: source.into(), ..case }, &[*build], false)?;
-                Ok(matches!(verdict, Verdict::Fault(_, other) if other.is_like(symptom)))
-            })?;
+            case.source = reduce(&tester, &case, *build, symptom)?;
             // More of llc's builds can compile what is left.
-            if let disputed @ Verdict::Disputed(_) = judge.judge(&case, &[*build], true)? {
-                verdict = disputed;
+            if let Verdict::Disputed(build) = tester.test(&case, &[*build])? {
+                verdict = Verdict::Disputed(build);
             }
         }
         match verdict {
             Verdict::Agreed => agreed += 1,
-            Verdict::Invalid if case.is_broken_by_passes(judge.folder())? => skipped += 1,
+            Verdict::Invalid if case.is_broken_by_passes(tester.folder())? => skipped += 1,
             Verdict::Invalid => bail!("{name}: seed {seed}: the generator wrote an invalid program"),
             Verdict::Skipped => skipped += 1,
             Verdict::Disputed(build) => {
@@ -74,10 +82,14 @@ fn compare(name: &str, language: Language, first_seed: u64, time: Duration) -> R
                 disputed += 1;
             }
             Verdict::Fault(build, _) => {
+                let module = case.module(build.target, tester.folder())?.context("it is no longer valid")?;
                 let kept = Path::new(FOLDER).join(format!("{name}-{seed}.ll"));
-                fs::copy(case.module(build.target, judge.folder())?.context("it is no longer valid")?, &kept)?;
+                fs::copy(module, &kept)?;
                 bail!("{build} goes wrong on {}", kept.display());
             }
+        }
+        if start.elapsed() >= time {
+            break;
         }
     }
     println!(
@@ -89,8 +101,16 @@ fn compare(name: &str, language: Language, first_seed: u64, time: Duration) -> R
     Ok(())
 }
 
-/// Unless the environment names another, that of the tests, which has debug assertions.
-fn dagr() -> Result<std::path::PathBuf> {
+/// Returns a smaller source with which the build fails at the same step.
+fn reduce(tester: &Tester, case: &Case, build: Build, symptom: &Symptom) -> Result<String> {
+    shrink::lines(&case.source, |source| {
+        let verdict = tester.test_against_one_reference(&Case { source: source.into(), ..*case }, build)?;
+        Ok(matches!(verdict, Verdict::Fault(_, other) if other.is_like(symptom)))
+    })
+}
+
+/// The dagr under test. Unless the environment names another, it is that of the tests, which has debug assertions.
+fn dagr() -> Result<PathBuf> {
     if let Some(path) = env::var_os("DAGR_UNDER_TEST") {
         return Ok(absolute(path)?);
     }

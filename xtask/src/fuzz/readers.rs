@@ -1,4 +1,4 @@
-//! Runs cargo-fuzz on a reader and all that lies behind it, starting from the tests' modules.
+//! Coverage-guided fuzzing, with cargo-fuzz, of a reader and of all that lies behind it. The tests' modules are the seeds.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ pub fn run(reader: &str, seed: u64, time: Duration) -> Result<()> {
     }
     let corpus = Path::new(FOLDER).join(reader);
     if !corpus.exists() {
-        sow(&corpus, reader == "text")?;
+        write_seed_corpus(&corpus, reader == "text")?;
     }
     let mut command = cargo();
     command.args(["fuzz", "run", "--sanitizer", "none", "--features", "link", "--target-dir", FOLDER, reader]);
@@ -30,36 +30,55 @@ pub fn run(reader: &str, seed: u64, time: Duration) -> Result<()> {
 }
 
 /// Makes a module of each function of the tests.
-fn sow(corpus: &Path, is_text: bool) -> Result<()> {
-    let (scratch, mut count) = (tempfile::tempdir()?, 0);
+fn write_seed_corpus(corpus: &Path, is_text: bool) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let mut count = 0;
     fs::create_dir_all(corpus)?;
-    let folders = ["assembly", "debug", "faults", "run"].map(|name| fs::read_dir(Path::new("tests").join(name)));
-    let sources: Vec<PathBuf> = folders.into_iter().flatten().flatten().flatten().map(|entry| entry.path()).collect();
-    for mut module in sources {
-        if module.extension().is_some_and(|extension| extension != "ll") {
-            let debug = module.starts_with("tests/debug").then_some("-g");
-            let source = std::mem::replace(&mut module, scratch.path().join("module.ll"));
-            let mut clang = Command::new("clang-22");
-            clang.args(["-O1", "-S", "-emit-llvm"]).args(debug).arg(source).arg("-o").arg(&module);
-            // Some need options, or another target.
-            if !clang.output()?.status.success() {
-                continue;
-            }
-        }
-        let text = String::from_utf8_lossy(&fs::read(&module)?).into_owned();
-        for name in text.split("\ndefine ").skip(1).filter_map(|rest| rest.split_once('@')?.1.split('(').next()) {
-            let mut extract = Command::new("llvm-extract-22");
-            extract
-                .args(text.contains("\n@").then_some("--rglob=."))
-                .args(["--func", name])
-                .args(is_text.then_some("-S"))
-                .arg(&module);
-            let part = extract.stderr(Stdio::null()).output()?.stdout;
-            if (1..=MAX_BYTES).contains(&(part.len() as u64)) {
-                fs::write(corpus.join(format!("test-{count}")), part)?;
+    for folder in ["assembly", "debug", "faults", "run"] {
+        for entry in fs::read_dir(Path::new("tests").join(folder))? {
+            let Some(module) = module_of(entry?.path(), scratch.path())? else { continue };
+            for seed in extract_functions(&module, is_text)? {
+                fs::write(corpus.join(format!("test-{count}")), seed)?;
                 count += 1;
             }
         }
     }
     Ok(())
+}
+
+/// Compiles a test to IR, unless it is IR. Some give no module, since they need options or another target.
+fn module_of(test: PathBuf, scratch: &Path) -> Result<Option<PathBuf>> {
+    if test.extension().is_none_or(|extension| extension == "ll") {
+        return Ok(Some(test));
+    }
+    let module = scratch.join("module.ll");
+    let mut clang = Command::new("clang-22");
+    clang.args(["-O1", "-S", "-emit-llvm"]);
+    if test.starts_with("tests/debug") {
+        clang.arg("-g");
+    }
+    let status = clang.arg(test).arg("-o").arg(&module).output()?.status;
+    Ok(if status.success() { Some(module) } else { None })
+}
+
+/// Gives a module for each function that is small enough, together with the global variables.
+fn extract_functions(module: &Path, is_text: bool) -> Result<Vec<Vec<u8>>> {
+    let text = String::from_utf8_lossy(&fs::read(module)?).into_owned();
+    let mut modules = Vec::new();
+    for definition in text.split("\ndefine ").skip(1) {
+        let Some((_, after_sigil)) = definition.split_once('@') else { continue };
+        let name = after_sigil.split('(').next().unwrap_or_default();
+        let mut extract = Command::new("llvm-extract-22");
+        if text.contains("\n@") {
+            extract.arg("--rglob=.");
+        }
+        if is_text {
+            extract.arg("-S");
+        }
+        let extracted = extract.args(["--func", name]).arg(module).stderr(Stdio::null()).output()?.stdout;
+        if (1..=MAX_BYTES).contains(&(extracted.len() as u64)) {
+            modules.push(extracted);
+        }
+    }
+    Ok(modules)
 }

@@ -1,4 +1,4 @@
-//! Makes a program smaller for as long as it shows its fault.
+//! Test-case reduction by delta debugging: makes a program smaller for as long as it shows its fault.
 
 use anyhow::Result;
 
@@ -7,15 +7,18 @@ use anyhow::Result;
 pub fn lines(source: &str, mut has_fault: impl FnMut(&str) -> Result<bool>) -> Result<String> {
     let is_statement = |line: &str| line.starts_with("    ") && !line.trim_start().starts_with(['{', '}']);
     let mut lines: Vec<&str> = source.lines().collect();
-    let mut statements: Vec<usize> = (0..lines.len()).filter(|&at| is_statement(lines[at])).collect();
+    let mut statements: Vec<usize> = (0..lines.len()).filter(|&line| is_statement(lines[line])).collect();
     let mut length = statements.len();
     while length > 1 {
         length = length.min(statements.len()).div_ceil(2).max(1);
         // The last first, since a statement needs only those before it.
         let mut end = statements.len();
         while end > 0 {
-            let (run, mut fewer) = (end.saturating_sub(length)..end, lines.clone());
-            statements[run.clone()].iter().for_each(|&at| fewer[at] = "");
+            let run = end.saturating_sub(length)..end;
+            let mut fewer = lines.clone();
+            for &line in &statements[run.clone()] {
+                fewer[line] = "";
+            }
             end = run.start;
             if has_fault(&fewer.join("\n"))? {
                 lines = fewer;

@@ -1,4 +1,4 @@
-//! From a value of any type to one of any other.
+//! Random conversions from a value of any type to one of any other, and shuffles.
 
 use super::types::{Lane, Type, Value};
 use super::{Writer, list};
@@ -32,32 +32,36 @@ impl Writer<'_> {
         if value.ty == to { value } else { self.value(to, format!("{operation} {value} to {to}")) }
     }
 
-    /// Of integers with the same lanes.
+    /// Truncates or extends integers to a type with as many lanes.
     pub(super) fn resize(&mut self, value: Value, to: Type) -> Value {
         let operation = if value.ty.bits() > to.bits() { "trunc" } else { self.word("zext sext") };
         self.cast(operation, value, to)
     }
 
     fn reinterpret(&mut self, value: Value, to: Type) -> Value {
-        let mut value = self.settle(value);
+        let mut value = self.canonicalize_nans(value);
         if value.ty.bits() != to.bits() {
             let whole = Type::int(value.ty.bits());
             let whole = self.cast("bitcast", value, whole);
             value = self.resize(whole, Type::int(to.bits()));
         }
-        let Some(lanes) = to.lanes.filter(|_| to.lane.bits() == 1 && !to.bits().is_multiple_of(8)) else {
+        let is_mask_with_padding = to.lanes.is_some() && to.lane.bits() == 1 && !to.bits().is_multiple_of(8);
+        if !is_mask_with_padding {
             return self.cast("bitcast", value, to);
-        };
+        }
+        let lanes = to.count();
         // llc loses the last lanes of a cast to a vector of `i1` that ends inside a byte.
         let padded = Type { lanes: Some(lanes.next_power_of_two().max(8)), ..to };
-        let steps = [("bitcast", Type::int(to.bits())), ("zext", Type::int(padded.bits())), ("bitcast", padded)];
-        let value = steps.into_iter().fold(value, |value, (operation, ty)| self.cast(operation, value, ty));
-        let (indices, first) = (to.of_ints(32), list((0..lanes).map(|at| format!("i32 {at}"))));
+        let value = self.cast("bitcast", value, Type::int(to.bits()));
+        let value = self.cast("zext", value, Type::int(padded.bits()));
+        let value = self.cast("bitcast", value, padded);
+        let indices = to.of_ints(32);
+        let first = list((0..lanes).map(|lane| format!("i32 {lane}")));
         self.value(to, format!("shufflevector {value}, {padded} poison, {indices} <{first}>"))
     }
 
     /// A NaN's sign and payload are the processor's choice, so none may be seen as bits.
-    pub(super) fn settle(&mut self, value: Value) -> Value {
+    pub(super) fn canonicalize_nans(&mut self, value: Value) -> Value {
         self.replace_nans(value, 0)
     }
 
@@ -86,8 +90,10 @@ impl Writer<'_> {
             }
             (_, Lane::Int(..=64)) if self.one_in(3) => self.intrinsic(to, &format!("fpto{sign}i.sat"), &[&value]),
             (float, Lane::Int(bits)) => {
-                let (size, (fraction, bias)) = (self.intrinsic(value.ty, "fabs", &[&value]), float.format());
-                let limit = u128::from(bias + (bits - u32::from(sign == "s")).min(bias)) << fraction;
+                let size = self.intrinsic(value.ty, "fabs", &[&value]);
+                let (fraction_bits, bias) = float.format();
+                let magnitude_bits = if sign == "s" { bits - 1 } else { bits };
+                let limit = u128::from(bias + magnitude_bits.min(bias)) << fraction_bits;
                 let fits = self.compare("olt", &size, &value.ty.splat(limit));
                 let safe = self.select(&fits, if sign == "s" { &value } else { &size }, &value.ty.splat(0));
                 self.cast(&format!("fpto{sign}i"), safe, to)
@@ -99,7 +105,8 @@ impl Writer<'_> {
         let ty = vector.ty.scalar();
         match self.rng.u8(..3) {
             0 if ty.is_float() => {
-                let (operation, start) = (self.word("fadd fmul"), self.constant(ty));
+                let operation = self.word("fadd fmul");
+                let start = self.constant(ty);
                 self.intrinsic(ty, &format!("vector.reduce.{operation}"), &[&start, vector])
             }
             0 => {
@@ -124,28 +131,35 @@ impl Writer<'_> {
 
     /// Random masks are rare in programs, so most of these have one of the usual patterns.
     pub(super) fn shuffle(&mut self, a: &Value, b: &Value, to: Type) -> Value {
-        let (count, kind) = (a.ty.count(), self.rng.u8(..9));
-        let (start, flip) = (self.rng.u32(..2 * count), self.rng.u32(..count));
-        let mut mask: Vec<_> = (0..to.count())
-            .map(|at| match kind {
+        let count = a.ty.count();
+        let kind = self.rng.u8(..9);
+        let start = self.rng.u32(..2 * count);
+        let flip = self.rng.u32(..count);
+        let mut mask = Vec::new();
+        for lane in 0..to.count() {
+            let source = match kind {
+                // A splat, a slide, an interleaving, and its inverse.
                 0 => start,
-                1 => start + at,
-                2 => at / 2 + at % 2 * count + start % 2 * (count / 2),
-                3 => 2 * at + start % 2,
-                4 => at + count * self.rng.u32(..2),
-                5 => at ^ flip,
-                6 => at & !3 | self.rng.u32(..4),
+                1 => start + lane,
+                2 => lane / 2 + lane % 2 * count + start % 2 * (count / 2),
+                3 => 2 * lane + start % 2,
+                // A blend, a butterfly, and a permutation within each four lanes.
+                4 => lane + count * self.rng.u32(..2),
+                5 => lane ^ flip,
+                6 => lane / 4 * 4 + self.rng.u32(..4),
                 _ => self.rng.u32(..2 * count),
-            })
-            .map(|index| (index % (2 * count)).to_string())
-            .collect();
+            };
+            mask.push((source % (2 * count)).to_string());
+        }
         // A lane that is left as poison is filled before anything can see it.
-        let hole = self.one_in(4).then(|| self.rng.usize(..mask.len()));
-        hole.into_iter().for_each(|at| mask[at] = "poison".into());
+        let hole = if self.one_in(4) { Some(self.rng.usize(..mask.len())) } else { None };
+        if let Some(hole) = hole {
+            mask[hole] = "poison".into();
+        }
         let mask = format!("{} <{}>", to.of_ints(32), list(mask.iter().map(|index| format!("i32 {index}"))));
         let shuffled = self.value(to, format!("shufflevector {a}, {b}, {mask}"));
-        let Some(at) = hole else { return shuffled };
+        let Some(hole) = hole else { return shuffled };
         let lane = self.constant(to.scalar());
-        self.value(to, format!("insertelement {shuffled}, {lane}, i32 {at}"))
+        self.value(to, format!("insertelement {shuffled}, {lane}, i32 {hole}"))
     }
 }

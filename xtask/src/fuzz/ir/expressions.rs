@@ -1,4 +1,4 @@
-//! Expressions, whose operands are first made safe for their operations.
+//! Random expressions, whose operands are first made safe for their operations.
 
 use super::types::{Lane, Type, Value};
 use super::{Writer, list};
@@ -13,8 +13,9 @@ impl Writer<'_> {
                 self.convert(value, ty)
             }
             2 | 3 => {
-                let lanes = ty.lanes.filter(|_| !self.one_in(4));
-                let (condition, (a, b)) = (self.condition(lanes, depth), self.operands(ty, depth));
+                let has_scalar_condition = ty.lanes.is_none() || self.one_in(4);
+                let condition = self.condition(if has_scalar_condition { None } else { ty.lanes }, depth);
+                let (a, b) = self.operands(ty, depth);
                 self.select(&condition, &a, &b)
             }
             4 if !ty.is_float() => {
@@ -26,7 +27,8 @@ impl Writer<'_> {
                 self.shuffle(&a, &b, ty)
             }
             8 if ty.lanes.is_some() => {
-                let (vector, lane) = (self.expression(ty, depth), self.expression(ty.scalar(), depth));
+                let vector = self.expression(ty, depth);
+                let lane = self.expression(ty.scalar(), depth);
                 let index = self.lane_index(ty);
                 self.value(ty, format!("insertelement {vector}, {lane}, {index}"))
             }
@@ -38,7 +40,8 @@ impl Writer<'_> {
     }
 
     fn operands(&mut self, ty: Type, depth: u32) -> (Value, Value) {
-        let (a, depth) = (self.expression(ty, depth), self.rng.u32(..=depth));
+        let a = self.expression(ty, depth);
+        let depth = self.rng.u32(..=depth);
         match self.rng.u8(..16) {
             0 => (a.clone(), a),
             1 => (self.constant(ty), a),
@@ -52,7 +55,8 @@ impl Writer<'_> {
             return self.load(ty);
         }
         let must_match = !self.one_in(5) && self.variables.iter().any(|variable| variable.ty == ty);
-        let choices: Vec<_> = self.variables.iter().filter(|it| !must_match || it.ty == ty).cloned().collect();
+        let choices: Vec<_> =
+            self.variables.iter().filter(|variable| !must_match || variable.ty == ty).cloned().collect();
         let value = match self.counter.clone() {
             Some(counter) if self.one_in(4) => counter,
             _ => {
@@ -73,23 +77,29 @@ impl Writer<'_> {
             };
         }
         let own = self.any_type();
-        let ty =
-            Some(Type { lanes, ..own }).filter(|ty| ty.fits_memory() && (lanes.is_none() || ty.lane.bits() <= 128));
-        let ty = ty.filter(|_| !self.one_in(8)).unwrap_or(own);
+        let reshaped = Type { lanes, ..own };
+        let can_reshape = reshaped.fits_memory() && (lanes.is_none() || reshaped.lane.bits() <= 128);
+        let ty = if can_reshape && !self.one_in(8) { reshaped } else { own };
         let (a, b) = self.operands(ty, depth);
         let result = match self.rng.u8(..8) {
             0 if ty.is_float() => {
-                // The two kinds of NaN go together.
-                let classes = (self.rng.u32(..256) << 2) | (3 * self.rng.u32(..2));
+                // The low two bits are for the two kinds of NaN, which go together.
+                let numbers = self.rng.u32(..256) << 2;
+                let nans = if self.rng.u32(..2) == 0 { 0 } else { 0b11 };
+                let classes = numbers | nans;
                 self.intrinsic(ty.of_ints(1), "is.fpclass", &[&a, &Type::int(32).splat(classes.into())])
             }
             _ if ty.is_float() => {
                 let predicate = self.word("oeq one olt ole ogt oge ord ueq une ult ule ugt uge uno");
                 self.compare(predicate, &a, &b)
             }
-            0 => self.overflowing(&a, &b).1,
+            0 => {
+                let (_, overflows) = self.overflowing(&a, &b);
+                overflows
+            }
             1 => {
-                let (common, predicate) = (self.binary("and", &a, &b), self.word("eq ne"));
+                let common = self.binary("and", &a, &b);
+                let predicate = self.word("eq ne");
                 self.compare(predicate, &common, &ty.splat(0))
             }
             _ => {
@@ -101,7 +111,8 @@ impl Writer<'_> {
     }
 
     fn integer_operation(&mut self, a: Value, b: Value) -> Value {
-        let (ty, bits) = (a.ty, a.ty.lane.bits());
+        let ty = a.ty;
+        let bits = a.ty.lane.bits();
         let no = Type::int(1).splat(0);
         match self.rng.u8(..20) {
             0..4 => {
@@ -112,7 +123,8 @@ impl Writer<'_> {
                 }
             }
             4 if bits > 1 => {
-                let (name, divisor) = (self.word("udiv sdiv urem srem"), self.divisor(&b));
+                let name = self.word("udiv sdiv urem srem");
+                let divisor = self.divisor(&b);
                 self.binary(name, &a, &divisor)
             }
             5 | 6 => {
@@ -127,7 +139,8 @@ impl Writer<'_> {
                 _ => self.value(ty, format!("freeze {a}")),
             },
             8 => {
-                let (name, (other, amount)) = (self.word("fshl fshr"), self.operands(ty, 0));
+                let name = self.word("fshl fshr");
+                let (other, amount) = self.operands(ty, 0);
                 let low = if self.one_in(2) { &a } else { &other };
                 self.intrinsic(ty, name, &[&a, low, &amount])
             }
@@ -137,10 +150,13 @@ impl Writer<'_> {
             }
             // The high half of a wider result, as vectorizers and big numbers have it.
             10 if bits <= 64 => {
-                let (wide, extension) = (ty.of_ints(2 * bits), self.word("zext sext"));
-                let (a, b, name) =
-                    (self.cast(extension, a, wide), self.cast(extension, b, wide), self.word("mul mul add sub"));
-                let (whole, amount) = (self.binary(name, &a, &b), self.pick(&[1, bits - 1, bits, bits]));
+                let wide = ty.of_ints(2 * bits);
+                let extension = self.word("zext sext");
+                let a = self.cast(extension, a, wide);
+                let b = self.cast(extension, b, wide);
+                let name = self.word("mul mul add sub");
+                let whole = self.binary(name, &a, &b);
+                let amount = self.pick(&[1, bits - 1, bits, bits]);
                 let high = self.binary("lshr", &whole, &wide.splat(amount.into()));
                 self.cast("trunc", high, ty)
             }
@@ -152,7 +168,8 @@ impl Writer<'_> {
     }
 
     fn shift_amount(&mut self, any: &Value) -> Value {
-        let (ty, bits) = (any.ty, any.ty.lane.bits());
+        let ty = any.ty;
+        let bits = any.ty.lane.bits();
         match self.rng.u8(..6) {
             0 => ty.constant(|| self.rng.u32(..bits).into()),
             1..4 => ty.splat(self.rng.u32(..bits).into()),
@@ -161,9 +178,10 @@ impl Writer<'_> {
         }
     }
 
-    /// Neither zero nor minus one.
+    /// Gives a value that is neither zero nor minus one.
     fn divisor(&mut self, any: &Value) -> Value {
-        let (ty, bits) = (any.ty, any.ty.lane.bits().min(128));
+        let ty = any.ty;
+        let bits = any.ty.lane.bits().min(128);
         if self.one_in(2) {
             let number = dagr_prove::interesting(self.rng, bits);
             return ty.splat(if number == 0 || number.trailing_ones() >= bits { 1 } else { number });
@@ -173,8 +191,10 @@ impl Writer<'_> {
         self.select(&is_unsafe, &ty.splat(1), any)
     }
 
+    /// Returns the result of an operation that reports overflow, and whether it overflows.
     fn overflowing(&mut self, a: &Value, b: &Value) -> (Value, Value) {
-        let (name, truths) = (self.word("sadd uadd ssub usub smul umul"), a.ty.of_ints(1));
+        let name = self.word("sadd uadd ssub usub smul umul");
+        let truths = a.ty.of_ints(1);
         let ty = format!("{{ {}, {truths} }}", a.ty);
         let pair = self.name(format!("call {ty} @llvm.{name}.with.overflow({a}, {b})"));
         (
@@ -184,14 +204,15 @@ impl Writer<'_> {
     }
 
     fn float_operation(&mut self, a: Value, b: Value) -> Value {
-        let (ty, bits) = (a.ty, a.ty.lane.bits());
+        let ty = a.ty;
+        let bits = a.ty.lane.bits();
         // llc takes the C library's functions on `long double` for those on 128 bits.
         let has_library = bits < 128;
         match self.rng.u8(..14) {
             0 => self.value(ty, format!("fneg {a}")),
             1 => self.intrinsic(ty, "fabs", &[&a]),
             2 => {
-                let sign = self.settle(b);
+                let sign = self.canonicalize_nans(b);
                 self.intrinsic(ty, "copysign", &[&a, &sign])
             }
             3 if has_library => {
@@ -200,7 +221,7 @@ impl Writer<'_> {
             }
             // Which zero these give is open, and so is what a signalling NaN does.
             4 if has_library => {
-                let [a, b] = [a, b].map(|it| self.replace_nans(it, u128::MAX));
+                let [a, b] = [a, b].map(|operand| self.replace_nans(operand, u128::MAX));
                 let name = self.word("minnum maxnum minimumnum maximumnum");
                 let result = self.intrinsic(ty, name, &[&a, &b]);
                 self.binary("fadd", &result, &ty.splat(0))
@@ -239,7 +260,7 @@ impl Writer<'_> {
         self.value(a.ty, format!("select {condition}, {a}, {b}"))
     }
 
-    /// LLVM declares it, and adds the types to its name.
+    /// Calls an intrinsic. LLVM's parser declares it, and adds the types to its name.
     pub(super) fn intrinsic(&mut self, ty: Type, name: &str, args: &[&Value]) -> Value {
         self.value(ty, format!("call {ty} @llvm.{name}({})", list(args)))
     }

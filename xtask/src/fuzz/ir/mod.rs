@@ -1,9 +1,11 @@
-//! Random IR with no undefined behaviour, which writes the same bytes on every target.
+//! A generator of random programs in IR, which have no undefined behaviour and write the same bytes on every target.
 //!
-//! Variables are allocas, so a statement needs no other, and any may be taken out. Each is one line.
+//! Variables are allocas, so a statement needs no other, and the reducer may take out any. Each is one line.
 
+mod control;
 mod conversions;
 mod expressions;
+mod memory;
 mod statements;
 mod types;
 
@@ -21,6 +23,8 @@ const FUNCTIONS: usize = 9;
 const RANKS: usize = 3;
 /// An access starts in the first half, and is no longer than that.
 const MEMORY_BYTES: u32 = 256;
+/// A variable index is less than this.
+const INDEX_LIMIT: u32 = 8;
 const NOISE_BYTES: u32 = 4096;
 /// Results are stored here in turn. There is room for one more after the end.
 const TRACE_BYTES: u32 = 4096;
@@ -39,10 +43,9 @@ define void @throw_if(i1 zeroext %should) noinline { br i1 %should, label %throw
 struct Signature {
     name: String,
     convention: &'static str,
-    /// Each with its attribute. A pointer to memory comes before them.
+    /// Each parameter with its attribute. A pointer to memory comes before them.
     params: Vec<(Type, &'static str)>,
-    /// That of the pointer.
-    passing: &'static str,
+    pointer_attribute: &'static str,
     results: Vec<Type>,
     /// llc and dagr pass its types alike.
     is_plain: bool,
@@ -58,10 +61,10 @@ impl Signature {
         }
     }
 
-    /// As in a definition, or a call.
-    fn with(&self, pointer: &str, args: impl IntoIterator<Item = String>) -> String {
+    /// The signature with names for its parameters, as in a definition, or with arguments, as in a call.
+    fn with_arguments(&self, pointer: &str, args: impl IntoIterator<Item = String>) -> String {
         let args = self.params.iter().zip(args).map(|((ty, attribute), name)| format!("{ty} {attribute} {name}"));
-        let all = [format!("ptr {} {pointer}", self.passing)].into_iter().chain(args);
+        let all = [format!("ptr {} {pointer}", self.pointer_attribute)].into_iter().chain(args);
         format!("{} {} @{}({})", self.convention, self.result_type(), self.name, list(all))
     }
 }
@@ -76,15 +79,16 @@ struct Writer<'a> {
     text: &'a mut String,
     signature: &'a Signature,
     callees: Vec<&'a Signature>,
-    /// The few types that it works with, so that its values meet.
+    /// The few types that the function works with, so that its values meet.
     palette: Vec<Type>,
-    /// Each with the address of its alloca.
+    /// The name of each is the address of its alloca.
     variables: Vec<Value>,
-    /// That of the counted loop which is being written.
+    /// The induction variable of the counted loop that is being written.
     counter: Option<Value>,
     blocks: usize,
     names: usize,
-    traced: u32,
+    /// Where in the trace the next observed value goes.
+    trace_offset: u32,
     has_computed_jumps: bool,
 }
 
@@ -113,26 +117,34 @@ fn signature(rng: &mut Rng, index: usize, earlier: &[Signature]) -> (Signature, 
     let is_peer = index == 1 || index == FUNCTIONS / 2;
     let is_plain = is_peer || rng.u8(..3) == 0;
     let palette = Type::palette(rng, is_plain);
-    let any = |rng: &mut Rng| palette[rng.usize(..palette.len())];
-    let most = [3, 8, 24][rng.usize(..3)];
-    let params = (0..rng.usize(..=most)).map(|_| match any(rng) {
-        // On PowerPC llc takes an `i1` to be zero-extended, whatever its attribute.
-        ty @ Type { lane: Lane::Int(bits @ ..=32), lanes: None } => {
-            (ty, ["", "zeroext", "signext"][rng.usize(..if bits == 1 && is_plain { 2 } else { 3 })])
-        }
-        ty => (ty, ""),
-    });
-    let params = params.collect();
-    let mut results: Vec<_> =
-        (0..[0, 1, 1, 1, 2, 2, if is_plain { 2 } else { 6 }][rng.usize(..7)]).map(|_| any(rng)).collect();
+    let any_type = |rng: &mut Rng| palette[rng.usize(..palette.len())];
+    let max_params = [3, 8, 24][rng.usize(..3)];
+    let mut params = Vec::new();
+    for _ in 0..rng.usize(..=max_params) {
+        let ty = any_type(rng);
+        params.push((ty, extension_attribute(rng, ty, is_plain)));
+    }
+    let max_results = if is_plain { 2 } else { 6 };
+    let result_count = [0, 1, 1, 1, 2, 2, max_results][rng.usize(..7)];
+    let mut results: Vec<_> = (0..result_count).map(|_| any_type(rng)).collect();
     // Equal results allow tail calls.
-    if let Some(other) = earlier.get(rng.usize(..=2 * index)).filter(|other| other.is_plain || !is_plain) {
+    if let Some(other) = earlier.get(rng.usize(..=2 * index))
+        && (other.is_plain || !is_plain)
+    {
         results.clone_from(&other.results);
     }
     let convention = if rng.u8(..4) == 0 { "fastcc" } else { "" };
-    let passing = if convention.is_empty() && rng.u8(..4) == 0 { "byval([32 x i64]) align 8" } else { "" };
+    let pointer_attribute = if convention.is_empty() && rng.u8(..4) == 0 { "byval([32 x i64]) align 8" } else { "" };
     let name = format!("{}{index}", if is_peer { PEER } else { "f" });
-    (Signature { name, convention, params, passing, results, is_plain, rank: index * RANKS / FUNCTIONS }, palette)
+    let rank = index * RANKS / FUNCTIONS;
+    (Signature { name, convention, params, pointer_attribute, results, is_plain, rank }, palette)
+}
+
+fn extension_attribute(rng: &mut Rng, ty: Type, is_plain: bool) -> &'static str {
+    let Type { lane: Lane::Int(bits @ ..=32), lanes: None } = ty else { return "" };
+    // On PowerPC llc takes an `i1` to be zero-extended, whatever its attribute.
+    let choices: &[_] = if bits == 1 && is_plain { &["", "zeroext"] } else { &["", "zeroext", "signext"] };
+    choices[rng.usize(..choices.len())]
 }
 
 impl<'a> Writer<'a> {
@@ -144,63 +156,77 @@ impl<'a> Writer<'a> {
         palette: Vec<Type>,
     ) -> Self {
         let is_peer = signature.name.starts_with(PEER);
-        let callees = earlier.iter().filter(|it| it.rank < signature.rank && (it.is_plain || !is_peer)).collect();
-        let (traced, has_computed_jumps) = (rng.u32(..TRACE_BYTES), rng.u8(..6) == 0);
-        let (variables, counter) = (Vec::new(), None);
+        let can_call = |callee: &&Signature| callee.rank < signature.rank && (callee.is_plain || !is_peer);
+        let trace_offset = rng.u32(..TRACE_BYTES);
+        let has_computed_jumps = rng.u8(..6) == 0;
         Self {
             rng,
             text,
             signature,
-            callees,
+            callees: earlier.iter().filter(can_call).collect(),
             palette,
-            variables,
-            counter,
+            variables: Vec::new(),
+            counter: None,
             blocks: 0,
             names: 0,
-            traced,
+            trace_offset,
             has_computed_jumps,
         }
     }
 
     fn function(&mut self) {
-        let signature = self.signature;
         let attribute =
             self.word("optsize minsize \"frame-pointer\"=\"all\" nounwind nounwind nounwind nounwind nounwind");
-        let header = signature.with("%shared", (0..).map(|index| format!("%p{index}")));
+        let header = self.signature.with_arguments("%shared", (0..).map(|index| format!("%p{index}")));
         self.put(format!("\ndefine {header} noinline {attribute} personality ptr @__gcc_personality_v0 {{"));
+        self.allocate_variables();
+        self.initialize_variables();
+        self.blocks = if self.is_peer() { 1 } else { self.pick(&[1, 2, 4, 8, 16]) };
+        let max_statements = if self.is_peer() { 4 } else { 2 + 48 / self.blocks };
+        for block in 0..self.blocks {
+            self.put(format!("\n  br label %b{block} b{block}:"));
+            for _ in 0..self.rng.usize(1..=max_statements) {
+                self.statement(block);
+            }
+        }
+        self.put(format!("\n  br label %b{0} b{0}:", self.blocks));
+        self.epilogue();
+    }
+
+    /// The first variables are for the results, and the next for the parameters.
+    fn allocate_variables(&mut self) {
+        let signature = self.signature;
         self.put("\n  %fuel = alloca i8");
         let align = self.pick(&[32, 32, 64]);
         self.put(format!("%local = alloca [{MEMORY_BYTES} x i8], align {align}"));
-        let most = if self.is_peer() { 3 } else { self.pick(&[3, 8, 40]) };
-        let others: Vec<_> = (0..self.rng.usize(1..=most)).map(|_| self.any_type()).collect();
-        let params = signature.params.iter().map(|param| param.0);
+        let max_others = if self.is_peer() { 3 } else { self.pick(&[3, 8, 40]) };
+        let others: Vec<_> = (0..self.rng.usize(1..=max_others)).map(|_| self.any_type()).collect();
+        let params = signature.params.iter().map(|&(ty, _)| ty);
         for ty in signature.results.iter().copied().chain(params).chain(others) {
             let address = self.fresh("%x");
             self.put(format!("\n  {address} = alloca {ty} store {ty} zeroinitializer, ptr {address}"));
             self.variables.push(Value { ty, name: address });
         }
+    }
+
+    fn initialize_variables(&mut self) {
+        let signature = self.signature;
         let fuel = self.rng.u8(2..10);
         self.put(format!("\n  store i8 {fuel}, ptr %fuel"));
         self.fill("%local");
+        let params = signature.results.len()..signature.results.len() + signature.params.len();
         for (index, variable) in self.variables.clone().into_iter().enumerate() {
             self.line();
-            let value = match index.checked_sub(signature.results.len()).filter(|&it| it < signature.params.len()) {
-                Some(index) => Value { ty: variable.ty, name: format!("%p{index}") },
-                None => self.load(variable.ty),
+            let value = if params.contains(&index) {
+                Value { ty: variable.ty, name: format!("%p{}", index - params.start) }
+            } else {
+                self.load(variable.ty)
             };
             self.put(format!("store {value}, ptr {}", variable.name));
             if signature.is_plain {
                 self.observe(&value);
             }
         }
-        self.blocks = if self.is_peer() { 1 } else { self.pick(&[1, 2, 4, 8, 16]) };
-        let statements = if self.is_peer() { 4 } else { 2 + 48 / self.blocks };
-        for block in 0..self.blocks {
-            self.put(format!("\n  br label %b{block} b{block}:"));
-            (0..self.rng.usize(1..=statements)).for_each(|_| self.statement(block));
-        }
-        self.put(format!("\n  br label %b{0} b{0}:", self.blocks));
-        self.epilogue();
     }
 
     fn epilogue(&mut self) {
@@ -217,7 +243,8 @@ impl<'a> Writer<'a> {
     }
 
     fn give_results(&mut self) {
-        let (ty, count) = (self.signature.result_type(), self.signature.results.len());
+        let ty = self.signature.result_type();
+        let count = self.signature.results.len();
         let mut whole = if count == 0 { String::new() } else { "poison".into() };
         for index in 0..count {
             let value = self.read(&self.variables[index].clone());
@@ -233,8 +260,10 @@ impl<'a> Writer<'a> {
         for callee in self.callees.repeat(3) {
             self.line();
             self.fill("@memory");
-            let args = callee.params.iter().map(|param| self.constant(param.0).name).collect();
-            self.call(callee, "@memory", args).iter().for_each(|result| self.observe(result));
+            let args = callee.params.iter().map(|&(ty, _)| self.constant(ty).name).collect();
+            for result in self.call(callee, "@memory", args) {
+                self.observe(&result);
+            }
             for (name, bytes) in [("@trace", 2 * TRACE_BYTES), ("@memory", MEMORY_BYTES)] {
                 self.name(format!("call i64 @write(i32 1, ptr {name}, i64 {bytes})"));
             }
@@ -242,6 +271,7 @@ impl<'a> Writer<'a> {
         self.put("\n  ret i32 0\n}\n");
     }
 
+    /// Initializes a block of memory from a random place in the noise.
     fn fill(&mut self, memory: &str) {
         let offset = 8 * self.rng.u32(..(NOISE_BYTES - MEMORY_BYTES) / 8);
         let source = format!("getelementptr (i8, ptr @noise, i64 {offset})");
@@ -266,6 +296,7 @@ impl<'a> Writer<'a> {
         format!("{prefix}{}", self.names)
     }
 
+    /// Writes an instruction, and returns the name of its result.
     fn name(&mut self, instruction: impl Display) -> String {
         let name = self.fresh("%v");
         self.put(format_args!("{name} = {instruction}"));
@@ -284,6 +315,7 @@ impl<'a> Writer<'a> {
         choices[self.rng.usize(..choices.len())].clone()
     }
 
+    /// Picks one of the words. One that is repeated is more likely.
     fn word(&mut self, words: &'static str) -> &'static str {
         self.pick(&Vec::from_iter(words.split_whitespace()))
     }

@@ -1,4 +1,4 @@
-//! Types, and their constants.
+//! Random types and constants.
 
 use std::fmt;
 
@@ -32,7 +32,7 @@ impl Lane {
         bits
     }
 
-    /// Of a float: the bits of its fraction, and the bias of its exponent.
+    /// The width of a float's fraction, and the bias of its exponent.
     pub fn format(self) -> (u32, u32) {
         match self.bits() {
             16 => (10, 15),
@@ -52,22 +52,38 @@ impl Lane {
         }
     }
 
-    /// Most floats are near one, and many have few digits, so that they meet each other and the ties in rounding.
+    /// Draws the bits of a constant.
     fn pattern(self, rng: &mut Rng) -> u128 {
-        let (fraction, bias) = self.format();
         match self {
-            Self::Float(bits) if rng.u8(..5) != 0 => {
-                let span = if rng.u8(..4) == 0 { 68.min(bias) } else { 8 };
-                let (exponent, digits) = (u128::from(bias - 3 + rng.u32(..span)), [0, 1, 3, fraction][rng.usize(..4)]);
-                u128::from(rng.bool()) << (bits - 1)
-                    | exponent << fraction
-                    | rng.u128(..1 << digits) << (fraction - digits)
-            }
-            Self::Float(bits) if rng.bool() => {
-                u128::from(rng.bool()) << (bits - 1) | (u128::from(rng.bool()) * u128::from(2 * bias + 1)) << fraction
-            }
+            Self::Float(_) if rng.u8(..5) != 0 => self.ordinary_float(rng),
+            Self::Float(_) if rng.bool() => self.zero_or_infinity(rng),
             _ => interesting(rng, self.bits().min(128)),
         }
+    }
+
+    /// Most floats are near one, and many have few digits, so that they meet each other and the ties in rounding.
+    fn ordinary_float(self, rng: &mut Rng) -> u128 {
+        let (fraction_bits, bias) = self.format();
+        let exponent_range = if rng.u8(..4) == 0 { 68.min(bias) } else { 8 };
+        let exponent = bias - 3 + rng.u32(..exponent_range);
+        let digits = [0, 1, 3, fraction_bits][rng.usize(..4)];
+        let is_negative = rng.bool();
+        let fraction = rng.u128(..1 << digits) << (fraction_bits - digits);
+        self.float(is_negative, exponent, fraction)
+    }
+
+    fn zero_or_infinity(self, rng: &mut Rng) -> u128 {
+        let (_, bias) = self.format();
+        let is_negative = rng.bool();
+        let exponent = if rng.bool() { 2 * bias + 1 } else { 0 };
+        self.float(is_negative, exponent, 0)
+    }
+
+    /// Assembles a float from its fields.
+    fn float(self, is_negative: bool, biased_exponent: u32, fraction: u128) -> u128 {
+        let (fraction_bits, _) = self.format();
+        let sign = if is_negative { 1 << (self.bits() - 1) } else { 0 };
+        sign | u128::from(biased_exponent) << fraction_bits | fraction
     }
 
     fn random(rng: &mut Rng, is_odd: bool) -> Self {
@@ -101,7 +117,7 @@ impl Type {
         Self { lanes: None, ..self }
     }
 
-    /// With as many lanes.
+    /// The type with as many lanes, which are integers of this width.
     pub fn of_ints(self, bits: u32) -> Self {
         Self { lane: Lane::Int(bits), ..self }
     }
@@ -112,7 +128,8 @@ impl Type {
 
     /// A few types. Plain ones are those that a C ABI has, and integers of any width.
     pub fn palette(rng: &mut Rng, is_plain: bool) -> Vec<Self> {
-        let (is_odd, has_vectors) = (rng.bool(), rng.bool());
+        let is_odd = rng.bool();
+        let has_vectors = rng.bool();
         let mut lanes = 2 << rng.u32(..4);
         let random = |_| {
             let lane = Lane::random(rng, is_odd);
@@ -143,7 +160,8 @@ impl Type {
     }
 
     pub fn constant(self, mut pattern: impl FnMut() -> u128) -> Value {
-        let (lane, mut literal) = (self.lane, || self.lane.literal(pattern()));
+        let lane = self.lane;
+        let mut literal = || lane.literal(pattern());
         let name = match self.lanes {
             None => literal(),
             Some(lanes) => format!("<{}>", list((0..lanes).map(|_| format!("{lane} {}", literal())))),
@@ -162,7 +180,8 @@ impl Writer<'_> {
 pub fn noise(rng: &mut Rng, size: u32) -> Vec<u8> {
     let mut bytes = Vec::new();
     while bytes.len() < size as usize {
-        let (lane, is_random) = (Lane::random(rng, false), rng.bool());
+        let lane = Lane::random(rng, false);
+        let is_random = rng.bool();
         for _ in 0..128 / lane.bits() {
             let pattern = if is_random { rng.u128(..) } else { lane.pattern(rng) };
             bytes.extend(&pattern.to_le_bytes()[..lane.bits() as usize / 8]);

@@ -86,7 +86,9 @@ fn cases(target: &Target) -> Vec<Case> {
         for (operations, count, names_rounding) in WITHIN_FORMAT {
             for operation in operations.split(' ') {
                 if operation.starts_with("fcmp") {
-                    PREDICATES.split(' ').for_each(|predicate| add(operation, predicate, &[format; 2], "i1", false));
+                    for predicate in PREDICATES.split(' ') {
+                        add(operation, predicate, &[format; 2], "i1", false);
+                    }
                 } else {
                     add(operation, "", &vec![format; count], format, names_rounding);
                 }
@@ -132,7 +134,9 @@ impl Case {
     /// Appends `void (result, a, b, c)`, which takes pointers, and the declaration that it needs.
     fn write(&self, module: &mut String) -> std::fmt::Result {
         let shaped = |lane: &str, lanes| if lanes == 1 { lane.to_owned() } else { format!("<{lanes} x {lane}>") };
-        let (name, operation, predicate) = (self.name(), self.operation, self.predicate);
+        let name = self.name();
+        let operation = self.operation;
+        let predicate = self.predicate;
         let attribute = if self.is_strict { "strictfp" } else { "" };
         writeln!(module, "define void @{name}(ptr %result, ptr %p0, ptr %p1, ptr %p2) {attribute} {{")?;
         let mut operands = Vec::new();
@@ -155,7 +159,7 @@ impl Case {
 
         let result = shaped(self.result, self.lanes);
         let mut declaration = String::new();
-        if !self.is_strict && INSTRUCTIONS.split(' ').any(|it| it == operation) {
+        if !self.is_strict && INSTRUCTIONS.split(' ').any(|instruction| instruction == operation) {
             let rest = operands.get(1).map_or(format!(" to {result}"), |second| format!(", {}", second.1));
             writeln!(module, "%r = {operation} {predicate} {} {}{rest}", operands[0].0, operands[0].1)?;
         } else {
@@ -170,7 +174,7 @@ impl Case {
             let family = if self.is_strict { "experimental.constrained." } else { "" };
             let callee = format!("{result} @llvm.{family}{operation}.{name}");
             let (types, args): (Vec<_>, Vec<_>) =
-                operands.iter().map(|(ty, it)| (&ty[..], format!("{ty} {it}"))).unzip();
+                operands.iter().map(|(ty, value)| (&ty[..], format!("{ty} {value}"))).unzip();
             writeln!(module, "%r = call {callee}({}) {attribute}", args.join(", "))?;
             declaration = format!("declare {callee}({})", types.join(", "));
         }
@@ -190,7 +194,9 @@ impl Case {
 
 fn module_of(cases: &[Case]) -> Outcome<String> {
     let mut module = String::new();
-    cases.iter().try_for_each(|case| case.write(&mut module))?;
+    for case in cases {
+        case.write(&mut module)?;
+    }
     Ok(module)
 }
 
@@ -266,7 +272,7 @@ fn check_inline(target: &Target) -> Outcome {
         };
         let operations =
             "floor ceil trunc round roundeven rint nearbyint lrint llrint lround llround sqrt fma minnum maxnum ldexp";
-        is_compiled && operations.split(' ').any(|it| it == case.operation)
+        is_compiled && operations.split(' ').any(|operation| operation == case.operation)
     });
     let module = tempfile::Builder::new().suffix(".ll").tempfile()?;
     fs::write(&module, module_of(&cases)?)?;

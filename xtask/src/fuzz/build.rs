@@ -1,0 +1,68 @@
+//! The configurations in which a program is compiled, and the ways in which that can fail.
+
+use std::fmt;
+
+use fastrand::Rng;
+
+use crate::target::{TARGETS, Target};
+
+/// One way to run dagr or llc.
+#[derive(Clone, Copy)]
+pub struct Build {
+    pub target: &'static Target,
+    pub level: &'static str,
+    pub processor: &'static str,
+    pub is_assembly: bool,
+}
+
+impl Build {
+    /// An object for the oldest processor of a target.
+    pub fn baseline(target: &'static Target, level: &'static str) -> Self {
+        Self { target, level, processor: target.processors[0], is_assembly: false }
+    }
+
+    pub fn flags(&self) -> [String; 3] {
+        [format!("-mtriple={}", self.target.triple), format!("-mcpu={}", self.processor), self.level.into()]
+    }
+
+    pub fn file_type(&self) -> &'static str {
+        if self.is_assembly { "asm" } else { "obj" }
+    }
+}
+
+impl fmt::Display for Build {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "dagr {} -filetype={}", self.flags().join(" "), self.file_type())
+    }
+}
+
+/// Each target at each level, with a random processor and file type.
+pub fn builds(seed: u64) -> Vec<Build> {
+    let mut rng = Rng::with_seed(!seed);
+    let mut builds = Vec::new();
+    for target in TARGETS {
+        for level in ["-O2", "-O0"] {
+            let processor = target.processors[rng.usize(..target.processors.len())];
+            builds.push(Build { target, level, processor, is_assembly: rng.u8(..8) == 0 });
+        }
+    }
+    builds
+}
+
+pub struct Symptom {
+    /// The step that went wrong.
+    pub step: &'static str,
+    pub detail: String,
+}
+
+impl Symptom {
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.step == other.step
+    }
+}
+
+impl fmt::Display for Symptom {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} {:.600}", self.step, self.detail)
+    }
+}
