@@ -1,6 +1,5 @@
 //! Each instruction's bytes are those that GNU `as` makes of its assembly.
 
-use std::fmt::Write;
 use std::fs;
 
 use dagr_ir::{DataLayout, GlobalId, Input};
@@ -8,59 +7,89 @@ use dagr_machine::{Opcode, Operand, Reference, Symbol, Via};
 use dagr_targets::x86_64::isa;
 use fastrand::Rng;
 
-use crate::{MACHINES, Machine, choose_operands, succeed, takes_symbol, without_flags};
+use crate::machine::{MACHINES, Machine};
+use crate::operands::{choose_operands, takes_symbol, without_flags};
+use crate::succeed;
+
+const SAMPLES_PER_INSTRUCTION: usize = 40;
+/// Each sample is padded to this size.
+const SAMPLE_BYTES: usize = 32;
+
+/// An instruction with random operands, as dagr prints it and as dagr encodes it.
+struct Sample {
+    text: String,
+    bytes: Vec<u8>,
+}
 
 #[test]
 fn encodings_are_those_of_the_assembler() {
-    MACHINES.iter().for_each(check);
+    for machine in &MACHINES {
+        let samples = samples(machine);
+        let assembled = assemble(machine, &samples);
+        assert_eq!(assembled.len(), SAMPLE_BYTES * samples.len());
+        for (Sample { text, bytes }, expected) in samples.iter().zip(assembled.chunks(SAMPLE_BYTES)) {
+            assert!(bytes == expected, "{text}is   {bytes:02x?}\nnot  {expected:02x?}");
+        }
+    }
 }
 
-fn check(machine: &Machine) {
+fn samples(machine: &Machine) -> Vec<Sample> {
     let target = dagr_targets::find(machine.triple).expect("it is known");
-    const STRIDE: usize = 32;
-    let (model, mut rng) = (dagr_prove::load(machine.name).expect("it builds"), Rng::with_seed(1));
+    let model = dagr_prove::load(machine.name).expect("it builds");
     let input = Input::scan(b"@symbol = external global i8").expect("it is valid");
     let module = input.read_declarations(DataLayout::LITTLE_ENDIAN_64).expect("it is valid");
-    let (names, mut assembly, mut samples) = (
-        dagr_emit::Names { module: &module, function: GlobalId::from_u32(0), max_bytes: 0, uses_local_aliases: false },
-        [target.format().preamble, target.format().instruction_sets[0]].concat(),
-        Vec::new(),
-    );
-    // An entry point needs a function around it. The programs in `tests/` give it one.
-    for (opcode, inst) in
-        model.insts.iter().enumerate().filter(|(_, inst)| !inst.encoding.is_empty() && !inst.name.contains("Entry"))
-    {
-        for _ in 0..if inst.fields.is_empty() { 1 } else { 40 } {
-            let mut operands = choose_operands(&mut rng, machine, &model, inst);
-            let symbol = Operand::Symbol(Reference::new(Symbol::Global(0), Via::Direct));
-            takes_symbol(inst).into_iter().for_each(|field| operands[field] = symbol);
-            if let Some(base) = inst.fields.iter().position(|field| field.name == "base" && machine.name == "x86_64") {
-                match rng.u8(..8) {
-                    0 => operands[base] = Operand::physical(isa::RSP, dagr_machine::Role::Use),
-                    1 => operands[base] = Operand::None,
-                    2 => operands[base..base + 4].copy_from_slice(&[
-                        Operand::None,
-                        Operand::None,
-                        Operand::Imm(0),
-                        symbol,
-                    ]),
-                    _ => {}
-                }
-            }
-            let (operands, mut text) = (without_flags(inst, &operands), String::new());
-            (target.format().print)(Opcode(opcode as u16), &operands, &names, &mut text).expect("strings grow");
-            writeln!(assembly, "{text}\t.org {}, 0", STRIDE * (samples.len() + 1)).expect("strings grow");
-            samples.push((text, machine.encode(opcode, &operands)));
+    let names =
+        dagr_emit::Names { module: &module, function: GlobalId::from_u32(0), max_bytes: 0, uses_local_aliases: false };
+    let symbol = Operand::Symbol(Reference::new(Symbol::Global(0), Via::Direct));
+    let mut rng = Rng::with_seed(1);
+    let mut samples = Vec::new();
+    for (opcode, inst) in model.insts.iter().enumerate() {
+        // An entry point needs a function around it. The programs in `tests/` give it one.
+        if inst.encoding.is_empty() || inst.name.contains("Entry") {
+            continue;
         }
+        let count = if inst.fields.is_empty() { 1 } else { SAMPLES_PER_INSTRUCTION };
+        for _ in 0..count {
+            let mut operands = choose_operands(&mut rng, machine, &model, inst);
+            if let Some(field) = takes_symbol(inst) {
+                operands[field] = symbol;
+            }
+            if machine.name == "x86_64"
+                && let Some(base) = inst.field_named("base")
+            {
+                vary_x86_address(&mut rng, &mut operands[base..base + 4], symbol);
+            }
+            let operands = without_flags(inst, &operands);
+            let mut text = String::new();
+            (target.format().print)(Opcode(opcode as u16), &operands, &names, &mut text).expect("strings grow");
+            let mut bytes = machine.encode(opcode, &operands);
+            bytes.resize(SAMPLE_BYTES, 0);
+            samples.push(Sample { text, bytes });
+        }
+    }
+    samples
+}
+
+/// Three kinds of address have encodings of their own: based on the stack pointer, without a base, and a symbol alone.
+fn vary_x86_address(rng: &mut Rng, address: &mut [Operand], symbol: Operand) {
+    match rng.u8(..8) {
+        0 => address[0] = Operand::physical(isa::RSP, dagr_machine::Role::Use),
+        1 => address[0] = Operand::None,
+        2 => address.copy_from_slice(&[Operand::None, Operand::None, Operand::Imm(0), symbol]),
+        _ => {}
+    }
+}
+
+/// Returns the code that GNU `as` makes of the samples.
+fn assemble(machine: &Machine, samples: &[Sample]) -> Vec<u8> {
+    let target = dagr_targets::find(machine.triple).expect("it is known");
+    let mut assembly = [target.format().preamble, target.format().instruction_sets[0]].concat();
+    for (index, sample) in samples.iter().enumerate() {
+        assembly += &format!("{}\t.org {}, 0\n", sample.text, SAMPLE_BYTES * (index + 1));
     }
     let scratch = tempfile::tempdir().expect("there is room");
     fs::write(scratch.path().join("all.s"), assembly).expect("there is room");
     succeed(machine.tool("as").args(["all.s", "-o", "all.o"]).current_dir(&scratch));
     succeed(machine.tool("objcopy").args(["-O", "binary", "-j", ".text", "all.o", "all.bin"]).current_dir(&scratch));
-    let theirs = fs::read(scratch.path().join("all.bin")).expect("objcopy made it");
-    assert_eq!(theirs.len(), STRIDE * samples.len());
-    for ((text, mut ours), theirs) in samples.into_iter().zip(theirs.chunks(STRIDE)) {
-        ours.resize(STRIDE, 0);
-        assert!(ours == theirs, "{text}is   {ours:02x?}\nnot  {theirs:02x?}");
-    }
+    fs::read(scratch.path().join("all.bin")).expect("objcopy made it")
 }

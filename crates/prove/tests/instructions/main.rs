@@ -11,9 +11,6 @@ mod state;
 
 use std::process::Command;
 
-use self::machine::{MACHINES, Machine};
-use self::operands::{choose_operands, takes_symbol, without_flags};
-
 /// Runs a command, which must succeed without a warning.
 fn succeed(command: &mut Command) {
     let output = command.output().expect("it is installed");
