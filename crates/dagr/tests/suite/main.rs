@@ -66,16 +66,24 @@ fn main() -> ExitCode {
     if conclusion.has_failed() || conclusion.num_filtered_out > 0 || conclusion.num_passed == 0 {
         return conclusion.exit_code();
     }
+    check_that_every_rule_fired()
+}
+
+fn check_that_every_rule_fired() -> ExitCode {
     let fired = tools::FIRED.lock().expect("no test failed");
     // A generic rule need fire for only one target.
-    let is_fired = |rule: &Rule| {
-        TARGETS.iter().any(|it| {
-            fired.contains(&format!("{} {}", it.name, rule.name))
-                && it.model.rules.iter().any(|own| own.location == rule.location)
+    let has_fired = |rule: &Rule| {
+        TARGETS.iter().any(|target| {
+            fired.contains(&format!("{} {}", target.name, rule.name))
+                && target.model.rules.iter().any(|own| own.location == rule.location)
         })
     };
-    let unfired: Vec<_> =
-        TARGETS.iter().flat_map(|target| &target.model.rules).filter(|rule| !is_fired(rule)).collect();
-    unfired.iter().for_each(|rule| eprintln!("{}: error: no test fires {}", rule.location, rule.name));
-    if unfired.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    let mut status = ExitCode::SUCCESS;
+    for rule in TARGETS.iter().flat_map(|target| &target.model.rules) {
+        if !has_fired(rule) {
+            eprintln!("{}: error: no test fires {}", rule.location, rule.name);
+            status = ExitCode::FAILURE;
+        }
+    }
+    status
 }

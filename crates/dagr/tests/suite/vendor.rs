@@ -223,7 +223,7 @@ fn compare(target: &'static Target) -> Outcome {
             let label = format!("f{index}_{immediate}");
             let [definition, declaration] = call.text(&label, &format!("{baseline}{features}{more}"), immediate);
             module += &(definition + if immediate == 1 { &declaration } else { "" });
-            if NOT_RUN.iter().any(|part| call.name.contains(part)) || call.inst.features & !u64::from(present.0) != 0 {
+            if NOT_RUN.iter().any(|part| call.name.contains(part)) || call.inst.features & !present.0 != 0 {
                 if immediate == 2 {
                     only_compiled.push((label, call));
                 }

@@ -52,7 +52,7 @@ impl Generator<'_> {
         };
         // As in clang, a failure leaves no older output to be taken for the new.
         if outcome.is_err()
-            && let Some(output) = self.job.output().filter(|it| it.is_file())
+            && let Some(output) = self.job.output().filter(|path| path.is_file())
         {
             let _ = fs::remove_file(output);
         }
@@ -107,7 +107,7 @@ impl Generator<'_> {
     /// A pipe other than the standard input, of which there is a copy, would be empty the second time.
     fn can_reread_input(&self) -> bool {
         let input = self.job.input();
-        driver::is_standard_input(input) || !input.metadata().is_ok_and(|it| it.file_type().is_fifo())
+        driver::is_standard_input(input) || !input.metadata().is_ok_and(|metadata| metadata.file_type().is_fifo())
     }
 
     fn run_front_end(&self, job: &Job, product: Product, stdout: Stdio) -> Outcome<FrontEndRun> {
