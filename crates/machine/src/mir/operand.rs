@@ -14,7 +14,8 @@ pub enum Operand {
     Symbol(Reference),
     /// The address of a stack slot. It stands where a base register would.
     Slot(Slot),
-    /// A folded reload: a spill slot's contents, where the instruction has a [memory form](crate::InstInfo::memory_forms).
+    /// A folded reload: a spill slot's contents, where the instruction has a [memory
+    /// form](crate::InstInfo::memory_forms).
     Spilled(Slot),
     Block(Block),
     /// An index into [`Function::clobbers`](crate::Function::clobbers).

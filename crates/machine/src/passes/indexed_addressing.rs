@@ -63,7 +63,8 @@ impl IndexedForms {
                     uses.remaining[value.index()] -= 1;
                 }
                 let Some(access) = as_access(function, isa, index) else { continue };
-                for near in index.saturating_sub(WINDOW).max(insts.start)..insts.end.min(index + WINDOW) {
+                let window = index.saturating_sub(WINDOW).max(insts.start)..insts.end.min(index + WINDOW);
+                for near in window {
                     if !is_dropped[near]
                         && let Some(increment) = self.as_increment(function, near)
                         && let Some(indexing) = choose_indexing(access, increment, &uses)

@@ -1,4 +1,5 @@
-//! Injects a fault into each pass that the checker covers. Each test also shows that the same function passes without it.
+//! Injects a fault into each pass that the checker covers. Each test also shows that the same function passes without
+//! it.
 
 use crate::regalloc::pre_spill;
 use crate::{

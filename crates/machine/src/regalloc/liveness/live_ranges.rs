@@ -65,7 +65,8 @@ impl TiedUses {
     }
 }
 
-/// Makes the value live from `start`, the start of its block, to `end`. Its definition shortens this when it is reached.
+/// Makes the value live from `start`, the start of its block, to `end`. Its definition shortens this when it is
+/// reached.
 #[inline]
 fn extend_range(values: &mut [ValueInfo], nodes: &mut Vec<RangeNode>, value: VReg, start: Point, end: Point) {
     let head = &mut values[value.index()].range;
