@@ -139,7 +139,8 @@ pub fn allocate_registers(worker: &mut Worker) -> Result<()> {
         worker.allocation_checker = Some(AllocationChecker::new(&worker.function));
     }
     let reports_locations = worker.shows(Stage::Allocate);
-    let settings = AllocatorSettings { reserved, reports_locations, is_big_endian: false };
+    let is_big_endian = worker.job.module.types.data_layout.is_big_endian();
+    let settings = AllocatorSettings { reserved, reports_locations, is_big_endian };
     worker.allocator.run(&mut worker.function, isa, settings);
     Ok(())
 }
