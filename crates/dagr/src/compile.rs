@@ -10,7 +10,7 @@ use dagr_debug::FunctionInfo;
 use dagr_emit::Definition;
 use dagr_ir::{self as ir, GlobalId};
 use dagr_machine::Code;
-use dagr_targets::Backend;
+use dagr_targets::Target;
 
 use crate::diagnostics::Finding;
 use crate::error::printable;
@@ -56,18 +56,18 @@ impl Module<'_> {
         worker.combiner.rewrites.log = Some(Vec::new());
         define::<String>(self, &mut worker, id)?;
         let record = worker.record.expect("it was given one");
-        Ok(Explanation { name: printable(&global.name), record, tables: job.target.facts().tables })
+        Ok(Explanation { name: printable(&global.name), record, tables: job.target.isa.facts().tables })
     }
 }
 
 pub fn run(module: &Module, options: &Options, file_type: FileType) -> Result<Vec<u8>> {
     let job = Job::new(module, options, file_type)?;
     let is_jit = matches!(file_type, FileType::Memory(_));
-    let is_for_host = |host: &dyn Backend| host.format().architecture == job.context.format.architecture;
+    let is_for_host = |host: &Target| host.object_format.architecture == job.context.format.architecture;
     if is_jit && !dagr_targets::find(dagr_targets::HOST).is_some_and(is_for_host) {
         return Err(Error::new("the module is for another processor than the host's"));
     }
-    let mut report = Report::new(job.target.facts().tables, &options.inspection);
+    let mut report = Report::new(job.target.isa.facts().tables, &options.inspection);
     let output = if file_type == FileType::Assembly || dagr_emit::needs_whole_assembly(&module.ir) {
         emit_through_assembly(module, &job, file_type, &mut report)?
     } else if let Some(output) = emit_object(module, &job, &mut report)? {

@@ -3,7 +3,7 @@
 use dagr_emit::Context;
 use dagr_ir::{self as ir, FunctionFlags, GlobalKind};
 use dagr_machine::Features;
-use dagr_targets::{Backend, CodeModel as Model};
+use dagr_targets::{CodeModel as Model, Target};
 
 use crate::subtarget::Subtarget;
 use crate::{CodeModel, Error, FramePointer, Fusion, Module, Options, Result, diagnostics, module_flags};
@@ -21,7 +21,7 @@ pub enum FileType {
 /// One compilation of a module. All the threads share it.
 pub struct Job<'a> {
     pub module: &'a ir::Module<'a>,
-    pub target: &'static dyn Backend,
+    pub target: &'static Target,
     pub options: &'a Options,
     /// The features that the options give every function.
     pub features: Features,
@@ -51,8 +51,12 @@ impl<'a> Job<'a> {
             reach,
             dwarf_version: dwarf_version.clamp(2, 5) as u16,
         };
-        let context =
-            Context { format: target.format(), module, options: emit_options, include_dirs: &options.include_dirs };
+        let context = Context {
+            format: target.object_format,
+            module,
+            options: emit_options,
+            include_dirs: &options.include_dirs,
+        };
         let features = match file_type {
             FileType::Memory(features) => features,
             FileType::Assembly | FileType::Object => base_features(target, options)?,
@@ -86,7 +90,7 @@ fn graph_options(module: &ir::Module, options: &Options, file_type: FileType, re
 }
 
 /// The triple is that of the options, or else the module's, or else the host's.
-fn find_target(module: &Module, options: &Options) -> Result<&'static dyn Backend> {
+fn find_target(module: &Module, options: &Options) -> Result<&'static Target> {
     let (triple, offset) = match (&options.triple, &module.ir.triple) {
         (Some(triple), _) => (triple.into(), None),
         (None, Some((triple, offset))) if !triple.is_empty() => (String::from_utf8_lossy(triple), Some(*offset)),
@@ -100,14 +104,14 @@ fn find_target(module: &Module, options: &Options) -> Result<&'static dyn Backen
 }
 
 /// The size beyond which the code model lets a variable be out of the code's reach.
-fn large_data_threshold(module: &Module, target: &dyn Backend, options: &Options) -> Result<u64> {
+fn large_data_threshold(module: &Module, target: &Target, options: &Options) -> Result<u64> {
     let (model, offset) = match (options.code_model, module.ir.flag("Code Model")) {
         (Some(CodeModel::Medium), _) => (Model::Medium, None),
         (Some(CodeModel::Large), _) => (Model::Large, None),
         (Some(CodeModel::Small), _) | (None, None) => (Model::Small, None),
         (None, Some(flag)) => (code_model_of_flag(flag.value), Some(flag.at)),
     };
-    let Some(threshold) = target.reach(model) else {
+    let Some(threshold) = target.abi.large_data_threshold(model) else {
         let name = format!("{model:?}").to_lowercase();
         return Err(refusal(module, offset, format!("on this target, the {name} code model")));
     };
@@ -137,7 +141,7 @@ fn refusal(module: &Module, offset: Option<u32>, what: String) -> Error {
 }
 
 /// The features that the options give every function.
-pub fn base_features(target: &dyn Backend, options: &Options) -> Result<Features> {
+pub fn base_features(target: &Target, options: &Options) -> Result<Features> {
     let subtarget = Subtarget { processor: options.cpu.as_deref().unwrap_or_default(), changes: &options.features };
     let mut warn = |message: String| (options.on_warning)(&message);
     subtarget.apply(target, Features::default(), &mut warn).map_err(Error::unsupported)

@@ -1,7 +1,7 @@
 //! Works out which features a function may use, from the options and from its attributes.
 
 use dagr_machine::Features;
-use dagr_targets::{Backend, Rejection};
+use dagr_targets::{Rejection, Target};
 
 /// A processor and changes to its features, as the options or a function's attributes name them.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -16,18 +16,18 @@ impl Subtarget<'_> {
     ///
     /// A name that LLVM does not have either is left out with a warning, as it is there. That only makes the code run on
     /// more processors.
-    pub fn apply(self, target: &dyn Backend, base: Features, warn: &mut dyn FnMut(String)) -> Result<Features, String> {
+    pub fn apply(self, target: &Target, base: Features, warn: &mut dyn FnMut(String)) -> Result<Features, String> {
         let mut features = base;
         if !self.processor.is_empty() {
             let name = self.processor;
-            match target.processor(name) {
+            match target.isa.processor(name) {
                 Ok(own) => features.0 |= own.0,
                 Err(Rejection::Unknown) => warn(format!("the processor `{name}` is unknown, and is ignored")),
                 Err(Rejection::Unsupported) => return Err(format!("the processor `{name}`")),
             }
         }
         for change in self.changes.split(',').filter(|change| !change.is_empty()) {
-            match target.features().change(&mut features, change) {
+            match target.isa.features().change(&mut features, change) {
                 Ok(()) => {}
                 Err(Rejection::Unknown) => {
                     warn(format!("the feature `{}` is unknown, and is ignored", change.trim_start_matches('+')))

@@ -1,104 +1,60 @@
-//! The processors that dagr compiles for. Nothing outside a target's folder names it, except [`find`].
+//! The targets that dagr compiles for.
+//!
+//! A [`Target`] is an instruction set, an ABI, an object format and a data layout. Each processor has a folder, which
+//! nothing outside it names except the list [`TARGETS`]. The files beside this one are what the processors share.
 
 pub mod aarch64;
+mod constraints;
 mod features;
 mod finish;
+mod lowering;
 pub mod ppc64;
+mod simple_asm;
+mod target;
 mod template;
+mod triple;
 mod words;
 mod writer;
 pub mod x86_64;
 
-use dagr_emit::ObjectFormat;
-use dagr_machine::{Assembler, Code, Features, Function, LateInsts, Layout};
+use dagr_ir::DataLayout;
 
-pub use features::{FeatureTable, Rejection};
+pub use crate::features::{FeatureTable, Rejection};
+pub use crate::target::{Abi, CodeModel, Isa, Target};
 
-/// How far apart code and data may be. They have LLVM's numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CodeModel {
-    Tiny,
-    Small,
-    Kernel,
-    Medium,
-    Large,
-}
+/// Every target, in the order in which `-version` lists them.
+pub static TARGETS: &[&Target] = &[&aarch64::LINUX, &ppc64::LINUX, &x86_64::LINUX];
 
-/// What a target does after selection. [`dagr_dag::Target`] is what it does before.
-pub trait Backend: dagr_dag::Target {
-    fn format(&self) -> &'static ObjectFormat;
-
-    fn features(&self) -> &'static FeatureTable;
-
-    /// What a processor has beyond the baseline.
-    fn processor(&self, name: &str) -> Result<Features, Rejection> {
-        self.features().processor(name)
+/// The default triple: that of the machine that dagr runs on if that is a target, and otherwise that of the last.
+pub const HOST: &str = {
+    let mut index = 0;
+    while !TARGETS[index].is_host && index + 1 < TARGETS.len() {
+        index += 1;
     }
-
-    /// The size beyond which a variable may be out of the code's reach, in a code model. `None` if it lacks that model.
-    fn reach(&self, model: CodeModel) -> Option<u64>;
-
-    /// Optional work on the scheduled instructions, before allocation.
-    fn improve(&self, _: &mut Function) {}
-
-    /// The target's own passes just after register allocation.
-    fn after_allocation(&self, _: &mut Function) {}
-
-    fn late_insts(&self) -> LateInsts {
-        LateInsts::default()
-    }
-
-    /// Lays out the frame, inserts prologues and epilogues, and lowers all that is not yet a real instruction.
-    ///
-    /// `None` if the frame is too large.
-    fn finish(&self, function: &mut Function, layout: &Layout, optimize: bool) -> Option<()>;
-
-    fn assemble(&self, assembler: &mut Assembler, function: &Function, layout: &Layout) -> Code;
-}
-
-/// The triple of the machine that dagr runs on, if that is a target.
-pub const HOST: &str = if cfg!(target_arch = "aarch64") {
-    "aarch64-unknown-linux-gnu"
-} else if cfg!(target_arch = "powerpc64") {
-    "powerpc64le-unknown-linux-gnu"
-} else {
-    "x86_64-unknown-linux-gnu"
+    TARGETS[index].triple
 };
 
 /// The target for a triple, such as `x86_64-unknown-linux-gnu`.
-pub fn find(triple: &str) -> Option<&'static dyn Backend> {
-    let mut parts = triple.split('-');
-    let target: &dyn Backend = match parts.next()? {
-        "x86_64" | "amd64" => &x86_64::X86_64,
-        "powerpc64le" | "ppc64le" => &ppc64::Ppc64,
-        "aarch64" | "arm64" => &aarch64::AArch64,
-        _ => return None,
-    };
-    is_linux(&parts.collect::<Vec<_>>()).then_some(target)
+pub fn find(triple: &str) -> Option<&'static Target> {
+    let parts: Vec<&str> = triple.split('-').collect();
+    let (architecture, system) = parts.split_first()?;
+    TARGETS.iter().copied().find(|target| target.architectures.contains(architecture) && (target.is_system)(system))
 }
 
-/// The layout in which to read a module for a triple. All of today's targets have the same one.
-///
-/// A triple that is not known gets it too, since the options may yet name a target that is.
-pub fn data_layout(_triple: &str) -> dagr_ir::DataLayout {
-    dagr_ir::DataLayout::LITTLE_ENDIAN_64
-}
-
-/// Whether the parts of a triple after its architecture mean Linux with its usual ABI. Android, x32 and ILP32 do not.
-fn is_linux(parts: &[&str]) -> bool {
-    let unversioned = |part: &&str| part.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.').to_owned();
-    let parts: Vec<String> = parts.iter().map(unversioned).collect();
-    match parts.iter().position(|part| part == "linux") {
-        // Whatever comes before the system is the vendor.
-        Some(system) => {
-            parts[system + 1..].iter().all(|it| matches!(&**it, "" | "unknown" | "none" | "elf" | "gnu" | "musl"))
-        }
-        None => parts.iter().all(|it| matches!(&**it, "" | "unknown" | "pc" | "gnu" | "musl")),
-    }
+/// The layout to read a module with. A module for no known target can be read too, and is refused when it is compiled.
+pub fn data_layout(triple: &str) -> DataLayout {
+    find(triple).map_or(DataLayout::LITTLE_ENDIAN_64, |target| target.data_layout)
 }
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn each_target_is_found_by_its_own_triple() {
+        for &target in super::TARGETS {
+            assert!(super::find(target.triple).is_some_and(|found| std::ptr::eq(found, target)), "{}", target.triple);
+        }
+    }
+
     #[test]
     fn a_linux_triple_has_any_vendor_and_versions() {
         let accepted = "x86_64 x86_64-conda-linux-gnu x86_64-amazon-linux aarch64-poky-linux aarch64-none-linux-gnu \

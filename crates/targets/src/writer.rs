@@ -1,6 +1,6 @@
-//! Appends instructions on physical registers to a function, as a target finishes it.
+//! The instruction writer, which appends instructions on physical registers to a function as a target finishes it.
 
-use dagr_machine::{Cfi, Function, Opcode, Operand, PReg, Role};
+use dagr_machine::{Cfi, Function, Inst, Opcode, Operand, PReg, Role};
 
 pub(crate) fn def(register: PReg) -> Operand {
     Operand::physical(register, Role::Def)
@@ -10,11 +10,18 @@ pub(crate) fn used(register: PReg) -> Operand {
     Operand::physical(register, Role::Use)
 }
 
+/// The register that the allocator gave to an operand.
+#[inline]
+pub(crate) fn physical(operand: Operand) -> PReg {
+    operand.as_physical().expect("it has been allocated")
+}
+
 pub(crate) struct Writer<'a> {
     pub function: &'a mut Function,
+    /// The place in the source that new instructions are attributed to.
     pub origin: u32,
     /// Where the current block starts among the new instructions.
-    pub start: usize,
+    pub block_start: usize,
 }
 
 impl Writer<'_> {
@@ -23,8 +30,22 @@ impl Writer<'_> {
         self.function.insts.push(inst);
     }
 
-    pub fn cfi(&mut self, change: Cfi) {
-        self.function.cfi.push(change);
-        self.emit(Opcode::CFI, &[Operand::Imm(self.function.cfi.len() as i64 - 1)]);
+    /// Appends an instruction that exists already.
+    #[inline]
+    pub fn keep(&mut self, inst: Inst) {
+        self.function.insts.push(inst);
+    }
+
+    /// Appends a directive of call frame information (CFI), for the unwinder.
+    pub fn cfi(&mut self, directive: Cfi) {
+        let index = self.function.cfi.len();
+        self.function.cfi.push(directive);
+        self.emit(Opcode::CFI, &[Operand::Imm(index as i64)]);
+    }
+
+    /// What has been written for the current block so far.
+    #[inline]
+    pub fn block_insts(&self) -> &[Inst] {
+        &self.function.insts[self.block_start..]
     }
 }

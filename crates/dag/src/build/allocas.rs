@@ -73,7 +73,7 @@ impl FunctionBuilder<'_> {
         let size = self.graph.binary_with(Op::MUL, count, element_size);
         let top = self.dynamic_allocation_top();
         let unaligned = self.graph.binary(Op::SUB, top, size);
-        let align = align.bytes().max(self.graph.facts.stack_align.into());
+        let align = align.bytes().max(self.graph.abi_facts.stack_align.into());
         let align_mask = !(align - 1);
         let address = self.graph.binary_with(Op::AND, unaligned, align_mask);
         self.void_effect(Op::SET_STACK_TOP, &[address]);
@@ -86,7 +86,7 @@ impl FunctionBuilder<'_> {
     /// linkage area, so the allocation leaves that area alone. In a loop the waste would add up, so there it does so only
     /// if the function has a call that returns twice.
     fn dynamic_allocation_top(&mut self) -> Value {
-        let has_back_chain = self.graph.facts.frame_to_caller.is_none();
+        let has_back_chain = self.graph.abi_facts.frame_to_caller.is_none();
         let is_in_loop = self.graph.blocks[self.graph.block].place.loop_depth > 0;
         let keeps_linkage_area = has_back_chain && (!is_in_loop || self.graph.function.calls_returns_twice);
         if !keeps_linkage_area {

@@ -32,7 +32,7 @@ impl FunctionBuilder<'_> {
 
     /// The ordering of an atomic access to two words, if the function's features have a load and a store for that.
     fn double_word_access_ordering(&self, ty: Type, access: Access) -> Option<Ordering> {
-        let has_instructions = self.graph.function.features.includes(self.graph.facts.wide_access);
+        let has_instructions = self.graph.function.features.includes(self.graph.facts.atomic_pair_features);
         if has_instructions && self.is_aligned_double_word(ty, access) { access.ordering } else { None }
     }
 
@@ -47,7 +47,7 @@ impl FunctionBuilder<'_> {
         if !self.is_aligned_double_word(ty, access) {
             return None;
         }
-        let old = self.graph.target.wide_exchange(&mut self.graph, address, words)?;
+        let old = self.graph.target.isa.compare_exchange_pair(&mut self.graph, address, words)?;
         Some(self.double_word(old))
     }
 
@@ -65,7 +65,7 @@ impl FunctionBuilder<'_> {
     pub(super) fn wide_atomic_load(&mut self, ty: Type, address: Value, access: Access) -> Result<Values> {
         self.check_type(ty)?;
         if let Some(ordering) = self.double_word_access_ordering(ty, access) {
-            let words = self.graph.target.wide_load(&mut self.graph, address, ordering);
+            let words = self.graph.target.isa.atomic_load_pair(&mut self.graph, address, ordering);
             return Ok(self.unpack_bits(&self.double_word(words), ty));
         }
         // A compare-and-swap of zero with zero changes nothing.
@@ -88,7 +88,7 @@ impl FunctionBuilder<'_> {
         let ty = self.body[stored].ty;
         if let Some(ordering) = self.double_word_access_ordering(ty, access) {
             let bits = self.packed_bits(stored)?;
-            self.graph.target.wide_store(&mut self.graph, address, [bits.low(), bits.top()], ordering);
+            self.graph.target.isa.atomic_store_pair(&mut self.graph, address, [bits.low(), bits.top()], ordering);
         } else if !self.is_native_access(ty, access) {
             let copy = self.copy_to_stack_temporary(stored)?;
             self.call_libatomic(const { Libcall::named("__atomic_store") }, ty, &[address, copy], 1);

@@ -59,7 +59,7 @@ impl FunctionBuilder<'_> {
         if is_intrinsic(global) {
             ir::fail!(self.graph.origin, "an intrinsic has no address");
         }
-        Ok(self.graph.target.address(&mut self.graph, Symbol::Global(id.as_u32()), global))
+        Ok(self.graph.target.abi.global_address(&mut self.graph, Symbol::Global(id.as_u32()), global))
     }
 }
 

@@ -95,7 +95,7 @@ impl FunctionBuilder<'_> {
 
     pub(super) fn visit_landing_pad(&mut self, inst: ir::Value) -> Result<()> {
         let types = self.scalar_part_types(self.body[inst].ty)?;
-        let registers = self.graph.facts.exception_registers;
+        let registers = self.graph.abi_facts.exception_registers;
         if types.len() > registers.len() || types.iter().any(|ty| !ty.is_int()) {
             return Err(self.unsupported("a landingpad that gives more than a pointer and a selector"));
         }

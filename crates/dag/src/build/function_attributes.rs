@@ -17,8 +17,8 @@ impl FunctionBuilder<'_> {
         if !flags.contains(FunctionFlags::CHOOSES_FRAME_POINTER) {
             flags |= self.graph.options.frame_pointer;
         }
-        let partly_saved = self.graph.facts.partly_saved;
-        let stack_align = self.graph.facts.stack_align;
+        let partly_saved = self.graph.abi_facts.partly_saved;
+        let stack_align = self.graph.abi_facts.stack_align;
         let libcalls_avoid_plt = self.graph.options.libcalls_avoid_plt;
 
         let function = &mut *self.graph.function;

@@ -104,7 +104,7 @@ impl FunctionBuilder<'_> {
         };
         // Each target has one format for `long double`, and no use for another's.
         let is_foreign =
-            |&ty: &Type| matches!(ty, Type::X86_FP80 | Type::PPC_FP128) && ty != self.graph.facts.long_double;
+            |&ty: &Type| matches!(ty, Type::X86_FP80 | Type::PPC_FP128) && ty != self.graph.abi_facts.long_double;
         if let Some(foreign) = members.iter().map(|member| member.ty.scalar()).find(is_foreign) {
             return Err(self.unsupported_type(foreign));
         }

@@ -31,7 +31,7 @@ impl CallLowering<'_, '_> {
         }
         for part in &mut arg_parts {
             if part.ty == Ty::I32 {
-                part.ty = self.graph.facts.extended;
+                part.ty = self.graph.abi_facts.extended_type;
                 part.value = self.graph.resize(Op::SEXT, part.value, part.ty);
             }
         }
@@ -53,7 +53,7 @@ impl CallLowering<'_, '_> {
         let number = match format {
             Type::FLOAT => double.0 - 1,
             Type::DOUBLE => double.0,
-            _ if format == self.graph.facts.long_double => double.0 + 1,
+            _ if format == self.graph.abi_facts.long_double => double.0 + 1,
             _ => double.0 + 2,
         };
         self.typed_libcall(Libcall(number), args, result)
@@ -68,22 +68,22 @@ impl CallLowering<'_, '_> {
     fn libcall_callee(&mut self, symbol: Symbol) -> Callee {
         let target = self.graph.target;
         if self.graph.options.libcalls_avoid_plt
-            && let Some(callee) = target.callee_through_got(self.graph, symbol)
+            && let Some(callee) = target.abi.callee_through_got(self.graph, symbol)
         {
             return callee;
         }
-        Callee::Direct(target.callee(self.graph, symbol, None))
+        Callee::Direct(target.abi.callee(self.graph, symbol, None))
     }
 
     /// The parts have no places yet, and the results must fit in registers.
     pub fn call_in_c_convention(&mut self, callee: Callee, mut args: Parts, results: &mut [Part]) {
         let target = self.graph.target;
         let signature = Signature { features: self.graph.features, ..Signature::default() };
-        let usage = target.place_arguments(&mut args, signature);
-        let results_fit = target.place_results(results, signature);
+        let usage = target.abi.place_arguments(&mut args, signature);
+        let results_fit = target.abi.place_results(results, signature);
         assert!(results_fit, "the library returns in registers");
-        target.finish_call(self.graph, usage, &mut args);
-        let clobbers = self.graph.facts.registers - self.graph.usually_saved();
+        target.abi.add_outgoing_parts(self.graph, usage, &mut args);
+        let clobbers = self.graph.abi_facts.allocatable - self.graph.usually_saved();
         self.lower_call(callee, clobbers, &args, usage, results);
     }
 }

@@ -48,7 +48,7 @@ pub(crate) struct CallState {
 
 impl CallState {
     pub fn new(graph: &Graph) -> Self {
-        Self { saved_in_c: graph.target.saved_by(Convention::C).expect("every target has it"), outgoing: None }
+        Self { saved_in_c: graph.target.abi.callee_saved(Convention::C).expect("every target has it"), outgoing: None }
     }
 
     pub fn clear(&mut self) {
@@ -88,7 +88,7 @@ pub(crate) fn registers_of(parts: &[Part]) -> RegSet {
 }
 
 fn has_aside(parts: &[Part]) -> bool {
-    parts.iter().any(|part| matches!(part.place, PartPlace::Aside(_)))
+    parts.iter().any(|part| matches!(part.place, PartPlace::Custom(_)))
 }
 
 /// What `zeroext` or `signext` promises of a part that is received in a whole register.
@@ -109,7 +109,7 @@ impl CallLowering<'_, '_> {
         let mut area = None;
         for part in args {
             let PartPlace::Stack(offset) = part.place else { continue };
-            if part.align.bytes() > self.graph.facts.stack_align.into() {
+            if part.align.bytes() > self.graph.abi_facts.stack_align.into() {
                 let frame = &mut self.graph.function.frame;
                 frame.outgoing_align = frame.outgoing_align.max(Some(part.align.bytes() as u32));
             }
@@ -164,10 +164,10 @@ impl CallLowering<'_, '_> {
     fn cross(&mut self, crossing: Crossing, sent: &[Part], received: &mut [Part]) {
         let target = self.graph.target;
         if has_aside(sent) {
-            target.put_aside(self.graph, sent);
+            target.isa.copy_to_custom_places(self.graph, sent);
         }
         let extended;
-        let sent = if self.graph.facts.extends_truth && sent.iter().any(|part| part.ty == Ty::I1) {
+        let sent = if self.graph.abi_facts.extends_i1 && sent.iter().any(|part| part.ty == Ty::I1) {
             extended = self.extend_booleans(sent);
             &extended
         } else {
@@ -207,13 +207,14 @@ impl CallLowering<'_, '_> {
             }
         }
         if has_aside(received) {
-            target.take_aside(self.graph, received);
+            target.isa.copy_from_custom_places(self.graph, received);
         }
     }
 
     /// Chooses the node's op and its instruction, and adds the operand for the callee if there is one.
     fn start_instruction(&self, crossing: Crossing, templates: &mut Templates) -> (Op, Opcode) {
         let facts = self.graph.facts;
+        let abi_facts = self.graph.abi_facts;
         let mut add_callee = |callee: Callee, register: Option<PReg>, direct: Opcode, indirect: Opcode| match callee {
             Callee::Direct(reference) => {
                 templates.push(Operand::Symbol(reference));
@@ -229,7 +230,7 @@ impl CallLowering<'_, '_> {
             Crossing::LiveIn => (Op::ARRIVE, Opcode::LIVE_IN),
             Crossing::Return => (Op::RETURN, facts.ret),
             Crossing::Call(site) => {
-                (Op::CALL, add_callee(site.callee, facts.call_register, facts.call, facts.call_indirect))
+                (Op::CALL, add_callee(site.callee, abi_facts.call_register, facts.call, facts.call_indirect))
             }
             Crossing::TailCall(site) => {
                 let register = self.tail_call_register(site.clobbers);
@@ -250,7 +251,7 @@ impl CallLowering<'_, '_> {
 
     /// A register for the callee's address in an indirect tail call, if any is left.
     pub fn tail_call_register(&self, taken: RegSet) -> Option<PReg> {
-        self.graph.facts.tail_call_registers.iter().copied().find(|&register| !taken.contains(register))
+        self.graph.abi_facts.tail_call_registers.iter().copied().find(|&register| !taken.contains(register))
     }
 
     /// The address of a slot may be computed once and kept, so a slot stands for this area only if it never moves.
@@ -259,7 +260,7 @@ impl CallLowering<'_, '_> {
         if graph.function.frame.is_dynamic {
             return graph.effect(Op::STACK_POINTER, Ty::POINTER, &[], Access::default());
         }
-        let align = graph.facts.stack_align;
+        let align = graph.abi_facts.stack_align;
         let frame = &mut graph.function.frame;
         let slot = *graph.state.calls.outgoing.get_or_insert_with(|| frame.add_slot(SlotKind::Outgoing, 0, align));
         graph.slot(slot)

@@ -24,25 +24,26 @@ struct Packing {
 ///
 /// No ABI has vectors of odd sizes, so these rules are those that LLVM is seen to follow.
 fn packing(graph: &Graph, member: &Member) -> Option<Packing> {
-    let facts = graph.facts;
+    graph.facts.vector_registers?;
+    let abi_facts = graph.abi_facts;
     let lanes = member.ty.lanes();
     let bits = lane_bits(member.ty);
     let is_half = bits == 16 && member.ty.is_float();
     if member.ty.kind() == Kind::Fp128 {
         return Some(Packing { stride: 128, register: Ty::V128, count: lanes.max(1) });
     }
-    if lanes == 0 || is_half && !facts.passes_halves_as_floats {
+    if lanes == 0 || is_half && !abi_facts.passes_halves_as_floats {
         return None;
     }
-    if bits == 128 && member.ty.is_int() && facts.has_quad_lanes {
+    if bits == 128 && member.ty.is_int() && abi_facts.has_i128_lanes {
         return Some(Packing { stride: 128, register: Ty::V128, count: lanes });
     }
 
-    let least_bytes = if facts.has_short_vectors { 8 } else { 16 };
+    let least_bytes = if abi_facts.has_short_vectors { 8 } else { 16 };
     let total_bytes = |stride: u32| stride / 8 * lanes.next_power_of_two();
     let fills_register = |stride: u32| (least_bytes..=graph.vector_bytes()).contains(&total_bytes(stride));
     // An odd number of lanes is rounded up, or lanes of an odd width are widened, only to fill one register.
-    let stride = if is_half && lanes < 8 && !facts.has_short_vectors {
+    let stride = if is_half && lanes < 8 && !abi_facts.has_short_vectors {
         bits
     } else if lanes == 1 {
         return None;
@@ -63,16 +64,16 @@ fn packing(graph: &Graph, member: &Member) -> Option<Packing> {
 fn short_vector_stride(graph: &Graph, member: &Member) -> Option<u32> {
     let lanes = member.ty.lanes();
     let is_short = member.ty.is_int() && matches!(lanes, 2 | 4 | 8) && lanes * member.ty.bits() < 64;
-    if is_short && graph.facts.has_short_vectors { Some(64 / lanes) } else { None }
+    if is_short && graph.abi_facts.has_short_vectors { Some(64 / lanes) } else { None }
 }
 
 /// The type of each part of a value that is passed as scalars.
 fn scalar_part_type(graph: &Graph, member: &Member) -> Ty {
     let is_short_vector = matches!((member.ty.lanes(), lane_bits(member.ty)), (1, 8 | 16 | 32) | (1.., 64));
     match member.ty.kind() {
-        Kind::Half | Kind::BFloat if graph.facts.passes_halves_as_floats => Ty::F32,
+        Kind::Half | Kind::BFloat if graph.abi_facts.passes_halves_as_floats => Ty::F32,
         Kind::PpcFp128 => Ty::F64,
-        _ if is_short_vector && graph.facts.has_short_vectors => Ty::F64,
+        _ if is_short_vector && graph.abi_facts.has_short_vectors => Ty::F64,
         _ => member.part,
     }
 }

@@ -33,7 +33,7 @@ pub use self::types::Ty;
 use self::vectors::BytePatterns;
 pub(crate) use self::vectors::{ANY, Bytes, SECOND, ZERO, lane_of, repeated};
 use crate::tables::{Form, OpInfo, Properties, Tables};
-use crate::{Facts, Options, Target};
+use crate::{AbiFacts, IsaFacts, Options, TargetLowering};
 
 pub type Values = SmallVec<[Value; 4]>;
 
@@ -109,8 +109,10 @@ pub struct Graph {
     /// The alignments that a target has declared for symbols, because its instructions depend on them.
     pub symbol_aligns: FxHashMap<Symbol, Align>,
 
-    pub target: &'static dyn Target,
-    pub facts: &'static Facts,
+    pub target: TargetLowering,
+    /// Those of the target, kept here so that reading one takes no dynamic call.
+    pub facts: &'static IsaFacts,
+    pub abi_facts: &'static AbiFacts,
     pub(crate) tables: &'static Tables,
     pub features: Features,
     pub options: Options,
@@ -126,7 +128,7 @@ impl Index<Value> for Graph {
 }
 
 impl Graph {
-    pub fn new(target: &'static dyn Target) -> Self {
+    pub fn new(target: TargetLowering) -> Self {
         Self {
             nodes: Vec::new(),
             infos: Vec::new(),
@@ -146,8 +148,9 @@ impl Graph {
             known: Vec::new(),
             symbol_aligns: FxHashMap::default(),
             target,
-            facts: target.facts(),
-            tables: target.facts().tables,
+            facts: target.isa.facts(),
+            abi_facts: target.abi.facts(),
+            tables: target.isa.facts().tables,
             features: Features::default(),
             options: Options::default(),
         }

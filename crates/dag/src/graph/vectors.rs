@@ -66,17 +66,19 @@ pub(crate) fn lane_of(bytes: &Bytes, ty: Ty, lane: u32) -> u64 {
 }
 
 impl Graph {
-    /// The size of the function's widest vector registers.
+    /// The size of the function's widest vector registers, or of a word if the target has none.
     pub fn vector_bytes(&self) -> u32 {
-        match self.facts.wide_vectors {
-            Some([for_registers, _]) if self.features.includes(for_registers) => 32,
-            _ => 16,
+        match &self.facts.vector_registers {
+            Some(vectors) if vectors.wide.is_some_and(|wide| self.features.includes(wide.registers)) => 32,
+            Some(_) => 16,
+            None => self.target.data_layout.word_bytes(),
         }
     }
 
     /// Whether registers of 256 bits can do all that those of 128 can.
     pub(crate) fn has_wide_integers(&self) -> bool {
-        self.facts.wide_vectors.is_some_and(|[_, for_integers]| self.features.includes(for_integers))
+        let wide = self.facts.vector_registers.and_then(|vectors| vectors.wide);
+        wide.is_some_and(|wide| self.features.includes(wide.integers))
     }
 
     /// Looks through a view. No view is of another.

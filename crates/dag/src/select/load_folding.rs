@@ -73,7 +73,11 @@ impl Pass<'_> {
     /// A vector that is an operand in memory may have to be aligned.
     fn is_aligned_enough(&self, load: &Node, bits: u16) -> bool {
         bits <= 64
-            || self.graph.features.includes(self.graph.facts.reads_unaligned)
+            || self
+                .graph
+                .facts
+                .vector_registers
+                .is_some_and(|vectors| self.graph.features.includes(vectors.reads_unaligned))
             || 8 * self.graph.alignment(load).bytes() >= bits.into()
     }
 

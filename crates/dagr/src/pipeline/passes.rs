@@ -60,11 +60,11 @@ pub fn allow_contraction(worker: &mut Worker) -> Result<()> {
 /// Rewrites the IR for instruction selection, as LLVM's CodeGenPrepare and its neighbours do.
 pub fn prepare(worker: &mut Worker) -> Result<()> {
     let job = worker.job;
-    let facts = job.target.facts();
+    let facts = job.target.isa.facts();
     let settings = dagr_prepare::Settings {
         optimize: job.options.optimize,
         attributes: worker.global().function().expect("only functions have passes").attributes,
-        has_wide_store: worker.features.includes(facts.wide_access),
+        has_wide_store: worker.features.includes(facts.atomic_pair_features),
         max_scale: facts.max_scale,
     };
     worker.preparer.run(job.module, &mut worker.body, &mut worker.cfg, settings);
@@ -122,14 +122,14 @@ pub fn collect_debug_values(worker: &mut Worker) -> Result<()> {
 
 /// The target's own optimizations of machine code in SSA form.
 pub fn optimize_machine_code(worker: &mut Worker) -> Result<()> {
-    worker.job.target.improve(&mut worker.function);
+    worker.job.target.isa.before_allocation(&mut worker.function);
     Ok(())
 }
 
 pub fn allocate_registers(worker: &mut Worker) -> Result<()> {
     let isa = worker.isa();
     let frame = &worker.function.frame;
-    let reserved = worker.job.target.reserved(frame);
+    let reserved = worker.job.target.abi.reserved_registers(frame);
     if let Some(register) = (reserved & frame.claimed).iter().next() {
         let name = isa.register_names[usize::from(register.0)];
         let at = worker.global().at;
@@ -146,7 +146,7 @@ pub fn allocate_registers(worker: &mut Worker) -> Result<()> {
 }
 
 pub fn run_target_post_regalloc(worker: &mut Worker) -> Result<()> {
-    worker.job.target.after_allocation(&mut worker.function);
+    worker.job.target.isa.after_allocation(&mut worker.function);
     Ok(())
 }
 
@@ -158,7 +158,7 @@ pub fn shrink_wrap(worker: &mut Worker) -> Result<()> {
 }
 
 pub fn form_conditional_exits(worker: &mut Worker) -> Result<()> {
-    dagr_machine::form_conditional_exits(&mut worker.function, worker.job.target.late_insts());
+    dagr_machine::form_conditional_exits(&mut worker.function, worker.job.target.isa.late_insts());
     Ok(())
 }
 
@@ -201,7 +201,7 @@ pub fn place_blocks(worker: &mut Worker) -> Result<()> {
 /// Lays out the stack frame, inserts the prologue and the epilogues, and expands pseudo-instructions.
 pub fn insert_prologue_epilogue(worker: &mut Worker) -> Result<()> {
     let job = worker.job;
-    if job.target.finish(&mut worker.function, &worker.layout, job.options.optimize).is_none() {
+    if job.target.abi.finish(&mut worker.function, &worker.layout, job.options.optimize).is_none() {
         refuse!(worker.global().at, "a stack frame of more than 1.75 GiB");
     }
     Ok(())
@@ -239,7 +239,7 @@ pub fn encode(worker: &mut Worker) -> Result<()> {
         }
         worker.output = Definition::Assembly(text);
     } else {
-        let mut code = job.target.assemble(&mut worker.assembler, function, layout);
+        let mut code = job.target.isa.assemble(&mut worker.assembler, function, layout);
         offsets = mem::take(&mut code.offsets);
         worker.output = Definition::Function(code);
     }
@@ -283,7 +283,7 @@ pub fn check_dag(worker: &mut Worker, pass: &str) {
 /// Checks the register allocator, and every pass since, against the function as it was before them.
 pub fn check_allocation(worker: &mut Worker, _pass: &str) {
     let checker = worker.allocation_checker.take().expect("the allocation pass has made one");
-    if let Err(fault) = checker.check(&worker.function, worker.isa(), worker.job.target.late_insts()) {
+    if let Err(fault) = checker.check(&worker.function, worker.isa(), worker.job.target.isa.late_insts()) {
         panic!("{fault}");
     }
 }

@@ -64,7 +64,7 @@ pub struct Worker<'a> {
 impl<'a> Worker<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
         let inspection = &job.options.inspection;
-        let mut graph = Graph::new(job.target);
+        let mut graph = Graph::new(job.target.lowering());
         graph.options = job.graph_options;
         let mut combiner = CombinerState::new(&graph);
         combiner.rewrites.allowed = inspection.rewrite_limit.unwrap_or(u64::MAX);

@@ -29,7 +29,7 @@ fn listed(target: &Target, heading: &str) -> Outcome<Vec<String>> {
 
 fn every_feature_is_used_or_harmless_or_refused() -> Outcome {
     for target in &TARGETS {
-        let table = dagr_targets::find(target.triple).expect("it is known").features();
+        let table = dagr_targets::find(target.triple).expect("it is known").isa.features();
         for name in listed(target, "Available features")? {
             let outcome = table.change(&mut Default::default(), &format!("+{name}"));
             assert_ne!(outcome, Err(Rejection::Unknown), "{name} of {}", target.name);
@@ -64,7 +64,7 @@ fn every_processor_means_what_it_means_to_llc() -> Outcome {
         let mut module = String::new();
         let mut cases = Vec::new();
         for name in listed(target, "Available CPUs")? {
-            match backend.processor(&name) {
+            match backend.isa.processor(&name) {
                 Ok(_) if name == "generic" => continue,
                 Ok(_) => {}
                 Err(Rejection::Unsupported) => continue,

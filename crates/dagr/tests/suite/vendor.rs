@@ -212,7 +212,7 @@ fn compare(target: &'static Target) -> Outcome {
         "ppc64" => ("pwr9", "+vsx", ""),
         _ => ("neoverse-n1", "+neon,+dotprod,+crc,+aes,+sha2", ""),
     };
-    let present = backend.processor(cpu).expect("it is known");
+    let present = backend.isa.processor(cpu).expect("it is known");
     let mut module = String::new();
     let mut rows = Vec::new();
     let mut only_compiled = Vec::new();

@@ -61,7 +61,7 @@ fn samples(machine: &Machine) -> Vec<Sample> {
             }
             let operands = without_flags(inst, &operands);
             let mut text = String::new();
-            (target.format().print)(Opcode(opcode as u16), &operands, &names, &mut text).expect("strings grow");
+            (target.object_format.print)(Opcode(opcode as u16), &operands, &names, &mut text).expect("strings grow");
             let mut bytes = machine.encode(opcode, &operands);
             bytes.resize(SAMPLE_BYTES, 0);
             samples.push(Sample { text, bytes });
@@ -83,7 +83,7 @@ fn vary_x86_address(rng: &mut Rng, address: &mut [Operand], symbol: Operand) {
 /// Returns the code that GNU `as` makes of the samples.
 fn assemble(machine: &Machine, samples: &[Sample]) -> Vec<u8> {
     let target = dagr_targets::find(machine.triple).expect("it is known");
-    let mut assembly = [target.format().preamble, target.format().instruction_sets[0]].concat();
+    let mut assembly = [target.object_format.preamble, target.object_format.instruction_sets[0]].concat();
     for (index, sample) in samples.iter().enumerate() {
         assembly += &format!("{}\t.org {}, 0\n", sample.text, SAMPLE_BYTES * (index + 1));
     }

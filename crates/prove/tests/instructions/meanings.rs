@@ -28,7 +28,7 @@ fn meanings_are_what_the_processor_does() {
 fn check_machine(machine: &Machine) {
     let model = &dagr_prove::load(machine.name).expect("it builds");
     let target = dagr_targets::find(machine.triple).expect("it is known");
-    let features = target.processor(machine.processor).expect("it is known").0;
+    let features = target.isa.processor(machine.processor).expect("it is known").0;
     let mut rng = Rng::with_seed(2);
     let mut input = Vec::new();
     let mut trials = Vec::new();

@@ -8,8 +8,9 @@ use dagr_machine::{AsmOperand, PReg, RegSet};
 
 use super::encode::bitmask_fields;
 use super::isa::*;
+use crate::constraints::{register_in_braces, split_bank};
 
-/// For each name of a condition, what makes a number of it.
+/// For each flag output, the assembly that turns its condition into 0 or 1.
 macro_rules! conditions {
     ($($name:literal)*) => { [$((concat!("{@cc", $name, "}"), concat!("cset $0, ", $name))),*] };
 }
@@ -36,35 +37,35 @@ pub(super) fn meaning(code: &str, ty: Ty) -> Option<Constrained> {
         "Ucj" => Among(RegSet::span(X12, X15)),
         "Q" | "Ump" => Memory,
         "S" => Symbol,
-        "I" => Unsigned(is_addend),
-        "J" => Signed(|it| is_addend(it.wrapping_neg() as u64)),
-        "K" => Unsigned(|it| is_pattern(it, 32)),
-        "L" => Unsigned(|it| is_pattern(it, 64)),
-        "M" => Unsigned(|it| is_one_move(it, 32)),
-        "N" => Unsigned(|it| is_one_move(it, 64)),
-        "Z" => Unsigned(|it| it == 0),
+        "I" => Unsigned(is_add_immediate),
+        "J" => Signed(|number| is_add_immediate(number.wrapping_neg() as u64)),
+        "K" => Unsigned(|number| is_bitmask(number, 32)),
+        "L" => Unsigned(|number| is_bitmask(number, 64)),
+        "M" => Unsigned(|number| is_one_move(number, 32)),
+        "N" => Unsigned(|number| is_one_move(number, 64)),
+        "Z" => Unsigned(|number| number == 0),
         "z" => ZeroRegister,
-        _ if let Some(found) = CONDITIONS.iter().find(|it| it.0 == code) => Condition(found.1),
-        _ => return named(&code.strip_prefix('{')?.strip_suffix('}')?.to_lowercase(), ty == Ty::VOID),
+        _ if let Some(&(_, template)) = CONDITIONS.iter().find(|(name, _)| *name == code) => Condition(template),
+        _ => return named_register(&register_in_braces(code)?, ty == Ty::VOID),
     })
 }
 
 /// Twelve bits, which may be shifted by twelve.
-fn is_addend(number: u64) -> bool {
+fn is_add_immediate(number: u64) -> bool {
     number & !0xfff == 0 || number & !0xff_f000 == 0
 }
 
-fn is_pattern(number: u64, bits: u8) -> bool {
+fn is_bitmask(number: u64, bits: u8) -> bool {
     number.unbounded_shr(bits.into()) == 0 && bitmask_fields(number, bits).is_some()
 }
 
 fn is_one_move(number: u64, bits: u8) -> bool {
-    let is_one_piece = |number: u64| (0..bits).step_by(16).any(|place| number & !(0xffff << place) == 0);
-    is_pattern(number, bits) || is_one_piece(number) || is_one_piece(number ^ u64::MAX >> (64 - bits))
+    let is_one_halfword = |number: u64| (0..bits).step_by(16).any(|place| number & !(0xffff << place) == 0);
+    is_bitmask(number, bits) || is_one_halfword(number) || is_one_halfword(number ^ u64::MAX >> (64 - bits))
 }
 
-fn named(name: &str, is_clobber: bool) -> Option<Constrained> {
-    let (bank, digits) = name.split_at(name.find(|it: char| it.is_ascii_digit()).unwrap_or(name.len()));
+fn named_register(name: &str, is_clobber: bool) -> Option<Constrained> {
+    let (bank, digits) = split_bank(name);
     Some(match (bank, digits.parse::<u8>().ok()) {
         ("x" | "w" | "r", Some(number @ (..=15 | 17 | 19..=29))) => Register(PReg(number)),
         ("x" | "w" | "r", Some(number @ (16 | 18 | 30))) => Special(&GENERAL, 1 << number),
@@ -80,7 +81,7 @@ fn named(name: &str, is_clobber: bool) -> Option<Constrained> {
 pub(super) fn print_argument(shown: Shown, names: &Names, out: &mut String) -> Result {
     let Shown { argument, modifier, operands, .. } = shown;
     let register = |position: u8| operands[usize::from(position)].as_physical().expect("it has been allocated");
-    let letter = |usual: char| modifier.filter(|&it| "wxbhsdqz".contains(it)).unwrap_or(usual);
+    let letter = |usual: char| modifier.filter(|&letter| "wxbhsdqz".contains(letter)).unwrap_or(usual);
     match (argument, modifier) {
         (AsmOperand::Memory { position, .. }, _) | (AsmOperand::Register { position, .. }, Some('a')) => {
             write!(out, "[x{}]", register(position).0)

@@ -1,7 +1,7 @@
 //! The processors of AArch64, and the optional parts of its instruction set.
 
 use super::isa::ISA;
-use crate::FeatureTable;
+use crate::features::FeatureTable;
 
 /// dagr never allocates x18, so it may be reserved.
 #[rustfmt::skip]

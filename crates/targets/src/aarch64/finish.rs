@@ -1,128 +1,172 @@
-//! Lowers what allocation leaves abstract.
+//! Pseudo-instruction expansion and frame index elimination: turns copies, spills, reloads, constants and slots into
+//! real instructions after register allocation.
 
-use dagr_machine::*;
+use dagr_machine::{Cfi, Frame, Function, Inst, Layout, Opcode, Operand, PReg, Slot};
 
 use super::encode::Encoding;
-use super::frame::{FRAMELESS, Shape, access, add_offset, constant, move_stack};
+use super::frame::{FRAMELESS, FrameLayout, move_stack_pointer};
 use super::isa::*;
-use super::pairs;
+use super::load_store_pairs;
+use super::materialize::{UNSCALED_OFFSETS, access, add_offset, constant};
 use crate::finish::Lowering;
-use crate::writer::{Writer, def, used};
+use crate::target::StackRules;
+use crate::writer::{Writer, def, physical, used};
 
 struct Lowerer {
-    shape: Shape,
+    frame_layout: FrameLayout,
     optimize: bool,
 }
 
-pub(super) fn run(function: &mut Function, layout: &Layout, optimize: bool) -> Option<()> {
-    let lowerer = &mut Lowerer { shape: Shape::new(&mut function.frame, function.branch_protection)?, optimize };
-    crate::finish::lower(function, &ISA, layout, lowerer);
+pub(super) fn run(function: &mut Function, layout: &Layout, stack: StackRules, optimize: bool) -> Option<()> {
+    let frame_layout = FrameLayout::new(&mut function.frame, stack, function.branch_protection)?;
+    crate::finish::lower(function, &ISA, layout, &mut Lowerer { frame_layout, optimize });
     Some(())
 }
 
 impl Lowering for Lowerer {
-    const TEXTS: &[&str] = &ASSEMBLY;
+    const TEMPLATES: &[&str] = &ASSEMBLY;
     const FRAMELESS: Cfi = FRAMELESS;
-    const MARKS_CASES: bool = true;
+    const MARKS_SWITCH_CASES: bool = true;
 
-    fn enter(&mut self, out: &mut Writer) {
+    fn function_entry(&mut self, out: &mut Writer) {
         if out.function.branch_protection.marks_targets {
             out.emit(PROTECT_CALL_TARGET, &[]);
         }
     }
 
-    fn mark_target(&self, out: &mut Writer) {
+    fn mark_branch_target(&self, out: &mut Writer) {
         out.emit(PROTECT_JUMP_TARGET, &[]);
     }
 
-    fn address(&self, frame: &Frame, slot: Slot) -> (PReg, i64) {
-        self.shape.address(frame, slot)
+    fn slot_address(&self, frame: &Frame, slot: Slot) -> (PReg, i64) {
+        self.frame_layout.slot_address(frame, slot)
     }
 
     fn prologue(&self, out: &mut Writer) {
-        self.shape.prologue(out);
+        self.frame_layout.prologue(out);
     }
 
     fn epilogue(&self, out: &mut Writer, _: Inst) {
-        self.shape.epilogue(out);
+        self.frame_layout.epilogue(out);
     }
 
-    fn inst(&mut self, out: &mut Writer, inst: Inst) {
-        let before = out.function.insts.len();
-        lower(out, &self.shape, inst);
-        if self.optimize && out.function.insts.len() == before + 1 {
-            pairs::join_last(out);
+    fn lower_inst(&mut self, out: &mut Writer, inst: Inst) {
+        let count_before = out.function.insts.len();
+        self.expand(out, inst);
+        if self.optimize && out.function.insts.len() == count_before + 1 {
+            load_store_pairs::pair_last_inst(out);
         }
     }
 }
 
-fn register(operand: Operand) -> PReg {
-    operand.as_physical().expect("it has been allocated")
+impl Lowerer {
+    fn expand(&self, out: &mut Writer, inst: Inst) {
+        let function = &*out.function;
+        let outgoing_bytes = i64::from(function.frame.outgoing_bytes);
+        match (inst.opcode, function.operands_of(inst)) {
+            (Opcode::COPY, &[to, from, Operand::Imm(bytes)]) => {
+                let opcode = if physical(to) >= V0 {
+                    MOVE_VECTOR
+                } else if bytes == 4 {
+                    MOVE_I32
+                } else {
+                    MOVE_I64
+                };
+                out.emit(opcode, &[def(physical(to)), used(physical(from))]);
+            }
+            (Opcode::SPILL, &[slot, from, Operand::Imm(bytes)]) => {
+                let (store, _) = spill_opcodes(physical(from), bytes);
+                let (base, offset) = self.base_address(&function.frame, slot);
+                access(out, store, used(physical(from)), base, offset);
+            }
+            (Opcode::RELOAD, &[to, slot, Operand::Imm(bytes)]) => {
+                let (_, load) = spill_opcodes(physical(to), bytes);
+                let (base, offset) = self.base_address(&function.frame, slot);
+                access(out, load, def(physical(to)), base, offset);
+            }
+            (Opcode::LIVE_IN | Opcode::UNDEFINED | Opcode::UNREACHABLE, _) => {}
+            (CONSTANT_I32 | CONSTANT_I64, &[to, Operand::Imm(value)]) => {
+                constant(out, physical(to), value as u64, inst.opcode == CONSTANT_I64)
+            }
+            (SLOT_ADDRESS, &[to, slot, .., Operand::Imm(offset)]) => {
+                let (base, slot_offset) = self.base_address(&function.frame, slot);
+                add_offset(out, physical(to), base, slot_offset + offset);
+            }
+            (GET_STACK_TOP, &[to]) => add_offset(out, physical(to), SP, outgoing_bytes),
+            (SET_STACK_TOP, &[top]) => {
+                add_offset(out, X16, physical(top), -outgoing_bytes);
+                move_stack_pointer(out, out.function.frame.outgoing_align, out.function.frame.is_probed);
+            }
+            (GET_STACK_POINTER, &[to]) => add_offset(out, physical(to), SP, 0),
+            (GET_FRAME_POINTER, &[to]) => out.emit(MOVE_I64, &[to, used(X29)]),
+            // `longjmp` comes back by a jump.
+            (CALL | CALL_INDIRECT, _) if function.branch_protection.marks_targets && function.calls_returns_twice => {
+                out.keep(inst);
+                self.mark_branch_target(out);
+            }
+            (opcode, &[data, base, index, Operand::Imm(extension), Operand::Imm(shift), Operand::Imm(offset)])
+                if let Some(size) = Encoding::of(opcode).access_size() =>
+            {
+                let (base, slot_offset) = self.base_address(&function.frame, base);
+                let address = IndexedAddress { base, slot_offset, index, extension, shift };
+                if index == Operand::None {
+                    access(out, opcode, data, base, slot_offset + offset);
+                } else if shift == 0 || shift == size.into() {
+                    address.access_directly(out, opcode, data);
+                } else {
+                    address.access_through_sum(out, opcode, data);
+                }
+            }
+            _ => out.keep(inst),
+        }
+    }
 }
 
-fn lower(out: &mut Writer, shape: &Shape, inst: Inst) {
-    let function = &*out.function;
-    let base = |operand| {
-        if let Operand::Slot(slot) = operand { shape.address(&function.frame, slot) } else { (register(operand), 0) }
-    };
-    let outgoing = i64::from(function.frame.outgoing_bytes);
-    match (inst.opcode, function.operands_of(inst)) {
-        (Opcode::COPY, &[to, from, Operand::Imm(bytes)]) => {
-            let opcode = if register(to) >= V0 { MOVE_VECTOR } else { [MOVE_I64, MOVE_I32][usize::from(bytes == 4)] };
-            out.emit(opcode, &[def(register(to)), used(register(from))]);
+/// `base + slot_offset + (extension(index) << shift)`. No load or store has both an offset and an index.
+struct IndexedAddress {
+    base: PReg,
+    slot_offset: i64,
+    index: Operand,
+    extension: i64,
+    shift: i64,
+}
+
+impl IndexedAddress {
+    fn add_offset_to_base(&mut self, out: &mut Writer) {
+        add_offset(out, X16, self.base, self.slot_offset);
+        self.base = X16;
+        self.slot_offset = 0;
+    }
+
+    /// The access keeps the index. It can shift that by its own size, or not at all.
+    fn access_directly(mut self, out: &mut Writer, opcode: Opcode, data: Operand) {
+        if self.slot_offset != 0 {
+            self.add_offset_to_base(out);
         }
-        (Opcode::SPILL, &[slot, other, Operand::Imm(bytes)])
-        | (Opcode::RELOAD, &[other, slot, Operand::Imm(bytes)]) => {
-            let [spill, reload] = match (register(other) < V0, bytes) {
-                (true, 4) => [STORE_I32_PLAIN, LOAD_I32_PLAIN],
-                (true, _) => [STORE_I64_PLAIN, LOAD_I64_PLAIN],
-                (false, 4) => [STORE_VECTOR_I32_PLAIN, LOAD_VECTOR_I32_PLAIN],
-                (false, 8) => [STORE_VECTOR_I64_PLAIN, LOAD_VECTOR_I64_PLAIN],
-                (false, _) => [STORE_VECTOR_V128_PLAIN, LOAD_VECTOR_V128_PLAIN],
-            };
-            let ((base, offset), other) = (base(slot), register(other));
-            let (opcode, other) =
-                if inst.opcode == Opcode::SPILL { (spill, used(other)) } else { (reload, def(other)) };
-            access(out, opcode, other, base, offset);
+        let Self { base, index, extension, shift, .. } = self;
+        out.emit(opcode, &[data, used(base), index, Operand::Imm(extension), Operand::Imm(shift), Operand::Imm(0)]);
+    }
+
+    /// An addition takes the index, and the access keeps a small offset.
+    fn access_through_sum(mut self, out: &mut Writer, opcode: Opcode, data: Operand) {
+        const ADDITIONS: [Opcode; 3] = [ADD_TO_POINTER, ALU_EXTENDED_ADD_ZEXT_I32_I64, ALU_EXTENDED_ADD_SEXT_I32_I64];
+        if !(0..UNSCALED_OFFSETS.end).contains(&self.slot_offset) {
+            self.add_offset_to_base(out);
         }
-        (Opcode::LIVE_IN | Opcode::UNDEFINED | Opcode::UNREACHABLE, _) => {}
-        (CONSTANT_I32 | CONSTANT_I64, &[to, Operand::Imm(value)]) => {
-            constant(out, register(to), value as u64, inst.opcode == CONSTANT_I64)
-        }
-        (SLOT_ADDRESS, &[to, slot, .., Operand::Imm(offset)]) => {
-            let (base, distance) = base(slot);
-            add_offset(out, register(to), base, distance + offset);
-        }
-        (GET_STACK_TOP, &[to]) => add_offset(out, register(to), SP, outgoing),
-        (SET_STACK_TOP, &[top]) => {
-            add_offset(out, X16, register(top), -outgoing);
-            move_stack(out, out.function.frame.outgoing_align, out.function.frame.is_probed);
-        }
-        (GET_STACK_POINTER, &[to]) => add_offset(out, register(to), SP, 0),
-        (GET_FRAME_POINTER, &[to]) => out.emit(MOVE_I64, &[to, used(X29)]),
-        // `longjmp` comes back by a jump.
-        (CALL | CALL_INDIRECT, _) if function.branch_protection.marks_targets && function.calls_returns_twice => {
-            out.function.insts.push(inst);
-            out.emit(PROTECT_JUMP_TARGET, &[]);
-        }
-        (opcode, &[other, first, index, Operand::Imm(widening), Operand::Imm(scale), Operand::Imm(offset)])
-            if let Some(size) = Encoding::of(opcode).access_size() =>
-        {
-            let (mut base, distance) = base(first);
-            if index == Operand::None {
-                return access(out, opcode, other, base, distance + offset);
-            }
-            if scale != 0 && scale != size.into() {
-                let sum =
-                    [ADD_TO_POINTER, ALU_EXTENDED_ADD_ZEXT_I32_I64, ALU_EXTENDED_ADD_SEXT_I32_I64][widening as usize];
-                let is_near = (0..256).contains(&distance);
-                (!is_near).then(|| add_offset(out, X16, std::mem::replace(&mut base, X16), distance));
-                out.emit(sum, &[def(X16), used(base), index, Operand::Imm(scale)]);
-                return access(out, opcode, other, X16, if is_near { distance } else { 0 });
-            }
-            (distance != 0).then(|| add_offset(out, X16, std::mem::replace(&mut base, X16), distance));
-            out.emit(opcode, &[other, used(base), index, Operand::Imm(widening), Operand::Imm(scale), Operand::Imm(0)]);
-        }
-        _ => out.function.insts.push(inst),
+        let add = ADDITIONS[self.extension as usize];
+        out.emit(add, &[def(X16), used(self.base), self.index, Operand::Imm(self.shift)]);
+        access(out, opcode, data, X16, self.slot_offset);
+    }
+}
+
+/// The store and the load for so many bytes of a register.
+fn spill_opcodes(register: PReg, bytes: i64) -> (Opcode, Opcode) {
+    if register < V0 {
+        return if bytes == 4 { (STORE_I32_PLAIN, LOAD_I32_PLAIN) } else { (STORE_I64_PLAIN, LOAD_I64_PLAIN) };
+    }
+    match bytes {
+        4 => (STORE_VECTOR_I32_PLAIN, LOAD_VECTOR_I32_PLAIN),
+        8 => (STORE_VECTOR_I64_PLAIN, LOAD_VECTOR_I64_PLAIN),
+        _ => (STORE_VECTOR_V128_PLAIN, LOAD_VECTOR_V128_PLAIN),
     }
 }

@@ -1,98 +1,87 @@
-//! The stack frame.
+//! Frame layout, prologues and epilogues.
 //!
-//! From the top: the caller's frame pointer and the return address, the saved registers, locals and spills, and the
-//! arguments of calls. There is no red zone.
+//! From the top, a frame has the frame record (the caller's frame pointer and the return address), the callee-saved
+//! registers, locals and spills, and the arguments of calls. It never uses a red zone.
 
 use dagr_machine::{BranchProtection, Cfi, Frame, MAX_FRAME_BYTES, Opcode, Operand, PReg, RegSet, Slot, SlotKind};
 
-use super::encode::{Encoding, bitmask_fields, fits_scaled_offset};
 use super::isa::*;
+use super::materialize::{ADD_IMMEDIATE_LIMIT, access, add_offset};
+use crate::target::StackRules;
 use crate::writer::{Writer, def, used};
 
-pub(super) const FRAMELESS: Cfi = Cfi::DefCfa { register: 31, offset: 0 };
-const STACK_ALIGN: u32 = 16;
-/// One instruction moves the stack pointer by less than this.
-const MAX_STEP: i64 = 0x1000;
+pub(super) const FRAMELESS: Cfi = Cfi::DefCfa { register: SP.0 as u16, offset: 0 };
+const DWARF_FIRST_VECTOR: u16 = 64;
+const PAIR_BYTES: i64 = 16;
+const FRAME_RECORD: SavedPair = SavedPair { first: X29, second: Some(X30) };
 /// A callee counts on its caller to have touched the stack this close to the stack pointer.
-const MAX_UNPROBED: i64 = 1024;
+const MAX_UNPROBED_BYTES: i64 = 1024;
 
 pub(super) fn dwarf_number(register: PReg) -> u16 {
-    u16::from(register.0) + if register < V0 { 0 } else { 32 }
+    if register < V0 { register.0.into() } else { DWARF_FIRST_VECTOR + u16::from(register.0 - V0.0) }
 }
 
-/// Where the stack pointer moves, x19 keeps it as the prologue left it.
+/// Where the stack pointer moves, x19 is the base pointer: it keeps the stack pointer as the prologue left it.
 pub(super) fn reserved(frame: &Frame) -> RegSet {
     if frame.is_dynamic { RegSet::of(&[X19]) } else { RegSet::EMPTY }
 }
 
-/// Starts from zeros, from ones or from a pattern, whichever leaves the fewest pieces to fill in.
-pub(super) fn constant(out: &mut Writer, to: PReg, value: u64, is_wide: bool) {
-    let is_wide = is_wide && value >> 32 != 0;
-    let (bits, [zeros, ones, pattern, keep]) = match is_wide {
-        true => (64, [MOVE_WIDE_MOVZ_I64, MOVE_WIDE_MOVN_I64, LOGIC_IMM_OR_I64, MOVE_KEEPING_I64]),
-        false => (32, [MOVE_WIDE_MOVZ_I32, MOVE_WIDE_MOVN_I32, LOGIC_IMM_OR_I32, MOVE_KEEPING_I32]),
-    };
-    let value = value & u64::MAX >> (64 - bits);
-    let differing = |start: u64| (0..bits).step_by(16).filter(move |place| (value ^ start) >> place & 0xffff != 0);
-    let piece = |bits: u64, place: u8| [Operand::Imm((bits >> place & 0xffff) as i64), Operand::Imm(place.into())];
-    let filler = [0, u64::MAX].into_iter().min_by_key(|&it| differing(it).count()).unwrap_or(0);
-    let repeated = [value, (value >> 32) * 0x1_0000_0001, (value & 0xffff_ffff) * 0x1_0000_0001]
-        .into_iter()
-        .take(1 + 2 * usize::from(is_wide));
-    let is_better =
-        |&it: &u64| bitmask_fields(it, bits).is_some() && 1 + differing(it).count() < differing(filler).count();
-    let start = if let Some(start) = repeated.into_iter().find(is_better) {
-        out.emit(pattern, &[def(to), Operand::None, Operand::Imm(start as i64)]);
-        start
-    } else {
-        let place = differing(filler).next().unwrap_or(0);
-        let [piece, at] = piece(value ^ filler, place);
-        out.emit(if filler == 0 { zeros } else { ones }, &[def(to), piece, at]);
-        filler ^ (value ^ filler) & 0xffff << place
-    };
-    for [piece, at] in differing(start).map(|place| piece(value, place)) {
-        out.emit(keep, &[def(to), used(to), piece, at]);
-    }
-}
-
-/// It may take x16, so that is not `from`.
-pub(super) fn add_offset(out: &mut Writer, to: PReg, mut from: PReg, offset: i64) {
-    if offset.unsigned_abs() >= 1 << 24 {
-        constant(out, X16, offset as u64, true);
-        return out.emit(ADD_TO_POINTER, &[def(to), used(from), used(X16), Operand::Imm(0)]);
-    }
-    let low = offset % MAX_STEP;
-    if offset != low {
-        out.emit(ADD_IMM_I64, &[def(to), used(std::mem::replace(&mut from, to)), Operand::Imm(offset - low)]);
-    }
-    if low != 0 || from != to {
-        out.emit(ADD_IMM_I64, &[def(to), used(from), Operand::Imm(low)]);
-    }
-}
-
-/// A load or a store, through x16 if the instruction cannot hold the offset.
-pub(super) fn access(out: &mut Writer, opcode: Opcode, register: Operand, mut base: PReg, mut offset: i64) {
-    let size = Encoding::of(opcode).access_size().expect("it is an access");
-    if !fits_scaled_offset(offset, size) && !(-256..256).contains(&offset) {
-        let rest = Some(offset % MAX_STEP).filter(|&rest| fits_scaled_offset(rest, size)).unwrap_or(0);
-        add_offset(out, X16, base, offset - rest);
-        (base, offset) = (X16, rest);
-    }
-    out.emit(opcode, &[register, used(base), Operand::None, Operand::Imm(0), Operand::Imm(0), Operand::Imm(offset)]);
-}
-
-/// Moves the stack pointer down to x16, or up, once that has been rounded down to the alignment.
-pub(super) fn move_stack(out: &mut Writer, align: Option<u32>, is_probed: bool) {
+/// Moves the stack pointer to x16, once that has been rounded down to the alignment.
+pub(super) fn move_stack_pointer(out: &mut Writer, align: Option<u32>, is_probed: bool) {
     if let Some(align) = align {
         out.emit(LOGIC_IMM_AND_I64, &[def(X16), used(X16), Operand::Imm(-i64::from(align))]);
     }
-    if is_probed { out.emit(PROBE, &[]) } else { add_offset(out, SP, X16, 0) }
+    if is_probed {
+        out.emit(PROBE, &[]);
+    } else {
+        add_offset(out, SP, X16, 0);
+    }
 }
 
-pub(super) struct Shape {
-    /// From the lowest address. Each has 16 bytes, for one register or for two.
-    saved: Vec<(PReg, Option<PReg>)>,
-    /// Of all that is below those.
+/// One or two callee-saved registers of one bank, which take 16 bytes of the frame either way.
+#[derive(Clone, Copy)]
+struct SavedPair {
+    first: PReg,
+    second: Option<PReg>,
+}
+
+/// The instructions that save or restore the registers of one bank. Those with write-back also move the stack pointer.
+struct Transfers {
+    pair: Opcode,
+    pair_with_write_back: Opcode,
+    single: Opcode,
+    single_with_write_back: Opcode,
+}
+
+const SAVE_GENERAL: Transfers = Transfers {
+    pair: STORE_PAIR_I64_FIXED,
+    pair_with_write_back: STORE_PAIR_I64_PRE,
+    single: STORE_I64_KEPT,
+    single_with_write_back: STORE_MOVING_I64_PRE,
+};
+const SAVE_VECTOR: Transfers = Transfers {
+    pair: STORE_VECTOR_PAIR_I64_FIXED,
+    pair_with_write_back: STORE_VECTOR_PAIR_I64_PRE,
+    single: STORE_VECTOR_I64_KEPT,
+    single_with_write_back: STORE_VECTOR_MOVING_I64_PRE,
+};
+const RESTORE_GENERAL: Transfers = Transfers {
+    pair: LOAD_PAIR_I64_FIXED,
+    pair_with_write_back: LOAD_PAIR_I64_POST,
+    single: LOAD_I64_KEPT,
+    single_with_write_back: LOAD_MOVING_I64_POST,
+};
+const RESTORE_VECTOR: Transfers = Transfers {
+    pair: LOAD_VECTOR_PAIR_I64_FIXED,
+    pair_with_write_back: LOAD_VECTOR_PAIR_I64_POST,
+    single: LOAD_VECTOR_I64_KEPT,
+    single_with_write_back: LOAD_VECTOR_MOVING_I64_POST,
+};
+
+pub(super) struct FrameLayout {
+    /// From the lowest address.
+    saved: Vec<SavedPair>,
+    /// The size of all that is below those.
     size: i64,
     realignment: Option<u32>,
     has_frame_pointer: bool,
@@ -101,92 +90,95 @@ pub(super) struct Shape {
     signs_return: bool,
 }
 
-impl Shape {
+impl FrameLayout {
     /// `None` if the frame is too large.
-    pub fn new(frame: &mut Frame, protection: BranchProtection) -> Option<Self> {
-        frame.outgoing_bytes = frame.outgoing_bytes.next_multiple_of(STACK_ALIGN);
-        let size = frame.place_slots().0.next_multiple_of(STACK_ALIGN.into());
+    pub fn new(frame: &mut Frame, stack: StackRules, protection: BranchProtection) -> Option<Self> {
+        frame.outgoing_bytes = frame.outgoing_bytes.next_multiple_of(stack.align);
+        let (slot_bytes, _) = frame.place_slots();
+        let size = slot_bytes.next_multiple_of(stack.align.into());
         if size >= MAX_FRAME_BYTES {
             return None;
         }
         let size = size as i64;
-        let realignment = frame.realignment(STACK_ALIGN);
-        let is_probed = frame.is_probed && size + i64::from(realignment.unwrap_or(0)) > MAX_UNPROBED;
+        let realignment = frame.realignment(stack.align);
+        let is_probed = frame.is_probed && size + i64::from(realignment.unwrap_or(0)) > MAX_UNPROBED_BYTES;
         // With one, the unwinder need not follow the stack pointer through several steps.
-        let has_frame_pointer = frame.wants_frame_pointer() || realignment.is_some() || is_probed || size >= MAX_STEP;
-        let has_record = has_frame_pointer || frame.makes_calls;
+        let has_frame_pointer =
+            frame.wants_frame_pointer() || realignment.is_some() || is_probed || size >= ADD_IMMEDIATE_LIMIT;
+        let has_frame_record = has_frame_pointer || frame.makes_calls;
+
         let written = (frame.written | reserved(frame)) & frame.callee_saved;
-        let (integers, floats): (Vec<_>, Vec<_>) = written.iter().partition(|&it| it < V0);
-        let pairs = floats.chunks(2).chain(integers.chunks(2)).map(|pair| (pair[0], pair.get(1).copied()));
-        let saved = pairs.chain(has_record.then_some((X29, Some(X30)))).collect();
-        let (is_dynamic, signs_return) = (frame.is_dynamic, protection.signs_return && has_record);
-        Some(Self { saved, size, realignment, has_frame_pointer, is_dynamic, is_probed, signs_return })
+        let (general, vectors): (Vec<_>, Vec<_>) = written.iter().partition(|&register| register < V0);
+        let pairs = vectors.chunks(2).chain(general.chunks(2));
+        let mut saved: Vec<_> = pairs.map(|pair| SavedPair { first: pair[0], second: pair.get(1).copied() }).collect();
+        if has_frame_record {
+            saved.push(FRAME_RECORD);
+        }
+        let signs_return = protection.signs_return && has_frame_record;
+        Some(Self {
+            saved,
+            size,
+            realignment,
+            has_frame_pointer,
+            is_dynamic: frame.is_dynamic,
+            is_probed,
+            signs_return,
+        })
     }
 
     fn saved_bytes(&self) -> i64 {
-        16 * self.saved.len() as i64
+        PAIR_BYTES * self.saved.len() as i64
     }
 
     /// Whether the stack pointer is at no known distance from the caller's.
-    fn is_adrift(&self) -> bool {
+    fn has_variable_stack_pointer(&self) -> bool {
         self.is_dynamic || self.realignment.is_some()
     }
 
-    pub fn address(&self, frame: &Frame, slot: Slot) -> (PReg, i64) {
-        match frame.slots[slot].kind {
+    pub fn slot_address(&self, frame: &Frame, slot: Slot) -> (PReg, i64) {
+        let slot = frame.slots[slot];
+        match slot.kind {
             SlotKind::Outgoing => (SP, 0),
-            SlotKind::Incoming(offset) if self.has_frame_pointer => (X29, 16 + i64::from(offset)),
+            SlotKind::Incoming(offset) if self.has_frame_pointer => (X29, PAIR_BYTES + i64::from(offset)),
             SlotKind::Incoming(offset) => (SP, self.size + self.saved_bytes() + i64::from(offset)),
-            _ => (if self.is_dynamic { X19 } else { SP }, frame.slots[slot].offset as i64),
+            _ if self.is_dynamic => (X19, slot.offset as i64),
+            _ => (SP, slot.offset as i64),
         }
     }
 
-    /// The lowest also moves the stack pointer, by all of them.
-    fn transfer(&self, out: &mut Writer, index: usize, is_load: bool) {
-        let ((first, second), role) = (self.saved[index], if is_load { def } else { used });
-        let form = 2 * usize::from(is_load) + usize::from(first >= V0);
-        let (step, offset) =
-            (Operand::Imm(if is_load { self.saved_bytes() } else { -self.saved_bytes() }), 16 * index as i64);
+    /// The lowest pair is saved first, and makes room for all of them.
+    fn save_pair(&self, out: &mut Writer, index: usize) {
+        let SavedPair { first, second } = self.saved[index];
+        let save = if first < V0 { &SAVE_GENERAL } else { &SAVE_VECTOR };
+        let step = Operand::Imm(-self.saved_bytes());
+        let offset = PAIR_BYTES * index as i64;
         match (second, index) {
-            (Some(second), 0) => {
-                let forms =
-                    [STORE_PAIR_I64_PRE, STORE_VECTOR_PAIR_I64_PRE, LOAD_PAIR_I64_POST, LOAD_VECTOR_PAIR_I64_POST];
-                out.emit(forms[form], &[role(first), role(second), used(SP), step]);
-            }
-            (Some(second), _) => {
-                let forms = [
-                    STORE_PAIR_I64_FIXED,
-                    STORE_VECTOR_PAIR_I64_FIXED,
-                    LOAD_PAIR_I64_FIXED,
-                    LOAD_VECTOR_PAIR_I64_FIXED,
-                ];
-                out.emit(forms[form], &[role(first), role(second), used(SP), Operand::Imm(offset)]);
-            }
-            (None, 0) => {
-                let forms = [
-                    STORE_MOVING_I64_PRE,
-                    STORE_VECTOR_MOVING_I64_PRE,
-                    LOAD_MOVING_I64_POST,
-                    LOAD_VECTOR_MOVING_I64_POST,
-                ];
-                let [a, b] = if is_load { [def(first), def(SP)] } else { [def(SP), used(first)] };
-                out.emit(forms[form], &[a, b, used(SP), step]);
-            }
-            (None, _) => {
-                let forms = [STORE_I64_KEPT, STORE_VECTOR_I64_KEPT, LOAD_I64_KEPT, LOAD_VECTOR_I64_KEPT];
-                access(out, forms[form], role(first), SP, offset);
-            }
+            (Some(second), 0) => out.emit(save.pair_with_write_back, &[used(first), used(second), used(SP), step]),
+            (Some(second), _) => out.emit(save.pair, &[used(first), used(second), used(SP), Operand::Imm(offset)]),
+            (None, 0) => out.emit(save.single_with_write_back, &[def(SP), used(first), used(SP), step]),
+            (None, _) => access(out, save.single, used(first), SP, offset),
         }
     }
 
-    /// Each saved register, with its distance from the caller's stack pointer.
-    fn saves(&self) -> impl Iterator<Item = (u16, i32)> {
-        let places = self
-            .saved
-            .iter()
-            .flat_map(|&(first, second)| [Some(first), second])
-            .zip((-self.saved_bytes() as i32..).step_by(8));
-        places.filter_map(|(register, offset)| Some((dwarf_number(register?), offset)))
+    /// The lowest pair is restored last, and frees the room of all of them.
+    fn restore_pair(&self, out: &mut Writer, index: usize) {
+        let SavedPair { first, second } = self.saved[index];
+        let restore = if first < V0 { &RESTORE_GENERAL } else { &RESTORE_VECTOR };
+        let step = Operand::Imm(self.saved_bytes());
+        let offset = PAIR_BYTES * index as i64;
+        match (second, index) {
+            (Some(second), 0) => out.emit(restore.pair_with_write_back, &[def(first), def(second), used(SP), step]),
+            (Some(second), _) => out.emit(restore.pair, &[def(first), def(second), used(SP), Operand::Imm(offset)]),
+            (None, 0) => out.emit(restore.single_with_write_back, &[def(first), def(SP), used(SP), step]),
+            (None, _) => access(out, restore.single, def(first), SP, offset),
+        }
+    }
+
+    /// The DWARF number of each saved register, with its offset from the caller's stack pointer.
+    fn saved_offsets(&self) -> impl Iterator<Item = (u16, i32)> {
+        let words = self.saved.iter().flat_map(|pair| [Some(pair.first), pair.second]);
+        let offsets = (-self.saved_bytes() as i32..).step_by(8);
+        words.zip(offsets).filter_map(|(register, offset)| Some((dwarf_number(register?), offset)))
     }
 
     pub fn prologue(&self, out: &mut Writer) {
@@ -195,38 +187,51 @@ impl Shape {
             out.cfi(Cfi::NegateRaState);
         }
         for index in 0..self.saved.len() {
-            self.transfer(out, index, false);
-            (index == 0).then(|| out.cfi(Cfi::DefCfaOffset(self.saved_bytes() as i32)));
+            self.save_pair(out, index);
+            if index == 0 {
+                out.cfi(Cfi::DefCfaOffset(self.saved_bytes() as i32));
+            }
         }
-        self.saves().for_each(|(register, offset)| out.cfi(Cfi::Offset { register, offset }));
+        for (register, offset) in self.saved_offsets() {
+            out.cfi(Cfi::Offset { register, offset });
+        }
         if self.has_frame_pointer {
-            add_offset(out, X29, SP, self.saved_bytes() - 16);
-            out.cfi(Cfi::DefCfa { register: X29.0.into(), offset: 16 });
+            add_offset(out, X29, SP, self.saved_bytes() - PAIR_BYTES);
+            out.cfi(Cfi::DefCfa { register: dwarf_number(X29), offset: PAIR_BYTES as i32 });
         }
         if self.is_probed || self.realignment.is_some() {
             add_offset(out, X16, SP, -self.size);
-            move_stack(out, self.realignment, self.is_probed);
+            move_stack_pointer(out, self.realignment, self.is_probed);
         } else {
             add_offset(out, SP, SP, -self.size);
         }
         if self.size > 0 && !self.has_frame_pointer {
             out.cfi(Cfi::DefCfaOffset((self.saved_bytes() + self.size) as i32));
         }
-        self.is_dynamic.then(|| add_offset(out, X19, SP, 0));
+        if self.is_dynamic {
+            add_offset(out, X19, SP, 0);
+        }
     }
 
     pub fn epilogue(&self, out: &mut Writer) {
-        match self.is_adrift() || self.size >= MAX_STEP {
-            true => add_offset(out, SP, X29, 16 - self.saved_bytes()),
-            false => add_offset(out, SP, SP, self.size),
+        if self.has_variable_stack_pointer() || self.size >= ADD_IMMEDIATE_LIMIT {
+            add_offset(out, SP, X29, PAIR_BYTES - self.saved_bytes());
+        } else {
+            add_offset(out, SP, SP, self.size);
         }
         if self.size > 0 || self.has_frame_pointer {
-            out.cfi(Cfi::DefCfa { register: SP.0.into(), offset: self.saved_bytes() as i32 });
+            out.cfi(Cfi::DefCfa { register: dwarf_number(SP), offset: self.saved_bytes() as i32 });
         }
-        (0..self.saved.len()).rev().for_each(|index| self.transfer(out, index, true));
+        for index in (0..self.saved.len()).rev() {
+            self.restore_pair(out, index);
+        }
+        if !self.saved.is_empty() {
+            out.cfi(Cfi::DefCfaOffset(0));
+        }
         // A signal may overwrite their slots from here on.
-        (!self.saved.is_empty()).then(|| out.cfi(Cfi::DefCfaOffset(0)));
-        self.saves().for_each(|(register, _)| out.cfi(Cfi::Restore { register }));
+        for (register, _) in self.saved_offsets() {
+            out.cfi(Cfi::Restore { register });
+        }
         if self.signs_return {
             out.emit(PROTECT_CHECK_RETURN, &[]);
             out.cfi(Cfi::NegateRaState);

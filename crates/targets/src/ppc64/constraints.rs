@@ -7,6 +7,7 @@ use dagr_emit::{Names, Shown};
 use dagr_machine::{AsmOperand, PReg};
 
 use super::isa::*;
+use crate::constraints::{register_in_braces, split_bank};
 
 pub(super) static GENERAL: SpecialBank = SpecialBank {
     name: "r",
@@ -56,22 +57,22 @@ pub(super) fn meaning(code: &str, ty: Ty) -> Option<Constrained> {
         "c" => Special(&SPECIAL_PURPOSE, 1 << 9),
         "l" => Special(&SPECIAL_PURPOSE, 1 << 8),
         "Z" | "Y" | "Q" | "Zy" | "es" => Memory,
-        "I" => Signed(|it| i16::try_from(it).is_ok()),
-        "J" => Unsigned(|it| it & !0xffff_0000 == 0),
-        "K" => Unsigned(|it| it <= 0xffff),
-        "L" => Signed(|it| it & 0xffff == 0 && i32::try_from(it).is_ok()),
-        "M" => Signed(|it| it > 31),
-        "N" => Signed(|it| it > 0 && it.count_ones() == 1),
-        "O" => Signed(|it| it == 0),
-        "P" => Signed(|it| i16::try_from(it.wrapping_neg()).is_ok()),
-        _ => return named(&code.strip_prefix('{')?.strip_suffix('}')?.to_lowercase(), ty),
+        "I" => Signed(|number| i16::try_from(number).is_ok()),
+        "J" => Unsigned(|number| number & !0xffff_0000 == 0),
+        "K" => Unsigned(|number| number <= 0xffff),
+        "L" => Signed(|number| number & 0xffff == 0 && i32::try_from(number).is_ok()),
+        "M" => Signed(|number| number > 31),
+        "N" => Signed(|number| number > 0 && number.count_ones() == 1),
+        "O" => Signed(|number| number == 0),
+        "P" => Signed(|number| i16::try_from(number.wrapping_neg()).is_ok()),
+        _ => return named_register(&register_in_braces(code)?, ty),
     })
 }
 
 /// A clobber has the type `VOID`.
-fn named(name: &str, ty: Ty) -> Option<Constrained> {
+fn named_register(name: &str, ty: Ty) -> Option<Constrained> {
     let is_clobber = ty == Ty::VOID;
-    let (bank, digits) = name.split_at(name.find(|it: char| it.is_ascii_digit()).unwrap_or(name.len()));
+    let (bank, digits) = split_bank(name);
     Some(match (bank, digits.parse::<u8>().ok()) {
         // The scratch register, and the pointers to the stack, the TOC and the thread.
         ("r" | "x" | "", Some(number @ (..=2 | 13))) => Special(&GENERAL, 1 << number),

@@ -1,7 +1,7 @@
 //! The processors of PowerPC, and the optional parts of its instruction set.
 
 use super::isa::ISA;
-use crate::FeatureTable;
+use crate::features::FeatureTable;
 
 /// The baseline is POWER8.
 #[rustfmt::skip]

@@ -1,7 +1,7 @@
-//! The intrinsics of AVX-512 that move nothing from one half of a vector to the other, so that AVX2 can do them.
+//! Splits the intrinsics of AVX-512 that move nothing from one half of a vector to the other, so that AVX2 can do them.
 //! Libraries have these beside their other versions, and choose when they run.
 
-pub fn intrinsic_on_half(name: &str) -> Option<String> {
+pub(super) fn intrinsic_on_half(name: &str) -> Option<String> {
     let stem = name.strip_prefix("x86.")?.strip_suffix(".512")?;
     let operation = stem.strip_prefix("avx512.").unwrap_or(stem);
     Some(match operation.split('.').next()? {

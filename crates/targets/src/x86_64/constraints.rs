@@ -8,8 +8,9 @@ use dagr_machine::{AsmOperand, Operand, PReg};
 
 use super::isa::*;
 use super::print::register_name;
+use crate::constraints::{register_in_braces, split_bank};
 
-/// For each name of a condition, what makes a number of it.
+/// For each flag output, the assembly that turns its condition into 0 or 1.
 macro_rules! conditions {
     ($($name:literal)*) => { [$(($name, concat!("set", $name, " ${0:b}\n\tmovzbl ${0:b}, ${0:k}"))),*] };
 }
@@ -53,9 +54,12 @@ pub(super) fn meaning(code: &str, ty: Ty) -> Option<Constrained> {
         "Q" => Class(LETTERED),
         "x" | "v" | "Yi" | "Yt" | "Y2" => Class(XMM),
         "Yz" => Register(XMM0),
-        "a" | "b" | "c" | "d" | "S" | "D" => {
-            return named(["rax", "rbx", "rcx", "rdx", "rsi", "rdi"]["abcdSD".find(code)?], ty);
-        }
+        "a" => return named_register("rax", ty),
+        "b" => return named_register("rbx", ty),
+        "c" => return named_register("rcx", ty),
+        "d" => return named_register("rdx", ty),
+        "S" => return named_register("rsi", ty),
+        "D" => return named_register("rdi", ty),
         "A" => Pair(RAX, RDX),
         "t" => Stack(Some(0)),
         "u" => Stack(Some(1)),
@@ -67,42 +71,46 @@ pub(super) fn meaning(code: &str, ty: Ty) -> Option<Constrained> {
         "m" => AnyMemory,
         "p" => Address,
         "Ws" => Symbol,
-        "I" => Unsigned(|it| it < 32),
-        "J" => Unsigned(|it| it < 64),
-        "K" => Signed(|it| i8::try_from(it).is_ok()),
-        "L" => Unsigned(|it| matches!(it, 0xff | 0xffff | 0xffff_ffff)),
-        "M" => Unsigned(|it| it < 4),
-        "N" => Unsigned(|it| it < 256),
-        "O" => Unsigned(|it| it < 128),
-        "e" => Signed(|it| i32::try_from(it).is_ok()),
-        "Z" => Unsigned(|it| u32::try_from(it).is_ok()),
-        _ => return named(&code.strip_prefix('{')?.strip_suffix('}')?.to_lowercase(), ty),
+        "I" => Unsigned(|number| number < 32),
+        "J" => Unsigned(|number| number < 64),
+        "K" => Signed(|number| i8::try_from(number).is_ok()),
+        "L" => Unsigned(|number| matches!(number, 0xff | 0xffff | 0xffff_ffff)),
+        "M" => Unsigned(|number| number < 4),
+        "N" => Unsigned(|number| number < 256),
+        "O" => Unsigned(|number| number < 128),
+        "e" => Signed(|number| i32::try_from(number).is_ok()),
+        "Z" => Unsigned(|number| u32::try_from(number).is_ok()),
+        _ => return named_register(&register_in_braces(code)?, ty),
     })
 }
 
 fn mask_bank(ty: Ty) -> &'static SpecialBank {
-    &MASKS[(ty.bits() as usize / 32).min(2)]
+    match ty.bits() {
+        ..32 => &MASKS[0],
+        32..64 => &MASKS[1],
+        _ => &MASKS[2],
+    }
 }
 
 /// A clobber has the type `VOID`.
-fn named(name: &str, ty: Ty) -> Option<Constrained> {
+fn named_register(name: &str, ty: Ty) -> Option<Constrained> {
     let is_clobber = ty == Ty::VOID;
     if let Some(condition) = name.strip_prefix("@cc") {
-        return CONDITIONS.iter().find(|it| it.0 == condition).map(|it| Condition(it.1));
+        return CONDITIONS.iter().find(|(name, _)| *name == condition).map(|&(_, template)| Condition(template));
     }
     // A clobber of any part of a register is one of the whole.
     if is_clobber && matches!(name, "ah" | "bh" | "ch" | "dh") {
-        return named(&name.replace('h', "l"), ty);
+        return named_register(&name.replace('h', "l"), ty);
     }
-    let is_it = |&register: &PReg| [8, 16, 32, 64].iter().any(|&bits| register_name(register, bits) == name);
-    match (0..XMM0.0).map(PReg).find(is_it) {
+    let has_name = |&register: &PReg| [8, 16, 32, 64].iter().any(|&bits| register_name(register, bits) == name);
+    match (0..XMM0.0).map(PReg).find(has_name) {
         Some(RSP) => return Some(Special(&GENERAL, 1 << RSP.0)),
         // Compilers do not agree on which register would have the second word.
         Some(_) if ty.is_vector() => return None,
         Some(register) => return Some(Register(register)),
         None => {}
     }
-    let (bank, digits) = name.split_at(name.find(|it: char| it.is_ascii_digit()).unwrap_or(name.len()));
+    let (bank, digits) = split_bank(name);
     Some(match (bank, digits.trim_end_matches(')').parse::<u8>().ok()) {
         ("xmm" | "ymm" | "zmm", Some(number @ ..16)) => Register(PReg(XMM0.0 + number)),
         ("xmm" | "ymm" | "zmm", Some(number @ ..32)) => Special(&HIGH_XMM, 1 << number),

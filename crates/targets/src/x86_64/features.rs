@@ -3,7 +3,7 @@
 use dagr_machine::Features;
 
 use super::isa::ISA;
-use crate::FeatureTable;
+use crate::features::FeatureTable;
 
 /// Every processor with SSE4.2 has `popcnt` and `crc32`, so these come with it.
 #[rustfmt::skip]

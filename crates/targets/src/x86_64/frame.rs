@@ -1,20 +1,21 @@
-//! The stack frame.
+//! Frame layout, prologues and epilogues.
 //!
-//! From the top: the return address, room for the arguments of tail calls, the saved registers, padding, locals and
-//! spills, and the arguments of calls.
+//! From the top, a frame has the return address, room for the arguments of tail calls, the callee-saved registers,
+//! padding, locals and spills, and the arguments of calls.
 
 use dagr_machine::{Cfi, Frame, MAX_FRAME_BYTES, Opcode, Operand, PReg, RegSet, Slot, SlotKind};
 use smallvec::SmallVec;
 
 use super::isa::*;
+use crate::target::StackRules;
 use crate::writer::{Writer, def, used};
 
 pub(super) const DWARF_RETURN_ADDRESS: u16 = 16;
-const STACK_ALIGN: u32 = 16;
-/// A function that makes no calls may use this much below the stack pointer.
-const RED_ZONE: u64 = 128;
-const PAGE: i64 = 4096;
-pub(super) const FRAMELESS: Cfi = Cfi::DefCfa { register: dwarf_number(RSP), offset: 8 };
+pub(super) const FRAMELESS: Cfi = Cfi::DefCfa { register: dwarf_number(RSP), offset: RETURN_ADDRESS_BYTES as i32 };
+const RETURN_ADDRESS_BYTES: i64 = 8;
+const PAGE_BYTES: u64 = 4096;
+/// The frame pointer is first, so that it points just below the return address.
+const PUSH_ORDER: [PReg; 15] = [RBP, R15, R14, R13, R12, RBX, RSI, RDI, RDX, RCX, RAX, R8, R9, R10, R11];
 
 pub(super) const fn dwarf_number(register: PReg) -> u16 {
     match register.0 {
@@ -24,18 +25,56 @@ pub(super) const fn dwarf_number(register: PReg) -> u16 {
     }
 }
 
+/// The operands of an address with no index: its base, index, scale and displacement.
+pub(super) fn address_operands(base: PReg, offset: i64) -> [Operand; 4] {
+    [used(base), Operand::None, Operand::Imm(0), Operand::Imm(offset)]
+}
+
+/// A load or a store of `register`.
+pub(super) fn access(out: &mut Writer, opcode: Opcode, register: Operand, base: PReg, offset: i64) {
+    let [base, index, scale, offset] = address_operands(base, offset);
+    out.emit(opcode, &[register, base, index, scale, offset]);
+}
+
+/// Computes `to = base + offset`, and leaves the flags alone.
+pub(super) fn add_offset(out: &mut Writer, to: PReg, base: PReg, offset: i64) {
+    if offset != 0 {
+        access(out, LEA_I64, def(to), base, offset);
+    } else if to != base {
+        out.emit(MOVE_I64, &[def(to), used(base)]);
+    }
+}
+
+/// Applies an arithmetic instruction with an immediate to a register.
+pub(super) fn update(out: &mut Writer, opcode: Opcode, register: PReg, immediate: i64) {
+    out.emit(opcode, &[def(register), used(register), Operand::Imm(immediate)]);
+}
+
+pub(super) fn align_down(out: &mut Writer, register: PReg, align: u32) {
+    update(out, ALU_IMM_AND_I64, register, -i64::from(align));
+}
+
+/// Moves the stack pointer to where `bottom` points, with stack probes. No two touches, or a touch and a call, are over
+/// a page apart.
+pub(super) fn probe_stack(out: &mut Writer, bottom: PReg) {
+    out.emit(PROBE, &[used(bottom)]);
+    add_offset(out, RSP, bottom, 0);
+    let [base, index, scale, offset] = address_operands(RSP, 0);
+    out.emit(TEST_I64_A, &[base, index, scale, offset, used(RSP)]);
+}
+
 /// The registers that a frame is reached through. They are chosen before allocation.
 #[derive(Clone, Copy)]
-pub(super) struct Pointers {
+pub(super) struct FramePointers {
     has_frame_pointer: bool,
     realignment: Option<u32>,
     /// When both ends of the frame are at unknown distances from the locals, r15 points at those.
     has_base_pointer: bool,
 }
 
-impl Pointers {
-    pub fn of(frame: &Frame) -> Self {
-        let realignment = frame.realignment(STACK_ALIGN);
+impl FramePointers {
+    pub fn of(frame: &Frame, stack: StackRules) -> Self {
+        let realignment = frame.realignment(stack.align);
         Self {
             has_frame_pointer: frame.wants_frame_pointer() || realignment.is_some(),
             realignment,
@@ -44,182 +83,189 @@ impl Pointers {
     }
 
     pub fn reserved(self) -> RegSet {
-        RegSet(u128::from(self.has_frame_pointer) << RBP.0 | u128::from(self.has_base_pointer) << R15.0)
+        let mut reserved = RegSet::EMPTY;
+        if self.has_frame_pointer {
+            reserved.insert(RBP);
+        }
+        if self.has_base_pointer {
+            reserved.insert(R15);
+        }
+        reserved
     }
 }
 
-pub(super) struct Shape {
-    pointers: Pointers,
-    /// In the order in which they are pushed.
-    saved: SmallVec<[PReg; 6]>,
-    /// The vector registers that it saves, in slots.
-    vectors: Vec<(PReg, Slot)>,
-    /// Where it is probed, a register that is free on entry.
-    prober: Option<PReg>,
-    /// Between the return address and the saved registers.
-    gap: i64,
-    /// From the last saved register down to the bottom of the frame.
+pub(super) struct FrameLayout {
+    pointers: FramePointers,
+    /// The callee-saved general registers, in the order in which they are pushed.
+    pushed: SmallVec<[PReg; 6]>,
+    /// The callee-saved vector registers, which go in slots.
+    saved_vectors: Vec<(PReg, Slot)>,
+    /// If the frame is probed, a register that is free on entry.
+    probe_register: Option<PReg>,
+    /// The room for the arguments of tail calls, between the return address and the pushed registers.
+    tail_call_bytes: i64,
+    /// From the last pushed register down to the bottom of the frame.
     size: i64,
-    /// How far the prologue moves the stack pointer, which is less where the red zone serves.
+    /// How far the prologue moves the stack pointer after its pushes. It is zero where the red zone serves.
     adjustment: i64,
 }
 
-impl Writer<'_> {
-    pub(super) fn lea(&mut self, to: PReg, base: PReg, offset: i64) {
-        match offset {
-            0 if to == base => {}
-            0 => self.emit(MOVE_I64, &[def(to), used(base)]),
-            _ => self.emit(LEA_I64, &[def(to), used(base), Operand::None, Operand::Imm(0), Operand::Imm(offset)]),
-        }
-    }
-
-    pub(super) fn upgraded(&self, opcode: Opcode) -> Opcode {
-        ISA.upgraded(opcode, self.function.features)
-    }
-
-    pub(super) fn on_stack_pointer(&mut self, opcode: Opcode, value: i64) {
-        self.emit(opcode, &[def(RSP), used(RSP), Operand::Imm(value)]);
-    }
-}
-
-impl Writer<'_> {
-    /// Moves the stack pointer to where a register points. No two touches, or a touch and a call, are over a page
-    /// apart.
-    pub(super) fn probe(&mut self, bottom: PReg) {
-        self.emit(PROBE, &[used(bottom)]);
-        self.lea(RSP, bottom, 0);
-        self.emit(TEST_I64_A, &[used(RSP), Operand::None, Operand::Imm(0), Operand::Imm(0), used(RSP)]);
-    }
-}
-
-impl Shape {
+impl FrameLayout {
     /// `None` if a displacement could not span the frame.
-    pub fn new(frame: &mut Frame, has_avx: bool) -> Option<Self> {
-        let pointers = Pointers::of(frame);
-        let written = frame.written & frame.callee_saved | pointers.reserved();
-        let order = [RBP, R15, R14, R13, R12, RBX, RSI, RDI, RDX, RCX, RAX, R8, R9, R10, R11];
-        let saved: SmallVec<_> = order.into_iter().filter(|&it| written.contains(it)).collect();
-        let bytes = if frame.saves_wide_vectors && has_avx { 32 } else { 16 };
-        let vectors = written
-            .iter()
-            .filter(|&it| it >= XMM0)
-            .map(|it| (it, frame.add_slot(SlotKind::Spill, bytes, 16)))
-            .collect();
-        frame.outgoing_bytes = frame.outgoing_bytes.next_multiple_of(STACK_ALIGN);
-        let ((needed, align), gap) = (frame.place_slots(), i64::from(frame.tail_bytes));
-        let above = 8 + gap as u64 + 8 * saved.len() as u64;
-        let size = match pointers.realignment {
-            Some(align) => needed.next_multiple_of(align.into()),
-            None if frame.makes_calls || frame.is_dynamic || align > 8 => {
-                (above + needed).next_multiple_of(STACK_ALIGN.into()) - above
-            }
-            None => needed.next_multiple_of(8),
+    pub fn new(frame: &mut Frame, stack: StackRules, has_avx: bool) -> Option<Self> {
+        let pointers = FramePointers::of(frame, stack);
+        let saved = (frame.written & frame.callee_saved) | pointers.reserved();
+        let pushed: SmallVec<_> = PUSH_ORDER.into_iter().filter(|&register| saved.contains(register)).collect();
+        let vector_bytes = if frame.saves_wide_vectors && has_avx { 32 } else { 16 };
+        let mut saved_vectors = Vec::new();
+        for register in saved.iter().filter(|&register| register >= XMM0) {
+            saved_vectors.push((register, frame.add_slot(SlotKind::Spill, vector_bytes, 16)));
+        }
+
+        frame.outgoing_bytes = frame.outgoing_bytes.next_multiple_of(stack.align);
+        let (slot_bytes, slot_align) = frame.place_slots();
+        let tail_call_bytes = i64::from(frame.tail_bytes);
+        let bytes_above = (RETURN_ADDRESS_BYTES + tail_call_bytes) as u64 + 8 * pushed.len() as u64;
+        let size = if let Some(align) = pointers.realignment {
+            slot_bytes.next_multiple_of(align.into())
+        } else if frame.makes_calls || frame.is_dynamic || slot_align > 8 {
+            (bytes_above + slot_bytes).next_multiple_of(stack.align.into()) - bytes_above
+        } else {
+            slot_bytes.next_multiple_of(8)
         };
-        let stays = !frame.makes_calls
+        if size >= MAX_FRAME_BYTES {
+            return None;
+        }
+
+        let may_use_red_zone = !frame.makes_calls
             && frame.popped_bytes == 0
             && !frame.is_dynamic
             && !frame.avoids_red_zone
             && pointers.realignment.is_none();
-        let adjustment = if stays && size <= RED_ZONE { 0 } else { size };
-        let is_probed = frame.is_probed && adjustment + u64::from(pointers.realignment.unwrap_or(0)) >= PAGE as u64;
-        let is_free = |&it: &PReg| !(frame.callee_saved | frame.arguments).contains(it);
-        let prober =
-            is_probed.then(|| [R11, R10, RAX, RBX].into_iter().find(is_free).expect("each convention has one"));
-        (size < MAX_FRAME_BYTES).then_some(Self {
+        let adjustment = if may_use_red_zone && size <= stack.red_zone_bytes { 0 } else { size };
+        let is_probed = frame.is_probed && adjustment + u64::from(pointers.realignment.unwrap_or(0)) >= PAGE_BYTES;
+        Some(Self {
             pointers,
-            saved,
-            vectors,
-            prober,
-            gap,
+            pushed,
+            saved_vectors,
+            probe_register: if is_probed { Some(free_on_entry(frame)) } else { None },
+            tail_call_bytes,
             size: size as i64,
             adjustment: adjustment as i64,
         })
     }
 
-    /// From the caller's stack pointer down to the last saved register.
-    fn pushed(&self) -> i64 {
-        8 + self.gap + 8 * self.saved.len() as i64
+    /// From the caller's stack pointer down to where `count` registers have been pushed.
+    fn depth_after_pushes(&self, count: usize) -> i64 {
+        RETURN_ADDRESS_BYTES + self.tail_call_bytes + 8 * count as i64
     }
 
-    /// From where the frame pointer points up to the caller's stack pointer.
-    fn above_frame_pointer(&self) -> i64 {
-        16 + self.gap
+    /// From the caller's stack pointer down to the last pushed register.
+    fn pushed_depth(&self) -> i64 {
+        self.depth_after_pushes(self.pushed.len())
     }
 
-    /// After a call that popped its arguments, it is found from the stack pointer that much further down.
-    pub fn rebase(&self, out: &mut Writer, popped: i64) {
+    /// From the caller's stack pointer down to where the frame pointer points.
+    fn frame_pointer_depth(&self) -> i64 {
+        self.depth_after_pushes(1)
+    }
+
+    /// The offset of the frame's bottom from the frame pointer, before any realignment.
+    fn bottom_from_frame_pointer(&self) -> i64 {
+        self.frame_pointer_depth() - self.pushed_depth() - self.size
+    }
+
+    /// Tells the unwinder that the stack pointer is `popped` bytes above its usual place, as it is after a call whose
+    /// callee pops the arguments.
+    pub fn describe_stack_pointer(&self, out: &mut Writer, popped: i64) {
         if !self.pointers.has_frame_pointer {
-            out.cfi(Cfi::DefCfaOffset((self.pushed() + self.adjustment - popped) as i32));
+            out.cfi(Cfi::DefCfaOffset((self.pushed_depth() + self.adjustment - popped) as i32));
         }
     }
 
-    fn move_vectors(&self, out: &mut Writer, [narrow, wide]: [Opcode; 2]) {
-        for &(register, slot) in &self.vectors {
-            let (base, offset) = self.address(&out.function.frame, slot);
-            let opcode = if out.function.frame.slots[slot].size > 16 { wide } else { out.upgraded(narrow) };
-            out.emit(opcode, &[used(register), used(base), Operand::None, Operand::Imm(0), Operand::Imm(offset)]);
-        }
-    }
-
-    pub fn address(&self, frame: &Frame, slot: Slot) -> (PReg, i64) {
-        let (slot, pointers) = (frame.slots[slot], self.pointers);
+    pub fn slot_address(&self, frame: &Frame, slot: Slot) -> (PReg, i64) {
+        let slot = frame.slots[slot];
         match slot.kind {
             SlotKind::Outgoing => (RSP, 0),
-            SlotKind::Incoming(offset) if pointers.has_frame_pointer => {
-                (RBP, self.above_frame_pointer() + i64::from(offset))
+            SlotKind::Incoming(offset) if self.pointers.has_frame_pointer => {
+                (RBP, self.frame_pointer_depth() + i64::from(offset))
             }
-            SlotKind::Incoming(offset) => (RSP, self.adjustment + self.pushed() + i64::from(offset)),
-            _ if pointers.has_base_pointer => (R15, slot.offset as i64),
-            _ if frame.is_dynamic => (RBP, self.above_frame_pointer() - self.pushed() - self.size + slot.offset as i64),
+            SlotKind::Incoming(offset) => (RSP, self.adjustment + self.pushed_depth() + i64::from(offset)),
+            _ if self.pointers.has_base_pointer => (R15, slot.offset as i64),
+            _ if frame.is_dynamic => (RBP, self.bottom_from_frame_pointer() + slot.offset as i64),
             _ => (RSP, self.adjustment - self.size + slot.offset as i64),
         }
     }
 
     pub fn prologue(&self, out: &mut Writer) {
-        let has_frame_pointer = self.pointers.has_frame_pointer;
-        if self.gap != 0 {
-            out.on_stack_pointer(ALU_IMM_SUB_I64, self.gap);
-            out.cfi(Cfi::DefCfaOffset(8 + self.gap as i32));
+        if self.tail_call_bytes != 0 {
+            update(out, ALU_IMM_SUB_I64, RSP, self.tail_call_bytes);
+            out.cfi(Cfi::DefCfaOffset(self.depth_after_pushes(0) as i32));
         }
-        for (&register, depth) in self.saved.iter().zip((self.above_frame_pointer() as i32..).step_by(8)) {
+        self.push_registers(out);
+        match self.probe_register {
+            Some(bottom) => self.allocate_with_probes(out, bottom),
+            None => self.allocate(out),
+        }
+        if self.pointers.has_base_pointer {
+            add_offset(out, R15, RSP, 0);
+        }
+        self.transfer_vectors(out, STORE_VECTOR_V128, STORE_VECTOR_V256);
+    }
+
+    fn push_registers(&self, out: &mut Writer) {
+        let has_frame_pointer = self.pointers.has_frame_pointer;
+        for (index, &register) in self.pushed.iter().enumerate() {
+            let depth = self.depth_after_pushes(index + 1) as i32;
             out.emit(PUSH, &[used(register)]);
             if !has_frame_pointer || register == RBP {
                 out.cfi(Cfi::DefCfaOffset(depth));
             }
             out.cfi(Cfi::Offset { register: dwarf_number(register), offset: -depth });
             if has_frame_pointer && register == RBP {
-                out.lea(RBP, RSP, 0);
+                add_offset(out, RBP, RSP, 0);
                 out.cfi(Cfi::DefCfa { register: dwarf_number(RBP), offset: depth });
             }
         }
-        let (whole, mask) =
-            ((self.pushed() + self.adjustment) as i32, self.pointers.realignment.map(|align| -i64::from(align)));
-        if let Some(bottom) = self.prober {
-            out.lea(bottom, RSP, -self.adjustment);
-            mask.into_iter()
-                .for_each(|mask| out.emit(ALU_IMM_AND_I64, &[def(bottom), used(bottom), Operand::Imm(mask)]));
-            if !has_frame_pointer {
-                out.cfi(Cfi::DefCfa { register: dwarf_number(bottom), offset: whole });
-            }
-            out.probe(bottom);
-            if !has_frame_pointer {
-                out.cfi(Cfi::DefCfa { register: dwarf_number(RSP), offset: whole });
-            }
-        } else {
-            mask.into_iter().for_each(|mask| out.on_stack_pointer(ALU_IMM_AND_I64, mask));
-            match self.adjustment {
-                0 => {}
-                8 => out.emit(PUSH, &[used(RAX)]),
-                bytes => out.on_stack_pointer(ALU_IMM_SUB_I64, bytes),
-            }
-            if self.adjustment != 0 {
-                self.rebase(out, 0);
-            }
+    }
+
+    fn allocate(&self, out: &mut Writer) {
+        if let Some(align) = self.pointers.realignment {
+            align_down(out, RSP, align);
         }
-        if self.pointers.has_base_pointer {
-            out.lea(R15, RSP, 0);
+        match self.adjustment {
+            0 => return,
+            // A push is shorter than a subtraction.
+            8 => out.emit(PUSH, &[used(RAX)]),
+            bytes => update(out, ALU_IMM_SUB_I64, RSP, bytes),
         }
-        self.move_vectors(out, [STORE_VECTOR_V128, STORE_VECTOR_V256]);
+        self.describe_stack_pointer(out, 0);
+    }
+
+    /// While the stack pointer moves, the unwinder finds the caller from `bottom`.
+    fn allocate_with_probes(&self, out: &mut Writer, bottom: PReg) {
+        let depth = (self.pushed_depth() + self.adjustment) as i32;
+        add_offset(out, bottom, RSP, -self.adjustment);
+        if let Some(align) = self.pointers.realignment {
+            align_down(out, bottom, align);
+        }
+        if !self.pointers.has_frame_pointer {
+            out.cfi(Cfi::DefCfa { register: dwarf_number(bottom), offset: depth });
+        }
+        probe_stack(out, bottom);
+        if !self.pointers.has_frame_pointer {
+            out.cfi(Cfi::DefCfa { register: dwarf_number(RSP), offset: depth });
+        }
+    }
+
+    /// Saves or restores the vector registers, with the opcode for the size of their slots.
+    fn transfer_vectors(&self, out: &mut Writer, narrow: Opcode, wide: Opcode) {
+        for &(register, slot) in &self.saved_vectors {
+            let (base, offset) = self.slot_address(&out.function.frame, slot);
+            let is_wide = out.function.frame.slots[slot].size > 16;
+            let opcode = if is_wide { wide } else { ISA.upgraded(narrow, out.function.features) };
+            access(out, opcode, used(register), base, offset);
+        }
     }
 
     /// `__builtin_longjmp` restores only the frame pointer and the stack pointer.
@@ -227,34 +273,40 @@ impl Shape {
         if self.pointers.has_base_pointer
             && let Some(align) = self.pointers.realignment
         {
-            out.lea(R15, RBP, self.above_frame_pointer() - self.pushed() - self.size);
-            out.emit(ALU_IMM_AND_I64, &[def(R15), used(R15), Operand::Imm(-i64::from(align))]);
+            add_offset(out, R15, RBP, self.bottom_from_frame_pointer());
+            align_down(out, R15, align);
         }
     }
 
     /// It leaves the stack pointer `shift` bytes above where it was on entry.
     pub fn epilogue(&self, out: &mut Writer, shift: i64) {
-        self.move_vectors(out, [LOAD_VECTOR_V128, LOAD_VECTOR_V256]);
+        self.transfer_vectors(out, LOAD_VECTOR_V128, LOAD_VECTOR_V256);
         let has_frame_pointer = self.pointers.has_frame_pointer;
         if out.function.frame.is_dynamic || self.pointers.realignment.is_some() {
-            out.lea(RSP, RBP, self.above_frame_pointer() - self.pushed());
+            add_offset(out, RSP, RBP, self.frame_pointer_depth() - self.pushed_depth());
         } else if self.adjustment != 0 {
-            out.on_stack_pointer(ALU_IMM_ADD_I64, self.adjustment);
+            update(out, ALU_IMM_ADD_I64, RSP, self.adjustment);
             if !has_frame_pointer {
-                out.cfi(Cfi::DefCfaOffset(self.pushed() as i32));
+                out.cfi(Cfi::DefCfaOffset(self.pushed_depth() as i32));
             }
         }
-        for (index, &register) in self.saved.iter().enumerate().rev() {
+        for (index, &register) in self.pushed.iter().enumerate().rev() {
             out.emit(POP, &[def(register)]);
             if !has_frame_pointer {
-                out.cfi(Cfi::DefCfaOffset(8 + self.gap as i32 + 8 * index as i32));
+                out.cfi(Cfi::DefCfaOffset(self.depth_after_pushes(index) as i32));
             } else if register == RBP {
-                out.cfi(Cfi::DefCfa { register: dwarf_number(RSP), offset: 8 + self.gap as i32 });
+                out.cfi(Cfi::DefCfa { register: dwarf_number(RSP), offset: self.depth_after_pushes(0) as i32 });
             }
         }
-        if self.gap + shift != 0 {
-            out.on_stack_pointer(ALU_IMM_ADD_I64, self.gap + shift);
+        if self.tail_call_bytes + shift != 0 {
+            update(out, ALU_IMM_ADD_I64, RSP, self.tail_call_bytes + shift);
             out.cfi(FRAMELESS);
         }
     }
+}
+
+/// A register that holds no argument, and that the caller does not expect back.
+fn free_on_entry(frame: &Frame) -> PReg {
+    let taken = frame.callee_saved | frame.arguments;
+    [R11, R10, RAX, RBX].into_iter().find(|&register| !taken.contains(register)).expect("each convention has one")
 }

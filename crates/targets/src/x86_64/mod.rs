@@ -1,23 +1,27 @@
-//! x86-64, with the System V convention.
+//! x86-64, from its first processors with SSE2 on.
 
-mod arguments;
+mod abi;
 mod avx512;
 mod constraints;
-mod convention;
 mod elf;
 mod encode;
 mod features;
+mod fenv;
 mod finish;
 mod frame;
+mod lowering;
+mod peephole;
 mod print;
-mod state;
-mod upper_halves;
-mod windows;
+mod scratch;
+mod vzeroupper;
+mod x87;
 
-use dagr_emit::ObjectFormat;
+use dagr_ir::DataLayout;
 use dagr_machine::{Assembler, Code, ConditionalExit, Features, Function, LateInsts, Layout, PartialClobber};
 
-use crate::{Backend, CodeModel, FeatureTable, Rejection};
+use crate::features::{FeatureTable, Rejection};
+use crate::target::{Isa, Target};
+use crate::triple;
 
 /// Registers and instructions, generated from the descriptions.
 pub mod isa {
@@ -35,9 +39,23 @@ pub mod nodes {
     include!(concat!(env!("OUT_DIR"), "/x86_64_tables.rs"));
 }
 
+pub static LINUX: Target = Target {
+    name: "x86-64",
+    description: "x86",
+    triple: "x86_64-unknown-linux-gnu",
+    architectures: &["x86_64", "amd64"],
+    is_system: triple::is_linux,
+    is_host: cfg!(target_arch = "x86_64"),
+    isa: &X86_64,
+    abi: &abi::system_v::SystemV,
+    object_format: &elf::ELF,
+    data_layout: DataLayout::LITTLE_ENDIAN_64,
+};
+
+/// The instruction set.
 pub struct X86_64;
 
-impl Backend for X86_64 {
+impl Isa for X86_64 {
     fn features(&self) -> &'static FeatureTable {
         &features::FEATURES
     }
@@ -46,30 +64,14 @@ impl Backend for X86_64 {
         if name == "native" { Ok(features::of_host()) } else { features::FEATURES.processor(name) }
     }
 
-    fn reach(&self, model: CodeModel) -> Option<u64> {
-        match model {
-            CodeModel::Small => Some(u64::MAX),
-            CodeModel::Medium => Some(1 << 16),
-            _ => None,
-        }
-    }
-
-    fn format(&self) -> &'static ObjectFormat {
-        &elf::ELF
-    }
-
     fn after_allocation(&self, function: &mut Function) {
-        upper_halves::clear(function);
+        vzeroupper::insert(function);
     }
 
     fn late_insts(&self) -> LateInsts {
         let exit = ConditionalExit { branch: isa::BRANCH, exit: isa::TAIL_CALL, conditional: isa::TAIL_CALL_IF };
         let vzeroupper = PartialClobber { opcode: isa::CLEAR_ALL_VZEROUPPER, kept_bytes: 16 };
         LateInsts { conditional_exit: Some(exit), partial_clobber: Some(vzeroupper) }
-    }
-
-    fn finish(&self, function: &mut Function, layout: &Layout, optimize: bool) -> Option<()> {
-        finish::run(function, layout, optimize)
     }
 
     fn assemble(&self, assembler: &mut Assembler, function: &Function, layout: &Layout) -> Code {

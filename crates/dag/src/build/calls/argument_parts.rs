@@ -34,7 +34,7 @@ fn requested_extension(ty: Type, flags: ParamFlags) -> Option<Op> {
 impl FunctionBuilder<'_> {
     /// Returns the signature with the convention's callee-saved registers.
     pub(super) fn signature(&self, convention: Convention, is_variadic: bool) -> Result<(Signature, RegSet)> {
-        let Some(callee_saved) = self.graph.target.saved_by(convention) else {
+        let Some(callee_saved) = self.graph.target.abi.callee_saved(convention) else {
             return Err(self.unsupported(format_args!("the calling convention `{convention}`")));
         };
         Ok((Signature { convention, is_variadic, features: self.graph.function.features }, callee_saved))
@@ -46,7 +46,7 @@ impl FunctionBuilder<'_> {
         if parts.iter().map(max_bytes).sum::<u64>() > MAX_ARGUMENT_BYTES {
             return Err(self.unsupported("a call with more than 128 MiB of arguments"));
         }
-        let usage = self.graph.target.place_arguments(parts, signature);
+        let usage = self.graph.target.abi.place_arguments(parts, signature);
         match usage.unsupported {
             Some(what) => Err(self.unsupported(what)),
             None => Ok(usage),
@@ -73,7 +73,7 @@ impl FunctionBuilder<'_> {
             // What could not be passed cannot be returned either.
             self.assign_places(&mut parts, signature)?;
         }
-        let fits_in_registers = self.graph.target.place_results(&mut parts, signature);
+        let fits_in_registers = self.graph.target.abi.place_results(&mut parts, signature);
         Ok(if fits_in_registers { Some(parts) } else { None })
     }
 
@@ -91,8 +91,8 @@ impl FunctionBuilder<'_> {
             let (bytes, align) = self.byval_layout(attributes)?;
             parts.push(Part { bytes, align, is_element: self.is_array(attributes.pointee), ..empty_part(Ty::POINTER) });
         } else if let Some(part_ty) = simple(ty) {
-            let is_extended = flags.intersects(EXTENSION_FLAGS) && ty.is_int() && self.graph.facts.trusts_extension;
-            parts.push(empty_part(if is_extended { part_ty.max(self.graph.facts.extended) } else { part_ty }));
+            let is_extended = flags.intersects(EXTENSION_FLAGS) && ty.is_int() && self.graph.abi_facts.trusts_extension;
+            parts.push(empty_part(if is_extended { part_ty.max(self.graph.abi_facts.extended_type) } else { part_ty }));
         } else {
             let flags = flags - EXTENSION_FLAGS;
             let is_element = self.is_array(ty);
@@ -111,7 +111,7 @@ impl FunctionBuilder<'_> {
     #[inline]
     fn check_attributes(&self, ty: Type, attributes: ParamAttributes, earlier: &[Part]) -> Result<()> {
         if let Some(attribute) = attributes.unsupported {
-            let is_honoured = self.graph.facts.aligns_arguments && attribute.name() == "alignstack";
+            let is_honoured = self.graph.abi_facts.honours_alignstack && attribute.name() == "alignstack";
             if !is_honoured {
                 return Err(self.unsupported(format_args!("the attribute `{}`", attribute.name())));
             }
@@ -138,7 +138,7 @@ impl FunctionBuilder<'_> {
         }
         let align = if let Some(align) = requested {
             align
-        } else if !self.graph.facts.aligns_copies_by_vectors {
+        } else if !self.graph.abi_facts.aligns_byval_by_vectors {
             Align::of(layout.align.into())
         } else if contains_vector(types, attributes.pointee) {
             Align::of(VECTOR_BYTES)
@@ -172,7 +172,7 @@ impl FunctionBuilder<'_> {
         if let Some(extension) = extension
             && let [part] = parts
         {
-            part.ty = part.ty.max(self.graph.facts.extended);
+            part.ty = part.ty.max(self.graph.abi_facts.extended_type);
             part.value = self.integer(value, extension, part.ty)?;
         } else if simple(ty).is_some() {
             let is_undef = matches!(self.body[value].op, ir::Op::Undefined);

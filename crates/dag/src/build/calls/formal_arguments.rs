@@ -34,13 +34,13 @@ impl FunctionBuilder<'_> {
         let reads_varargs = is_variadic && (has_musttail || self.has_va_start());
         let may_overwrite_stack_args = has_musttail || usage.is_popped;
         let named_count = parts.len();
-        target.add_arrivals(usage, &mut parts, reads_varargs);
+        target.abi.add_incoming_parts(usage, &mut parts, reads_varargs);
         self.graph.calls().lower_formal_arguments(&mut parts, !may_overwrite_stack_args);
         let result_registers = registers_of(results.as_deref().unwrap_or_default());
         self.describe_frame(callee_saved - result_registers, registers_of(&parts));
 
         let (named, added) = parts.split_at_mut(named_count);
-        self.abi.varargs = target.save_arrivals(&mut self.graph, usage, named, added, reads_varargs);
+        self.abi.varargs = target.abi.save_incoming_parts(&mut self.graph, usage, named, added, reads_varargs);
         if may_overwrite_stack_args {
             let byval_on_stack = named.iter().filter(|part| part.is_copied_to_stack());
             self.abi.incoming_align = byval_on_stack.map(|part| part.align).max().unwrap_or_default();
@@ -113,7 +113,7 @@ impl FunctionBuilder<'_> {
         {
             parts.push(Part::new(sret.address, Ty::POINTER));
         }
-        let fits = self.graph.target.place_results(&mut parts, self.abi.usage.signature);
+        let fits = self.graph.target.abi.place_results(&mut parts, self.abi.usage.signature);
         assert!(fits, "it fitted on entry");
         self.graph.calls().lower_return(&parts);
         Ok(())
@@ -122,7 +122,7 @@ impl FunctionBuilder<'_> {
     /// Whether a function that preserves these registers returns the address of a result in memory.
     pub(super) fn returns_sret_pointer(&self, callee_saved: RegSet) -> bool {
         let mut pointer = [Part::new(Value::ENTRY, Ty::POINTER)];
-        self.graph.target.place_results(&mut pointer, Signature::default());
+        self.graph.target.abi.place_results(&mut pointer, Signature::default());
         (registers_of(&pointer) & callee_saved).is_empty()
     }
 }

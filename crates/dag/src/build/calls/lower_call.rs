@@ -51,15 +51,21 @@ impl FunctionBuilder<'_> {
         let mut result = self.place_call_result(self.body[inst].ty, call, signature)?;
         let has_unusual_convention = callee_saved != self.graph.usually_saved();
         if has_unusual_convention {
-            callee_saved = callee_saved - registers_of(result.register_parts());
+            callee_saved -= registers_of(result.register_parts());
         }
 
         let mut parts = Parts::new();
         if let CallResult::InMemory(address) = result {
             parts.push(hidden_sret_part(address));
         }
-        for (&arg, &attributes) in args.iter().zip(&self.body.attributes[call.args.range()]) {
+        for (index, (&arg, &attributes)) in (0..).zip(args.iter().zip(&self.body.attributes[call.args.range()])) {
+            let first_part = parts.len();
             self.split_into_parts(arg, attributes, &mut parts)?;
+            if call.fixed.is_some_and(|named| index >= named) {
+                for part in &mut parts[first_part..] {
+                    part.is_variadic = true;
+                }
+            }
         }
         let usage = self.assign_places(&mut parts, signature)?;
         let is_musttail = call.tail == Tail::Must;
@@ -80,7 +86,7 @@ impl FunctionBuilder<'_> {
         if usage.stack_bytes > 0 {
             self.check_for_dynamic_frame();
         }
-        let clobbers = self.graph.facts.registers - callee_saved;
+        let clobbers = self.graph.abi_facts.allocatable - callee_saved;
         let results = if is_invoke { &mut [] } else { result.register_parts() };
         self.graph.calls().lower_call(callee, clobbers, &outgoing.args, usage, results);
         Ok(Some(result))
@@ -132,12 +138,12 @@ impl FunctionBuilder<'_> {
         let target = self.graph.target;
         let symbol = Symbol::Global(id.as_u32());
         if self.avoids_plt(global)
-            && let Some(callee) = target.callee_through_got(&mut self.graph, symbol)
+            && let Some(callee) = target.abi.callee_through_got(&mut self.graph, symbol)
         {
             return Ok(callee);
         }
         let definition = if global.is_emitted() && self.has_same_subtarget(global) { Some(global) } else { None };
-        Ok(Callee::Direct(target.callee(&self.graph, symbol, definition)))
+        Ok(Callee::Direct(target.abi.callee(&self.graph, symbol, definition)))
     }
 
     /// Whether `other` is a function for the same processor and features as this one.
@@ -197,7 +203,7 @@ impl FunctionBuilder<'_> {
     fn add_implicit_args(&mut self, args: &mut Parts, mut usage: Usage, is_musttail: bool) {
         let forwarded = if is_musttail { &self.abi.forwarded_registers[..] } else { &[] };
         usage.float_registers += forwarded.iter().filter(|part| !part.ty.is_int()).count() as u32;
-        self.graph.target.finish_call(&mut self.graph, usage, args);
+        self.graph.target.abi.add_outgoing_parts(&mut self.graph, usage, args);
         for part in forwarded {
             if args.iter().all(|arg| arg.place != part.place) {
                 args.push(*part);
@@ -214,7 +220,7 @@ impl FunctionBuilder<'_> {
         // No convention that keeps 128 bits of a register is relied on to keep 256.
         if self.graph.vector_bytes() > Ty::V128.bytes() {
             let wide_vectors = self.graph.facts.isa.class(self.graph.tables.classes[Ty::V256 as usize]);
-            callee_saved = callee_saved - wide_vectors.members;
+            callee_saved -= wide_vectors.members;
         }
         callee_saved
     }

@@ -93,7 +93,7 @@ impl FunctionBuilder<'_> {
         is_guaranteed: bool,
         is_musttail: bool,
     ) -> Option<&'static str> {
-        let can_reach_callee = self.graph.function.features.includes(self.graph.facts.jumps_to_any_callee)
+        let can_reach_callee = self.graph.function.features.includes(self.graph.abi_facts.tail_calls_any_callee)
             || matches!(outgoing.callee, Callee::Direct(Reference { via: Via::Direct, .. }));
         if !can_reach_callee {
             Some("that may leave the module's TOC")
@@ -123,10 +123,7 @@ impl FunctionBuilder<'_> {
     }
 
     fn passes_address_in_frame(&self, outgoing: &OutgoingCall, is_musttail: bool) -> bool {
-        let is_aside_by_reference = outgoing.usage.signature.convention == ir::Convention::WINDOWS;
-        outgoing.args.iter().any(|part| {
-            (part.is_indirect && !is_musttail) || (is_aside_by_reference && matches!(part.place, PartPlace::Aside(_)))
-        })
+        outgoing.usage.has_temporary_copy || !is_musttail && outgoing.args.iter().any(|part| part.is_indirect)
     }
 
     /// Only the function's own arguments tell how well aligned their area is.
@@ -134,7 +131,7 @@ impl FunctionBuilder<'_> {
         let shift = self.stack_shift(outgoing);
         outgoing.args.iter().any(|part| {
             part.is_copied_to_stack()
-                && part.align.bytes() > self.graph.facts.stack_align.into()
+                && part.align.bytes() > self.graph.abi_facts.stack_align.into()
                 && part.align > self.abi.incoming_align.at(shift as u64)
         })
     }
@@ -175,7 +172,7 @@ impl FunctionBuilder<'_> {
             part.value = self.graph.calls().copy_to_slot(&Part { align: Align(0), ..*part });
         }
         if shift != 0 {
-            let offset = i64::from(self.graph.facts.return_address_offset);
+            let offset = i64::from(self.graph.abi_facts.return_address_offset);
             let old_place = self.incoming_area(offset);
             let new_place = self.incoming_area(offset + shift);
             let return_address = self.graph.load(Ty::POINTER, old_place, in_order);

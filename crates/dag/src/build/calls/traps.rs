@@ -14,7 +14,7 @@ impl FunctionBuilder<'_> {
         for &code in args {
             parts.push(Part::new(self.integer(code, Op::ZEXT, Ty::I64)?, Ty::I64));
         }
-        let callee = Callee::Direct(self.graph.target.callee(&mut self.graph, symbol, None));
+        let callee = Callee::Direct(self.graph.target.abi.callee(&self.graph, symbol, None));
         self.graph.calls().call_in_c_convention(callee, parts, &mut []);
         Ok(())
     }

@@ -10,13 +10,13 @@ impl FunctionBuilder<'_> {
         let Some(varargs) = self.abi.varargs else {
             ir::fail!(self.graph.origin, "`llvm.va_start` needs a variadic function")
         };
-        self.graph.target.va_start(&mut self.graph, varargs, list);
+        self.graph.target.abi.va_start(&mut self.graph, varargs, list);
         Ok(())
     }
 
     pub(in crate::build) fn lower_va_copy(&mut self, to: Value, from: Value) {
         let convention = self.abi.usage.signature.convention;
-        let bytes = if convention == ir::Convention::WINDOWS { 8 } else { self.graph.facts.va_list_bytes };
+        let bytes = self.graph.target.abi.va_list_bytes(convention);
         self.graph.types().copy_inline(to, from, bytes.into(), false, Access::default());
     }
 
@@ -35,10 +35,10 @@ impl FunctionBuilder<'_> {
             return Err(self.unsupported(format_args!("`va_arg` of the type {}", self.module.types.display(ty))));
         }
         let convention = self.abi.usage.signature.convention;
-        if convention == ir::Convention::WINDOWS {
+        if !self.graph.target.abi.supports_va_arg(convention) {
             return Err(self.unsupported(format_args!("`va_arg` in a `{convention}` function")));
         }
-        let address = self.graph.target.va_arg(&mut self.graph, list, parts[0].ty, parts.len() as u32);
+        let address = self.graph.target.abi.va_arg(&mut self.graph, list, parts[0].ty, parts.len() as u32);
         let word_bytes = self.module.types.data_layout.word_bytes() as usize;
         for (offset, part) in (0..).step_by(word_bytes).zip(&mut parts) {
             part.value = self.graph.load_at(part.ty.max(Ty::I8), address, offset, Access::default());

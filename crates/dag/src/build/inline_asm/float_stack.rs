@@ -55,7 +55,12 @@ impl FloatStack {
 /// The parts in which a float would be returned on the stack, without their values. A `long double` is two words.
 fn empty_parts(ty: Type) -> impl Iterator<Item = Part> {
     let (part, count) = simple(ty).map_or((Ty::I64, 2), |part| (part, 1));
-    (0..count).map(move |index| Part { source: ty, index, place: PartPlace::Aside(0), ..Part::new(Value::ENTRY, part) })
+    (0..count).map(move |index| Part {
+        source: ty,
+        index,
+        place: PartPlace::Custom(0),
+        ..Part::new(Value::ENTRY, part)
+    })
 }
 
 impl FunctionBuilder<'_> {
@@ -65,7 +70,7 @@ impl FunctionBuilder<'_> {
         for (ty, values) in floats {
             parts.extend(empty_parts(*ty).zip(values).map(|(part, &value)| Part { value, ..part }));
         }
-        self.graph.target.put_aside(&mut self.graph, &parts);
+        self.graph.target.isa.copy_to_custom_places(&mut self.graph, &parts);
     }
 
     /// Empties the stack, and returns the outputs, which have these types.
@@ -73,7 +78,7 @@ impl FunctionBuilder<'_> {
         // Popping what is left as a `long double` raises no exception.
         let all_types = types.iter().copied().chain(std::iter::repeat_n(Type::X86_FP80, stack.unpopped_inputs));
         let mut parts: Parts = all_types.flat_map(empty_parts).collect();
-        self.graph.target.take_aside(&mut self.graph, &mut parts);
+        self.graph.target.isa.copy_from_custom_places(&mut self.graph, &mut parts);
         let mut values = parts.iter().map(|part| part.value);
         types.iter().map(|&ty| values.by_ref().take(empty_parts(ty).count()).collect()).collect()
     }

@@ -64,7 +64,7 @@ impl FunctionBuilder<'_> {
         let mut clobbers = Clobbers::default();
         let listed = constraints.iter().filter(|constraint| constraint.kind == ConstraintKind::Clobber);
         for code in listed.flat_map(|constraint| constraint.codes(0)) {
-            match self.graph.target.constraint(code, Ty::VOID) {
+            match self.graph.target.isa.constraint(code, Ty::VOID) {
                 Some(Constrained::Register(register)) => clobbers.registers.insert(register),
                 Some(Constrained::Special(bank, numbers)) => clobbers.specials.push((bank, numbers)),
                 Some(Constrained::Stack(Some(depth))) => clobbers.float_stack |= 1 << depth,
@@ -109,8 +109,8 @@ impl FunctionBuilder<'_> {
         let worst_frame = Frame { is_dynamic: true, forced_align: Some(OVERALIGNED), ..Frame::default() };
         let pool = RegisterPool {
             isa,
-            unavailable: plan.clobbers.registers | self.graph.target.reserved(&self.graph.function.frame),
-            maybe_reserved: self.graph.target.reserved(&worst_frame),
+            unavailable: plan.clobbers.registers | self.graph.target.abi.reserved_registers(&self.graph.function.frame),
+            maybe_reserved: self.graph.target.abi.reserved_registers(&worst_frame),
         };
         let mut assigned = pool.assign(&mut plan.requests);
         if is_terminator && let Ok(assignment) = &assigned {

@@ -70,7 +70,7 @@ impl Planner<'_, '_> {
                 }
             }
         }
-        self.plan.clobbers.registers = self.plan.clobbers.registers - frame_registers;
+        self.plan.clobbers.registers -= frame_registers;
         let any_register = Allowed::Class(self.builder.graph.facts.general_bank.class);
         for register in to_save.iter() {
             let request = self.plan.add_request(Request::output(any_register, Ty::POINTER, true));
@@ -84,8 +84,8 @@ impl Planner<'_, '_> {
         if graph.function.frame.is_naked {
             return RegSet::EMPTY;
         }
-        let never_allocated = RegSet(u128::MAX) - graph.facts.registers;
-        graph.target.reserved(&graph.function.frame) | never_allocated
+        let never_allocated = RegSet(u128::MAX) - graph.abi_facts.allocatable;
+        graph.target.abi.reserved_registers(&graph.function.frame) | never_allocated
     }
 
     fn class_of(&self, ty: Ty) -> Class {
@@ -100,10 +100,10 @@ impl Planner<'_, '_> {
     fn choices(&self, index: usize, ty: Ty) -> Vec<Constrained> {
         let graph = &self.builder.graph;
         let any_number = Constrained::Signed(|_| true);
-        let memory = graph.target.constraint("m", ty).unwrap_or(Constrained::Memory);
+        let memory = graph.target.isa.constraint("m", ty).unwrap_or(Constrained::Memory);
         let mut choices = Vec::new();
         for &code in self.codes(index) {
-            if let Some(choice) = graph.target.constraint(code, ty) {
+            if let Some(choice) = graph.target.isa.constraint(code, ty) {
                 choices.push(choice);
                 continue;
             }

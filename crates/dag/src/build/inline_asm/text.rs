@@ -111,7 +111,8 @@ impl<'a> OperandLayout<'a> {
 
     pub fn make_text(&self, builder: &FunctionBuilder, user_template: &str, is_intel: bool) -> Result<InlineAsm> {
         let graph = &builder.graph;
-        let usual_syntax = Syntax { dialect: graph.facts.dialect, is_intel: false, modifiers: graph.facts.modifiers };
+        let usual_syntax =
+            Syntax { dialect: graph.facts.asm_dialect, is_intel: false, modifiers: graph.facts.asm_modifiers };
         let add_line = |pieces: &mut Vec<AsmPiece>, text: &str, operands: &[AsmOperand]| {
             pieces.push(AsmPiece::Text("\t".into()));
             pieces.extend(template::parse(text, operands, usual_syntax).expect("the target's templates are right"));

@@ -42,7 +42,7 @@ impl FunctionBuilder<'_> {
 
     /// Uses the target's instructions, or else the C library.
     fn access_environment(&mut self, intrinsic: Intrinsic, state: Value) {
-        if self.graph.target.float_environment(&mut self.graph, intrinsic, state) {
+        if self.graph.target.abi.float_environment(&mut self.graph, intrinsic, state) {
             return;
         }
         let function = match intrinsic {

@@ -23,7 +23,7 @@ impl FunctionBuilder<'_> {
     pub(super) fn address_of_return_address(&mut self) -> Value {
         // Where the return address arrives in a register, only a function that makes calls saves it.
         self.graph.function.frame.makes_calls = true;
-        let kind = SlotKind::Incoming(self.graph.facts.return_address_offset);
+        let kind = SlotKind::Incoming(self.graph.abi_facts.return_address_offset);
         self.graph.new_slot(kind, Ty::POINTER.bytes().into(), Align(0))
     }
 
@@ -34,18 +34,18 @@ impl FunctionBuilder<'_> {
             return self.load_return_address(address, 0);
         }
         let frame = self.frame_address(depth);
-        let caller_stack_pointer = match self.graph.facts.frame_to_caller {
+        let caller_stack_pointer = match self.graph.abi_facts.frame_to_caller {
             Some(distance) => self.graph.offset(frame, distance),
             None => self.graph.load(Ty::POINTER, frame, Access::default()),
         };
-        self.load_return_address(caller_stack_pointer, self.graph.facts.return_address_offset)
+        self.load_return_address(caller_stack_pointer, self.graph.abi_facts.return_address_offset)
     }
 
     /// Strips the signature of pointer authentication, if there is one.
     fn load_return_address(&mut self, base: Value, offset: i32) -> Option<Value> {
         let saved = self.graph.load_at(Ty::POINTER, base, i64::from(offset) as u64, Access::default());
         if self.graph.function.branch_protection.signs_return {
-            self.graph.target.intrinsic(&mut self.graph, Intrinsic::ReturnAddress, saved)
+            self.graph.target.isa.intrinsic(&mut self.graph, Intrinsic::ReturnAddress, saved)
         } else {
             Some(saved)
         }

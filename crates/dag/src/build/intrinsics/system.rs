@@ -57,10 +57,11 @@ impl FunctionBuilder<'_> {
             }
             SetJump | LongJump => {
                 self.check_builtin_jumps()?;
-                target.intrinsic(&mut self.graph, intrinsic, first)
+                target.isa.intrinsic(&mut self.graph, intrinsic, first)
             }
-            GetRounding | FloatRounds => target.intrinsic(&mut self.graph, GetRounding, first),
-            StackGuard | SetRounding | CycleCounter => target.intrinsic(&mut self.graph, intrinsic, first),
+            GetRounding | FloatRounds => target.isa.intrinsic(&mut self.graph, GetRounding, first),
+            StackGuard => Some(target.abi.stack_guard(&mut self.graph)),
+            SetRounding | CycleCounter => target.isa.intrinsic(&mut self.graph, intrinsic, first),
             _ => {
                 self.lower_void_intrinsic(intrinsic, first, args)?;
                 None
@@ -119,7 +120,7 @@ impl FunctionBuilder<'_> {
     }
 
     fn check_builtin_jumps(&self) -> Result<()> {
-        if !self.graph.facts.has_builtin_jumps {
+        if !self.graph.facts.has_builtin_setjmp {
             return Err(self.unsupported("on this target, `__builtin_setjmp` or `__builtin_longjmp`"));
         }
         if self.graph.function.branch_protection.marks_targets || self.module.is_set("cf-protection-return") {

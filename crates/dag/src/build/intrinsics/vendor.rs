@@ -23,7 +23,7 @@ impl FunctionBuilder<'_> {
         let name = callee.display_name();
         let stem = name.strip_prefix("llvm.").unwrap_or_default();
         // An intrinsic on vectors of two registers is another intrinsic on each half.
-        let on_half = self.graph.target.intrinsic_on_half(stem);
+        let on_half = self.graph.target.isa.intrinsic_on_half(stem);
         let opcodes = self.vendor_opcodes(&name, on_half.as_deref().unwrap_or(stem))?;
 
         let ty = self.body[inst].ty;
@@ -144,6 +144,6 @@ impl FunctionBuilder<'_> {
 
     fn is_valid_immediate(&self, opcode: Opcode, value: Value) -> bool {
         let Some(number) = self.graph.as_constant(value) else { return false };
-        number <= u8::MAX.into() && self.graph.target.holds_immediate(opcode, number)
+        number <= u8::MAX.into() && self.graph.target.isa.holds_immediate(opcode, number)
     }
 }

@@ -71,7 +71,7 @@ impl TypeLegalizer<'_, '_> {
             Kind::Float => "sf",
             Kind::Double => "df",
             Kind::X86Fp80 => "xf",
-            Kind::Fp128 => self.graph.facts.quad_mode,
+            Kind::Fp128 => self.graph.abi_facts.fp128_libcall_mode,
             _ => "tf",
         };
         Libcall::named(&format!("__{start}{mode}{end}"))
@@ -85,7 +85,7 @@ impl TypeLegalizer<'_, '_> {
         bits: u32,
     ) -> Option<Number> {
         let words: super::Values = args.iter().flat_map(|arg| arg.words.iter().copied()).collect();
-        let words = self.graph.target.wide_float_op(self.graph, format, operation, &words)?;
+        let words = self.graph.target.isa.wide_float_op(self.graph, format, operation, &words)?;
         Some(Number { bits, words })
     }
 

@@ -41,7 +41,7 @@ fn build_graph(text: &str) -> Result<(Graph, Function), dagr_ir::Error> {
     let settings = Settings { optimize: false, attributes: Default::default(), has_wide_store: false, max_scale: 1 };
     preparer.run(&module, &mut body, &mut cfg, settings);
 
-    let mut graph = Graph::new(dagr_targets::find(TARGETS[0].triple).expect("it is known"));
+    let mut graph = Graph::new(dagr_targets::find(TARGETS[0].triple).expect("it is known").lowering());
     let mut function = Function::default();
     let mut state = CombinerState::new(&graph);
     let combiner = Combiner::start(&mut graph, &mut function, &mut state, Features::default());

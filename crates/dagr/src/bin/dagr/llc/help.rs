@@ -52,7 +52,8 @@ fn syntax(flag: &Flag) -> String {
 pub fn version() -> String {
     let own = env!("CARGO_PKG_VERSION");
     let host = dagr_targets::HOST;
-    let targets = ["aarch64 - Arm, little-endian", "ppc64le - PowerPC, little-endian", "x86-64  - x86"];
+    let targets: Vec<_> =
+        dagr_targets::TARGETS.iter().map(|target| format!("{:7} - {}", target.name, target.description)).collect();
     format!(
         "dagr {own}, which reads the IR of\n  LLVM version 22.1.0\n  Default target: {host}\n\n  \
          Registered Targets:\n    {}\n",

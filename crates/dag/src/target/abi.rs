@@ -1,0 +1,156 @@
+//! What the DAG needs to know of an ABI: its calling conventions, its variadic functions, its run-time library, and how
+//! code reaches symbols.
+
+use dagr_ir::{Convention, Global, Intrinsic, Type};
+use dagr_machine::{Features, Frame, PReg, Reference, RegSet, Slot, Symbol, Via};
+
+use super::parts::{Part, Parts};
+use crate::{Callee, Combiner, Ty, Value};
+
+/// The facts of an ABI that are plain data.
+pub struct AbiFacts {
+    /// All the registers that can be allocated.
+    pub allocatable: RegSet,
+    /// The registers of which calls preserve only the low bytes, and how many of those.
+    pub partly_saved: (RegSet, u8),
+    /// Where a landing pad finds the exception and its selector.
+    pub exception_registers: [PReg; 2],
+    /// For the target of an indirect tail call: the first that carries no argument, and that the epilogue leaves alone.
+    pub tail_call_registers: &'static [PReg],
+    /// For the target of any other indirect call, if the convention names one.
+    pub call_register: Option<PReg>,
+    /// Without these, a tail call needs a callee that is reached [directly](Via::Direct).
+    pub tail_calls_any_callee: Features,
+
+    pub stack_align: u32,
+    /// The return address is here, from the stack pointer as it is just before the call.
+    pub return_address_offset: i32,
+    /// From a frame's address up to its caller's stack pointer. `None` where that is the caller's frame's address.
+    pub frame_to_caller: Option<i64>,
+
+    /// What `zeroext` and `signext` extend to.
+    pub extended_type: Ty,
+    /// Whether the other side of a call can be relied on to have done so.
+    pub trusts_extension: bool,
+    /// An `i1` is passed as a byte, whatever its attributes say.
+    pub extends_i1: bool,
+    /// Floats of 16 bits are passed as floats are, and not as integers.
+    pub passes_halves_as_floats: bool,
+    /// A vector of up to 64 bits is passed in that many bits of a vector register, with wider lanes if need be.
+    pub has_short_vectors: bool,
+    /// In a vector, an integer of 128 bits is passed in a vector register.
+    pub has_i128_lanes: bool,
+    /// A `byval` argument that names no alignment has that of a word, or 16 bytes if it holds a vector.
+    pub aligns_byval_by_vectors: bool,
+    /// It honours `alignstack` on an argument.
+    pub honours_alignstack: bool,
+
+    /// The format of `long double`, which decides the names of libm's functions.
+    pub long_double: Type,
+    /// The letters for `fp128` in the names of libgcc's functions, as in `__addtf3`.
+    pub fp128_libcall_mode: &'static str,
+}
+
+/// What decides the places of arguments and results, beside their types.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Signature {
+    pub convention: Convention,
+    pub is_variadic: bool,
+    pub features: Features,
+}
+
+/// The registers and the stack that a list of arguments takes up.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    pub signature: Signature,
+    /// The callee frees the stack that they take.
+    pub is_popped: bool,
+    /// Some argument [is indirect](Part::is_indirect).
+    pub has_indirect: bool,
+    /// The ABI copies some argument into the caller's frame and passes its address, which rules out a tail call.
+    pub has_temporary_copy: bool,
+    pub integer_registers: u32,
+    pub float_registers: u32,
+    pub stack_bytes: u32,
+    /// What the target cannot pass as its convention says.
+    pub unsupported: Option<&'static str>,
+}
+
+/// What `va_start` needs to know in a variadic function.
+#[derive(Clone, Copy, Debug)]
+pub struct VarargsState {
+    /// What the named arguments take up.
+    pub usage: Usage,
+    /// The register save area.
+    pub saved_registers: Slot,
+}
+
+/// An ABI's part in lowering calls, formal arguments, variadic functions and the addresses of symbols.
+pub trait AbiLowering: Sync {
+    fn facts(&self) -> &'static AbiFacts;
+
+    /// The registers that a callee preserves, unless a result is there. `None` for a convention that the ABI lacks.
+    fn callee_saved(&self, convention: Convention) -> Option<RegSet>;
+
+    /// The registers that the frame will need for itself.
+    fn reserved_registers(&self, frame: &Frame) -> RegSet;
+
+    /// Sets the place of each part. Those that the callee does not name come last, and [say so](Part::is_variadic).
+    fn place_arguments(&self, parts: &mut [Part], signature: Signature) -> Usage;
+
+    /// False if they do not fit in registers.
+    fn place_results(&self, parts: &mut [Part], signature: Signature) -> bool;
+
+    /// Adds whatever else the callee expects in registers or on the stack, to the placed arguments of a call.
+    fn add_outgoing_parts(&self, _: &mut Combiner, _: Usage, _: &mut Parts) {}
+
+    /// Adds the registers whose contents belong in memory, to a function's placed arguments. Those are the start of
+    /// `byval` arguments, and the unnamed ones if the function `uses_varargs`.
+    fn add_incoming_parts(&self, usage: Usage, parts: &mut Parts, uses_varargs: bool);
+
+    /// Stores the added parts, once they have their values. It may move a `byval` argument.
+    fn save_incoming_parts(
+        &self,
+        graph: &mut Combiner,
+        usage: Usage,
+        named: &mut [Part],
+        added: &[Part],
+        uses_varargs: bool,
+    ) -> Option<VarargsState>;
+
+    fn va_list_bytes(&self, convention: Convention) -> u32;
+
+    /// Whether `va_arg` can be lowered in a function of this convention.
+    fn supports_va_arg(&self, _: Convention) -> bool {
+        true
+    }
+
+    fn va_start(&self, graph: &mut Combiner, varargs: VarargsState, list: Value);
+
+    /// Moves a list past an argument that is passed in `count` parts of one type, and gives its address.
+    fn va_arg(&self, graph: &mut Combiner, list: Value, part: Ty, count: u32) -> Value;
+
+    /// Loads the stack protector's guard value.
+    fn stack_guard(&self, graph: &mut Combiner) -> Value;
+
+    /// Lowers `get.fpenv`, `set.fpmode` and their like, on the `fenv_t` or `femode_t` at `state`. A reset may use that
+    /// memory as it likes. False leaves it to the library, and says that the default state is all zeros.
+    fn float_environment(&self, _: &mut Combiner, _: Intrinsic, _state: Value) -> bool {
+        false
+    }
+
+    /// The address of a global, which may be thread-local.
+    fn global_address(&self, graph: &mut Combiner, symbol: Symbol, global: &Global) -> Value;
+
+    /// What a direct call refers to. `global` is `None` for a libcall, which the ABI may give another symbol, and for a
+    /// function that is compiled for another processor.
+    fn callee(&self, _: &Combiner, symbol: Symbol, _global: Option<&Global>) -> Reference {
+        Reference::new(symbol, Via::Plt)
+    }
+
+    /// Reaches a function through its entry in the global offset table, for `-fno-plt`. `None` if the ABI has no such
+    /// call.
+    fn callee_through_got(&self, _: &mut Combiner, _: Symbol) -> Option<Callee> {
+        None
+    }
+}

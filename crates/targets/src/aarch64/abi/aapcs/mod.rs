@@ -1,0 +1,131 @@
+//! Arm's procedure call standard, AAPCS64, as ELF systems have it.
+
+mod arguments;
+mod symbols;
+mod varargs;
+
+use dagr_dag::{AbiFacts, AbiLowering, Callee, Combiner, Part, Parts, Signature, Ty, Usage, Value, VarargsState};
+use dagr_ir::{Convention, Global, Intrinsic, Type};
+use dagr_machine::{Features, Frame, Function, Layout, Libcall, Reference, RegSet, Symbol, Via};
+
+use crate::aarch64::isa::*;
+use crate::aarch64::{fenv, finish, frame};
+use crate::lowering::GUARD_ACCESS;
+use crate::target::{Abi, CodeModel, StackRules};
+
+pub(crate) struct Aapcs;
+
+const STACK: StackRules = StackRules { align: 16, red_zone_bytes: 0 };
+/// A callee preserves only the low 64 bits of these.
+const SAVED_VECTORS: RegSet = RegSet::span(V8, V15);
+const CALLEE_SAVED: RegSet = RegSet(RegSet::span(X19, X28).0 | SAVED_VECTORS.0);
+
+static FACTS: AbiFacts = AbiFacts {
+    allocatable: RegSet(CLASSES[GPR.0 as usize].members.0 | CLASSES[VEC.0 as usize].members.0),
+    partly_saved: (SAVED_VECTORS, 8),
+    exception_registers: [X0, X1],
+    // A function's start may be marked to accept a jump through only this register, or x16.
+    tail_call_registers: &[X17],
+    call_register: None,
+    tail_calls_any_callee: Features(0),
+    stack_align: STACK.align,
+    return_address_offset: -8,
+    frame_to_caller: Some(16),
+    extended_type: Ty::I32,
+    trusts_extension: false,
+    extends_i1: true,
+    passes_halves_as_floats: true,
+    has_short_vectors: true,
+    has_i128_lanes: false,
+    aligns_byval_by_vectors: false,
+    honours_alignstack: true,
+    long_double: Type::FP128,
+    fp128_libcall_mode: "tf",
+};
+
+impl Abi for Aapcs {
+    fn large_data_threshold(&self, model: CodeModel) -> Option<u64> {
+        match model {
+            CodeModel::Tiny | CodeModel::Small => Some(u64::MAX),
+            _ => None,
+        }
+    }
+
+    fn finish(&self, function: &mut Function, layout: &Layout, optimize: bool) -> Option<()> {
+        finish::run(function, layout, STACK, optimize)
+    }
+}
+
+impl AbiLowering for Aapcs {
+    fn facts(&self) -> &'static AbiFacts {
+        &FACTS
+    }
+
+    fn callee_saved(&self, convention: Convention) -> Option<RegSet> {
+        match convention {
+            Convention::C | Convention::FAST | Convention::COLD => Some(CALLEE_SAVED),
+            Convention::PRESERVE_MOST => Some(CALLEE_SAVED | RegSet::span(X9, X15)),
+            _ => None,
+        }
+    }
+
+    fn reserved_registers(&self, frame: &Frame) -> RegSet {
+        frame::reserved(frame)
+    }
+
+    fn place_arguments(&self, parts: &mut [Part], signature: Signature) -> Usage {
+        arguments::place_arguments(parts, signature)
+    }
+
+    fn place_results(&self, parts: &mut [Part], _: Signature) -> bool {
+        arguments::place_results(parts)
+    }
+
+    fn add_incoming_parts(&self, usage: Usage, parts: &mut Parts, uses_varargs: bool) {
+        if uses_varargs {
+            varargs::add_registers(usage, parts);
+        }
+    }
+
+    fn save_incoming_parts(
+        &self,
+        graph: &mut Combiner,
+        usage: Usage,
+        _: &mut [Part],
+        added: &[Part],
+        uses_varargs: bool,
+    ) -> Option<VarargsState> {
+        if uses_varargs { Some(varargs::save_registers(graph, usage, added)) } else { None }
+    }
+
+    fn va_list_bytes(&self, _: Convention) -> u32 {
+        varargs::VA_LIST_BYTES
+    }
+
+    fn va_start(&self, graph: &mut Combiner, state: VarargsState, list: Value) {
+        varargs::va_start(graph, state, list);
+    }
+
+    fn va_arg(&self, graph: &mut Combiner, list: Value, part: Ty, count: u32) -> Value {
+        varargs::va_arg(graph, list, part, count)
+    }
+
+    fn stack_guard(&self, graph: &mut Combiner) -> Value {
+        let guard = Symbol::Libcall(const { Libcall::named("__stack_chk_guard") });
+        let address = graph.got(Reference::new(guard, Via::Got));
+        graph.load(Ty::POINTER, address, GUARD_ACCESS)
+    }
+
+    fn float_environment(&self, graph: &mut Combiner, intrinsic: Intrinsic, state: Value) -> bool {
+        fenv::lower_environment(graph, intrinsic, state);
+        true
+    }
+
+    fn global_address(&self, graph: &mut Combiner, symbol: Symbol, global: &Global) -> Value {
+        symbols::global_address(graph, symbol, global)
+    }
+
+    fn callee_through_got(&self, graph: &mut Combiner, symbol: Symbol) -> Option<Callee> {
+        Some(Callee::Indirect(graph.got(Reference::new(symbol, Via::Got))))
+    }
+}

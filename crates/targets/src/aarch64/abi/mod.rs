@@ -1,0 +1,3 @@
+//! The ABIs of AArch64.
+
+pub(super) mod aapcs;

@@ -1,0 +1,94 @@
+//! Custom lowering: what the DAG needs of the instruction set beyond its descriptions.
+
+use dagr_dag::{Combiner, Constrained, IsaFacts, IsaLowering, MemoryOrder, Ty, Value, VectorRegisters};
+use dagr_ir::{Access, Align, Intrinsic, Ordering};
+use dagr_machine::{Features, Opcode};
+
+use super::encode::Encoding;
+use super::isa::*;
+use super::{AArch64, constraints, fenv, nodes};
+use crate::lowering::compare_exchange_pair;
+
+static FACTS: IsaFacts = IsaFacts {
+    isa: &ISA,
+    tables: &nodes::TABLES,
+    intrinsics: &INTRINSICS,
+    call: CALL,
+    call_indirect: CALL_INDIRECT,
+    tail_call: TAIL_CALL,
+    tail_call_indirect: TAIL_CALL_INDIRECT,
+    ret: RETURN,
+    has_builtin_setjmp: false,
+    address_fields: 5,
+    max_scale: 8,
+    memory_order: MemoryOrder::InAccesses,
+    atomic_pair_features: HAS_LSE2,
+    vector_registers: Some(VectorRegisters {
+        wide: None,
+        reads_unaligned: Features(0),
+        half_conversions: Some([[WIDEN_HALVES; 2], [NARROW_TO_HALVES; 2]]),
+    }),
+    holds_floats_as_doubles: false,
+    detects_tininess_after_rounding: false,
+    asm_modifiers: "wxbhsdqzHacln",
+    asm_dialect: 0,
+    general_bank: &constraints::GENERAL,
+};
+
+impl IsaLowering for AArch64 {
+    fn facts(&self) -> &'static IsaFacts {
+        &FACTS
+    }
+
+    fn intrinsic(&self, graph: &mut Combiner, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
+        match intrinsic {
+            Intrinsic::ReturnAddress => graph.instruction(STRIP_SIGNATURE, &[argument], &[Ty::I64]).pop(),
+            Intrinsic::CycleCounter => graph.instruction(READ_COUNTER, &[], &[Ty::I64]).pop(),
+            Intrinsic::GetRounding => Some(fenv::get_rounding(graph)),
+            Intrinsic::SetRounding => {
+                fenv::set_rounding(graph, argument);
+                None
+            }
+            _ => unreachable!("the builder lowers or refuses the others"),
+        }
+    }
+
+    fn atomic_load_pair(&self, graph: &mut Combiner, address: Value, ordering: Ordering) -> [Value; 2] {
+        if ordering == Ordering::SeqCst {
+            // Only a load that acquires is kept after an earlier store that releases.
+            graph.load(Ty::I64, address, Access { ordering: Some(ordering), ..Access::aligned(Align(4)) });
+        }
+        let words = graph.instruction(LOAD_ATOMIC_PAIR, &[address], &[Ty::I64; 2]);
+        if ordering >= Ordering::Acquire {
+            graph.instruction(LOAD_FENCE, &[], &[]);
+        }
+        [words[0], words[1]]
+    }
+
+    fn atomic_store_pair(&self, graph: &mut Combiner, address: Value, words: [Value; 2], ordering: Ordering) {
+        if ordering >= Ordering::Release {
+            graph.instruction(FENCE, &[], &[]);
+        }
+        graph.instruction(STORE_ATOMIC_PAIR, &[words[0], words[1], address], &[]);
+        if ordering == Ordering::SeqCst {
+            graph.instruction(FENCE, &[], &[]);
+        }
+    }
+
+    fn compare_exchange_pair(
+        &self,
+        graph: &mut Combiner,
+        address: Value,
+        words: [[Value; 2]; 2],
+    ) -> Option<[Value; 2]> {
+        Some(compare_exchange_pair(graph, EXCHANGE_PAIR, address, words, &[Ty::I64; 4]))
+    }
+
+    fn constraint(&self, code: &str, ty: Ty) -> Option<Constrained> {
+        constraints::meaning(code, ty)
+    }
+
+    fn holds_immediate(&self, opcode: Opcode, number: u64) -> bool {
+        Encoding::of(opcode).holds(number)
+    }
+}

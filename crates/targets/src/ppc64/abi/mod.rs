@@ -1,0 +1,3 @@
+//! The ABIs of 64-bit PowerPC.
+
+pub(super) mod elf_v2;

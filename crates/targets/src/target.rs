@@ -1,0 +1,86 @@
+//! What a target is: an instruction set, an ABI, an object format and a data layout.
+
+use dagr_dag::{AbiLowering, IsaLowering, TargetLowering};
+use dagr_emit::ObjectFormat;
+use dagr_ir::DataLayout;
+use dagr_machine::{Assembler, Code, Features, Function, LateInsts, Layout};
+
+use crate::features::{FeatureTable, Rejection};
+
+pub struct Target {
+    /// The name and the description that `-version` lists.
+    pub name: &'static str,
+    pub description: &'static str,
+    /// Its usual triple.
+    pub triple: &'static str,
+    /// The names that the first part of a triple may have.
+    pub(crate) architectures: &'static [&'static str],
+    /// Whether the other parts of a triple mean this target's system.
+    pub(crate) is_system: fn(&[&str]) -> bool,
+    /// dagr itself was compiled for this target.
+    pub(crate) is_host: bool,
+
+    pub isa: &'static dyn Isa,
+    pub abi: &'static dyn Abi,
+    pub object_format: &'static ObjectFormat,
+    pub data_layout: DataLayout,
+}
+
+impl Target {
+    /// The parts of it that the DAG needs.
+    pub fn lowering(&self) -> TargetLowering {
+        TargetLowering { isa: self.isa, abi: self.abi, data_layout: self.data_layout }
+    }
+}
+
+/// An instruction set. [`IsaLowering`] is its part up to instruction selection, and this is the rest.
+pub trait Isa: IsaLowering {
+    fn features(&self) -> &'static FeatureTable;
+
+    /// What a processor has beyond the baseline.
+    fn processor(&self, name: &str) -> Result<Features, Rejection> {
+        self.features().processor(name)
+    }
+
+    /// Runs its own optimisations on the scheduled instructions, before register allocation.
+    fn before_allocation(&self, _: &mut Function) {}
+
+    /// Runs its own passes just after register allocation.
+    fn after_allocation(&self, _: &mut Function) {}
+
+    fn late_insts(&self) -> LateInsts {
+        LateInsts::default()
+    }
+
+    fn assemble(&self, assembler: &mut Assembler, function: &Function, layout: &Layout) -> Code;
+}
+
+/// An ABI. [`AbiLowering`] is its part up to instruction selection, and this is the rest.
+pub trait Abi: AbiLowering {
+    /// The size beyond which a variable may be out of the code's reach, in a code model. `None` if it lacks that model.
+    fn large_data_threshold(&self, model: CodeModel) -> Option<u64>;
+
+    /// Lays out the frame, inserts prologues and epilogues, and expands all that is not yet a real instruction.
+    ///
+    /// `None` if the frame is too large.
+    fn finish(&self, function: &mut Function, layout: &Layout, optimize: bool) -> Option<()>;
+}
+
+/// How far apart code and data may be. They have LLVM's numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CodeModel {
+    Tiny,
+    Small,
+    Kernel,
+    Medium,
+    Large,
+}
+
+/// What an ABI tells its processor's frame layout.
+#[derive(Clone, Copy)]
+pub(crate) struct StackRules {
+    /// The alignment of the stack pointer at a call.
+    pub align: u32,
+    /// A function that makes no calls may use this much below the stack pointer.
+    pub red_zone_bytes: u64,
+}

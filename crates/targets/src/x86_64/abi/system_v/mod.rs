@@ -1,0 +1,171 @@
+//! The System V ABI. Beside its own calling convention, a function may ask for one of LLVM's or for Microsoft's.
+
+mod arguments;
+mod symbols;
+mod varargs;
+
+use dagr_dag::{AbiFacts, AbiLowering, Callee, Combiner, Part, Parts, Signature, Ty, Usage, Value, VarargsState};
+use dagr_ir::{Convention, Global, Intrinsic, Type};
+use dagr_machine::{Features, Frame, Function, Layout, Reference, RegSet, Symbol, Via};
+
+use super::win64;
+use crate::lowering::start_pointer_va_list;
+use crate::target::{Abi, CodeModel, StackRules};
+use crate::x86_64::frame::FramePointers;
+use crate::x86_64::isa::*;
+use crate::x86_64::{fenv, finish};
+
+pub(crate) struct SystemV;
+
+const STACK: StackRules = StackRules { align: 16, red_zone_bytes: 128 };
+const GENERAL: RegSet = RegSet(RegSet::span(RAX, R15).0 & !RegSet::of(&[RSP]).0);
+const ALLOCATABLE: RegSet = RegSet(GENERAL.0 | RegSet::span(XMM0, XMM15).0);
+const CALLEE_SAVED: RegSet = RegSet::of(&[RBX, RBP, R12, R13, R14, R15]);
+
+static FACTS: AbiFacts = AbiFacts {
+    allocatable: ALLOCATABLE,
+    partly_saved: (RegSet::EMPTY, 0),
+    exception_registers: [RAX, RDX],
+    tail_call_registers: &[R11, R10, RAX],
+    call_register: None,
+    tail_calls_any_callee: Features(0),
+    stack_align: STACK.align,
+    return_address_offset: -8,
+    frame_to_caller: Some(16),
+    extended_type: Ty::I32,
+    trusts_extension: false,
+    extends_i1: false,
+    passes_halves_as_floats: true,
+    has_short_vectors: false,
+    has_i128_lanes: false,
+    aligns_byval_by_vectors: false,
+    honours_alignstack: false,
+    long_double: Type::X86_FP80,
+    fp128_libcall_mode: "tf",
+};
+
+impl Abi for SystemV {
+    fn large_data_threshold(&self, model: CodeModel) -> Option<u64> {
+        match model {
+            CodeModel::Small => Some(u64::MAX),
+            CodeModel::Medium => Some(1 << 16),
+            _ => None,
+        }
+    }
+
+    fn finish(&self, function: &mut Function, layout: &Layout, optimize: bool) -> Option<()> {
+        finish::run(function, layout, STACK, optimize)
+    }
+}
+
+impl AbiLowering for SystemV {
+    fn facts(&self) -> &'static AbiFacts {
+        &FACTS
+    }
+
+    fn callee_saved(&self, convention: Convention) -> Option<RegSet> {
+        Some(match convention {
+            Convention::C | Convention::FAST | Convention::TAIL | Convention::SYSTEM_V => CALLEE_SAVED,
+            Convention::COLD => ALLOCATABLE - RegSet::of(&[RAX]),
+            Convention::PRESERVE_MOST => GENERAL - RegSet::of(&[R11]),
+            Convention::PRESERVE_ALL => ALLOCATABLE - RegSet::of(&[R11]),
+            Convention::PRESERVE_NONE => RegSet::of(&[RBP]),
+            Convention::GHC => RegSet::EMPTY,
+            Convention::WINDOWS => win64::CALLEE_SAVED,
+            _ => return None,
+        })
+    }
+
+    fn reserved_registers(&self, frame: &Frame) -> RegSet {
+        FramePointers::of(frame, STACK).reserved()
+    }
+
+    fn place_arguments(&self, parts: &mut [Part], signature: Signature) -> Usage {
+        let mut usage = match signature.convention {
+            Convention::WINDOWS => win64::place_arguments(parts, signature),
+            _ => arguments::place_arguments(parts, signature),
+        };
+        // A mask, or lanes of a few bits, would be widened to 64 bytes.
+        let is_wide = |part: &Part| part.source.is_vector() && (part.source_bits() > 256 || part.source.lanes() == 64);
+        if signature.features.includes(HAS_AVX512F) && parts.iter().any(is_wide) {
+            usage.unsupported = Some("passing a vector in a register of AVX-512");
+        }
+        usage
+    }
+
+    fn place_results(&self, parts: &mut [Part], signature: Signature) -> bool {
+        arguments::place_results(parts, signature)
+    }
+
+    fn add_outgoing_parts(&self, graph: &mut Combiner, usage: Usage, parts: &mut Parts) {
+        if usage.signature.convention == Convention::WINDOWS {
+            win64::add_outgoing_parts(graph, usage, parts);
+        } else if usage.signature.is_variadic {
+            // A variadic callee is told how many vector registers hold arguments.
+            let count = graph.constant(Ty::I32, usage.float_registers.into());
+            parts.push(Part::in_register(count, Ty::I32, RAX));
+        }
+    }
+
+    fn add_incoming_parts(&self, usage: Usage, parts: &mut Parts, uses_varargs: bool) {
+        if usage.signature.convention == Convention::WINDOWS {
+            win64::add_incoming_parts(usage, parts, uses_varargs);
+        } else if uses_varargs {
+            varargs::add_registers(usage, parts);
+        }
+    }
+
+    fn save_incoming_parts(
+        &self,
+        graph: &mut Combiner,
+        usage: Usage,
+        named: &mut [Part],
+        added: &[Part],
+        uses_varargs: bool,
+    ) -> Option<VarargsState> {
+        if usage.signature.convention == Convention::WINDOWS {
+            win64::save_incoming_parts(graph, usage, named, added, uses_varargs)
+        } else if uses_varargs {
+            Some(varargs::save_registers(graph, usage, added))
+        } else {
+            None
+        }
+    }
+
+    fn va_list_bytes(&self, convention: Convention) -> u32 {
+        if convention == Convention::WINDOWS { win64::VA_LIST_BYTES } else { varargs::VA_LIST_BYTES }
+    }
+
+    fn supports_va_arg(&self, convention: Convention) -> bool {
+        convention != Convention::WINDOWS
+    }
+
+    fn va_start(&self, graph: &mut Combiner, state: VarargsState, list: Value) {
+        if state.usage.signature.convention == Convention::WINDOWS {
+            start_pointer_va_list(graph, state, list);
+        } else {
+            varargs::va_start(graph, state, list);
+        }
+    }
+
+    fn va_arg(&self, graph: &mut Combiner, list: Value, part: Ty, count: u32) -> Value {
+        varargs::va_arg(graph, list, part, count)
+    }
+
+    fn stack_guard(&self, graph: &mut Combiner) -> Value {
+        graph.instruction(GET_STACK_GUARD, &[], &[Ty::POINTER])[0]
+    }
+
+    fn float_environment(&self, graph: &mut Combiner, intrinsic: Intrinsic, state: Value) -> bool {
+        fenv::lower_environment(graph, intrinsic, state);
+        true
+    }
+
+    fn global_address(&self, graph: &mut Combiner, symbol: Symbol, global: &Global) -> Value {
+        symbols::global_address(graph, symbol, global)
+    }
+
+    fn callee_through_got(&self, _: &mut Combiner, symbol: Symbol) -> Option<Callee> {
+        Some(Callee::Direct(Reference::new(symbol, Via::Got)))
+    }
+}
