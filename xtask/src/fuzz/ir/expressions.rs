@@ -135,7 +135,7 @@ impl Writer<'_> {
                 name @ ("abs" | "ctlz" | "cttz") => self.intrinsic(ty, name, &[&a, &no]),
                 name @ ("scmp" | "ucmp") if bits > 1 => self.intrinsic(ty, name, &[&a, &b]),
                 name @ ("ctpop" | "bitreverse") => self.intrinsic(ty, name, &[&a]),
-                "bswap" if bits % 16 == 0 => self.intrinsic(ty, "bswap", &[&a]),
+                "bswap" if bits.is_multiple_of(16) => self.intrinsic(ty, "bswap", &[&a]),
                 _ => self.value(ty, format!("freeze {a}")),
             },
             8 => {
