@@ -363,7 +363,7 @@ impl Printer<'_> {
         writeln!(self.out, "{}\t.size {name},.-{name}", if has_table { "\t.cfi_endproc\n" } else { "" })?;
         if !has_instructions {
             // An empty function is padded, as in an object. To the assembler, a true comparison is -1.
-            writeln!(self.out, "\t.skip ((.-{name})==0)&{},{}", format.min_function_align, format.code_fill)?;
+            writeln!(self.out, "\t.fill ((.-{name})==0)&{},1,{}", format.min_function_align, format.code_fill)?;
         }
         self.define_local_alias()?;
         if unwinds {
