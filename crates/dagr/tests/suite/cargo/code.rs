@@ -80,7 +80,7 @@ fn crates_left_to_llvm() -> Outcome {
     // An empty crate is dagr's, even if every unit of it comes from the cache.
     project.run("echo > src/lib.rs; dagr cargo build -q --lib; touch src/lib.rs; dagr cargo build -q --lib")?;
     // A mistake is no refusal.
-    let mistake = r#"echo 'fn main() { unsafe { std::arch::asm!("nonsense") } }' > src/main.rs"#;
+    let mistake = r#"echo 'fn main() { unsafe { std::arch::asm!(".incbin \"nonsense\"") } }' > src/main.rs"#;
     let said = failure(&project, &format!("{mistake}; DAGR_FALLBACK= dagr cargo build -q"))?;
     assert!(said.contains("nonsense") && !said.contains("LLVM compiles"), "{said}");
     Ok(())
