@@ -13,7 +13,7 @@ use crate::stack_slot_coloring::StackSlotColoring;
 use crate::survey::Survey;
 use crate::{debug_records, expand, stack_protector, terminators};
 
-/// A pass on the IR. All of them must run, in the order of [`Pass::ALL`]; each decides for itself whether it applies.
+/// A pass on the IR. They run in this order, and each decides for itself whether it applies.
 ///
 /// For speed, the passes from `LowerTerminators` to `StackProtector` share one survey and one CFG, which describe the
 /// function as it was before them. `BlockFrequencies` brings both up to date.
@@ -39,34 +39,6 @@ pub enum Pass {
     StackSlotColoring,
 }
 
-impl Pass {
-    pub const ALL: [Self; 9] = [
-        Self::SpillDebugAddresses,
-        Self::Mem2Reg,
-        Self::StackProtectorAnalysis,
-        Self::LowerTerminators,
-        Self::ExpandInstructions,
-        Self::StackProtector,
-        Self::BlockFrequencies,
-        Self::OptimizeLoops,
-        Self::StackSlotColoring,
-    ];
-
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::SpillDebugAddresses => "spill-debug-addresses",
-            Self::Mem2Reg => "mem2reg",
-            Self::StackProtectorAnalysis => "stack-protector-analysis",
-            Self::LowerTerminators => "lower-terminators",
-            Self::ExpandInstructions => "expand-instructions",
-            Self::StackProtector => "stack-protector",
-            Self::BlockFrequencies => "block-frequencies",
-            Self::OptimizeLoops => "optimize-loops",
-            Self::StackSlotColoring => "stack-slot-coloring",
-        }
-    }
-}
-
 /// Runs the passes, and holds their results for the DAG builder. It keeps its buffers between functions.
 #[derive(Default)]
 pub struct Preparer {
@@ -83,16 +55,9 @@ pub struct Preparer {
 }
 
 impl Preparer {
-    /// Runs all the passes. `cfg` must describe `body`, and still does afterwards.
-    pub fn run(&mut self, module: &Module, body: &mut Body, cfg: &mut Cfg, settings: Settings) {
-        for pass in Pass::ALL {
-            self.run_pass(pass, module, body, cfg, settings);
-        }
-    }
-
-    /// Runs one pass. Those before it must have run on this function.
-    #[inline]
-    pub fn run_pass(&mut self, pass: Pass, module: &Module, body: &mut Body, cfg: &mut Cfg, settings: Settings) {
+    /// Runs one pass. `cfg` must describe `body` before the first, and does again after the last.
+    #[inline(always)]
+    pub fn run(&mut self, pass: Pass, module: &Module, body: &mut Body, cfg: &mut Cfg, settings: Settings) {
         match pass {
             Pass::SpillDebugAddresses => {
                 if !settings.optimize && !body.debug.records.is_empty() {

@@ -9,6 +9,7 @@ mod worker;
 
 use dagr_emit::Definition;
 use dagr_ir::{GlobalId, Result, Verifier, refuse};
+use dagr_prepare::Pass::*;
 
 use self::pass::Pass;
 use self::pass::Phase::{Allocate, Build, Emit, Legalize, Prepare, Read, Schedule, Select};
@@ -25,7 +26,16 @@ pub static PASSES: &[Pass] = &[
 
     Pass::new(Prepare,  "subtarget",          find_subtarget,            Ir),
     Pass::new(Prepare,  "fp-contract",        allow_contraction,         Ir).when(always_contracts),
-    Pass::new(Prepare,  "prepare",            prepare,                   Ir).ends(Stage::Prepare),
+
+    Pass::new(Prepare,  "spill-addresses",    |worker| prepare(worker, SpillDebugAddresses),    Ir),
+    Pass::new(Prepare,  "mem2reg",            |worker| prepare(worker, Mem2Reg),                Ir),
+    Pass::new(Prepare,  "protector-analysis", |worker| prepare(worker, StackProtectorAnalysis), Ir),
+    Pass::new(Prepare,  "lower-terminators",  |worker| prepare(worker, LowerTerminators),       Ir),
+    Pass::new(Prepare,  "expand-insts",       |worker| prepare(worker, ExpandInstructions),     Ir),
+    Pass::new(Prepare,  "stack-protector",    |worker| prepare(worker, StackProtector),         Ir),
+    Pass::new(Prepare,  "block-frequencies",  |worker| prepare(worker, BlockFrequencies),       Ir),
+    Pass::new(Prepare,  "optimize-loops",     |worker| prepare(worker, OptimizeLoops),          Ir),
+    Pass::new(Prepare,  "stack-coloring",     |worker| prepare(worker, StackSlotColoring),      Ir).ends(Stage::Prepare),
 
     Pass::new(Build,    "build",              build_uncombined_dag,      Dag).when(shows_build).ends(Stage::Build),
     Pass::new(Build,    "combine",            build_dag,                 Dag).checked_by(check_dag).ends(Stage::Combine),

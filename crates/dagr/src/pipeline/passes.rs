@@ -57,8 +57,9 @@ pub fn allow_contraction(worker: &mut Worker) -> Result<()> {
     Ok(())
 }
 
-/// Rewrites the IR for instruction selection, as LLVM's CodeGenPrepare and its neighbours do.
-pub fn prepare(worker: &mut Worker) -> Result<()> {
+/// Runs one of the passes that rewrite the IR for instruction selection, as LLVM's CodeGenPrepare and its neighbours do.
+#[inline(always)]
+pub fn prepare(worker: &mut Worker, pass: dagr_prepare::Pass) -> Result<()> {
     let job = worker.job;
     let facts = job.target.isa.facts();
     let settings = dagr_prepare::Settings {
@@ -67,7 +68,7 @@ pub fn prepare(worker: &mut Worker) -> Result<()> {
         has_wide_store: worker.features.includes(facts.atomic_pair_features),
         max_scale: facts.max_scale,
     };
-    worker.preparer.run(job.module, &mut worker.body, &mut worker.cfg, settings);
+    worker.preparer.run(pass, job.module, &mut worker.body, &mut worker.cfg, settings);
     Ok(())
 }
 

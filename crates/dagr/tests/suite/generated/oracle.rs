@@ -3,7 +3,7 @@
 use dagr_dag::{Builder, Combiner, CombinerState, Graph};
 use dagr_ir::{Body, Cfg, DataLayout, GlobalId, Input, Reader, Verifier};
 use dagr_machine::{Features, Function};
-use dagr_prepare::{Preparer, Settings};
+use dagr_prepare::{Pass, Preparer, Settings};
 use dagr_prove::{Interpreter, Stop};
 use fastrand::Rng;
 
@@ -39,7 +39,15 @@ fn build_graph(text: &str) -> Result<(Graph, Function), dagr_ir::Error> {
 
     let mut preparer = Preparer::default();
     let settings = Settings { optimize: false, attributes: Default::default(), has_wide_store: false, max_scale: 1 };
-    preparer.run(&module, &mut body, &mut cfg, settings);
+    for pass in [
+        Pass::Mem2Reg,
+        Pass::LowerTerminators,
+        Pass::ExpandInstructions,
+        Pass::BlockFrequencies,
+        Pass::StackSlotColoring,
+    ] {
+        preparer.run(pass, &module, &mut body, &mut cfg, settings);
+    }
 
     let mut graph = Graph::new(dagr_targets::find(TARGETS[0].triple).expect("it is known").lowering());
     let mut function = Function::default();
