@@ -1,4 +1,4 @@
-; Variables leave memory even without optimization, unless something could tell.
+; mem2reg promotes allocas even without optimization, unless something could observe that.
 ; flags: -O0
 
 declare void @sink(ptr)

@@ -1,4 +1,4 @@
-; Nodes that one instruction computes together end up as one.
+; Projections: the nodes that one instruction computes together are selected as one.
 
 define i32 @quotient_and_remainder(i32 %a, i32 %b) {
   %q = udiv i32 %a, %b

@@ -1,4 +1,4 @@
-; What is done already, or is done alike on two paths, is not done again.
+; Redundant move elimination and tail merging.
 
 declare void @sink(i64)
 
