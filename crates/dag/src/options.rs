@@ -45,7 +45,7 @@ impl Options {
             return false;
         }
         (global.is_local() || self.is_static && global.is_emitted())
-            && !global.is_beyond(self.reach.unwrap_or(u64::MAX))
+            && !global.is_large_data(self.reach.unwrap_or(u64::MAX))
     }
 
     /// The fastest way that is sure to find a thread-local.

@@ -117,7 +117,7 @@ impl Evaluator<'_> {
                 refuse!(inst.at, "the type {}", types.display(body[members[0]].ty))
             }
             Op::Cast(Cast::Bitcast) => self.write(members[0], offset),
-            Op::Exotic(it) => refuse!(inst.at, "`{}`", it.word()),
+            Op::Unsupported(it) => refuse!(inst.at, "`{}`", it.word()),
             Op::Int(_) | Op::Float(_) | Op::Words(_) => (0..inst.ty.bits().div_ceil(64)).try_for_each(|index| {
                 let (word, bits) =
                     (body.word_of(value, index as usize).unwrap_or(0), (inst.ty.bits() - 64 * index).min(64));

@@ -160,7 +160,7 @@ impl<'a> Section<'a> {
             }
             None => (".rodata", Kind::ReadOnly),
         };
-        if format.far_flag != 0 && global.is_beyond(options.reach) && global.section.is_none() {
+        if format.far_flag != 0 && global.is_large_data(options.reach) && global.section.is_none() {
             let prefix = [(".bss", ".lbss"), (".rodata", ".lrodata")].into_iter().find(|it| it.0 == prefix);
             let kind = Kind::Other(kind.type_and_flags().0, kind.type_and_flags().1 | format.far_flag);
             return Self::standard(context, prefix.map_or(".ldata", |it| it.1), kind, global);
@@ -194,7 +194,7 @@ impl<'a> Section<'a> {
         };
         let flags = if global.is_excluded {
             elf::SHF_EXCLUDE
-        } else if global.is_marked_far() {
+        } else if global.is_marked_large() {
             usual_flags | format.far_flag
         } else {
             usual_flags

@@ -16,7 +16,7 @@ pub(crate) struct Built {
 
 impl Module<'static> {
     /// An empty module, to which globals may be added.
-    pub fn to_be_built(data_layout: DataLayout) -> Self {
+    pub fn new_in_memory(data_layout: DataLayout) -> Self {
         Self { built: Some(Built::default()), ..Self::empty(data_layout) }
     }
 

@@ -1,7 +1,7 @@
 //! Lowers `getelementptr` to address arithmetic: a base, scaled indices, and a constant offset.
 
 use crate::body::sign_extend;
-use crate::{Body, Compound, Exotic, Inst, Op, Result, Span, Type, Types, Value, fail};
+use crate::{Body, Compound, Inst, Op, Result, Span, Type, Types, UnsupportedOp, Value, fail};
 
 impl Body {
     /// Makes an [`Op::Address`] from a `getelementptr`'s source type and its operands, which are a base and indices.
@@ -59,7 +59,7 @@ impl Body {
             }
         }
         let offset = sign_extend(offset, index_type.bits());
-        let op = if is_scalable { Op::Exotic(Exotic::Scalable) } else { Op::Address(offset) };
+        let op = if is_scalable { Op::Unsupported(UnsupportedOp::Scalable) } else { Op::Address(offset) };
         Ok(Inst::new(op, base.with_lanes(lanes), Span::new(first_operand, self.operands.len()), at))
     }
 }

@@ -66,9 +66,9 @@ pub struct Global<'a> {
     /// Its address means nothing, so it may be merged with an equal constant.
     pub is_unnamed_addr: bool,
     /// This module may compare its address with another.
-    pub is_compared: bool,
+    pub is_address_significant: bool,
     /// Whether it may be beyond 2 GiB from the code, where its own declaration settles that.
-    pub(crate) is_far: Option<bool>,
+    pub(crate) is_large: Option<bool>,
     /// It is listed in `llvm.used`, so the linker must not drop it.
     pub is_retained: bool,
     /// The linker leaves its section out of the program.
@@ -171,14 +171,14 @@ impl<'a> Global<'a> {
     }
 
     /// Whether it may be beyond 2 GiB from the code, in a code model that puts variables larger than `reach` there.
-    pub fn is_beyond(&self, reach: u64) -> bool {
-        let is_large = reach == 0 || self.size > reach || self.size == 0 && reach != u64::MAX;
-        self.is_far.unwrap_or(is_large) && self.function().is_none() && self.tls.is_none()
+    pub fn is_large_data(&self, reach: u64) -> bool {
+        let is_too_big = reach == 0 || self.size > reach || self.size == 0 && reach != u64::MAX;
+        self.is_large.unwrap_or(is_too_big) && self.function().is_none() && self.tls.is_none()
     }
 
     /// Whether its code model or the name of its section puts it among the large data, whatever its size.
-    pub fn is_marked_far(&self) -> bool {
-        self.is_far == Some(true) && self.tls.is_none()
+    pub fn is_marked_large(&self) -> bool {
+        self.is_large == Some(true) && self.tls.is_none()
     }
 
     pub fn display_name(&self) -> Cow<'_, str> {
@@ -228,8 +228,8 @@ impl<'a> Global<'a> {
             visibility: Visibility::Default,
             is_dso_local: false,
             is_unnamed_addr: false,
-            is_compared: true,
-            is_far: None,
+            is_address_significant: true,
+            is_large: None,
             is_retained: false,
             is_excluded: false,
             associated: None,

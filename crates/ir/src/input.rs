@@ -73,7 +73,7 @@ impl<'a> Input<'a> {
         for global in module.globals.values_mut() {
             global.size = module.types.size(global.ty);
             if LARGE_DATA_SECTIONS.iter().any(|name| global.is_in_section(name)) {
-                global.is_far = Some(true);
+                global.is_large = Some(true);
             }
         }
         mark_retained(&mut module)?;

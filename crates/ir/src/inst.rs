@@ -79,7 +79,7 @@ pub enum Op {
     /// A metadata argument, with the predicate that it names if it is such a string.
     Metadata(Option<FloatPredicate>),
     /// Valid, but beyond what dagr compiles.
-    Exotic(Exotic),
+    Unsupported(UnsupportedOp),
     /// Inline assembly, by its index in [`Body::assembly`](crate::Body::assembly).
     Assembly(u32),
 
@@ -147,7 +147,7 @@ impl Op {
         use Op::*;
         matches!(self, Return | Jump | Branch | Switch | TableJump(_) | IndirectBranch | Invoke(_) | CallBranch(_))
             || matches!(self, Resume | Unreachable)
-            || matches!(self, Exotic(exotic) if exotic <= self::Exotic::CleanupRet)
+            || matches!(self, Unsupported(kind) if kind <= UnsupportedOp::CleanupRet)
     }
 }
 
@@ -175,7 +175,7 @@ pub(crate) use keywords;
 
 keywords!(
     /// What is valid IR, and is refused by name when it is compiled. The terminators come first.
-    Exotic {
+    UnsupportedOp {
         CatchSwitch b"catchswitch", CatchRet b"catchret", CleanupRet b"cleanupret", CatchPad b"catchpad",
         CleanupPad b"cleanuppad", InAlloca b"inalloca", SwiftError b"swifterror", PtrAuth b"ptrauth",
         LocalEquivalent b"dso_local_equivalent", Scalable b"vscale",

@@ -63,8 +63,8 @@ intrinsics! {
     "pc": ReturnAddress b"returnaddress", FrameAddress b"frameaddress";
     "ppi": PtrMask b"ptrmask", LoadRelative b"load.relative";
     "vpccc": Prefetch b"prefetch";
-    "v": StackSmashed b"stack smashed", Trap b"trap", DebugTrap b"debugtrap", SpinHint b"x86.sse2.pause",
-        SaveRegisters b"eh.unwind.init";
+    "v": StackCheckFail b"stack smashed", Trap b"trap", DebugTrap b"debugtrap", SpinHint b"x86.sse2.pause",
+        UnwindInit b"eh.unwind.init";
     "II": Ctpop b"ctpop", Bswap b"bswap", Bitreverse b"bitreverse";
     "IIc": Abs b"abs", Ctlz b"ctlz", Cttz b"cttz";
     "III": SMin b"smin", SMax b"smax", UMin b"umin", UMax b"umax",
@@ -93,10 +93,10 @@ intrinsics! {
     "_*": MaskedLoad b"masked.load", MaskedStore b"masked.store", Gather b"masked.gather", Scatter b"masked.scatter",
         ExpandLoad b"masked.expandload", CompressStore b"masked.compressstore";
     "RR": Reverse b"vector.reverse";
-    "V": Steps b"stepvector";
+    "V": StepVector b"stepvector";
     "RRxc": InsertVector b"vector.insert";
     "xxc": ExtractVector b"vector.extract";
-    "V__": ActiveLanes b"get.active.lane.mask";
+    "V__": ActiveLaneMask b"get.active.lane.mask";
     "eV": ReduceAdd b"vector.reduce.add", ReduceMul b"vector.reduce.mul", ReduceAnd b"vector.reduce.and",
         ReduceOr b"vector.reduce.or", ReduceXor b"vector.reduce.xor",
         ReduceSMin b"vector.reduce.smin", ReduceSMax b"vector.reduce.smax",

@@ -40,7 +40,8 @@ pub use error::{Error, Result};
 pub use global::{Bytes, Function, Global, GlobalId, GlobalKind, Linkage, TlsModel, Visibility};
 pub use input::{Input, Reader, is_bitcode};
 pub use inst::{
-    Access, Assembly, Binary, Call, Cast, Exotic, Flags, FloatPredicate, Inst, IntPredicate, Op, Ordering, Rmw, Tail,
+    Access, Assembly, Binary, Call, Cast, Flags, FloatPredicate, Inst, IntPredicate, Op, Ordering, Rmw, Tail,
+    UnsupportedOp,
 };
 pub use intrinsic::Intrinsic;
 pub(crate) use metadata::Attachment;

@@ -3,8 +3,8 @@
 use cranelift_entity::PrimaryMap;
 
 use crate::{
-    Bytes, DataLayout, Exotic, Global, GlobalId, GlobalKind, LinkerNotes, ModuleDebug, Op, ParamAttributes, Result,
-    Types, refuse,
+    Bytes, DataLayout, Global, GlobalId, GlobalKind, LinkerNotes, ModuleDebug, Op, ParamAttributes, Result, Types,
+    UnsupportedOp, refuse,
 };
 
 #[derive(Clone, Debug)]
@@ -70,7 +70,7 @@ impl Module<'_> {
     /// The constant for `dso_local_equivalent`, which is supported only where it is the global itself.
     pub(crate) fn local_equivalent(&self, id: GlobalId) -> Op {
         let is_local = self.globals.get(id).is_some_and(Global::is_local);
-        if is_local { Op::Global(id) } else { Op::Exotic(Exotic::LocalEquivalent) }
+        if is_local { Op::Global(id) } else { Op::Unsupported(UnsupportedOp::LocalEquivalent) }
     }
 
     /// A string that an attribute holds, by its number.

@@ -45,12 +45,12 @@ pub(crate) fn is_needed(
     let flags = attributes.flags;
     if flags.contains(FunctionFlags::NAKED) {
         false
-    } else if flags.contains(FunctionFlags::GUARDS_ALWAYS) {
+    } else if flags.contains(FunctionFlags::STACK_PROTECT_REQUIRED) {
         true
-    } else if flags.contains(FunctionFlags::GUARDS_MEMORY) {
+    } else if flags.contains(FunctionFlags::STACK_PROTECT_STRONG) {
         !allocas.is_empty() && cfg.order.iter().any(|&block| takes_address_of_alloca(body, block))
-    } else if flags.contains(FunctionFlags::GUARDS_STRINGS) {
-        let min_bytes = u64::from(attributes.guarded_bytes.unwrap_or(DEFAULT_MIN_BUFFER_BYTES));
+    } else if flags.contains(FunctionFlags::STACK_PROTECT) {
+        let min_bytes = u64::from(attributes.protector_buffer_size.unwrap_or(DEFAULT_MIN_BUFFER_BYTES));
         allocas.iter().any(|&alloca| is_buffer(types, body, alloca, min_bytes))
     } else {
         false
@@ -131,7 +131,7 @@ pub(crate) fn insert(editor: &mut Editor) -> Value {
         editor.branch(differs, edge_to(failure), edge_to(success));
     }
     editor.open(failure);
-    editor.emit(Op::Intrinsic(Intrinsic::StackSmashed), Type::VOID, &[no_declaration]);
+    editor.emit(Op::Intrinsic(Intrinsic::StackCheckFail), Type::VOID, &[no_declaration]);
     editor.terminate(Op::Unreachable, &[], &[]);
     slot
 }

@@ -109,10 +109,10 @@ impl<'a> FunctionBuilder<'a> {
     }
 
     /// Refuses an instruction or a constant that the readers accept, but that cannot be compiled.
-    pub fn unsupported_op(&self, op: ir::Exotic) -> ir::Error {
+    pub fn unsupported_op(&self, op: ir::UnsupportedOp) -> ir::Error {
         match op {
-            ir::Exotic::Scalable => self.unsupported("a scalable vector"),
-            _ if op <= ir::Exotic::CleanupPad => {
+            ir::UnsupportedOp::Scalable => self.unsupported("a scalable vector"),
+            _ if op <= ir::UnsupportedOp::CleanupPad => {
                 self.unsupported(format_args!("`{}`, which is for Windows' exceptions,", op.word()))
             }
             _ => self.unsupported(format_args!("`{}`", op.word())),

@@ -46,7 +46,7 @@ impl FunctionBuilder<'_> {
                 parts
             }
             ir::Op::Assembly(_) => ir::fail!(inst.at, "inline assembly has no address"),
-            ir::Op::Exotic(op) => return Err(self.unsupported_op(op)),
+            ir::Op::Unsupported(op) => return Err(self.unsupported_op(op)),
             _ => {
                 assert!(self.body.is_constant(value), "a value is used before it is built");
                 self.scalarized_operation(value)?

@@ -53,9 +53,9 @@ impl FunctionBuilder<'_> {
         let function = &mut *self.graph.function;
         let protection = &mut function.branch_protection;
         protection.marks_targets = self.module.is_set("cf-protection-branch")
-            || flags.contains(FunctionFlags::MARKS_TARGETS)
+            || flags.contains(FunctionFlags::BRANCH_TARGET_ENFORCEMENT)
             || inherits("branch-target-enforcement");
-        protection.signs_return = flags.contains(FunctionFlags::SIGNS_RETURN) || inherits("sign-return-address");
+        protection.signs_return = flags.contains(FunctionFlags::SIGN_RETURN_ADDRESS) || inherits("sign-return-address");
         protection.skips_entry = flags.contains(FunctionFlags::NO_BRANCH_TRACKING);
         // A return address is signed where it is stored, which it is in every function that has a frame pointer.
         if protection.signs_return && inherits("sign-return-address-all") {

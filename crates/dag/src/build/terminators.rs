@@ -94,7 +94,7 @@ impl FunctionBuilder<'_> {
                 self.void_effect(Op::PROCEED, &[]);
                 Ok(())
             }
-            ir::Op::Exotic(op) => Err(self.unsupported_op(op)),
+            ir::Op::Unsupported(op) => Err(self.unsupported_op(op)),
             op => unreachable!("{op:?} ends no block that has been prepared"),
         }
     }

@@ -79,7 +79,7 @@ impl FunctionBuilder<'_> {
             }
             ir::Op::VaArg => self.visit_va_arg(inst),
             ir::Op::LandingPad { .. } => self.visit_landing_pad(inst),
-            ir::Op::Exotic(op) => Err(self.unsupported_op(op)),
+            ir::Op::Unsupported(op) => Err(self.unsupported_op(op)),
             // The rest have no side effects.
             _ if self.use_count(inst) == 0 => Ok(()),
             ir::Op::ExtractValue => self.visit_extract_value(inst),

@@ -83,7 +83,7 @@ impl Default for ModuleBuilder {
 impl ModuleBuilder {
     /// An empty one.
     pub fn new() -> Self {
-        let ir = ir::Module::to_be_built(dagr_targets::data_layout(dagr_targets::HOST));
+        let ir = ir::Module::new_in_memory(dagr_targets::data_layout(dagr_targets::HOST));
         let owner = Owner::new();
         Self { ir, owner, error: None, depths: HashMap::new(), open: Vec::new(), constructors: Vec::new() }
     }

@@ -63,7 +63,7 @@ impl Writer<'_> {
         let globals = &self.context.module.globals;
         let is_listed = |&id: &GlobalId| {
             let is_anonymous = globals[id].linkage == Linkage::Private && self.spots[id.index()].is_some();
-            globals[id].is_compared && (self.symbols[id.index()].is_some() || is_anonymous)
+            globals[id].is_address_significant && (self.symbols[id.index()].is_some() || is_anonymous)
         };
         let listed: Vec<_> = globals.keys().filter(is_listed).collect();
         listed.iter().for_each(|&id| _ = self.symbol(id));

@@ -24,9 +24,9 @@ pub(crate) fn decode_word(word: &[u8]) -> Option<Meaning> {
         b"nobuiltin" => FunctionFlags::NO_BUILTIN,
         b"naked" => FunctionFlags::NAKED,
         b"alignstack" => return Some(Meaning::StackAlign),
-        b"ssp" => FunctionFlags::GUARDS_STRINGS,
-        b"sspstrong" => FunctionFlags::GUARDS_MEMORY,
-        b"sspreq" => FunctionFlags::GUARDS_ALWAYS,
+        b"ssp" => FunctionFlags::STACK_PROTECT,
+        b"sspstrong" => FunctionFlags::STACK_PROTECT_STRONG,
+        b"sspreq" => FunctionFlags::STACK_PROTECT_REQUIRED,
         b"nocf_check" => FunctionFlags::NO_BRANCH_TRACKING,
         b"nomerge" => FunctionFlags::NO_MERGE,
         b"nonlazybind" => FunctionFlags::NON_LAZY_BIND,
@@ -145,7 +145,7 @@ pub(crate) fn decode_string(
     match key {
         b"target-cpu" => attributes.cpu = Some(module.keep_string(value)),
         b"target-features" => attributes.features = Some(module.keep_string(value)),
-        b"stack-protector-buffer-size" => attributes.guarded_bytes = Some(number()?),
+        b"stack-protector-buffer-size" => attributes.protector_buffer_size = Some(number()?),
         b"warn-stack-size" => attributes.frame_limit = Some(number()?),
         b"dontcall-error" => attributes.error_if_called = Some(module.keep_string(value)),
         b"dontcall-warn" => attributes.warning_if_called = Some(module.keep_string(value)),
@@ -198,10 +198,12 @@ fn string_flags(key: &[u8], value: &[u8]) -> Option<FunctionFlags> {
         (b"no-builtins" | b"no-builtin-memcmp" | b"no-builtin-bcmp", _) => Flags::NO_BUILTIN,
         (b"no-builtin-sqrt" | b"no-builtin-sqrtf", _) => Flags::NO_BUILTIN,
         (b"branch-target-enforcement", b"false") | (b"sign-return-address", b"none") => Flags::CHOOSES_PROTECTION,
-        (b"branch-target-enforcement", _) => Flags::CHOOSES_PROTECTION | Flags::MARKS_TARGETS,
-        (b"sign-return-address", b"non-leaf") => Flags::CHOOSES_PROTECTION | Flags::SIGNS_RETURN,
+        (b"branch-target-enforcement", _) => Flags::CHOOSES_PROTECTION | Flags::BRANCH_TARGET_ENFORCEMENT,
+        (b"sign-return-address", b"non-leaf") => Flags::CHOOSES_PROTECTION | Flags::SIGN_RETURN_ADDRESS,
         // A return address is signed where it is stored, which it is in every function that has a frame pointer.
-        (b"sign-return-address", b"all") => Flags::CHOOSES_PROTECTION | Flags::SIGNS_RETURN | Flags::FRAME_POINTER,
+        (b"sign-return-address", b"all") => {
+            Flags::CHOOSES_PROTECTION | Flags::SIGN_RETURN_ADDRESS | Flags::FRAME_POINTER
+        }
         (b"stackrealign", _) => Flags::REALIGNS_STACK,
         // Whatever function is named to do it, the probes are in line.
         (b"probe-stack", _) => Flags::PROBES_STACK,

@@ -104,19 +104,19 @@ bitflags! {
         const NAKED = 1 << 14;
         const STRICT_FLOATS = 1 << 15;
         /// `ssp`: a stack protector if it has large arrays of characters.
-        const GUARDS_STRINGS = 1 << 16;
+        const STACK_PROTECT = 1 << 16;
         /// `sspstrong`: a stack protector if it has any memory that could be overrun.
-        const GUARDS_MEMORY = 1 << 17;
+        const STACK_PROTECT_STRONG = 1 << 17;
         /// `sspreq`: a stack protector in any case.
-        const GUARDS_ALWAYS = 1 << 18;
+        const STACK_PROTECT_REQUIRED = 1 << 18;
         /// `nocf_check`.
         const NO_BRANCH_TRACKING = 1 << 19;
         /// It has a `frame-pointer` attribute, which overrides the options.
         const CHOOSES_FRAME_POINTER = 1 << 20;
         /// `branch-target-enforcement`.
-        const MARKS_TARGETS = 1 << 21;
+        const BRANCH_TARGET_ENFORCEMENT = 1 << 21;
         /// `sign-return-address`.
-        const SIGNS_RETURN = 1 << 22;
+        const SIGN_RETURN_ADDRESS = 1 << 22;
         /// It has one of those two attributes, on or off, which overrides the module's flags.
         const CHOOSES_PROTECTION = 1 << 23;
         /// Each such call must keep an address of its own.
@@ -137,7 +137,7 @@ pub struct FunctionAttributes {
     pub features: Option<u32>,
     pub stack_align: Option<Align>,
     /// From what size an array of characters counts as large, for the stack protector.
-    pub guarded_bytes: Option<u32>,
+    pub protector_buffer_size: Option<u32>,
     /// The size of frame beyond which the user wants a warning.
     pub frame_limit: Option<u32>,
     /// What to tell the user if a call of the function is still there in the end.
@@ -155,7 +155,7 @@ impl FunctionAttributes {
         self.cpu = other.cpu.or(self.cpu);
         self.features = other.features.or(self.features);
         self.stack_align = other.stack_align.or(self.stack_align);
-        self.guarded_bytes = other.guarded_bytes.or(self.guarded_bytes);
+        self.protector_buffer_size = other.protector_buffer_size.or(self.protector_buffer_size);
         self.frame_limit = other.frame_limit.or(self.frame_limit);
         self.error_if_called = other.error_if_called.or(self.error_if_called);
         self.warning_if_called = other.warning_if_called.or(self.warning_if_called);

@@ -4,7 +4,9 @@ use super::Decoder;
 use super::codes::constant;
 use super::operators::{CASTS, binary_operator, comparison};
 use super::stream::{Fields, Stream, damaged, decode_signed};
-use crate::{Assembly, Compound, Exotic, Flags, GlobalId, Inst, MAX_NESTING, Op, Result, Span, Type, Value, refuse};
+use crate::{
+    Assembly, Compound, Flags, GlobalId, Inst, MAX_NESTING, Op, Result, Span, Type, UnsupportedOp, Value, refuse,
+};
 
 // The flags of inline assembly.
 const ALIGN_STACK: u64 = 1 << 1;
@@ -174,7 +176,7 @@ impl Decoder<'_, '_> {
             }
             (constant::NO_CFI, &[_, global]) => return self.constant_operand(global),
             (constant::INLINE_ASM, _) => self.inline_assembly(fields)?,
-            (constant::PTR_AUTH | constant::PTR_AUTH_2, _) => Op::Exotic(Exotic::PtrAuth),
+            (constant::PTR_AUTH | constant::PTR_AUTH_2, _) => Op::Unsupported(UnsupportedOp::PtrAuth),
             _ => return Err(damaged(self.at, "there is no such kind of constant")),
         };
         Ok(self.body.constant(op, ty, self.at))

@@ -55,7 +55,7 @@ impl<'a> Module<'a> {
                     self.globals[id].associated = Some(associated);
                 }
                 Attachment::Exclude => self.globals[id].is_excluded = true,
-                Attachment::AbsoluteSymbol => self.globals[id].is_far = Some(true),
+                Attachment::AbsoluteSymbol => self.globals[id].is_large = Some(true),
                 // The others matter only on a function's definition, whose attachments are in its body.
                 _ => {}
             }

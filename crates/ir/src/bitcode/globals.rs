@@ -186,7 +186,7 @@ impl<'a> Declarer<'_, 'a> {
             global.reject_variable_attribute(self.module.string(name), at)?;
         }
         if code_model != DEFAULT_CODE_MODEL {
-            global.is_far = Some(code_model == LARGE_CODE_MODEL);
+            global.is_large = Some(code_model == LARGE_CODE_MODEL);
         }
         let address_space = flags >> ADDRESS_SPACE_SHIFT;
         Ok(CommonFields { source, address_space, linkage, visibility, tls, unnamed_addr, dso_local, partition })
@@ -268,7 +268,7 @@ impl CommonFields {
         global.visibility = look_up(&VISIBILITIES, self.visibility, at)?;
         global.tls = look_up(&TLS_MODELS, self.tls, at)?;
         global.is_unnamed_addr = self.unnamed_addr == UNNAMED_ADDR;
-        global.is_compared = self.unnamed_addr == ADDRESS_IS_SIGNIFICANT;
+        global.is_address_significant = self.unnamed_addr == ADDRESS_IS_SIGNIFICANT;
         global.is_dso_local = self.dso_local != 0;
         global.address_space = self.address_space.min(Type::MAX_ADDRESS_SPACE.into()) as u32;
         if self.partition != 0 {

@@ -4,7 +4,7 @@ use super::Decoder;
 use super::globals::decode_alignment;
 use super::operators::RMW_OPERATORS;
 use super::stream::{Fields, look_up};
-use crate::{Access, Align, Exotic, Inst, Op, Ordering, Result, Type};
+use crate::{Access, Align, Inst, Op, Ordering, Result, Type, UnsupportedOp};
 
 // The field of an `alloca` that has its flags, with the two parts of its alignment around them.
 const LOW_ALIGN_BITS: u32 = 5;
@@ -25,9 +25,9 @@ impl Decoder<'_, '_> {
         let high_align = packed >> HIGH_ALIGN_SHIFT;
         let align = self.align_or_natural(high_align << LOW_ALIGN_BITS | low_align, element)?;
         let op = if packed & IN_ALLOCA != 0 {
-            Op::Exotic(Exotic::InAlloca)
+            Op::Unsupported(UnsupportedOp::InAlloca)
         } else if packed & SWIFT_ERROR != 0 {
-            Op::Exotic(Exotic::SwiftError)
+            Op::Unsupported(UnsupportedOp::SwiftError)
         } else {
             Op::Alloca { element, align }
         };

@@ -141,7 +141,7 @@ impl Printer<'_> {
                     operands.iter().map(|&clause| format!(" {} {}", word(clause), self.typed(clause))).collect();
                 format!("landingpad {result}{}{clauses}", word_if(is_cleanup, " cleanup"))
             }
-            Op::Exotic(exotic) => exotic.word().into(),
+            Op::Unsupported(unsupported) => unsupported.word().into(),
             _ => "unreachable".into(),
         }
     }
@@ -167,7 +167,7 @@ impl Printer<'_> {
             }
             Op::IndirectBranch => format!("indirectbr {all}, [{}]", labels.join(", ")),
             Op::Resume => format!("resume {all}"),
-            Op::Exotic(exotic) => exotic.word().into(),
+            Op::Unsupported(unsupported) => unsupported.word().into(),
             _ => "unreachable".into(),
         }
     }

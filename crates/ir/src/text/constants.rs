@@ -3,8 +3,8 @@
 use super::Parser;
 use super::cursor::unescape;
 use crate::{
-    Assembly, Binary, Cast, Compound, Error, Exotic, Flags, FloatPredicate, Global, GlobalId, Inst, IntPredicate, Op,
-    Result, Span, Type, Value, fail,
+    Assembly, Binary, Cast, Compound, Error, Flags, FloatPredicate, Global, GlobalId, Inst, IntPredicate, Op, Result,
+    Span, Type, UnsupportedOp, Value, fail,
 };
 
 impl Parser<'_, '_> {
@@ -158,7 +158,7 @@ impl Parser<'_, '_> {
             this.typed_constant()?;
             Ok(())
         })?;
-        Ok(Op::Exotic(Exotic::PtrAuth))
+        Ok(Op::Unsupported(UnsupportedOp::PtrAuth))
     }
 
     /// Reads a string into the body's bytes.

@@ -1,22 +1,22 @@
 //! Parses the funclet instructions of Windows' exceptions, which are refused when they are compiled.
 
 use super::Parser;
-use crate::{Exotic, Inst, Op, Result, Type};
+use crate::{Inst, Op, Result, Type, UnsupportedOp};
 
 impl Parser<'_, '_> {
-    pub(super) fn funclet(&mut self, kind: Exotic, at: u32) -> Result<Inst> {
+    pub(super) fn funclet(&mut self, kind: UnsupportedOp, at: u32) -> Result<Inst> {
         let mark = self.stack.len();
-        let is_return = matches!(kind, Exotic::CatchRet | Exotic::CleanupRet);
+        let is_return = matches!(kind, UnsupportedOp::CatchRet | UnsupportedOp::CleanupRet);
         self.cursor.expect_word(if is_return { "from" } else { "within" })?;
         let parent = self.value(Type::TOKEN)?;
         self.stack.push(parent);
         match kind {
-            Exotic::CatchSwitch => {
+            UnsupportedOp::CatchSwitch => {
                 self.edge_list()?;
                 self.unwind_edge()?;
             }
-            Exotic::CleanupRet => self.unwind_edge()?,
-            Exotic::CatchRet => {
+            UnsupportedOp::CleanupRet => self.unwind_edge()?,
+            UnsupportedOp::CatchRet => {
                 self.cursor.expect_word("to")?;
                 self.edge()?;
             }
@@ -26,7 +26,7 @@ impl Parser<'_, '_> {
             }
         }
         let ty = if is_return { Type::VOID } else { Type::TOKEN };
-        Ok(Inst::new(Op::Exotic(kind), ty, self.take_operands(mark), at))
+        Ok(Inst::new(Op::Unsupported(kind), ty, self.take_operands(mark), at))
     }
 
     fn unwind_edge(&mut self) -> Result<()> {

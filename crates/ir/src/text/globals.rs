@@ -80,9 +80,9 @@ impl<'a> Parser<'_, 'a> {
                 b"protected" => global.visibility = Visibility::Protected,
                 b"unnamed_addr" => {
                     global.is_unnamed_addr = true;
-                    global.is_compared = false;
+                    global.is_address_significant = false;
                 }
-                b"local_unnamed_addr" => global.is_compared = false,
+                b"local_unnamed_addr" => global.is_address_significant = false,
                 b"dso_preemptable" | b"default" | b"externally_initialized" | b"dllimport" | b"dllexport" => {}
                 b"thread_local" => global.tls = Some(self.tls_model()?),
                 b"addrspace" => {
@@ -187,7 +187,7 @@ impl<'a> Parser<'_, 'a> {
                 self.cursor.string()?;
                 global.unsupported = Some(("a garbage collector", at));
             }
-            b"code_model" => global.is_far = Some(*self.cursor.string()? == *b"large"),
+            b"code_model" => global.is_large = Some(*self.cursor.string()? == *b"large"),
             b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"sanitize_address_dyninit" => {}
             b"sanitize_memtag" => refuse!(at, "memory tagging"),
             b"prefix" | b"prologue" => {

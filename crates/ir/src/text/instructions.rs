@@ -2,7 +2,8 @@
 
 use super::Parser;
 use crate::{
-    Binary, Cast, Edge, Exotic, Flags, FloatPredicate, Inst, IntPredicate, Op, Result, Span, Tail, Type, Value, fail,
+    Binary, Cast, Edge, Flags, FloatPredicate, Inst, IntPredicate, Op, Result, Span, Tail, Type, UnsupportedOp, Value,
+    fail,
 };
 
 /// Reads an operand with its type: any value in an instruction, and only a constant in a constant expression.
@@ -63,8 +64,8 @@ impl<'r, 'a> Parser<'r, 'a> {
                 self.binary(Op::Binary(binary), flags, at)
             }
             word if let Some(cast) = Cast::from_word(word) => self.flagged_operation(Op::Cast(cast), 1, at),
-            word if let Some(kind) = Exotic::from_word(word)
-                && kind <= Exotic::CleanupPad =>
+            word if let Some(kind) = UnsupportedOp::from_word(word)
+                && kind <= UnsupportedOp::CleanupPad =>
             {
                 self.funclet(kind, at)
             }

@@ -1,14 +1,14 @@
 //! Parses the instructions that allocate and access memory, atomic ones included.
 
 use super::Parser;
-use crate::{Access, Align, Exotic, Inst, Op, Ordering, Result, Rmw, Type};
+use crate::{Access, Align, Inst, Op, Ordering, Result, Rmw, Type, UnsupportedOp};
 
 impl Parser<'_, '_> {
     pub(super) fn alloca(&mut self, at: u32) -> Result<Inst> {
-        let exotic = if self.cursor.eat_word("inalloca") {
-            Some(Exotic::InAlloca)
+        let unsupported = if self.cursor.eat_word("inalloca") {
+            Some(UnsupportedOp::InAlloca)
         } else if self.cursor.eat_word("swifterror") {
-            Some(Exotic::SwiftError)
+            Some(UnsupportedOp::SwiftError)
         } else {
             None
         };
@@ -26,7 +26,12 @@ impl Parser<'_, '_> {
             }
         }
         let count = count.unwrap_or_else(|| self.body.int(Type::I32, 1, at));
-        Ok(self.inst(exotic.map_or(Op::Alloca { element, align }, Op::Exotic), Type::pointer(space), &[count], at))
+        Ok(self.inst(
+            unsupported.map_or(Op::Alloca { element, align }, Op::Unsupported),
+            Type::pointer(space),
+            &[count],
+            at,
+        ))
     }
 
     /// Adds a synchronization scope and an ordering to `access`.

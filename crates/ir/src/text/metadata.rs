@@ -61,7 +61,7 @@ impl<'a> Parser<'_, 'a> {
             Attachment::Debug => self.debug_attachments.push(node_at(node)),
             Attachment::Associated => global.associated = Some(self.read_at(node, Self::associated)?),
             Attachment::Exclude => global.is_excluded = true,
-            Attachment::AbsoluteSymbol => global.is_far = Some(true),
+            Attachment::AbsoluteSymbol => global.is_large = Some(true),
             Attachment::FunctionSignature => {
                 let operands = self.module.text.members(node_at(node))?;
                 global.set_signature_prefix(&operands.into_iter().filter_map(Field::number).collect::<Vec<_>>())?;

@@ -113,7 +113,7 @@ fn check_landing_pads(module: &Module, id: GlobalId, body: &Body) -> Result<()> 
         for (index, edge) in body.edges_of(block).iter().enumerate() {
             let first = body.insts_of(edge.target)[0];
             let unwinds = index == UNWIND_EDGE && matches!(terminator.op, Op::Invoke(_));
-            if unwinds != is_pad(first) && !matches!(body[first].op, Op::Exotic(_)) {
+            if unwinds != is_pad(first) && !matches!(body[first].op, Op::Unsupported(_)) {
                 fail!(terminator.at, "an invoke must unwind to a landingpad, and nothing else may lead to one");
             }
         }

@@ -22,14 +22,14 @@ impl FunctionBuilder<'_> {
             MaskedLoad | MaskedStore | Gather | Scatter | ExpandLoad | CompressStore => {
                 return self.scalarize_masked_access(intrinsic, args);
             }
-            ActiveLanes => return self.active_lane_mask(args, ty),
+            ActiveLaneMask => return self.active_lane_mask(args, ty),
             Match => return self.match_lanes(args),
             HistogramAdd | HistogramAddSat | HistogramMax | HistogramMin => {
                 self.update_histogram(intrinsic, args)?;
                 Vec::new()
             }
             Reverse => self.lanes(args[0])?.into_iter().rev().collect(),
-            Steps => (0..count).map(|index| self.graph.types().signed_constant(ty.bits(), index as i64)).collect(),
+            StepVector => (0..count).map(|index| self.graph.types().signed_constant(ty.bits(), index as i64)).collect(),
             InsertVector | ExtractVector => self.insert_or_extract_subvector(intrinsic, args, ty)?,
             PartialAdd | PartialFAdd => self.scalarize_partial_reduction(intrinsic, args, ty)?,
             Splice | SpliceLeft | SpliceRight => self.splice(intrinsic, args, count)?,

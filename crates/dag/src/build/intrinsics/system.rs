@@ -83,7 +83,7 @@ impl FunctionBuilder<'_> {
                 self.void_effect(Op::SET_STACK_TOP, &[first]);
             }
             // Empty assembly that clobbers all the callee-saved registers makes the prologue save them.
-            SaveRegisters => {
+            UnwindInit => {
                 let callee_saved = self.graph.usually_saved();
                 self.graph.inline_asm(Default::default(), Default::default(), callee_saved, &[]);
             }
@@ -104,7 +104,7 @@ impl FunctionBuilder<'_> {
             }
             DebugTrap => self.void_effect(Op::DEBUG_TRAP, &[]),
             SpinHint => self.void_effect(Op::SPIN_HINT, &[]),
-            StackSmashed => self.graph.calls().libcall(const { Libcall::named("__stack_chk_fail") }, &[]),
+            StackCheckFail => self.graph.calls().libcall(const { Libcall::named("__stack_chk_fail") }, &[]),
             _ => return Err(self.unsupported(format_args!("this use of `llvm.{}`", intrinsic.word()))),
         }
         Ok(())
