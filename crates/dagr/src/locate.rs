@@ -60,7 +60,7 @@ fn source_line(module: &ir::Module, id: GlobalId, offset: u32) -> Option<SourceL
     // Errors are rare, so the body is read again rather than kept.
     let mut body = Body::default();
     Reader::default().function(module, id, &mut body).ok()?;
-    match body.debug.locate(offset).map(|index| body.debug.locations[index].1) {
+    match body.debug.location(offset) {
         Some(location) if location.line != 0 => {
             Some(SourceLine { file: file_of(module, location.scope)?, line: location.line, column: location.column })
         }

@@ -47,7 +47,7 @@ pub struct Edge {
 impl Edge {
     /// An edge with no arguments yet, and no weight.
     #[inline]
-    pub(crate) fn to(target: Block) -> Self {
+    pub fn to(target: Block) -> Self {
         Self { target, args: Span::default(), weight: 0.0 }
     }
 }
@@ -173,7 +173,7 @@ impl Body {
 
     #[inline]
     pub fn constant(&mut self, op: Op, ty: Type, at: u32) -> Value {
-        self.values.push(Inst { op, flags: Flags::CONSTANT, ty, operands: Span::default(), at })
+        self.values.push(Inst { flags: Flags::CONSTANT, ..Inst::new(op, ty, Span::default(), at) })
     }
 
     /// An integer constant, truncated to its type.
@@ -262,7 +262,7 @@ impl Body {
 
 /// Extends the low `bits` of a number by their sign.
 #[inline]
-pub(crate) fn sign_extend(number: i64, bits: u32) -> i64 {
+pub fn sign_extend(number: i64, bits: u32) -> i64 {
     let unused = i64::BITS.saturating_sub(bits);
     number << unused >> unused
 }

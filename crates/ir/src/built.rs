@@ -1,17 +1,18 @@
 //! Modules that a program builds in memory. They keep their bodies, since there is no input to read those from.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::{Body, DataLayout, Global, GlobalId, GlobalKind, Intrinsic, Module, Result, Span, Type};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Built {
     pub names: FxHashMap<Vec<u8>, GlobalId>,
     /// An initializer is the last value of its body.
-    pub bodies: SecondaryMap<GlobalId, Option<Box<Body>>>,
+    pub bodies: SecondaryMap<GlobalId, Option<Arc<Body>>>,
 }
 
 impl Module<'static> {
@@ -37,7 +38,7 @@ impl Module<'static> {
 
     pub fn define(&mut self, id: GlobalId, body: Body) {
         self.globals[id].definition = Some(Span::new(0, body.values.len()));
-        self.built().bodies[id] = Some(Box::new(body));
+        self.built().bodies[id] = Some(Arc::new(body));
     }
 
     /// Allocates a label for a block of this function, whose address is to be taken.

@@ -31,6 +31,8 @@ impl Body {
             && let Some(function) = global.function()
         {
             call.flags |= function.attributes.flags;
+            call.hints |= function.attributes.hints;
+            call.memory = call.memory & function.attributes.memory;
             if let (Some(intrinsic), Op::Call(_)) = (function.intrinsic, inst.op) {
                 if intrinsic == Intrinsic::Unknown
                     && let Some(name) = global.name.strip_prefix(CONSTRAINED_PREFIX)
@@ -78,9 +80,11 @@ impl Body {
     #[inline]
     fn inherit_param_attributes(&mut self, module: &Module, callee: &Function, call: &mut Call) {
         call.result.flags |= callee.result.flags;
+        call.result.facts.add(callee.result.facts);
         let args = &mut self.attributes[call.args.range()];
         for (arg, param) in args.iter_mut().zip(&module.params[callee.params.range()]) {
             arg.flags |= param.flags;
+            arg.facts.add(param.facts);
             arg.stack_align = arg.stack_align.or(param.stack_align);
             arg.unsupported = arg.unsupported.or(param.unsupported);
             if arg.pointee == Type::VOID && param.pointee != Type::VOID {

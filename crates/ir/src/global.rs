@@ -61,6 +61,12 @@ pub struct Global<'a> {
     pub size: u64,
     pub address_space: u32,
     pub linkage: Linkage,
+    /// For weak linkage: all the definitions among which the linker chooses are equivalent.
+    pub is_odr: bool,
+    /// For weak linkage: `linkonce`, so every module that needs it has it.
+    pub is_link_once: bool,
+    /// Something else may write it before the program starts.
+    pub is_externally_initialized: bool,
     pub visibility: Visibility,
     pub is_dso_local: bool,
     /// Its address means nothing, so it may be merged with an equal constant.
@@ -135,6 +141,13 @@ impl<'a> Global<'a> {
     /// Whether no other object file can name it.
     pub fn is_private_to_object(&self) -> bool {
         matches!(self.linkage, Linkage::Private | Linkage::Internal)
+    }
+
+    /// Whether it may be left out of the output if nothing in the module refers to it.
+    pub fn is_discardable(&self) -> bool {
+        let is_unneeded_elsewhere =
+            self.is_private_to_object() || self.is_link_once || self.linkage == Linkage::AvailableExternally;
+        is_unneeded_elsewhere && !self.is_retained
     }
 
     /// Whether it is sure to be in the same executable or shared library as this module.
@@ -225,6 +238,9 @@ impl<'a> Global<'a> {
             size: 0,
             address_space: 0,
             linkage: Linkage::External,
+            is_odr: false,
+            is_link_once: false,
+            is_externally_initialized: false,
             visibility: Visibility::Default,
             is_dso_local: false,
             is_unnamed_addr: false,

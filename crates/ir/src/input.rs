@@ -105,6 +105,11 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    /// A reader for an optimizer: it keeps the hints of instructions, which code generation has no use for.
+    pub fn with_hints() -> Self {
+        Self { text: text::Reader::with_hints(), bitcode: bitcode::Reader::with_hints() }
+    }
+
     /// Replaces `body` by that of a function that has one.
     pub fn function(&mut self, module: &Module<'a>, id: GlobalId, body: &mut Body) -> Result<()> {
         if let Some(built) = module.built_body(id) {

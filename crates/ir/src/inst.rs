@@ -2,7 +2,10 @@
 
 use bitflags::bitflags;
 
-use crate::{Align, Convention, FunctionFlags, GlobalId, Intrinsic, ParamAttributes, Span, Type};
+use crate::{
+    Align, Convention, FunctionFlags, FunctionHints, GlobalId, HintsId, Intrinsic, MemoryEffects, ParamAttributes,
+    Span, Type,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Inst {
@@ -11,15 +14,17 @@ pub struct Inst {
     pub ty: Type,
     /// In [`Body::operands`](crate::Body::operands).
     pub operands: Span,
-    /// Its offset in the input.
+    /// Its offset in the input, which also finds its debug location. Where there is debug information, the optimizer
+    /// puts a key in its place: see [`DebugCopier`](crate::DebugCopier).
     pub at: u32,
+    pub hints: HintsId,
 }
 
 impl Inst {
-    /// An instruction with no flags.
+    /// An instruction with no flags and no hints.
     #[inline(always)]
-    pub(crate) fn new(op: Op, ty: Type, operands: Span, at: u32) -> Self {
-        Self { op, flags: Flags::empty(), ty, operands, at }
+    pub fn new(op: Op, ty: Type, operands: Span, at: u32) -> Self {
+        Self { op, flags: Flags::empty(), ty, operands, at, hints: HintsId::NONE }
     }
 }
 
@@ -51,7 +56,20 @@ bitflags! {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+impl Flags {
+    /// On an address: it stays within the object that its base points into.
+    pub const INBOUNDS: Self = Self::EXACT;
+    /// Those that make the result poison where they do not hold.
+    pub const POISON: Self = Self::NUW
+        .union(Self::NSW)
+        .union(Self::EXACT)
+        .union(Self::DISJOINT)
+        .union(Self::NNEG)
+        .union(Self::NNAN)
+        .union(Self::NINF);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     /// A forward reference: a value that the reader has seen used, and not yet defined.
     Forward,
@@ -116,7 +134,7 @@ pub enum Op {
     VaArg,
     /// The arguments, then the callee. The number is an index into [`Body::calls`](crate::Body::calls).
     Call(u32),
-    /// The arguments, then the declaration.
+    /// The arguments, then the declaration. One that a pass has made may have an undefined pointer in its place.
     Intrinsic(Intrinsic),
     /// Its operands are its clauses: a pointer is a type to catch, and an array a filter.
     LandingPad {
@@ -286,8 +304,10 @@ pub enum Tail {
 pub struct Call {
     pub convention: Convention,
     pub tail: Tail,
-    /// Those of the call and of its callee together.
+    /// These three are those of the call and of its callee together.
     pub flags: FunctionFlags,
+    pub hints: FunctionHints,
+    pub memory: MemoryEffects,
     /// For `llvm.trap` and its like, the function to call instead: a number for
     /// [`Module::string`](crate::Module::string).
     pub trap_function: Option<u32>,
@@ -309,4 +329,6 @@ pub struct Assembly {
     pub is_intel: bool,
     /// `alignstack`: it may push, or call.
     pub uses_stack: bool,
+    pub has_side_effects: bool,
+    pub may_unwind: bool,
 }

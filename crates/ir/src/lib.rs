@@ -16,6 +16,7 @@ mod debug;
 mod error;
 mod getelementptr;
 mod global;
+mod hints;
 mod input;
 mod inst;
 mod intrinsic;
@@ -31,13 +32,18 @@ mod verify;
 pub use attributes::{
     Align, Convention, FunctionAttributes, FunctionFlags, ParamAttributes, ParamFlags, UnsupportedParam,
 };
-pub use body::{Block, BlockData, Body, Edge, Value};
+pub use body::{Block, BlockData, Body, Edge, Value, sign_extend};
 pub use cfg::Cfg;
 pub use dagr_containers::{Groups, Span, refill};
 pub use data_layout::{ByteOrder, DataLayout};
-pub use debug::{BodyDebug, Field, Key, Location, ModuleDebug, Node, NodeFlags, NodeId, NodeKind, Record, operation};
+pub use debug::{
+    BodyDebug, DebugCopier, Field, Key, Location, ModuleDebug, Node, NodeFlags, NodeId, NodeKind, Record, operation,
+};
 pub use error::{Error, Result};
 pub use global::{Bytes, Function, Global, GlobalId, GlobalKind, Linkage, TlsModel, Visibility};
+pub use hints::{
+    FactFlags, Facts, FunctionHints, Hints, HintsId, IntRange, LoopHints, MemoryEffects, ModRef, RangeId, TbaaTag,
+};
 pub use input::{Input, Reader, is_bitcode};
 pub use inst::{
     Access, Assembly, Binary, Call, Cast, Flags, FloatPredicate, Inst, IntPredicate, Op, Ordering, Rmw, Tail,

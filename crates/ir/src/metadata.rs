@@ -1,7 +1,8 @@
 //! The metadata that changes an object, other than debug information and module flags. Both readers use it.
 //!
-//! Every other kind only informs an optimizer, or is a hint about speed or layout, and is ignored.
+//! Every other kind only informs an optimizer, or is a hint about speed or layout. `hints` has those that dagr uses.
 
+use crate::hints::HintKind;
 use crate::{Bytes, Field, Global, GlobalId, Module, Result, fail, refuse};
 
 /// What a kind of metadata asks for, when it is attached to a global or to an instruction.
@@ -10,6 +11,7 @@ pub(crate) enum Attachment {
     #[default]
     Ignored,
     Debug,
+    Hint(HintKind),
     /// The linker keeps the variable for as long as it keeps another global.
     Associated,
     /// The variable's section stays out of the linked program.
@@ -33,7 +35,7 @@ impl Attachment {
             b"func_sanitize" => Self::FunctionSignature,
             b"kcfi_type" => Self::Unsupported("`!kcfi_type` metadata"),
             b"pcsections" => Self::Unsupported(Self::PC_SECTIONS),
-            _ => Self::Ignored,
+            _ => HintKind::named(kind).map_or(Self::Ignored, Self::Hint),
         }
     }
 
@@ -100,6 +102,7 @@ impl<'a> Module<'a> {
             fail!(0, "each entry of `!llvm.linker.options` needs a key and a value");
         }
         self.debug.producers = members("llvm.ident")?;
+        self.debug.asks_for_gcov = !operands(self, "llvm.gcov")?.is_empty();
         self.linker_notes = notes;
         self.set_compile_units(&operands(self, "llvm.dbg.cu")?);
         Ok(())

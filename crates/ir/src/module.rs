@@ -1,10 +1,13 @@
 //! A module: its types, its global values, and the tables from which their definitions are read on demand.
 
+use std::sync::{Arc, OnceLock};
+
 use cranelift_entity::PrimaryMap;
 
+use crate::hints::HintTables;
 use crate::{
-    Bytes, DataLayout, Global, GlobalId, GlobalKind, LinkerNotes, ModuleDebug, Op, ParamAttributes, Result, Types,
-    UnsupportedOp, refuse,
+    Bytes, DataLayout, FunctionHints, Global, GlobalId, GlobalKind, Linkage, LinkerNotes, Location, ModuleDebug, Op,
+    ParamAttributes, Result, Types, UnsupportedOp, refuse,
 };
 
 #[derive(Clone, Debug)]
@@ -22,6 +25,8 @@ pub struct ModuleFlag<'a> {
     pub at: u32,
 }
 
+/// A clone shares what is large and never changes, so that an optimizer can have declarations of its own to edit.
+#[derive(Clone)]
 pub struct Module<'a> {
     /// The target triple, with its offset.
     pub triple: Option<(Bytes<'a>, u32)>,
@@ -36,11 +41,14 @@ pub struct Module<'a> {
     pub debug: ModuleDebug,
     pub linker_notes: LinkerNotes<'a>,
     pub(crate) text: crate::text::Tables<'a>,
-    pub(crate) bitcode: Option<crate::bitcode::Tables<'a>>,
+    pub(crate) bitcode: Option<Arc<crate::bitcode::Tables<'a>>>,
     pub(crate) built: Option<crate::built::Built>,
     /// For each label, the function that its block is in.
     pub(crate) label_owners: Vec<GlobalId>,
     pub(crate) strings: boxcar::Vec<Box<str>>,
+    /// These two are made when they are first needed.
+    pub(crate) hint_tables: OnceLock<Arc<HintTables>>,
+    pub(crate) inlined_calls: OnceLock<Box<boxcar::Vec<Location>>>,
     /// The string attributes read so far that LLVM 22 gives no meaning, in any order.
     pub unknown_attributes: boxcar::Vec<Box<str>>,
 }
@@ -60,6 +68,46 @@ impl Module<'_> {
             (_, Some(bitcode)) => bitcode.global_named(name),
             _ => self.text.global_named(name),
         }
+    }
+
+    /// Whether the program may use a definition that does something else than this module's, or the module has none.
+    pub fn may_be_replaced(&self, id: GlobalId) -> bool {
+        let global = &self.globals[id];
+        let is_overridable = match global.linkage {
+            Linkage::Weak => !global.is_odr,
+            Linkage::Common | Linkage::Appending | Linkage::ExternWeak => true,
+            Linkage::External | Linkage::Private | Linkage::Internal | Linkage::AvailableExternally => false,
+        };
+        let is_interposable = !global.is_local() && self.is_set("SemanticInterposition");
+        global.definition.is_none() || global.is_externally_initialized || is_overridable || is_interposable
+    }
+
+    /// Whether the program uses this very definition. An equivalent one may have been optimized otherwise, and so may
+    /// do what this one does not.
+    pub fn is_exact(&self, id: GlobalId) -> bool {
+        !matches!(self.globals[id].linkage, Linkage::Weak | Linkage::AvailableExternally) && !self.may_be_replaced(id)
+    }
+
+    /// Refuses a module that is right only after one of the passes that LLVM runs with its optimizer.
+    pub fn check_needs_no_llvm_pass(&self) -> Result<()> {
+        for global in self.globals.values() {
+            let Some(function) = global.function() else { continue };
+            let hints = if global.definition.is_some() { function.attributes.hints } else { FunctionHints::empty() };
+            let what = if hints.contains(FunctionHints::COROUTINE) || global.name.starts_with(b"llvm.coro.") {
+                "a coroutine"
+            } else if hints.contains(FunctionHints::SANITIZED) {
+                "code for a sanitizer"
+            } else if global.name.starts_with(b"llvm.instrprof.") {
+                "code for profiling"
+            } else {
+                continue;
+            };
+            refuse!(global.at, "optimizing {what}, which needs a pass of LLVM's,");
+        }
+        if self.debug.asks_for_gcov {
+            refuse!(0, "optimizing code for profiling, which needs a pass of LLVM's,");
+        }
+        Ok(())
     }
 
     /// For each label, the function that its block is in.
@@ -113,6 +161,8 @@ impl Module<'_> {
             built: None,
             label_owners: Vec::new(),
             strings: boxcar::Vec::new(),
+            hint_tables: OnceLock::new(),
+            inlined_calls: OnceLock::new(),
             unknown_attributes: boxcar::Vec::new(),
         }
     }

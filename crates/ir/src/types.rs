@@ -152,17 +152,17 @@ impl Type {
     }
 
     #[inline]
-    pub(crate) fn is_scalar_int(self) -> bool {
+    pub fn is_scalar_int(self) -> bool {
         self.is_int() && !self.is_vector()
     }
 
     #[inline]
-    pub(crate) fn is_scalar_pointer(self) -> bool {
+    pub fn is_scalar_pointer(self) -> bool {
         self.is_pointer() && !self.is_vector()
     }
 
     #[inline]
-    pub(crate) fn is_scalar_float(self) -> bool {
+    pub fn is_scalar_float(self) -> bool {
         self.is_float() && !self.is_vector()
     }
 
@@ -199,6 +199,7 @@ pub struct Layout {
     pub align: u32,
 }
 
+#[derive(Clone)]
 struct Entry {
     compound: Compound,
     layout: Option<Layout>,
@@ -210,6 +211,13 @@ pub struct Types {
     pub data_layout: DataLayout,
     entries: boxcar::Vec<Entry>,
     known: Mutex<FxHashMap<Compound, Type>>,
+}
+
+impl Clone for Types {
+    fn clone(&self) -> Self {
+        let known = self.known.lock().expect("interning does not panic");
+        Self { data_layout: self.data_layout, entries: self.entries.clone(), known: Mutex::new(known.clone()) }
+    }
 }
 
 impl Types {
@@ -282,7 +290,7 @@ impl Types {
     }
 
     /// The alignment of an access or an `alloca` that states none.
-    pub(crate) fn natural_align(&self, ty: Type) -> Align {
+    pub fn natural_align(&self, ty: Type) -> Align {
         Align::of(self.layout(ty).map_or(1, |layout| layout.align.into()))
     }
 

@@ -209,7 +209,14 @@ impl FunctionBuilder<'_> {
                 let template = Span::append(&mut self.body.bytes, template.bytes());
                 let constraints = Span::append(&mut self.body.bytes, constraints.bytes());
                 let op = Op::Assembly(self.body.assembly.len() as u32);
-                self.body.assembly.push(ir::Assembly { template, constraints, is_intel: false, uses_stack: false });
+                self.body.assembly.push(ir::Assembly {
+                    template,
+                    constraints,
+                    is_intel: false,
+                    uses_stack: false,
+                    has_side_effects: true,
+                    may_unwind: false,
+                });
                 Ok((module.lower(signature)?, self.body.constant(op, ir::Type::PTR, self.at)))
             }
         }

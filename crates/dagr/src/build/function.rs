@@ -246,7 +246,7 @@ impl FunctionBuilder<'_> {
 
     pub(super) fn inst(&mut self, op: Op, ty: ir::Type, operands: &[ir::Value]) -> ir::Inst {
         let operands = Span::append(&mut self.body.operands, operands.iter().copied());
-        ir::Inst { op, flags: ir::Flags::empty(), ty, operands, at: self.at }
+        ir::Inst::new(op, ty, operands, self.at)
     }
 
     pub(super) fn add(&mut self, op: Op, ty: ir::Type, operands: &[ir::Value]) -> ir::Result<ir::Value> {

@@ -2,7 +2,7 @@
 //!
 //! Every attribute that LLVM 22 acts on is implemented, or is listed here as harmless, or is refused.
 
-use crate::{FunctionAttributes, FunctionFlags, Module, Result, fail};
+use crate::{FunctionAttributes, FunctionFlags, FunctionHints, Module, Result, fail};
 
 pub(crate) enum Meaning {
     Flags(FunctionFlags),
@@ -138,6 +138,7 @@ pub(crate) fn decode_string(
         Err(_) => fail!(at, "the attribute `{}` takes a number", String::from_utf8_lossy(key)),
     };
     let unsupported = || Some((module.keep_string(key), at));
+    attributes.hints |= FunctionHints::of_string(key, value);
     if let Some(flags) = string_flags(key, value) {
         attributes.flags |= flags;
         return Ok(());

@@ -1,10 +1,10 @@
-//! The attributes that matter to code generation. The reader checks the syntax of the others, and drops them.
+//! The attributes of functions, calls and parameters. Those that only inform an optimizer have their types in `hints`.
 
 pub(crate) mod decode;
 
 use bitflags::bitflags;
 
-use crate::{Result, Type, Types, fail};
+use crate::{Facts, FunctionHints, MemoryEffects, Result, Type, Types, fail};
 
 bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,6 +29,7 @@ pub struct ParamAttributes {
     pub pointee: Type,
     /// An attribute that changes the convention in a way that dagr does not implement.
     pub unsupported: Option<UnsupportedParam>,
+    pub facts: Facts,
 }
 
 impl ParamAttributes {
@@ -132,6 +133,8 @@ bitflags! {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FunctionAttributes {
     pub flags: FunctionFlags,
+    pub hints: FunctionHints,
+    pub memory: MemoryEffects,
     /// Strings are numbers for [`Module::string`](crate::Module::string).
     pub cpu: Option<u32>,
     pub features: Option<u32>,
@@ -150,8 +153,16 @@ pub struct FunctionAttributes {
 }
 
 impl FunctionAttributes {
+    /// Adds what a keyword without arguments tells an optimizer.
+    pub(crate) fn add_hints_of_keyword(&mut self, word: &[u8]) {
+        self.hints |= FunctionHints::of_keyword(word);
+        self.memory = self.memory & MemoryEffects::of_keyword(word);
+    }
+
     pub(crate) fn merge(&mut self, other: &Self) {
         self.flags |= other.flags;
+        self.hints |= other.hints;
+        self.memory = self.memory & other.memory;
         self.cpu = other.cpu.or(self.cpu);
         self.features = other.features.or(self.features);
         self.stack_align = other.stack_align.or(self.stack_align);

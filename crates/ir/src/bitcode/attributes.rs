@@ -3,22 +3,31 @@
 use rustc_hash::FxHashMap;
 
 use super::codes::{attribute, attribute_form, block};
-use super::stream::{Fields, damaged, text};
+use super::stream::{Fields, damaged, decode_signed, text};
 use super::{Outline, Tables};
 use crate::attributes::decode::{Meaning, decode_string, decode_word};
 use crate::{
-    Align, FunctionAttributes, Module, ParamAttributes, ParamFlags, Result, Type, UnsupportedParam, fail, refuse,
+    Align, FactFlags, FunctionAttributes, FunctionHints, MemoryEffects, ModRef, Module, ParamAttributes, ParamFlags,
+    RangeId, Result, Type, UnsupportedParam, fail, refuse,
 };
 
-/// The keywords of the attributes that are decoded as in text, by their keys.
+/// The keywords of the attributes that are decoded as in text, sorted by their keys.
 #[rustfmt::skip]
 const KEYWORDS: &[(u64, &str)] = &[
-    (6, "minsize"), (7, "naked"), (10, "nobuiltin"), (13, "noimplicitfloat"), (15, "nonlazybind"), (16, "noredzone"),
-    (17, "noreturn"), (18, "nounwind"), (19, "optsize"), (23, "returns_twice"), (25, "alignstack"), (26, "ssp"),
-    (27, "sspreq"), (28, "sspstrong"), (33, "uwtable"), (36, "cold"), (38, "inalloca"), (44, "safestack"),
-    (46, "swiftself"), (47, "swifterror"), (54, "strictfp"), (56, "nocf_check"), (58, "shadowcallstack"),
-    (59, "speculative_load_hardening"), (64, "sanitize_memtag"), (65, "preallocated"), (66, "nomerge"),
-    (75, "swiftasync"), (83, "presplitcoroutine"), (84, "fn_ret_thunk_extern"), (95, "hybrid_patchable"),
+    (2, "alwaysinline"), (4, "inlinehint"), (6, "minsize"), (7, "naked"), (9, "noalias"), (10, "nobuiltin"),
+    (11, "nocapture"), (12, "noduplicate"), (13, "noimplicitfloat"), (14, "noinline"), (15, "nonlazybind"),
+    (16, "noredzone"), (17, "noreturn"), (18, "nounwind"), (19, "optsize"), (20, "readnone"), (21, "readonly"),
+    (22, "returned"), (23, "returns_twice"), (25, "alignstack"), (26, "ssp"), (27, "sspreq"), (28, "sspstrong"),
+    (30, "sanitize_address"), (31, "sanitize_thread"), (32, "sanitize_memory"), (33, "uwtable"), (35, "builtin"),
+    (36, "cold"), (37, "optnone"), (38, "inalloca"), (39, "nonnull"), (43, "convergent"), (44, "safestack"),
+    (45, "argmemonly"), (46, "swiftself"), (47, "swifterror"), (48, "norecurse"), (49, "inaccessiblememonly"),
+    (50, "inaccessiblemem_or_argmemonly"), (52, "writeonly"), (53, "speculatable"), (54, "strictfp"),
+    (55, "sanitize_hwaddress"), (56, "nocf_check"), (58, "shadowcallstack"), (59, "speculative_load_hardening"),
+    (61, "willreturn"), (62, "nofree"), (63, "nosync"), (64, "sanitize_memtag"), (65, "preallocated"), (66, "nomerge"),
+    (67, "null_pointer_is_valid"), (68, "noundef"), (70, "mustprogress"), (71, "nocallback"), (72, "hot"),
+    (75, "swiftasync"), (81, "allocptr"), (83, "presplitcoroutine"), (84, "fn_ret_thunk_extern"), (89, "writable"),
+    (91, "dead_on_unwind"), (93, "sanitize_numerical_stability"), (95, "hybrid_patchable"), (96, "sanitize_realtime"),
+    (97, "sanitize_realtime_blocking"), (101, "sanitize_type"), (103, "dead_on_return"), (104, "sanitize_alloc_token"),
 ];
 
 // What a group is for. The parameters follow the result.
@@ -55,11 +64,12 @@ struct Group {
     param: ParamAttributes,
 }
 
-/// An attribute other than a string. Most have neither a number nor a type.
+/// An attribute other than a string. Most have no number, type or range.
 struct Attribute {
     key: u64,
     number: u64,
     ty: Type,
+    range: Option<RangeId>,
 }
 
 /// The first list is the empty one.
@@ -104,17 +114,18 @@ impl Group {
                     decode_string(module, &mut group.function, &key, &value, fields.at)?;
                 }
             } else {
-                group.add(Attribute::read(form, &mut fields, tables)?, module, fields.at)?;
+                group.add(Attribute::read(form, &mut fields, module, tables)?, module, fields.at)?;
             }
         }
         Ok(group)
     }
 
-    fn add(&mut self, Attribute { key, number, ty }: Attribute, module: &Module, at: u32) -> Result<()> {
+    fn add(&mut self, Attribute { key, number, ty, range }: Attribute, module: &Module, at: u32) -> Result<()> {
         if key > attribute::LAST_KNOWN {
             refuse!(at, "attribute {key}, which is newer than LLVM 22,");
         }
-        let keyword = KEYWORDS.iter().find(|&&(known, _)| known == key).map_or("", |&(_, keyword)| keyword).as_bytes();
+        let keyword = KEYWORDS.binary_search_by_key(&key, |&(known, _)| known).map_or("", |index| KEYWORDS[index].1);
+        let keyword = keyword.as_bytes();
         let param = &mut self.param;
         match key {
             attribute::ALIGN => param.align = Some(Align::of(number)),
@@ -124,19 +135,37 @@ impl Group {
                 }
                 param.flags |= ParamFlags::BY_VALUE;
                 param.pointee = ty;
+                param.facts.add_dereferenceable(module.types.size(ty));
             }
             attribute::IN_REGISTER => param.flags |= ParamFlags::IN_REGISTER,
             attribute::NEST => param.flags |= ParamFlags::NEST,
             attribute::SIGN_EXTEND => param.flags |= ParamFlags::SIGN_EXTEND,
-            attribute::STRUCT_RETURN => param.flags |= ParamFlags::STRUCT_RETURN,
+            attribute::STRUCT_RETURN => {
+                param.flags |= ParamFlags::STRUCT_RETURN;
+                param.facts.add_dereferenceable(module.types.size(ty));
+            }
             attribute::ZERO_EXTEND => param.flags |= ParamFlags::ZERO_EXTEND,
             attribute::ELEMENT_TYPE => param.pointee = ty,
+            attribute::DEREFERENCEABLE => param.facts.add_dereferenceable(number),
+            attribute::RANGE => param.facts.range = range,
+            attribute::CAPTURES => param.facts.flags |= decode_captures(number),
+            attribute::MEMORY => self.function.memory = decode_memory_effects(number),
+            attribute::ALLOCATION_KIND => {
+                for (hint, _, bit) in FunctionHints::ALLOCATION_KINDS {
+                    self.function.hints.set(hint, number & bit != 0);
+                }
+            }
+            _ if let Some(flags) = FactFlags::of_keyword(keyword) => param.facts.flags |= flags,
             _ if let Some(unsupported) = UnsupportedParam::named(keyword) => {
                 param.unsupported = Some(unsupported);
                 param.stack_align = if keyword == b"alignstack" { Some(Align::of(number)) } else { None };
             }
             _ => {}
         }
+        if self.position != FUNCTION {
+            return Ok(());
+        }
+        self.function.add_hints_of_keyword(keyword);
         match decode_word(keyword) {
             Some(Meaning::Flags(flags)) => self.function.flags |= flags,
             Some(Meaning::StackAlign) => self.function.stack_align = Some(Align::of(number)),
@@ -148,8 +177,8 @@ impl Group {
 }
 
 impl Attribute {
-    fn read(form: u64, fields: &mut Fields, tables: &Tables) -> Result<Self> {
-        let mut attribute = Self { key: fields.next()?, number: 0, ty: Type::VOID };
+    fn read(form: u64, fields: &mut Fields, module: &Module, tables: &Tables) -> Result<Self> {
+        let mut attribute = Self { key: fields.next()?, number: 0, ty: Type::VOID, range: None };
         match form {
             attribute_form::KEY | attribute_form::KEY_WITHOUT_TYPE => {}
             attribute_form::KEY_AND_NUMBER => attribute.number = fields.next()?,
@@ -157,6 +186,12 @@ impl Attribute {
             attribute_form::KEY_AND_RANGE | attribute_form::KEY_AND_RANGES => {
                 let count = if form == attribute_form::KEY_AND_RANGES { fields.next()? } else { 1 };
                 let bits = fields.next()?;
+                if form == attribute_form::KEY_AND_RANGE
+                    && bits <= u64::BITS.into()
+                    && let [start, end, ..] = *fields.rest
+                {
+                    attribute.range = module.intern_range(bits as u32, decode_signed(start), decode_signed(end));
+                }
                 for _ in 0..count {
                     fields.skip_range(bits)?;
                 }
@@ -165,6 +200,26 @@ impl Attribute {
         }
         Ok(attribute)
     }
+}
+
+/// Each half of the byte says what is captured, by the result or otherwise: the address, and above it the provenance.
+fn decode_captures(components: u64) -> FactFlags {
+    const ADDRESS: u64 = 0x33;
+    if components == 0 {
+        FactFlags::NOTHING_CAPTURED
+    } else if components & !ADDRESS == 0 {
+        FactFlags::NO_PROVENANCE_CAPTURE
+    } else {
+        FactFlags::empty()
+    }
+}
+
+/// The number has the effects on the arguments, on inaccessible memory, and then on other kinds of memory, of which
+/// later versions have more. Its top byte is the version.
+fn decode_memory_effects(number: u64) -> MemoryEffects {
+    const KINDS: u32 = (u64::BITS - u8::BITS) / ModRef::BITS;
+    let on = |kind: u32| ModRef::from_bits_truncate((number >> (kind * ModRef::BITS)) as u8);
+    MemoryEffects::new(on(0), on(1), (2..KINDS).map(on).collect())
 }
 
 /// A string that a zero ends.

@@ -4,13 +4,14 @@ use super::Decoder;
 use super::attributes::AttributeList;
 use super::operators::fast_math_flags;
 use super::stream::{Fields, damaged};
-use crate::{Call, Convention, Flags, FloatPredicate, Inst, Op, Result, Span, Tail, Type};
+use crate::{Call, Convention, Flags, FloatPredicate, FunctionHints, Inst, Op, Result, Span, Tail, Type};
 
 // The second field of a call or a `callbr`. That of an invoke has the convention in its lowest bits.
 const TAIL: u64 = 1;
 const CONVENTION_SHIFT: u32 = 1;
 const CONVENTION_MASK: u64 = 0x3ff;
 const MUST_TAIL: u64 = 1 << 14;
+const NO_TAIL: u64 = 1 << 16;
 const HAS_FAST_MATH_FLAGS: u64 = 1 << 17;
 
 impl Decoder<'_, '_> {
@@ -22,6 +23,7 @@ impl Decoder<'_, '_> {
         let mut convention = packed >> CONVENTION_SHIFT;
         let mut flags = Flags::empty();
         let mut tail = Tail::No;
+        let mut hints = FunctionHints::empty();
         match op {
             Op::Invoke(_) => {
                 convention = packed;
@@ -37,6 +39,8 @@ impl Decoder<'_, '_> {
                     tail = Tail::Must;
                 } else if packed & TAIL != 0 {
                     tail = Tail::May;
+                } else if packed & NO_TAIL != 0 {
+                    hints = FunctionHints::NO_TAIL;
                 }
                 if packed & HAS_FAST_MATH_FLAGS != 0 {
                     flags = fast_math_flags(fields.next()?);
@@ -63,6 +67,8 @@ impl Decoder<'_, '_> {
             convention: Convention((convention & CONVENTION_MASK) as u16),
             tail,
             flags: list.function.flags,
+            hints: hints | list.function.hints,
+            memory: list.function.memory,
             trap_function: list.function.trap_function,
             fixed: if variadic { Some(params.len() as u32) } else { None },
             result: list.result(),

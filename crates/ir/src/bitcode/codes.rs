@@ -105,7 +105,7 @@ pub(super) mod attribute_form {
     pub const KEY_AND_RANGES: u64 = 8;
 }
 
-/// The keys of the attributes of parameters and results.
+/// The keys of the attributes that are not decoded by their keywords.
 pub(super) mod attribute {
     pub const ALIGN: u64 = 1;
     pub const BY_VALUE: u64 = 3;
@@ -114,7 +114,12 @@ pub(super) mod attribute {
     pub const SIGN_EXTEND: u64 = 24;
     pub const STRUCT_RETURN: u64 = 29;
     pub const ZERO_EXTEND: u64 = 34;
+    pub const DEREFERENCEABLE: u64 = 41;
     pub const ELEMENT_TYPE: u64 = 77;
+    pub const ALLOCATION_KIND: u64 = 82;
+    pub const MEMORY: u64 = 86;
+    pub const RANGE: u64 = 92;
+    pub const CAPTURES: u64 = 102;
     /// The highest key of any attribute in LLVM 22.
     pub const LAST_KNOWN: u64 = 105;
 }

@@ -9,8 +9,10 @@ use crate::{
 };
 
 // The flags of inline assembly.
+const SIDE_EFFECTS: u64 = 1;
 const ALIGN_STACK: u64 = 1 << 1;
 const INTEL_DIALECT: u64 = 1 << 2;
+const MAY_UNWIND: u64 = 1 << 3;
 
 #[derive(Clone, Copy)]
 pub(super) struct ConstantRecord {
@@ -266,6 +268,8 @@ impl Decoder<'_, '_> {
             constraints,
             is_intel: flags & INTEL_DIALECT != 0,
             uses_stack: flags & ALIGN_STACK != 0,
+            has_side_effects: flags & SIDE_EFFECTS != 0,
+            may_unwind: flags & MAY_UNWIND != 0,
         });
         Ok(Op::Assembly(self.body.assembly.len() as u32 - 1))
     }

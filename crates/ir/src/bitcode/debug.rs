@@ -92,6 +92,12 @@ fn layout(code: u32) -> (NodeKind, &'static [Slot]) {
     }
 }
 
+impl NodeId {
+    pub(super) fn entry_number(self) -> u32 {
+        (self.0.get() - 1) as u32
+    }
+}
+
 impl<'a> Tables<'a> {
     /// `owner` is one more than the number of the function that is being read, or zero.
     pub(super) fn node_id(&self, owner: u64, number: u64) -> NodeId {
@@ -101,9 +107,8 @@ impl<'a> Tables<'a> {
 
     /// The table that has a node, the node's index there, and its owner.
     fn locate(&self, id: NodeId) -> (&Metadata, usize, u64) {
-        let packed = id.0.get() - 1;
-        let owner = packed >> OWNER_SHIFT;
-        let number = packed as u32 as usize;
+        let owner = (id.0.get() - 1) >> OWNER_SHIFT;
+        let number = id.entry_number() as usize;
         let function = (owner as usize).wrapping_sub(1);
         match self.function_metadata.get(function).and_then(|table| table.get()) {
             Some(table) => (table, number - self.metadata.len(), owner),

@@ -1,5 +1,7 @@
 //! The second pass over bitcode: builds a module from the blocks and the records that the outline found.
 
+use std::sync::Arc;
+
 use super::codes::block;
 use super::constants::Constants;
 use super::globals::declare_globals;
@@ -29,13 +31,13 @@ impl<'a> Module<'a> {
         }
         module.apply_global_attachments(&tables, &mut reader, &mut scratch)?;
 
-        module.bitcode = Some(tables);
+        module.bitcode = Some(Arc::new(tables));
         module.read_named_metadata(|module, name| {
             let tables = module.bitcode.as_ref().expect("they have just been set");
             Ok(tables.metadata.named(name).iter().map(|&number| Field::Node(tables.node_id(0, number))).collect())
         })?;
         if module.has_debug_info()
-            && let Some(tables) = &mut module.bitcode
+            && let Some(tables) = module.bitcode.as_mut().and_then(Arc::get_mut)
         {
             tables.function_metadata.resize_with(module.globals.len(), Default::default);
         }

@@ -165,8 +165,10 @@ impl<'a> Declarer<'_, 'a> {
     fn variable(&mut self, global: &mut Global, mut fields: Fields) -> Result<CommonFields> {
         let at = fields.at;
         let [flags, initializer, linkage, align, section, visibility, tls, unnamed_addr] = fields.array_or_zeros();
-        let [_, _, comdat, attributes, dso_local, _, partition, sanitizers, code_model] = fields.array_or_zeros();
+        let [is_externally_initialized, _, comdat, attributes, dso_local, _, partition, sanitizers, code_model] =
+            fields.array_or_zeros();
         global.kind = GlobalKind::Variable { is_constant: flags & IS_CONSTANT != 0 };
+        global.is_externally_initialized = is_externally_initialized != 0;
         self.set_placement(global, align, section, comdat)?;
         let mut source = Source::None;
         if let Some(number) = initializer.checked_sub(1) {
@@ -265,6 +267,8 @@ impl CommonFields {
     fn apply_to(&self, global: &mut Global) -> Result<()> {
         let at = global.at;
         global.linkage = decode_linkage(self.linkage, at)?;
+        global.is_odr = matches!(self.linkage, linkage::WEAK_ODR | linkage::LINK_ONCE_ODR);
+        global.is_link_once = matches!(self.linkage, linkage::LINK_ONCE | linkage::LINK_ONCE_ODR);
         global.visibility = look_up(&VISIBILITIES, self.visibility, at)?;
         global.tls = look_up(&TLS_MODELS, self.tls, at)?;
         global.is_unnamed_addr = self.unnamed_addr == UNNAMED_ADDR;

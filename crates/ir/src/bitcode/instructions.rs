@@ -4,7 +4,7 @@ use super::Decoder;
 use super::codes::function;
 use super::operators::{CASTS, binary_operator, comparison, decode_flags};
 use super::stream::{Fields, damaged, decode_signed};
-use crate::{Block, Edge, Inst, Op, Result, Span, Type, Value, refuse};
+use crate::{Block, Edge, Flags, Inst, Op, Result, Span, Type, Value, refuse};
 
 impl Decoder<'_, '_> {
     /// A terminator appends its edges to the body's.
@@ -117,12 +117,18 @@ impl Decoder<'_, '_> {
 
     #[inline]
     fn getelementptr(&mut self, fields: &mut Fields) -> Result<Inst> {
-        let _flags = fields.next()?;
+        const INBOUNDS: u64 = 1;
+        const NO_UNSIGNED_WRAP: u64 = 1 << 2;
+        let flags = fields.next()?;
         let pointee = self.value_type(fields)?;
         while self.buffers.stack.is_empty() || !fields.rest.is_empty() {
             self.push_typed_value(fields)?;
         }
-        let inst = self.body.address(&self.module.types, pointee, &self.buffers.stack, self.at)?;
+        let mut inst = self.body.address(&self.module.types, pointee, &self.buffers.stack, self.at)?;
+        if self.buffers.keeps_hints {
+            inst.flags.set(Flags::INBOUNDS, flags & INBOUNDS != 0);
+            inst.flags.set(Flags::NUW, flags & NO_UNSIGNED_WRAP != 0);
+        }
         self.buffers.stack.clear();
         Ok(inst)
     }

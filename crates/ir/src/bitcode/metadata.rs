@@ -3,7 +3,8 @@
 use super::codes::{attachment, metadata};
 use super::stream::{BlockInfo, Fields, Stream, damaged, text};
 use super::{Decoder, Tables};
-use crate::{Associated, Attachment, Flags, GlobalId, ModuleFlag, Op, Result, Span, refuse};
+use crate::hints::{HintCache, Member, MetadataSource};
+use crate::{Associated, Attachment, Flags, GlobalId, Inst, ModuleFlag, NodeId, Op, Result, Span, Value, refuse};
 
 #[derive(Clone, Copy)]
 pub(super) enum Entry {
@@ -145,12 +146,17 @@ impl<'a> Decoder<'_, 'a> {
         (table.entry(index), table)
     }
 
-    fn tuple(&self, number: u64) -> Vec<Entry> {
-        let (Entry::Record(metadata::TUPLE | metadata::DISTINCT_TUPLE, span), table) = self.entry_and_table(number)
-        else {
-            return Vec::new();
+    /// The numbers of a tuple's members. That of `null` is no entry's.
+    fn member_numbers(&self, number: u64) -> impl Iterator<Item = u64> {
+        let fields = match self.entry_and_table(number) {
+            (Entry::Record(metadata::TUPLE | metadata::DISTINCT_TUPLE, span), table) => table.fields(span),
+            _ => &[],
         };
-        table.fields(span).iter().map(|member| self.entry(member.wrapping_sub(1))).collect()
+        fields.iter().map(|member| member.wrapping_sub(1))
+    }
+
+    fn tuple(&self, number: u64) -> Vec<Entry> {
+        self.member_numbers(number).map(|member| self.entry(member)).collect()
     }
 
     fn integer_in(&mut self, entry: Entry) -> Option<i64> {
@@ -214,6 +220,17 @@ impl<'a> Decoder<'_, 'a> {
         Ok(())
     }
 
+    fn add_hints(&mut self, value: Value, attachments: &[[u64; 2]]) -> Result<()> {
+        for &[kind, node] in attachments {
+            if let Attachment::Hint(kind) = self.tables.attachment_kind(kind) {
+                let Inst { hints, ty, .. } = self.body[value];
+                let node = self.tables.node_id(self.owner, node);
+                self.body[value].hints = self.module.add_hint(self, hints, kind, node, ty)?;
+            }
+        }
+        Ok(())
+    }
+
     /// `position` is in [`Body::order`].
     fn instruction_attachments(&mut self, position: u64, attachments: &[[u64; 2]], at: u32) -> Result<()> {
         for &[kind, _] in attachments {
@@ -222,6 +239,9 @@ impl<'a> Decoder<'_, 'a> {
             }
         }
         let Some(&value) = self.body.order.get(position as usize) else { return Ok(()) };
+        if self.buffers.keeps_hints {
+            self.add_hints(value, attachments)?;
+        }
         match self.body[value].op {
             Op::Select if node_of_kind(attachments, attachment::UNPREDICTABLE).is_some() => {
                 self.body[value].flags |= Flags::UNPREDICTABLE;
@@ -237,5 +257,21 @@ impl<'a> Decoder<'_, 'a> {
             _ => {}
         }
         Ok(())
+    }
+}
+
+impl<'a> MetadataSource<'a> for Decoder<'_, 'a> {
+    fn members(&mut self, node: NodeId) -> Result<Vec<Member<'a>>> {
+        let numbers: Vec<_> = self.member_numbers(node.entry_number().into()).collect();
+        let to_member = |number| match self.entry(number) {
+            Entry::Record(..) => Member::Node(self.tables.node_id(self.owner, number)),
+            Entry::Text(text) => Member::Text(self.tables.bytes[text.range()].into()),
+            entry => self.integer_in(entry).map_or(Member::Other, Member::Int),
+        };
+        Ok(numbers.into_iter().map(to_member).collect())
+    }
+
+    fn cache(&mut self) -> &mut HintCache {
+        &mut self.buffers.hint_cache
     }
 }

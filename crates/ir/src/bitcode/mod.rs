@@ -31,6 +31,7 @@ use self::debug_records::PendingRecord;
 use self::metadata::Metadata;
 pub(crate) use self::outline::Outline;
 use self::stream::{BlockHeader, BlockInfo, Stream};
+use crate::hints::HintCache;
 use crate::phis::Phis;
 use crate::{Attachment, Body, GlobalId, GlobalKind, Module, Result, Span, Type, Value};
 
@@ -101,9 +102,15 @@ pub(crate) struct Reader {
     phis: Phis,
     /// Operands that have been read. They wait here because a constant among them may add operands of its own.
     stack: Vec<Value>,
+    keeps_hints: bool,
+    hint_cache: HintCache,
 }
 
 impl Reader {
+    pub fn with_hints() -> Self {
+        Self { keeps_hints: true, ..Self::default() }
+    }
+
     pub fn function<'a>(
         &mut self,
         module: &Module<'a>,

@@ -1,11 +1,13 @@
 //! Debug information. A node of its metadata is read when it is asked for, in the same form from text and from bitcode.
 
+mod copy;
 mod records;
 
 use std::num::NonZeroU64;
 
 use bitflags::bitflags;
 
+pub use self::copy::DebugCopier;
 pub(crate) use self::records::RawRecord;
 pub use self::records::{BodyDebug, Location, Record, operation};
 use crate::inst::keywords;
@@ -15,6 +17,11 @@ use crate::{Bytes, GlobalId, Module, Result};
 /// entry and, in the upper half, that of the function whose table has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct NodeId(pub(crate) NonZeroU64);
+
+impl NodeId {
+    /// Marks the location of a call that dagr has inlined. The other bits are then an index.
+    const INLINED_CALL: NonZeroU64 = NonZeroU64::new(1 << 63).unwrap();
+}
 
 /// The value of a field of a node, or a member of a tuple.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -130,6 +137,8 @@ pub struct ModuleDebug {
     pub attachments: Vec<(NodeId, GlobalId)>,
     /// The strings of `!llvm.ident`.
     pub producers: Vec<Field>,
+    /// It has `!llvm.gcov`, which says where the counts of its lines are to go.
+    pub(crate) asks_for_gcov: bool,
 }
 
 impl<'a> Module<'a> {
@@ -184,7 +193,15 @@ impl<'a> Module<'a> {
         }
     }
 
+    /// Makes a node for the location of a call that is being inlined. Each such call is distinct from all others.
+    fn add_inlined_call(&self, location: Location) -> NodeId {
+        NodeId(NodeId::INLINED_CALL | self.inlined_calls.get_or_init(Box::default).push(location) as u64)
+    }
+
     pub fn location(&self, id: NodeId) -> Result<Option<Location>> {
+        if let Some(index) = id.0.get().checked_sub(NodeId::INLINED_CALL.get()) {
+            return Ok(self.inlined_calls.get().map(|calls| calls[index as usize]));
+        }
         match &self.bitcode {
             Some(bitcode) => Ok(bitcode.location(id)),
             None => self.text.location(id),

@@ -40,6 +40,9 @@ pub struct BodyDebug {
     pub scaled: Vec<(Value, i64)>,
     /// The body has calls of the intrinsics that older IR has in place of records.
     pub(crate) has_calls: bool,
+    /// Once instructions have keys in place of offsets: the first key, and the offset that each key stands for.
+    pub(super) first_key: u32,
+    pub(super) input_offsets: Vec<u32>,
 }
 
 /// The operations that LLVM adds to DWARF's.
@@ -88,6 +91,13 @@ impl BodyDebug {
         self.records.clear();
         self.operations.clear();
         self.scaled.clear();
+        self.first_key = 0;
+        self.input_offsets.clear();
+    }
+
+    /// The location of the instruction at an offset.
+    pub fn location(&self, at: u32) -> Option<Location> {
+        self.locate(at).map(|index| self.locations[index].1)
     }
 
     /// The index of the location that the instruction at an offset has.

@@ -4,7 +4,8 @@ use super::Parser;
 use super::cursor::Name;
 use crate::attributes::decode::{Meaning, decode_string, decode_word};
 use crate::{
-    Align, Bytes, Convention, FunctionAttributes, ParamAttributes, ParamFlags, Result, UnsupportedParam, fail,
+    Align, Bytes, Convention, FactFlags, FunctionAttributes, FunctionHints, MemoryEffects, ModRef, ParamAttributes,
+    ParamFlags, RangeId, Result, UnsupportedParam, fail,
 };
 
 impl<'a> Parser<'_, 'a> {
@@ -60,7 +61,10 @@ impl<'a> Parser<'_, 'a> {
         loop {
             match self.cursor.peek() {
                 // This is by far the most common one.
-                b'n' if self.cursor.eat_word("noundef") => continue,
+                b'n' if self.cursor.eat_word("noundef") => {
+                    attributes.facts.flags |= FactFlags::NO_UNDEF;
+                    continue;
+                }
                 b'a'..=b'z' => {}
                 b'"' => {
                     self.string_attribute()?;
@@ -70,17 +74,18 @@ impl<'a> Parser<'_, 'a> {
             }
             let start = self.cursor;
             match self.cursor.word() {
-                b"nonnull" | b"noalias" | b"nocapture" | b"nofree" | b"readonly" | b"readnone" | b"writeonly"
-                | b"writable" | b"returned" | b"immarg" | b"allocptr" | b"allocalign" | b"dead_on_unwind"
-                | b"noext" => {}
-                b"dereferenceable"
-                | b"dereferenceable_or_null"
-                | b"captures"
-                | b"range"
-                | b"initializes"
-                | b"nofpclass"
-                | b"byref"
-                | b"dead_on_return" => self.skip_arguments()?,
+                b"immarg" | b"allocalign" | b"noext" => {}
+                b"dereferenceable" | b"captures" | b"range" | b"dead_on_return" if !self.keeps_hints => {
+                    self.skip_arguments()?
+                }
+                b"dereferenceable" => {
+                    attributes.facts.add_dereferenceable(self.parenthesized(|this| this.cursor.number())?);
+                }
+                b"captures" => attributes.facts.flags |= self.captures()?,
+                b"range" => attributes.facts.range = self.parenthesized(Self::range)?,
+                // With a size, it holds only for so many bytes.
+                b"dead_on_return" if self.cursor.peek() == b'(' => self.skip_arguments()?,
+                b"dereferenceable_or_null" | b"initializes" | b"nofpclass" | b"byref" => self.skip_arguments()?,
                 b"inreg" => attributes.flags |= ParamFlags::IN_REGISTER,
                 b"align" => attributes.align = Some(self.alignment()?),
                 b"zeroext" => attributes.flags |= ParamFlags::ZERO_EXTEND,
@@ -88,7 +93,12 @@ impl<'a> Parser<'_, 'a> {
                 b"nest" => attributes.flags |= ParamFlags::NEST,
                 b"sret" => {
                     attributes.flags |= ParamFlags::STRUCT_RETURN;
-                    self.skip_arguments()?;
+                    if self.keeps_hints && self.cursor.peek() == b'(' {
+                        let pointee = self.parenthesized(Self::ty)?;
+                        attributes.facts.add_dereferenceable(self.module.types.size(pointee));
+                    } else {
+                        self.skip_arguments()?;
+                    }
                 }
                 b"elementtype" => attributes.pointee = self.parenthesized(Self::ty)?,
                 b"byval" => {
@@ -97,7 +107,9 @@ impl<'a> Parser<'_, 'a> {
                     if self.module.types.layout(attributes.pointee).is_none() {
                         fail!(start.offset(), "byval needs a type with a size");
                     }
+                    attributes.facts.add_dereferenceable(self.module.types.size(attributes.pointee));
                 }
+                word if let Some(flags) = FactFlags::of_keyword(word) => attributes.facts.flags |= flags,
                 word if let Some(unsupported) = UnsupportedParam::named(word) => {
                     attributes.unsupported = Some(unsupported);
                     attributes.stack_align = if word == b"alignstack" { Some(self.alignment()?) } else { None };
@@ -109,6 +121,77 @@ impl<'a> Parser<'_, 'a> {
                 }
             }
         }
+    }
+
+    /// The arguments of `captures`.
+    fn captures(&mut self) -> Result<FactFlags> {
+        let mut flags = FactFlags::NOTHING_CAPTURED;
+        self.cursor.expect(b'(')?;
+        self.list(b')', |this| {
+            this.cursor.eat_prefix(b"ret:");
+            match this.cursor.word() {
+                b"none" => {}
+                b"address" | b"address_is_null" => flags -= FactFlags::NO_CAPTURE,
+                _ => flags = FactFlags::empty(),
+            }
+            Ok(())
+        })?;
+        Ok(flags)
+    }
+
+    /// The arguments of `range`.
+    fn range(&mut self) -> Result<Option<RangeId>> {
+        let ty = self.value_type()?;
+        let start = self.constant(ty)?;
+        self.cursor.expect(b',')?;
+        let end = self.constant(ty)?;
+        let (Some(start), Some(end)) = (self.body.as_int(start), self.body.as_int(end)) else { return Ok(None) };
+        Ok(self.module.intern_range(ty.bits(), start, end))
+    }
+
+    /// The arguments of `memory`. The effect that names no kind of memory is for those that have none of their own.
+    fn memory_effects(&mut self) -> Result<MemoryEffects> {
+        let mut default = ModRef::empty();
+        let mut arguments = None;
+        let mut inaccessible = None;
+        let mut other = ModRef::empty();
+        self.cursor.expect(b'(')?;
+        self.list(b')', |this| {
+            if let Some(access) = this.cursor.keyword(ModRef::from_word) {
+                default = access;
+                return Ok(());
+            }
+            let kind = this.cursor.word();
+            this.cursor.expect(b':')?;
+            let access = this.cursor.expect_keyword(ModRef::from_word, "`none`, `read`, `write` or `readwrite`")?;
+            match kind {
+                b"argmem" => arguments = Some(access),
+                b"inaccessiblemem" => inaccessible = Some(access),
+                _ => other |= access,
+            }
+            Ok(())
+        })?;
+        Ok(MemoryEffects::new(arguments.unwrap_or(default), inaccessible.unwrap_or(default), other | default))
+    }
+
+    /// Reads the arguments of the function attribute `word`, and adds what it tells an optimizer.
+    fn function_hint(&mut self, word: &[u8], attributes: &mut FunctionAttributes) -> Result<()> {
+        match word {
+            b"memory" => attributes.memory = attributes.memory & self.memory_effects()?,
+            b"allockind" => {
+                let kinds = self.parenthesized(|this| this.cursor.raw_string())?;
+                for (hint, name, _) in FunctionHints::ALLOCATION_KINDS {
+                    if kinds.split(|&byte| byte == b',').any(|kind| kind == name.as_bytes()) {
+                        attributes.hints |= hint;
+                    }
+                }
+            }
+            _ => {
+                attributes.add_hints_of_keyword(word);
+                self.skip_arguments()?;
+            }
+        }
+        Ok(())
     }
 
     /// Adds the attributes that come next to `attributes`.
@@ -149,7 +232,7 @@ impl<'a> Parser<'_, 'a> {
                             return Ok(());
                         }
                     }
-                    self.skip_arguments()?;
+                    self.function_hint(word, attributes)?;
                 }
                 _ => return Ok(()),
             }

@@ -1,7 +1,7 @@
 //! Parses calls, invokes and `callbr`.
 
 use super::Parser;
-use crate::{Call, FunctionAttributes, Inst, Op, Result, Span, Tail, Type, fail};
+use crate::{Call, FunctionAttributes, FunctionHints, Inst, Op, Result, Span, Tail, Type, fail};
 
 impl Parser<'_, '_> {
     pub(super) fn call(&mut self, tail: Tail, at: u32) -> Result<Inst> {
@@ -12,6 +12,14 @@ impl Parser<'_, '_> {
     pub(super) fn marked_call(&mut self, tail: Tail, at: u32) -> Result<Inst> {
         self.cursor.expect_word("call")?;
         self.call(tail, at)
+    }
+
+    pub(super) fn notail_call(&mut self, at: u32) -> Result<Inst> {
+        let inst = self.marked_call(Tail::No, at)?;
+        if let Op::Call(call) = inst.op {
+            self.body.calls[call as usize].hints |= FunctionHints::NO_TAIL;
+        }
+        Ok(inst)
     }
 
     pub(super) fn invoke(&mut self, at: u32) -> Result<Inst> {
@@ -55,6 +63,8 @@ impl Parser<'_, '_> {
         call.args = self.arguments()?;
         self.function_attributes(&mut attributes)?;
         call.flags = attributes.flags;
+        call.hints = attributes.hints;
+        call.memory = attributes.memory;
         call.trap_function = attributes.trap_function;
         call.bundle = self.bundles()?;
 
@@ -72,7 +82,7 @@ impl Parser<'_, '_> {
             None => written,
         };
         self.stack.push(callee);
-        let inst = Inst { op, flags, ty, operands: self.take_operands(mark), at };
+        let inst = Inst { flags, ..Inst::new(op, ty, self.take_operands(mark), at) };
         self.body.finish_call(module, inst, call)
     }
 

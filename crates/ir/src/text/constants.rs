@@ -97,7 +97,7 @@ impl Parser<'_, '_> {
             self.cursor.expect(bracket)?;
         }
         let operands = self.take_operands(mark);
-        Ok(self.body.values.push(Inst { op: Op::Aggregate, flags: Flags::CONSTANT, ty, operands, at }))
+        Ok(self.body.values.push(Inst { flags: Flags::CONSTANT, ..Inst::new(Op::Aggregate, ty, operands, at) }))
     }
 
     #[cold]
@@ -186,19 +186,25 @@ impl Parser<'_, '_> {
     fn inline_assembly(&mut self) -> Result<Op> {
         let mut is_intel = false;
         let mut uses_stack = false;
+        let mut has_side_effects = false;
+        let mut may_unwind = false;
         while self.cursor.peek() != b'"' {
             if self.cursor.eat_word("inteldialect") {
                 is_intel = true;
             } else if self.cursor.eat_word("alignstack") {
                 uses_stack = true;
-            } else if !self.cursor.eat_word("sideeffect") && !self.cursor.eat_word("unwind") {
+            } else if self.cursor.eat_word("sideeffect") {
+                has_side_effects = true;
+            } else if self.cursor.eat_word("unwind") {
+                may_unwind = true;
+            } else {
                 return Err(self.cursor.expected("the assembly in quotes"));
             }
         }
         let template = self.string_bytes()?;
         self.cursor.expect(b',')?;
         let constraints = self.string_bytes()?;
-        self.body.assembly.push(Assembly { template, constraints, is_intel, uses_stack });
+        self.body.assembly.push(Assembly { template, constraints, is_intel, uses_stack, has_side_effects, may_unwind });
         Ok(Op::Assembly(self.body.assembly.len() as u32 - 1))
     }
 
@@ -206,7 +212,7 @@ impl Parser<'_, '_> {
     fn expression(&mut self, word: &[u8], ty: Type, at: u32) -> Result<Option<Inst>> {
         let (op, count) = match word {
             b"getelementptr" => {
-                self.skip_getelementptr_flags()?;
+                self.getelementptr_flags()?;
                 return self.parenthesized(|this| this.getelementptr(Self::typed_constant, at)).map(Some);
             }
             b"splat" => (Op::Splat, 1),

@@ -23,7 +23,8 @@ impl<'a> Module<'a> {
             text: tables,
             ..Module::empty(data_layout)
         };
-        let mut reader = Reader::default();
+        // Whether the module will be optimized is not known yet.
+        let mut reader = Reader::with_hints();
         // It takes the constants that declarations hold.
         let scratch = &mut Body::default();
         for entity in &outline.types {

@@ -6,6 +6,7 @@ use super::Parser;
 use super::cursor::Name;
 use super::debug::node_at;
 use super::locals::Local;
+use crate::hints::HintKind;
 use crate::{Attachment, Block, BlockData, Flags, GlobalId, Inst, Op, Result, Span, fail, refuse};
 
 impl<'a> Parser<'_, 'a> {
@@ -129,6 +130,11 @@ impl<'a> Parser<'_, 'a> {
             (b"prof", Op::Branch | Op::Switch) => self.branch_weights(node, first_edge)?,
             (b"pcsections", _) => refuse!(inst.at, "{}", Attachment::PC_SECTIONS),
             (b"unpredictable", Op::Select) => inst.flags |= Flags::UNPREDICTABLE,
+            _ if self.keeps_hints
+                && let Some(kind) = HintKind::named(kind) =>
+            {
+                inst.hints = self.module.add_hint(self, inst.hints, kind, node_at(node), inst.ty)?;
+            }
             _ => {}
         }
         Ok(())

@@ -67,7 +67,12 @@ impl<'a> Parser<'_, 'a> {
                 b"private" => global.linkage = Linkage::Private,
                 b"internal" => global.linkage = Linkage::Internal,
                 b"available_externally" => global.linkage = Linkage::AvailableExternally,
-                b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" => global.linkage = Linkage::Weak,
+                word @ (b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr") => {
+                    global.linkage = Linkage::Weak;
+                    global.is_odr = word.ends_with(b"_odr");
+                    global.is_link_once = word.starts_with(b"linkonce");
+                }
+                b"externally_initialized" => global.is_externally_initialized = true,
                 b"common" => global.linkage = Linkage::Common,
                 b"appending" => global.linkage = Linkage::Appending,
                 b"extern_weak" => {
@@ -83,7 +88,7 @@ impl<'a> Parser<'_, 'a> {
                     global.is_address_significant = false;
                 }
                 b"local_unnamed_addr" => global.is_address_significant = false,
-                b"dso_preemptable" | b"default" | b"externally_initialized" | b"dllimport" | b"dllexport" => {}
+                b"dso_preemptable" | b"default" | b"dllimport" | b"dllexport" => {}
                 b"thread_local" => global.tls = Some(self.tls_model()?),
                 b"addrspace" => {
                     self.cursor = start;

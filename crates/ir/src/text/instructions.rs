@@ -18,15 +18,19 @@ impl<'r, 'a> Parser<'r, 'a> {
             b"load" => self.load(at),
             b"store" => self.store(at),
             b"getelementptr" => {
-                self.skip_getelementptr_flags()?;
-                self.getelementptr(Self::typed_value, at)
+                let flags = self.getelementptr_flags()?;
+                let mut inst = self.getelementptr(Self::typed_value, at)?;
+                if self.keeps_hints {
+                    inst.flags = flags;
+                }
+                Ok(inst)
             }
             b"br" => self.branch(at),
             b"phi" => self.phi(at),
             b"call" => self.call(Tail::No, at),
             b"tail" => self.marked_call(Tail::May, at),
             b"musttail" => self.marked_call(Tail::Must, at),
-            b"notail" => self.marked_call(Tail::No, at),
+            b"notail" => self.notail_call(at),
             b"icmp" => {
                 self.cursor.eat_word("samesign");
                 let predicate = self.cursor.expect_keyword(IntPredicate::from_word, "a predicate")?;
@@ -200,9 +204,21 @@ impl<'r, 'a> Parser<'r, 'a> {
     }
 
     #[inline]
-    pub(super) fn skip_getelementptr_flags(&mut self) -> Result<()> {
-        while self.cursor.eat_word("inbounds") || self.cursor.eat_word("nuw") || self.cursor.eat_word("nusw") {}
-        if self.cursor.eat_word("inrange") { self.cursor.skip_item() } else { Ok(()) }
+    pub(super) fn getelementptr_flags(&mut self) -> Result<Flags> {
+        let mut flags = Flags::empty();
+        loop {
+            if self.cursor.eat_word("inbounds") {
+                flags |= Flags::INBOUNDS;
+            } else if self.cursor.eat_word("nuw") {
+                flags |= Flags::NUW;
+            } else if !self.cursor.eat_word("nusw") {
+                break;
+            }
+        }
+        if self.cursor.eat_word("inrange") {
+            self.cursor.skip_item()?;
+        }
+        Ok(flags)
     }
 
     #[inline]

@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 use super::cursor::Cursor;
 use super::debug::node_at;
 use super::{Parser, Tables};
-use crate::{Associated, Attachment, Field, Global, ModuleFlag, Result, Span, fail};
+use crate::hints::{HintCache, Member, MetadataSource};
+use crate::{Associated, Attachment, Field, Global, ModuleFlag, NodeId, Result, Span, fail};
 
 impl<'a> Tables<'a> {
     /// Passes a node or a reference to one, and gives the offset of its contents.
@@ -66,7 +67,7 @@ impl<'a> Parser<'_, 'a> {
                 let operands = self.module.text.members(node_at(node))?;
                 global.set_signature_prefix(&operands.into_iter().filter_map(Field::number).collect::<Vec<_>>())?;
             }
-            Attachment::Ignored | Attachment::Unsupported(_) => {}
+            Attachment::Ignored | Attachment::Hint(_) | Attachment::Unsupported(_) => {}
         }
         Ok(())
     }
@@ -137,5 +138,22 @@ impl<'a> Parser<'_, 'a> {
             None
         };
         Ok(value.map(|value| ModuleFlag { name, value, at }))
+    }
+}
+
+impl<'a> MetadataSource<'a> for Parser<'_, 'a> {
+    fn members(&mut self, node: NodeId) -> Result<Vec<Member<'a>>> {
+        let tables = &self.module.text;
+        let to_member = |field| match field {
+            Field::Node(id) => Member::Node(id),
+            Field::Text(id) => Member::Text(tables.string(id)),
+            Field::Number(number) => Member::Int(number),
+            Field::Absent => Member::Other,
+        };
+        Ok(tables.members(node)?.into_iter().map(to_member).collect())
+    }
+
+    fn cache(&mut self) -> &mut HintCache {
+        self.hint_cache
     }
 }

@@ -30,10 +30,11 @@ use self::cursor::{Cursor, Name};
 use self::locals::Locals;
 use self::outline::NumberedNode;
 pub(crate) use self::outline::Outline;
+use crate::hints::HintCache;
 use crate::{Block, Body, Error, FunctionAttributes, GlobalId, MAX_NESTING, Module, NodeId, Result, Span, Type, Value};
 
 /// What the names in a module's text refer to.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Tables<'a> {
     text: &'a [u8],
     /// Where each named type is defined and, once something has needed it, what it is.
@@ -62,9 +63,15 @@ impl Tables<'_> {
 pub(crate) struct Reader<'a> {
     locals: Locals<'a>,
     stack: Vec<Value>,
+    keeps_hints: bool,
+    hint_cache: HintCache,
 }
 
 impl<'a> Reader<'a> {
+    pub fn with_hints() -> Self {
+        Self { keeps_hints: true, ..Self::default() }
+    }
+
     pub fn function(&mut self, module: &Module<'a>, id: GlobalId, body: &mut Body) -> Result<()> {
         self.start(module, id, body).function(id)
     }
@@ -88,6 +95,8 @@ impl<'a> Reader<'a> {
             body,
             locals: &mut self.locals,
             stack: &mut self.stack,
+            keeps_hints: self.keeps_hints,
+            hint_cache: &mut self.hint_cache,
             nesting: 0,
             block: Block::ENTRY,
             debug_attachments: Vec::new(),
@@ -103,6 +112,8 @@ struct Parser<'r, 'a> {
     locals: &'r mut Locals<'a>,
     /// Operands that have been read. They wait here because a constant among them may add operands of its own.
     stack: &'r mut Vec<Value>,
+    keeps_hints: bool,
+    hint_cache: &'r mut HintCache,
     nesting: u32,
     /// The block that is being read.
     block: Block,

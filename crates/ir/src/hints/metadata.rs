@@ -1,0 +1,123 @@
+//! Decodes the metadata of an instruction into its hints, for both readers. What is malformed gives no hint.
+
+use rustc_hash::FxHashMap;
+
+use super::{FactFlags, HintsId, LoopHints, RangeId};
+use crate::{Bytes, Module, NodeId, Result, Type};
+
+/// The kinds of attachment that are hints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum HintKind {
+    Tbaa,
+    Range,
+    NonNull,
+    NoUndef,
+    Dereferenceable,
+    InvariantLoad,
+    Loop,
+}
+
+impl HintKind {
+    #[inline]
+    pub fn named(kind: &[u8]) -> Option<Self> {
+        Some(match kind {
+            b"tbaa" => Self::Tbaa,
+            b"range" => Self::Range,
+            b"nonnull" => Self::NonNull,
+            b"noundef" => Self::NoUndef,
+            b"dereferenceable" => Self::Dereferenceable,
+            b"invariant.load" => Self::InvariantLoad,
+            b"llvm.loop" => Self::Loop,
+            _ => return None,
+        })
+    }
+}
+
+/// A member of a tuple.
+pub(crate) enum Member<'a> {
+    Node(NodeId),
+    Text(Bytes<'a>),
+    Int(i64),
+    Other,
+}
+
+/// What both readers know of metadata.
+pub(crate) trait MetadataSource<'a> {
+    /// Empty unless the node is a tuple.
+    fn members(&mut self, node: NodeId) -> Result<Vec<Member<'a>>>;
+
+    fn cache(&mut self) -> &mut HintCache;
+}
+
+/// For some hints, an attachment and the type of its instruction: the hints that they make together.
+pub(crate) type HintCache = FxHashMap<(HintsId, HintKind, NodeId, Type), HintsId>;
+
+impl Module<'_> {
+    /// Adds an attachment to the hints of an instruction of type `ty`.
+    pub(crate) fn add_hint<'a>(
+        &self,
+        source: &mut impl MetadataSource<'a>,
+        before: HintsId,
+        kind: HintKind,
+        node: NodeId,
+        ty: Type,
+    ) -> Result<HintsId> {
+        // Only a range depends on the type.
+        let key = (before, kind, node, if kind == HintKind::Range { ty } else { Type::VOID });
+        if let Some(&known) = source.cache().get(&key) {
+            return Ok(known);
+        }
+        let mut hints = *self.hints(before);
+        match kind {
+            HintKind::Tbaa => hints.tbaa = self.read_tag(source, node)?,
+            HintKind::Range => hints.facts.range = self.enclosing_range(&source.members(node)?, ty),
+            HintKind::NonNull => hints.facts.flags |= FactFlags::NON_NULL,
+            HintKind::NoUndef => hints.facts.flags |= FactFlags::NO_UNDEF,
+            HintKind::Dereferenceable => {
+                if let [Member::Int(bytes)] = source.members(node)?[..] {
+                    hints.facts.add_dereferenceable(bytes as u64);
+                }
+            }
+            HintKind::InvariantLoad => hints.is_invariant = true,
+            HintKind::Loop => hints.loop_hints = read_loop_hints(source, node)?,
+        }
+        let id = self.intern_hints(hints);
+        source.cache().insert(key, id);
+        Ok(id)
+    }
+
+    /// `!range` lists disjoint ranges in order, so one from the first start to the last end holds them all.
+    fn enclosing_range(&self, ends: &[Member], ty: Type) -> Option<RangeId> {
+        match *ends {
+            [Member::Int(start), .., Member::Int(end)] if ty.is_scalar_int() => {
+                self.intern_range(ty.bits(), start, end)
+            }
+            _ => None,
+        }
+    }
+}
+
+fn read_loop_hints<'a>(source: &mut impl MetadataSource<'a>, node: NodeId) -> Result<LoopHints> {
+    let mut hints = LoopHints::default();
+    // The first member is the node itself.
+    for member in source.members(node)?.into_iter().skip(1) {
+        let Member::Node(property) = member else { continue };
+        let property = source.members(property)?;
+        let (name, number) = match &property[..] {
+            [Member::Text(name)] => (name, 0),
+            [Member::Text(name), Member::Int(number)] => (name, *number as u32),
+            _ => continue,
+        };
+        match &name[..] {
+            b"llvm.loop.mustprogress" => hints.must_progress = true,
+            b"llvm.loop.unroll.disable" => hints.unroll = Some(false),
+            b"llvm.loop.unroll.enable" | b"llvm.loop.unroll.full" => hints.unroll = Some(true),
+            b"llvm.loop.unroll.count" => hints.unroll_count = number,
+            b"llvm.loop.vectorize.enable" => hints.vectorize = Some(number != 0),
+            b"llvm.loop.vectorize.width" => hints.vector_width = number,
+            b"llvm.loop.isvectorized" if number != 0 => hints.vectorize = Some(false),
+            _ => {}
+        }
+    }
+    Ok(hints)
+}
