@@ -10,9 +10,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (generic, out) = (PathBuf::from(env::var("DEP_DAGR_DAG_RULES")?), PathBuf::from(env::var("OUT_DIR")?));
     println!("cargo::rerun-if-changed={}", generic.display());
     for target in dagr_describe::targets(Path::new("src"))? {
-        let own = Path::new("src").join(&target).join("descriptions");
-        println!("cargo::rerun-if-changed={}", own.display());
-        let mut sources = [Source::read_folder(&generic)?, Source::read_folder(&own)?].concat();
+        let own = Source::read_target(Path::new("src"), &target)?;
+        for folder in own.iter().filter_map(|source| Path::new(&source.name).parent()) {
+            println!("cargo::rerun-if-changed={}", folder.display());
+        }
+        let mut sources = [Source::read_folder(&generic)?, own].concat();
         // Their names end up in the program, so they are those that they have in the workspace.
         for source in &mut sources {
             source.name = match Path::new(&source.name).strip_prefix(&generic) {

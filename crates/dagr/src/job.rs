@@ -3,7 +3,7 @@
 use dagr_emit::Context;
 use dagr_ir::{self as ir, FunctionFlags, GlobalKind};
 use dagr_machine::Features;
-use dagr_targets::{CodeModel as Model, Target};
+use dagr_targets::{CodeModel as Model, RelocationModel, Target};
 
 use crate::subtarget::Subtarget;
 use crate::{CodeModel, Error, FramePointer, Fusion, Module, Options, Result, diagnostics, module_flags};
@@ -57,12 +57,23 @@ impl<'a> Job<'a> {
             options: emit_options,
             include_dirs: &options.include_dirs,
         };
-        let features = match file_type {
+        let mut features = match file_type {
             FileType::Memory(features) => features,
             FileType::Assembly | FileType::Object => base_features(target, options)?,
         };
+        features.0 |= target.abi.relocation_features(relocation_model(module, options)).0;
         let forbids_calls = diagnostics::forbids_calls(module);
         Ok(Self { module, target, options, features, forbids_calls, graph_options, context })
+    }
+}
+
+fn relocation_model(module: &ir::Module, options: &Options) -> RelocationModel {
+    if options.is_static {
+        RelocationModel::Static
+    } else if module.flag("PIC Level").is_some_and(|flag| flag.value == 1) {
+        RelocationModel::SmallPic
+    } else {
+        RelocationModel::LargePic
     }
 }
 

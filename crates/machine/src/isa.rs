@@ -101,6 +101,8 @@ bitflags! {
         const LANEWISE = 1 << 15;
         /// Each 64 bits of its result are the same.
         const REPEATS = 1 << 16;
+        /// It reads a register that the prologue sets up, and that is none of its operands.
+        const NEEDS_FRAME = 1 << 17;
     }
 }
 

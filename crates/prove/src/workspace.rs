@@ -22,7 +22,7 @@ pub fn targets() -> Vec<String> {
 /// The generic descriptions, followed by those of a target.
 pub fn sources(target: &str) -> io::Result<Vec<Source>> {
     let mut sources = Source::read_folder(&crates_folder().join("dag/rules"))?;
-    sources.extend(Source::read_folder(&targets_folder().join(target).join("descriptions"))?);
+    sources.extend(Source::read_target(&targets_folder(), target)?);
     Ok(sources)
 }
 

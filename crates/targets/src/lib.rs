@@ -8,7 +8,7 @@ mod constraints;
 mod features;
 mod finish;
 mod lowering;
-pub mod ppc64;
+pub mod powerpc;
 mod simple_asm;
 mod target;
 mod template;
@@ -20,10 +20,10 @@ pub mod x86_64;
 use dagr_ir::DataLayout;
 
 pub use crate::features::{FeatureTable, Rejection};
-pub use crate::target::{Abi, CodeModel, Isa, Target};
+pub use crate::target::{Abi, CodeModel, Isa, RelocationModel, Target};
 
 /// Every target, in the order in which `-version` lists them.
-pub static TARGETS: &[&Target] = &[&aarch64::LINUX, &ppc64::LINUX, &x86_64::LINUX];
+pub static TARGETS: &[&Target] = &[&aarch64::LINUX, &powerpc::ppc64::LINUX, &x86_64::LINUX];
 
 /// The default triple: that of the machine that dagr runs on if that is a target, and otherwise that of the last.
 pub const HOST: &str = {

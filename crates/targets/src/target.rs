@@ -60,10 +60,24 @@ pub trait Abi: AbiLowering {
     /// The size beyond which a variable may be out of the code's reach, in a code model. `None` if it lacks that model.
     fn large_data_threshold(&self, model: CodeModel) -> Option<u64>;
 
+    /// The features by which its descriptions and its lowering know the relocation model.
+    fn relocation_features(&self, _: RelocationModel) -> Features {
+        Features::default()
+    }
+
     /// Lays out the frame, inserts prologues and epilogues, and expands all that is not yet a real instruction.
     ///
     /// `None` if the frame is too large.
     fn finish(&self, function: &mut Function, layout: &Layout, optimize: bool) -> Option<()>;
+}
+
+/// Whether code is position-independent (PIC).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RelocationModel {
+    Static,
+    /// As with `-fpic`, the global offset table may be limited in size.
+    SmallPic,
+    LargePic,
 }
 
 /// How far apart code and data may be. They have LLVM's numbers.

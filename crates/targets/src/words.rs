@@ -3,6 +3,7 @@
 //! An encoding is a short sequence of words with their constant bits, and a list of the fields that operands fill in.
 //! Most fields are plain bits of an operand. A target computes the others, and has a type `C` that describes them.
 
+use dagr_ir::ByteOrder;
 use dagr_machine::{At, Operand, Reference};
 
 pub(crate) const WORD_BYTES: u32 = 4;
@@ -70,9 +71,9 @@ impl<C: Copy> Words<C> {
 
     /// Appends the words of the sequence, given their finished bits.
     #[inline]
-    pub fn append(&self, finished: &Finished, bytes: &mut Vec<u8>) {
+    pub fn append(&self, finished: &Finished, order: ByteOrder, bytes: &mut Vec<u8>) {
         for &word in &finished[..self.word_count.into()] {
-            append_word(word, bytes);
+            append_word(word, order, bytes);
         }
     }
 }
@@ -81,14 +82,17 @@ impl<C: Copy> Words<C> {
 pub(crate) type Finished = [u32; MAX_WORDS];
 
 #[inline]
-pub(crate) fn append_word(word: u32, bytes: &mut Vec<u8>) {
-    bytes.extend_from_slice(&word.to_le_bytes());
+pub(crate) fn append_word(word: u32, order: ByteOrder, bytes: &mut Vec<u8>) {
+    bytes.extend_from_slice(&match order {
+        ByteOrder::Little => word.to_le_bytes(),
+        ByteOrder::Big => word.to_be_bytes(),
+    });
 }
 
 /// Fills `length` bytes with an instruction.
-pub(crate) fn pad_with(nop: u32, length: u32, bytes: &mut Vec<u8>) {
+pub(crate) fn pad_with(nop: u32, length: u32, order: ByteOrder, bytes: &mut Vec<u8>) {
     for _ in 0..length / WORD_BYTES {
-        append_word(nop, bytes);
+        append_word(nop, order, bytes);
     }
 }
 

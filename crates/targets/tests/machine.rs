@@ -1,7 +1,7 @@
 //! What the core offers though no target asks for it yet, shown on PowerPC's instructions.
 
 use dagr_machine::*;
-use dagr_targets::ppc64::isa::*;
+use dagr_targets::powerpc::ppc64::isa::*;
 
 fn of_one_block(function: &mut Function, insts: &[(Opcode, &[Operand])]) {
     function.insts = insts.iter().map(|(opcode, operands)| function.make(*opcode, operands, 0)).collect();

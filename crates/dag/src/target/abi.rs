@@ -19,8 +19,8 @@ pub struct AbiFacts {
     pub tail_call_registers: &'static [PReg],
     /// For the target of any other indirect call, if the convention names one.
     pub call_register: Option<PReg>,
-    /// Without these, a tail call needs a callee that is reached [directly](Via::Direct).
-    pub tail_calls_any_callee: Features,
+    /// A `byval` argument that is passed by its address is sure to be a copy, which the callee may change.
+    pub callers_copy_indirect: bool,
 
     pub stack_align: u32,
     /// The return address is here, from the stack pointer as it is just before the call.
@@ -85,6 +85,14 @@ pub struct VarargsState {
     pub saved_registers: Slot,
 }
 
+/// The global that a direct call names.
+#[derive(Clone, Copy)]
+pub struct CalledGlobal<'a> {
+    pub global: &'a Global<'a>,
+    /// It is a function of this module, for the same processor and features as its caller.
+    pub shares_subtarget: bool,
+}
+
 /// An ABI's part in lowering calls, formal arguments, variadic functions and the addresses of symbols.
 pub trait AbiLowering: Sync {
     fn facts(&self) -> &'static AbiFacts;
@@ -142,10 +150,14 @@ pub trait AbiLowering: Sync {
     /// The address of a global, which may be thread-local.
     fn global_address(&self, graph: &mut Combiner, symbol: Symbol, global: &Global) -> Value;
 
-    /// What a direct call refers to. `global` is `None` for a libcall, which the ABI may give another symbol, and for a
-    /// function that is compiled for another processor.
-    fn callee(&self, _: &Combiner, symbol: Symbol, _global: Option<&Global>) -> Reference {
+    /// What a direct call refers to. `global` is `None` for a libcall, which the ABI may give another symbol.
+    fn callee(&self, _: &Combiner, symbol: Symbol, _global: Option<CalledGlobal>) -> Reference {
         Reference::new(symbol, Via::Plt)
+    }
+
+    /// Whether a callee can be reached once the caller has restored its registers, and need not come back to it.
+    fn can_tail_call(&self, _: Features, _: Callee) -> bool {
+        true
     }
 
     /// Reaches a function through its entry in the global offset table, for `-fno-plt`. `None` if the ABI has no such

@@ -9,7 +9,7 @@ mod parts;
 
 use dagr_ir::DataLayout;
 
-pub use self::abi::{AbiFacts, AbiLowering, Signature, Usage, VarargsState};
+pub use self::abi::{AbiFacts, AbiLowering, CalledGlobal, Signature, Usage, VarargsState};
 pub use self::isa::{IsaFacts, IsaLowering, MemoryOrder, VectorRegisters, WideFloatOp, WideVectors};
 pub use self::parts::{Part, PartPlace, Parts};
 

@@ -77,6 +77,8 @@ pub struct Frame {
     /// Memory below the stack pointer may not be used.
     pub avoids_red_zone: bool,
     pub makes_calls: bool,
+    /// Position-independent code reaches symbols through a callee-saved register, which the prologue sets up.
+    pub has_global_pointer: bool,
     /// What the stack pointer must be aligned to, if the caller is not trusted to have done it.
     pub forced_align: Option<u32>,
     /// The registers that this function's convention promises to preserve.
@@ -142,6 +144,7 @@ impl Frame {
         self.is_naked
             || self.has_movable_prologue()
                 && !self.makes_calls
+                && !self.has_global_pointer
                 && self.slots.is_empty()
                 && (self.written & self.callee_saved).is_empty()
     }

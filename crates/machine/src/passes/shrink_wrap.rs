@@ -58,7 +58,7 @@ fn needs_frame(function: &Function, isa: &Isa, block: Block) -> bool {
     function.insts_of(block).iter().any(|&inst| {
         let info = isa.inst(inst.opcode);
         // Inline assembly may make a call, or destroy the link register.
-        info.traits.intersects(Traits::CALL | Traits::INDIRECT)
+        info.traits.intersects(Traits::CALL | Traits::INDIRECT | Traits::NEEDS_FRAME)
             || inst.opcode == Opcode::INLINE_ASM && function.frame.makes_calls
             || info.clobbers.intersects(callee_saved)
             || function.operands_of(inst).iter().any(is_in_frame)

@@ -5,7 +5,7 @@ use std::process::Command;
 use dagr_describe::{Inst, Model};
 use dagr_machine::{Code, Encoder, Opcode, Operand};
 use dagr_targets::aarch64::AArch64;
-use dagr_targets::ppc64::Ppc64;
+use dagr_targets::powerpc::ppc64::Ppc64;
 use dagr_targets::x86_64::X86_64;
 use fastrand::Rng;
 

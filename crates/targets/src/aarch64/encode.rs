@@ -3,6 +3,7 @@
 //! The instruction formats are in `descriptions/0-formats.dagr`. This file computes the fields that are more than
 //! plain bits of an operand: immediates, addressing modes, lane indices and branch offsets.
 
+use dagr_ir::ByteOrder;
 use dagr_machine::{At, Code, Encoder, Opcode, Operand, Reference, Relocation, Symbol, Via};
 use smallvec::SmallVec;
 
@@ -348,7 +349,7 @@ impl Encoder for AArch64 {
         let finished = encoding.finish(operands, |index, kind, to| {
             code.relocations.push(Relocation { offset: start + WORD_BYTES * u32::from(index), kind: kind as u16, to });
         });
-        encoding.words.append(&finished, &mut code.bytes);
+        encoding.words.append(&finished, ByteOrder::Little, &mut code.bytes);
     }
 
     fn branch_size(opcode: Opcode, distance: i64) -> u32 {
@@ -360,16 +361,20 @@ impl Encoder for AArch64 {
     fn encode_branch(opcode: Opcode, operands: &[Operand], size: u32, distance: i64, bytes: &mut Vec<u8>) {
         let encoding = Encoding::of(opcode);
         if opcode == Opcode::JUMP {
-            append_word(jump(distance), bytes);
+            append_word(jump(distance), ByteOrder::Little, bytes);
         } else if size == WORD_BYTES {
-            append_word(conditional_branch(encoding, operands, distance), bytes);
+            append_word(conditional_branch(encoding, operands, distance), ByteOrder::Little, bytes);
         } else {
-            append_word(conditional_branch(encoding, &inverted_branch(operands), size.into()), bytes);
-            append_word(jump(distance - i64::from(WORD_BYTES)), bytes);
+            append_word(
+                conditional_branch(encoding, &inverted_branch(operands), size.into()),
+                ByteOrder::Little,
+                bytes,
+            );
+            append_word(jump(distance - i64::from(WORD_BYTES)), ByteOrder::Little, bytes);
         }
     }
 
     fn pad(length: u32, bytes: &mut Vec<u8>) {
-        words::pad_with(Encoding::of(NOP).bits(), length, bytes);
+        words::pad_with(Encoding::of(NOP).bits(), length, ByteOrder::Little, bytes);
     }
 }

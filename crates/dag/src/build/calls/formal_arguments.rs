@@ -92,7 +92,8 @@ impl FunctionBuilder<'_> {
             self.abi.indirect_params.push(*part);
         }
         let is_misaligned = matches!(part.place, PartPlace::Stack(offset) if Align::of(offset.into()) < part.align);
-        if part.is_indirect || is_misaligned {
+        let needs_copy = if part.is_indirect { !self.graph.abi_facts.callers_copy_indirect } else { is_misaligned };
+        if needs_copy {
             part.value = self.graph.calls().copy_to_slot(part);
         }
     }

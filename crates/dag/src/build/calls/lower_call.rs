@@ -7,7 +7,7 @@ use super::state::{CallResult, OutgoingCall, SretPointer, hidden_sret_part};
 use crate::build::builder::FunctionBuilder;
 use crate::build::constants::is_intrinsic;
 use crate::calls::registers_of;
-use crate::{Callee, Part, Parts, Signature, Ty, Usage};
+use crate::{CalledGlobal, Callee, Part, Parts, Signature, Ty, Usage};
 
 impl FunctionBuilder<'_> {
     pub(in crate::build) fn visit_call(&mut self, inst: ir::Value, call: Call) -> Result<()> {
@@ -46,7 +46,7 @@ impl FunctionBuilder<'_> {
     ) -> Result<Option<CallResult>> {
         let (callee, args) = self.callee_and_args(inst);
         self.check_call(call, callee)?;
-        let callee = self.lower_callee(callee)?;
+        let callee = self.lower_callee(callee, call.tail)?;
         let (signature, mut callee_saved) = self.signature(call.convention, call.fixed.is_some())?;
         let mut result = self.place_call_result(self.body[inst].ty, call, signature)?;
         let has_unusual_convention = callee_saved != self.graph.usually_saved();
@@ -129,7 +129,7 @@ impl FunctionBuilder<'_> {
         Ok(())
     }
 
-    fn lower_callee(&mut self, callee: ir::Value) -> Result<Callee> {
+    fn lower_callee(&mut self, callee: ir::Value, tail: Tail) -> Result<Callee> {
         let ir::Op::Global(id) = self.body[callee].op else { return Ok(Callee::Indirect(self.node(callee)?)) };
         let global = &self.module.globals[id];
         if global.tls.is_some() || is_intrinsic(global) {
@@ -142,8 +142,16 @@ impl FunctionBuilder<'_> {
         {
             return Ok(callee);
         }
-        let definition = if global.is_emitted() && self.has_same_subtarget(global) { Some(global) } else { None };
-        Ok(Callee::Direct(target.abi.callee(&self.graph, symbol, definition)))
+        let shares_subtarget = global.is_emitted() && self.has_same_subtarget(global);
+        let direct =
+            Callee::Direct(target.abi.callee(&self.graph, symbol, Some(CalledGlobal { global, shares_subtarget })));
+        if tail == Tail::Must
+            && !target.abi.can_tail_call(self.graph.function.features, direct)
+            && let Some(callee) = target.abi.callee_through_got(&mut self.graph, symbol)
+        {
+            return Ok(callee);
+        }
+        Ok(direct)
     }
 
     /// Whether `other` is a function for the same processor and features as this one.

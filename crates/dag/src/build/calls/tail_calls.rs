@@ -4,7 +4,7 @@
 //! is a sibling call, which is an optimization, and which passes nothing on the stack.
 
 use dagr_ir::{self as ir, Access, Align, Call, FunctionFlags, ParamFlags, Result, Tail};
-use dagr_machine::{Reference, SlotKind, Via};
+use dagr_machine::SlotKind;
 
 use super::state::{CallResult, OutgoingCall};
 use crate::build::builder::FunctionBuilder;
@@ -93,9 +93,7 @@ impl FunctionBuilder<'_> {
         is_guaranteed: bool,
         is_musttail: bool,
     ) -> Option<&'static str> {
-        let can_reach_callee = self.graph.function.features.includes(self.graph.abi_facts.tail_calls_any_callee)
-            || matches!(outgoing.callee, Callee::Direct(Reference { via: Via::Direct, .. }));
-        if !can_reach_callee {
+        if !self.graph.target.abi.can_tail_call(self.graph.function.features, outgoing.callee) {
             Some("that may leave the module's TOC")
         } else if !self.fits_in_incoming_area(outgoing, is_guaranteed) {
             Some("that needs more of the stack than its caller has")

@@ -6,7 +6,7 @@ mod varargs;
 
 use dagr_dag::{AbiFacts, AbiLowering, Callee, Combiner, Part, Parts, Signature, Ty, Usage, Value, VarargsState};
 use dagr_ir::{Convention, Global, Intrinsic, Type};
-use dagr_machine::{Features, Frame, Function, Layout, Libcall, Reference, RegSet, Symbol, Via};
+use dagr_machine::{Frame, Function, Layout, Libcall, Reference, RegSet, Symbol, Via};
 
 use crate::aarch64::isa::*;
 use crate::aarch64::{fenv, finish, frame};
@@ -27,7 +27,7 @@ static FACTS: AbiFacts = AbiFacts {
     // A function's start may be marked to accept a jump through only this register, or x16.
     tail_call_registers: &[X17],
     call_register: None,
-    tail_calls_any_callee: Features(0),
+    callers_copy_indirect: false,
     stack_align: STACK.align,
     return_address_offset: -8,
     frame_to_caller: Some(16),

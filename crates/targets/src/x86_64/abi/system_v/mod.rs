@@ -6,7 +6,7 @@ mod varargs;
 
 use dagr_dag::{AbiFacts, AbiLowering, Callee, Combiner, Part, Parts, Signature, Ty, Usage, Value, VarargsState};
 use dagr_ir::{Convention, Global, Intrinsic, Type};
-use dagr_machine::{Features, Frame, Function, Layout, Reference, RegSet, Symbol, Via};
+use dagr_machine::{Frame, Function, Layout, Reference, RegSet, Symbol, Via};
 
 use super::win64;
 use crate::lowering::start_pointer_va_list;
@@ -28,7 +28,7 @@ static FACTS: AbiFacts = AbiFacts {
     exception_registers: [RAX, RDX],
     tail_call_registers: &[R11, R10, RAX],
     call_register: None,
-    tail_calls_any_callee: Features(0),
+    callers_copy_indirect: false,
     stack_align: STACK.align,
     return_address_offset: -8,
     frame_to_caller: Some(16),
