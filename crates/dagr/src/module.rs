@@ -32,7 +32,7 @@ impl<'a> Module<'a> {
     /// Its IR, as text that LLVM accepts. That of a module read from bitcode is refused: dagr keeps only a part of it.
     pub fn text(&self) -> Result<Cow<'a, [u8]>> {
         if self.ir.is_built() {
-            Ok(self.ir.print().into_bytes().into())
+            Ok(self.ir.print().map_err(|error| self.locate(error))?.into_bytes().into())
         } else if self.ir.is_bitcode() {
             Err(Error::unsupported("printing a module that was bitcode"))
         } else {

@@ -53,6 +53,6 @@ pub use intrinsic::Intrinsic;
 pub(crate) use metadata::Attachment;
 pub use metadata::{Associated, LinkerNotes};
 pub use module::{Comdat, Module, ModuleFlag};
-pub use print::Line;
+pub use print::{Line, ModulePrinter};
 pub use types::{Compound, Kind, Layout, MAX_NESTING, Type, Types};
 pub use verify::Verifier;

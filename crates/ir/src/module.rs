@@ -22,6 +22,9 @@ pub struct Comdat<'a> {
 pub struct ModuleFlag<'a> {
     pub name: Bytes<'a>,
     pub value: i64,
+    pub(crate) text: Option<Bytes<'a>>,
+    /// What linking does with two flags of this name.
+    pub(crate) behavior: i64,
     pub at: u32,
 }
 

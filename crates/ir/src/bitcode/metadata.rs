@@ -176,9 +176,13 @@ impl<'a> Decoder<'_, 'a> {
     pub(super) fn module_flags(&mut self) -> Vec<ModuleFlag<'a>> {
         let tables = self.tables;
         let flag = |&number: &u64| {
-            let [_, Entry::Text(name), value] = self.tuple(number)[..] else { return None };
-            let value = if let Entry::Text(_) = value { 1 } else { self.integer_in(value)? };
-            Some(ModuleFlag { name: tables.bytes[name.range()].into(), value, at: 0 })
+            let [behavior, Entry::Text(name), value] = self.tuple(number)[..] else { return None };
+            let behavior = self.integer_in(behavior).unwrap_or_default();
+            let (value, text) = match value {
+                Entry::Text(text) => (1, Some(tables.bytes[text.range()].into())),
+                _ => (self.integer_in(value)?, None),
+            };
+            Some(ModuleFlag { name: tables.bytes[name.range()].into(), value, text, behavior, at: 0 })
         };
         tables.metadata.named("llvm.module.flags").iter().filter_map(flag).collect()
     }

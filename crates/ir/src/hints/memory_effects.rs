@@ -22,6 +22,10 @@ impl ModRef {
         let bits = Self::WORDS.iter().position(|known| known.as_bytes() == word)?;
         Self::from_bits(bits as u8)
     }
+
+    pub(crate) fn word(self) -> &'static str {
+        Self::WORDS[usize::from(self.bits())]
+    }
 }
 
 /// A [`ModRef`] for each of three kinds of memory. `|` gives the effects of doing both, and `&` those that two

@@ -1,10 +1,7 @@
 //! Prints instructions.
 
-use cranelift_entity::EntityRef;
-
-use super::{Printer, convention, joined, word_if};
-use crate::types::ellipsis;
-use crate::{Access, Block, Flags, Inst, Op, Ordering, Tail, Type, Value};
+use super::{Printer, joined, word_if};
+use crate::{Access, Block, Flags, Inst, Intrinsic, Op, Ordering, Type, UnsupportedOp, Value};
 
 /// One `getelementptr` of those that an address is printed as.
 struct GepStep {
@@ -27,8 +24,12 @@ fn ordering(access: Access) -> String {
     access.ordering.map(|ordering| format!(" {}", ordering.word())).unwrap_or_default()
 }
 
+fn scope_and_ordering(access: Access) -> String {
+    word_if(access.is_single_thread, r#" syncscope("singlethread")"#).to_owned() + &ordering(access)
+}
+
 fn ordering_and_align(access: Access) -> String {
-    format!("{}, align {}", ordering(access), access.align.bytes())
+    format!("{}, align {}", scope_and_ordering(access), access.align.bytes())
 }
 
 /// The access that a `cmpxchg` makes when it fails, which cannot release.
@@ -38,7 +39,7 @@ fn on_failure(access: Access) -> Access {
         Ordering::AcqRel => Ordering::Acquire,
         ordering => ordering,
     });
-    Access { ordering, ..access }
+    Access { ordering, is_single_thread: false, ..access }
 }
 
 /// The flags that have a keyword, each after a space.
@@ -54,8 +55,21 @@ impl Printer<'_> {
         if let Op::Address(offset) = op {
             return self.address(value, offset);
         }
-        let operation = if op.is_terminator() { self.terminator(block, value) } else { self.operation(value) };
+        // The scopes that it declares have been dropped.
+        if op == Op::Intrinsic(Intrinsic::NoAliasScope) {
+            return String::new();
+        }
+        let operation = if op.is_terminator() {
+            self.terminator(block, value) + &self.branch_weights(block)
+        } else {
+            self.constrained(value).unwrap_or_else(|| self.operation(value))
+        };
         if ty == Type::VOID { operation } else { format!("{} = {operation}", self.operand(value)) }
+    }
+
+    pub(super) fn unsupported(&self, op: UnsupportedOp) -> String {
+        self.cannot_print(format_args!("`{}`", op.word()));
+        op.word().into()
     }
 
     /// An address takes a `getelementptr` for each of its indices, and one for its offset.
@@ -77,13 +91,17 @@ impl Printer<'_> {
             steps.push(GepStep { element: "i8".into(), index, lanes: ty.lanes() });
         }
 
+        // The steps are not those of the input, so they may leave the object on the way.
+        let flags = if steps.len() == 1 { self.body[value].flags } else { Flags::empty() };
+        let inbounds = word_if(flags.contains(Flags::INBOUNDS), " inbounds");
+        let nuw = word_if(flags.contains(Flags::NUW), " nuw");
         let name = self.operand(value);
         let mut text = String::new();
         let mut lanes = self.body[base].ty.lanes();
         let mut base = self.typed(base);
         for (number, step) in steps.iter().enumerate() {
             let result = if number + 1 == steps.len() { name.clone() } else { format!("{name}.{number}") };
-            text += &format!("{result} = getelementptr {}, {base}, {}\n", step.element, step.index);
+            text += &format!("{result} = getelementptr{inbounds}{nuw} {}, {base}, {}\n", step.element, step.index);
             lanes = lanes.max(step.lanes);
             base = format!("{} {result}", self.ty(ty.with_lanes(lanes)));
         }
@@ -115,33 +133,29 @@ impl Printer<'_> {
             Op::InsertElement => format!("insertelement {all}"),
             Op::ShuffleVector => format!("shufflevector {all}"),
             Op::Alloca { element, align } => format!("alloca {}, {all}, align {}", self.ty(element), align.bytes()),
-            Op::Load(access) => format!("load{} {result}, {all}{}", qualifiers(access), ordering_and_align(access)),
+            Op::Load(access) => {
+                let metadata = self.load_metadata(value);
+                format!("load{} {result}, {all}{}{metadata}", qualifiers(access), ordering_and_align(access))
+            }
             Op::Store(access) => format!("store{} {all}{}", qualifiers(access), ordering_and_align(access)),
             Op::AtomicRmw(rmw, access) => {
                 format!("atomicrmw{} {} {all}{}", volatile(access), rmw.word(), ordering_and_align(access))
             }
             Op::CmpXchg(access) => {
                 let failure = ordering_and_align(on_failure(access));
-                format!("cmpxchg{} {all}{}{failure}", volatile(access), ordering(access))
+                format!("cmpxchg{} {all}{}{failure}", volatile(access), scope_and_ordering(access))
             }
-            Op::Fence(access) => format!("fence{}", ordering(access)),
+            Op::Fence(access) => format!("fence{}", scope_and_ordering(access)),
             Op::VaArg => format!("va_arg {all}, {result}"),
-            Op::Intrinsic(_) => {
-                let (&callee, args) = operands.split_last().expect("it has a callee");
-                format!("call{flags} {result} {}({})", self.operand(callee), self.all_typed(args))
-            }
-            Op::Call(call) => match self.body.calls[call as usize].tail {
-                Tail::No => format!("call{flags} {}", self.call(value, call)),
-                Tail::May => format!("tail call{flags} {}", self.call(value, call)),
-                Tail::Must => format!("musttail call{flags} {}", self.call(value, call)),
-            },
+            Op::Intrinsic(intrinsic) => format!("call{flags} {}", self.intrinsic(value, intrinsic)),
+            Op::Call(call) => format!("{}call{flags} {}", self.tail_marker(call), self.call(value, call)),
             Op::LandingPad { is_cleanup } => {
                 let word = |clause: Value| if self.body[clause].ty.is_pointer() { "catch" } else { "filter" };
                 let clauses: String =
                     operands.iter().map(|&clause| format!(" {} {}", word(clause), self.typed(clause))).collect();
                 format!("landingpad {result}{}{clauses}", word_if(is_cleanup, " cleanup"))
             }
-            Op::Unsupported(unsupported) => unsupported.word().into(),
+            Op::Unsupported(op) => self.unsupported(op),
             _ => "unreachable".into(),
         }
     }
@@ -150,7 +164,7 @@ impl Printer<'_> {
         let operands = self.body.operands_of(value);
         let all = self.all_typed(operands);
         let labels: Vec<_> =
-            self.body.edges_of(block).iter().map(|edge| format!("label %b{}", edge.target.index())).collect();
+            self.body.edges_of(block).iter().map(|edge| format!("label %{}", self.block_name(edge.target))).collect();
         match self.body[value].op {
             Op::Invoke(call) => format!("invoke {} to {} unwind {}", self.call(value, call), labels[0], labels[1]),
             Op::CallBranch(call) => {
@@ -167,30 +181,8 @@ impl Printer<'_> {
             }
             Op::IndirectBranch => format!("indirectbr {all}, [{}]", labels.join(", ")),
             Op::Resume => format!("resume {all}"),
-            Op::Unsupported(unsupported) => unsupported.word().into(),
+            Op::Unsupported(op) => self.unsupported(op),
             _ => "unreachable".into(),
         }
-    }
-
-    fn call(&self, value: Value, index: u32) -> String {
-        let call = &self.body.calls[index as usize];
-        let (&callee, args) = self.body.operands_of(value).split_last().expect("it has a callee");
-        let params = call.fixed.map(|count| {
-            let params: Vec<_> = args.iter().take(count as usize).map(|&arg| self.body[arg].ty).collect();
-            format!(" ({}{})", joined(params.iter().map(|&ty| self.ty(ty))), ellipsis(true, &params))
-        });
-        let arg = |(&arg, attributes)| {
-            format!("{} {}{}", self.ty(self.body[arg].ty), self.attributes(attributes), self.operand(arg))
-        };
-        format!(
-            "{}{}{}{} {}({}{})",
-            convention(call.convention),
-            self.attributes(&call.result),
-            self.ty(self.body[value].ty),
-            params.unwrap_or_default(),
-            self.operand(callee),
-            joined(args.iter().zip(&self.body.attributes[call.args.range()]).map(arg)),
-            word_if(call.tail == Tail::Must && call.fixed.is_some(), if args.is_empty() { "..." } else { ", ..." }),
-        )
     }
 }

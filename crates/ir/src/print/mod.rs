@@ -1,15 +1,20 @@
 //! The IR printer: writes a module or a function as text. Values and blocks are named by their numbers.
 
+mod attributes;
+mod calls;
+mod globals;
 mod instructions;
+mod module;
 mod operands;
 
-use cranelift_entity::EntityRef;
+use std::cell::{OnceCell, RefCell};
+use std::fmt::Display;
 
-use crate::types::ellipsis;
-use crate::{
-    Block, Body, Convention, Edge, FunctionFlags, Global, GlobalId, GlobalKind, Groups, Linkage, Module,
-    ParamAttributes, ParamFlags, Type, Value,
-};
+use cranelift_entity::EntityRef;
+use rustc_hash::FxHashSet;
+
+pub use self::module::ModulePrinter;
+use crate::{Block, Body, Convention, Edge, Error, Global, GlobalId, Groups, Module, Type, Value};
 
 /// A line of a function, and the offset of the instruction that it is for.
 pub struct Line {
@@ -22,6 +27,15 @@ struct Printer<'a> {
     module: &'a Module<'a>,
     id: GlobalId,
     body: &'a Body,
+    findings: &'a Findings,
+}
+
+/// What printing has come across.
+#[derive(Default)]
+struct Findings {
+    named: RefCell<FxHashSet<GlobalId>>,
+    /// For the first thing that could not be printed.
+    refusal: OnceCell<Error>,
 }
 
 fn quoted(bytes: &[u8]) -> String {
@@ -45,27 +59,8 @@ fn convention(convention: Convention) -> String {
 }
 
 impl Module<'_> {
-    /// All of a module that was built. One that was read has lost what dagr has no use for.
-    pub fn print(&self) -> String {
-        let mut text = String::new();
-        let empty = Body::default();
-        for id in self.in_order() {
-            let printer = Printer { module: self, id, body: self.built_body(id).unwrap_or(&empty) };
-            if self.globals[id].function().is_some() {
-                for line in printer.function() {
-                    text += &line.text;
-                    text += "\n";
-                }
-            } else {
-                text += &printer.variable();
-            }
-            text += "\n";
-        }
-        text
-    }
-
     pub fn print_function(&self, id: GlobalId, body: &Body) -> Vec<Line> {
-        Printer { module: self, id, body }.function()
+        Printer { module: self, id, body, findings: &Findings::default() }.function()
     }
 }
 
@@ -75,6 +70,7 @@ impl Printer<'_> {
     }
 
     fn name(&self, id: GlobalId) -> String {
+        self.findings.named.borrow_mut().insert(id);
         let Global { name, is_numbered, .. } = &self.module.globals[id];
         let is_plain = name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"._$".contains(byte));
         // Without quotes, a name that starts with a digit would be read as a number.
@@ -85,95 +81,44 @@ impl Printer<'_> {
         }
     }
 
-    fn linkage(&self) -> &'static str {
-        let global = &self.module.globals[self.id];
-        match global.linkage {
-            Linkage::External => word_if(global.definition.is_none() && global.function().is_none(), "external "),
-            Linkage::Private => "private ",
-            Linkage::Internal => "internal ",
-            Linkage::AvailableExternally => "available_externally ",
-            Linkage::Weak => "weak ",
-            Linkage::Common => "common ",
-            Linkage::Appending => "appending ",
-            Linkage::ExternWeak => "extern_weak ",
+    /// Notes something of which too little has been kept to print it.
+    fn cannot_print(&self, what: impl Display) {
+        let at = self.module.globals[self.id].at;
+        self.findings.refusal.get_or_init(|| Error::unsupported(at, format_args!("printing {what}")));
+    }
+
+    /// A block whose address is taken is named after its label, since other definitions know it by that.
+    fn block_name(&self, block: Block) -> String {
+        match self.body.blocks[block].label {
+            Some(label) => format!("label{label}"),
+            None => format!("b{}", block.index()),
         }
     }
 
-    /// Its section and its alignment, each after the separator.
-    fn placement(&self, separator: &str) -> String {
-        let global = &self.module.globals[self.id];
-        let mut text = String::new();
-        if let Some(name) = &global.section {
-            text += &format!("{separator}section {}", quoted(name));
+    /// A pass may leave garbage in the blocks that it has cut off. A function that is being built has none, and may
+    /// not have all its edges yet.
+    fn live_blocks(&self) -> Vec<Block> {
+        let body = self.body;
+        let is_root = |block| block == Block::ENTRY || body.blocks[block].label.is_some() || self.module.is_built();
+        let mut is_live: Vec<_> = body.blocks.keys().map(is_root).collect();
+        let mut pending: Vec<_> = body.blocks.keys().filter(|&block| is_root(block)).collect();
+        while let Some(block) = pending.pop() {
+            for edge in body.edges_of(block) {
+                if !std::mem::replace(&mut is_live[edge.target.index()], true) {
+                    pending.push(edge.target);
+                }
+            }
         }
-        if let Some(align) = global.align {
-            text += &format!("{separator}align {}", align.bytes());
-        }
-        text
-    }
-
-    fn variable(&self) -> String {
-        let global = &self.module.globals[self.id];
-        let kind =
-            if matches!(global.kind, GlobalKind::Variable { is_constant: true }) { "constant" } else { "global" };
-        let contents =
-            if global.definition.is_some() { self.typed(self.body.last_value()) } else { self.ty(global.ty) };
-        let linkage = self.linkage();
-        let tls = word_if(global.tls.is_some(), "thread_local ");
-        format!("{} = {linkage}{tls}{kind} {contents}{}\n", self.name(self.id), self.placement(", "))
-    }
-
-    /// Each is followed by a space.
-    fn attributes(&self, attributes: &ParamAttributes) -> String {
-        let has = |flag| attributes.flags.contains(flag);
-        let pointee = self.ty(attributes.pointee);
-        let mut text = String::from(word_if(has(ParamFlags::ZERO_EXTEND), "zeroext "));
-        text += word_if(has(ParamFlags::SIGN_EXTEND), "signext ");
-        text += word_if(has(ParamFlags::BY_VALUE), &format!("byval({pointee}) "));
-        text + word_if(has(ParamFlags::STRUCT_RETURN), &format!("sret({pointee}) "))
-    }
-
-    fn function_header(&self) -> String {
-        let global = &self.module.globals[self.id];
-        let function = global.function().expect("it is a function");
-        let is_defined = global.definition.is_some();
-        let (result, params, is_variadic) = self.module.types.signature(global.ty).expect("it is a function");
-        let param = |(index, (&ty, attributes))| {
-            let name = if is_defined { self.operand(self.body.params_of(Block::ENTRY)[index]) } else { String::new() };
-            format!("{} {}{name}", self.ty(ty), self.attributes(attributes)).trim_end().into()
-        };
-        let mut text = format!(
-            "{} {}{}{}{} {}({}{})",
-            if is_defined { "define" } else { "declare" },
-            self.linkage(),
-            convention(function.convention),
-            self.attributes(&function.result),
-            self.ty(result),
-            self.name(self.id),
-            joined(params.iter().zip(&self.module.params[function.params.range()]).enumerate().map(param)),
-            ellipsis(is_variadic, params),
-        );
-        for (flag, word) in [
-            (FunctionFlags::NO_RETURN, " noreturn"),
-            (FunctionFlags::NO_UNWIND, " nounwind"),
-            (FunctionFlags::RETURNS_TWICE, " returns_twice"),
-            (FunctionFlags::COLD, " cold"),
-        ] {
-            text += word_if(function.attributes.flags.contains(flag), word);
-        }
-        text += &self.placement(" ");
-        if let Some(routine) = function.personality {
-            text += &format!(" personality ptr {}", self.name(routine));
-        }
-        text + word_if(is_defined, " {")
+        body.blocks.keys().filter(|block| is_live[block.index()]).collect()
     }
 
     fn function(&self) -> Vec<Line> {
         let body = self.body;
-        let incoming = self.incoming_edges();
+        let blocks = self.live_blocks();
+        let incoming = self.incoming_edges(&blocks);
         let mut lines = vec![Line { text: self.function_header(), at: None }];
-        for block in body.blocks.keys() {
-            lines.push(Line { text: format!("b{}:", block.index()), at: None });
+        for block in blocks {
+            lines.push(Line { text: format!("{}:", self.block_name(block)), at: None });
             if block != Block::ENTRY {
                 for (index, &phi) in body.params_of(block).iter().enumerate() {
                     lines.push(self.phi(phi, index, incoming.of(block.index())));
@@ -192,9 +137,8 @@ impl Printer<'_> {
     }
 
     /// For each block, the edges into it, with their sources.
-    fn incoming_edges(&self) -> Groups<(Block, Edge)> {
-        let blocks = (0..self.body.block_count()).map(Block::new);
-        let edges = blocks.flat_map(|from| self.body.edges_of(from).iter().map(move |&edge| (from, edge)));
+    fn incoming_edges(&self, blocks: &[Block]) -> Groups<(Block, Edge)> {
+        let edges = blocks.iter().flat_map(|&from| self.body.edges_of(from).iter().map(move |&edge| (from, edge)));
         let mut incoming = Groups::default();
         incoming.fill(self.body.block_count(), edges.map(|(from, edge)| (edge.target.index(), (from, edge))));
         incoming
@@ -203,7 +147,8 @@ impl Printer<'_> {
     /// The parameter at `index` of a block with these incoming edges.
     fn phi(&self, phi: Value, index: usize, incoming: &[(Block, Edge)]) -> Line {
         let input = |&(from, edge): &(Block, Edge)| {
-            format!("[ {}, %b{} ]", self.operand(self.body.args_of(edge)[index]), from.index())
+            let arg = self.body.args_of(edge).get(index).map_or("poison".into(), |&arg| self.operand(arg));
+            format!("[ {arg}, %{} ]", self.block_name(from))
         };
         let inputs = joined(incoming.iter().map(input));
         let text = format!("  {} = phi {} {inputs}", self.operand(phi), self.ty(self.body[phi].ty));

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 
-use super::{Printer, joined, quoted};
+use super::{Printer, joined, quoted, word_if};
 use crate::{Assembly, Compound, Inst, Kind, Op, Type, Value};
 
 /// The bits of the double that is equal to a float. A NaN keeps its payload, which a conversion by the processor would
@@ -61,8 +61,7 @@ impl Printer<'_> {
             (Op::Zero, _) => "zeroinitializer".into(),
             (Op::Global(id), _) => self.name(id),
             (Op::BlockAddress(label), _) => {
-                let block = body.blocks.values().position(|block| block.label == Some(label)).unwrap_or_default();
-                format!("blockaddress({}, %b{block})", self.name(self.module.label_owners[label as usize]))
+                format!("blockaddress({}, %label{label})", self.name(self.module.label_owners[label as usize]))
             }
             (Op::Aggregate, _) => match self.module.types.compound(ty) {
                 Some(Compound::Struct { packed: false, .. }) => format!("{{ {} }}", self.all_typed(operands)),
@@ -72,17 +71,33 @@ impl Printer<'_> {
             },
             (Op::Splat, _) => format!("splat ({})", self.all_typed(operands)),
             (Op::Assembly(index), _) => {
-                let Assembly { template, constraints, .. } = body.assembly[index as usize];
+                let Assembly { template, constraints, is_intel, uses_stack, has_side_effects, may_unwind } =
+                    body.assembly[index as usize];
+                let words = [
+                    word_if(has_side_effects, " sideeffect"),
+                    word_if(uses_stack, " alignstack"),
+                    word_if(is_intel, " inteldialect"),
+                    word_if(may_unwind, " unwind"),
+                ];
                 let [template, constraints] = [template, constraints].map(|text| quoted(&body.bytes[text.range()]));
-                format!("asm sideeffect {template}, {constraints}")
+                format!("asm{} {template}, {constraints}", words.concat())
             }
-            (Op::Address(offset), _) => {
+            (Op::Address(offset), _) if operands.len() == 1 && !ty.is_vector() => {
                 let index_type = self.ty(self.module.types.data_layout.index_type());
                 format!("getelementptr (i8, {}, {index_type} {offset})", self.typed(operands[0]))
             }
             (Op::Cast(cast), _) => format!("{} ({} to {})", cast.word(), self.typed(operands[0]), self.ty(ty)),
             (Op::Binary(binary), _) => format!("{} ({})", binary.word(), self.all_typed(operands)),
-            _ => "undef".into(),
+            (Op::Undefined, _) => "undef".into(),
+            (Op::Unsupported(op), _) => self.unsupported(op),
+            _ => {
+                self.cannot_print(if ty == Type::METADATA {
+                    "a metadata argument"
+                } else {
+                    "this constant expression"
+                });
+                "undef".into()
+            }
         }
     }
 }

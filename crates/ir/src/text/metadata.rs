@@ -124,20 +124,24 @@ impl<'a> Parser<'_, 'a> {
     /// `!{behaviour, name, value}`. `None` if the value is neither an integer nor a string.
     fn module_flag(&mut self, at: u32) -> Result<Option<ModuleFlag<'a>>> {
         self.open_tuple()?;
-        self.typed_constant()?;
+        let behavior = self.typed_constant()?;
+        let behavior = self.body.as_int(behavior).unwrap_or_default();
         self.cursor.expect(b',')?;
         self.cursor.expect(b'!')?;
         let name = self.cursor.string()?;
         self.cursor.expect(b',')?;
+        let mut text = None;
         let value = if self.cursor.peek() == b'i' {
             let constant = self.typed_constant()?;
             self.body.as_int(constant)
         } else if self.cursor.rest().starts_with(b"!\"") {
+            self.cursor.advance(1);
+            text = Some(self.cursor.string()?);
             Some(1)
         } else {
             None
         };
-        Ok(value.map(|value| ModuleFlag { name, value, at }))
+        Ok(value.map(|value| ModuleFlag { name, value, text, behavior, at }))
     }
 }
 
