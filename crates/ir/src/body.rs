@@ -4,24 +4,12 @@
 
 use std::ops::{Index, IndexMut};
 
-use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap};
 
 use crate::{
-    Assembly, BodyDebug, Call, Cast, Flags, FunctionFlags, GlobalId, Inst, Op, ParamAttributes, Span, Type, Types,
+    Assembly, Block, BodyDebug, Call, Cast, Flags, FunctionFlags, GlobalId, Inst, Op, ParamAttributes, Span, Type,
+    Types, Value,
 };
-
-/// A parameter, an instruction or a constant.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Value(u32);
-entity_impl!(Value, "value");
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Block(u32);
-entity_impl!(Block, "block");
-
-impl Block {
-    pub const ENTRY: Self = Self(0);
-}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BlockData {

@@ -3,15 +3,9 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use cranelift_entity::entity_impl;
-
 use crate::{
-    Align, Associated, Convention, FunctionAttributes, Intrinsic, ParamAttributes, Result, Span, Type, fail, refuse,
+    Align, Convention, FunctionAttributes, GlobalId, Intrinsic, ParamAttributes, Result, Span, Type, fail, refuse,
 };
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct GlobalId(u32);
-entity_impl!(GlobalId, "global");
 
 /// Names and strings are bytes, borrowed from the input unless they had escapes.
 pub type Bytes<'a> = Cow<'a, [u8]>;
@@ -45,6 +39,14 @@ pub enum TlsModel {
     LocalDynamic,
     InitialExec,
     LocalExec,
+}
+
+/// The operand of `!associated`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Associated {
+    Global(GlobalId),
+    /// An optimizer has deleted the global.
+    Deleted,
 }
 
 #[derive(Clone, Debug)]

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod align;
 mod attributes;
 mod bitcode;
 mod body;
@@ -17,6 +18,7 @@ mod error;
 mod getelementptr;
 mod global;
 mod hints;
+mod ids;
 mod input;
 mod inst;
 mod intrinsic;
@@ -25,14 +27,14 @@ mod module;
 mod phis;
 mod print;
 mod text;
+mod ty;
 mod types;
 mod upgrade;
 mod verify;
 
-pub use attributes::{
-    Align, Convention, FunctionAttributes, FunctionFlags, ParamAttributes, ParamFlags, UnsupportedParam,
-};
-pub use body::{Block, BlockData, Body, Edge, Value, sign_extend};
+pub use align::Align;
+pub use attributes::{Convention, FunctionAttributes, FunctionFlags, ParamAttributes, ParamFlags, UnsupportedParam};
+pub use body::{BlockData, Body, Edge, sign_extend};
 pub use cfg::Cfg;
 pub use dagr_containers::{Groups, Span, refill};
 pub use data_layout::{ByteOrder, DataLayout};
@@ -40,10 +42,11 @@ pub use debug::{
     BodyDebug, DebugCopier, Field, Key, Location, ModuleDebug, Node, NodeFlags, NodeId, NodeKind, Record, operation,
 };
 pub use error::{Error, Result};
-pub use global::{Bytes, Function, Global, GlobalId, GlobalKind, Linkage, TlsModel, Visibility};
+pub use global::{Associated, Bytes, Function, Global, GlobalKind, Linkage, TlsModel, Visibility};
 pub use hints::{
     FactFlags, Facts, FunctionHints, Hints, HintsId, IntRange, LoopHints, MemoryEffects, ModRef, RangeId, TbaaTag,
 };
+pub use ids::{Block, GlobalId, Value};
 pub use input::{Input, Reader, is_bitcode};
 pub use inst::{
     Access, Assembly, Binary, Call, Cast, Flags, FloatPredicate, Inst, IntPredicate, Op, Ordering, Rmw, Tail,
@@ -51,8 +54,8 @@ pub use inst::{
 };
 pub use intrinsic::Intrinsic;
 pub(crate) use metadata::Attachment;
-pub use metadata::{Associated, LinkerNotes};
-pub use module::{Comdat, Module, ModuleFlag};
+pub use module::{Comdat, LinkerNotes, Module, ModuleFlag};
 pub use print::{Line, ModulePrinter};
-pub use types::{Compound, Kind, Layout, MAX_NESTING, Type, Types};
+pub use ty::{Kind, Type};
+pub use types::{Compound, Layout, MAX_NESTING, Types};
 pub use verify::Verifier;

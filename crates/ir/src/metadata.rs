@@ -3,7 +3,7 @@
 //! Every other kind only informs an optimizer, or is a hint about speed or layout. `hints` has those that dagr uses.
 
 use crate::hints::HintKind;
-use crate::{Bytes, Field, Global, GlobalId, Module, Result, fail, refuse};
+use crate::{Field, Global, LinkerNotes, Module, Result, fail, refuse};
 
 /// What a kind of metadata asks for, when it is attached to a global or to an instruction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,24 +47,6 @@ impl Attachment {
             _ => None,
         }
     }
-}
-
-/// The operand of `!associated`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Associated {
-    Global(GlobalId),
-    /// An optimizer has deleted the global.
-    Deleted,
-}
-
-/// The strings of named metadata that are passed on in the object.
-#[derive(Clone, Debug, Default)]
-pub struct LinkerNotes<'a> {
-    pub dependent_libraries: Vec<Bytes<'a>>,
-    /// Each key is followed by its value.
-    pub options: Vec<Bytes<'a>>,
-    /// The commands that made the module.
-    pub command_lines: Vec<Bytes<'a>>,
 }
 
 impl Global<'_> {

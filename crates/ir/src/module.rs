@@ -6,7 +6,7 @@ use cranelift_entity::PrimaryMap;
 
 use crate::hints::HintTables;
 use crate::{
-    Bytes, DataLayout, FunctionHints, Global, GlobalId, GlobalKind, Linkage, LinkerNotes, Location, ModuleDebug, Op,
+    Bytes, DataLayout, FunctionHints, Global, GlobalId, GlobalKind, Linkage, Location, ModuleDebug, Op,
     ParamAttributes, Result, Types, UnsupportedOp, refuse,
 };
 
@@ -26,6 +26,16 @@ pub struct ModuleFlag<'a> {
     /// What linking does with two flags of this name.
     pub(crate) behavior: i64,
     pub at: u32,
+}
+
+/// The strings of named metadata that are passed on in the object.
+#[derive(Clone, Debug, Default)]
+pub struct LinkerNotes<'a> {
+    pub dependent_libraries: Vec<Bytes<'a>>,
+    /// Each key is followed by its value.
+    pub options: Vec<Bytes<'a>>,
+    /// The commands that made the module.
+    pub command_lines: Vec<Bytes<'a>>,
 }
 
 /// A clone shares what is large and never changes, so that an optimizer can have declarations of its own to edit.

@@ -4,7 +4,7 @@ pub(crate) mod decode;
 
 use bitflags::bitflags;
 
-use crate::{Facts, FunctionHints, MemoryEffects, Result, Type, Types, fail};
+use crate::{Align, Facts, FunctionHints, MemoryEffects, Result, Type, Types, fail};
 
 bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -55,32 +55,6 @@ impl UnsupportedParam {
 
     pub fn name(self) -> &'static str {
         Self::NAMES[usize::from(self.0)]
-    }
-}
-
-/// An alignment in bytes, held as its base-2 logarithm.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Align(pub u8);
-
-impl Align {
-    /// The largest that the IR allows.
-    pub(crate) const MAX: Self = Self(32);
-
-    /// The largest alignment that a multiple of `bytes` is sure to have.
-    #[inline]
-    pub fn of(bytes: u64) -> Self {
-        Self(bytes.trailing_zeros().min(Self::MAX.0.into()) as u8)
-    }
-
-    #[inline]
-    pub fn bytes(self) -> u64 {
-        1 << self.0
-    }
-
-    /// The alignment of what is `offset` bytes further on.
-    #[inline]
-    pub fn at(self, offset: u64) -> Self {
-        self.min(Self::of(offset))
     }
 }
 

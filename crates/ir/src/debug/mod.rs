@@ -1,6 +1,8 @@
 //! Debug information. A node of its metadata is read when it is asked for, in the same form from text and from bitcode.
 
 mod copy;
+mod lookup;
+mod reading;
 mod records;
 
 use std::num::NonZeroU64;
@@ -8,10 +10,10 @@ use std::num::NonZeroU64;
 use bitflags::bitflags;
 
 pub use self::copy::DebugCopier;
-pub(crate) use self::records::RawRecord;
+pub(crate) use self::reading::RawRecord;
 pub use self::records::{BodyDebug, Location, Record, operation};
+use crate::GlobalId;
 use crate::inst::keywords;
-use crate::{Bytes, GlobalId, Module, Result};
 
 /// Identifies a metadata node or string. In text, it is the offset of the contents. In bitcode, it is the number of the
 /// entry and, in the upper half, that of the function whose table has it.
@@ -139,72 +141,4 @@ pub struct ModuleDebug {
     pub producers: Vec<Field>,
     /// It has `!llvm.gcov`, which says where the counts of its lines are to go.
     pub(crate) asks_for_gcov: bool,
-}
-
-impl<'a> Module<'a> {
-    #[inline]
-    pub fn has_debug_info(&self) -> bool {
-        !self.debug.units.is_empty()
-    }
-
-    /// As in LLVM, debug information of another version, or of none, is dropped.
-    pub(crate) fn set_compile_units(&mut self, units: &[Field]) {
-        const DEBUG_INFO_VERSION: i64 = 3;
-        if self.flag("Debug Info Version").is_some_and(|flag| flag.value == DEBUG_INFO_VERSION) {
-            self.debug.units = units.iter().filter_map(|unit| unit.node()).collect();
-        }
-    }
-
-    pub fn node(&self, id: NodeId) -> Result<Node> {
-        match &self.bitcode {
-            Some(bitcode) => Ok(bitcode.node(id)),
-            None => self.text.node(id),
-        }
-    }
-
-    /// Empty unless the field is a tuple.
-    pub fn members(&self, field: Field) -> Result<Vec<Field>> {
-        let Field::Node(id) = field else { return Ok(Vec::new()) };
-        match &self.bitcode {
-            Some(bitcode) => Ok(bitcode.members(id)),
-            None => self.text.members(id),
-        }
-    }
-
-    /// Appends the operations of a `DIExpression`.
-    pub fn expression(&self, id: NodeId, operations: &mut Vec<u64>) -> Result<()> {
-        match &self.bitcode {
-            Some(bitcode) => operations.extend(bitcode.expression(id)),
-            None => self.text.expression(id, operations)?,
-        }
-        Ok(())
-    }
-
-    /// Empty unless the field is a string. DWARF has no way to say a zero byte, so one ends it.
-    pub fn text(&self, field: Field) -> Bytes<'a> {
-        let Field::Text(id) = field else { return Bytes::default() };
-        let text = match &self.bitcode {
-            Some(bitcode) => bitcode.string(id).into(),
-            None => self.text.string(id),
-        };
-        match memchr::memchr(0, &text) {
-            Some(end) => text[..end].to_vec().into(),
-            None => text,
-        }
-    }
-
-    /// Makes a node for the location of a call that is being inlined. Each such call is distinct from all others.
-    fn add_inlined_call(&self, location: Location) -> NodeId {
-        NodeId(NodeId::INLINED_CALL | self.inlined_calls.get_or_init(Box::default).push(location) as u64)
-    }
-
-    pub fn location(&self, id: NodeId) -> Result<Option<Location>> {
-        if let Some(index) = id.0.get().checked_sub(NodeId::INLINED_CALL.get()) {
-            return Ok(self.inlined_calls.get().map(|calls| calls[index as usize]));
-        }
-        match &self.bitcode {
-            Some(bitcode) => Ok(bitcode.location(id)),
-            None => self.text.location(id),
-        }
-    }
 }

@@ -4,8 +4,6 @@ use std::num::NonZeroU32;
 
 use bitflags::bitflags;
 
-use crate::Module;
-
 bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct FunctionHints: u32 {
@@ -181,18 +179,4 @@ pub struct IntRange {
 
 /// An interned [`IntRange`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct RangeId(NonZeroU32);
-
-impl Module<'_> {
-    #[inline]
-    pub fn range(&self, id: RangeId) -> IntRange {
-        *self.hint_tables().ranges.get(id.0)
-    }
-
-    /// `None` for integers of more than 64 bits, and for a range that is empty or full.
-    pub fn intern_range(&self, bits: u32, start: i64, end: i64) -> Option<RangeId> {
-        let mask = u64::MAX.checked_shr(u64::BITS.checked_sub(bits)?)?;
-        let range = IntRange { start: start as u64 & mask, end: end as u64 & mask };
-        if range.start == range.end { None } else { Some(RangeId(self.hint_tables().ranges.intern(range))) }
-    }
-}
+pub struct RangeId(pub(super) NonZeroU32);

@@ -1,56 +1,7 @@
 //! Decodes the metadata of an instruction into its hints, for both readers. What is malformed gives no hint.
 
-use rustc_hash::FxHashMap;
-
-use super::{FactFlags, HintsId, LoopHints, RangeId};
-use crate::{Bytes, Module, NodeId, Result, Type};
-
-/// The kinds of attachment that are hints.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum HintKind {
-    Tbaa,
-    Range,
-    NonNull,
-    NoUndef,
-    Dereferenceable,
-    InvariantLoad,
-    Loop,
-}
-
-impl HintKind {
-    #[inline]
-    pub fn named(kind: &[u8]) -> Option<Self> {
-        Some(match kind {
-            b"tbaa" => Self::Tbaa,
-            b"range" => Self::Range,
-            b"nonnull" => Self::NonNull,
-            b"noundef" => Self::NoUndef,
-            b"dereferenceable" => Self::Dereferenceable,
-            b"invariant.load" => Self::InvariantLoad,
-            b"llvm.loop" => Self::Loop,
-            _ => return None,
-        })
-    }
-}
-
-/// A member of a tuple.
-pub(crate) enum Member<'a> {
-    Node(NodeId),
-    Text(Bytes<'a>),
-    Int(i64),
-    Other,
-}
-
-/// What both readers know of metadata.
-pub(crate) trait MetadataSource<'a> {
-    /// Empty unless the node is a tuple.
-    fn members(&mut self, node: NodeId) -> Result<Vec<Member<'a>>>;
-
-    fn cache(&mut self) -> &mut HintCache;
-}
-
-/// For some hints, an attachment and the type of its instruction: the hints that they make together.
-pub(crate) type HintCache = FxHashMap<(HintsId, HintKind, NodeId, Type), HintsId>;
+use super::{HintKind, Member, MetadataSource};
+use crate::{FactFlags, HintsId, LoopHints, Module, NodeId, RangeId, Result, Type};
 
 impl Module<'_> {
     /// Adds an attachment to the hints of an instruction of type `ty`.

@@ -4,14 +4,9 @@
 //! more general one that it names, leads to a root. Two accesses may alias if one's path passes the start of the other's.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::num::NonZeroU32;
 
-use super::{HintsId, Member, MetadataSource};
-use crate::{MAX_NESTING, Module, NodeId, Result};
-
-/// An interned access tag.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct TbaaTag(NonZeroU32);
+use super::{Member, MetadataSource};
+use crate::{MAX_NESTING, NodeId, Result};
 
 /// An offset in a type.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -28,7 +23,7 @@ pub(super) struct AccessPath(Box<[Step]>);
 
 impl AccessPath {
     /// `None` for a tag in any other format than the one that clang writes by default.
-    fn read<'a>(source: &mut impl MetadataSource<'a>, tag: NodeId) -> Result<Option<Self>> {
+    pub(super) fn read<'a>(source: &mut impl MetadataSource<'a>, tag: NodeId) -> Result<Option<Self>> {
         let [Member::Node(mut node), Member::Node(_), Member::Int(mut offset), ..] = source.members(tag)?[..] else {
             return Ok(None);
         };
@@ -60,22 +55,8 @@ impl AccessPath {
         Ok(None)
     }
 
-    fn may_alias(&self, other: &Self) -> bool {
+    pub(super) fn may_alias(&self, other: &Self) -> bool {
         let have_same_root = self.0.last() == other.0.last();
         !have_same_root || self.0.contains(&other.0[0]) || other.0.contains(&self.0[0])
-    }
-}
-
-impl Module<'_> {
-    pub(super) fn read_tag<'a>(&self, source: &mut impl MetadataSource<'a>, tag: NodeId) -> Result<Option<TbaaTag>> {
-        Ok(AccessPath::read(source, tag)?.map(|path| TbaaTag(self.hint_tables().tags.intern(path))))
-    }
-
-    /// Whether two accesses with these hints may overlap, as far as their types tell.
-    #[inline]
-    pub fn tbaa_may_alias(&self, a: HintsId, b: HintsId) -> bool {
-        let (Some(a), Some(b)) = (self.hints(a).tbaa, self.hints(b).tbaa) else { return true };
-        let tags = &self.hint_tables().tags;
-        a == b || tags.get(a.0).may_alias(tags.get(b.0))
     }
 }
