@@ -7,7 +7,7 @@ use std::thread;
 
 use dagr_dag::Rewrites;
 use dagr_debug::FunctionInfo;
-use dagr_emit::Definition;
+use dagr_emit::{Definition, LocalLabels, inline_asm};
 use dagr_ir::{self as ir, GlobalId};
 use dagr_machine::Code;
 use dagr_targets::Target;
@@ -68,7 +68,7 @@ pub fn run(module: &Module, options: &Options, file_type: FileType) -> Result<Ve
         return Err(Error::new("the module is for another processor than the host's"));
     }
     let mut report = Report::new(job.target.isa.facts().tables, &options.inspection);
-    let output = if file_type == FileType::Assembly || dagr_emit::needs_whole_assembly(&module.ir) {
+    let output = if file_type == FileType::Assembly || inline_asm::needs_whole_assembly(&module.ir) {
         emit_through_assembly(module, &job, file_type, &mut report)?
     } else if let Some(output) = emit_object(module, &job, &mut report)? {
         output
@@ -89,7 +89,11 @@ fn emit_through_assembly(module: &Module, job: &Job, file_type: FileType, report
     let Defined { definitions, mut function_infos } = define_all(module, job, report)?;
     let is_for_user = file_type == FileType::Assembly;
     let text = dagr_emit::write_assembly(job.context, &definitions, &mut function_infos, is_for_user);
-    Ok(if is_for_user { text } else { text.and_then(|text| dagr_emit::assemble(job.context, &text, false)) })
+    Ok(if is_for_user {
+        text
+    } else {
+        text.and_then(|text| dagr_emit::assemble(job.context, &text, LocalLabels::Discard))
+    })
 }
 
 /// Writes an object directly, and runs the assembler only on the functions that have inline assembly.
@@ -99,7 +103,7 @@ fn emit_object(module: &Module, job: &Job, report: &mut Report) -> Result<Option
     let Defined { definitions, mut function_infos } = define_all::<Code>(module, job, report)?;
     for definition in &definitions {
         if let Definition::Assembly(text) = definition
-            && dagr_emit::changes_symbols(job.module, text)
+            && inline_asm::changes_symbols(job.module, text)
         {
             return Ok(None);
         }

@@ -47,8 +47,8 @@ impl<'a> Job<'a> {
             may_be_shared: graph_options.may_be_shared,
             function_sections: options.function_sections,
             data_sections: options.data_sections,
-            lists_compared: options.lists_significant_addresses,
-            reach,
+            emits_addrsig: options.lists_significant_addresses,
+            large_data_threshold: reach,
             dwarf_version: dwarf_version.clamp(2, 5) as u16,
         };
         let context = Context {

@@ -11,6 +11,11 @@ pub(crate) fn position_at(offset: u32) -> Position {
     2 * offset
 }
 
+/// The offset of the instruction that a position is in.
+pub fn instruction_offset(position: Position) -> u32 {
+    position / 2
+}
+
 /// The distance from the function's start, where positions are in bytes.
 pub(crate) fn byte_offset(position: Position) -> u64 {
     position.div_ceil(2).into()
@@ -89,6 +94,19 @@ impl FunctionInfo {
     pub fn positions(&mut self) -> impl Iterator<Item = &mut Position> {
         let spans = self.ranges.iter_mut().chain(self.locations.iter_mut().map(|entry| &mut entry.positions));
         spans.flat_map(|Span { start, end }| [start, end])
+    }
+
+    /// Changes every position, given the new offset for the old offset of each instruction.
+    pub fn move_instructions(&mut self, new_offset: impl Fn(u32) -> u32) {
+        let change = |position: &mut Position| {
+            let old_offset = instruction_offset(*position);
+            let within_instruction = *position - position_at(old_offset);
+            *position = position_at(new_offset(old_offset)) + within_instruction;
+        };
+        self.positions().for_each(change);
+        for row in &mut self.rows {
+            change(&mut row.position);
+        }
     }
 
     /// The positions of the whole function.

@@ -15,5 +15,5 @@ mod variables;
 
 pub use self::builder::DebugInfoBuilder;
 pub use self::dwarf::{Dwarf, Files, Fixup, FixupTarget, Section, Settings, write};
-pub use self::function_info::{FunctionInfo, Line, Position, Row};
+pub use self::function_info::{FunctionInfo, Line, Position, Row, instruction_offset};
 pub use self::variables::ValueSources;

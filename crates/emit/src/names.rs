@@ -1,95 +1,25 @@
-//! The names of symbols, in objects and in assembly.
+//! The names of symbols and the private labels in assembly.
 //!
-//! Even in quotes, the assembler gives some characters meanings of their own, and only a few directives take escapes.
-//! So a global with such an *odd* name is defined as `.LD` and referred to as `.LN`, each with its number.
+//! A global whose name is [unquotable](is_unquotable) gets two stand-ins, each with its number: it is defined as `.LD`
+//! and referred to as `.LN`.
 
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
-use dagr_ir::{Bytes, Global, GlobalId, Linkage, Module, Result, Visibility, refuse};
+use dagr_ir::{GlobalId, Module};
 use dagr_machine::{Block, Reference, Symbol, Via};
-use rustc_hash::FxHashSet;
 
-use crate::assembly::string;
+use crate::quoting::{is_identifier, is_unquotable};
+use crate::symbols::symbol_name;
 
-/// The assembler reads whole lines into a buffer, and a name with a line end must lie within the first.
-const FIRST_BUFFER: usize = 16 << 10;
-
-/// What the name of a local alias starts with in assembly. The global's number follows.
+// The starts of the labels that are looked for again, in text or in the assembler's object. A number follows each.
+pub(crate) const REFERENCE_STAND_IN_PREFIX: &str = ".LN";
 pub(crate) const LOCAL_ALIAS_PREFIX: &str = ".LL";
+pub(crate) const POINTER_PREFIX: &str = ".LI";
+pub(crate) const BLOCK_ADDRESS_PREFIX: &str = ".Laddress";
+pub(crate) const DEBUG_LABEL_PREFIX: &str = ".LD";
 
-pub(crate) fn symbol_name<'a>(global: &'a Global) -> Bytes<'a> {
-    // A first byte of 1 asks for the rest to be left as it is.
-    let name = global.name.strip_prefix(&[1]).unwrap_or(&global.name);
-    match global.linkage {
-        Linkage::Private => Cow::Owned([if global.is_numbered { b".Ln" } else { b".L_" }, name].concat()),
-        _ if global.is_numbered => Cow::Owned([b"__unnamed_", name].concat()),
-        _ => Cow::Borrowed(name),
-    }
-}
-
-fn is_plain(name: &[u8]) -> bool {
-    name.len() > usize::from(name.first() == Some(&b'.'))
-        && !name[0].is_ascii_digit()
-        && name.iter().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.'))
-}
-
-pub(crate) fn is_odd(name: &[u8]) -> bool {
-    str::from_utf8(name).ok().is_none_or(|name| name.contains(|it: char| it.is_control() || "\"\\,;@".contains(it)))
-}
-
-/// For the directives that take escapes: `.section`, `.comm`, `.globl`, `.set` and `.weakref`.
-pub(crate) fn escaped(name: &[u8]) -> impl Display {
-    fmt::from_fn(
-        move |out| if is_plain(name) { out.write_str(&String::from_utf8_lossy(name)) } else { string(name).fmt(out) },
-    )
-}
-
-/// The directives that bind odd names to their stand-ins in `text`. They must come first in the file.
-pub(crate) fn introduce_odd(module: &Module, text: &str) -> Result<Vec<u8>> {
-    let (mut first, mut rest, mut used) = (Vec::new(), Vec::new(), None);
-    for (id, global) in &module.globals {
-        let (name, id) = (symbol_name(global), id.as_u32());
-        if matches!(&*name, b"" | b".") {
-            refuse!(global.at, "in assembly, a name that is empty or `.`");
-        } else if !is_odd(&name) {
-            continue;
-        }
-        // The assembler takes these bytes for marks of its own labels, which it drops.
-        let must_be_kept =
-            global.linkage == Linkage::Weak || global.is_private_to_object() && global.function().is_some();
-        if must_be_kept && name.iter().any(|byte| matches!(byte, 1 | 2)) {
-            refuse!(global.at, "in assembly, the byte 1 or 2 in the name of a weak symbol or of a local function");
-        }
-        let used: &FxHashSet<u32> = used.get_or_insert_with(|| {
-            let numbers = text.split(".LN").filter_map(|it| it.split(|it: char| !it.is_ascii_digit()).next());
-            numbers.filter_map(|it| it.parse().ok()).collect()
-        });
-        rest.extend(format!("\t.weakref .LN{id},{}\n", string(&name)).bytes());
-        if global.linkage == Linkage::External && (global.is_emitted() || used.contains(&id)) {
-            rest.extend(format!("\t.globl {}\n", string(&name)).bytes());
-        }
-        for directive in weakness_and_visibility(global) {
-            let out = if name.contains(&b'\n') { &mut first } else { &mut rest };
-            out.extend(format!("\t{directive} \"").bytes());
-            name.iter().for_each(|&byte| out.extend(&[b'\\', byte][usize::from(!b"\"\\".contains(&byte))..]));
-            out.extend(b"\"\n");
-        }
-        if first.len() > FIRST_BUFFER {
-            refuse!(global.at, "in assembly, more than 16 KiB of weak or hidden names with line ends");
-        }
-    }
-    Ok([first, rest].concat())
-}
-
-pub(crate) fn weakness_and_visibility(global: &Global) -> impl Iterator<Item = &'static str> {
-    let visibility = match global.visibility {
-        Visibility::Hidden => Some(".hidden"),
-        Visibility::Protected => Some(".protected"),
-        Visibility::Default => None,
-    };
-    matches!(global.linkage, Linkage::Weak | Linkage::ExternWeak).then_some(".weak").into_iter().chain(visibility)
-}
+const DEFINITION_STAND_IN_PREFIX: &str = ".LD";
 
 /// Names what the assembly of one function refers to.
 pub struct Names<'a> {
@@ -113,14 +43,19 @@ impl Names<'_> {
 
     /// The label at a global's definition.
     pub(crate) fn label(&self, id: GlobalId) -> impl Display {
-        self.global(id, ".LD")
+        self.global(id, DEFINITION_STAND_IN_PREFIX)
     }
 
-    fn global(&self, id: GlobalId, stand_in: &'static str) -> impl Display {
-        fmt::from_fn(move |out| match symbol_name(&self.module.globals[id]) {
-            name if is_plain(&name) => out.write_str(&String::from_utf8_lossy(&name)),
-            name if is_odd(&name) => write!(out, "{stand_in}{}", id.as_u32()),
-            name => write!(out, "\"{}\"", String::from_utf8_lossy(&name)),
+    fn global(&self, id: GlobalId, stand_in_prefix: &'static str) -> impl Display {
+        fmt::from_fn(move |out| {
+            let name = symbol_name(&self.module.globals[id]);
+            if is_identifier(&name) {
+                out.write_str(&String::from_utf8_lossy(&name))
+            } else if is_unquotable(&name) {
+                write!(out, "{stand_in_prefix}{}", id.as_u32())
+            } else {
+                write!(out, "\"{}\"", String::from_utf8_lossy(&name))
+            }
         })
     }
 
@@ -130,19 +65,19 @@ impl Names<'_> {
         if !self.uses_local_aliases || !global.binds_through_local_alias() {
             return None;
         }
-        let name = if is_plain(&global.name) { global.display_name() } else { Cow::Borrowed("") };
+        let name = if is_identifier(&global.name) { global.display_name() } else { Cow::Borrowed("") };
         Some(format!("{LOCAL_ALIAS_PREFIX}{}.{name}", id.as_u32()))
     }
 
     /// The symbol that a reference names, without its offset.
     pub fn target(&self, to: Reference) -> impl Display {
-        fmt::from_fn(move |out| match (to.symbol, to.via) {
-            (Symbol::Global(id), Via::Direct | Via::Plt)
-                if let Some(alias) = self.local_alias(GlobalId::from_u32(id)) =>
+        fmt::from_fn(move |out| {
+            if let (Symbol::Global(id), Via::Direct | Via::Plt) = (to.symbol, to.via)
+                && let Some(alias) = self.local_alias(GlobalId::from_u32(id))
             {
-                out.write_str(&alias)
+                return out.write_str(&alias);
             }
-            _ => self.symbol(to.symbol).fmt(out),
+            self.symbol(to.symbol).fmt(out)
         })
     }
 
@@ -156,14 +91,28 @@ impl Names<'_> {
 
     pub fn symbol(&self, symbol: Symbol) -> impl Display {
         fmt::from_fn(move |out| match symbol {
-            Symbol::Global(id) => self.global(GlobalId::from_u32(id), ".LN").fmt(out),
+            Symbol::Global(id) => self.global(GlobalId::from_u32(id), REFERENCE_STAND_IN_PREFIX).fmt(out),
             Symbol::Libcall(function) => out.write_str(function.name()),
             Symbol::OfTarget(_) => unreachable!("only encoders name it"),
             Symbol::External(name) => out.write_str(self.module.string(name)),
             Symbol::Constant(index) => write!(out, ".LC{}_{index}", self.function.as_u32()),
             Symbol::JumpTable(index) => write!(out, ".LJ{}_{index}", self.function.as_u32()),
-            Symbol::Pointer(id) => write!(out, ".LI{id}_pointer"),
-            Symbol::Label(label) => write!(out, ".Laddress{label}"),
+            Symbol::Pointer(id) => write!(out, "{POINTER_PREFIX}{id}_pointer"),
+            Symbol::Label(label) => write!(out, "{BLOCK_ADDRESS_PREFIX}{label}"),
         })
     }
+}
+
+/// The label of the instruction at an offset in a function's text, for debug information.
+pub(crate) fn debug_label(function: GlobalId, offset: u32) -> String {
+    format!("{DEBUG_LABEL_PREFIX}{}_{offset}", function.as_u32())
+}
+
+/// Each number that follows `prefix` in a text, with the text after it.
+pub(crate) fn numbered_labels<'t>(text: &'t str, prefix: &'t str) -> impl Iterator<Item = (u32, &'t str)> {
+    text.split(prefix).skip(1).filter_map(|rest| {
+        let length = rest.find(|character: char| !character.is_ascii_digit()).unwrap_or(rest.len());
+        let (digits, after) = rest.split_at(length);
+        Some((digits.parse().ok()?, after))
+    })
 }

@@ -1,36 +1,84 @@
-//! The sections that say something of the object as a whole.
+//! The sections that describe the object as a whole: its producers, its linker options, and its GNU properties.
 
-use dagr_ir::LinkerNotes;
-use object::elf::{NT_GNU_PROPERTY_TYPE_0, SHF_ALLOC, SHF_EXCLUDE, SHF_MERGE, SHF_STRINGS, SHT_NOTE};
+use object::elf;
 
-use crate::Context;
-use crate::sections::{Kind, SHT_LLVM_DEPENDENT_LIBRARIES, SHT_LLVM_LINKER_OPTIONS, Section};
+use crate::byte_order::store_integer;
+use crate::context::Context;
+use crate::sections::{SHT_LLVM_DEPENDENT_LIBRARIES, SHT_LLVM_LINKER_OPTIONS, Section, SectionKind};
 
-/// Each with its alignment and its contents.
-pub(crate) fn all(Context { format, module, .. }: Context) -> Vec<(Section<'static>, u64, Vec<u8>)> {
-    let mut producers: Vec<_> = module.debug.producers.iter().map(|&it| module.text(it)).collect();
+pub(crate) const COMMENT_SECTION: &str = ".comment";
+
+const PRODUCER: &str = concat!("dagr ", env!("CARGO_PKG_VERSION"));
+
+pub(crate) struct Note {
+    pub section: Section<'static>,
+    pub align: u64,
+    pub bytes: Vec<u8>,
+}
+
+pub(crate) fn all(context: Context) -> Vec<Note> {
+    let module = context.module;
+    let mut producers: Vec<_> = module.debug.producers.iter().map(|&producer| module.text(producer)).collect();
     producers.dedup();
-    let own = concat!("dagr ", env!("CARGO_PKG_VERSION")).as_bytes();
-    let comment = producers.iter().map(|it| &it[..]).chain([own]).flat_map(|it| it.iter().chain(&[0])).copied();
-    let mut notes = vec![(Section::shared(".comment", Kind::UNLOADED_STRINGS), 1, comment.collect())];
-    let LinkerNotes { dependent_libraries, options, command_lines } = &module.linker_notes;
+    let producers = producers.iter().map(|producer| &producer[..]).chain([PRODUCER.as_bytes()]);
+    let mut notes = vec![string_list(COMMENT_SECTION, SectionKind::UNLOADED_STRINGS, producers)];
+
+    let libraries = SectionKind::Other(SHT_LLVM_DEPENDENT_LIBRARIES, elf::SHF_MERGE | elf::SHF_STRINGS);
+    let options = SectionKind::Other(SHT_LLVM_LINKER_OPTIONS, elf::SHF_EXCLUDE);
     let lists = [
-        (".deplibs", Kind::Other(SHT_LLVM_DEPENDENT_LIBRARIES, SHF_MERGE | SHF_STRINGS), dependent_libraries),
-        (".linker-options", Kind::Other(SHT_LLVM_LINKER_OPTIONS, SHF_EXCLUDE), options),
-        (".GCC.command.line", Kind::UNLOADED_STRINGS, command_lines),
+        (".deplibs", libraries, &module.linker_notes.dependent_libraries),
+        (".linker-options", options, &module.linker_notes.options),
+        (".GCC.command.line", SectionKind::UNLOADED_STRINGS, &module.linker_notes.command_lines),
     ];
     for (name, kind, strings) in lists {
         if !strings.is_empty() {
-            let bytes = strings.iter().flat_map(|it| it.iter().chain(&[0])).copied().collect();
-            notes.push((Section::shared(name, kind), 1, bytes));
+            notes.push(string_list(name, kind, strings.iter().map(|string| &string[..])));
         }
     }
-    if let Some((property, flags)) = format.properties
-        && let bits @ 1.. = (0..).zip(flags).map(|(bit, flag)| u32::from(module.is_set(flag)) << bit).sum()
-    {
-        let words = [4, 16, NT_GNU_PROPERTY_TYPE_0, u32::from_le_bytes(*b"GNU\0"), property, 4, bits, 0];
-        let section = Section::shared(".note.gnu.property", Kind::Other(SHT_NOTE, SHF_ALLOC));
-        notes.push((section, 8, words.map(u32::to_le_bytes).concat()));
-    }
+    notes.extend(gnu_property(context));
     notes
+}
+
+/// A section of strings that each end with a zero.
+fn string_list<'s>(name: &str, kind: SectionKind, strings: impl Iterator<Item = &'s [u8]>) -> Note {
+    let mut bytes = Vec::new();
+    for string in strings {
+        bytes.extend_from_slice(string);
+        bytes.push(0);
+    }
+    Note { section: Section::shared(name, kind), align: 1, bytes }
+}
+
+/// The note that says how control flow is protected, unless it is not.
+fn gnu_property(context: Context) -> Option<Note> {
+    const OWNER: &[u8] = b"GNU\0";
+    const WORD_BYTES: usize = 4;
+
+    let property = context.format.gnu_property?;
+    let mut bits = 0;
+    for (bit, flag) in property.module_flags.iter().enumerate() {
+        if context.module.is_set(flag) {
+            bits |= 1 << bit;
+        }
+    }
+    if bits == 0 {
+        return None;
+    }
+    let encode = |words: [u32; 3]| {
+        let mut bytes = vec![0; WORD_BYTES * words.len()];
+        for (field, word) in bytes.chunks_mut(WORD_BYTES).zip(words) {
+            store_integer(context.data_layout(), word.into(), field);
+        }
+        bytes
+    };
+    // A property is its kind, the size of its data, and that data, padded to the size of a pointer.
+    let align = context.pointer_bytes();
+    let mut description = encode([property.kind, WORD_BYTES as u32, bits]);
+    description.resize(description.len().next_multiple_of(align.into()), 0);
+    let header = encode([OWNER.len() as u32, description.len() as u32, elf::NT_GNU_PROPERTY_TYPE_0]);
+    Some(Note {
+        section: Section::shared(".note.gnu.property", SectionKind::Other(elf::SHT_NOTE, elf::SHF_ALLOC)),
+        align: align.into(),
+        bytes: [&header, OWNER, &description].concat(),
+    })
 }

@@ -130,7 +130,10 @@ impl Record {
             {
                 origin = Some(function.debug_values.origin(step.number));
             }
-            self.assembly.push(Row { text: printable(dagr_emit::without_marks(line).trim_end().as_bytes()), origin });
+            self.assembly.push(Row {
+                text: printable(dagr_emit::inline_asm::without_markers(line).trim_end().as_bytes()),
+                origin,
+            });
             offset += line.len() as u32;
         }
     }

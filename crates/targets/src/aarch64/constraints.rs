@@ -3,7 +3,7 @@
 use std::fmt::{Result, Write};
 
 use dagr_dag::{Constrained, Constrained::*, SpecialBank, Ty};
-use dagr_emit::{Names, Shown};
+use dagr_emit::{AsmOperandUse, Names};
 use dagr_machine::{AsmOperand, PReg, RegSet};
 
 use super::encode::bitmask_fields;
@@ -78,8 +78,8 @@ fn named_register(name: &str, is_clobber: bool) -> Option<Constrained> {
     })
 }
 
-pub(super) fn print_argument(shown: Shown, names: &Names, out: &mut String) -> Result {
-    let Shown { argument, modifier, operands, .. } = shown;
+pub(super) fn print_asm_operand(operand_use: AsmOperandUse, names: &Names, out: &mut String) -> Result {
+    let AsmOperandUse { operand: argument, modifier, operands, .. } = operand_use;
     let register = |position: u8| operands[usize::from(position)].as_physical().expect("it has been allocated");
     let letter = |usual: char| modifier.filter(|&letter| "wxbhsdqz".contains(letter)).unwrap_or(usual);
     match (argument, modifier) {

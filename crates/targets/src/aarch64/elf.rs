@@ -1,10 +1,10 @@
 //! The ELF object format for AArch64: relocation numbers, alignments, and how to run the assembler.
 
-use dagr_emit::{Architecture, ObjectFormat, elf};
+use dagr_emit::{Architecture, GnuProperty, ObjectFormat, elf};
 use dagr_machine::Encoder;
 
 use super::isa::{RELOCATION_KINDS, RelocationKind};
-use super::{AArch64, constraints, encode, frame, print};
+use super::{AArch64, asm_dialect, constraints, encode, frame, print};
 
 pub(super) static ELF: ObjectFormat = ObjectFormat {
     architecture: Architecture::Aarch64,
@@ -17,11 +17,13 @@ pub(super) static ELF: ObjectFormat = ObjectFormat {
         "\t.arch armv9.3-a+crypto+sha3+sm4+fp16+memtag+rng+profile+tme+sme+f32mm+f64mm\
          +sve2-aes+sve2-sha3+sve2-sm4+sve2-bitperm\n",
     ],
+    new_asm_dialect: asm_dialect::new,
     function_align: 4,
     min_function_align: 4,
+    large_variable_align: 16,
     max_function_mebibytes: 128,
     code_fill: 0,
-    code_symbol: Some("$x"),
+    mapping_symbol: Some("$x"),
     target_symbols: encode::OUTLINE_ATOMICS,
     relocation_type,
     absolute: [None, Some(elf::R_AARCH64_ABS16), Some(elf::R_AARCH64_ABS32), Some(elf::R_AARCH64_ABS64)],
@@ -29,15 +31,15 @@ pub(super) static ELF: ObjectFormat = ObjectFormat {
     return_address: 30,
     initial_cfi: &[frame::FRAMELESS],
     loop_align: AArch64::LOOP_ALIGN,
-    far_flag: 0,
+    large_section_flag: 0,
     register_number: frame::dwarf_number,
-    thread_offset: None,
-    properties: Some((
-        elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND,
-        &["branch-target-enforcement", "sign-return-address", "guarded-control-stack"],
-    )),
+    dtp_offset: None,
+    gnu_property: Some(GnuProperty {
+        kind: elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND,
+        module_flags: &["branch-target-enforcement", "sign-return-address", "guarded-control-stack"],
+    }),
     print: print::inst,
-    print_argument: constraints::print_argument,
+    print_asm_operand: constraints::print_asm_operand,
 };
 
 fn relocation_type(kind: u16) -> u32 {

@@ -1,6 +1,7 @@
 //! 64-bit little-endian Arm, from Armv8.0 with NEON on.
 
 mod abi;
+mod asm_dialect;
 mod constraints;
 mod elf;
 mod encode;

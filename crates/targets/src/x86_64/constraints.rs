@@ -3,7 +3,7 @@
 use std::fmt::{Result, Write};
 
 use dagr_dag::{Constrained, Constrained::*, SpecialBank, Ty};
-use dagr_emit::{Names, Shown};
+use dagr_emit::{AsmOperandUse, Names};
 use dagr_machine::{AsmOperand, Operand, PReg};
 
 use super::isa::*;
@@ -123,8 +123,8 @@ fn named_register(name: &str, ty: Ty) -> Option<Constrained> {
     })
 }
 
-pub(super) fn print_argument(shown: Shown, names: &Names, out: &mut String) -> Result {
-    let Shown { argument, modifier, operands, is_intel } = shown;
+pub(super) fn print_asm_operand(operand_use: AsmOperandUse, names: &Names, out: &mut String) -> Result {
+    let AsmOperandUse { operand: argument, modifier, operands, is_intel } = operand_use;
     let register = |position: u8| operands[usize::from(position)].as_physical().expect("it has been allocated");
     let percent = if is_intel || modifier == Some('V') { "" } else { "%" };
     let memory = |out: &mut String, base: &str, offset: i64| {

@@ -1,10 +1,12 @@
 //! The ELF object format for x86-64: relocation numbers, alignments, and how to run the assembler.
 
-use dagr_emit::{Architecture, ObjectFormat, elf};
+use dagr_emit::{Architecture, DtpOffset, GnuProperty, ObjectFormat, elf};
 use dagr_machine::{Cfi, Encoder};
 
 use super::isa::{RELOCATION_KINDS, RelocationKind};
-use super::{X86_64, constraints, frame, print};
+use super::{X86_64, asm_dialect, constraints, frame, print};
+
+const SHF_X86_64_LARGE: u32 = 0x1000_0000;
 
 pub(super) static ELF: ObjectFormat = ObjectFormat {
     architecture: Architecture::X86_64,
@@ -13,11 +15,13 @@ pub(super) static ELF: ObjectFormat = ObjectFormat {
     assembler_flags: &[],
     preamble: "",
     instruction_sets: ["", ""],
+    new_asm_dialect: asm_dialect::new,
     function_align: 16,
     min_function_align: 1,
+    large_variable_align: 16,
     max_function_mebibytes: 1024,
     code_fill: 0xcc,
-    code_symbol: None,
+    mapping_symbol: None,
     target_symbols: &[],
     relocation_type,
     absolute: [Some(elf::R_X86_64_8), Some(elf::R_X86_64_16), Some(elf::R_X86_64_32), Some(elf::R_X86_64_64)],
@@ -25,12 +29,15 @@ pub(super) static ELF: ObjectFormat = ObjectFormat {
     return_address: frame::DWARF_RETURN_ADDRESS,
     initial_cfi: &[frame::FRAMELESS, Cfi::Offset { register: frame::DWARF_RETURN_ADDRESS, offset: -8 }],
     loop_align: X86_64::LOOP_ALIGN,
-    far_flag: 0x1000_0000,
+    large_section_flag: SHF_X86_64_LARGE,
     register_number: frame::dwarf_number,
-    thread_offset: Some((elf::R_X86_64_DTPOFF64, "@DTPOFF", 0)),
-    properties: Some((elf::GNU_PROPERTY_X86_FEATURE_1_AND, &["cf-protection-branch", "cf-protection-return"])),
+    dtp_offset: Some(DtpOffset { relocation: elf::R_X86_64_DTPOFF64, suffix: "@DTPOFF", bias: 0 }),
+    gnu_property: Some(GnuProperty {
+        kind: elf::GNU_PROPERTY_X86_FEATURE_1_AND,
+        module_flags: &["cf-protection-branch", "cf-protection-return"],
+    }),
     print: print::inst,
-    print_argument: constraints::print_argument,
+    print_asm_operand: constraints::print_asm_operand,
 };
 
 fn relocation_type(kind: u16) -> u32 {

@@ -1,6 +1,7 @@
 //! x86-64, from its first processors with SSE2 on.
 
 mod abi;
+mod asm_dialect;
 mod avx512;
 mod constraints;
 mod elf;

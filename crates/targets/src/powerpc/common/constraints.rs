@@ -3,7 +3,7 @@
 use std::fmt::{Result, Write};
 
 use dagr_dag::{Constrained, Constrained::*, SpecialBank, Ty};
-use dagr_emit::{Names, Shown};
+use dagr_emit::{AsmOperandUse, Names};
 use dagr_machine::{AsmOperand, PReg};
 
 use super::isa::*;
@@ -87,8 +87,8 @@ fn named_register(name: &str, ty: Ty) -> Option<Constrained> {
     })
 }
 
-pub(crate) fn print_argument(shown: Shown, names: &Names, out: &mut String) -> Result {
-    let Shown { argument, modifier, operands, .. } = shown;
+pub(crate) fn print_asm_operand(operand_use: AsmOperandUse, names: &Names, out: &mut String) -> Result {
+    let AsmOperandUse { operand: argument, modifier, operands, .. } = operand_use;
     let register = |position: u8| operands[usize::from(position)].as_physical().expect("it has been allocated");
     // `L` asks for the second word.
     let word = u8::from(modifier == Some('L'));

@@ -1,6 +1,6 @@
 //! The ELF object format for ppc64le: relocation numbers, alignments, and how to run the assembler.
 
-use dagr_emit::{Architecture, ObjectFormat, elf};
+use dagr_emit::{Architecture, DtpOffset, ObjectFormat, elf, plain_dialect};
 use dagr_machine::Encoder;
 
 use super::common::constraints;
@@ -23,11 +23,13 @@ pub(super) static ELF: ObjectFormat = ObjectFormat {
     assembler_flags: &["-mpower10", "-many"],
     preamble: "\t.abiversion 2\n",
     instruction_sets: ["\t.machine power10\n", "\t.machine power10\n\t.machine any\n"],
+    new_asm_dialect: plain_dialect,
     function_align: 16,
     min_function_align: 4,
+    large_variable_align: 16,
     max_function_mebibytes: 32,
     code_fill: 0,
-    code_symbol: None,
+    mapping_symbol: None,
     target_symbols: encode::TARGET_SYMBOLS,
     relocation_type,
     absolute: [None, Some(elf::R_PPC64_ADDR16), Some(elf::R_PPC64_ADDR32), Some(elf::R_PPC64_ADDR64)],
@@ -35,12 +37,12 @@ pub(super) static ELF: ObjectFormat = ObjectFormat {
     return_address: DWARF_LINK_REGISTER,
     initial_cfi: &[FRAMELESS],
     loop_align: Ppc64::LOOP_ALIGN,
-    far_flag: 0,
+    large_section_flag: 0,
     register_number: frame::dwarf_number,
-    thread_offset: Some((elf::R_PPC64_DTPREL64, "@dtprel", 0x8000)),
-    properties: None,
+    dtp_offset: Some(DtpOffset { relocation: elf::R_PPC64_DTPREL64, suffix: "@dtprel", bias: 0x8000 }),
+    gnu_property: None,
     print: print::inst,
-    print_argument: constraints::print_argument,
+    print_asm_operand: constraints::print_asm_operand,
 };
 
 fn relocation_type(kind: u16) -> u32 {

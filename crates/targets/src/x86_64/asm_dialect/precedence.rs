@@ -1,15 +1,18 @@
-//! In the operands of Intel's instructions LLVM gives operators the precedence that they have in C, and shifts to the
-//! right with the sign. GNU `as` does neither, so this writes an operand out in full.
+//! Operator precedence in Intel's syntax. LLVM gives operators the precedence that they have in C, and shifts to the
+//! right with the sign. GNU `as` does neither, so this parses an operand and writes it out fully parenthesized.
 
-use super::intel::{Token, is_blank, is_register};
-use super::name_length;
+use dagr_emit::inline_asm::lexer::name_length;
+
+use super::tokens::{Token, is_blank, is_in, is_register, starts_with_digit};
 
 const MAX_DEPTH: u32 = 100;
 /// The amount of a shift is written twice, so nested ones must not go on doubling.
 const MAX_AMOUNT_BYTES: usize = 1000;
 const SIGN: &str = "0x8000000000000000";
+/// The assemblers differ only over the operators that bind less tightly than this.
+const ADDITIVE: u8 = 4;
 
-/// The spelling for GNU `as` of a binary operator, and how tightly it binds.
+/// The spelling for GNU `as` of a binary operator, and its precedence.
 fn binary(token: &str) -> Option<(&'static str, u8)> {
     Some(match &*token.to_ascii_lowercase() {
         "|" | "or" => ("|", 0),
@@ -17,8 +20,8 @@ fn binary(token: &str) -> Option<(&'static str, u8)> {
         "&" | "and" => ("&", 2),
         "<<" | "shl" => ("<<", 3),
         ">>" | "shr" => (">>", 3),
-        "+" => ("+", 4),
-        "-" => ("-", 4),
+        "+" => ("+", ADDITIVE),
+        "-" => ("-", ADDITIVE),
         "*" => ("*", 5),
         "/" => ("/", 5),
         "%" | "mod" => ("mod", 5),
@@ -27,7 +30,7 @@ fn binary(token: &str) -> Option<(&'static str, u8)> {
 }
 
 fn is_symbol(token: &str) -> bool {
-    let is_name = name_length(token.as_bytes()) > 0 && !token.starts_with(|it: char| it.is_ascii_digit());
+    let is_name = name_length(token.as_bytes()) > 0 && !starts_with_digit(token);
     let is_label = token.strip_suffix(['f', 'b']).is_some_and(|digits| digits.parse::<u32>().is_ok());
     let is_operator = binary(token).is_some() || token.eq_ignore_ascii_case("not");
     is_name && !is_operator && !is_register(token) || is_label || token.starts_with('"')
@@ -37,12 +40,11 @@ fn is_symbol(token: &str) -> bool {
 pub(super) fn parenthesize(operand: &[Token]) -> Option<String> {
     let tokens: Vec<&str> = operand.iter().map(|token| &**token).filter(|token| !is_blank(token)).collect();
     // A size, a segment and `offset` come before the expression, and AVX-512's masks after it.
-    let is_introduction =
-        |token: &&str| *token == ":" || ["ptr", "offset"].iter().any(|it| it.eq_ignore_ascii_case(token));
+    let is_introduction = |token: &&str| *token == ":" || is_in("ptr offset", token);
     let start = tokens.iter().rposition(is_introduction).map_or(0, |index| index + 1);
     let end = start + tokens[start..].iter().take_while(|&&token| token != "{").count();
     let expression = &tokens[start..end];
-    if !expression.iter().skip(1).any(|token| binary(token).is_some_and(|it| it.1 < 4)) {
+    if !expression.iter().skip(1).any(|token| binary(token).is_some_and(|(_, precedence)| precedence < ADDITIVE)) {
         return None;
     }
     // An address that is relative to the instruction has a symbol. Any other name may as well be a constant.
@@ -55,7 +57,9 @@ pub(super) fn parenthesize(operand: &[Token]) -> Option<String> {
         return None;
     }
     parser.terms.push(displacement);
-    let (before, sum, after) = (tokens[..start].join(" "), parser.terms.join(" + "), tokens[end..].concat());
+    let before = tokens[..start].join(" ");
+    let sum = parser.terms.join(" + ");
+    let after = tokens[end..].concat();
     Some(if expression.contains(&"[") {
         format!(" {before} [{sum}]{after}")
     } else {
@@ -85,10 +89,10 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     /// Takes the operators that bind at least this tightly.
-    fn expression(&mut self, least: u8, depth: u32) -> Option<String> {
+    fn expression(&mut self, min_precedence: u8, depth: u32) -> Option<String> {
         let mut left = self.operand(depth)?;
-        while let Some((operator, tightness)) = self.rest.first().and_then(|token| binary(token))
-            && tightness >= least
+        while let Some((operator, precedence)) = self.rest.first().and_then(|token| binary(token))
+            && precedence >= min_precedence
         {
             self.rest = &self.rest[1..];
             if let ("*", [register, rest @ ..]) = (operator, self.rest)
@@ -99,7 +103,7 @@ impl Parser<'_> {
                 left = "0".into();
                 continue;
             }
-            let right = self.expression(tightness + 1, depth)?;
+            let right = self.expression(precedence + 1, depth)?;
             left = match operator {
                 ">>" if right.len() > MAX_AMOUNT_BYTES => return None,
                 // The bias makes the number unsigned, and is taken away again once it has been shifted too.
@@ -120,7 +124,7 @@ impl Parser<'_> {
             "not" | "NOT" => Some(format!("(~{})", self.operand(depth + 1)?)),
             "(" => {
                 let inner = self.expression(0, depth + 1)?;
-                (*self.rest.split_off_first()? == ")").then_some(inner)
+                if *self.rest.split_off_first()? == ")" { Some(inner) } else { None }
             }
             _ if is_register(token) => {
                 let mut term = token.to_owned();

@@ -1,10 +1,13 @@
 //! Intel's syntax, as LLVM reads it: its numbers and sizes, and the names that only GNU `as` reserves.
 
-use std::borrow::Cow;
-
+use dagr_emit::inline_asm::lexer::name_length;
 use rustc_hash::FxHashSet;
 
-use super::{TO_ATT, TO_INTEL, name_length, precedence, quoted_length};
+use super::precedence;
+use super::tokens::{Token, is_blank, is_in, is_register, starts_with_digit, tokenize};
+
+pub(super) const TO_INTEL: &str = ".intel_syntax noprefix";
+pub(super) const TO_ATT: &str = ".att_syntax";
 
 /// Both assemblers have these operators, but LLVM only in all lower or all upper case.
 const OPERATORS: &str = "and or xor not shl shr mod offset";
@@ -14,70 +17,31 @@ const COMPARISONS: &str = "eq ne lt le gt ge";
 const KEYWORDS: &str = "near far short flat axl cxl dxl bxl bnd0 bnd1 bnd2 bnd3";
 const PREFIXES: &str = "lock rep repe repz repne repnz notrack xacquire xrelease data16 addr32 rex64 cs ds es fs gs ss";
 /// LLVM's spelling of a size or of an instruction, and that of GNU `as`.
-const OWN_SIZES: [(&str, &str); 4] = [("xword", "tbyte"), ("float", "dword"), ("long", "dword"), ("double", "qword")];
-const OWN_MNEMONICS: [(&str, &str); 3] = [("iret", "iretw"), ("sysret", "sysretd"), ("sysexit", "sysexitd")];
+const LLVM_SIZES: [(&str, &str); 4] = [("xword", "tbyte"), ("float", "dword"), ("long", "dword"), ("double", "qword")];
+const LLVM_MNEMONICS: [(&str, &str); 3] = [("iret", "iretw"), ("sysret", "sysretd"), ("sysexit", "sysexitd")];
 
 #[derive(Default)]
-pub(super) struct Intel {
+pub(super) struct IntelSyntax {
     /// A number may end in a letter for its radix, as in `0ffh`.
     pub has_radix_suffixes: bool,
     pub macros: FxHashSet<String>,
 }
 
-/// A name, a number, something in quotes, an operator, or a run of blanks.
-pub(super) type Token<'a> = Cow<'a, str>;
-
-fn is_in(list: &str, word: &str) -> bool {
-    list.split(' ').any(|it| it.eq_ignore_ascii_case(word))
-}
-
-pub(super) fn is_blank(token: &str) -> bool {
-    token.starts_with(|it: char| it.is_ascii_whitespace())
-}
-
 fn has_one_case(word: &str) -> bool {
-    !word.contains(|it: char| it.is_ascii_lowercase()) || !word.contains(|it: char| it.is_ascii_uppercase())
-}
-
-pub(super) fn is_register(word: &str) -> bool {
-    let word = word.to_ascii_lowercase();
-    let (bank, rest) = word.split_at(word.find(|it: char| it.is_ascii_digit()).unwrap_or(word.len()));
-    let number = if bank == "r" { rest.trim_end_matches(['b', 'w', 'd']) } else { rest };
-    match (bank, number.parse::<u8>()) {
-        ("r", Ok(8..32)) | ("xmm" | "ymm" | "zmm", Ok(..32)) | ("cr" | "dr", Ok(..16)) => true,
-        ("mm" | "k" | "tmm", Ok(..8)) => true,
-        _ if is_in("al bl cl dl ah bh ch dh sil dil bpl spl cs ds es fs gs ss st rip eip riz eiz", &word) => true,
-        _ => is_in("ax bx cx dx si di bp sp", word.strip_prefix(['r', 'e']).unwrap_or(&word)),
-    }
+    word == word.to_ascii_lowercase() || word == word.to_ascii_uppercase()
 }
 
 fn is_reserved(word: &str) -> bool {
     [OPERATORS, SIZES, COMPARISONS, KEYWORDS].iter().any(|list| is_in(list, word))
 }
 
-fn tokens(mut text: &str) -> Vec<Token<'_>> {
-    let mut tokens = Vec::new();
-    while !text.is_empty() {
-        let bytes = text.as_bytes();
-        let length = match bytes {
-            [b'<', b'<', ..] | [b'>', b'>', ..] => 2,
-            _ if is_blank(text) => text.len() - text.trim_ascii_start().len(),
-            _ => quoted_length(bytes).unwrap_or_else(|| name_length(bytes).max(1)),
-        };
-        let (token, rest) = text.split_at(text.ceil_char_boundary(length));
-        tokens.push(token.into());
-        text = rest;
-    }
-    tokens
-}
-
 /// The first token that is not blank, from a position on.
-fn find(tokens: &[Token], from: usize) -> Option<usize> {
+fn next_token(tokens: &[Token], from: usize) -> Option<usize> {
     (from..tokens.len()).find(|&index| !is_blank(&tokens[index]))
 }
 
 fn word_after(tokens: &[Token], index: usize) -> String {
-    find(tokens, index + 1).map(|next| tokens[next].to_ascii_lowercase()).unwrap_or_default()
+    next_token(tokens, index + 1).map(|next| tokens[next].to_ascii_lowercase()).unwrap_or_default()
 }
 
 /// The value of a number that ends in a letter for its radix.
@@ -90,16 +54,16 @@ fn suffixed_number(word: &str) -> Option<u64> {
         "b" | "y" => 2,
         _ => return None,
     };
-    if !digits.starts_with(|it: char| it.is_ascii_digit()) {
+    if !starts_with_digit(digits) {
         return None;
     }
     u64::from_str_radix(digits, radix).ok()
 }
 
-impl Intel {
+impl IntelSyntax {
     /// One statement, without its labels.
     pub fn respell(&self, text: &str) -> String {
-        let mut tokens = tokens(text);
+        let mut tokens = tokenize(text);
         let Some(mnemonic) = find_mnemonic(&tokens) else { return text.into() };
         let name = tokens[mnemonic].to_ascii_lowercase();
         // To LLVM `1b` is a binary number, but it takes no jump to a number, so there it can stay a label.
@@ -113,14 +77,16 @@ impl Intel {
         if name.starts_with('.') || word_after(&tokens, mnemonic) == "=" {
             return directive(&name, &tokens);
         }
-        if let Some((_, other)) = OWN_MNEMONICS.iter().find(|it| it.0 == name) {
+        if let Some((_, other)) = LLVM_MNEMONICS.iter().find(|(spelling, _)| *spelling == name) {
             tokens[mnemonic] = (*other).into();
         }
         let is_macro = self.macros.contains(&*tokens[mnemonic]);
         let (start, operands) = tokens.split_at_mut(mnemonic + 1);
         let mut out = alias_reserved_names(operands, is_macro) + &start.concat();
         for (index, operand) in operands.split(|token| token == ",").enumerate() {
-            out += if index > 0 { "," } else { "" };
+            if index > 0 {
+                out.push(',');
+            }
             out += &precedence::parenthesize(operand).unwrap_or_else(|| operand.concat());
         }
         out
@@ -129,14 +95,14 @@ impl Intel {
 
 /// Skips prefixes, and those in braces that choose an encoding.
 fn find_mnemonic(tokens: &[Token]) -> Option<usize> {
-    let mut index = find(tokens, 0)?;
+    let mut index = next_token(tokens, 0)?;
     loop {
         let end = match &*tokens[index] {
             "{" => index + tokens[index..].iter().position(|token| token == "}")?,
             word if is_in(PREFIXES, word) && word_after(tokens, index) != "=" => index,
             _ => return Some(index),
         };
-        index = find(tokens, end + 1)?;
+        index = next_token(tokens, end + 1)?;
     }
 }
 
@@ -158,7 +124,7 @@ fn alias_reserved_names(operands: &mut [Token], is_macro: bool) -> String {
         let token = &*operands[index];
         let name = token.trim_matches('"');
         if next == "ptr" {
-            if let Some((_, size)) = OWN_SIZES.iter().find(|it| it.0.eq_ignore_ascii_case(token)) {
+            if let Some((_, size)) = LLVM_SIZES.iter().find(|(spelling, _)| spelling.eq_ignore_ascii_case(token)) {
                 operands[index] = (*size).into();
             }
             continue;

@@ -1,0 +1,99 @@
+//! Adds the relocations of functions and variables, with the jump tables and the init arrays that consist of them.
+
+use cranelift_entity::EntityRef;
+use dagr_ir::{Global, GlobalId, Linkage, Result, refuse};
+use dagr_machine::{Code, Symbol, Via};
+
+use super::writer::{Location, Writer};
+use crate::byte_order::store_integer;
+use crate::definition::{Address, Definition};
+use crate::sections::Section;
+
+/// An entry is the distance from the table's start to a block.
+const JUMP_TABLE_ENTRY_BYTES: usize = 4;
+
+impl<'a> Writer<'a> {
+    /// Everything must have been placed.
+    pub(super) fn add_symbol_and_relocations(&mut self, id: GlobalId) -> Result<()> {
+        let global = &self.module.globals[id];
+        let definition = &self.definitions[id.index()];
+        let is_defined = !matches!(definition, Definition::None | Definition::Structors(_))
+            || self.imported_attributes.contains_key(&id);
+        if is_defined && global.linkage != Linkage::Private {
+            self.global_symbol(id);
+        }
+        match (definition, self.global_locations[id.index()]) {
+            (Definition::Function(code), Some(start)) => self.relocate_function(global, code, start),
+            (Definition::Variable(data), Some(start)) => {
+                for relocation in &data.relocations {
+                    let field = start.plus(relocation.offset);
+                    self.relocate_data(field, relocation.size, relocation.address, relocation.at)?;
+                }
+            }
+            (Definition::Structors(structors), _) => {
+                for &structor in structors {
+                    let field = self.append_word(Section::of_structor(global, structor));
+                    self.relocate_data(field, self.context.pointer_bytes(), structor.function, global.at)?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn relocate_function(&mut self, global: &Global, code: &'a Code, start: Location) {
+        let mut jump_tables = Vec::new();
+        for entries in &code.jump_tables {
+            jump_tables.push(self.add_jump_table(global, start, &code.table_targets[entries.range()]));
+        }
+        for relocation in &code.relocations {
+            let to = relocation.to;
+            let target = match to.symbol {
+                Symbol::JumpTable(index) => self.section_relative(jump_tables[index as usize]),
+                Symbol::Constant(index) => self.constant_symbol(code.constants.get(index)).into(),
+                symbol => self.resolve_locally(symbol, to.via),
+            };
+            let r_type = (self.format.relocation_type)(relocation.kind);
+            self.relocate(start.plus(relocation.offset.into()), r_type, target.plus(to.offset.into()));
+        }
+    }
+
+    /// `targets` are offsets from the function's start.
+    fn add_jump_table(&mut self, function: &Global, start: Location, targets: &[u32]) -> Location {
+        let zeros = vec![0; JUMP_TABLE_ENTRY_BYTES * targets.len()];
+        let table = self.append(Section::of_jump_tables(self.context, function), &zeros, JUMP_TABLE_ENTRY_BYTES as u64);
+        for (offset, &target) in (0..).step_by(JUMP_TABLE_ENTRY_BYTES).zip(targets) {
+            // The relocation counts from the entry, so its offset in the table is added back.
+            self.relocate_distance(table.plus(offset), start.plus(u64::from(target) + offset));
+        }
+        table
+    }
+
+    /// `at` is the place in the input, for errors.
+    fn relocate_data(&mut self, field: Location, size: u8, address: Address, at: u32) -> Result<()> {
+        let symbol = address.plus.expect("a number needs no relocation");
+        let Some(minus) = address.minus else {
+            let Some(r_type) = self.format.absolute_relocation(size) else { refuse!(at, "an address in {size} bytes") };
+            let target = self.resolve(symbol, Via::Direct);
+            self.relocate(field, r_type, target.plus(address.offset));
+            return Ok(());
+        };
+        match (self.location_of(symbol), self.location_of(minus)) {
+            (_, Some(base)) if base.section == field.section => {
+                let Some(r_type) = self.format.relative_relocation(size) else {
+                    refuse!(at, "an address in {size} bytes")
+                };
+                let base_to_field = field.offset.wrapping_sub(base.offset) as i64;
+                let target = self.resolve_locally(symbol, Via::Direct);
+                self.relocate(field, r_type, target.plus(address.offset).plus(base_to_field));
+            }
+            (Some(location), Some(base)) if location.section == base.section => {
+                let difference = location.offset.wrapping_sub(base.offset).wrapping_add_signed(address.offset);
+                let bytes = &mut self.object.section_mut(field.section).data_mut()[field.offset as usize..];
+                store_integer(self.context.data_layout(), difference, &mut bytes[..size.into()]);
+            }
+            _ => refuse!(at, "a difference between addresses in other sections"),
+        }
+        Ok(())
+    }
+}
