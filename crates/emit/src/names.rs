@@ -4,10 +4,12 @@
 //! and referred to as `.LN`.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::fmt::{self, Display};
 
 use dagr_ir::{GlobalId, Module};
 use dagr_machine::{Block, Reference, Symbol, Via};
+use rustc_hash::FxHashSet;
 
 use crate::quoting::{is_identifier, is_unquotable};
 use crate::symbols::symbol_name;
@@ -18,6 +20,9 @@ pub(crate) const LOCAL_ALIAS_PREFIX: &str = ".LL";
 pub(crate) const POINTER_PREFIX: &str = ".LI";
 pub(crate) const BLOCK_ADDRESS_PREFIX: &str = ".Laddress";
 pub(crate) const DEBUG_LABEL_PREFIX: &str = ".LD";
+pub(crate) const ADDRESS_TABLE_PREFIX: &str = ".LG";
+
+pub(crate) const ADDRESS_TABLE_LABEL: &str = ".LGtable";
 
 const DEFINITION_STAND_IN_PREFIX: &str = ".LD";
 
@@ -28,10 +33,31 @@ pub struct Names<'a> {
     /// The function is no longer than this, which says how far a branch may have to go.
     pub max_bytes: usize,
     /// The code may be in a shared library, so it names exported `dso_local` definitions by their local aliases.
-    pub uses_local_aliases: bool,
+    pub(crate) uses_local_aliases: bool,
+    target_symbols: &'static [&'static str],
+    address_table_bias: i64,
+    /// Those that have been named, and are still to be defined.
+    address_table_entries: RefCell<Vec<Reference>>,
 }
 
-impl Names<'_> {
+impl<'a> Names<'a> {
+    pub(crate) fn new(
+        module: &'a Module<'a>,
+        function: GlobalId,
+        target_symbols: &'static [&'static str],
+        address_table_bias: i64,
+    ) -> Self {
+        Self {
+            module,
+            function,
+            max_bytes: 0,
+            uses_local_aliases: false,
+            target_symbols,
+            address_table_bias,
+            address_table_entries: RefCell::default(),
+        }
+    }
+
     pub fn block(&self, block: Block) -> impl Display {
         fmt::from_fn(move |out| write!(out, ".LBB{}_{}", self.function.as_u32(), block.as_u32()))
     }
@@ -81,9 +107,14 @@ impl Names<'_> {
         })
     }
 
-    /// A symbol and its offset.
+    /// A symbol and its offset, or the displacement of their entry in the address table.
     pub fn reference(&self, to: Reference) -> impl Display {
         fmt::from_fn(move |out| {
+            if to.via == Via::AddressTable {
+                self.address_table_entries.borrow_mut().push(to);
+                let entry = self.address_table_label(to);
+                return write!(out, "{entry}-{ADDRESS_TABLE_LABEL}-{}", self.address_table_bias);
+            }
             self.target(to).fmt(out)?;
             if to.offset == 0 { Ok(()) } else { write!(out, "{:+}", to.offset) }
         })
@@ -93,13 +124,39 @@ impl Names<'_> {
         fmt::from_fn(move |out| match symbol {
             Symbol::Global(id) => self.global(GlobalId::from_u32(id), REFERENCE_STAND_IN_PREFIX).fmt(out),
             Symbol::Libcall(function) => out.write_str(function.name()),
-            Symbol::OfTarget(_) => unreachable!("only encoders name it"),
+            Symbol::OfTarget(index) => out.write_str(self.target_symbols[usize::from(index)]),
+            Symbol::AddressTable => out.write_str(ADDRESS_TABLE_LABEL),
             Symbol::External(name) => out.write_str(self.module.string(name)),
             Symbol::Constant(index) => write!(out, ".LC{}_{index}", self.function.as_u32()),
             Symbol::JumpTable(index) => write!(out, ".LJ{}_{index}", self.function.as_u32()),
             Symbol::Pointer(id) => write!(out, "{POINTER_PREFIX}{id}_pointer"),
             Symbol::Label(label) => write!(out, "{BLOCK_ADDRESS_PREFIX}{label}"),
         })
+    }
+
+    /// It is the same in every function that needs the same address.
+    pub(crate) fn address_table_label(&self, entry: Reference) -> String {
+        let function = self.function.as_u32();
+        let symbol = match entry.symbol {
+            Symbol::Global(id) => format!("global{id}"),
+            Symbol::Libcall(function) => format!("libcall{}", function.0),
+            Symbol::OfTarget(index) => format!("target{index}"),
+            Symbol::External(name) => format!("external{name}"),
+            Symbol::Constant(index) => format!("constant{function}_{index}"),
+            Symbol::JumpTable(index) => format!("jumps{function}_{index}"),
+            Symbol::Label(label) => format!("label{label}"),
+            Symbol::Pointer(id) => format!("pointer{id}"),
+            Symbol::AddressTable => "start".to_owned(),
+        };
+        format!("{ADDRESS_TABLE_PREFIX}{symbol}_{:x}", entry.offset)
+    }
+
+    /// The entries that have been named, each once, in order of their first use.
+    pub(crate) fn take_address_table_entries(&self) -> Vec<Reference> {
+        let mut entries = self.address_table_entries.take();
+        let mut seen = FxHashSet::default();
+        entries.retain(|&entry| seen.insert(entry));
+        entries
     }
 }
 

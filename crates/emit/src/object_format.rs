@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use dagr_ir::{GlobalId, Module};
 use dagr_machine::{AsmOperand, Cfi, Opcode, Operand, PReg};
 use object::Architecture;
 
@@ -47,6 +48,7 @@ pub struct ObjectFormat {
     /// there, and so must the PC-relative one of 4.
     pub absolute: [Option<u32>; 4],
     pub relative: [Option<u32>; 4],
+    pub address_table: Option<AddressTable>,
 
     /// The DWARF number of the return address.
     pub return_address: u16,
@@ -62,6 +64,27 @@ pub struct ObjectFormat {
     pub print: fn(Opcode, &[Operand], &Names, &mut String) -> fmt::Result,
     /// Appends an operand of inline assembly.
     pub print_asm_operand: fn(AsmOperandUse, &Names, &mut String) -> fmt::Result,
+}
+
+/// A table of addresses that each object has to itself, where other ABIs have the linker make a GOT. Code loads an entry
+/// by a 16-bit displacement from a register that points into the table.
+#[derive(Clone, Copy)]
+pub struct AddressTable {
+    pub section: &'static str,
+    /// How far from the table's start that register points.
+    pub bias: i64,
+}
+
+impl AddressTable {
+    /// How many entries a displacement can reach.
+    pub(crate) fn capacity(self, pointer_bytes: u8) -> usize {
+        (self.bias + i64::from(i16::MAX) + 1) as usize / usize::from(pointer_bytes)
+    }
+
+    /// What is refused if there are more.
+    pub(crate) fn overflow(self, pointer_bytes: u8) -> String {
+        format!("on this target, position-independent code that uses over {} addresses", self.capacity(pointer_bytes))
+    }
 }
 
 /// How data refers to the offset of a thread-local within its module's block.
@@ -95,6 +118,11 @@ pub struct AsmOperandUse<'a> {
 }
 
 impl ObjectFormat {
+    /// For printing a function.
+    pub fn names<'a>(&self, module: &'a Module<'a>, function: GlobalId) -> Names<'a> {
+        Names::new(module, function, self.target_symbols, self.address_table.map_or(0, |table| table.bias))
+    }
+
     pub(crate) fn absolute_relocation(&self, size: u8) -> Option<u32> {
         self.absolute[size.ilog2() as usize]
     }

@@ -140,7 +140,7 @@ impl Node {
             Symbol::Label(number) => (4, number),
             Symbol::External(number) => (5, number),
             Symbol::Pointer(number) => (6, number),
-            Symbol::OfTarget(_) => unreachable!("only encoders name it"),
+            Symbol::OfTarget(_) | Symbol::AddressTable => unreachable!("only encoders name it"),
         };
         [number, reference.offset as u32, kind | (reference.via as u32) << 8]
     }

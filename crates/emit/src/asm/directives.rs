@@ -30,8 +30,8 @@ pub(super) struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     pub fn new(context: Context<'a>, global: GlobalId, out: &'a mut String) -> Self {
-        let uses_local_aliases = context.options.may_be_shared;
-        let names = Names { module: context.module, function: global, max_bytes: 0, uses_local_aliases };
+        let mut names = context.format.names(context.module, global);
+        names.uses_local_aliases = context.options.may_be_shared;
         Self { context, names, out, section_variants: FxHashMap::default() }
     }
 

@@ -7,6 +7,7 @@ use std::fmt::{self, Write};
 use dagr_ir::{GlobalId, Result};
 use dagr_machine::Symbol;
 
+use super::address_table::start_address_table;
 use super::directives::{Printer, personality_label};
 use super::stand_ins::bind_stand_ins;
 use crate::context::Context;
@@ -35,6 +36,7 @@ pub(crate) fn finish(context: Context, definitions: &str, audience: Audience) ->
         let has_inline_asm = !context.module.assembly.is_empty() || text.contains(ORIGIN_COMMENT);
         out.extend(if has_inline_asm { all_instructions } else { own_instructions }.bytes());
     }
+    start_address_table(context, &text, &mut out)?;
     translate(context, &text, &mut out);
     Ok(out)
 }

@@ -1,4 +1,4 @@
-//! Prints one function: its instructions and CFI, and then its LSDA, its jump tables and its constant pool.
+//! Prints one function: its instructions and CFI, and then its LSDA, its jump tables and its constants.
 
 use std::fmt::{self, Write};
 
@@ -83,7 +83,8 @@ impl FunctionPrinter<'_> {
             self.lsda()?;
         }
         self.jump_tables()?;
-        self.constant_pool()
+        self.constant_pool()?;
+        self.printer.address_table_entries()
     }
 
     fn header(&mut self) -> fmt::Result {

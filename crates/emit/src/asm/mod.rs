@@ -3,6 +3,7 @@
 //! Threads print functions one at a time, with `function`. Then `module` puts them together with the variables, and
 //! `file` adds what every file needs. All of them write through `directives`.
 
+mod address_table;
 pub(crate) mod debug_info;
 mod directives;
 pub(crate) mod file;

@@ -35,8 +35,10 @@ enum ImportedSymbol {
     LocalAlias(u32),
     /// One that only the assembly has.
     Added(SymbolId),
-    /// A section or a private label, which needs no symbol.
-    At(Location),
+    /// The start of a section.
+    Section(Location),
+    /// It gets a symbol only if a relocation names it.
+    PrivateLabel(Location),
 }
 
 /// An entry of the assembler's symbol table.
@@ -217,11 +219,13 @@ impl Writer<'_> {
             *known = known.or(location);
             return ImportedSymbol::OfModule(Symbol::Label(label));
         }
-        let is_private_label = name.starts_with(b".L") && symbol.symbol_type != elf::STT_TLS;
-        if let Some(location) = location
-            && (name.is_empty() || is_private_label)
-        {
-            return ImportedSymbol::At(location);
+        if let Some(location) = location {
+            if name.is_empty() {
+                return ImportedSymbol::Section(location);
+            }
+            if name.starts_with(b".L") && symbol.symbol_type != elf::STT_TLS {
+                return ImportedSymbol::PrivateLabel(location);
+            }
         }
         if name.is_empty() || symbol.symbol_type == elf::STT_FILE {
             return ImportedSymbol::None;
@@ -232,11 +236,12 @@ impl Writer<'_> {
     pub(super) fn add_imported_relocations(&mut self, relocations: &[ImportedRelocation]) {
         for relocation in relocations {
             let target = match relocation.target {
-                // The relocation may be one that needs a symbol, as those for the GOT do.
+                // Where the assembler has kept a symbol, the relocation may need one, as those for the GOT do.
                 ImportedSymbol::OfModule(symbol) => self.resolve(symbol, Via::Got),
+                ImportedSymbol::PrivateLabel(location) => self.resolve_location(location, Via::Got),
                 ImportedSymbol::LocalAlias(id) => self.resolve_locally(Symbol::Global(id), Via::Direct),
                 ImportedSymbol::Added(symbol) => symbol.into(),
-                ImportedSymbol::At(location) => self.section_relative(location),
+                ImportedSymbol::Section(location) => self.section_relative(location),
                 ImportedSymbol::None => {
                     self.add_symbol(Vec::new(), SymbolSection::Absolute, 0, SymbolAttributes::default()).into()
                 }

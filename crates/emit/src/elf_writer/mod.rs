@@ -3,6 +3,7 @@
 //! Everything is placed in its section first, and then the symbols and the relocations are added. The functions with
 //! inline assembly go through GNU `as`, whose object is merged in.
 
+mod address_table;
 mod addrsig;
 mod debug_info;
 mod groups;

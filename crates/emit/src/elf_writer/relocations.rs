@@ -23,7 +23,7 @@ impl<'a> Writer<'a> {
             self.global_symbol(id);
         }
         match (definition, self.global_locations[id.index()]) {
-            (Definition::Function(code), Some(start)) => self.relocate_function(global, code, start),
+            (Definition::Function(code), Some(start)) => self.relocate_function(global, code, start)?,
             (Definition::Variable(data), Some(start)) => {
                 for relocation in &data.relocations {
                     let field = start.plus(relocation.offset);
@@ -41,21 +41,29 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn relocate_function(&mut self, global: &Global, code: &'a Code, start: Location) {
+    fn relocate_function(&mut self, global: &Global, code: &'a Code, start: Location) -> Result<()> {
         let mut jump_tables = Vec::new();
         for entries in &code.jump_tables {
             jump_tables.push(self.add_jump_table(global, start, &code.table_targets[entries.range()]));
         }
         for relocation in &code.relocations {
             let to = relocation.to;
+            // An entry of the address table holds the symbol's own address.
+            let via = if to.via == Via::AddressTable { Via::Direct } else { to.via };
             let target = match to.symbol {
-                Symbol::JumpTable(index) => self.section_relative(jump_tables[index as usize]),
+                Symbol::JumpTable(index) => self.resolve_location(jump_tables[index as usize], via),
                 Symbol::Constant(index) => self.constant_symbol(code.constants.get(index)).into(),
-                symbol => self.resolve_locally(symbol, to.via),
+                symbol => self.resolve_locally(symbol, via),
             };
-            let r_type = (self.format.relocation_type)(relocation.kind);
-            self.relocate(start.plus(relocation.offset.into()), r_type, target.plus(to.offset.into()));
+            let target = target.plus(to.offset.into());
+            let field = start.plus(relocation.offset.into());
+            if to.via == Via::AddressTable {
+                self.refer_through_address_table(field, target, global.at)?;
+            } else {
+                self.relocate(field, (self.format.relocation_type)(relocation.kind), target);
+            }
         }
+        Ok(())
     }
 
     /// `targets` are offsets from the function's start.

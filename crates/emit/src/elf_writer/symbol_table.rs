@@ -104,11 +104,12 @@ impl<'a> Writer<'a> {
             Symbol::External(name) => self.external_symbol(self.module.string(name).as_bytes()).into(),
             Symbol::Pointer(id) => {
                 let pointer = self.pointer_to(Symbol::Global(id));
-                self.section_relative(pointer)
+                self.resolve_location(pointer, via)
             }
+            Symbol::AddressTable => self.address_table_start(),
             Symbol::Label(_) => {
                 let location = self.location_of(symbol).expect("a label is in a function that is emitted");
-                self.section_relative(location)
+                self.resolve_location(location, via)
             }
             Symbol::Constant(_) | Symbol::JumpTable(_) => unreachable!("only its function knows it"),
         }
@@ -124,6 +125,21 @@ impl<'a> Writer<'a> {
             return self.local_alias(GlobalId::from_u32(id), location);
         }
         self.resolve(symbol, via)
+    }
+
+    /// For a place with no name. The linker makes an entry in the GOT only for a symbol, and ignores the addend.
+    pub(super) fn resolve_location(&mut self, location: Location, via: Via) -> RelocationTarget {
+        if via != Via::Got {
+            return self.section_relative(location);
+        }
+        if let Some(&symbol) = self.private_labels.get(&location) {
+            return symbol.into();
+        }
+        let name = format!(".Ltmp{}", self.private_labels.len());
+        let section = SymbolSection::Section(location.section);
+        let symbol = self.add_symbol(name.into(), section, location.offset, SymbolAttributes::default());
+        self.private_labels.insert(location, symbol);
+        symbol.into()
     }
 
     fn resolve_global(&mut self, id: GlobalId, via: Via) -> RelocationTarget {
@@ -201,8 +217,7 @@ impl<'a> Writer<'a> {
         }
         let pointer = self.append_word(Section::of_pointers());
         let target = self.resolve(symbol, Via::Direct);
-        let r_type = self.format.absolute_relocation(self.context.pointer_bytes()).expect("every target has it");
-        self.relocate(pointer, r_type, target);
+        self.relocate_address(pointer, target);
         self.pointers.insert(symbol, pointer);
         pointer
     }

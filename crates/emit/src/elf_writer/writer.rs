@@ -14,7 +14,7 @@ use crate::object_format::ObjectFormat;
 use crate::sections::{Section, SectionKind, padding};
 
 /// A place in the object.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Location {
     pub section: SectionId,
     pub offset: u64,
@@ -27,7 +27,7 @@ impl Location {
 }
 
 /// What a relocation refers to.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct RelocationTarget {
     pub symbol: SymbolId,
     pub addend: i64,
@@ -78,6 +78,8 @@ pub(super) struct Writer<'a> {
     pub label_locations: Vec<Option<Location>>,
     /// The words that hold addresses, for code and for exception tables.
     pub pointers: FxHashMap<Symbol, Location>,
+    /// The offset of each entry in the address table.
+    pub address_table_entries: FxHashMap<RelocationTarget, u64>,
 
     // The symbols that have been made so far.
     pub global_symbols: Vec<Option<SymbolId>>,
@@ -86,6 +88,7 @@ pub(super) struct Writer<'a> {
     pub external_symbols: FxHashMap<&'a [u8], SymbolId>,
     pub constant_symbols: FxHashMap<&'a [u8], SymbolId>,
     pub local_aliases: FxHashMap<GlobalId, SymbolId>,
+    pub private_labels: FxHashMap<Location, SymbolId>,
 
     /// What the assembler has said of the globals that it defined.
     pub imported_attributes: FxHashMap<GlobalId, SymbolAttributes>,
@@ -109,11 +112,13 @@ impl<'a> Writer<'a> {
             global_locations: vec![None; definitions.len()],
             label_locations: vec![None; module.label_owners().len()],
             pointers: FxHashMap::default(),
+            address_table_entries: FxHashMap::default(),
             global_symbols: vec![None; definitions.len()],
             runtime_symbols: vec![None; Libcall::NAMES.len() + format.target_symbols.len()],
             external_symbols: FxHashMap::default(),
             constant_symbols: FxHashMap::default(),
             local_aliases: FxHashMap::default(),
+            private_labels: FxHashMap::default(),
             imported_attributes: FxHashMap::default(),
             imported_positions: FxHashMap::default(),
             imported_comdats: Vec::new(),
@@ -197,6 +202,12 @@ impl<'a> Writer<'a> {
         let RelocationTarget { symbol, addend } = target;
         let relocation = Relocation { offset: at.offset, symbol, addend, flags: RelocationFlags::Elf { r_type } };
         self.object.add_relocation(at.section, relocation).expect("ELF takes any relocation by number");
+    }
+
+    /// Makes a word hold an address.
+    pub fn relocate_address(&mut self, at: Location, target: RelocationTarget) {
+        let r_type = self.format.absolute_relocation(self.context.pointer_bytes()).expect("every target has it");
+        self.relocate(at, r_type, target);
     }
 
     /// Makes a 32-bit field hold the distance from itself to a location.

@@ -9,6 +9,7 @@ use super::alignment::variable_align;
 use super::section::{LinkOrder, SHT_LLVM_LTO, SHT_LLVM_OFFLOADING, Section, SectionKind};
 use crate::context::Context;
 use crate::definition::{Data, Structor};
+use crate::object_format::AddressTable;
 use crate::symbols::symbol_name;
 
 /// Tools read these from the file, and the program does not load them: maps of coverage, and embedded bitcode.
@@ -40,6 +41,10 @@ impl<'a> Section<'a> {
     /// For the words that hold addresses on behalf of code and of exception tables.
     pub fn of_pointers() -> Self {
         Self::shared(".data.rel.ro", SectionKind::Data)
+    }
+
+    pub fn of_address_table(table: AddressTable) -> Self {
+        Self::shared(table.section, SectionKind::Data)
     }
 
     pub fn of_constants(size: usize) -> Self {

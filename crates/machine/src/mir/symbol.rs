@@ -22,6 +22,8 @@ pub enum Symbol {
     Label(u32),
     /// A word of data that holds the address of an ifunc, by the number of that global.
     Pointer(u32),
+    /// The start of the object's own table of addresses, on a target that has one.
+    AddressTable,
 }
 
 /// How code reaches a symbol.
@@ -46,11 +48,13 @@ pub enum Via {
     BlockOffset,
     /// The address of the table entries with a function that finds a thread-local, and its argument.
     GotThreadDescriptor,
+    /// The displacement of an entry in the object's own table of addresses. The entry holds the symbol and the offset.
+    AddressTable,
 }
 
 impl Via {
     /// By discriminant.
-    pub const ALL: [Self; 9] = {
+    pub const ALL: [Self; 10] = {
         use Via::*;
         [
             Direct,
@@ -62,6 +66,7 @@ impl Via {
             GotThreadBlock,
             BlockOffset,
             GotThreadDescriptor,
+            AddressTable,
         ]
     };
 }
@@ -92,6 +97,7 @@ impl Reference {
             Symbol::Constant(number) => format!("constant{number}"),
             Symbol::JumpTable(number) => format!("table{number}"),
             Symbol::Pointer(number) => format!("pointer(@{})", name_of(number)),
+            Symbol::AddressTable => "address_table".to_owned(),
             Symbol::Label(number) => format!("label{number}"),
         };
         let offset = if self.offset == 0 { String::new() } else { format!("{:+}", self.offset) };

@@ -38,8 +38,7 @@ fn samples(machine: &Machine) -> Vec<Sample> {
     let model = dagr_prove::load(machine.name).expect("it builds");
     let input = Input::scan(b"@symbol = external global i8").expect("it is valid");
     let module = input.read_declarations(DataLayout::LITTLE_ENDIAN_64).expect("it is valid");
-    let names =
-        dagr_emit::Names { module: &module, function: GlobalId::from_u32(0), max_bytes: 0, uses_local_aliases: false };
+    let names = target.object_format.names(&module, GlobalId::from_u32(0));
     let symbol = Operand::Symbol(Reference::new(Symbol::Global(0), Via::Direct));
     let mut rng = Rng::with_seed(1);
     let mut samples = Vec::new();

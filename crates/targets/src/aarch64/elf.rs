@@ -28,6 +28,7 @@ pub(super) static ELF: ObjectFormat = ObjectFormat {
     relocation_type,
     absolute: [None, Some(elf::R_AARCH64_ABS16), Some(elf::R_AARCH64_ABS32), Some(elf::R_AARCH64_ABS64)],
     relative: [None, Some(elf::R_AARCH64_PREL16), Some(elf::R_AARCH64_PREL32), Some(elf::R_AARCH64_PREL64)],
+    address_table: None,
     return_address: 30,
     initial_cfi: &[frame::FRAMELESS],
     loop_align: AArch64::LOOP_ALIGN,

@@ -26,6 +26,7 @@ pub(super) static ELF: ObjectFormat = ObjectFormat {
     relocation_type,
     absolute: [Some(elf::R_X86_64_8), Some(elf::R_X86_64_16), Some(elf::R_X86_64_32), Some(elf::R_X86_64_64)],
     relative: [Some(elf::R_X86_64_PC8), Some(elf::R_X86_64_PC16), Some(elf::R_X86_64_PC32), Some(elf::R_X86_64_PC64)],
+    address_table: None,
     return_address: frame::DWARF_RETURN_ADDRESS,
     initial_cfi: &[frame::FRAMELESS, Cfi::Offset { register: frame::DWARF_RETURN_ADDRESS, offset: -8 }],
     loop_align: X86_64::LOOP_ALIGN,

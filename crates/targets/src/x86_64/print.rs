@@ -67,6 +67,7 @@ fn symbol(reference: Reference, names: &Names, out: &mut String) -> Result {
         Via::Direct | Via::GotThreadDescriptor => "",
         Via::Got => "@GOTPCREL",
         Via::Plt => "@PLT",
+        Via::AddressTable => unreachable!("the ABI has none"),
         Via::ThreadOffset => "@TPOFF",
         Via::GotThreadOffset => "@GOTTPOFF",
         Via::GotThreadIndex => "@TLSGD",

@@ -34,6 +34,7 @@ pub(super) static ELF: ObjectFormat = ObjectFormat {
     relocation_type,
     absolute: [None, Some(elf::R_PPC64_ADDR16), Some(elf::R_PPC64_ADDR32), Some(elf::R_PPC64_ADDR64)],
     relative: [None, None, Some(elf::R_PPC64_REL32), Some(elf::R_PPC64_REL64)],
+    address_table: None,
     return_address: DWARF_LINK_REGISTER,
     initial_cfi: &[FRAMELESS],
     loop_align: Ppc64::LOOP_ALIGN,

@@ -120,6 +120,7 @@ fn relocation_kind(via: Via) -> RelocationKind {
         Via::GotThreadBlock => RelocationKind::Tlsld,
         Via::BlockOffset => RelocationKind::Dtpoff,
         Via::GotThreadDescriptor => RelocationKind::Tlsdesc,
+        Via::AddressTable => unreachable!("the ABI has none"),
     }
 }
 
