@@ -38,7 +38,8 @@ impl CompiledFunction<'_> {
             let callee = &self.module.globals[callee];
             let Some(function) = callee.function() else { continue };
             let complaint = |attribute: &str, text: u32| {
-                let (name, text) = (callee.display_name(), self.module.string(text));
+                let name = callee.display_name();
+                let text = self.module.string(text);
                 Error::new(at, format!("a call of `{name}`, which has the attribute `{attribute}`: {text}"))
             };
             if let Some(text) = function.attributes.warning_if_called {

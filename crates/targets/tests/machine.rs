@@ -39,14 +39,20 @@ fn a_load_and_a_later_step_become_a_post_indexed_load() {
 #[test]
 fn only_what_fits_stays_in_a_partly_saved_register_across_a_call() {
     for (bytes, is_spilled) in [(8, false), (16, true)] {
-        let (mut function, saved) = (Function::default(), RegSet::of(&[V30, V31]));
-        (function.frame.callee_saved, function.frame.partly_saved) = (saved, (saved, 8));
+        let saved = RegSet::of(&[V30, V31]);
+        let mut function = Function::default();
+        function.frame.callee_saved = saved;
+        function.frame.partly_saved = (saved, 8);
         function.clobbers.push(ISA.class(VR).members - saved);
         let value = function.vregs.push(VRegData { class: VR, bytes });
         // With many calls, a register that must be saved once is the cheaper home.
         let call: (_, &[_]) = (CALL, &[Operand::Imm(0), Operand::Clobbers(0), fixed(value, Role::Use, V2)]);
-        let (arrive, leave) = ([fixed(value, Role::Def, V2)], [fixed(value, Role::Use, V2)]);
-        of_one_block(&mut function, &[&[(Opcode::LIVE_IN, &arrive[..])], &[call; 9][..], &[(RETURN, &leave)]].concat());
+        let argument = [fixed(value, Role::Def, V2)];
+        let result = [fixed(value, Role::Use, V2)];
+        of_one_block(
+            &mut function,
+            &[&[(Opcode::LIVE_IN, &argument[..])], &[call; 9][..], &[(RETURN, &result)]].concat(),
+        );
         let checker = AllocationChecker::new(&function);
         Allocator::default().run(&mut function, &ISA, AllocatorSettings::default());
         assert_eq!(checker.check(&function, &ISA, LateInsts::default()), Ok(()));

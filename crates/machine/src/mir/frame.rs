@@ -68,7 +68,7 @@ pub struct Frame {
     pub outgoing_bytes: u32,
     /// The alignment that those arguments need, if that is more than the stack always has.
     pub outgoing_align: Option<u32>,
-    /// The stack pointer moves after the prologue.
+    /// It has a variable stack pointer, which moves after the prologue.
     pub is_dynamic: bool,
     /// The program asks for a frame pointer, whether the layout needs one or not.
     pub keeps_frame_pointer: bool,
