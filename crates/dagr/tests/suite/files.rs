@@ -81,7 +81,10 @@ fn match_assembly(path: &Path) -> Outcome {
     let source = fs::read_to_string(path)?;
     let assembly = text(&compile(path, &words(&source, "flags"))?);
     let mut faults = String::new();
-    for function in source.split("\ndefine ").skip(1) {
+    let source = format!("\n{source}");
+    let functions: Vec<_> = source.split("\ndefine ").skip(1).collect();
+    assert!(!functions.is_empty(), "the file has no function");
+    for function in functions {
         let name = function.split(['@', '(']).nth(1).ok_or("a function has a name")?;
         let expected: Vec<_> =
             function.lines().filter_map(|line| line.strip_prefix("; > ")).flat_map(|line| line.split("; ")).collect();
