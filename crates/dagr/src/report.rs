@@ -87,7 +87,7 @@ impl<'a> Report<'a> {
     fn print_time(&self, label: &str, time: Duration) {
         let milliseconds = time.as_secs_f64() * 1e3;
         let microseconds_each = time.as_secs_f64() * 1e6 / self.instructions.max(1) as f64;
-        self.inspection.say(&format!("{label:<10}{milliseconds:>10.2}{microseconds_each:>8.3}"));
+        self.inspection.say(&format!("{label:<10}{milliseconds:>10.2} {microseconds_each:>7.3}"));
     }
 
     fn print_rule_counts(&self) {

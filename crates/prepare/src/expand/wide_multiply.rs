@@ -1,5 +1,5 @@
 //! Wide multiply: a very wide multiplication becomes a loop over the words of one factor. Unrolled, its code would grow
-//! as the square of the width.
+//! as the square of the width. The DAG's type legalizer expands narrower ones, such as those of `i128`.
 
 use dagr_ir::{Binary, Block, Cast, IntPredicate, Type, Value};
 

@@ -72,6 +72,7 @@ impl TypeLegalizer<'_, '_> {
         self.graph.binary(if is_plain { Op::MUL } else { Op::UMULLO }, a, b)
     }
 
+    /// Expands a multiplication of several words, such as that of `i128`, into products of single words.
     fn multiply(&mut self, a: &Number, b: &Number) -> Number {
         let count = a.words.len();
         if count == 1 {

@@ -1,4 +1,4 @@
-//! Assigns arguments and results to registers and the stack.
+//! Assigns arguments and results to registers and the stack. A call's variadic arguments are placed like named ones.
 
 use dagr_dag::{Part, PartPlace, Signature, Ty, Usage};
 use dagr_ir::{ParamFlags, Type};
