@@ -2,6 +2,7 @@
 
 use bitflags::bitflags;
 pub use dagr_formula::{Facet, Prim, Term};
+use dagr_machine::Features;
 pub use dagr_machine::{Class, Libcall, Opcode};
 
 pub use crate::{Op, Ty};
@@ -20,6 +21,15 @@ pub struct Tables {
     pub rule_notes: &'static str,
     /// The class that holds each type.
     pub classes: [Class; Ty::COUNT],
+}
+
+impl Tables {
+    /// Whether an operation is legal with these features: a node of its kind can be selected, whatever its operands are.
+    #[inline]
+    pub fn has(&self, op: Op, ty: Ty, from: Ty, features: Features) -> bool {
+        let form = self.form_index[usize::from(op.0)][ty as usize][from as usize];
+        features.includes(Features(self.forms[usize::from(form)].needs))
+    }
 }
 
 /// An instruction that only moves bytes. A byte of its result is given as in a shuffle.

@@ -2,9 +2,6 @@
 
 use dagr_describe::Model;
 
-/// The byte order of every target so far. The descriptions do not declare one.
-const BYTE_ORDER: ByteOrder = ByteOrder::Little;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ByteOrder {
     Little,
@@ -20,7 +17,8 @@ pub struct MemoryModel {
 
 impl MemoryModel {
     pub fn of(model: &Model) -> Self {
-        Self { pointer_bits: model.pointer_bits, byte_order: BYTE_ORDER }
+        let byte_order = if model.is_big_endian { ByteOrder::Big } else { ByteOrder::Little };
+        Self { pointer_bits: model.pointer_bits, byte_order }
     }
 
     /// Where a part of a stored value is in memory, relative to the value. All are in bytes: the value has `size`, and

@@ -16,8 +16,13 @@ pub(crate) struct Query<'a> {
 impl Query<'_> {
     /// Defines the terms that the assertion and `observed` need, each as `t` and its id, and makes the assertion.
     pub fn script(&self, observed: &[TermId]) -> String {
-        let mut out = format!("(declare-fun memory ((_ BitVec {})) (_ BitVec 8))\n", self.memory.pointer_bits);
-        for (id, term) in self.terms.postorder(&[&[self.assertion], observed].concat()) {
+        let terms = self.terms.postorder(&[&[self.assertion], observed].concat());
+        let mut out = String::new();
+        // A query that reads no memory is the same for every target, and is decided once.
+        if terms.iter().any(|(_, term)| term.prim == Prim::Read) {
+            out += &format!("(declare-fun memory ((_ BitVec {})) (_ BitVec 8))\n", self.memory.pointer_bits);
+        }
+        for (id, term) in terms {
             let sort = format!("(_ BitVec {})", term.bits);
             out += &match term.prim {
                 Prim::Input(_) => format!("(declare-const t{id} {sort})\n"),

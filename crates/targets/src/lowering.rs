@@ -9,7 +9,7 @@ pub(crate) const GUARD_ACCESS: Access =
     Access { align: Align(3), ordering: None, is_volatile: true, is_single_thread: false };
 
 pub(crate) fn thread_pointer(graph: &mut Combiner) -> Value {
-    graph.effect(Op::THREAD_POINTER, Ty::POINTER, &[], Access::default())
+    graph.effect(Op::THREAD_POINTER, graph.pointer_type, &[], Access::default())
 }
 
 /// A node for a symbol, as one kind of relocation sees it.
@@ -24,7 +24,7 @@ pub(crate) fn plain_address(graph: &mut Combiner, symbol: Symbol, is_direct: boo
 
 /// One step of reaching a thread-local variable, which finds an address or an offset from a symbol's node.
 pub(crate) fn tls_step(graph: &mut Combiner, op: Op, entry: Value) -> Value {
-    graph.effect(op, Ty::POINTER, &[entry], Access::default())
+    graph.effect(op, graph.pointer_type, &[entry], Access::default())
 }
 
 /// `va_start`, where a `va_list` is only a pointer and the registers are saved just below the arguments on the stack.

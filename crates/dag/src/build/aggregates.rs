@@ -8,7 +8,6 @@ use dagr_ir::{self as ir, Compound, Result, Type};
 use super::builder::FunctionBuilder;
 use super::value_map::Entry;
 use crate::Values;
-use crate::legalize::types::lane_parts;
 
 /// An aggregate of more parts than this is changed in place, if nothing else uses it.
 const MAX_COPIED_PARTS: usize = 64;
@@ -69,7 +68,7 @@ impl FunctionBuilder<'_> {
         if let Some(count) = self.module.types.member_count(ty) {
             return self.parts_before_member(ty, count as usize);
         }
-        let parts_per_lane = lane_parts(ty).map_or(0, |(_, count)| count);
+        let parts_per_lane = self.graph.lane_parts(ty).map_or(0, |(_, count)| count);
         Ok(parts_per_lane * ty.lanes().max(1) as usize)
     }
 

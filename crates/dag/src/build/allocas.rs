@@ -5,7 +5,7 @@ use dagr_machine::{Exposure, SlotKind};
 use dagr_prepare::contains_array;
 
 use super::builder::FunctionBuilder;
-use crate::{Op, Ty, Value};
+use crate::{Op, Value};
 
 /// Frames are addressed with 32-bit displacements.
 const MAX_SLOT_BYTES: u64 = 1 << 30;
@@ -31,7 +31,7 @@ impl FunctionBuilder<'_> {
     ) -> Result<()> {
         self.check_type(self.body[inst].ty)?;
         let Some(layout) = self.module.types.layout(element) else { return Err(self.unsupported_type(element)) };
-        let count = self.integer(self.body.operands_of(inst)[0], Op::ZEXT, Ty::POINTER)?;
+        let count = self.integer(self.body.operands_of(inst)[0], Op::ZEXT, self.graph.pointer_type)?;
         let constant_size = self.graph.as_constant(count).and_then(|count| count.checked_mul(layout.size));
         let address = match constant_size {
             Some(size) if is_static(block, size, align) => {
@@ -93,13 +93,13 @@ impl FunctionBuilder<'_> {
             return self.stack_top();
         }
         self.graph.function.frame.is_dynamic = true;
-        self.graph.effect(Op::STACK_POINTER, Ty::POINTER, &[], Access::default())
+        self.graph.effect(Op::STACK_POINTER, self.graph.pointer_type, &[], Access::default())
     }
 
     /// The lowest address of the stack that is above the outgoing arguments.
     pub(super) fn stack_top(&mut self) -> Value {
         self.graph.function.frame.is_dynamic = true;
-        self.graph.effect(Op::STACK_TOP, Ty::POINTER, &[], Access::default())
+        self.graph.effect(Op::STACK_TOP, self.graph.pointer_type, &[], Access::default())
     }
 
     /// Finds out whether the stack pointer moves, even in a block that is still to be built. It looks only once.

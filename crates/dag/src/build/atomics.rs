@@ -53,8 +53,8 @@ impl FunctionBuilder<'_> {
 
     /// Each of libatomic's generic functions takes a size, then addresses, and then orderings.
     fn call_libatomic(&mut self, function: Libcall, ty: Type, addresses: &[Value], ordering_count: usize) {
-        let size = self.graph.constant(Ty::POINTER, self.module.types.size(ty));
-        let ordering = self.graph.constant(Ty::POINTER, ATOMIC_SEQ_CST);
+        let size = self.graph.constant(self.graph.pointer_type, self.module.types.size(ty));
+        let ordering = self.graph.constant(self.graph.pointer_type, ATOMIC_SEQ_CST);
         let mut args = vec![size];
         args.extend_from_slice(addresses);
         args.extend(std::iter::repeat_n(ordering, ordering_count));
@@ -69,7 +69,7 @@ impl FunctionBuilder<'_> {
             return Ok(self.unpack_bits(&self.double_word(words), ty));
         }
         // A compare-and-swap of zero with zero changes nothing.
-        let zero = self.graph.constant(Ty::I64, 0);
+        let zero = self.graph.constant(self.graph.word_type, 0);
         if let Some(loaded) = self.try_double_word_cmpxchg(ty, address, access, [[zero; 2]; 2]) {
             return Ok(self.unpack_bits(&loaded, ty));
         }

@@ -4,14 +4,13 @@ use dagr_ir::{self as ir, GlobalId, Result};
 use dagr_machine::{Reference, Symbol, Via};
 
 use super::builder::FunctionBuilder;
-use crate::legalize::types::simple;
 use crate::{Ty, Value, Values};
 
 impl FunctionBuilder<'_> {
     /// The node of a constant that has one part.
     pub(super) fn constant_node(&mut self, value: ir::Value) -> Result<Value> {
         let inst = &self.body[value];
-        match (inst.op, simple(inst.ty)) {
+        match (inst.op, self.graph.legal_type(inst.ty)) {
             (ir::Op::Int(number), Some(ty)) => Ok(self.graph.constant(ty, number as u64)),
             (ir::Op::Zero, Some(ty)) => Ok(self.graph.constant(ty, 0)),
             (ir::Op::Global(global), Some(_)) => self.global_address(global),
@@ -27,8 +26,18 @@ impl FunctionBuilder<'_> {
         Ok(match inst.op {
             ir::Op::Zero | ir::Op::Undefined => types.iter().map(|&ty| self.graph.constant(ty, 0)).collect(),
             ir::Op::Int(_) | ir::Op::Float(_) | ir::Op::Words(_) => {
-                let word = |(index, &ty)| self.graph.constant(ty, self.body.word_of(value, index).unwrap_or(0));
-                types.iter().enumerate().map(word).collect()
+                let mut parts = Values::new();
+                for (index, &ty) in types.iter().enumerate() {
+                    let position = index * ty.bits() as usize;
+                    let bits = self.body.word_of(value, position / 64).unwrap_or(0) >> (position % 64);
+                    parts.push(self.graph.constant(ty, bits));
+                }
+                // The IR lists the larger double of a pair first.
+                if inst.ty == ir::Type::PPC_FP128 {
+                    let (larger, smaller) = parts.split_at(parts.len() / 2);
+                    parts = self.graph.pair_from_halves(larger, smaller)[..].into();
+                }
+                parts
             }
             ir::Op::Bytes(bytes) => {
                 self.body.bytes[bytes.range()].iter().map(|&byte| self.graph.constant(Ty::I8, byte.into())).collect()

@@ -5,7 +5,7 @@ use dagr_machine::{Block, Libcall, Symbol};
 
 use super::builder::FunctionBuilder;
 use super::calls::state::CallResult;
-use crate::{Op, Part, Ty, Value};
+use crate::{Op, Part, Value};
 
 /// The selector of a cleanup, in the exception table.
 const CLEANUP_SELECTOR: i64 = 0;
@@ -109,7 +109,7 @@ impl FunctionBuilder<'_> {
 
     pub(super) fn visit_resume(&mut self, exception: ir::Value) -> Result<()> {
         let pointer = match self.scalar_parts(exception)?.first() {
-            Some(&part) if self.graph.ty(part) == Ty::POINTER => part,
+            Some(&part) if self.graph.ty(part) == self.graph.pointer_type => part,
             _ => return Err(self.unsupported("resuming anything but a pointer and a selector")),
         };
         self.graph.calls().libcall(const { Libcall::named("_Unwind_Resume") }, &[pointer]);

@@ -4,8 +4,8 @@ use dagr_ir::{self as ir, Access, GlobalId, GlobalKind, Result, Type};
 use dagr_machine::{Reference, Symbol, Via};
 
 use super::builder::FunctionBuilder;
-use crate::legalize::types::{Member, simple};
-use crate::{Op, Ty, Value, Values};
+use crate::legalize::types::Member;
+use crate::{Graph, Op, Ty, Value, Values};
 
 /// Offsets below this fit in the loads and stores of every target.
 const MAX_DISPLACEMENT: u64 = 4096;
@@ -14,8 +14,8 @@ const MAX_ADDITIONS: usize = 2;
 
 /// The node type of an access that is one plain load or store.
 #[inline]
-fn single_access_type(ty: Type, access: Access) -> Option<Ty> {
-    match simple(ty) {
+fn single_access_type(graph: &Graph, ty: Type, access: Access) -> Option<Ty> {
+    match graph.legal_type(ty) {
         Some(ty) if ty != Ty::I1 && access.ordering.is_none() => Some(ty),
         _ => None,
     }
@@ -27,7 +27,7 @@ impl FunctionBuilder<'_> {
         let ty = self.body[inst].ty;
         let pointer = self.body.operands_of(inst)[0];
         let address = self.node(pointer)?;
-        if let Some(ty) = single_access_type(ty, access) {
+        if let Some(ty) = single_access_type(&self.graph, ty, access) {
             let is_constant = access.is_plain() && self.is_based_on_global(pointer) && self.is_in_constant(address);
             let access = self.refine_alignment(access, ty, address);
             let loaded = if is_constant {
@@ -59,7 +59,7 @@ impl FunctionBuilder<'_> {
         if matches!(self.body[stored].op, ir::Op::Undefined) && access.is_plain() {
             return Ok(());
         }
-        if single_access_type(ty, access).is_some() {
+        if single_access_type(&self.graph, ty, access).is_some() {
             let stored = self.node(stored)?;
             let access = self.refine_alignment(access, self.graph.ty(stored), address);
             self.graph.store(stored, address, access);

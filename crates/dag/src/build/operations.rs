@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::builder::FunctionBuilder;
 use super::opcodes::{FloatComparison, binary_op, comparison_op, float_comparison};
-use crate::legalize::types::{Number, lane_bits, lane_parts, simple};
+use crate::legalize::types::Number;
 use crate::{Combiner, Op, Ty, Value, Values};
 
 impl FunctionBuilder<'_> {
@@ -29,7 +29,10 @@ impl FunctionBuilder<'_> {
     fn try_legal_scalar_operation(&mut self, value: ir::Value) -> Result<Option<Value>> {
         let inst = &self.body[value];
         let operands = self.body.operands_of(value);
-        let (Some(ty), Some(from)) = (simple(inst.ty), simple(self.body[operands[0]].ty)) else { return Ok(None) };
+        let (Some(ty), Some(from)) = (self.graph.legal_type(inst.ty), self.graph.legal_type(self.body[operands[0]].ty))
+        else {
+            return Ok(None);
+        };
         let op = match inst.op {
             ir::Op::Address(offset) => return self.compute_address(operands, offset).map(Some),
             ir::Op::ICmp(predicate) if from != Ty::I1 => comparison_op(predicate),
@@ -54,7 +57,7 @@ impl FunctionBuilder<'_> {
     fn compute_address(&mut self, operands: &[ir::Value], offset: i64) -> Result<Value> {
         let mut address = self.node(operands[0])?;
         for pair in operands[1..].chunks(2) {
-            let index = self.integer(pair[0], Op::SEXT, Ty::POINTER)?;
+            let index = self.integer(pair[0], Op::SEXT, self.graph.pointer_type)?;
             let scale = self.body.as_int(pair[1]).expect("scales are constants");
             address = self.add_scaled(address, index, scale as u64);
         }
@@ -127,7 +130,8 @@ impl FunctionBuilder<'_> {
     /// The scalar parts of the value of the type `ty` that has these bits.
     pub(super) fn unpack_bits(&mut self, bits: &Number, ty: Type) -> Values {
         let mut parts = Values::new();
-        self.graph.types().unpack(bits, ty, lane_bits(ty), &mut parts);
+        let stride = self.graph.lane_bits(ty);
+        self.graph.types().unpack(bits, ty, stride, &mut parts);
         parts
     }
 
@@ -155,7 +159,7 @@ impl FunctionBuilder<'_> {
     fn scalarized_extract_element(&mut self, operands: &[ir::Value]) -> Result<Values> {
         let parts = self.scalar_parts(operands[0])?;
         let parts_per_lane = parts.len() / self.body[operands[0]].ty.lanes() as usize;
-        let index = self.integer(operands[1], Op::ZEXT, Ty::I64)?;
+        let index = self.integer(operands[1], Op::ZEXT, self.graph.word_type)?;
         let mut element: Values = parts[..parts_per_lane].into();
         for (lane, lane_parts) in (0..).zip(parts.chunks(parts_per_lane)) {
             self.copy_if_index_is(index, lane, lane_parts, &mut element);
@@ -165,7 +169,7 @@ impl FunctionBuilder<'_> {
 
     fn scalarized_insert_element(&mut self, operands: &[ir::Value]) -> Result<Values> {
         let mut parts = self.scalar_parts(operands[0])?;
-        let index = self.integer(operands[2], Op::ZEXT, Ty::I64)?;
+        let index = self.integer(operands[2], Op::ZEXT, self.graph.word_type)?;
         let element = self.scalar_parts(operands[1])?;
         for (lane, lane_parts) in (0..).zip(parts.chunks_mut(element.len())) {
             self.copy_if_index_is(index, lane, &element, lane_parts);
@@ -204,7 +208,7 @@ impl FunctionBuilder<'_> {
             ir::Op::Address(offset) => {
                 let mut address = first.low();
                 for pair in args[1..].chunks(2) {
-                    let index = self.graph.types().resize(Op::SEXT, pair[0], Ty::POINTER.bits()).low();
+                    let index = self.graph.types().resize(Op::SEXT, pair[0], first.bits).low();
                     let scale = self.graph[pair[1].low()].bits();
                     address = self.add_scaled(address, index, scale);
                 }
@@ -212,7 +216,7 @@ impl FunctionBuilder<'_> {
             }
             op => unreachable!("{op:?} is no operation on lanes"),
         };
-        let (part, _) = lane_parts(inst.ty).expect("its type has been checked");
+        let (part, _) = self.graph.lane_parts(inst.ty).expect("its type has been checked");
         Ok(if part == Ty::I1 { self.graph.types().boolean(word) } else { self.graph.number(word) })
     }
 
@@ -225,20 +229,23 @@ impl FunctionBuilder<'_> {
             return Ok(self.graph.types().float_operation(binary_op(op), ty, args, flags));
         }
         let result = self.graph.types().binary(binary_op(op), args[0], args[1]);
-        result.ok_or_else(|| self.unsupported("dividing lanes of more than 128 bits"))
+        result.ok_or_else(|| {
+            self.unsupported(format_args!("dividing lanes of more than {} bits", 2 * self.graph.word_bits()))
+        })
     }
 
     fn lane_cast(&mut self, cast: Cast, number: &Number, from: Type, to: Type, flags: Flags) -> Number {
+        let bits = self.graph.lane_bits(to);
         let mut types = self.graph.types();
         match cast {
             Cast::FpExt | Cast::FpTrunc => types.convert_float(number, from, to),
-            Cast::FpToSi | Cast::FpToUi => types.float_to_int(number, from, cast == Cast::FpToSi, lane_bits(to)),
+            Cast::FpToSi | Cast::FpToUi => types.float_to_int(number, from, cast == Cast::FpToSi, bits),
             Cast::SiToFp | Cast::UiToFp => {
                 let is_signed = cast == Cast::SiToFp || flags.contains(Flags::NNEG);
                 types.int_to_float(number, is_signed, to)
             }
-            Cast::SExt => types.resize(Op::SEXT, number, lane_bits(to)),
-            _ => types.resize(Op::ZEXT, number, lane_bits(to)),
+            Cast::SExt => types.resize(Op::SEXT, number, bits),
+            _ => types.resize(Op::ZEXT, number, bits),
         }
     }
 

@@ -5,7 +5,6 @@ use dagr_machine::{Block, JumpTable, Reference, Span, Symbol, Via};
 use smallvec::SmallVec;
 
 use super::builder::FunctionBuilder;
-use crate::legalize::types::simple;
 use crate::{Op, Ty, Value, Values};
 
 /// An entry of a jump table is the distance from the table to its target.
@@ -22,7 +21,7 @@ impl FunctionBuilder<'_> {
         let mut count = 0;
         for &param in params {
             self.graph.origin = self.body[param].at;
-            let types = match simple(self.body[param].ty) {
+            let types = match self.graph.legal_type(self.body[param].ty) {
                 Some(ty) => smallvec::smallvec![ty],
                 None => self.legal_part_types(self.body[param].ty)?,
             };
@@ -42,7 +41,9 @@ impl FunctionBuilder<'_> {
             for (&arg, &param) in self.body.args_of(edge).iter().zip(self.body.params_of(edge.target)) {
                 if !self.needs_params(target) {
                     self.define_as_alias(param, arg)?;
-                } else if simple(self.body[arg].ty).is_some() && !matches!(self.body[arg].op, ir::Op::Undefined) {
+                } else if self.graph.legal_type(self.body[arg].ty).is_some()
+                    && !matches!(self.body[arg].op, ir::Op::Undefined)
+                {
                     args.push(self.node(arg)?);
                 } else {
                     args.extend(self.legal_parts_or_undef(arg)?);
@@ -153,7 +154,7 @@ impl FunctionBuilder<'_> {
         let offset = graph.binary_with(Op::SHL, index, entry_bytes.ilog2().into());
         let address = graph.binary(Op::ADD, table, offset);
         let entry = graph.load_constant(JUMP_TABLE_ENTRY, address, Access::aligned(Align::of(entry_bytes)));
-        let distance = graph.resize(Op::SEXT, entry, Ty::POINTER);
+        let distance = graph.resize(Op::SEXT, entry, graph.pointer_type);
         Ok(graph.binary(Op::ADD, distance, table))
     }
 }

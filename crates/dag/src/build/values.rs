@@ -9,7 +9,7 @@ use dagr_ir::{self as ir, Result, Type};
 use smallvec::SmallVec;
 
 use super::builder::FunctionBuilder;
-use crate::legalize::types::{Member, Members, Number, Vector, members, simple};
+use crate::legalize::types::{Member, Members, Number, Vector};
 use crate::{Op, Ty, Value, Values};
 
 /// Operations on lanes wider than this are unrolled, and a product grows as the square of their width.
@@ -87,7 +87,7 @@ impl FunctionBuilder<'_> {
 
     /// A scalar integer, extended or truncated to one node of the type `ty`.
     pub(super) fn integer(&mut self, value: ir::Value, extension: Op, ty: Ty) -> Result<Value> {
-        if simple(self.body[value].ty).is_some() {
+        if self.graph.legal_type(self.body[value].ty).is_some() {
             let node = self.node(value)?;
             return Ok(self.graph.resize(extension, node, ty));
         }
@@ -97,7 +97,7 @@ impl FunctionBuilder<'_> {
 
     /// The scalars and vectors inside a type. Refuses a type that is not supported.
     pub(super) fn members(&self, ty: Type) -> Result<Members> {
-        let members = match members(&self.module.types, ty) {
+        let members = match self.graph.members(&self.module.types, ty) {
             Ok(members) => members,
             Err(Some(unsupported)) => return Err(self.unsupported_type(unsupported)),
             Err(None) => return Err(self.unsupported("a value that needs more than 65536 registers")),

@@ -5,12 +5,8 @@ use dagr_machine::{Libcall, Symbol};
 
 use super::{CallLowering, Callee};
 use crate::graph::{Op, Ty, Value, Values};
-use crate::legalize::types::{Member, Number};
+use crate::legalize::types::Number;
 use crate::{Part, Parts, Signature};
-
-fn scalar_member(ty: Type) -> Member {
-    Member::of(ty, 0).expect("it is a number")
-}
 
 impl CallLowering<'_, '_> {
     /// A libcall that takes words, and whose result is not wanted.
@@ -23,7 +19,7 @@ impl CallLowering<'_, '_> {
     pub fn typed_libcall(&mut self, function: Libcall, args: &[(Type, Number)], result: Type) -> Number {
         let mut arg_parts = Parts::new();
         for (ty, number) in args {
-            let member = scalar_member(*ty);
+            let member = self.graph.member(*ty).expect("it is a number");
             let values = self.split_value(&member, &number.words);
             for (part, value) in self.graph.argument_parts(&member).zip(values) {
                 arg_parts.push(Part { value, ..part });
@@ -35,7 +31,7 @@ impl CallLowering<'_, '_> {
                 part.value = self.graph.resize(Op::SEXT, part.value, part.ty);
             }
         }
-        let member = scalar_member(result);
+        let member = self.graph.member(result).expect("it is a number");
         let mut result_parts: Parts = self.graph.argument_parts(&member).collect();
         self.libcall_with_parts(function, arg_parts, &mut result_parts);
 

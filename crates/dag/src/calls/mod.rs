@@ -72,6 +72,14 @@ impl<'a> Combiner<'a> {
     }
 }
 
+impl Graph {
+    /// How many bytes of its word on the stack come before an argument of this type.
+    #[inline]
+    pub(crate) fn stack_padding(&self, ty: Ty) -> u32 {
+        if self.is_big_endian() && ty.is_int() { self.word_type.bytes() - ty.bytes() } else { 0 }
+    }
+}
+
 fn in_registers(parts: &[Part]) -> impl Iterator<Item = (&Part, PReg)> {
     parts.iter().filter_map(|part| match part.place {
         PartPlace::Register(register) => Some((part, register)),
@@ -92,8 +100,8 @@ fn has_aside(parts: &[Part]) -> bool {
 }
 
 /// What `zeroext` or `signext` promises of a part that is received in a whole register.
-fn extension_of(part: &Part) -> Extension {
-    if !part.source.is_int() || part.ty != Ty::I64 {
+fn extension_of(part: &Part, word_type: Ty) -> Extension {
+    if !part.source.is_int() || part.ty != word_type {
         return Extension::default();
     }
     let width_if = |flag| if part.flags.contains(flag) { part.source.bits() } else { 0 };
@@ -143,6 +151,7 @@ impl CallLowering<'_, '_> {
         for part in parts {
             let PartPlace::Stack(offset) = part.place else { continue };
             let size = part.bytes.max(part.ty.bytes());
+            let offset = offset + graph.stack_padding(part.ty);
             let address = graph.new_slot(SlotKind::Incoming(offset as i32), size.into(), Align(0));
             if part.is_copied_to_stack() {
                 part.value = address;
@@ -203,7 +212,8 @@ impl CallLowering<'_, '_> {
         let glue = self.graph.machine_node(op, opcode, &templates, inputs);
         for part in received.iter_mut() {
             if let PartPlace::Register(_) = part.place {
-                part.value = self.graph.result(glue, part.ty, extension_of(part));
+                let extension = extension_of(part, self.graph.word_type);
+                part.value = self.graph.result(glue, part.ty, extension);
             }
         }
         if has_aside(received) {
@@ -221,7 +231,7 @@ impl CallLowering<'_, '_> {
                 direct
             }
             Callee::Indirect(_) => {
-                let any_register = Constraint::Class(self.graph.tables.classes[Ty::POINTER as usize]);
+                let any_register = Constraint::Class(self.graph.tables.classes[self.graph.pointer_type as usize]);
                 templates.push(template(Role::Use, register.map_or(any_register, Constraint::Fixed)));
                 indirect
             }
@@ -258,7 +268,7 @@ impl CallLowering<'_, '_> {
     fn outgoing_area(&mut self) -> Value {
         let graph = &mut *self.graph;
         if graph.function.frame.is_dynamic {
-            return graph.effect(Op::STACK_POINTER, Ty::POINTER, &[], Access::default());
+            return graph.effect(Op::STACK_POINTER, graph.pointer_type, &[], Access::default());
         }
         let align = graph.abi_facts.stack_align;
         let frame = &mut graph.function.frame;
@@ -272,6 +282,9 @@ impl CallLowering<'_, '_> {
             return self.copy_argument(part, address, access);
         }
         let value = match (part.ty, part.bytes) {
+            _ if self.graph.stack_padding(part.ty) != 0 => {
+                self.graph.resize(Op::ZEXT, part.value, self.graph.word_type)
+            }
             (Ty::I1, _) => self.graph.resize(Op::ZEXT, part.value, Ty::I8),
             (Ty::F32, 2) => self.graph.reinterpret(part.value, Ty::I16),
             (Ty::V128, 8) => self.graph.extract(Ty::F64, part.value, 0),
@@ -296,7 +309,7 @@ impl CallLowering<'_, '_> {
 
     /// A copy of any length that makes no call, and so leaves the outgoing arguments alone.
     pub fn copy_bytes(&mut self, to: Value, from: Value, bytes: u64) {
-        let count = self.graph.constant(Ty::I64, bytes);
+        let count = self.graph.constant(self.graph.pointer_type, bytes);
         self.graph.effect(Op::COPY_BYTES, Ty::VOID, &[to, from, count], Access::default());
     }
 }

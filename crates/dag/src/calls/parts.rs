@@ -8,7 +8,7 @@ use dagr_ir::Kind;
 use super::CallLowering;
 use crate::Part;
 use crate::graph::{Graph, Op, Ty, Value, Values};
-use crate::legalize::types::{Member, Number, Vector, lane_bits};
+use crate::legalize::types::{Member, Number, Vector};
 use crate::shuffle::Pick;
 
 /// How a value is packed into vector registers.
@@ -27,7 +27,7 @@ fn packing(graph: &Graph, member: &Member) -> Option<Packing> {
     graph.facts.vector_registers?;
     let abi_facts = graph.abi_facts;
     let lanes = member.ty.lanes();
-    let bits = lane_bits(member.ty);
+    let bits = graph.lane_bits(member.ty);
     let is_half = bits == 16 && member.ty.is_float();
     if member.ty.kind() == Kind::Fp128 {
         return Some(Packing { stride: 128, register: Ty::V128, count: lanes.max(1) });
@@ -69,10 +69,10 @@ fn short_vector_stride(graph: &Graph, member: &Member) -> Option<u32> {
 
 /// The type of each part of a value that is passed as scalars.
 fn scalar_part_type(graph: &Graph, member: &Member) -> Ty {
-    let is_short_vector = matches!((member.ty.lanes(), lane_bits(member.ty)), (1, 8 | 16 | 32) | (1.., 64));
+    let is_short_vector = matches!((member.ty.lanes(), graph.lane_bits(member.ty)), (1, 8 | 16 | 32) | (1.., 64));
     match member.ty.kind() {
         Kind::Half | Kind::BFloat if graph.abi_facts.passes_halves_as_floats => Ty::F32,
-        Kind::PpcFp128 => Ty::F64,
+
         _ if is_short_vector && graph.abi_facts.has_short_vectors => Ty::F64,
         _ => member.part,
     }
@@ -83,10 +83,12 @@ impl Graph {
     pub(crate) fn argument_parts(&self, member: &Member) -> impl Iterator<Item = Part> + use<> {
         let (ty, count) = match packing(self, member) {
             Some(packing) => (packing.register, packing.count),
+            None if member.ty.kind() == Kind::PpcFp128 => (Ty::F64, 2 * member.ty.lanes().max(1)),
             None => (scalar_part_type(self, member), member.count as u32),
         };
         let source = member.ty;
-        (0..count).map(move |index| Part { source, index, ..Part::new(Value::ENTRY, ty) })
+        let lane_bits = self.lane_bits(source);
+        (0..count).map(move |index| Part { source, lane_bits, index, ..Part::new(Value::ENTRY, ty) })
     }
 
     /// Whether a value is a vector that is passed in the registers that it is kept in.
@@ -128,8 +130,7 @@ impl CallLowering<'_, '_> {
         }
         let graph = &mut *self.graph;
         let Some(Packing { stride, register, count }) = packing(graph, member) else {
-            let ty = scalar_part_type(graph, member);
-            return parts.iter().map(|&part| graph.reinterpret(part, ty)).collect();
+            return self.split_into_scalars(member, parts);
         };
         let mut types = graph.types();
         let mut lanes = types.lanes(member.ty, parts);
@@ -148,6 +149,34 @@ impl CallLowering<'_, '_> {
         halves.chunks(register.lanes() as usize).map(concatenate).collect()
     }
 
+    fn split_into_scalars(&mut self, member: &Member, parts: &[Value]) -> Values {
+        let graph = &mut *self.graph;
+        if member.ty.kind() == Kind::PpcFp128 {
+            return parts.chunks(member.parts_per_lane()).flat_map(|pair| graph.doubles_of(pair)).collect();
+        }
+        let ty = scalar_part_type(graph, member);
+        let mut values: Values = parts.iter().map(|&part| graph.reinterpret(part, ty)).collect();
+        graph.order_as_in_memory(member, &mut values);
+        values
+    }
+
+    fn join_scalars(&mut self, member: &Member, registers: &[Value], parts: &mut Values) {
+        let graph = &mut *self.graph;
+        if member.ty.kind() == Kind::PpcFp128 {
+            for doubles in registers.chunks(2) {
+                let larger = graph.double_to_words(doubles[0]);
+                let smaller = graph.double_to_words(doubles[1]);
+                parts.extend(graph.pair_from_halves(&larger, &smaller));
+            }
+            return;
+        }
+        let first = parts.len();
+        for &value in registers {
+            parts.push(graph.reinterpret(value, member.part));
+        }
+        graph.order_as_in_memory(member, &mut parts[first..]);
+    }
+
     /// The inverse of [`split_value`](Self::split_value). It appends the scalar parts to `parts`.
     pub fn join_value(&mut self, member: &Member, registers: &[Value], parts: &mut Values) {
         if self.graph.is_passed_whole(member) {
@@ -159,10 +188,7 @@ impl CallLowering<'_, '_> {
         }
         let graph = &mut *self.graph;
         let Some(Packing { stride, register, count }) = packing(graph, member) else {
-            for &value in registers {
-                parts.push(graph.reinterpret(value, member.part));
-            }
-            return;
+            return self.join_scalars(member, registers, parts);
         };
         let words_each = register.bytes() / 8;
         let word = |index: u32| graph.extract(Ty::I64, registers[(index / words_each) as usize], index % words_each);

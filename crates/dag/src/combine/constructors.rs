@@ -3,16 +3,11 @@
 use std::cmp::Ordering;
 
 use dagr_ir::{Access, Align, Flags};
-use dagr_machine::{Function, Reference, Slot, SlotKind, Via};
+use dagr_machine::{Reference, Slot, SlotKind};
 
 use super::Combiner;
 use crate::MemoryOrder;
 use crate::graph::{Node, Op, Ty, Value};
-
-/// Puts the low bytes of a number in a function's constant pool.
-pub(crate) fn pool_constant(function: &mut Function, bits: u128, bytes: u32) -> Reference {
-    Reference::new(function.constants.add(&bits.to_le_bytes()[..bytes as usize]), Via::Direct)
-}
 
 impl Combiner<'_> {
     /// The bits are cut to the type. For a vector, they are those of each lane.
@@ -28,18 +23,18 @@ impl Combiner<'_> {
 
     /// The address of a symbol.
     pub fn symbol(&mut self, reference: Reference) -> Value {
-        self.leaf(Op::SYMBOL, Ty::POINTER, Node::reference_payload(reference))
+        self.graph.leaf(Op::SYMBOL, self.graph.pointer_type, Node::reference_payload(reference))
     }
 
     /// The address of a symbol, from its entry in the global offset table.
     pub fn got(&mut self, reference: Reference) -> Value {
-        self.leaf(Op::GOT, Ty::POINTER, Node::reference_payload(reference))
+        self.graph.leaf(Op::GOT, self.graph.pointer_type, Node::reference_payload(reference))
     }
 
     /// The address of a stack slot.
     pub fn slot(&mut self, slot: Slot) -> Value {
         let align = self.function.frame.slots[slot].align;
-        self.leaf(Op::SLOT, Ty::POINTER, [slot.as_u32(), align, 0])
+        self.graph.leaf(Op::SLOT, self.graph.pointer_type, [slot.as_u32(), align, 0])
     }
 
     /// The address of a new stack slot.
@@ -110,6 +105,15 @@ impl Combiner<'_> {
     pub fn reinterpret(&mut self, value: Value, ty: Ty) -> Value {
         if self.ty(value) == ty {
             return value;
+        }
+        if self.word_type < Ty::I64 && self.ty(value) == Ty::F64 {
+            let low = self.make(Op::LOW_WORD, Ty::I32, &[value]);
+            return self.reinterpret(low, ty);
+        }
+        if self.word_type < Ty::I64 && ty == Ty::F64 {
+            let low = self.reinterpret(value, Ty::I32);
+            let high = self.constant(Ty::I32, 0);
+            return self.join_double([low, high]);
         }
         let as_int = |ty: Ty| if ty.is_int() { ty } else { Ty::holding(ty.bits()) };
         let bits = self.bitcast(value, as_int(self.ty(value)));

@@ -2,8 +2,9 @@
 //! between two constants, which becomes one load.
 
 use dagr_ir::{Access, Flags};
+use dagr_machine::{Reference, Via};
 
-use super::{Combiner, RustCombine, pool_constant};
+use super::{Combiner, RustCombine};
 use crate::graph::{Node, Op, Ty, Value};
 
 /// The bits of the reciprocal of a float, if both are normal numbers.
@@ -34,10 +35,12 @@ impl Combiner<'_> {
         let if_true = self.as_constant(node.args[1])?;
         let if_false = self.as_constant(node.args[2])?;
         self.state.rewrites.note_combine(RustCombine::SelectToLoad);
-        let both = u128::from(if_true) << node.ty.bits() | u128::from(if_false);
-        let table = pool_constant(self.function, both, 2 * node.ty.bytes());
-        let table = self.symbol(table);
-        let index = self.resize(Op::ZEXT, node.args[0], Ty::POINTER);
+        let size = node.ty.bytes() as usize;
+        let mut both = self.bytes_in_memory(node.ty, if_false);
+        both[size..2 * size].copy_from_slice(&self.bytes_in_memory(node.ty, if_true)[..size]);
+        let table = self.function.constants.add(&both[..2 * size]);
+        let table = self.symbol(Reference::new(table, Via::Direct));
+        let index = self.resize(Op::ZEXT, node.args[0], self.pointer_type);
         let offset = self.binary_with(Op::SHL, index, node.ty.bytes().ilog2().into());
         let address = self.binary(Op::ADD, table, offset);
         Some(self.load_constant(node.ty, address, Access::default()))

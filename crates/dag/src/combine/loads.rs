@@ -41,6 +41,10 @@ impl Combiner<'_> {
         if from != to && (to.is_vector() || straddles_lanes) {
             return None;
         }
+        // Without an instruction for a bitcast, memory is the way from one class of register to another.
+        if from != to && !from.is_vector() && !(self.can_move_bits(from) && self.can_move_bits(to)) {
+            return None;
+        }
         self.state.rewrites.note_combine(RustCombine::ForwardStore);
         let value = if from == to {
             stored
@@ -48,12 +52,18 @@ impl Combiner<'_> {
             self.extract(to, stored, (distance / read.size) as u32)
         } else {
             let bits = self.bitcast(stored, Ty::holding(from.bits()));
-            let shifted = self.binary_with(Op::LSHR, bits, 8 * distance as u64);
+            let below = self.offset_of_part(written.size as u32, read.size as u32, distance as u32);
+            let shifted = self.binary_with(Op::LSHR, bits, (8 * below).into());
             let truncated = self.resize(Op::ZEXT, shifted, Ty::holding(to.bits()));
             self.bitcast(truncated, to)
         };
         let extension = if load.op == Op::SEXTLOAD { Op::SEXT } else { Op::ZEXT };
         Some(self.resize(extension, value, load.ty))
+    }
+
+    /// Whether a scalar is an integer, or one instruction makes it one.
+    fn can_move_bits(&self, ty: Ty) -> bool {
+        ty.is_int() || self.has(Op::BITCAST, Ty::holding(ty.bits()), ty)
     }
 
     /// A part of a load that has other users is loaded by itself, where that saves a shift or a move between classes.
@@ -74,7 +84,8 @@ impl Combiner<'_> {
             return None;
         }
         self.state.rewrites.note_combine(RustCombine::SliceLoad);
-        Some(self.nested(|this| this.load_at(root.ty, load.address(), shift / 8, load.access)))
+        let offset = self.offset_of_part(load.ty.bytes(), root.ty.bytes(), shift as u32 / 8);
+        Some(self.nested(|this| this.load_at(root.ty, load.address(), offset.into(), load.access)))
     }
 
     /// An `or` of shifted loads that tile a word, in either order of bytes, becomes one load.
@@ -95,26 +106,30 @@ impl Combiner<'_> {
         let size: u32 = pieces.iter().map(|piece| piece.load.memory_type().bytes()).sum();
         let lowest_shift = pieces.iter().map(|piece| piece.shift).min()?;
         let mut offset = 0;
-        let mut is_little_endian = true;
-        let mut is_big_endian = true;
+        let mut is_in_order = true;
+        let mut is_reversed = true;
         for piece in &pieces {
             let location = self.location(&piece.load);
             if location.distance_from(self.location(&first)) != Some(offset) {
                 return None;
             }
             let position = (piece.shift - lowest_shift) as i64;
-            is_little_endian &= !piece.is_swapped && position == 8 * offset;
+            let from_start = 8 * offset;
             offset += location.size;
-            is_big_endian &= (piece.is_swapped || location.size == 1) && position == 8 * (i64::from(size) - offset);
+            let from_end = 8 * (i64::from(size) - offset);
+            let (in_order, reversed) =
+                if self.is_big_endian() { (from_end, from_start) } else { (from_start, from_end) };
+            is_in_order &= !piece.is_swapped && position == in_order;
+            is_reversed &= (piece.is_swapped || location.size == 1) && position == reversed;
         }
         let ty = Ty::holding(8 * size);
-        if ty.bytes() != size || ty > root.ty || !is_little_endian && !is_big_endian {
+        if ty.bytes() != size || ty > root.ty || !is_in_order && !is_reversed {
             return None;
         }
         self.state.rewrites.note_combine(RustCombine::JoinLoads);
         Some(self.nested(|this| {
             let word = this.load(ty, first.address(), first.access);
-            let word = if is_little_endian { word } else { this.unary(Op::BSWAP, word) };
+            let word = if is_in_order { word } else { this.unary(Op::BSWAP, word) };
             let wide = this.resize(Op::ZEXT, word, root.ty);
             this.binary_with(Op::SHL, wide, lowest_shift)
         }))

@@ -4,6 +4,7 @@
 //! that no tree pattern can state are written in Rust, in the files here.
 
 mod constructors;
+mod doubles;
 mod floats;
 mod instructions;
 mod lanes;
@@ -20,7 +21,6 @@ use dagr_formula::evaluate;
 use dagr_ir::Flags;
 use dagr_machine::{Features, Function, Reference, Slot, Via};
 
-pub(crate) use self::constructors::pool_constant;
 pub use self::rewrites::Rewrites;
 use self::rewrites::RustCombine;
 use crate::calls::CallState;
@@ -38,6 +38,8 @@ pub(crate) const ALL_BITS: u64 = u64::MAX;
 pub struct CombinerState {
     pub rewrites: Rewrites,
     scratch: Option<Slot>,
+    /// Where values pass between registers of two classes, if no instruction moves them.
+    pub(crate) transfer_slot: Option<Slot>,
     /// These are private to call lowering and to the shuffle planner, which making a node may call on.
     pub(crate) calls: CallState,
     pub(crate) shuffle_plans: PlanCache,
@@ -48,6 +50,7 @@ impl CombinerState {
         Self {
             rewrites: Rewrites::new(graph.tables),
             scratch: None,
+            transfer_slot: None,
             calls: CallState::new(graph),
             shuffle_plans: PlanCache::default(),
         }
@@ -94,6 +97,7 @@ impl<'a> Combiner<'a> {
         function.clear();
         function.features = features;
         state.scratch = None;
+        state.transfer_slot = None;
         state.calls.clear();
         Self::resume(graph, function, state)
     }
@@ -202,6 +206,8 @@ impl<'a> Combiner<'a> {
         match node.op {
             Op::OR => self.join_loads(node),
             Op::TRUNC | Op::BITCAST => self.slice_load(node),
+            Op::LOW_WORD | Op::HIGH_WORD => self.load_word_of_double(node),
+            Op::JOIN_WORDS => self.load_joined_words(node),
             _ if matches!(node.ty, Ty::F32 | Ty::F64) => self.combine_floats(node),
             _ => None,
         }

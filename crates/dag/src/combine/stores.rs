@@ -16,6 +16,9 @@ enum Contents {
 
 impl Combiner<'_> {
     pub(super) fn combine_store(&mut self, store: &Node) -> Option<Value> {
+        if self[store.args[0]].op == Op::JOIN_WORDS {
+            return Some(self.store_joined_words(store));
+        }
         let previous = self.chain.last_write()?;
         // A load in between may need the earlier store where it is.
         if !self.is_plain_store(previous) || self.chain.has_load_after(previous) {
@@ -30,11 +33,15 @@ impl Combiner<'_> {
             return Some(self.remove_dead_store(store));
         }
         let are_adjacent = here.size == there.size && distance.wrapping_abs() == here.size;
-        if !are_adjacent || 2 * here.size > self.vector_bytes().into() {
+        if !are_adjacent {
             return None;
         }
-        let ty = Ty::of_bytes(2 * here.size as u32);
-        if distance > 0 { self.merge_stores(ty, &earlier, store) } else { self.merge_stores(ty, store, &earlier) }
+        let (first, second) = if distance > 0 { (&earlier, store) } else { (store, &earlier) };
+        if 2 * here.size <= self.vector_bytes().into() {
+            self.merge_stores(Ty::of_bytes(2 * here.size as u32), first, second)
+        } else {
+            self.store_words_as_double(first, second)
+        }
     }
 
     /// Makes `store` in the place of the last store.
@@ -44,8 +51,9 @@ impl Combiner<'_> {
         self.nested(|this| this.add_node(*store))
     }
 
-    /// Two adjacent stores become one of type `ty`, which may then pair up in its turn.
-    fn merge_stores(&mut self, ty: Ty, low: &Node, high: &Node) -> Option<Value> {
+    /// Two adjacent stores become one of type `ty`, which may then pair up in its turn. `first` has the lower address.
+    fn merge_stores(&mut self, ty: Ty, first: &Node, second: &Node) -> Option<Value> {
+        let (low, high) = if self.is_big_endian() { (second, first) } else { (first, second) };
         let value = if ty.is_vector() {
             let bytes = self.merged_constant(ty, low, high)?;
             self.state.rewrites.note_combine(RustCombine::MergeStores);
@@ -62,7 +70,7 @@ impl Combiner<'_> {
             }
         };
         self.remove_last_store();
-        Some(self.nested(|this| this.effect(Op::STORE, ty, &[value, low.address()], low.access)))
+        Some(self.nested(|this| this.effect(Op::STORE, ty, &[value, first.address()], first.access)))
     }
 
     fn contents(&self, store: &Node) -> Option<Contents> {

@@ -33,11 +33,9 @@ impl Graph {
     pub(crate) fn location(&self, node: &Node) -> Location {
         let mut base = node.address();
         let mut offset = 0;
-        if self[base].op == Op::ADD
-            && let Some(bits) = self.as_constant(self[base].args[1])
-        {
+        if self[base].op == Op::ADD && self.is_constant(self[base].args[1]) {
+            offset = self[self[base].args[1]].signed();
             base = self[base].args[0];
-            offset = bits as i64;
         }
         let base = match self[base].op {
             Op::SLOT => Base::Slot(base),

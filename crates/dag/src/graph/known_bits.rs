@@ -126,7 +126,9 @@ impl Graph {
 
 /// What the calling convention promises of a call's result, or of an argument.
 fn known_of_result(node: &Node) -> Known {
-    let width = |extended_from: u32| if extended_from == 0 { 64 } else { extended_from.min(64) };
+    let bits = node.ty.bits();
+    let width = |extended_from: u32| if extended_from == 0 { bits } else { extended_from.min(bits) };
     let extension = node.extension();
-    Known { zeros: u64::MAX.unbounded_shl(width(extension.zero_from)), ones: 0, signs: 65 - width(extension.sign_from) }
+    let zeros = u64::MAX.unbounded_shl(width(extension.zero_from)) & node.ty.mask();
+    Known { zeros, ones: 0, signs: bits + 1 - width(extension.sign_from) }
 }

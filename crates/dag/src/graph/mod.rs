@@ -110,6 +110,9 @@ pub struct Graph {
     pub symbol_aligns: FxHashMap<Symbol, Align>,
 
     pub target: TargetLowering,
+    pub pointer_type: Ty,
+    /// The widest integer that a node can be.
+    pub word_type: Ty,
     /// Those of the target, kept here so that reading one takes no dynamic call.
     pub facts: &'static IsaFacts,
     pub abi_facts: &'static AbiFacts,
@@ -129,6 +132,11 @@ impl Index<Value> for Graph {
 
 impl Graph {
     pub fn new(target: TargetLowering) -> Self {
+        let layout = target.data_layout;
+        assert!(
+            target.isa.facts().vector_registers.is_none() || layout.word_bits == 64 && !layout.is_big_endian(),
+            "the nodes on vectors are for little-endian targets with words of 64 bits"
+        );
         Self {
             nodes: Vec::new(),
             infos: Vec::new(),
@@ -148,6 +156,8 @@ impl Graph {
             known: Vec::new(),
             symbol_aligns: FxHashMap::default(),
             target,
+            pointer_type: Ty::holding(layout.pointer_bits),
+            word_type: Ty::holding(layout.word_bits),
             facts: target.isa.facts(),
             abi_facts: target.abi.facts(),
             tables: target.isa.facts().tables,
@@ -235,6 +245,28 @@ impl Graph {
         self[value].ty
     }
 
+    #[inline]
+    pub(crate) fn word_bits(&self) -> u32 {
+        self.target.data_layout.word_bits
+    }
+
+    #[inline]
+    pub(crate) fn is_big_endian(&self) -> bool {
+        self.target.data_layout.is_big_endian()
+    }
+
+    /// Whether any register holds a type.
+    pub(crate) fn has_type(&self, ty: Ty) -> bool {
+        if ty.is_vector() { self.facts.vector_registers.is_some() } else { !ty.is_int() || ty <= self.word_type }
+    }
+
+    /// How many bytes into a value of `size` bytes in memory a part of it starts, if it has `below` bytes of the value
+    /// below it. Given that offset instead, it gives `below`.
+    #[inline]
+    pub(crate) fn offset_of_part(&self, size: u32, part_size: u32, below: u32) -> u32 {
+        if self.is_big_endian() { size - part_size - below } else { below }
+    }
+
     /// The bits of a constant, or of each of its lanes.
     #[inline]
     pub fn as_constant(&self, value: Value) -> Option<u64> {
@@ -270,7 +302,7 @@ impl Graph {
 
     /// Whether an operation is legal: a node of this kind can be selected, whatever its operands are.
     pub(crate) fn has(&self, op: Op, ty: Ty, from: Ty) -> bool {
-        self.is_legal(&self.tables.forms[usize::from(self.form_number(op, ty, from))])
+        self.tables.has(op, ty, from, self.features)
     }
 
     /// The variant of an instruction that suits the function's features best.

@@ -19,7 +19,6 @@ const VECTORS: [[Ty; 7]; 2] =
 
 impl Ty {
     pub const COUNT: usize = 22;
-    pub const POINTER: Self = I64;
 
     #[inline]
     pub fn bits(self) -> u32 {

@@ -87,6 +87,17 @@ impl Graph {
         if self[value].op == Op::VIEW { self[value].args[0] } else { value }
     }
 
+    /// The bytes of a scalar in the target's order, and then zeros.
+    pub(crate) fn bytes_in_memory(&self, ty: Ty, bits: u64) -> Bytes {
+        let size = ty.bytes() as usize;
+        let mut bytes = [0; 32];
+        bytes[..size].copy_from_slice(&bits.to_le_bytes()[..size]);
+        if self.is_big_endian() {
+            bytes[..size].reverse();
+        }
+        bytes
+    }
+
     /// The bytes of a constant vector. Those of a register of 128 bits are there twice.
     pub(crate) fn constant_bytes(&self, value: Value) -> Option<Bytes> {
         let node = &self[self.unviewed(value)];

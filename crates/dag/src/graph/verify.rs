@@ -13,9 +13,9 @@ fn require(holds: bool, fault: &'static str) -> Result<(), &'static str> {
 }
 
 /// `None` if the operand may have any type.
-fn operand_type(node: &Node, index: usize) -> Option<Ty> {
+fn operand_type(node: &Node, index: usize, pointer_type: Ty) -> Option<Ty> {
     if node.is(Properties::LOADS) {
-        Some(Ty::POINTER)
+        Some(pointer_type)
     } else if index == 0 {
         Some(node.from)
     } else if node.is(Properties::ORDERED) || matches!(node.op, Op::EXTRACT | Op::INSERT) {
@@ -62,6 +62,7 @@ impl Graph {
         let form = self.form(node);
         require((form.op, form.ty, form.from) == (node.op, node.ty, node.from), "has another node's form")?;
 
+        require(self.has_type(node.ty), "has a type that no register holds")?;
         let is_among_params = value.0 - self.blocks[block].nodes.start < self.blocks[block].param_count;
         require((node.op == Op::PARAM) == is_among_params, "is out of place among parameters")?;
         require(self.inputs(node).iter().all(|&input| self.dominates(input, value)), "uses what does not dominate it")?;
@@ -70,7 +71,7 @@ impl Graph {
         let will_be_legalized = self.phase == Phase::BeforeLegalizing && self.needs_legalizing;
         require(self.is_legal(form) || node.has_vectors() || will_be_legalized, "is illegal")?;
         for (index, &operand) in node.operands().iter().enumerate() {
-            let fits = operand_type(node, index).is_none_or(|ty| ty == self.ty(operand));
+            let fits = operand_type(node, index, self.pointer_type).is_none_or(|ty| ty == self.ty(operand));
             require(fits, "has an operand of the wrong type")?;
         }
 

@@ -5,7 +5,7 @@ use dagr_machine::{
 };
 
 use super::Pass;
-use crate::combine::pool_constant;
+
 use crate::graph::{Node, Op, Value};
 use crate::matcher::{Accepted, Match};
 use crate::tables::{Action, Table};
@@ -122,10 +122,12 @@ impl Pass<'_> {
 
     /// Puts the first bytes of a constant in the constant pool.
     pub(super) fn pool(&mut self, constant: Value, bytes: u32) -> Reference {
-        match self.graph.constant_bytes(constant) {
-            Some(lanes) => Reference::new(self.function.constants.add(&lanes[..bytes as usize]), Via::Direct),
-            None => pool_constant(self.function, self.graph[constant].bits().into(), bytes),
-        }
+        let node = &self.graph[constant];
+        let contents = match self.graph.constant_bytes(constant) {
+            Some(lanes) => lanes,
+            None => self.graph.bytes_in_memory(node.ty, node.bits()),
+        };
+        Reference::new(self.function.constants.add(&contents[..bytes as usize]), Via::Direct)
     }
 
     /// Whether the address that starts here on the stack has an offset that could overflow once a slot's is added.

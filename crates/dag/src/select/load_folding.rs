@@ -4,7 +4,7 @@ use dagr_machine::{InstInfo, Opcode, OperandInfo, Traits};
 
 use super::Pass;
 use super::emit::{Item, used_operand};
-use crate::graph::{Node, Op, Templates, Ty, Value};
+use crate::graph::{Node, Op, Templates, Value};
 use crate::matcher::Match;
 
 /// The compound operand for addresses is the first that a target declares.
@@ -51,7 +51,9 @@ impl Pass<'_> {
             has_one_use &= graph.info(value).uses == 1;
         }
         let node = graph[value];
-        if node.ty.bits() < bits.into() || !graph.options.optimize {
+        let starts_with_operand =
+            if graph.is_big_endian() { node.ty.bits() == bits.into() } else { node.ty.bits() >= bits.into() };
+        if !starts_with_operand || !graph.options.optimize {
             return None;
         }
         match node.op {
@@ -62,7 +64,7 @@ impl Pass<'_> {
             Op::CONST if node.ty.is_int() || node.bits() == 0 || node.bits() == node.ty.mask() => None,
             Op::CONST | Op::CONSTANTS if !self.is_in_loop() => {
                 let reference = self.pool(value, node.ty.bytes());
-                let symbol = self.graph.leaf(Op::SYMBOL, Ty::POINTER, Node::reference_payload(reference));
+                let symbol = self.graph.leaf(Op::SYMBOL, self.graph.pointer_type, Node::reference_payload(reference));
                 self.buffers.registers.resize(self.graph.nodes.len(), None.into());
                 Some(symbol)
             }

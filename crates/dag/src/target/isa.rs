@@ -48,6 +48,17 @@ pub struct IsaFacts {
     pub general_bank: &'static SpecialBank,
 }
 
+impl IsaFacts {
+    /// Whether there are atomic updates of 8 and 16 bits.
+    pub fn has_partword_atomics(&self, features: Features) -> bool {
+        self.tables.has(Op::COMPARE_EXCHANGE, Ty::I8, Ty::I8, features)
+    }
+
+    pub fn has_sqrt(&self, features: Features) -> bool {
+        self.tables.has(Op::FSQRT, Ty::F64, Ty::F64, features)
+    }
+}
+
 /// Vector registers, which have at least 128 bits.
 #[derive(Clone, Copy)]
 pub struct VectorRegisters {
@@ -103,6 +114,11 @@ pub trait IsaLowering: Sync {
     /// Lowers an intrinsic that reads or sets the state of the processor, with its one argument or none.
     fn intrinsic(&self, graph: &mut Combiner, intrinsic: Intrinsic, argument: Value) -> Option<Value>;
 
+    /// Lowers `llvm.readcyclecounter`, and gives the words of its 64 bits, lowest first.
+    fn cycle_counter(&self, graph: &mut Combiner) -> SmallVec<[Value; 2]> {
+        self.intrinsic(graph, Intrinsic::CycleCounter, Value::ENTRY).into_iter().collect()
+    }
+
     /// This and the store need [`IsaFacts::atomic_pair_features`]. They add the barriers for their ordering, unless the
     /// target is [`MemoryOrder::Fenced`].
     fn atomic_load_pair(&self, graph: &mut Combiner, address: Value, ordering: Ordering) -> [Value; 2];
@@ -115,7 +131,7 @@ pub trait IsaLowering: Sync {
     -> Option<[Value; 2]>;
 
     /// Lowers an operation on a format that has instructions, but no registers that can be allocated. It works on the
-    /// words of the operands. `None` leaves it to a libcall.
+    /// words of the operands, lowest first. `None` leaves it to a libcall.
     fn wide_float_op(
         &self,
         _: &mut Combiner,

@@ -15,7 +15,9 @@ pub struct Part {
     pub flags: ParamFlags,
     /// The scalar or the vector that was split.
     pub source: Type,
-    /// Which of the source's parts it is.
+    /// The width of the source, or of its lanes.
+    pub lane_bits: u32,
+    /// Which of the source's parts it is. They are in the order that they have in memory.
     pub index: u32,
     /// The size of a `byval` argument. For another, how much of the stack it takes if that is less than its type does.
     pub bytes: u32,
@@ -37,7 +39,8 @@ pub struct Part {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PartPlace {
     Register(PReg),
-    /// An offset from the stack pointer, as it is just before the call.
+    /// An offset from the stack pointer, as it is just before the call. In big-endian order, an integer that is narrower
+    /// than a word is at the end of the word that starts there.
     Stack(u32),
     /// A place that the target's own code deals with, and numbers as it likes.
     Custom(u8),
@@ -52,6 +55,7 @@ impl Part {
             ty,
             flags: ParamFlags::empty(),
             source: Type::VOID,
+            lane_bits: 0,
             index: 0,
             bytes: 0,
             align: Align(0),
@@ -70,7 +74,7 @@ impl Part {
 
     /// The size of what it is a part of.
     pub fn source_bits(&self) -> u32 {
-        crate::legalize::types::lane_bits(self.source) * self.source.lanes().max(1)
+        self.lane_bits * self.source.lanes().max(1)
     }
 
     /// Whether its place holds the contents of what its value points at.

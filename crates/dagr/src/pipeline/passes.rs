@@ -66,6 +66,8 @@ pub fn prepare(worker: &mut Worker, pass: dagr_prepare::Pass) -> Result<()> {
         optimize: job.options.optimize,
         attributes: worker.global().function().expect("only functions have passes").attributes,
         has_wide_store: worker.features.includes(facts.atomic_pair_features),
+        has_partword_atomics: facts.has_partword_atomics(worker.features),
+        has_sqrt: facts.has_sqrt(worker.features),
         max_scale: facts.max_scale,
     };
     worker.preparer.run(pass, job.module, &mut worker.body, &mut worker.cfg, settings);

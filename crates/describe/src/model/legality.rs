@@ -80,11 +80,12 @@ impl Model {
     fn legalizable_forms(&self, expansions: &[Option<&Rewrite>]) -> Vec<bool> {
         let legality = self.legality();
         let mut can_legalize = Vec::new();
-        for (form, needs) in self.forms.iter().zip(legality) {
+        for (index, (form, needs)) in self.forms.iter().zip(legality).enumerate() {
             let node = &self.nodes[form.node];
             // An operation on 256 bits is split unless the target has it, so only its halves matter.
             let can_split = form.types().any(|ty| ty.size() > Ty::V128.size());
-            can_legalize.push(needs == Some(0) || node.has("lowered") || node.has("optional") || can_split);
+            let needs_no_rule = node.has("lowered") || form.is_optional || can_split || !self.has_types_of(index);
+            can_legalize.push(needs == Some(0) || needs_no_rule);
         }
         let follows = |can_legalize: &[bool], form: usize| match expansions[form] {
             Some(rewrite) => rewrite.forms().all(|made| can_legalize[made]),

@@ -34,6 +34,9 @@ use crate::syntax::parser::parse;
 use crate::terms::TermPool;
 use crate::types::Ty;
 
+/// The constants that a target need not define.
+const DEFAULTS: &str = "const word_bits = ptr.bits\nconst big_endian = 0\n";
+
 /// A side effect of a node or of an instruction, such as `store(address, value)`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Effect {
@@ -73,6 +76,10 @@ pub struct Model {
     pub flag_bits: u32,
     /// The width of a pointer, whose type the target gives as the constant `ptr`.
     pub pointer_bits: u32,
+    /// The width of the widest integer that nodes have, which the target may give as the constant `word_bits`.
+    pub word_bits: u32,
+    /// The target may say so with the constant `big_endian`.
+    pub is_big_endian: bool,
     evaluator: Evaluator,
     formats: FxHashMap<Ident, Arc<Format>>,
     /// Finds a form by its node and its generic arguments.
@@ -93,11 +100,14 @@ impl Model {
 
         // Each kind of item may refer to the kinds that are added before it, in any file.
         let mut model = Self::default();
-        for (item, location) in &items {
+        let defaults = parse(&Source { name: "defaults".to_owned(), text: DEFAULTS.to_owned() })?;
+        for (item, location) in defaults.iter().chain(&items) {
             model.add_definition(item, location)?;
         }
         model.flag_bits = model.target_constant("flag_count")?;
         model.pointer_bits = model.target_constant("ptr")?;
+        model.word_bits = model.target_constant("word_bits")?;
+        model.is_big_endian = model.target_constant("big_endian")? != 0;
         for (item, _) in &items {
             match item {
                 Item::Node(declaration) => model.add_node(declaration)?,
@@ -126,6 +136,21 @@ impl Model {
     /// The pool that holds all of the model's terms.
     pub fn terms(&self) -> &TermPool {
         &self.evaluator.terms
+    }
+
+    /// Whether a type is legal. The type legalizer makes no node that has any other.
+    pub fn has_type(&self, ty: Ty) -> bool {
+        match ty {
+            Ty::Void | Ty::Float(_) => true,
+            Ty::Int(bits) => bits <= self.word_bits,
+            Ty::Vector { .. } => self.class_of(ty).is_some(),
+        }
+    }
+
+    /// Whether all the types of a form are legal, in registers and in memory.
+    pub fn has_types_of(&self, form: usize) -> bool {
+        let form = &self.forms[form];
+        form.types().chain([form.key.ty, form.key.from]).all(|ty| self.has_type(ty))
     }
 
     /// Adds an item that only gives names to things: a set, a function, a format, registers, relocations or features.

@@ -69,6 +69,8 @@ pub struct Form {
     pub params: Vec<Ty>,
     pub result: Ty,
     pub key: FormKey,
+    /// A target need not select or expand it.
+    pub is_optional: bool,
     pub value: Option<TermId>,
     /// The condition under which the result is poison, including poison from the operands.
     pub poison: TermId,
@@ -156,6 +158,9 @@ impl Model {
         let key = FormKey { ty: written.unwrap_or(result), from: read.or(params.first().copied()).unwrap_or(Ty::Void) };
 
         self.bind_node_inputs(&mut scope, declaration, &params, result);
+        let properties = &declaration.properties;
+        let is_optional =
+            properties.has("optional") && self.evaluator.holds(properties.argument("optional"), &scope)?;
         let bits = result.bits();
         let clause = |keyword| declaration.clause(keyword).first();
         Ok(Form {
@@ -172,6 +177,7 @@ impl Model {
             params,
             result,
             key,
+            is_optional,
         })
     }
 

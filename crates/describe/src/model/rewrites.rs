@@ -108,7 +108,20 @@ impl RewriteBuilder<'_> {
         for (arg, ty) in args.iter().zip(self.model.forms[form].params.clone()) {
             operands.push(self.build(arg, Some(ty))?.value);
         }
-        Ok(self.push(NewNode::Operation { form, flags: head.flags, args: operands }, self.model.forms[form].result))
+        let ty = self.model.forms[form].result;
+        // An offset that is zero in this byte order is no node either.
+        if self.model.nodes[head.node].name == "add"
+            && matches!(args[1].kind, ExprKind::Unary("#", _))
+            && self.ends_in_zero()
+        {
+            self.nodes.pop();
+            return Ok(Typed { value: operands[0], ty });
+        }
+        Ok(self.push(NewNode::Operation { form, flags: head.flags, args: operands }, ty))
+    }
+
+    fn ends_in_zero(&self) -> bool {
+        matches!(self.nodes.last(), Some(&NewNode::Constant(_, term)) if self.model.terms().as_constant(term) == Some(0))
     }
 
     /// The type of an expression, if it follows from the expression alone, whatever its context expects.

@@ -78,6 +78,15 @@ impl Case {
     }
 }
 
+/// What becomes of a rule for one combination of its generics.
+enum Instance {
+    Case(Box<Case>),
+    /// It needs a type that this target lacks.
+    NotForTarget,
+    /// Its pattern needs a form that does not exist, or its guard folds to false.
+    CannotMatch,
+}
+
 impl Model {
     pub(super) fn add_rule(&mut self, rule: &ast::Rule) -> Result<()> {
         if let Some(name) = rule.properties.find_unknown(&["needs", "unless", "direct", "scalar"]) {
@@ -85,13 +94,19 @@ impl Model {
         }
         let compound = self.selected_compound(rule)?;
         let mut cases = Vec::new();
-        for scope in self.evaluator.instances(&rule.family)? {
+        let scopes = self.evaluator.instances(&rule.family)?;
+        let mut may_suit_other_targets = scopes.is_empty();
+        for scope in scopes {
             let name = with_generics(&rule.name, scope.values());
             match self.instantiate_case(rule, compound, &name, scope) {
-                Ok(Some(case)) => cases.push(case),
-                Ok(None) => {}
+                Ok(Instance::Case(case)) => cases.push(*case),
+                Ok(Instance::NotForTarget) => may_suit_other_targets = true,
+                Ok(Instance::CannotMatch) => {}
                 Err(error) => fail!(error.location, "{} (in {name})", error.message),
             }
+        }
+        if cases.is_empty() && may_suit_other_targets {
+            return Ok(());
         }
         if cases.is_empty() {
             fail!(rule.location, "`{}` has no case that can match", rule.name);
@@ -118,22 +133,20 @@ impl Model {
         }
     }
 
-    /// Returns `None` if the case cannot match: its pattern needs a form that does not exist or a vector that the
-    /// target has no registers for, or its guard folds to false.
     fn instantiate_case(
         &mut self,
         rule: &ast::Rule,
         compound: Option<usize>,
         name: &str,
         mut scope: Scope,
-    ) -> Result<Option<Case>> {
+    ) -> Result<Instance> {
         let expected = compound.map(|compound| self.compounds[compound].ty);
         let mut variables = Vec::new();
         let mut builder = PatternBuilder { model: self, scope: &mut scope, variables: &mut variables };
-        let Some((pattern, ty)) = builder.build(&rule.pattern, expected)? else { return Ok(None) };
-        let mut types = variables.iter().map(|variable| variable.ty).chain([ty]);
-        if types.any(|ty| ty.is_vector() && self.class_of(ty).is_none()) {
-            return Ok(None);
+        let Some((pattern, ty)) = builder.build(&rule.pattern, expected)? else { return Ok(Instance::CannotMatch) };
+        let mut matched_forms = pattern.subpatterns().into_iter().filter_map(Pattern::root_form);
+        if !self.has_type(ty) || !matched_forms.all(|form| self.has_types_of(form)) {
+            return Ok(Instance::NotForTarget);
         }
         if compound.is_none() && matches!(pattern, Pattern::Variable(_)) {
             fail!(rule.location, "the root of a pattern must be a node");
@@ -148,12 +161,16 @@ impl Model {
         }
         let mut guard = self.evaluator.condition_or(rule.guard.as_ref(), &scope, true)?;
         if self.terms().as_constant(guard) == Some(0) {
-            return Ok(None);
+            return Ok(Instance::CannotMatch);
         }
         let replacement = if rule.kind == RuleKind::Select {
             Replacement::Selection(self.selection(&rule.result, compound, ty, &scope, &variables, &mut guard)?)
         } else {
-            Replacement::Rewrite(self.rewrite(&rule.result, ty, &scope)?)
+            let rewrite = self.rewrite(&rule.result, ty, &scope)?;
+            if !rewrite.forms().all(|form| self.has_types_of(form)) {
+                return Ok(Instance::NotForTarget);
+            }
+            Replacement::Rewrite(rewrite)
         };
 
         let case = Case {
@@ -169,7 +186,7 @@ impl Model {
             is_vectorized: false,
         };
         self.check_computable(&case, &rule.location)?;
-        Ok(Some(case))
+        Ok(Instance::Case(Box::new(case)))
     }
 
     /// Guards and constants are evaluated at compile time, so they may not depend on what is only known at run time.

@@ -37,8 +37,7 @@ pub(super) fn expand(editor: &mut Editor, block: Block, inst: Value, op: Rmw, ac
     let swapped_ty = if ty.is_pointer() { ty } else { Type::int(types.total_bits(ty)) };
     let loop_block = editor.new_block(&[swapped_ty]);
     let tail = editor.split_at(block, inst);
-    // The first load need not be atomic: a torn value only makes the compare-and-swap fail.
-    let initial = editor.emit(Op::Load(Access { ordering: None, is_volatile: true, ..access }), swapped_ty, &[address]);
+    let initial = emit_first_guess(editor, swapped_ty, address, access);
     editor.jump_to(loop_block, &[initial]);
     let join = editor.join_block(tail, inst);
 
@@ -47,13 +46,36 @@ pub(super) fn expand(editor: &mut Editor, block: Block, inst: Value, op: Rmw, ac
     let old = editor.cast(Cast::Bitcast, expected, ty);
     let new = emit_operation(editor, op, old, operand);
     let new = editor.cast(Cast::Bitcast, new, swapped_ty);
-    let pair_ty = types.intern(Compound::Struct { fields: [swapped_ty, Type::I1].into(), packed: false });
+    let (loaded, succeeded) = emit_compare_exchange(editor, address, expected, new, access);
+    end_iteration(editor, succeeded, (join, old), (loop_block, loaded));
+}
+
+/// This load need not be atomic: a torn value only makes the compare-and-swap fail.
+pub(super) fn emit_first_guess(editor: &mut Editor, ty: Type, address: Value, access: Access) -> Value {
+    editor.emit(Op::Load(Access { ordering: None, is_volatile: true, ..access }), ty, &[address])
+}
+
+/// Gives the value that was in memory, and whether it was the expected one.
+pub(super) fn emit_compare_exchange(
+    editor: &mut Editor,
+    address: Value,
+    expected: Value,
+    new: Value,
+    access: Access,
+) -> (Value, Value) {
+    let ty = editor.body[new].ty;
+    let pair_ty = editor.module.types.intern(Compound::Struct { fields: [ty, Type::I1].into(), packed: false });
     let pair = editor.emit(Op::CmpXchg(access), pair_ty, &[address, expected, new]);
-    let loaded = extract_value(editor, pair, 0, swapped_ty);
+    let loaded = extract_value(editor, pair, 0, ty);
     let succeeded = extract_value(editor, pair, 1, Type::I1);
-    let exit_edge = Edge { weight: SUCCESS_WEIGHT, ..editor.edge(join, &[old]) };
-    let back_edge = Edge { weight: 1.0, ..editor.edge(loop_block, &[loaded]) };
-    editor.branch(succeeded, exit_edge, back_edge);
+    (loaded, succeeded)
+}
+
+/// Branches out of the loop or back to its start. Each block comes with its argument.
+pub(super) fn end_iteration(editor: &mut Editor, is_done: Value, exit: (Block, Value), retry: (Block, Value)) {
+    let exit_edge = Edge { weight: SUCCESS_WEIGHT, ..editor.edge(exit.0, &[exit.1]) };
+    let back_edge = Edge { weight: 1.0, ..editor.edge(retry.0, &[retry.1]) };
+    editor.branch(is_done, exit_edge, back_edge);
 }
 
 fn extract_value(editor: &mut Editor, aggregate: Value, index: i64, ty: Type) -> Value {
@@ -62,7 +84,7 @@ fn extract_value(editor: &mut Editor, aggregate: Value, index: i64, ty: Type) ->
 }
 
 /// Computes the value that the operation stores.
-fn emit_operation(editor: &mut Editor, op: Rmw, old: Value, operand: Value) -> Value {
+pub(super) fn emit_operation(editor: &mut Editor, op: Rmw, old: Value, operand: Value) -> Value {
     let ty = editor.body[old].ty;
     // The last operand stands for the declaration, which nothing reads.
     let mut intrinsic = |intrinsic| editor.emit(Op::Intrinsic(intrinsic), ty, &[old, operand, operand]);

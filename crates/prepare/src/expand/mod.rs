@@ -2,6 +2,7 @@
 //! divisions. For speed these expansions share one loop, over the candidates that the survey has collected.
 
 mod atomics;
+mod partword_atomics;
 mod sqrt;
 mod wide_divide;
 mod wide_multiply;
@@ -18,6 +19,7 @@ pub(crate) fn is_candidate(module: &Module, body: &Body, inst: Value) -> bool {
     match body[inst].op {
         Op::Call(_) => sqrt::is_sqrt_call(module, body, inst),
         Op::AtomicRmw(..) => true,
+        Op::CmpXchg(access) => partword_atomics::is_partword(&module.types, body, inst, access),
         Op::Store(access) => access.ordering.is_some() && atomics::is_double_word(&module.types, body, inst, access),
         Op::Binary(Binary::Mul) => ty.bits() > wide_multiply::MAX_UNROLLED_BITS && !ty.is_vector(),
         Op::Binary(Binary::UDiv | Binary::SDiv | Binary::URem | Binary::SRem) => {
@@ -28,13 +30,24 @@ pub(crate) fn is_candidate(module: &Module, body: &Body, inst: Value) -> bool {
 }
 
 pub(crate) fn run(editor: &mut Editor, candidates: &[(Block, Value)], settings: Settings) {
-    let inlines_sqrt = settings.optimizes_for_speed() && !settings.attributes.flags.contains(FunctionFlags::NO_BUILTIN);
+    let inlines_sqrt = settings.has_sqrt
+        && settings.optimizes_for_speed()
+        && !settings.attributes.flags.contains(FunctionFlags::NO_BUILTIN);
     // Last first, so that each is still in the block where it was found.
     for (index, &(block, inst)) in candidates.iter().enumerate().rev() {
         match editor.body[inst].op {
             Op::AtomicRmw(op, access) => {
-                if !atomics::has_node(editor, inst, op, access) {
+                if !settings.has_partword_atomics
+                    && partword_atomics::is_partword(&editor.module.types, editor.body, inst, access)
+                {
+                    partword_atomics::expand_update(editor, block, inst, op, access);
+                } else if !atomics::has_node(editor, inst, op, access) {
                     atomics::expand(editor, block, inst, op, access);
+                }
+            }
+            Op::CmpXchg(access) => {
+                if !settings.has_partword_atomics {
+                    partword_atomics::expand_compare_exchange(editor, block, inst, access);
                 }
             }
             Op::Store(access) => {

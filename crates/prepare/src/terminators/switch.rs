@@ -28,7 +28,7 @@ pub(super) fn lower(editor: &mut Editor, block: Block, allows_jump_tables: bool)
     let cases = operands[1..].iter().zip(&edges[1..]).filter(|(_, edge)| edge.target != default.target);
 
     editor.reopen(block);
-    if bits > editor.word_bits() {
+    if bits > i64::BITS {
         for (&case, &edge) in cases {
             let is_case = editor.compare(IntPredicate::Eq, value, case);
             editor.branch_if(is_case, Edge { weight: 0.0, ..edge }, 0.0);
@@ -106,7 +106,9 @@ impl SwitchLowering<'_, '_> {
             return;
         }
         self.editor.open(inside.target);
-        let index = self.editor.cast(Cast::ZExt, index, Type::int(self.editor.word_bits()));
+        let word_bits = self.editor.word_bits();
+        let cast = if self.editor.body[index].ty.bits() > word_bits { Cast::Trunc } else { Cast::ZExt };
+        let index = self.editor.cast(cast, index, Type::int(word_bits));
         if cluster.kind == ClusterKind::JumpTable {
             self.emit_jump_table(cluster, base, index);
         } else {

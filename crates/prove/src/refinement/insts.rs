@@ -123,7 +123,8 @@ impl Translator<'_> {
 
     /// Gives an arbitrary address, with the premise that the variable's value is stored there.
     fn constant_pool_address(&mut self, variable: u32, width: u32) -> TermId {
-        let address = self.terms.arbitrary(width);
+        let field = self.terms.arbitrary(width);
+        let address = self.terms.resize(Prim::ZExt, field, self.model.pointer_bits);
         let declared = &self.case.variables[variable as usize];
         let visible = self.variable_bits(variable);
         let visible_type = Ty::Int(self.terms.bits(visible));
@@ -134,7 +135,7 @@ impl Translator<'_> {
         if declared.is_constant {
             self.assume_in_pool(address, visible_type, visible);
         }
-        address
+        field
     }
 
     fn assume_in_pool(&mut self, address: TermId, ty: Ty, value: TermId) {

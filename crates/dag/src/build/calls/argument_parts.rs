@@ -4,8 +4,8 @@ use dagr_ir::{self as ir, Align, Convention, ParamAttributes, ParamFlags, Result
 use dagr_machine::{MAX_ARGUMENT_BYTES, RegSet};
 
 use crate::build::builder::FunctionBuilder;
-use crate::legalize::types::{Member, simple};
-use crate::{Op, Part, Parts, Signature, Ty, Usage, Value, Values};
+use crate::legalize::types::Member;
+use crate::{Op, Part, Parts, Signature, Usage, Value, Values};
 
 const EXTENSION_FLAGS: ParamFlags = ParamFlags::ZERO_EXTEND.union(ParamFlags::SIGN_EXTEND);
 const MAX_BYVAL_BYTES: u64 = 16 << 20;
@@ -86,11 +86,21 @@ impl FunctionBuilder<'_> {
     ) -> Result<()> {
         self.check_attributes(ty, attributes, parts)?;
         let flags = attributes.flags;
-        let empty_part = |part_ty| Part { flags, source: ty, ..Part::new(Value::ENTRY, part_ty) };
+        let empty_part = |part_ty| Part {
+            flags,
+            source: ty,
+            lane_bits: self.graph.lane_bits(ty),
+            ..Part::new(Value::ENTRY, part_ty)
+        };
         if flags.contains(ParamFlags::BY_VALUE) {
             let (bytes, align) = self.byval_layout(attributes)?;
-            parts.push(Part { bytes, align, is_element: self.is_array(attributes.pointee), ..empty_part(Ty::POINTER) });
-        } else if let Some(part_ty) = simple(ty) {
+            parts.push(Part {
+                bytes,
+                align,
+                is_element: self.is_array(attributes.pointee),
+                ..empty_part(self.graph.pointer_type)
+            });
+        } else if let Some(part_ty) = self.graph.legal_type(ty) {
             let is_extended = flags.intersects(EXTENSION_FLAGS) && ty.is_int() && self.graph.abi_facts.trusts_extension;
             parts.push(empty_part(if is_extended { part_ty.max(self.graph.abi_facts.extended_type) } else { part_ty }));
         } else {
@@ -121,7 +131,8 @@ impl FunctionBuilder<'_> {
         if special.is_empty() {
             return Ok(());
         }
-        let is_plain_pointer = simple(ty) == Some(Ty::POINTER) && !attributes.flags.contains(ParamFlags::BY_VALUE);
+        let is_plain_pointer = self.graph.legal_type(ty) == Some(self.graph.pointer_type)
+            && !attributes.flags.contains(ParamFlags::BY_VALUE);
         if !is_plain_pointer || earlier.iter().any(|part| part.flags.intersects(special)) {
             ir::fail!(self.graph.origin, "only one argument can be `nest` or `sret`, and it must be a plain pointer");
         }
@@ -154,7 +165,7 @@ impl FunctionBuilder<'_> {
 
     /// The type as a member, if it is a vector that is passed in vector registers without being scalarized.
     pub(in crate::build) fn as_vector_argument(&self, ty: Type) -> Option<Member> {
-        Member::of(ty, 0).filter(|member| self.graph.is_passed_whole(member))
+        self.graph.member(ty).filter(|member| self.graph.is_passed_whole(member))
     }
 
     /// Appends the argument parts of a value.
@@ -174,7 +185,7 @@ impl FunctionBuilder<'_> {
         {
             part.ty = part.ty.max(self.graph.abi_facts.extended_type);
             part.value = self.integer(value, extension, part.ty)?;
-        } else if simple(ty).is_some() {
+        } else if self.graph.legal_type(ty).is_some() {
             let is_undef = matches!(self.body[value].op, ir::Op::Undefined);
             parts[0].value = if is_undef { self.legal_parts_or_undef(value)?[0] } else { self.node(value)? };
         } else if let Some(member) = self.as_vector_argument(ty) {
@@ -215,7 +226,7 @@ impl FunctionBuilder<'_> {
             let taken = parts.split_off(..count).expect("they are those of the type");
             taken.iter().map(|part| part.value).collect()
         };
-        if let Some(ty) = simple(ty) {
+        if let Some(ty) = self.graph.legal_type(ty) {
             let node = self.graph.resize(Op::ANYEXT, take(1)[0], ty);
             self.define(value, &[node]);
         } else if let Some(member) = self.as_vector_argument(ty) {

@@ -6,7 +6,7 @@ use dagr_machine::RegSet;
 use super::state::{SretPointer, hidden_sret_part};
 use crate::build::builder::FunctionBuilder;
 use crate::calls::registers_of;
-use crate::{Part, PartPlace, Parts, Signature, Ty, Value};
+use crate::{Part, PartPlace, Parts, Signature, Value};
 
 impl FunctionBuilder<'_> {
     pub(in crate::build) fn lower_formal_arguments(&mut self) -> Result<()> {
@@ -20,7 +20,7 @@ impl FunctionBuilder<'_> {
 
         let mut parts = Parts::new();
         if has_hidden_sret {
-            parts.push(hidden_sret_part(Value::ENTRY));
+            parts.push(hidden_sret_part(Value::ENTRY, self.graph.pointer_type));
         }
         let first_param = parts.len();
         for (&param, &attributes) in params.iter().zip(&self.module.params[header.params.range()]) {
@@ -112,7 +112,7 @@ impl FunctionBuilder<'_> {
             && parts.is_empty()
             && self.returns_sret_pointer(self.graph.function.frame.callee_saved)
         {
-            parts.push(Part::new(sret.address, Ty::POINTER));
+            parts.push(Part::new(sret.address, self.graph.pointer_type));
         }
         let fits = self.graph.target.abi.place_results(&mut parts, self.abi.usage.signature);
         assert!(fits, "it fitted on entry");
@@ -122,7 +122,7 @@ impl FunctionBuilder<'_> {
 
     /// Whether a function that preserves these registers returns the address of a result in memory.
     pub(super) fn returns_sret_pointer(&self, callee_saved: RegSet) -> bool {
-        let mut pointer = [Part::new(Value::ENTRY, Ty::POINTER)];
+        let mut pointer = [Part::new(Value::ENTRY, self.graph.pointer_type)];
         self.graph.target.abi.place_results(&mut pointer, Signature::default());
         (registers_of(&pointer) & callee_saved).is_empty()
     }

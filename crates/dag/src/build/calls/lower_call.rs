@@ -56,7 +56,7 @@ impl FunctionBuilder<'_> {
 
         let mut parts = Parts::new();
         if let CallResult::InMemory(address) = result {
-            parts.push(hidden_sret_part(address));
+            parts.push(hidden_sret_part(address, self.graph.pointer_type));
         }
         for (index, (&arg, &attributes)) in (0..).zip(args.iter().zip(&self.body.attributes[call.args.range()])) {
             let first_part = parts.len();

@@ -29,8 +29,8 @@ pub struct SretPointer {
 }
 
 /// The hidden argument for a demoted result, which goes before the others.
-pub fn hidden_sret_part(address: Value) -> Part {
-    Part { flags: ParamFlags::STRUCT_RETURN, ..Part::new(address, Ty::POINTER) }
+pub fn hidden_sret_part(address: Value, pointer_type: Ty) -> Part {
+    Part { flags: ParamFlags::STRUCT_RETURN, ..Part::new(address, pointer_type) }
 }
 
 /// Where a call leaves its result.

@@ -9,7 +9,7 @@ use dagr_machine::SlotKind;
 use super::state::{CallResult, OutgoingCall};
 use crate::build::builder::FunctionBuilder;
 use crate::calls::{CallSite, registers_of};
-use crate::{Callee, Part, PartPlace, Parts, Ty, Value};
+use crate::{Callee, Part, PartPlace, Parts, Value};
 
 impl FunctionBuilder<'_> {
     /// Makes a tail call if that is possible, and tells whether it was.
@@ -173,7 +173,7 @@ impl FunctionBuilder<'_> {
             let offset = i64::from(self.graph.abi_facts.return_address_offset);
             let old_place = self.incoming_area(offset);
             let new_place = self.incoming_area(offset + shift);
-            let return_address = self.graph.load(Ty::POINTER, old_place, in_order);
+            let return_address = self.graph.load(self.graph.pointer_type, old_place, in_order);
             self.graph.store(return_address, new_place, in_order);
             let frame = &mut self.graph.function.frame;
             frame.tail_bytes = frame.tail_bytes.max((-shift).max(0) as u32);

@@ -4,7 +4,7 @@ use dagr_ir::{self as ir, Result};
 use dagr_machine::Symbol;
 
 use crate::build::builder::FunctionBuilder;
-use crate::{Callee, Op, Part, Parts, Ty};
+use crate::{Callee, Op, Part, Parts};
 
 impl FunctionBuilder<'_> {
     /// `args` has the code of `llvm.ubsantrap`, which is passed on.
@@ -12,7 +12,8 @@ impl FunctionBuilder<'_> {
         let symbol = self.symbol_named(name)?;
         let mut parts = Parts::new();
         for &code in args {
-            parts.push(Part::new(self.integer(code, Op::ZEXT, Ty::I64)?, Ty::I64));
+            let word_type = self.graph.word_type;
+            parts.push(Part::new(self.integer(code, Op::ZEXT, word_type)?, word_type));
         }
         let callee = Callee::Direct(self.graph.target.abi.callee(&self.graph, symbol, None));
         self.graph.calls().call_in_c_convention(callee, parts, &mut []);

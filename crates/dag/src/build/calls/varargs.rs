@@ -20,7 +20,7 @@ impl FunctionBuilder<'_> {
         self.graph.types().copy_inline(to, from, bytes.into(), false, Access::default());
     }
 
-    /// Supports the types that are passed in one register, and `i128`.
+    /// Supports the types that are passed in one register, and an integer of two words.
     pub(in crate::build) fn visit_va_arg(&mut self, inst: ir::Value) -> Result<()> {
         let ty = self.body[inst].ty;
         let list = self.node(self.body.operands_of(inst)[0])?;
@@ -29,7 +29,7 @@ impl FunctionBuilder<'_> {
         let is_supported = match parts[..] {
             [part] if ty.is_vector() => part.ty == Ty::V128 && (part.source_bits() > 64 || ty.lanes() > 8),
             [_] => !ty.is_compound(),
-            _ => ty == Type::I128,
+            _ => ty == Type::int(2 * self.graph.word_bits()),
         };
         if !is_supported {
             return Err(self.unsupported(format_args!("`va_arg` of the type {}", self.module.types.display(ty))));
@@ -41,6 +41,7 @@ impl FunctionBuilder<'_> {
         let address = self.graph.target.abi.va_arg(&mut self.graph, list, parts[0].ty, parts.len() as u32);
         let word_bytes = self.module.types.data_layout.word_bytes() as usize;
         for (offset, part) in (0..).step_by(word_bytes).zip(&mut parts) {
+            let offset = offset + u64::from(self.graph.stack_padding(part.ty));
             part.value = self.graph.load_at(part.ty.max(Ty::I8), address, offset, Access::default());
         }
         self.define_from_parts(inst, &mut &parts[..])

@@ -4,7 +4,7 @@
 use dagr_ir::{Result, Type, fail};
 
 use crate::build::builder::FunctionBuilder;
-use crate::legalize::types::simple;
+use crate::legalize::types::float_type;
 use crate::{Part, PartPlace, Parts, Ty, Value, Values};
 
 const STACK_DEPTH: usize = 8;
@@ -54,9 +54,10 @@ impl FloatStack {
 
 /// The parts in which a float would be returned on the stack, without their values. A `long double` is two words.
 fn empty_parts(ty: Type) -> impl Iterator<Item = Part> {
-    let (part, count) = simple(ty).map_or((Ty::I64, 2), |part| (part, 1));
+    let (part, count) = float_type(ty).map_or((Ty::I64, 2), |part| (part, 1));
     (0..count).map(move |index| Part {
         source: ty,
+        lane_bits: ty.bits(),
         index,
         place: PartPlace::Custom(0),
         ..Part::new(Value::ENTRY, part)

@@ -8,12 +8,10 @@ use super::operands::{Operand, Source};
 use super::plan::{Place, Plan, SavedRegister};
 use super::registers::{Allowed, Request};
 use crate::build::builder::FunctionBuilder;
-use crate::legalize::types::{lane_bits, simple};
 use crate::{Constrained, Op, SpecialBank, Ty, Value};
 
 /// The most registers that one operand takes, as an atomic access of 64 bytes does.
 const MAX_REGISTERS: u32 = 8;
-const WORD: Ty = Ty::I64;
 
 /// Works out the plan for one alternative of the constraints. Operands are named by their indices.
 pub(super) struct Planner<'a, 'f> {
@@ -60,7 +58,7 @@ impl Planner<'_, '_> {
         let frame_registers = self.frame_registers();
         let mut to_save = self.plan.clobbers.registers & frame_registers;
         for index in 0..self.operands.len() {
-            for choice in self.choices(index, WORD) {
+            for choice in self.choices(index, self.word_type()) {
                 match choice {
                     Constrained::Special(bank, numbers) if numbers.is_power_of_two() => {
                         self.plan.clobbers.specials.push((bank, numbers));
@@ -73,7 +71,7 @@ impl Planner<'_, '_> {
         self.plan.clobbers.registers -= frame_registers;
         let any_register = Allowed::Class(self.builder.graph.facts.general_bank.class);
         for register in to_save.iter() {
-            let request = self.plan.add_request(Request::output(any_register, Ty::POINTER, true));
+            let request = self.plan.add_request(Request::output(any_register, self.pointer_type(), true));
             self.plan.saved_registers.push(SavedRegister { register, request });
         }
     }
@@ -86,6 +84,14 @@ impl Planner<'_, '_> {
         }
         let never_allocated = RegSet(u128::MAX) - graph.abi_facts.allocatable;
         graph.target.abi.reserved_registers(&graph.function.frame) | never_allocated
+    }
+
+    fn word_type(&self) -> Ty {
+        self.builder.graph.word_type
+    }
+
+    fn pointer_type(&self) -> Ty {
+        self.builder.graph.pointer_type
     }
 
     fn class_of(&self, ty: Ty) -> Class {
@@ -112,7 +118,7 @@ impl Planner<'_, '_> {
                 "i" => choices.extend([any_number, Constrained::Symbol]),
                 "n" => choices.push(any_number),
                 "s" => choices.push(Constrained::Symbol),
-                "p" => choices.push(Constrained::Class(self.class_of(Ty::POINTER))),
+                "p" => choices.push(Constrained::Class(self.class_of(self.pointer_type()))),
                 "X" | "g" => {
                     let register = Constrained::Class(self.class_of(ty.max(Ty::I8)));
                     choices.extend([any_number, Constrained::Symbol, register, memory]);
@@ -126,7 +132,7 @@ impl Planner<'_, '_> {
     /// A number that is out of range is the user's error. Anything else may be a constraint that is not supported.
     fn unsatisfied(&self, index: usize) -> ir::Error {
         let codes = self.codes(index).concat();
-        let choices = self.choices(index, WORD);
+        let choices = self.choices(index, self.word_type());
         if let Source::Value(value) = self.operands[index].source
             && let Some(number) = self.builder.body.as_int(value)
             && choices.len() == self.codes(index).len()
@@ -148,12 +154,14 @@ impl Planner<'_, '_> {
         if let Some(output) = operand.constraint.tied_to(self.alternative) {
             return self.place_tied(index, output);
         }
-        let choices = self.choices(index, WORD);
+        let choices = self.choices(index, self.word_type());
         if let Source::Value(value) = operand.source {
             if let Some(literal) = self.as_literal(index, value, &choices)? {
                 return Ok(Some(Place::Literal(literal)));
             }
-            if matches!(choices[..], [Constrained::Address]) && simple(operand.ty) == Some(Ty::POINTER) {
+            if matches!(choices[..], [Constrained::Address])
+                && self.builder.graph.legal_type(operand.ty) == Some(self.pointer_type())
+            {
                 let address = self.builder.node(value)?;
                 return Ok(Some(self.place_in_memory(Some(address), true)));
             }
@@ -178,7 +186,9 @@ impl Planner<'_, '_> {
     /// The text of an input that is a constant which its constraint allows.
     fn as_literal(&mut self, index: usize, value: ir::Value, choices: &[Constrained]) -> Result<Option<AsmOperand>> {
         let Some(Immediate { symbol, number }) = self.as_immediate(value)? else { return Ok(None) };
-        let Some(symbol) = symbol else { return Ok(number_literal(self.operands[index].ty, number, choices)) };
+        let Some(symbol) = symbol else {
+            return Ok(number_literal(self.builder.graph.lane_bits(self.operands[index].ty), number, choices));
+        };
         // Where a register or memory will do, an address goes there, so that the code is position-independent.
         let is_symbol = |choice: &Constrained| matches!(choice, Constrained::Symbol);
         let allows_only_constants = choices.iter().all(|choice| is_symbol(choice) || is_number(choice));
@@ -194,7 +204,7 @@ impl Planner<'_, '_> {
         if let Some(immediate) = fold_constant(body, value) {
             return Ok(Some(immediate));
         }
-        if !simple(body[value].ty).is_some_and(Ty::is_int) {
+        if !self.builder.graph.legal_type(body[value].ty).is_some_and(Ty::is_int) {
             return Ok(None);
         }
         // Unoptimized IR leaves constants for the combiner to fold.
@@ -222,33 +232,34 @@ impl Planner<'_, '_> {
                 return Place::Literal(AsmOperand::AtSymbol(node.reference()));
             }
             if node.op == Op::ADD
-                && let Some(displacement) = graph.as_constant(node.args[1])
-                && (displacement as i64).unsigned_abs() <= MAX_SLOT_OFFSET
+                && graph.is_constant(node.args[1])
+                && graph[node.args[1]].signed().unsigned_abs() <= MAX_SLOT_OFFSET
             {
                 base = Some(node.args[0]);
-                offset = displacement as i32;
+                offset = graph[node.args[1]].signed() as i32;
                 node = graph[node.args[0]];
             }
             if node.op == Op::SLOT {
                 return Place::InFrame { slot: base, offset };
             }
         }
-        let request = Request::input(Allowed::Class(self.class_of(Ty::POINTER)), Ty::POINTER);
+        let request = Request::input(Allowed::Class(self.class_of(self.pointer_type())), self.pointer_type());
         let request = self.plan.add_request(Request { shared_value: base, ..request });
         Place::Memory { request, base, offset }
     }
 
     fn type_info(&self, ty: Type) -> Result<TypeInfo> {
         let types = &self.builder.module.types;
-        let may_fit = types.layout(ty).is_some_and(|layout| layout.size <= u64::from(WORD.bytes() * MAX_REGISTERS));
+        let may_fit =
+            types.layout(ty).is_some_and(|layout| layout.size <= u64::from(self.word_type().bytes() * MAX_REGISTERS));
         let members = if may_fit { self.builder.members(ty)? } else { Default::default() };
-        let [member] = members[..] else { return Ok(TypeInfo { bits: u32::MAX, preferred: WORD }) };
+        let [member] = members[..] else { return Ok(TypeInfo { bits: u32::MAX, preferred: self.word_type() }) };
         let bits = types.total_bits(member.ty);
         let preferred = if member.part != Ty::I1 && self.builder.as_vector_argument(ty).is_some() {
             let (register, _) = self.builder.graph.shape(member.part, ty.lanes());
             register.whole()
-        } else if bits > WORD.bits() || member.ty.is_vector() {
-            Ty::V128
+        } else if member.count > 1 || member.ty.is_vector() {
+            if self.builder.graph.has_type(Ty::V128) { Ty::V128 } else { self.word_type() }
         } else {
             member.part
         };
@@ -258,14 +269,15 @@ impl Planner<'_, '_> {
     /// The type in which some registers hold a value, and how many of them it takes.
     fn register_type(&self, info: TypeInfo, registers: RegSet) -> Option<(Ty, u32)> {
         let isa = self.builder.graph.facts.isa;
-        let can_hold = |ty: Ty| (registers - isa.class(self.class_of(ty)).members).is_empty();
+        let can_hold =
+            |ty: Ty| self.builder.graph.has_type(ty) && (registers - isa.class(self.class_of(ty)).members).is_empty();
         let float = if info.bits <= Ty::F32.bits() { Ty::F32 } else { Ty::F64 };
         let candidates = [info.preferred, Ty::holding(info.bits), float, Ty::V128];
         if let Some(ty) = candidates.into_iter().find(|&ty| ty.bits() >= info.bits && can_hold(ty)) {
             return Some((ty, 1));
         }
-        let words = info.bits.div_ceil(WORD.bits());
-        if words <= MAX_REGISTERS && can_hold(WORD) { Some((WORD, words)) } else { None }
+        let words = info.bits.div_ceil(self.word_type().bits());
+        if words <= MAX_REGISTERS && can_hold(self.word_type()) { Some((self.word_type(), words)) } else { None }
     }
 
     /// Takes the first choice of registers that fits. Without `may_split`, one register must hold all of the value.
@@ -273,12 +285,13 @@ impl Planner<'_, '_> {
         let operand = self.operands[index];
         let info = self.type_info(operand.ty)?;
         for choice in self.choices(index, info.preferred) {
+            let word_bits = self.word_type().bits();
             let mut allocate = |allowed| self.place_in_allocatable(operand, info, allowed, may_split);
             let place = match choice {
                 Constrained::Class(class) => allocate(Allowed::Class(class))?,
                 Constrained::Among(registers) => allocate(Allowed::Among(registers))?,
-                Constrained::Pair(first, _) if info.bits <= WORD.bits() => allocate(Allowed::From(first))?,
-                Constrained::Pair(first, second) if info.bits <= 2 * WORD.bits() => {
+                Constrained::Pair(first, _) if info.bits <= word_bits => allocate(Allowed::From(first))?,
+                Constrained::Pair(first, second) if info.bits <= 2 * word_bits => {
                     allocate(Allowed::Pair(first, second))?
                 }
                 Constrained::Register(register) if self.frame_registers().contains(register) => {
@@ -324,7 +337,7 @@ impl Planner<'_, '_> {
             };
             request.count = count;
             if let Source::Value(value) = operand.source
-                && simple(operand.ty) == Some(ty)
+                && self.builder.graph.legal_type(operand.ty) == Some(ty)
             {
                 request.shared_value = Some(self.builder.node(value)?);
             }
@@ -395,14 +408,18 @@ impl Planner<'_, '_> {
         let place = self.plan.places[output];
         Ok(match place {
             Place::Registers(request) => {
+                let word_bits = self.word_type().bits();
                 let request = &mut self.plan.requests[request];
                 let output_ty = request.output.expect("it is an output's");
-                let capacity = output_ty.bits().max(WORD.bits()) * request.count;
+                let capacity = output_ty.bits().max(word_bits) * request.count;
                 if request.input.is_some() || info.bits > capacity {
                     return Ok(None);
                 }
-                request.input =
-                    Some(if output_ty.is_int() { Ty::holding(info.bits).max(output_ty) } else { output_ty });
+                request.input = Some(if output_ty.is_int() {
+                    self.builder.graph.integer_part_type(info.bits).max(output_ty)
+                } else {
+                    output_ty
+                });
                 Some(place)
             }
             Place::Special { bank, number, .. } => {
@@ -428,11 +445,10 @@ fn fits_float_stack(ty: Type) -> bool {
 }
 
 /// The text of a sign-extended number, by the first choice that allows it.
-fn number_literal(ty: Type, number: i64, choices: &[Constrained]) -> Option<AsmOperand> {
-    let bits = lane_bits(ty);
+fn number_literal(bits: u32, number: i64, choices: &[Constrained]) -> Option<AsmOperand> {
     let mask = u64::MAX.unbounded_shr(u64::BITS.saturating_sub(bits));
     let unsigned = number as u64 & mask;
-    let signed = if ty == Type::I1 { unsigned as i64 } else { number };
+    let signed = if bits == 1 { unsigned as i64 } else { number };
     choices.iter().find_map(|choice| match choice {
         Constrained::Signed(allows) if allows(signed) => Some(AsmOperand::Number(signed)),
         Constrained::Unsigned(allows) if allows(unsigned) => Some(AsmOperand::Number(unsigned as i64)),

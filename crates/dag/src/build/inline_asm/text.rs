@@ -121,7 +121,7 @@ impl<'a> OperandLayout<'a> {
         let general = graph.facts.general_bank;
         let save_operands = |saved: &SavedRegister| {
             let register =
-                AsmOperand::Special { bank: general.name, number: saved.register.0, bits: Ty::POINTER.bits() };
+                AsmOperand::Special { bank: general.name, number: saved.register.0, bits: builder.graph.word_bits() };
             [register, self.register(saved.request)]
         };
 

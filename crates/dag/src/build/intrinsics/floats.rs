@@ -5,7 +5,7 @@ use dagr_machine::Libcall;
 
 use crate::build::builder::FunctionBuilder;
 use crate::build::opcodes::intrinsic_op;
-use crate::legalize::types::{Number, OnNan, simple};
+use crate::legalize::types::{Number, OnNan, float_type};
 use crate::{Op, Values};
 
 impl FunctionBuilder<'_> {
@@ -46,7 +46,8 @@ impl FunctionBuilder<'_> {
 
     /// `llvm.fmuladd` is fused if the target has an instruction for that.
     fn multiply_add(&mut self, args: &[&Number], format: Type) -> Number {
-        let fuses = !self.graph.options.never_fuses && simple(format).is_some_and(|ty| self.graph.has(Op::FMA, ty, ty));
+        let fuses =
+            !self.graph.options.never_fuses && float_type(format).is_some_and(|ty| self.graph.has(Op::FMA, ty, ty));
         let mut types = self.graph.types();
         if fuses {
             return types.float_operation(Op::FMA, format, args, Flags::empty());
@@ -61,7 +62,7 @@ impl FunctionBuilder<'_> {
         if number.bits > i32::BITS {
             for (op, limit) in [(Op::SMIN, i32::MAX), (Op::SMAX, i32::MIN)] {
                 let limit = types.signed_constant(number.bits, limit.into());
-                clamped = types.binary(op, &clamped, &limit).expect("it is no division");
+                clamped = types.operate(op, &clamped, &limit);
             }
         }
         types.resize(Op::SEXT, &clamped, i32::BITS)

@@ -5,7 +5,7 @@ use dagr_machine::Libcall;
 
 use crate::build::builder::FunctionBuilder;
 use crate::build::opcodes::intrinsic_op;
-use crate::legalize::types::{Number, lane_bits};
+use crate::legalize::types::Number;
 use crate::{Op, Ty, Values};
 
 impl FunctionBuilder<'_> {
@@ -31,14 +31,14 @@ impl FunctionBuilder<'_> {
     ) -> Result<Number> {
         let first = args[0];
         let last = args[args.len() - 1];
-        let bits = lane_bits(ty);
+        let bits = self.graph.lane_bits(ty);
         let graph = &mut self.graph;
         if let Some(op) = intrinsic_op(intrinsic) {
             return Ok(match intrinsic {
                 SAddSat | UAddSat | SSubSat | USubSat => graph.types().saturating(op, first, last),
                 Fshl | Fshr => graph.types().funnel_shift(op, first, args[1], last),
                 Bswap | Bitreverse => graph.types().reverse(op, first),
-                _ => graph.types().binary(op, first, last).expect("it is no division"),
+                _ => graph.types().operate(op, first, last),
             });
         }
         Ok(match intrinsic {
@@ -69,7 +69,13 @@ impl FunctionBuilder<'_> {
             }
             _ => {
                 let op = if matches!(intrinsic, LRint | LLRint) { Op::RINT } else { Op::ROUND };
-                graph.types().round_to_int(op, Libcall::named(intrinsic.word()), first, from, bits)
+                // A `long` is as wide as a pointer.
+                let name = match op {
+                    _ if graph.pointer_type == Ty::I64 => intrinsic.word(),
+                    Op::RINT => LLRint.word(),
+                    _ => LLRound.word(),
+                };
+                graph.types().round_to_int(op, Libcall::named(name), first, from, bits)
             }
         })
     }
@@ -121,6 +127,8 @@ impl FunctionBuilder<'_> {
         let saturates = matches!(intrinsic, SMulFixSat | UMulFixSat | SDivFixSat | UDivFixSat);
         let scale = self.graph[args[2].low()].bits().min(bits.into()) as u32;
         let result = self.graph.types().fixed_point(op, [args[0], args[1]], scale, is_signed, saturates);
-        result.ok_or_else(|| self.unsupported("a fixed-point division of more than 64 bits"))
+        result.ok_or_else(|| {
+            self.unsupported(format_args!("a fixed-point division of more than {} bits", self.graph.word_bits()))
+        })
     }
 }

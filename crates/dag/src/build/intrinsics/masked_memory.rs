@@ -7,7 +7,6 @@ use dagr_machine::SlotKind;
 
 use crate::Values;
 use crate::build::builder::FunctionBuilder;
-use crate::legalize::types::lane_bits;
 
 impl FunctionBuilder<'_> {
     pub(super) fn scalarize_masked_access(&mut self, intrinsic: Intrinsic, args: &[ir::Value]) -> Result<Values> {
@@ -17,11 +16,11 @@ impl FunctionBuilder<'_> {
         let pointers = self.scalar_parts(access.pointer)?;
         let mask = self.scalar_parts(access.mask)?;
         let is_contiguous = pointers.len() == 1;
-        if is_contiguous && !lane_bits(lane_ty).is_multiple_of(8) {
+        if is_contiguous && !self.graph.lane_bits(lane_ty).is_multiple_of(8) {
             return Err(self.unsupported("a masked access to lanes that are not whole bytes"));
         }
         let skips_inactive_lanes = matches!(intrinsic, Intrinsic::ExpandLoad | Intrinsic::CompressStore);
-        let lane_bytes = lane_bits(lane_ty).div_ceil(8);
+        let lane_bytes = self.graph.lane_bits(lane_ty).div_ceil(8);
         let dummy = self.graph.new_slot(SlotKind::Local, lane_bytes.into(), Align(0));
 
         let mut next = pointers[0];

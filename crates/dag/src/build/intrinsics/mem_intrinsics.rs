@@ -16,7 +16,7 @@ impl FunctionBuilder<'_> {
         let to = self.node(args[0])?;
         // For `memset`, the byte to fill with.
         let mut source = self.node(args[1])?;
-        let size = self.integer(args[2], Op::ZEXT, Ty::POINTER)?;
+        let size = self.integer(args[2], Op::ZEXT, self.graph.pointer_type)?;
         let access = Access { is_volatile: self.body.as_int(args[3]) != Some(0), ..Access::default() };
         if let Some(size) = self.graph.as_constant(size)
             && self.try_expand_inline(intrinsic, to, source, size, access)

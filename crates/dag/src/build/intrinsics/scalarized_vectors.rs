@@ -83,12 +83,12 @@ impl FunctionBuilder<'_> {
         if ty.bits() != 1 || !args.iter().all(is_scalar_integer) {
             ir::fail!(self.graph.origin, "`llvm.get.active.lane.mask` takes two integers, and gives a mask");
         }
-        let base = self.integer(args[0], Op::ZEXT, Ty::I64)?;
-        let limit = self.integer(args[1], Op::ZEXT, Ty::I64)?;
-        let limit = self.graph.number(limit);
-        let base = self.graph.number(base);
-        let active_count = self.graph.types().saturating(Op::USUB_OVERFLOW, &limit, &base).low();
-        Ok((0..u64::from(ty.lanes())).map(|index| self.graph.compare_with(Op::UGT, active_count, index)).collect())
+        let base = self.scalar(args[0])?;
+        let limit = self.scalar(args[1])?;
+        let mut types = self.graph.types();
+        let [base, limit] = [base, limit].map(|number| types.resize(Op::ZEXT, &number, 64));
+        let active_count = types.saturating(Op::USUB_OVERFLOW, &limit, &base);
+        Ok((0..u64::from(ty.lanes())).map(|index| types.compare_with(Op::UGT, &active_count, index)).collect())
     }
 
     fn scalarize_partial_reduction(

@@ -17,6 +17,14 @@ impl FunctionBuilder<'_> {
         args: &[ir::Value],
         ty: Type,
     ) -> Result<Values> {
+        match intrinsic {
+            CycleCounter if ty == Type::I64 => {
+                return Ok(self.graph.target.isa.cycle_counter(&mut self.graph)[..].into());
+            }
+            // Zero says that the target has none.
+            SteadyCounter if ty == Type::I64 => return Ok(self.graph.types().signed_constant(64, 0).words[..].into()),
+            _ => {}
+        }
         if self.members(ty)?.iter().any(|member| member.count > 1) || ty.is_vector() {
             let name = intrinsic.word();
             let ty = self.module.types.display(ty);
@@ -42,10 +50,11 @@ impl FunctionBuilder<'_> {
         Ok(match intrinsic {
             StackSave | StackAddress => Some(self.stack_top()),
             // What `stacksave` gives is above the outgoing arguments already.
-            DynamicAreaOffset => Some(self.graph.constant(Ty::I64, 0)),
-            // Zero says that the target has none.
-            SteadyCounter => Some(self.graph.constant(Ty::I64, 0)),
-            ThreadPointer => Some(self.graph.effect(Op::THREAD_POINTER, Ty::POINTER, &[], Access::default())),
+            DynamicAreaOffset => Some(self.graph.constant(self.graph.word_type, 0)),
+
+            ThreadPointer => {
+                Some(self.graph.effect(Op::THREAD_POINTER, self.graph.pointer_type, &[], Access::default()))
+            }
             ReturnAddressAddress => Some(self.address_of_return_address()),
             ReturnAddress if depth < MAX_FRAME_DEPTH => self.return_address(depth),
             FrameAddress if depth < MAX_FRAME_DEPTH => Some(self.frame_address(depth)),
@@ -61,7 +70,7 @@ impl FunctionBuilder<'_> {
             }
             GetRounding | FloatRounds => target.isa.intrinsic(&mut self.graph, GetRounding, first),
             StackGuard => Some(target.abi.stack_guard(&mut self.graph)),
-            SetRounding | CycleCounter => target.isa.intrinsic(&mut self.graph, intrinsic, first),
+            SetRounding => target.isa.intrinsic(&mut self.graph, intrinsic, first),
             _ => {
                 self.lower_void_intrinsic(intrinsic, first, args)?;
                 None
@@ -112,10 +121,10 @@ impl FunctionBuilder<'_> {
 
     /// Adds the 32-bit distance that is stored at `base + offset` to `base`.
     fn load_relative(&mut self, base: Value, offset: ir::Value) -> Result<Value> {
-        let offset = self.integer(offset, Op::SEXT, Ty::POINTER)?;
+        let offset = self.integer(offset, Op::SEXT, self.graph.pointer_type)?;
         let address = self.graph.binary(Op::ADD, base, offset);
         let entry = self.graph.load(Ty::I32, address, Access::default());
-        let distance = self.graph.resize(Op::SEXT, entry, Ty::POINTER);
+        let distance = self.graph.resize(Op::SEXT, entry, self.graph.pointer_type);
         Ok(self.graph.binary(Op::ADD, distance, base))
     }
 

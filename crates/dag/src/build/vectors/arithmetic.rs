@@ -104,9 +104,10 @@ impl FunctionBuilder<'_> {
     fn pointer_sized_lanes(&mut self, value: ir::Value, lanes: u32) -> Result<Vector> {
         if self.body[value].ty.is_vector() {
             let vector = self.vector(value)?;
-            Ok(self.graph.types().resize_lanes(Op::SEXT, &vector, Ty::POINTER))
+            let pointer_type = self.graph.pointer_type;
+            Ok(self.graph.types().resize_lanes(Op::SEXT, &vector, pointer_type))
         } else {
-            let scalar = self.integer(value, Op::SEXT, Ty::POINTER)?;
+            let scalar = self.integer(value, Op::SEXT, self.graph.pointer_type)?;
             Ok(self.graph.types().splat(scalar, lanes))
         }
     }

@@ -3,12 +3,12 @@
 use dagr_ir::{self as ir, Cast, Flags, Kind, Result, Type};
 
 use crate::build::builder::FunctionBuilder;
-use crate::legalize::types::{Vector, lane_parts};
-use crate::{Op, Ty, Values};
+use crate::legalize::types::Vector;
+use crate::{Graph, Op, Ty, Values};
 
 /// The type and the number of a scalar's words, if it fills them.
-fn exact_words(ty: Type) -> Option<(Ty, u32)> {
-    let (word, count) = lane_parts(ty)?;
+fn exact_words(graph: &Graph, ty: Type) -> Option<(Ty, u32)> {
+    let (word, count) = graph.lane_parts(ty)?;
     let count = count as u32;
     if !ty.is_vector() && word.bits() * count == ty.bits() { Some((word, count)) } else { None }
 }
@@ -123,12 +123,12 @@ impl FunctionBuilder<'_> {
                 let vector = self.vector(source)?;
                 self.graph.types().bitcast_lanes(&vector, lane).parts
             }
-            (Some(_), None) if let Some((word, count)) = exact_words(to) => {
+            (Some(_), None) if let Some((word, count)) = exact_words(&self.graph, to) => {
                 let vector = self.vector(source)?;
                 let words = self.graph.types().bitcast_lanes(&vector, word);
                 (0..count).map(|index| self.graph.types().extract_lane(word, &words, index)).collect()
             }
-            (None, Some(lane)) if let Some((word, _)) = exact_words(from) => {
+            (None, Some(lane)) if let Some((word, _)) = exact_words(&self.graph, from) => {
                 let scalars: Vec<_> = self.scalar_parts(source)?.into_iter().map(Some).collect();
                 let words = self.graph.types().build_vector(word, None, &scalars);
                 self.graph.types().bitcast_lanes(&words, lane).parts

@@ -33,7 +33,7 @@ impl FunctionBuilder<'_> {
     /// A variable index goes through the stack.
     fn extract_element(&mut self, lane: Ty, vector: ir::Value, index: ir::Value) -> Result<Value> {
         let vector = self.vector(vector)?;
-        let index = self.integer(index, Op::ZEXT, Ty::POINTER)?;
+        let index = self.integer(index, Op::ZEXT, self.graph.pointer_type)?;
         let graph = &mut self.graph;
         if let Some(index) = graph.as_constant(index) {
             return Ok(graph.types().extract_lane(lane, &vector, (index % u64::from(vector.lanes)) as u32));

@@ -133,7 +133,10 @@ fn lane_address(
     // A contiguous vector has the lane at the same offset as the slot does, so that is added after the select.
     let (mut address, offset_in_slot) = match pointers {
         LanePointers::Contiguous(base) => (*base, 0),
-        LanePointers::Scattered(pointers) => (graph.types().extract_lane(Ty::POINTER, pointers, index), offset),
+        LanePointers::Scattered(pointers) => {
+            let pointer_type = graph.pointer_type;
+            (graph.types().extract_lane(pointer_type, pointers, index), offset)
+        }
     };
     if let Some(Redirection { mask_bits, slot }) = redirection {
         let bit = graph.binary_with(Op::AND, mask_bits, 1 << index);

@@ -5,14 +5,14 @@
 use dagr_ir::{self as ir, Result};
 
 use crate::build::builder::FunctionBuilder;
-use crate::legalize::types::{Vector, simple};
+use crate::legalize::types::Vector;
 use crate::{Op, Ty};
 
 impl FunctionBuilder<'_> {
     /// The type of a vector's lanes, if nodes can compute with them. They cannot with floats that are held as integers.
     pub(super) fn arithmetic_lane_type(&self, value: ir::Value) -> Option<Ty> {
         let ty = self.body[value].ty;
-        if ty.is_float() && simple(ty.scalar()).is_none() {
+        if ty.is_float() && self.graph.legal_type(ty.scalar()).is_none() {
             return None;
         }
         self.graph.lane_type(ty)

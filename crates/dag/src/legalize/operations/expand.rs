@@ -1,10 +1,10 @@
-//! Legalizes one operation, by an `expand` rule or else by a libcall.
+//! Legalizes one operation, by an `expand` rule, or else through the stack or by a libcall.
 
 use dagr_ir::Type;
 use smallvec::SmallVec;
 
 use crate::combine::{ALL_BITS, Combiner};
-use crate::graph::{Node, Phase, Ty, Value};
+use crate::graph::{Node, Op, Phase, Ty, Value};
 use crate::tables::Table;
 
 /// The part of the operation legalizer that sees each node as the combiner makes it.
@@ -46,7 +46,11 @@ impl Expander<'_, '_> {
         if let Some(expanded) = self.graph.try_rules(node, Table::Expand, ALL_BITS) {
             return Some(expanded);
         }
-        if is_legal { None } else { Some(self.expand_to_libcall(node)) }
+        match node.op {
+            _ if is_legal => None,
+            Op::BITCAST | Op::LOW_WORD | Op::HIGH_WORD | Op::JOIN_WORDS => Some(self.move_through_stack(node)),
+            _ => Some(self.expand_to_libcall(node)),
+        }
     }
 
     #[inline(never)]

@@ -5,6 +5,7 @@
 
 mod demanded_bits;
 mod expand;
+mod stack_moves;
 mod vectors;
 
 use cranelift_entity::EntityRef;

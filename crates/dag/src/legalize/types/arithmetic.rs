@@ -29,18 +29,34 @@ impl TypeLegalizer<'_, '_> {
                 let is_less = self.compare(if matches!(op, Op::SMIN | Op::SMAX) { Op::SLT } else { Op::ULT }, a, b);
                 if matches!(op, Op::SMIN | Op::UMIN) { self.select(is_less, a, b) } else { self.select(is_less, b, a) }
             }
-            _ if a.bits > 128 => return None,
-            _ => {
-                let function = match op {
-                    Op::UDIV => const { Libcall::named("__udivti3") },
-                    Op::UREM => const { Libcall::named("__umodti3") },
-                    Op::SDIV => const { Libcall::named("__divti3") },
-                    _ => const { Libcall::named("__modti3") },
-                };
-                let args = [a, b].map(|number| (Type::I128, self.resize(extension_for(op), number, 128)));
-                Number { bits: a.bits, ..self.graph.calls().typed_libcall(function, &args, Type::I128) }
-            }
+            _ if a.bits > 2 * self.graph.word_bits() => return None,
+            _ => self.divide_by_libcall(op, a, b),
         })
+    }
+
+    /// Any operation but a division, whose second operand is a constant.
+    pub(super) fn binary_with(&mut self, op: Op, a: &Number, bits: u64) -> Number {
+        let b = self.unsigned_constant(a.bits, bits.into());
+        self.operate(op, a, &b)
+    }
+
+    /// Any operation but a division.
+    pub(crate) fn operate(&mut self, op: Op, a: &Number, b: &Number) -> Number {
+        self.binary(op, a, b).expect("it is no division")
+    }
+
+    /// The library divides numbers of two words.
+    fn divide_by_libcall(&mut self, op: Op, a: &Number, b: &Number) -> Number {
+        let [for_64_bits, for_128_bits] = match op {
+            Op::UDIV => const { [Libcall::named("__udivdi3"), Libcall::named("__udivti3")] },
+            Op::UREM => const { [Libcall::named("__umoddi3"), Libcall::named("__umodti3")] },
+            Op::SDIV => const { [Libcall::named("__divdi3"), Libcall::named("__divti3")] },
+            _ => const { [Libcall::named("__moddi3"), Libcall::named("__modti3")] },
+        };
+        let ty = Type::int(2 * self.graph.word_bits());
+        let function = if ty == Type::I64 { for_64_bits } else { for_128_bits };
+        let args = [a, b].map(|number| (ty, self.resize(extension_for(op), number, ty.bits())));
+        Number { bits: a.bits, ..self.graph.calls().typed_libcall(function, &args, ty) }
     }
 
     /// `op` is `add` or `sub`.
@@ -53,7 +69,7 @@ impl TypeLegalizer<'_, '_> {
             let mut word = graph.binary(op, x, y);
             let mut carry_out = if is_last { None } else { Some(graph.compare(overflow, x, y)) };
             if let Some(carry_in) = carry {
-                let one = graph.resize(Op::ZEXT, carry_in, Ty::I64);
+                let one = graph.resize(Op::ZEXT, carry_in, graph.word_type);
                 if let Some(first) = carry_out {
                     let second = graph.compare(overflow, word, one);
                     carry_out = Some(graph.binary(Op::OR, first, second));
@@ -78,11 +94,17 @@ impl TypeLegalizer<'_, '_> {
         if count == 1 {
             return self.wordwise(Op::MUL, a, b);
         }
+        let word_type = self.graph.word_type;
+        let sign_position = u64::from(word_type.bits() - 1);
         let is_sign_of_low = |graph: &Combiner, number: &Number| {
             let high = graph[number.top()];
             let low = graph[number.low()];
-            high.op == Op::ASHR && high.args[0] == number.low() && graph.as_constant(high.args[1]) == Some(63)
-                || low.op == Op::CONST && graph.as_constant(number.top()) == Some((low.signed() >> 63) as u64)
+            if low.op == Op::CONST && high.op == Op::CONST {
+                return high.signed() == low.signed() >> sign_position;
+            }
+            high.op == Op::ASHR
+                && high.args[0] == number.low()
+                && graph.as_constant(high.args[1]) == Some(sign_position)
         };
         if count == 2 && is_sign_of_low(self.graph, a) && is_sign_of_low(self.graph, b) {
             let high = self.graph.binary(Op::SMULHI, a.low(), b.low());
@@ -95,7 +117,7 @@ impl TypeLegalizer<'_, '_> {
             }
             // The high and the low words of a row's products are added as two numbers.
             for (op, first) in [(Op::UMULHI, row + 1), (Op::MUL, row)].into_iter().filter(|&(_, first)| first < count) {
-                let partial = self.number_from(64 * (count - first) as u32, |graph, index| {
+                let partial = self.number_from(word_type.bits() * (count - first) as u32, |graph, index| {
                     let has_high_word = op == Op::MUL && first + index + 1 < count;
                     if has_high_word {
                         graph.types().low_product(a.words[index], factor)
@@ -144,6 +166,12 @@ impl TypeLegalizer<'_, '_> {
         }
     }
 
+    /// The second operand is a constant.
+    pub(crate) fn compare_with(&mut self, op: Op, a: &Number, bits: u64) -> Value {
+        let b = self.unsigned_constant(a.bits, bits.into());
+        self.compare(op, a, &b)
+    }
+
     /// `check` is one of the `_overflow` ops. Gives the wrapped result too.
     pub(crate) fn with_overflow(&mut self, check: Op, a: &Number, b: &Number) -> (Number, Value) {
         let op = match check {
@@ -151,21 +179,18 @@ impl TypeLegalizer<'_, '_> {
             Op::USUB_OVERFLOW | Op::SSUB_OVERFLOW => Op::SUB,
             _ => Op::MUL,
         };
-        let operate = |this: &mut Self, a: &Number, b: &Number| {
-            if op == Op::MUL { this.multiply(a, b) } else { this.add_or_sub(op, a, b) }
-        };
         if a.is_legal() {
             let result = if check == Op::UMUL_OVERFLOW {
                 Number::single(a.bits, self.low_product(a.low(), b.low()))
             } else {
-                operate(self, a, b)
+                self.operate(op, a, b)
             };
             return (result, self.graph.compare(check, a.low(), b.low()));
         }
         let extension = extension_for(check);
         let bits = if op == Op::MUL { 2 * a.bits } else { a.bits + 1 };
         let [wide_a, wide_b] = [a, b].map(|number| self.resize(extension, number, bits));
-        let exact = operate(self, &wide_a, &wide_b);
+        let exact = self.operate(op, &wide_a, &wide_b);
         let result = self.resize(extension, &exact, a.bits);
         let restored = self.resize(extension, &result, bits);
         (result, self.compare(Op::NE, &exact, &restored))

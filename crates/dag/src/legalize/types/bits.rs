@@ -2,7 +2,7 @@
 
 use super::Number;
 use super::TypeLegalizer;
-use crate::{Op, Ty};
+use crate::{Op, Value};
 
 impl TypeLegalizer<'_, '_> {
     /// The same number, with its spare bits filled as `zext`, `sext` or `anyext` would.
@@ -25,7 +25,7 @@ impl TypeLegalizer<'_, '_> {
 
     /// Truncates, or extends by `extension`.
     pub(crate) fn resize(&mut self, extension: Op, number: &Number, bits: u32) -> Number {
-        let ty = Ty::holding(bits);
+        let ty = self.graph.integer_part_type(bits);
         if number.bits == 1 && bits > 1 {
             let truth = self.truth(number);
             let wide = self.graph.resize(extension, truth, ty);
@@ -36,7 +36,7 @@ impl TypeLegalizer<'_, '_> {
             Some(&word) => graph.resize(extension, word, ty),
             None if extension == Op::SEXT => {
                 let top = graph.resize(extension, source.top(), ty);
-                graph.binary_with(Op::ASHR, top, 63)
+                graph.binary_with(Op::ASHR, top, (ty.bits() - 1).into())
             }
             None => graph.constant(ty, 0),
         })
@@ -44,34 +44,39 @@ impl TypeLegalizer<'_, '_> {
 
     /// The `bits` bits from `offset` up.
     pub(crate) fn extract_bits(&mut self, number: &Number, offset: u32, bits: u32) -> Number {
+        let word_bits = self.graph.word_bits() as usize;
+        let ty = self.graph.integer_part_type(bits);
         self.number_from(bits, |graph, index| {
-            let position = offset as usize + 64 * index;
-            let wanted = (bits as usize - 64 * index).min(64);
-            let low = number.words[position / 64];
-            let shift = position % 64;
+            let position = offset as usize + word_bits * index;
+            let wanted = (bits as usize - word_bits * index).min(word_bits);
+            let low = number.words[position / word_bits];
+            let shift = position % word_bits;
             let amount = graph.constant(graph.ty(low), shift as u64);
-            let word = match number.words.get(position / 64 + 1) {
+            let word = match number.words.get(position / word_bits + 1) {
                 _ if shift == 0 => low,
-                Some(&high) if shift + wanted > 64 => graph.make(Op::FSHR, Ty::I64, &[high, low, amount]),
+                Some(&high) if shift + wanted > word_bits => {
+                    graph.make(Op::FSHR, graph.word_type, &[high, low, amount])
+                }
                 _ => graph.binary(Op::LSHR, low, amount),
             };
-            graph.resize(Op::ANYEXT, word, Ty::holding(bits))
+            graph.resize(Op::ANYEXT, word, ty)
         })
     }
 
     /// The numbers side by side, the first lowest.
     pub(crate) fn concatenate(&mut self, pieces: &[Number]) -> Number {
         let bits = pieces.iter().map(|piece| piece.bits).sum();
-        let ty = Ty::holding(bits);
+        let ty = self.graph.integer_part_type(bits);
+        let word_bits = self.graph.word_bits() as usize;
         let mut position = 0;
         let mut whole = self.signed_constant(bits, 0);
         for piece in pieces {
             let clean = self.resize(Op::ZEXT, piece, piece.bits.next_multiple_of(ty.bits()));
             for (index, &word) in clean.words.iter().enumerate() {
-                let target = position / 64 + index;
-                let shift = position % 64;
-                let straddles_words = shift + (piece.bits as usize - 64 * index).min(64) > 64;
-                let moves = [(target, Op::SHL, shift), (target + 1, Op::LSHR, 64 - shift)];
+                let target = position / word_bits + index;
+                let shift = position % word_bits;
+                let straddles_words = shift + (piece.bits as usize - word_bits * index).min(word_bits) > word_bits;
+                let moves = [(target, Op::SHL, shift), (target + 1, Op::LSHR, word_bits - shift)];
                 let count = if straddles_words { 2 } else { 1 };
                 for &(target, op, amount) in &moves[..count] {
                     let moved = if amount == 0 { word } else { self.graph.binary_with(op, word, amount as u64) };
@@ -90,12 +95,13 @@ impl TypeLegalizer<'_, '_> {
         self.number_from(a.bits, |graph, index| graph.binary(op, a.words[index], b.words[index]))
     }
 
-    pub(crate) fn select(&mut self, condition: crate::Value, a: &Number, b: &Number) -> Number {
-        self.number_from(a.bits, |graph, index| graph.select(condition, a.words[index], b.words[index]))
+    pub(crate) fn select(&mut self, condition: Value, a: &Number, b: &Number) -> Number {
+        let words = a.words.iter().zip(&b.words).map(|(&a, &b)| self.graph.select(condition, a, b)).collect();
+        Number { bits: a.bits, words }
     }
 
     /// A count that is in one word, as a number of this width.
-    fn as_count(&mut self, count: crate::Value, bits: u32) -> Number {
+    fn as_count(&mut self, count: Value, bits: u32) -> Number {
         self.resize(Op::ZEXT, &self.graph.number(count), bits)
     }
 
@@ -120,7 +126,8 @@ impl TypeLegalizer<'_, '_> {
             words.reverse();
         }
         // From the word that counts only if all the others are zero.
-        let passed = |index: usize| 64 * (words.len() - 1 - index) as u64;
+        let word_bits = u64::from(self.graph.word_bits());
+        let passed = |index: usize| word_bits * (words.len() - 1 - index) as u64;
         let count = self.graph.unary(if is_nonzero { nonzero } else { any }, words[0]);
         let mut total = self.graph.binary_with(Op::ADD, count, passed(0));
         for (index, &word) in words.iter().enumerate().skip(1) {

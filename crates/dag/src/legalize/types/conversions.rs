@@ -6,7 +6,7 @@ use dagr_machine::{Libcall, SlotKind};
 use super::TypeLegalizer;
 use super::floats::{bias, fields};
 use super::strict::Exception;
-use super::{Number, simple};
+use super::{Number, float_type};
 use crate::{Op, Ty, Value, WideFloatOp};
 
 /// The whole part of a float, for a conversion to an integer of some width.
@@ -46,10 +46,9 @@ impl TypeLegalizer<'_, '_> {
             (Kind::Double, Kind::Half | Kind::BFloat) => return self.narrow_to_half(float, to),
             (Kind::Double, Kind::PpcFp128) => {
                 let high = self.quiet_if_strict(from, float.clone());
-                return Number {
-                    bits: 128,
-                    words: [self.bits_of(&high).low(), self.graph.constant(Ty::I64, 0)].into(),
-                };
+                let high = self.bits_of(&high);
+                let low = self.unsigned_constant(64, 0);
+                return Number { bits: 128, words: self.graph.pair_from_halves(&high.words, &low.words) };
             }
             (Kind::PpcFp128, Kind::Double) => return self.pair_to_double(float),
             (Kind::BFloat, Kind::Float) => {
@@ -73,7 +72,7 @@ impl TypeLegalizer<'_, '_> {
 
     /// The first double of a pair is their sum, if that is rounded to the nearest.
     fn pair_to_double(&mut self, pair: &Number) -> Number {
-        let [high, low] = [0, 1].map(|index| self.graph.bitcast(pair.words[index], Ty::F64));
+        let [high, low] = self.graph.doubles_of(&pair.words);
         if !self.graph.is_strict {
             return self.graph.number(high);
         }
@@ -82,7 +81,7 @@ impl TypeLegalizer<'_, '_> {
     }
 
     fn convert_wide(&mut self, float: &Number, from: Type, to: Type) -> Number {
-        let (result, function) = match (simple(from), simple(to)) {
+        let (result, function) = match (float_type(from), float_type(to)) {
             (Some(ty), _) => (
                 self.wide_float_op(to, WideFloatOp::From(ty), &[float], to.bits()),
                 self.support_function(if ty == Ty::F32 { "extendsf" } else { "extenddf" }, to, "2"),
@@ -104,12 +103,19 @@ impl TypeLegalizer<'_, '_> {
             [float, &back].map(|value| self.float_operation(Op::FABS, format, &[value], Flags::empty()));
         let [went_up, is_inexact] = [Op::FLT, Op::FONE].map(|op| {
             let holds = self.compare_floats(op, format, &exact, &rounded, Flags::empty());
-            self.graph.resize(Op::ZEXT, holds, Ty::I64)
+            let word = self.graph.resize(Op::ZEXT, holds, self.graph.word_type);
+            self.resize(Op::ZEXT, &self.graph.number(word), 64)
         });
-        let bits = self.bits_of(&near).low();
-        let cut = self.graph.binary(Op::SUB, bits, went_up);
-        let odd = self.graph.binary(Op::OR, cut, is_inexact);
-        Number::single(64, self.graph.bitcast(odd, Ty::F64))
+        let bits = self.bits_of(&near);
+        let cut = self.add_or_sub(Op::SUB, &bits, &went_up);
+        let odd = self.wordwise(Op::OR, &cut, &is_inexact);
+        self.with_bits(Type::DOUBLE, odd)
+    }
+
+    /// The narrowest integer of at least this width that an instruction or the library converts.
+    fn convertible_width(&self, bits: u32) -> Option<u32> {
+        let width = bits.next_power_of_two().max(32);
+        if width <= 2 * self.graph.word_bits() { Some(width) } else { None }
     }
 
     pub(crate) fn int_to_float(&mut self, number: &Number, is_signed: bool, format: Type) -> Number {
@@ -122,18 +128,20 @@ impl TypeLegalizer<'_, '_> {
             };
             return self.convert_float(&double, Type::DOUBLE, format);
         }
-        let least = if simple(format).is_some() { 32 } else { 64 };
-        let Some(bits) = [32, 64, 128].into_iter().find(|&bits| number.bits.max(least) <= bits) else {
-            return self.scale_to_float(number, is_signed, 127, format);
+        let least = if float_type(format).is_some() { 32 } else { 64 };
+        let word_bits = self.graph.word_bits();
+        let Some(bits) = self.convertible_width(number.bits.max(least)) else {
+            return match float_type(format) {
+                Some(_) => self.scale_to_float(number, is_signed, 2 * word_bits - 1, format),
+                None if number.bits > 128 => self.scale_to_float(number, is_signed, 127, format),
+                None => self.halves_to_float(number, is_signed, format),
+            };
         };
         let wide = self.resize(extension(is_signed), number, bits);
         let is_signed = is_signed || number.bits < bits;
-        match simple(format) {
-            Some(ty) if bits <= 64 => Number::single(
-                ty.bits(),
-                self.graph.make(if is_signed { Op::SITOFP } else { Op::UITOFP }, ty, &[wide.low()]),
-            ),
-            _ if bits == 64
+        match float_type(format) {
+            Some(ty) if bits <= word_bits => Number::single(ty.bits(), self.word_to_float(wide.low(), is_signed, ty)),
+            _ if bits == word_bits
                 && is_signed
                 && let Some(float) =
                     self.wide_float_op(format, WideFloatOp::From(Ty::I64), &[&wide], format.bits()) =>
@@ -150,6 +158,29 @@ impl TypeLegalizer<'_, '_> {
         }
     }
 
+    pub(super) fn word_to_float(&mut self, word: Value, is_signed: bool, ty: Ty) -> Value {
+        let float = self.graph.make(if is_signed { Op::SITOFP } else { Op::UITOFP }, ty, &[word]);
+        if !self.graph.is_strict || self.graph.has(Op::SITOFP, ty, self.graph.word_type) {
+            return float;
+        }
+        // Its expansion is a difference, whose zero is negative when rounding downward.
+        let is_zero = self.graph.compare_with(Op::EQ, word, 0);
+        let zero = self.graph.constant(ty, 0);
+        self.graph.select(is_zero, zero, float)
+    }
+
+    /// For up to 128 bits, and a format in which 64 are exact, so that only the sum rounds.
+    fn halves_to_float(&mut self, number: &Number, is_signed: bool, format: Type) -> Number {
+        let wide = self.resize(extension(is_signed), number, 128);
+        let [low, high] = [(0, false), (64, is_signed)].map(|(offset, is_signed)| {
+            let half = self.extract_bits(&wide, offset, 64);
+            self.int_to_float(&half, is_signed, format)
+        });
+        let factor = self.float_constant(format, integer_limit(64, false));
+        let scaled = self.float_operation(Op::FMUL, format, &[&high, &factor], Flags::empty());
+        self.float_operation(Op::FADD, format, &[&scaled, &low], Flags::empty())
+    }
+
     /// Converts the leading bits, the last of which stands for all the rest, and then scales them.
     fn scale_to_float(&mut self, number: &Number, is_signed: bool, kept: u32, format: Type) -> Number {
         let bits = number.bits;
@@ -162,7 +193,7 @@ impl TypeLegalizer<'_, '_> {
         let rest = self.extract_bits(&raised, 0, bits - kept);
         let zero = self.signed_constant(rest.bits, 0);
         let is_inexact = self.compare(Op::NE, &rest, &zero);
-        let sticky = self.graph.resize(Op::ZEXT, is_inexact, Ty::I64);
+        let sticky = self.graph.resize(Op::ZEXT, is_inexact, self.graph.word_type);
         leading.words[0] = self.graph.binary(Op::OR, leading.low(), sticky);
         let mut leading = self.resize(Op::ZEXT, &leading, kept + 1);
         if is_signed {
@@ -194,8 +225,8 @@ impl TypeLegalizer<'_, '_> {
         if !self.graph.is_strict {
             return self.float_to_int_in_range(float, format, is_signed, bits);
         }
-        let from = match simple(format) {
-            Some(from) if bits <= 64 => from,
+        let from = match float_type(format) {
+            Some(from) if bits <= self.graph.word_bits() => from,
             _ => return self.float_to_int_raising(float, format, is_signed, bits),
         };
         if matches!(bits, 32 | 64) && (is_signed || self.graph.has(Op::FPTOUI, Ty::holding(bits), from)) {
@@ -220,14 +251,14 @@ impl TypeLegalizer<'_, '_> {
 
     /// Out of range, its result and its exceptions are arbitrary.
     fn float_to_int_in_range(&mut self, float: &Number, format: Type, is_signed: bool, bits: u32) -> Number {
-        let Some(wide) = [32, 64, 128].into_iter().find(|&wide| bits <= wide) else {
+        let Some(wide) = self.convertible_width(bits) else {
             let whole = self.truncate(float, format, bits).whole;
             return self.resize(Op::ANYEXT, &whole, bits);
         };
         let ty = Ty::holding(wide);
         let is_signed = is_signed || bits < wide;
-        let number = match simple(format) {
-            Some(_) if wide <= 64 => Number::single(
+        let number = match float_type(format) {
+            Some(_) if wide <= self.graph.word_bits() => Number::single(
                 wide,
                 self.graph.make(if is_signed { Op::FPTOSI } else { Op::FPTOUI }, ty, &[float.low()]),
             ),
@@ -237,7 +268,8 @@ impl TypeLegalizer<'_, '_> {
             {
                 number
             }
-            _ if (bits < 64 || bits == 64 && is_signed)
+            _ if self.graph.word_type == Ty::I64
+                && (bits < 64 || bits == 64 && is_signed)
                 && let Some(number) = self.wide_float_op(format, WideFloatOp::To(Ty::I64), &[float], 64) =>
             {
                 number
@@ -315,18 +347,19 @@ impl TypeLegalizer<'_, '_> {
     /// If the first double is whole, a fraction of the other sign in the second takes the sum one step toward zero.
     fn truncate_pair(&mut self, pair: &Number, bits: u32) -> Truncated {
         let [high, low] = [0, 1].map(|index| {
-            let double = Number::single(64, self.graph.bitcast(pair.words[index], Ty::F64));
+            let double = Number::single(64, self.graph.double_of_pair(&pair.words, index));
             self.truncate(&double, Type::DOUBLE, bits)
         });
         let sum = self.add_or_sub(Op::ADD, &high.whole, &low.whole);
-        let signs = self.graph.binary(Op::XOR, pair.words[0], pair.words[1]);
+        let sign_words = [0, 1].map(|index| self.half_of_pair(pair, index).top());
+        let signs = self.graph.binary(Op::XOR, sign_words[0], sign_words[1]);
         let signs_differ = self.graph.compare_with(Op::SLT, signs, 0);
         let is_high_whole = self.graph.binary_with(Op::XOR, high.is_inexact, 1);
         let borrows = self.graph.binary(Op::AND, signs_differ, low.is_inexact);
         let borrows = self.graph.binary(Op::AND, borrows, is_high_whole);
         let borrow = self.boolean(borrows);
         let borrow = self.resize(Op::ZEXT, &borrow, sum.bits);
-        let is_negative = self.graph.compare_with(Op::SLT, pair.words[0], 0);
+        let is_negative = self.graph.compare_with(Op::SLT, sign_words[0], 0);
         let step = self.negated_if(is_negative, &borrow);
         Truncated {
             whole: self.add_or_sub(Op::SUB, &sum, &step),

@@ -6,7 +6,7 @@ use dagr_machine::Libcall;
 
 use super::TypeLegalizer;
 use super::strict::Exception;
-use super::{Number, simple};
+use super::{Number, float_type};
 use crate::{Op, Ty, Value, WideFloatOp};
 
 /// How many bits its exponent and its fraction have. A pair of doubles is classed by its first.
@@ -34,12 +34,31 @@ pub(crate) enum OnNan {
 }
 
 impl TypeLegalizer<'_, '_> {
-    pub(super) fn bits_of(&mut self, float: &Number) -> Number {
-        self.pack(std::slice::from_ref(float))
+    /// The integer that has the bits of a scalar.
+    pub(super) fn bits_of(&mut self, scalar: &Number) -> Number {
+        match self.graph.ty(scalar.low()) {
+            Ty::F32 => Number::single(32, self.graph.bitcast(scalar.low(), Ty::I32)),
+            Ty::F64 => self.bits_of_double(scalar.low()),
+            _ => scalar.clone(),
+        }
     }
 
-    pub(super) fn with_bits(&mut self, format: Type, bits: Number) -> Number {
-        simple(format).map_or(bits.clone(), |ty| Number::single(bits.bits, self.graph.bitcast(bits.low(), ty)))
+    pub(super) fn bits_of_double(&mut self, double: Value) -> Number {
+        Number { bits: 64, words: self.graph.double_to_words(double) }
+    }
+
+    /// The scalar of this type that has the bits of an integer.
+    pub(super) fn with_bits(&mut self, ty: Type, bits: Number) -> Number {
+        match ty {
+            Type::FLOAT => Number::single(32, self.graph.bitcast(bits.low(), Ty::F32)),
+            Type::DOUBLE => Number::single(64, self.graph.double_from_words(&bits.words)),
+            _ => bits,
+        }
+    }
+
+    /// The bits of the larger double of a pair if `index` is zero, and else those of the smaller.
+    pub(super) fn half_of_pair(&self, pair: &Number, index: usize) -> Number {
+        Number { bits: 64, words: self.graph.half_of_pair(&pair.words, index).into() }
     }
 
     /// It must be exact in the format, or too large for it.
@@ -56,6 +75,7 @@ impl TypeLegalizer<'_, '_> {
                 return self.convert_float(&double, Type::DOUBLE, format);
             }
             Kind::Float => (value as f32).to_bits().into(),
+            Kind::PpcFp128 if self.graph.is_big_endian() => u128::from(bits) << 64,
             Kind::Double | Kind::PpcFp128 => bits.into(),
             _ if value == 0.0 => sign,
             Kind::X86Fp80 => sign | exponent << 64 | 1 << 63 | fraction >> 1,
@@ -91,7 +111,7 @@ impl TypeLegalizer<'_, '_> {
 
     /// `op` is an arithmetic node on floats.
     pub(crate) fn float_operation(&mut self, op: Op, format: Type, args: &[&Number], flags: Flags) -> Number {
-        if let Some(ty) = simple(format) {
+        if let Some(ty) = float_type(format) {
             // Its expansion is a sum, which may be inexact and depends on the rounding mode.
             if op == Op::ROUND && self.graph.is_strict && !self.graph.has(op, ty, ty) {
                 return self.graph.calls().math_libcall(
@@ -114,11 +134,10 @@ impl TypeLegalizer<'_, '_> {
         {
             return result;
         }
-        let (info, args): (_, Vec<_>) =
-            (&self.graph.tables.ops[usize::from(op.0)], args.iter().map(|&arg| (format, arg.clone())).collect());
-        match (op, info.library) {
-            (Op::FSQRT, _) => self.graph.calls().math_libcall(const { Libcall::named("sqrt") }, &args, format),
-            (_, Some(double)) => self.graph.calls().math_libcall(double, &args, format),
+        let info = self.graph.op_info(op);
+        let args: Vec<_> = args.iter().map(|&arg| (format, arg.clone())).collect();
+        match info.library {
+            Some(double) => self.graph.calls().math_libcall(double, &args, format),
             _ if format == Type::PPC_FP128 => {
                 self.graph.calls().typed_libcall(Libcall::named(&format!("__gcc_q{}", &info.name[1..])), &args, format)
             }
@@ -141,10 +160,11 @@ impl TypeLegalizer<'_, '_> {
 
     /// Both doubles of a pair change their signs together.
     fn change_sign(&mut self, op: Op, format: Type, args: &[&Number]) -> Number {
-        let is_pair = format == Type::PPC_FP128;
         let a = args[0];
-        let index = if is_pair { 0 } else { a.words.len() - 1 };
-        let sign = 1 << ((a.bits - 1) % 64);
+        let words_per_float = if format == Type::PPC_FP128 { a.words.len() / 2 } else { a.words.len() };
+        // The word with the sign of the whole.
+        let index = if self.graph.is_big_endian() { a.words.len() - 1 } else { words_per_float - 1 };
+        let sign = 1 << ((a.bits - 1) % self.graph.word_bits());
         let differs = match op {
             Op::FNEG => self.graph.constant(self.graph.ty(a.low()), sign),
             Op::FABS => a.words[index],
@@ -152,7 +172,8 @@ impl TypeLegalizer<'_, '_> {
         };
         let flip = self.graph.binary_with(Op::AND, differs, sign);
         self.number_from(a.bits, |graph, word| {
-            if is_pair || word == index { graph.binary(Op::XOR, a.words[word], flip) } else { a.words[word] }
+            let has_sign = (word + 1).is_multiple_of(words_per_float);
+            if has_sign { graph.binary(Op::XOR, a.words[word], flip) } else { a.words[word] }
         })
     }
 
@@ -174,7 +195,7 @@ impl TypeLegalizer<'_, '_> {
             }
             Kind::PpcFp128 => {
                 let [first, second] = [0, 1].map(|index| {
-                    [a, b].map(|float| Number::single(64, self.graph.bitcast(float.words[index], Ty::F64)))
+                    [a, b].map(|float| Number::single(64, self.graph.double_of_pair(&float.words, index)))
                 });
                 let [ties, by_first, by_second] = [(Op::FEQ, &first), (op, &first), (op, &second)]
                     .map(|(op, [a, b])| self.compare_floats(op, Type::DOUBLE, a, b, flags));
@@ -295,7 +316,7 @@ impl TypeLegalizer<'_, '_> {
     /// `classes` has a bit for each kind of NaN, and then one for each class from minus to plus infinity.
     pub(crate) fn is_fp_class(&mut self, format: Type, float: &Number, classes: u64) -> Value {
         let (exponent, fraction) = fields(format);
-        let mut bits = self.bits_of(float);
+        let mut bits = if format == Type::PPC_FP128 { self.half_of_pair(float, 0) } else { self.bits_of(float) };
         // The leading bit that one format spells out follows from its exponent.
         if format == Type::X86_FP80 {
             let pieces = [self.extract_bits(&bits, 0, fraction), self.extract_bits(&bits, fraction + 1, exponent + 1)];

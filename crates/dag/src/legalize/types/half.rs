@@ -43,28 +43,26 @@ impl TypeLegalizer<'_, '_> {
     pub(super) fn widen_to_double(&mut self, float: &Number, format: Type) -> Number {
         let fraction = fields(format).1;
         let sign_bit = 1 << (format.bits() - 1);
-        let bits = self.bits_of(float).low();
-        let bits = self.graph.resize(Op::ZEXT, bits, Ty::I64);
-        let magnitude = self.graph.binary_with(Op::AND, bits, sign_bit - 1);
-
-        let moved = self.graph.binary_with(Op::SHL, magnitude, (FRACTION - fraction).into());
-        let normal = self.graph.binary_with(Op::ADD, moved, (BIAS - bias(format)) << FRACTION);
-        let special = self.graph.binary_with(Op::OR, moved, INFINITY);
-        let is_finite = self.graph.compare_with(Op::ULT, magnitude, sign_bit - (1 << fraction));
-        let large = self.graph.select(is_finite, normal, special);
+        let bits = self.bits_of(float);
+        let bits = self.resize(Op::ZEXT, &bits, 64);
+        let magnitude = self.binary_with(Op::AND, &bits, sign_bit - 1);
+        let moved = self.binary_with(Op::SHL, &magnitude, (FRACTION - fraction).into());
+        let normal = self.binary_with(Op::ADD, &moved, (BIAS - bias(format)) << FRACTION);
+        let special = self.binary_with(Op::OR, &moved, INFINITY);
+        let is_finite = self.graph.compare_with(Op::ULT, magnitude.low(), sign_bit - (1 << fraction));
+        let large = self.select(is_finite, &normal, &special);
 
         // The bits of a subnormal count multiples of the least one.
-        let count = self.graph.make(Op::SITOFP, Ty::F64, &[magnitude]);
+        let count = self.word_to_float(magnitude.low(), true, Ty::F64);
         let subnormal =
             self.graph.binary_with(Op::FMUL, count, (BIAS + 1 - bias(format) - u64::from(fraction)) << FRACTION);
-        let subnormal = self.graph.bitcast(subnormal, Ty::I64);
-        let is_subnormal = self.graph.compare_with(Op::ULT, magnitude, 1 << fraction);
-        let unsigned = self.graph.select(is_subnormal, subnormal, large);
-
-        let sign = self.graph.binary(Op::XOR, bits, magnitude);
-        let sign = self.graph.binary_with(Op::SHL, sign, (64 - format.bits()).into());
-        let whole = self.graph.binary(Op::OR, unsigned, sign);
-        Number::single(64, self.graph.bitcast(whole, Ty::F64))
+        let subnormal = self.bits_of_double(subnormal);
+        let is_subnormal = self.graph.compare_with(Op::ULT, magnitude.low(), 1 << fraction);
+        let unsigned = self.select(is_subnormal, &subnormal, &large);
+        let sign = self.wordwise(Op::XOR, &bits, &magnitude);
+        let sign = self.binary_with(Op::SHL, &sign, (64 - format.bits()).into());
+        let whole = self.wordwise(Op::OR, &unsigned, &sign);
+        self.with_bits(Type::DOUBLE, whole)
     }
 
     /// The processor does the rounding, when it adds an *anchor*: a power of two with the double's sign, whose last
@@ -75,33 +73,33 @@ impl TypeLegalizer<'_, '_> {
         let infinity = 0x8000 - (1 << fraction);
         let least_normal = (BIAS + 1 - bias(format)) << FRACTION;
         let too_large = (BIAS + 1 + bias(format)) << FRACTION;
-        let bits = self.bits_of(double).low();
-        let sign = self.graph.binary_with(Op::AND, bits, SIGN);
-        let magnitude = self.graph.binary_with(Op::AND, bits, !SIGN);
-        let is_finite = self.graph.compare_with(Op::ULT, magnitude, INFINITY);
+        let bits = self.bits_of(double);
+        let sign = self.binary_with(Op::AND, &bits, SIGN);
+        let magnitude = self.binary_with(Op::AND, &bits, !SIGN);
+        let is_finite = self.compare_with(Op::ULT, &magnitude, INFINITY);
 
         // Like all that are larger, this limit rounds to infinity or to the greatest number, as the mode says.
-        let clamped = self.graph.binary_with(Op::UMIN, magnitude, too_large - 1);
-        let zero = self.graph.constant(Ty::I64, 0);
-        let clamped = self.graph.select(is_finite, clamped, zero);
-        let exponent = self.graph.binary_with(Op::AND, clamped, INFINITY);
-        let exponent = self.graph.binary_with(Op::UMAX, exponent, least_normal);
-        let anchor = self.graph.binary_with(Op::ADD, exponent, dropped << FRACTION);
-        let [addend, anchor] = [clamped, anchor].map(|unsigned| {
-            let signed = self.graph.binary(Op::OR, unsigned, sign);
-            self.graph.bitcast(signed, Ty::F64)
+        let clamped = self.binary_with(Op::UMIN, &magnitude, too_large - 1);
+        let zero = self.unsigned_constant(64, 0);
+        let clamped = self.select(is_finite, &clamped, &zero);
+        let exponent = self.binary_with(Op::AND, &clamped, INFINITY);
+        let exponent = self.binary_with(Op::UMAX, &exponent, least_normal);
+        let anchor = self.binary_with(Op::ADD, &exponent, dropped << FRACTION);
+        let [addend, anchor] = [&clamped, &anchor].map(|unsigned| {
+            let signed = self.wordwise(Op::OR, unsigned, &sign);
+            self.graph.double_from_words(&signed.words)
         });
         let sum = self.graph.binary(Op::FADD, addend, anchor);
         let significand = self.low_bits(sum);
-        let exponent = self.graph.binary_with(Op::SUB, exponent, least_normal);
-        let exponent = self.graph.binary_with(Op::LSHR, exponent, dropped);
-        let finite = self.graph.binary(Op::ADD, exponent, significand);
+        let exponent = self.binary_with(Op::SUB, &exponent, least_normal);
+        let exponent = self.binary_with(Op::LSHR, &exponent, dropped);
+        let finite = self.graph.binary(Op::ADD, exponent.low(), significand);
 
         if self.graph.is_strict {
             // The sum has raised the inexact exception already.
             let rounded = self.graph.binary(Op::FSUB, sum, anchor);
             let is_inexact = self.graph.compare(Op::FNE, rounded, addend);
-            let mut is_tiny = self.graph.compare_with(Op::ULT, clamped, least_normal);
+            let mut is_tiny = self.compare_with(Op::ULT, &clamped, least_normal);
             if self.graph.facts.detects_tininess_after_rounding {
                 let finer_anchor = self.graph.binary_with(Op::FMUL, anchor, 0.5f64.to_bits());
                 let finer_sum = self.graph.binary(Op::FADD, addend, finer_anchor);
@@ -110,7 +108,7 @@ impl TypeLegalizer<'_, '_> {
                 is_tiny = self.graph.binary(Op::AND, is_tiny, stays_tiny);
             }
             let underflows = self.graph.binary(Op::AND, is_tiny, is_inexact);
-            let is_at_limit = self.graph.compare_with(Op::UGE, magnitude, too_large);
+            let is_at_limit = self.compare_with(Op::UGE, &magnitude, too_large);
             let was_clamped = self.graph.binary(Op::AND, is_finite, is_at_limit);
             let became_infinite = self.graph.compare_with(Op::EQ, finite, infinity);
             let overflows = self.graph.binary(Op::OR, was_clamped, became_infinite);
@@ -122,21 +120,19 @@ impl TypeLegalizer<'_, '_> {
             ]);
         }
 
-        let is_nan = self.graph.compare_with(Op::UGT, magnitude, INFINITY);
-        let quiet = self.graph.binary_with(Op::OR, magnitude, QUIET);
-        let special = self.graph.select(is_nan, quiet, magnitude);
-        let special = self.graph.binary_with(Op::LSHR, special, dropped);
-        let unsigned = self.graph.select(is_finite, finite, special);
-        let pieces = [
-            self.extract_bits(&self.graph.number(unsigned), 0, 15),
-            self.extract_bits(&self.graph.number(bits), 63, 1),
-        ];
+        let is_nan = self.compare_with(Op::UGT, &magnitude, INFINITY);
+        let quiet = self.binary_with(Op::OR, &magnitude, QUIET);
+        let special = self.select(is_nan, &quiet, &magnitude);
+        let special = self.binary_with(Op::LSHR, &special, dropped);
+        let unsigned = self.graph.select(is_finite, finite, special.low());
+        let pieces = [self.extract_bits(&self.graph.number(unsigned), 0, 15), self.extract_bits(&bits, 63, 1)];
         self.concatenate(&pieces)
     }
 
+    /// The lowest 16 bits of a double, in a word.
     fn low_bits(&mut self, double: Value) -> Value {
-        let bits = self.graph.bitcast(double, Ty::I64);
-        self.graph.binary_with(Op::AND, bits, 0xffff)
+        let bits = self.bits_of_double(double);
+        self.graph.binary_with(Op::AND, bits.low(), 0xffff)
     }
 
     /// `wider` has more than twice the bits of `format`, so for the basic operations rounding twice does no harm.
@@ -172,33 +168,33 @@ impl TypeLegalizer<'_, '_> {
         // With the 22 bits of a product, a sum across this many places still fits a double.
         const MAX_DISTANCE: u64 = 30;
         let product = self.graph.binary(Op::FMUL, a, b);
-        let terms = [product, addend].map(|term| self.graph.bitcast(term, Ty::I64));
+        let terms = [product, addend].map(|term| self.bits_of_double(term));
         let [first, second] = [0, 1].map(|index| {
-            let own = terms[index];
-            let other_exponent = self.graph.binary_with(Op::AND, terms[1 - index], INFINITY);
-            let least = self.graph.binary_with(Op::SUB, other_exponent, MAX_DISTANCE << FRACTION);
-            let magnitude = self.graph.binary_with(Op::AND, own, !SIGN);
-            let raised = self.graph.binary(Op::SMAX, magnitude, least);
-            let sign = self.graph.binary_with(Op::AND, own, SIGN);
-            let raised = self.graph.binary(Op::OR, raised, sign);
-            let is_zero = self.graph.compare_with(Op::EQ, magnitude, 0);
-            let bits = self.graph.select(is_zero, own, raised);
-            self.graph.bitcast(bits, Ty::F64)
+            let own = &terms[index];
+            let other_exponent = self.binary_with(Op::AND, &terms[1 - index], INFINITY);
+            let least = self.binary_with(Op::SUB, &other_exponent, MAX_DISTANCE << FRACTION);
+            let magnitude = self.binary_with(Op::AND, own, !SIGN);
+            let raised = self.operate(Op::SMAX, &magnitude, &least);
+            let sign = self.binary_with(Op::AND, own, SIGN);
+            let raised = self.wordwise(Op::OR, &raised, &sign);
+            let is_zero = self.compare_with(Op::EQ, &magnitude, 0);
+            let bits = self.select(is_zero, own, &raised);
+            self.graph.double_from_words(&bits.words)
         });
         self.graph.binary(Op::FADD, first, second)
     }
 
     /// `frexp` of a double that has come from 16 bits, and so is not subnormal.
     pub(crate) fn frexp_widened(&mut self, double: &Number) -> (Number, Number) {
-        let bits = self.bits_of(double).low();
-        let field = self.graph.binary_with(Op::AND, bits, INFINITY);
-        let below = self.graph.binary_with(Op::SUB, field, 1);
-        let is_normal = self.graph.compare_with(Op::ULT, below, INFINITY - 1);
-        let excess = self.graph.binary_with(Op::SUB, field, (BIAS - 1) << FRACTION);
-        let zero = self.graph.constant(Ty::I64, 0);
-        let excess = self.graph.select(is_normal, excess, zero);
-        let fraction = self.graph.binary(Op::SUB, bits, excess);
-        let exponent = self.graph.binary_with(Op::ASHR, excess, FRACTION.into());
-        (Number::single(64, self.graph.bitcast(fraction, Ty::F64)), self.graph.number(exponent))
+        let bits = self.bits_of(double);
+        let field = self.binary_with(Op::AND, &bits, INFINITY);
+        let below = self.binary_with(Op::SUB, &field, 1);
+        let is_normal = self.compare_with(Op::ULT, &below, INFINITY - 1);
+        let excess = self.binary_with(Op::SUB, &field, (BIAS - 1) << FRACTION);
+        let zero = self.unsigned_constant(64, 0);
+        let excess = self.select(is_normal, &excess, &zero);
+        let fraction = self.add_or_sub(Op::SUB, &bits, &excess);
+        let exponent = self.binary_with(Op::ASHR, &excess, FRACTION.into());
+        (self.with_bits(Type::DOUBLE, fraction), exponent)
     }
 }

@@ -5,11 +5,11 @@ use dagr_machine::Libcall;
 
 use super::TypeLegalizer;
 use super::floats::{bias, fields};
-use super::{Number, simple};
+use super::{Number, float_type};
 use crate::{Op, Ty, Value, WideFloatOp};
 
 impl TypeLegalizer<'_, '_> {
-    /// `lrint` if `op` is `rint`, and `lround` if it is `round`. `function` is that function, or its `long long` form.
+    /// `lrint` if `op` is `rint`, and `lround` if it is `round`. `function` is the form of it that gives 64 bits.
     pub(crate) fn round_to_int(
         &mut self,
         op: Op,
@@ -23,7 +23,7 @@ impl TypeLegalizer<'_, '_> {
             return self.round_to_int(op, function, &double, Type::DOUBLE, bits);
         }
         if op == Op::RINT {
-            if let Some(from) = simple(format)
+            if let Some(from) = float_type(format)
                 && matches!(bits, 32 | 64)
                 && self.graph.has(Op::LRINT, Ty::holding(bits), from)
             {
@@ -36,7 +36,7 @@ impl TypeLegalizer<'_, '_> {
                 return self.resize(Op::SEXT, &whole, bits);
             }
         }
-        if bits == 64 && !simple(format).is_some_and(|ty| self.graph.has(op, ty, ty)) {
+        if bits == 64 && !float_type(format).is_some_and(|ty| self.graph.has(op, ty, ty)) {
             return self.graph.calls().math_libcall(function, &[(format, float.clone())], Type::I64);
         }
         let rounded = self.float_operation(op, format, &[float], Flags::empty());
@@ -45,7 +45,7 @@ impl TypeLegalizer<'_, '_> {
 
     /// `fmod`, if the divisor is a constant power of two, from one up. Each step is then exact.
     pub(crate) fn remainder_by_power_of_two(&mut self, format: Type, a: &Number, b: &Number) -> Option<Number> {
-        let ty = simple(format)?;
+        let ty = float_type(format)?;
         let fraction = fields(format).1;
         let divisor = self.graph.as_constant(b.low())? & ty.mask() >> 1;
         let is_suitable =
@@ -70,7 +70,8 @@ impl TypeLegalizer<'_, '_> {
         let biased = self.resize(Op::ZEXT, &self.graph.number(biased), format.bits());
         let mut bits = self.shift_by(Op::SHL, &biased, format.bits() - 1 - fields(format).0);
         if format == Type::X86_FP80 {
-            bits.words[0] = self.graph.constant(Ty::I64, 1 << 63);
+            let significand = self.unsigned_constant(64, 1 << 63).words;
+            bits.words[..significand.len()].copy_from_slice(&significand);
         }
         self.with_bits(format, bits)
     }

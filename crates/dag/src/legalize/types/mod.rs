@@ -29,7 +29,8 @@ const MAX_PARTS: usize = 1 << 16;
 /// Higher address spaces stand for segments and for narrow pointers.
 const PLAIN_ADDRESS_SPACES: u32 = 256;
 
-/// One scalar. Its words are lowest first, and are all `i64` if there are several. Here an `i1` is in an `i8`.
+/// One scalar. Its words are lowest first, and are all whole words if there are several. Here an `i1` is in an `i8`.
+/// A `double` is one node, whatever a word is.
 #[derive(Clone, Debug)]
 pub(crate) struct Number {
     pub bits: u32,
@@ -55,7 +56,8 @@ impl Number {
 
     /// How many bits of the top word are not its own.
     pub fn spare(&self) -> u32 {
-        Ty::holding(self.bits).bits() * self.words.len() as u32 - self.bits
+        let count = self.words.len() as u32;
+        Ty::holding(self.bits.div_ceil(count)).bits() * count - self.bits
     }
 
     /// Whether a node can work on it as it is.
@@ -64,34 +66,12 @@ impl Number {
     }
 }
 
-/// The node type of an IR type that is exactly one.
+/// The node type of `float` or `double`. Other formats are held as integers.
 #[inline]
-pub(crate) fn simple(ty: Type) -> Option<Ty> {
-    const I16: Type = Type::int(16);
-    Some(match ty {
-        Type::PTR => Ty::POINTER,
-        Type::I32 => Ty::I32,
-        Type::I64 => Ty::I64,
-        Type::I1 => Ty::I1,
-        Type::I8 => Ty::I8,
-        I16 => Ty::I16,
-        Type::DOUBLE => Ty::F64,
-        Type::FLOAT => Ty::F32,
-        _ => return None,
-    })
-}
-
-/// The width of a scalar, or of a vector's lanes.
-pub(crate) fn lane_bits(ty: Type) -> u32 {
-    if ty.is_pointer() { Ty::POINTER.bits() } else { ty.bits() }
-}
-
-/// The type of the parts of a scalar or a vector, and how many each lane has. `None` if it is not supported.
-pub(crate) fn lane_parts(ty: Type) -> Option<(Ty, usize)> {
-    match (simple(ty.scalar()), ty.kind()) {
-        (Some(part), _) => Some((part, 1)),
-        _ if ty.is_int() || ty.is_float() => Some((Ty::holding(ty.bits()), ty.bits().div_ceil(64) as usize)),
-        (_, Kind::Pointer) if ty.address_space() < PLAIN_ADDRESS_SPACES => Some((Ty::POINTER, 1)),
+pub(crate) fn float_type(format: Type) -> Option<Ty> {
+    match format {
+        Type::DOUBLE => Some(Ty::F64),
+        Type::FLOAT => Some(Ty::F32),
         _ => None,
     }
 }
@@ -107,20 +87,74 @@ pub(crate) struct Member {
 }
 
 impl Member {
-    pub fn of(ty: Type, offset: u64) -> Option<Self> {
-        if ty.is_scalable() {
-            return None;
-        }
-        let (part, per_lane) = lane_parts(ty)?;
-        Some(Self { ty, offset, part, count: per_lane * ty.lanes().max(1) as usize })
+    pub fn parts_per_lane(&self) -> usize {
+        self.count / self.ty.lanes().max(1) as usize
     }
 }
 
 pub(crate) type Members = SmallVec<[Member; 2]>;
 
-/// The error is the type that is not supported, or `None` if there are too many parts.
-pub(crate) fn members(types: &Types, ty: Type) -> Result<Members, Option<Type>> {
-    fn collect(
+impl Graph {
+    /// The node type of an IR type that is exactly one.
+    #[inline]
+    pub(crate) fn legal_type(&self, ty: Type) -> Option<Ty> {
+        const I16: Type = Type::int(16);
+        Some(match ty {
+            Type::PTR => self.pointer_type,
+            Type::I32 => Ty::I32,
+            Type::I64 if self.word_type == Ty::I64 => Ty::I64,
+            Type::I1 => Ty::I1,
+            Type::I8 => Ty::I8,
+            I16 => Ty::I16,
+            _ => return float_type(ty),
+        })
+    }
+
+    /// The width of a scalar, or of a vector's lanes.
+    #[inline]
+    pub(crate) fn lane_bits(&self, ty: Type) -> u32 {
+        if ty.is_pointer() { self.target.data_layout.pointer_bits } else { ty.bits() }
+    }
+
+    /// The type of each part of an integer of this width.
+    #[inline]
+    pub(crate) fn integer_part_type(&self, bits: u32) -> Ty {
+        Ty::holding(bits).min(self.word_type)
+    }
+
+    /// The type of the parts of a scalar or a vector, and how many each lane has. `None` if it is not supported.
+    pub(crate) fn lane_parts(&self, ty: Type) -> Option<(Ty, usize)> {
+        match (self.legal_type(ty.scalar()), ty.kind()) {
+            (Some(part), _) => Some((part, 1)),
+            _ if ty.is_int() || ty.is_float() => {
+                Some((self.integer_part_type(ty.bits()), ty.bits().div_ceil(self.word_bits()) as usize))
+            }
+            (_, Kind::Pointer) if ty.address_space() < PLAIN_ADDRESS_SPACES => Some((self.pointer_type, 1)),
+            _ => None,
+        }
+    }
+
+    /// A scalar or a vector by itself. `None` if it is not supported.
+    pub(crate) fn member(&self, ty: Type) -> Option<Member> {
+        if ty.is_scalable() {
+            return None;
+        }
+        let (part, per_lane) = self.lane_parts(ty)?;
+        Some(Member { ty, offset: 0, part, count: per_lane * ty.lanes().max(1) as usize })
+    }
+
+    /// The error is the type that is not supported, or `None` if there are too many parts.
+    pub(crate) fn members(&self, types: &Types, ty: Type) -> Result<Members, Option<Type>> {
+        let mut found = Members::new();
+        let mut budget = MAX_PARTS;
+        if ty != Type::VOID {
+            self.collect_members(types, ty, 0, &mut found, &mut budget)?;
+        }
+        Ok(found)
+    }
+
+    fn collect_members(
+        &self,
         types: &Types,
         ty: Type,
         offset: u64,
@@ -128,27 +162,29 @@ pub(crate) fn members(types: &Types, ty: Type) -> Result<Members, Option<Type>> 
         budget: &mut usize,
     ) -> Result<(), Option<Type>> {
         let Some(count) = types.member_count(ty) else {
-            let member = Member::of(ty, offset).ok_or(Some(if ty.is_scalable() { ty } else { ty.scalar() }))?;
+            let member = self.member(ty).ok_or(Some(if ty.is_scalable() { ty } else { ty.scalar() }))?;
             *budget = budget.checked_sub(member.count).ok_or(None)?;
-            found.push(member);
+            found.push(Member { offset, ..member });
             return Ok(());
         };
         for (member, distance) in (0..count).filter_map(|index| types.member(ty, index)) {
             if member.is_compound() {
                 *budget = budget.checked_sub(1).ok_or(None)?;
             }
-            collect(types, member, offset + distance, found, budget)?;
+            self.collect_members(types, member, offset + distance, found, budget)?;
         }
         Ok(())
     }
-    let mut found = Members::new();
-    if ty != Type::VOID {
-        collect(types, ty, 0, &mut found, &mut { MAX_PARTS })?;
-    }
-    Ok(found)
-}
 
-impl Graph {
+    /// Puts the words of each lane of a member in the order that they have in memory, or back from it.
+    pub(crate) fn order_as_in_memory(&self, member: &Member, parts: &mut [Value]) {
+        if self.is_big_endian() {
+            for lane in parts.chunks_mut(member.parts_per_lane()) {
+                lane.reverse();
+            }
+        }
+    }
+
     pub(crate) fn number(&self, value: Value) -> Number {
         Number::single(self.ty(value).bits(), value)
     }
@@ -169,12 +205,13 @@ impl<'a> Combiner<'a> {
 impl TypeLegalizer<'_, '_> {
     /// The lanes of a vector of this type, or a scalar as one lane.
     pub(crate) fn lanes(&mut self, ty: Type, parts: &[Value]) -> SmallVec<[Number; 1]> {
-        let bits = lane_bits(ty);
+        let bits = self.graph.lane_bits(ty);
+        let per_lane = if ty.kind() == Kind::Double { 1 } else { bits.div_ceil(self.graph.word_bits()) };
         let number = |words: &[Value]| match bits {
             1 => self.boolean(words[0]),
             _ => Number { bits, words: words.into() },
         };
-        parts.chunks(bits.div_ceil(64) as usize).map(number).collect()
+        parts.chunks(per_lane as usize).map(number).collect()
     }
 
     pub(crate) fn append_lane(&mut self, lane: &Number, parts: &mut Values) {
@@ -191,26 +228,29 @@ impl TypeLegalizer<'_, '_> {
 
     /// An integer of this width, from its words.
     pub(crate) fn number_from(&mut self, bits: u32, mut word: impl FnMut(&mut Combiner, usize) -> Value) -> Number {
-        Number { bits, words: (0..bits.div_ceil(64) as usize).map(|index| word(self.graph, index)).collect() }
+        let count = bits.div_ceil(self.graph.word_bits()) as usize;
+        Number { bits, words: (0..count).map(|index| word(self.graph, index)).collect() }
+    }
+
+    /// A constant of this width. `bits_from` gives its bits from a position up.
+    fn constant_from(&mut self, bits: u32, bits_from: impl Fn(u32) -> u64) -> Number {
+        let ty = self.graph.integer_part_type(bits);
+        self.number_from(bits, |graph, index| graph.constant(ty, bits_from(ty.bits() * index as u32)))
     }
 
     pub(crate) fn signed_constant(&mut self, bits: u32, value: i64) -> Number {
-        self.number_from(bits, |graph, index| {
-            graph.constant(Ty::holding(bits), (if index == 0 { value } else { value >> 63 }) as u64)
-        })
+        self.constant_from(bits, |position| value.unbounded_shr(position) as u64)
     }
 
     pub(crate) fn unsigned_constant(&mut self, bits: u32, value: u128) -> Number {
-        self.number_from(bits, |graph, index| {
-            graph.constant(Ty::holding(bits), value.unbounded_shr(64 * index as u32) as u64)
-        })
+        self.constant_from(bits, |position| value.unbounded_shr(position) as u64)
     }
 
     /// The least signed number of this width, or the greatest.
     pub(crate) fn signed_limit(&mut self, bits: u32, is_greatest: bool) -> Number {
-        self.number_from(bits, |graph, index| {
-            let least = if index == (bits as usize - 1) / 64 { 1 << ((bits - 1) % 64) } else { 0 };
-            graph.constant(Ty::holding(bits), if is_greatest { !least } else { least })
+        self.constant_from(bits, |position| {
+            let least = 1u64.unbounded_shl(bits - 1 - position);
+            if is_greatest { !least } else { least }
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Number;
 use super::TypeLegalizer;
-use crate::{Op, Ty};
+use crate::{Op, Ty, Value};
 
 impl TypeLegalizer<'_, '_> {
     /// `op` is `shl`, `lshr` or `ashr`.
@@ -17,27 +17,36 @@ impl TypeLegalizer<'_, '_> {
         if !number.is_wide() {
             return Number::single(number.bits, self.graph.binary(op, words[0], amount));
         }
+        if let [low, high] = words[..]
+            && !self.graph.is_constant(amount)
+            && self.graph.has(Op::SHL_LONG, self.graph.word_type, self.graph.word_type)
+        {
+            return Number { bits: number.bits, words: self.shift_two_words(op, [low, high], amount).into() };
+        }
+
         // Words are ordered so that bits move toward the first, and `fill` comes in at the last.
         let last = words.len() - 1;
+        let word_type = self.graph.word_type;
+        let word_bits = u64::from(word_type.bits());
         let fill = if op == Op::ASHR {
-            self.graph.binary_with(Op::ASHR, words[last], 63)
+            self.graph.binary_with(Op::ASHR, words[last], word_bits - 1)
         } else {
-            self.graph.constant(Ty::I64, 0)
+            self.graph.constant(word_type, 0)
         };
         if op == Op::SHL {
             words.reverse();
         }
-        let within = self.graph.binary_with(Op::AND, amount, 63);
+        let within = self.graph.binary_with(Op::AND, amount, word_bits - 1);
         for index in 0..=last {
             words[index] = match (words.get(index + 1), op) {
                 _ if self.graph.as_constant(within) == Some(0) => words[index],
                 (None, _) => self.graph.binary(op, words[index], within),
-                (Some(&next), Op::SHL) => self.graph.make(Op::FSHL, Ty::I64, &[words[index], next, amount]),
-                (Some(&next), _) => self.graph.make(Op::FSHR, Ty::I64, &[next, words[index], amount]),
+                (Some(&next), Op::SHL) => self.graph.make(Op::FSHL, word_type, &[words[index], next, amount]),
+                (Some(&next), _) => self.graph.make(Op::FSHR, word_type, &[next, words[index], amount]),
             };
         }
         for distance in (0..=last.ilog2()).map(|stage| 1 << stage) {
-            let bit = self.graph.binary_with(Op::AND, amount, 64 * distance as u64);
+            let bit = self.graph.binary_with(Op::AND, amount, word_bits * distance as u64);
             let moves = self.graph.compare_with(Op::NE, bit, 0);
             for index in 0..=last {
                 let arriving = words.get(index + distance).copied().unwrap_or(fill);
@@ -54,6 +63,32 @@ impl TypeLegalizer<'_, '_> {
         Number { bits: number.bits, words }
     }
 
+    /// By the long shifts, of which those whose amounts are out of range give zero.
+    fn shift_two_words(&mut self, op: Op, [low, high]: [Value; 2], amount: Value) -> [Value; 2] {
+        let word_bits = u64::from(self.graph.word_bits());
+        if op == Op::ASHR {
+            // A negative number is complemented before and after a logical shift.
+            let sign = self.graph.binary_with(Op::ASHR, high, word_bits - 1);
+            let complemented = [low, high].map(|word| self.graph.binary(Op::XOR, word, sign));
+            let shifted = self.shift_two_words(Op::LSHR, complemented, amount);
+            return shifted.map(|word| self.graph.binary(Op::XOR, word, sign));
+        }
+        let graph = &mut *self.graph;
+        let (forward, backward) =
+            if op == Op::SHL { (Op::SHL_LONG, Op::LSHR_LONG) } else { (Op::LSHR_LONG, Op::SHL_LONG) };
+        let (giver, receiver) = if op == Op::SHL { (low, high) } else { (high, low) };
+        let width = graph.constant(graph.word_type, word_bits);
+        let shortfall = graph.binary(Op::SUB, width, amount);
+        let excess = graph.binary(Op::SUB, amount, width);
+        let mut receiver = graph.binary(forward, receiver, amount);
+        for (op, distance) in [(backward, shortfall), (forward, excess)] {
+            let crossing = graph.binary(op, giver, distance);
+            receiver = graph.binary(Op::OR, receiver, crossing);
+        }
+        let giver = graph.binary(forward, giver, amount);
+        if op == Op::SHL { [giver, receiver] } else { [receiver, giver] }
+    }
+
     pub(crate) fn shift_by(&mut self, op: Op, number: &Number, amount: u32) -> Number {
         let amount = self.signed_constant(number.bits, amount.into());
         self.shift(op, number, &amount)
@@ -68,12 +103,14 @@ impl TypeLegalizer<'_, '_> {
                 self.graph.make(op, self.graph.ty(high.low()), &[high.low(), low.low(), amount.low()]),
             );
         }
-        // The amount is reduced 32 bits at a time, so that no wide division is needed.
-        let mut reduced = self.graph.constant(Ty::I64, 0);
-        for offset in (0..bits).step_by(32).rev() {
-            let digit = self.extract_bits(amount, offset, (bits - offset).min(32));
-            let digit = self.resize(Op::ZEXT, &digit, 64).low();
-            let carried = self.graph.binary_with(Op::SHL, reduced, 32);
+        // The amount is reduced a digit at a time, so that no wide division is needed. A width has up to 24 bits.
+        let word_type = self.graph.word_type;
+        let digit_bits = if word_type == Ty::I64 { 32 } else { 8 };
+        let mut reduced = self.graph.constant(word_type, 0);
+        for offset in (0..bits).step_by(digit_bits as usize).rev() {
+            let digit = self.extract_bits(amount, offset, (bits - offset).min(digit_bits));
+            let digit = self.resize(Op::ZEXT, &digit, word_type.bits()).low();
+            let carried = self.graph.binary_with(Op::SHL, reduced, digit_bits.into());
             let both = self.graph.binary(Op::OR, carried, digit);
             reduced = self.graph.binary_with(Op::UREM, both, bits.into());
         }

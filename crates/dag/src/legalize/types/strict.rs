@@ -7,7 +7,7 @@ use dagr_ir::{Access, Type};
 
 use super::Number;
 use super::TypeLegalizer;
-use crate::{Op, Ty, Value};
+use crate::{Op, Value};
 
 /// An overflow and an underflow are inexact too.
 #[derive(Clone, Copy)]
@@ -38,12 +38,12 @@ impl TypeLegalizer<'_, '_> {
 
     /// Raises the last of the exceptions whose condition holds, if any does.
     pub(super) fn raise(&mut self, cases: &[(Exception, Value)]) {
-        let mut bits = self.graph.constant(Ty::I64, 0);
+        let mut bits = self.unsigned_constant(64, 0);
         for &(exception, condition) in cases {
-            let cause = self.graph.constant(Ty::I64, exception.cause());
-            bits = self.graph.select(condition, cause, bits);
+            let cause = self.unsigned_constant(64, exception.cause().into());
+            bits = self.select(condition, &cause, &bits);
         }
-        let factor = self.graph.bitcast(bits, Ty::F64);
+        let factor = self.graph.double_from_words(&bits.words);
         let factor = self.pin(factor);
         let square = self.graph.binary(Op::FMUL, factor, factor);
         self.pin(square);
@@ -61,9 +61,9 @@ impl TypeLegalizer<'_, '_> {
         }
         // Arithmetic would do both at once, but may flush a subnormal.
         let is_nan = self.is_nan(format, &float);
-        let bits = self.bits_of(&float).low();
-        let quiet = self.graph.binary_with(Op::OR, bits, 1 << (super::floats::fields(format).1 - 1));
-        let chosen = self.graph.select(is_nan, quiet, bits);
-        self.with_bits(format, self.graph.number(chosen))
+        let bits = self.bits_of(&float);
+        let quiet = self.binary_with(Op::OR, &bits, 1 << (super::floats::fields(format).1 - 1));
+        let chosen = self.select(is_nan, &quiet, &bits);
+        self.with_bits(format, chosen)
     }
 }

@@ -7,7 +7,7 @@ use dagr_ir::{Access, Align, Kind, Type};
 use dagr_machine::{Opcode, SlotKind};
 
 use super::TypeLegalizer;
-use super::{Values, lane_parts, simple};
+use super::Values;
 use crate::shuffle::Pick;
 use crate::{Combiner, Graph, Op, Ty, Value};
 
@@ -25,10 +25,10 @@ impl Graph {
         if ty.lanes() < 2 || !self.options.has_vectors || self.facts.vector_registers.is_none() || ty.is_scalable() {
             return None;
         }
-        if simple(ty.scalar()).is_none() && !matches!(ty.kind(), Kind::Half | Kind::BFloat | Kind::Pointer) {
+        if self.legal_type(ty.scalar()).is_none() && !matches!(ty.kind(), Kind::Half | Kind::BFloat | Kind::Pointer) {
             return None;
         }
-        lane_parts(ty).map(|(part, _)| part)
+        self.lane_parts(ty).map(|(part, _)| part)
     }
 
     /// The type of its registers, and their number. A mask that nothing else decides is as wide as fills 128 bits.

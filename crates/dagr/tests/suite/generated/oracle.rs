@@ -38,7 +38,14 @@ fn build_graph(text: &str) -> Result<(Graph, Function), dagr_ir::Error> {
     Verifier::default().function(&module, id, &body, &mut cfg)?;
 
     let mut preparer = Preparer::default();
-    let settings = Settings { optimize: false, attributes: Default::default(), has_wide_store: false, max_scale: 1 };
+    let settings = Settings {
+        optimize: false,
+        attributes: Default::default(),
+        has_wide_store: false,
+        has_partword_atomics: true,
+        has_sqrt: true,
+        max_scale: 1,
+    };
     for pass in [
         Pass::Mem2Reg,
         Pass::LowerTerminators,

@@ -113,7 +113,7 @@ impl AbiLowering for Aapcs {
     fn stack_guard(&self, graph: &mut Combiner) -> Value {
         let guard = Symbol::Libcall(const { Libcall::named("__stack_chk_guard") });
         let address = graph.got(Reference::new(guard, Via::Got));
-        graph.load(Ty::POINTER, address, GUARD_ACCESS)
+        graph.load(graph.pointer_type, address, GUARD_ACCESS)
     }
 
     fn float_environment(&self, graph: &mut Combiner, intrinsic: Intrinsic, state: Value) -> bool {

@@ -85,7 +85,7 @@ pub(super) fn va_arg(graph: &mut Combiner, list: Value, part: Ty, count: u32) ->
     let stack_bytes = u64::from(part.bytes().max(8) * count);
     let area_bytes = u64::from(saved.ty.bytes() * count);
     let align = stack_bytes.min(16);
-    let stack = graph.load(Ty::POINTER, list, Access::default());
+    let stack = graph.load(graph.pointer_type, list, Access::default());
     let offset = graph.load_at(Ty::I32, list, saved.offset_field, Access::default());
     let address_on_stack = align_up(graph, stack, align);
     let offset = align_up(graph, offset, align);
@@ -93,7 +93,7 @@ pub(super) fn va_arg(graph: &mut Combiner, list: Value, part: Ty, count: u32) ->
     let next_offset = graph.binary_with(Op::ADD, offset, area_bytes);
     let is_in_area = graph.compare_with(Op::SLE, next_offset, 0);
     let none_left = graph.constant(Ty::I32, 0);
-    let top = graph.load_at(Ty::POINTER, list, saved.top_field, Access::default());
+    let top = graph.load_at(graph.pointer_type, list, saved.top_field, Access::default());
     let wide_offset = graph.resize(Op::SEXT, offset, Ty::I64);
     let address_in_area = graph.binary(Op::ADD, top, wide_offset);
     let next_stack = graph.offset(address_on_stack, stack_bytes as i64);

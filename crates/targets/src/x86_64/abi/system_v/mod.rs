@@ -153,7 +153,7 @@ impl AbiLowering for SystemV {
     }
 
     fn stack_guard(&self, graph: &mut Combiner) -> Value {
-        graph.instruction(GET_STACK_GUARD, &[], &[Ty::POINTER])[0]
+        graph.instruction(GET_STACK_GUARD, &[], &[graph.pointer_type])[0]
     }
 
     fn float_environment(&self, graph: &mut Combiner, intrinsic: Intrinsic, state: Value) -> bool {

@@ -67,11 +67,11 @@ pub(super) fn va_arg(graph: &mut Combiner, list: Value, part: Ty, count: u32) ->
     let (offset_field, step, end) =
         if part.is_int() { (GP_OFFSET, size, INTEGERS_END) } else { (FP_OFFSET, 16, FLOATS_END) };
     let offset = graph.load_at(Ty::I32, list, offset_field, Access::default());
-    let stack = graph.load_at(Ty::POINTER, list, OVERFLOW_ARG_AREA, Access::default());
-    let area = graph.load_at(Ty::POINTER, list, REG_SAVE_AREA, Access::default());
+    let stack = graph.load_at(graph.pointer_type, list, OVERFLOW_ARG_AREA, Access::default());
+    let area = graph.load_at(graph.pointer_type, list, REG_SAVE_AREA, Access::default());
 
     let is_in_area = graph.compare_with(Op::ULE, offset, end - step);
-    let wide_offset = graph.resize(Op::ZEXT, offset, Ty::POINTER);
+    let wide_offset = graph.resize(Op::ZEXT, offset, graph.pointer_type);
     let address_in_area = graph.binary(Op::ADD, area, wide_offset);
     let rounded_up = graph.offset(stack, size as i64 - 1);
     let address_on_stack = graph.binary_with(Op::AND, rounded_up, size.wrapping_neg());

@@ -114,7 +114,7 @@ impl AbiLowering for ElfV2 {
 
     fn va_arg(&self, graph: &mut Combiner, list: Value, part: Ty, count: u32) -> Value {
         let part_bytes = i64::from(part.bytes().max(8));
-        let next = graph.load(Ty::POINTER, list, Access::default());
+        let next = graph.load(graph.pointer_type, list, Access::default());
         let rounded_up = graph.offset(next, part_bytes - 8);
         let address = graph.binary_with(Op::AND, rounded_up, -part_bytes as u64);
         let after = graph.offset(address, part_bytes * i64::from(count));
@@ -124,7 +124,7 @@ impl AbiLowering for ElfV2 {
 
     fn stack_guard(&self, graph: &mut Combiner) -> Value {
         let thread = thread_pointer(graph);
-        graph.load_at(Ty::POINTER, thread, GUARD_OFFSET as u64, GUARD_ACCESS)
+        graph.load_at(graph.pointer_type, thread, GUARD_OFFSET as u64, GUARD_ACCESS)
     }
 
     fn global_address(&self, graph: &mut Combiner, symbol: Symbol, global: &Global) -> Value {

@@ -1,7 +1,7 @@
 //! Lowers the addresses of globals and callees: the table of contents (TOC), and the four models of thread-local
 //! storage (TLS).
 
-use dagr_dag::{CalledGlobal, Combiner, Ty, Value};
+use dagr_dag::{CalledGlobal, Combiner, Value};
 use dagr_ir::{Access, Global, GlobalKind, Linkage, TlsModel};
 use dagr_machine::{Reference, Symbol, Via};
 
@@ -15,7 +15,7 @@ pub(super) fn global_address(graph: &mut Combiner, symbol: Symbol, global: &Glob
     // lld cannot put an ifunc in the GOT.
     if let (GlobalKind::IFunc, Symbol::Global(id)) = (&global.kind, symbol) {
         let pointer = symbol_via(graph, Symbol::Pointer(id), Via::Direct);
-        return graph.load_constant(Ty::POINTER, pointer, Access::default());
+        return graph.load_constant(graph.pointer_type, pointer, Access::default());
     }
     let is_near_toc = graph.options.is_local(global) && global.is_emitted();
     plain_address(graph, symbol, is_near_toc)
