@@ -4,6 +4,7 @@
 //! constants and its instructions. A constant stays a record until a body uses it.
 
 mod attributes;
+mod bit_cursor;
 mod calls;
 mod codes;
 mod constants;

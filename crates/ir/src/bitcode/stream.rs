@@ -1,6 +1,7 @@
 //! The bitstream, which is the container that bitcode comes in: nested blocks of records, whose fields are packed as
 //! abbreviations say.
 
+use super::bit_cursor::BitCursor;
 use crate::{Error, Result, Span, fail};
 
 /// The abbreviation IDs that are built in. One starts each entry of a block.
@@ -84,9 +85,8 @@ pub(super) enum Entry {
 
 /// Reads one block.
 pub(super) struct Stream<'d, 'a> {
-    bytes: &'a [u8],
+    cursor: BitCursor<'a>,
     /// In bits.
-    position: usize,
     end: usize,
     width: u32,
     inherited: Option<&'d Abbreviations>,
@@ -134,8 +134,7 @@ impl<'d, 'a> Stream<'d, 'a> {
     pub fn new(bytes: &'a [u8], header: BlockHeader, block_info: &'d BlockInfo) -> Self {
         let inherited = block_info.0.iter().find(|&&(id, _)| id == header.id).map(|(_, abbreviations)| abbreviations);
         Self {
-            bytes,
-            position: 8 * header.bytes.start as usize,
+            cursor: BitCursor { bytes, position: 8 * header.bytes.start as usize },
             end: 8 * header.bytes.end as usize,
             width: header.width,
             inherited,
@@ -153,48 +152,28 @@ impl<'d, 'a> Stream<'d, 'a> {
 
     #[inline]
     pub fn offset(&self) -> u32 {
-        (self.position / 8) as u32
+        (self.cursor.position / 8) as u32
     }
 
     pub fn bytes_left(&self) -> usize {
-        self.end.saturating_sub(self.position) / 8
+        self.end.saturating_sub(self.cursor.position) / 8
     }
 
-    /// Up to 32 bits. Beyond the input there are zeros, and the next entry notices.
     #[inline(always)]
     fn fixed(&mut self, bits: u32) -> u64 {
-        let rest = self.bytes.get(self.position / 8..).unwrap_or_default();
-        let word = match rest.first_chunk() {
-            Some(&word) => u64::from_le_bytes(word),
-            None => rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
-        };
-        let mask = !(u64::MAX << bits);
-        let value = (word >> (self.position % 8)) & mask;
-        self.position += bits as usize;
-        value
+        self.cursor.fixed(bits)
     }
 
-    /// A number of variable bit rate: it comes in chunks, the top bit of each of which says that another follows.
     #[inline(always)]
     pub fn vbr(&mut self, bits: u32) -> u64 {
-        let more = 1 << (bits - 1);
-        let mut value = 0u64;
-        let mut shift = 0u32;
-        loop {
-            let chunk = self.fixed(bits);
-            value |= (chunk & (more - 1)).unbounded_shl(shift);
-            if chunk & more == 0 {
-                return value;
-            }
-            shift = shift.saturating_add(bits - 1);
-        }
+        self.cursor.vbr(bits)
     }
 
     /// A number of things, each of which takes at least a bit.
     #[inline]
     fn count(&mut self, bits: u32) -> Result<usize> {
         let count = self.vbr(bits) as usize;
-        if count > self.end.saturating_sub(self.position) { Err(self.cut_short()) } else { Ok(count) }
+        if count > self.end.saturating_sub(self.cursor.position) { Err(self.cut_short()) } else { Ok(count) }
     }
 
     fn cut_short(&self) -> Error {
@@ -203,8 +182,8 @@ impl<'d, 'a> Stream<'d, 'a> {
 
     /// Passes bytes that are aligned to 32 bits at both ends.
     fn aligned_bytes(&mut self, length: usize) -> Result<Span> {
-        let start = self.position.next_multiple_of(WORD_BITS) / 8;
-        self.position = (8 * (start + length)).next_multiple_of(WORD_BITS);
+        let start = self.cursor.position.next_multiple_of(WORD_BITS) / 8;
+        self.cursor.position = (8 * (start + length)).next_multiple_of(WORD_BITS);
         if 8 * (start + length) > self.end { Err(self.cut_short()) } else { Ok(Span::new(start, start + length)) }
     }
 
@@ -222,15 +201,15 @@ impl<'d, 'a> Stream<'d, 'a> {
                     let code = self.vbr(width::PLAIN);
                     let count = self.count(width::PLAIN)?;
                     self.fields.clear();
-                    for _ in 0..count {
-                        let field = self.vbr(width::PLAIN);
-                        self.fields.push(field);
-                    }
+                    // A copy of the cursor stays in registers.
+                    let mut cursor = self.cursor;
+                    self.fields.extend((0..count).map(|_| cursor.vbr(width::PLAIN)));
+                    self.cursor = cursor;
                     Entry::Record(code as u32)
                 }
                 defined => self.abbreviated((defined - id::FIRST_DEFINED) as usize)?,
             };
-            return if self.position > self.end { Err(self.cut_short()) } else { Ok(entry) };
+            return if self.cursor.position > self.end { Err(self.cut_short()) } else { Ok(entry) };
         }
     }
 
@@ -251,7 +230,7 @@ impl<'d, 'a> Stream<'d, 'a> {
         if !(2..=32).contains(&width) {
             fail!(self.offset(), "the bitcode is damaged: a block's entries start with {width} bits");
         }
-        self.position = self.position.next_multiple_of(WORD_BITS);
+        self.cursor.position = self.cursor.position.next_multiple_of(WORD_BITS);
         let words = self.fixed(width::BLOCK_LENGTH) as usize;
         Ok(Entry::Block(BlockHeader { id, bytes: self.aligned_bytes(words * WORD_BITS / 8)?, width: width as u32 }))
     }
@@ -324,7 +303,7 @@ impl<'d, 'a> Stream<'d, 'a> {
                 Encoding::Blob => {
                     let length = self.count(width::PLAIN)?;
                     let span = self.aligned_bytes(length)?;
-                    self.blob = &self.bytes[span.range()];
+                    self.blob = &self.cursor.bytes[span.range()];
                     self.blob_at = span.start;
                 }
                 field => {

@@ -226,7 +226,7 @@ fn next_record(records: &Groups<Record>, pending: &mut Span, body: &Body, inst: 
 /// `None` for the constants that no variable's location is made of.
 fn copy_number(source: &Body, constant: Value, target: &mut Body) -> Option<Value> {
     let op = match source[constant].op {
-        op @ (Op::Int(_) | Op::Float(_) | Op::Zero | Op::Global(_)) => op,
+        op @ (Op::Int(_) | Op::Float(_) | Op::Zero) => op,
         Op::Words(words) => Op::Words(Span::append(&mut target.words, source.words[words.range()].iter().copied())),
         _ => return None,
     };

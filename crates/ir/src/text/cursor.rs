@@ -107,6 +107,11 @@ impl<'a> Cursor<'a> {
     fn skip_blanks(&mut self) {
         let text = self.text;
         let mut at = self.at;
+        // This is what lies between most instructions.
+        if let Some([b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..]) = text.get(at..) {
+            self.at += "\n  ".len();
+            return;
+        }
         while let Some(&byte) = text.get(at) {
             at += match byte {
                 // LLVM pads the comment after a label to the fiftieth column, so long runs of spaces are common.
