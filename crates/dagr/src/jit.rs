@@ -106,11 +106,9 @@ impl Jit {
     /// The program must be sound, and may do all that this process can. If it ends the calling thread, that thread's
     /// frames are abandoned, and no destructor of theirs runs.
     pub unsafe fn run_main(&self, module: &Module, arguments: &[impl AsRef<OsStr>]) -> Result<i32> {
-        let main = module.ir.global_named(b"main").map(|id| &module.ir.globals[id]);
-        let signature = main
-            .filter(|main| main.is_emitted() && !main.is_private_to_object())
-            .and_then(|main| module.ir.types.signature(main.ty));
-        let (result, ..) = signature.ok_or_else(|| Error::new("the module defines no function `main`"))?;
+        let Some(result) = result_type_of_main(&module.ir) else {
+            return Err(Error::new("the module defines no function `main`"));
+        };
         let arguments = leak_argv(arguments)?;
         let image = mem::ManuallyDrop::new(self.load(module)?);
         // SAFETY: the caller vouches for the program, and the arguments have been leaked.
@@ -129,15 +127,18 @@ impl Jit {
     }
 
     fn load(&self, module: &Module) -> Result<Arc<Image>> {
-        if !cfg!(target_arch = "x86_64") {
-            return Err(Error::unsupported("the JIT on a host other than x86-64"));
+        dagr_jit::check_host().map_err(loader_error)?;
+        let object = compile::run(module, &self.options, FileType::Memory(self.features()?))?;
+        self.linker.load(object).map_err(loader_error)
+    }
+
+    fn features(&self) -> Result<Features> {
+        if let Some(&features) = self.features.get() {
+            return Ok(features);
         }
-        let features = match self.features.get() {
-            Some(&features) => features,
-            None => job::base_features(dagr_targets::find(dagr_targets::HOST).expect("it is x86-64"), &self.options)?,
-        };
-        let file_type = FileType::Memory(*self.features.get_or_init(|| features));
-        self.linker.load(compile::run(module, &self.options, file_type)?).map_err(loader_error)
+        let host = dagr_targets::find(dagr_targets::HOST).expect("the default triple is a target's");
+        let features = job::base_features(host, &self.options)?;
+        Ok(*self.features.get_or_init(|| features))
     }
 }
 
@@ -154,17 +155,30 @@ impl Loaded {
     /// module, and `"C-unwind"` if it may unwind. No copy of the pointer may be called once the module is freed.
     pub unsafe fn function<F: Copy>(&self, name: &str) -> Result<Function<'_, F>> {
         const { assert!(size_of::<F>() == size_of::<usize>(), "the type must be a pointer to a function") };
+        let address = self.address(name)?;
         // SAFETY: the caller vouches for the type.
-        self.address(name).map(|address| Function(unsafe { mem::transmute_copy(&address) }, PhantomData))
+        Ok(Function(unsafe { mem::transmute_copy(&address) }, PhantomData))
     }
+}
+
+/// `None` unless the module exports a function of that name.
+fn result_type_of_main(module: &dagr_ir::Module) -> Option<dagr_ir::Type> {
+    let main = &module.globals[module.global_named(b"main")?];
+    if !main.is_emitted() || main.is_private_to_object() {
+        return None;
+    }
+    let (result, ..) = module.types.signature(main.ty)?;
+    Some(result)
 }
 
 /// Makes C's `argv`, which lives as long as the process.
 fn leak_argv(arguments: &[impl AsRef<OsStr>]) -> Result<&'static [*const c_char]> {
     let mut argv = Vec::new();
     for argument in arguments {
-        let string = CString::new(argument.as_ref().as_bytes());
-        argv.push(string.map_err(|_| Error::new("an argument cannot hold a zero byte"))?.into_raw().cast_const());
+        let Ok(string) = CString::new(argument.as_ref().as_bytes()) else {
+            return Err(Error::new("an argument cannot hold a zero byte"));
+        };
+        argv.push(string.into_raw().cast_const());
     }
     argv.push(ptr::null());
     Ok(argv.leak())

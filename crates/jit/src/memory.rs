@@ -1,10 +1,10 @@
-//! Pages that are first written, and then in part made code. None is ever both.
+//! Executable memory under W^X: pages are first written, and then in part made code. None is ever both.
 
 use std::{io, ptr, slice};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
-pub const PAGE: usize = 4096;
+pub const PAGE_SIZE: usize = 4096;
 
 pub struct Mapping {
     base: usize,
@@ -15,17 +15,19 @@ pub struct Mapping {
 }
 
 /// A mapping that nothing else refers to yet.
-pub struct Blank(Mapping);
+pub struct WritableMapping(Mapping);
 
-impl Blank {
+impl WritableMapping {
     /// All zeros.
     pub fn new(size: usize, align: usize) -> Result<Self> {
-        let length = size.max(1) + align.saturating_sub(PAGE);
-        let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        let length = size.max(1) + align.saturating_sub(PAGE_SIZE);
+        let mut flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
         // A small module writes to all of its pages, and faults cost more than asking for them now.
-        let kind = if length <= 4 * PAGE { kind | libc::MAP_POPULATE } else { kind };
+        if length <= 4 * PAGE_SIZE {
+            flags |= libc::MAP_POPULATE;
+        }
         // SAFETY: a new mapping at no fixed address disturbs nothing.
-        let base = unsafe { libc::mmap(ptr::null_mut(), length, access, kind, -1, 0) };
+        let base = unsafe { libc::mmap(ptr::null_mut(), length, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
         if base == libc::MAP_FAILED {
             return Err(Error::Failed(format!("there is no memory for the module: {}", io::Error::last_os_error())));
         }
@@ -42,8 +44,8 @@ impl Blank {
         unsafe { slice::from_raw_parts_mut(ptr::with_exposed_provenance_mut(self.0.start), self.0.size) }
     }
 
-    /// Makes this many pages' worth of its first bytes executable, and no longer writable.
-    pub fn seal(self, code_size: usize) -> Result<Mapping> {
+    /// Makes its first bytes, which are whole pages, executable and no longer writable.
+    pub fn make_executable(self, code_size: usize) -> Result<Mapping> {
         let start = ptr::with_exposed_provenance_mut(self.0.start);
         // SAFETY: the pages are this mapping's, and no slice of them is left.
         match unsafe { libc::mprotect(start, code_size, libc::PROT_READ | libc::PROT_EXEC) } {

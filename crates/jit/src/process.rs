@@ -1,19 +1,24 @@
-//! The libraries of the process. One that has been opened is never closed.
+//! The shared libraries of the process, by `dlopen` and `dlsym`. One that has been opened is never closed.
 
 use std::ffi::{CStr, CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::ptr;
 
-use crate::Error;
+use crate::error::{Error, Result};
 
-/// A handle from `dlopen`, or zero for all that the process has.
+const RUNTIME_LIBRARIES: [&str; 4] = ["libm.so.6", "libgcc_s.so.1", "libstdc++.so.6", "libatomic.so.1"];
+
+/// A handle from `dlopen`.
 #[derive(Clone, Copy)]
 pub struct Library(usize);
 
 impl Library {
+    /// `RTLD_DEFAULT`, which stands for all that the process has.
+    const PROCESS: Self = Self(0);
+
     /// # Safety
     /// The library's constructors run.
-    pub unsafe fn open(path: &OsStr) -> crate::Result<Self> {
+    pub unsafe fn open(path: &OsStr) -> Result<Self> {
         let path = CString::new(path.as_bytes())
             .map_err(|_| Error::Failed("the name of a library cannot hold a zero byte".into()))?;
         // SAFETY: the path ends in a zero, and the caller vouches for the library.
@@ -26,16 +31,16 @@ impl Library {
     }
 
     /// The process, and then the run-time libraries, each of which is opened only if those before it do not serve.
-    pub fn usual() -> impl Iterator<Item = Self> {
-        let names = ["libm.so.6", "libgcc_s.so.1", "libstdc++.so.6", "libatomic.so.1"].into_iter();
+    pub fn defaults() -> impl Iterator<Item = Self> {
         // SAFETY: the system's run-time libraries may be loaded into any process.
-        [Self(0)].into_iter().chain(names.filter_map(|name| unsafe { Self::open(name.as_ref()) }.ok()))
+        let libraries = RUNTIME_LIBRARIES.into_iter().filter_map(|name| unsafe { Self::open(name.as_ref()) }.ok());
+        [Self::PROCESS].into_iter().chain(libraries)
     }
 
     /// Of a thread-local, this gives the running thread's.
     pub fn find(self, name: &CStr) -> Option<usize> {
         // SAFETY: the handle is open or is `RTLD_DEFAULT`, and the name ends in a zero.
         let address = unsafe { libc::dlsym(ptr::with_exposed_provenance_mut(self.0), name.as_ptr()) };
-        (!address.is_null()).then(|| address.expose_provenance())
+        if address.is_null() { None } else { Some(address.expose_provenance()) }
     }
 }

@@ -1,8 +1,9 @@
-//! Lists an image's constructors and destructors in the order that a linker would give them.
+//! Static constructors and destructors: lists an image's in the order that a linker would give them.
 
 use object::read::elf::SectionHeader;
 
-use crate::layout::{LE, Layout, Object};
+use crate::layout::Layout;
+use crate::object_file::{ENDIAN, ObjectFile};
 
 /// The highest number that a priority can have. The sections with none come after it.
 const LAST_PRIORITY: u32 = 65535;
@@ -53,11 +54,13 @@ impl List {
 
 impl Startup {
     /// `memory` is the image's, with its relocations applied.
-    pub fn of(object: &Object, layout: &Layout, memory: &[u8]) -> Self {
+    pub fn of(object: &ObjectFile, layout: &Layout, memory: &[u8]) -> Self {
         let mut lists = Vec::new();
-        for (section, &offset) in object.sections.iter().zip(&layout.sections) {
-            if let (Some(offset), Some(list)) = (offset, List::named(object.section_name(section))) {
-                lists.push((list, &memory[offset..][..section.sh_size(LE) as usize]));
+        for (section, &offset) in object.sections().iter().zip(&layout.sections) {
+            if let Some(offset) = offset
+                && let Some(list) = List::named(object.section_name(section))
+            {
+                lists.push((list, &memory[offset..][..section.sh_size(ENDIAN) as usize]));
             }
         }
         lists.sort_by_key(|(list, _)| (list.stage, list.priority));
@@ -66,7 +69,7 @@ impl Startup {
             let functions =
                 if list.stage == Stage::Fini { &mut startup.destructors } else { &mut startup.constructors };
             let first = functions.len();
-            let words = bytes.as_chunks().0.iter().map(|&word| usize::from_le_bytes(word));
+            let words = bytes.as_chunks().0.iter().map(|&word| usize::from_ne_bytes(word));
             functions.extend(words.filter(|&address| address != 0));
             if list.is_reversed {
                 functions[first..].reverse();

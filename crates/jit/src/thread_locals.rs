@@ -1,4 +1,4 @@
-//! Thread-locals. The dynamic linker knows nothing of images, so their code is given another `__tls_get_addr`.
+//! Thread-local storage (TLS). The dynamic linker knows nothing of images, so their code is given another `__tls_get_addr`.
 
 use std::cell::Cell;
 use std::ffi::{CString, c_void};
@@ -9,7 +9,7 @@ use std::{io, ptr, slice};
 use crate::process::Library;
 
 /// The first contents of an image's thread-locals, which are in its memory.
-pub struct Template {
+pub struct TlsTemplate {
     pub start: usize,
     pub size: usize,
     pub align: usize,
@@ -18,23 +18,59 @@ pub struct Template {
 #[derive(Clone)]
 pub enum ThreadLocal {
     /// With its offset.
-    Own(Arc<Template>, usize),
-    Foreign(Library, CString),
+    InImage(Arc<TlsTemplate>, usize),
+    InLibrary(Library, CString),
 }
 
 /// One thread's copy of a template.
 struct Block {
-    template: Weak<Template>,
+    template: Weak<TlsTemplate>,
     start: usize,
     _bytes: Vec<u8>,
+}
+
+impl Block {
+    fn copy_of(template: &Arc<TlsTemplate>) -> Self {
+        let mut bytes = vec![0; template.size + template.align];
+        let padding = bytes.as_ptr().align_offset(template.align);
+        // SAFETY: the code that asks keeps the template's image alive, and nothing writes to a template.
+        let contents = unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(template.start), template.size) };
+        bytes[padding..][..template.size].copy_from_slice(contents);
+        let start = bytes.as_mut_ptr().expose_provenance() + padding;
+        Self { template: Arc::downgrade(template), start, _bytes: bytes }
+    }
+
+    fn is_in_use(&self) -> bool {
+        self.template.strong_count() > 0
+    }
 }
 
 #[derive(Default)]
 struct Blocks {
     list: Vec<Block>,
-    /// Once the thread has begun to end: the numbers of its process and of itself, and the next in [`RETIRED`].
-    owner: (libc::pid_t, libc::pid_t),
+    /// These two are set once the thread has begun to end, and the blocks are in [`RETIRED`].
+    owner: ThreadId,
     next: *mut Blocks,
+}
+
+/// The kernel's numbers for a thread and for its process.
+#[derive(Clone, Copy, Default)]
+struct ThreadId {
+    process: libc::pid_t,
+    thread: libc::pid_t,
+}
+
+impl ThreadId {
+    fn current() -> Self {
+        // SAFETY: these calls have no conditions.
+        unsafe { Self { process: libc::getpid(), thread: libc::syscall(libc::SYS_gettid) as libc::pid_t } }
+    }
+
+    fn has_ended(self) -> bool {
+        // SAFETY: signal zero is not sent: the call only tells whether the thread exists.
+        let status = unsafe { libc::syscall(libc::SYS_tgkill, self.process, self.thread, 0) };
+        status != 0 && io::Error::last_os_error().raw_os_error() == Some(libc::ESRCH)
+    }
 }
 
 /// The blocks of the threads that have begun to end. It has no lock, which a forked child might find taken.
@@ -48,30 +84,31 @@ thread_local! {
 /// Has `release` called as a thread ends.
 static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
     let mut key = 0;
-    // SAFETY: `release` takes what `address` sets.
-    (unsafe { libc::pthread_key_create(&mut key, Some(release)) } == 0).then_some(key)
+    // SAFETY: `release` takes what `own_blocks` sets.
+    let status = unsafe { libc::pthread_key_create(&mut key, Some(release)) };
+    if status == 0 { Some(key) } else { None }
 });
 
 /// The destructors of other keys may use thread-locals after this, even in the last round. So it leaves the thread's
 /// blocks for a later thread to free, and frees those of the threads that are gone by now.
 unsafe extern "C" fn release(blocks: *mut c_void) {
-    // SAFETY: these calls have no conditions.
-    let (process, thread) = unsafe { (libc::getpid(), libc::syscall(libc::SYS_gettid) as libc::pid_t) };
+    let current = ThreadId::current();
     let mut retired = RETIRED.swap(ptr::null_mut(), Ordering::Acquire);
     while !retired.is_null() {
         // SAFETY: the swap has made these two fields ours. The owner may still use the third.
         let (owner, next) = unsafe { ((*retired).owner, (*retired).next) };
-        // SAFETY: signal zero is not sent: the call only tells whether the thread exists.
-        let is_gone = owner.0 == process
-            && unsafe { libc::syscall(libc::SYS_tgkill, process, owner.1, 0) } != 0
-            && io::Error::last_os_error().raw_os_error() == Some(libc::ESRCH);
-        // SAFETY: it is a box that is in no list, and that only its owner could use.
-        unsafe { if is_gone { drop(Box::from_raw(retired)) } else { retire(retired) } };
+        if owner.process == current.process && owner.has_ended() {
+            // SAFETY: it is a box that is in no list, and that only its owner could use.
+            drop(unsafe { Box::from_raw(retired) });
+        } else {
+            // SAFETY: it is a box that is in no list.
+            unsafe { retire(retired) };
+        }
         retired = next;
     }
     // SAFETY: it is this thread's box. The key is set only once, so it is in no list yet.
     unsafe {
-        (*blocks.cast::<Blocks>()).owner = (process, thread);
+        (*blocks.cast::<Blocks>()).owner = current;
         retire(blocks.cast());
     }
 }
@@ -91,20 +128,31 @@ unsafe fn retire(blocks: *mut Blocks) {
 }
 
 /// Frees the running thread's copies for images that are gone. Another thread does so when it next makes one, or ends.
-pub fn sweep() {
+pub fn free_unused_blocks() {
     if !BLOCKS.get().is_null() {
         // SAFETY: it is this thread's box, and no other reference to its list is held across this call.
         let list = unsafe { &mut (*BLOCKS.get()).list };
-        list.retain(|block| block.template.strong_count() > 0);
+        list.retain(Block::is_in_use);
     }
 }
 
-/// Stands in for `__tls_get_addr`. The table entry that code passes points to a description of the variable.
-pub extern "C" fn address(entry: &&ThreadLocal) -> usize {
+/// Stands in for `__tls_get_addr`. The GOT entry that code passes points to a description of the variable.
+pub extern "C" fn tls_get_addr(entry: &&ThreadLocal) -> usize {
     let (template, offset) = match entry {
-        ThreadLocal::Own(template, offset) => (template, offset),
-        ThreadLocal::Foreign(library, name) => return library.find(name).unwrap_or(0),
+        ThreadLocal::InImage(template, offset) => (template, offset),
+        ThreadLocal::InLibrary(library, name) => return library.find(name).unwrap_or(0),
     };
+    // SAFETY: it is this thread's box, and no other reference to its list is held across this call.
+    let list = unsafe { &mut (*own_blocks()).list };
+    if let Some(block) = list.iter().find(|block| block.template.as_ptr() == Arc::as_ptr(template)) {
+        return block.start + offset;
+    }
+    list.retain(Block::is_in_use);
+    list.push_mut(Block::copy_of(template)).start + offset
+}
+
+/// The running thread's, which this makes if it has none.
+fn own_blocks() -> *mut Blocks {
     if BLOCKS.get().is_null() {
         BLOCKS.set(Box::into_raw(Box::default()));
         if let Some(key) = *KEY {
@@ -112,18 +160,5 @@ pub extern "C" fn address(entry: &&ThreadLocal) -> usize {
             unsafe { libc::pthread_setspecific(key, BLOCKS.get().cast()) };
         }
     }
-    // SAFETY: it is this thread's box, and no other reference to its list is held across this call.
-    let list = unsafe { &mut (*BLOCKS.get()).list };
-    if let Some(block) = list.iter().find(|block| block.template.as_ptr() == Arc::as_ptr(template)) {
-        return block.start + offset;
-    }
-    list.retain(|block| block.template.strong_count() > 0);
-    let mut bytes = vec![0; template.size + template.align];
-    let padding = bytes.as_ptr().align_offset(template.align);
-    // SAFETY: the code that asks keeps the template's image alive, and nothing writes to a template.
-    let contents = unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(template.start), template.size) };
-    bytes[padding..][..template.size].copy_from_slice(contents);
-    let start = bytes.as_mut_ptr().expose_provenance() + padding;
-    list.push(Block { template: Arc::downgrade(template), start, _bytes: bytes });
-    start + offset
+    BLOCKS.get()
 }
