@@ -10,6 +10,7 @@ use dagr_debug::FunctionInfo;
 use dagr_emit::{Definition, LocalLabels, inline_asm};
 use dagr_ir::{self as ir, GlobalId};
 use dagr_machine::Code;
+use dagr_optimize::Optimized;
 use dagr_targets::Target;
 
 use crate::diagnostics::Finding;
@@ -19,7 +20,7 @@ use crate::job::{FileType, Job};
 use crate::pipeline::{self, Product, Worker};
 use crate::report::Report;
 use crate::stopwatch::Stopwatch;
-use crate::{Error, Explanation, Module, Options, Result, Warning};
+use crate::{Error, Explanation, Module, Options, Result, Warning, optimizer};
 
 /// The stack size of a new thread, which is as much as the main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
@@ -61,13 +62,26 @@ impl Module<'_> {
 }
 
 pub fn run(module: &Module, options: &Options, file_type: FileType) -> Result<Vec<u8>> {
-    let job = Job::new(module, options, file_type)?;
+    if options.optimize_ir != Some(true) {
+        return generate_code(module, options, file_type, None);
+    }
+    let (module, optimized) = optimizer::run(module, options, file_type, thread_count(module, options))?;
+    generate_code(&module, options, file_type, Some(&optimized))
+}
+
+fn generate_code(
+    module: &Module,
+    options: &Options,
+    file_type: FileType,
+    optimized: Option<&Optimized>,
+) -> Result<Vec<u8>> {
+    let job = Job { optimized, ..Job::new(module, options, file_type)? };
     let is_jit = matches!(file_type, FileType::Memory(_));
     let is_for_host = |host: &Target| host.object_format.architecture == job.context.format.architecture;
     if is_jit && !dagr_targets::find(dagr_targets::HOST).is_some_and(is_for_host) {
         return Err(Error::new("the module is for another processor than the host's"));
     }
-    let mut report = Report::new(job.target.isa.facts().tables, &options.inspection);
+    let mut report = Report::new(job.target.isa.facts().tables, &options.inspection, optimized.map(|it| &it.timings));
     let output = if file_type == FileType::Assembly || inline_asm::needs_whole_assembly(&module.ir) {
         emit_through_assembly(module, &job, file_type, &mut report)?
     } else if let Some(output) = emit_object(module, &job, &mut report)? {

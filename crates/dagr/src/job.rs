@@ -3,6 +3,7 @@
 use dagr_emit::Context;
 use dagr_ir::{self as ir, FunctionFlags, GlobalKind};
 use dagr_machine::Features;
+use dagr_optimize::Optimized;
 use dagr_targets::{CodeModel as Model, RelocationModel, Target};
 
 use crate::subtarget::Subtarget;
@@ -29,6 +30,8 @@ pub struct Job<'a> {
     pub forbids_calls: bool,
     pub graph_options: dagr_dag::Options,
     pub context: Context<'a>,
+    /// What the optimizer has made of the functions, if it has run.
+    pub optimized: Option<&'a Optimized>,
 }
 
 impl<'a> Job<'a> {
@@ -63,7 +66,7 @@ impl<'a> Job<'a> {
         };
         features.0 |= target.abi.relocation_features(relocation_model(module, options)).0;
         let forbids_calls = diagnostics::forbids_calls(module);
-        Ok(Self { module, target, options, features, forbids_calls, graph_options, context })
+        Ok(Self { module, target, options, features, forbids_calls, graph_options, context, optimized: None })
     }
 }
 

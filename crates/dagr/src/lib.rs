@@ -17,6 +17,7 @@ mod job;
 mod locate;
 mod module;
 mod module_flags;
+mod optimizer;
 mod options;
 mod pipeline;
 mod report;

@@ -17,6 +17,8 @@ pub struct Options {
     pub features: String,
     /// On by default. Without it, compiling is faster and debugging easier.
     pub optimize: bool,
+    /// Runs dagr's own optimizer first, for IR that no other has been through. It is off by default.
+    pub optimize_ir: Option<bool>,
     /// The code is for an executable at a fixed address. By default it is position-independent.
     pub is_static: bool,
     /// By default it is the module's, or else the target's usual one.
@@ -58,6 +60,7 @@ impl Default for Options {
             cpu: None,
             features: String::new(),
             optimize: true,
+            optimize_ir: None,
             is_static: false,
             code_model: None,
             function_sections: false,

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use dagr_dag::Rewrites;
 use dagr_dag::tables::Tables;
+use dagr_optimize::Timings;
 
 use crate::Inspection;
 use crate::pipeline::PASSES;
@@ -16,6 +17,7 @@ pub struct Report<'a> {
     rule_names: Vec<&'static str>,
     pass_times: [Duration; PASSES.len()],
     instructions: usize,
+    optimizer: Option<&'a Timings>,
     /// When the last worker was added. From then on, the time goes to writing the file.
     write_start: Option<Instant>,
     rule_counts: Vec<u64>,
@@ -24,12 +26,13 @@ pub struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
-    pub fn new(tables: &Tables, inspection: &'a Inspection) -> Self {
+    pub fn new(tables: &Tables, inspection: &'a Inspection, optimizer: Option<&'a Timings>) -> Self {
         Self {
             inspection,
             rule_names: Rewrites::names(tables).collect(),
             pass_times: [Duration::ZERO; PASSES.len()],
-            instructions: 0,
+            instructions: optimizer.map_or(0, |timings| timings.instructions),
+            optimizer,
             write_start: None,
             rule_counts: vec![0; Rewrites::names(tables).count()],
             last_rule: None,
@@ -71,14 +74,22 @@ impl<'a> Report<'a> {
         let passes: Vec<_> = PASSES.iter().zip(self.pass_times).collect();
         let instructions = self.instructions;
         self.inspection.say(&format!("{:<10}{:>10}  µs for each of {instructions} IR instructions", "phase", "ms"));
+        let optimizer_passes = self.optimizer.map_or(&[][..], |timings| &timings.passes);
+        let optimizer_time: Duration = optimizer_passes.iter().map(|(_, time)| time).sum();
+        if self.optimizer.is_some() {
+            self.print_time("optimize", optimizer_time);
+        }
         for group in passes.chunk_by(|(first, _), (second, _)| first.phase == second.phase) {
             let (first, _) = group[0];
             self.print_time(&first.phase.name(), group.iter().map(|(_, time)| time).sum());
         }
         self.print_time("write", write_time);
-        self.print_time("total", self.pass_times.iter().sum::<Duration>() + write_time);
+        self.print_time("total", optimizer_time + self.pass_times.iter().sum::<Duration>() + write_time);
 
         self.inspection.say(&format!("\n  {:<10}{:<20}{:>10}{:>8}", "phase", "pass", "ms", "µs"));
+        for &(name, time) in optimizer_passes {
+            self.print_time(&format!("  {:<10}{name:<20}", "optimize"), time);
+        }
         for (pass, time) in passes {
             self.print_time(&format!("  {:<10}{:<20}", pass.phase.name(), pass.name), time);
         }

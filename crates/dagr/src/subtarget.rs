@@ -1,5 +1,6 @@
 //! Works out which features a function may use, from the options and from its attributes.
 
+use dagr_ir::{FunctionAttributes, Module};
 use dagr_machine::Features;
 use dagr_targets::{Rejection, Target};
 
@@ -11,7 +12,13 @@ pub struct Subtarget<'a> {
     pub changes: &'a str,
 }
 
-impl Subtarget<'_> {
+impl<'a> Subtarget<'a> {
+    /// The one that a function's attributes name.
+    pub fn of(module: &'a Module, attributes: &FunctionAttributes) -> Self {
+        let text = |string: Option<u32>| string.map_or("", |string| module.string(string));
+        Self { processor: text(attributes.cpu), changes: text(attributes.features) }
+    }
+
     /// The error names what is not supported.
     ///
     /// A name that LLVM does not have either is left out with a warning, as it is there. That only makes the code run on

@@ -30,9 +30,7 @@ impl Body {
             && let global = &module.globals[id]
             && let Some(function) = global.function()
         {
-            call.flags |= function.attributes.flags;
-            call.hints |= function.attributes.hints;
-            call.memory = call.memory & function.attributes.memory;
+            inherit_function_attributes(function, &mut call);
             if let (Some(intrinsic), Op::Call(_)) = (function.intrinsic, inst.op) {
                 if intrinsic == Intrinsic::Unknown
                     && let Some(name) = global.name.strip_prefix(CONSTRAINED_PREFIX)
@@ -50,6 +48,12 @@ impl Body {
         }
         self.calls.push(call);
         Ok(inst)
+    }
+
+    /// Completes a call that has turned out to be of this function, whose type it has.
+    pub fn inherit_from_callee(&mut self, module: &Module, callee: &Function, call: &mut Call) {
+        inherit_function_attributes(callee, call);
+        self.inherit_param_attributes(module, callee, call);
     }
 
     #[inline]
@@ -126,6 +130,13 @@ impl Body {
         let flags = if operation == b"fcmps" { Flags::STRICT | Flags::SIGNALS } else { Flags::STRICT };
         Ok(Inst { op, flags, operands: Span::append(&mut self.operands, operands), ..inst })
     }
+}
+
+#[inline]
+fn inherit_function_attributes(callee: &Function, call: &mut Call) {
+    call.flags |= callee.attributes.flags;
+    call.hints |= callee.attributes.hints;
+    call.memory = call.memory & callee.attributes.memory;
 }
 
 /// The plain operation of a constrained intrinsic.

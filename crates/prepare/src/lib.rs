@@ -20,6 +20,7 @@ mod terminators;
 
 pub use self::block_frequencies::BlockFrequencies;
 pub use self::loop_info::LoopInfo;
+pub use self::mem2reg::Mem2Reg;
 pub use self::passes::{Pass, Preparer};
 pub use self::settings::Settings;
 pub use self::stack_protector::contains_array;

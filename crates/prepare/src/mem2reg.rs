@@ -52,7 +52,7 @@ struct Undo {
 
 /// It keeps its buffers between functions.
 #[derive(Default)]
-pub(crate) struct Mem2Reg {
+pub struct Mem2Reg {
     variables: Vec<Variable>,
     /// For each value, the variable that it is the address of.
     variable_of: Vec<u32>,

@@ -1,5 +1,7 @@
 //! The pass pipeline: [`PASSES`] lists all that happens to a function, from its text to its machine code.
 //!
+//! With `-optimize`, the whole module first goes through the lists in `dagr_optimize`'s own `passes.rs`.
+//!
 //! `-time-passes`, `-verify`, `-print-after` and `dagr explain` all walk that table. To add a pass, write a function in
 //! [`passes`] and give it a row. Any buffers that it keeps from one function to the next are a field of [`Worker`].
 
@@ -21,8 +23,9 @@ use crate::explain::Stage;
 /// A row has the pass's phase, its name, its function, and the form that it leaves the function in.
 #[rustfmt::skip]
 pub static PASSES: &[Pass] = &[
-    Pass::new(Read,     "parse",              parse,                     Ir),
-    Pass::new(Read,     "verify-ir",          verify_ir,                 Ir).ends(Stage::Read),
+    Pass::new(Read,     "parse",              parse,                     Ir).when(reads_input),
+    Pass::new(Read,     "take-optimized",     take_optimized,            Ir).when(has_optimized).checked_by(check_ir),
+    Pass::new(Read,     "verify-ir",          verify_ir,                 Ir).when(reads_input).ends(Stage::Read),
 
     Pass::new(Prepare,  "subtarget",          find_subtarget,            Ir),
     Pass::new(Prepare,  "fp-contract",        allow_contraction,         Ir).when(always_contracts),
@@ -67,14 +70,16 @@ const PARSE: usize = 0;
 
 /// The names that `-print-after` takes.
 pub fn print_after_names() -> impl Iterator<Item = &'static str> {
-    PASSES.iter().flat_map(Pass::names)
+    let optimizer = dagr_optimize::Pass::all().into_iter().map(|pass| pass.name);
+    optimizer.chain(PASSES.iter().flat_map(Pass::names))
 }
 
 /// Compiles a function, or evaluates the initializer of any other global.
 pub fn define<P: Product>(worker: &mut Worker, id: GlobalId) -> Result<Definition<P>> {
     let module = worker.job.module;
     let global = &module.globals[id];
-    if global.definition.is_none() {
+    let is_dropped = worker.job.optimized.is_some() && !global.is_emitted();
+    if global.definition.is_none() || is_dropped {
         return Ok(Definition::None);
     }
     if let Some((what, at)) = global.unsupported {

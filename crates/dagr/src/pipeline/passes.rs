@@ -22,6 +22,14 @@ pub fn parse(worker: &mut Worker) -> Result<()> {
     Ok(())
 }
 
+/// Takes the function's body from the optimizer, and computes its control-flow graph.
+pub fn take_optimized(worker: &mut Worker) -> Result<()> {
+    let body = worker.job.optimized.and_then(|optimized| optimized.bodies[worker.id].as_deref());
+    worker.body.clone_from(body.expect("the optimizer has finished each function that is emitted"));
+    worker.cfg.compute(&worker.body);
+    Ok(())
+}
+
 /// Checks that the IR is well formed, and computes its control-flow graph.
 pub fn verify_ir(worker: &mut Worker) -> Result<()> {
     worker.verifier.function(worker.job.module, worker.id, &worker.body, &mut worker.cfg)
@@ -32,8 +40,7 @@ pub fn find_subtarget(worker: &mut Worker) -> Result<()> {
     let job = worker.job;
     let global = worker.global();
     let attributes = &global.function().expect("only functions have passes").attributes;
-    let text = |string: Option<u32>| string.map_or("", |string| job.module.string(string));
-    let subtarget = Subtarget { processor: text(attributes.cpu), changes: text(attributes.features) };
+    let subtarget = Subtarget::of(job.module, attributes);
     if let Some(&features) = worker.subtargets.get(&subtarget) {
         worker.features = features;
         return Ok(());
@@ -261,6 +268,14 @@ fn has_inline_assembly(worker: &Worker) -> bool {
     !function.inline_asms.is_empty() && worker.layout.blocks().any(is_in_block)
 }
 
+pub fn reads_input(worker: &Worker) -> bool {
+    worker.job.optimized.is_none()
+}
+
+pub fn has_optimized(worker: &Worker) -> bool {
+    worker.job.optimized.is_some()
+}
+
 pub fn optimizes(worker: &Worker) -> bool {
     worker.job.options.optimize
 }
@@ -275,6 +290,14 @@ pub fn has_debug_info(worker: &Worker) -> bool {
 
 pub fn shows_build(worker: &Worker) -> bool {
     worker.shows(Stage::Build)
+}
+
+pub fn check_ir(worker: &mut Worker, pass: &str) {
+    if has_optimized(worker)
+        && let Err(fault) = verify_ir(worker)
+    {
+        panic!("after {pass}, {}", fault.message());
+    }
 }
 
 pub fn check_dag(worker: &mut Worker, pass: &str) {

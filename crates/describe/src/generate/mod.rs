@@ -12,4 +12,4 @@ mod tables;
 
 pub use self::forms::ops;
 pub use self::isa::isa;
-pub use self::tables::tables;
+pub use self::tables::{combine_tables, tables};

@@ -13,17 +13,7 @@ use crate::{Model, Rule, Source, TermPool, Ty};
 /// The source needs `dagr_dag::tables::*` in scope.
 pub fn tables(model: &Model, sources: &[Source]) -> Result<String> {
     model.check_coverage()?;
-    let legality = model.legality();
-    // This pool gets only the terms that the code generator evaluates. A placeholder takes index zero, which means none.
-    let mut terms = TermPool::default();
-    terms.arbitrary(1);
-    let matcher = MatcherTable::build(model, &legality, &mut terms)?;
-
-    let mut out = form_table(model, &legality, &matcher, &mut terms);
-    out += &array("STEPS", "Step", matcher.steps.iter().map(step_row));
-    out += &array("ACTIONS", "Action", matcher.actions.iter().map(|action| format!("Action::{action}")));
-    out += &array("TERMS", "Term", terms.table().iter().map(term_row));
-    out += &node_tables(model);
+    let mut out = matcher_tables(model, &model.legality())?;
     out += &shuffle_table(model)?;
 
     let rule_names = list(model.rules.iter().map(|rule| format!("{:?}", rule.name)));
@@ -34,6 +24,25 @@ pub fn tables(model: &Model, sources: &[Source]) -> Result<String> {
          actions: &ACTIONS, terms: &TERMS, permuters: &PERMUTERS, rule_names: &[{rule_names}], \
          rule_notes: {notes:?}, classes: [{classes}] }};\n"
     );
+    Ok(out)
+}
+
+/// Writes only the nodes and the matcher's tables, with every form taken to be legal.
+pub fn combine_tables(model: &Model) -> Result<String> {
+    matcher_tables(model, &vec![Some(0); model.forms.len()])
+}
+
+fn matcher_tables(model: &Model, legality: &[Option<u64>]) -> Result<String> {
+    // This pool gets only the terms that the code generator evaluates. A placeholder takes index zero, which means none.
+    let mut terms = TermPool::default();
+    terms.arbitrary(1);
+    let matcher = MatcherTable::build(model, legality, &mut terms)?;
+
+    let mut out = form_table(model, legality, &matcher, &mut terms);
+    out += &array("STEPS", "Step", matcher.steps.iter().map(step_row));
+    out += &array("ACTIONS", "Action", matcher.actions.iter().map(|action| format!("Action::{action}")));
+    out += &array("TERMS", "Term", terms.table().iter().map(term_row));
+    out += &node_tables(model);
     Ok(out)
 }
 

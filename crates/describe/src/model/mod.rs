@@ -96,6 +96,20 @@ impl Model {
         for source in sources {
             items.extend(parse(source)?);
         }
+        Self::of_items(items)
+    }
+
+    /// Loads the nodes and the `combine` rules alone, for no target in particular. The optimizer applies those to the IR.
+    pub fn load_combines(sources: &[Source]) -> Result<Self> {
+        let mut items = Vec::new();
+        for source in sources {
+            items.extend(parse(source)?);
+        }
+        items.retain(|(item, _)| !matches!(item, Item::Rule(rule) if rule.kind != ast::RuleKind::Combine));
+        Self::of_items(items)
+    }
+
+    fn of_items(items: Vec<(Item, Location)>) -> Result<Self> {
         check_unique_names(&items)?;
 
         // Each kind of item may refer to the kinds that are added before it, in any file.

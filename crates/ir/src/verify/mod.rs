@@ -23,6 +23,19 @@ pub struct Verifier {
 impl Verifier {
     /// Checks a function, and leaves its control flow in `cfg`.
     pub fn function(&mut self, module: &Module, id: GlobalId, body: &Body, cfg: &mut Cfg) -> Result<()> {
+        let personality = module.globals[id].function().and_then(|function| function.personality);
+        self.body(module, id, body, personality, cfg)
+    }
+
+    /// The same, for a function that an optimizer may have given a personality.
+    pub fn body(
+        &mut self,
+        module: &Module,
+        id: GlobalId,
+        body: &Body,
+        personality: Option<GlobalId>,
+        cfg: &mut Cfg,
+    ) -> Result<()> {
         let (result, ..) = module.types.signature(module.globals[id].ty).expect("functions have function types");
         typing::check(module, body, result)?;
         for block in body.blocks.keys() {
@@ -31,7 +44,7 @@ impl Verifier {
             }
         }
         cfg.compute(body);
-        check_landing_pads(module, id, body)?;
+        check_landing_pads(module, id, body, personality)?;
         self.check_dominance(body, cfg)
     }
 
@@ -96,12 +109,12 @@ impl Verifier {
 }
 
 /// Checks that landing pads start exactly those blocks that invokes unwind to.
-fn check_landing_pads(module: &Module, id: GlobalId, body: &Body) -> Result<()> {
+fn check_landing_pads(module: &Module, id: GlobalId, body: &Body, personality: Option<GlobalId>) -> Result<()> {
     let is_pad = |value: Value| matches!(body[value].op, Op::LandingPad { .. });
     if !body.values.values().any(|inst| matches!(inst.op, Op::LandingPad { .. } | Op::Invoke(_) | Op::Resume)) {
         return Ok(());
     }
-    if module.globals[id].function().is_none_or(|function| function.personality.is_none()) {
+    if personality.is_none() {
         fail!(module.globals[id].at, "a function that handles exceptions needs a personality");
     }
     for block in body.blocks.keys() {

@@ -55,6 +55,10 @@ pub static OUTPUT: &[Row] = &[
         }],
         help: "-O0 leaves out optional work; the others are alike (default: -O2)",
     },
+    Row {
+        flags: &[switch("optimize", |settings, is_on| settings.options.optimize_ir = Some(is_on))],
+        help: "optimize the IR first, as `opt -O2` would",
+    },
     Row { flags: &[text("filetype", "asm|obj|null", set_file_type)], help: "(default: asm)" },
     Row {
         flags: &[text("mtriple", "TRIPLE", set_triple), text("march", "ARCH", set_architecture)],

@@ -1,0 +1,68 @@
+//! Runs the optimizer on a module before code generation, and answers what it asks of the target.
+
+use std::sync::Mutex;
+
+use dagr_ir::{Body, GlobalId};
+use dagr_machine::Features;
+use dagr_optimize::{Failure, Host, Optimized, Settings};
+use rustc_hash::FxHashMap;
+
+use crate::job::{FileType, Job};
+use crate::subtarget::Subtarget;
+use crate::{Error, Module, Options, Result};
+
+/// Returns a copy of the module whose declarations go with the optimized bodies.
+pub fn run<'a>(
+    source: &Module<'a>,
+    options: &Options,
+    file_type: FileType,
+    threads: usize,
+) -> Result<(Module<'a>, Optimized)> {
+    // Code generation gives the warnings.
+    let quiet = Options { on_warning: |_| {}, ..options.clone() };
+    let host = Compiler { job: Job::new(source, &quiet, file_type)?, subtargets: Mutex::default() };
+    source.ir.check_needs_no_llvm_pass().map_err(|error| source.locate(error))?;
+
+    let inspection = &options.inspection;
+    let settings =
+        Settings { threads, verify: inspection.verify, time_passes: inspection.time_passes, only_passes: None };
+    let mut module = Module { ir: source.ir.clone(), input: source.input };
+    match dagr_optimize::optimize(&mut module.ir, &settings, &host) {
+        Ok(optimized) => Ok((module, optimized)),
+        Err(Failure { global, error: Some(error) }) => Err(source.locate_in_global(global, &error)),
+        Err(Failure { global, error: None }) => {
+            let name = source.ir.globals[global].display_name();
+            Err(Error::internal(format_args!("internal error while optimizing @{name}")))
+        }
+    }
+}
+
+struct Compiler<'a> {
+    job: Job<'a>,
+    /// The features of each subtarget that has been seen, or `None` for one that is not supported.
+    subtargets: Mutex<FxHashMap<Subtarget<'a>, Option<Features>>>,
+}
+
+impl Compiler<'_> {
+    fn features_of(&self, id: GlobalId) -> Option<Features> {
+        let job = &self.job;
+        let subtarget = Subtarget::of(job.module, &job.module.globals[id].function()?.attributes);
+        let mut subtargets = self.subtargets.lock().expect("nothing panics with the lock");
+        *subtargets.entry(subtarget).or_insert_with(|| subtarget.apply(job.target, job.features, &mut |_| {}).ok())
+    }
+}
+
+impl Host for Compiler<'_> {
+    fn has_features_of(&self, caller: GlobalId, callee: GlobalId) -> bool {
+        self.features_of(caller).zip(self.features_of(callee)).is_some_and(|(own, needed)| own.includes(needed))
+    }
+
+    fn after_pass(&self, function: GlobalId, pass: &'static str, body: &Body) {
+        let Job { module, options, .. } = self.job;
+        if options.inspection.prints_after(pass) {
+            let lines: Vec<_> = module.print_function(function, body).into_iter().map(|line| line.text).collect();
+            let name = module.globals[function].display_name();
+            options.inspection.say(&format!("; @{name} after {pass}\n{}", lines.join("\n")));
+        }
+    }
+}

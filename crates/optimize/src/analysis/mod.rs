@@ -1,0 +1,10 @@
+//! The analyses that several passes share.
+
+pub mod alias;
+pub mod cost;
+pub mod effects;
+pub mod evaluate;
+pub mod objects;
+pub mod pointers;
+pub mod range;
+pub mod survey;

@@ -1,0 +1,29 @@
+//! What the optimizer asks of the compiler that runs it, and tells it.
+
+use dagr_ir::{Body, GlobalId};
+
+/// The compiler around the optimizer. Several threads call it at once.
+pub trait Host: Sync {
+    /// Whether the caller may use every feature of the processor that the callee may. It is asked only if their
+    /// attributes name different ones.
+    fn has_features_of(&self, caller: GlobalId, callee: GlobalId) -> bool;
+
+    /// Is told of each pass after it has had its turn on a function, even if it had no cause to run.
+    fn after_pass(&self, _function: GlobalId, _pass: &'static str, _body: &Body) {}
+
+    /// Is told of each direct call of a function that has a body, each time that the inliner considers it.
+    fn on_inlining(&self, _decision: InliningDecision) {}
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct InliningDecision {
+    pub caller: GlobalId,
+    pub callee: GlobalId,
+    /// The offset of the call in the input.
+    pub at: u32,
+    pub is_inlined: bool,
+    /// It completes the sentence "It was inlined because" or "It was not inlined because".
+    pub reason: &'static str,
+    /// The cost and the threshold, if the cost model was asked.
+    pub cost: Option<(u32, u32)>,
+}

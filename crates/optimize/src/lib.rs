@@ -1,0 +1,41 @@
+//! The optimizer: from a front end's raw IR to IR that is worth generating code for, at a cost that is linear in the input.
+//!
+//! | Part | Job |
+//! |---|---|
+//! | `driver` | Reads what is reachable, orders the functions bottom-up, and shares them out among threads |
+//! | `passes` | Lists the passes of each stage |
+//! | `simplify` | Rebuilds a function through the `builder`, and inlines calls as `inline_cost` decides. It does most of the work |
+//! | `builder` | Folds, numbers and forwards each instruction as it is made |
+//! | `analysis` | Side effects, captures, aliasing and ranges |
+//! | `edit`, `duplicate` | What the other passes change a function with |
+//!
+//! Each of the other files is one pass.
+
+#![forbid(unsafe_code)]
+
+mod analysis;
+mod builder;
+mod context;
+mod dead_code;
+mod driver;
+mod duplicate;
+mod edit;
+mod function;
+mod host;
+mod if_conversion;
+mod infer_attributes;
+mod initializers;
+mod inline_cost;
+mod jump_threading;
+mod library;
+mod passes;
+mod rules;
+mod simplify;
+mod simplify_cfg;
+mod sroa;
+mod summary;
+mod tail_calls;
+
+pub use self::driver::{Failure, Optimized, Settings, Timings, optimize};
+pub use self::host::{Host, InliningDecision};
+pub use self::passes::Pass;

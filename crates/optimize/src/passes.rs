@@ -1,0 +1,98 @@
+//! The passes, and the order in which each stage runs them. There is no fixed point: the lists are all that happens.
+//!
+//! To add a pass, write `run` in a file of its own, and give it a constant here and a place in a list. Any buffers that it
+//! keeps from one function to the next are a field of [`Buffers`].
+
+use crate::context::{Context, Stage};
+use crate::function::Function;
+use crate::simplify::Simplifier;
+use crate::sroa::Sroa;
+use crate::{if_conversion, jump_threading, simplify_cfg, tail_calls};
+
+pub struct Pass {
+    pub name: &'static str,
+    /// Tells whether it has left anything for `simplify` to clean up.
+    pub(crate) run: for<'a> fn(&mut Buffers<'a>, Context<'a>, &mut Function) -> bool,
+    /// It is a form of `simplify`. After the first of those in a stage, it runs only if there is something to clean up.
+    pub(crate) is_cleanup: bool,
+}
+
+impl Pass {
+    const fn new(name: &'static str, run: for<'a> fn(&mut Buffers<'a>, Context<'a>, &mut Function) -> bool) -> Self {
+        Self { name, run, is_cleanup: false }
+    }
+
+    const fn cleanup(self) -> Self {
+        Self { is_cleanup: true, ..self }
+    }
+
+    /// Each pass once, in the order in which they first run.
+    pub fn all() -> Vec<&'static Self> {
+        let mut all: Vec<&Self> = Vec::new();
+        for &pass in [EARLY, BOTTOM_UP, LATE].concat().iter() {
+            if all.iter().all(|known| known.name != pass.name) {
+                all.push(pass);
+            }
+        }
+        all
+    }
+
+    pub fn named(name: &str) -> Option<&'static Self> {
+        Self::all().into_iter().find(|pass| pass.name == name)
+    }
+
+    pub(crate) fn of_stage(stage: Stage) -> &'static [&'static Self] {
+        match stage {
+            Stage::Early => EARLY,
+            Stage::BottomUp => BOTTOM_UP,
+            Stage::Late => LATE,
+        }
+    }
+}
+
+/// What one thread's passes keep between functions.
+pub struct Buffers<'a> {
+    simplifier: Simplifier<'a>,
+    sroa: Sroa,
+}
+
+impl<'a> Buffers<'a> {
+    pub fn new(cx: Context<'a>) -> Self {
+        Self { simplifier: Simplifier::new(cx), sroa: Sroa::default() }
+    }
+}
+
+const PROMOTE: &Pass = &Pass::new("promote", |buffers, cx, function| buffers.sroa.promote(cx, function));
+const SROA: &Pass = &Pass::new("sroa", |buffers, cx, function| buffers.sroa.run(cx, function));
+const SIMPLIFY: &Pass =
+    &Pass::new("simplify", |buffers, cx, function| buffers.simplifier.run(cx, function, false)).cleanup();
+pub const INLINE: &Pass =
+    &Pass::new("inline", |buffers, cx, function| buffers.simplifier.run(cx, function, true)).cleanup();
+const SIMPLIFY_CFG: &Pass = &Pass::new("simplify-cfg", |_, cx, function| simplify_cfg::run(cx, function));
+const JUMP_THREADING: &Pass = &Pass::new("jump-threading", |_, cx, function| jump_threading::run(cx, function));
+const IF_CONVERSION: &Pass = &Pass::new("if-conversion", |_, cx, function| if_conversion::run(cx, function));
+const TAIL_CALLS: &Pass = &Pass::new("tail-calls", |_, cx, function| tail_calls::run(cx, function));
+
+/// On each function as it is read. This finds what it really refers to, and makes it small enough to keep.
+#[rustfmt::skip]
+const EARLY: &[&Pass] = &[
+    PROMOTE, SIMPLIFY, SROA,
+];
+
+/// On each function after its callees. What is left is what its callers may inline.
+#[rustfmt::skip]
+const BOTTOM_UP: &[&Pass] = &[
+    INLINE,
+    SROA, INLINE,
+    SIMPLIFY_CFG, JUMP_THREADING, SROA, INLINE,
+    SIMPLIFY_CFG, IF_CONVERSION, SIMPLIFY,
+];
+
+/// On each function that is emitted.
+#[rustfmt::skip]
+const LATE: &[&Pass] = &[
+    SIMPLIFY,
+    SIMPLIFY_CFG, JUMP_THREADING, SROA, SIMPLIFY,
+    SIMPLIFY_CFG, IF_CONVERSION, SIMPLIFY,
+    TAIL_CALLS,
+];
