@@ -29,7 +29,7 @@ pub mod tables;
 mod target;
 
 pub use build::Builder;
-pub use calls::Callee;
+
 pub use combine::{Combiner, CombinerState, Rewrites};
 pub use constraint::*;
 pub use graph::{BlockData, Edge, Graph, Known, Link, Node, Op, Sketch, Ty, Value, Values, print_sketch};

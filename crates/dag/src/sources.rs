@@ -69,7 +69,7 @@ impl Sources<'_> {
     fn argument_register(&self, result: Value) -> Option<PReg> {
         let graph = self.graph;
         let glue = graph[result].chain;
-        if graph[glue].op != Op::ARRIVE || graph.info(glue).block.index() != 0 {
+        if graph[glue].op != Op::LIVE_IN || graph.info(glue).block.index() != 0 {
             return None;
         }
         let templates = &graph.templates[graph.machine_nodes[graph[glue].index()].operands.range()];

@@ -28,7 +28,7 @@ impl Opcode {
     pub const CFI: Self = Self(7);
     /// `exponent, limit`: pads the code to a multiple of a power of two, if that takes no more bytes than the limit.
     pub const ALIGN: Self = Self(8);
-    /// Inline assembly. Its last operand is an index into [`Function::inline_asms`](crate::Function::inline_asms).
+    /// Inline assembly. Its last operand [names its text](crate::Operand::InlineAsm).
     pub const INLINE_ASM: Self = Self(9);
 
     /// Whether it is a copy, a spill or a reload, whose operands are a destination, a source and a size.

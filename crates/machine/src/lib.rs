@@ -36,7 +36,7 @@ pub use self::mir::function::{BranchProtection, Function, Inst, VRegData};
 pub use self::mir::inline_asm::{AsmOperand, AsmPiece, InlineAsm};
 pub use self::mir::layout::{Layout, PlacedBlock, Step};
 pub use self::mir::libcall::Libcall;
-pub use self::mir::operand::{Constraint, Operand, RegOperand, Role};
+pub use self::mir::operand::{CallInfo, Constraint, Operand, RegOperand, Role};
 pub use self::mir::print::Dump;
 pub use self::mir::register::{Class, PReg, Reg, RegSet, VReg};
 pub use self::mir::symbol::{NameOf, Reference, Symbol, Via};

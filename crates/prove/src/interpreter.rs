@@ -103,7 +103,7 @@ impl<'a> Interpreter<'a> {
                     let holds = self.defined_bits(node.args[0])? != 0;
                     return Ok(Exit::Edge(if holds { 0 } else { 1 }));
                 }
-                Op::ARRIVE | Op::TOKEN | Op::JUMP | Op::BARRIER | Op::FENCE => continue,
+                Op::LIVE_IN | Op::TOKEN | Op::JUMP | Op::BARRIER | Op::FENCE => continue,
                 _ if node.is(Properties::LEAF) => continue,
                 _ => self.execute(node)?,
             };

@@ -92,7 +92,7 @@ impl FunctionBuilder<'_> {
                 } else {
                     self.visit_callbr(inst, call)?;
                 }
-                self.void_effect(Op::PROCEED, &[]);
+                self.void_effect(Op::CALL_EDGES, &[]);
                 Ok(())
             }
             ir::Op::Unsupported(op) => Err(self.unsupported_op(op)),

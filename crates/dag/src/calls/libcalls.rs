@@ -3,10 +3,10 @@
 use dagr_ir::Type;
 use dagr_machine::{Libcall, Symbol};
 
-use super::{CallLowering, Callee};
+use super::CallLowering;
 use crate::graph::{Op, Ty, Value, Values};
 use crate::legalize::types::Number;
-use crate::{Part, Parts, Signature};
+use crate::{Callee, Part, Parts, Signature};
 
 impl CallLowering<'_, '_> {
     /// A libcall that takes words, and whose result is not wanted.

@@ -6,17 +6,11 @@
 mod libcalls;
 mod parts;
 
-use dagr_ir::{Access, Align, Convention, ParamFlags};
-use dagr_machine::{Constraint, Opcode, Operand, PReg, Reference, RegSet, Role, Slot, SlotKind};
+use dagr_ir::{Access, Align, ParamFlags};
+use dagr_machine::{CallInfo, Constraint, Opcode, Operand, PReg, RegSet, Role, SlotKind};
 
 use crate::graph::{Extension, Graph, Op, Templates, Ty, Value, template};
-use crate::{Combiner, Part, PartPlace, Parts, Usage};
-
-#[derive(Clone, Copy, Debug)]
-pub enum Callee {
-    Direct(Reference),
-    Indirect(Value),
-}
+use crate::{Callee, Combiner, Part, PartPlace, Parts, Usage};
 
 /// What a call or a tail call has besides its arguments and results.
 #[derive(Clone, Copy)]
@@ -28,32 +22,14 @@ pub(crate) struct CallSite {
     pub shift: i64,
 }
 
-/// The ways in which values cross the boundary of a function.
+/// The kinds of machine node that pass values in fixed registers.
 #[derive(Clone, Copy)]
-enum Crossing {
+enum NodeKind {
     /// Values are in registers as a block starts.
     LiveIn,
     Call(CallSite),
     TailCall(CallSite),
     Return,
-}
-
-/// What call lowering keeps between calls.
-pub(crate) struct CallState {
-    /// The callee-saved registers of the C convention.
-    saved_in_c: RegSet,
-    /// The current function's area for outgoing arguments.
-    outgoing: Option<Slot>,
-}
-
-impl CallState {
-    pub fn new(graph: &Graph) -> Self {
-        Self { saved_in_c: graph.target.abi.callee_saved(Convention::C).expect("every target has it"), outgoing: None }
-    }
-
-    pub fn clear(&mut self) {
-        self.outgoing = None;
-    }
 }
 
 pub(crate) struct CallLowering<'c, 'a> {
@@ -68,7 +44,7 @@ impl<'a> Combiner<'a> {
 
     /// The callee-saved registers of the C convention.
     pub(crate) fn usually_saved(&self) -> RegSet {
-        self.state.calls.saved_in_c
+        self.state.saved_in_c
     }
 }
 
@@ -95,7 +71,7 @@ pub(crate) fn registers_of(parts: &[Part]) -> RegSet {
     registers
 }
 
-fn has_aside(parts: &[Part]) -> bool {
+fn has_custom_place(parts: &[Part]) -> bool {
     parts.iter().any(|part| matches!(part.place, PartPlace::Custom(_)))
 }
 
@@ -126,21 +102,21 @@ impl CallLowering<'_, '_> {
             self.store_argument(part, address, Access::default());
         }
         let shift = if usage.is_popped { usage.stack_bytes.into() } else { 0 };
-        self.cross(Crossing::Call(CallSite { callee, clobbers, shift }), args, results);
+        self.emit(NodeKind::Call(CallSite { callee, clobbers, shift }), args, results);
     }
 
     /// The arguments on the stack must have been stored.
     pub fn lower_tail_call(&mut self, site: CallSite, args: &[Part]) {
-        self.cross(Crossing::TailCall(site), args, &mut []);
+        self.emit(NodeKind::TailCall(site), args, &mut []);
     }
 
     pub fn lower_return(&mut self, results: &[Part]) {
-        self.cross(Crossing::Return, results, &mut []);
+        self.emit(NodeKind::Return, results, &mut []);
     }
 
     /// Gives a value to each part that is in a register as the block starts.
     pub fn lower_live_ins(&mut self, parts: &mut [Part]) {
-        self.cross(Crossing::LiveIn, &[], parts);
+        self.emit(NodeKind::LiveIn, &[], parts);
     }
 
     /// Gives each part its value, or for a `byval` argument its address. The stack is not constant in a function that
@@ -170,9 +146,9 @@ impl CallLowering<'_, '_> {
     }
 
     /// Makes the machine node, and gives a value to each received part that is not on the stack.
-    fn cross(&mut self, crossing: Crossing, sent: &[Part], received: &mut [Part]) {
+    fn emit(&mut self, kind: NodeKind, sent: &[Part], received: &mut [Part]) {
         let target = self.graph.target;
-        if has_aside(sent) {
+        if has_custom_place(sent) {
             target.isa.copy_to_custom_places(self.graph, sent);
         }
         let extended;
@@ -185,29 +161,30 @@ impl CallLowering<'_, '_> {
 
         // The instruction's operands are the callee, the registers sent, the registers received, and then the rest.
         let mut templates = Templates::new();
-        let (op, opcode) = self.start_instruction(crossing, &mut templates);
+        let (op, opcode) = self.start_instruction(kind, &mut templates);
         for (_, register) in in_registers(sent) {
             templates.push(template(Role::Use, Constraint::Fixed(register)));
         }
         for (_, register) in in_registers(received) {
             templates.push(template(Role::Def, Constraint::Fixed(register)));
         }
-        if in_registers(sent).any(|(part, _)| part.ty == Ty::V256) {
-            templates.push(Operand::None);
-        }
-        if let Crossing::Call(site) = crossing {
+
+        if let NodeKind::Call(site) = kind {
             templates.push(self.graph.function.clobbering(site.clobbers));
         }
+        let passes_wide_vector = in_registers(sent).any(|(part, _)| part.ty == Ty::V256);
+        let mut info = CallInfo { stack_shift: 0, passes_wide_vector };
         let mut callee_address = None;
-        if let Crossing::Call(site) | Crossing::TailCall(site) = crossing {
-            if site.shift != 0 {
-                templates.push(Operand::Imm(site.shift));
-            }
+        if let NodeKind::Call(site) | NodeKind::TailCall(site) = kind {
+            info.stack_shift = site.shift as i32;
             if let Callee::Indirect(address) = site.callee {
                 callee_address = Some(address);
             }
         }
 
+        if info != CallInfo::default() {
+            templates.push(Operand::CallInfo(info));
+        }
         let inputs = callee_address.into_iter().chain(in_registers(sent).map(|(part, _)| part.value));
         let glue = self.graph.machine_node(op, opcode, &templates, inputs);
         for part in received.iter_mut() {
@@ -216,13 +193,13 @@ impl CallLowering<'_, '_> {
                 part.value = self.graph.result(glue, part.ty, extension);
             }
         }
-        if has_aside(received) {
+        if has_custom_place(received) {
             target.isa.copy_from_custom_places(self.graph, received);
         }
     }
 
     /// Chooses the node's op and its instruction, and adds the operand for the callee if there is one.
-    fn start_instruction(&self, crossing: Crossing, templates: &mut Templates) -> (Op, Opcode) {
+    fn start_instruction(&self, kind: NodeKind, templates: &mut Templates) -> (Op, Opcode) {
         let facts = self.graph.facts;
         let abi_facts = self.graph.abi_facts;
         let mut add_callee = |callee: Callee, register: Option<PReg>, direct: Opcode, indirect: Opcode| match callee {
@@ -236,13 +213,13 @@ impl CallLowering<'_, '_> {
                 indirect
             }
         };
-        match crossing {
-            Crossing::LiveIn => (Op::ARRIVE, Opcode::LIVE_IN),
-            Crossing::Return => (Op::RETURN, facts.ret),
-            Crossing::Call(site) => {
+        match kind {
+            NodeKind::LiveIn => (Op::LIVE_IN, Opcode::LIVE_IN),
+            NodeKind::Return => (Op::RETURN, facts.ret),
+            NodeKind::Call(site) => {
                 (Op::CALL, add_callee(site.callee, abi_facts.call_register, facts.call, facts.call_indirect))
             }
-            Crossing::TailCall(site) => {
+            NodeKind::TailCall(site) => {
                 let register = self.tail_call_register(site.clobbers);
                 (Op::TAIL_CALL, add_callee(site.callee, register, facts.tail_call, facts.tail_call_indirect))
             }
@@ -272,7 +249,7 @@ impl CallLowering<'_, '_> {
         }
         let align = graph.abi_facts.stack_align;
         let frame = &mut graph.function.frame;
-        let slot = *graph.state.calls.outgoing.get_or_insert_with(|| frame.add_slot(SlotKind::Outgoing, 0, align));
+        let slot = *graph.state.slots.outgoing.get_or_insert_with(|| frame.add_slot(SlotKind::Outgoing, 0, align));
         graph.slot(slot)
     }
 

@@ -46,7 +46,8 @@ impl Combiner<'_> {
     /// The address of 32 aligned bytes, for what passes through memory within one operation. A call may use them for its
     /// result, so a callee is never given their address.
     pub fn scratch(&mut self) -> Value {
-        let slot = *self.state.scratch.get_or_insert_with(|| self.function.frame.add_slot(SlotKind::Local, 32, 16));
+        let slot =
+            *self.state.slots.scratch.get_or_insert_with(|| self.function.frame.add_slot(SlotKind::Local, 32, 16));
         self.slot(slot)
     }
 

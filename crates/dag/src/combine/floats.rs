@@ -11,10 +11,10 @@ use crate::graph::{Node, Op, Ty, Value};
 fn reciprocal(ty: Ty, bits: u64) -> Option<u64> {
     if ty == Ty::F32 {
         let value = f32::from_bits(bits as u32);
-        (value.is_normal() && value.recip().is_normal()).then_some(value.recip().to_bits().into())
+        if value.is_normal() && value.recip().is_normal() { Some(value.recip().to_bits().into()) } else { None }
     } else {
         let value = f64::from_bits(bits);
-        (value.is_normal() && value.recip().is_normal()).then_some(value.recip().to_bits())
+        if value.is_normal() && value.recip().is_normal() { Some(value.recip().to_bits()) } else { None }
     }
 }
 

@@ -63,7 +63,7 @@ impl Combiner<'_> {
         if !clobbers.is_empty() {
             templates.push(self.function.clobbering(clobbers));
         }
-        templates.push(Operand::Imm(self.function.inline_asms.len() as i64));
+        templates.push(Operand::InlineAsm(self.function.inline_asms.len() as u32));
         self.function.inline_asms.push(assembly);
         self.machine_node(Op::CALL, Opcode::INLINE_ASM, &templates, inputs.iter().copied())
     }

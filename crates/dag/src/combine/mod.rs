@@ -18,12 +18,12 @@ mod vectors;
 use std::ops::{Deref, DerefMut};
 
 use dagr_formula::evaluate;
-use dagr_ir::Flags;
-use dagr_machine::{Features, Function, Reference, Slot, Via};
+use dagr_ir::{Convention, Flags};
+use dagr_machine::{Features, Function, Reference, RegSet, Slot, Via};
 
 pub use self::rewrites::Rewrites;
 use self::rewrites::RustCombine;
-use crate::calls::CallState;
+use crate::TargetLowering;
 use crate::graph::{Graph, Node, Op, Ty, Value};
 use crate::shuffle::PlanCache;
 use crate::tables::{Properties, Table};
@@ -37,21 +37,31 @@ pub(crate) const ALL_BITS: u64 = u64::MAX;
 /// What a thread keeps from one [`Combiner`] to the next.
 pub struct CombinerState {
     pub rewrites: Rewrites,
-    scratch: Option<Slot>,
-    /// Where values pass between registers of two classes, if no instruction moves them.
-    pub(crate) transfer_slot: Option<Slot>,
-    /// These are private to call lowering and to the shuffle planner, which making a node may call on.
-    pub(crate) calls: CallState,
+    target: TargetLowering,
+    /// The callee-saved registers of the C convention.
+    pub(crate) saved_in_c: RegSet,
+    pub(crate) slots: SharedSlots,
     pub(crate) shuffle_plans: PlanCache,
 }
 
+/// The stack slots of which a function has one at most, once they have been made.
+#[derive(Default)]
+pub(crate) struct SharedSlots {
+    /// For [`Combiner::scratch`].
+    scratch: Option<Slot>,
+    /// Where values pass between registers of two classes, if no instruction moves them.
+    pub transfer: Option<Slot>,
+    /// The area for the arguments of calls.
+    pub outgoing: Option<Slot>,
+}
+
 impl CombinerState {
-    pub fn new(graph: &Graph) -> Self {
+    pub fn new(target: TargetLowering) -> Self {
         Self {
-            rewrites: Rewrites::new(graph.tables),
-            scratch: None,
-            transfer_slot: None,
-            calls: CallState::new(graph),
+            rewrites: Rewrites::new(target.isa.facts().tables),
+            target,
+            saved_in_c: target.abi.callee_saved(Convention::C).expect("every target has it"),
+            slots: SharedSlots::default(),
             shuffle_plans: PlanCache::default(),
         }
     }
@@ -60,6 +70,7 @@ impl CombinerState {
 /// Makes the nodes of a graph. It dereferences to the [`Graph`], for all that only reads them.
 pub struct Combiner<'a> {
     graph: &'a mut Graph,
+    pub target: TargetLowering,
     /// The machine function that selection will fill. Its frame and its tables are made along with the graph.
     pub function: &'a mut Function,
     pub(crate) state: &'a mut CombinerState,
@@ -96,15 +107,13 @@ impl<'a> Combiner<'a> {
         graph.clear(features);
         function.clear();
         function.features = features;
-        state.scratch = None;
-        state.transfer_slot = None;
-        state.calls.clear();
+        state.slots = SharedSlots::default();
         Self::resume(graph, function, state)
     }
 
     /// Goes on with a function that has been started.
     pub fn resume(graph: &'a mut Graph, function: &'a mut Function, state: &'a mut CombinerState) -> Self {
-        Self { graph, function, state, is_strict: false, depth: 0 }
+        Self { graph, target: state.target, function, state, is_strict: false, depth: 0 }
     }
 
     /// The same combiner, for a shorter time.

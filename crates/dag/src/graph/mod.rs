@@ -17,7 +17,7 @@ mod verify;
 use std::ops::Index;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
-use dagr_ir::{Access, Align, Flags};
+use dagr_ir::{Access, Align, DataLayout, Flags};
 use dagr_machine::{Block, Features, Opcode, Operand, Place, Span, Symbol};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -33,7 +33,7 @@ pub use self::types::Ty;
 use self::vectors::BytePatterns;
 pub(crate) use self::vectors::{ANY, Bytes, SECOND, ZERO, lane_of, repeated};
 use crate::tables::{Form, OpInfo, Properties, Tables};
-use crate::{AbiFacts, IsaFacts, Options, TargetLowering};
+use crate::{AbiFacts, IsaFacts, Options};
 
 pub type Values = SmallVec<[Value; 4]>;
 
@@ -109,11 +109,11 @@ pub struct Graph {
     /// The alignments that a target has declared for symbols, because its instructions depend on them.
     pub symbol_aligns: FxHashMap<Symbol, Align>,
 
-    pub target: TargetLowering,
+    pub data_layout: DataLayout,
     pub pointer_type: Ty,
     /// The widest integer that a node can be.
     pub word_type: Ty,
-    /// Those of the target, kept here so that reading one takes no dynamic call.
+
     pub facts: &'static IsaFacts,
     pub abi_facts: &'static AbiFacts,
     pub(crate) tables: &'static Tables,
@@ -131,10 +131,9 @@ impl Index<Value> for Graph {
 }
 
 impl Graph {
-    pub fn new(target: TargetLowering) -> Self {
-        let layout = target.data_layout;
+    pub(crate) fn new(facts: &'static IsaFacts, abi_facts: &'static AbiFacts, layout: DataLayout) -> Self {
         assert!(
-            target.isa.facts().vector_registers.is_none() || layout.word_bits == 64 && !layout.is_big_endian(),
+            facts.vector_registers.is_none() || layout.word_bits == 64 && !layout.is_big_endian(),
             "the nodes on vectors are for little-endian targets with words of 64 bits"
         );
         Self {
@@ -155,12 +154,12 @@ impl Graph {
             block_cse: CseTable::default(),
             known: Vec::new(),
             symbol_aligns: FxHashMap::default(),
-            target,
+            data_layout: layout,
             pointer_type: Ty::holding(layout.pointer_bits),
             word_type: Ty::holding(layout.word_bits),
-            facts: target.isa.facts(),
-            abi_facts: target.abi.facts(),
-            tables: target.isa.facts().tables,
+            facts,
+            abi_facts,
+            tables: facts.tables,
             features: Features::default(),
             options: Options::default(),
         }
@@ -247,12 +246,12 @@ impl Graph {
 
     #[inline]
     pub(crate) fn word_bits(&self) -> u32 {
-        self.target.data_layout.word_bits
+        self.data_layout.word_bits
     }
 
     #[inline]
     pub(crate) fn is_big_endian(&self) -> bool {
-        self.target.data_layout.is_big_endian()
+        self.data_layout.is_big_endian()
     }
 
     /// Whether any register holds a type.

@@ -61,7 +61,8 @@ impl Ty {
     /// The vector of this many bytes that has this type's lanes.
     pub fn filling(self, bytes: u32) -> Self {
         let index = if self.lane() == V128 { 0 } else { self.lane() as usize - I1 as usize };
-        VECTORS[usize::from(bytes > 16)][index]
+        let [of_128_bits, of_256_bits] = VECTORS;
+        if bytes > 16 { of_256_bits[index] } else { of_128_bits[index] }
     }
 
     /// The register of a vector.

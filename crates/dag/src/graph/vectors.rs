@@ -71,7 +71,7 @@ impl Graph {
         match &self.facts.vector_registers {
             Some(vectors) if vectors.wide.is_some_and(|wide| self.features.includes(wide.registers)) => 32,
             Some(_) => 16,
-            None => self.target.data_layout.word_bytes(),
+            None => self.data_layout.word_bytes(),
         }
     }
 

@@ -121,7 +121,7 @@ impl Pass<'_> {
         let mut values = self.graph.values_of(block).rev();
         self.position = values.next().expect("a block has a terminator");
         // A call that can branch, such as an invoke, ends the block itself.
-        if self.graph[self.position].op == Op::PROCEED {
+        if self.graph[self.position].op == Op::CALL_EDGES {
             self.position = values.find(|&value| self.graph[value].op == Op::CALL).expect("it follows one");
         }
         // What the edges and the loops below need comes before the terminator, and before the flags that it reads.
@@ -180,7 +180,7 @@ impl Pass<'_> {
         match self.graph[value].op {
             Op::JUMP => self.push(Opcode::JUMP, &[]),
             Op::UNREACHABLE => self.push(Opcode::UNREACHABLE, &[]),
-            Op::ARRIVE | Op::CALL | Op::TAIL_CALL | Op::RETURN => self.select_machine_node(value),
+            Op::LIVE_IN | Op::CALL | Op::TAIL_CALL | Op::RETURN => self.select_machine_node(value),
             op => {
                 let result =
                     if op == Op::INSTRUCTION { self.select_instruction(value) } else { self.apply_rule(value) };

@@ -8,8 +8,8 @@ mod planner;
 
 use smallvec::SmallVec;
 
-pub(crate) use self::permuters::{Permuters, ShuffleMask};
-pub(crate) use self::planner::{PlanCache, ShufflePlanner};
+pub(crate) use self::permuters::{Permuters, PlanCache, ShuffleMask};
+pub(crate) use self::planner::ShufflePlanner;
 use crate::graph::{ANY, Bytes, SECOND, ZERO};
 use crate::{Combiner, Node, Op, Ty, Value};
 

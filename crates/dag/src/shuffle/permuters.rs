@@ -1,5 +1,7 @@
 //! Looks up which instruction does a shuffle, in the table of what each permutes.
 
+use rustc_hash::FxHashMap;
+
 use crate::Graph;
 use crate::graph::{ANY, Bytes, SECOND, ZERO};
 use crate::tables::{Permuter, Selection};
@@ -33,6 +35,13 @@ pub(super) struct Step {
     /// Its immediate, or the bytes of its control.
     pub selector: Bytes,
 }
+
+/// An instruction, and the shuffles that give its operands.
+pub(super) type LastStep = (Step, [ShuffleMask; 2]);
+
+/// What the search for a last step has found, by mask and features. Programs use few shuffles, many times.
+#[derive(Default)]
+pub(crate) struct PlanCache(pub(super) FxHashMap<(Bytes, u64), Option<LastStep>>);
 
 impl ShuffleMask {
     pub fn new(mask: Bytes) -> Self {

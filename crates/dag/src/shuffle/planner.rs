@@ -1,20 +1,11 @@
 //! Shuffle lowering. It takes one instruction from the table, or the best last step with what that needs before it, or
 //! else simpler shuffles that make it up.
 
-use rustc_hash::FxHashMap;
-
-use super::permuters::{Input, ShuffleMask, Step};
+use super::permuters::{Input, LastStep, ShuffleMask, Step};
 use super::{Permuters, Pick, picked};
 use crate::graph::{ANY, Bytes, SECOND, ZERO};
 use crate::tables::Selection;
 use crate::{Combiner, Op, Ty, Value};
-
-/// An instruction, and the shuffles that give its operands.
-type LastStep = (Step, [ShuffleMask; 2]);
-
-/// What the search for a last step has found, by mask and features. Programs use few shuffles, many times.
-#[derive(Default)]
-pub(crate) struct PlanCache(FxHashMap<(Bytes, u64), Option<LastStep>>);
 
 /// What the operands of an instruction that permutes like this must be.
 fn operands_for(shuffle: &ShuffleMask, permutation: &Bytes) -> Option<[ShuffleMask; 2]> {
@@ -173,7 +164,8 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
             let lanes = self.graph.view(lanes, from);
             if offset == 0 { lanes } else { self.graph.binary_with(Op::ASHR, lanes, 8 * u64::from(width)) }
         });
-        Some(self.graph.narrow(operands, (offset != 0).then_some(Op::PACK_SIGNED)))
+        let pack = if offset != 0 { Some(Op::PACK_SIGNED) } else { None };
+        Some(self.graph.narrow(operands, pack))
     }
 
     /// Each operand's bytes are moved to their places, and then the two are joined.

@@ -1,55 +1,12 @@
 //! What the DAG needs to know of an ABI: its calling conventions, its variadic functions, its run-time library, and how
 //! code reaches symbols.
 
-use dagr_ir::{Convention, Global, Intrinsic, Type};
-use dagr_machine::{Features, Frame, PReg, Reference, RegSet, Slot, Symbol, Via};
+use dagr_ir::{Convention, Global, Intrinsic};
+use dagr_machine::{Features, Frame, Reference, RegSet, Slot, Symbol, Via};
 
-use super::parts::{Part, Parts};
-use crate::{Callee, Combiner, Ty, Value};
-
-/// The facts of an ABI that are plain data.
-pub struct AbiFacts {
-    /// All the registers that can be allocated.
-    pub allocatable: RegSet,
-    /// The registers of which calls preserve only the low bytes, and how many of those.
-    pub partly_saved: (RegSet, u8),
-    /// Where a landing pad finds the exception and its selector.
-    pub exception_registers: [PReg; 2],
-    /// For the target of an indirect tail call: the first that carries no argument, and that the epilogue leaves alone.
-    pub tail_call_registers: &'static [PReg],
-    /// For the target of any other indirect call, if the convention names one.
-    pub call_register: Option<PReg>,
-    /// A `byval` argument that is passed by its address is sure to be a copy, which the callee may change.
-    pub callers_copy_indirect: bool,
-
-    pub stack_align: u32,
-    /// The return address is here, from the stack pointer as it is just before the call.
-    pub return_address_offset: i32,
-    /// From a frame's address up to its caller's stack pointer. `None` where that is the caller's frame's address.
-    pub frame_to_caller: Option<i64>,
-
-    /// What `zeroext` and `signext` extend to.
-    pub extended_type: Ty,
-    /// Whether the other side of a call can be relied on to have done so.
-    pub trusts_extension: bool,
-    /// An `i1` is passed as a byte, whatever its attributes say.
-    pub extends_i1: bool,
-    /// Floats of 16 bits are passed as floats are, and not as integers.
-    pub passes_halves_as_floats: bool,
-    /// A vector of up to 64 bits is passed in that many bits of a vector register, with wider lanes if need be.
-    pub has_short_vectors: bool,
-    /// In a vector, an integer of 128 bits is passed in a vector register.
-    pub has_i128_lanes: bool,
-    /// A `byval` argument that names no alignment has that of a word, or 16 bytes if it holds a vector.
-    pub aligns_byval_by_vectors: bool,
-    /// It honours `alignstack` on an argument.
-    pub honours_alignstack: bool,
-
-    /// The format of `long double`, which decides the names of libm's functions.
-    pub long_double: Type,
-    /// The letters for `fp128` in the names of libgcc's functions, as in `__addtf3`.
-    pub fp128_libcall_mode: &'static str,
-}
+use super::facts::AbiFacts;
+use super::parts::{Callee, Part, Parts};
+use crate::{Combiner, Ty, Value};
 
 /// What decides the places of arguments and results, beside their types.
 #[derive(Clone, Copy, Debug, Default)]

@@ -4,14 +4,16 @@
 //! of facts for what is plain data.
 
 mod abi;
+mod facts;
 mod isa;
 mod parts;
 
 use dagr_ir::DataLayout;
 
-pub use self::abi::{AbiFacts, AbiLowering, CalledGlobal, Signature, Usage, VarargsState};
-pub use self::isa::{IsaFacts, IsaLowering, MemoryOrder, VectorRegisters, WideFloatOp, WideVectors};
-pub use self::parts::{Part, PartPlace, Parts};
+pub use self::abi::{AbiLowering, CalledGlobal, Signature, Usage, VarargsState};
+pub use self::facts::{AbiFacts, IsaFacts, MemoryOrder, VectorRegisters, WideVectors};
+pub use self::isa::{IsaLowering, WideFloatOp};
+pub use self::parts::{Callee, Part, PartPlace, Parts};
 
 /// The parts of a target that decide how a function's DAG is built, legalized and selected.
 #[derive(Clone, Copy)]
@@ -19,4 +21,11 @@ pub struct TargetLowering {
     pub isa: &'static dyn IsaLowering,
     pub abi: &'static dyn AbiLowering,
     pub data_layout: DataLayout,
+}
+
+impl TargetLowering {
+    /// An empty graph for this target.
+    pub fn new_graph(self) -> crate::Graph {
+        crate::Graph::new(self.isa.facts(), self.abi.facts(), self.data_layout)
+    }
 }

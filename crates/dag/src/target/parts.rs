@@ -1,7 +1,7 @@
 //! Argument parts: the pieces that arguments and results are split into, for a calling convention to place.
 
 use dagr_ir::{Align, ParamFlags, Type};
-use dagr_machine::PReg;
+use dagr_machine::{PReg, Reference};
 use smallvec::SmallVec;
 
 use crate::{Ty, Value};
@@ -44,6 +44,12 @@ pub enum PartPlace {
     Stack(u32),
     /// A place that the target's own code deals with, and numbers as it likes.
     Custom(u8),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Callee {
+    Direct(Reference),
+    Indirect(Value),
 }
 
 pub type Parts = SmallVec<[Part; 8]>;

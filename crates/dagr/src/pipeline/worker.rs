@@ -64,9 +64,9 @@ pub struct Worker<'a> {
 impl<'a> Worker<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
         let inspection = &job.options.inspection;
-        let mut graph = Graph::new(job.target.lowering());
+        let mut graph = job.target.lowering().new_graph();
         graph.options = job.graph_options;
-        let mut combiner = CombinerState::new(&graph);
+        let mut combiner = CombinerState::new(job.target.lowering());
         combiner.rewrites.allowed = inspection.rewrite_limit.unwrap_or(u64::MAX);
         Self {
             job,

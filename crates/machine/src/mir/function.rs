@@ -10,7 +10,7 @@ use super::debug_values::{DebugValues, ValueLocation};
 use super::exception_table::ExceptionTable;
 use super::frame::Frame;
 use super::inline_asm::InlineAsm;
-use super::operand::Operand;
+use super::operand::{CallInfo, Operand};
 use super::register::{Class, RegSet, VReg};
 use crate::isa::{Features, Opcode};
 
@@ -214,8 +214,14 @@ impl Function {
         if inst.opcode != Opcode::INLINE_ASM {
             return None;
         }
-        let Some(&Operand::Imm(index)) = self.operands_of(inst).last() else { unreachable!("it ends in its number") };
+        let Some(&Operand::InlineAsm(index)) = self.operands_of(inst).last() else { unreachable!("it names its text") };
         Some(&self.inline_asms[index as usize])
+    }
+
+    /// Of a call, a tail call or a return.
+    #[inline]
+    pub fn call_info(&self, inst: Inst) -> CallInfo {
+        if let Some(&Operand::CallInfo(info)) = self.operands_of(inst).last() { info } else { CallInfo::default() }
     }
 
     #[inline]

@@ -20,6 +20,19 @@ pub enum Operand {
     Block(Block),
     /// An index into [`Function::clobbers`](crate::Function::clobbers).
     Clobbers(u32),
+    /// The last operand of a call, a tail call or a return, unless it would be the default.
+    CallInfo(CallInfo),
+    /// The last operand of inline assembly: an index into [`Function::inline_asms`](crate::Function::inline_asms).
+    InlineAsm(u32),
+}
+
+/// What the registers of a call, a tail call or a return do not say about it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct CallInfo {
+    /// How far above its usual place the stack pointer ends up, if callees pop their arguments.
+    pub stack_shift: i32,
+    /// Some register that it passes holds a vector of more than 128 bits.
+    pub passes_wide_vector: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -56,6 +56,11 @@ impl<'a> Dump<'a> {
             Operand::Spilled(slot) => write!(out, "[{slot}]"),
             Operand::Block(block) => write!(out, "{block}"),
             Operand::Clobbers(index) => write!(out, "clobbers{index}"),
+            Operand::CallInfo(info) => {
+                write!(out, "stack shift {}", info.stack_shift)?;
+                out.write_str(if info.passes_wide_vector { " with a wide vector" } else { "" })
+            }
+            Operand::InlineAsm(index) => write!(out, "asm{index}"),
         }
     }
 

@@ -110,13 +110,13 @@ impl ParallelMoves {
                 continue;
             }
             let scratch = site.scratch_register(step.class, None);
-            let aside = match scratch {
+            let temporary = match scratch {
                 Some(register) => Location::Register(register),
                 None => Location::Slot(*self.cycle_slot.get_or_insert_with(|| site.add_scratch_slot())),
             };
-            self.emit(site, Move { to: aside, ..step }, None);
-            self.state(step.to).blocked_move = Some(Move { from: aside, ..step });
-            self.state(aside).readers += 1;
+            self.emit(site, Move { to: temporary, ..step }, None);
+            self.state(step.to).blocked_move = Some(Move { from: temporary, ..step });
+            self.state(temporary).readers += 1;
             self.finish_read(step.from);
             done = self.emit_ready(site, done, scratch);
         }

@@ -30,11 +30,6 @@ pub(super) fn run(function: &mut Function, layout: &Layout, stack: StackRules, o
     Some(())
 }
 
-/// How far a call or a tail call leaves the stack pointer above its usual place.
-fn shift(function: &Function, inst: Inst) -> i64 {
-    if let Some(&Operand::Imm(shift)) = function.operands_of(inst).last() { shift } else { 0 }
-}
-
 impl Lowering for Lowerer {
     const TEMPLATES: &[&str] = &ASSEMBLY;
     const FRAMELESS: Cfi = FRAMELESS;
@@ -67,7 +62,7 @@ impl Lowering for Lowerer {
     }
 
     fn epilogue(&self, out: &mut Writer, exit: Inst) {
-        self.frame_layout.epilogue(out, shift(out.function, exit));
+        self.frame_layout.epilogue(out, out.function.call_info(exit).stack_shift.into());
     }
 
     #[inline]
@@ -127,10 +122,12 @@ impl Lowerer {
             (RETURN, _) if let bytes @ 1.. = out.function.frame.popped_bytes => {
                 out.emit(RETURN_AND_POP, &[Operand::Imm(bytes.into())])
             }
-            (CALL | CALL_THROUGH_GOT | CALL_INDIRECT | CALL_INDIRECT_CALLEE, &[.., Operand::Imm(popped)]) => {
+            (CALL | CALL_THROUGH_GOT | CALL_INDIRECT | CALL_INDIRECT_CALLEE, &[.., Operand::CallInfo(info)])
+                if info.stack_shift != 0 =>
+            {
                 self.resolve_slots(out.function, &mut inst);
                 out.keep(inst);
-                self.undo_callee_pop(out, popped);
+                self.undo_callee_pop(out, info.stack_shift.into());
             }
             _ => {
                 self.resolve_slots(out.function, &mut inst);

@@ -58,11 +58,5 @@ fn is_dirty_after(function: &Function, inst: Inst, was_dirty: bool) -> bool {
 
 /// Whether it is a call or an exit, and passes nothing in an upper half.
 fn wants_clean_state(function: &Function, inst: Inst) -> bool {
-    ISA.inst(inst.opcode).traits.intersects(Traits::CALL | Traits::EXIT) && !passes_wide(function, inst)
-}
-
-/// An empty operand says so. One that is part of the callee's address comes before any of the arguments.
-fn passes_wide(function: &Function, inst: Inst) -> bool {
-    let described = ISA.inst(inst.opcode).operands.len();
-    function.operands_of(inst).iter().skip(described).any(|&operand| operand == Operand::None)
+    ISA.inst(inst.opcode).traits.intersects(Traits::CALL | Traits::EXIT) && !function.call_info(inst).passes_wide_vector
 }

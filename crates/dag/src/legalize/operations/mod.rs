@@ -87,7 +87,7 @@ impl OperationLegalizer {
                 self.replace_list(graph, node.list());
                 graph.push(node)
             }
-            Op::ARRIVE => graph.chain_write(node),
+            Op::LIVE_IN => graph.chain_write(node),
             _ => {
                 for operand in &mut node.args[..usize::from(node.arity)] {
                     // The bits that nobody demands may have changed, and the flags spoke of all of them.
@@ -136,6 +136,6 @@ impl OperationLegalizer {
         let is_unchanged = graph[new].form == old_node.form
             && depth > 0
             && operands.all(|(&old, &new)| self.replacement_within(graph, old, depth - 1) == Some(new));
-        is_unchanged.then_some(new)
+        if is_unchanged { Some(new) } else { None }
     }
 }

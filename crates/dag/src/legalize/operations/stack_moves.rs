@@ -38,7 +38,7 @@ impl Expander<'_, '_> {
         let frame = &mut graph.function.frame;
         let bytes = Ty::F64.bytes();
         let slot =
-            *graph.state.transfer_slot.get_or_insert_with(|| frame.add_slot(SlotKind::Local, bytes.into(), bytes));
+            *graph.state.slots.transfer.get_or_insert_with(|| frame.add_slot(SlotKind::Local, bytes.into(), bytes));
         graph.slot(slot)
     }
 }

@@ -113,7 +113,7 @@ impl Graph {
     /// The width of a scalar, or of a vector's lanes.
     #[inline]
     pub(crate) fn lane_bits(&self, ty: Type) -> u32 {
-        if ty.is_pointer() { self.target.data_layout.pointer_bits } else { ty.bits() }
+        if ty.is_pointer() { self.data_layout.pointer_bits } else { ty.bits() }
     }
 
     /// The type of each part of an integer of this width.

@@ -300,7 +300,7 @@ impl TypeLegalizer<'_, '_> {
             && ty.lane() > lane
         {
             let pack = if is_cleared && ty.lane() == Ty::I16 { Op::PACK_UNSIGNED } else { Op::PACK_SIGNED };
-            let pack = (fits || is_cleared).then_some(pack);
+            let pack = if fits || is_cleared { Some(pack) } else { None };
             let nothing = self.graph.undefined(ty);
             registers = registers
                 .chunks(2)

@@ -56,9 +56,10 @@ fn build_graph(text: &str) -> Result<(Graph, Function), dagr_ir::Error> {
         preparer.run(pass, &module, &mut body, &mut cfg, settings);
     }
 
-    let mut graph = Graph::new(dagr_targets::find(TARGETS[0].triple).expect("it is known").lowering());
+    let target = dagr_targets::find(TARGETS[0].triple).expect("it is known").lowering();
+    let mut graph = target.new_graph();
     let mut function = Function::default();
-    let mut state = CombinerState::new(&graph);
+    let mut state = CombinerState::new(target);
     let combiner = Combiner::start(&mut graph, &mut function, &mut state, Features::default());
     Builder::default().run(combiner, &module, &module.globals[id], &body, &cfg, &preparer)?;
     Ok((graph, function))

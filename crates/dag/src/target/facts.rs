@@ -1,0 +1,132 @@
+//! The facts of an instruction set and of an ABI that are plain data. A graph knows its target only by these.
+
+use dagr_ir::Type;
+use dagr_machine::{Features, Isa, Opcode, PReg, RegSet};
+
+use crate::tables::Tables;
+use crate::{Op, SpecialBank, Ty};
+
+/// The facts of an instruction set that are plain data.
+pub struct IsaFacts {
+    /// The tables that are generated from the descriptions.
+    pub isa: &'static Isa,
+    pub tables: &'static Tables,
+    /// The vendor's intrinsics, each with its instruction.
+    pub intrinsics: &'static [(&'static str, Opcode)],
+
+    /// Each kind of call takes its callee first, as a symbol or in a register.
+    pub call: Opcode,
+    pub call_indirect: Opcode,
+    pub tail_call: Opcode,
+    pub tail_call_indirect: Opcode,
+    pub ret: Opcode,
+    /// It has `__builtin_setjmp` and `__builtin_longjmp`.
+    pub has_builtin_setjmp: bool,
+
+    /// How many operands of an instruction an address takes.
+    pub address_fields: usize,
+    /// The largest power of two that an address can multiply its index by.
+    pub max_scale: u8,
+    pub memory_order: MemoryOrder,
+    /// With these, there is a plain atomic load and store of two aligned words. Without, both are compare-and-swaps.
+    pub atomic_pair_features: Features,
+
+    /// Without any, every vector is scalarized.
+    pub vector_registers: Option<VectorRegisters>,
+    /// Extending a `float` in a register takes no instruction, and so leaves a signaling NaN as it is.
+    pub holds_floats_as_doubles: bool,
+    /// A result that rounds to the least normal number has not underflowed. IEEE 754 allows either choice.
+    pub detects_tininess_after_rounding: bool,
+
+    /// The letters that may modify an operand of inline assembly.
+    pub asm_modifiers: &'static str,
+    /// Which of the alternatives in a template of inline assembly is the usual one.
+    pub asm_dialect: usize,
+    /// The general registers, by their numbers, for inline assembly that names one which cannot be allocated.
+    pub general_bank: &'static SpecialBank,
+}
+
+impl IsaFacts {
+    /// Whether there are atomic updates of 8 and 16 bits.
+    pub fn has_partword_atomics(&self, features: Features) -> bool {
+        self.tables.has(Op::COMPARE_EXCHANGE, Ty::I8, Ty::I8, features)
+    }
+
+    pub fn has_sqrt(&self, features: Features) -> bool {
+        self.tables.has(Op::FSQRT, Ty::F64, Ty::F64, features)
+    }
+}
+
+/// Vector registers, which have at least 128 bits.
+#[derive(Clone, Copy)]
+pub struct VectorRegisters {
+    pub wide: Option<WideVectors>,
+    /// With these, a vector that is an operand in memory need not be aligned.
+    pub reads_unaligned: Features,
+    /// What turns `half` into `float`, and then what turns it back, each for a register of 128 bits and one of 256.
+    pub half_conversions: Option<[[Opcode; 2]; 2]>,
+}
+
+/// The features that bring vector registers of 256 bits.
+#[derive(Clone, Copy)]
+pub struct WideVectors {
+    /// With these, the registers exist.
+    pub registers: Features,
+    /// With these, they do all that those of 128 bits do.
+    pub integers: Features,
+}
+
+/// How atomic accesses get their order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryOrder {
+    /// Loads acquire and stores release, and an update is a full fence.
+    Strong,
+    /// From fences around them.
+    Fenced,
+    /// There are loads that acquire and stores that release, which keep their order, and an update does both.
+    InAccesses,
+}
+
+/// The facts of an ABI that are plain data.
+pub struct AbiFacts {
+    /// All the registers that can be allocated.
+    pub allocatable: RegSet,
+    /// The registers of which calls preserve only the low bytes, and how many of those.
+    pub partly_saved: (RegSet, u8),
+    /// Where a landing pad finds the exception and its selector.
+    pub exception_registers: [PReg; 2],
+    /// For the target of an indirect tail call: the first that carries no argument, and that the epilogue leaves alone.
+    pub tail_call_registers: &'static [PReg],
+    /// For the target of any other indirect call, if the convention names one.
+    pub call_register: Option<PReg>,
+    /// A `byval` argument that is passed by its address is sure to be a copy, which the callee may change.
+    pub callers_copy_indirect: bool,
+
+    pub stack_align: u32,
+    /// The return address is here, from the stack pointer as it is just before the call.
+    pub return_address_offset: i32,
+    /// From a frame's address up to its caller's stack pointer. `None` where that is the caller's frame's address.
+    pub frame_to_caller: Option<i64>,
+
+    /// What `zeroext` and `signext` extend to.
+    pub extended_type: Ty,
+    /// Whether the other side of a call can be relied on to have done so.
+    pub trusts_extension: bool,
+    /// An `i1` is passed as a byte, whatever its attributes say.
+    pub extends_i1: bool,
+    /// Floats of 16 bits are passed as floats are, and not as integers.
+    pub passes_halves_as_floats: bool,
+    /// A vector of up to 64 bits is passed in that many bits of a vector register, with wider lanes if need be.
+    pub has_short_vectors: bool,
+    /// In a vector, an integer of 128 bits is passed in a vector register.
+    pub has_i128_lanes: bool,
+    /// A `byval` argument that names no alignment has that of a word, or 16 bytes if it holds a vector.
+    pub aligns_byval_by_vectors: bool,
+    /// It honours `alignstack` on an argument.
+    pub honours_alignstack: bool,
+
+    /// The format of `long double`, which decides the names of libm's functions.
+    pub long_double: Type,
+    /// The letters for `fp128` in the names of libgcc's functions, as in `__addtf3`.
+    pub fp128_libcall_mode: &'static str,
+}
