@@ -2,6 +2,7 @@
 
 use dagr_ir::Access;
 
+use super::RustCombine;
 use crate::graph::lane_of;
 use crate::matcher::Match;
 use crate::shuffle::Pick;
@@ -61,21 +62,25 @@ impl Combiner<'_> {
         if let Lane::Scalar(scalar) = self.trace(self.ty(value).lane(), value, lane) { Some(scalar) } else { None }
     }
 
-    /// The load that a vector is, if it has no other user and a part of it may be loaded here instead.
-    pub(crate) fn sole_load(&self, value: Value, bytes: u32) -> Option<Node> {
+    /// The load that a vector is, if it has no other user. The caller is then to load some of its first `bytes` instead.
+    pub(crate) fn narrow_vector_load(&mut self, value: Value, bytes: u32) -> Option<Node> {
         let whole = self.unviewed(value);
         let load = if self[whole].op == Op::FROM_SCALAR { self[whole].args[0] } else { whole };
         let node = self[load];
-        if !self.options.optimize || node.op != Op::LOAD || bytes > node.ty.bytes() {
+        if !self.may_combine() || node.op != Op::LOAD || bytes > node.ty.bytes() {
             return None;
         }
         let has_one_user = [value, whole, load].iter().all(|&step| self.info(step).uses <= 1);
-        if has_one_user && Match::rewriting(self, &node, 0).can_fold(self, load) { Some(node) } else { None }
+        if !has_one_user || !Match::rewriting(self, &node, 0).can_fold(self, load) {
+            return None;
+        }
+        self.state.rewrites.note_combine(RustCombine::NarrowVectorLoad);
+        Some(node)
     }
 
     /// The lane with this number, if the vector's lanes had this type.
     pub fn extract(&mut self, ty: Ty, vector: Value, lane: u32) -> Value {
-        if let Some(load) = self.sole_load(vector, (lane + 1) * ty.bytes()) {
+        if let Some(load) = self.narrow_vector_load(vector, (lane + 1) * ty.bytes()) {
             return self.load_at(ty, load.address(), (lane * ty.bytes()).into(), load.access);
         }
         let (value, lane) = match self.trace(ty, vector, lane) {
@@ -202,7 +207,7 @@ impl Combiner<'_> {
     fn vectorized(&mut self, ty: Ty, lanes: &[Option<Value>]) -> Option<Value> {
         let scalars: Vec<_> = lanes.iter().map_while(|&lane| lane).collect();
         let is_prefix = scalars.len() > 1 && lanes[scalars.len()..].iter().all(Option::is_none);
-        if !is_prefix || !self.options.optimize {
+        if !is_prefix || !self.may_combine() {
             return None;
         }
         let first = self[scalars[0]];
@@ -228,6 +233,7 @@ impl Combiner<'_> {
                 return None;
             }
         }
+        self.state.rewrites.note_combine(RustCombine::VectorizeLoads);
         let bytes = loads.len() as u32 * first.ty.bytes();
         Some(self.load_vector(ty, first.address(), bytes, first.access))
     }
@@ -240,6 +246,7 @@ impl Combiner<'_> {
         if !are_lanes || !self.has(first.op, ty, from) || sources.len() > from.lanes() as usize {
             return None;
         }
+        self.state.rewrites.note_combine(RustCombine::VectorizeConversions);
         let source = self.build_vector(from, None, &sources);
         Some(self.make(first.op, ty, &[source]))
     }

@@ -22,7 +22,7 @@ use dagr_ir::{Convention, Flags};
 use dagr_machine::{Features, Function, Reference, RegSet, Slot, Via};
 
 pub use self::rewrites::Rewrites;
-use self::rewrites::RustCombine;
+pub(crate) use self::rewrites::RustCombine;
 use crate::TargetLowering;
 use crate::graph::{Graph, Node, Op, Ty, Value};
 use crate::shuffle::PlanCache;
@@ -132,7 +132,7 @@ impl<'a> Combiner<'a> {
         if let Some(value) = self.simplify(&mut node) {
             return value;
         }
-        if self.options.optimize && self.depth < MAX_DEPTH && self.state.rewrites.allowed > 0 {
+        if self.may_combine() && self.depth < MAX_DEPTH {
             if let Some(value) = self.try_rules(&node, Table::Combine, demanded) {
                 return value;
             }
@@ -150,6 +150,11 @@ impl<'a> Combiner<'a> {
         } else {
             self.graph.intern(node)
         }
+    }
+
+    #[inline]
+    pub(crate) fn may_combine(&self) -> bool {
+        self.options.optimize && self.state.rewrites.allowed > 0
     }
 
     /// What is done at every level of optimization: constant folding, and moving a constant operand to the right.

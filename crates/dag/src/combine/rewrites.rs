@@ -5,7 +5,7 @@
 use crate::tables::Tables;
 
 #[derive(Clone, Copy)]
-pub(super) enum RustCombine {
+pub(crate) enum RustCombine {
     MergeStores,
     RemoveDeadStore,
     ForwardStore,
@@ -23,11 +23,15 @@ pub(super) enum RustCombine {
     MaskToShuffle,
     RotateToShuffle,
     ShiftToMultiply,
+    NarrowVectorLoad,
+    VectorizeLoads,
+    VectorizeConversions,
+    JoinShuffles,
 }
 
 impl RustCombine {
     /// In the order of the variants. Each is the name of the function that does it.
-    const NAMES: [&str; Self::ShiftToMultiply as usize + 1] = [
+    const NAMES: [&str; Self::JoinShuffles as usize + 1] = [
         "merge_stores",
         "remove_dead_store",
         "forward_store",
@@ -45,6 +49,10 @@ impl RustCombine {
         "mask_to_shuffle",
         "rotate_to_shuffle",
         "shift_to_multiply",
+        "narrow_vector_load",
+        "vectorize_loads",
+        "vectorize_conversions",
+        "join_shuffles",
     ];
 }
 
@@ -87,7 +95,7 @@ impl Rewrites {
     }
 
     /// Records a combine that is written in Rust, and [spends](Self::spend) it.
-    pub(super) fn note_combine(&mut self, combine: RustCombine) {
+    pub(crate) fn note_combine(&mut self, combine: RustCombine) {
         let number = self.counts.len() - RustCombine::NAMES.len() + combine as usize;
         self.counts[number] += 1;
         self.spend(number);

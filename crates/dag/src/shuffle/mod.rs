@@ -10,7 +10,8 @@ use smallvec::SmallVec;
 
 pub(crate) use self::permuters::{Permuters, PlanCache, ShuffleMask};
 pub(crate) use self::planner::ShufflePlanner;
-use crate::graph::{ANY, Bytes, SECOND, ZERO};
+use crate::combine::RustCombine;
+use crate::graph::{ANY, Bytes, Phase, SECOND, ZERO};
 use crate::{Combiner, Node, Op, Ty, Value};
 
 /// Where a byte or a lane comes from.
@@ -106,11 +107,29 @@ impl Combiner<'_> {
         sources.len() <= 2 && Permuters::of(self).steps_for(&ShuffleMask::new(mask_of(picks, &sources))).is_some()
     }
 
+    /// The same bytes from the operands of the shuffles that they are in, if that is no dearer. The shuffles that the
+    /// planner makes are joined whatever the limit on rewrites is, since that is part of lowering them.
+    fn join_shuffles(&mut self, picks: &Picks) -> Option<Picks> {
+        let is_optional = self.phase == Phase::BeforeLegalizing;
+        if is_optional && self.state.rewrites.allowed == 0 {
+            return None;
+        }
+        let joined = picks.map(|pick| self.traced(pick));
+        let pays =
+            joined != *picks && (self.is_cheap(&joined) || sources_of(&joined).len() <= 2 && !self.is_cheap(picks));
+        if !pays {
+            return None;
+        }
+        if is_optional {
+            self.state.rewrites.note_combine(RustCombine::JoinShuffles);
+        }
+        Some(joined)
+    }
+
     pub(crate) fn permute(&mut self, ty: Ty, picks: Picks) -> Value {
         let mut picks = picks.map(|pick| self.resolved(pick));
-        let deeper = picks.map(|pick| self.traced(pick));
-        if deeper != picks && (self.is_cheap(&deeper) || sources_of(&deeper).len() <= 2 && !self.is_cheap(&picks)) {
-            return self.permute(ty, deeper);
+        if let Some(joined) = self.join_shuffles(&picks) {
+            return self.permute(ty, joined);
         }
         let mut sources = sources_of(&picks);
         if sources.iter().all(|&source| self.constant_bytes(source).is_some()) && picks != [Pick::Any; 32] {

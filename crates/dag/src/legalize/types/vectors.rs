@@ -93,7 +93,7 @@ impl TypeLegalizer<'_, '_> {
         let count = count.min(vector.lanes - first);
         let first = first % register_lanes;
         if count < vector.lanes.min(register_lanes)
-            && let Some(load) = self.graph.sole_load(part, (first + count) * lane.bytes())
+            && let Some(load) = self.graph.narrow_vector_load(part, (first + count) * lane.bytes())
         {
             let offset = u64::from(first * lane.bytes());
             let address = self.graph.offset(load.address(), offset as i64);
