@@ -63,3 +63,12 @@ define i1 @tests_masked_bit(i64 %x, i64 %n) {
   ret i1 %r
 }
 ; > btq %rsi, %rdi; setb %al; retq
+
+; Nothing else in this function needs a sweep.
+define i8 @unseen_bit(i32 %x, i32 %y) {
+  %marked = or i32 %x, 256
+  %sum = sub i32 %marked, %y
+  %r = trunc i32 %sum to i8
+  ret i8 %r
+}
+; > movl %edi, %eax; subl %esi, %eax; retq

@@ -95,6 +95,10 @@ pub struct Form {
     pub ones: u16,
     pub signs: u16,
     pub demands: [u16; 3],
+    /// It may spare some bits of an operand even when all of its own are demanded.
+    pub narrows_demand: bool,
+    /// The guard of some combine on it asks which bits are demanded.
+    pub combines_by_demand: bool,
 }
 
 impl Form {
@@ -110,6 +114,8 @@ impl Form {
         ones: 0,
         signs: 0,
         demands: [0; 3],
+        narrows_demand: false,
+        combines_by_demand: false,
     };
 }
 

@@ -23,6 +23,12 @@ pub struct Known {
 impl Known {
     pub(crate) const NOTHING: Self = Self { zeros: 0, ones: 0, signs: 1 };
 
+    /// It leaves the sign bits uncounted.
+    #[inline]
+    pub(crate) fn of_constant(node: &Node) -> Self {
+        Self { zeros: !node.bits() & node.ty.mask(), ones: node.bits(), signs: 1 }
+    }
+
     fn of_aligned_address(align: u64) -> Self {
         Self { zeros: align - 1, ..Self::NOTHING }
     }
@@ -56,7 +62,7 @@ impl Graph {
             return Known::NOTHING;
         }
         let mut known = match node.op {
-            Op::CONST => Known { zeros: !node.bits() & node.ty.mask(), ones: node.bits(), signs: 1 },
+            Op::CONST => Known::of_constant(&node),
             Op::SLOT => Known::of_aligned_address(node.slot_align()),
             Op::SYMBOL if let Some(align) = self.symbol_aligns.get(&node.reference().symbol) => {
                 Known::of_aligned_address(align.at(node.reference().offset as u64).bytes())

@@ -100,8 +100,10 @@ pub struct Graph {
     pub(crate) origin: u32,
     pub(crate) block: Block,
     pub(crate) phase: Phase,
-    /// A node has been made that is illegal, or that the operation legalizer would improve.
+    /// A node has been made that is illegal, or that an expansion would improve.
     pub(crate) needs_legalizing: bool,
+    /// The uses have been counted, and the graph has not been rebuilt since.
+    has_exact_uses: bool,
     pub(crate) chain: Chain,
     leaf_cse: CseTable,
     block_cse: CseTable,
@@ -149,6 +151,7 @@ impl Graph {
             block: Block::new(0),
             phase: Phase::BeforeLegalizing,
             needs_legalizing: false,
+            has_exact_uses: false,
             chain: Chain::default(),
             leaf_cse: CseTable::default(),
             block_cse: CseTable::default(),
@@ -185,6 +188,7 @@ impl Graph {
         self.nodes.clear();
         self.infos.clear();
         self.known.clear();
+        self.has_exact_uses = false;
         self.block = Block::new(0);
         self.push(self.blank(Op::TOKEN, Ty::VOID, Ty::VOID));
         self.leaf_cse.restart(self.next_value());
@@ -383,8 +387,12 @@ impl Graph {
         self.push(Node { args, ..self.blank(Op::PARAM, ty, Ty::VOID) })
     }
 
-    /// Counts the uses of each node by live nodes. A chain is not a use.
+    /// Counts the uses of each node of a finished graph by live nodes. A chain is not a use.
     pub(crate) fn count_uses(&mut self) {
+        if self.has_exact_uses {
+            return;
+        }
+        self.has_exact_uses = true;
         for info in &mut self.infos {
             info.uses = 0;
         }

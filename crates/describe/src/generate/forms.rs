@@ -1,7 +1,8 @@
 //! Writes the tables of nodes and of their forms: opcodes, legality, and the formulas for constant folding, known bits
 //! and demanded bits.
 
-use dagr_formula::{Facet, Prim, TermId};
+use dagr_formula::{Facet, Prim, TermId, mask};
+use rustc_hash::FxHashSet;
 
 use super::linearize::MAX_OPERANDS;
 use super::matcher::{Entries, MatcherTable};
@@ -9,7 +10,7 @@ use super::rust::{array, constant, flag_set, form_number, option, type_name};
 use crate::error::Result;
 use crate::syntax::ast::Item;
 use crate::syntax::parser::parse;
-use crate::{Form, Model, Node, PROPERTIES, Source, TermPool, Ty};
+use crate::{Case, Form, Model, Node, PROPERTIES, Source, TermPool, Ty};
 
 /// The index of the term that stands for "no formula".
 const NO_TERM: TermId = 0;
@@ -56,13 +57,35 @@ fn op_info(node: &Node) -> String {
 /// Writes `FORMS`, and adds the formulas of the forms to `terms`.
 pub fn form_table(model: &Model, legality: &[Option<u64>], matcher: &MatcherTable, terms: &mut TermPool) -> String {
     let mut rows = vec![format!("Form {{ entries: {:?}, ..Form::UNKNOWN }}", matcher.default_entries)];
+    let combined_by_demand = forms_combined_by_demand(model);
     for (index, form) in model.forms.iter().enumerate() {
-        rows.push(form_row(model, form, legality[index], matcher.entries[index], terms));
+        let fields = form_fields(model, form, legality[index], matcher.entries[index], terms);
+        let narrows = narrows_demand(model, form);
+        let combines = combined_by_demand.contains(&index);
+        rows.push(format!("Form {{ {fields}, narrows_demand: {narrows}, combines_by_demand: {combines} }}"));
     }
     array("FORMS", "Form", rows)
 }
 
-fn form_row(model: &Model, form: &Form, legality: Option<u64>, entries: Entries, terms: &mut TermPool) -> String {
+/// The roots of the rules whose guards ask for the demanded bits.
+fn forms_combined_by_demand(model: &Model) -> FxHashSet<usize> {
+    let asks = |case: &&Case| model.terms().contains(&[case.guard], |prim| prim == Prim::Input(Facet::Demanded));
+    model.rules.iter().flat_map(|rule| &rule.cases).filter(asks).filter_map(|case| case.pattern.root_form()).collect()
+}
+
+/// Whether a form may demand less than all of some operand when all of its result is demanded.
+fn narrows_demand(model: &Model, form: &Form) -> bool {
+    let mut terms = TermPool::default();
+    form.demands.iter().zip(&form.params).any(|(&formula, operand)| {
+        let demanded = terms.import(model.terms(), formula, |terms, variable, facet, bits| match facet {
+            Facet::Demanded => terms.constant(mask(bits), bits),
+            _ => terms.input(variable, facet, bits),
+        });
+        terms.as_constant(demanded) != Some(mask(operand.bits()))
+    })
+}
+
+fn form_fields(model: &Model, form: &Form, legality: Option<u64>, entries: Entries, terms: &mut TermPool) -> String {
     let mut import = |term: Option<TermId>| term.map_or(NO_TERM, |term| import_formula(model, term, terms));
     let mut value = NO_TERM;
     let mut traps = NO_TERM;
@@ -78,8 +101,8 @@ fn form_row(model: &Model, form: &Form, legality: Option<u64>, entries: Entries,
     let demands: [TermId; MAX_OPERANDS] = std::array::from_fn(|operand| import(form.demands.get(operand).copied()));
     let needs = if model.nodes[form.node].has("lowered") { 0 } else { legality.unwrap_or(NEVER_LEGAL) };
     format!(
-        "Form {{ op: Op({}), ty: {}, from: {}, needs: {needs}, entries: {entries:?}, value: {value}, traps: \
-         {traps}, zeros: {zeros}, ones: {ones}, signs: {signs}, demands: {demands:?} }}",
+        "op: Op({}), ty: {}, from: {}, needs: {needs}, entries: {entries:?}, value: {value}, traps: \
+         {traps}, zeros: {zeros}, ones: {ones}, signs: {signs}, demands: {demands:?}",
         form.node,
         type_name(form.key.ty),
         type_name(form.key.from),

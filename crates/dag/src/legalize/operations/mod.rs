@@ -1,7 +1,7 @@
 //! Operation legalization: one sweep that makes the live nodes of a graph anew.
 //!
 //! As the combiner makes each node again, [`expand`] replaces those that the target lacks, and the combines see which
-//! bits are [demanded](demanded_bits). Most functions need no sweep.
+//! bits are [demanded](demanded_bits). A function is swept only if one of the two has something to do.
 
 mod demanded_bits;
 mod expand;
@@ -34,11 +34,14 @@ impl OperationLegalizer {
     /// Does nothing to a graph that has no need of it.
     pub fn run(&mut self, graph: &mut Combiner) {
         self.replacements.clear();
-        if !graph.needs_legalizing {
+        if !graph.needs_legalizing && !graph.options.optimize {
             return;
         }
         graph.count_uses();
         self.demanded.compute(graph);
+        if !graph.needs_legalizing && !self.demanded.enables_combine(graph) {
+            return;
+        }
         std::mem::swap(&mut self.old_nodes, &mut graph.nodes);
         std::mem::swap(&mut self.old_infos, &mut graph.infos);
         graph.clear_nodes();

@@ -10,8 +10,6 @@ impl TypeLegalizer<'_, '_> {
         let mut filled = number.clone();
         let spare = u64::from(number.spare());
         if spare != 0 && extension != Op::ANYEXT {
-            // A sweep finds the fills that nothing looks at.
-            self.graph.needs_legalizing |= self.graph.options.optimize;
             let top = filled.words.last_mut().expect("a number has a word");
             *top = if extension == Op::ZEXT {
                 self.graph.binary_with(Op::AND, *top, self.graph.ty(*top).mask() >> spare)
