@@ -4,7 +4,15 @@ use std::fmt;
 
 use fastrand::Rng;
 
-use crate::target::{TARGETS, Target};
+use crate::target::{HOST, TARGETS, Target};
+
+/// The part of dagr that a fuzzer tests.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    CodeGenerator,
+    /// dagr gets `-optimize`, and a front end's raw IR.
+    Optimizer,
+}
 
 /// One way to run dagr or llc.
 #[derive(Clone, Copy)]
@@ -13,38 +21,53 @@ pub struct Build {
     pub level: &'static str,
     pub processor: &'static str,
     pub is_assembly: bool,
+    pub subject: Subject,
 }
 
 impl Build {
     /// An object for the oldest processor of a target.
     pub fn baseline(target: &'static Target, level: &'static str) -> Self {
-        Self { target, level, processor: target.processors[0], is_assembly: false }
+        Self { target, level, processor: target.processors[0], is_assembly: false, subject: Subject::CodeGenerator }
     }
 
     pub fn flags(&self) -> [String; 3] {
         [format!("-mtriple={}", self.target.triple), format!("-mcpu={}", self.processor), self.level.into()]
     }
 
-    pub fn file_type(&self) -> &'static str {
+    pub fn dagr_flags(&self) -> Vec<String> {
+        let mut flags = Vec::from(self.flags());
+        flags.push(format!("-filetype={}", self.file_type()));
+        if self.subject == Subject::Optimizer {
+            flags.push("-optimize".into());
+        }
+        flags
+    }
+
+    fn file_type(&self) -> &'static str {
         if self.is_assembly { "asm" } else { "obj" }
     }
 }
 
 impl fmt::Display for Build {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "dagr {} -filetype={}", self.flags().join(" "), self.file_type())
+        write!(out, "dagr {}", self.dagr_flags().join(" "))
     }
 }
 
-/// Each target at each level, with a random processor and file type.
-pub fn builds(seed: u64) -> Vec<Build> {
+/// Each target at each level, with a random processor and file type. The optimizer does nearly the same for all of them,
+/// so it is built for the host, and now and then for one other.
+pub fn builds(seed: u64, subject: Subject) -> Vec<Build> {
     let mut rng = Rng::with_seed(!seed);
     let mut builds = Vec::new();
     for target in TARGETS {
         for level in ["-O2", "-O0"] {
             let processor = target.processors[rng.usize(..target.processors.len())];
-            builds.push(Build { target, level, processor, is_assembly: rng.u8(..8) == 0 });
+            builds.push(Build { target, level, processor, is_assembly: rng.u8(..8) == 0, subject });
         }
+    }
+    if subject == Subject::Optimizer {
+        let other = TARGETS.get(rng.usize(..3 * TARGETS.len())).unwrap_or(&TARGETS[0]);
+        builds.retain(|build| build.level == "-O2" && [HOST.triple, other.triple].contains(&build.target.triple));
     }
     builds
 }

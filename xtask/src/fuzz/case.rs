@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::Result;
 use fastrand::Rng;
 
+use super::build::Subject;
 use super::ir;
 use crate::system::output;
 use crate::target::{HOST, Target};
@@ -27,6 +28,10 @@ const CLANG_LEVELS: [&str; 7] = ["-O0", "-O1", "-O2", "-O2", "-O3", "-Os", "-Oz"
 /// With the first, dagr takes the variables out of memory itself. The last adds flags that allow poison.
 const PASSES: [&str; 5] =
     ["verify", "function(mem2reg)", "function(mem2reg)", "function(mem2reg,early-cse,simplifycfg)", "default<O2>"];
+/// For the optimizer. The last two add the attributes and the flags that LLVM infers.
+const RAW_PASSES: [&str; 6] = ["verify", "verify", "verify", "verify", "cgscc(function-attrs)", "default<O1>"];
+/// These only choose the attributes and the metadata, since none of LLVM's passes runs.
+const RAW_CLANG_LEVELS: [&str; 4] = ["-O2", "-O2", "-O2", "-Os"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {
@@ -37,6 +42,7 @@ pub enum Language {
 
 pub struct Case {
     pub language: Language,
+    pub subject: Subject,
     pub source: String,
     /// A level for clang, or passes for `opt`.
     pub optimizer: &'static str,
@@ -44,14 +50,21 @@ pub struct Case {
 }
 
 impl Case {
-    pub fn generate(language: Language, seed: u64, folder: &Path) -> Result<Self> {
+    pub fn generate(language: Language, subject: Subject, seed: u64, folder: &Path) -> Result<Self> {
         let mut rng = Rng::with_seed(seed);
-        let (source, optimizers) = match language {
-            Language::Ir => (ir::program(&mut rng), &PASSES[..]),
-            Language::C => (csmith(&mut rng, seed, folder)?, &CLANG_LEVELS[..]),
+        let source = match language {
+            Language::Ir => ir::program(&mut rng, subject),
+            Language::C => csmith(&mut rng, seed, folder)?,
+        };
+        let optimizers: &[_] = match (language, subject) {
+            (Language::Ir, Subject::CodeGenerator) => &PASSES,
+            (Language::Ir, Subject::Optimizer) => &RAW_PASSES,
+            (Language::C, Subject::CodeGenerator) => &CLANG_LEVELS,
+            (Language::C, Subject::Optimizer) => &RAW_CLANG_LEVELS,
         };
         Ok(Self {
             language,
+            subject,
             source,
             optimizer: optimizers[rng.usize(..optimizers.len())],
             has_debug_info: seed.is_multiple_of(4),
@@ -83,6 +96,9 @@ impl Case {
         let mut clang = Command::new("clang-22");
         clang.args(["-xc", "-emit-llvm", "-I/usr/include/csmith", "-target", target.triple, self.optimizer]);
         clang.args(["-Wno-everything", "-Werror=uninitialized", "-Werror=return-type"]);
+        if self.subject == Subject::Optimizer {
+            clang.args(["-Xclang", "-disable-llvm-passes"]);
+        }
         if self.has_debug_info {
             clang.arg("-g");
         }

@@ -7,7 +7,7 @@ use std::process::{Command, Output};
 use anyhow::Result;
 use tempfile::TempDir;
 
-use super::build::{Build, Symptom};
+use super::build::{Build, Subject, Symptom};
 use super::case::{Case, Language};
 use super::ir::PEER;
 use crate::system::run;
@@ -80,8 +80,10 @@ impl Tester {
             let Ok(mut expected) = self.reference(&reference_module, reference_target, "-O0") else {
                 return Ok(Verdict::Skipped);
             };
+            // Splitting would give the internal functions and variables external names.
+            let has_peers = is_portable && case.subject == Subject::CodeGenerator;
             let halves =
-                if is_portable { self.split(&module)? } else { Halves { for_dagr: module.clone(), for_llc: None } };
+                if has_peers { self.split(&module)? } else { Halves { for_dagr: module.clone(), for_llc: None } };
             for &build in builds {
                 let Some(outcome) = self.run_with_dagr(&halves, build) else { continue };
                 match outcome {
@@ -172,8 +174,8 @@ impl Tester {
     fn compile_with_dagr(&self, module: &Path, build: Build) -> Outcome<PathBuf> {
         let output = self.path(if build.is_assembly { "own.s" } else { "own.o" });
         let mut dagr = with_time_limit(SECONDS);
-        dagr.arg(self.path("dagr")).args(["-verify", "-relocation-model=pic", "-filetype", build.file_type()]);
-        run_step("it fails", dagr.args(build.flags()).arg(module).arg("-o").arg(&output))?;
+        dagr.arg(self.path("dagr")).args(["-verify", "-relocation-model=pic"]);
+        run_step("it fails", dagr.args(build.dagr_flags()).arg(module).arg("-o").arg(&output))?;
         Ok(output)
     }
 

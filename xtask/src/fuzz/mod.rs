@@ -13,7 +13,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use self::build::{Build, Symptom, builds};
+use self::build::{Build, Subject, Symptom, builds};
 use self::case::{Case, Language};
 use self::differential::{Tester, Verdict};
 use crate::system::{self, cargo, install};
@@ -33,7 +33,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
         match argument {
             "--seconds" => seconds = number()?,
             "--seed" => seed = number()?,
-            "csmith" | "ir" | "text" | "bitcode" => names.push(argument),
+            "csmith" | "ir" | "csmith-raw" | "ir-raw" | "text" | "bitcode" => names.push(argument),
             _ => bail!("{}", crate::USAGE),
         }
     }
@@ -41,12 +41,14 @@ pub fn run(arguments: &[String]) -> Result<()> {
     fs::create_dir_all(FOLDER)?;
     let time = Duration::from_secs(seconds);
     if names.is_empty() {
-        names = vec!["csmith", "ir"];
+        names = vec!["csmith", "ir", "csmith-raw", "ir-raw"];
     }
     for name in names {
         match name {
-            "csmith" => compare(name, Language::C, seed, time)?,
-            "ir" => compare(name, Language::Ir, seed, time)?,
+            "csmith" => compare(name, Language::C, Subject::CodeGenerator, seed, time)?,
+            "ir" => compare(name, Language::Ir, Subject::CodeGenerator, seed, time)?,
+            "csmith-raw" => compare(name, Language::C, Subject::Optimizer, seed, time)?,
+            "ir-raw" => compare(name, Language::Ir, Subject::Optimizer, seed, time)?,
             _ => readers::run(name, seed, time)?,
         }
     }
@@ -54,7 +56,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
 }
 
 /// Tries one seed after another, until the time is up or one shows a fault.
-fn compare(name: &str, language: Language, first_seed: u64, time: Duration) -> Result<()> {
+fn compare(name: &str, language: Language, subject: Subject, first_seed: u64, time: Duration) -> Result<()> {
     install(&TARGETS.map(|target| target.packages).concat())?;
     let tester = Tester::new(&dagr()?)?;
     let start = Instant::now();
@@ -62,8 +64,8 @@ fn compare(name: &str, language: Language, first_seed: u64, time: Duration) -> R
     let mut skipped = 0;
     let mut disputed = 0;
     for seed in first_seed.. {
-        let mut case = Case::generate(language, seed, tester.folder())?;
-        let mut verdict = tester.test(&case, &builds(seed))?;
+        let mut case = Case::generate(language, subject, seed, tester.folder())?;
+        let mut verdict = tester.test(&case, &builds(seed, subject))?;
         if let Verdict::Fault(build, symptom) = &verdict {
             println!("{name}: seed {seed}: {build}: {symptom}\nshrinking");
             case.source = reduce(&tester, &case, *build, symptom)?;
@@ -93,7 +95,7 @@ fn compare(name: &str, language: Language, first_seed: u64, time: Duration) -> R
         }
     }
     println!(
-        "{name}: {} s from seed {first_seed}: {agreed} programs right on every target, {disputed} on which llc \
+        "{name}: {} s from seed {first_seed}: {agreed} programs right in every build, {disputed} on which llc \
          disagrees with itself, {skipped} that llc's build does not finish",
         start.elapsed().as_secs()
     );

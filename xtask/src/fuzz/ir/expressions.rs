@@ -54,6 +54,10 @@ impl Writer<'_> {
         if self.one_in(5) {
             return self.load(ty);
         }
+        if !self.records.is_empty() && self.one_in(6) {
+            let field = self.load_field();
+            return self.convert(field, ty);
+        }
         let must_match = !self.one_in(5) && self.variables.iter().any(|variable| variable.ty == ty);
         let choices: Vec<_> =
             self.variables.iter().filter(|variable| !must_match || variable.ty == ty).cloned().collect();

@@ -5,15 +5,20 @@
 mod control;
 mod conversions;
 mod expressions;
+mod helpers;
 mod memory;
+mod objects;
 mod statements;
+mod structured;
 mod types;
 
 use std::fmt::{Display, Write};
 
 use fastrand::Rng;
 
+use self::structured::LoopLabels;
 use self::types::{Lane, Type, Value};
+use super::build::Subject;
 
 /// How the names of the functions that llc compiles start. They only move values about, since any fault of llc's in
 /// them would look like one of dagr's.
@@ -50,6 +55,7 @@ struct Signature {
     /// llc and dagr pass its types alike.
     is_plain: bool,
     rank: usize,
+    subject: Subject,
 }
 
 impl Signature {
@@ -90,21 +96,31 @@ struct Writer<'a> {
     /// Where in the trace the next observed value goes.
     trace_offset: u32,
     has_computed_jumps: bool,
+    /// Where in the text more allocas can be put.
+    entry_position: usize,
+    /// The addresses of the function's aggregates.
+    records: Vec<String>,
+    /// How many structured statements the current one is in, and the innermost loop among them.
+    nesting: u32,
+    enclosing_loop: Option<LoopLabels>,
 }
 
-pub fn program(rng: &mut Rng) -> String {
+pub fn program(rng: &mut Rng, subject: Subject) -> String {
     let mut text = String::from("target datalayout = \"e-m:e-i64:64-i128:128-n32:64-S128\"\n");
-    let noise = String::from_iter(types::noise(rng, NOISE_BYTES).iter().map(|byte| format!("\\{byte:02x}")));
+    let noise = types::string(&types::noise(rng, NOISE_BYTES));
     text += &format!(
-        "@noise = constant [{NOISE_BYTES} x i8] c\"{noise}\", align 32\n\
+        "@noise = constant [{NOISE_BYTES} x i8] {noise}, align 32\n\
          @memory = global [{MEMORY_BYTES} x i8] zeroinitializer, align 32\n\
          @trace = global [{} x i8] zeroinitializer\n\
          declare i64 @write(i32, ptr, i64){THROWER}",
         2 * TRACE_BYTES
     );
+    if subject == Subject::Optimizer {
+        text += &helpers::definitions(rng);
+    }
     let mut signatures: Vec<Signature> = Vec::new();
     for index in 0..FUNCTIONS {
-        let (signature, palette) = signature(rng, index, &signatures);
+        let (signature, palette) = signature(rng, subject, index, &signatures);
         Writer::new(rng, &mut text, &signature, &signatures, palette).function();
         signatures.push(signature);
     }
@@ -113,10 +129,11 @@ pub fn program(rng: &mut Rng) -> String {
     text
 }
 
-fn signature(rng: &mut Rng, index: usize, earlier: &[Signature]) -> (Signature, Vec<Type>) {
-    let is_peer = index == 1 || index == FUNCTIONS / 2;
+fn signature(rng: &mut Rng, subject: Subject, index: usize, earlier: &[Signature]) -> (Signature, Vec<Type>) {
+    let is_peer = subject == Subject::CodeGenerator && (index == 1 || index == FUNCTIONS / 2);
     let is_plain = is_peer || rng.u8(..3) == 0;
-    let palette = Type::palette(rng, is_plain);
+    let has_only_scalars = subject == Subject::Optimizer && rng.u8(..4) != 0;
+    let palette = if has_only_scalars { Type::scalar_palette(rng) } else { Type::palette(rng, is_plain) };
     let any_type = |rng: &mut Rng| palette[rng.usize(..palette.len())];
     let max_params = [3, 8, 24][rng.usize(..3)];
     let mut params = Vec::new();
@@ -137,7 +154,7 @@ fn signature(rng: &mut Rng, index: usize, earlier: &[Signature]) -> (Signature, 
     let pointer_attribute = if convention.is_empty() && rng.u8(..4) == 0 { "byval([32 x i64]) align 8" } else { "" };
     let name = format!("{}{index}", if is_peer { PEER } else { "f" });
     let rank = index * RANKS / FUNCTIONS;
-    (Signature { name, convention, params, pointer_attribute, results, is_plain, rank }, palette)
+    (Signature { name, convention, params, pointer_attribute, results, is_plain, rank, subject }, palette)
 }
 
 fn extension_attribute(rng: &mut Rng, ty: Type, is_plain: bool) -> &'static str {
@@ -171,6 +188,10 @@ impl<'a> Writer<'a> {
             names: 0,
             trace_offset,
             has_computed_jumps,
+            entry_position: 0,
+            records: Vec::new(),
+            nesting: 0,
+            enclosing_loop: None,
         }
     }
 
@@ -178,11 +199,15 @@ impl<'a> Writer<'a> {
         let attribute =
             self.word("optsize minsize \"frame-pointer\"=\"all\" nounwind nounwind nounwind nounwind nounwind");
         let header = self.signature.with_arguments("%shared", (0..).map(|index| format!("%p{index}")));
-        self.put(format!("\ndefine {header} noinline {attribute} personality ptr @__gcc_personality_v0 {{"));
+        let is_small = self.is_peer() || self.is_for_optimizer() && self.rng.bool();
+        let (linkage, inlining) =
+            if self.is_for_optimizer() { helpers::linkage_and_inlining(self.rng, is_small) } else { ("", "noinline") };
+        self.put(format!("\ndefine {linkage} {header} {inlining} {attribute} personality ptr @__gcc_personality_v0 {{"));
+        self.entry_position = self.text.len();
         self.allocate_variables();
         self.initialize_variables();
-        self.blocks = if self.is_peer() { 1 } else { self.pick(&[1, 2, 4, 8, 16]) };
-        let max_statements = if self.is_peer() { 4 } else { 2 + 48 / self.blocks };
+        self.blocks = if is_small { 1 } else { self.pick(&[1, 2, 4, 8, 16]) };
+        let max_statements = if is_small { 4 } else { 2 + 48 / self.blocks };
         for block in 0..self.blocks {
             self.put(format!("\n  br label %b{block} b{block}:"));
             for _ in 0..self.rng.usize(1..=max_statements) {
@@ -207,6 +232,10 @@ impl<'a> Writer<'a> {
             self.put(format!("\n  {address} = alloca {ty} store {ty} zeroinitializer, ptr {address}"));
             self.variables.push(Value { ty, name: address });
         }
+        if self.is_for_optimizer() {
+            self.put("\n  %checksum = alloca i64 store i64 0, ptr %checksum %invariant = load i64, ptr %shared");
+            self.allocate_records();
+        }
     }
 
     fn initialize_variables(&mut self) {
@@ -230,6 +259,12 @@ impl<'a> Writer<'a> {
     }
 
     fn epilogue(&mut self) {
+        if self.is_for_optimizer() {
+            self.observe_some_records();
+            self.line();
+            let checksum = self.value(Type::int(64), "load i64, ptr %checksum");
+            self.observe(&checksum);
+        }
         for variable in self.variables.clone() {
             self.line();
             let value = self.read(&variable);
@@ -257,6 +292,10 @@ impl<'a> Writer<'a> {
     /// Calls each function a few times, and after each writes out the trace and the memory.
     fn main(&mut self) {
         self.put("\ndefine i32 @main() {");
+        if self.is_for_optimizer() {
+            // The others may be left with a single caller, or with none.
+            self.callees.retain(|callee| callee.rank == RANKS - 1 || self.rng.bool());
+        }
         for callee in self.callees.repeat(3) {
             self.line();
             self.fill("@memory");
@@ -280,6 +319,10 @@ impl<'a> Writer<'a> {
 
     fn is_peer(&self) -> bool {
         self.signature.name.starts_with(PEER)
+    }
+
+    fn is_for_optimizer(&self) -> bool {
+        self.signature.subject == Subject::Optimizer
     }
 
     /// Starts a statement.

@@ -6,12 +6,16 @@ use super::{Signature, TRACE_BYTES, Writer};
 impl Writer<'_> {
     pub(super) fn statement(&mut self, block: usize) {
         self.line();
+        if self.is_for_optimizer() && !self.one_in(3) {
+            return self.structured_statement();
+        }
         match self.rng.u8(..20) {
             0..3 if self.blocks > 1 => self.jump(block),
             3 if self.blocks > 1 => self.switch(block),
             4 if self.blocks > 1 => self.counted_loops(),
             5 | 6 if !self.callees.is_empty() => self.call_statement(),
             12.. if self.is_peer() && !self.callees.is_empty() => self.call_statement(),
+            9..12 if self.is_for_optimizer() && !self.callees.is_empty() => self.call_statement(),
             7 if self.one_in(2) => self.copy_or_fill(),
             8 if !self.is_peer() => self.try_block(),
             _ => self.simple_statement(),

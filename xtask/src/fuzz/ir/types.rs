@@ -154,6 +154,11 @@ impl Type {
         (0..5).map(random).collect()
     }
 
+    /// A few of the types that most code has.
+    pub fn scalar_palette(rng: &mut Rng) -> Vec<Self> {
+        (0..3).map(|_| Self { lane: Lane::random(rng, false), lanes: None }).collect()
+    }
+
     /// The constant with these bits in each lane.
     pub fn splat(self, pattern: u128) -> Value {
         self.constant(|| pattern)
@@ -188,6 +193,11 @@ pub fn noise(rng: &mut Rng, size: u32) -> Vec<u8> {
         }
     }
     bytes
+}
+
+/// The constant array of these bytes.
+pub fn string(bytes: &[u8]) -> String {
+    format!("c\"{}\"", String::from_iter(bytes.iter().map(|byte| format!("\\{byte:02x}"))))
 }
 
 impl fmt::Display for Lane {
