@@ -3,16 +3,13 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use crate::{Body, DataLayout, Global, GlobalId, GlobalKind, Intrinsic, Module, Result, Span, Type};
+use crate::{Body, DataLayout, Global, GlobalId, GlobalKind, Intrinsic, Linkage, Module, Result, Span, Type};
 
 #[derive(Clone, Default)]
 pub(crate) struct Built {
     pub names: FxHashMap<Vec<u8>, GlobalId>,
-    /// An initializer is the last value of its body.
-    pub bodies: SecondaryMap<GlobalId, Option<Arc<Body>>>,
 }
 
 impl Module<'static> {
@@ -36,11 +33,6 @@ impl Module<'static> {
         Ok(id)
     }
 
-    pub fn define(&mut self, id: GlobalId, body: Body) {
-        self.globals[id].definition = Some(Span::new(0, body.values.len()));
-        self.built().bodies[id] = Some(Arc::new(body));
-    }
-
     /// Allocates a label for a block of this function, whose address is to be taken.
     pub fn new_label(&mut self, function: GlobalId) -> u32 {
         self.label_owners.push(function);
@@ -54,6 +46,35 @@ impl Module<'_> {
     }
 
     pub fn built_body(&self, id: GlobalId) -> Option<&Body> {
-        self.built.as_ref()?.bodies[id].as_deref()
+        self.built_bodies[id].as_deref()
+    }
+
+    pub fn define(&mut self, id: GlobalId, body: Body) {
+        self.globals[id].definition = Some(Span::new(0, body.values.len()));
+        self.built_bodies[id] = Some(Arc::new(body));
+    }
+
+    /// Adds a private constant that one function uses, to any module. Its name is the stem and a number.
+    pub fn add_constant(&mut self, stem: &str, user: GlobalId, initializer: Body) -> GlobalId {
+        let mut name = format!("{stem}.{}", self.globals.len());
+        while self.global_named(name.as_bytes()).is_some() {
+            name.push('_');
+        }
+        let ty = initializer[initializer.last_value()].ty;
+        let unplaced = Global::new(Cow::Owned(name.into()), false, self.globals[user].at).expect("the name is valid");
+        let id = self.globals.push(Global {
+            kind: GlobalKind::Variable { is_constant: true },
+            ty,
+            size: self.types.size(ty),
+            align: Some(self.types.natural_align(ty)),
+            linkage: Linkage::Private,
+            is_unnamed_addr: true,
+            is_address_significant: false,
+            // It may name symbols that the linker drops along with the function.
+            comdat: self.globals[user].comdat,
+            ..unplaced
+        });
+        self.define(id, initializer);
+        id
     }
 }

@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use crate::hints::HintTables;
 use crate::{
-    Bytes, DataLayout, FunctionHints, Global, GlobalId, GlobalKind, Linkage, Location, ModuleDebug, Op,
+    Body, Bytes, DataLayout, FunctionHints, Global, GlobalId, GlobalKind, Linkage, Location, ModuleDebug, Op,
     ParamAttributes, Result, Types, UnsupportedOp, refuse,
 };
 
@@ -56,6 +56,8 @@ pub struct Module<'a> {
     pub(crate) text: crate::text::Tables<'a>,
     pub(crate) bitcode: Option<Arc<crate::bitcode::Tables<'a>>>,
     pub(crate) built: Option<crate::built::Built>,
+    /// The definitions that are not in the input. An initializer is the last value of its body.
+    pub(crate) built_bodies: SecondaryMap<GlobalId, Option<Arc<Body>>>,
     /// For each label, the function that its block is in.
     pub(crate) label_owners: Vec<GlobalId>,
     pub(crate) strings: boxcar::Vec<Box<str>>,
@@ -172,6 +174,7 @@ impl Module<'_> {
             text: Default::default(),
             bitcode: None,
             built: None,
+            built_bodies: SecondaryMap::new(),
             label_owners: Vec::new(),
             strings: boxcar::Vec::new(),
             hint_tables: OnceLock::new(),
