@@ -12,14 +12,21 @@ use crate::tools::{Program, TARGETS, compare_with_bitcode, compile, dagr, succee
 type Check = fn(&Path) -> Outcome;
 
 pub fn trials() -> Vec<Trial> {
-    let folders: [(&str, Check); 4] = [("run", run), ("faults", run), ("assembly", match_assembly), ("errors", refuse)];
+    let groups: [(&str, &str, Check); 6] = [
+        ("run", "run", run),
+        ("faults", "faults", run),
+        ("optimized", "run", run_optimized),
+        ("optimized", "faults", run_optimized),
+        ("assembly", "assembly", match_assembly),
+        ("errors", "errors", refuse),
+    ];
     let mut trials = Vec::new();
-    for (folder, check) in folders {
+    for (group, folder, check) in groups {
         let entries = fs::read_dir(tests_folder().join(folder)).expect("it exists");
         let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
         paths.sort();
         for path in paths {
-            let name = format!("{folder}/{}", path.file_name().unwrap_or_default().display());
+            let name = format!("{group}/{}", path.file_name().unwrap_or_default().display());
             trials.push(Trial::test(name, move || check(&path)));
         }
     }
@@ -37,12 +44,15 @@ fn words<'a>(source: &'a str, key: &'a str) -> Vec<&'a str> {
     directives(source, key).flat_map(str::split_whitespace).collect()
 }
 
+fn companions(source: &str) -> Vec<PathBuf> {
+    words(source, "with").iter().map(|name| tests_folder().join("support").join(name)).collect()
+}
+
 /// C and C++ go through clang first, with and without optimization, and as bitcode too.
 fn run(path: &Path) -> Outcome {
     let source = fs::read_to_string(path)?;
     let scratch = tempfile::tempdir()?;
-    let companions: Vec<_> =
-        words(&source, "with").iter().map(|name| tests_folder().join("support").join(name)).collect();
+    let companions = companions(&source);
     let mut links: Vec<_> = words(&source, "link").into_iter().map(Some).collect();
     // A test of what the linker drops cannot pass where it drops nothing.
     if !links.contains(&Some("gc")) {
@@ -74,6 +84,30 @@ fn run(path: &Path) -> Outcome {
         }
     }
     Ok(())
+}
+
+/// Builds a program with `-optimize`, from IR that LLVM has not optimized. The optimizer does nearly the same for all
+/// targets, so one build for the first is enough.
+fn run_optimized(path: &Path) -> Outcome {
+    let source = fs::read_to_string(path)?;
+    let scratch = tempfile::tempdir()?;
+    let only = words(&source, "only");
+    let target =
+        TARGETS.iter().find(|target| only.is_empty() || only.contains(&target.name)).ok_or("it has no target")?;
+    let mut module = path.to_path_buf();
+    if path.extension().is_none_or(|extension| extension != "ll") {
+        module = scratch.path().join("test.ll");
+        succeed(
+            Command::new("clang-22")
+                .args(["-O2", "-Xclang", "-disable-llvm-passes", "-fPIE"])
+                .args(words(&source, "clang"))
+                .args(["-target", target.triple, "-S", "-emit-llvm", "-o"])
+                .args([&module, path]),
+        )?;
+    }
+    let flags = [words(&source, "flags"), vec!["-optimize"]].concat();
+    let link = words(&source, "link").into_iter().find(|&link| link == "gc");
+    Program { target, flags, companions: companions(&source), link }.run_once(&module)
 }
 
 /// The `; >` lines after a function are its instructions, all of them, in order. `*` stands for any text.

@@ -174,12 +174,21 @@ pub struct Program<'a> {
 impl Program<'_> {
     /// Builds it as an object and through assembly, each with and without optimization. All must exit with zero.
     pub fn run(&self, module: &Path) -> Outcome {
+        self.run_builds(module, &["-O0", "-O2"], &[("-filetype=obj", "own.o"), ("-filetype=asm", "own.s")])
+    }
+
+    /// Builds it only as an object, at `-O2`.
+    pub fn run_once(&self, module: &Path) -> Outcome {
+        self.run_builds(module, &["-O2"], &[("-filetype=obj", "own.o")])
+    }
+
+    fn run_builds(&self, module: &Path, levels: &[&str], outputs: &[(&str, &str)]) -> Outcome {
         let scratch = tempfile::tempdir()?;
         let folder = scratch.path();
         let companions = self.compile_companions(folder)?;
         let model = if self.link == Some("static") { "-relocation-model=static" } else { "-relocation-model=pic" };
-        for level in ["-O0", "-O2"] {
-            for (file_type, name) in [("-filetype=obj", "own.o"), ("-filetype=asm", "own.s")] {
+        for &level in levels {
+            for &(file_type, name) in outputs {
                 let flags = [&[level, file_type, model, "-mtriple", self.target.triple], &self.flags[..]].concat();
                 let own = folder.join(name);
                 std::fs::write(&own, compile(module, &flags)?)?;

@@ -202,7 +202,9 @@ impl<'a> Writer<'a> {
         let is_small = self.is_peer() || self.is_for_optimizer() && self.rng.bool();
         let (linkage, inlining) =
             if self.is_for_optimizer() { helpers::linkage_and_inlining(self.rng, is_small) } else { ("", "noinline") };
-        self.put(format!("\ndefine {linkage} {header} {inlining} {attribute} personality ptr @__gcc_personality_v0 {{"));
+        self.put(format!(
+            "\ndefine {linkage} {header} {inlining} {attribute} personality ptr @__gcc_personality_v0 {{"
+        ));
         self.entry_position = self.text.len();
         self.allocate_variables();
         self.initialize_variables();
