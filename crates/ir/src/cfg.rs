@@ -205,8 +205,9 @@ impl Cfg {
         self.dominators[rank as usize]
     }
 
+    /// The nearest block that dominates both.
     #[inline]
-    fn common_dominator(&self, mut a: u32, mut b: u32) -> u32 {
+    pub fn common_dominator(&self, mut a: u32, mut b: u32) -> u32 {
         while a != b {
             let (later, earlier) = (a.max(b), a.min(b));
             let jump = self.jumps[later as usize].ancestor;

@@ -9,6 +9,8 @@ use crate::function::Function;
 pub trait Edit {
     /// A block with no parameters, instructions or edges.
     fn new_block(&mut self) -> Block;
+    /// The caller gives each edge into the block one more argument.
+    fn append_param(&mut self, block: Block, ty: Type, at: u32) -> Value;
     /// The last must be the terminator.
     fn set_insts(&mut self, block: Block, insts: &[Value]);
     fn retain_insts(&mut self, block: Block, keeps: impl FnMut(&Body, Value) -> bool);
@@ -19,6 +21,10 @@ pub trait Edit {
     /// Replaces a block's terminator by one that has no result.
     fn set_terminator(&mut self, block: Block, op: Op, operands: &[Value], edges: &[Edge]);
     fn set_operands(&mut self, value: Value, operands: &[Value]);
+    /// Puts a new block on the edge with this index, and returns it.
+    fn split_edge(&mut self, edge: usize, at: u32) -> Block;
+    /// A new instruction, which is in no block yet.
+    fn offset_address(&mut self, base: Value, offset: i64, at: u32) -> Value;
     /// A new `alloca`, which is in no block yet.
     fn new_alloca(&mut self, element: Type, align: Align, at: u32) -> Value;
     /// A new call of an intrinsic, which is in no block yet. The module need not declare it.
@@ -31,6 +37,15 @@ pub trait Edit {
 impl Edit for Body {
     fn new_block(&mut self) -> Block {
         self.blocks.push(BlockData::default())
+    }
+
+    fn append_param(&mut self, block: Block, ty: Type, at: u32) -> Value {
+        let param = self.add(Op::Param, ty, &[], at);
+        let start = self.order.len();
+        self.order.extend_from_within(self.blocks[block].params.range());
+        self.order.push(param);
+        self.blocks[block].params = Span::new(start, self.order.len());
+        param
     }
 
     fn set_insts(&mut self, block: Block, insts: &[Value]) {
@@ -73,6 +88,24 @@ impl Edit for Body {
 
     fn set_operands(&mut self, value: Value, operands: &[Value]) {
         self[value].operands = Span::append(&mut self.operands, operands.iter().copied());
+    }
+
+    fn split_edge(&mut self, edge: usize, at: u32) -> Block {
+        let old = self.edges[edge];
+        let block = self.new_block();
+        let jump = self.add(Op::Jump, Type::VOID, &[], at);
+        self.set_insts(block, &[jump]);
+        // Edges of one block may share their arguments, and those of two blocks may not.
+        let start = self.operands.len();
+        self.operands.extend_from_within(old.args.range());
+        let onward = Edge { args: Span::new(start, self.operands.len()), weight: 0.0, ..old };
+        self.blocks[block].edges = Span::append(&mut self.edges, [onward]);
+        self.edges[edge] = Edge { target: block, args: Span::default(), ..old };
+        block
+    }
+
+    fn offset_address(&mut self, base: Value, offset: i64, at: u32) -> Value {
+        self.add(Op::Address(offset), self[base].ty, &[base], at)
     }
 
     fn new_alloca(&mut self, element: Type, align: Align, at: u32) -> Value {

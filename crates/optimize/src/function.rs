@@ -29,6 +29,20 @@ impl Function {
         self.cfg.predecessors(rank).last().is_some_and(|&from| from >= rank)
     }
 
+    pub fn has_cycle(&self) -> bool {
+        (1..self.cfg.order.len() as u32).any(|rank| self.is_loop_header(rank))
+    }
+
+    /// For each rank, whether the block may be in a cycle: it is between the two ends of a back edge.
+    pub fn blocks_in_cycles(&self) -> Vec<bool> {
+        let mut last_latch = None;
+        let is_in_cycle = |rank: u32| {
+            last_latch = last_latch.max(self.cfg.predecessors(rank).last().copied());
+            last_latch >= Some(rank)
+        };
+        (0..self.cfg.order.len() as u32).map(is_in_cycle).collect()
+    }
+
     /// For each value, counts the operands and the arguments of edges that name it.
     pub fn count_uses(&self, counts: &mut Vec<u32>) {
         let body = &self.body;

@@ -15,8 +15,11 @@
 
 mod analysis;
 mod builder;
+mod constant_globals;
 mod context;
+mod copy_elision;
 mod dead_code;
+mod dead_stores;
 mod driver;
 mod duplicate;
 mod edit;
@@ -28,13 +31,17 @@ mod initializers;
 mod inline_cost;
 mod jump_threading;
 mod library;
+mod loops;
+mod memcpy_forwarding;
 mod passes;
 mod rules;
 mod simplify;
 mod simplify_cfg;
 mod sroa;
 mod summary;
+mod switch_tables;
 mod tail_calls;
+mod tail_recursion;
 
 pub use self::driver::{Failure, Optimized, Settings, Timings, optimize};
 pub use self::host::{Host, InliningDecision};

@@ -7,7 +7,10 @@ use crate::context::{Context, Stage};
 use crate::function::Function;
 use crate::simplify::Simplifier;
 use crate::sroa::Sroa;
-use crate::{if_conversion, jump_threading, simplify_cfg, tail_calls};
+use crate::{
+    copy_elision, dead_stores, if_conversion, jump_threading, loops, memcpy_forwarding, simplify_cfg, switch_tables,
+    tail_calls, tail_recursion,
+};
 
 pub struct Pass {
     pub name: &'static str,
@@ -71,6 +74,18 @@ pub const INLINE: &Pass =
 const SIMPLIFY_CFG: &Pass = &Pass::new("simplify-cfg", |_, cx, function| simplify_cfg::run(cx, function));
 const JUMP_THREADING: &Pass = &Pass::new("jump-threading", |_, cx, function| jump_threading::run(cx, function));
 const IF_CONVERSION: &Pass = &Pass::new("if-conversion", |_, cx, function| if_conversion::run(cx, function));
+const MEMCPY_FORWARDING: &Pass =
+    &Pass::new("memcpy-forwarding", |_, cx, function| memcpy_forwarding::run(cx, function));
+const ARGUMENT_FORWARDING: &Pass =
+    &Pass::new("argument-forwarding", |_, cx, function| memcpy_forwarding::run_with_arguments(cx, function));
+const DEAD_STORES: &Pass = &Pass::new("dead-stores", |_, cx, function| dead_stores::run(cx, function));
+const COPY_ELISION: &Pass = &Pass::new("copy-elision", |_, cx, function| copy_elision::run(cx, function));
+const TAIL_RECURSION: &Pass = &Pass::new("tail-recursion", |_, cx, function| tail_recursion::run(cx, function));
+const SWITCH_TABLES: &Pass = &Pass::new("switch-tables", |_, cx, function| switch_tables::run(cx, function));
+const LICM: &Pass = &Pass::new("licm", |_, cx, function| loops::licm::run(cx, function));
+const LOOP_ROTATION: &Pass = &Pass::new("loop-rotation", |_, cx, function| loops::rotate::run(cx, function));
+const SCALAR_PROMOTION: &Pass =
+    &Pass::new("scalar-promotion", |_, cx, function| loops::scalar_promotion::run(cx, function));
 const TAIL_CALLS: &Pass = &Pass::new("tail-calls", |_, cx, function| tail_calls::run(cx, function));
 
 /// On each function as it is read. This finds what it really refers to, and makes it small enough to keep.
@@ -85,14 +100,17 @@ const BOTTOM_UP: &[&Pass] = &[
     INLINE,
     SROA, INLINE,
     SIMPLIFY_CFG, JUMP_THREADING, SROA, INLINE,
-    SIMPLIFY_CFG, IF_CONVERSION, SIMPLIFY,
+    MEMCPY_FORWARDING, DEAD_STORES,
+    SIMPLIFY_CFG, TAIL_RECURSION, IF_CONVERSION, SIMPLIFY,
 ];
 
 /// On each function that is emitted.
 #[rustfmt::skip]
 const LATE: &[&Pass] = &[
     SIMPLIFY,
-    SIMPLIFY_CFG, JUMP_THREADING, SROA, SIMPLIFY,
-    SIMPLIFY_CFG, IF_CONVERSION, SIMPLIFY,
+    SIMPLIFY_CFG, JUMP_THREADING,
+    ARGUMENT_FORWARDING, DEAD_STORES, COPY_ELISION, SROA, SIMPLIFY,
+    SIMPLIFY_CFG, SWITCH_TABLES, IF_CONVERSION,
+    LICM, LOOP_ROTATION, LICM, SCALAR_PROMOTION, SIMPLIFY,
     TAIL_CALLS,
 ];

@@ -43,13 +43,13 @@ impl LoopInfo {
     }
 
     /// Whether a block is in the loop that has this header, or in one inside it.
-    pub(crate) fn contains(&self, header: u32, rank: u32) -> bool {
+    pub fn contains(&self, header: u32, rank: u32) -> bool {
         let mut headers = std::iter::successors(self.header(rank), |&inner| self.blocks[inner as usize].parent);
         headers.find(|&enclosing| enclosing <= header) == Some(header)
     }
 
     /// The blocks of each loop, with the header first. Inner loops come before outer ones.
-    pub(crate) fn loops(&self) -> impl Iterator<Item = &[u32]> {
+    pub fn loops(&self) -> impl DoubleEndedIterator<Item = &[u32]> {
         self.loops.iter().map(|span| &self.members[span.range()])
     }
 
@@ -58,7 +58,7 @@ impl LoopInfo {
         self.loops().filter(|members| members.iter().all(|&rank| self.header(rank) == Some(members[0])))
     }
 
-    pub(crate) fn compute(&mut self, cfg: &Cfg) {
+    pub fn compute(&mut self, cfg: &Cfg) {
         refill(&mut self.blocks, cfg.order.len(), BlockInfo::default());
         self.loops.clear();
         self.members.clear();

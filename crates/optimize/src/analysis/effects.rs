@@ -30,6 +30,11 @@ pub fn is_volatile_transfer(body: &Body, inst: Value) -> bool {
     body.as_int(body.operands_of(inst)[3]) != Some(0)
 }
 
+/// Whether it is a `memcpy` or a `memmove` that is not volatile.
+pub fn is_plain_copy(body: &Body, inst: Value) -> bool {
+    matches!(body[inst].op, Op::Intrinsic(Memcpy | MemcpyInline | Memmove)) && !is_volatile_transfer(body, inst)
+}
+
 /// The address that `llvm.lifetime.start` or `llvm.lifetime.end` is about.
 #[inline]
 pub fn lifetime_marker_address(body: &Body, inst: Value) -> Option<Value> {

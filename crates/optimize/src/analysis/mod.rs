@@ -1,6 +1,7 @@
 //! The analyses that several passes share.
 
 pub mod alias;
+pub mod alignment;
 pub mod cost;
 pub mod effects;
 pub mod evaluate;

@@ -51,6 +51,13 @@ fn derived_from(body: &Body, value: Value) -> Option<Value> {
 
 impl Objects {
     /// `params` are the attributes of the function's parameters.
+    pub fn of(params: &[ParamAttributes], function: &Function) -> Self {
+        let mut objects = Self::default();
+        objects.compute(params, function);
+        objects
+    }
+
+    /// As [`of`](Self::of), in the same buffers.
     pub fn compute(&mut self, params: &[ParamAttributes], function: &Function) {
         let body = &function.body;
         self.start(params, body);

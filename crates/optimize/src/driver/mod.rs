@@ -19,9 +19,11 @@ use self::references::{Linkage, Reference};
 use self::threads::{Queue, Worklist};
 pub use self::worker::{Failure, Settings, Timings};
 use self::worker::{Stored, Worker};
+use crate::constant_globals::Unwritten;
 use crate::context::{Context, Program, Stage};
 use crate::host::Host;
 use crate::inline_cost::MAX_ORDINARY_COST;
+use crate::switch_tables;
 
 pub struct Optimized {
     /// The body of each function that is to be emitted.
@@ -39,20 +41,23 @@ pub fn optimize(module: &mut Module, settings: &Settings, host: &dyn Host) -> Re
         host,
         linkage: Linkage::new(module),
         program: Program::new(module),
+        unwritten: Unwritten::new(module),
         references: vec![Vec::new(); count],
         functions: (0..count).map(|_| Mutex::new(None)).collect(),
         timings: Timings::default(),
     };
     let reached = driver.read_reachable(module)?;
+    driver.unwritten.mark_as_constants(module);
     let order = driver.plan(module, &reached)?;
     driver.optimize_bottom_up(module, &order)?;
     let (is_needed, finished) = driver.finish_needed(module)?;
 
     let mut bodies = SecondaryMap::new();
-    for (id, Stored { body, personality }) in finished {
+    for (id, Stored { mut body, personality }) in finished {
         if let GlobalKind::Function(function) = &mut module.globals[id].kind {
             function.personality = personality;
         }
+        switch_tables::make_arrays(module, id, &mut body);
         bodies[id] = Some(Box::new(body));
     }
     for (global, is_needed) in module.globals.values_mut().zip(is_needed) {
@@ -68,6 +73,7 @@ struct Driver<'a> {
     host: &'a dyn Host,
     linkage: Linkage,
     program: Program,
+    unwritten: Unwritten,
     /// Those of each global after the early stage.
     references: Vec<Vec<Reference>>,
     /// Each function, from the early stage until the bottom-up stage takes it.
@@ -154,7 +160,11 @@ impl Driver<'_> {
         }
         if global.function().is_none() {
             worker.read_constant()?;
-            return Ok(self.linkage.references_of_constant(&worker.function.body));
+            let references = self.linkage.references_of_constant(&worker.function.body);
+            for reference in &references {
+                self.unwritten.remove(reference.id);
+            }
+            return Ok(references);
         }
         match worker.read_function() {
             // A body that is only there to be inlined need not be.
@@ -163,7 +173,11 @@ impl Driver<'_> {
         }
         worker.run_passes();
         self.put_function(id, worker.store());
-        Ok(self.linkage.references_of_function(&worker.function))
+        let references = self.linkage.references_of_function(&worker.function);
+        if references.iter().any(|reference| self.unwritten.contains(reference.id)) {
+            self.unwritten.remove_written_by(&worker.function);
+        }
+        Ok(references)
     }
 
     /// Puts the functions in bottom-up order, and works out what the inliner needs to know of the call graph.

@@ -1,0 +1,8 @@
+//! Loop optimizations. Each starts from `preheaders::insert`, which gives it the loops as `forest` describes them.
+
+mod first_iteration;
+mod forest;
+pub mod licm;
+mod preheaders;
+pub mod rotate;
+pub mod scalar_promotion;

@@ -1,0 +1,60 @@
+//! Preheader insertion: leads all the edges that enter a loop through one block, which only jumps to the header.
+
+use dagr_ir::{Block, Body, Op, Span, Type, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::forest::{Loop, Loops};
+use crate::edit::Edit;
+use crate::function::Function;
+
+/// Gives a preheader to each loop that can have one, and returns the loops. A preheader that stays empty costs nothing, so
+/// a pass need not report it as a change.
+pub fn insert(function: &mut Function) -> Option<Loops> {
+    let loops = Loops::find(function)?;
+    let Function { body, cfg, .. } = function;
+    let mut preheaders = FxHashMap::default();
+    for this in loops.inner_first(cfg) {
+        if this.preheader(body).is_none() && can_have_preheader(body, this) {
+            preheaders.insert(this.header(), new_preheader(body, this.header()));
+        }
+    }
+    if preheaders.is_empty() {
+        return Some(loops);
+    }
+    for (rank, &block) in (0..).zip(&cfg.order) {
+        for edge in &mut body.edges[body.blocks[block].edges.range()] {
+            let is_forward = cfg.rank(edge.target) > rank;
+            if is_forward && let Some(&preheader) = preheaders.get(&edge.target) {
+                edge.target = preheader;
+            }
+        }
+    }
+    function.update_cfg();
+    Loops::find(function)
+}
+
+/// The edges of a computed jump, and those to a landing pad, cannot be led elsewhere.
+fn can_have_preheader(body: &Body, this: Loop) -> bool {
+    let is_landing_pad = matches!(body[body.insts_of(this.header())[0]].op, Op::LandingPad { .. });
+    let can_retarget = |&from: &u32| {
+        matches!(body[body.terminator(this.block(from))].op, Op::Jump | Op::Branch | Op::Switch | Op::Invoke(_))
+    };
+    !is_landing_pad && !this.is_in_irreducible_cycle() && this.entering().iter().all(can_retarget)
+}
+
+/// A block with parameters like the header's, which passes them on.
+fn new_preheader(body: &mut Body, header: Block) -> Block {
+    let at = body[body.insts_of(header)[0]].at;
+    let mut params = SmallVec::<[Value; 8]>::from_slice(body.params_of(header));
+    for param in &mut params {
+        *param = body.add(Op::Param, body[*param].ty, &[], at);
+    }
+    let block = body.new_block();
+    body.blocks[block].params = Span::append(&mut body.order, params.iter().copied());
+    let jump = body.add(Op::Jump, Type::VOID, &[], at);
+    body.set_insts(block, &[jump]);
+    let edge = body.new_edge(header, &params);
+    body.blocks[block].edges = Span::append(&mut body.edges, [edge]);
+    block
+}
