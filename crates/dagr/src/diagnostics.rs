@@ -1,6 +1,6 @@
 //! The errors and warnings that a module asks for, which only a function's final code can settle.
 
-use dagr_ir::{Error, Global, GlobalId, Module, Result};
+use dagr_ir::{BodyDebug, Error, Global, GlobalId, Module, Result};
 use dagr_machine::{Function, Isa, Layout, Operand, SlotKind, Symbol, Traits};
 
 /// A warning, before it has been traced to the source.
@@ -22,6 +22,7 @@ pub struct CompiledFunction<'a> {
     pub module: &'a Module<'a>,
     pub id: GlobalId,
     pub function: &'a Function,
+    pub debug: &'a BodyDebug,
     pub layout: &'a Layout,
     pub isa: &'a Isa,
 }
@@ -61,7 +62,8 @@ impl CompiledFunction<'_> {
             // A conditional tail call is known only by its effect.
             let transfers = self.isa.inst(inst.opcode).traits.intersects(Traits::CALL | Traits::EXIT | Traits::EFFECT);
             if transfers && let Symbol::Global(number) = target.symbol {
-                calls.push((self.function.debug_values.origin(inst.origin), GlobalId::from_u32(number)));
+                let at = self.debug.input_offset(self.function.debug_values.origin(inst.origin));
+                calls.push((at.unwrap_or(self.module.globals[self.id].at), GlobalId::from_u32(number)));
             }
         }
         calls

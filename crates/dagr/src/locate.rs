@@ -8,7 +8,7 @@ use crate::{Error, Module, SourceLine};
 impl Module<'_> {
     /// Locates an error that may be anywhere in the input.
     pub(crate) fn locate(&self, error: ir::Error) -> Error {
-        match self.function_at(error.offset()) {
+        match function_at(&self.ir, error.offset()) {
             Some(id) => self.locate_in_global(id, &error),
             None => Error::of_input(self.input, &error),
         }
@@ -18,16 +18,16 @@ impl Module<'_> {
     pub(crate) fn locate_in_global(&self, id: GlobalId, error: &ir::Error) -> Error {
         in_global(&self.ir, self.input, id, error)
     }
+}
 
-    fn function_at(&self, offset: usize) -> Option<GlobalId> {
-        // The offsets of a module that was built start anew in each function.
-        if self.ir.is_built() {
-            return None;
-        }
-        let has_offset = |global: &ir::Global| global.definition.is_some_and(|span| span.range().contains(&offset));
-        let found = self.ir.globals.iter().find(|(_, global)| global.function().is_some() && has_offset(global));
-        found.map(|(id, _)| id)
+fn function_at(module: &ir::Module, offset: usize) -> Option<GlobalId> {
+    // The offsets of a module that was built start anew in each function.
+    if module.is_built() {
+        return None;
     }
+    let has_offset = |global: &ir::Global| global.definition.is_some_and(|span| span.range().contains(&offset));
+    let found = module.globals.iter().find(|(_, global)| global.function().is_some() && has_offset(global));
+    found.map(|(id, _)| id)
 }
 
 /// Where there is no text to point at, a message names its global, and in a function that was built, its instruction.
@@ -40,7 +40,9 @@ pub(crate) fn in_global(module: &ir::Module, input: &[u8], id: GlobalId, error: 
         located.introduce(&format!("in @{}{}", global.display_name(), instruction.unwrap_or_default()));
     }
     if global.function().is_some() {
-        located.set_function(&global.name, source_line(module, id, offset));
+        // The instruction may be from a function that has been inlined.
+        let owner = function_at(module, error.offset()).unwrap_or(id);
+        located.set_function(&global.name, source_line(module, owner, offset));
     }
     located
 }

@@ -37,6 +37,12 @@ impl Error {
         self.0.offset as usize
     }
 
+    /// The same error elsewhere.
+    pub fn moved_to(mut self, offset: u32) -> Self {
+        self.0.offset = offset;
+        self
+    }
+
     pub fn message(&self) -> &str {
         &self.0.message
     }

@@ -5,7 +5,9 @@
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
-use dagr_ir::{Access, Align, Block, Body, Edge, FunctionFlags, FunctionHints, Inst, Op, Span, Type, Value};
+use dagr_ir::{
+    Access, Align, Block, Body, Edge, FunctionFlags, FunctionHints, Groups, Inst, Op, Record, Span, Type, Value,
+};
 use dagr_prepare::Mem2Reg;
 use rustc_hash::FxHashMap;
 
@@ -40,6 +42,7 @@ pub struct Duplicator {
     /// The allocas that stand for demoted values.
     slots: Vec<Value>,
     copies: FxHashMap<Value, Value>,
+    debug_records: Groups<Record>,
 }
 
 impl Duplicator {
@@ -50,7 +53,8 @@ impl Duplicator {
             demoter.reload_operands(&mut function.body, block);
         }
         let slots = demoter.store_definitions(&mut function.body, blocks);
-        Self { slots, copies: FxHashMap::default() }
+        let debug_records = function.body.debug.records_by_block(function.body.block_count());
+        Self { slots, copies: FxHashMap::default(), debug_records }
     }
 
     /// Makes one block that does what a path of prepared blocks does, and returns it. It has parameters like those of the
@@ -74,6 +78,7 @@ impl Duplicator {
             for position in positions {
                 insts.push(self.copy_value(body, body.order[position]));
             }
+            self.copy_debug_records(body, block, copy);
             if let Some(&next) = next {
                 self.pass_arguments(body, block, next);
             }
@@ -88,6 +93,16 @@ impl Duplicator {
         }
         body.blocks[copy].edges = Span::new(first_edge, body.edges.len());
         copy
+    }
+
+    fn copy_debug_records(&self, body: &mut Body, from: Block, to: Block) {
+        if self.debug_records.items().is_empty() {
+            return;
+        }
+        for &record in self.debug_records.of(from.index()) {
+            let values = record.values.map(|value| Some(self.copy_of(value?)));
+            body.debug.records.push(Record { block: to, values, ..record });
+        }
     }
 
     fn pass_arguments(&mut self, body: &Body, from: Block, to: Block) {

@@ -1,7 +1,7 @@
 //! If-conversion: a branch around a few cheap instructions becomes selects. It handles triangles and diamonds, from the
 //! inside out. The code generator turns a select back into a branch where that would be quicker.
 
-use dagr_ir::{Binary, Block, Body, Edge, Intrinsic, Op, Value};
+use dagr_ir::{Binary, Block, Body, Cfg, Edge, Intrinsic, Op, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::cost::inst_cost;
@@ -34,8 +34,21 @@ pub fn run(_: Context, function: &mut Function) -> bool {
     }
     if has_changed {
         function.update_cfg();
+        let Function { body, cfg, .. } = function;
+        body.bypass_debug_records(|body, side| join_after(body, cfg, side));
     }
     has_changed
+}
+
+/// For a side that has been speculated, and so is no longer reached, the block at which the paths meet.
+fn join_after(body: &Body, cfg: &Cfg, side: Block) -> Option<Block> {
+    let next = |&block: &Block| body.edges_of(block).first().map(|edge| edge.target);
+    let is_reached = |&block: &Block| cfg.try_rank(block).is_some();
+    if is_reached(&side) {
+        None
+    } else {
+        std::iter::successors(Some(side), next).take(MAX_SPECULATED_INSTS).find(is_reached)
+    }
 }
 
 fn convert(function: &mut Function, block: Block) -> Option<()> {

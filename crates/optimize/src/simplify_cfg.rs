@@ -30,6 +30,7 @@ pub fn run(_: Context, function: &mut Function) -> bool {
         has_changed |= forwarder.forward_edges(&mut function.body, block);
     }
     if has_changed {
+        forwarder.update_debug_records(&mut function.body);
         function.update_cfg();
     }
     has_changed
@@ -66,6 +67,12 @@ struct Forwarder {
 }
 
 impl Forwarder {
+    fn update_debug_records(&self, body: &mut Body) {
+        body.bypass_debug_records(|body, block| {
+            if self.can_skip[block.index()] { Some(body.edges_of(block)[0].target) } else { None }
+        });
+    }
+
     fn forward_edges(&mut self, body: &mut Body, block: Block) -> bool {
         if !matches!(body[body.terminator(block)].op, Op::Jump | Op::Branch | Op::Switch | Op::Invoke(_)) {
             return false;

@@ -86,7 +86,10 @@ pub fn define<P: Product>(worker: &mut Worker, id: GlobalId) -> Result<Definitio
         refuse!(at, "{what}");
     }
     if global.function().is_some() {
-        return compile_function(worker, id);
+        return compile_function(worker, id).map_err(|error| {
+            let at = worker.body.debug.input_offset(error.offset() as u32);
+            error.moved_to(at.unwrap_or(global.at))
+        });
     }
     let value = worker.reader.initializer(module, id, &mut worker.body)?;
     Verifier::initializer(module, &worker.body)?;

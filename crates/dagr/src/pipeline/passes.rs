@@ -221,6 +221,7 @@ pub fn insert_prologue_epilogue(worker: &mut Worker) -> Result<()> {
 pub fn report_source_diagnostics(worker: &mut Worker) -> Result<()> {
     let compiled = CompiledFunction {
         module: worker.job.module,
+        debug: &worker.body.debug,
         id: worker.id,
         function: &worker.function,
         layout: &worker.layout,

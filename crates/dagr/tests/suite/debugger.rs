@@ -20,7 +20,9 @@ pub fn trials() -> Vec<Trial> {
     let walks = TARGETS
         .iter()
         .map(|target| Trial::test(format!("debug/every_instruction/{}", target.name), || every_instruction(target)));
-    sessions.chain(walks).chain([Trial::test("debug/older_forms", older_forms)]).collect()
+    let optimized = ["variables.c", "classes.cpp", "optimized.c"]
+        .map(|name| Trial::test(format!("debug/{name}/optimizer"), move || session_after_optimizer(name)));
+    sessions.chain(walks).chain(optimized).chain([Trial::test("debug/older_forms", older_forms)]).collect()
 }
 
 /// What gdb prints. Under an emulator the program has started already, so `run` only goes on.
@@ -83,7 +85,6 @@ fn session(target: &Target, name: &str) -> Outcome {
     let scratch = tempfile::tempdir()?;
     let source = tests_folder().join("debug").join(name);
     let module = scratch.path().join("in.ll");
-    let bare = scratch.path().join("bare.ll");
     front_end("clang-22", target, &["-O0", "-gdwarf-4"], &source, &module)?;
     check(target, &source, &module, &["-O0", "-filetype=obj"])?;
     check(target, &source, &module, &["-O0", "-dwarf-version=5"])?;
@@ -92,13 +93,28 @@ fn session(target: &Target, name: &str) -> Outcome {
     check(target, &source, &module, &["-O2", "-filetype=obj", "-function-sections"])?;
     check(target, &source, &module, &["-O2", "-dwarf-version=4"])?;
     compare_with_bitcode(&module, "llvm-as-22", target.triple)?;
-    succeed(Command::new("opt-22").args(["-strip-debug", "-S", "-o"]).args([&bare, &module]))?;
+    check_code_is_as_without_debug_info(&module, &["-mtriple", target.triple])
+}
+
+fn session_after_optimizer(name: &str) -> Outcome {
+    let target = &TARGETS[0];
+    let scratch = tempfile::tempdir()?;
+    let source = tests_folder().join("debug").join(name);
+    let module = scratch.path().join("in.ll");
+    front_end("clang-22", target, &["-O2", "-g", "-Xclang", "-disable-llvm-passes"], &source, &module)?;
+    check(target, &source, &module, &["-optimize", "-filetype=obj"])?;
+    check_code_is_as_without_debug_info(&module, &["-optimize"])
+}
+
+fn check_code_is_as_without_debug_info(module: &Path, flags: &[&str]) -> Outcome {
+    let bare = module.with_file_name("bare.ll");
+    succeed(Command::new("opt-22").args(["-strip-debug", "-S", "-o"]).args([&bare, module]))?;
     let code = |module| {
-        let assembly = text(&compile(module, &["-mtriple", target.triple])?);
+        let assembly = text(&compile(module, flags)?);
         let is_code = |line: &&str| line.starts_with('\t') && !line.starts_with("\t.") && !line.starts_with("\t#");
         Outcome::Ok(assembly.lines().filter(is_code).map(str::to_owned).collect::<Vec<_>>())
     };
-    assert_eq!(code(&module)?, code(&bare)?);
+    assert_eq!(code(module)?, code(&bare)?);
     Ok(())
 }
 

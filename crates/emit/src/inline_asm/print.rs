@@ -19,7 +19,7 @@ pub(crate) struct InlineAsmPrinter<'a> {
 impl InlineAsmPrinter<'_> {
     pub fn print(&self, out: &mut String) -> fmt::Result {
         let asm = self.asm();
-        writeln!(out, "{ORIGIN_COMMENT}{}", self.function.debug_values.origin(self.inst.origin))?;
+        writeln!(out, "{ORIGIN_COMMENT}{}", asm.at)?;
         self.print_pieces(&asm.before, false, out)?;
         write!(out, "\t{}", if asm.is_intel { Marker::BeginIntel } else { Marker::Begin })?;
         self.print_pieces(&asm.pieces, asm.is_intel, out)?;

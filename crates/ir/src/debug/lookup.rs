@@ -1,6 +1,6 @@
 //! Looks up the nodes of a module's debug information, whichever form it was read from.
 
-use crate::{Bytes, Field, Location, Module, Node, NodeId, Result};
+use crate::{Bytes, Field, Key, Location, MAX_NESTING, Module, Node, NodeId, Result};
 
 impl<'a> Module<'a> {
     #[inline]
@@ -52,6 +52,18 @@ impl<'a> Module<'a> {
             Some(end) => text[..end].to_vec().into(),
             None => text,
         }
+    }
+
+    /// The size of a source variable. Its type may have that from another, as a `typedef` does.
+    pub fn variable_bits(&self, variable: NodeId) -> Option<u64> {
+        let mut node = self.node(variable).ok()?;
+        for _ in 0..MAX_NESTING {
+            node = self.node(node.link(Key::Type)?).ok()?;
+            if let bits @ 1.. = node.number(Key::Size) {
+                return Some(bits);
+            }
+        }
+        None
     }
 
     /// Makes a node for the location of a call that is being inlined. Each such call is distinct from all others.

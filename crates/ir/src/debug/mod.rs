@@ -1,9 +1,13 @@
 //! Debug information. A node of its metadata is read when it is asked for, in the same form from text and from bitcode.
 
 mod copy;
+mod edit;
+mod finish;
+mod keys;
 mod lookup;
 mod reading;
 mod records;
+mod salvage;
 
 use std::num::NonZeroU64;
 

@@ -59,7 +59,7 @@ pub mod operation {
     // DWARF's own operations that take an operand.
     const CONSTU: u64 = gimli::DW_OP_constu.0 as u64;
     const CONSTS: u64 = gimli::DW_OP_consts.0 as u64;
-    const PLUS_UCONST: u64 = gimli::DW_OP_plus_uconst.0 as u64;
+    pub const PLUS_UCONST: u64 = gimli::DW_OP_plus_uconst.0 as u64;
     const DEREF_SIZE: u64 = gimli::DW_OP_deref_size.0 as u64;
 
     /// Each operation with its operands.

@@ -50,4 +50,6 @@ pub struct InlineAsm {
     /// Lines that fetch outputs from such registers and from the flags. They run on the way to a label too.
     pub after: Vec<AsmPiece>,
     pub is_intel: bool,
+    /// Its offset in the input, for the assembler's messages.
+    pub at: u32,
 }

@@ -5,6 +5,7 @@
 //! are all alike. An access that does not match a piece is made of shifts and masks, which `simplify` mostly folds away.
 
 mod bits;
+mod debug_records;
 mod partition;
 mod rewrite;
 mod slices;
@@ -41,6 +42,7 @@ impl Sroa {
             return false;
         }
         let scalars = rewrite::run(cx.types(), &mut self.slices, function);
+        debug_records::split(cx.module, &self.slices, &mut function.body);
         self.mem2reg.run(cx.types(), &mut function.body, &function.cfg, &scalars, false);
         true
     }

@@ -156,8 +156,9 @@ impl<'a> OperandLayout<'a> {
         } else {
             usual_syntax
         };
+        let at = builder.body.debug.input_offset(graph.origin).unwrap_or(0);
         match template::parse(user_template, &self.asm_operands, syntax) {
-            Ok(pieces) => Ok(InlineAsm { before, pieces, after, is_intel }),
+            Ok(pieces) => Ok(InlineAsm { before, pieces, after, is_intel, at }),
             Err(problem) => fail!(graph.origin, "in this assembly, {problem}"),
         }
     }
