@@ -25,8 +25,6 @@ use crate::{Error, Explanation, Module, Options, Result, Warning, optimizer};
 /// The stack size of a new thread, which is as much as the main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
 
-const MAX_THREADS: usize = 1024;
-
 impl Module<'_> {
     /// Compiles it to a relocatable ELF object.
     pub fn object(&self, options: &Options) -> Result<Vec<u8>> {
@@ -45,27 +43,47 @@ impl Module<'_> {
         let Some((id, global)) = found.filter(|(_, global)| global.is_emitted() && global.function().is_some()) else {
             return Err(Error::new(format_args!("the module defines no function `{function}`")));
         };
-        let job = Job::new(self, options, FileType::Assembly)?;
         let mut record = Record::default();
         let is_text = !self.ir.is_bitcode() && !self.ir.is_built();
-        if is_text && let Some(body) = global.definition {
-            record.source = self.input[global.at as usize..body.end as usize].into();
-            record.source_offset = global.at;
+        if !optimizer::is_wanted(options) {
+            if is_text && let Some(body) = global.definition {
+                record.source = self.input[global.at as usize..body.end as usize].into();
+                record.source_offset = global.at;
+            }
+            return self.explain_code_generation(id, options, None, record);
         }
+        let (module, mut optimized) =
+            optimizer::run(self, options, FileType::Assembly, Some((id, &mut record.history)))?;
+        if is_text {
+            record.history.find_lines(self.input);
+        }
+        // Copies of one instruction are to be lines of their own.
+        optimized.bodies[id].as_mut().expect("the function has been kept").assign_keys();
+        module.explain_code_generation(id, options, Some(&optimized), record)
+    }
+
+    fn explain_code_generation(
+        &self,
+        id: GlobalId,
+        options: &Options,
+        optimized: Option<&Optimized>,
+        record: Record,
+    ) -> Result<Explanation> {
+        let job = Job { optimized, ..Job::new(self, options, FileType::Assembly)? };
         let mut worker = Worker::new(&job);
         worker.record = Some(record);
         worker.combiner.rewrites.log = Some(Vec::new());
         define::<String>(self, &mut worker, id)?;
         let record = worker.record.expect("it was given one");
-        Ok(Explanation { name: printable(&global.name), record, tables: job.target.isa.facts().tables })
+        Ok(Explanation { name: printable(&self.ir.globals[id].name), record, tables: job.target.isa.facts().tables })
     }
 }
 
 pub fn run(module: &Module, options: &Options, file_type: FileType) -> Result<Vec<u8>> {
-    if options.optimize_ir != Some(true) {
+    if !optimizer::is_wanted(options) {
         return generate_code(module, options, file_type, None);
     }
-    let (module, optimized) = optimizer::run(module, options, file_type, thread_count(module, options))?;
+    let (module, optimized) = optimizer::run(module, options, file_type, None)?;
     generate_code(&module, options, file_type, Some(&optimized))
 }
 
@@ -184,7 +202,7 @@ fn run_threads<P: Product>(module: &Module, job: &Job) -> Vec<ThreadOutput<P>> {
     let work = || run_thread(module, job, &next_global);
     thread::scope(|scope| {
         let mut helpers = Vec::new();
-        for _ in 1..thread_count(module, job.options) {
+        for _ in 1..module.thread_count(job.options) {
             // If a thread cannot be started, the others do its work.
             if let Ok(helper) = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work) {
                 helpers.push(helper);
@@ -194,17 +212,6 @@ fn run_threads<P: Product>(module: &Module, job: &Job) -> Vec<ThreadOutput<P>> {
         outputs.extend(helpers.into_iter().map(|helper| helper.join().expect("its panics are caught")));
         outputs
     })
-}
-
-fn thread_count(module: &Module, options: &Options) -> usize {
-    // These two follow the functions in order.
-    if options.inspection.rewrite_limit.is_some() || !options.inspection.print_after.is_empty() {
-        return 1;
-    }
-    match options.threads {
-        Some(threads) => threads.get().min(module.ir.globals.len()).min(MAX_THREADS),
-        None => module.useful_threads(),
-    }
 }
 
 /// Takes one global after another, until none is left or some thread has met an error.

@@ -20,6 +20,7 @@ mod module_flags;
 mod optimizer;
 mod options;
 mod pipeline;
+mod print;
 mod report;
 mod stopwatch;
 mod subtarget;

@@ -4,10 +4,12 @@ use std::borrow::Cow;
 
 use dagr_ir::{Input, Span};
 
-use crate::{Error, Result};
+use crate::{Error, Options, Result};
 
 /// A thread costs more to start than this much text does to compile.
 const BYTES_PER_THREAD: usize = 64 << 10;
+
+const MAX_THREADS: usize = 1024;
 
 /// About how many bytes of text say as much as one byte of bitcode, and as one instruction that was built.
 const TEXT_PER_BITCODE_BYTE: usize = 4;
@@ -37,6 +39,18 @@ impl<'a> Module<'a> {
             Err(Error::unsupported("printing a module that was bitcode"))
         } else {
             Ok(self.input.into())
+        }
+    }
+
+    /// How many threads are to compile it.
+    pub(crate) fn thread_count(&self, options: &Options) -> usize {
+        // These two follow the functions in order.
+        if options.inspection.rewrite_limit.is_some() || !options.inspection.print_after.is_empty() {
+            return 1;
+        }
+        match options.threads {
+            Some(threads) => threads.get().min(self.ir.globals.len()).min(MAX_THREADS),
+            None => self.useful_threads(),
         }
     }
 

@@ -4,29 +4,41 @@ use std::sync::Mutex;
 
 use dagr_ir::{Body, GlobalId};
 use dagr_machine::Features;
-use dagr_optimize::{Failure, Host, Optimized, Settings};
+use dagr_optimize::{Failure, Host, InliningDecision, Optimized, Settings};
 use rustc_hash::FxHashMap;
 
+use crate::explain::History;
 use crate::job::{FileType, Job};
 use crate::subtarget::Subtarget;
 use crate::{Error, Module, Options, Result};
 
+pub fn is_wanted(options: &Options) -> bool {
+    options.optimize_ir == Some(true)
+}
+
 /// Returns a copy of the module whose declarations go with the optimized bodies.
+///
+/// A function that is `watched` has its history recorded, and is kept even if nothing calls it in the end.
 pub fn run<'a>(
     source: &Module<'a>,
     options: &Options,
     file_type: FileType,
-    threads: usize,
+    watched: Option<(GlobalId, &mut History)>,
 ) -> Result<(Module<'a>, Optimized)> {
     // Code generation gives the warnings.
     let quiet = Options { on_warning: |_| {}, ..options.clone() };
-    let host = Compiler { job: Job::new(source, &quiet, file_type)?, subtargets: Mutex::default() };
+    let watched = watched.map(|(id, history)| (id, Mutex::new(history)));
+    let host = Compiler { job: Job::new(source, &quiet, file_type)?, subtargets: Mutex::default(), watched };
     source.ir.check_needs_no_llvm_pass().map_err(|error| source.locate(error))?;
 
     let inspection = &options.inspection;
+    let threads = source.thread_count(options);
     let settings =
         Settings { threads, verify: inspection.verify, time_passes: inspection.time_passes, only_passes: None };
     let mut module = Module { ir: source.ir.clone(), input: source.input };
+    if let Some((id, _)) = host.watched {
+        module.ir.globals[id].is_retained = true;
+    }
     match dagr_optimize::optimize(&mut module.ir, &settings, &host) {
         Ok(optimized) => Ok((module, optimized)),
         Err(Failure { global, error: Some(error) }) => Err(source.locate_in_global(global, &error)),
@@ -41,9 +53,18 @@ struct Compiler<'a> {
     job: Job<'a>,
     /// The features of each subtarget that has been seen, or `None` for one that is not supported.
     subtargets: Mutex<FxHashMap<Subtarget<'a>, Option<Features>>>,
+    watched: Option<(GlobalId, Mutex<&'a mut History>)>,
 }
 
 impl Compiler<'_> {
+    fn record(&self, function: GlobalId, add: impl FnOnce(&mut History)) {
+        if let Some((id, history)) = &self.watched
+            && *id == function
+        {
+            add(&mut history.lock().expect("only one thread works on a function"));
+        }
+    }
+
     fn features_of(&self, id: GlobalId) -> Option<Features> {
         let job = &self.job;
         let subtarget = Subtarget::of(job.module, &job.module.globals[id].function()?.attributes);
@@ -57,12 +78,17 @@ impl Host for Compiler<'_> {
         self.features_of(caller).zip(self.features_of(callee)).is_some_and(|(own, needed)| own.includes(needed))
     }
 
-    fn after_pass(&self, function: GlobalId, pass: &'static str, body: &Body) {
-        let Job { module, options, .. } = self.job;
+    fn after_pass(&self, module: &dagr_ir::Module, function: GlobalId, pass: &'static str, body: &Body) {
+        let options = self.job.options;
+        self.record(function, |history| history.add_step(module, function, pass, body));
         if options.inspection.prints_after(pass) {
             let lines: Vec<_> = module.print_function(function, body).into_iter().map(|line| line.text).collect();
             let name = module.globals[function].display_name();
             options.inspection.say(&format!("; @{name} after {pass}\n{}", lines.join("\n")));
         }
+    }
+
+    fn on_inlining(&self, decision: InliningDecision) {
+        self.record(decision.caller, |history| history.add_decision(self.job.module, decision));
     }
 }

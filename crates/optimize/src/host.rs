@@ -1,6 +1,6 @@
 //! What the optimizer asks of the compiler that runs it, and tells it.
 
-use dagr_ir::{Body, GlobalId};
+use dagr_ir::{Body, GlobalId, Module};
 
 /// The compiler around the optimizer. Several threads call it at once.
 pub trait Host: Sync {
@@ -8,8 +8,9 @@ pub trait Host: Sync {
     /// attributes name different ones.
     fn has_features_of(&self, caller: GlobalId, callee: GlobalId) -> bool;
 
-    /// Is told of each pass after it has had its turn on a function, even if it had no cause to run.
-    fn after_pass(&self, _function: GlobalId, _pass: &'static str, _body: &Body) {}
+    /// Is told of each pass after it has had its turn on a function, even if it had no cause to run. The module is the
+    /// one that is being optimized, which alone has the types and the hints that the body refers to.
+    fn after_pass(&self, _module: &Module, _function: GlobalId, _pass: &'static str, _body: &Body) {}
 
     /// Is told of each direct call of a function that has a body, each time that the inliner considers it.
     fn on_inlining(&self, _decision: InliningDecision) {}

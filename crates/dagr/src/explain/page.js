@@ -161,6 +161,27 @@ function show(number, line) {
   }
 }
 
+// A pass that has changed nothing has no lines of its own.
+function drawPass(index) {
+  const [, lines] = data.passes.slice(0, index + 1).findLast(([, lines]) => lines);
+  byId("after-pass").replaceChildren();
+  list(
+    byId("after-pass"),
+    lines.map(text => [text]),
+  );
+}
+
+function drawOptimizer() {
+  document.querySelector("main").classList.add("optimized");
+  data.passes.forEach(([name, lines], index) =>
+    make(byId("pass"), "option", { value: index }, `${index + 1}. ${name}${lines ? "" : " (no change)"}`),
+  );
+  byId("pass").onchange = event => drawPass(Number(event.target.value));
+  drawPass(0);
+  data.calls.forEach(([text, isInlined]) => make(byId("calls"), "div", { class: isInlined ? "row inlined" : "row" }, text));
+}
+
+if (data.passes.length > 0) drawOptimizer();
 document.title = byId("name").textContent = `@${data.name}`;
 list(
   byId("ir"),

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use dagr_dag::Sketch;
 use dagr_machine::{Function, Layout, Operand};
 
+use super::history::History;
 use super::view::{Form, Stage, View};
 use crate::error::printable;
 
@@ -33,7 +34,9 @@ pub struct Rewrite {
 
 #[derive(Default)]
 pub struct Record {
-    /// The function's text as it was given. It is empty if the module was not text.
+    /// It is empty if the optimizer has not run.
+    pub history: History,
+    /// The function's text as it was given. It is empty if the module was not text, or has been optimized.
     pub source: Vec<u8>,
     pub source_offset: u32,
     pub lines: Vec<String>,

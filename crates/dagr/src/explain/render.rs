@@ -70,6 +70,8 @@ impl Explanation {
             |range: &LiveRange| json!([range.value, range.place, range.is_spilled, range.rows.start, range.rows.end]);
         json!({
             "name": self.name,
+            "passes": array(&record.history.steps, |step| json!([step.pass, step.lines])),
+            "calls": array(&record.history.calls, |call| json!([call.describe(), call.decision.is_inlined])),
             "ir": record.lines,
             "graphs": array(GRAPH_TITLES.iter().zip(&record.graphs), |(title, blocks)| self.graph(title, blocks)),
             "rules": self.fired_rules(),

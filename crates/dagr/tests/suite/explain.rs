@@ -12,7 +12,7 @@ use crate::Outcome;
 use crate::tools::{TARGETS, bitcode, dagr, succeed, text};
 
 pub fn trials() -> Vec<Trial> {
-    trials!("explain": a_click_follows_a_line, names_stay_text, many_blocks_are_drawn_one_at_a_time, graphviz_reads_the_graphs)
+    trials!("explain": a_click_follows_a_line, names_stay_text, many_blocks_are_drawn_one_at_a_time, graphviz_reads_the_graphs, the_optimizer_is_shown)
 }
 
 const SAMPLE: &str = "declare i32 @g(i32)
@@ -38,8 +38,12 @@ fn explain(folder: &Path, module: &[u8], flags: &[&str]) -> Outcome<String> {
 
 /// What a script returns that runs once the page has loaded.
 fn in_browser(module: &[u8], function: &str, script: &str) -> Outcome<Value> {
+    in_browser_with(module, &["--function", function], script)
+}
+
+fn in_browser_with(module: &[u8], flags: &[&str], script: &str) -> Outcome<Value> {
     let scratch = tempfile::tempdir()?;
-    let page = explain(scratch.path(), module, &["--function", function])?;
+    let page = explain(scratch.path(), module, flags)?;
     let probe = format!(
         "<script>{HELPERS} document.documentElement.dataset.answer = [...new TextEncoder().encode(JSON.stringify((() => {{ {script} }})()))];</script>"
     );
@@ -83,6 +87,32 @@ fn a_click_follows_a_line() -> Outcome {
     }
     assert_eq!(answer[1], json!([["%x = load i32, ptr %address"], ["%address = getelementptr i32, ptr %p, i64 %i"]]));
     assert_eq!((&answer[2], &answer[3]), (&json!(["%sum = add i32 %tenth, %x"]), &json!([true, true, true, true])));
+    Ok(())
+}
+
+fn the_optimizer_is_shown() -> Outcome {
+    let module = "define internal i32 @small(i32 %x) { %y = mul i32 %x, 77\n ret i32 %y }
+        define i32 @\"<img>\"(i32 %x) noinline { ret i32 %x }
+        define internal i32 @f(i32 %x) {
+          %a = call i32 @small(i32 %x)
+          %b = call i32 @\"<img>\"(i32 %a)
+          ret i32 %b
+        }";
+    let script = "const calls = () => texts('#after-pass .row').filter(it => it.includes('@small')).length;
+        const before = calls(), passes = document.getElementById('pass');
+        passes.value = texts('#pass option').findIndex(it => it.endsWith('. inline'));
+        passes.dispatchEvent(new Event('change'));
+        click('#ir .row', 'mul');
+        return [[before, calls()], texts('#calls .row'), texts('#assembly .chosen').join()];";
+    let answer = in_browser_with(module.as_bytes(), &["--function=f", "-optimize"], script)?;
+    let says = |value: &Value, words: &str| value.as_str().is_some_and(|text| text.contains(words));
+    assert_eq!(answer[0], json!([1, 0]));
+    assert!(says(&answer[1][0], "@small on line 5 was inlined because"), "{answer}");
+    assert!(
+        says(&answer[1][1], "@<img> on line 6 was not inlined because") && says(&answer[1][1], "noinline"),
+        "{answer}"
+    );
+    assert!(answer[1][2].is_null() && says(&answer[2], "77"), "{answer}");
     Ok(())
 }
 

@@ -174,7 +174,7 @@ impl<'a> Worker<'a> {
                     self.verify(pass.name);
                 }
             }
-            self.cx.host.after_pass(self.cx.id, pass.name, &self.function.body);
+            self.cx.host.after_pass(self.cx.module, self.cx.id, pass.name, &self.function.body);
             self.lap(pass.name);
         }
     }

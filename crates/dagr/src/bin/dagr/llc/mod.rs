@@ -17,6 +17,7 @@ pub enum FileType {
     #[default]
     Assembly,
     Object,
+    Ir,
     Null,
 }
 
@@ -52,6 +53,7 @@ pub fn run(args: &[OsString]) -> Outcome {
     let extension = match settings.file_type {
         FileType::Assembly => Some("s"),
         FileType::Object => Some("o"),
+        FileType::Ir => Some("opt.ll"),
         FileType::Null => None,
     };
     let input = settings.input();
@@ -97,6 +99,7 @@ impl Settings {
         threads::with_tokens(&module, &self.options, |options| match self.file_type {
             FileType::Assembly => module.assembly(options),
             FileType::Object => module.object(options),
+            FileType::Ir => module.optimized_text(options).map(String::into_bytes),
             FileType::Null => module.object(options).map(|_| Vec::new()),
         })
     }

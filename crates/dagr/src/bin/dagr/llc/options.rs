@@ -46,7 +46,7 @@ const fn path(name: &'static str, placeholder: &'static str, set: fn(&mut Settin
 pub static OUTPUT: &[Row] = &[
     Row {
         flags: &[path("o", "FILE", |settings, file| settings.output = Some(file.into()))],
-        help: "`-`, or by default the input's name with .s or .o",
+        help: "`-`, or by default the input's name with .s, .o or .opt.ll",
     },
     Row {
         flags: &[Flag {
@@ -59,7 +59,10 @@ pub static OUTPUT: &[Row] = &[
         flags: &[switch("optimize", |settings, is_on| settings.options.optimize_ir = Some(is_on))],
         help: "optimize the IR first, as `opt -O2` would",
     },
-    Row { flags: &[text("filetype", "asm|obj|null", set_file_type)], help: "(default: asm)" },
+    Row {
+        flags: &[text("filetype", "asm|obj|ll|null", set_file_type)],
+        help: "`ll` is IR, without debug information (default: asm)",
+    },
     Row {
         flags: &[text("mtriple", "TRIPLE", set_triple), text("march", "ARCH", set_architecture)],
         help: "(default: the module's, or else the host's)",
@@ -166,6 +169,7 @@ fn set_file_type(settings: &mut Settings, value: &str) -> Option<()> {
     settings.file_type = match value {
         "asm" => FileType::Assembly,
         "obj" => FileType::Object,
+        "ll" => FileType::Ir,
         "null" => FileType::Null,
         _ => return None,
     };
