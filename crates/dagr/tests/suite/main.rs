@@ -21,6 +21,7 @@ mod files;
 mod generated;
 mod inline_assembly;
 mod llc;
+mod own_optimizer;
 mod processors;
 mod project;
 mod running;
@@ -47,6 +48,7 @@ fn main() -> ExitCode {
         builds::trials,
         cargo::trials,
         cc::trials,
+        own_optimizer::trials,
         sanitizers::trials,
         extremes::trials,
         inline_assembly::trials,

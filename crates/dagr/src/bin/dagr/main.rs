@@ -7,6 +7,7 @@ mod fallback;
 mod files;
 mod llc;
 mod llvm_options;
+mod optimizer;
 mod run;
 mod threads;
 

@@ -31,6 +31,7 @@ use self::config::Config;
 pub use self::link::run as link;
 pub use self::rustc::run as wrap_rustc;
 use crate::fallback::Fallback;
+use crate::optimizer::Optimizer;
 use crate::{Failure, Outcome, files};
 
 /// Identifies this build of dagr. Each crate depends on the variable, so Cargo builds it again after an upgrade.
@@ -57,6 +58,7 @@ const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 
 pub fn run(args: &[OsString]) -> Outcome {
     Fallback::from_environment()?;
+    Optimizer::from_environment()?;
     let here = env::current_dir().map_err(|error| Failure::new(format_args!("cannot find this folder: {error}")))?;
     let mut line = CommandLine::new(args);
     line.expand_aliases(&Config::load(&here, Some(&here), &line.values("--config")));

@@ -7,6 +7,7 @@ use crate::fallback::Refusal;
 use crate::llc::Settings;
 use crate::llvm_options::{self, FIXED_LENGTH_VECTORS};
 use crate::matches_any;
+use crate::optimizer::Optimizer;
 
 /// The `-C` options that act on the front end, the optimizer or the linker, or that the IR carries.
 const HARMLESS: &str = "ar code-model codegen-units collapse-macro-debuginfo control-flow-guard debug-assertions \
@@ -21,6 +22,10 @@ const HARMLESS: &str = "ar code-model codegen-units collapse-macro-debuginfo con
 const UNSTABLE_REFUSED: &str = "codegen-backend debuginfo-compression emit-stack-sizes link-only llvm-plugins no-link \
     no-unique-section-names use-ctors-section virtual-function-elimination";
 
+/// The options that add passes to LLVM's optimizer, or ask about its passes.
+const NEED_LLVM_PASSES: &str = "-Cinstrument-coverage -Cprofile-generate -Cprofile-use -Cpasses -Cremark \
+    -Cno-prepopulate-passes -Zsanitizer* -Zprofile* -Zinstrument-* -Zautodiff -Zoffload";
+
 fn target(arguments: &Arguments) -> &str {
     arguments.last("--target").unwrap_or(dagr_targets::HOST)
 }
@@ -34,8 +39,13 @@ pub fn check_target(arguments: &Arguments) -> Result<(), Refusal> {
     Err(Refusal::of_flag(&format!("--target {triple}")))
 }
 
-fn optimizes(arguments: &Arguments) -> bool {
+pub fn optimizes(arguments: &Arguments) -> bool {
     arguments.last("-Copt-level").is_some_and(|level| level != "0")
+}
+
+pub fn uses_own_optimizer(arguments: &Arguments, choice: Optimizer) -> bool {
+    choice.is_dagr_at(arguments.last("-Copt-level").unwrap_or("0"))
+        && !arguments.iter().any(|(name, _)| matches_any(NEED_LLVM_PASSES, name))
 }
 
 fn has_debug_information(arguments: &Arguments) -> bool {
@@ -43,8 +53,11 @@ fn has_debug_information(arguments: &Arguments) -> bool {
 }
 
 /// dagr's options for a crate, in llc's spelling.
-pub fn translate(arguments: &Arguments) -> Result<Vec<String>, Refusal> {
+pub fn translate(arguments: &Arguments, uses_own_optimizer: bool) -> Result<Vec<String>, Refusal> {
     let mut flags = vec![if optimizes(arguments) { "-O2" } else { "-O0" }.to_owned()];
+    if uses_own_optimizer {
+        flags.push("-optimize".into());
+    }
     if arguments.switch("-Zfunction-sections") != Some(false) {
         flags.extend(["-function-sections".into(), "-data-sections".into()]);
     }
@@ -105,8 +118,8 @@ pub fn leave_out_lto(arguments: &mut Arguments, name: &str, is_linked: bool) {
     arguments.remove_lto();
 }
 
-/// Has rustc write optimized bitcode wherever it would write an object.
-pub fn stop_at_bitcode(arguments: &mut Arguments, name: &str) {
+/// Has rustc write bitcode wherever it would write an object. LLVM optimizes it, unless dagr is to.
+pub fn stop_at_bitcode(arguments: &mut Arguments, name: &str, uses_own_optimizer: bool) {
     // These only lay out the intermediate files, so they are not worth leaving every crate to LLVM.
     let do_without = |option: &str, outcome: &str| {
         if env::var_os("CARGO_PRIMARY_PACKAGE").is_some() {
@@ -130,6 +143,10 @@ pub fn stop_at_bitcode(arguments: &mut Arguments, name: &str) {
         arguments.set("-Ccodegen-units", "1");
     }
     arguments.set("-Clto", "off");
+    if uses_own_optimizer {
+        arguments.push("-Cno-prepopulate-passes");
+        return;
+    }
     if arguments.last("-Cno-prepopulate-passes").is_none() {
         // The usual passes would leave vectorization to the linker.
         let mut passes = vec![format!("default<O{}>", arguments.last("-Copt-level").unwrap_or_default())];

@@ -11,6 +11,7 @@ use super::cache::Cache;
 use super::units::{Compiler, Job};
 use super::{BUILD, WRAPPER, archive, cannot, entries, exec, link, options};
 use crate::fallback::{self, Fallback};
+use crate::optimizer::{self, Optimizer};
 use crate::{Failure, Outcome, files};
 
 /// The arguments start with rustc, or with a workspace's wrapper such as clippy's.
@@ -25,12 +26,17 @@ pub fn run(args: &[OsString]) -> Outcome {
     }
     let Some(outputs) = Outputs::of(&arguments) else { return exec(Command::new(program).args(rest)) };
     let policy = Fallback::from_environment()?;
+    let optimizes = options::optimizes(&arguments);
+    let uses_own_optimizer = options::uses_own_optimizer(&arguments, Optimizer::from_environment()?);
     let flags = options::check_target(&arguments).and_then(|()| {
         options::leave_out_lto(&mut arguments, &outputs.name, outputs.is_linked());
-        options::translate(&arguments)
+        options::translate(&arguments, uses_own_optimizer)
     });
     let has_fallen_back = match flags {
-        Ok(flags) => compile_crate(arguments, &outputs, flags, policy)?,
+        Ok(flags) => {
+            options::stop_at_bitcode(&mut arguments, &outputs.name, uses_own_optimizer);
+            compile_crate(arguments, &outputs, flags, policy)?
+        }
         Err(refusal) => {
             policy.permit(&outputs.whole_crate(), &refusal)?;
             arguments.run(|_| {})?;
@@ -38,6 +44,9 @@ pub fn run(args: &[OsString]) -> Outcome {
         }
     };
     outputs.depend_on(BUILD)?;
+    if optimizes {
+        outputs.depend_on(optimizer::VARIABLE)?;
+    }
     if has_fallen_back {
         outputs.depend_on(fallback::VARIABLE)?;
     }
@@ -46,7 +55,6 @@ pub fn run(args: &[OsString]) -> Outcome {
 
 /// Tells whether LLVM had to compile some of it.
 fn compile_crate(mut arguments: Arguments, outputs: &Outputs, flags: Vec<String>, policy: Fallback) -> Outcome<bool> {
-    options::stop_at_bitcode(&mut arguments, &outputs.name);
     if outputs.emits("asm") {
         arguments.set("--emit", &outputs.with_bitcode_for_assembly());
     }

@@ -123,8 +123,9 @@ impl<'a> Compiler<'a> {
         let output = scratch.path().join("output");
         files::write(Some(&input), bitcode)?;
         let mut lld = self.find_lld()?;
-        // The bitcode has been optimized already.
-        lld.args(["--relocatable", "--threads=1", "--lto-O0"]);
+        lld.args(["--relocatable", "--threads=1"]);
+        // rustc has optimized the bitcode already, unless dagr was to.
+        lld.arg(if settings.options.optimize_ir == Some(true) { "--lto-O2" } else { "--lto-O0" });
         lld.arg(if settings.options.optimize { "--lto-CGO2" } else { "--lto-CGO0" });
         if settings.options.traps_unreachable {
             lld.args(["-mllvm", "-trap-unreachable"]);

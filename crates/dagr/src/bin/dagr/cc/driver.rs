@@ -4,17 +4,20 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, IsTerminal, Seek};
+use std::os::unix::fs::FileTypeExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use super::command_line::CommandLine;
 use crate::fallback::Fallback;
+use crate::optimizer::Optimizer;
 use crate::{Failure, Outcome, files};
 
 pub struct Driver {
     pub line: CommandLine,
     pub fallback: Fallback,
+    pub optimizer: Optimizer,
     /// Options that undo some of the user's.
     pub overrides: &'static [&'static str],
     program: OsString,
@@ -24,9 +27,9 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn new(line: CommandLine, is_cxx: bool, fallback: Fallback) -> Self {
+    pub fn new(line: CommandLine, is_cxx: bool, fallback: Fallback, optimizer: Optimizer) -> Self {
         let program = env::var_os("DAGR_CLANG").or_else(|| find_on_path("clang-22")).unwrap_or("clang".into());
-        Self { line, fallback, overrides: &[], program, is_cxx, standard_input: None }
+        Self { line, fallback, optimizer, overrides: &[], program, is_cxx, standard_input: None }
     }
 
     pub fn keep_standard_input(&mut self) -> Outcome {
@@ -94,6 +97,11 @@ impl Driver {
 
 pub fn is_standard_input(path: &Path) -> bool {
     ["-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"].iter().any(|name| path.as_os_str() == *name)
+}
+
+/// A pipe other than the standard input, of which there is a copy, would be empty the second time.
+pub fn can_be_reread(path: &Path) -> bool {
+    is_standard_input(path) || !path.metadata().is_ok_and(|metadata| metadata.file_type().is_fifo())
 }
 
 fn find_on_path(name: &str) -> Option<OsString> {

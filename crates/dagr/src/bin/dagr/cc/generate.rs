@@ -1,7 +1,6 @@
 //! Does a job that generates code: the front end makes IR, and dagr compiles that, or else leaves the job to LLVM.
 
 use std::fs;
-use std::os::unix::fs::FileTypeExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::Mutex;
 
@@ -11,7 +10,7 @@ use super::diagnostics::{self, Level};
 use super::driver::{self, Driver};
 use super::job::{Job, Product};
 use super::options::{self, Translation};
-use super::user_flags;
+use super::{optimizer, user_flags};
 use crate::fallback::{Fallback, Refusal};
 use crate::llc::Settings;
 use crate::{Failure, INTERNAL_ERROR, Outcome, files};
@@ -24,6 +23,8 @@ pub struct FrontEndRun {
     pub product: Vec<u8>,
     /// They are held back, since a job that falls back prints them again.
     pub diagnostics: Vec<u8>,
+    /// dagr had it leave out LLVM's passes.
+    pub is_unoptimized: bool,
 }
 
 impl FrontEndRun {
@@ -47,7 +48,7 @@ impl Generator<'_> {
     pub fn generate(&self, run: Option<FrontEndRun>, with_llvm: Command) -> Outcome {
         let has_read_input = run.is_some();
         let outcome = match options::translate(self.job, &self.driver.line) {
-            Ok(translation) => self.run_and_compile(&translation, run, with_llvm),
+            Ok(translation) => self.optimize_and_compile(translation, run, with_llvm),
             Err(refusal) => self.leave_to_llvm(refusal, with_llvm, has_read_input),
         };
         // As in clang, a failure leaves no older output to be taken for the new.
@@ -57,6 +58,48 @@ impl Generator<'_> {
             let _ = fs::remove_file(output);
         }
         outcome
+    }
+
+    /// Tries dagr's own optimizer where that is wanted, and otherwise uses LLVM's.
+    fn optimize_and_compile(
+        &self,
+        mut translation: Translation,
+        mut run: Option<FrontEndRun>,
+        with_llvm: Command,
+    ) -> Outcome {
+        let options = self.job.args.iter().filter_map(|arg| arg.to_str());
+        let is_own = optimizer::is_own(self.driver.optimizer, options) && self.can_reread_input();
+        if is_own && run.is_none() {
+            let first = self.run_front_end(&self.job.without_llvm_passes(), Product::Bitcode, Stdio::inherit())?;
+            run = Some(FrontEndRun { is_unoptimized: true, ..first });
+        }
+        if let Some(unoptimized) = &run
+            && unoptimized.is_unoptimized
+            && unoptimized.status.success()
+        {
+            if is_own && let Some(output) = self.try_own_optimizer(&mut translation, &unoptimized.product) {
+                files::forward(&unoptimized.diagnostics);
+                return files::write(self.job.output(), &output?);
+            }
+            run = Some(self.run_front_end(self.job, Product::Bitcode, Stdio::null())?);
+        }
+        self.run_and_compile(&translation, run, with_llvm)
+    }
+
+    /// `None` if there is anything to report other than a fault in dagr. LLVM's optimizer may have the pass that the
+    /// module needs, or may remove the code that the message is about.
+    fn try_own_optimizer(&self, translation: &mut Translation, ir: &[u8]) -> Option<Outcome<Vec<u8>>> {
+        if translation.has_intel_syntax && has_module_assembly(ir) {
+            return None;
+        }
+        let asked = translation.settings.options.optimize_ir.replace(true);
+        let compilation = self.compile(&translation.settings, ir);
+        translation.settings.options.optimize_ir = asked;
+        match compilation.result {
+            Err(error) if error.is_internal() => Some(Err(Failure(INTERNAL_ERROR, error.render(&self.name())))),
+            Ok(output) if compilation.warnings.is_empty() => Some(Ok(output)),
+            _ => None,
+        }
     }
 
     fn run_and_compile(&self, translation: &Translation, run: Option<FrontEndRun>, with_llvm: Command) -> Outcome {
@@ -104,10 +147,8 @@ impl Generator<'_> {
         diagnostics::source_name(self.job)
     }
 
-    /// A pipe other than the standard input, of which there is a copy, would be empty the second time.
     fn can_reread_input(&self) -> bool {
-        let input = self.job.input();
-        driver::is_standard_input(input) || !input.metadata().is_ok_and(|metadata| metadata.file_type().is_fifo())
+        driver::can_be_reread(self.job.input())
     }
 
     fn run_front_end(&self, job: &Job, product: Product, stdout: Stdio) -> Outcome<FrontEndRun> {
@@ -115,7 +156,7 @@ impl Generator<'_> {
         let path = scratch.path().join("product");
         let printed = self.driver.capture(job.command_for(product, &path).stdout(stdout))?;
         let product = if printed.status.success() { files::read(Some(&path))? } else { Vec::new() };
-        Ok(FrontEndRun { status: printed.status, product, diagnostics: printed.stderr })
+        Ok(FrontEndRun { status: printed.status, product, diagnostics: printed.stderr, is_unoptimized: false })
     }
 
     /// Runs the front end again, in silence, to learn more about the source.

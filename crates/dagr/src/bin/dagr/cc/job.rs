@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
 
+use super::optimizer::WITHOUT_LLVM_PASSES;
 use super::{matches_any, split_line};
 use crate::llvm_options::FIXED_LENGTH_VECTORS;
 
@@ -95,6 +96,19 @@ impl Job {
         let mut command = Command::new(&self.program);
         command.args(&self.args);
         command
+    }
+
+    /// The same job of the front end, which leaves optimizing to dagr.
+    pub fn without_llvm_passes(&self) -> Self {
+        let mut args = self.args.clone();
+        args.insert(1, WITHOUT_LLVM_PASSES.into());
+        Self { program: self.program.clone(), args }
+    }
+
+    pub fn remove_first(&mut self, option: &str) {
+        if let Some(index) = self.args.iter().position(|arg| arg == option) {
+            self.args.remove(index);
+        }
     }
 
     /// The same job of the front end, for a second run that only finds where in the source a message belongs.

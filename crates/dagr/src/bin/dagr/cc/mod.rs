@@ -14,6 +14,7 @@ mod diagnostics;
 mod driver;
 mod generate;
 mod job;
+mod optimizer;
 mod options;
 mod plan;
 mod pragmas;
@@ -26,6 +27,7 @@ use std::os::unix::ffi::OsStringExt;
 use self::command_line::CommandLine;
 use self::driver::Driver;
 use crate::fallback::{Fallback, Refusal};
+use crate::optimizer::Optimizer;
 use crate::{Outcome, matches_any};
 
 /// These need the linker to see all the IR, and clang rejects them without `-flto`.
@@ -33,7 +35,7 @@ const NEEDS_LTO: &str = "-fwhole-program-vtables -fvirtual-function-elimination"
 
 pub fn run(args: &[OsString], is_cxx: bool) -> Outcome {
     let fallback = Fallback::from_environment()?;
-    let mut driver = Driver::new(CommandLine::parse(args), is_cxx, fallback);
+    let mut driver = Driver::new(CommandLine::parse(args), is_cxx, fallback, Optimizer::from_environment()?);
     if !driver.line.may_generate_code() {
         return driver.become_clang();
     }

@@ -9,10 +9,11 @@ use std::{env, fs};
 
 use super::command_line::{CommandLine, InputKind};
 use super::database::Database;
-use super::driver::Driver;
+use super::driver::{self, Driver};
 use super::generate::{FrontEndRun, Generator};
 use super::job::{self, Job, OTHER_ACTIONS};
 use super::matches_any;
+use super::optimizer::{self, WITHOUT_LLVM_PASSES};
 use crate::llvm_options::FIXED_LENGTH_VECTORS;
 use crate::{Outcome, files};
 
@@ -82,6 +83,11 @@ fn named_after(source: &Path, extension: &str) -> PathBuf {
 /// Gives `false` if clang did not do what was expected.
 fn compile(driver: &Driver, source: &Path, output: &Path, link: Option<OutputLink>) -> Outcome<bool> {
     let mut added = vec!["-Xclang", "-emit-llvm-bc"];
+    let flags = driver.line.flags.iter().map(|flag| &flag.name);
+    let is_unoptimized = optimizer::is_own(driver.optimizer, flags) && driver::can_be_reread(source);
+    if is_unoptimized {
+        added.extend(["-Xclang", WITHOUT_LLVM_PASSES]);
+    }
     if job::is_aarch64(&triple(&driver.line)) {
         added.extend(FIXED_LENGTH_VECTORS.into_iter().flat_map(|option| ["-Xclang", "-mllvm", "-Xclang", option]));
     }
@@ -103,11 +109,13 @@ fn compile(driver: &Driver, source: &Path, output: &Path, link: Option<OutputLin
         return files::pass_on(printed.status).map(|()| true);
     }
     let Some(mut job) = Job::take_first(&mut printed.stdout) else { return Ok(false) };
-    if let Some(index) = job.args.iter().position(|arg| arg == "-emit-llvm-bc") {
-        job.args.remove(index);
+    job.remove_first("-emit-llvm-bc");
+    if is_unoptimized {
+        job.remove_first(WITHOUT_LLVM_PASSES);
     }
     job.set_output(output);
-    let run = FrontEndRun { status: printed.status, product: printed.stdout, diagnostics: printed.stderr };
+    let run =
+        FrontEndRun { status: printed.status, product: printed.stdout, diagnostics: printed.stderr, is_unoptimized };
     let is_as_expected = if run.status.success() {
         dagr_ir::is_bitcode(&run.product)
     } else {
