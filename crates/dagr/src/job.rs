@@ -89,6 +89,7 @@ fn graph_options(module: &ir::Module, options: &Options, file_type: FileType, re
         has_vectors: true,
         has_aliases: module.globals.values().any(|global| matches!(global.kind, GlobalKind::Alias)),
         has_ifuncs: module.globals.values().any(|global| matches!(global.kind, GlobalKind::IFunc)),
+        reads_return_addresses: module.global_named(b"llvm.returnaddress").is_some(),
         reach: Some(reach),
         frame_pointer: match options.frame_pointer {
             FramePointer::None => FunctionFlags::empty(),

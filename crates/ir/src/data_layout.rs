@@ -19,16 +19,16 @@ pub struct DataLayout {
     /// The width of a general-purpose register.
     pub word_bits: u32,
     pub byte_order: ByteOrder,
-    /// Every scalar is aligned to its size, up to this many bytes.
-    pub max_scalar_align: u32,
+    /// Every number is aligned to its size, but an integer to no more than this many bytes.
+    pub max_integer_align: u32,
 }
 
 impl DataLayout {
     pub const LITTLE_ENDIAN_64: Self = Self::new(64, 64, ByteOrder::Little);
 
-    /// A layout whose scalars are aligned to at most two words.
+    /// A layout whose integers are aligned to at most two words.
     pub const fn new(pointer_bits: u32, word_bits: u32, byte_order: ByteOrder) -> Self {
-        Self { pointer_bits, word_bits, byte_order, max_scalar_align: 2 * word_bits / 8 }
+        Self { pointer_bits, word_bits, byte_order, max_integer_align: 2 * word_bits / 8 }
     }
 
     #[inline]

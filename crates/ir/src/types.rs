@@ -123,7 +123,8 @@ impl Types {
             return self.entry(ty)?.layout;
         }
         let bytes = self.total_bits(ty).div_ceil(8);
-        let limit = if ty.is_vector() { u32::MAX } else { self.data_layout.max_scalar_align };
+        let is_limited = ty.is_int() && !ty.is_vector();
+        let limit = if is_limited { self.data_layout.max_integer_align } else { u32::MAX };
         let align = bytes.next_power_of_two().min(limit);
         let padded = (bytes + align - 1) & !(align - 1);
         Some(Layout { size: padded.into(), align })

@@ -23,7 +23,7 @@ pub struct FeatureTable {
     /// Processors, and what they have. That may start with an earlier processor, and the rest are features.
     pub(crate) processors: &'static [(&'static str, &'static str)],
     /// Processors that lack part of the baseline.
-    pub(crate) older_processors: &'static str,
+    pub(crate) unsupported_processors: &'static str,
 }
 
 /// Why a processor or a feature cannot be used.
@@ -45,7 +45,7 @@ fn look_up(rows: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
 impl FeatureTable {
     /// What a processor has beyond the baseline.
     pub(crate) fn processor(&self, name: &str) -> Result<Features, Rejection> {
-        if lists(self.older_processors, name) {
+        if lists(self.unsupported_processors, name) {
             return Err(Rejection::Unsupported);
         }
         let entries = look_up(self.processors, name).ok_or(Rejection::Unknown)?;

@@ -23,7 +23,7 @@ pub use crate::features::{FeatureTable, Rejection};
 pub use crate::target::{Abi, CodeModel, Isa, RelocationModel, Target};
 
 /// Every target, in the order in which `-version` lists them.
-pub static TARGETS: &[&Target] = &[&aarch64::LINUX, &powerpc::ppc64::LINUX, &x86_64::LINUX];
+pub static TARGETS: &[&Target] = &[&aarch64::LINUX, &powerpc::ppc32::LINUX, &powerpc::ppc64::LINUX, &x86_64::LINUX];
 
 /// The default triple: that of the machine that dagr runs on if that is a target, and otherwise that of the last.
 pub const HOST: &str = {
@@ -59,10 +59,10 @@ mod tests {
     fn a_linux_triple_has_any_vendor_and_versions() {
         let accepted = "x86_64 x86_64-conda-linux-gnu x86_64-amazon-linux aarch64-poky-linux aarch64-none-linux-gnu \
             x86_64-conda_cos6-linux-gnu x86_64-unknown-linux7.3.0-gnu2.36.0 powerpc64le-linux.5.10...6.1-musl.1.2 \
-            x86_64-unknown-linux-none";
+            x86_64-unknown-linux-none powerpc-linux-gnu";
         let refused = "x86_64-linux-gnux32 aarch64-linux-gnu_ilp32 aarch64-linux-android34 aarch64-linux-pauthtest \
             x86_64-apple-darwin23 x86_64-w64-windows-gnu x86_64-w64-mingw32 x86_64-unknown-freebsd14.0 \
-            aarch64_be-linux-gnu x86_64-unknown-linux-gnu-coff";
+            aarch64_be-linux-gnu x86_64-unknown-linux-gnu-coff powerpc-linux-musl powerpc-linux-gnuspe powerpc64-linux-gnu";
         for triple in accepted.split(' ') {
             assert!(super::find(triple).is_some(), "{triple}");
         }

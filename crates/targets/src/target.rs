@@ -42,7 +42,7 @@ pub trait Isa: IsaLowering {
         self.features().processor(name)
     }
 
-    /// Runs its own optimisations on the scheduled instructions, before register allocation.
+    /// Runs its own optimisations on the scheduled instructions, before register allocation. `-O0` skips it.
     fn before_allocation(&self, _: &mut Function) {}
 
     /// Runs its own passes just after register allocation.
@@ -64,6 +64,9 @@ pub trait Abi: AbiLowering {
     fn relocation_features(&self, _: RelocationModel) -> Features {
         Features::default()
     }
+
+    /// Tells the frame what the selected instructions need of it, before any register is reserved.
+    fn note_frame_needs(&self, _: &mut Function) {}
 
     /// Lays out the frame, inserts prologues and epilogues, and expands all that is not yet a real instruction.
     ///

@@ -12,6 +12,11 @@ pub(crate) fn is_linux(parts: &[&str]) -> bool {
     }
 }
 
+/// The same, with the GNU C library.
+pub(crate) fn is_gnu_linux(parts: &[&str]) -> bool {
+    is_linux(parts) && parts.iter().all(|part| without_version(part) != "musl")
+}
+
 fn without_version(part: &str) -> &str {
     part.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.')
 }

@@ -126,7 +126,8 @@ impl Node {
             3 => Symbol::JumpTable(number),
             4 => Symbol::Label(number),
             5 => Symbol::External(number),
-            _ => Symbol::Pointer(number),
+            6 => Symbol::Pointer(number),
+            _ => Symbol::OfTarget(number as u16),
         };
         Reference { symbol, offset: offset as i32, via: Via::ALL[kinds as usize >> 8] }
     }
@@ -140,7 +141,8 @@ impl Node {
             Symbol::Label(number) => (4, number),
             Symbol::External(number) => (5, number),
             Symbol::Pointer(number) => (6, number),
-            Symbol::OfTarget(_) | Symbol::AddressTable => unreachable!("only encoders name it"),
+            Symbol::OfTarget(number) => (7, number.into()),
+            Symbol::AddressTable => unreachable!("only encoders name it"),
         };
         [number, reference.offset as u32, kind | (reference.via as u32) << 8]
     }

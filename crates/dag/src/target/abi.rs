@@ -6,7 +6,7 @@ use dagr_machine::{Features, Frame, Reference, RegSet, Slot, Symbol, Via};
 
 use super::facts::AbiFacts;
 use super::parts::{Callee, Part, Parts};
-use crate::{Combiner, Ty, Value};
+use crate::{Combiner, Options, Ty, Value};
 
 /// What decides the places of arguments and results, beside their types.
 #[derive(Clone, Copy, Debug, Default)]
@@ -110,6 +110,11 @@ pub trait AbiLowering: Sync {
     /// What a direct call refers to. `global` is `None` for a libcall, which the ABI may give another symbol.
     fn callee(&self, _: &Combiner, symbol: Symbol, _global: Option<CalledGlobal>) -> Reference {
         Reference::new(symbol, Via::Plt)
+    }
+
+    /// Whether a call may become a jump where nothing guarantees that it does.
+    fn allows_sibling_calls(&self, _: Options) -> bool {
+        true
     }
 
     /// Whether a callee can be reached once the caller has restored its registers, and need not come back to it.

@@ -41,14 +41,19 @@ pub trait IsaLowering: Sync {
 
     /// This and the store need [`IsaFacts::atomic_pair_features`]. They add the barriers for their ordering, unless the
     /// target is [fenced](crate::MemoryOrder::Fenced).
-    fn atomic_load_pair(&self, graph: &mut Combiner, address: Value, ordering: Ordering) -> [Value; 2];
+    fn atomic_load_pair(&self, _: &mut Combiner, _address: Value, _: Ordering) -> [Value; 2] {
+        unreachable!("no function has the features for it")
+    }
 
-    fn atomic_store_pair(&self, graph: &mut Combiner, address: Value, words: [Value; 2], ordering: Ordering);
+    fn atomic_store_pair(&self, _: &mut Combiner, _address: Value, _words: [Value; 2], _: Ordering) {
+        unreachable!("no function has the features for it")
+    }
 
     /// A compare-and-swap of two aligned words, given the expected and the new ones. Gives what was there, or `None` if
     /// the function's features have no instruction for it.
-    fn compare_exchange_pair(&self, graph: &mut Combiner, address: Value, words: [[Value; 2]; 2])
-    -> Option<[Value; 2]>;
+    fn compare_exchange_pair(&self, _: &mut Combiner, _address: Value, _words: [[Value; 2]; 2]) -> Option<[Value; 2]> {
+        None
+    }
 
     /// Lowers an operation on a format that has instructions, but no registers that can be allocated. It works on the
     /// words of the operands, lowest first. `None` leaves it to a libcall.

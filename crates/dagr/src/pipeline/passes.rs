@@ -138,6 +138,7 @@ pub fn optimize_machine_code(worker: &mut Worker) -> Result<()> {
 
 pub fn allocate_registers(worker: &mut Worker) -> Result<()> {
     let isa = worker.isa();
+    worker.job.target.abi.note_frame_needs(&mut worker.function);
     let frame = &worker.function.frame;
     let reserved = worker.job.target.abi.reserved_registers(frame);
     if let Some(register) = (reserved & frame.claimed).iter().next() {

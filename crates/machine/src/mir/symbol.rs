@@ -9,7 +9,7 @@ pub enum Symbol {
     Global(u32),
     /// A function of the run-time library.
     Libcall(Libcall),
-    /// A symbol that only the target's encoder refers to, by its index in the list that the target gives the object
+    /// A symbol that only one target refers to, by its index in the list that the target gives the object
     /// writer.
     OfTarget(u16),
     /// A function that the module names only in an attribute, by the number of that string.

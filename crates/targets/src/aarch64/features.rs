@@ -84,6 +84,6 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
             "v8.4a crypto",
         ),
     ],
-    older_processors: "\
+    unsupported_processors: "\
 ",
 };

@@ -81,7 +81,7 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         ("bdver4", "haswell aes"),
         ("znver1 znver2", "skylake sha"),
     ],
-    older_processors: "\
+    unsupported_processors: "\
         athlon athlon-4 athlon-mp athlon-tbird athlon-xp c3 c3-2 geode i386 i486 i586 i686 k6 k6-2 k6-3 lakemont \
         pentium pentium-m pentium-mmx pentium2 pentium3 pentium3m pentium4 pentium4m pentium_4 pentium_4_sse3 \
         pentium_ii pentium_iii pentium_iii_no_xmm_regs pentium_m pentium_mmx pentium_pro pentiumpro prescott \

@@ -22,8 +22,11 @@ impl FunctionBuilder<'_> {
     ) -> Result<bool> {
         let is_musttail = call.tail == Tail::Must;
         let is_guaranteed = is_musttail || (self.abi.usage.is_popped && outgoing.usage.is_popped);
-        let is_wanted = is_guaranteed
-            || (self.graph.options.optimize && !self.header().attributes.flags.contains(FunctionFlags::NO_TAIL_CALLS));
+        let options = self.graph.options;
+        let wants_sibling_call = options.optimize
+            && !self.header().attributes.flags.contains(FunctionFlags::NO_TAIL_CALLS)
+            && self.graph.target.abi.allows_sibling_calls(options);
+        let is_wanted = is_guaranteed || wants_sibling_call;
         let returns_result = is_wanted
             && self.is_in_tail_position(inst, call, &outgoing.args)
             && self.has_compatible_result(call, outgoing, result)?;

@@ -6,7 +6,7 @@
 use dagr_machine::{At, Code, Encoder, Opcode, Operand, Reference, Relocation};
 
 use super::isa::{ENCODINGS, ISEL, NOP, RelocationKind};
-use super::size::{BYTE_ORDER, OwnField, Processor, offset_in_word};
+use super::size::{self, BYTE_ORDER, OwnField, Processor, offset_in_word};
 use crate::words::{self, BitField, Field, WORD_BYTES, Words, append_word};
 
 /// The low bits of a register's index are its number within its bank.
@@ -119,7 +119,11 @@ impl Computed {
         let condition = |operand: At| Condition(number(operands[operand.index()]));
         match self {
             Self::Address { operand, indexed_opcode } => {
-                *word = with_address(*word, &operands[operand.index()..], indexed_opcode.into());
+                let address = &operands[operand.index()..];
+                *word = with_address(*word, address, indexed_opcode.into());
+                if let Operand::Symbol(to) = address[2] {
+                    relocate(code, offset, RelocationKind::AbsoluteLow, to);
+                }
             }
             Self::BranchCondition(operand) => *word |= condition(operand).branch_bits(),
             Self::CopiesCondition(operand) => {
@@ -215,7 +219,7 @@ fn conditional_branch(condition: Condition, distance: i64) -> u32 {
 }
 
 impl Encoder for Processor {
-    const LOOP_ALIGN: u32 = 16;
+    const LOOP_ALIGN: u32 = size::LOOP_ALIGN;
 
     fn encode(opcode: Opcode, operands: &[Operand], code: &mut Code) {
         let words = &Encoding::of(opcode).words;

@@ -26,7 +26,7 @@ pub(crate) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mu
     let operands = if opcode == ISEL { &isel_operands(operands) } else { operands };
     template::fill(&template_for(opcode, operands), out, |Placeholder { compound, index }, out| {
         match (compound, operands[index]) {
-            (Some(ADDRESS), _) => address(&operands[index..], out),
+            (Some(ADDRESS), _) => address(&operands[index..], names, out),
             (Some(_), Operand::Imm(code)) if opcode != ISEL => {
                 let (bo, bi) = Condition(code as u32).branch_fields();
                 write!(out, "{bo}, {bi}")
@@ -55,9 +55,10 @@ fn template_for(opcode: Opcode, operands: &[Operand]) -> Cow<'static, str> {
     }
 }
 
-fn address(fields: &[Operand], out: &mut String) -> Result {
+fn address(fields: &[Operand], names: &Names, out: &mut String) -> Result {
     match *fields {
         [base, Operand::None, Operand::Imm(displacement), ..] => write!(out, "{displacement}({})", number(base)),
+        [base, _, Operand::Symbol(to), ..] => write!(out, "{}@l({})", names.reference(to), number(base)),
         [base, index, ..] => write!(out, "{}, {}", number(base), number(index)),
         _ => unreachable!("an address has three fields"),
     }

@@ -50,6 +50,7 @@ fn relocation_type(kind: u16) -> u32 {
     match RELOCATION_KINDS[usize::from(kind)] {
         RelocationKind::Branch24 => elf::R_PPC64_REL24,
         RelocationKind::Branch24Notoc => R_PPC64_REL24_NOTOC,
+        RelocationKind::AbsoluteLow => elf::R_PPC64_ADDR16_LO,
         RelocationKind::RelativeHigh => elf::R_PPC64_REL16_HA,
         RelocationKind::RelativeLow => elf::R_PPC64_REL16_LO,
         RelocationKind::TocHigh => elf::R_PPC64_TOC16_HA,

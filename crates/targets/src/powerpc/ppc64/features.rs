@@ -34,7 +34,7 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         ("pwr9 power9", "isa-v30-instructions"),
         ("pwr10 power10 pwr11 power11 future", "pcrelative-memops"),
     ],
-    older_processors: "\
+    unsupported_processors: "\
         440 450 601 602 603 603e 603ev 604 604e 620 7400 7450 750 970 a2 e500 e500mc e5500 g3 g4 g4+ g5 ppc ppc32 \
         ppc64 pwr3 pwr4 pwr5 pwr5x pwr6 pwr6x pwr7",
 };

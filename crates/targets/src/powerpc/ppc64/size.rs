@@ -18,6 +18,7 @@ pub(super) use super::materialize::{align_down, constant};
 /// The size of a general register.
 pub(super) const BYTES: u32 = 8;
 pub(super) const BYTE_ORDER: ByteOrder = ByteOrder::Little;
+pub(super) const LOOP_ALIGN: u32 = 16;
 /// In a realigned frame, it keeps the caller's stack pointer.
 pub(super) const BASE_POINTER: PReg = R30;
 /// Clears what a register has above 32 bits.

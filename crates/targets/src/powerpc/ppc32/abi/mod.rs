@@ -1,0 +1,3 @@
+//! The ABIs of 32-bit PowerPC.
+
+pub(super) mod system_v;
