@@ -219,47 +219,47 @@ declare i1 @llvm.is.constant.i32(i32)
 declare i64 @llvm.objectsize.i64.p0(ptr, i1, i1, i1)
 declare double @llvm.canonicalize.f64(double)
 
-define internal double @hide.double(double %x) {
+define internal double @hide.double(double %x) noinline {
   ret double %x
 }
 
-define internal half @hide.half(half %x) {
+define internal half @hide.half(half %x) noinline {
   ret half %x
 }
 
-define internal i8 @hide.i8(i8 %x) {
+define internal i8 @hide.i8(i8 %x) noinline {
   ret i8 %x
 }
 
-define internal i16 @hide.i16(i16 %x) {
+define internal i16 @hide.i16(i16 %x) noinline {
   ret i16 %x
 }
 
-define internal i32 @hide.i32(i32 %x) {
+define internal i32 @hide.i32(i32 %x) noinline {
   ret i32 %x
 }
 
-define internal float @hide.float(float %x) {
+define internal float @hide.float(float %x) noinline {
   ret float %x
 }
 
-define internal fp128 @hide.fp128(fp128 %x) {
+define internal fp128 @hide.fp128(fp128 %x) noinline {
   ret fp128 %x
 }
 
-define internal ptr @hide.ptr(ptr %x) {
+define internal ptr @hide.ptr(ptr %x) noinline {
   ret ptr %x
 }
 
-define internal bfloat @hide.bfloat(bfloat %x) {
+define internal bfloat @hide.bfloat(bfloat %x) noinline {
   ret bfloat %x
 }
 
-define internal i64 @hide.i64(i64 %x) {
+define internal i64 @hide.i64(i64 %x) noinline {
   ret i64 %x
 }
 
-define internal i128 @hide.i128(i128 %x) {
+define internal i128 @hide.i128(i128 %x) noinline {
   ret i128 %x
 }
 

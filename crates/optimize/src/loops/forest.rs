@@ -92,8 +92,8 @@ impl<'a> Loop<'a> {
         body.edges_of(block).iter().any(|edge| !self.contains(edge.target))
     }
 
-    /// Whether every iteration but the last runs the block of this rank.
-    pub fn runs_in_every_iteration(self, rank: u32) -> bool {
-        self.latches().iter().all(|&latch| self.cfg.dominates(rank, latch))
+    /// The rank of the last block that every iteration runs, unless it leaves the loop.
+    pub fn latch_dominator(self) -> u32 {
+        self.latches().iter().copied().reduce(|a, b| self.cfg.common_dominator(a, b)).expect("a loop has a latch")
     }
 }

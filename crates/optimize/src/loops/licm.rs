@@ -60,10 +60,11 @@ impl Hoister<'_> {
         self.survey(body, this);
         self.hoisted.clear();
         let is_small = this.members.len() <= MAX_BLOCKS_TO_SPECULATE;
+        let latch_dominator = this.latch_dominator();
         let mut first_iteration = FirstIteration::new(this);
         for &rank in this.members {
             let block = this.block(rank);
-            let is_worthwhile = is_small || this.runs_in_every_iteration(rank);
+            let is_worthwhile = is_small || this.cfg.dominates(rank, latch_dominator);
             let count_before = self.hoisted.len();
             for position in body.blocks[block].insts.range() {
                 let inst = body.order[position];
