@@ -140,7 +140,7 @@ impl TypeLegalizer<'_, '_> {
         let wide = self.resize(extension(is_signed), number, bits);
         let is_signed = is_signed || number.bits < bits;
         match float_type(format) {
-            Some(ty) if bits <= word_bits => Number::single(ty.bits(), self.word_to_float(wide.low(), is_signed, ty)),
+            Some(_) if bits <= word_bits => self.word_to_float(wide.low(), is_signed, format),
             _ if bits == word_bits
                 && is_signed
                 && let Some(float) =
@@ -153,20 +153,28 @@ impl TypeLegalizer<'_, '_> {
                 let name =
                     format!("float{}{}", if is_signed { "" } else { "un" }, if wide.bits == 64 { "di" } else { "ti" });
                 let function = self.support_function(&name, format, "");
-                self.graph.calls().typed_libcall(function, &[(Type::int(wide.bits), wide)], format)
+                let float = self.graph.calls().typed_libcall(function, &[(Type::int(wide.bits), wide.clone())], format);
+                self.with_positive_zero(&wide, format, float)
             }
         }
     }
 
-    pub(super) fn word_to_float(&mut self, word: Value, is_signed: bool, ty: Ty) -> Value {
+    /// `format` is `float` or `double`.
+    pub(super) fn word_to_float(&mut self, word: Value, is_signed: bool, format: Type) -> Number {
+        let ty = float_type(format).expect("it has nodes");
         let float = self.graph.make(if is_signed { Op::SITOFP } else { Op::UITOFP }, ty, &[word]);
-        if !self.graph.is_strict || self.graph.has(Op::SITOFP, ty, self.graph.word_type) {
+        self.with_positive_zero(&self.graph.number(word), format, self.graph.number(float))
+    }
+
+    /// Completes the conversion of `integer`. Where no instruction converts, both the expansion and the library take a
+    /// difference, whose zero is negative when rounding downward.
+    fn with_positive_zero(&mut self, integer: &Number, format: Type, float: Number) -> Number {
+        if !self.graph.is_strict || self.graph.has(Op::SITOFP, Ty::F64, self.graph.word_type) {
             return float;
         }
-        // Its expansion is a difference, whose zero is negative when rounding downward.
-        let is_zero = self.graph.compare_with(Op::EQ, word, 0);
-        let zero = self.graph.constant(ty, 0);
-        self.graph.select(is_zero, zero, float)
+        let is_zero = self.compare_with(Op::EQ, integer, 0);
+        let zero = self.float_constant(format, 0.0);
+        self.select(is_zero, &zero, &float)
     }
 
     /// For up to 128 bits, and a format in which 64 are exact, so that only the sum rounds.

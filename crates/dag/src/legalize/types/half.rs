@@ -53,7 +53,7 @@ impl TypeLegalizer<'_, '_> {
         let large = self.select(is_finite, &normal, &special);
 
         // The bits of a subnormal count multiples of the least one.
-        let count = self.word_to_float(magnitude.low(), true, Ty::F64);
+        let count = self.word_to_float(magnitude.low(), true, Type::DOUBLE).low();
         let subnormal =
             self.graph.binary_with(Op::FMUL, count, (BIAS + 1 - bias(format) - u64::from(fraction)) << FRACTION);
         let subnormal = self.bits_of_double(subnormal);
