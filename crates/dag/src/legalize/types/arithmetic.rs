@@ -29,6 +29,11 @@ impl TypeLegalizer<'_, '_> {
                 let is_less = self.compare(if matches!(op, Op::SMIN | Op::SMAX) { Op::SLT } else { Op::ULT }, a, b);
                 if matches!(op, Op::SMIN | Op::UMIN) { self.select(is_less, a, b) } else { self.select(is_less, b, a) }
             }
+            _ if a.is_split_i64()
+                && let Some(exponent) = self.log2_of_constant(b) =>
+            {
+                self.divide_by_power_of_two(op, a, exponent)
+            }
             _ if a.bits > 2 * self.graph.word_bits() => return None,
             _ => self.divide_by_libcall(op, a, b),
         })
@@ -43,6 +48,39 @@ impl TypeLegalizer<'_, '_> {
     /// Any operation but a division.
     pub(crate) fn operate(&mut self, op: Op, a: &Number, b: &Number) -> Number {
         self.binary(op, a, b).expect("it is no division")
+    }
+
+    /// The exponent of a constant power of two that is positive even as a signed number.
+    fn log2_of_constant(&self, number: &Number) -> Option<u32> {
+        let mut exponent = None;
+        for (index, &word) in (0..).zip(&number.words) {
+            match self.graph.as_constant(word)? {
+                0 => {}
+                bits if bits.is_power_of_two() && exponent.is_none() => {
+                    exponent = Some(index * self.graph.word_bits() + bits.ilog2());
+                }
+                _ => return None,
+            }
+        }
+        exponent.filter(|&exponent| exponent < number.bits - 1)
+    }
+
+    fn divide_by_power_of_two(&mut self, op: Op, dividend: &Number, exponent: u32) -> Number {
+        let is_signed = extension_for(op) == Op::SEXT;
+        let mut biased = dividend.clone();
+        // One less than the divisor is added to a negative number, so that it rounds toward zero.
+        if is_signed && exponent > 0 {
+            let sign = self.shift_by(Op::ASHR, dividend, dividend.bits - 1);
+            let bias = self.shift_by(Op::LSHR, &sign, dividend.bits - exponent);
+            biased = self.add_or_sub(Op::ADD, dividend, &bias);
+        }
+        if matches!(op, Op::UDIV | Op::SDIV) {
+            return self.shift_by(if is_signed { Op::ASHR } else { Op::LSHR }, &biased, exponent);
+        }
+        let ones = self.signed_constant(dividend.bits, -1);
+        let high_bits = self.shift_by(Op::SHL, &ones, exponent);
+        let multiple = self.wordwise(Op::AND, &biased, &high_bits);
+        self.add_or_sub(Op::SUB, dividend, &multiple)
     }
 
     /// The library divides numbers of two words.
@@ -187,6 +225,11 @@ impl TypeLegalizer<'_, '_> {
             };
             return (result, self.graph.compare(check, a.low(), b.low()));
         }
+        if op != Op::MUL && a.is_split_i64() {
+            let result = self.add_or_sub(op, a, b);
+            let overflows = self.sum_overflows(check, a, b, &result);
+            return (result, overflows);
+        }
         let extension = extension_for(check);
         let bits = if op == Op::MUL { 2 * a.bits } else { a.bits + 1 };
         let [wide_a, wide_b] = [a, b].map(|number| self.resize(extension, number, bits));
@@ -194,6 +237,20 @@ impl TypeLegalizer<'_, '_> {
         let result = self.resize(extension, &exact, a.bits);
         let restored = self.resize(extension, &result, bits);
         (result, self.compare(Op::NE, &exact, &restored))
+    }
+
+    /// `result` is the sum or the difference of numbers that fill their words.
+    fn sum_overflows(&mut self, check: Op, a: &Number, b: &Number, result: &Number) -> Value {
+        let other = match check {
+            Op::UADD_OVERFLOW => return self.compare(Op::ULT, result, a),
+            Op::USUB_OVERFLOW => return self.compare(Op::ULT, a, b),
+            Op::SADD_OVERFLOW => self.graph.binary(Op::XOR, result.top(), b.top()),
+            _ => self.graph.binary(Op::XOR, a.top(), b.top()),
+        };
+        // The result has lost the first operand's sign, though the second operand moved it away from zero.
+        let changed = self.graph.binary(Op::XOR, result.top(), a.top());
+        let both = self.graph.binary(Op::AND, changed, other);
+        self.graph.compare_with(Op::SLT, both, 0)
     }
 
     /// As [`with_overflow`](Self::with_overflow), but a result out of range becomes the nearest in range.

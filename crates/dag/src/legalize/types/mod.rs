@@ -54,6 +54,11 @@ impl Number {
         self.words.len() > 1
     }
 
+    /// Whether it is an `i64` in two words, which is common enough to have shorter expansions than any other width.
+    pub fn is_split_i64(&self) -> bool {
+        self.bits == 64 && self.is_wide()
+    }
+
     /// How many bits of the top word are not its own.
     pub fn spare(&self) -> u32 {
         let count = self.words.len() as u32;

@@ -94,6 +94,19 @@ impl TypeLegalizer<'_, '_> {
         self.shift(op, number, &amount)
     }
 
+    /// The width is a power of two. One operand moves by one first, so that no amount reaches the width.
+    fn funnel_by_two_shifts(&mut self, op: Op, high: &Number, low: &Number, amount: &Number) -> Number {
+        let (forward, backward) = if op == Op::FSHL { (Op::SHL, Op::LSHR) } else { (Op::LSHR, Op::SHL) };
+        let (kept, entering) = if op == Op::FSHL { (high, low) } else { (low, high) };
+        let last_position = u64::from(high.bits - 1);
+        let amount = self.binary_with(Op::AND, amount, last_position);
+        let rest = self.binary_with(Op::XOR, &amount, last_position);
+        let kept = self.shift(forward, kept, &amount);
+        let entering = self.shift_by(backward, entering, 1);
+        let entering = self.shift(backward, &entering, &rest);
+        self.wordwise(Op::OR, &kept, &entering)
+    }
+
     /// `op` is `fshl` or `fshr`.
     pub(crate) fn funnel_shift(&mut self, op: Op, high: &Number, low: &Number, amount: &Number) -> Number {
         let bits = high.bits;
@@ -102,6 +115,9 @@ impl TypeLegalizer<'_, '_> {
                 bits,
                 self.graph.make(op, self.graph.ty(high.low()), &[high.low(), low.low(), amount.low()]),
             );
+        }
+        if high.is_split_i64() && !self.graph.is_constant(amount.low()) {
+            return self.funnel_by_two_shifts(op, high, low, amount);
         }
         // The amount is reduced a digit at a time, so that no wide division is needed. A width has up to 24 bits.
         let word_type = self.graph.word_type;
