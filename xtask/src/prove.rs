@@ -15,7 +15,7 @@ pub fn run(args: &[String]) -> Result<()> {
     install(&["z3"])?;
     fs::create_dir_all(CACHE)?;
     let (flags, names): (Vec<_>, Vec<_>) = args.iter().partition(|arg| *arg == "--no-cache");
-    let solver = Solver { cache: if flags.is_empty() { Some(PathBuf::from(CACHE)) } else { None } };
+    let solver = if flags.is_empty() { Solver::with_cache(PathBuf::from(CACHE)) } else { Solver::default() };
     let is_chosen = |name: &str| names.is_empty() || names.iter().any(|chosen| *chosen == name);
     let mut findings = Vec::new();
     let mut seen = HashSet::new();

@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use crate::decide::{Outcome, decide, premise_is_satisfiable};
 use crate::memory::MemoryModel;
 use crate::obligation::Obligation;
+use crate::smt::Query;
 use crate::solver::Solver;
 use crate::{refinement, sample, transfer};
 
@@ -92,17 +93,26 @@ fn remove_duplicates(obligations: &mut Vec<Obligation>) {
 impl Goal<'_> {
     fn verify(&self, solver: &Solver) -> Finding {
         let verdict = match self.tested {
-            Some(reason) => self.test(reason),
+            Some(reason) => self.test(solver, reason),
             None => self.prove(solver),
         };
         Finding { name: self.name.to_owned(), location: self.location.clone(), is_rule: self.is_rule, verdict }
     }
 
-    fn test(&self, reason: &str) -> Verdict {
-        match self.obligations.iter().find_map(sample::refute) {
-            Some(failure) => Verdict::Failed(failure),
-            None => Verdict::Tested(reason.to_owned()),
+    fn test(&self, solver: &Solver, reason: &str) -> Verdict {
+        for obligation in &self.obligations {
+            let query =
+                Query { memory: obligation.memory, terms: &obligation.terms, assertion: obligation.claim.premise };
+            let entry = solver.entry_for_this_run(query, &obligation.observed(), "passes its samples");
+            if entry.is_confirmed() {
+                continue;
+            }
+            if let Some(failure) = sample::refute(obligation) {
+                return Verdict::Failed(failure);
+            }
+            entry.confirm();
         }
+        Verdict::Tested(reason.to_owned())
     }
 
     /// A time-out is a failure, and so is a proof that is vacuous.

@@ -4,8 +4,10 @@ use std::cell::RefCell;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::{Mutex, MutexGuard};
 
 use dagr_formula::TermId;
+use rustc_hash::FxHashSet;
 use sha2::{Digest, Sha256};
 
 use crate::smt::Query;
@@ -24,31 +26,53 @@ pub(crate) enum Answer {
 #[derive(Default)]
 pub struct Solver {
     /// A folder with an empty file for each claim that has been confirmed, named by the hash of its query.
-    pub cache: Option<PathBuf>,
+    cache: Option<PathBuf>,
+    /// The hashes of what this run has confirmed. Most generic rules give the same claims for every target.
+    confirmed: Mutex<FxHashSet<String>>,
 }
 
-/// The file that stands for one claim, if there is a cache.
-pub(crate) struct CacheEntry(Option<PathBuf>);
+/// The record of one claim.
+pub(crate) struct CacheEntry<'a> {
+    solver: &'a Solver,
+    hash: String,
+    /// The file that stands for it, if it is kept between runs.
+    path: Option<PathBuf>,
+}
 
-impl CacheEntry {
+impl CacheEntry<'_> {
     pub fn is_confirmed(&self) -> bool {
-        self.0.as_ref().is_some_and(|path| path.exists())
+        self.solver.confirmed().contains(&self.hash) || self.path.as_ref().is_some_and(|path| path.exists())
     }
 
-    pub fn confirm(&self) {
-        if let Some(path) = &self.0 {
+    pub fn confirm(self) {
+        if let Some(path) = &self.path {
             // A cache that cannot be written only costs time.
             let _ = std::fs::write(path, "");
         }
+        self.solver.confirmed().insert(self.hash);
     }
 }
 
 impl Solver {
+    /// A solver that keeps what it confirms in a folder, for later runs.
+    pub fn with_cache(folder: PathBuf) -> Self {
+        Self { cache: Some(folder), ..Self::default() }
+    }
+
+    fn confirmed(&self) -> MutexGuard<'_, FxHashSet<String>> {
+        self.confirmed.lock().expect("no thread panics while it holds the set")
+    }
+
     /// `claim` tells apart the things that can be confirmed about one query.
-    pub(crate) fn cache_entry(&self, query: Query, claim: &str) -> CacheEntry {
-        let Some(folder) = &self.cache else { return CacheEntry(None) };
-        let hash = Sha256::digest(query.script(&[]) + claim);
-        CacheEntry(Some(folder.join(format!("{hash:x}"))))
+    pub(crate) fn cache_entry(&self, query: Query, claim: &str) -> CacheEntry<'_> {
+        let entry = self.entry_for_this_run(query, &[], claim);
+        CacheEntry { path: self.cache.as_ref().map(|folder| folder.join(&entry.hash)), ..entry }
+    }
+
+    /// For a claim that rests on this crate's code as well as on the query and the terms `observed`.
+    pub(crate) fn entry_for_this_run(&self, query: Query, observed: &[TermId], claim: &str) -> CacheEntry<'_> {
+        let hash = Sha256::digest(query.script(observed) + claim);
+        CacheEntry { solver: self, hash: format!("{hash:x}"), path: None }
     }
 
     /// Finds whether the query's assertion can be true, and if so, the values of `wanted` where it is.
