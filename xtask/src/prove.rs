@@ -1,4 +1,4 @@
-//! `cargo xtask prove`: proves the rules of every target, and what the nodes say about bits.
+//! `cargo xtask prove`: proves the rules of every target and of the optimizer, and what the nodes say about bits.
 
 use std::collections::HashSet;
 use std::fs;
@@ -20,8 +20,10 @@ pub fn run(args: &[String]) -> Result<()> {
     let mut findings = Vec::new();
     let mut seen = HashSet::new();
     let mut intrinsics = HashSet::new();
-    for target in &dagr_prove::targets() {
-        let model = dagr_prove::load(target).map_err(|error| anyhow!("{error}"))?;
+    let targets = dagr_prove::targets();
+    let models = targets.iter().map(|target| dagr_prove::load(target));
+    for model in models.chain(std::iter::once_with(dagr_prove::load_optimizer)) {
+        let model = model.map_err(|error| anyhow!("{error}"))?;
         intrinsics.extend(model.insts.iter().flat_map(|inst| inst.intrinsics.clone()));
         for finding in dagr_prove::prove(&model, &solver, is_chosen) {
             // The generic rules come with each target, and count once.

@@ -11,7 +11,7 @@ use dagr_ir::{
 use crate::analysis::cost::{CALL_COST, inst_cost};
 use crate::analysis::evaluate::{Evaluator, Known, known_by_definition};
 use crate::analysis::pointers::alloca_size;
-use crate::analysis::survey::{Entry, Survey};
+use crate::analysis::survey::{Entry, Survey, Temperature};
 use crate::context::Context;
 use crate::edit::Edit;
 use crate::function::Function;
@@ -136,7 +136,7 @@ pub struct Candidate<'a> {
     pub id: GlobalId,
     pub call: &'a Call,
     pub args: &'a [Value],
-    pub is_cold: bool,
+    pub temperature: Temperature,
     /// The type of the landing pad that it unwinds to.
     pub exception_type: Option<Type>,
 }
@@ -249,10 +249,10 @@ impl Caller<'_> {
     }
 
     fn threshold(&self, site: &Candidate, callee: &Inlinable) -> u32 {
-        if site.is_cold || self.cx.attributes().hints.contains(FunctionHints::MIN_SIZE) {
+        if site.temperature == Temperature::Doomed || self.cx.attributes().hints.contains(FunctionHints::MIN_SIZE) {
             return 0;
         }
-        if site.call.flags.contains(FunctionFlags::COLD) {
+        if site.temperature == Temperature::Cold || site.call.flags.contains(FunctionFlags::COLD) {
             return COLD_THRESHOLD;
         }
         let threshold = if self.cx.prefers_size() {

@@ -8,8 +8,8 @@ use crate::function::Function;
 use crate::simplify::Simplifier;
 use crate::sroa::Sroa;
 use crate::{
-    copy_elision, dead_stores, if_conversion, jump_threading, loops, memcpy_forwarding, simplify_cfg, switch_tables,
-    tail_calls, tail_recursion,
+    copy_elision, dead_stores, if_conversion, jump_threading, loops, memcpy_forwarding, redundant_params, simplify_cfg,
+    sink, switch_tables, tail_calls, tail_recursion,
 };
 
 pub struct Pass {
@@ -86,6 +86,8 @@ const LICM: &Pass = &Pass::new("licm", |_, cx, function| loops::licm::run(cx, fu
 const LOOP_ROTATION: &Pass = &Pass::new("loop-rotation", |_, cx, function| loops::rotate::run(cx, function));
 const SCALAR_PROMOTION: &Pass =
     &Pass::new("scalar-promotion", |_, cx, function| loops::scalar_promotion::run(cx, function));
+const REDUNDANT_PARAMS: &Pass = &Pass::new("redundant-params", |_, cx, function| redundant_params::run(cx, function));
+const SINK: &Pass = &Pass::new("sink", |_, cx, function| sink::run(cx, function));
 const TAIL_CALLS: &Pass = &Pass::new("tail-calls", |_, cx, function| tail_calls::run(cx, function));
 
 /// On each function as it is read. This finds what it really refers to, and makes it small enough to keep.
@@ -107,10 +109,10 @@ const BOTTOM_UP: &[&Pass] = &[
 /// On each function that is emitted.
 #[rustfmt::skip]
 const LATE: &[&Pass] = &[
-    SIMPLIFY,
+    REDUNDANT_PARAMS, SIMPLIFY,
     SIMPLIFY_CFG, JUMP_THREADING,
     ARGUMENT_FORWARDING, DEAD_STORES, COPY_ELISION, SROA, SIMPLIFY,
     SIMPLIFY_CFG, SWITCH_TABLES, IF_CONVERSION,
     LICM, LOOP_ROTATION, LICM, SCALAR_PROMOTION, SIMPLIFY,
-    TAIL_CALLS,
+    SINK, TAIL_CALLS,
 ];

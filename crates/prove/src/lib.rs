@@ -21,4 +21,4 @@ pub use self::interpreter::{Interpreter, Stop};
 pub use self::memory::{ByteOrder, MemoryModel};
 pub use self::sample::interesting;
 pub use self::solver::Solver;
-pub use self::workspace::{load, sources, targets};
+pub use self::workspace::{load, load_optimizer, sources, targets};

@@ -26,6 +26,16 @@ pub fn sources(target: &str) -> io::Result<Vec<Source>> {
     Ok(sources)
 }
 
+/// The generic nodes, with the combines that only the optimizer has.
+pub fn load_optimizer() -> Result<Model, Box<dyn Error>> {
+    let own_folder = crates_folder().join("optimize/rules");
+    let mut sources = Source::read_folder(&crates_folder().join("dag/rules"))?;
+    sources.extend(Source::read_folder(&own_folder)?);
+    let mut model = Model::load_combines(&sources)?;
+    model.rules.retain(|rule| Path::new(&*rule.location.file).starts_with(&own_folder));
+    Ok(model)
+}
+
 pub fn load(target: &str) -> Result<Model, Box<dyn Error>> {
     Ok(Model::load(&sources(target)?)?)
 }

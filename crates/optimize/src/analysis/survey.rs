@@ -2,7 +2,7 @@
 //! is used, and which objects are captured. That of a callee is computed once, however often it is inlined.
 
 use cranelift_entity::EntityRef;
-use dagr_ir::{Binary, Block, Flags, Op, ParamAttributes, Value, refill};
+use dagr_ir::{Binary, Block, Edge, Flags, Op, ParamAttributes, Value, refill};
 
 use super::objects::Objects;
 use crate::function::Function;
@@ -18,11 +18,23 @@ pub enum Entry {
     Irreducible(Block),
 }
 
+/// How often a block runs, as far as the inliner cares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Temperature {
+    /// It leads straight to `unreachable`.
+    Doomed,
+    /// Only an exception or an unlikely branch leads to it.
+    Cold,
+    Ordinary,
+}
+
 #[derive(Clone, Default)]
 pub struct Survey {
     /// The blocks that can be reached, in reverse postorder.
     pub order: Vec<Block>,
     entries: Vec<Entry>,
+    /// It is empty for a function that makes no calls.
+    temperatures: Vec<Temperature>,
     use_counts: Vec<u32>,
     pub objects: Objects,
     /// For each parameter of a loop header, how the back edges change it.
@@ -64,6 +76,47 @@ impl Survey {
             }
         }
         self.changes.sort_unstable_by_key(|&(param, _)| param);
+        self.temperatures.clear();
+        if !body.calls.is_empty() {
+            self.find_temperatures(function);
+        }
+    }
+
+    fn find_temperatures(&mut self, function: &Function) {
+        /// An edge with less than this share of its block's weight is unlikely.
+        const UNLIKELY_SHARE: f32 = 0.02;
+        let body = &function.body;
+        let temperatures = &mut self.temperatures;
+        temperatures.resize(body.block_count(), Temperature::Cold);
+        temperatures[Block::ENTRY.index()] = Temperature::Ordinary;
+        for &block in &self.order {
+            if temperatures[block.index()] == Temperature::Ordinary {
+                let edges = normal_edges(function, block);
+                let least_weight = UNLIKELY_SHARE * edges.iter().map(|edge| edge.weight).sum::<f32>();
+                // Each case of a large switch has a small share.
+                let is_likely = |edge: &&Edge| edges.len() > 2 || edge.weight >= least_weight;
+                for edge in edges.iter().filter(is_likely) {
+                    temperatures[edge.target.index()] = Temperature::Ordinary;
+                }
+            }
+        }
+        for &block in self.order.iter().rev() {
+            let edges = normal_edges(function, block);
+            let is_doomed = match body[body.terminator(block)].op {
+                Op::Unreachable => true,
+                // What comes before a loop, or before the last of many branches, may be all that a program does.
+                Op::Jump | Op::Invoke(_) => temperatures[edges[0].target.index()] == Temperature::Doomed,
+                _ => false,
+            };
+            if is_doomed {
+                temperatures[block.index()] = Temperature::Doomed;
+            }
+        }
+    }
+
+    /// That of a block which makes a call.
+    pub fn temperature(&self, block: Block) -> Temperature {
+        self.temperatures[block.index()]
     }
 
     fn find_changes(&mut self, function: &Function, header: Block, latches: &[u32]) {
@@ -105,6 +158,13 @@ impl Survey {
         let found = self.changes.binary_search_by_key(&param, |&(param, _)| param);
         found.map_or(Change::Unknown, |index| self.changes[index].1)
     }
+}
+
+/// A block's edges, but for the one that an exception takes.
+fn normal_edges(function: &Function, block: Block) -> &[Edge] {
+    let body = &function.body;
+    let edges = body.edges_of(block);
+    if let Op::Invoke(_) = body[body.terminator(block)].op { &edges[..1] } else { edges }
 }
 
 fn change_by(function: &Function, param: Value, next: Value) -> Change {

@@ -130,8 +130,8 @@ impl Builder<'_> {
         if is_mem_intrinsic(self.body[inst].op) {
             self.mark_accessed(&Location::of_destination(&self.body, inst));
         }
-        let returns_twice =
-            self.body.call_of(inst).is_some_and(|call| call.flags.contains(FunctionFlags::RETURNS_TWICE));
+        let returns_twice = self.body[inst].op == Op::Intrinsic(Intrinsic::SetJump)
+            || self.body.call_of(inst).is_some_and(|call| call.flags.contains(FunctionFlags::RETURNS_TWICE));
         let previous = self.memory.current;
         self.memory.push(if returns_twice { State::Unknown } else { State::Written { previous, inst } });
     }

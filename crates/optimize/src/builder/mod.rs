@@ -122,6 +122,7 @@ impl<'a> Builder<'a> {
         // Clearing a table costs as much as its capacity, which one large function must not leave to all the rest.
         self.numbering.clear();
         self.numbering.shrink_to(4 * source.order.len().max(64));
+        self.numbering.reserve(source.order.len());
         self.facts.clear();
         self.known_bits.clear();
         self.memory.clear();

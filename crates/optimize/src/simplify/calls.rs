@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::Copier;
 use super::frame::{Frame, Handler};
 use crate::analysis::effects::lifetime_marker_address;
-use crate::analysis::survey::Entry;
+use crate::analysis::survey::{Entry, Temperature};
 use crate::builder::{Label, NewEdge, NewParam, Predecessors, Values};
 use crate::edit::Edit;
 use crate::{infer_attributes, library};
@@ -20,8 +20,7 @@ pub(super) struct CallSite {
     pub operands: Values,
     /// The function that it calls, if that is known and has the call's signature.
     pub callee: Option<GlobalId>,
-    /// The code after it ends in `unreachable`.
-    pub is_cold: bool,
+    pub temperature: Temperature,
     pub may_unwind: bool,
 }
 
@@ -225,17 +224,8 @@ impl Copier<'_> {
             Op::Assembly(index) => body.assembly[index as usize].may_unwind,
             _ => !call.flags.contains(FunctionFlags::NO_UNWIND) && call.trap_function.is_none(),
         };
-        let is_cold = leads_nowhere(source, block);
-        CallSite { inst, operands, callee, is_cold, may_unwind }
-    }
-}
-
-/// Whether a block, or the one that its invoke returns to, ends in `unreachable`.
-fn leads_nowhere(body: &Body, block: Block) -> bool {
-    let ends_in_unreachable = |block: Block| body[body.terminator(block)].op == Op::Unreachable;
-    match body[body.terminator(block)].op {
-        Op::Invoke(_) => ends_in_unreachable(body.edges_of(block)[0].target),
-        _ => ends_in_unreachable(block),
+        let temperature = frame.survey.temperature(block).min(frame.temperature);
+        CallSite { inst, operands, callee, temperature, may_unwind }
     }
 }
 

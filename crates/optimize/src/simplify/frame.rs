@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use dagr_ir::{Block, Body, DebugCopier, Type, Value, refill};
 
-use crate::analysis::survey::Survey;
+use crate::analysis::survey::{Survey, Temperature};
 use crate::builder::{Builder, Label, Values};
 
 /// What the values and the blocks of the source have become.
@@ -57,6 +57,8 @@ pub struct Frame<'s> {
     /// Where an inlined callee returns to. It takes the result, or the members of a small aggregate.
     pub continuation: Option<Label>,
     pub handler: Option<Handler>,
+    /// That of the call which is being inlined.
+    pub temperature: Temperature,
     /// The static allocas of an inlined callee that no marker gives a lifetime.
     pub unmarked_allocas: Values,
 }
@@ -80,6 +82,7 @@ impl<'s> Frame<'s> {
             first_label,
             continuation: None,
             handler: None,
+            temperature: Temperature::Ordinary,
             unmarked_allocas: Values::new(),
         }
     }

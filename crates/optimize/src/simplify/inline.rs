@@ -41,7 +41,7 @@ impl<'a> Copier<'a> {
             id,
             call: self.last_call(),
             args: site.args(),
-            is_cold: site.is_cold,
+            temperature: site.temperature,
             exception_type: handler.map(|handler| handler.exception_type),
         };
         let Verdict { is_inlined, reason, cost } = caller.decide(&candidate, summary);
@@ -70,6 +70,7 @@ impl<'a> Copier<'a> {
         let continuation = self.builder.new_labels(1);
         frame.continuation = Some(continuation);
         frame.handler = handler;
+        frame.temperature = site.temperature;
         let args = self.pass_arguments(site, &mut frame.unmarked_allocas);
         let stack_pointer = if inlinable.has_dynamic_alloca {
             Some(self.builder.emit_intrinsic(Intrinsic::StackSave, Type::PTR, &[]))

@@ -1,6 +1,8 @@
 //! Copies the instructions that are neither calls nor terminators.
 
-use dagr_ir::{Access, Block, Flags, HintsId, Inst, Intrinsic, Intrinsic::*, ModRef, Op, Type, Value};
+use dagr_ir::{
+    Access, Block, Call, Flags, FunctionFlags, HintsId, Inst, Intrinsic, Intrinsic::*, ModRef, Op, Type, Value,
+};
 
 use super::Copier;
 use super::frame::Frame;
@@ -56,6 +58,8 @@ impl Copier<'_> {
         let builder = &mut self.builder;
         let module = builder.cx.module;
         match intrinsic {
+            // Later passes look among the calls for one that returns twice.
+            SetJump => builder.body.calls.push(Call { flags: FunctionFlags::RETURNS_TWICE, ..Call::default() }),
             _ if !builder.folds => {}
             // Whoever copies a branch looks in the source for what its condition is expected to be.
             Expect | ExpectWithProbability | Annotation | Launder | Strip | PtrAnnotation => return Some(operands[0]),

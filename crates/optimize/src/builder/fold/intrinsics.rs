@@ -14,6 +14,7 @@ impl Builder<'_> {
         // A query that has no answer yet may get one when its function is inlined.
         let is_last_chance = self.cx.stage == Stage::Late;
         match intrinsic {
+            _ if intrinsic != IsConstant && self.type_of(args[0]).is_vector() => None,
             IsConstant => {
                 let is_constant = matches!(self.body[args[0]].op, Op::Int(_) | Op::Float(_) | Op::Words(_) | Op::Zero);
                 if is_constant || is_last_chance { Some(self.boolean(is_constant)) } else { None }
