@@ -14,6 +14,7 @@
 #![forbid(unsafe_code)]
 
 mod analysis;
+mod branch_hints;
 mod builder;
 mod constant_globals;
 mod context;

@@ -8,15 +8,15 @@ use crate::function::Function;
 use crate::simplify::Simplifier;
 use crate::sroa::Sroa;
 use crate::{
-    copy_elision, dead_stores, if_conversion, jump_threading, loops, memcpy_forwarding, redundant_params, simplify_cfg,
-    sink, switch_tables, tail_calls, tail_recursion,
+    branch_hints, copy_elision, dead_stores, if_conversion, jump_threading, loops, memcpy_forwarding, redundant_params,
+    simplify_cfg, sink, switch_tables, tail_calls, tail_recursion,
 };
 
 pub struct Pass {
     pub name: &'static str,
     /// Tells whether it has left anything for `simplify` to clean up.
     pub(crate) run: for<'a> fn(&mut Buffers<'a>, Context<'a>, &mut Function) -> bool,
-    /// It is a form of `simplify`. After the first of those in a stage, it runs only if there is something to clean up.
+    /// It is a form of `simplify`. It runs only if there is something to clean up.
     pub(crate) is_cleanup: bool,
 }
 
@@ -32,7 +32,7 @@ impl Pass {
     /// Each pass once, in the order in which they first run.
     pub fn all() -> Vec<&'static Self> {
         let mut all: Vec<&Self> = Vec::new();
-        for &pass in [EARLY, BOTTOM_UP, LATE].concat().iter() {
+        for &pass in [EARLY, BOTTOM_UP, SMALL_CALLEE, LATE].concat().iter() {
             if all.iter().all(|known| known.name != pass.name) {
                 all.push(pass);
             }
@@ -63,14 +63,20 @@ impl<'a> Buffers<'a> {
     pub fn new(cx: Context<'a>) -> Self {
         Self { simplifier: Simplifier::new(cx), sroa: Sroa::default() }
     }
+
+    /// It leaves nothing to be cleaned up.
+    fn simplify(&mut self, cx: Context<'a>, function: &mut Function, inlines: bool) -> bool {
+        self.simplifier.run(cx, function, inlines);
+        false
+    }
 }
 
 const PROMOTE: &Pass = &Pass::new("promote", |buffers, cx, function| buffers.sroa.promote(cx, function));
 const SROA: &Pass = &Pass::new("sroa", |buffers, cx, function| buffers.sroa.run(cx, function));
-const SIMPLIFY: &Pass =
-    &Pass::new("simplify", |buffers, cx, function| buffers.simplifier.run(cx, function, false)).cleanup();
-pub const INLINE: &Pass =
-    &Pass::new("inline", |buffers, cx, function| buffers.simplifier.run(cx, function, true)).cleanup();
+pub const SIMPLIFY: &Pass =
+    &Pass::new("simplify", |buffers, cx, function| buffers.simplify(cx, function, false)).cleanup();
+pub const INLINE: &Pass = &Pass::new("inline", |buffers, cx, function| buffers.simplify(cx, function, true)).cleanup();
+const BRANCH_HINTS: &Pass = &Pass::new("branch-hints", |_, cx, function| branch_hints::run(cx, function));
 const SIMPLIFY_CFG: &Pass = &Pass::new("simplify-cfg", |_, cx, function| simplify_cfg::run(cx, function));
 const JUMP_THREADING: &Pass = &Pass::new("jump-threading", |_, cx, function| jump_threading::run(cx, function));
 const IF_CONVERSION: &Pass = &Pass::new("if-conversion", |_, cx, function| if_conversion::run(cx, function));
@@ -90,27 +96,29 @@ const REDUNDANT_PARAMS: &Pass = &Pass::new("redundant-params", |_, cx, function|
 const SINK: &Pass = &Pass::new("sink", |_, cx, function| sink::run(cx, function));
 const TAIL_CALLS: &Pass = &Pass::new("tail-calls", |_, cx, function| tail_calls::run(cx, function));
 
-/// On each function as it is read. This finds what it really refers to, and makes it small enough to keep.
+/// On each function as it is read.
 #[rustfmt::skip]
 const EARLY: &[&Pass] = &[
-    PROMOTE, SIMPLIFY, SROA,
+    PROMOTE, BRANCH_HINTS, SROA,
 ];
 
-/// On each function after its callees. What is left is what its callers may inline.
+/// On each function after its callees.
 #[rustfmt::skip]
 const BOTTOM_UP: &[&Pass] = &[
     INLINE,
-    SROA, INLINE,
-    SIMPLIFY_CFG, JUMP_THREADING, SROA, INLINE,
-    MEMCPY_FORWARDING, DEAD_STORES,
-    SIMPLIFY_CFG, TAIL_RECURSION, IF_CONVERSION, SIMPLIFY,
+    SROA, SIMPLIFY_CFG, JUMP_THREADING, TAIL_RECURSION, INLINE,
+];
+
+/// After those, on a function that is small enough for its callers to inline. A larger one gets these in the late stage.
+#[rustfmt::skip]
+pub const SMALL_CALLEE: &[&Pass] = &[
+    SROA, MEMCPY_FORWARDING, DEAD_STORES, SIMPLIFY_CFG, JUMP_THREADING, IF_CONVERSION, SIMPLIFY,
 ];
 
 /// On each function that is emitted.
 #[rustfmt::skip]
 const LATE: &[&Pass] = &[
-    REDUNDANT_PARAMS, SIMPLIFY,
-    SIMPLIFY_CFG, JUMP_THREADING,
+    REDUNDANT_PARAMS, SIMPLIFY_CFG, JUMP_THREADING,
     ARGUMENT_FORWARDING, DEAD_STORES, COPY_ELISION, SROA, SIMPLIFY,
     SIMPLIFY_CFG, SWITCH_TABLES, IF_CONVERSION,
     LICM, LOOP_ROTATION, LICM, SCALAR_PROMOTION, SIMPLIFY,

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use crate::context::Context;
 use crate::function::Function;
 
+/// Tells whether two edges of a branch or a switch have come to lead to one block.
 pub fn run(_: Context, function: &mut Function) -> bool {
     let count = function.cfg.order.len() as u32;
     if !(1..count).any(|rank| is_forwarding(function, rank)) {
@@ -23,7 +24,8 @@ pub fn run(_: Context, function: &mut Function) -> bool {
         can_skip[block.index()] =
             is_forwarding(function, rank) && only_passes_params_on(&function.body, block, &use_counts);
     }
-    let mut forwarder = Forwarder { can_skip, edge_into: vec![None; function.body.block_count()] };
+    let mut forwarder =
+        Forwarder { can_skip, edge_into: vec![None; function.body.block_count()], has_joined_edges: false };
     let mut has_changed = false;
     // Backwards, so that a chain of such blocks has been shortened to one by the time that an edge to it is seen.
     for &block in function.cfg.order.iter().rev() {
@@ -33,7 +35,7 @@ pub fn run(_: Context, function: &mut Function) -> bool {
         forwarder.update_debug_records(&mut function.body);
         function.update_cfg();
     }
-    has_changed
+    forwarder.has_joined_edges
 }
 
 /// Whether a block is only a jump, which edges may bypass.
@@ -64,6 +66,7 @@ struct Forwarder {
     can_skip: Vec<bool>,
     /// For each block, the last block that was found to have an edge into it, and the arguments of that edge.
     edge_into: Vec<Option<(Block, Span)>>,
+    has_joined_edges: bool,
 }
 
 impl Forwarder {
@@ -90,9 +93,11 @@ impl Forwarder {
             // All the edges from one block to another must pass the same arguments.
             if let Some((from, others)) = self.edge_into[target.index()]
                 && from == block
-                && body.operands[others.range()] != args[..]
             {
-                continue;
+                if body.operands[others.range()] != args[..] {
+                    continue;
+                }
+                self.has_joined_edges = true;
             }
             let args = Span::append(&mut body.operands, args);
             body.edges[index] = Edge { target, args, ..edge };

@@ -2,9 +2,14 @@
 //! need it no longer run it, or keep its result in a register.
 //!
 //! It only goes down to blocks that have one predecessor, so it never enters a loop. A load goes past no write.
+//!
+//! The increment of an induction variable goes further: to just before its first use. The old value is then dead when the new
+//! one is made, so they can share a register.
 
 use cranelift_entity::EntityRef;
-use dagr_ir::{Block, Body, Cfg, ModRef, Op, Value};
+use dagr_ir::{Binary, Block, Body, Cfg, ModRef, Op, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::analysis::effects::{is_speculatable, memory_effects};
 use crate::context::Context;
@@ -29,10 +34,11 @@ struct Sinker<'a> {
 }
 
 pub fn run(cx: Context, function: &mut Function) -> bool {
-    let Function { body, cfg, .. } = function;
-    if cfg.order.len() == 1 || body.may_return_twice() {
+    if function.cfg.order.len() == 1 || function.body.may_return_twice() {
         return false;
     }
+    let increments = find_increments(function);
+    let Function { body, cfg, .. } = function;
     let writes = |body: &Body, inst: Value| memory_effects(cx.module, body, inst).contains(ModRef::WRITE);
     let mut sinker = Sinker::new(body, cfg, |block| body.insts_of(block).iter().any(|&inst| writes(body, inst)));
     let mut kept = Vec::new();
@@ -47,7 +53,11 @@ pub fn run(cx: Context, function: &mut Function) -> bool {
         for &inst in body.insts_of(block).iter().rev() {
             let is_load = matches!(body[inst].op, Op::Load(access) if access.is_plain());
             let can_move = if is_load { !is_written_later } else { is_speculatable(body, inst) };
-            let place = if can_move { sinker.place_for(inst, rank, is_load) } else { rank };
+            let place = match increments.get(&inst) {
+                Some(&latch) if sinker.needed_in[inst.index()] == latch => latch,
+                _ if can_move => sinker.place_for(inst, rank, is_load),
+                _ => rank,
+            };
             sinker.add_uses(body.operands_of(inst), place);
             if place == rank {
                 is_written_later = is_written_later || writes(body, inst);
@@ -66,8 +76,58 @@ pub fn run(cx: Context, function: &mut Function) -> bool {
             insert_at_start(body, block, arrivals);
         }
     }
+    if !increments.is_empty() {
+        for &block in &cfg.order {
+            delay_increments(body, block, &increments);
+        }
+    }
     // Nothing is left to be cleaned up.
     false
+}
+
+/// The instructions that add a constant to a parameter of a loop header for its next iteration, each with the rank of the latch.
+fn find_increments(function: &Function) -> FxHashMap<Value, u32> {
+    let Function { body, cfg, .. } = function;
+    let mut increments = FxHashMap::default();
+    for (latch, &block) in (0..).zip(&cfg.order) {
+        for &edge in body.edges_of(block).iter().filter(|edge| cfg.rank(edge.target) <= latch) {
+            for (&param, &next) in body.params_of(edge.target).iter().zip(body.args_of(edge)) {
+                if let (Op::Address(_) | Op::Binary(Binary::Add), [previous, steps @ ..]) =
+                    (body[next].op, body.operands_of(next))
+                    && *previous == param
+                    && steps.iter().all(|&step| body.is_constant(step))
+                {
+                    increments.insert(next, latch);
+                }
+            }
+        }
+    }
+    increments
+}
+
+/// Moves each increment in a block down to its first use, or else to the terminator.
+fn delay_increments(body: &mut Body, block: Block, increments: &FxHashMap<Value, u32>) {
+    /// No more than this many wait at once.
+    const MAX_DELAYED: usize = 8;
+    let insts = body.blocks[block].insts;
+    let mut delayed = SmallVec::<[Value; MAX_DELAYED]>::new();
+    let mut end = insts.start as usize;
+    for position in insts.range() {
+        let inst = body.order[position];
+        let is_last = body[inst].op.is_terminator();
+        while let Some(index) =
+            delayed.iter().position(|increment| is_last || body.operands_of(inst).contains(increment))
+        {
+            body.order[end] = delayed.remove(index);
+            end += 1;
+        }
+        if delayed.len() < MAX_DELAYED && increments.contains_key(&inst) {
+            delayed.push(inst);
+        } else {
+            body.order[end] = inst;
+            end += 1;
+        }
+    }
 }
 
 fn insert_at_start(body: &mut Body, block: Block, last_first: &[Value]) {

@@ -64,6 +64,7 @@ fn check(path: &Path) -> Result<(), Failed> {
     let mut blessed = String::new();
     let mut faults = String::new();
     let mut function = None;
+    let mut checked = 0;
     let mut lines = source.lines().peekable();
     while let Some(line) = lines.next() {
         blessed += &format!("{line}\n");
@@ -83,9 +84,10 @@ fn check(path: &Path) -> Result<(), Failed> {
                 faults += &format!("@{name} is\n{found}");
             }
             blessed += &found;
+            checked += 1;
         }
     }
-    if source.matches("\ndefine ").count() != blessed.matches(&format!("}}\n{EXPECTED}")).count() {
+    if source.matches("\ndefine ").count() != checked {
         return Err("each function must end with a brace, on its first line or on a line of its own".into());
     }
     if !faults.is_empty() && env::var_os("BLESS").is_some() {

@@ -87,8 +87,9 @@ impl Objects {
 
     #[inline]
     fn grow(&mut self, body: &Body) {
-        let new_values = (self.entries.len()..body.values.len()).map(Value::new);
-        self.entries.extend(new_values.map(|underlying| Entry { underlying, properties: Properties::empty() }));
+        while self.entries.len() < body.values.len() {
+            self.entries.push(Entry { underlying: Value::new(self.entries.len()), properties: Properties::empty() });
+        }
     }
 
     #[inline]

@@ -52,7 +52,8 @@ struct Node {
 struct Key {
     op: Op,
     ty: Type,
-    operands: [PackedOption<Value>; 3],
+    /// A tuple is hashed without its length.
+    operands: (PackedOption<Value>, PackedOption<Value>, PackedOption<Value>),
 }
 
 /// What the builder keeps for each value.
@@ -118,6 +119,9 @@ impl<'a> Builder<'a> {
     pub fn start(&mut self, cx: Context<'a>, source: &Body) -> Values {
         self.cx = cx;
         self.body.clear();
+        self.body.values.reserve(source.order.len());
+        self.body.order.reserve(source.order.len());
+        self.body.operands.reserve(source.operands.len());
         self.infos.clear();
         // Clearing a table costs as much as its capacity, which one large function must not leave to all the rest.
         self.numbering.clear();
@@ -175,7 +179,11 @@ impl<'a> Builder<'a> {
     /// Adds a value to the body, but to no block.
     #[inline]
     fn push_value(&mut self, inst: Inst, operands: &[Value], form: u16) -> Value {
-        let operands = Span::append(&mut self.body.operands, operands.iter().copied());
+        let start = self.body.operands.len();
+        for &operand in operands {
+            self.body.operands.push(operand);
+        }
+        let operands = Span::new(start, self.body.operands.len());
         let value = self.body.values.push(Inst { operands, ..inst });
         self.describe(value, form);
         value
@@ -195,7 +203,9 @@ impl<'a> Builder<'a> {
             memory_position: self.memory.position(),
             accessed: 0,
         };
-        self.infos.resize(value.index() + 1, info);
+        while self.infos.len() <= value.index() {
+            self.infos.push(info);
+        }
     }
 
     /// An instruction at the current location, whose operands are still to be given.
@@ -332,7 +342,7 @@ impl Key {
             [a, b, c] => [a.into(), b.into(), c.into()],
             _ => return None,
         };
-        Some(Self { op, ty, operands })
+        Some(Self { op, ty, operands: operands.into() })
     }
 }
 

@@ -13,7 +13,7 @@ mod worker;
 use std::sync::Mutex;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use dagr_ir::{Body, FunctionHints, GlobalId, GlobalKind, Module};
+use dagr_ir::{Body, GlobalId, GlobalKind, Module};
 
 use self::references::{Linkage, Reference};
 use self::threads::{Queue, Worklist};
@@ -22,7 +22,6 @@ use self::worker::{Stored, Worker};
 use crate::constant_globals::Unwritten;
 use crate::context::{Context, Program, Stage};
 use crate::host::Host;
-use crate::inline_cost::MAX_ORDINARY_COST;
 use crate::switch_tables;
 
 pub struct Optimized {
@@ -222,20 +221,15 @@ impl Driver<'_> {
             while let Some(id) = queue.take() {
                 let summary = worker.attempt(id, |worker| {
                     worker.load(self.take_function(id).expect("it has a rank"));
-                    let summary = worker.summarize();
+                    let summary = worker.summarize_early();
                     self.put_function(id, worker.store());
                     Ok(summary)
                 });
-                results.extend(summary.map(|summary| (id, summary)));
+                results.extend(summary.flatten().map(|summary| (id, summary)));
             }
         });
         for (id, summary) in self.conclude(outcome)? {
-            let is_forced = module.globals[id]
-                .function()
-                .is_some_and(|it| it.attributes.hints.contains(FunctionHints::ALWAYS_INLINE));
-            if summary.inlining.as_ref().is_ok_and(|inlinable| is_forced || inlinable.cost <= MAX_ORDINARY_COST) {
-                self.program.of_mut(id).early = Some(Box::new(summary));
-            }
+            self.program.of_mut(id).early = Some(Box::new(summary));
         }
         Ok(())
     }

@@ -3,14 +3,18 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use dagr_ir::{Body, Error, FunctionFlags, FunctionHints, GlobalId, Op, Reader, Result, Verifier};
+use dagr_ir::{Body, Error, FunctionFlags, FunctionHints, GlobalId, Intrinsic, Op, Reader, Result, Verifier};
 
 use crate::analysis::objects::Objects;
 use crate::context::{Context, Stage};
 use crate::function::Function;
-use crate::passes::{Buffers, INLINE, Pass};
+use crate::inline_cost::MAX_ORDINARY_COST;
+use crate::passes::{Buffers, INLINE, Pass, SIMPLIFY, SMALL_CALLEE};
 use crate::summary::Summary;
 use crate::{infer_attributes, inline_cost};
+
+/// A function with more instructions is hardly ever inlined for its size.
+const MAX_SMALL_INSTS: usize = 2 * MAX_ORDINARY_COST as usize;
 
 /// What the optimizer is to do.
 #[derive(Clone, Default)]
@@ -149,6 +153,10 @@ impl<'a> Worker<'a> {
         self.cx.attributes().hints.contains(FunctionHints::OPT_NONE)
     }
 
+    fn is_left_alone(&self) -> bool {
+        self.is_optnone() || self.is_opaque()
+    }
+
     /// The passes that the current function gets in this stage.
     fn passes(&self) -> &'a [&'static Pass] {
         let is_bottom_up = self.cx.stage == Stage::BottomUp;
@@ -165,8 +173,39 @@ impl<'a> Worker<'a> {
     }
 
     pub fn run_passes(&mut self) {
-        let mut needs_cleanup = true;
-        for pass in self.passes() {
+        let passes = self.passes();
+        // The bottom-up stage is the first to simplify a function, and ends by doing so.
+        let needs_cleanup = self.cx.stage != Stage::Late || self.has_queries();
+        self.run_list(passes, needs_cleanup);
+        let has_had_bottom_up_list =
+            self.cx.stage == Stage::BottomUp && !self.is_left_alone() && self.settings.only_passes.is_none();
+        if has_had_bottom_up_list && self.function.insts().nth(MAX_SMALL_INSTS).is_none() {
+            self.run_list(SMALL_CALLEE, false);
+        }
+    }
+
+    /// Whether the function has an intrinsic that stays only for as long as it may be inlined.
+    fn has_queries(&self) -> bool {
+        use Intrinsic::{Assume, IsConstant, ObjectSize};
+        self.function
+            .insts()
+            .any(|inst| matches!(self.function.body[inst].op, Op::Intrinsic(Assume | IsConstant | ObjectSize)))
+    }
+
+    /// What the callers in a function's cycle that come before it may know of it, if they might inline it.
+    pub fn summarize_early(&mut self) -> Option<Summary> {
+        let is_forced = self.cx.attributes().hints.contains(FunctionHints::ALWAYS_INLINE);
+        if self.is_left_alone() || !is_forced && self.function.insts().nth(MAX_SMALL_INSTS).is_some() {
+            return None;
+        }
+        self.run_list(&[SIMPLIFY], true);
+        let summary = self.summarize();
+        let is_small = summary.inlining.as_ref().is_ok_and(|inlinable| inlinable.cost <= MAX_ORDINARY_COST);
+        if is_forced || is_small { Some(summary) } else { None }
+    }
+
+    fn run_list(&mut self, passes: &[&Pass], mut needs_cleanup: bool) {
+        for pass in passes {
             if needs_cleanup || !pass.is_cleanup || self.settings.only_passes.is_some() {
                 let has_left_work = (pass.run)(&mut self.buffers, self.cx, &mut self.function);
                 needs_cleanup = has_left_work || needs_cleanup && !pass.is_cleanup;
@@ -198,7 +237,7 @@ impl<'a> Worker<'a> {
         let function = &self.function;
         let inlining = inline_cost::measure(cx, function);
         let mut inferred = None;
-        if cx.stage == Stage::BottomUp && cx.module.is_exact(cx.id) && !self.is_optnone() && !self.is_opaque() {
+        if cx.stage == Stage::BottomUp && cx.module.is_exact(cx.id) && !self.is_left_alone() {
             let mut computed = Objects::default();
             if inlining.is_err() {
                 computed.compute(cx.parameters(), function);

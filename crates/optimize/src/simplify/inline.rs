@@ -58,7 +58,6 @@ impl<'a> Copier<'a> {
     pub(super) fn inline(&mut self, site: &CallSite, callee: Chosen<'a>, handler: Option<Handler>) -> Option<Value> {
         let Chosen { id, summary, inlinable } = callee;
         let call_at = self.builder.at;
-        self.has_changed_control_flow = true;
         self.size = self.size.saturating_add(inlinable.inst_count);
         self.inlined = self.inlined.saturating_add(inlinable.inst_count).saturating_add(inlinable.inlined);
         if inlinable.exception_type.is_some() {

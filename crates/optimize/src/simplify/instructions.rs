@@ -61,7 +61,7 @@ impl Copier<'_> {
             // Later passes look among the calls for one that returns twice.
             SetJump => builder.body.calls.push(Call { flags: FunctionFlags::RETURNS_TWICE, ..Call::default() }),
             _ if !builder.folds => {}
-            // Whoever copies a branch looks in the source for what its condition is expected to be.
+            // What was expected has become the weights of edges.
             Expect | ExpectWithProbability | Annotation | Launder | Strip | PtrAnnotation => return Some(operands[0]),
             NoAliasScope | DoNothing | InvariantEnd | VarAnnotation | PseudoProbe => return None,
             InvariantStart => return Some(builder.undefined(inst.ty)),

@@ -41,8 +41,6 @@ struct Copier<'a> {
     size: u32,
     /// The function calls itself.
     is_recursive: bool,
-    /// A call was inlined or an edge removed, which may leave more for another round.
-    has_changed_control_flow: bool,
     spare_maps: Vec<ValueMap>,
 }
 
@@ -56,14 +54,12 @@ impl<'a> Simplifier<'a> {
             inlined: 0,
             size: 0,
             is_recursive: false,
-            has_changed_control_flow: false,
             spare_maps: Vec::new(),
         };
         Self { copier, survey: Survey::default(), dead_code: DeadCodeEliminator::default() }
     }
 
-    /// Tells whether another round may find more to do.
-    pub fn run(&mut self, cx: Context<'a>, function: &mut Function, inlines: bool) -> bool {
+    pub fn run(&mut self, cx: Context<'a>, function: &mut Function, inlines: bool) {
         self.survey.compute(cx.parameters(), function);
         let source = &function.body;
         let copier = &mut self.copier;
@@ -73,7 +69,6 @@ impl<'a> Simplifier<'a> {
         copier.inlined = function.inlined;
         copier.size = function.cfg.order.iter().map(|&block| source.insts_of(block).len() as u32).sum();
         copier.is_recursive = inlines && source.values.values().any(|inst| inst.op == Op::Global(cx.id));
-        copier.has_changed_control_flow = false;
         copier.builder.folds = !cx.attributes().hints.contains(FunctionHints::OPT_NONE);
 
         let params = copier.builder.start(cx, source);
@@ -91,7 +86,6 @@ impl<'a> Simplifier<'a> {
         if copier.builder.folds {
             self.dead_code.run(cx, function);
         }
-        copier.has_changed_control_flow
     }
 }
 
@@ -145,7 +139,11 @@ impl Copier<'_> {
 
     #[inline]
     fn values(&mut self, frame: &mut Frame, old: &[Value]) -> Values {
-        old.iter().map(|&value| self.value(frame, value)).collect()
+        let mut new = Values::new();
+        for &value in old {
+            new.push(self.value(frame, value));
+        }
+        new
     }
 
     /// Opens a block if anything reaches it, and returns how many of its instructions that has copied.

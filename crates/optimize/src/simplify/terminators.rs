@@ -1,16 +1,12 @@
 //! Copies terminators. An edge that cannot be taken is left out, and a switch that has two outcomes becomes a branch.
 
-use dagr_ir::{Binary, Block, Body, Cast, Edge, Inst, IntPredicate, Intrinsic, Op, Type, Value};
+use dagr_ir::{Binary, Block, Body, Edge, Inst, IntPredicate, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Copier;
 use super::frame::Frame;
 use crate::analysis::effects::lifetime_marker_address;
 use crate::builder::{NewEdge, Values};
-
-/// The weights that `llvm.expect` gives to the expected edge, and to any other.
-const LIKELY_WEIGHT: f32 = 2000.0;
-const UNLIKELY_WEIGHT: f32 = 1.0;
 
 /// A case of a switch.
 struct Case {
@@ -24,34 +20,6 @@ fn is_unreachable(body: &Body, block: Block) -> bool {
     insts.next().is_some_and(|&inst| body[inst].op == Op::Unreachable)
 }
 
-/// The value that `llvm.expect` gives an integer, and the weights of the edges that it does and does not lead to.
-fn expectation(body: &Body, value: Value) -> Option<(i64, [f32; 2])> {
-    match (body[value].op, body.operands_of(value)) {
-        (Op::Intrinsic(Intrinsic::Expect), &[_, expected, _]) => {
-            Some((body.as_int(expected)?, [LIKELY_WEIGHT, UNLIKELY_WEIGHT]))
-        }
-        (Op::Intrinsic(Intrinsic::ExpectWithProbability), &[_, expected, probability, _]) => {
-            let probability = f64::from_bits(body.word_of(probability, 0)?) as f32;
-            let weights = [probability, 1.0 - probability].map(|share| (share * LIKELY_WEIGHT).max(UNLIKELY_WEIGHT));
-            Some((body.as_int(expected)?, weights))
-        }
-        (Op::Cast(Cast::Trunc), &[wide]) if matches!(body[wide].op, Op::Intrinsic(_)) => expectation(body, wide),
-        _ => None,
-    }
-}
-
-/// The weights of the two edges of a branch whose condition tests the result of `llvm.expect`.
-fn expected_weights(body: &Body, condition: Value) -> Option<[f32; 2]> {
-    let (is_true, [likely, unlikely]) = match (body[condition].op, body.operands_of(condition)) {
-        (Op::ICmp(predicate @ (IntPredicate::Eq | IntPredicate::Ne)), &[tested, constant]) => {
-            let (expected, weights) = expectation(body, tested)?;
-            ((expected == body.as_int(constant)?) == (predicate == IntPredicate::Eq), weights)
-        }
-        _ => expectation(body, condition).map(|(expected, weights)| (expected != 0, weights))?,
-    };
-    Some(if is_true { [likely, unlikely] } else { [unlikely, likely] })
-}
-
 impl Copier<'_> {
     pub(super) fn copy_terminator(&mut self, frame: &mut Frame, block: Block, old: Value) {
         let source = frame.source;
@@ -59,13 +27,7 @@ impl Copier<'_> {
         let operands = self.values(frame, source.operands_of(old));
         let edges = source.edges_of(block);
         match inst.op {
-            Op::Branch if self.builder.folds => {
-                let mut edges = [edges[0], edges[1]];
-                if let Some(weights) = expected_weights(source, source.operands_of(old)[0]) {
-                    [edges[0].weight, edges[1].weight] = weights;
-                }
-                self.branch(frame, inst, operands[0], edges);
-            }
+            Op::Branch if self.builder.folds => self.branch(frame, inst, operands[0], [edges[0], edges[1]]),
             Op::Switch if self.builder.folds => self.copy_switch(frame, old, &operands, edges),
             Op::Invoke(_) => self.copy_invoke(frame, block, old, operands),
             Op::CallBranch(_) => self.copy_call_branch(frame, block, old, &operands),
@@ -98,7 +60,6 @@ impl Copier<'_> {
 
     /// Takes one edge of a terminator that had several.
     pub(super) fn take_edge(&mut self, frame: &mut Frame, edge: Edge) {
-        self.has_changed_control_flow = true;
         let edge = self.edge(frame, edge);
         self.builder.jump(edge.target, edge.args);
     }
@@ -133,23 +94,19 @@ impl Copier<'_> {
         if let Some(case) = cases.iter().find(|case| case.value == tested) {
             return self.take_edge(frame, case.edge);
         }
-        if let Some((expected, weights)) = expectation(source, source.operands_of(old)[0]) {
-            self.weigh_cases(&mut default, &mut cases, expected, weights);
-        }
         let is_exhaustive = self.remove_impossible_cases(tested, &mut cases);
-        let needs_default = !is_exhaustive && !is_unreachable(source, default.target);
+        let has_no_default = is_unreachable(source, default.target);
         cases.retain(|case| !is_unreachable(source, case.edge.target));
         // With a default that cannot be reached, a jump table needs no test of the range.
-        if !needs_default
-            && let Some(last) = cases.last()
-            && (is_exhaustive || cases.len() <= 2 || cases[1..].iter().all(|case| case.edge.target == last.edge.target))
+        if let Some(last) = cases.last()
+            && let has_two_outcomes = cases[1..].iter().all(|case| case.edge.target == last.edge.target)
+            && (if has_no_default { has_two_outcomes } else { is_exhaustive })
         {
             default = last.edge;
         }
         for case in cases.extract_if(.., |case| case.edge.target == default.target) {
             default.weight += case.edge.weight;
         }
-        self.has_changed_control_flow |= cases.len() + 1 < edges.len();
 
         let inst = source[old];
         match &cases[..] {
@@ -162,16 +119,6 @@ impl Copier<'_> {
                 let operands: Vec<_> = std::iter::once(tested).chain(cases.iter().map(|case| case.value)).collect();
                 let edges: Vec<_> = std::iter::once(default).chain(cases.iter().map(|case| case.edge)).collect();
                 self.terminate(frame, inst, &operands, &edges);
-            }
-        }
-    }
-
-    fn weigh_cases(&self, default: &mut Edge, cases: &mut [Case], expected: i64, [likely, unlikely]: [f32; 2]) {
-        default.weight = likely;
-        for case in cases {
-            case.edge.weight = unlikely;
-            if self.builder.body.as_int(case.value) == Some(expected) {
-                (case.edge.weight, default.weight) = (likely, unlikely);
             }
         }
     }
