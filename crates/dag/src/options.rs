@@ -15,8 +15,8 @@ pub struct Options {
     pub has_aliases: bool,
     /// An alias may lead to an ifunc.
     pub has_ifuncs: bool,
-    /// Some function uses `llvm.returnaddress`, and so may look at the frames of its callers.
-    pub reads_return_addresses: bool,
+    /// Some function asks for the address of a frame or for a return address, its own or a caller's.
+    pub inspects_frames: bool,
     /// Vectors are kept whole. Otherwise each lane is a scalar, which is what tests compare them with.
     pub has_vectors: bool,
     /// Larger variables may be out of the code's reach.

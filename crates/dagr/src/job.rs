@@ -10,6 +10,7 @@ use crate::subtarget::Subtarget;
 use crate::{CodeModel, Error, FramePointer, Fusion, Module, Options, Result, diagnostics, module_flags};
 
 const DEFAULT_DWARF_VERSION: i64 = 4;
+const FRAME_INTRINSICS: [&str; 2] = ["llvm.frameaddress.p0", "llvm.returnaddress"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FileType {
@@ -64,7 +65,7 @@ impl<'a> Job<'a> {
             FileType::Memory(features) => features,
             FileType::Assembly | FileType::Object => base_features(target, options)?,
         };
-        features.0 |= target.abi.relocation_features(relocation_model(module, options)).0;
+        features.0 |= target.abi.module_features(module, relocation_model(module, options)).0;
         let forbids_calls = diagnostics::forbids_calls(module);
         Ok(Self { module, target, options, features, forbids_calls, graph_options, context, optimized: None })
     }
@@ -89,7 +90,7 @@ fn graph_options(module: &ir::Module, options: &Options, file_type: FileType, re
         has_vectors: true,
         has_aliases: module.globals.values().any(|global| matches!(global.kind, GlobalKind::Alias)),
         has_ifuncs: module.globals.values().any(|global| matches!(global.kind, GlobalKind::IFunc)),
-        reads_return_addresses: module.global_named(b"llvm.returnaddress").is_some(),
+        inspects_frames: FRAME_INTRINSICS.iter().any(|name| module.global_named(name.as_bytes()).is_some()),
         reach: Some(reach),
         frame_pointer: match options.frame_pointer {
             FramePointer::None => FunctionFlags::empty(),

@@ -2,7 +2,7 @@
 
 use dagr_dag::{AbiLowering, IsaLowering, TargetLowering};
 use dagr_emit::ObjectFormat;
-use dagr_ir::DataLayout;
+use dagr_ir::{DataLayout, Module};
 use dagr_machine::{Assembler, Code, Features, Function, LateInsts, Layout};
 
 use crate::features::{FeatureTable, Rejection};
@@ -60,8 +60,8 @@ pub trait Abi: AbiLowering {
     /// The size beyond which a variable may be out of the code's reach, in a code model. `None` if it lacks that model.
     fn large_data_threshold(&self, model: CodeModel) -> Option<u64>;
 
-    /// The features by which its descriptions and its lowering know the relocation model.
-    fn relocation_features(&self, _: RelocationModel) -> Features {
+    /// The features that all of a module's functions must have, such as those that stand for the relocation model.
+    fn module_features(&self, _: &Module, _: RelocationModel) -> Features {
         Features::default()
     }
 

@@ -8,10 +8,12 @@
 //! code that the dynamic linker writes, and needs no register.
 
 use dagr_emit::AddressTable;
+use dagr_ir::Module;
 use dagr_machine::{Features, Function, Inst, Operand, PReg, Reference, Symbol, Via};
 
 use super::common::materialize::add_offset;
 use super::isa::*;
+use crate::target::RelocationModel;
 use crate::writer::{Writer, def};
 
 pub(super) const REGISTER: PReg = R30;
@@ -20,6 +22,20 @@ pub(super) const ADDRESS_TABLE: AddressTable = AddressTable { section: ".got2", 
 pub(super) const TARGET_SYMBOLS: &[&str] = &["_GLOBAL_OFFSET_TABLE_"];
 /// The linker defines it.
 pub(super) const GLOBAL_OFFSET_TABLE: Symbol = Symbol::OfTarget(0);
+
+/// A linker chooses the secure PLT if any function of an object is fit for it, so then all must be.
+pub(super) fn module_features(module: &Module, model: RelocationModel) -> Features {
+    let mut features = match model {
+        RelocationModel::Static => return Features::default(),
+        RelocationModel::SmallPic => Features(HAS_PIC.0 | HAS_SMALLPIC.0),
+        RelocationModel::LargePic => HAS_PIC,
+    };
+    let mut changes = module.globals.values().filter_map(|global| global.function()?.attributes.features);
+    if changes.any(|changes| module.string(changes).contains("+secure-plt")) {
+        features.0 |= HAS_SECUREPLT.0;
+    }
+    features
+}
 
 /// Whether a call of this symbol reads the global pointer.
 pub(super) fn is_read_by_call(features: Features, callee: Reference) -> bool {

@@ -8,7 +8,7 @@ use dagr_dag::{
     AbiFacts, AbiLowering, CalledGlobal, Callee, Combiner, Options, Part, Parts, Signature, Ty, Usage, Value,
     VarargsState,
 };
-use dagr_ir::{Convention, Global, Type};
+use dagr_ir::{Convention, Global, Module, Type};
 use dagr_machine::{Features, Frame, Function, Layout, Reference, RegSet, Symbol, Via};
 
 use crate::lowering::{GUARD_ACCESS, thread_pointer};
@@ -53,12 +53,8 @@ impl Abi for SystemV {
         }
     }
 
-    fn relocation_features(&self, model: RelocationModel) -> Features {
-        match model {
-            RelocationModel::Static => Features::default(),
-            RelocationModel::SmallPic => Features(HAS_PIC.0 | HAS_SMALLPIC.0),
-            RelocationModel::LargePic => HAS_PIC,
-        }
+    fn module_features(&self, module: &Module, model: RelocationModel) -> Features {
+        global_pointer::module_features(module, model)
     }
 
     fn note_frame_needs(&self, function: &mut Function) {
@@ -149,10 +145,10 @@ impl AbiLowering for SystemV {
         !matches!(callee, Callee::Direct(callee) if global_pointer::is_read_by_call(features, callee))
     }
 
-    /// llc makes none here, and the back chain lets `__builtin_return_address` look at any caller, so programs that use
-    /// that count on finding every frame.
+    /// llc makes none here, and the back chain leads to every caller, so programs that look at frames count on finding
+    /// them all.
     fn allows_sibling_calls(&self, options: Options) -> bool {
-        !options.reads_return_addresses
+        !options.inspects_frames
     }
 
     fn callee_through_got(&self, graph: &mut Combiner, symbol: Symbol) -> Option<Callee> {
