@@ -20,6 +20,8 @@ fn operand_type(node: &Node, index: usize, pointer_type: Ty) -> Option<Ty> {
         Some(node.from)
     } else if node.is(Properties::ORDERED) || matches!(node.op, Op::EXTRACT | Op::INSERT) {
         None
+    } else if index == 2 && matches!(node.op, Op::ULT_BORROWED | Op::SLT_BORROWED) {
+        Some(Ty::I1)
     } else if matches!(node.op, Op::SELECT | Op::CHOOSE) {
         Some(node.ty)
     } else {

@@ -190,6 +190,7 @@ impl TypeLegalizer<'_, '_> {
                 let is_less = self.compare(if op == Op::UGE { Op::ULT } else { Op::SLT }, &a, &b);
                 self.graph.binary_with(Op::XOR, is_less, 1)
             }
+            _ if self.graph.has(Op::ULT_BORROWED, Ty::I1, self.graph.word_type) => self.is_less_by_borrows(op, &a, &b),
             _ => {
                 let mut is_less = self.graph.compare(Op::ULT, a.low(), b.low());
                 for index in 1..a.words.len() {
@@ -202,6 +203,30 @@ impl TypeLegalizer<'_, '_> {
                 is_less
             }
         }
+    }
+
+    /// Compares word by word, from the lowest up, as a subtraction would. `op` is `ult` or `slt`.
+    fn is_less_by_borrows(&mut self, op: Op, a: &Number, b: &Number) -> Value {
+        let graph = &mut *self.graph;
+        // Equal high words decide nothing, and neither do low words that cannot borrow.
+        let mut words = a.words.iter().copied().zip(b.words.iter().copied()).enumerate().collect::<Vec<_>>();
+        words.retain(|(_, (x, y))| x != y);
+        let never_borrows =
+            |x, y| graph.as_constant(x) == Some(graph.word_type.mask()) || graph.as_constant(y) == Some(0);
+        let is_signed = |index: usize| op == Op::SLT && index + 1 == a.words.len();
+        let Some(first) = words.iter().position(|&(index, (x, y))| is_signed(index) || !never_borrows(x, y)) else {
+            return graph.constant(Ty::I1, 0);
+        };
+        let (index, (x, y)) = words[first];
+        if first + 1 == words.len() {
+            return graph.compare(if is_signed(index) { Op::SLT } else { Op::ULT }, x, y);
+        }
+        let mut borrow = graph.compare(Op::USUB_OVERFLOW, x, y);
+        for &(index, (x, y)) in &words[first + 1..] {
+            borrow =
+                graph.make(if is_signed(index) { Op::SLT_BORROWED } else { Op::ULT_BORROWED }, Ty::I1, &[x, y, borrow]);
+        }
+        borrow
     }
 
     /// The second operand is a constant.

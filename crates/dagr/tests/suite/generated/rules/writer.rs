@@ -224,10 +224,6 @@ impl Writer<'_> {
     }
 
     fn mask_undemanded_bits(&mut self, result: &str) -> String {
-        // An integer of an odd width makes sure that the legalizer runs, which is where demanded bits are worked out.
-        let odd = self.code.input("i24", RESULT);
-        let shifted = self.code.value(format!("lshr i24 {odd}, 1"));
-        self.code.output("i24", &shifted, RESULT + 8);
         let ty = self.case.ty;
         self.code.value(format!("and {ty} {result}, {}", literal(ty, self.witness.demanded)))
     }
