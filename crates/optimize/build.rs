@@ -37,9 +37,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let generic = PathBuf::from(env::var("DEP_DAGR_DAG_RULES")?);
     println!("cargo::rerun-if-changed={}", generic.display());
     println!("cargo::rerun-if-changed=rules");
-    // No rule that applies to the IR is about memory, so any type will do for the addresses in the others.
-    let target = Source { name: "build.rs".into(), text: "const ptr = i64".into() };
-    let sources = [vec![target], Source::read_folder(&generic)?, Source::read_folder(Path::new("rules"))?].concat();
+    let sources = [Source::read_folder(&generic)?, Source::read_folder(Path::new("rules"))?].concat();
     let mut model = Model::load_combines(&sources).map_err(|error| error.to_string())?;
 
     for name in MACHINE_RULES.split_whitespace() {
