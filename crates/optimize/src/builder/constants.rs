@@ -1,6 +1,6 @@
 //! The builder's constants. Equal numbers and addresses are one value, so that comparing values compares them too.
 
-use dagr_ir::{Assembly, Body, Flags, Inst, Op, Span, Type, Value, sign_extend};
+use dagr_ir::{Assembly, Block, Body, Flags, Inst, Op, Span, Type, Value, sign_extend};
 
 use super::{Builder, Key, Values};
 use crate::analysis::evaluate::constant_bits;
@@ -19,7 +19,7 @@ impl Builder<'_> {
         let inst = Inst { flags: flags | Flags::CONSTANT, at, ..self.blank(op, ty) };
         let value = self.push_value(inst, operands, form);
         let info = self.info_mut(value);
-        info.block = dagr_ir::Block::ENTRY;
+        info.block = Block::ENTRY;
         info.memory_position = 0;
         if let Some(key) = key {
             self.numbering.insert(key, value);

@@ -1,7 +1,9 @@
 //! Value ranges, computed on demand from a value's definition and from the conditions that dominate a block. The range of a
 //! pointer says whether it may be null.
 
-use dagr_ir::{Binary, Block, Cast, FactFlags, Facts, Flags, FunctionHints, Intrinsic, Linkage, Op, Type, Value};
+use dagr_ir::{
+    Binary, Block, Cast, FactFlags, Facts, Flags, FunctionHints, IntPredicate, Intrinsic, Linkage, Op, Type, Value,
+};
 
 use super::Builder;
 use crate::analysis::range::Range;
@@ -163,23 +165,29 @@ fn range_of_arithmetic(op: Binary, flags: Flags, left: Range, right: Range) -> R
     let (low, high) = exact_bounds(op, left.unsigned_bounds(), right.unsigned_bounds());
     let (min, max) = exact_bounds(op, left.signed_bounds(), right.signed_bounds());
     // A product that has saturated says nothing of its low bits.
-    let unsigned = match flags.contains(Flags::NUW) {
-        true => Range::unsigned(bits, low, high),
-        false if high == i128::MAX => Range::full(bits),
-        false => Range::truncating(bits, low, high),
+    let unsigned = if flags.contains(Flags::NUW) {
+        Range::unsigned(bits, low, high)
+    } else if high == i128::MAX {
+        Range::full(bits)
+    } else {
+        Range::truncating(bits, low, high)
     };
     let signed =
         if flags.contains(Flags::NSW) { Range::signed(bits, min, max) } else { Range::truncating(bits, min, max) };
     unsigned.intersect(signed)
 }
 
+/// The comparison under which a minimum or a maximum is its first operand.
+pub(super) fn keeps_first(intrinsic: Intrinsic) -> IntPredicate {
+    match intrinsic {
+        Intrinsic::SMin => IntPredicate::Sle,
+        Intrinsic::SMax => IntPredicate::Sge,
+        Intrinsic::UMin => IntPredicate::Ule,
+        _ => IntPredicate::Uge,
+    }
+}
+
 fn range_of_extremum(intrinsic: Intrinsic, left: Range, right: Range) -> Range {
-    use dagr_ir::IntPredicate::{Sge, Sle, Uge, Ule};
-    let predicate = match intrinsic {
-        Intrinsic::SMin => Sle,
-        Intrinsic::SMax => Sge,
-        Intrinsic::UMin => Ule,
-        _ => Uge,
-    };
+    let predicate = keeps_first(intrinsic);
     left.union(right).assuming(predicate, left).assuming(predicate, right)
 }

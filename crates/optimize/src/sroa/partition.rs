@@ -108,12 +108,18 @@ fn cut(types: &Types, candidate: &mut Candidate) -> Option<()> {
     if is_useless || is_too_costly || !can_access_all { None } else { Some(()) }
 }
 
+/// A vector that fits a word is usually a pair of floats, which a calling convention has made of a struct.
+fn is_splittable(field: &Field) -> bool {
+    const MAX_VECTOR_BYTES: u32 = 8;
+    field.ty.is_scalar_int() || field.ty.is_vector() && field.ty.is_float() && field.bytes.size() <= MAX_VECTOR_BYTES
+}
+
 fn cut_points(candidate: &Candidate) -> Vec<u32> {
     let ranges = candidate.fields.iter().map(|field| field.bytes).chain(candidate.transfers.iter().copied());
     let mut cuts: Vec<u32> = ranges.flat_map(|bytes| [bytes.start, bytes.end]).collect();
     cuts.sort_unstable();
     cuts.dedup();
-    let whole = candidate.fields.iter().filter(|field| !field.ty.is_scalar_int());
+    let whole = candidate.fields.iter().filter(|field| !is_splittable(field));
     let mut interiors = Coverage::new(whole.map(|field| Bytes { start: field.bytes.start + 1, end: field.bytes.end }));
     cuts.retain(|&cut| !interiors.covers(cut));
     cuts

@@ -211,8 +211,16 @@ impl Slices {
 
 impl Candidate {
     fn new(alloca: Value, size: u32, align: Align) -> Self {
-        let (fields, transfers, pieces) = (Vec::new(), Vec::new(), Vec::new());
-        Self { alloca, size, align, is_rejected: false, fields, transfers, marker_count: 0, pieces }
+        Self {
+            alloca,
+            size,
+            align,
+            is_rejected: false,
+            fields: Vec::new(),
+            transfers: Vec::new(),
+            marker_count: 0,
+            pieces: Vec::new(),
+        }
     }
 
     /// The pieces that overlap a range.

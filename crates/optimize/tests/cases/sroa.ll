@@ -75,3 +75,17 @@ define void @member_escapes() {
   ret void
 }
 ; > unchanged
+
+define float @pair_of_floats_is_split(<2 x float> %pair) {
+  %point = alloca { float, float }
+  store <2 x float> %pair, ptr %point
+  %y = getelementptr i8, ptr %point, i64 4
+  %result = load float, ptr %y
+  ret float %result
+}
+; > b0:
+; >   %v1 = bitcast <2 x float> %v0 to i64
+; >   %v2 = lshr i64 %v1, 32
+; >   %v3 = trunc i64 %v2 to i32
+; >   %v4 = bitcast i32 %v3 to float
+; >   ret float %v4

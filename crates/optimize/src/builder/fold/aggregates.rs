@@ -1,4 +1,4 @@
-//! Folds of structs and arrays as values. A small one is loaded, stored and returned from an inlined call member by member,
+//! Folds of structs, arrays and vectors as values. A small aggregate is loaded, stored and returned from an inlined call member by member,
 //! so that it is rarely left as a whole.
 
 use dagr_ir::{Flags, Op, Type, Value};
@@ -46,6 +46,23 @@ impl Builder<'_> {
             return None;
         }
         Some(self.share(self.blank(Op::ExtractValue, node.ty), &[aggregate, path[0]]))
+    }
+
+    /// Finds a lane among those that were inserted into a vector, or in a constant.
+    pub(super) fn fold_extract_element(&mut self, node: &Node) -> Option<Value> {
+        let mut vector = node.operands[0];
+        let index = self.bits_of(node.operands[1])?;
+        for _ in 0..MAX_INSERTIONS {
+            match self.definition(vector) {
+                (Op::Zero, _) => return Some(self.zero(node.ty)),
+                (Op::Splat, &[lane]) => return Some(lane),
+                (Op::Aggregate, lanes) => return lanes.get(usize::try_from(index).ok()?).copied(),
+                (Op::InsertElement, &[_, lane, at]) if self.bits_of(at)? == index => return Some(lane),
+                (Op::InsertElement, &[rest, ..]) => vector = rest,
+                _ => break,
+            }
+        }
+        None
     }
 
     /// An aggregate that is put together from all the members of another is that one.

@@ -4,7 +4,7 @@ use dagr_ir::{Binary, Flags, GlobalKind, IntPredicate, Intrinsic, Intrinsic::*, 
 
 use crate::analysis::pointers::{alloca_size, strip_offsets};
 use crate::analysis::range::Range;
-use crate::builder::ranges::exact_bounds;
+use crate::builder::ranges::{exact_bounds, keeps_first};
 use crate::builder::{Builder, Node};
 use crate::context::Stage;
 
@@ -28,13 +28,7 @@ impl Builder<'_> {
                 None => None,
             },
             SMin | SMax | UMin | UMax => {
-                let keeps_first = match intrinsic {
-                    SMin => IntPredicate::Sle,
-                    SMax => IntPredicate::Sge,
-                    UMin => IntPredicate::Ule,
-                    _ => IntPredicate::Uge,
-                };
-                Some(if self.decide(keeps_first, args[0], args[1])? { args[0] } else { args[1] })
+                Some(if self.decide(keeps_first(intrinsic), args[0], args[1])? { args[0] } else { args[1] })
             }
             SAddOverflow | UAddOverflow | SSubOverflow | USubOverflow | SMulOverflow | UMulOverflow => {
                 let (result, overflows) = self.decide_overflow(intrinsic, args[0], args[1])?;

@@ -21,6 +21,7 @@ impl Builder<'_> {
             Op::Address(offset) => return self.fold_address(node, offset),
             Op::ExtractValue => return self.fold_extract_value(node),
             Op::InsertValue => return self.fold_insert_value(node),
+            Op::ExtractElement => return self.fold_extract_element(node),
             Op::Cast(cast) => self.fold_cast(node, cast),
             Op::Select => self.fold_select(node),
             _ if node.ty.is_vector() => return None,
@@ -106,20 +107,22 @@ impl Builder<'_> {
     /// The reciprocal of a power of two is exact, so the product is the same as the quotient.
     fn fold_division_by_power_of_two(&mut self, node: &Node) -> Option<Value> {
         let bits = self.bits_of(node.operands[1])?;
-        let reciprocal = match node.ty {
+        let (reciprocal, is_normal, digits) = match node.ty {
             Type::FLOAT => {
                 let reciprocal = 1.0 / f32::from_bits(bits as u32);
-                let is_exact = reciprocal.is_normal() && bits.trailing_zeros() >= f32::MANTISSA_DIGITS - 1;
-                is_exact.then_some(reciprocal.to_bits().into())
+                (reciprocal.to_bits().into(), reciprocal.is_normal(), f32::MANTISSA_DIGITS)
             }
             Type::DOUBLE => {
                 let reciprocal = 1.0 / f64::from_bits(bits);
-                let is_exact = reciprocal.is_normal() && bits.trailing_zeros() >= f64::MANTISSA_DIGITS - 1;
-                is_exact.then_some(reciprocal.to_bits())
+                (reciprocal.to_bits(), reciprocal.is_normal(), f64::MANTISSA_DIGITS)
             }
-            _ => None,
+            _ => return None,
         };
-        let reciprocal = self.number(node.ty, reciprocal?);
+        let is_power_of_two = bits.trailing_zeros() >= digits - 1;
+        if !is_power_of_two || !is_normal {
+            return None;
+        }
+        let reciprocal = self.number(node.ty, reciprocal);
         Some(self.add(Op::Binary(Binary::FMul), node.ty, node.flags, &[node.operands[0], reciprocal]))
     }
 }
