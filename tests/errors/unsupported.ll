@@ -105,3 +105,10 @@ define i65 @f() {
   %offset = call i65 @llvm.get.dynamic.area.offset()
   ret i65 %offset
 }
+
+; error: 3:3: on this target, computing with `fp128` is not supported
+target triple = "powerpc-unknown-linux-gnu"
+define fp128 @f(fp128 %x) {
+  %sum = fadd fp128 %x, %x
+  ret fp128 %sum
+}

@@ -66,7 +66,11 @@ impl Builder {
             abi: FunctionAbi::default(),
             has_checked_for_dynamic_frame: false,
         };
-        builder.visit_function()
+        builder.visit_function()?;
+        match graph.state.missing_fp128_libcall {
+            Some(origin) => Err(ir::Error::unsupported(origin, "on this target, computing with `fp128`")),
+            None => Ok(()),
+        }
     }
 
     /// The node that holds a part of a value, unless the value is a constant.

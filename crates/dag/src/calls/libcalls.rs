@@ -17,6 +17,11 @@ impl CallLowering<'_, '_> {
 
     /// A libcall on scalars of any type. An `i32` is signed.
     pub fn typed_libcall(&mut self, function: Libcall, args: &[(Type, Number)], result: Type) -> Number {
+        let has_fp128 = result == Type::FP128 || args.iter().any(|&(ty, _)| ty == Type::FP128);
+        if has_fp128 && self.graph.abi_facts.fp128_libcall_mode.is_none() {
+            let origin = self.graph.origin;
+            self.graph.state.missing_fp128_libcall.get_or_insert(origin);
+        }
         let mut arg_parts = Parts::new();
         for (ty, number) in args {
             let member = self.graph.member(*ty).expect("it is a number");

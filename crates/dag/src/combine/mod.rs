@@ -41,6 +41,8 @@ pub struct CombinerState {
     /// The callee-saved registers of the C convention.
     pub(crate) saved_in_c: RegSet,
     pub(crate) slots: SharedSlots,
+    /// The origin of an operation on `fp128` that needs a libcall, if the ABI has none. The builder refuses it.
+    pub(crate) missing_fp128_libcall: Option<u32>,
     pub(crate) shuffle_plans: PlanCache,
 }
 
@@ -62,6 +64,7 @@ impl CombinerState {
             target,
             saved_in_c: target.abi.callee_saved(Convention::C).expect("every target has it"),
             slots: SharedSlots::default(),
+            missing_fp128_libcall: None,
             shuffle_plans: PlanCache::default(),
         }
     }
@@ -108,6 +111,7 @@ impl<'a> Combiner<'a> {
         function.clear();
         function.features = features;
         state.slots = SharedSlots::default();
+        state.missing_fp128_libcall = None;
         Self::resume(graph, function, state)
     }
 

@@ -127,6 +127,7 @@ pub struct AbiFacts {
 
     /// The format of `long double`, which decides the names of libm's functions.
     pub long_double: Type,
-    /// The letters for `fp128` in the names of libgcc's functions, as in `__addtf3`.
-    pub fp128_libcall_mode: &'static str,
+    /// The letters for `fp128` in the names of libgcc's functions, as in `__addtf3`. Without them, computing with
+    /// that type is refused.
+    pub fp128_libcall_mode: Option<&'static str>,
 }

@@ -91,7 +91,7 @@ impl TypeLegalizer<'_, '_> {
             Kind::Float => "sf",
             Kind::Double => "df",
             Kind::X86Fp80 => "xf",
-            Kind::Fp128 => self.graph.abi_facts.fp128_libcall_mode,
+            Kind::Fp128 if let Some(mode) = self.graph.abi_facts.fp128_libcall_mode => mode,
             _ => "tf",
         };
         Libcall::named(&format!("__{start}{mode}{end}"))

@@ -40,7 +40,7 @@ static FACTS: AbiFacts = AbiFacts {
     aligns_byval_by_vectors: false,
     honours_alignstack: true,
     long_double: Type::FP128,
-    fp128_libcall_mode: "tf",
+    fp128_libcall_mode: Some("tf"),
 };
 
 impl Abi for Aapcs {

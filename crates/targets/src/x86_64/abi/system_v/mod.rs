@@ -41,7 +41,7 @@ static FACTS: AbiFacts = AbiFacts {
     aligns_byval_by_vectors: false,
     honours_alignstack: false,
     long_double: Type::X86_FP80,
-    fp128_libcall_mode: "tf",
+    fp128_libcall_mode: Some("tf"),
 };
 
 impl Abi for SystemV {

@@ -41,7 +41,8 @@ static FACTS: AbiFacts = AbiFacts {
     aligns_byval_by_vectors: false,
     honours_alignstack: false,
     long_double: Type::PPC_FP128,
-    fp128_libcall_mode: "kf",
+    // libgcc's functions take it in vector registers.
+    fp128_libcall_mode: None,
 };
 
 impl Abi for SystemV {

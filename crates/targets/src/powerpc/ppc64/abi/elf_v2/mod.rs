@@ -42,7 +42,7 @@ static FACTS: AbiFacts = AbiFacts {
     aligns_byval_by_vectors: true,
     honours_alignstack: false,
     long_double: Type::PPC_FP128,
-    fp128_libcall_mode: "kf",
+    fp128_libcall_mode: Some("kf"),
 };
 
 impl Abi for ElfV2 {
