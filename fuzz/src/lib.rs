@@ -13,7 +13,6 @@ const PROCESSORS: [(&str, &str); 6] = [
 
 /// Input may be refused, but never through a fault of dagr's. Its length chooses the options.
 pub fn compile(input: &[u8]) {
-    let Ok(module) = Module::read(input) else { return };
     // Bitcode comes in words.
     let choice = input.len() / 4;
     let (triple, cpu) = PROCESSORS[choice % PROCESSORS.len()];
@@ -22,6 +21,7 @@ pub fn compile(input: &[u8]) {
     options.cpu = Some(cpu.into());
     options.optimize = !choice.is_multiple_of(5);
     options.inspection.verify = true;
+    let Ok(module) = Module::read_for(input, &options) else { return };
     let outcome = if choice.is_multiple_of(7) { module.assembly(&options) } else { module.object(&options) };
     if let Err(error) = outcome {
         assert!(!error.is_internal(), "{error}");

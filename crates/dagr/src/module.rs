@@ -24,10 +24,16 @@ pub struct Module<'a> {
 }
 
 impl<'a> Module<'a> {
-    /// Reads LLVM IR, as text or as bitcode.
+    /// Reads LLVM IR, as text or as bitcode. Its types are laid out for the target that it names, or else for the host.
     pub fn read(input: &'a (impl AsRef<[u8]> + ?Sized)) -> Result<Self> {
+        Self::read_for(input, &Options::default())
+    }
+
+    /// As [`Self::read`], but a [triple](Options::triple) in the options takes the place of the module's. This is
+    /// needed where the two differ in the size of a pointer or in byte order.
+    pub fn read_for(input: &'a (impl AsRef<[u8]> + ?Sized), options: &Options) -> Result<Self> {
         let input = input.as_ref();
-        let ir = read_declarations(input).map_err(|error| Error::of_input(input, &error))?;
+        let ir = read_declarations(input, options.triple.as_deref()).map_err(|error| Error::of_input(input, &error))?;
         Ok(Self { ir, input })
     }
 
@@ -71,12 +77,12 @@ impl<'a> Module<'a> {
     }
 }
 
-/// Lays the module's types out for the target that its triple names, or else for the host.
-fn read_declarations(bytes: &[u8]) -> dagr_ir::Result<dagr_ir::Module<'_>> {
+fn read_declarations<'a>(bytes: &'a [u8], triple: Option<&str>) -> dagr_ir::Result<dagr_ir::Module<'a>> {
     let input = Input::scan(bytes)?;
-    let layout = match input.triple() {
-        None | Some([]) => dagr_targets::data_layout(dagr_targets::HOST),
-        Some(triple) => dagr_targets::data_layout(&String::from_utf8_lossy(triple)),
+    let layout = match (triple, input.triple()) {
+        (Some(triple), _) => dagr_targets::data_layout(triple),
+        (None, None | Some([])) => dagr_targets::data_layout(dagr_targets::HOST),
+        (None, Some(triple)) => dagr_targets::data_layout(&String::from_utf8_lossy(triple)),
     };
     input.read_declarations(layout)
 }

@@ -10,6 +10,8 @@ use crate::Warning;
 #[non_exhaustive]
 pub struct Options {
     /// Such as `aarch64-linux-gnu`. By default it is the module's, or else the host's.
+    ///
+    /// For a target with another pointer size or byte order, read the module with [`read_for`](crate::Module::read_for).
     pub triple: Option<String>,
     /// A processor whose features every function may use, such as `x86-64-v3` or `native`.
     pub cpu: Option<String>,

@@ -17,7 +17,7 @@ pub fn run(args: &[OsString]) -> Outcome {
     };
     let input = settings.input();
     let bytes = files::read(input.as_deref())?;
-    let explanation = Module::read(&bytes)
+    let explanation = Module::read_for(&bytes, &settings.options)
         .and_then(|module| module.explain(function, &settings.options))
         .map_err(|error| Failure::of_module(&files::name(input.as_deref()), &error))?;
     let (extension, text) = if settings.writes_dot { ("dot", explanation.dot()) } else { ("html", explanation.html()) };

@@ -95,7 +95,7 @@ impl Settings {
 
     /// Returns the library's own error, because the wrappers look at its kind before they report it.
     pub fn try_compile(&self, input: &[u8]) -> dagr::Result<Vec<u8>> {
-        let module = Module::read(input)?;
+        let module = Module::read_for(input, &self.options)?;
         threads::with_tokens(&module, &self.options, |options| match self.file_type {
             FileType::Assembly => module.assembly(options),
             FileType::Object => module.object(options),
