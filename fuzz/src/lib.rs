@@ -2,9 +2,11 @@
 
 use dagr::{Module, Options};
 
-const PROCESSORS: [(&str, &str); 6] = [
+const PROCESSORS: [(&str, &str); 8] = [
     ("x86_64-linux-gnu", "x86-64"),
     ("x86_64-linux-gnu", "x86-64-v3"),
+    ("powerpc-linux-gnu", "ppc"),
+    ("powerpc-linux-gnu", "pwr7"),
     ("powerpc64le-linux-gnu", "pwr8"),
     ("powerpc64le-linux-gnu", "pwr10"),
     ("aarch64-linux-gnu", "generic"),

@@ -1,5 +1,6 @@
 // Where the processor has an atomic load of 16 bytes, a load must not write: the memory may be read-only.
 // clang: -Wno-atomic-alignment
+// only: 64-bit
 #include "../support/check.h"
 
 #if defined __x86_64__

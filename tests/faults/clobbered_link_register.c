@@ -1,5 +1,5 @@
 // Assembly that destroys the link register makes a leaf save its return address, on each path that reaches it.
-// only: ppc64 aarch64
+// only: ppc64 ppc32 aarch64
 #include "../support/check.h"
 
 #ifdef __aarch64__

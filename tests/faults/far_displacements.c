@@ -1,6 +1,7 @@
 // A displacement near the limit of an addressing form, which an index takes back, must not wrap when the place of its
 // base is added.
 // clang: -fwrapv-pointer -w
+// only: 64-bit
 #include <stdint.h>
 #include "../support/check.h"
 

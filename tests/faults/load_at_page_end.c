@@ -44,7 +44,7 @@ APART int count_bits(unsigned char *p) { return __builtin_popcount(*p); }
 APART unsigned short swap_half(unsigned short *p) { return __builtin_bswap16(*p); }
 APART float convert_half(short *p) { return *p; }
 APART int has_bit(unsigned short *p, int bit) { return *p >> bit & 1; }
-APART long read_seven(char *p) { long x = 0; memcpy(&x, p, 7); return x; }
+APART long long read_seven(char *p) { long long x = 0; memcpy(&x, p, 7); return x; }
 APART int equal_three(char *p) { return memcmp(p, "abc", 3) == 0; }
 
 static char *end;
@@ -73,7 +73,8 @@ int main(void) {
   CHECK(multiply_byte(3, LAST(char, 5)) == 15 && add_half(1, LAST(short, 300)) == 301);
   CHECK(count_bits(LAST(unsigned char, 0xf1)) == 5 && swap_half(LAST(unsigned short, 0x1234)) == 0x3412);
   CHECK(convert_half(LAST(short, -9)) == -9 && has_bit(LAST(unsigned short, 0x8000), 15));
-  CHECK(read_seven(memcpy(end - 7, "\1\2\3\4\5\6\7", 7)) == 0x07060504030201);
+  long long seven = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 0x0102030405060700 : 0x07060504030201;
+  CHECK(read_seven(memcpy(end - 7, "\1\2\3\4\5\6\7", 7)) == seven);
   CHECK(equal_three(memcpy(end - 3, "abc", 3)));
   return 0;
 }

@@ -1,5 +1,6 @@
 ; Some instructions hold only an offset that is a multiple of 4, 8 or 16, and the linker fills in part of it.
 ; link: static shared lld
+; only: little-endian
 
 ; In one section and with no alignment, so that these lie at odd addresses.
 @pad = internal global <{ i8 }> <{ i8 1 }>, section ".data.odd", align 16

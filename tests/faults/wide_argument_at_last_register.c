@@ -1,5 +1,6 @@
 // Each convention has its own rule for 128 bits that meet the last register: split, skipped, or left to what follows.
 // with: wide_arguments.c
+// only: 64-bit
 #include "../support/check.h"
 #define SIDE(name) own_##name
 #include "../support/wide_arguments.c"

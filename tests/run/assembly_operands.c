@@ -10,13 +10,22 @@
 #define JUMP "b "
 #define LOAD "ldr %0, %1"
 #else
-#define WHOLE_BYTE "clrldi %0, %1, 56"
+#define WHOLE_BYTE "clrlwi %0, %1, 24"
 #define JUMP "b "
+#ifdef __LP64__
 #define LOAD "ld %0, %1"
+#else
+#define LOAD "lwz %0, %1"
+#endif
 #endif
 
 struct triple { long a, b, c; };
+#ifdef __LP64__
 typedef unsigned __int128 pair;
+#else
+typedef unsigned long long pair;
+#endif
+enum { WORD_BITS = 8 * sizeof(long) };
 
 APART static long negated(_Bool x) {
     long r;
@@ -71,7 +80,7 @@ APART static long leaves_early(long x, long *cell) {
 #define x x3
 #else
     register long r7 __asm__("r7") = x;
-    __asm__ goto("addi 7, 7, 1\ncmpdi 7, 5\nbge %l[far]" : "+r"(r7), "+rm"(*cell) : : "cr0" : far);
+    __asm__ goto("addi 7, 7, 1\ncmpwi 7, 5\nbge %l[far]" : "+r"(r7), "+rm"(*cell) : : "cr0" : far);
 #define x r7
 #define is_five (r7 == 5)
 #endif
@@ -100,7 +109,7 @@ APART static long spoils_frame(int count) {
 static void everywhere(void) {
     struct triple t = {HIDE(1L), 2, 3};
     long double x = HIDE(2.5L);
-    pair p = (pair)HIDE(7L) << 64 | 9;
+    pair p = (pair)HIDE(7L) << WORD_BITS | 9;
     long loaded;
     __asm__ volatile("" : : "r,m"(t) : "memory");
     __asm__ volatile("" : "+r,m"(t) : : "memory");
@@ -108,7 +117,7 @@ static void everywhere(void) {
     __asm__(LOAD : "=r,r"(loaded) : "I,m"(t.c));
     CHECK(t.a + t.b + t.c == 6 && x == 2.5L && loaded == 3);
     __asm__ volatile("" : "+r"(p));
-    CHECK(p >> 64 == 7 && (long)p == 9);
+    CHECK(p >> WORD_BITS == 7 && (long)p == 9);
     CHECK(negated(HIDE(0)) == 1 && negated(HIDE(1)) == 0);
     __asm__ volatile(JUMP "1%=f\n.4byte 0\n1%=:" :);
     __asm__ volatile(JUMP "1%=f\n.4byte 0\n1%=:" :);
@@ -197,16 +206,18 @@ static void own(void) {
     register long r0 __asm__("r0") = HIDE(4), r3 __asm__("r3") = HIDE(5);
     __asm__ volatile("add 3, 3, 0\nli 0, 1" : "=&r"(r0), "=&r"(r3) : "0"(r0), "1"(r3));
     long sum = r3 + r0;
-    pair p = (pair)HIDE(7L) << 64 | 9;
+    pair p = (pair)HIDE(7L) << WORD_BITS | 9;
     int field;
     __asm__("addi %L0, %L0, %1" : "+r"(p) : "N"(16));
-    __asm__(".machine power4\ncmpdi %0, %1, 11" : "=y"(field) : "r"(sum) : "cr0");
+    __asm__(".machine power4\ncmpwi %0, %1, 11" : "=y"(field) : "r"(sum) : "cr0");
     _Bool differs;
     int copy;
     __asm__("crxor %0, %2, %3\nmcrf %1, %4"
             : "=wc"(differs), "=y"(copy) : "wc"(sum == 10), "wc"(sum == HIDE(11)), "y"(field));
     CHECK(differs && copy == field);
-    CHECK(sum == 10 && p == ((pair)23 << 64 | 9) && field >> 1 == 4);
+    // `L` names the second word in memory.
+    pair added = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 16 : (pair)16 << WORD_BITS;
+    CHECK(sum == 10 && p - added == ((pair)7 << WORD_BITS | 9) && field >> 1 == 4);
 }
 #endif
 

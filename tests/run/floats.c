@@ -19,7 +19,7 @@ int main(void) {
     CHECK(one + tiny > one && (double)(one + tiny) == 1 && (one + tiny) - one == tiny && -one < tiny);
     CHECK(fused(one + one, 3, tiny) - 6 == tiny && fabsl(-one) == 1 && copysignl(one, -tiny) == -1);
     CHECK((int)HIDE(-7.9L) == -7 && (int)(3 - tiny) == 2 && (unsigned)HIDE(4e9L) == 4000000000);
-    CHECK((unsigned long)HIDE(0x1.fffffffffffffffep63L) == -1ul && (long double)HIDE(-1ul) == 0x1.fffffffffffffffep63L);
+    CHECK((unsigned long long)HIDE(0x1.fffffffffffffffep63L) == -1ull && (long double)HIDE(-1ull) == 0x1.fffffffffffffffep63L);
     CHECK(isnan(HIDE(0.0L) / HIDE(0.0L)) && isinf(one / HIDE(0.0L)) && sqrtl(HIDE(6.25L)) == 2.5 && floorl(-tiny) == -1);
     CHECK(their_sum(1, one, 2, tiny, 4.0L) - 8 == tiny && __real__ turn(HIDE(__builtin_complex(1.0L, 2.0L))) == -2);
     int exponent;

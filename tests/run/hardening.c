@@ -56,7 +56,7 @@ APART static void *in_the_middle(void) { return HIDE(two_frames_up()); }
 
 int main(void) {
     CHECK(ends_with(overrun, 16) == 0 && ends_with(overrun, 32) == SIGABRT);
-    CHECK(ends_with(overrun_scalar, 8) == 0 && ends_with(overrun_scalar, 24) == SIGABRT);
+    CHECK(ends_with(overrun_scalar, sizeof(long)) == 0 && ends_with(overrun_scalar, 24) == SIGABRT);
     CHECK(ends_with(overrun_and_jump, 16) == 0 && ends_with(overrun_and_jump, 32) == SIGABRT);
     CHECK(ends_with(spares_neighbour, 24) == 0);
     CHECK(ends_with(on_small_stack, 0) == SIGSEGV && ends_with(on_small_stack, 1) == SIGSEGV);

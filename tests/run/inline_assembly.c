@@ -22,8 +22,12 @@ __attribute__((naked)) APART static int naked(int x) { __asm__("add w0, w0, #3\n
 #define SUM "=b"
 __attribute__((naked)) APART static int naked(int x) { __asm__("addi 3, 3, 3\nblr"); }
 #define ADD "add%I2 %0, %1, %2"
+#ifdef __LP64__
 #define STORE "std%U0%X0 %1, %0"
-#define JUMP_IF_ZERO "cmpdi %0, 0\nbeq %l1"
+#else
+#define STORE "stw%U0%X0 %1, %0"
+#endif
+#define JUMP_IF_ZERO "cmpwi %0, 0\nbeq %l1"
 #define SPOIL __asm__ volatile("li 30, 0\nli 29, 0\nmtlr 30\nmtctr 30" ::: "r30", "r29", "lr", "ctr")
 #endif
 

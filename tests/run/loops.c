@@ -67,7 +67,7 @@ int main(void) {
     for (int i = 0; i < 40; i++) items[i].key = i, items[i].value = 2, numbers[i] = i;
     CHECK(total(items + 5, HIDE(-3), HIDE(20)) == 598 && total(items, HIDE(7), HIDE(7)) == 0);
     CHECK(backward(numbers, HIDE(5)) == 547);
-    CHECK(until(HIDE(&items[0]), HIDE((1ul << 61) + 3)) == 36);
+    CHECK(until(HIDE(&items[0]), HIDE((1ul << (8 * sizeof(long) - 3)) + 3)) == 36);
     double values[] = {1, 5, 2, 9, 3, 9, 4};
     CHECK(largest(values, HIDE(7)) == 3);
     CHECK(meets(HIDE(2)) == 104103 && meets(HIDE(4)) == 427315);

@@ -1,6 +1,7 @@
 // Under strict semantics an operation sees the rounding mode of its place, and raises its flags there.
 // clang: -ffp-model=strict
 #include <fenv.h>
+#include <limits.h>
 #include "../support/check.h"
 
 APART static void divide_both_ways(double a, double b, double *results) {
@@ -40,6 +41,6 @@ int main(void) {
     CHECK(flags_of_unused_quotient(HIDE(1.0), HIDE(0.0)) == FE_DIVBYZERO && flags_of_unused_quotient(1, 2) == 0);
     CHECK(comparison_is_invalid(HIDE(__builtin_nan("")), 1) && !comparison_is_invalid(HIDE(__builtin_nan("")), 0));
     feclearexcept(FE_ALL_EXCEPT);
-    CHECK((unsigned long)HIDE(3.0) == 3 && (unsigned long)HIDE(0x1p63) == 1ul << 63 && !fetestexcept(FE_ALL_EXCEPT));
+    CHECK((unsigned long)HIDE(3.0) == 3 && (unsigned long)HIDE(-(double)LONG_MIN) == LONG_MAX + 1ul && !fetestexcept(FE_ALL_EXCEPT));
     CHECK(flags_of_minimum(HIDE(0x1p1023), HIDE(0x1p1023)) == 0);
 }

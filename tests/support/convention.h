@@ -8,6 +8,11 @@ typedef struct { float a, b, c; } Floats;
 typedef struct { long a[5]; } Large;
 typedef struct { char a[300]; } Huge;
 typedef struct { } __attribute__((aligned(16))) Empty;
+#ifdef __LP64__
+typedef __int128 Wide;
+#else
+typedef long long Wide;
+#endif
 typedef int Ints __attribute__((vector_size(16)));
 typedef float Singles __attribute__((vector_size(16)));
 
@@ -19,7 +24,7 @@ typedef float Singles __attribute__((vector_size(16)));
     define(Two, side##_two, (int a, int b, int c, int d, int e, Two two, int f), { return (Two){two.b + a + f, two.a + e}; }) \
     define(Mixed, side##_mixed, (Mixed m, Floats f), { return (Mixed){m.a + f.c, m.b + f.a + f.b}; }) \
     define(Large, side##_large, (int a, Large l, Huge h), { l.a[4] += a + h.a[0] + h.a[299]; return l; }) \
-    define(__int128, side##_wide, (int a, __int128 b, __int128 c, __int128 d, int e), { return a + b * c - d + e; }) \
+    define(Wide, side##_wide, (int a, Wide b, Wide c, Wide d, int e), { return a + b * c - d + e; }) \
     define(long, side##_empty, (long a, Empty e, long b), { return a + 2 * b; }) \
     define(Ints, side##_vectors, (Ints a, Singles b), { return a * __builtin_convertvector(b, Ints); }) \
     define(double, side##_variadic, (const char *kinds, ...), { \
@@ -44,9 +49,12 @@ FUNCTIONS(DECLARE, theirs)
     CHECK(mixed.a == 6.5 && mixed.b == 9); \
     Large large = {{1, 2, 3, 4, 5}}; \
     CHECK(side##_large(1, large, (Huge){{[0] = 10, [299] = 100}}).a[4] == 116 && large.a[4] == 5); \
-    CHECK(side##_wide(1, (__int128)1 << 70, 3, -5, 2) == ((__int128)3 << 70) + 8); \
+    CHECK(side##_wide(1, (Wide)1 << (4 * sizeof(Wide) + 6), 3, -5, 2) == ((Wide)3 << (4 * sizeof(Wide) + 6)) + 8); \
     CHECK(side##_empty(1, (Empty){}, 20) == 41); \
-    Ints ints = side##_vectors((Ints){1, 2, 3, 4}, (Singles){5, 6, 7, -8}); \
-    CHECK(ints[0] == 5 && ints[1] == 12 && ints[2] == 21 && ints[3] == -32); \
+    /* Without vector registers, GCC passes a vector by reference and clang by its lanes. */ \
+    if (sizeof(long) == 8) { \
+        Ints ints = side##_vectors((Ints){1, 2, 3, 4}, (Singles){5, 6, 7, -8}); \
+        CHECK(ints[0] == 5 && ints[1] == 12 && ints[2] == 21 && ints[3] == -32); \
+    } \
     CHECK(side##_variadic("iiiiiidddddddddL", 1, 0, 0, 0, 0, 1, 0., 0., 0., 0., 0., 0., 0., 1., 1., large) == 33802); \
 } while (0)

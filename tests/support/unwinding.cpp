@@ -1,6 +1,8 @@
-extern "C" long saves_registers(long, long, long, long, long, long);
+#include <stdint.h>
 
-extern "C" long may_throw(long should, void *) {
+extern "C" int64_t saves_registers(int64_t, int64_t, int64_t, int64_t, int64_t, int64_t);
+
+extern "C" int64_t may_throw(int64_t should, void *) {
     if (should) throw 42;
     return 0;
 }

@@ -17,14 +17,14 @@ const USAGE: &str = "\
 usage: cargo xtask test [ARGUMENTS FOR CARGO TEST]
        cargo xtask prove [--no-cache] [NAME...]
        cargo xtask fuzz [--seconds N] [--seed N] [csmith] [ir] [csmith-raw] [ir-raw] [text] [bitcode]
-       cargo xtask bench [--ppc64le | --aarch64 | --builds] [PROGRAM...]
+       cargo xtask bench [--ppc | --ppc64le | --aarch64 | --builds] [PROGRAM...]
        cargo xtask bench --jit
        cargo xtask bootstrap
        cargo xtask install";
 
 const TEST_PACKAGES: &str = "clang-22 llvm-22 lld-22 clang-14 llvm-14 gcc g++ binutils libc6-dev z3 qemu-user \
-    g++-powerpc64le-linux-gnu g++-aarch64-linux-gnu gdb-multiarch make cmake autoconf ccache distcc sccache strace chromium \
-    libclang-rt-22-dev graphviz";
+    g++-powerpc-linux-gnu g++-powerpc64le-linux-gnu g++-aarch64-linux-gnu gdb-multiarch make cmake autoconf ccache distcc \
+    sccache strace chromium libclang-rt-22-dev graphviz";
 
 fn main() -> Result<()> {
     env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;

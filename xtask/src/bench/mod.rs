@@ -14,7 +14,7 @@ use wait4::Wait4;
 
 use self::programs::PROGRAMS;
 use crate::system::{self, cargo, install, output};
-use crate::target::{ARM, HOST, POWERPC, Target};
+use crate::target::{ARM, HOST, POWERPC32, POWERPC64, Target};
 
 const DAGR: &str = "target/release/dagr";
 
@@ -46,7 +46,8 @@ struct Cost {
 
 pub fn run(arguments: &[String]) -> Result<()> {
     let (target, names) = match arguments {
-        [flag, names @ ..] if flag == "--ppc64le" => (&POWERPC, names),
+        [flag, names @ ..] if flag == "--ppc" => (&POWERPC32, names),
+        [flag, names @ ..] if flag == "--ppc64le" => (&POWERPC64, names),
         [flag, names @ ..] if flag == "--aarch64" => (&ARM, names),
         [flag, names @ ..] if flag == "--builds" => (&HOST, names),
         names => (&HOST, names),

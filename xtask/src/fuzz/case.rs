@@ -36,7 +36,7 @@ const RAW_CLANG_LEVELS: [&str; 4] = ["-O2", "-O2", "-O2", "-Os"];
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {
     C,
-    /// It gives the same output on every target.
+    /// It gives the same output on every target of one data layout.
     Ir,
 }
 
@@ -91,6 +91,7 @@ impl Case {
         if self.language == Language::Ir {
             let mut opt = Command::new("opt-22");
             opt.arg(format!("-passes={},globaldce", self.optimizer));
+            opt.arg(format!("-data-layout={}", target.data_layout));
             return opt;
         }
         let mut clang = Command::new("clang-22");

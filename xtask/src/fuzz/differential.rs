@@ -11,7 +11,7 @@ use super::build::{Build, Subject, Symptom};
 use super::case::{Case, Language};
 use super::ir::PEER;
 use crate::system::run;
-use crate::target::{HOST, TARGETS, Target};
+use crate::target::{TARGETS, Target};
 
 /// The time limits of the reference build, natively and under an emulator. Some of Csmith's programs never end.
 const REFERENCE_SECONDS: u32 = 1;
@@ -21,6 +21,8 @@ const SECONDS: u32 = 30;
 
 pub enum Verdict {
     Agreed,
+    /// There is a reference for only some of the targets, and those agree with it.
+    PartlyAgreed,
     /// The source gives no module.
     Invalid,
     /// There is no reference to compare with.
@@ -72,14 +74,22 @@ impl Tester {
     fn compare(&self, case: &Case, builds: &[Build], tries_other_references: bool) -> Result<Verdict> {
         let is_portable = case.language == Language::Ir;
         let mut verdict = Verdict::Agreed;
-        // A portable program has one module and one reference for all targets.
-        for builds in builds.chunk_by(|a, b| is_portable || a.target.triple == b.target.triple) {
-            let reference_target = if is_portable { &HOST } else { builds[0].target };
+        // A portable program has one module and one reference for all the targets of a data layout.
+        let reference_for = |build: &Build| -> &'static Target {
+            let alike =
+                TARGETS.into_iter().find(|target| is_portable && target.data_layout == build.target.data_layout);
+            alike.unwrap_or(build.target)
+        };
+        let mut has_compared = false;
+        for builds in builds.chunk_by(|a, b| reference_for(a).triple == reference_for(b).triple) {
+            let reference_target = reference_for(&builds[0]);
             let Some(module) = case.module(reference_target, self.folder())? else { return Ok(Verdict::Invalid) };
             let reference_module = if is_portable { self.scalarize(&module)? } else { module.clone() };
             let Ok(mut expected) = self.reference(&reference_module, reference_target, "-O0") else {
-                return Ok(Verdict::Skipped);
+                // llc's code for 32 bits often calls what libgcc lacks, and that leaves the other comparisons valid.
+                return Ok(if is_portable && has_compared { Verdict::PartlyAgreed } else { Verdict::Skipped });
             };
+            has_compared = true;
             // Splitting would give the internal functions and variables external names.
             let has_peers = is_portable && case.subject == Subject::CodeGenerator;
             let halves =
@@ -137,7 +147,7 @@ impl Tester {
     fn llc_can_give(&self, output: &[u8], module: &Path, build: Build, is_portable: bool) -> bool {
         let mut candidates = vec![build];
         for target in TARGETS {
-            if is_portable && target.triple != build.target.triple {
+            if is_portable && target.data_layout == build.target.data_layout && target.triple != build.target.triple {
                 candidates.push(Build::baseline(target, build.level));
             }
         }

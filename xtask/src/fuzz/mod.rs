@@ -61,6 +61,7 @@ fn compare(name: &str, language: Language, subject: Subject, first_seed: u64, ti
     let tester = Tester::new(&dagr()?)?;
     let start = Instant::now();
     let mut agreed = 0;
+    let mut partly_agreed = 0;
     let mut skipped = 0;
     let mut disputed = 0;
     for seed in first_seed.. {
@@ -76,6 +77,7 @@ fn compare(name: &str, language: Language, subject: Subject, first_seed: u64, ti
         }
         match verdict {
             Verdict::Agreed => agreed += 1,
+            Verdict::PartlyAgreed => partly_agreed += 1,
             Verdict::Invalid if case.is_broken_by_passes(tester.folder())? => skipped += 1,
             Verdict::Invalid => bail!("{name}: seed {seed}: the generator wrote an invalid program"),
             Verdict::Skipped => skipped += 1,
@@ -95,11 +97,11 @@ fn compare(name: &str, language: Language, subject: Subject, first_seed: u64, ti
         }
     }
     println!(
-        "{name}: {} s from seed {first_seed}: {agreed} programs right in every build, {disputed} on which llc \
-         disagrees with itself, {skipped} that llc's build does not finish",
+        "{name}: {} s from seed {first_seed}: {agreed} programs right in every build, {partly_agreed} in all \
+         that llc can make too, {disputed} on which llc disagrees with itself, {skipped} that llc's build does not finish",
         start.elapsed().as_secs()
     );
-    ensure!(agreed > 0, "nothing was compared");
+    ensure!(agreed + partly_agreed > 0, "nothing was compared");
     Ok(())
 }
 

@@ -7,7 +7,8 @@ use libtest_mimic::Trial;
 
 use crate::Outcome;
 use crate::command::file_with;
-use crate::tools::{TARGETS, compile, dagr, succeed, text};
+use crate::targets::TARGETS;
+use crate::tools::{compile, dagr, succeed, text};
 
 pub fn trials() -> Vec<Trial> {
     trials!["attributes":

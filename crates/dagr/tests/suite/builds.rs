@@ -8,7 +8,8 @@ use libtest_mimic::Trial;
 
 use crate::Outcome;
 use crate::project::Project;
-use crate::tools::{TARGETS, text};
+use crate::targets::TARGETS;
+use crate::tools::text;
 
 pub fn trials() -> Vec<Trial> {
     trials!["builds": cmake, autoconf, make, jobs_are_shared, ccache, distcc, the_driver_behaves_as_clang]

@@ -8,7 +8,8 @@ use std::process::{Command, Stdio};
 use libtest_mimic::Trial;
 
 use crate::Outcome;
-use crate::tools::{TARGETS, bitcode, compare_with_bitcode, compile, dagr, dagr_after, succeed, tests_folder, text};
+use crate::targets::TARGETS;
+use crate::tools::{bitcode, compare_with_bitcode, compile, dagr, dagr_after, succeed, tests_folder, text};
 
 pub const SUM: &str =
     "define i32 @f(i32 %x) {\n  %a = add i32 %x, 1\n  %b = add i32 %a, 2\n  %c = mul i32 %b, 8\n  ret i32 %c\n}\n";

@@ -10,7 +10,8 @@ use libtest_mimic::Trial;
 
 use crate::Outcome;
 use crate::files::{directives, fits};
-use crate::tools::{TARGETS, Target, compare_with_bitcode, compile, dagr, succeed, tests_folder, text};
+use crate::targets::{TARGETS, Target};
+use crate::tools::{compare_with_bitcode, compile, dagr, succeed, tests_folder, text};
 
 pub fn trials() -> Vec<Trial> {
     let sessions = TARGETS.iter().flat_map(|target| {
@@ -58,8 +59,7 @@ fn start_emulator(target: &Target, program: &Path, socket: &Path) -> Outcome<Chi
 }
 
 fn front_end(clang: &str, target: &Target, flags: &[&str], source: &Path, module: &Path) -> Outcome {
-    let mut command = Command::new(clang);
-    succeed(command.args(flags).args(["-target", target.triple, "-S", "-emit-llvm", "-o"]).args([module, source]))?;
+    succeed(target.front_end(clang).args(flags).arg(source).arg("-o").arg(module))?;
     Ok(())
 }
 
@@ -68,10 +68,8 @@ fn check(target: &Target, source: &Path, module: &Path, flags: &[&str]) -> Outco
     let own = module.with_extension(if flags.contains(&"-filetype=obj") { "o" } else { "s" });
     let program = module.with_extension("out");
     let source = fs::read_to_string(source)?;
-    fs::write(&own, compile(module, &[flags, &["-mtriple", target.triple]].concat())?)?;
-    succeed(
-        Command::new(format!("{}-g++", target.triple)).args(["-Wa,--fatal-warnings", "-o"]).args([&program, &own]),
-    )?;
+    fs::write(&own, compile(module, &[flags, target.flags, &["-mtriple", target.triple]].concat())?)?;
+    succeed(target.tool("g++").args(["-Wa,--fatal-warnings", "-o"]).args([&program, &own]))?;
     succeed(Command::new("llvm-dwarfdump-22").arg("--verify").arg(&program))?;
     let said = gdb(target, &program, &Vec::from_iter(directives(&source, "gdb")))?;
     let mut lines = said.lines();

@@ -9,7 +9,8 @@ use libtest_mimic::Trial;
 use serde_json::{Value, json};
 
 use crate::Outcome;
-use crate::tools::{TARGETS, bitcode, dagr, succeed, text};
+use crate::targets::TARGETS;
+use crate::tools::{bitcode, dagr, succeed, text};
 
 pub fn trials() -> Vec<Trial> {
     trials!("explain": a_click_follows_a_line, names_stay_text, many_blocks_are_drawn_one_at_a_time, graphviz_reads_the_graphs, the_optimizer_is_shown)

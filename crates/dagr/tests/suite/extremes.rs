@@ -9,7 +9,9 @@ use num_bigint::BigUint;
 
 use crate::Outcome;
 use crate::command::file_with;
-use crate::tools::{Program, TARGETS, compile, dagr, dagr_after, succeed, text};
+use crate::program::Program;
+use crate::targets::TARGETS;
+use crate::tools::{compile, dagr, dagr_after, succeed, text};
 
 const ONE_GIB: &str = "ulimit -v 1048576";
 
@@ -26,6 +28,7 @@ pub fn trials() -> Vec<Trial> {
         wide_products_are_right_and_small,
         no_depth_overflows_the_stack,
         what_is_past_a_limit_is_refused_in_little_memory,
+        the_address_table_is_filled_to_its_limit,
         zeros_cost_no_memory,
         names_may_hold_any_byte
     ]
@@ -92,7 +95,7 @@ fn a_function_of_two_mebibytes_runs() -> Outcome {
         let [object, program] = ["o", "out"].map(|extension| path.with_extension(extension));
         succeed(dagr().args(["-filetype=obj", "-relocation-model=pic", "-mtriple", target.triple]).arg(&path))?;
         assert!(fs::metadata(&object)?.len() > 2 << 20);
-        succeed(Command::new(format!("{}-gcc", target.triple)).arg(object).arg("-o").arg(&program))?;
+        succeed(target.tool("gcc").arg(object).arg("-o").arg(&program))?;
         succeed(Command::new("env").args(target.runner).arg(program))?;
     }
     Ok(())
@@ -260,7 +263,9 @@ fn what_is_past_a_limit_is_refused_in_little_memory() -> Outcome {
     let pages = r#"call void asm sideeffect "nop;.p2align 12", ""()  "#.repeat(8200);
     let long_loop =
         format!("target triple = \"powerpc64le-linux-gnu\"\ndefine void @f() {{ br label %a a: {pages} br label %a }}");
+    let ppc32 = "target triple = \"powerpc-linux-gnu\"\n";
     for (module, cause) in [
+        (ppc32.to_owned() + &lines(0..2, |i| format!("@x{i} = global [3000000000 x i8] zeroinitializer")), "32 bits"),
         (format!("@x = global {} zeroinitializer", nest("[1 x ", "i8", "]")), "nested more than 200 deep"),
         (named + "@x = global %t0 zeroinitializer", "nested more than 200 deep"),
         (format!("@x = global ptr {}", nest("getelementptr (i8, ptr ", "@x", ", i64 1)")), "nested more than 200 deep"),
@@ -281,6 +286,22 @@ fn what_is_past_a_limit_is_refused_in_little_memory() -> Outcome {
         let output = dagr_after(ONE_GIB).arg("-filetype=obj").arg(path).output()?;
         let said: String = text(&output.stderr).chars().filter(|&character| character != ',').take(300).collect();
         assert!(output.status.code() == Some(1) && said.contains(cause), "{cause} is not in {said}");
+    }
+    Ok(())
+}
+
+/// On 32-bit PowerPC, a 16-bit displacement reaches 16,384 addresses.
+fn the_address_table_is_filled_to_its_limit() -> Outcome {
+    for count in [16_384, 16_385] {
+        let variables = lines(0..count, |i| format!("@x{i} = external global i8"));
+        let stores = lines(0..count, |i| format!("store volatile i8 0, ptr @x{i}"));
+        let (_folder, path) = file_with(format!("{variables}define void @f() {{\n{stores}ret void }}"))?;
+        for file_type in ["-filetype=obj", "-filetype=asm"] {
+            let flags = ["-O0", "-mtriple=powerpc-linux-gnu", "-relocation-model=pic", file_type, "-o", "-"];
+            let output = dagr().args(flags).arg(&path).output()?;
+            let is_refused = output.status.code() == Some(1) && text(&output.stderr).contains("over 16384 addresses");
+            assert!(if count > 16_384 { is_refused } else { output.status.success() }, "{}", text(&output.stderr));
+        }
     }
     Ok(())
 }

@@ -2,12 +2,13 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use libtest_mimic::Trial;
 
 use crate::Outcome;
-use crate::tools::{Program, TARGETS, compare_with_bitcode, compile, dagr, succeed, tests_folder, text};
+use crate::program::Program;
+use crate::targets::{TARGETS, Target};
+use crate::tools::{compare_with_bitcode, compile, dagr, succeed, tests_folder, text};
 
 type Check = fn(&Path) -> Outcome;
 
@@ -48,66 +49,76 @@ fn companions(source: &str) -> Vec<PathBuf> {
     words(source, "with").iter().map(|name| tests_folder().join("support").join(name)).collect()
 }
 
-/// C and C++ go through clang first, with and without optimization, and as bitcode too.
+fn selected_targets(source: &str) -> Vec<&'static Target> {
+    let only = words(source, "only");
+    TARGETS.iter().filter(|target| only.is_empty() || only.iter().any(|word| target.is_selected_by(word))).collect()
+}
+
+/// Builds and runs a program for the oldest and the newest processor of each target, in each kind of link.
 fn run(path: &Path) -> Outcome {
     let source = fs::read_to_string(path)?;
-    let scratch = tempfile::tempdir()?;
     let companions = companions(&source);
     let mut links: Vec<_> = words(&source, "link").into_iter().map(Some).collect();
     // A test of what the linker drops cannot pass where it drops nothing.
     if !links.contains(&Some("gc")) {
         links.insert(0, None);
     }
-    let only = words(&source, "only");
-    for target in TARGETS.iter().filter(|target| only.is_empty() || only.contains(&target.name)) {
-        let processors = [None].into_iter().chain(target.processors().last().map(Some));
-        for (processor, &link) in processors.flat_map(|processor| links.iter().map(move |link| (processor, link))) {
+    for target in selected_targets(&source) {
+        for processor in [None].into_iter().chain(target.newest_processor().map(Some)) {
             let flags = [words(&source, "flags"), Vec::from_iter(processor)].concat();
-            let program = Program { target, flags, companions: companions.clone(), link };
+            let program = |&link| Program { target, flags: flags.clone(), companions: companions.clone(), link };
+            let programs: Vec<_> = links.iter().map(program).collect();
             if path.extension().is_some_and(|extension| extension == "ll") {
-                program.run(path)?;
-                continue;
-            }
-            for level in ["-O0", "-O2"] {
-                let module = scratch.path().join("test.ll");
-                succeed(
-                    Command::new("clang-22")
-                        .args([level, if link == Some("shared") { "-fPIC" } else { "-fPIE" }])
-                        .args(words(&source, "clang"))
-                        .args(processor.map(|flag| flag.replace("-mcpu=x86", "-march=x86")))
-                        .args(["-target", target.triple, "-S", "-emit-llvm", "-o"])
-                        .args([&module, path]),
-                )?;
-                program.run(&module)?;
-                compare_with_bitcode(&module, "llvm-as-22", target.triple)?;
+                programs.iter().try_for_each(|program| program.run(path))?;
+            } else {
+                run_through_clang(path, &words(&source, "clang"), processor, &programs)?;
             }
         }
     }
     Ok(())
 }
 
+/// C and C++ go through clang first, with and without optimization. The bitcode must give the same object as the text.
+fn run_through_clang(path: &Path, clang_flags: &[&str], processor: Option<&str>, programs: &[Program]) -> Outcome {
+    let target = programs[0].target;
+    let scratch = tempfile::tempdir()?;
+    for level in ["-O0", "-O2"] {
+        for program in programs {
+            let pic = if program.link == Some("shared") { "-fPIC" } else { "-fPIE" };
+            let module = scratch.path().join(format!("test{level}{pic}.ll"));
+            if !module.exists() {
+                let mut clang = target.front_end("clang-22");
+                clang.args([level, pic]).args(clang_flags);
+                clang.args(processor.map(|flag| flag.replace("-mcpu=x86", "-march=x86")));
+                succeed(clang.arg(path).arg("-o").arg(&module))?;
+                compare_with_bitcode(&module, "llvm-as-22", target.triple)?;
+            }
+            program.run(&module)?;
+        }
+    }
+    Ok(())
+}
+
 /// Builds a program with `-optimize`, from IR that LLVM has not optimized. The optimizer does nearly the same for all
-/// targets, so one build for the first is enough.
+/// targets with one data layout, so one build for the first of them is enough.
 fn run_optimized(path: &Path) -> Outcome {
     let source = fs::read_to_string(path)?;
     let scratch = tempfile::tempdir()?;
-    let only = words(&source, "only");
-    let target =
-        TARGETS.iter().find(|target| only.is_empty() || only.contains(&target.name)).ok_or("it has no target")?;
-    let mut module = path.to_path_buf();
-    if path.extension().is_none_or(|extension| extension != "ll") {
-        module = scratch.path().join("test.ll");
-        succeed(
-            Command::new("clang-22")
-                .args(["-O2", "-Xclang", "-disable-llvm-passes", "-fPIE"])
-                .args(words(&source, "clang"))
-                .args(["-target", target.triple, "-S", "-emit-llvm", "-o"])
-                .args([&module, path]),
-        )?;
+    let mut targets = selected_targets(&source);
+    targets.dedup_by_key(|target| target.layout());
+    for target in targets {
+        let mut module = path.to_path_buf();
+        if path.extension().is_none_or(|extension| extension != "ll") {
+            module = scratch.path().join("test.ll");
+            let mut clang = target.front_end("clang-22");
+            clang.args(["-O2", "-Xclang", "-disable-llvm-passes", "-fPIE"]).args(words(&source, "clang"));
+            succeed(clang.arg(path).arg("-o").arg(&module))?;
+        }
+        let flags = [words(&source, "flags"), vec!["-optimize"]].concat();
+        let link = words(&source, "link").into_iter().find(|&link| link == "gc");
+        Program { target, flags, companions: companions(&source), link }.run_once(&module)?;
     }
-    let flags = [words(&source, "flags"), vec!["-optimize"]].concat();
-    let link = words(&source, "link").into_iter().find(|&link| link == "gc");
-    Program { target, flags, companions: companions(&source), link }.run_once(&module)
+    Ok(())
 }
 
 /// The `; >` lines after a function are its instructions, all of them, in order. `*` stands for any text.

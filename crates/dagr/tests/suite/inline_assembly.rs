@@ -57,5 +57,6 @@ fn errors_tell_mistakes_from_refusals() -> Outcome {
 fn every_extension_is_allowed() -> Outcome {
     compile("aarch64-linux-gnu", &[".arch armv8-a", "smstart; ld64b x0, [x8]; aese z0.b, z0.b, z1.b; psb csync"])?;
     compile("powerpc64le-linux-gnu", &[".machine power4", "brd 3, 3; tbegin. 0"])?;
+    compile("powerpc-linux-gnu", &[".machine ppc", "isel 3, 4, 5, 2; vaddubm 0, 1, 2; popcntw 3, 3"])?;
     Ok(())
 }

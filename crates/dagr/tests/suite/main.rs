@@ -22,12 +22,15 @@ mod generated;
 mod inline_assembly;
 mod llc;
 mod own_optimizer;
+mod pic_models;
 mod processors;
+mod program;
 mod project;
 mod running;
 mod sanitizers;
 mod sections;
 mod signatures;
+mod targets;
 mod tools;
 mod vendor;
 
@@ -36,7 +39,7 @@ use std::process::ExitCode;
 use dagr_describe::Rule;
 use libtest_mimic::{Arguments, Failed};
 
-use self::tools::TARGETS;
+use self::targets::TARGETS;
 
 type Outcome<T = ()> = Result<T, Failed>;
 
@@ -55,6 +58,7 @@ fn main() -> ExitCode {
         files::trials,
         generated::trials,
         vendor::trials,
+        pic_models::trials,
         sections::trials,
         signatures::trials,
         debugger::trials,

@@ -7,7 +7,8 @@ use libtest_mimic::Trial;
 
 use crate::Outcome;
 use crate::command::file_with;
-use crate::tools::{TARGETS, Target, compile, dagr, succeed, text};
+use crate::targets::{TARGETS, Target};
+use crate::tools::{compile, dagr, succeed, text};
 
 pub fn trials() -> Vec<Trial> {
     trials!["processors":
@@ -54,6 +55,10 @@ fn probes(target: &Target) -> &'static [Probe] {
             ("float", "call float @llvm.fma.f32(float %a, float %a, float %a)", "vfmadd213ss"),
         ],
         "aarch64" => &[("i32", "atomicrmw add ptr %p, i32 %a monotonic", "ldadd")],
+        "ppc32" => &[
+            ("i32", "call i32 @llvm.ctpop.i32(i32 %a)", "popcntw"),
+            ("double", "call double @llvm.sqrt.f64(double %a)", "sqrt"),
+        ],
         _ => &[("i32", "urem i32 7, %a", "moduw")],
     }
 }

@@ -4,7 +4,7 @@ use libtest_mimic::Trial;
 
 use crate::Outcome;
 use crate::project::Project;
-use crate::tools::TARGETS;
+use crate::targets::TARGETS;
 
 pub fn trials() -> Vec<Trial> {
     trials!["sanitizers": faults_are_found, counts_are_those_of_clangs_build, the_fuzzer_is_guided, all_targets_compile]
@@ -82,6 +82,10 @@ fn all_targets_compile() -> Outcome {
             ("-fsanitize=thread -fprofile-generate", "__tsan_init"),
             ("-fsanitize=memory --coverage", "__msan_init"),
         ] {
+            // clang has the last two only for 64 bits.
+            if symbol != "__asan_init" && target.layout().pointer_bits < 64 {
+                continue;
+            }
             let compile = format!("dagr c++ --target={} -O1 {flags} -c -xc++ faults.c", target.triple);
             assert!(project.run(&format!("{compile}; readelf -sW faults.o"))?.contains(symbol), "{compile}");
         }

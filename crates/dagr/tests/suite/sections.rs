@@ -7,11 +7,15 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use crate::Outcome;
-use crate::tools::{TARGETS, compare_with_bitcode, compile, succeed, tests_folder, text};
+use crate::command::file_with;
+use crate::files::fits;
+use crate::targets::TARGETS;
+use crate::tools::{compare_with_bitcode, compile, succeed, tests_folder, text};
 
 pub fn trials() -> Vec<Trial> {
     trials!("sections": bitcode_has_the_same_groups_and_associations, sections_have_the_types_and_flags_of_llc,
-        lld_finds_dependent_libraries, an_absolute_symbol_is_a_number)
+        lld_finds_dependent_libraries, an_absolute_symbol_is_a_number, headers_are_right_in_every_class_and_order,
+        variables_have_the_alignment_that_the_optimizer_assumes)
 }
 
 /// Compiles `in.ll` for x86-64 to an object, and to another through GNU `as`. Its bitcode must give the first too.
@@ -70,6 +74,56 @@ fn sections_have_the_types_and_flags_of_llc() -> Outcome {
         assert_eq!(headers(&object, &names)?, expected);
         let bytes = text(&fs::read(object)?);
         assert!(bytes.contains("key\0value\0") && bytes.contains("cc -c in.c\0"));
+    }
+    Ok(())
+}
+
+/// These are the fields that the writer patches into the finished file.
+fn headers_are_right_in_every_class_and_order() -> Outcome {
+    let (folder, input) = file_with(
+        r#"$loose = comdat nodeduplicate
+        @loose = global ptr @number, comdat
+        @number = private unnamed_addr constant i64 7
+        @follower = global i1 1, section "follows", !associated !{ptr @loose}
+        define i1 @f(ptr %p) unnamed_addr { %same = icmp eq ptr %p, @loose  ret i1 %same }"#,
+    )?;
+    let object = folder.path().join("out.o");
+    for target in &TARGETS {
+        fs::write(&object, compile(&input, &["-filetype=obj", "-addrsig", "-mtriple", target.triple])?)?;
+        let output = succeed(Command::new("llvm-readelf-22").args(["-Sg", "--addrsig"]).arg(&object))?;
+        assert_eq!(text(&output.stderr), "");
+        let listing = text(&output.stdout).replace("[ ", "[");
+        let lines: Vec<String> =
+            listing.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" ")).collect();
+        let find = |pattern: &str| lines.iter().find(|line| fits(pattern, line)).ok_or(format!("{pattern}\n{listing}"));
+        find("* .rodata.cst8 PROGBITS * 000008 08 AM 0 0 8")?;
+        let index = find("[*] .data.loose PROGBITS *")?.split(['[', ']']).nth(1).unwrap_or_default();
+        find(&format!("* follows PROGBITS * WAL {index} 0 *"))?;
+        find("(unknown) group section * [loose] *")?;
+        find("*: loose")?;
+    }
+    Ok(())
+}
+
+/// Where a variable states no alignment, LLVM's optimizer counts on the one that llc gives it.
+fn variables_have_the_alignment_that_the_optimizer_assumes() -> Outcome {
+    let types =
+        ["i8", "i16", "i128", "[16 x i8]", "[17 x i8]", "[3 x i16]", "{ i8 }", "<{ i8 }>", "[2 x { i8 }]", "<2 x i8>"];
+    let variables = types.iter().enumerate().map(|(index, ty)| format!("@x{index} = global {ty} zeroinitializer\n"));
+    let (folder, input) = file_with(String::from_iter(variables))?;
+    let alignments = |object: &Path| {
+        let listing = text(&succeed(Command::new("readelf").arg("-SW").arg(object))?.stdout);
+        let headers = listing.lines().filter(|line| line.contains(" .bss.x"));
+        Outcome::Ok(Vec::from_iter(headers.filter_map(|line| line.rsplit(' ').next()).map(str::to_owned)))
+    };
+    let [own, reference] = ["own.o", "llc.o"].map(|name| folder.path().join(name));
+    for target in &TARGETS {
+        let flags = ["-filetype=obj", "-data-sections", "-mtriple", target.triple];
+        fs::write(&own, compile(&input, &flags)?)?;
+        succeed(Command::new("llc-22").args(flags).arg(&input).arg("-o").arg(&reference))?;
+        let expected = alignments(&reference)?;
+        assert_eq!(expected.len(), types.len());
+        assert_eq!(alignments(&own)?, expected, "{}", target.name);
     }
     Ok(())
 }

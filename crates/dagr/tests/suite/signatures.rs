@@ -9,7 +9,8 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use crate::Outcome;
-use crate::tools::{TARGETS, Target, compile, succeed, tests_folder, text};
+use crate::targets::{TARGETS, Target};
+use crate::tools::{compile, succeed, tests_folder, text};
 
 /// `LONG` is the target's `long double`.
 const TYPES: &str = "\
@@ -38,7 +39,8 @@ const BYVAL_TYPES: &str = "\
     byval([0 x i8]); byval([3 x i8]); byval([8 x i8]) align 8; byval([12 x i8]) align 4; byval([32 x i8]) align 16;
     byval([70 x i8]) align 2; byval([64 x i8]) align 64; byval({[32 x i8]}) align 16;
     byval({[80 x i8]}) align 64; byval(i128); byval({i8, <8 x i32>})";
-const VA_ARG_TYPES: &str = "i8; i32; i64; i128; ptr; double; fp128; <4 x i32>; <3 x i32>; <8 x i12>; <16 x i1>";
+const VA_ARG_TYPES: &str = "i8; i32; i64; i128; ptr; double; fp128";
+const VA_ARG_VECTORS: &str = "<4 x i32>; <3 x i32>; <8 x i12>; <16 x i1>";
 /// A record has fields for the argument, the two that follow it, and the result.
 const FIELD_BYTES: usize = 512;
 
@@ -60,6 +62,8 @@ struct Case {
     ty: String,
     /// How many arguments of each kind of register come first.
     leading: usize,
+    /// The types of one such set of arguments. The first is a word.
+    leading_set: &'static [&'static str],
 }
 
 pub fn trials() -> Vec<Trial> {
@@ -77,12 +81,21 @@ fn cases(target: &Target) -> Vec<Case> {
         "aarch64" => ("fp128", "preserve_mostcc"),
         _ => ("ppc_fp128", "coldcc"),
     };
+    // The vector is in the middle, so that what follows on the stack is not aligned to 16 by chance.
+    let leading_set: &[_] =
+        if target.has_vector_registers() { &["i64", "<4 x i32>", "double"] } else { &["i32", "double"] };
     let mut cases = Vec::new();
     let mut add = |convention, declared, types: &str, counts: &[usize]| {
         for ty in BTreeSet::from_iter(types.split(';').map(|ty| ty.trim().replace("LONG", long_double))) {
             // llc has no `bfloat` on PowerPC.
-            if target.name != "ppc64" || !ty.contains("bfloat") {
-                cases.extend(counts.iter().map(|&leading| Case { convention, declared, ty: ty.clone(), leading }));
+            if !target.name.starts_with("ppc") || !ty.contains("bfloat") {
+                cases.extend(counts.iter().map(|&leading| Case {
+                    convention,
+                    declared,
+                    ty: ty.clone(),
+                    leading,
+                    leading_set,
+                }));
             }
         }
     };
@@ -93,6 +106,9 @@ fn cases(target: &Target) -> Vec<Case> {
         add("fastcc", Declared::Named, types, if target.name == "ppc64" { &[0, 7, 12] } else { &[0] });
     }
     add("ccc", Declared::Unnamed, VA_ARG_TYPES, &[1, 5, 8]);
+    if target.has_vector_registers() {
+        add("ccc", Declared::Unnamed, VA_ARG_VECTORS, &[1, 5, 8]);
+    }
     for convention in rare_conventions.split(' ') {
         for types in [FEW_TYPES, BYVAL_TYPES] {
             add(convention, Declared::Named, types, &[0, 1, 5, 14]);
@@ -173,9 +189,12 @@ impl Case {
         format!("{} {attribute} {ty}", self.convention)
     }
 
-    /// The vector is in the middle, so that what follows on the stack is not aligned to 16 by chance.
     fn leading_types(&self) -> Vec<&'static str> {
-        ["i64", "<4 x i32>", "double"].repeat(self.leading)
+        self.leading_set.repeat(self.leading)
+    }
+
+    fn variadic_params(&self) -> String {
+        format!("{}, ...", self.leading_set[0])
     }
 
     /// `leading` is the value of each of the first arguments.
@@ -195,7 +214,7 @@ impl Case {
                 body.extend(self.leading_types()[1..].iter().map(|ty| format!("va_arg ptr %list, {ty}\n")));
                 body += &format!("%v = va_arg ptr %list, {ty}\n");
                 body += "%i = va_arg ptr %list, i64\n %d = va_arg ptr %list, double\n";
-                "i64, ...".into()
+                self.variadic_params()
             }
             _ => self.arguments("") + ", ...",
         };
@@ -218,8 +237,8 @@ impl Case {
         body += &format!("%i = load i64, {}\n %d = load double, {}\n", field("noise", 1), field("noise", 2));
         body += &self.record_arguments("sent");
         let (params, call_type) = match self.declared {
-            Declared::Named => (self.arguments(""), ""),
-            _ => ("i64, ...".into(), "(i64, ...)"),
+            Declared::Named => (self.arguments(""), String::new()),
+            _ => (self.variadic_params(), format!("({})", self.variadic_params())),
         };
         let call = format!("call {head} {call_type} @\"{name}\"({})\n", self.arguments("zeroinitializer"));
         if self.byval_type().is_some() {
@@ -239,6 +258,8 @@ impl Case {
 /// The callers with their table, and the callees.
 fn modules(cases: &[Case], is_for_llc: bool) -> [String; 2] {
     let records = ["noise", "sent", "got"].map(|name| format!("@{name} = external global i8, align 512\n")).concat();
+    // Without this flag, llc's code for the secure PLT of 32-bit PowerPC is wrong.
+    let records = records + "!llvm.module.flags = !{!0}\n!0 = !{i32 8, !\"PIC Level\", i32 2}\n";
     let mut callers = records.clone();
     let mut callees = records;
     let mut table = String::new();
@@ -254,8 +275,9 @@ fn modules(cases: &[Case], is_for_llc: bool) -> [String; 2] {
 fn both_sides_agree(target: &Target, processor: Option<&str>) -> Outcome {
     let scratch = tempfile::tempdir()?;
     let at = |name: &str| scratch.path().join(name);
-    let gcc = || Command::new(format!("{}-gcc", target.triple));
+    let gcc = || target.tool("gcc");
     let mut flags = vec!["-filetype=obj", "-relocation-model=pic", "-mtriple", target.triple];
+    flags.extend(target.flags);
     flags.extend(processor);
     let cases = cases(target);
     for ((side, ours), theirs) in

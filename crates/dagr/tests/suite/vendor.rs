@@ -8,7 +8,9 @@ use dagr_describe::{Field, FieldKind, Inst, Model};
 use libtest_mimic::Trial;
 
 use crate::Outcome;
-use crate::tools::{Program, TARGETS, Target, succeed, tests_folder, text};
+use crate::program::Program;
+use crate::targets::{TARGETS, Target};
+use crate::tools::{succeed, tests_folder, text};
 
 /// Where a pointer points in the buffer of `tests/support/twins.c`. The arguments come before, 32 bytes apart.
 const MEMORY: usize = 256;
@@ -21,7 +23,7 @@ const NOT_RUN: [&str; 15] = [
 
 pub fn trials() -> Vec<Trial> {
     let each = |target: &'static Target| Trial::test(format!("vendor/{}", target.name), move || compare(target));
-    TARGETS.iter().map(each).collect()
+    TARGETS.iter().filter(|target| target.has_vector_registers()).map(each).collect()
 }
 
 /// The number of guesses at the arguments' types: two lane types, and one of two widths of immediates.

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use dagr_ir::{DataLayout, GlobalId, Input};
+use dagr_ir::{GlobalId, Input};
 use dagr_machine::{Opcode, Operand, Reference, Symbol, Via};
 use dagr_targets::x86_64::isa;
 use fastrand::Rng;
@@ -37,7 +37,7 @@ fn samples(machine: &Machine) -> Vec<Sample> {
     let target = dagr_targets::find(machine.triple).expect("it is known");
     let model = dagr_prove::load(machine.name).expect("it builds");
     let input = Input::scan(b"@symbol = external global i8").expect("it is valid");
-    let module = input.read_declarations(DataLayout::LITTLE_ENDIAN_64).expect("it is valid");
+    let module = input.read_declarations(target.data_layout).expect("it is valid");
     let names = target.object_format.names(&module, GlobalId::from_u32(0));
     let symbol = Operand::Symbol(Reference::new(Symbol::Global(0), Via::Direct));
     let mut rng = Rng::with_seed(1);

@@ -5,6 +5,7 @@ use std::process::Command;
 use dagr_describe::{Inst, Model};
 use dagr_machine::{Code, Encoder, Opcode, Operand};
 use dagr_targets::aarch64::AArch64;
+use dagr_targets::powerpc::ppc32::Ppc32;
 use dagr_targets::powerpc::ppc64::Ppc64;
 use dagr_targets::x86_64::X86_64;
 use fastrand::Rng;
@@ -43,7 +44,7 @@ pub struct Machine {
     pub adjust_operands: fn(&mut Rng, &Model, &Inst, &mut [Operand]),
 }
 
-pub const MACHINES: [Machine; 3] = [
+pub const MACHINES: [Machine; 4] = [
     Machine {
         name: "x86_64",
         triple: "x86_64-linux-gnu",
@@ -71,6 +72,24 @@ pub const MACHINES: [Machine; 3] = [
         branch_encoder: Ppc64::encode_branch,
         fall_through_marker: &[0xf8, 0x18, 0x63, 0x7c],
         ret: &[0x20, 0, 0x80, 0x4e],
+        flag_bits: &[31, 30, 29, 28, 64 + 29, 27],
+        widens_singles: true,
+        has_index_or_offset: true,
+        wide_registers: 0,
+        float_register_initials: &['f'],
+        adjust_operands: |_, _, _, _| {},
+    },
+    Machine {
+        name: "ppc32",
+        triple: "powerpc-linux-gnu",
+        // The optional instructions that it lacks have the descriptions of ppc64's.
+        runner: &["qemu-ppc", "-cpu", "e500mc"],
+        processor: "e500mc",
+        encoder: Ppc32::encode,
+        branch_size: Ppc32::branch_size,
+        branch_encoder: Ppc32::encode_branch,
+        fall_through_marker: &[0x7c, 0x63, 0x18, 0xf8],
+        ret: &[0x4e, 0x80, 0, 0x20],
         flag_bits: &[31, 30, 29, 28, 64 + 29, 27],
         widens_singles: true,
         has_index_or_offset: true,

@@ -41,7 +41,7 @@ fn check_machine(machine: &Machine) {
             let trial = Trial { machine, model, inst, operands, before };
             let Some(prediction) = trial.predict() else { continue };
             input.extend(code_for(&mut rng, opcode, &trial));
-            input.extend(trial.before.to_bytes(machine));
+            input.extend(trial.before.to_bytes(machine, model));
             trials.push((trial, prediction));
             defined += 1;
         }
@@ -107,7 +107,7 @@ fn run(machine: &Machine, model: &Model, input: &[u8]) -> Vec<State> {
     let output = fs::read(scratch.path().join("after")).expect("it was written");
     let size = State::size_in_bytes(machine, model);
     assert_eq!(output.len() % size, 0);
-    output.chunks(size).map(|bytes| State::from_bytes(machine, bytes)).collect()
+    output.chunks(size).map(|bytes| State::from_bytes(machine, model, bytes)).collect()
 }
 
 fn compare(trial: &Trial, prediction: &Prediction, found: &State) {

@@ -68,7 +68,7 @@ impl Predictor<'_> {
                 self.store(&mut after, effect);
             }
             if inst.has("terminator") && !self.is_taken(effect) {
-                after.registers[MARKED_REGISTER] ^= mask(64);
+                after.registers[MARKED_REGISTER] ^= mask(model.pointer_bits);
             }
         }
         if self.evaluate(inst.traps, 0) == 0 { Some(after) } else { None }

@@ -4,7 +4,8 @@
 #include <sys/mman.h>
 
 struct {
-    unsigned __int128 registers[REGISTERS], flags;
+    /* Each is a word of 128 bits, in the machine's byte order. */
+    _Alignas(16) unsigned char registers[REGISTERS][16], flags[16];
     unsigned char memory[48];
 } state;
 unsigned char *code;

@@ -3,7 +3,7 @@
 use dagr_describe::{FieldKind, Inst, Model, Role, Ty};
 use dagr_formula::mask;
 use dagr_machine::Operand;
-use dagr_prove::interesting;
+use dagr_prove::{MemoryModel, interesting};
 use fastrand::Rng;
 
 use crate::machine::Machine;
@@ -84,18 +84,22 @@ impl State {
         WORD_BYTES * words_with_flags + MEMORY_BYTES
     }
 
-    pub fn to_bytes(&self, machine: &Machine) -> Vec<u8> {
+    pub fn to_bytes(&self, machine: &Machine, model: &Model) -> Vec<u8> {
         let mut flags = 0;
         for (index, bit) in machine.flag_bits.iter().enumerate() {
             flags |= (self.flags >> index & 1) << bit;
         }
-        self.registers.iter().chain([&flags]).flat_map(|word| word.to_le_bytes()).chain(self.memory).collect()
+        let mut bytes = vec![0; WORD_BYTES * (self.registers.len() + 1)];
+        for (field, &word) in bytes.chunks_mut(WORD_BYTES).zip(self.registers.iter().chain([&flags])) {
+            MemoryModel::of(model).store(word, field);
+        }
+        bytes.extend(self.memory);
+        bytes
     }
 
-    pub fn from_bytes(machine: &Machine, bytes: &[u8]) -> Self {
+    pub fn from_bytes(machine: &Machine, model: &Model, bytes: &[u8]) -> Self {
         let (words, memory) = bytes.split_last_chunk().expect("a state ends with its memory");
-        let (words, _) = words.as_chunks();
-        let mut registers: Vec<_> = words.iter().map(|&word| u128::from_le_bytes(word)).collect();
+        let mut registers: Vec<_> = words.chunks(WORD_BYTES).map(|word| MemoryModel::of(model).load(word)).collect();
         let saved_flags = registers.pop().expect("the last word has the flags");
         let mut flags = 0;
         for (index, bit) in machine.flag_bits.iter().enumerate() {
@@ -115,7 +119,10 @@ pub fn choose_state(rng: &mut Rng, machine: &Machine, model: &Model, inst: &Inst
     let registers = registers_of_words(machine, model).map(|register| rng.u128(..) & settable_bits(register)).collect();
     let flags = rng.u128(..=machine.all_flags());
     let in_memory = if inst.has("indirect") { BRANCH_TARGET } else { interesting(rng, 64) };
-    let memory = std::array::from_fn(|index| (in_memory as u64).to_le_bytes()[index % 8]);
+    let mut memory = [0; MEMORY_BYTES];
+    for word in memory.chunks_mut(8) {
+        MemoryModel::of(model).store(in_memory, word);
+    }
     let state = State { registers, flags, memory };
 
     let mut chooser = InputChooser { rng, machine, model, inst, operands, state, previous: in_memory };
@@ -200,6 +207,7 @@ impl InputChooser<'_> {
             _ => index as i32 as u64,
         };
         let value = ACCESSED_ADDRESS.wrapping_sub(index << immediate("scale")).wrapping_sub(immediate("offset"));
-        self.state.registers[register_of(self.operands[base]).expect("the base is a register")] = value.into();
+        self.state.registers[register_of(self.operands[base]).expect("the base is a register")] =
+            u128::from(value) & mask(self.model.pointer_bits);
     }
 }

@@ -1,4 +1,5 @@
-//! A generator of random programs in IR, which have no undefined behaviour and write the same bytes on every target.
+//! A generator of random programs in IR, which have no undefined behaviour and write the same bytes on every target
+//! that has the same data layout.
 //!
 //! Variables are allocas, so a statement needs no other, and the reducer may take out any. Each is one line.
 
@@ -33,6 +34,9 @@ const INDEX_LIMIT: u32 = 8;
 const NOISE_BYTES: u32 = 4096;
 /// Results are stored here in turn. There is room for one more after the end.
 const TRACE_BYTES: u32 = 4096;
+
+/// As clang says it. On 32-bit PowerPC, it decides how code finds its data.
+const PIC_LEVEL: &str = "!llvm.module.flags = !{!0} !0 = !{i32 8, !\"PIC Level\", i32 2}\n";
 
 /// A forced unwinding needs no C++. It runs the first landing pad, which never resumes it.
 const THROWER: &str = "
@@ -106,13 +110,13 @@ struct Writer<'a> {
 }
 
 pub fn program(rng: &mut Rng, subject: Subject) -> String {
-    let mut text = String::from("target datalayout = \"e-m:e-i64:64-i128:128-n32:64-S128\"\n");
+    let mut text = String::from(PIC_LEVEL);
     let noise = types::string(&types::noise(rng, NOISE_BYTES));
     text += &format!(
         "@noise = constant [{NOISE_BYTES} x i8] {noise}, align 32\n\
          @memory = global [{MEMORY_BYTES} x i8] zeroinitializer, align 32\n\
          @trace = global [{} x i8] zeroinitializer\n\
-         declare i64 @write(i32, ptr, i64){THROWER}",
+         declare ptr @write(i32, ptr, ptr){THROWER}",
         2 * TRACE_BYTES
     );
     if subject == Subject::Optimizer {
@@ -306,7 +310,8 @@ impl<'a> Writer<'a> {
                 self.observe(&result);
             }
             for (name, bytes) in [("@trace", 2 * TRACE_BYTES), ("@memory", MEMORY_BYTES)] {
-                self.name(format!("call i64 @write(i32 1, ptr {name}, i64 {bytes})"));
+                // A pointer is passed as a `size_t` is, whatever their size.
+                self.name(format!("call ptr @write(i32 1, ptr {name}, ptr inttoptr (i32 {bytes} to ptr))"));
             }
         }
         self.put("\n  ret i32 0\n}\n");

@@ -9,7 +9,8 @@ use libtest_mimic::Trial;
 use crate::Outcome;
 use crate::debugger::gdb;
 use crate::project::Project;
-use crate::tools::{TARGETS, text};
+use crate::targets::TARGETS;
+use crate::tools::text;
 
 pub fn trials() -> Vec<Trial> {
     let own: Vec<Trial> = trials!["cargo": a_workspace];

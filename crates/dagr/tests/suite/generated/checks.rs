@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use super::code::Code;
 use super::runs::{BUFFER_BYTES, Run, Runs};
 use crate::Outcome;
-use crate::tools::{Program, Target, tests_folder};
+use crate::program::Program;
+use crate::targets::Target;
+use crate::tools::{check_features, tests_folder};
 
 /// The size of a function's name in the table, with its zero byte. It is as in `tests/support/checks.c`.
 const LABEL_BYTES: usize = 64;
@@ -86,7 +88,7 @@ impl Checks {
         let mut outcome = program.run(file.path());
         let asks_for_features = self.definitions.contains("target-features");
         if outcome.is_ok() && !asks_for_features {
-            outcome = target.check_features(file.path(), processor);
+            outcome = check_features(target, file.path(), processor);
         }
         file.disable_cleanup(outcome.is_err());
         outcome.map_err(|error| format!("{}\nin {}", error.message().unwrap_or(""), file.path().display()).into())

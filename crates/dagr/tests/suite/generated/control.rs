@@ -8,7 +8,7 @@ use super::code::Code;
 use super::oracle::interpret;
 use super::pick;
 use super::runs::{BUFFER_BYTES, random_buffer};
-use crate::tools::Target;
+use crate::targets::Target;
 
 const FUNCTIONS: usize = 150;
 const RUNS: usize = 4;
@@ -22,11 +22,11 @@ const TYPES: [&str; 7] = ["i8", "i16", "i32", "i32", "i64", "i64", "double"];
 /// A mask for the index of an address, which keeps every access inside the buffer.
 const INDEX_MASK: usize = 7;
 
-pub fn generate(rng: &mut Rng, _: &Target) -> Checks {
+pub fn generate(rng: &mut Rng, target: &Target) -> Checks {
     let mut checks = Checks::default();
     for _ in 0..FUNCTIONS {
         let code = Generator { rng, code: Code::default(), variables: Vec::new(), block: "entry".into() }.function();
-        let runs = interpret(&code, rng, RUNS, random_buffer);
+        let runs = interpret(target, &code, rng, RUNS, random_buffer);
         checks.add("random", TestFunction { code, runs });
     }
     checks

@@ -11,7 +11,8 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use crate::Outcome;
-use crate::tools::{TARGETS, Target, compile, succeed, tests_folder, text};
+use crate::targets::{TARGETS, Target};
+use crate::tools::{compile, succeed, tests_folder, text};
 
 /// The operations within one format: how many operands they take, and whether they name a rounding mode.
 const WITHIN_FORMAT: [(&str, usize, bool); 6] = [
@@ -30,16 +31,18 @@ const INSTRUCTIONS: &str = "fadd fsub fmul fdiv frem fcmp fpext fptrunc fptosi f
 const LANE_BYTES: usize = 32;
 
 pub fn trials() -> Vec<Trial> {
-    let for_target = |target: &'static Target| {
-        [
-            Trial::test(format!("generated/floats/values/{}", target.name), move || check_values(target)),
-            Trial::test(format!("generated/floats/environment/{}", target.name), move || {
-                run(target, &tests_folder().join("support/float_environment.ll"), &[])
-            }),
-            Trial::test(format!("generated/floats/inline/{}", target.name), move || check_inline(target)),
-        ]
-    };
-    TARGETS.iter().flat_map(for_target).collect()
+    let mut trials = Vec::new();
+    for target in &TARGETS {
+        let name = |part: &str| format!("generated/floats/{part}/{}", target.name);
+        // GCC has no `_Float128` for 32 bits, where `tests/run/float_conversions.c` checks what is the target's own.
+        if target.layout().pointer_bits == 64 {
+            trials.push(Trial::test(name("values"), move || check_values(target)));
+        }
+        let environment = tests_folder().join("support/float_environment.ll");
+        trials.push(Trial::test(name("environment"), move || run(target, &environment, &[])));
+        trials.push(Trial::test(name("inline"), move || check_inline(target)));
+    }
+    trials
 }
 
 #[derive(Clone)]
@@ -68,7 +71,7 @@ fn cases(target: &Target) -> Vec<Case> {
     let mut formats = vec!["half", "bfloat", "float", "double", "fp128"];
     match target.name {
         "x86_64" => formats.push("x86_fp80"),
-        "ppc64" => formats.push("ppc_fp128"),
+        "ppc64" | "ppc32" => formats.push("ppc_fp128"),
         _ => {}
     }
     let mut cases = Vec::new();
@@ -213,7 +216,8 @@ fn check_values(target: &Target) -> Outcome {
     }
     fs::write(at("cases.h"), table)?;
     succeed(
-        Command::new(format!("{}-gcc", target.triple))
+        target
+            .tool("gcc")
             .args(["-O1", "-frounding-math", "-fsignaling-nans", "-fno-builtin", "-c", "-I"])
             .args([scratch.path(), &tests_folder().join("support/float_oracle.c")])
             .arg("-o")
@@ -226,15 +230,14 @@ fn check_values(target: &Target) -> Outcome {
 fn run(target: &Target, module: &Path, objects: &[&Path]) -> Outcome {
     let scratch = tempfile::tempdir()?;
     let at = |name: &str| scratch.path().join(name);
-    let newest = target.processors().last();
-    for flags in [vec!["-O0"], vec!["-O2"], [vec!["-O2"], Vec::from_iter(newest)].concat()] {
+    let newest = target.newest_processor().map(|processor| vec!["-O2", processor]);
+    for flags in [vec!["-O0"], vec!["-O2"]].into_iter().chain(newest) {
         let common = ["-filetype=obj", "-relocation-model=pic", "-mtriple", target.triple];
-        fs::write(at("own.o"), compile(module, &[&common[..], &flags].concat())?)?;
-        let mut linker = Command::new(format!("{}-gcc", target.triple));
+        fs::write(at("own.o"), compile(module, &[&common[..], target.flags, &flags].concat())?)?;
+        let mut linker = target.tool("gcc");
         succeed(linker.args(objects).arg(at("own.o")).args(["-lm", "-o"]).arg(at("program")))?;
         // The C library reads the rounding mode with `mffsl`, which a POWER8 takes for `mffs` and qemu's does not.
-        let emulated = if target.name == "ppc64" { "power10" } else { "max,pauth-impdef=on" };
-        succeed(Command::new("timeout").arg("60").args(target.runner).arg(at("program")).env("QEMU_CPU", emulated))
+        succeed(target.runner_for(target.level(target.newest_processor().as_slice())).arg(at("program")))
             .map_err(|error| format!("with {flags:?}: {}", error.message().unwrap_or("")))?;
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! Every operation on integers, at odd and at large widths, with big integers as the oracle.
 
+use dagr_ir::DataLayout;
 use dagr_prove::interesting;
 use fastrand::Rng;
 use num_bigint::BigInt;
@@ -7,7 +8,7 @@ use num_bigint::BigInt;
 use super::checks::{Checks, TestFunction};
 use super::code::Code;
 use super::runs::{Buffer, Run, Runs, random_buffer, retry};
-use crate::tools::Target;
+use crate::targets::Target;
 
 /// The buffer has a slot for each operand and then one for the result. An operand is read from its whole slot and
 /// truncated, so that there is garbage above it.
@@ -24,21 +25,22 @@ const OPERATIONS: &str = "add sub mul udiv sdiv urem srem and or xor shl lshr as
 /// An operation uses as many of these as it takes. They are unsigned.
 type Operands = [BigInt; 3];
 
-pub fn generate(rng: &mut Rng, _: &Target) -> Checks {
+pub fn generate(rng: &mut Rng, target: &Target) -> Checks {
     let mut checks = Checks::default();
     for bits in WIDTHS {
         for operation in OPERATIONS.split_whitespace() {
             if operation == "bswap" && bits % 16 != 0 {
                 continue;
             }
-            let function = retry(rng, |rng| test_function(rng, operation, bits), TestFunction::is_mostly_defined);
+            let generate = |rng: &mut Rng| test_function(rng, target.layout(), operation, bits);
+            let function = retry(rng, generate, TestFunction::is_mostly_defined);
             checks.add(&format!("{operation} i{bits}"), function);
         }
     }
     checks
 }
 
-fn test_function(rng: &mut Rng, operation: &str, bits: u32) -> TestFunction {
+fn test_function(rng: &mut Rng, layout: DataLayout, operation: &str, bits: u32) -> TestFunction {
     // In half of the functions, the operands after the first are constants.
     let constants = if rng.bool() { Some(draw_operands(rng, operation, bits)) } else { None };
     let runs = Runs::draw(rng, RUNS, |rng| {
@@ -49,10 +51,10 @@ fn test_function(rng: &mut Rng, operation: &str, bits: u32) -> TestFunction {
         let mut before = random_buffer(rng);
         for (slot, operand) in operands.iter().enumerate() {
             let garbage = BigInt::from(rng.u64(..)) << bits;
-            put_in_slot(&mut before, slot, &(operand + garbage));
+            put_in_slot(layout, &mut before, slot, &(operand + garbage));
         }
         let mut after = before;
-        put_in_slot(&mut after, RESULT_SLOT, &expected_result(operation, bits, &operands)?);
+        put_in_slot(layout, &mut after, RESULT_SLOT, &expected_result(operation, bits, &operands)?);
         Some(Run { before, after })
     });
     TestFunction { code: write_function(operation, bits, constants.as_ref()), runs }
@@ -70,9 +72,12 @@ fn sign_extend(value: &BigInt, bits: u32) -> BigInt {
     if value.bit((bits - 1).into()) { value - power_of_two(bits) } else { value.clone() }
 }
 
-fn put_in_slot(buffer: &mut Buffer, slot: usize, value: &BigInt) {
+fn put_in_slot(layout: DataLayout, buffer: &mut Buffer, slot: usize, value: &BigInt) {
     let (_, mut bytes) = truncate(value, SLOT_BITS).to_bytes_le();
     bytes.resize(SLOT_BYTES, 0);
+    if layout.is_big_endian() {
+        bytes.reverse();
+    }
     buffer[SLOT_BYTES * slot..][..SLOT_BYTES].copy_from_slice(&bytes);
 }
 

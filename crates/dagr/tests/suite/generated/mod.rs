@@ -16,20 +16,22 @@ use fastrand::Rng;
 use libtest_mimic::Trial;
 
 use self::checks::Checks;
-use crate::tools::{TARGETS, Target};
+use crate::targets::{TARGETS, Target};
 
 struct Family {
     name: &'static str,
     /// How many modules are tested for the baseline processor. Each newer processor gets one more.
     baseline_seeds: u64,
+    /// It is not worth running again for a processor that adds only a few scalar instructions.
+    is_mostly_legalization: bool,
     generate: fn(&mut Rng, &Target) -> Checks,
 }
 
 const FAMILIES: [Family; 4] = [
-    Family { name: "rules", baseline_seeds: 2, generate: rules::generate },
-    Family { name: "integers", baseline_seeds: 1, generate: integers::generate },
-    Family { name: "control", baseline_seeds: 2, generate: control::generate },
-    Family { name: "vectors", baseline_seeds: 1, generate: vectors::generate },
+    Family { name: "rules", baseline_seeds: 2, is_mostly_legalization: false, generate: rules::generate },
+    Family { name: "integers", baseline_seeds: 1, is_mostly_legalization: true, generate: integers::generate },
+    Family { name: "control", baseline_seeds: 2, is_mostly_legalization: false, generate: control::generate },
+    Family { name: "vectors", baseline_seeds: 1, is_mostly_legalization: true, generate: vectors::generate },
 ];
 
 pub fn trials() -> Vec<Trial> {
@@ -39,6 +41,9 @@ pub fn trials() -> Vec<Trial> {
         for target in &TARGETS {
             for seed in 0..family.baseline_seeds {
                 trials.push(trial(family, target, seed, None));
+            }
+            if family.is_mostly_legalization && !target.has_vector_registers() {
+                continue;
             }
             for (seed, processor) in (family.baseline_seeds..).zip(target.processors()) {
                 trials.push(trial(family, target, seed, Some(processor)));

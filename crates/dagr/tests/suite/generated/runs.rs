@@ -1,5 +1,6 @@
 //! Test inputs with their expected results, drawn by rejection sampling so that the runs have defined behaviour.
 
+use dagr_ir::DataLayout;
 use fastrand::Rng;
 
 /// As in `tests/support/checks.c`.
@@ -17,9 +18,13 @@ pub fn random_buffer(rng: &mut Rng) -> Buffer {
 }
 
 /// Writes the low `bits` bits of a value, in whole bytes.
-pub fn put(buffer: &mut Buffer, offset: usize, value: u128, bits: u32) {
+pub fn put(layout: DataLayout, buffer: &mut Buffer, offset: usize, value: u128, bits: u32) {
     let size = bits.div_ceil(8) as usize;
-    buffer[offset..offset + size].copy_from_slice(&value.to_le_bytes()[..size]);
+    let field = &mut buffer[offset..offset + size];
+    field.copy_from_slice(&value.to_le_bytes()[..size]);
+    if layout.is_big_endian() {
+        field.reverse();
+    }
 }
 
 /// The buffer before and after one call of a function.

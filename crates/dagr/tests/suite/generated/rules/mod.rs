@@ -20,7 +20,7 @@ use super::oracle::interpret;
 use super::pick;
 use super::runs::{Buffer, put, random_buffer, retry};
 use crate::Outcome;
-use crate::tools::{TARGETS, Target};
+use crate::targets::{TARGETS, Target};
 
 const RUNS: usize = 10;
 
@@ -103,11 +103,11 @@ fn attempt(rng: &mut Rng, target: &Target, case: &Case, search: Search) -> Resul
     if target.name == "x86_64" && case.features(model) != 0 {
         code.attributes = SCALAR_X86_FEATURES;
     }
-    let runs = interpret(&code, rng, RUNS, |rng| draw_input(rng, case, &witness));
+    let runs = interpret(target, &code, rng, RUNS, |rng| draw_input(rng, target, case, &witness));
     if runs.are_mostly_defined() { Ok(TestFunction { code, runs }) } else { Err(Obstacle::Undefined) }
 }
 
-fn draw_input(rng: &mut Rng, case: &Case, witness: &Witness) -> Buffer {
+fn draw_input(rng: &mut Rng, target: &Target, case: &Case, witness: &Witness) -> Buffer {
     let mut buffer = random_buffer(rng);
     let mut value: u128 = 0;
     for (index, variable) in case.variables.iter().enumerate().take(MAX_VARIABLES) {
@@ -119,7 +119,7 @@ fn draw_input(rng: &mut Rng, case: &Case, witness: &Witness) -> Buffer {
         } else {
             interesting(rng, variable.ty.bits())
         };
-        put(&mut buffer, VARIABLE_BYTES * index, value, variable.ty.bits());
+        put(target.layout(), &mut buffer, VARIABLE_BYTES * index, value, variable.ty.bits());
     }
     buffer
 }

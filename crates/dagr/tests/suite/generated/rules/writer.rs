@@ -149,6 +149,7 @@ impl Writer<'_> {
         let [a, b, c] = [0, 1, 2].map(|index| args.get(index).map_or("", String::as_str));
         let typed: Vec<_> = args.iter().map(|arg| (from.as_str(), arg.as_str())).collect();
         let volatile = if name.starts_with("ordered") { "volatile " } else { "" };
+        let double_word = 2 * self.model.pointer_bits;
         let code = &mut self.code;
         Some(match name {
             "add" | "sub" | "mul" | "udiv" | "urem" | "sdiv" | "srem" | "and" | "or" | "xor" | "shl" | "lshr"
@@ -181,8 +182,8 @@ impl Writer<'_> {
                 let pair = code.intrinsic(&pair_type, &format!("{operation}.with.overflow"), &typed);
                 code.value(format!("extractvalue {pair_type} {pair}, 1"))
             }
-            "umulhi" => multiply_high(code, "zext", form.result, [a, b]),
-            "smulhi" => multiply_high(code, "sext", form.result, [a, b]),
+            "umulhi" => multiply_high(code, "zext", form.result, double_word, [a, b]),
+            "smulhi" => multiply_high(code, "sext", form.result, double_word, [a, b]),
             "load" | "ordered_load" => code.value(format!("load {volatile}{to}, ptr {a}, align 1")),
             "zextload" | "sextload" => {
                 let narrow = code.value(format!("load {from}, ptr {a}, align 1"));
@@ -240,11 +241,11 @@ fn float_predicate(node: &str) -> Option<&str> {
     }
 }
 
-fn multiply_high(code: &mut Code, extension: &str, ty: Ty, factors: [&str; 2]) -> String {
-    let [a, b] = factors.map(|factor| code.value(format!("{extension} {ty} {factor} to i128")));
-    let product = code.value(format!("mul i128 {a}, {b}"));
-    let high = code.value(format!("lshr i128 {product}, {}", ty.bits()));
-    code.value(format!("trunc i128 {high} to {ty}"))
+fn multiply_high(code: &mut Code, extension: &str, ty: Ty, product_bits: u32, factors: [&str; 2]) -> String {
+    let [a, b] = factors.map(|factor| code.value(format!("{extension} {ty} {factor} to i{product_bits}")));
+    let product = code.value(format!("mul i{product_bits} {a}, {b}"));
+    let high = code.value(format!("lshr i{product_bits} {product}, {}", ty.bits()));
+    code.value(format!("trunc i{product_bits} {high} to {ty}"))
 }
 
 fn branch_on(code: &mut Code, condition: &str) {

@@ -16,17 +16,17 @@ use super::checks::{Checks, TestFunction};
 use super::code::Code;
 use super::oracle::interpret;
 use super::runs::{Buffer, put, random_buffer, retry};
-use crate::tools::Target;
+use crate::targets::Target;
 
 const RUNS: usize = 3;
 const LANES: [&str; 6] = ["i8", "i16", "i32", "i64", "float", "double"];
 
-pub fn generate(rng: &mut Rng, _: &Target) -> Checks {
+pub fn generate(rng: &mut Rng, target: &Target) -> Checks {
     let mut checks = Checks::default();
     for lane in LANES {
-        add_operations(&mut checks, rng, lane);
+        add_operations(&mut checks, rng, target, lane);
         for other in LANES {
-            add_conversions(&mut checks, rng, lane, other);
+            add_conversions(&mut checks, rng, target, lane, other);
         }
     }
     checks
@@ -41,20 +41,26 @@ fn templates_for(lane: &str) -> Vec<String> {
     templates.into_iter().flat_map(alternatives).collect()
 }
 
-/// Each template is tested at the shapes of registers, and a third of them at two other shapes too.
-fn add_operations(checks: &mut Checks, rng: &mut Rng, lane: &'static str) {
+/// Each template is tested at the shapes of registers, and a third of them at two other shapes too. Where
+/// vectors are only ever scalarized, that third is enough, at one shape.
+fn add_operations(checks: &mut Checks, rng: &mut Rng, target: &Target, lane: &'static str) {
     let templates = templates_for(lane);
     for template in &templates {
         let shapes = draw_shapes(rng, lane);
-        let count = if rng.u8(..3) == 0 { shapes.len() } else { 2 };
-        for &shape in &shapes[..count] {
+        let chosen = match (target.has_vector_registers(), rng.u8(..3) == 0) {
+            (true, true) => &shapes[..],
+            (true, false) => &shapes[..2],
+            (false, true) => &shapes[3..],
+            (false, false) => &[],
+        };
+        for &shape in chosen {
             let generate = |rng: &mut Rng| {
                 // A second operation gives the combiner something to do.
                 let second = rng.choice(&templates).expect("there are templates");
                 if !is_float(lane) && rng.u8(..6) == 0 {
-                    test_function(rng, &[template, second], shape, shape)
+                    test_function(rng, target, &[template, second], shape, shape)
                 } else {
-                    test_function(rng, &[template], shape, shape)
+                    test_function(rng, target, &[template], shape, shape)
                 }
             };
             checks.add(&format!("{} {template}", shape.name()), retry(rng, generate, TestFunction::is_mostly_defined));
@@ -62,13 +68,19 @@ fn add_operations(checks: &mut Checks, rng: &mut Rng, lane: &'static str) {
     }
 }
 
-fn add_conversions(checks: &mut Checks, rng: &mut Rng, from_lane: &'static str, to_lane: &'static str) {
+fn add_conversions(
+    checks: &mut Checks,
+    rng: &mut Rng,
+    target: &Target,
+    from_lane: &'static str,
+    to_lane: &'static str,
+) {
     let widest = if bits_of(from_lane) > bits_of(to_lane) { from_lane } else { to_lane };
     for Shape { count, .. } in draw_shapes(rng, widest) {
         let from = Shape { lane: from_lane, count };
         let to = Shape { lane: to_lane, count };
         for template in conversion_templates(from, to) {
-            checks.add(&format!("{} {template}", from.name()), test_function(rng, &[&template], from, to));
+            checks.add(&format!("{} {template}", from.name()), test_function(rng, target, &[&template], from, to));
         }
     }
 }
@@ -102,7 +114,7 @@ fn conversion_templates(from: Shape, to: Shape) -> Vec<String> {
 }
 
 /// Applies the templates one after another. The first operand of each is the result of the one before.
-fn test_function(rng: &mut Rng, templates: &[&String], from: Shape, to: Shape) -> TestFunction {
+fn test_function(rng: &mut Rng, target: &Target, templates: &[&String], from: Shape, to: Shape) -> TestFunction {
     let mut writer = Writer { rng, code: Code::default() };
     let mut value = writer.load_operand(from, 0);
     let second_operand = writer.load_operand(from, OPERAND_BYTES);
@@ -111,18 +123,18 @@ fn test_function(rng: &mut Rng, templates: &[&String], from: Shape, to: Shape) -
     }
     writer.store_result(to, value);
     let code = writer.code;
-    let runs = interpret(&code, rng, RUNS, |rng| draw_input(rng, bits_of(from.lane)));
+    let runs = interpret(target, &code, rng, RUNS, |rng| draw_input(rng, target, bits_of(from.lane)));
     TestFunction { code, runs }
 }
 
 /// The two operands are equal in a quarter of their lanes.
-fn draw_input(rng: &mut Rng, bits: u32) -> Buffer {
+fn draw_input(rng: &mut Rng, target: &Target, bits: u32) -> Buffer {
     let mut buffer = random_buffer(rng);
     for offset in (0..OPERAND_BYTES).step_by(bits as usize / 8) {
         let first = interesting(rng, bits);
         let second = if rng.u8(..4) == 0 { first } else { interesting(rng, bits) };
-        put(&mut buffer, offset, first, bits);
-        put(&mut buffer, OPERAND_BYTES + offset, second, bits);
+        put(target.layout(), &mut buffer, offset, first, bits);
+        put(target.layout(), &mut buffer, OPERAND_BYTES + offset, second, bits);
     }
     buffer
 }
