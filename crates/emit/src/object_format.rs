@@ -29,8 +29,8 @@ pub struct ObjectFormat {
     /// The alignment of a function that is optimised for size.
     pub min_function_align: u32,
     pub loop_align: u32,
-    /// The alignment that the ABI promises of a variable of 16 bytes or more.
-    pub large_variable_align: u32,
+    /// The least alignment of a variable that is an integer or an array of them, unless the IR states another.
+    pub preferred_integer_align: u32,
     /// The range of the longest jump.
     pub max_function_mebibytes: usize,
     /// The byte that pads the space between functions.

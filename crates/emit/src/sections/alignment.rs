@@ -1,22 +1,35 @@
 //! The alignment of each definition, and the room that it takes in its section.
 
-use dagr_ir::{FunctionFlags, Global};
+use dagr_ir::{Compound, FunctionFlags, Global, Type};
 
 use crate::context::Context;
 use crate::definition::Data;
 
+/// A variable that is larger than this is aligned to it.
 const LARGE_VARIABLE_BYTES: u64 = 16;
+const STRUCT_ALIGN: u32 = 8;
 
+/// Where the IR states no alignment, this is LLVM's preferred one, on which its optimizer may have counted.
 pub(crate) fn variable_align(context: Context, global: &Global) -> u64 {
     if let Some(align) = global.align {
         return align.bytes();
     }
     let layout = context.module.types.layout(global.ty).expect("a variable has a size");
-    let mut align = layout.align;
-    if layout.size >= LARGE_VARIABLE_BYTES && global.section.is_none() {
-        align = align.max(context.format.large_variable_align);
+    // Programs read a named section as an array, which padding would spoil.
+    if global.section.is_some() {
+        return layout.align.into();
     }
-    align.into()
+    let align = u64::from(layout.align.max(preferred_align(context, global.ty)));
+    if layout.size > LARGE_VARIABLE_BYTES { align.max(LARGE_VARIABLE_BYTES) } else { align }
+}
+
+fn preferred_align(context: Context, ty: Type) -> u32 {
+    match context.module.types.compound(ty) {
+        Some(&Compound::Array { element, .. }) => preferred_align(context, element),
+        Some(Compound::Struct { .. }) => STRUCT_ALIGN,
+        _ if ty.is_scalar_int() => context.format.preferred_integer_align,
+        _ => 1,
+    }
 }
 
 pub(crate) fn function_align(context: Context, global: &Global) -> u64 {

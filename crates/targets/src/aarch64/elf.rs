@@ -20,7 +20,7 @@ pub(super) static ELF: ObjectFormat = ObjectFormat {
     new_asm_dialect: asm_dialect::new,
     function_align: 4,
     min_function_align: 4,
-    large_variable_align: 16,
+    preferred_integer_align: 4,
     max_function_mebibytes: 128,
     code_fill: 0,
     mapping_symbol: Some("$x"),

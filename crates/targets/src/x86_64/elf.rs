@@ -18,7 +18,7 @@ pub(super) static ELF: ObjectFormat = ObjectFormat {
     new_asm_dialect: asm_dialect::new,
     function_align: 16,
     min_function_align: 1,
-    large_variable_align: 16,
+    preferred_integer_align: 1,
     max_function_mebibytes: 1024,
     code_fill: 0xcc,
     mapping_symbol: None,

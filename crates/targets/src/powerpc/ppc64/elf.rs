@@ -26,7 +26,7 @@ pub(super) static ELF: ObjectFormat = ObjectFormat {
     new_asm_dialect: plain_dialect,
     function_align: 16,
     min_function_align: 4,
-    large_variable_align: 16,
+    preferred_integer_align: 1,
     max_function_mebibytes: 32,
     code_fill: 0,
     mapping_symbol: None,
