@@ -187,23 +187,32 @@ impl Evaluator<'_> {
 
     /// Evaluates a scalar constant expression.
     fn address(&self, value: Value) -> Result<Address> {
+        self.evaluate(value, u32::MAX)
+    }
+
+    /// Only the low `used_bits` of the result matter, so truncation is left to whoever stores it.
+    fn evaluate(&self, value: Value, used_bits: u32) -> Result<Address> {
         use Cast::*;
         let inst = &self.body[value];
+        if inst.ty.is_vector() || !inst.ty.is_numeric() {
+            refuse!(inst.at, "this expression in an initializer");
+        }
+        let bits = self.module.types.total_bits(inst.ty);
+        let used_bits = used_bits.min(bits);
+        let operand = |operand| self.evaluate(operand, used_bits);
         let address = match (inst.op, self.body.operands_of(value)) {
-            _ if inst.ty.is_vector() || !inst.ty.is_numeric() => None,
             (Op::Int(number), _) => Some(Address::number(number)),
             (Op::Zero | Op::Undefined, _) => Some(Address::number(0)),
             (Op::Global(id), _) => Some(Address::of(Symbol::Global(id.as_u32()))),
             (Op::BlockAddress(label), _) => Some(Address::of(Symbol::Label(label))),
-            (Op::Address(offset), &[base]) => self.address(base)?.checked_add(Address::number(offset)),
+            (Op::Address(offset), &[base]) => operand(base)?.checked_add(Address::number(offset)),
             (Op::Cast(Trunc | PtrToInt | PtrToAddr | IntToPtr | AddrSpaceCast | Bitcast), &[source]) => {
-                self.resize(self.address(source)?, self.body[source].ty, inst.ty)
+                let address = operand(source)?;
+                let source_bits = self.module.types.total_bits(self.body[source].ty);
+                if source_bits >= used_bits { Some(address) } else { zero_extend(address, source_bits) }
             }
-            (Op::Binary(Binary::Add), &[left, right]) => self.address(left)?.checked_add(self.address(right)?),
-            (Op::Binary(Binary::Sub), &[left, right]) => {
-                let subtrahend = self.address(right)?;
-                self.address(left)?.checked_add(subtrahend.negated())
-            }
+            (Op::Binary(Binary::Add), &[left, right]) => operand(left)?.checked_add(operand(right)?),
+            (Op::Binary(Binary::Sub), &[left, right]) => operand(left)?.checked_add(operand(right)?.negated()),
             _ => None,
         };
         match address {
@@ -211,18 +220,14 @@ impl Evaluator<'_> {
             None => refuse!(inst.at, "this expression in an initializer"),
         }
     }
+}
 
-    /// Truncation is left to whoever stores the value. Only a number can be extended.
-    fn resize(&self, address: Address, from: Type, to: Type) -> Option<Address> {
-        let from_bits = self.module.types.total_bits(from);
-        if from_bits >= self.module.types.total_bits(to) {
-            Some(address)
-        } else if address.is_number() && from_bits < 64 {
-            Some(Address::number(low_bits(address.offset as u64, from_bits) as i64))
-        } else {
-            None
-        }
+/// No relocation extends an address, so this works only on a number.
+fn zero_extend(address: Address, from_bits: u32) -> Option<Address> {
+    if !address.is_number() || from_bits >= 64 {
+        return None;
     }
+    Some(Address::number(low_bits(address.offset as u64, from_bits) as i64))
 }
 
 /// `count` is from 1 to 64.

@@ -1,6 +1,6 @@
 //! Reads a debug record as a way to work out a variable from what instruction selection has made of its operands.
 
-use dagr_ir::{Body, DataLayout, Module, Op, Record, Span, Value};
+use dagr_ir::{Body, DataLayout, Module, Op, Record, Span, Type, Value};
 use dagr_machine::{SourceBase, ValueSource};
 use smallvec::SmallVec;
 
@@ -95,6 +95,8 @@ impl RecordReader<'_> {
         let bits = if half.is_some() { self.data_layout.word_bits } else { self.module.types.total_bits(ty) };
         let is_one_part = if ty.is_vector() {
             ty.bits() >= 8 && (self.sources.of)(value, 1).is_none()
+        } else if matches!(ty, Type::FLOAT | Type::DOUBLE) {
+            true
         } else {
             bits <= self.data_layout.word_bits
         };
