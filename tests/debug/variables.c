@@ -19,14 +19,14 @@
 // gdb: print kept
 // says: $4 = 42
 // gdb: print/x wide
-// says: $5 = 0x50000000000000006
+// says: $5 = 0x50000000*6
 // gdb: print table
 // says: $6 = {{1, 2}, {3, 4}}
 // gdb: whatis leaf
 // says: type = long (int, double, const point_t *)
 #include "../support/check.h"
-
 enum colour { RED, BLUE = -2 };
+enum { WORD_BITS = 8 * sizeof(long) };
 typedef struct point { int x; long y; enum colour tag; unsigned bits : 3; struct point *next; } point_t;
 short table[2][2] = {{1, 2}, {3, 4}};
 static volatile long sink;
@@ -53,10 +53,16 @@ static inline __attribute__((always_inline)) long inner(long depth) {
     return leaf(depth, 2.5, &point) + opaque(depth);
 }
 
-APART long outer(long n, __int128 wide) {
+#ifdef __LP64__
+typedef __int128 pair_t;
+#else
+typedef long long pair_t;
+#endif
+
+APART long outer(long n, pair_t wide) {
     long kept = opaque(40) + n;
     long found = inner(n + 1);
-    return found * kept + opaque(wide >> 64) + opaque(wide) + opaque(n);
+    return found * kept + opaque(wide >> WORD_BITS) + opaque(wide) + opaque(n);
 }
 
-int main(void) { return !outer(HIDE(2), HIDE((__int128)5 << 64 | 6)); }
+int main(void) { return !outer(HIDE(2), HIDE((pair_t)5 << WORD_BITS | 6)); }

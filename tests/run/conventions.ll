@@ -1,4 +1,5 @@
 ; Calling conventions of every target, and a recursion that fits its stack only if slots are shared.
+; only: 64-bit
 
 define i32 @main() {
   %t1a = call i64 @hide.i64(i64 1000)

@@ -1,4 +1,5 @@
 ; What people write by hand and clang does not: odd names, forward references, typed pointers, rare instructions.
+; only: 64-bit
 source_filename = "a \22quoted\22 name.c"
 target triple = "x86_64-unknown-linux-gnu" $group = comdat any
 

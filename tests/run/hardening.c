@@ -1,5 +1,5 @@
 // Each protection is tripped in a child process, and lets a harmless run through.
-// clang: -fstack-protector-strong -fstack-clash-protection -fno-omit-frame-pointer -U_FORTIFY_SOURCE
+// clang: -fstack-protector-strong -Xclang -fstack-clash-protection -fno-omit-frame-pointer -U_FORTIFY_SOURCE
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>

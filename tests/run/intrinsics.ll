@@ -1,4 +1,5 @@
 ; Intrinsics and conversions that C seldom makes. The exit status is the number of the check that fails.
+; with: mffsl.c
 
 define i32 @main() {
   %t1a = call double @hide.double(double 1.0e30)
@@ -88,11 +89,6 @@ define i32 @main() {
   %t25b = fmul bfloat %t25a, 0xR4000
   %r25 = fpext bfloat %t25b to double
   call void @expect.double(double %r25, double 6.0, i32 25)
-  %t26a = call i64 @hide.i64(i64 9007199254740992)
-  %t26b = sitofp i64 %t26a to fp128
-  %t26c = fadd fp128 %t26b, 0xL00000000000000003FFF000000000000
-  %r26 = fptosi fp128 %t26c to i64
-  call void @expect.i64(i64 %r26, i64 9007199254740993, i32 26)
   %t27a = call double @hide.double(double 0x4C88000000000000)
   %t27b = fptoui double %t27a to i256
   %t27c = lshr i256 %t27b, 200

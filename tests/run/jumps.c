@@ -1,5 +1,5 @@
 // Ways out of a function other than a return, and frames that are probed or share their slots.
-// clang: -fstack-clash-protection
+// clang: -Xclang -fstack-clash-protection
 #include <string.h>
 #include "../support/check.h"
 

@@ -56,5 +56,5 @@ void OWN(make_calls)(void) {
     CHECK(OTHER(variadic)("ipip", 1, 1LL << 32, 3, -1LL << 33) == 18);
     CHECK(OTHER(variadic)("dLs", 1.5, 2.5L, large) == 16);
     CHECK(OTHER(variadic)("iiiiiipi", 0, 0, 0, 0, 0, 1, 3LL << 31, 5) == 15);
-    CHECK(OTHER(variadic)("dddddddL", 0., 0., 0., 0., 0., 0., 1., 3.0L) == 5);
+    CHECK(OTHER(variadic)("ddddddddd", 0., 0., 0., 0., 0., 0., 1., 3., 5.) == 15);
 }

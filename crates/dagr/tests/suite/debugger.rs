@@ -133,8 +133,9 @@ fn every_instruction(target: &Target) -> Outcome {
     let scratch = tempfile::tempdir()?;
     let program = scratch.path().join("frames");
     for level in ["-O2", "-O0"] {
-        let flags = ["cc", "-target", target.triple, level, "-fstack-clash-protection", "-fomit-frame-pointer", "-o"];
-        succeed(dagr().args(flags).arg(&program).arg(tests_folder().join("support/frames.c")))?;
+        let flags =
+            ["cc", "-target", target.triple, level, "-fomit-frame-pointer", "-Xclang", "-fstack-clash-protection"];
+        succeed(dagr().args(flags).arg("-o").arg(&program).arg(tests_folder().join("support/frames.c")))?;
         let print = format!("printf \"main has %lx %lx %lx %lx %lx\\n\", $pc, $sp, {}", target.saved_registers);
         let commands =
             ["break stepped", "run", "while (unsigned long)$pc - (long)&finished > 8", "select-frame function main"];

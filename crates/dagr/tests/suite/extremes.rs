@@ -357,7 +357,8 @@ fn names_may_hold_any_byte() -> Outcome {
     let (_other, other) = file_with(other.replace('~', &odd))?;
     for target in &TARGETS {
         let object = other.with_extension("o");
-        fs::write(&object, compile(&other, &["-filetype=obj", "-relocation-model=pic", "-mtriple", target.triple])?)?;
+        let flags = [&["-filetype=obj", "-relocation-model=pic", "-mtriple", target.triple], target.flags].concat();
+        fs::write(&object, compile(&other, &flags)?)?;
         Program { target, flags: vec!["-function-sections"], companions: vec![object], link: None }.run(&own)?;
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! The files in `tests/`, each of which says in comments what is expected of it. See `docs/testing.md`.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -10,28 +11,37 @@ use crate::program::Program;
 use crate::targets::{TARGETS, Target};
 use crate::tools::{compare_with_bitcode, compile, dagr, succeed, tests_folder, text};
 
-type Check = fn(&Path) -> Outcome;
-
 pub fn trials() -> Vec<Trial> {
-    let groups: [(&str, &str, Check); 6] = [
-        ("run", "run", run),
-        ("faults", "faults", run),
-        ("optimized", "run", run_optimized),
-        ("optimized", "faults", run_optimized),
-        ("assembly", "assembly", match_assembly),
-        ("errors", "errors", refuse),
-    ];
     let mut trials = Vec::new();
-    for (group, folder, check) in groups {
-        let entries = fs::read_dir(tests_folder().join(folder)).expect("it exists");
-        let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
-        paths.sort();
-        for path in paths {
-            let name = format!("{group}/{}", path.file_name().unwrap_or_default().display());
-            trials.push(Trial::test(name, move || check(&path)));
+    for folder in ["run", "faults"] {
+        for (name, path) in files_in(folder) {
+            let mut targets = selected_targets(&fs::read_to_string(&path).expect("it is text"));
+            for &target in &targets {
+                let path = path.clone();
+                trials.push(Trial::test(format!("{folder}/{name}/{}", target.name), move || run(&path, target)));
+            }
+            // The optimizer does nearly the same for all the targets of one data layout.
+            targets.dedup_by_key(|target| target.layout());
+            for target in targets {
+                let path = path.clone();
+                let name = format!("optimized/{name}/{}", target.name);
+                trials.push(Trial::test(name, move || run_optimized(&path, target)));
+            }
         }
     }
+    for (name, path) in files_in("assembly") {
+        trials.push(Trial::test(format!("assembly/{name}"), move || match_assembly(&path)));
+    }
+    for (name, path) in files_in("errors") {
+        trials.push(Trial::test(format!("errors/{name}"), move || refuse(&path)));
+    }
     trials
+}
+
+/// By name.
+fn files_in(folder: &str) -> BTreeMap<String, PathBuf> {
+    let entries = fs::read_dir(tests_folder().join(folder)).expect("it exists");
+    entries.flatten().map(|entry| (entry.file_name().display().to_string(), entry.path())).collect()
 }
 
 /// The values of the lines like `; key: value` or `// key: value`.
@@ -54,8 +64,8 @@ fn selected_targets(source: &str) -> Vec<&'static Target> {
     TARGETS.iter().filter(|target| only.is_empty() || only.iter().any(|word| target.is_selected_by(word))).collect()
 }
 
-/// Builds and runs a program for the oldest and the newest processor of each target, in each kind of link.
-fn run(path: &Path) -> Outcome {
+/// Builds and runs a program for the oldest and the newest processor of a target, in each kind of link.
+fn run(path: &Path, target: &'static Target) -> Outcome {
     let source = fs::read_to_string(path)?;
     let companions = companions(&source);
     let mut links: Vec<_> = words(&source, "link").into_iter().map(Some).collect();
@@ -63,16 +73,14 @@ fn run(path: &Path) -> Outcome {
     if !links.contains(&Some("gc")) {
         links.insert(0, None);
     }
-    for target in selected_targets(&source) {
-        for processor in [None].into_iter().chain(target.newest_processor().map(Some)) {
-            let flags = [words(&source, "flags"), Vec::from_iter(processor)].concat();
-            let program = |&link| Program { target, flags: flags.clone(), companions: companions.clone(), link };
-            let programs: Vec<_> = links.iter().map(program).collect();
-            if path.extension().is_some_and(|extension| extension == "ll") {
-                programs.iter().try_for_each(|program| program.run(path))?;
-            } else {
-                run_through_clang(path, &words(&source, "clang"), processor, &programs)?;
-            }
+    for processor in [None].into_iter().chain(target.newest_processor().map(Some)) {
+        let flags = [words(&source, "flags"), Vec::from_iter(processor)].concat();
+        let program = |&link| Program { target, flags: flags.clone(), companions: companions.clone(), link };
+        let programs: Vec<_> = links.iter().map(program).collect();
+        if path.extension().is_some_and(|extension| extension == "ll") {
+            programs.iter().try_for_each(|program| program.run(path))?;
+        } else {
+            run_through_clang(path, &words(&source, "clang"), processor, &programs)?;
         }
     }
     Ok(())
@@ -99,26 +107,20 @@ fn run_through_clang(path: &Path, clang_flags: &[&str], processor: Option<&str>,
     Ok(())
 }
 
-/// Builds a program with `-optimize`, from IR that LLVM has not optimized. The optimizer does nearly the same for all
-/// targets with one data layout, so one build for the first of them is enough.
-fn run_optimized(path: &Path) -> Outcome {
+/// Builds a program with `-optimize`, from IR that LLVM has not optimized.
+fn run_optimized(path: &Path, target: &'static Target) -> Outcome {
     let source = fs::read_to_string(path)?;
     let scratch = tempfile::tempdir()?;
-    let mut targets = selected_targets(&source);
-    targets.dedup_by_key(|target| target.layout());
-    for target in targets {
-        let mut module = path.to_path_buf();
-        if path.extension().is_none_or(|extension| extension != "ll") {
-            module = scratch.path().join("test.ll");
-            let mut clang = target.front_end("clang-22");
-            clang.args(["-O2", "-Xclang", "-disable-llvm-passes", "-fPIE"]).args(words(&source, "clang"));
-            succeed(clang.arg(path).arg("-o").arg(&module))?;
-        }
-        let flags = [words(&source, "flags"), vec!["-optimize"]].concat();
-        let link = words(&source, "link").into_iter().find(|&link| link == "gc");
-        Program { target, flags, companions: companions(&source), link }.run_once(&module)?;
+    let mut module = path.to_path_buf();
+    if path.extension().is_none_or(|extension| extension != "ll") {
+        module = scratch.path().join("test.ll");
+        let mut clang = target.front_end("clang-22");
+        clang.args(["-O2", "-Xclang", "-disable-llvm-passes", "-fPIE"]).args(words(&source, "clang"));
+        succeed(clang.arg(path).arg("-o").arg(&module))?;
     }
-    Ok(())
+    let flags = [words(&source, "flags"), vec!["-optimize"]].concat();
+    let link = words(&source, "link").into_iter().find(|&link| link == "gc");
+    Program { target, flags, companions: companions(&source), link }.run_once(&module)
 }
 
 /// The `; >` lines after a function are its instructions, all of them, in order. `*` stands for any text.

@@ -39,8 +39,9 @@ const BYVAL_TYPES: &str = "\
     byval([0 x i8]); byval([3 x i8]); byval([8 x i8]) align 8; byval([12 x i8]) align 4; byval([32 x i8]) align 16;
     byval([70 x i8]) align 2; byval([64 x i8]) align 64; byval({[32 x i8]}) align 16;
     byval({[80 x i8]}) align 64; byval(i128); byval({i8, <8 x i32>})";
-const VA_ARG_TYPES: &str = "i8; i32; i64; i128; ptr; double; fp128";
-const VA_ARG_VECTORS: &str = "<4 x i32>; <3 x i32>; <8 x i12>; <16 x i1>";
+const VA_ARG_TYPES: &str = "i8; i32; i64; ptr; double";
+/// Only the 64-bit targets can read these.
+const WIDE_VA_ARG_TYPES: &str = "i128; fp128; <4 x i32>; <3 x i32>; <8 x i12>; <16 x i1>";
 /// A record has fields for the argument, the two that follow it, and the result.
 const FIELD_BYTES: usize = 512;
 
@@ -106,8 +107,8 @@ fn cases(target: &Target) -> Vec<Case> {
         add("fastcc", Declared::Named, types, if target.name == "ppc64" { &[0, 7, 12] } else { &[0] });
     }
     add("ccc", Declared::Unnamed, VA_ARG_TYPES, &[1, 5, 8]);
-    if target.has_vector_registers() {
-        add("ccc", Declared::Unnamed, VA_ARG_VECTORS, &[1, 5, 8]);
+    if target.layout().pointer_bits == 64 {
+        add("ccc", Declared::Unnamed, WIDE_VA_ARG_TYPES, &[1, 5, 8]);
     }
     for convention in rare_conventions.split(' ') {
         for types in [FEW_TYPES, BYVAL_TYPES] {

@@ -39,7 +39,8 @@ pub fn trials() -> Vec<Trial> {
             trials.push(Trial::test(name("values"), move || check_values(target)));
         }
         let environment = tests_folder().join("support/float_environment.ll");
-        trials.push(Trial::test(name("environment"), move || run(target, &environment, &[])));
+        let workaround = tests_folder().join("support/mffsl.c");
+        trials.push(Trial::test(name("environment"), move || run(target, &environment, &[&workaround])));
         trials.push(Trial::test(name("inline"), move || check_inline(target)));
     }
     trials

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use dagr_dag::{Builder, Combiner, CombinerState, Graph, TargetLowering};
+use dagr_dag::{Builder, Combiner, CombinerState, Graph};
 use dagr_describe::Model;
 use dagr_ir::{Body, ByteOrder, Cfg, DataLayout, GlobalId, Input, Reader, Verifier};
 use dagr_machine::{Features, Function};
@@ -77,9 +77,10 @@ fn build_graph(text: &str, data_layout: DataLayout) -> Result<(Graph, Function),
         preparer.run(pass, &module, &mut body, &mut cfg, settings);
     }
 
-    let lowering = dagr_targets::find(TARGETS[0].triple).expect("it is known").lowering();
-    let target = TargetLowering { data_layout, ..lowering };
+    let target = dagr_targets::find(TARGETS[0].triple).expect("it is known").lowering();
     let mut graph = target.new_graph();
+    // Only the nodes on vectors depend on the target's own byte order, and the default options make none.
+    graph.data_layout = data_layout;
     let mut function = Function::default();
     let mut state = CombinerState::new(target);
     let combiner = Combiner::start(&mut graph, &mut function, &mut state, Features::default());

@@ -62,7 +62,7 @@ pub const EXEMPTIONS: &[Exemption] = &[
     Exemption {
         covers: Cases::WithNodes(
             "anyext umullo float_and float_or float_xor reversed_load reversed_store shift_toward_zero \
-             low_word high_word join_words shl_long lshr_long ult_borrowed slt_borrowed",
+             low_word high_word join_words shl_long lshr_long ult_borrowed slt_borrowed truncate_to_word",
         ),
         reason: "nodes that no IR instruction stands for; legalization and other rules make them",
     },

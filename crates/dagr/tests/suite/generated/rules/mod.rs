@@ -90,7 +90,7 @@ fn test_function(rng: &mut Rng, target: &Target, rule: &Rule, case: &Case) -> Re
     if is_final(&first) {
         return first;
     }
-    retry(&mut rng.clone(), |rng| attempt(rng, target, case, Search::SolvingEquations), is_final)
+    retry(&mut rng.clone(), |rng| attempt(rng, target, case, Search::Thorough), is_final)
 }
 
 fn attempt(rng: &mut Rng, target: &Target, case: &Case, search: Search) -> Result<TestFunction, Obstacle> {

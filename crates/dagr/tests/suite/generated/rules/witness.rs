@@ -40,14 +40,15 @@ pub enum Search {
     /// Every constant is drawn at random.
     Random,
     /// A constant that the guard equates with a formula is computed from it, since chance rarely hits such a value.
-    SolvingEquations,
+    /// The lowest bit of a variable may be known to be zero, too.
+    Thorough,
 }
 
 pub fn find_witness(rng: &mut Rng, model: &Model, case: &Case, search: Search) -> Option<Witness> {
     let shifts = constant_shifts(model, case);
-    let equations = if search == Search::SolvingEquations { equations(model, case.guard) } else { Vec::new() };
+    let equations = if search == Search::Thorough { equations(model, case.guard) } else { Vec::new() };
     for attempt in 0..ATTEMPTS {
-        let mut witness = draw(rng, case, attempt);
+        let mut witness = draw(rng, case, attempt, search);
         for equation in &equations {
             let value = witness.evaluate(model, equation.formula);
             witness.variables[equation.constant] = KnownBits::of_constant(value, model.terms().bits(equation.formula));
@@ -60,15 +61,15 @@ pub fn find_witness(rng: &mut Rng, model: &Model, case: &Case, search: Search) -
     None
 }
 
-fn draw(rng: &mut Rng, case: &Case, attempt: u32) -> Witness {
-    let variables = case.variables.iter().map(|variable| draw_known_bits(rng, variable, attempt)).collect();
+fn draw(rng: &mut Rng, case: &Case, attempt: u32, search: Search) -> Witness {
+    let variables = case.variables.iter().map(|variable| draw_known_bits(rng, variable, attempt, search)).collect();
     let is_masked = attempt >= FIRST_ATTEMPT_WITH_DEMANDED_BITS && is_multibit_integer(case.ty);
     let demanded = if is_masked { interesting(rng, case.ty.bits()) | 1 } else { ALL_DEMANDED };
     Witness { variables, demanded }
 }
 
 /// Some bit of a variable always stays unknown, or else the compiler would take it for a constant.
-fn draw_known_bits(rng: &mut Rng, variable: &Variable, attempt: u32) -> KnownBits {
+fn draw_known_bits(rng: &mut Rng, variable: &Variable, attempt: u32, search: Search) -> KnownBits {
     let bits = variable.ty.bits();
     let value = interesting(rng, bits);
     let kind = rng.u8(..5);
@@ -79,6 +80,7 @@ fn draw_known_bits(rng: &mut Rng, variable: &Variable, attempt: u32) -> KnownBit
         return KnownBits::NONE;
     }
     match kind {
+        1 if search == Search::Thorough => KnownBits { zeros: value & mask(bits - 1), ..KnownBits::NONE },
         0 | 1 => KnownBits { zeros: value & !1, ..KnownBits::NONE },
         2 => KnownBits { ones: value & mask(bits - 1), ..KnownBits::NONE },
         _ => KnownBits { signs: rng.u32(1..bits), ..KnownBits::NONE },
