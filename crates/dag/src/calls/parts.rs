@@ -78,13 +78,21 @@ fn scalar_part_type(graph: &Graph, member: &Member) -> Ty {
     }
 }
 
+/// The same value as it is passed in scalars. LLVM pads each lane of a vector to a number of words that is a power of two.
+fn with_padded_lanes(member: &Member) -> Member {
+    if !member.ty.is_vector() {
+        return *member;
+    }
+    Member { count: member.ty.lanes() as usize * member.parts_per_lane().next_power_of_two(), ..*member }
+}
+
 impl Graph {
     /// The argument parts of a scalar or a vector, which have no values and no places yet.
     pub(crate) fn argument_parts(&self, member: &Member) -> impl Iterator<Item = Part> + use<> {
         let (ty, count) = match packing(self, member) {
             Some(packing) => (packing.register, packing.count),
             None if member.ty.kind() == Kind::PpcFp128 => (Ty::F64, 2 * member.ty.lanes().max(1)),
-            None => (scalar_part_type(self, member), member.count as u32),
+            None => (scalar_part_type(self, member), with_padded_lanes(member).count as u32),
         };
         let source = member.ty;
         let lane_bits = self.lane_bits(source);
@@ -155,8 +163,15 @@ impl CallLowering<'_, '_> {
             return parts.chunks(member.parts_per_lane()).flat_map(|pair| graph.doubles_of(pair)).collect();
         }
         let ty = scalar_part_type(graph, member);
-        let mut values: Values = parts.iter().map(|&part| graph.reinterpret(part, ty)).collect();
-        graph.order_as_in_memory(member, &mut values);
+        let padded = with_padded_lanes(member);
+        let mut values = Values::new();
+        for lane in parts.chunks(member.parts_per_lane()) {
+            values.extend(lane.iter().map(|&part| graph.reinterpret(part, ty)));
+            for _ in lane.len()..padded.parts_per_lane() {
+                values.push(graph.constant(ty, 0));
+            }
+        }
+        graph.order_as_in_memory(&padded, &mut values);
         values
     }
 
@@ -170,11 +185,12 @@ impl CallLowering<'_, '_> {
             }
             return;
         }
-        let first = parts.len();
-        for &value in registers {
-            parts.push(graph.reinterpret(value, member.part));
+        let padded = with_padded_lanes(member);
+        let mut values: Values = registers.iter().map(|&value| graph.reinterpret(value, member.part)).collect();
+        graph.order_as_in_memory(&padded, &mut values);
+        for lane in values.chunks(padded.parts_per_lane()) {
+            parts.extend_from_slice(&lane[..member.parts_per_lane()]);
         }
-        graph.order_as_in_memory(member, &mut parts[first..]);
     }
 
     /// The inverse of [`split_value`](Self::split_value). It appends the scalar parts to `parts`.

@@ -28,9 +28,9 @@ const TYPES: &str = "\
     <2 x i12>; <3 x i12>; <8 x i12>; <16 x i12>; <2 x i24>; <8 x i24>; <1 x i40>; <2 x i40>; <4 x i40>;
     <1 x i8>; <2 x i8>; <3 x i8>; <4 x i8>; <5 x i8>; <12 x i8>; <24 x i8>; <64 x i8>; <2 x i16>; <3 x i16>;
     <6 x i16>; <1 x i32>; <2 x i32>; <3 x i32>; <5 x i32>; <8 x i32>; <1 x i64>; <3 x i64>; <2 x i96>; <1 x i128>;
-    <2 x i128>; <3 x i128>; <1 x ptr>; <2 x ptr>; <3 x ptr>; <1 x half>; <2 x half>; <3 x half>; <5 x half>;
-    <9 x half>; <16 x half>; <1 x bfloat>; <3 x bfloat>; <9 x bfloat>; <1 x float>; <2 x float>; <7 x float>;
-    <1 x double>; <3 x double>; <6 x double>; <1 x fp128>; <3 x fp128>";
+    <2 x i128>; <3 x i128>; <2 x i160>; <1 x ptr>; <2 x ptr>; <3 x ptr>; <1 x half>; <2 x half>; <3 x half>;
+    <5 x half>; <9 x half>; <16 x half>; <1 x bfloat>; <3 x bfloat>; <9 x bfloat>; <1 x float>; <2 x float>;
+    <7 x float>; <1 x double>; <3 x double>; <6 x double>; <1 x fp128>; <3 x fp128>";
 /// For the conventions that only some targets have.
 const FEW_TYPES: &str = "\
     i8; i16 zeroext; i64; i72; i128; half; float; LONG; {double, float, double}; [4 x i64]; <3 x i8>; <2 x i32>;
