@@ -71,6 +71,8 @@ fn choose_immediate(
         }
         "step" => round_down(signed_value(rng, bits), 4),
         "stride" => 1 << rng.u8(..4),
+        // For POWER4 and later, GNU `as` makes `mtocrf` of an `mtcrf` that has only one field.
+        "fields" if inst.name == "Mtcrf" => rng.i64(0..256) | 0b1001,
         _ if inst.name == "BranchOnEqual" => rng.i64(16..18),
         // Selection never asks for an immediate that is wider than its operation.
         "i" if is_signed => signed_value(rng, bits.min(operation_bits(inst))),
