@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{
-    Block, Body, DataLayout, FunctionAttributes, FunctionFlags, GlobalId, GlobalKind, Module, ParamAttributes, Types,
-    Value,
+    Block, Body, DataLayout, FunctionAttributes, FunctionFlags, GlobalId, GlobalKind, Module, Op, ParamAttributes,
+    Types, Value,
 };
 
 use crate::host::Host;
@@ -123,6 +123,25 @@ impl<'a> Context<'a> {
         if !is_constant || global.is_externally_initialized || self.module.may_be_replaced(id) {
             return None;
         }
+        self.initializer(id)
+    }
+
+    /// The function that an alias is sure to stand for. C++ gives a constructor or a destructor two names in this way.
+    pub fn aliased_function(self, id: GlobalId) -> Option<&'a Initializer> {
+        let alias = &self.module.globals[id];
+        if !matches!(alias.kind, GlobalKind::Alias) || !alias.is_local() || self.module.may_be_replaced(id) {
+            return None;
+        }
+        let initializer = self.initializer(id)?;
+        let Op::Global(target) = initializer.body[initializer.root].op else { return None };
+        let global = &self.module.globals[target];
+        // The linker may discard a comdat that has a local symbol, which only the comdat's own code may then name.
+        let can_be_named = global.is_local() && (global.comdat.is_none() || !global.is_private_to_object());
+        let is_fixed = global.function().is_some() && !self.module.may_be_replaced(target);
+        if can_be_named && is_fixed { Some(initializer) } else { None }
+    }
+
+    fn initializer(self, id: GlobalId) -> Option<&'a Initializer> {
         self.program.of(id).initializer.get_or_init(|| Initializer::read(self.module, id).map(Box::new)).as_deref()
     }
 }

@@ -9,8 +9,8 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::alias::{AliasAnalysis, Location, effects_through, synchronizes};
 use crate::analysis::effects::{
-    always_continues, is_mem_intrinsic, is_memset, is_volatile_transfer, lifetime_marker_address, may_unwind,
-    memory_effects,
+    always_continues, direct_callee, is_mem_intrinsic, is_memset, is_volatile_transfer, lifetime_marker_address,
+    may_unwind, memory_effects,
 };
 use crate::analysis::evaluate::{Known, known_by_definition};
 use crate::analysis::objects::Objects;
@@ -70,7 +70,7 @@ fn unwinds(cx: Context, function: &Function) -> bool {
         body.insts_of(block).iter().any(|&inst| match body[inst].op {
             Op::Invoke(_) => !catches_all(body, body.edges_of(block)[1].target),
             // Whether a function unwinds does not depend on its calls of itself.
-            Op::Call(_) if body.operands_of(inst).last().is_some_and(|&it| body[it].op == Op::Global(cx.id)) => false,
+            Op::Call(_) if direct_callee(body, inst) == Some(cx.id) => false,
             _ => may_unwind(body, inst),
         })
     })

@@ -9,6 +9,7 @@ use dagr_ir::{
 };
 
 use crate::analysis::cost::{CALL_COST, inst_cost};
+use crate::analysis::effects::direct_callee;
 use crate::analysis::evaluate::{Evaluator, Known, known_by_definition};
 use crate::analysis::pointers::alloca_size;
 use crate::analysis::survey::{Entry, Survey, Temperature};
@@ -113,7 +114,7 @@ fn measure_inst(
         Err("it makes a `musttail` call")
     } else if call.hints.contains(FunctionHints::NO_DUPLICATE) {
         Err("it makes a `noduplicate` call")
-    } else if operands.last().is_some_and(|&callee| body[callee].op == Op::Global(cx.id)) {
+    } else if direct_callee(body, inst) == Some(cx.id) {
         Err("it calls itself")
     } else {
         Ok(())

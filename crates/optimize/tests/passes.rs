@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::{env, fs};
 
-use dagr_ir::{Body, DataLayout, GlobalId, Input, Module, ModulePrinter, Reader};
+use dagr_ir::{Body, ByteOrder, DataLayout, GlobalId, Input, Module, ModulePrinter, Reader};
 use dagr_optimize::{Host, Pass, Settings, optimize};
 use libtest_mimic::{Arguments, Failed, Trial};
 
@@ -100,7 +100,9 @@ fn check(path: &Path) -> Result<(), Failed> {
 fn run_passes(source: &str) -> Result<HashMap<String, Vec<String>>, Failed> {
     let describe = |error: dagr_ir::Error| error.message().to_string();
     let input = Input::scan(source.as_bytes()).map_err(describe)?;
-    let original = input.read_declarations(DataLayout::LITTLE_ENDIAN_64).map_err(describe)?;
+    let is_big_endian = source.contains("target datalayout = \"E");
+    let layout = if is_big_endian { DataLayout::new(32, 32, ByteOrder::Big) } else { DataLayout::LITTLE_ENDIAN_64 };
+    let original = input.read_declarations(layout).map_err(describe)?;
     let mut module = original.clone();
     let optimized = optimize(&mut module, &settings(source)?, &TestHost).map_err(|failure| format!("{failure:?}"))?;
 

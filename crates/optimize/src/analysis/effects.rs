@@ -1,13 +1,14 @@
 //! Side effects: what an instruction does besides giving its result, and so whether it may be removed or moved.
 
 use dagr_ir::{
-    Binary, Body, Flags, Function, FunctionFlags, FunctionHints, Intrinsic, Intrinsic::*, ModRef, Module, Op,
+    Binary, Body, Flags, Function, FunctionFlags, FunctionHints, GlobalId, Intrinsic, Intrinsic::*, ModRef, Module, Op,
     ParamFlags, Value,
 };
 
 use crate::edit::Edit;
 
 /// Whether an intrinsic's result depends on its arguments alone, and it does nothing else.
+#[inline]
 pub fn is_pure_intrinsic(intrinsic: Intrinsic) -> bool {
     let is_arithmetic = (Ctpop..=SinCos).contains(&intrinsic);
     let moves_lanes = (Reverse..=Match).contains(&intrinsic);
@@ -17,6 +18,7 @@ pub fn is_pure_intrinsic(intrinsic: Intrinsic) -> bool {
 
 /// Whether it is `memcpy`, `memmove` or `memset`: its operands are a destination, a source or a byte, a size, and
 /// whether it is volatile.
+#[inline]
 pub fn is_mem_intrinsic(op: Op) -> bool {
     matches!(op, Op::Intrinsic(Memcpy | MemcpyInline | Memmove | Memset | MemsetInline))
 }
@@ -40,6 +42,15 @@ pub fn is_plain_copy(body: &Body, inst: Value) -> bool {
 pub fn lifetime_marker_address(body: &Body, inst: Value) -> Option<Value> {
     match (body[inst].op, body.operands_of(inst)) {
         (Op::Intrinsic(LifetimeStart | LifetimeEnd), &[.., address, _declaration]) => Some(address),
+        _ => None,
+    }
+}
+
+/// The global that a `call` or an `invoke` names.
+#[inline]
+pub fn direct_callee(body: &Body, inst: Value) -> Option<GlobalId> {
+    match (body[inst].op, body.operands_of(inst)) {
+        (Op::Call(_) | Op::Invoke(_), &[.., callee]) => body.as_global(callee),
         _ => None,
     }
 }

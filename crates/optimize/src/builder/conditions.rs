@@ -36,9 +36,10 @@ impl Builder<'_> {
     /// The constant that a value is known to equal here, or else the value.
     #[inline]
     pub fn refine(&self, value: Value) -> Value {
-        if !self.info(value).has_constant_fact {
-            return value;
-        }
+        if self.info(value).has_constant_fact { self.find_equal_constant(value) } else { value }
+    }
+
+    fn find_equal_constant(&self, value: Value) -> Value {
         let mut facts = self.facts_about(value, self.blocks.current);
         facts.find(|fact| fact.predicate == Eq && self.can_stand_for_equal(fact.other)).map_or(value, |fact| fact.other)
     }

@@ -196,7 +196,7 @@ impl Copier<'_> {
     }
 
     /// Appends the description of a call to the new body's, with all that is known of its callee by now.
-    fn describe_call(&mut self, frame: &Frame, block: Block, old: Value, operands: Values) -> CallSite {
+    fn describe_call(&mut self, frame: &Frame, block: Block, old: Value, mut operands: Values) -> CallSite {
         let source = frame.source;
         let mut call = *source.call_of(old).expect("it is a call");
         let builder = &mut self.builder;
@@ -207,12 +207,17 @@ impl Copier<'_> {
         if frame.is_inlined() {
             call.tail = Tail::No;
         }
-        let (&target, args) = operands.split_last().expect("a call has a callee");
+        let (target, args) = operands.split_last_mut().expect("a call has a callee");
+        let aliasee = builder.body.as_global(*target).and_then(|id| cx.aliased_function(id));
+        if let Some(aliasee) = aliasee {
+            *target = builder.import(&aliasee.body, aliasee.root);
+        }
+        let target = *target;
         let body = &mut builder.body;
         let inst = source[old];
         let callee = body.as_global(target).filter(|&id| has_signature_of(cx.module, id, body, &call, inst.ty, args));
         if let Some(id) = callee {
-            let was_direct = source.is_constant(source.operands_of(old)[args.len()]);
+            let was_direct = aliasee.is_none() && source.is_constant(source.operands_of(old)[args.len()]);
             if !was_direct && let Some(function) = cx.module.globals[id].function() {
                 body.inherit_from_callee(cx.module, function, &mut call);
             }

@@ -11,10 +11,11 @@ mod instructions;
 mod library;
 mod terminators;
 
-use dagr_ir::{Block, Body, DebugCopier, FunctionHints, GlobalId, IntPredicate, Op, Value};
+use dagr_ir::{Block, Body, DebugCopier, FunctionHints, GlobalId, IntPredicate, Value};
 use smallvec::SmallVec;
 
 use self::frame::{Frame, ValueMap};
+use crate::analysis::effects::direct_callee;
 use crate::analysis::survey::{Change, Entry, Survey};
 use crate::builder::{Builder, NewParam, Predecessors, Values};
 use crate::context::Context;
@@ -68,7 +69,7 @@ impl<'a> Simplifier<'a> {
         copier.personality = function.personality;
         copier.inlined = function.inlined;
         copier.size = function.cfg.order.iter().map(|&block| source.insts_of(block).len() as u32).sum();
-        copier.is_recursive = inlines && source.values.values().any(|inst| inst.op == Op::Global(cx.id));
+        copier.is_recursive = inlines && function.insts().any(|inst| direct_callee(source, inst) == Some(cx.id));
         copier.builder.folds = !cx.attributes().hints.contains(FunctionHints::OPT_NONE);
 
         let params = copier.builder.start(cx, source);
@@ -121,11 +122,16 @@ impl Copier<'_> {
     }
 
     /// What a value of the source stands for here.
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, frame: &mut Frame, old: Value) -> Value {
-        if let Some(new) = frame.map.get(old) {
-            return self.builder.refine(new);
+        match frame.map.get(old) {
+            Some(new) => self.builder.refine(new),
+            None => self.import(frame, old),
         }
+    }
+
+    /// Copies a constant when it is first used.
+    fn import(&mut self, frame: &mut Frame, old: Value) -> Value {
         let source = frame.source;
         // Only a block that has been kept for an irreducible cycle, and cannot be reached, finds no definition.
         let new = if source.is_constant(old) {
@@ -137,7 +143,7 @@ impl Copier<'_> {
         new
     }
 
-    #[inline]
+    #[inline(always)]
     fn values(&mut self, frame: &mut Frame, old: &[Value]) -> Values {
         let mut new = Values::new();
         for &value in old {

@@ -117,3 +117,122 @@ define i32 @sees_what_its_callees_do(ptr %p) {
 ; >   %v3 = add i32 %v1, 1
 ; >   %v4 = xor i32 %v3, %v2
 ; >   ret i32 %v4
+
+declare void @clean_up() nounwind
+declare void @keep(ptr)
+@first_type = external constant ptr
+@second_type = external constant ptr
+
+define internal void @catches_one_type() personality ptr @personality {
+entry:
+  invoke void @may_throw() to label %return unwind label %pad
+pad:
+  %exception = landingpad { ptr, i32 } catch ptr @first_type
+  call void @clean_up()
+  resume { ptr, i32 } %exception
+return:
+  ret void
+}
+; > removed
+
+define i32 @resume_goes_to_the_outer_pad() personality ptr @personality {
+entry:
+  invoke void @catches_one_type() to label %return unwind label %pad
+pad:
+  %exception = landingpad { ptr, i32 } catch ptr @second_type
+  %selector = extractvalue { ptr, i32 } %exception, 1
+  ret i32 %selector
+return:
+  ret i32 0
+}
+; > b0:
+; >   invoke void @may_throw() to label %b1 unwind label %b2
+; > b1:
+; >   br label %b3
+; > b2:
+; >   %v0 = landingpad { ptr, i32 } catch ptr @first_type catch ptr @second_type
+; >   call void @clean_up()
+; >   br label %b4
+; > b3:
+; >   ret i32 0
+; > b4:
+; >   %v1 = extractvalue { ptr, i32 } %v0, 1
+; >   ret i32 %v1
+
+define internal void @has_variables(i64 %size) alwaysinline {
+  %fixed = alloca i32
+  %dynamic = alloca i8, i64 %size
+  tail call void @clean_up()
+  call void @keep(ptr %fixed)
+  call void @keep(ptr %dynamic)
+  ret void
+}
+; > removed
+
+define void @allocas_do_not_pile_up_in_a_loop(i64 %size) {
+entry:
+  br label %loop
+loop:
+  call void @has_variables(i64 %size)
+  br label %loop
+}
+; > b0:
+; >   %v1 = alloca i32, i32 1, align 4
+; >   br label %b1
+; > b1:
+; >   %v2 = call ptr @llvm.stacksave()
+; >   call void @llvm.lifetime.start(ptr %v1)
+; >   %v3 = alloca i8, i64 %v0, align 1
+; >   call void @clean_up()
+; >   call void @keep(ptr %v1)
+; >   call void @keep(ptr %v3)
+; >   call void @llvm.lifetime.end(ptr %v1)
+; >   call void @llvm.stackrestore(ptr %v2)
+; >   br label %b1
+
+define internal i32 @applies(ptr %function, i32 %x) {
+  %result = call i32 %function(i32 %x)
+  ret i32 %result
+}
+; > removed
+
+define dso_local i32 @increments(i32 %x) {
+  %result = add i32 %x, 1
+  ret i32 %result
+}
+; > unchanged
+
+@other_name = dso_local alias i32 (i32), ptr @increments
+
+define i32 @call_becomes_direct() {
+  %once = call i32 @applies(ptr @increments, i32 1)
+  %twice = call i32 @other_name(i32 %once)
+  ret i32 %twice
+}
+; > b0:
+; >   ret i32 3
+
+define void @is_protected() sspstrong {
+  %buffer = alloca [16 x i8]
+  call void @keep(ptr %buffer)
+  ret void
+}
+; > unchanged
+
+define void @would_lose_the_protector() {
+  call void @is_protected()
+  ret void
+}
+; > unchanged
+
+define i32 @is_not_optimized(i64 %size) noinline optnone {
+  %sum = add i32 1, 2
+  %result = call i32 @increments(i32 %sum)
+  %forced = call i32 @increments(i32 %result) alwaysinline
+  ret i32 %forced
+}
+; > b0:
+; >   %v1 = add i32 1, 2
+; >   %v2 = call i32 @increments(i32 %v1) nounwind willreturn memory(none)
+; >   %v3 = add i32 %v2, 1
+; >   ret i32 %v3

@@ -98,3 +98,169 @@ define i32 @call_may_write(ptr %p) {
   ret i32 %result
 }
 ; > unchanged
+
+declare void @fail()
+declare void @llvm.assume(i1)
+declare i64 @llvm.objectsize.i64.p0(ptr, i1, i1, i1)
+declare { i32, i1 } @llvm.uadd.with.overflow.i32(i32, i32)
+declare i8 @llvm.ucmp.i8.i32(i32, i32)
+declare i64 @strlen(ptr)
+declare ptr @__memcpy_chk(ptr, ptr, i64, i64)
+
+@greeting = constant [6 x i8] c"hello\00"
+
+define i1 @bounds_check_follows_from_two_conditions(i64 %index, i64 %count, i64 %length) {
+entry:
+  %fits = icmp ule i64 %count, %length
+  call void @llvm.assume(i1 %fits)
+  %goes_on = icmp ult i64 %index, %count
+  br i1 %goes_on, label %body, label %exit
+body:
+  %is_in_bounds = icmp ult i64 %index, %length
+  ret i1 %is_in_bounds
+exit:
+  %is_not_known = icmp ult i64 %index, %length
+  ret i1 %is_not_known
+}
+; > b0:
+; >   %v3 = icmp ule i64 %v1, %v2
+; >   call void @llvm.assume(i1 %v3)
+; >   %v4 = icmp ult i64 %v0, %v1
+; >   br i1 %v4, label %b1, label %b2
+; > b1:
+; >   ret i1 true
+; > b2:
+; >   %v5 = icmp ult i64 %v0, %v2
+; >   ret i1 %v5
+
+define i32 @switch_loses_the_cases_outside_its_range(i32 %x) {
+entry:
+  %bit = and i32 %x, 1
+  switch i32 %bit, label %other [ i32 0, label %zero
+                                  i32 1, label %one
+                                  i32 2, label %other ]
+zero:
+  ret i32 10
+one:
+  ret i32 11
+other:
+  ret i32 12
+}
+; > b0:
+; >   %v1 = and i32 %v0, 1
+; >   %v2 = icmp eq i32 %v1, 0
+; >   br i1 %v2, label %b1, label %b2
+; > b1:
+; >   ret i32 10
+; > b2:
+; >   ret i32 11
+
+define i1 @small_sum_does_not_overflow(i8 %a, i8 %b) {
+  %wide.a = zext i8 %a to i32
+  %wide.b = zext i8 %b to i32
+  %sum = call { i32, i1 } @llvm.uadd.with.overflow.i32(i32 %wide.a, i32 %wide.b)
+  %overflows = extractvalue { i32, i1 } %sum, 1
+  ret i1 %overflows
+}
+; > b0:
+; >   ret i1 false
+
+define i1 @three_way_comparison_is_tested(i32 %a, i32 %b) {
+  %order = call i8 @llvm.ucmp.i8.i32(i32 %a, i32 %b)
+  %is_at_most = icmp slt i8 %order, 1
+  ret i1 %is_at_most
+}
+; > b0:
+; >   %v2 = icmp ule i32 %v0, %v1
+; >   ret i1 %v2
+
+define i32 @neighbouring_elements_do_not_alias(ptr %array, i32 %i) {
+  %next = add nsw i32 %i, 1
+  %at.i = getelementptr inbounds i32, ptr %array, i32 %i
+  %at.next = getelementptr inbounds i32, ptr %array, i32 %next
+  store i32 1, ptr %at.i
+  store i32 2, ptr %at.next
+  %first = load i32, ptr %at.i
+  ret i32 %first
+}
+; > b0:
+; >   %v2 = sext i32 %v1 to i64
+; >   %v3 = getelementptr [4 x i8], ptr %v0, i64 %v2
+; >   %v4 = getelementptr i8, ptr %v3, i64 4
+; >   store i32 1, ptr %v3, align 4
+; >   store i32 2, ptr %v4, align 4
+; >   ret i32 1
+
+define void @capture_later_in_a_loop_counts(ptr %slot) {
+entry:
+  %variable = alloca i32
+  br label %loop
+loop:
+  store i32 1, ptr %variable
+  call void @fail()
+  %value = load i32, ptr %variable
+  store ptr %variable, ptr %slot
+  %is_done = icmp eq i32 %value, 2
+  br i1 %is_done, label %exit, label %loop
+exit:
+  ret void
+}
+; > unchanged
+
+define i32 @larger_of_two_variables(i32 %a, i32 %b, i1 %c) {
+  %first = alloca i32
+  %second = alloca i32
+  store i32 %a, ptr %first
+  store i32 %b, ptr %second
+  %chosen = select i1 %c, ptr %first, ptr %second
+  %value = load i32, ptr %chosen
+  ret i32 %value
+}
+; > b0:
+; >   %v3 = alloca i32, i32 1, align 4
+; >   %v4 = alloca i32, i32 1, align 4
+; >   store i32 %v0, ptr %v3, align 4
+; >   store i32 %v1, ptr %v4, align 4
+; >   %v5 = select i1 %v2, i32 %v0, i32 %v1
+; >   ret i32 %v5
+
+define i32 @cycle_with_two_entries(i1 %c, ptr %p) {
+entry:
+  br i1 true, label %second, label %first
+first:
+  %count = phi i32 [ 0, %entry ], [ %next, %second ]
+  br i1 %c, label %second, label %exit
+second:
+  %seen = phi i32 [ 5, %entry ], [ %count, %first ]
+  %next = add i32 %seen, 1
+  br label %first
+exit:
+  ret i32 %count
+}
+; > b0:
+; >   br label %b1
+; > b2:
+; >   %v2 = phi i32 [ %v3, %b1 ]
+; >   br i1 %v0, label %b1, label %b3
+; > b1:
+; >   %v4 = phi i32 [ 5, %b0 ], [ %v2, %b2 ]
+; >   %v3 = add i32 %v4, 1
+; >   br label %b2
+; > b3:
+; >   ret i32 %v2
+
+define i64 @queries_and_library_calls(ptr %from) {
+  %buffer = alloca [8 x i8]
+  %room = call i64 @llvm.objectsize.i64.p0(ptr %buffer, i1 false, i1 true, i1 false)
+  %length = call i64 @strlen(ptr @greeting)
+  %fits = call ptr @__memcpy_chk(ptr %buffer, ptr %from, i64 %length, i64 %room)
+  %overruns = call ptr @__memcpy_chk(ptr %buffer, ptr %from, i64 9, i64 %room)
+  %own = call i64 @strlen(ptr @greeting) nobuiltin
+  ret i64 %own
+}
+; > b0:
+; >   %v1 = alloca [8 x i8], i32 1, align 1
+; >   call void @llvm.memcpy(ptr %v1, ptr %v0, i64 5, i1 false)
+; >   %v2 = call ptr @__memcpy_chk(ptr %v1, ptr %v0, i64 9, i64 8)
+; >   %v3 = call i64 @strlen(ptr @greeting) nobuiltin
+; >   ret i64 %v3
