@@ -33,6 +33,7 @@ pub fn run(cx: Context, function: &mut Function) -> bool {
     }
     if has_changed {
         function.update_cfg();
+        bypass_debug_records(&mut function.body, &function.cfg);
     }
     has_changed
 }
@@ -48,6 +49,7 @@ pub fn make_arrays(module: &mut Module, id: GlobalId, body: &mut Body) {
     }
     let mut cfg = Cfg::default();
     cfg.compute(body);
+    let global_count = module.globals.len();
     for &block in &cfg.order {
         if let Some(lookup) = Lookup::plan(module, body, block)
             && lookup.arrays().next().is_some()
@@ -57,6 +59,19 @@ pub fn make_arrays(module: &mut Module, id: GlobalId, body: &mut Body) {
             lookup.emit(module, body, &arrays);
         }
     }
+    if module.globals.len() > global_count {
+        cfg.compute(body);
+        bypass_debug_records(body, &cfg);
+        body.finish_debug_info();
+    }
+}
+
+/// The blocks of the cases can no longer be reached, but they may have assigned variables.
+fn bypass_debug_records(body: &mut Body, cfg: &Cfg) {
+    body.bypass_debug_records(|body, block| match (cfg.try_rank(block), body.edges_of(block)) {
+        (None, [edge]) => Some(edge.target),
+        _ => None,
+    });
 }
 
 fn add_array(module: &mut Module, function: GlobalId, body: &Body, array: &Array) -> GlobalId {

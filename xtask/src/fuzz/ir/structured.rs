@@ -159,7 +159,8 @@ impl Writer<'_> {
 
         let integer = Type::int(self.pick(&[1, 8, 16, 32, 64]));
         let result_type = self.pick(&[integer, integer, integer, Type { lane: Lane::Float(64), lanes: None }]);
-        let is_pointer = self.one_in(5);
+        // Not every byte is a valid `i1`.
+        let is_pointer = result_type.bits() > 1 && self.one_in(5);
         let ty = if is_pointer { "ptr".into() } else { result_type.to_string() };
         let mut choices = self.switch_results(result_type, span as usize + 1, is_pointer);
         let result = self.alloca(&ty);
