@@ -37,6 +37,7 @@ mod memcpy_forwarding;
 mod passes;
 mod redundant_params;
 mod rules;
+mod sequence;
 mod simplify;
 mod simplify_cfg;
 mod sink;

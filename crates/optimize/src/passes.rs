@@ -89,6 +89,9 @@ const COPY_ELISION: &Pass = &Pass::new("copy-elision", |_, cx, function| copy_el
 const TAIL_RECURSION: &Pass = &Pass::new("tail-recursion", |_, cx, function| tail_recursion::run(cx, function));
 const SWITCH_TABLES: &Pass = &Pass::new("switch-tables", |_, cx, function| switch_tables::run(cx, function));
 const LICM: &Pass = &Pass::new("licm", |_, cx, function| loops::licm::run(cx, function));
+const LOOP_UNROLLING: &Pass = &Pass::new("loop-unrolling", |_, cx, function| loops::unroll::run(cx, function));
+const LOOP_IDIOMS: &Pass = &Pass::new("loop-idioms", |_, cx, function| loops::idioms::run(cx, function));
+const LOOP_DELETION: &Pass = &Pass::new("loop-deletion", |_, cx, function| loops::deletion::run(cx, function));
 const LOOP_ROTATION: &Pass = &Pass::new("loop-rotation", |_, cx, function| loops::rotate::run(cx, function));
 const SCALAR_PROMOTION: &Pass =
     &Pass::new("scalar-promotion", |_, cx, function| loops::scalar_promotion::run(cx, function));
@@ -120,7 +123,8 @@ pub const SMALL_CALLEE: &[&Pass] = &[
 const LATE: &[&Pass] = &[
     REDUNDANT_PARAMS, SIMPLIFY_CFG, JUMP_THREADING,
     ARGUMENT_FORWARDING, DEAD_STORES, COPY_ELISION, SROA, SIMPLIFY,
+    LOOP_UNROLLING, SIMPLIFY, LOOP_UNROLLING, SIMPLIFY, SROA,
     SIMPLIFY_CFG, SWITCH_TABLES, IF_CONVERSION,
-    LICM, LOOP_ROTATION, LICM, SCALAR_PROMOTION, SIMPLIFY,
+    LICM, LOOP_IDIOMS, LOOP_DELETION, LOOP_ROTATION, LICM, SCALAR_PROMOTION, SIMPLIFY,
     SINK, TAIL_CALLS,
 ];

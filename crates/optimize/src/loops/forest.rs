@@ -92,6 +92,15 @@ impl<'a> Loop<'a> {
         body.edges_of(block).iter().any(|edge| !self.contains(edge.target))
     }
 
+    pub fn has_one_exit(self, body: &Body) -> bool {
+        self.blocks().flat_map(|block| body.edges_of(block)).filter(|edge| !self.contains(edge.target)).count() == 1
+    }
+
+    /// Whether it has no cycle inside it, not even an irreducible one.
+    pub fn is_innermost(self) -> bool {
+        self.members[1..].iter().all(|&rank| self.cfg.predecessors(rank).last() < Some(&rank))
+    }
+
     /// The rank of the last block that every iteration runs, unless it leaves the loop.
     pub fn latch_dominator(self) -> u32 {
         self.latches().iter().copied().reduce(|a, b| self.cfg.common_dominator(a, b)).expect("a loop has a latch")

@@ -8,7 +8,7 @@ mod columns;
 
 use dagr_ir::{
     Access, Binary, Block, Body, Cast, Cfg, Compound, Edge, FunctionFlags, FunctionHints, GlobalId, IntPredicate,
-    Module, Op, Type, Value,
+    Module, Op, Type, Types, Value,
 };
 
 use self::cases::Mapping;
@@ -16,6 +16,7 @@ use self::columns::{Array, Column, zero_extend};
 use crate::context::Context;
 use crate::edit::Edit;
 use crate::function::Function;
+use crate::sequence::Sequence;
 
 /// At least this share of an array's entries must be cases.
 const MIN_ARRAY_DENSITY: f64 = 0.4;
@@ -121,98 +122,63 @@ impl Lookup {
     /// `arrays` has the global of each column that is an array.
     fn emit(&self, module: &Module, body: &mut Body, arrays: &[GlobalId]) {
         let Mapping { key, lowest, target, ref rows, default, .. } = self.mapping;
-        let at = body[body.terminator(self.block)].at;
-        let mut code = Code { module, body, insts: Vec::new(), at };
+        let mut code = Sequence::new(body, self.block);
         let row = code.with_constant(Binary::Add, key, lowest.wrapping_neg());
 
         let mut lookup_block = self.block;
         if let Some(default) = default {
-            let row_count = code.body.int(code.body[row].ty, rows.len() as i64, at);
+            let row_count = code.int(code.body[row].ty, rows.len() as i64);
             let is_in_range = code.add(Op::ICmp(IntPredicate::Ult), Type::I1, &[row, row_count]);
+            code.flush(self.block);
             lookup_block = code.body.new_block();
-            let in_range = code.body.new_edge(lookup_block, &[]);
-            let out_of_range = Edge { weight: 0.0, ..default };
-            code.body.insert_before_terminator(self.block, &std::mem::take(&mut code.insts));
-            code.body.set_terminator(self.block, Op::Branch, &[is_in_range], &[in_range, out_of_range]);
-            let jump = code.body.add(Op::Jump, Type::VOID, &[], at);
+            let jump = code.body.add(Op::Jump, Type::VOID, &[], code.at);
             code.body.set_insts(lookup_block, &[jump]);
+            let edges = [Edge::to(lookup_block), Edge { weight: 0.0, ..default }];
+            code.body.set_terminator(self.block, Op::Branch, &[is_in_range], &edges);
         }
 
+        let types = &module.types;
         let mut arrays = arrays.iter();
         let mut args = Vec::new();
         for (index, column) in self.columns.iter().enumerate() {
             let ty = code.body[code.body.params_of(target)[index]].ty;
             args.push(match *column {
                 Column::Uniform(value) => value.unwrap_or_else(|| code.body.undefined(ty)),
-                Column::Linear { start, step } => code.linear(row, ty, start, step),
-                Column::Bitmap { word, width } => code.field_of_word(row, ty, word, width),
-                Column::Array(ref array) => code.load(row, ty, array, *arrays.next().expect("each has a global")),
+                Column::Linear { start, step } => point_on_line(&mut code, row, ty, start, step),
+                Column::Bitmap { word, width } => field_of_word(&mut code, types, row, ty, word, width),
+                Column::Array(ref array) => {
+                    load_entry(&mut code, types, row, ty, array, *arrays.next().expect("each has a global"))
+                }
             });
         }
-        let edge = code.body.new_edge(target, &args);
-        code.body.insert_before_terminator(lookup_block, &code.insts);
-        code.body.set_terminator(lookup_block, Op::Jump, &[], &[edge]);
+        code.flush(lookup_block);
+        let edge = body.new_edge(target, &args);
+        body.set_terminator(lookup_block, Op::Jump, &[], &[edge]);
     }
 }
 
-/// Instructions that are to go at the end of a block.
-struct Code<'a> {
-    module: &'a Module<'a>,
-    body: &'a mut Body,
-    insts: Vec<Value>,
-    at: u32,
+fn point_on_line(code: &mut Sequence, row: Value, ty: Type, start: i64, step: i64) -> Value {
+    let row = code.resize(row, ty, Cast::ZExt);
+    let distance = code.with_constant(Binary::Mul, row, step);
+    code.with_constant(Binary::Add, distance, start)
 }
 
-impl Code<'_> {
-    fn add(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
-        let inst = self.body.add(op, ty, operands, self.at);
-        self.insts.push(inst);
-        inst
+fn field_of_word(code: &mut Sequence, types: &Types, row: Value, ty: Type, word: u64, width: u32) -> Value {
+    let word_type = Type::int(types.data_layout.word_bits);
+    let row = code.resize(row, word_type, Cast::ZExt);
+    let position = code.with_constant(Binary::Mul, row, width.into());
+    let word = code.int(word_type, word as i64);
+    let mut field = code.binary(Binary::LShr, word, position);
+    if width < ty.bits() {
+        field = code.with_constant(Binary::And, field, (1 << width) - 1);
     }
+    code.resize(field, ty, Cast::ZExt)
+}
 
-    fn with_constant(&mut self, op: Binary, value: Value, number: i64) -> Value {
-        if matches!((op, number), (Binary::Add, 0) | (Binary::Mul, 1)) {
-            return value;
-        }
-        let ty = self.body[value].ty;
-        let constant = self.body.int(ty, number, self.at);
-        self.add(Op::Binary(op), ty, &[value, constant])
-    }
-
-    fn resize(&mut self, value: Value, ty: Type, extension: Cast) -> Value {
-        let from = self.body[value].ty;
-        if from == ty {
-            return value;
-        }
-        self.add(Op::Cast(if from.bits() > ty.bits() { Cast::Trunc } else { extension }), ty, &[value])
-    }
-
-    fn linear(&mut self, row: Value, ty: Type, start: i64, step: i64) -> Value {
-        let row = self.resize(row, ty, Cast::ZExt);
-        let distance = self.with_constant(Binary::Mul, row, step);
-        self.with_constant(Binary::Add, distance, start)
-    }
-
-    fn field_of_word(&mut self, row: Value, ty: Type, word: u64, width: u32) -> Value {
-        let word_type = Type::int(self.module.types.data_layout.word_bits);
-        let row = self.resize(row, word_type, Cast::ZExt);
-        let position = self.with_constant(Binary::Mul, row, width.into());
-        let word = self.body.int(word_type, word as i64, self.at);
-        let mut field = self.add(Op::Binary(Binary::LShr), word_type, &[word, position]);
-        if width < ty.bits() {
-            field = self.with_constant(Binary::And, field, (1 << width) - 1);
-        }
-        self.resize(field, ty, Cast::ZExt)
-    }
-
-    fn load(&mut self, row: Value, ty: Type, array: &Array, global: GlobalId) -> Value {
-        let types = &self.module.types;
-        let index_type = types.data_layout.index_type();
-        let index = self.resize(row, index_type, Cast::ZExt);
-        let base = self.body.constant(Op::Global(global), Type::PTR, self.at);
-        let scale = self.body.int(index_type, types.size(array.element) as i64, self.at);
-        let address = self.add(Op::Address(0), Type::PTR, &[base, index, scale]);
-        let entry = self.add(Op::Load(Access::aligned(types.natural_align(array.element))), array.element, &[address]);
-        self.resize(entry, ty, if array.is_signed { Cast::SExt } else { Cast::ZExt })
-    }
+fn load_entry(code: &mut Sequence, types: &Types, row: Value, ty: Type, array: &Array, global: GlobalId) -> Value {
+    let index = code.resize(row, types.data_layout.index_type(), Cast::ZExt);
+    let base = code.body.constant(Op::Global(global), Type::PTR, code.at);
+    let address = code.element_address(base, index, types.size(array.element) as i64);
+    let entry = code.add(Op::Load(Access::aligned(types.natural_align(array.element))), array.element, &[address]);
+    code.resize(entry, ty, if array.is_signed { Cast::SExt } else { Cast::ZExt })
 }

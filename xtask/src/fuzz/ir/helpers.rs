@@ -11,7 +11,7 @@ const VERSIONS: u32 = 3;
 
 /// In a template, `NAME` is the function's name and `ATTRIBUTES` its random attributes. `{|text|}` is there or not, `OP`
 /// is an operation on integers, and `NUMBER` a constant.
-const TEMPLATES: [(&str, &str); 9] = [
+const TEMPLATES: [(&str, &str); 10] = [
     // It reads and writes in turn, so it matters whether its result overlaps its input.
     (
         "produce",
@@ -49,6 +49,13 @@ const TEMPLATES: [(&str, &str); 9] = [
           %p = load ptr, ptr @kept  %words = load <3 x i64>, ptr %p, align 8
           %sum = call i64 @llvm.vector.reduce.xor(<3 x i64> %words)  ret i64 %sum }",
     ),
+    // Its last call needs its frame.
+    (
+        "lend",
+        "i64 NAME(i64 %x) ATTRIBUTES {
+          %own = alloca i64  store i64 %x, ptr %own  store ptr %own, ptr @kept
+          %result = call i64 @fill_stack_and_read_kept()  ret i64 %result }",
+    ),
     // Its first store is seen only if it throws.
     (
         "may_throw",
@@ -81,9 +88,20 @@ const TEMPLATES: [(&str, &str); 9] = [
     ),
 ];
 
+/// These are known only by their attributes.
+const OPAQUE: &str = "\
+define weak i64 @inspect(ptr readonly captures(none) %p) memory(argmem: read) nounwind willreturn {
+  %words = load <3 x i64>, ptr %p, align 8  %sum = call i64 @llvm.vector.reduce.add(<3 x i64> %words)  ret i64 %sum }
+define weak i64 @fill_stack_and_read_kept() {
+  %scratch = alloca [64 x i8]  call void @llvm.memset(ptr %scratch, i8 0, i64 64, i1 true)
+  %p = load ptr, ptr @kept  %result = load volatile i64, ptr %p  ret i64 %result }
+@kept = internal global ptr null
+@pointer_to_static = global ptr @static0
+";
+
 /// The helpers, and the variables that they and the statements use.
 pub fn definitions(rng: &mut Rng) -> String {
-    let mut text = String::from("@kept = internal global ptr null\n@pointer_to_static = global ptr @static0\n");
+    let mut text = String::from(OPAQUE);
     for index in 0..STATICS {
         let bytes = types::string(&types::noise(rng, RECORD_BYTES));
         text += &format!("@static{index} = internal global [{RECORD_BYTES} x i8] {bytes}, align 8\n");
@@ -131,7 +149,7 @@ impl Writer<'_> {
         let word = Type::int(64);
         let a = self.expression(word, 0);
         let b = self.expression(word, 1);
-        match self.rng.u8(..3) {
+        match self.rng.u8(..4) {
             0 => {
                 let depth = self.binary("and", &b, &word.splat(7));
                 let place = self.place(8);
@@ -148,6 +166,11 @@ impl Writer<'_> {
                 self.put(format!("{pad}: landingpad {{ ptr, i32 }} cleanup br label %{exit} {exit}:"));
                 let left = self.value(word, format!("load i64, ptr {place}"));
                 self.accumulate(left);
+            }
+            2 => {
+                let helper = self.helper("lend");
+                let result = self.value(word, format!("call i64 {helper}({a})"));
+                self.accumulate(result);
             }
             _ => {
                 let helper = self.helper("checked");

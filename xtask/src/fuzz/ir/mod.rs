@@ -3,6 +3,7 @@
 //!
 //! Variables are allocas, so a statement needs no other, and the reducer may take out any. Each is one line.
 
+mod arrays;
 mod control;
 mod conversions;
 mod expressions;

@@ -210,11 +210,15 @@ impl Writer<'_> {
     /// Makes a value in a temporary, moves it through others, and uses it, as a front end's code for a struct does.
     fn pass_through_temporaries(&mut self) {
         let source = self.place(TEMPORARY_BYTES);
-        let destination = if self.one_in(4) { source.clone() } else { self.place(TEMPORARY_BYTES) };
+        let destination = if self.one_in(3) { source.clone() } else { self.place(TEMPORARY_BYTES) };
         let mut current = self.start_temporary();
         self.initialize_temporary(&current.address, &source);
+        let stays_in_memory = self.rng.bool();
         let mut live = Vec::new();
         for _ in 0..self.rng.u8(..3) {
+            if stays_in_memory {
+                self.inspect(&current.address);
+            }
             self.disturb(&[&source, &destination, &current.address]);
             let next = self.start_temporary();
             self.memcpy(&next.address, &current.address, TEMPORARY_BYTES);
@@ -229,8 +233,8 @@ impl Writer<'_> {
         self.disturb(&[&source, &destination, &current.address]);
         self.use_temporary(&current.address, &destination);
         for temporary in [current].iter().chain(&live) {
-            if self.one_in(4) {
-                self.observe_bytes(&temporary.address, TEMPORARY_BYTES);
+            if stays_in_memory && !self.one_in(3) {
+                self.inspect(&temporary.address);
             }
             self.end_temporary(temporary);
         }
@@ -238,16 +242,22 @@ impl Writer<'_> {
 
     /// Now and then accesses one of the places, which may forbid eliding a copy.
     fn disturb(&mut self, places: &[&str]) {
-        if self.one_in(3) {
+        if self.rng.bool() {
             let place = self.pick(places);
             self.access(place, TEMPORARY_BYTES);
         }
     }
 
+    /// Reads a temporary by a call that is never inlined, which keeps it from SROA.
+    fn inspect(&mut self, temporary: &str) {
+        let sum = self.value(Type::int(64), format!("call i64 @inspect(ptr {temporary})"));
+        self.accumulate(sum);
+    }
+
     fn initialize_temporary(&mut self, temporary: &str, source: &str) {
         match self.rng.u8(..8) {
-            0..3 => self.memcpy(temporary, source, TEMPORARY_BYTES),
-            3 => {
+            0..4 => self.memcpy(temporary, source, TEMPORARY_BYTES),
+            4 => {
                 let byte = self.expression(Type::int(8), 0);
                 self.put(format!("call void @llvm.memset(ptr {temporary}, {byte}, i64 {TEMPORARY_BYTES}, i1 false)"));
             }
@@ -261,12 +271,12 @@ impl Writer<'_> {
 
     fn use_temporary(&mut self, temporary: &str, destination: &str) {
         let call = match self.rng.u8(..8) {
-            0 => format!("call i64 {}(ptr {temporary}, ptr {destination})", self.helper("consume")),
-            1 => {
+            0..2 => format!("call i64 {}(ptr {temporary}, ptr {destination})", self.helper("consume")),
+            2 => {
                 let helper = self.helper("consume_by_value");
                 format!("call i64 {helper}(ptr byval([3 x i64]) align 8 {temporary}, ptr {destination})")
             }
-            2 => {
+            3 => {
                 let helper = self.helper("keep");
                 self.put(format!("call void {helper}(ptr {temporary})"));
                 self.store_field(temporary, TEMPORARY_BYTES);

@@ -18,7 +18,7 @@ impl Writer<'_> {
     pub(super) fn structured_statement(&mut self) {
         let can_nest = self.nesting < MAX_NESTING;
         self.nesting += 1;
-        match self.rng.u8(..24) {
+        match self.rng.u8(..27) {
             0..3 if can_nest => self.while_loop(),
             3..5 if can_nest => self.if_else(),
             5 if can_nest => self.related_conditions(),
@@ -33,6 +33,7 @@ impl Writer<'_> {
                 self.put(format!("br {condition}, label %{target}, label %{stay} {stay}:"));
             }
             16..19 => self.simple_statement(),
+            19..22 => self.array_loop(),
             _ => self.object_statement(),
         }
         self.nesting -= 1;

@@ -1,0 +1,116 @@
+//! Full loop unrolling: a loop with a small constant trip count becomes that many copies of its body.
+//!
+//! The counter is then a constant in each copy, so that SROA can split the arrays that it indexes. The copies keep their
+//! exit tests, which `simplify` folds. The loop itself stays for the last test, and so loses its back edge.
+
+use dagr_ir::{Block, Body, HintsId, Op, Value};
+use rustc_hash::FxHashMap;
+
+use super::forest::Loop;
+use super::induction::{CountedLoop, Definitions};
+use super::preheaders;
+use crate::analysis::cost::inst_cost;
+use crate::context::Context;
+use crate::duplicate::{Duplicator, can_duplicate};
+use crate::edit::Edit;
+use crate::function::Function;
+
+const MAX_TRIP_COUNT: u32 = 64;
+// What all the copies of a loop may cost: in general, if it indexes an alloca, and if it asks to be unrolled.
+const THRESHOLD: u32 = 120;
+const ALLOCA_THRESHOLD: u32 = 300;
+const HINTED_THRESHOLD: u32 = 2000;
+/// The increment, the comparison and the branch, which fold.
+const COUNTING_COST: u32 = 3;
+/// One run may add this many instructions to a function, and as many again as it has.
+const GROWTH_ALLOWANCE: usize = 4000;
+
+struct Unrolling {
+    counted: CountedLoop,
+    blocks: Vec<Block>,
+    copies: u32,
+}
+
+pub fn run(cx: Context, function: &mut Function) -> bool {
+    if !function.has_cycle() || function.body.may_return_twice() {
+        return false;
+    }
+    let Some(loops) = preheaders::insert(function) else { return false };
+    let definitions = Definitions::of(function);
+    let body = &function.body;
+    let mut budget = GROWTH_ALLOWANCE + function.insts().count();
+    let mut unrollings = Vec::new();
+    for this in loops.inner_first(&function.cfg) {
+        if let Some(unrolling) = plan(cx, body, &definitions, this)
+            && let size = this.blocks().map(|block| body.insts_of(block).len()).sum::<usize>()
+            && let Some(rest) = budget.checked_sub(size * unrolling.copies as usize)
+        {
+            budget = rest;
+            unrollings.push(unrolling);
+        }
+    }
+    if unrollings.is_empty() {
+        return false;
+    }
+
+    let blocks: Vec<_> = unrollings.iter().flat_map(|unrolling| unrolling.blocks.iter().copied()).collect();
+    let mut duplicator = Duplicator::new(function, &blocks);
+    for unrolling in &unrollings {
+        unroll(&mut function.body, &mut duplicator, unrolling);
+    }
+    duplicator.finish(cx, function);
+    true
+}
+
+fn plan(cx: Context, body: &Body, definitions: &Definitions, this: Loop) -> Option<Unrolling> {
+    let counted = CountedLoop::find(body, definitions, this)?;
+    let copies = counted.constant_count(body, MAX_TRIP_COUNT)?;
+    let insts = || this.blocks().flat_map(|block| body.insts_of(block).iter().copied());
+    let latch = body.terminator(this.block(this.latches()[0]));
+    let threshold = match cx.module.hints(body[latch].hints).loop_hints.unroll {
+        Some(false) => return None,
+        Some(true) => HINTED_THRESHOLD,
+        None if cx.prefers_size() => COUNTING_COST,
+        None if insts().any(|inst| indexes_alloca(body, inst)) => ALLOCA_THRESHOLD,
+        None => THRESHOLD,
+    };
+    let cost = insts().map(|inst| inst_cost(body, inst)).sum::<u32>().saturating_sub(COUNTING_COST);
+    if cost.saturating_mul(copies) > threshold || !this.blocks().all(|block| can_duplicate(body, block)) {
+        return None;
+    }
+    Some(Unrolling { counted, blocks: this.blocks().collect(), copies })
+}
+
+fn indexes_alloca(body: &Body, inst: Value) -> bool {
+    match (body[inst].op, body.operands_of(inst)) {
+        (Op::Address(_), &[base, _, ..]) => matches!(body[base].op, Op::Alloca { .. }),
+        _ => false,
+    }
+}
+
+/// Peels the iterations off from the last to the first, so that each copy has the next one to lead to.
+fn unroll(body: &mut Body, duplicator: &mut Duplicator, unrolling: &Unrolling) {
+    let CountedLoop { preheader, header, test_block, exit_position, .. } = unrolling.counted;
+    let mut next_header = header;
+    for _ in 0..unrolling.copies {
+        let copies: FxHashMap<_, _> =
+            unrolling.blocks.iter().map(|&block| (block, duplicator.copy_path(body, &[block]))).collect();
+        for block in &unrolling.blocks {
+            let copy = copies[block];
+            let terminator = body.terminator(copy);
+            body[terminator].hints = HintsId::NONE;
+            for edge in &mut body.edges[body.blocks[copy].edges.range()] {
+                if edge.target == header {
+                    edge.target = next_header;
+                } else if let Some(&target) = copies.get(&edge.target) {
+                    edge.target = target;
+                }
+            }
+        }
+        next_header = copies[&header];
+    }
+    let entry_edge = body.blocks[preheader].edges.start as usize;
+    body.edges[entry_edge].target = next_header;
+    let exit = body.edges_of(test_block)[exit_position];
+    body.set_terminator(test_block, Op::Jump, &[], &[exit]);
+}

@@ -1,0 +1,70 @@
+; passes: loop-deletion
+
+define i32 @only_counts(i32 %first, i32 %n) {
+entry:
+  br label %header
+header:
+  %i = phi i32 [ %first, %entry ], [ %next, %header ]
+  %next = add i32 %i, 1
+  %goes_on = icmp slt i32 %next, %n
+  br i1 %goes_on, label %header, label %exit
+exit:
+  ret i32 %next
+}
+; > b0:
+; >   %v2 = add i32 %v0, 1
+; >   %v3 = sub i32 %v1, %v2
+; >   %v4 = icmp slt i32 %v2, %v1
+; >   %v5 = select i1 %v4, i32 %v3, i32 0
+; >   %v6 = zext i32 %v5 to i64
+; >   %v7 = add i64 %v6, 1
+; >   %v8 = trunc i64 %v7 to i32
+; >   %v9 = add i32 %v0, %v8
+; >   br label %b1
+; > b1:
+; >   ret i32 %v9
+
+define void @may_never_end(i32 %n) {
+entry:
+  br label %header
+header:
+  %i = phi i32 [ 0, %entry ], [ %next, %body ]
+  %goes_on = icmp ne i32 %i, %n
+  br i1 %goes_on, label %body, label %exit
+body:
+  %next = add i32 %i, 2
+  br label %header
+exit:
+  ret void
+}
+; > unchanged
+
+define i32 @has_another_result(i32 %n) {
+entry:
+  br label %header
+header:
+  %i = phi i32 [ 0, %entry ], [ %next, %header ]
+  %square = mul i32 %i, %i
+  %next = add i32 %i, 1
+  %goes_on = icmp ne i32 %i, %n
+  br i1 %goes_on, label %header, label %exit
+exit:
+  ret i32 %square
+}
+; > unchanged
+
+define void @has_an_effect(ptr %p, i32 %n) {
+entry:
+  br label %header
+header:
+  %i = phi i32 [ 0, %entry ], [ %next, %body ]
+  %goes_on = icmp ne i32 %i, %n
+  br i1 %goes_on, label %body, label %exit
+body:
+  store i32 %i, ptr %p
+  %next = add i32 %i, 1
+  br label %header
+exit:
+  ret void
+}
+; > unchanged
