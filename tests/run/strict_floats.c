@@ -34,6 +34,14 @@ APART static int flags_of_minimum(double a, double b) {
     return fetestexcept(FE_ALL_EXCEPT);
 }
 
+/* Some conversions take a difference, whose zero would be negative. */
+APART static int converts_zero_to_negative(int narrow, long long wide) {
+    fesetround(FE_DOWNWARD);
+    int is_negative = __builtin_signbit((double)narrow) || __builtin_signbit((double)wide);
+    fesetround(FE_TONEAREST);
+    return is_negative;
+}
+
 int main(void) {
     double results[3];
     divide_both_ways(HIDE(1.0), HIDE(3.0), results);
@@ -42,5 +50,6 @@ int main(void) {
     CHECK(comparison_is_invalid(HIDE(__builtin_nan("")), 1) && !comparison_is_invalid(HIDE(__builtin_nan("")), 0));
     feclearexcept(FE_ALL_EXCEPT);
     CHECK((unsigned long)HIDE(3.0) == 3 && (unsigned long)HIDE(-(double)LONG_MIN) == LONG_MAX + 1ul && !fetestexcept(FE_ALL_EXCEPT));
+    CHECK(!converts_zero_to_negative(HIDE(0), HIDE(0ll)));
     CHECK(flags_of_minimum(HIDE(0x1p1023), HIDE(0x1p1023)) == 0);
 }
