@@ -66,3 +66,14 @@ exit:
 ; >   br i1 %v6, label %b2, label %b1
 ; > b2:
 ; >   ret void
+
+define i32 @load_stays_above_a_store_in_its_block(i1 %c, ptr %p, ptr %q) {
+  %loaded = load i32, ptr %p
+  store i32 1, ptr %q
+  br i1 %c, label %use, label %skip
+use:
+  ret i32 %loaded
+skip:
+  ret i32 0
+}
+; > unchanged

@@ -30,13 +30,31 @@ impl Checker<'_> {
         } else if let Some(clobber) = self.late_insts.partial_clobber
             && clobber.opcode == inst.opcode
         {
-            self.clobber_above(clobber.kept_bytes, info.clobbers, &mut cursor.state);
+            let registers = info.clobbers - self.narrow_arguments_after(cursor);
+            self.clobber_above(clobber.kept_bytes, registers, &mut cursor.state);
         } else if inst.opcode != Opcode::UNDEFINED
             && let Some(constant) = self.original.constant(inst.opcode, operands)
         {
             cursor.state.clobber(info.clobbers);
             cursor.state.define(Storage::of(operands[0]), constant);
         }
+    }
+
+    /// The registers of the next instruction, if that is a call or an exit that passes no wide vector. It needs only their
+    /// low parts, even where a wide value stands for its own first lane.
+    fn narrow_arguments_after(&self, cursor: &Cursor) -> RegSet {
+        let function = self.allocated;
+        let mut registers = RegSet::EMPTY;
+        if let Some(position) = cursor.position
+            && let Some(&next) = function.insts_of(position.block).get(position.index + 1)
+            && self.isa.inst(next.opcode).traits.intersects(Traits::CALL | Traits::EXIT)
+            && !function.call_info(next).passes_wide_vector
+        {
+            for register in function.operands_of(next).iter().filter_map(|operand| operand.as_physical()) {
+                registers.insert(register);
+            }
+        }
+        registers
     }
 
     pub(super) fn check_inst(&self, expected: Inst, found: Inst, cursor: &mut Cursor) -> Result<(), String> {
