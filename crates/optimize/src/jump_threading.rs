@@ -5,7 +5,7 @@
 //! through a loop header, since that would give the loop a second entry.
 
 use dagr_ir::{Block, Body, Edge, IntPredicate, Module, Op, Value};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::analysis::cost::inst_cost;
 use crate::analysis::evaluate::{Evaluator, Known, constant_bits, known_by_definition};
@@ -23,11 +23,19 @@ const MAX_BLOCK_SIZE: usize = 48;
 /// How many branches before an edge are learned from.
 const MAX_EARLIER_BRANCHES: usize = 3;
 
-/// The blocks that control is sure to go through, and the position of the edge by which it leaves the last.
+/// The blocks that control is sure to go through, and how it leaves the last.
 #[derive(Clone, PartialEq, Eq)]
 struct Path {
     blocks: SmallVec<[Block; 4]>,
-    exit: usize,
+    exit: Exit,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    /// By the edge in this position.
+    Known(usize),
+    /// By a branch on the comparison that the edge with this index passes, which then need not be made a value.
+    Compared(usize),
 }
 
 pub fn run(cx: Context, function: &mut Function) -> bool {
@@ -52,8 +60,10 @@ pub fn run(cx: Context, function: &mut Function) -> bool {
     for group in threads.chunk_by(|(a, _), (b, _)| a == b) {
         let (path, _) = &group[0];
         let copy = duplicator.copy_path(body, &path.blocks);
-        let exit = Edge { weight: 0.0, ..body.edges_of(copy)[path.exit] };
-        body.set_terminator(copy, Op::Jump, &[], &[exit]);
+        if let Exit::Known(position) = path.exit {
+            let exit = Edge { weight: 0.0, ..body.edges_of(copy)[position] };
+            body.set_terminator(copy, Op::Jump, &[], &[exit]);
+        }
         redirections.extend(group.iter().map(|&(_, edge)| (edge, copy)));
     }
     for (edge, copy) in redirections {
@@ -93,13 +103,25 @@ fn find_threads(cx: Context, function: &Function) -> Vec<(Path, usize)> {
             let target = cfg.rank(body.edges[index].target);
             if finder.is_passable[target as usize]
                 && cfg.predecessors(target).len() > 1
-                && let Some(path) = finder.follow(rank, index)
+                && let Some(path) = finder.follow(rank, index).or_else(|| branch_on_comparison(body, block, index))
             {
                 threads.push((path, index));
             }
         }
     }
     threads
+}
+
+/// The path of a jump that passes a comparison to a block which does nothing but branch on it.
+fn branch_on_comparison(body: &Body, from: Block, index: usize) -> Option<Path> {
+    let edge = body.edges[index];
+    let &[branch] = body.insts_of(edge.target) else { return None };
+    if body[body.terminator(from)].op != Op::Jump || body[branch].op != Op::Branch {
+        return None;
+    }
+    let position = body.params_of(edge.target).iter().position(|&param| param == body.operands_of(branch)[0])?;
+    let is_comparison = matches!(body[body.args_of(edge)[position]].op, Op::ICmp(_) | Op::FCmp(_));
+    if is_comparison { Some(Path { blocks: smallvec![edge.target], exit: Exit::Compared(index) }) } else { None }
 }
 
 struct PathFinder<'a> {
@@ -131,7 +153,7 @@ impl PathFinder<'_> {
             blocks.push(block);
             if body.edges_of(block).len() > 1 {
                 let exit = body.edges_of(block).iter().position(|other| other.target == taken.target)?;
-                best = Some(Path { blocks: blocks.clone(), exit });
+                best = Some(Path { blocks: blocks.clone(), exit: Exit::Known(exit) });
             }
             edge = taken;
         }

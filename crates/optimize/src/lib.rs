@@ -34,6 +34,7 @@ mod jump_threading;
 mod library;
 mod loops;
 mod memcpy_forwarding;
+mod merge_comparisons;
 mod passes;
 mod redundant_params;
 mod rules;

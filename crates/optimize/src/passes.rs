@@ -8,8 +8,8 @@ use crate::function::Function;
 use crate::simplify::Simplifier;
 use crate::sroa::Sroa;
 use crate::{
-    branch_hints, copy_elision, dead_stores, if_conversion, jump_threading, loops, memcpy_forwarding, redundant_params,
-    simplify_cfg, sink, switch_tables, tail_calls, tail_recursion,
+    branch_hints, copy_elision, dead_stores, if_conversion, jump_threading, loops, memcpy_forwarding,
+    merge_comparisons, redundant_params, simplify_cfg, sink, switch_tables, tail_calls, tail_recursion,
 };
 
 pub struct Pass {
@@ -97,6 +97,8 @@ const SCALAR_PROMOTION: &Pass =
     &Pass::new("scalar-promotion", |_, cx, function| loops::scalar_promotion::run(cx, function));
 const REDUNDANT_PARAMS: &Pass = &Pass::new("redundant-params", |_, cx, function| redundant_params::run(cx, function));
 const SINK: &Pass = &Pass::new("sink", |_, cx, function| sink::run(cx, function));
+const MERGE_COMPARISONS: &Pass =
+    &Pass::new("merge-comparisons", |_, cx, function| merge_comparisons::run(cx, function));
 const TAIL_CALLS: &Pass = &Pass::new("tail-calls", |_, cx, function| tail_calls::run(cx, function));
 
 /// On each function as it is read.
@@ -124,7 +126,7 @@ const LATE: &[&Pass] = &[
     REDUNDANT_PARAMS, SIMPLIFY_CFG, JUMP_THREADING,
     ARGUMENT_FORWARDING, DEAD_STORES, COPY_ELISION, SROA, SIMPLIFY,
     LOOP_UNROLLING, SIMPLIFY, LOOP_UNROLLING, SIMPLIFY, SROA,
-    SIMPLIFY_CFG, SWITCH_TABLES, IF_CONVERSION,
+    SIMPLIFY_CFG, MERGE_COMPARISONS, SWITCH_TABLES, IF_CONVERSION,
     LICM, LOOP_IDIOMS, LOOP_DELETION, LOOP_ROTATION, LICM, SCALAR_PROMOTION, SIMPLIFY,
     SINK, TAIL_CALLS,
 ];

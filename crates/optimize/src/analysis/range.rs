@@ -48,6 +48,39 @@ pub fn implies(known: IntPredicate, wanted: IntPredicate) -> bool {
         )
 }
 
+/// What a comparison with a constant says of an integer of up to 64 bits, other than that it is or is not equal.
+#[derive(Clone, Copy)]
+pub struct Bound {
+    is_signed: bool,
+    is_lower: bool,
+    /// It is inclusive.
+    limit: i128,
+}
+
+impl Bound {
+    /// `constant` is sign-extended.
+    pub fn new(predicate: IntPredicate, bits: u32, constant: i64) -> Option<Self> {
+        let is_signed = predicate >= Slt;
+        let number = if is_signed { i128::from(constant) } else { i128::from(constant as u64 & low_mask(bits)) };
+        let (is_lower, limit) = match predicate {
+            Eq | Ne => return None,
+            Ugt | Sgt => (true, number + 1),
+            Uge | Sge => (true, number),
+            Ult | Slt => (false, number - 1),
+            Ule | Sle => (false, number),
+        };
+        Some(Self { is_signed, is_lower, limit })
+    }
+
+    /// The least number within a lower and an upper bound, and how much the greatest is above it, if there are any.
+    pub fn with(self, other: Self) -> Option<(i64, i64)> {
+        let (lower, upper) = if self.is_lower { (self, other) } else { (other, self) };
+        let is_range =
+            lower.is_lower && !upper.is_lower && lower.is_signed == upper.is_signed && lower.limit <= upper.limit;
+        if is_range { Some((lower.limit as i64, (upper.limit - lower.limit) as i64)) } else { None }
+    }
+}
+
 /// Bounds on an integer of up to 64 bits, both as an unsigned and as a signed number. All four are inclusive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Range {
@@ -194,7 +227,7 @@ impl Range {
 mod tests {
     use dagr_ir::{IntPredicate, sign_extend};
 
-    use super::{Range, implies, inverse, swapped};
+    use super::{Bound, Range, implies, inverse, swapped};
 
     const BITS: u32 = 3;
     const COUNT: u64 = 1 << BITS;
@@ -235,6 +268,20 @@ mod tests {
                     assert_ne!(left.compare(predicate, right), Some(!truth));
                     assert!(!truth || contains(left.assuming(predicate, right), a));
                 }
+            }
+        }
+    }
+
+    #[test]
+    fn two_bounds_are_one_test_of_a_distance() {
+        let tests =
+            || IntPredicate::ALL.iter().flat_map(|&predicate| (0..COUNT).map(move |constant| (predicate, constant)));
+        let bound = |(predicate, constant)| Bound::new(predicate, BITS, sign_extend(constant as i64, BITS));
+        for (first, second) in tests().flat_map(|first| tests().map(move |second| (first, second))) {
+            let Some((start, span)) = bound(first).zip(bound(second)).and_then(|(a, b)| a.with(b)) else { continue };
+            for number in 0..COUNT {
+                let is_inside = number.wrapping_sub(start as u64) % COUNT <= span as u64 % COUNT;
+                assert_eq!(is_inside, holds(first.0, number, first.1) && holds(second.0, number, second.1));
             }
         }
     }

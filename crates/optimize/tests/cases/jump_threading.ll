@@ -54,3 +54,33 @@ exit:
 ; > b2:
 ; >   %v1 = call i32 @make()
 ; >   br label %b1
+
+define i32 @comparison_is_branched_on_at_once(i1 %c, i32 %x, i32 %y) {
+entry:
+  br i1 %c, label %left, label %right
+left:
+  %x.is_zero = icmp eq i32 %x, 0
+  br label %join
+right:
+  %y.is_zero = icmp eq i32 %y, 0
+  br label %join
+join:
+  %is_zero = phi i1 [ %x.is_zero, %left ], [ %y.is_zero, %right ]
+  br i1 %is_zero, label %yes, label %no
+yes:
+  ret i32 1
+no:
+  ret i32 0
+}
+; > b0:
+; >   br i1 %v0, label %b1, label %b2
+; > b1:
+; >   %v3 = icmp eq i32 %v1, 0
+; >   br i1 %v3, label %b3, label %b4
+; > b2:
+; >   %v4 = icmp eq i32 %v2, 0
+; >   br i1 %v4, label %b3, label %b4
+; > b3:
+; >   ret i32 1
+; > b4:
+; >   ret i32 0

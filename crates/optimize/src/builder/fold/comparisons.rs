@@ -3,8 +3,9 @@
 use dagr_ir::{Binary, Cast, GlobalKind, IntPredicate, IntPredicate::*, Intrinsic, Linkage, Op, Type, Value};
 
 use crate::analysis::pointers::{alloca_size, strip_offsets};
-use crate::analysis::range::Range;
+use crate::analysis::range::{Bound, Range, inverse};
 use crate::builder::{Builder, Node};
+use crate::context::Stage;
 
 impl Builder<'_> {
     pub(super) fn fold_comparison(&mut self, node: &Node, predicate: IntPredicate) -> Option<Value> {
@@ -36,6 +37,32 @@ impl Builder<'_> {
             ((Op::Select, _), (Op::Int(_), _)) => self.fold_comparison_of_select(predicate, left, right),
             _ => None,
         }
+    }
+
+    /// Makes one comparison of a lower and an upper bound on one value. With `are_inverted`, the result holds where either
+    /// condition does, and so outside the range.
+    ///
+    /// It waits for the late stage, since less can be learned from the result than from the two.
+    pub(super) fn fold_range_test(&mut self, conditions: [Value; 2], are_inverted: bool) -> Option<Value> {
+        if self.cx.stage != Stage::Late {
+            return None;
+        }
+        let [first, second] = conditions.map(|condition| {
+            let (Op::ICmp(predicate), &[value, constant]) = self.definition(condition) else { return None };
+            if self.type_of(value).bits() > 64 {
+                return None;
+            }
+            let predicate = if are_inverted { inverse(predicate) } else { predicate };
+            Some((value, Bound::new(predicate, self.type_of(value).bits(), self.body.as_int(constant)?)?))
+        });
+        let ((value, first), (other, second)) = first.zip(second)?;
+        if value != other {
+            return None;
+        }
+        let (start, span) = first.with(second)?;
+        let distance = self.binary_with(Binary::Add, value, start.wrapping_neg());
+        let span = self.int(self.type_of(value), span);
+        Some(self.compare(if are_inverted { Ugt } else { Ule }, distance, span))
     }
 
     /// Compares each operand of a select instead, if one of those comparisons is decided.

@@ -71,6 +71,9 @@ impl Builder<'_> {
             (Op::Binary(Binary::Xor), &[inverted, ones]) if self.bits_of(ones) == Some(1) => {
                 Some(self.add(Op::Select, node.ty, node.flags, &[inverted, if_false, if_true]))
             }
+            _ if node.ty != Type::I1 => None,
+            _ if self.bits_of(if_false) == Some(0) => self.fold_range_test([condition, if_true], false),
+            _ if self.bits_of(if_true) == Some(1) => self.fold_range_test([condition, if_false], true),
             _ => None,
         }
     }
@@ -99,6 +102,7 @@ impl Builder<'_> {
                 }
                 Some(self.add(Op::Binary(unsigned), node.ty, node.flags & Flags::EXACT, &node.operands))
             }
+            Binary::And | Binary::Or if node.ty == Type::I1 => self.fold_range_test([left, right], op == Binary::Or),
             Binary::FDiv => self.fold_division_by_power_of_two(node),
             _ => self.fold_packed_integer(node, op),
         }
