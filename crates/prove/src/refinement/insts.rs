@@ -115,15 +115,15 @@ impl Translator<'_> {
             Arg::None | Arg::Def => self.terms.constant(0, width),
             Arg::Flags { inst } => earlier[inst].flags.expect("the model has checked that it writes the flags"),
             Arg::Immediate(formula) => self.compile_time_formula(formula),
-            Arg::ConstantPool { variable, .. } => self.constant_pool_address(variable, width),
+            Arg::ConstantPool { variable, bytes } => self.constant_pool_address(variable, bytes, width),
             Arg::Compound { .. } => unreachable!("a compound covers several fields"),
         };
         self.defined_value(bits, Ty::Int(width))
     }
 
     /// Gives an arbitrary address, with the premise that the variable's value is stored there.
-    fn constant_pool_address(&mut self, variable: u32, width: u32) -> TermId {
-        let field = self.terms.arbitrary(width);
+    fn constant_pool_address(&mut self, variable: u32, bytes: u32, width: u32) -> TermId {
+        let field = *self.pool_addresses.entry((variable, bytes)).or_insert_with(|| self.terms.arbitrary(width));
         let address = self.terms.resize(Prim::ZExt, field, self.model.pointer_bits);
         let declared = &self.case.variables[variable as usize];
         let visible = self.variable_bits(variable);

@@ -30,6 +30,8 @@ pub(super) struct Translator<'a> {
     pub side_effects: SideEffects,
     /// The reads of the constants that the rule puts in the constant pool.
     pub pool_reads: Vec<TermId>,
+    /// The address of each entry there, by its variable and its size. The pool shares equal entries.
+    pub pool_addresses: FxHashMap<(u32, u32), TermId>,
     pub lanes: Lanes,
 }
 
@@ -66,6 +68,7 @@ impl<'a> Translator<'a> {
             premises: Vec::new(),
             side_effects: SideEffects::default(),
             pool_reads: Vec::new(),
+            pool_addresses: FxHashMap::default(),
             lanes: Lanes::new(window),
         }
     }
