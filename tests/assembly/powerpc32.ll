@@ -1,5 +1,5 @@
 ; What is particular to 32-bit PowerPC.
-; flags: -relocation-model static
+; flags: -mtriple powerpc-linux-gnu -relocation-model static
 
 target triple = "powerpc-unknown-linux-gnu"
 
@@ -98,3 +98,35 @@ define i32 @reversed_load(ptr %p) {
 declare void @far()
 declare void @variadic(...)
 declare i32 @llvm.bswap.i32(i32)
+
+define i32 @add_high_halfword(i32 %a) {
+  %r = add i32 %a, 196608
+  ret i32 %r
+}
+; > addis 3, 3, 3; blr
+
+define i32 @test_field(i32 %a, i32 %b) {
+  %field = and i32 %a, 1044480
+  %is_clear = icmp eq i32 %field, 0
+  br i1 %is_clear, label %clear, label %set
+clear:
+  ret i32 %b
+set:
+  ret i32 %a
+}
+; > rlwinm. 5, 3, 0, 12, 19; bclr 4, 2; mr 3, 4; blr
+
+define i1 @float_condition(double %a, double %b) {
+  %r = fcmp olt double %a, %b
+  ret i1 %r
+}
+; > fcmpu 0, 1, 2; li 3, 1; bc 12, 0, .+8; li 3, 0; blr
+
+define double @bits_and_back(double %a) {
+  %bits = bitcast double %a to i64
+  %pair = insertelement <2 x i64> poison, i64 %bits, i32 1
+  %same = extractelement <2 x i64> %pair, i32 1
+  %r = bitcast i64 %same to double
+  ret double %r
+}
+; > blr

@@ -1,5 +1,5 @@
 ; A module that looks at frames keeps them all, on 32-bit PowerPC.
-; flags: -relocation-model static
+; flags: -mtriple powerpc-linux-gnu -relocation-model static
 
 target triple = "powerpc-unknown-linux-gnu"
 

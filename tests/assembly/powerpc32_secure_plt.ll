@@ -1,5 +1,5 @@
 ; With the secure PLT, a call through it needs r30. One function that asks for that PLT decides for the whole object.
-; flags: -relocation-model pic
+; flags: -mtriple powerpc-linux-gnu -relocation-model pic
 
 target triple = "powerpc-unknown-linux-gnu"
 
