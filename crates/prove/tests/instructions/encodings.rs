@@ -7,8 +7,8 @@ use dagr_machine::{Opcode, Operand, Reference, Symbol, Via};
 use dagr_targets::x86_64::isa;
 use fastrand::Rng;
 
-use crate::machine::{MACHINES, Machine};
-use crate::operands::{choose_operands, takes_symbol, without_flags};
+use crate::machine::Machine;
+use crate::operands::{choose_operands, symbol_fields, without_flags};
 use crate::succeed;
 
 const SAMPLES_PER_INSTRUCTION: usize = 40;
@@ -21,22 +21,20 @@ struct Sample {
     bytes: Vec<u8>,
 }
 
-#[test]
-fn encodings_are_those_of_the_assembler() {
-    for machine in &MACHINES {
-        let samples = samples(machine);
-        let assembled = assemble(machine, &samples);
-        assert_eq!(assembled.len(), SAMPLE_BYTES * samples.len());
-        for (Sample { text, bytes }, expected) in samples.iter().zip(assembled.chunks(SAMPLE_BYTES)) {
-            assert!(bytes == expected, "{text}is   {bytes:02x?}\nnot  {expected:02x?}");
-        }
+pub fn check(machine: &Machine) {
+    let samples = samples(machine);
+    let assembled = assemble(machine, &samples);
+    assert_eq!(assembled.len(), SAMPLE_BYTES * samples.len());
+    for (Sample { text, bytes }, expected) in samples.iter().zip(assembled.chunks(SAMPLE_BYTES)) {
+        assert!(bytes == expected, "{text}is   {bytes:02x?}\nnot  {expected:02x?}");
     }
 }
 
 fn samples(machine: &Machine) -> Vec<Sample> {
     let target = dagr_targets::find(machine.triple).expect("it is known");
     let model = dagr_prove::load(machine.name).expect("it builds");
-    let input = Input::scan(b"@symbol = external global i8").expect("it is valid");
+    // It is the only symbol that GNU `as` takes in the marked call of a TLS model.
+    let input = Input::scan(b"@__tls_get_addr = external global i8").expect("it is valid");
     let module = input.read_declarations(target.data_layout).expect("it is valid");
     let names = target.object_format.names(&module, GlobalId::from_u32(0));
     let symbol = Operand::Symbol(Reference::new(Symbol::Global(0), Via::Direct));
@@ -50,7 +48,7 @@ fn samples(machine: &Machine) -> Vec<Sample> {
         let count = if inst.fields.is_empty() { 1 } else { SAMPLES_PER_INSTRUCTION };
         for _ in 0..count {
             let mut operands = choose_operands(&mut rng, machine, &model, inst);
-            if let Some(field) = takes_symbol(inst) {
+            for field in symbol_fields(inst) {
                 operands[field] = symbol;
             }
             if machine.name == "x86_64"

@@ -44,7 +44,7 @@ pub struct Machine {
     pub adjust_operands: fn(&mut Rng, &Model, &Inst, &mut [Operand]),
 }
 
-pub const MACHINES: [Machine; 4] = [
+static MACHINES: [Machine; 4] = [
     Machine {
         name: "x86_64",
         triple: "x86_64-linux-gnu",
@@ -117,6 +117,10 @@ pub const MACHINES: [Machine; 4] = [
 ];
 
 impl Machine {
+    pub fn named(name: &str) -> &'static Self {
+        MACHINES.iter().find(|machine| machine.name == name).expect("it is in the list")
+    }
+
     /// One of the GNU tools for this target.
     pub fn tool(&self, name: &str) -> Command {
         Command::new(format!("{}-{name}", self.triple))

@@ -11,6 +11,29 @@ mod state;
 
 use std::process::Command;
 
+/// Makes a module of tests for each machine, so that they run side by side and can be chosen by name.
+macro_rules! tests_for {
+    ($($name:ident),*) => {$(
+        mod $name {
+            use crate::machine::Machine;
+
+            #[test]
+            fn encodings_are_those_of_the_assembler() {
+                crate::encodings::check(Machine::named(stringify!($name)));
+            }
+
+            #[test]
+            fn meanings_are_what_the_processor_does() {
+                crate::meanings::check(Machine::named(stringify!($name)));
+            }
+        }
+    )*};
+}
+
+mod targets {
+    tests_for!(x86_64, ppc64, ppc32, aarch64);
+}
+
 /// Runs a command, which must succeed without a warning.
 fn succeed(command: &mut Command) {
     let output = command.output().expect("it is installed");

@@ -8,8 +8,8 @@ use dagr_describe::{Inst, Model};
 use dagr_machine::Opcode;
 use fastrand::Rng;
 
-use crate::machine::{MACHINES, Machine};
-use crate::operands::{choose_operands, takes_symbol, without_flags};
+use crate::machine::Machine;
+use crate::operands::{choose_operands, symbol_fields, without_flags};
 use crate::prediction::{Prediction, Trial};
 use crate::state::{BRANCH_TARGET_OFFSET, CODE_BYTES, State, choose_state, registers_of_words};
 use crate::succeed;
@@ -18,14 +18,7 @@ const SCALAR_TRIALS: usize = 160;
 /// Each lane of a vector is a trial of its own, so fewer runs will do.
 const VECTOR_TRIALS: usize = 40;
 
-#[test]
-fn meanings_are_what_the_processor_does() {
-    for machine in &MACHINES {
-        check_machine(machine);
-    }
-}
-
-fn check_machine(machine: &Machine) {
+pub fn check(machine: &Machine) {
     let model = &dagr_prove::load(machine.name).expect("it builds");
     let target = dagr_targets::find(machine.triple).expect("it is known");
     let features = target.isa.processor(machine.processor).expect("it is known").0;
@@ -65,7 +58,7 @@ fn can_run(inst: &Inst, features: u64) -> bool {
         Some(effect) => matches!(effect.name.as_str(), "store" | "update" | "fence" | "branch" | "jump"),
     };
     let has_encoding = !inst.encoding.is_empty() || inst.has("branch");
-    let needs_linker = takes_symbol(inst).is_some() || inst.has("call");
+    let needs_linker = symbol_fields(inst).next().is_some() || inst.has("call");
     // The pairs of a frame move their base, which is the stack pointer, though their semantics do not say so.
     let moves_stack_pointer = inst.name.contains("Pair<") && inst.has("effect");
     // In qemu 7.2, `stqcx.` always fails, so this loop would never end.

@@ -99,7 +99,7 @@ pub fn without_flags(inst: &Inst, operands: &[Operand]) -> Vec<Operand> {
     inst.fields.iter().zip(operands).filter(|(field, _)| !field.is_flags()).map(|(_, &operand)| operand).collect()
 }
 
-/// Finds a field that is always a symbol, unlike the offset of an address.
-pub fn takes_symbol(inst: &Inst) -> Option<usize> {
-    inst.fields.iter().position(|field| field.allows("symbol") && field.name != "offset")
+/// The fields that are always symbols, unlike the offset of an address.
+pub fn symbol_fields(inst: &Inst) -> impl Iterator<Item = usize> {
+    (0..inst.fields.len()).filter(|&index| inst.fields[index].allows("symbol") && inst.fields[index].name != "offset")
 }

@@ -180,7 +180,7 @@ impl InputChooser<'_> {
         self.state.registers[register] = match field.name.as_str() {
             "p" => ACCESSED_ADDRESS.into(),
             "target" => BRANCH_TARGET,
-            "moved" => self.base_with_writeback(self.operands[index + 1]).into(),
+            "moved" => u128::from(self.base_with_writeback(self.operands[index + 1])) & mask(bits),
             _ if is_widened_single(self.machine, self.model, field.kind) => widen_single(value),
             _ => insert_bits(self.state.registers[register], 0, bits, value),
         };

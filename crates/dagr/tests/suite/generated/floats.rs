@@ -69,7 +69,10 @@ fn bits(format: &str) -> u32 {
 }
 
 fn cases(target: &Target) -> Vec<Case> {
-    let mut formats = vec!["half", "bfloat", "float", "double", "fp128"];
+    let mut formats = vec!["half", "bfloat", "float", "double"];
+    if target.layout().pointer_bits == 64 {
+        formats.push("fp128");
+    }
     match target.name {
         "x86_64" => formats.push("x86_fp80"),
         "ppc64" | "ppc32" => formats.push("ppc_fp128"),
