@@ -45,7 +45,7 @@ impl Module<'_> {
         };
         let mut record = Record::default();
         let is_text = !self.ir.is_bitcode() && !self.ir.is_built();
-        if !optimizer::is_wanted(options) {
+        if !optimizer::is_wanted(self, options, FileType::Assembly) {
             if is_text && let Some(body) = global.definition {
                 record.source = self.input[global.at as usize..body.end as usize].into();
                 record.source_offset = global.at;
@@ -80,7 +80,7 @@ impl Module<'_> {
 }
 
 pub fn run(module: &Module, options: &Options, file_type: FileType) -> Result<Vec<u8>> {
-    if !optimizer::is_wanted(options) {
+    if !optimizer::is_wanted(module, options, file_type) {
         return generate_code(module, options, file_type, None);
     }
     let (module, optimized) = optimizer::run(module, options, file_type, None)?;

@@ -60,17 +60,25 @@ impl<'a> Module<'a> {
         }
     }
 
+    /// About how many bytes of text say as much as a part of the module of this length.
+    pub(crate) fn as_text_bytes(&self, length: usize) -> usize {
+        if self.ir.is_built() {
+            TEXT_PER_BUILT_INSTRUCTION * length
+        } else if self.ir.is_bitcode() {
+            TEXT_PER_BITCODE_BYTE * length
+        } else {
+            length
+        }
+    }
+
     /// How many threads it has work for.
     pub fn useful_threads(&self) -> usize {
-        let bytes = if self.ir.is_built() {
-            let bodies = self.ir.globals.values().filter_map(|global| global.definition);
-            TEXT_PER_BUILT_INSTRUCTION * bodies.map(Span::len).sum::<usize>()
-        } else if self.ir.is_bitcode() {
-            TEXT_PER_BITCODE_BYTE * self.input.len()
+        let length = if self.ir.is_built() {
+            self.ir.globals.values().filter_map(|global| global.definition).map(Span::len).sum()
         } else {
             self.input.len()
         };
-        match bytes / BYTES_PER_THREAD {
+        match self.as_text_bytes(length) / BYTES_PER_THREAD {
             0 | 1 => 1,
             worthwhile => std::thread::available_parallelism().map_or(1, |cores| cores.get().min(worthwhile)),
         }

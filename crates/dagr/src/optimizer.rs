@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use dagr_ir::{Body, GlobalId};
+use dagr_ir::{Body, GlobalId, Op, Span};
 use dagr_machine::Features;
 use dagr_optimize::{Failure, Host, InliningDecision, Optimized, Settings};
 use rustc_hash::FxHashMap;
@@ -12,8 +12,38 @@ use crate::job::{FileType, Job};
 use crate::subtarget::Subtarget;
 use crate::{Error, Module, Options, Result};
 
-pub fn is_wanted(options: &Options) -> bool {
-    options.optimize_ir == Some(true)
+/// The size of text, or its like, up to which a function is small. That is about 40 instructions.
+const SMALL_FUNCTION_BYTES: usize = 1 << 10;
+
+pub fn is_wanted(module: &Module, options: &Options, file_type: FileType) -> bool {
+    options.optimize_ir.unwrap_or_else(|| {
+        let is_jit = matches!(file_type, FileType::Memory(_));
+        is_jit && options.optimize && !has_little_to_gain(module) && module.ir.check_needs_no_llvm_pass().is_ok()
+    })
+}
+
+/// Whether all its functions are small, and none can be inlined. The code generator promotes their variables and folds
+/// by the same rules, so the optimizer would cost more than the rest of its work is worth.
+fn has_little_to_gain(module: &Module) -> bool {
+    let functions = module.ir.globals.iter().filter(|(_, global)| global.function().is_some());
+    let bodies: Vec<_> = functions.filter_map(|(id, global)| Some((id, global.definition?))).collect();
+    let is_alone = bodies.len() == 1;
+    bodies.into_iter().all(|(id, span)| {
+        module.as_text_bytes(span.len()) <= SMALL_FUNCTION_BYTES
+            && (is_alone || !may_call_own_function(module, id, span))
+    })
+}
+
+/// Tells without parsing the body, which is at `span`.
+fn may_call_own_function(module: &Module, id: GlobalId, span: Span) -> bool {
+    let is_own_function = |id: GlobalId| {
+        let global = &module.ir.globals[id];
+        global.function().is_some() && global.definition.is_some()
+    };
+    match module.ir.built_body(id) {
+        Some(body) => body.values.values().any(|inst| matches!(inst.op, Op::Global(id) if is_own_function(id))),
+        None => module.ir.is_bitcode() || module.input[span.range()].contains(&b'@'),
+    }
 }
 
 /// Returns a copy of the module whose declarations go with the optimized bodies.
@@ -38,6 +68,12 @@ pub fn run<'a>(
     let mut module = Module { ir: source.ir.clone(), input: source.input };
     if let Some((id, _)) = host.watched {
         module.ir.globals[id].is_retained = true;
+    }
+    // A program may ask the JIT for any symbol that is not internal, and so may a later module.
+    if let FileType::Memory(_) = file_type {
+        for global in module.ir.globals.values_mut() {
+            global.is_link_once = false;
+        }
     }
     match dagr_optimize::optimize(&mut module.ir, &settings, &host) {
         Ok(optimized) => Ok((module, optimized)),

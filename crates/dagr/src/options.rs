@@ -19,7 +19,10 @@ pub struct Options {
     pub features: String,
     /// On by default. Without it, compiling is faster and debugging easier.
     pub optimize: bool,
-    /// Runs dagr's own optimizer first, for IR that no other has been through. It is off by default.
+    /// Runs dagr's own optimizer first, for IR that no other has been through.
+    ///
+    /// By default only the [`Jit`](crate::Jit) does, and not without [`optimize`](Self::optimize), for a module of small
+    /// functions that do not call each other, or for one that the optimizer would refuse.
     pub optimize_ir: Option<bool>,
     /// The code is for an executable at a fixed address. By default it is position-independent.
     pub is_static: bool,

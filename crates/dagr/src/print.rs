@@ -14,7 +14,7 @@ impl Module<'_> {
         if self.ir.has_debug_info() {
             (options.on_warning)("the IR is printed without its debug information");
         }
-        if !optimizer::is_wanted(options) {
+        if !optimizer::is_wanted(self, options, FileType::Assembly) {
             return self.print(None);
         }
         let (module, optimized) = optimizer::run(self, options, FileType::Assembly, None)?;

@@ -61,6 +61,15 @@ fn modules_call_each_other_the_host_and_the_process() -> Outcome {
 }
 
 #[test]
+fn the_optimizer_keeps_what_may_be_asked_for() -> Outcome {
+    let text = "define linkonce_odr i64 @inline() { ret i64 7 }
+        define i64 @caller() { %x = call i64 @inline()\n ret i64 %x }";
+    let loaded = add(&Jit::default(), text)?;
+    assert_eq!((call(&loaded, "inline"), call(&loaded, "caller")), (7, 7));
+    Ok(())
+}
+
+#[test]
 fn a_name_goes_with_its_module() -> Outcome {
     let jit = Jit::default();
     let user = "declare i64 @n()\ndefine i64 @f() {\n %n = call i64 @n()\n ret i64 %n\n}";

@@ -13,6 +13,7 @@ pub fn trials() -> Vec<Trial> {
         cc_chooses_by_level_and_environment,
         cc_leaves_to_llvm_what_needs_its_passes,
         cargo_chooses_by_level_and_environment,
+        run_optimizes_by_default,
         printed_ir_runs_under_llvm,
         what_needs_llvms_passes_is_refused,
         errors_in_inlined_code_have_their_lines
@@ -57,6 +58,9 @@ fn cc_chooses_by_level_and_environment() -> Outcome {
     fs::write(project.at("f.c"), "static int gone(int x) { return x + 1; } int main(void) { return gone(-1); }")?;
     for (choice, options, is_own) in [
         ("", "-O2", false),
+        ("", "-O1", true),
+        ("", "-O", true),
+        ("", "-Og", true),
         ("dagr", "-O2", true),
         ("dagr", "-Os -g", true),
         ("dagr", "-O2 -O0", false),
@@ -93,11 +97,33 @@ fn cargo_chooses_by_level_and_environment() -> Outcome {
     fs::write(project.at("rustc"), "#!/bin/sh\necho \"$@\" >>log\nexec \"$@\"\n")?;
     project.run("chmod +x rustc; rm src/*; echo 'fn main() { print!(\"{}\", (1..=4).sum::<u8>()) }' >src/main.rs")?;
     // Nothing is touched between the builds, so each but the first is due to the change of a setting.
-    for (choice, level, is_own) in [("dagr", 2, true), ("", 2, false)] {
+    for (choice, level, is_own) in [("dagr", 2, true), ("", 2, false), ("", 1, true)] {
         let settings = format!("DAGR_OPTIMIZER={choice} CARGO_PROFILE_DEV_OPT_LEVEL={level} RUSTC_WRAPPER=$PWD/rustc");
         assert_eq!(project.run(&format!("rm -f log; {settings} dagr cargo run -q --offline"))?, "10");
         let log = fs::read_to_string(project.at("log"))?;
         assert!(log.contains("no-prepopulate-passes") && log.contains("default<O") != is_own, "{settings}: {log}");
+    }
+    Ok(())
+}
+
+fn run_optimizes_by_default() -> Outcome {
+    let project = Project::new("greeter")?;
+    let main = "define i32 @main() { %status = call i32 @inner(i32 0)\n ret i32 %status }";
+    let inner = "define internal i32 @inner(i32 %x) { ret i32 %x }";
+    let sanitized = "define internal i32 @inner(i32 %x) sanitize_address { ret i32 %x }";
+    let lone = "define i32 @main() { ret i32 0 }";
+    for (module, options, is_optimized) in [
+        ([main, inner], "", true),
+        ([main, inner], "-O0", false),
+        ([main, inner], "-optimize=false", false),
+        ([main, sanitized], "", false),
+        ([lone, ""], "", false),
+        ([lone, inner], "", false),
+        ([lone, ""], "-optimize", true),
+    ] {
+        fs::write(project.at("in.ll"), module.join("\n"))?;
+        let said = project.run(&format!("dagr run -print-after=inline {options} in.ll"))?;
+        assert_eq!(said.contains("@main after inline"), is_optimized, "{options} {module:?}: {said}");
     }
     Ok(())
 }

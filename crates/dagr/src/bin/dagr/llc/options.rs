@@ -57,7 +57,7 @@ pub static OUTPUT: &[Row] = &[
     },
     Row {
         flags: &[switch("optimize", |settings, is_on| settings.options.optimize_ir = Some(is_on))],
-        help: "optimize the IR first, as `opt -O2` would",
+        help: "optimize the IR first, as `opt -O2` would (default: only in `dagr run`)",
     },
     Row {
         flags: &[text("filetype", "asm|obj|ll|null", set_file_type)],
