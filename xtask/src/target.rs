@@ -4,6 +4,8 @@ pub struct Target {
     pub triple: &'static str,
     /// What LLVM's optimizer must know of it. Targets with the same one give a program in IR the same meaning.
     pub data_layout: &'static str,
+    /// Whether dagr computes with `fp128` on it.
+    pub has_fp128: bool,
     pub packages: &'static [&'static str],
     /// What comes before a program on its command line. The host has none.
     pub emulator: &'static [&'static str],
@@ -16,6 +18,7 @@ const LITTLE_ENDIAN_64: &str = "e-m:e-i64:64-i128:128-n32:64-S128";
 pub static HOST: Target = Target {
     triple: "x86_64-linux-gnu",
     data_layout: LITTLE_ENDIAN_64,
+    has_fp128: true,
     packages: &["g++"],
     emulator: &[],
     processors: &["x86-64", "x86-64-v2", "sandybridge", "x86-64-v3"],
@@ -24,6 +27,7 @@ pub static HOST: Target = Target {
 pub static POWERPC64: Target = Target {
     triple: "powerpc64le-linux-gnu",
     data_layout: LITTLE_ENDIAN_64,
+    has_fp128: true,
     packages: &["g++-powerpc64le-linux-gnu", "qemu-user"],
     emulator: &["qemu-ppc64le", "-cpu", "power10", "-L", "/usr/powerpc64le-linux-gnu"],
     processors: &["pwr8", "pwr9", "pwr10"],
@@ -32,6 +36,7 @@ pub static POWERPC64: Target = Target {
 pub static ARM: Target = Target {
     triple: "aarch64-linux-gnu",
     data_layout: LITTLE_ENDIAN_64,
+    has_fp128: true,
     packages: &["g++-aarch64-linux-gnu", "qemu-user"],
     emulator: &["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"],
     processors: &["generic", "neoverse-n1"],
@@ -40,6 +45,7 @@ pub static ARM: Target = Target {
 pub static POWERPC32: Target = Target {
     triple: "powerpc-linux-gnu",
     data_layout: "E-m:e-p:32:32-Fn32-i64:64-n32",
+    has_fp128: false,
     packages: &["g++-powerpc-linux-gnu", "qemu-user"],
     emulator: &["qemu-ppc", "-cpu", "e500mc", "-L", "/usr/powerpc-linux-gnu"],
     processors: &["ppc", "e500mc"],

@@ -83,6 +83,9 @@ impl Tester {
         let mut has_compared = false;
         for builds in builds.chunk_by(|a, b| reference_for(a).triple == reference_for(b).triple) {
             let reference_target = reference_for(&builds[0]);
+            if is_portable && !reference_target.has_fp128 && case.source.contains("fp128") {
+                return Ok(if has_compared { Verdict::PartlyAgreed } else { Verdict::Skipped });
+            }
             let Some(module) = case.module(reference_target, self.folder())? else { return Ok(Verdict::Invalid) };
             let reference_module = if is_portable { self.scalarize(&module)? } else { module.clone() };
             let Ok(mut expected) = self.reference(&reference_module, reference_target, "-O0") else {

@@ -114,7 +114,10 @@ fn the_driver_behaves_as_clang() -> Outcome {
     for target in &TARGETS {
         let build =
             format!("cp answer.c 'a $\"b\".c' && dagr c++ --target={} -O2 main.cpp -x c a\\ *.c", target.triple);
-        assert_eq!(project.run(&format!("{build} && {} ./a.out", target.runner.join(" ")))?, GREETING);
+        let said = project.run(&format!("{build} && {} ./a.out", target.runner.join(" ")))?;
+        // As under clang, the cross linker for 32 bits speaks of the host's libraries and of the BSS PLT.
+        let not_from_linker: String = said.split_inclusive('\n').filter(|line| !line.contains("-gnu-ld: ")).collect();
+        assert_eq!(not_from_linker, GREETING);
     }
     let failed = project.command("rm answer.o; echo 'int f(' >bad.c; dagr cc -c bad.c answer.c").output()?;
     assert!(failed.status.code() == Some(1) && text(&failed.stderr).contains("bad.c:1:"));
