@@ -100,7 +100,7 @@ bitflags! {
         /// It does the same in each 64 bits of its vectors, so their order does not matter to it.
         const LANEWISE = 1 << 15;
         /// Each 64 bits of its result are the same.
-        const REPEATS = 1 << 16;
+        const SPLAT = 1 << 16;
         /// It reads a register that the prologue sets up, and that is none of its operands.
         const NEEDS_FRAME = 1 << 17;
     }

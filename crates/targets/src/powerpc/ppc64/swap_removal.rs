@@ -63,7 +63,7 @@ impl Webs {
 fn find_splats(function: &Function) -> Vec<bool> {
     let mut is_splat = vec![false; function.vregs.len()];
     for &inst in &function.insts {
-        if ISA.inst(inst.opcode).traits.contains(Traits::REPEATS)
+        if ISA.inst(inst.opcode).traits.contains(Traits::SPLAT)
             && let Some(result) = function.operands_of(inst)[0].defined()
         {
             is_splat[result.index()] = true;
