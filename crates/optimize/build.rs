@@ -1,4 +1,5 @@
-//! Generates the optimizer's matcher tables, from the DAG's generic `combine` rules and the canonicalizations in `rules`.
+//! Generates the optimizer's matcher tables, from the DAG's generic `combine` rules and the canonicalizations in
+//! `rules`.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};

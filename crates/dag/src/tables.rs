@@ -24,7 +24,8 @@ pub struct Tables {
 }
 
 impl Tables {
-    /// Whether an operation is legal with these features: a node of its kind can be selected, whatever its operands are.
+    /// Whether an operation is legal with these features: a node of its kind can be selected, whatever its operands
+    /// are.
     #[inline]
     pub fn has(&self, op: Op, ty: Ty, from: Ty, features: Features) -> bool {
         let form = self.form_index[usize::from(op.0)][ty as usize][from as usize];

@@ -92,7 +92,8 @@ const UNSUPPORTED: &[&str] = &[
 /// The distance between dagr's probes of the stack.
 const PROBE_INTERVAL: i64 = 4096;
 
-/// A flag that LLVM 22 does not have either gets a warning, unless a dot in its name shows that it is a front end's own.
+/// A flag that LLVM 22 does not have either gets a warning, unless a dot in its name shows that it is a front end's
+/// own.
 pub fn check(module: &Module, warn: fn(&str)) -> Result<()> {
     for flag in &module.flags {
         let name = &*String::from_utf8_lossy(&flag.name);

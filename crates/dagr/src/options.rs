@@ -11,7 +11,8 @@ use crate::Warning;
 pub struct Options {
     /// Such as `aarch64-linux-gnu`. By default it is the module's, or else the host's.
     ///
-    /// For a target with another pointer size or byte order, read the module with [`read_for`](crate::Module::read_for).
+    /// For a target with another pointer size or byte order, read the module with
+    /// [`read_for`](crate::Module::read_for).
     pub triple: Option<String>,
     /// A processor whose features every function may use, such as `x86-64-v3` or `native`.
     pub cpu: Option<String>,
@@ -21,8 +22,8 @@ pub struct Options {
     pub optimize: bool,
     /// Runs dagr's own optimizer first, for IR that no other has been through.
     ///
-    /// By default only the [`Jit`](crate::Jit) does, and not without [`optimize`](Self::optimize), for a module of small
-    /// functions that do not call each other, or for one that the optimizer would refuse.
+    /// By default only the [`Jit`](crate::Jit) does, and not without [`optimize`](Self::optimize), for a module of
+    /// small functions that do not call each other, or for one that the optimizer would refuse.
     pub optimize_ir: Option<bool>,
     /// The code is for an executable at a fixed address. By default it is position-independent.
     pub is_static: bool,

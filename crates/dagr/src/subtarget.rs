@@ -21,8 +21,8 @@ impl<'a> Subtarget<'a> {
 
     /// The error names what is not supported.
     ///
-    /// A name that LLVM does not have either is left out with a warning, as it is there. That only makes the code run on
-    /// more processors.
+    /// A name that LLVM does not have either is left out with a warning, as it is there. That only makes the code run
+    /// on more processors.
     pub fn apply(self, target: &Target, base: Features, warn: &mut dyn FnMut(String)) -> Result<Features, String> {
         let mut features = base;
         if !self.processor.is_empty() {

@@ -1,9 +1,9 @@
 //! The compiler for dagr's description language, which does the job of LLVM's TableGen or Cranelift's ISLE.
 //! `docs/descriptions.md` explains the language.
 //!
-//! It has three stages. `syntax` parses the files. `model` resolves names, infers types and instantiates generics, which
-//! gives a [`Model`]. [`generate`] turns the model into the tables that the code generator runs on. The prover reads the
-//! same model.
+//! It has three stages. `syntax` parses the files. `model` resolves names, infers types and instantiates generics,
+//! which gives a [`Model`]. [`generate`] turns the model into the tables that the code generator runs on. The prover
+//! reads the same model.
 
 mod error;
 mod evaluate;

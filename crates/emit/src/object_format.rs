@@ -66,8 +66,8 @@ pub struct ObjectFormat {
     pub print_asm_operand: fn(AsmOperandUse, &Names, &mut String) -> fmt::Result,
 }
 
-/// A table of addresses that each object has to itself, where other ABIs have the linker make a GOT. Code loads an entry
-/// by a 16-bit displacement from a register that points into the table.
+/// A table of addresses that each object has to itself, where other ABIs have the linker make a GOT. Code loads an
+/// entry by a 16-bit displacement from a register that points into the table.
 #[derive(Clone, Copy)]
 pub struct AddressTable {
     pub section: &'static str,

@@ -58,7 +58,8 @@ pub fn evaluate(terms: &[Term], id: TermId, inputs: &mut impl Inputs) -> u128 {
     value & mask(bits)
 }
 
-/// Single precision is computed in double. For one basic operation, rounding twice then gives the same as rounding once.
+/// Single precision is computed in double. For one basic operation, rounding twice then gives the same as rounding
+/// once.
 fn to_float(value: u128, bits: u32) -> f64 {
     if bits == 32 { f32::from_bits(value as u32).into() } else { f64::from_bits(value as u64) }
 }

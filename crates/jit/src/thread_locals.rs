@@ -1,4 +1,5 @@
-//! Thread-local storage (TLS). The dynamic linker knows nothing of images, so their code is given another `__tls_get_addr`.
+//! Thread-local storage (TLS). The dynamic linker knows nothing of images, so their code is given another
+//! `__tls_get_addr`.
 
 use std::cell::Cell;
 use std::ffi::{CString, c_void};

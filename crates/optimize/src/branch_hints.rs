@@ -1,5 +1,6 @@
-//! Takes in what a front end says of its branches: `llvm.expect` becomes the weights of edges, and a branch on a constant
-//! becomes a jump. So the inliner knows from the start which calls are cold, and what only dead code calls is never read.
+//! Takes in what a front end says of its branches: `llvm.expect` becomes the weights of edges, and a branch on a
+//! constant becomes a jump. So the inliner knows from the start which calls are cold, and what only dead code calls is
+//! never read.
 
 use dagr_ir::{Block, Body, Cast, IntPredicate, Intrinsic, Op, Value};
 

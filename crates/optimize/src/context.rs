@@ -104,8 +104,8 @@ impl<'a> Context<'a> {
 
     /// What this function may know of another.
     ///
-    /// In the bottom-up stage it waits for a function of a lower rank, which some thread has begun, and never looks at the
-    /// progress of any other. So no decision depends on how the threads are timed.
+    /// In the bottom-up stage it waits for a function of a lower rank, which some thread has begun, and never looks at
+    /// the progress of any other. So no decision depends on how the threads are timed.
     pub fn summary(self, callee: GlobalId) -> Option<&'a Summary> {
         let known = self.program.of(callee);
         match self.stage {

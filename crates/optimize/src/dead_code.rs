@@ -1,5 +1,5 @@
-//! Dead code elimination, by mark and sweep. Only what a side effect needs is live, so a cycle of instructions and block
-//! parameters that only feed each other goes too.
+//! Dead code elimination, by mark and sweep. Only what a side effect needs is live, so a cycle of instructions and
+//! block parameters that only feed each other goes too.
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{Block, Body, Groups, Op, Span, Value, refill};

@@ -57,8 +57,8 @@ impl Duplicator {
         Self { slots, copies: FxHashMap::default(), debug_records }
     }
 
-    /// Makes one block that does what a path of prepared blocks does, and returns it. It has parameters like those of the
-    /// first, and the terminator and the successors of the last. The caller leads edges to it that take that path.
+    /// Makes one block that does what a path of prepared blocks does, and returns it. It has parameters like those of
+    /// the first, and the terminator and the successors of the last. The caller leads edges to it that take that path.
     pub fn copy_path(&mut self, body: &mut Body, path: &[Block]) -> Block {
         self.copies.clear();
         let copy = body.new_block();

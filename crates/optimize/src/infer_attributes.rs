@@ -1,5 +1,5 @@
-//! Infers a function's attributes from its optimized body: what memory it touches, whether it unwinds or returns, and which
-//! parameters it captures. `simplify` gives them to each call, which lets alias analysis see through it.
+//! Infers a function's attributes from its optimized body: what memory it touches, whether it unwinds or returns, and
+//! which parameters it captures. `simplify` gives them to each call, which lets alias analysis see through it.
 
 use dagr_ir::{
     Block, Body, Call, FactFlags, Flags, FunctionFlags, FunctionHints, GlobalId, MemoryEffects, ModRef, Op, ParamFlags,

@@ -1,7 +1,7 @@
 //! The inliner's decisions: whether a call may be inlined, and whether it is worth it.
 //!
-//! The cost of a callee is the size of what would be left of it, given the arguments that are constants or allocas. It is
-//! inlined if that is below a threshold, or if this is its only call. Budgets keep the total work linear.
+//! The cost of a callee is the size of what would be left of it, given the arguments that are constants or allocas. It
+//! is inlined if that is below a threshold, or if this is its only call. Budgets keep the total work linear.
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{

@@ -1,8 +1,8 @@
 //! Jump threading: an edge on which the outcome of a later branch is known goes straight to where that leads, through a
 //! copy of the code between.
 //!
-//! It is what removes the second test where an inlined callee returns a flag, an `Option` or a null pointer. No path goes
-//! through a loop header, since that would give the loop a second entry.
+//! It is what removes the second test where an inlined callee returns a flag, an `Option` or a null pointer. No path
+//! goes through a loop header, since that would give the loop a second entry.
 
 use dagr_ir::{Block, Body, Edge, IntPredicate, Module, Op, Value};
 use smallvec::{SmallVec, smallvec};

@@ -1,4 +1,5 @@
-//! The optimizer: from a front end's raw IR to IR that is worth generating code for, at a cost that is linear in the input.
+//! The optimizer: from a front end's raw IR to IR that is worth generating code for, at a cost that is linear in the
+//! input.
 //!
 //! | Part | Job |
 //! |---|---|

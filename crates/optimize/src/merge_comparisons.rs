@@ -1,5 +1,5 @@
-//! Merges the branches that test one value against constants, one after the other. A lower and an upper bound become one
-//! test of a range, and a chain of equalities becomes a switch.
+//! Merges the branches that test one value against constants, one after the other. A lower and an upper bound become
+//! one test of a range, and a chain of equalities becomes a switch.
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{Binary, Block, Body, Edge, IntPredicate, Op, Type, Value};

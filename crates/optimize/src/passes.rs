@@ -1,7 +1,7 @@
 //! The passes, and the order in which each stage runs them. There is no fixed point: the lists are all that happens.
 //!
-//! To add a pass, write `run` in a file of its own, and give it a constant here and a place in a list. Any buffers that it
-//! keeps from one function to the next are a field of [`Buffers`].
+//! To add a pass, write `run` in a file of its own, and give it a constant here and a place in a list. Any buffers that
+//! it keeps from one function to the next are a field of [`Buffers`].
 
 use crate::context::{Context, Stage};
 use crate::function::Function;
@@ -114,7 +114,8 @@ const BOTTOM_UP: &[&Pass] = &[
     SROA, SIMPLIFY_CFG, JUMP_THREADING, TAIL_RECURSION, INLINE,
 ];
 
-/// After those, on a function that is small enough for its callers to inline. A larger one gets these in the late stage.
+/// After those, on a function that is small enough for its callers to inline. A larger one gets these in the late
+/// stage.
 #[rustfmt::skip]
 pub const SMALL_CALLEE: &[&Pass] = &[
     SROA, MEMCPY_FORWARDING, DEAD_STORES, SIMPLIFY_CFG, JUMP_THREADING, IF_CONVERSION, SIMPLIFY,

@@ -1,7 +1,7 @@
 //! Removes the block parameters that only ever have one value, though that takes a way round a loop to see.
 //!
-//! The analysis is optimistic, as Simpson's value numbering is: a parameter is taken to equal the first value that reaches
-//! it until another does. `simplify` finds only the parameters that each back edge passes on directly.
+//! The analysis is optimistic, as Simpson's value numbering is: a parameter is taken to equal the first value that
+//! reaches it until another does. `simplify` finds only the parameters that each back edge passes on directly.
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;

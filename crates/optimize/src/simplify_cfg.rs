@@ -1,7 +1,7 @@
 //! CFG simplification: leads edges past the blocks that do nothing but jump on.
 //!
-//! The rest of what goes by that name is done by `simplify`, which folds constant branches, drops what cannot be reached and
-//! merges a block with its only successor, and by `if_conversion`.
+//! The rest of what goes by that name is done by `simplify`, which folds constant branches, drops what cannot be
+//! reached and merges a block with its only successor, and by `if_conversion`.
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{Block, Body, Edge, HintsId, Op, Span, Value};

@@ -1,10 +1,10 @@
-//! Code sinking: moves an instruction down past branches, to the block that dominates all its uses. The paths that do not
-//! need it no longer run it, or keep its result in a register.
+//! Code sinking: moves an instruction down past branches, to the block that dominates all its uses. The paths that do
+//! not need it no longer run it, or keep its result in a register.
 //!
 //! It only goes down to blocks that have one predecessor, so it never enters a loop. A load goes past no write.
 //!
-//! The increment of an induction variable goes further: to just before its first use. The old value is then dead when the new
-//! one is made, so they can share a register.
+//! The increment of an induction variable goes further: to just before its first use. The old value is then dead when
+//! the new one is made, so they can share a register.
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{Binary, Block, Body, Cfg, ModRef, Op, Value};
@@ -85,7 +85,8 @@ pub fn run(cx: Context, function: &mut Function) -> bool {
     false
 }
 
-/// The instructions that add a constant to a parameter of a loop header for its next iteration, each with the rank of the latch.
+/// The instructions that add a constant to a parameter of a loop header for its next iteration, each with the rank of
+/// the latch.
 fn find_increments(function: &Function) -> FxHashMap<Value, u32> {
     let Function { body, cfg, .. } = function;
     let mut increments = FxHashMap::default();

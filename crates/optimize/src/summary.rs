@@ -16,7 +16,8 @@ pub struct Summary {
 pub struct Inlinable {
     pub survey: Survey,
     pub inst_count: u32,
-    /// How many instructions were copied to make it, as [`Function::inlined`](crate::function::Function::inlined) counts.
+    /// How many instructions were copied to make it, as [`Function::inlined`](crate::function::Function::inlined)
+    /// counts.
     pub inlined: u32,
     /// What the cost model makes of it when nothing is known of the arguments.
     pub cost: u32,

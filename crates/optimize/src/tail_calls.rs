@@ -1,5 +1,5 @@
-//! Marks as `tail` the calls that cannot touch the caller's frame. The code generator makes a jump of one that is the last
-//! thing its function does.
+//! Marks as `tail` the calls that cannot touch the caller's frame. The code generator makes a jump of one that is the
+//! last thing its function does.
 
 use dagr_ir::{Block, FunctionHints, Op, ParamFlags, Tail, Value};
 

@@ -1,7 +1,8 @@
 //! Runs the optimizer's passes on each file in `tests/cases`, and compares the result with what the file expects.
 //!
-//! A file starts with `; passes: a, b`, or with `; passes: all`. The `; >` lines after a function are its body after those
-//! passes, or the one word `unchanged` or `removed`. With `BLESS=1`, the files are given the lines that are found.
+//! A file starts with `; passes: a, b`, or with `; passes: all`. The `; >` lines after a function are its body after
+//! those passes, or the one word `unchanged` or `removed`. With `BLESS=1`, the files are given the lines that are
+//! found.
 
 use std::collections::HashMap;
 use std::path::Path;

@@ -65,7 +65,8 @@ fn is_buffer(types: &Types, body: &Body, alloca: Value, min_bytes: u64) -> bool 
         || contains_array_where(types, element, |element, length| element == Type::I8 && length >= min_bytes, 0)
 }
 
-/// Whether a block uses an alloca other than as the address of a load or a store. Only those are sure to stay inside it.
+/// Whether a block uses an alloca other than as the address of a load or a store. Only those are sure to stay inside
+/// it.
 fn takes_address_of_alloca(body: &Body, block: Block) -> bool {
     let is_alloca = |value: &Value| matches!(body[*value].op, Op::Alloca { .. });
     let takes_address = |&inst: &Value| match (body[inst].op, body.operands_of(inst)) {

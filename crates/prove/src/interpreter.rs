@@ -1,4 +1,5 @@
-//! A reference interpreter for DAGs, which runs each node by its declared semantics. Tests compare compiled code with it.
+//! A reference interpreter for DAGs, which runs each node by its declared semantics. Tests compare compiled code with
+//! it.
 
 use std::ops::Range;
 

@@ -1,4 +1,5 @@
-//! Writes terms as SMT-LIB. Every term is a bit vector, and memory is an uninterpreted function from addresses to bytes.
+//! Writes terms as SMT-LIB. Every term is a bit vector, and memory is an uninterpreted function from addresses to
+//! bytes.
 
 use dagr_describe::TermPool;
 use dagr_formula::{Prim, Term, TermId};

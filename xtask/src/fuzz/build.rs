@@ -54,8 +54,8 @@ impl fmt::Display for Build {
     }
 }
 
-/// Each target at each level, with a random processor and file type. The optimizer does nearly the same for all of them,
-/// so it is built for the host, and now and then for one other.
+/// Each target at each level, with a random processor and file type. The optimizer does nearly the same for all of
+/// them, so it is built for the host, and now and then for one other.
 pub fn builds(seed: u64, subject: Subject) -> Vec<Build> {
     let mut rng = Rng::with_seed(!seed);
     let mut builds = Vec::new();

@@ -1,4 +1,5 @@
-//! Coverage-guided fuzzing, with cargo-fuzz, of a reader and of all that lies behind it. The tests' modules are the seeds.
+//! Coverage-guided fuzzing, with cargo-fuzz, of a reader and of all that lies behind it. The tests' modules are the
+//! seeds.
 
 use std::fs;
 use std::path::{Path, PathBuf};

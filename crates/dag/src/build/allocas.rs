@@ -83,8 +83,8 @@ impl FunctionBuilder<'_> {
     /// The address that a dynamic allocation goes below.
     ///
     /// `longjmp` and its relatives bring back an old stack pointer, where an ABI with a back chain expects to find its
-    /// linkage area, so the allocation leaves that area alone. In a loop the waste would add up, so there it does so only
-    /// if the function has a call that returns twice.
+    /// linkage area, so the allocation leaves that area alone. In a loop the waste would add up, so there it does so
+    /// only if the function has a call that returns twice.
     fn dynamic_allocation_top(&mut self) -> Value {
         let has_back_chain = self.graph.abi_facts.frame_to_caller.is_none();
         let is_in_loop = self.graph.blocks[self.graph.block].place.loop_depth > 0;

@@ -45,7 +45,8 @@ impl FunctionBuilder<'_> {
     }
 
     fn apply_branch_protection(&mut self, flags: FunctionFlags) {
-        // In older IR, where the module's flag is 1, a function that says nothing has the protection that its module does.
+        // In older IR, where the module's flag is 1, a function that says nothing has the protection that its module
+        // does.
         let inherits = |name| {
             !flags.contains(FunctionFlags::CHOOSES_PROTECTION)
                 && self.module.flag(name).is_some_and(|flag| flag.value == 1)

@@ -97,8 +97,8 @@ impl FunctionBuilder<'_> {
         Ok(())
     }
 
-    /// Far members share a nearer base, so that each need not materialize its offset. The freeze keeps the combiner from
-    /// joining the two additions.
+    /// Far members share a nearer base, so that each need not materialize its offset. The freeze keeps the combiner
+    /// from joining the two additions.
     fn rebase_far_member(&mut self, member: Member, address: Value, access: Access) -> (Member, Value, Access) {
         let offset = member.offset % MAX_DISPLACEMENT;
         let skipped = member.offset - offset;

@@ -249,8 +249,8 @@ impl FunctionBuilder<'_> {
         }
     }
 
-    /// Calls a function of libm, which is named by its version for `double`, on floats of one format and perhaps one more
-    /// argument. Floats of 16 bits are promoted to `double`.
+    /// Calls a function of libm, which is named by its version for `double`, on floats of one format and perhaps one
+    /// more argument. Floats of 16 bits are promoted to `double`.
     pub(super) fn call_libm(
         &mut self,
         function: Libcall,

@@ -1,4 +1,5 @@
-//! Call lowering: calls, tail calls, returns and formal arguments become machine nodes, and stores and loads of the stack.
+//! Call lowering: calls, tail calls, returns and formal arguments become machine nodes, and stores and loads of the
+//! stack.
 //!
 //! A value is passed as *argument parts*, each of which fills one register or one place on the stack. [`parts`] splits
 //! values into those and joins them again, and the target's calling convention assigns their places.

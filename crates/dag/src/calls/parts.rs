@@ -78,7 +78,8 @@ fn scalar_part_type(graph: &Graph, member: &Member) -> Ty {
     }
 }
 
-/// The same value as it is passed in scalars. LLVM pads each lane of a vector to a number of words that is a power of two.
+/// The same value as it is passed in scalars. LLVM pads each lane of a vector to a number of words that is a power of
+/// two.
 fn with_padded_lanes(member: &Member) -> Member {
     if !member.ty.is_vector() {
         return *member;

@@ -43,8 +43,8 @@ impl Combiner<'_> {
         self.slot(slot)
     }
 
-    /// The address of 32 aligned bytes, for what passes through memory within one operation. A call may use them for its
-    /// result, so a callee is never given their address.
+    /// The address of 32 aligned bytes, for what passes through memory within one operation. A call may use them for
+    /// its result, so a callee is never given their address.
     pub fn scratch(&mut self) -> Value {
         let slot =
             *self.state.slots.scratch.get_or_insert_with(|| self.function.frame.add_slot(SlotKind::Local, 32, 16));

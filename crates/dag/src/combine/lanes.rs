@@ -62,7 +62,8 @@ impl Combiner<'_> {
         if let Lane::Scalar(scalar) = self.trace(self.ty(value).lane(), value, lane) { Some(scalar) } else { None }
     }
 
-    /// The load that a vector is, if it has no other user. The caller is then to load some of its first `bytes` instead.
+    /// The load that a vector is, if it has no other user. The caller is then to load some of its first `bytes`
+    /// instead.
     pub(crate) fn narrow_vector_load(&mut self, value: Value, bytes: u32) -> Option<Node> {
         let whole = self.unviewed(value);
         let load = if self[whole].op == Op::FROM_SCALAR { self[whole].args[0] } else { whole };

@@ -1,7 +1,7 @@
 //! The DAG combiner. There is no worklist: each node is folded, combined and shared as it is made.
 //!
-//! [`Combiner::add_node_demanding`] is the path that every node takes. Most combines are rules in `rules/combine`. Those
-//! that no tree pattern can state are written in Rust, in the files here.
+//! [`Combiner::add_node_demanding`] is the path that every node takes. Most combines are rules in `rules/combine`.
+//! Those that no tree pattern can state are written in Rust, in the files here.
 
 mod constructors;
 mod doubles;

@@ -102,7 +102,8 @@ impl Combiner<'_> {
         }
     }
 
-    /// Only constants merge into a vector. A wide load of what was stored in halves would have to wait for those stores.
+    /// Only constants merge into a vector. A wide load of what was stored in halves would have to wait for those
+    /// stores.
     fn merged_constant(&self, ty: Ty, low: &Node, high: &Node) -> Option<Bytes> {
         let stored = [low.args[0], high.args[0]];
         let bytes_of = |value: Value| match self.as_constant(value) {

@@ -39,8 +39,8 @@ pub struct Part {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PartPlace {
     Register(PReg),
-    /// An offset from the stack pointer, as it is just before the call. In big-endian order, an integer that is narrower
-    /// than a word is at the end of the word that starts there.
+    /// An offset from the stack pointer, as it is just before the call. In big-endian order, an integer that is
+    /// narrower than a word is at the end of the word that starts there.
     Stack(u32),
     /// A place that the target's own code deals with, and numbers as it likes.
     Custom(u8),

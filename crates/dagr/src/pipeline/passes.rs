@@ -64,7 +64,8 @@ pub fn allow_contraction(worker: &mut Worker) -> Result<()> {
     Ok(())
 }
 
-/// Runs one of the passes that rewrite the IR for instruction selection, as LLVM's CodeGenPrepare and its neighbours do.
+/// Runs one of the passes that rewrite the IR for instruction selection, as LLVM's CodeGenPrepare and its neighbours
+/// do.
 #[inline(always)]
 pub fn prepare(worker: &mut Worker, pass: dagr_prepare::Pass) -> Result<()> {
     let job = worker.job;

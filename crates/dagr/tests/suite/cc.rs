@@ -29,7 +29,8 @@ fn attempt(project: &Project, line: &str) -> Outcome<(i32, String)> {
     Ok((output.status.code().unwrap_or(-1), text(&output.stderr)))
 }
 
-/// In each, `$CC` is the compiler. What a line prints, its status and the names of the files that it leaves are compared.
+/// In each, `$CC` is the compiler. What a line prints, its status and the names of the files that it leaves are
+/// compared.
 const COMMANDS: &[&str] = &[
     "$CC -c -MD answer.c; cat answer.d",
     "$CC -S -MMD -MP answer.c; cat answer.d",

@@ -117,7 +117,8 @@ fn import_formula(model: &Model, term: TermId, terms: &mut TermPool) -> TermId {
     })
 }
 
-/// A form can be folded if it is pure, its lanes fit a constant node, and each depends on that lane of its operands only.
+/// A form can be folded if it is pure, its lanes fit a constant node, and each depends on that lane of its operands
+/// only.
 fn can_constant_fold(model: &Model, form: &Form) -> bool {
     let Some(value) = form.value else { return false };
     let node = &model.nodes[form.node];

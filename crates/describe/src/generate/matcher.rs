@@ -118,7 +118,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// A rule whose pattern is a variable goes into all the trees of its table. Having the smallest pattern, it comes last.
+    /// A rule whose pattern is a variable goes into all the trees of its table. Having the smallest pattern, it comes
+    /// last.
     fn insert(&mut self, key: TreeKey, tests: &[Test]) {
         self.trees.entry(key).or_default().insert(tests);
         if key.root_form.is_none() {

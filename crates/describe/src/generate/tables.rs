@@ -33,7 +33,8 @@ pub fn combine_tables(model: &Model) -> Result<String> {
 }
 
 fn matcher_tables(model: &Model, legality: &[Option<u64>]) -> Result<String> {
-    // This pool gets only the terms that the code generator evaluates. A placeholder takes index zero, which means none.
+    // This pool gets only the terms that the code generator evaluates. A placeholder takes index zero, which means
+    // none.
     let mut terms = TermPool::default();
     terms.arbitrary(1);
     let matcher = MatcherTable::build(model, legality, &mut terms)?;

@@ -1,6 +1,7 @@
 //! Assembly templates, and the names of intrinsics, which are templates too.
 //!
-//! What stands between braces is an operand or an expression. What stands in angle brackets is only for an upgraded form.
+//! What stands between braces is an operand or an expression. What stands in angle brackets is only for an upgraded
+//! form.
 
 use super::Model;
 use super::insts::Inst;

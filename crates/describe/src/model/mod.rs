@@ -99,7 +99,8 @@ impl Model {
         Self::of_items(items)
     }
 
-    /// Loads the nodes and the `combine` rules alone, for no target in particular. The optimizer applies those to the IR.
+    /// Loads the nodes and the `combine` rules alone, for no target in particular. The optimizer applies those to the
+    /// IR.
     pub fn load_combines(sources: &[Source]) -> Result<Self> {
         let mut items = Vec::new();
         for source in sources {

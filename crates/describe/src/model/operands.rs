@@ -1,7 +1,7 @@
 //! Register classes, and the operands of machine instructions.
 //!
-//! An operand is one field, or a compound of several, such as an addressing mode. A compound is what LLVM calls a complex
-//! pattern, but rules select it.
+//! An operand is one field, or a compound of several, such as an addressing mode. A compound is what LLVM calls a
+//! complex pattern, but rules select it.
 
 use dagr_formula::{Facet, TermId};
 

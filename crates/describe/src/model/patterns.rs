@@ -48,7 +48,8 @@ impl Pattern {
         patterns
     }
 
-    /// Whether it matches every node of its root's form: the operands are distinct variables, and nothing else is asked.
+    /// Whether it matches every node of its root's form: the operands are distinct variables, and nothing else is
+    /// asked.
     pub(super) fn is_irrefutable(&self) -> bool {
         let Self::Node(node) = self else { return true };
         let is_new_variable =

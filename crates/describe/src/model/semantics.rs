@@ -1,4 +1,5 @@
-//! The semantics of machine instructions: what the clauses `does` and `traps` say, and the traits that follow from them.
+//! The semantics of machine instructions: what the clauses `does` and `traps` say, and the traits that follow from
+//! them.
 
 use dagr_formula::{Prim, TermId};
 

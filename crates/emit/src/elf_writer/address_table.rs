@@ -1,4 +1,5 @@
-//! Fills the object's [address table](crate::AddressTable), and puts each entry's displacement in the code that loads it.
+//! Fills the object's [address table](crate::AddressTable), and puts each entry's displacement in the code that loads
+//! it.
 //!
 //! The assembler's entries have been imported by now, so they are at the table's start, where their code expects them.
 

@@ -1,5 +1,5 @@
-//! Merges in the object that GNU `as` made of the inline assembly, as a partial link would. Its sections are appended to
-//! ours, and its symbols are matched with the module's globals by name.
+//! Merges in the object that GNU `as` made of the inline assembly, as a partial link would. Its sections are appended
+//! to ours, and its symbols are matched with the module's globals by name.
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{Comdat, Error, GlobalId, Result};

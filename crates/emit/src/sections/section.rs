@@ -30,7 +30,8 @@ impl Section<'_> {
     }
 }
 
-/// With `SHF_LINK_ORDER`, the linker keeps a section for as long as it keeps another, and orders it as it does that one.
+/// With `SHF_LINK_ORDER`, the linker keeps a section for as long as it keeps another, and orders it as it does that
+/// one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum LinkOrder {
     Global(GlobalId),

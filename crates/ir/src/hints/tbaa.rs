@@ -1,7 +1,8 @@
 //! Type-based alias analysis: two accesses cannot overlap if the source language's types rule it out.
 //!
 //! A tag names a base type and an offset in it. Stepping into the field at that offset, and from a scalar type to the
-//! more general one that it names, leads to a root. Two accesses may alias if one's path passes the start of the other's.
+//! more general one that it names, leads to a root. Two accesses may alias if one's path passes the start of the
+//! other's.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 

@@ -1,7 +1,8 @@
 //! Alias analysis: whether two accesses may overlap, and whether an instruction may read or write a location.
 //!
-//! It reasons from constant offsets, from distinct objects, from objects that are not captured, and from TBAA. One value
-//! is taken to be one address, so an answer holds within one iteration of a loop, or for addresses that are invariant.
+//! It reasons from constant offsets, from distinct objects, from objects that are not captured, and from TBAA. One
+//! value is taken to be one address, so an answer holds within one iteration of a loop, or for addresses that are
+//! invariant.
 
 use dagr_ir::{
     Access, Body, Call, FactFlags, GlobalKind, HintsId, Intrinsic, Linkage, ModRef, Op, Ordering, ParamAttributes,

@@ -1,5 +1,5 @@
-//! Abstract interpretation with constants, which looks ahead without changing anything. The inliner's cost model uses it
-//! to see what a callee would fold to, and jump threading to see where an edge leads.
+//! Abstract interpretation with constants, which looks ahead without changing anything. The inliner's cost model uses
+//! it to see what a callee would fold to, and jump threading to see where an edge leads.
 
 use dagr_ir::{
     Binary, Block, Body, Cast, Edge, FactFlags, Flags, IntPredicate, Intrinsic, Linkage, Module, Op, Type, Value,

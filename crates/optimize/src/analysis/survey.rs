@@ -1,5 +1,5 @@
-//! What `simplify` must know of a function before it copies it: the order of its blocks, its loops, how often each value
-//! is used, and which objects are captured. That of a callee is computed once, however often it is inlined.
+//! What `simplify` must know of a function before it copies it: the order of its blocks, its loops, how often each
+//! value is used, and which objects are captured. That of a callee is computed once, however often it is inlined.
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{Binary, Block, Edge, Flags, Op, ParamAttributes, Value, refill};

@@ -1,7 +1,8 @@
-//! The builder's control flow. An edge leads to a label, which becomes a block only once all its forward edges are known.
+//! The builder's control flow. An edge leads to a label, which becomes a block only once all its forward edges are
+//! known.
 //!
-//! So a block that nothing reaches is never made, a parameter that gets one value is that value, and a block that only a
-//! jump leads to goes on with the one that jumped.
+//! So a block that nothing reaches is never made, a parameter that gets one value is that value, and a block that only
+//! a jump leads to goes on with the one that jumped.
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use dagr_ir::{Block, BlockData, Body, Edge, Inst, Op, Span, Type, Value};
@@ -286,8 +287,8 @@ impl Builder<'_> {
         Some(Values::from_slice(self.body.args_of(edge)))
     }
 
-    /// Makes the parameters that the current block needs. Returns a value for each that was asked for, and which of them
-    /// are parameters.
+    /// Makes the parameters that the current block needs. Returns a value for each that was asked for, and which of
+    /// them are parameters.
     fn make_params(&mut self, params: &[NewParam], incoming: Span, dominator: Block) -> (Values, Span) {
         let first_kept = self.blocks.kept.len();
         let mut values = Values::new();

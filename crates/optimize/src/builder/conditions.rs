@@ -1,5 +1,5 @@
-//! Dominating conditions: what the branches and the assumptions on the way to a block say of values, and the comparisons
-//! that follow from it.
+//! Dominating conditions: what the branches and the assumptions on the way to a block say of values, and the
+//! comparisons that follow from it.
 
 use dagr_ir::{Binary, Block, Cast, Flags, IntPredicate, IntPredicate::*, Intrinsic, Op, Value};
 

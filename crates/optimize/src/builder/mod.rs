@@ -1,8 +1,8 @@
-//! The builder that `simplify` makes a function's new body with. As in the DAG, there is no worklist: each instruction is
-//! folded and shared as it is made.
+//! The builder that `simplify` makes a function's new body with. As in the DAG, there is no worklist: each instruction
+//! is folded and shared as it is made.
 //!
-//! Blocks are made in reverse postorder, so all that dominates an instruction has been made before it. That is enough to
-//! keep the dominator tree, the available values, the conditions that hold and the contents of memory as it goes.
+//! Blocks are made in reverse postorder, so all that dominates an instruction has been made before it. That is enough
+//! to keep the dominator tree, the available values, the conditions that hold and the contents of memory as it goes.
 
 mod blocks;
 mod conditions;

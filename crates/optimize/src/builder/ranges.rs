@@ -1,5 +1,5 @@
-//! Value ranges, computed on demand from a value's definition and from the conditions that dominate a block. The range of a
-//! pointer says whether it may be null.
+//! Value ranges, computed on demand from a value's definition and from the conditions that dominate a block. The range
+//! of a pointer says whether it may be null.
 
 use dagr_ir::{
     Binary, Block, Cast, FactFlags, Facts, Flags, FunctionHints, IntPredicate, Intrinsic, Linkage, Op, Type, Value,

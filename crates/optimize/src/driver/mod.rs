@@ -30,7 +30,8 @@ pub struct Optimized {
     pub timings: Timings,
 }
 
-/// Optimizes all of a module. A definition that is no longer needed becomes `available_externally`, so that it is not emitted.
+/// Optimizes all of a module. A definition that is no longer needed becomes `available_externally`, so that it is not
+/// emitted.
 ///
 /// Of several failures, this returns that of the first global.
 pub fn optimize(module: &mut Module, settings: &Settings, host: &dyn Host) -> Result<Optimized, Failure> {

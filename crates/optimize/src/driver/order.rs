@@ -1,7 +1,7 @@
 //! The bottom-up order of the call graph. It depends on the module alone.
 //!
-//! A callee comes before its caller, unless the call closes a cycle. So, where it can, does a function whose address the
-//! caller takes, since a call through that address may become direct.
+//! A callee comes before its caller, unless the call closes a cycle. So, where it can, does a function whose address
+//! the caller takes, since a call through that address may become direct.
 
 use cranelift_entity::EntityRef;
 use dagr_ir::GlobalId;

@@ -32,8 +32,8 @@ impl Linkage {
         Self { roots: roots.map(|(id, _)| id).collect(), comdat_members, label_owners: module.label_owners().collect() }
     }
 
-    /// What is kept along with a global, though its definition need not name it. The linker keeps or drops a comdat as a
-    /// whole, so another object may rely on this one's having all the members.
+    /// What is kept along with a global, though its definition need not name it. The linker keeps or drops a comdat as
+    /// a whole, so another object may rely on this one's having all the members.
     pub fn companions(&self, module: &Module, id: GlobalId) -> impl Iterator<Item = GlobalId> {
         let global = &module.globals[id];
         let members = global.comdat.map_or(&[][..], |comdat| self.comdat_members.of(comdat as usize));

@@ -1,4 +1,5 @@
-//! The two ways in which globals are shared out among threads. Neither lets a result depend on how the threads are timed.
+//! The two ways in which globals are shared out among threads. Neither lets a result depend on how the threads are
+//! timed.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex};

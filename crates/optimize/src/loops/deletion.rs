@@ -1,5 +1,5 @@
-//! Loop deletion: a counted loop with no side effects goes, if all that is used of it is the last values of its induction
-//! variables. Those are computed from its trip count.
+//! Loop deletion: a counted loop with no side effects goes, if all that is used of it is the last values of its
+//! induction variables. Those are computed from its trip count.
 
 use dagr_ir::{Binary, Block, Body, Op, Value};
 use rustc_hash::FxHashMap;

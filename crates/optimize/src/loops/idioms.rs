@@ -1,5 +1,5 @@
-//! Loop idiom recognition: a loop that fills memory with one byte, or copies between distinct objects, becomes a `memset`
-//! or a `memcpy` before it. Loop deletion then removes what is left.
+//! Loop idiom recognition: a loop that fills memory with one byte, or copies between distinct objects, becomes a
+//! `memset` or a `memcpy` before it. Loop deletion then removes what is left.
 
 use dagr_ir::{Binary, Block, Body, Cast, Flags, FunctionHints, IntPredicate, Intrinsic, Op, Type, Value};
 

@@ -8,8 +8,8 @@ use super::forest::{Loop, Loops};
 use crate::edit::Edit;
 use crate::function::Function;
 
-/// Gives a preheader to each loop that can have one, and returns the loops. A preheader that stays empty costs nothing, so
-/// a pass need not report it as a change.
+/// Gives a preheader to each loop that can have one, and returns the loops. A preheader that stays empty costs nothing,
+/// so a pass need not report it as a change.
 pub fn insert(function: &mut Function) -> Option<Loops> {
     let loops = Loops::find(function)?;
     let Function { body, cfg, .. } = function;

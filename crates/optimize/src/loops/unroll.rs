@@ -1,7 +1,7 @@
 //! Full loop unrolling: a loop with a small constant trip count becomes that many copies of its body.
 //!
-//! The counter is then a constant in each copy, so that SROA can split the arrays that it indexes. The copies keep their
-//! exit tests, which `simplify` folds. The loop itself stays for the last test, and so loses its back edge.
+//! The counter is then a constant in each copy, so that SROA can split the arrays that it indexes. The copies keep
+//! their exit tests, which `simplify` folds. The loop itself stays for the last test, and so loses its back edge.
 
 use dagr_ir::{Block, Body, HintsId, Op, Value};
 use rustc_hash::FxHashMap;

@@ -95,8 +95,8 @@ impl<'a> Copier<'a> {
         results.first().copied()
     }
 
-    /// Takes back the description of the call, and returns what the callee's parameters stand for. Adds any allocas that
-    /// it makes to `copies`.
+    /// Takes back the description of the call, and returns what the callee's parameters stand for. Adds any allocas
+    /// that it makes to `copies`.
     fn pass_arguments(&mut self, site: &CallSite, copies: &mut Values) -> Values {
         let call = self.builder.body.calls.pop().expect("the call has been described");
         let mut args = Values::from_slice(site.args());

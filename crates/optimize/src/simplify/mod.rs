@@ -1,8 +1,8 @@
 //! Simplification: rebuilds a function by copying it, in reverse postorder, through the [`Builder`].
 //!
-//! This one walk does the work of constant propagation, instruction combining, global value numbering, load forwarding and
-//! correlated value propagation, and never copies a block that a constant branch has cut off. It inlines a call by copying
-//! the callee in the same way, so a callee's dead code costs nothing, and what it returns is folded on at once.
+//! This one walk does the work of constant propagation, instruction combining, global value numbering, load forwarding
+//! and correlated value propagation, and never copies a block that a constant branch has cut off. It inlines a call by
+//! copying the callee in the same way, so a callee's dead code costs nothing, and what it returns is folded on at once.
 
 mod calls;
 mod frame;

@@ -1,5 +1,5 @@
-//! Reads and writes any bytes of an alloca that has been split, by loads and stores of its pieces. The instructions give
-//! what memory would have, in either byte order.
+//! Reads and writes any bytes of an alloca that has been split, by loads and stores of its pieces. The instructions
+//! give what memory would have, in either byte order.
 
 use dagr_ir::{Access, Align, Binary, Body, Cast, Flags, Op, Type, Types, Value};
 

@@ -1,8 +1,9 @@
-//! Scalar replacement of aggregates (SROA): splits an alloca whose address does not escape into pieces, and promotes those
-//! to SSA values.
+//! Scalar replacement of aggregates (SROA): splits an alloca whose address does not escape into pieces, and promotes
+//! those to SSA values.
 //!
-//! The declared type plays no part. The pieces follow from the byte ranges that are accessed, so structs, arrays and unions
-//! are all alike. An access that does not match a piece is made of shifts and masks, which `simplify` mostly folds away.
+//! The declared type plays no part. The pieces follow from the byte ranges that are accessed, so structs, arrays and
+//! unions are all alike. An access that does not match a piece is made of shifts and masks, which `simplify` mostly
+//! folds away.
 
 mod bits;
 mod debug_records;

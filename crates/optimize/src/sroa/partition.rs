@@ -1,7 +1,7 @@
 //! Decides where to cut each alloca, and what type each piece has.
 //!
-//! It is cut wherever an access starts or ends, except inside a pointer, a float or a vector. Allocas that are copied to each
-//! other are cut alike, so that the copy is one of values.
+//! It is cut wherever an access starts or ends, except inside a pointer, a float or a vector. Allocas that are copied
+//! to each other are cut alike, so that the copy is one of values.
 
 use dagr_ir::{Kind, Type, Types};
 

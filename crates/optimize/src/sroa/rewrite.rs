@@ -1,4 +1,5 @@
-//! Gives each piece an alloca, and rewrites the loads, the stores, the mem intrinsics and the lifetime markers of the old one.
+//! Gives each piece an alloca, and rewrites the loads, the stores, the mem intrinsics and the lifetime markers of the
+//! old one.
 
 use dagr_ir::{Align, Binary, Block, Body, Cast, Inst, Intrinsic, Op, Type, Types, Value};
 

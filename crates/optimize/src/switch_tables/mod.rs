@@ -1,7 +1,7 @@
 //! Switch to lookup table: a switch that only chooses among constants becomes a range check and a lookup.
 //!
-//! The tables that need only arithmetic are made by a pass like any other. An array needs a new global, so those are made
-//! in a step of their own, once the threads have finished.
+//! The tables that need only arithmetic are made by a pass like any other. An array needs a new global, so those are
+//! made in a step of their own, once the threads have finished.
 
 mod cases;
 mod columns;

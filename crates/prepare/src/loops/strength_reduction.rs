@@ -173,8 +173,9 @@ fn keeps_trip_count(
     if uses.bound.is_none() || scale % 2 == 1 {
         return true;
     }
-    // Multiples of an even number wrap early, so the loop might meet its bound too soon. But to get to the true bound it
-    // would have had to step through all of memory, and short strides cannot do that and touch only memory that is there.
+    // Multiples of an even number wrap early, so the loop might meet its bound too soon. But to get to the true bound
+    // it would have had to step through all of memory, and short strides cannot do that and touch only memory that is
+    // there.
     let body = &*editor.body;
     let max_stride = 1u64 << (editor.module.types.data_layout.pointer_bits / 2);
     let step = body.as_int(body.operands_of(variable.next)[1]).unwrap_or(0).unsigned_abs();

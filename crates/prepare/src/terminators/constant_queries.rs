@@ -1,7 +1,7 @@
 //! Constant folding of the branch conditions that depend on `llvm.is.constant` and `llvm.objectsize`.
 //!
-//! Programs rely on this even without optimization. The branch that is not taken may hold assembly that needs a constant,
-//! or call a function that does not exist.
+//! Programs rely on this even without optimization. The branch that is not taken may hold assembly that needs a
+//! constant, or call a function that does not exist.
 
 use dagr_ir::{Binary, Body, Cast, IntPredicate, Intrinsic, Op, Value};
 

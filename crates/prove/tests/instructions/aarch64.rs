@@ -7,7 +7,8 @@ use fastrand::Rng;
 
 const MAX_ATTEMPTS: usize = 5000;
 
-/// The description of an instruction says that it traps if it cannot encode an immediate, so this draws until it does not.
+/// The description of an instruction says that it traps if it cannot encode an immediate, so this draws until it does
+/// not.
 pub fn redraw_immediates(rng: &mut Rng, model: &Model, inst: &Inst, operands: &mut [Operand]) {
     let takes_symbol = inst.fields.iter().any(|field| field.name == "s" && field.allows("symbol"));
     for _ in 0..MAX_ATTEMPTS {

@@ -1,5 +1,5 @@
-//! Differential tests of what the descriptions say of each instruction: its encoding against GNU `as`, and its semantics
-//! against the processor or qemu.
+//! Differential tests of what the descriptions say of each instruction: its encoding against GNU `as`, and its
+//! semantics against the processor or qemu.
 
 mod aarch64;
 mod encodings;

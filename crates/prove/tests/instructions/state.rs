@@ -1,4 +1,5 @@
-//! The architectural state that an instruction runs in, as `runner.h` loads and saves it, and random states to test with.
+//! The architectural state that an instruction runs in, as `runner.h` loads and saves it, and random states to test
+//! with.
 
 use dagr_describe::{FieldKind, Inst, Model, Role, Ty};
 use dagr_formula::mask;

@@ -62,8 +62,8 @@ pub(super) fn use_inc_or_dec(function: &Function, inst: &mut Inst, live_flags: L
     }
 }
 
-/// Makes one `lea` of the copy that was just written and `inst`, if that is an addition or a small shift. The flags must
-/// be dead. Returns whether it did.
+/// Makes one `lea` of the copy that was just written and `inst`, if that is an addition or a small shift. The flags
+/// must be dead. Returns whether it did.
 #[inline]
 pub(super) fn convert_to_lea(out: &mut Writer, inst: Inst) -> bool {
     let lea = match inst.opcode {

@@ -9,8 +9,8 @@ use super::{Writer, types};
 
 const VERSIONS: u32 = 3;
 
-/// In a template, `NAME` is the function's name and `ATTRIBUTES` its random attributes. `{|text|}` is there or not, `OP`
-/// is an operation on integers, and `NUMBER` a constant.
+/// In a template, `NAME` is the function's name and `ATTRIBUTES` its random attributes. `{|text|}` is there or not,
+/// `OP` is an operation on integers, and `NUMBER` a constant.
 const TEMPLATES: [(&str, &str); 10] = [
     // It reads and writes in turn, so it matters whether its result overlaps its input.
     (

@@ -1,4 +1,5 @@
-//! Splits IR values into argument parts, each of which fills one register or one place on the stack, and joins them again.
+//! Splits IR values into argument parts, each of which fills one register or one place on the stack, and joins them
+//! again.
 
 use dagr_ir::{self as ir, Align, Convention, ParamAttributes, ParamFlags, Result, Type};
 use dagr_machine::{MAX_ARGUMENT_BYTES, RegSet};

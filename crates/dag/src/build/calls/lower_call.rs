@@ -206,8 +206,8 @@ impl FunctionBuilder<'_> {
         Ok(())
     }
 
-    /// Adds what the convention passes besides the arguments. A `musttail` call in a variadic function also forwards the
-    /// registers of the unnamed arguments.
+    /// Adds what the convention passes besides the arguments. A `musttail` call in a variadic function also forwards
+    /// the registers of the unnamed arguments.
     fn add_implicit_args(&mut self, args: &mut Parts, mut usage: Usage, is_musttail: bool) {
         let forwarded = if is_musttail { &self.abi.forwarded_registers[..] } else { &[] };
         usage.float_registers += forwarded.iter().filter(|part| !part.ty.is_int()).count() as u32;

@@ -63,8 +63,8 @@ impl FunctionBuilder<'_> {
         returns_result && forwards_sret
     }
 
-    /// Whether the callee leaves its result where the function's caller looks for it, and leaves nothing that would have
-    /// to be cleared away, as on a stack of float registers.
+    /// Whether the callee leaves its result where the function's caller looks for it, and leaves nothing that would
+    /// have to be cleared away, as on a stack of float registers.
     fn has_compatible_result(&mut self, call: Call, outgoing: &OutgoingCall, result: &CallResult) -> Result<bool> {
         let results = match result {
             CallResult::InRegisters(parts) => &parts[..],

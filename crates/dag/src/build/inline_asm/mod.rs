@@ -76,8 +76,8 @@ impl FunctionBuilder<'_> {
         Ok(clobbers)
     }
 
-    /// Takes the first alternative that can be satisfied, and tries them all again with memory if none can. The error is
-    /// that of the first attempt.
+    /// Takes the first alternative that can be satisfied, and tries them all again with memory if none can. The error
+    /// is that of the first attempt.
     fn find_plan(
         &mut self,
         operands: &[Operand],

@@ -1,4 +1,5 @@
-//! Pairs each constraint of inline assembly with its operand: an argument of the call, a member of its result, or a label.
+//! Pairs each constraint of inline assembly with its operand: an argument of the call, a member of its result, or a
+//! label.
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{self as ir, Call, Result, Type};

@@ -52,8 +52,8 @@ impl Planner<'_, '_> {
         Ok(self.plan)
     }
 
-    /// Sets aside the special registers that are named, before any is picked. The frame's registers cannot be clobbered,
-    /// so those that are named are saved.
+    /// Sets aside the special registers that are named, before any is picked. The frame's registers cannot be
+    /// clobbered, so those that are named are saved.
     fn reserve_named_registers(&mut self) {
         let frame_registers = self.frame_registers();
         let mut to_save = self.plan.clobbers.registers & frame_registers;
@@ -102,7 +102,8 @@ impl Planner<'_, '_> {
         self.operands[index].constraint.codes(self.alternative)
     }
 
-    /// What an operand's codes allow for a value of this type. The target's meaning of a code comes before the generic one.
+    /// What an operand's codes allow for a value of this type. The target's meaning of a code comes before the generic
+    /// one.
     fn choices(&self, index: usize, ty: Ty) -> Vec<Constrained> {
         let graph = &self.builder.graph;
         let any_number = Constrained::Signed(|_| true);

@@ -1,5 +1,5 @@
-//! Checks that the operands of inline assembly fit in the registers, which the register allocator takes for granted, and
-//! picks the registers that it cannot be left to pick.
+//! Checks that the operands of inline assembly fit in the registers, which the register allocator takes for granted,
+//! and picks the registers that it cannot be left to pick.
 
 use dagr_machine::{Class, Constraint, Isa, PReg, RegSet};
 use smallvec::SmallVec;

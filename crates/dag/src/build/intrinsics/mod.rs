@@ -111,7 +111,8 @@ impl FunctionBuilder<'_> {
         Ok(self.scalar_part_types(ty)?.into_iter().map(|part| self.graph.constant(part, bits)).collect())
     }
 
-    /// An intrinsic on scalars, or one lane of it. `from` is the type of the first argument, and `ty` that of the result.
+    /// An intrinsic on scalars, or one lane of it. `from` is the type of the first argument, and `ty` that of the
+    /// result.
     fn scalar_intrinsic(&mut self, intrinsic: Intrinsic, args: &[&Number], from: Type, ty: Type) -> Result<Number> {
         if ty.is_float() {
             Ok(self.float_intrinsic(intrinsic, args, ty))

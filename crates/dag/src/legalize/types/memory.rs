@@ -28,7 +28,8 @@ fn chunks(size: u64, widest: Ty, may_overlap: bool) -> impl Iterator<Item = (u64
 }
 
 impl TypeLegalizer<'_, '_> {
-    /// The lanes of a vector, or pieces of memory, as the bits of one integer. In big-endian order the first is highest.
+    /// The lanes of a vector, or pieces of memory, as the bits of one integer. In big-endian order the first is
+    /// highest.
     pub(crate) fn pack(&mut self, lanes: &[Number]) -> Number {
         let mut lanes: SmallVec<[Number; 4]> = lanes.iter().map(|lane| self.bits_of(lane)).collect();
         if self.graph.is_big_endian() {

@@ -1,6 +1,7 @@
 //! Every operation on floats that has a constrained form, in that form and the plain one, for every format.
 //!
-//! `tests/support/float_oracle.c` calls each function in each rounding mode, and works out the right values and exceptions.
+//! `tests/support/float_oracle.c` calls each function in each rounding mode, and works out the right values and
+//! exceptions.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;

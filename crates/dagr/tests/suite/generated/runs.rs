@@ -40,7 +40,8 @@ pub struct Runs {
 }
 
 impl Runs {
-    /// Calls `draw`, which gives `None` for undefined behaviour, until `wanted` runs are defined or that seems hopeless.
+    /// Calls `draw`, which gives `None` for undefined behaviour, until `wanted` runs are defined or that seems
+    /// hopeless.
     ///
     /// The redraws use a copy of the generator, so that what the oracle says does not change the functions that follow.
     pub fn draw(rng: &mut Rng, wanted: usize, mut draw: impl FnMut(&mut Rng) -> Option<Run>) -> Self {

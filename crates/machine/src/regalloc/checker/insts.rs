@@ -40,8 +40,8 @@ impl Checker<'_> {
         }
     }
 
-    /// The registers of the next instruction, if that is a call or an exit that passes no wide vector. It needs only their
-    /// low parts, even where a wide value stands for its own first lane.
+    /// The registers of the next instruction, if that is a call or an exit that passes no wide vector. It needs only
+    /// their low parts, even where a wide value stands for its own first lane.
     fn narrow_arguments_after(&self, cursor: &Cursor) -> RegSet {
         let function = self.allocated;
         let mut registers = RegSet::EMPTY;

@@ -1,5 +1,5 @@
-//! Canonicalizes address arithmetic. An address is either a constant offset from a pointer, or a pointer plus one scaled
-//! index, and the constant offset goes outermost. So neighbouring members and elements share a base.
+//! Canonicalizes address arithmetic. An address is either a constant offset from a pointer, or a pointer plus one
+//! scaled index, and the constant offset goes outermost. So neighbouring members and elements share a base.
 
 use dagr_ir::{Binary, Cast, Flags, Op, Value, sign_extend};
 

@@ -1,5 +1,5 @@
-//! Folds of structs, arrays and vectors as values. A small aggregate is loaded, stored and returned from an inlined call member by member,
-//! so that it is rarely left as a whole.
+//! Folds of structs, arrays and vectors as values. A small aggregate is loaded, stored and returned from an inlined
+//! call member by member, so that it is rarely left as a whole.
 
 use dagr_ir::{Flags, Op, Type, Value};
 use smallvec::SmallVec;

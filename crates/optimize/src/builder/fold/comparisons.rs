@@ -39,8 +39,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Makes one comparison of a lower and an upper bound on one value. With `are_inverted`, the result holds where either
-    /// condition does, and so outside the range.
+    /// Makes one comparison of a lower and an upper bound on one value. With `are_inverted`, the result holds where
+    /// either condition does, and so outside the range.
     ///
     /// It waits for the late stage, since less can be learned from the result than from the two.
     pub(super) fn fold_range_test(&mut self, conditions: [Value; 2], are_inverted: bool) -> Option<Value> {

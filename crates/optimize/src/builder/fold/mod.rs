@@ -1,5 +1,5 @@
-//! Instruction combining, as LLVM's InstCombine does it. Most folds are rules. Those here are about what no rule can speak
-//! of: pointers, aggregates, ranges, memory, and integers of unusual widths.
+//! Instruction combining, as LLVM's InstCombine does it. Most folds are rules. Those here are about what no rule can
+//! speak of: pointers, aggregates, ranges, memory, and integers of unusual widths.
 
 mod addresses;
 mod aggregates;

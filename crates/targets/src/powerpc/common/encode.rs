@@ -200,7 +200,8 @@ impl Condition {
     }
 }
 
-/// `isel` can only test for a bit that is set, so its values may change places. Its condition becomes that bit's number.
+/// `isel` can only test for a bit that is set, so its values may change places. Its condition becomes that bit's
+/// number.
 pub(crate) fn isel_operands(operands: &[Operand]) -> [Operand; 4] {
     let &[result, then, otherwise, code, ..] = operands else { unreachable!("`isel` has four operands") };
     let condition = Condition(number(code));

@@ -26,7 +26,8 @@ pub(super) const BASE_POINTER: PReg = R29;
 /// No register has anything above 32 bits to clear.
 pub(super) const ZERO_EXTEND_WORD: Option<Opcode> = None;
 
-/// For inline assembly: these put the low bits of the register `$1` in the field or the bit `$0` of the condition register.
+/// For inline assembly: these put the low bits of the register `$1` in the field or the bit `$0` of the condition
+/// register.
 pub(super) const MOVE_TO_FIELD: &str = "rotlwi $1, $1, 28-4*$0\n\tmtcrf 128>>$0, $1\n\trotlwi $1, $1, (4+4*$0)%32";
 pub(super) const MOVE_TO_CONDITION_BIT: &str =
     "rotlwi $1, $1, 31-$0\n\tmtcrf 128>>($0/4), $1\n\trotlwi $1, $1, (1+$0)%32";

@@ -24,7 +24,8 @@ pub(super) const BASE_POINTER: PReg = R30;
 /// Clears what a register has above 32 bits.
 pub(super) const ZERO_EXTEND_WORD: Option<Opcode> = Some(ZERO_EXTEND_I32);
 
-/// For inline assembly: these put the low bits of the register `$1` in the field or the bit `$0` of the condition register.
+/// For inline assembly: these put the low bits of the register `$1` in the field or the bit `$0` of the condition
+/// register.
 pub(super) const MOVE_TO_FIELD: &str = "rotldi $1, $1, 28-4*$0\n\tmtocrf 128>>$0, $1\n\trotldi $1, $1, (36+4*$0)%64";
 pub(super) const MOVE_TO_CONDITION_BIT: &str =
     "rotldi $1, $1, 31-$0\n\tmtocrf 128>>($0/4), $1\n\trotldi $1, $1, (33+$0)%64";

@@ -262,7 +262,8 @@ impl Encoding {
         }
     }
 
-    /// A VEX prefix stands for the mandatory prefix, the REX prefix and the escape bytes. It inverts R, X, B and `vvvv`.
+    /// A VEX prefix stands for the mandatory prefix, the REX prefix and the escape bytes. It inverts R, X, B and
+    /// `vvvv`.
     fn write_vex_prefix(&self, rex: u8, vvvv: u8, bytes: &mut Vec<u8>) {
         const MAP_0F: u8 = 1;
         let pp = match self.prefix {

@@ -80,7 +80,8 @@ pub fn census() -> Outcome {
     Ok(())
 }
 
-/// If chance is against the first attempt, more follow. Those leave `rng` alone, so that they do not change other cases.
+/// If chance is against the first attempt, more follow. Those leave `rng` alone, so that they do not change other
+/// cases.
 fn test_function(rng: &mut Rng, target: &Target, rule: &Rule, case: &Case) -> Result<TestFunction, Obstacle> {
     let is_final = |outcome: &Result<TestFunction, Obstacle>| match outcome {
         Ok(_) => true,

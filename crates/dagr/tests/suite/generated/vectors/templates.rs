@@ -1,5 +1,6 @@
-//! The templates of the operations on vectors. A template is instructions with `; ` between them, the last of which gives
-//! a vector of the operands' type. It stands for each way to choose among the words in braces, where `_` is a space.
+//! The templates of the operations on vectors. A template is instructions with `; ` between them, the last of which
+//! gives a vector of the operands' type. It stands for each way to choose among the words in braces, where `_` is a
+//! space.
 //!
 //! | Placeholder | Meaning |
 //! |---|---|

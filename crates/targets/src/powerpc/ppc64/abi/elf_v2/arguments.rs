@@ -3,8 +3,8 @@
 //! Every argument has a *home* in the caller's parameter save area, whose first eight words go with r3 to r10. The area
 //! exists only if some argument is in it, or the callee is variadic.
 //!
-//! With `fastcc` each bank of registers is filled by itself. Only `byval` arguments and those that find no register take
-//! room in the area, and a home says no more than which general register comes next.
+//! With `fastcc` each bank of registers is filled by itself. Only `byval` arguments and those that find no register
+//! take room in the area, and a home says no more than which general register comes next.
 
 use std::ops::Range;
 
