@@ -83,8 +83,8 @@ pub struct Global<'a> {
     pub is_excluded: bool,
     /// The linker keeps it for as long as it keeps this other global.
     pub associated: Option<Associated>,
-    /// The bytes before a function's entry. Bitcode has them in the body, so they are set once that has been read.
-    pub(crate) prefix: OnceLock<Vec<u8>>,
+    /// The words before a function's entry. Bitcode has them in the body, so they are set once that has been read.
+    pub(crate) prefix: OnceLock<Vec<u32>>,
     pub tls: Option<TlsModel>,
     pub align: Option<Align>,
     pub section: Option<Bytes<'a>>,
@@ -174,8 +174,8 @@ impl<'a> Global<'a> {
             && matches!(self.kind, GlobalKind::Variable { .. } | GlobalKind::Function(_))
     }
 
-    /// The bytes that go before a function's entry. Its body must have been read.
-    pub fn prefix(&self) -> &[u8] {
+    /// The words that go before a function's entry. Its body must have been read.
+    pub fn prefix(&self) -> &[u32] {
         self.prefix.get().map_or(&[], Vec::as_slice)
     }
 

@@ -53,7 +53,7 @@ impl Global<'_> {
     /// Records the operands of `!func_sanitize`.
     pub(crate) fn set_signature_prefix(&self, operands: &[i64]) -> Result<()> {
         let &[marker, type_hash] = operands else { fail!(self.at, "`!func_sanitize` needs two integers") };
-        self.prefix.get_or_init(|| [marker as u32, type_hash as u32].map(u32::to_le_bytes).concat());
+        self.prefix.get_or_init(|| vec![marker as u32, type_hash as u32]);
         Ok(())
     }
 }

@@ -6,6 +6,7 @@ use dagr_ir::{Global, GlobalId};
 use dagr_machine::{AsmPiece, Block, Cfi, Function, Inst, Layout, Opcode, Operand, PlacedBlock, Symbol};
 
 use super::directives::{Printer, personality_label};
+use crate::byte_order::bytes_of_words;
 use crate::context::Context;
 use crate::eh::encodings::{INDIRECT_PC_RELATIVE, PC_RELATIVE};
 use crate::eh::{lsda, needs_unwind_table, personality};
@@ -92,10 +93,10 @@ impl FunctionPrinter<'_> {
         let context = printer.context;
         let align = function_align(context, self.global);
         printer.switch_section(&Section::of_function(context, self.global), align)?;
-        let prefix = self.global.prefix();
+        let prefix = bytes_of_words(context.data_layout(), self.global.prefix());
         if !prefix.is_empty() {
             writeln!(printer.out, "\t.fill {},1,{}", padding(prefix.len(), align), context.format.code_fill)?;
-            printer.bytes(prefix)?;
+            printer.bytes(&prefix)?;
         }
         printer.declare(self.global, Some("function"))?;
         writeln!(printer.out, "{}:", printer.names.own())?;

@@ -5,6 +5,7 @@ use dagr_ir::{Global, GlobalId, MAX_NESTING, Result, fail, refuse};
 use dagr_machine::{Code, Symbol};
 
 use super::writer::{Location, Writer};
+use crate::byte_order::bytes_of_words;
 use crate::context::Context;
 use crate::definition::{Address, Data, Definition, MAX_OBJECT_BYTES};
 use crate::sections::{Section, function_align, padding, stored_size, variable_align};
@@ -79,10 +80,10 @@ impl<'a> Writer<'a> {
         let section = Section::of_function(self.context, global);
         let align = function_align(self.context, global).max(code.align.into());
         let fill = self.format.code_fill;
-        let prefix = global.prefix();
+        let prefix = bytes_of_words(self.context.data_layout(), global.prefix());
         if !prefix.is_empty() {
             let mut padded = vec![fill; padding(prefix.len(), align)];
-            padded.extend_from_slice(prefix);
+            padded.extend_from_slice(&prefix);
             self.append(section.clone(), &padded, align);
         }
         let start = if code.bytes.is_empty() {

@@ -152,8 +152,8 @@ impl Printer<'_> {
         if let Some(routine) = function.personality {
             text += &format!(" personality ptr {}", self.name(routine));
         }
-        if let (words @ [_, ..], _) = global.prefix().as_chunks() {
-            let operands = joined(words.iter().map(|&word| format!("i32 {}", i32::from_le_bytes(word))));
+        if !global.prefix().is_empty() {
+            let operands = joined(global.prefix().iter().map(|&word| format!("i32 {}", word as i32)));
             text += &format!(" !func_sanitize !{{{operands}}}");
         }
         text + " {"
