@@ -204,7 +204,8 @@ fn induction_of(body: &Body, entry_edge: Edge, back_edge: Edge, value: Value) ->
     const MAX_PARAMS: usize = 32;
     let params = body.params_of(back_edge.target);
     let ty = body[value].ty;
-    if !ty.is_scalar_pointer() && !(ty.is_scalar_int() && ty.bits() <= u64::BITS) {
+    let fits_a_word = ty.is_scalar_pointer() || (ty.is_scalar_int() && ty.bits() <= u64::BITS);
+    if !fits_a_word {
         return None;
     }
     let with_next = params.iter().zip(body.args_of(back_edge)).zip(body.args_of(entry_edge));
