@@ -55,7 +55,7 @@ pub fn complaint(contents: impl AsRef<[u8]>, flags: &[&str]) -> Outcome<String> 
 }
 
 fn bitcode_keeps_what_metadata_says_of_variables_and_selects() -> Outcome {
-    for (name, level) in [("assembly/variables.ll", "-O0"), ("assembly/loops.ll", "-O2")] {
+    for (name, level) in [("assembly/mem2reg.ll", "-O0"), ("assembly/loops.ll", "-O2")] {
         let module = tests_folder().join(name);
         let flags = [level, "-filetype=obj"];
         let (_folder, other) = file_with(format!("source_filename = \"m\"\n{}", fs::read_to_string(module)?))?;
@@ -196,7 +196,14 @@ fn every_pass_is_timed_and_printed() -> Outcome {
 
     let function_phases = &phases[..phases.len() - 2];
     let names: BTreeSet<&str> = passes.iter().chain(function_phases).map(String::as_str).collect();
-    assert_eq!(names, dagr::print_after_names().collect());
+    let all_names: BTreeSet<&str> = dagr::print_after_names().collect();
+    assert!(names.is_subset(&all_names), "{names:?}");
+
+    // The other names are the optimizer's.
+    let timed = text(&succeed(dagr().args(["-optimize", "-time-passes"]).arg(&path))?.stderr);
+    for name in all_names.difference(&names) {
+        assert!(timed.contains(&format!("  optimize  {name} ")), "{name} is not timed:\n{timed}");
+    }
     for level in ["-O0", "-O2"] {
         let flags = names.iter().map(|name| format!("-print-after={name}"));
         let printed = text(&succeed(dagr().args([level, "-verify"]).args(flags).arg(&path))?.stderr);
