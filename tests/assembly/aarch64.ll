@@ -108,3 +108,12 @@ define void @inreg_makes_sret_ordinary(i64 %first, ptr inreg sret(i64) %result) 
   ret void
 }
 ; > str x0, [x1]; mov x0, x1; ret
+
+; The extension has another user, so it stays, but the rotation does not wait for it.
+define i64 @rotate_by_shared_word(i64 %x, i32 %n, ptr %out) {
+  %count = zext i32 %n to i64
+  store i64 %count, ptr %out
+  %r = call i64 @llvm.fshl.i64(i64 %x, i64 %x, i64 %count)
+  ret i64 %r
+}
+; > mov w8, w1; str x8, [x2]; sub w8, wzr, w1; ror x0, x0, x8; ret

@@ -99,3 +99,12 @@ define void @probed_and_without_toc() "probe-stack"="inline-asm" "target-cpu"="p
 
 declare void @far(ptr)
 declare i32 @llvm.bswap.i32(i32)
+
+; The extension has another user, so it stays, but the rotation does not wait for it.
+define i64 @rotate_by_shared_word(i64 %x, i32 %n, ptr %out) {
+  %count = zext i32 %n to i64
+  store i64 %count, ptr %out
+  %r = call i64 @llvm.fshl.i64(i64 %x, i64 %x, i64 %count)
+  ret i64 %r
+}
+; > clrldi 6, 4, 32; std 6, 0(5); rotld 3, 3, 4; blr
