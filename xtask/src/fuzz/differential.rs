@@ -195,7 +195,7 @@ impl Tester {
     fn link_and_run(&self, inputs: &[PathBuf], target: &Target, seconds: u32) -> Outcome {
         let program = self.path("program");
         let mut linker = Command::new(format!("{}-gcc", target.triple));
-        run_step("it does not link", linker.args(inputs).args(["-lm", "-o"]).arg(&program))?;
+        run_step("it does not link", linker.args(inputs).args(target.link_inputs).args(["-lm", "-o"]).arg(&program))?;
         run_step("the program fails", with_time_limit(seconds).args(target.emulator).arg(program))
     }
 }

@@ -123,9 +123,11 @@ pub fn program(rng: &mut Rng, subject: Subject) -> String {
     if subject == Subject::Optimizer {
         text += &helpers::definitions(rng);
     }
+    // A 32-bit target's libgcc has nothing for wider lanes, so only such a program can be compared there.
+    let has_narrow_lanes = subject == Subject::CodeGenerator && rng.u8(..3) == 0;
     let mut signatures: Vec<Signature> = Vec::new();
     for index in 0..FUNCTIONS {
-        let (signature, palette) = signature(rng, subject, index, &signatures);
+        let (signature, palette) = signature(rng, subject, has_narrow_lanes, index, &signatures);
         Writer::new(rng, &mut text, &signature, &signatures, palette).function();
         signatures.push(signature);
     }
@@ -134,11 +136,22 @@ pub fn program(rng: &mut Rng, subject: Subject) -> String {
     text
 }
 
-fn signature(rng: &mut Rng, subject: Subject, index: usize, earlier: &[Signature]) -> (Signature, Vec<Type>) {
+fn signature(
+    rng: &mut Rng,
+    subject: Subject,
+    has_narrow_lanes: bool,
+    index: usize,
+    earlier: &[Signature],
+) -> (Signature, Vec<Type>) {
     let is_peer = subject == Subject::CodeGenerator && (index == 1 || index == FUNCTIONS / 2);
     let is_plain = is_peer || rng.u8(..3) == 0;
     let has_only_scalars = subject == Subject::Optimizer && rng.u8(..4) != 0;
-    let palette = if has_only_scalars { Type::scalar_palette(rng) } else { Type::palette(rng, is_plain) };
+    let mut palette = if has_only_scalars { Type::scalar_palette(rng) } else { Type::palette(rng, is_plain) };
+    if has_narrow_lanes {
+        for ty in &mut palette {
+            ty.lane = ty.lane.narrowed();
+        }
+    }
     let any_type = |rng: &mut Rng| palette[rng.usize(..palette.len())];
     let max_params = [3, 8, 24][rng.usize(..3)];
     let mut params = Vec::new();

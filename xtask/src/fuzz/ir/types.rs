@@ -32,6 +32,14 @@ impl Lane {
         bits
     }
 
+    /// The nearest lane that has at most 64 bits, and that needs no libcall of a 32-bit target's that libgcc lacks.
+    pub fn narrowed(self) -> Self {
+        match self {
+            Self::Int(bits) => Self::Int(bits.min(64)),
+            Self::Float(bits) => Self::Float(bits.clamp(32, 64)),
+        }
+    }
+
     /// The width of a float's fraction, and the bias of its exponent.
     pub fn format(self) -> (u32, u32) {
         match self.bits() {
