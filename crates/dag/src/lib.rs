@@ -10,6 +10,7 @@
 //! | [`OperationLegalizer`] | `legalize/operations` | Rebuilds the graph, and expands the operations that the target lacks |
 //! | `ShufflePlanner` | `shuffle` | Lowers a shuffle to instructions |
 //! | [`Selector`] | `select` | Selects instructions, and schedules them |
+//! | [`VectorCosts`] | `costs` | Tells the optimizer what all this makes of an operation on vectors |
 //!
 //! Whatever makes nodes holds a [`Combiner`], in a variable named `graph`. It reaches the type legalizer as
 //! `graph.types()`, and call lowering as `graph.calls()`.
@@ -18,6 +19,7 @@ mod build;
 mod calls;
 mod combine;
 mod constraint;
+mod costs;
 mod graph;
 mod legalize;
 mod matcher;
@@ -32,6 +34,7 @@ pub use build::Builder;
 
 pub use combine::{Combiner, CombinerState, Rewrites};
 pub use constraint::*;
+pub use costs::{Operand, VectorCosts};
 pub use graph::{BlockData, Edge, Graph, Known, Link, Node, Op, Sketch, Ty, Value, Values, print_sketch};
 pub use legalize::OperationLegalizer;
 pub use options::Options;

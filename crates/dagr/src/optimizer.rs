@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 
+use dagr_dag::VectorCosts;
 use dagr_ir::{Body, GlobalId, Op, Span};
 use dagr_machine::Features;
 use dagr_optimize::{Failure, Host, InliningDecision, Optimized, Settings};
@@ -112,6 +113,10 @@ impl Compiler<'_> {
 impl Host for Compiler<'_> {
     fn has_features_of(&self, caller: GlobalId, callee: GlobalId) -> bool {
         self.features_of(caller).zip(self.features_of(callee)).is_some_and(|(own, needed)| own.includes(needed))
+    }
+
+    fn vector_target(&self, function: GlobalId) -> Option<VectorCosts> {
+        VectorCosts::new(self.job.target.isa.facts(), self.features_of(function)?)
     }
 
     fn after_pass(&self, module: &dagr_ir::Module, function: GlobalId, pass: &'static str, body: &Body) {

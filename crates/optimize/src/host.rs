@@ -1,5 +1,6 @@
 //! What the optimizer asks of the compiler that runs it, and tells it.
 
+use dagr_dag::VectorCosts;
 use dagr_ir::{Body, GlobalId, Module};
 
 /// The compiler around the optimizer. Several threads call it at once.
@@ -7,6 +8,9 @@ pub trait Host: Sync {
     /// Whether the caller may use every feature of the processor that the callee may. It is asked only if their
     /// attributes name different ones.
     fn has_features_of(&self, caller: GlobalId, callee: GlobalId) -> bool;
+
+    /// The widths and costs of vectors with a function's features, or `None` if the target has no vector registers.
+    fn vector_target(&self, function: GlobalId) -> Option<VectorCosts>;
 
     /// Is told of each pass after it has had its turn on a function, even if it had no cause to run. The module is the
     /// one that is being optimized, which alone has the types and the hints that the body refers to.

@@ -2,13 +2,14 @@
 //!
 //! A file starts with `; passes: a, b`, or with `; passes: all`. The `; >` lines after a function are its body after
 //! those passes, or the one word `unchanged` or `removed`. With `BLESS=1`, the files are given the lines that are
-//! found.
+//! found. Only a file with a line such as `; vectors: x86_64-linux-gnu x86-64-v3` has vector registers.
 
 use std::collections::HashMap;
 use std::path::Path;
 use std::process::ExitCode;
 use std::{env, fs};
 
+use dagr_dag::VectorCosts;
 use dagr_ir::{Body, ByteOrder, DataLayout, GlobalId, Input, Module, ModulePrinter, Reader};
 use dagr_optimize::{Host, Pass, Settings, optimize};
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -36,11 +37,29 @@ fn main() -> ExitCode {
 }
 
 /// Functions that name different features lack each other's.
-struct TestHost;
+struct TestHost {
+    vectors: Option<VectorCosts>,
+}
+
+impl TestHost {
+    fn new(source: &str) -> Result<Self, Failed> {
+        let Some(line) = source.lines().find_map(|line| line.strip_prefix("; vectors: ")) else {
+            return Ok(Self { vectors: None });
+        };
+        let (triple, processor) = line.split_once(' ').ok_or("a triple and a processor must be named")?;
+        let isa = dagr_targets::find(triple).ok_or("the triple is unknown")?.isa;
+        let features = isa.processor(processor).map_err(|_| "the processor is unknown")?;
+        Ok(Self { vectors: VectorCosts::new(isa.facts(), features) })
+    }
+}
 
 impl Host for TestHost {
     fn has_features_of(&self, _caller: GlobalId, _callee: GlobalId) -> bool {
         false
+    }
+
+    fn vector_target(&self, _function: GlobalId) -> Option<VectorCosts> {
+        self.vectors
     }
 }
 
@@ -105,7 +124,8 @@ fn run_passes(source: &str) -> Result<HashMap<String, Vec<String>>, Failed> {
     let layout = if is_big_endian { DataLayout::new(32, 32, ByteOrder::Big) } else { DataLayout::LITTLE_ENDIAN_64 };
     let original = input.read_declarations(layout).map_err(describe)?;
     let mut module = original.clone();
-    let optimized = optimize(&mut module, &settings(source)?, &TestHost).map_err(|failure| format!("{failure:?}"))?;
+    let host = TestHost::new(source)?;
+    let optimized = optimize(&mut module, &settings(source)?, &host).map_err(|failure| format!("{failure:?}"))?;
 
     let mut results = HashMap::new();
     for (id, global) in &original.globals {

@@ -14,7 +14,7 @@ mod function_attributes;
 mod inline_asm;
 mod intrinsics;
 mod memory;
-mod opcodes;
+pub(crate) mod opcodes;
 mod operations;
 mod strict_floats;
 mod terminators;

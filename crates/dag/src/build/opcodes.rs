@@ -5,7 +5,7 @@ use dagr_ir::{Binary, FloatPredicate, IntPredicate, Intrinsic};
 use crate::Op;
 
 #[inline]
-pub(super) fn binary_op(op: Binary) -> Op {
+pub(crate) fn binary_op(op: Binary) -> Op {
     match op {
         Binary::Add => Op::ADD,
         Binary::Sub => Op::SUB,
@@ -29,7 +29,7 @@ pub(super) fn binary_op(op: Binary) -> Op {
 }
 
 #[inline]
-pub(super) fn comparison_op(predicate: IntPredicate) -> Op {
+pub(crate) fn comparison_op(predicate: IntPredicate) -> Op {
     match predicate {
         IntPredicate::Eq => Op::EQ,
         IntPredicate::Ne => Op::NE,
@@ -44,14 +44,14 @@ pub(super) fn comparison_op(predicate: IntPredicate) -> Op {
     }
 }
 
-pub(super) enum FloatComparison {
+pub(crate) enum FloatComparison {
     Direct(Op),
     /// The node takes the operands in the other order.
     Swapped(Op),
     Constant(bool),
 }
 
-pub(super) fn float_comparison(predicate: FloatPredicate) -> FloatComparison {
+pub(crate) fn float_comparison(predicate: FloatPredicate) -> FloatComparison {
     use FloatComparison::{Constant, Direct, Swapped};
     match predicate {
         FloatPredicate::False => Constant(false),
@@ -74,7 +74,7 @@ pub(super) fn float_comparison(predicate: FloatPredicate) -> FloatComparison {
 }
 
 /// The node that an intrinsic is, or that stands for one step of it.
-pub(super) fn intrinsic_op(intrinsic: Intrinsic) -> Option<Op> {
+pub(crate) fn intrinsic_op(intrinsic: Intrinsic) -> Option<Op> {
     use Intrinsic::*;
     Some(match intrinsic {
         SMin | ReduceSMin => Op::SMIN,
