@@ -39,7 +39,6 @@ mod merge_comparisons;
 mod passes;
 mod redundant_params;
 mod rules;
-mod sequence;
 mod simplify;
 mod simplify_cfg;
 mod sink;
@@ -48,6 +47,8 @@ mod summary;
 mod switch_tables;
 mod tail_calls;
 mod tail_recursion;
+
+use dagr_prepare::sequence;
 
 pub use self::driver::{Failure, Optimized, Settings, Timings, optimize};
 pub use self::host::{Host, InliningDecision};

@@ -7,5 +7,6 @@ pub mod effects;
 pub mod evaluate;
 pub mod objects;
 pub mod pointers;
-pub mod range;
 pub mod survey;
+
+pub use dagr_prepare::range;

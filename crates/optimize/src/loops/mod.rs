@@ -4,7 +4,6 @@ pub mod deletion;
 mod first_iteration;
 mod forest;
 pub mod idioms;
-mod induction;
 pub mod licm;
 mod preheaders;
 pub mod rotate;

@@ -4,10 +4,10 @@
 //! their exit tests, which `simplify` folds. The loop itself stays for the last test, and so loses its back edge.
 
 use dagr_ir::{Block, Body, HintsId, Op, Value};
+use dagr_prepare::{Definitions, ScalarEvolution};
 use rustc_hash::FxHashMap;
 
 use super::forest::Loop;
-use super::induction::{CountedLoop, Definitions};
 use super::preheaders;
 use crate::analysis::cost::inst_cost;
 use crate::context::Context;
@@ -26,7 +26,10 @@ const COUNTING_COST: u32 = 3;
 const GROWTH_ALLOWANCE: usize = 4000;
 
 struct Unrolling {
-    counted: CountedLoop,
+    preheader: Block,
+    /// The block whose test ends the loop, and which of its edges leaves.
+    test_block: Block,
+    exit_position: usize,
     blocks: Vec<Block>,
     copies: u32,
 }
@@ -36,7 +39,7 @@ pub fn run(cx: Context, function: &mut Function) -> bool {
         return false;
     }
     let Some(loops) = preheaders::insert(function) else { return false };
-    let definitions = Definitions::of(function);
+    let definitions = loops.definitions(function);
     let body = &function.body;
     let mut budget = GROWTH_ALLOWANCE + function.insts().count();
     let mut unrollings = Vec::new();
@@ -63,10 +66,16 @@ pub fn run(cx: Context, function: &mut Function) -> bool {
 }
 
 fn plan(cx: Context, body: &Body, definitions: &Definitions, this: Loop) -> Option<Unrolling> {
-    let counted = CountedLoop::find(body, definitions, this)?;
-    let copies = counted.constant_count(body, MAX_TRIP_COUNT)?;
-    let insts = || this.blocks().flat_map(|block| body.insts_of(block).iter().copied());
-    let latch = body.terminator(this.block(this.latches()[0]));
+    let preheader = this.preheader(body)?;
+    if !this.is_innermost() {
+        return None;
+    }
+    let scev = ScalarEvolution::new(body, definitions, this, cx.layout())?;
+    let counts = scev.exits().iter().filter_map(|exit| Some((exit.count.as_ref()?.constant()?, exit)));
+    let (copies, exit) = counts.min_by_key(|&(count, _)| count)?;
+    let copies = u32::try_from(copies).ok().filter(|&copies| copies <= MAX_TRIP_COUNT)?;
+    let insts = || this.insts(body);
+    let latch = body.terminator(scev.latch);
     let threshold = match cx.module.hints(body[latch].hints).loop_hints.unroll {
         Some(false) => return None,
         Some(true) => HINTED_THRESHOLD,
@@ -78,7 +87,13 @@ fn plan(cx: Context, body: &Body, definitions: &Definitions, this: Loop) -> Opti
     if cost.saturating_mul(copies) > threshold || !this.blocks().all(|block| can_duplicate(body, block)) {
         return None;
     }
-    Some(Unrolling { counted, blocks: this.blocks().collect(), copies })
+    Some(Unrolling {
+        preheader,
+        test_block: exit.block,
+        exit_position: exit.position,
+        blocks: this.blocks().collect(),
+        copies,
+    })
 }
 
 fn indexes_alloca(body: &Body, inst: Value) -> bool {
@@ -90,7 +105,8 @@ fn indexes_alloca(body: &Body, inst: Value) -> bool {
 
 /// Peels the iterations off from the last to the first, so that each copy has the next one to lead to.
 fn unroll(body: &mut Body, duplicator: &mut Duplicator, unrolling: &Unrolling) {
-    let CountedLoop { preheader, header, test_block, exit_position, .. } = unrolling.counted;
+    let Unrolling { preheader, test_block, exit_position, .. } = *unrolling;
+    let header = unrolling.blocks[0];
     let mut next_header = header;
     for _ in 0..unrolling.copies {
         let copies: FxHashMap<_, _> =

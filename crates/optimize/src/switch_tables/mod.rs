@@ -122,7 +122,7 @@ impl Lookup {
     /// `arrays` has the global of each column that is an array.
     fn emit(&self, module: &Module, body: &mut Body, arrays: &[GlobalId]) {
         let Mapping { key, lowest, target, ref rows, default, .. } = self.mapping;
-        let mut code = Sequence::new(body, self.block);
+        let mut code = Sequence::new(body, self.block, module.types.data_layout);
         let row = code.with_constant(Binary::Add, key, lowest.wrapping_neg());
 
         let mut lookup_block = self.block;

@@ -12,17 +12,19 @@ exit:
   ret i32 %next
 }
 ; > b0:
-; >   %v2 = add i32 %v0, 1
-; >   %v3 = sub i32 %v1, %v2
-; >   %v4 = icmp slt i32 %v2, %v1
-; >   %v5 = select i1 %v4, i32 %v3, i32 0
-; >   %v6 = zext i32 %v5 to i64
-; >   %v7 = add i64 %v6, 1
-; >   %v8 = trunc i64 %v7 to i32
-; >   %v9 = add i32 %v0, %v8
+; >   %v2 = sub i32 %v1, %v0
+; >   %v3 = add i32 %v2, -2
+; >   %v4 = zext i32 %v3 to i64
+; >   %v5 = add i32 %v0, 1
+; >   %v6 = icmp slt i32 %v5, %v1
+; >   %v7 = add i64 %v4, 1
+; >   %v8 = select i1 %v6, i64 %v7, i64 0
+; >   %v9 = add i32 %v0, 1
+; >   %v10 = trunc i64 %v8 to i32
+; >   %v11 = add i32 %v9, %v10
 ; >   br label %b1
 ; > b1:
-; >   ret i32 %v9
+; >   ret i32 %v11
 
 define void @may_never_end(i32 %n) {
 entry:

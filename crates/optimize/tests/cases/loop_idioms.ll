@@ -17,11 +17,13 @@ exit:
   ret void
 }
 ; > b0:
-; >   %v2 = icmp sgt i32 %v1, 0
-; >   %v3 = select i1 %v2, i32 %v1, i32 0
-; >   %v4 = zext i32 %v3 to i64
-; >   %v5 = shl i64 %v4, 1
-; >   call void @llvm.memset(ptr %v0, i8 1, i64 %v5, i1 false)
+; >   %v2 = add i32 %v1, -1
+; >   %v3 = zext i32 %v2 to i64
+; >   %v4 = icmp sgt i32 %v1, 0
+; >   %v5 = add i64 %v3, 1
+; >   %v6 = select i1 %v4, i64 %v5, i64 0
+; >   %v7 = shl i64 %v6, 1
+; >   call void @llvm.memset(ptr %v0, i8 1, i64 %v7, i1 false)
 ; >   ret void
 
 define void @fills_by_pointer(ptr %p, ptr %end) {
@@ -37,10 +39,10 @@ exit:
   ret void
 }
 ; > b0:
-; >   %v2 = ptrtoint ptr %v0 to i64
-; >   %v3 = ptrtoint ptr %v1 to i64
-; >   %v4 = add i64 %v2, 8
-; >   %v5 = sub i64 %v3, %v4
+; >   %v2 = ptrtoint ptr %v1 to i64
+; >   %v3 = ptrtoint ptr %v0 to i64
+; >   %v4 = sub i64 %v2, %v3
+; >   %v5 = add i64 %v4, -8
 ; >   %v6 = and i64 %v5, -8
 ; >   %v7 = add i64 %v6, 8
 ; >   call void @llvm.memset(ptr %v0, i8 0, i64 %v7, i1 false)

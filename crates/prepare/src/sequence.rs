@@ -1,26 +1,43 @@
 //! A straight run of new instructions, for a pass that computes something at the end of a block.
 
-use dagr_ir::{Binary, Block, Body, Cast, Op, Type, Value};
-
-use crate::edit::Edit;
+use dagr_ir::{Binary, Block, Body, Cast, DataLayout, Intrinsic, Op, Span, Type, Value};
 
 pub struct Sequence<'a> {
     pub body: &'a mut Body,
     insts: Vec<Value>,
     pub at: u32,
+    /// The integer that is as wide as a pointer.
+    pub index_type: Type,
 }
 
 impl<'a> Sequence<'a> {
     /// The instructions take the location of this block's terminator.
-    pub fn new(body: &'a mut Body, block: Block) -> Self {
+    pub fn new(body: &'a mut Body, block: Block, layout: DataLayout) -> Self {
         let at = body[body.terminator(block)].at;
-        Self { body, insts: Vec::new(), at }
+        Self { body, insts: Vec::new(), at, index_type: layout.index_type() }
     }
 
     /// Puts the instructions so far before a block's terminator.
     pub fn flush(&mut self, block: Block) {
-        self.body.insert_before_terminator(block, &self.insts);
-        self.insts.clear();
+        let old = self.body.blocks[block].insts.range();
+        let terminator = self.body.terminator(block);
+        let order = &mut self.body.order;
+        let start = order.len();
+        order.extend_from_within(old.start..old.end - 1);
+        order.append(&mut self.insts);
+        order.push(terminator);
+        self.body.blocks[block].insts = Span::new(start, order.len());
+    }
+
+    /// Rebuilds a block. `before` may add instructions in front of each of its own, whose location they take.
+    pub fn weave(&mut self, block: Block, mut before: impl FnMut(&mut Self, Value)) {
+        for position in self.body.blocks[block].insts.range() {
+            let inst = self.body.order[position];
+            self.at = self.body[inst].at;
+            before(self, inst);
+            self.insts.push(inst);
+        }
+        self.body.blocks[block].insts = Span::append(&mut self.body.order, self.insts.drain(..));
     }
 
     pub fn push(&mut self, inst: Value) {
@@ -56,6 +73,16 @@ impl<'a> Sequence<'a> {
             return value;
         }
         self.add(Op::Cast(if from.bits() > ty.bits() { Cast::Trunc } else { extension }), ty, &[value])
+    }
+
+    /// A call of an intrinsic whose result has the type of its first argument. The module need not declare it.
+    pub fn intrinsic(&mut self, intrinsic: Intrinsic, args: &[Value]) -> Value {
+        let no_declaration = self.body.constant(Op::Undefined, Type::PTR, 0);
+        self.add(Op::Intrinsic(intrinsic), self.body[args[0]].ty, &[args, &[no_declaration]].concat())
+    }
+
+    pub fn offset_address(&mut self, base: Value, offset: i64) -> Value {
+        if offset == 0 { base } else { self.add(Op::Address(offset), self.body[base].ty, &[base]) }
     }
 
     /// `base + index * scale`. The index is as wide as a pointer.
