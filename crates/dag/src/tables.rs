@@ -16,6 +16,8 @@ pub struct Tables {
     pub terms: &'static [Term],
     /// The preferred ones first.
     pub permuters: &'static [Permuter],
+    /// Those of each byte of a result.
+    pub providers: &'static [Providers; 32],
     pub rule_names: &'static [&'static str],
     /// For each rule, a line with its place, one with the reason if it is not proved, its text, and a zero byte.
     pub rule_notes: &'static str,
@@ -41,11 +43,17 @@ pub struct Permuter {
     pub bytes: u32,
     pub inputs: usize,
     pub selection: Selection,
-    /// For each byte of the result, the set of all that it can be.
-    pub reach: [u128; 32],
+    /// Its result has 32 bytes.
+    pub is_wide: bool,
+    /// For each byte of the result, the size of the aligned runs of choices over which it stays the same. A search skips
+    /// the rest of a run that has a wrong byte.
+    pub strides: [u16; 32],
     /// What it does for each value of its last operand.
     pub choices: &'static [(u8, [u8; 32])],
 }
+
+/// For each value that a byte of a shuffle can have, the set of the permuters that can give it, by their indices.
+pub type Providers = [u128; 66];
 
 /// What tells an instruction how to permute.
 #[derive(Clone, Copy, PartialEq, Eq)]

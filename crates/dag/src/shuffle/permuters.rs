@@ -1,14 +1,15 @@
 //! Looks up which instruction does a shuffle, in the table of what each permutes.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use crate::Graph;
 use crate::graph::{ANY, Bytes, SECOND, ZERO};
-use crate::tables::{Permuter, Selection};
+use crate::tables::{Permuter, Providers, Selection};
 
-/// As sets of the values in a mask: the bytes of the first operand, and those in the upper half of either.
-const WHOLE_OPERAND: u128 = 0xffff_ffff;
-const UPPER_HALVES: u128 = 0xffff_0000_ffff_0000;
+/// This bit is set in the number of a byte in the upper half of a register, and in no other value of a mask.
+const UPPER_HALF: u8 = 16;
 
 /// A shuffle that is to be lowered.
 #[derive(Clone, Copy)]
@@ -16,11 +17,13 @@ pub(crate) struct ShuffleMask {
     pub mask: Bytes,
     /// The size of the registers that it needs.
     pub bytes: u32,
-    /// The set of the values in its mask.
-    sources: u128,
+    /// Whether it takes bytes from each kind of [`Input`].
+    uses: [bool; 3],
+    /// The set of the bytes that matter.
+    wanted: u32,
 }
 
-/// What an instruction gets as an operand.
+/// What an instruction gets as an operand. They are in the order of their values in a mask.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Input {
     First,
@@ -44,24 +47,40 @@ pub(super) type LastStep = (Step, [ShuffleMask; 2]);
 pub(crate) struct PlanCache(pub(super) FxHashMap<(Bytes, u64), Option<LastStep>>);
 
 impl ShuffleMask {
+    /// No byte matters.
+    pub(super) const EMPTY: Self = Self { mask: [ANY; 32], bytes: 16, uses: [false; 3], wanted: 0 };
+
     pub fn new(mask: Bytes) -> Self {
-        let sources = mask.iter().fold(0u128, |set, source| set | 1 << source);
-        let is_wide = sources & UPPER_HALVES != 0 || mask[16..] != [ANY; 16];
-        Self { mask, bytes: if is_wide { 32 } else { 16 }, sources }
+        let mut shuffle = Self::EMPTY;
+        for (at, source) in (0..).zip(mask).filter(|&(_, source)| source != ANY) {
+            shuffle.want(at, source);
+        }
+        shuffle
+    }
+
+    /// Gives a source to a byte that did not matter.
+    #[inline]
+    pub(super) fn want(&mut self, at: u8, source: u8) {
+        self.mask[usize::from(at)] = source;
+        self.wanted |= 1 << at;
+        self.uses[usize::from(source / SECOND)] = true;
+        if (at | source) & UPPER_HALF != 0 {
+            self.bytes = 32;
+        }
     }
 
     pub(super) fn uses(&self, input: Input) -> bool {
-        let sources = match input {
-            Input::First => WHOLE_OPERAND,
-            Input::Second => WHOLE_OPERAND << SECOND,
-            Input::Zeros => 1 << ZERO,
-        };
-        self.sources & sources != 0
+        self.uses[input as usize]
     }
 
-    /// The bytes that matter, each with its source.
+    /// The bytes that matter, each with its source, from the highest down.
     pub fn wanted(&self) -> impl Iterator<Item = (u8, u8)> {
-        (0..).zip(self.mask).filter(|&(_, source)| source != ANY)
+        let mut rest = self.wanted;
+        std::iter::from_fn(move || {
+            let at = rest.checked_ilog2()?;
+            rest ^= 1 << at;
+            Some((at as u8, self.mask[at as usize]))
+        })
     }
 
     /// Whether one operand will do as it is.
@@ -73,37 +92,36 @@ impl ShuffleMask {
     pub fn map(&self, mut change: impl FnMut(u8, u8) -> u8) -> Self {
         Self::new(std::array::from_fn(|at| if self.mask[at] == ANY { ANY } else { change(at as u8, self.mask[at]) }))
     }
+}
 
-    /// For each byte, the set of an instruction's sources that would do.
-    fn acceptable(&self, inputs: [Input; 2]) -> [u128; 32] {
-        self.mask.map(|source| {
-            if source == ANY {
-                return u128::MAX;
-            }
-            let mut set = if source == ZERO { 1 << ZERO } else { 0 };
-            for (start, input) in [0, SECOND].into_iter().zip(inputs) {
-                if source == ZERO && input == Input::Zeros {
-                    set |= WHOLE_OPERAND << start;
-                } else if source < ZERO && source / SECOND == input as u8 {
-                    set |= 1 << (start + source % SECOND);
-                }
-            }
-            set
-        })
+/// The source of a shuffle that a source of an instruction stands for, given the instruction's operands.
+fn resolve(source: u8, inputs: [Input; 2]) -> u8 {
+    match inputs.get(usize::from(source / SECOND)) {
+        Some(Input::Zeros) => ZERO,
+        Some(&input) => input as u8 * SECOND + source % SECOND,
+        None => source,
     }
 }
 
-/// What makes an instruction give acceptable bytes.
-fn selector(permuter: &Permuter, acceptable: &[u128; 32]) -> Option<Bytes> {
-    if permuter.reach.iter().zip(acceptable).any(|(reach, acceptable)| reach & acceptable == 0) {
-        return None;
+/// The first of an instruction's choices that gives the wanted bytes in this range.
+fn first_choice(permuter: &Permuter, shuffle: &ShuffleMask, inputs: [Input; 2], range: Range<u8>) -> Option<u8> {
+    let mut index = 0;
+    loop {
+        let (selector, permutation) = permuter.choices.get(index)?;
+        let is_wrong =
+            |&(at, source): &(u8, u8)| range.contains(&at) && resolve(permutation[usize::from(at)], inputs) != source;
+        let Some((at, _)) = shuffle.wanted().find(is_wrong) else { return Some(*selector) };
+        index = (index + 1).next_multiple_of(permuter.strides[usize::from(at)].into());
     }
-    let size = permuter.bytes as usize;
+}
+
+/// What makes an instruction do the shuffle.
+fn selector(permuter: &Permuter, shuffle: &ShuffleMask, inputs: [Input; 2]) -> Option<Bytes> {
+    let size = permuter.bytes as u8;
     let mut selector = [0; 32];
-    let width = if let Selection::Control(width) = permuter.selection { width } else { size };
-    for start in (0..size).step_by(width) {
-        let fits = |(_, bytes): &&(u8, Bytes)| (start..start + width).all(|at| acceptable[at] >> bytes[at] & 1 != 0);
-        selector[start] = permuter.choices.iter().find(fits)?.0;
+    let width = if let Selection::Control(width) = permuter.selection { width as u8 } else { size };
+    for start in (0..size).step_by(width.into()) {
+        selector[usize::from(start)] = first_choice(permuter, shuffle, inputs, start..start + width)?;
     }
     Some(selector)
 }
@@ -112,16 +130,42 @@ fn selector(permuter: &Permuter, acceptable: &[u128; 32]) -> Option<Bytes> {
 #[derive(Clone, Copy)]
 pub(crate) struct Permuters {
     table: &'static [Permuter],
+    providers: &'static [Providers; 32],
     features: dagr_machine::Features,
 }
 
 impl Permuters {
     pub fn of(graph: &Graph) -> Self {
-        Self { table: graph.tables.permuters, features: graph.features }
+        Self { table: graph.tables.permuters, providers: graph.tables.providers, features: graph.features }
     }
 
     pub fn of_size(self, bytes: u32) -> impl Iterator<Item = &'static Permuter> {
-        self.table.iter().filter(move |permuter| permuter.bytes == bytes && permuter.needs & !self.features.0 == 0)
+        self.table.iter().filter(move |permuter| self.is_usable(permuter, bytes))
+    }
+
+    fn is_usable(&self, permuter: &Permuter, bytes: u32) -> bool {
+        permuter.bytes == bytes && permuter.needs & !self.features.0 == 0
+    }
+
+    /// A set that has all the permuters which can do the shuffle on these operands. For most shuffles it is empty.
+    fn candidates(&self, shuffle: &ShuffleMask, inputs: [Input; 2]) -> u128 {
+        let mut candidates = !u128::MAX.unbounded_shl(self.table.len() as u32);
+        for (at, source) in shuffle.wanted() {
+            let providers = &self.providers[usize::from(at)];
+            let through = |operand: u8| {
+                let is_there = inputs[usize::from(operand)] as u8 == source / SECOND;
+                if is_there { providers[usize::from(operand * SECOND + source % SECOND)] } else { 0 }
+            };
+            if source != ZERO {
+                candidates &= through(0) | through(1);
+            } else if !inputs.contains(&Input::Zeros) {
+                candidates &= providers[usize::from(ZERO)];
+            }
+            if candidates == 0 {
+                break;
+            }
+        }
+        candidates
     }
 
     pub(super) fn find_step(&self, shuffle: &ShuffleMask) -> Option<Step> {
@@ -134,17 +178,27 @@ impl Permuters {
         } else {
             &[[only, only]]
         };
-        let candidates: smallvec::SmallVec<[_; 3]> =
-            arrangements.iter().map(|&inputs| (inputs, shuffle.acceptable(inputs))).collect();
-        for permuter in self.of_size(shuffle.bytes) {
-            for (inputs, acceptable) in &candidates {
+        // The earliest permuter wins, so each arrangement looks only at those before the best so far.
+        let mut best = None;
+        let mut earlier = u128::MAX;
+        for &inputs in arrangements {
+            let mut candidates = self.candidates(shuffle, inputs) & earlier;
+            while candidates != 0 {
+                let index = candidates.trailing_zeros();
+                candidates &= candidates - 1;
+                let permuter = &self.table[index as usize];
                 let has_enough_inputs = permuter.inputs == 2 || inputs[0] == inputs[1];
-                if has_enough_inputs && let Some(selector) = selector(permuter, acceptable) {
-                    return Some(Step { permuter, inputs: *inputs, selector });
+                if has_enough_inputs
+                    && self.is_usable(permuter, shuffle.bytes)
+                    && let Some(selector) = selector(permuter, shuffle, inputs)
+                {
+                    best = Some(Step { permuter, inputs, selector });
+                    earlier = (1 << index) - 1;
+                    break;
                 }
             }
         }
-        None
+        best
     }
 
     /// How many instructions it takes, if that is one at most.

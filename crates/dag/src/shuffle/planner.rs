@@ -9,16 +9,18 @@ use crate::{Combiner, Op, Ty, Value};
 
 /// What the operands of an instruction that permutes like this must be.
 fn operands_for(shuffle: &ShuffleMask, permutation: &Bytes) -> Option<[ShuffleMask; 2]> {
-    let mut masks = [[ANY; 32]; 2];
+    let mut operands = [ShuffleMask::EMPTY; 2];
     for (at, source) in shuffle.wanted() {
         let from = permutation[usize::from(at)];
-        match masks.as_flattened_mut().get_mut(usize::from(from)) {
-            Some(needed) if *needed == ANY || *needed == source => *needed = source,
+        let position = from % SECOND;
+        match operands.get_mut(usize::from(from / SECOND)) {
+            Some(operand) if operand.mask[usize::from(position)] == source => {}
+            Some(operand) if operand.mask[usize::from(position)] == ANY => operand.want(position, source),
             None if (from, source) == (ZERO, ZERO) => {}
             _ => return None,
         }
     }
-    Some(masks.map(ShuffleMask::new))
+    Some(operands)
 }
 
 pub(crate) struct ShufflePlanner<'c, 'a> {
@@ -82,8 +84,7 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
             Selection::Immediate => operands.push(self.graph.constant(Ty::I8, selector[0].into())),
             Selection::Control(_) => operands.push(self.graph.constant_vector(ty, &selector)),
         }
-        let is_wide = permuter.reach[16] != 1 << ANY;
-        self.graph.compute(permuter.opcode, if is_wide { ty } else { Ty::V128 }, &operands)
+        self.graph.compute(permuter.opcode, if permuter.is_wide { ty } else { Ty::V128 }, &operands)
     }
 
     fn on_views(&mut self, op: Op, ty: Ty, operands: [Value; 2]) -> Value {

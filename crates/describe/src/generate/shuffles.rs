@@ -25,17 +25,29 @@ struct Choice {
     mask: Mask,
 }
 
+/// For each byte of a result and each source, the set of the rows of the table that can take it from there.
+type Providers = [[u128; UNKNOWN as usize + 1]; MASK_BYTES];
+
 pub fn shuffle_table(model: &Model) -> Result<String> {
     let mut rows = Vec::new();
-    for (index, inst) in model.insts.iter().enumerate() {
-        if inst.permutes {
-            rows.push(shuffle_row(model, index, inst)?);
+    let mut providers: Providers = [[0; _]; _];
+    for (index, inst) in model.insts.iter().enumerate().filter(|(_, inst)| inst.permutes) {
+        let Some(bit) = 1u128.checked_shl(rows.len() as u32) else {
+            fail!(inst.location, "a target may have at most {} instructions that permute", u128::BITS);
+        };
+        let (row, choices) = shuffle_row(model, index, inst)?;
+        rows.push(row);
+        for choice in choices {
+            for (by_source, source) in providers.iter_mut().zip(choice.mask) {
+                by_source[usize::from(source)] |= bit;
+            }
         }
     }
-    Ok(array("PERMUTERS", "Permuter", rows))
+    let providers = providers.map(|by_source| format!("[{}]", list(by_source)));
+    Ok(array("PERMUTERS", "Permuter", rows) + &array("PROVIDERS", "Providers", providers))
 }
 
-fn shuffle_row(model: &Model, index: usize, inst: &Inst) -> Result<String> {
+fn shuffle_row(model: &Model, index: usize, inst: &Inst) -> Result<(String, Vec<Choice>)> {
     let last = &inst.fields[inst.fields.len() - 1];
     let (selector_bits, selection) = match (last.kind, last.vector) {
         (FieldKind::Immediate { bits, .. }, _) => (bits, "Immediate".to_owned()),
@@ -46,23 +58,24 @@ fn shuffle_row(model: &Model, index: usize, inst: &Inst) -> Result<String> {
     if choices.is_empty() {
         fail!(inst.location, "`{}` does not permute bytes", inst.name);
     }
-    // For each byte of the result, the set of all the places that it can come from.
-    let mut reach = [0u128; MASK_BYTES];
-    for choice in &choices {
-        for (sources, source) in reach.iter_mut().zip(choice.mask) {
-            *sources |= 1 << source;
-        }
-    }
-    Ok(format!(
-        "Permuter {{ opcode: {}, needs: {}, bytes: {}, inputs: {}, selection: Selection::{selection}, reach: [{}], \
-         choices: &[{}] }}",
+    let row = format!(
+        "Permuter {{ opcode: {}, needs: {}, bytes: {}, inputs: {}, selection: Selection::{selection}, is_wide: {}, \
+         strides: [{}], choices: &[{}] }}",
         opcode(index),
         inst.features,
         inst.fields.iter().filter_map(|field| field.vector).map(Ty::size).max().unwrap_or(0) / 8,
         inst.fields.iter().filter(|field| is_data_input(field)).count(),
-        list(reach),
+        choices.iter().any(|choice| choice.mask[MASK_BYTES / 2] != UNKNOWN),
+        list((0..MASK_BYTES).map(|at| stride(&choices, at))),
         list(choices.iter().map(|choice| format!("({}, *b\"{}\")", choice.selector, choice.mask.escape_ascii()))),
-    ))
+    );
+    Ok((row, choices))
+}
+
+/// The size of the largest aligned runs of choices in which one byte always has one source.
+fn stride(choices: &[Choice], at: usize) -> usize {
+    let is_constant = |run: &[Choice]| run.iter().all(|choice| choice.mask[at] == run[0].mask[at]);
+    (1..=choices.len()).rfind(|&size| choices.chunks(size).all(is_constant)).unwrap_or(1)
 }
 
 /// Of several selectors that give one mask, the smallest is kept.
