@@ -56,6 +56,13 @@ pub struct Body {
     pub debug: BodyDebug,
 }
 
+fn copy_map<K: EntityRef, V: Copy>(map: &mut PrimaryMap<K, V>, source: &PrimaryMap<K, V>) {
+    let mut entries = Vec::from(std::mem::take(map));
+    entries.clear();
+    entries.extend_from_slice(source.values().as_slice());
+    *map = entries.into();
+}
+
 impl Index<Value> for Body {
     type Output = Inst;
     #[inline]
@@ -84,6 +91,22 @@ impl Body {
         self.words.clear();
         self.bytes.clear();
         self.debug.clear();
+    }
+
+    /// Unlike the derived `clone_from`, it keeps the buffers.
+    pub fn copy_from(&mut self, source: &Self) {
+        let Self { values, blocks, order, operands, edges, calls, attributes, assembly, words, bytes, debug } = source;
+        copy_map(&mut self.values, values);
+        copy_map(&mut self.blocks, blocks);
+        self.order.clone_from(order);
+        self.operands.clone_from(operands);
+        self.edges.clone_from(edges);
+        self.calls.clone_from(calls);
+        self.attributes.clone_from(attributes);
+        self.assembly.clone_from(assembly);
+        self.words.clone_from(words);
+        self.bytes.clone_from(bytes);
+        self.debug.clone_from(debug);
     }
 
     #[inline]

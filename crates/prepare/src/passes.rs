@@ -42,6 +42,8 @@ pub enum Pass {
 /// Runs the passes, and holds their results for the DAG builder. It keeps its buffers between functions.
 #[derive(Default)]
 pub struct Preparer {
+    /// Those of the current function, which are set before its first pass.
+    pub settings: Settings,
     pub loops: LoopInfo,
     pub frequencies: BlockFrequencies,
     pub stack_slots: StackSlotColoring,
@@ -57,7 +59,8 @@ pub struct Preparer {
 impl Preparer {
     /// Runs one pass. `cfg` must describe `body` before the first, and does again after the last.
     #[inline(always)]
-    pub fn run(&mut self, pass: Pass, module: &Module, body: &mut Body, cfg: &mut Cfg, settings: Settings) {
+    pub fn run(&mut self, pass: Pass, module: &Module, body: &mut Body, cfg: &mut Cfg) {
+        let settings = self.settings;
         match pass {
             Pass::SpillDebugAddresses => {
                 if !settings.optimize && !body.debug.records.is_empty() {

@@ -2,7 +2,7 @@
 
 use dagr_ir::{FunctionAttributes, FunctionFlags};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Settings {
     pub optimize: bool,
     pub attributes: FunctionAttributes,

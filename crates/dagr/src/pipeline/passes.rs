@@ -7,7 +7,7 @@ use dagr_dag::{Combiner, Sources};
 use dagr_debug::ValueSources;
 use dagr_emit::Definition;
 use dagr_ir::{Binary, Error, Flags, Op, Result, refuse};
-use dagr_machine::{AllocationChecker, AllocatorSettings, Opcode};
+use dagr_machine::{AllocationChecker, AllocatorSettings, Features, Opcode};
 
 use super::worker::Worker;
 use crate::Fusion;
@@ -25,7 +25,7 @@ pub fn parse(worker: &mut Worker) -> Result<()> {
 /// Takes the function's body from the optimizer, and computes its control-flow graph.
 pub fn take_optimized(worker: &mut Worker) -> Result<()> {
     let body = worker.job.optimized.and_then(|optimized| optimized.bodies[worker.id].as_deref());
-    worker.body.clone_from(body.expect("the optimizer has finished each function that is emitted"));
+    worker.body.copy_from(body.expect("the optimizer has finished each function that is emitted"));
     worker.cfg.compute(&worker.body);
     Ok(())
 }
@@ -35,23 +35,36 @@ pub fn verify_ir(worker: &mut Worker) -> Result<()> {
     worker.verifier.function(worker.job.module, worker.id, &worker.body, &mut worker.cfg)
 }
 
-/// Works out which features of the processor the function may use.
+/// Works out which features of the processor the function may use, and what the passes on the IR must know of them.
 pub fn find_subtarget(worker: &mut Worker) -> Result<()> {
     let job = worker.job;
-    let global = worker.global();
-    let attributes = &global.function().expect("only functions have passes").attributes;
-    let subtarget = Subtarget::of(job.module, attributes);
+    let facts = job.target.isa.facts();
+    let attributes = worker.global().function().expect("only functions have passes").attributes;
+    worker.features = features_of(worker, Subtarget::of(job.module, &attributes))?;
+    worker.preparer.settings = dagr_prepare::Settings {
+        optimize: job.options.optimize,
+        attributes,
+        has_wide_store: worker.features.includes(facts.atomic_pair_features),
+        has_partword_atomics: facts.has_partword_atomics(worker.features),
+        has_sqrt: facts.has_sqrt(worker.features),
+        max_scale: facts.max_scale,
+    };
+    Ok(())
+}
+
+fn features_of<'a>(worker: &mut Worker<'a>, subtarget: Subtarget<'a>) -> Result<Features> {
     if let Some(&features) = worker.subtargets.get(&subtarget) {
-        worker.features = features;
-        return Ok(());
+        return Ok(features);
     }
+    let job = worker.job;
+    let global = worker.global();
     let mut warn = |message| {
         worker.warnings.push(Finding { function: worker.id, group: None, details: Error::new(global.at, message) })
     };
-    worker.features =
+    let features =
         subtarget.apply(job.target, job.features, &mut warn).map_err(|what| Error::unsupported(global.at, what))?;
-    worker.subtargets.insert(subtarget, worker.features);
-    Ok(())
+    worker.subtargets.insert(subtarget, features);
+    Ok(features)
 }
 
 /// Lets every floating-point product and sum be fused, for `-fp-contract=fast`.
@@ -68,17 +81,7 @@ pub fn allow_contraction(worker: &mut Worker) -> Result<()> {
 /// do.
 #[inline(always)]
 pub fn prepare(worker: &mut Worker, pass: dagr_prepare::Pass) -> Result<()> {
-    let job = worker.job;
-    let facts = job.target.isa.facts();
-    let settings = dagr_prepare::Settings {
-        optimize: job.options.optimize,
-        attributes: worker.global().function().expect("only functions have passes").attributes,
-        has_wide_store: worker.features.includes(facts.atomic_pair_features),
-        has_partword_atomics: facts.has_partword_atomics(worker.features),
-        has_sqrt: facts.has_sqrt(worker.features),
-        max_scale: facts.max_scale,
-    };
-    worker.preparer.run(pass, job.module, &mut worker.body, &mut worker.cfg, settings);
+    worker.preparer.run(pass, worker.job.module, &mut worker.body, &mut worker.cfg);
     Ok(())
 }
 

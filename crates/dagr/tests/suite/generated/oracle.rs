@@ -59,7 +59,7 @@ fn build_graph(text: &str, data_layout: DataLayout) -> Result<(Graph, Function),
     Verifier::default().function(&module, id, &body, &mut cfg)?;
 
     let mut preparer = Preparer::default();
-    let settings = Settings {
+    preparer.settings = Settings {
         optimize: false,
         attributes: Default::default(),
         has_wide_store: false,
@@ -74,7 +74,7 @@ fn build_graph(text: &str, data_layout: DataLayout) -> Result<(Graph, Function),
         Pass::BlockFrequencies,
         Pass::StackSlotColoring,
     ] {
-        preparer.run(pass, &module, &mut body, &mut cfg, settings);
+        preparer.run(pass, &module, &mut body, &mut cfg);
     }
 
     let target = dagr_targets::find(TARGETS[0].triple).expect("it is known").lowering();
