@@ -30,6 +30,12 @@ struct Entry {
     properties: Properties,
 }
 
+impl Entry {
+    fn unknown(index: usize) -> Self {
+        Self { underlying: Value::new(index), properties: Properties::empty() }
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Objects {
     /// For each value. One that has no entry yet is its own object, about which nothing is known.
@@ -63,7 +69,7 @@ impl Objects {
         self.start(params, body);
         for &block in &function.cfg.order {
             for &inst in body.insts_of(block) {
-                self.add(body, inst);
+                self.visit(body, inst);
             }
             for &edge in body.edges_of(block) {
                 self.capture_all(body, body.args_of(edge));
@@ -74,7 +80,7 @@ impl Objects {
     /// Forgets all but the parameters. The instructions are then [added](Self::add), definitions before uses.
     pub fn start(&mut self, params: &[ParamAttributes], body: &Body) {
         self.entries.clear();
-        self.grow(body);
+        self.entries.extend((0..body.values.len()).map(Entry::unknown));
         for (param, attributes) in body.params_of(Block::ENTRY).iter().zip(params) {
             let facts = attributes.facts.flags;
             let is_local = facts.contains(FactFlags::NO_ALIAS) || attributes.flags.contains(ParamFlags::BY_VALUE);
@@ -86,23 +92,30 @@ impl Objects {
     }
 
     #[inline]
-    fn grow(&mut self, body: &Body) {
+    pub fn add(&mut self, body: &Body, inst: Value) {
         while self.entries.len() < body.values.len() {
-            self.entries.push(Entry { underlying: Value::new(self.entries.len()), properties: Properties::empty() });
+            self.entries.push(Entry::unknown(self.entries.len()));
         }
+        self.visit(body, inst);
     }
 
-    #[inline]
-    pub fn add(&mut self, body: &Body, inst: Value) {
-        self.grow(body);
-        if let Some(pointer) = derived_from(body, inst) {
-            self.entries[inst.index()].underlying = self.underlying(body, pointer);
-            return;
-        }
-        let operands = body.operands_of(inst);
+    /// Most instructions do nothing to any object, and cost no call.
+    #[inline(always)]
+    fn visit(&mut self, body: &Body, inst: Value) {
         match body[inst].op {
             Op::Binary(_) | Op::ICmp(_) | Op::Branch | Op::Jump => {}
             Op::Load(access) if !access.is_volatile => {}
+            _ if let Some(pointer) = derived_from(body, inst) => {
+                self.entries[inst.index()].underlying = self.underlying(body, pointer);
+            }
+            _ => self.visit_user(body, inst),
+        }
+    }
+
+    /// Visits an instruction that may make an object or capture one.
+    fn visit_user(&mut self, body: &Body, inst: Value) {
+        let operands = body.operands_of(inst);
+        match body[inst].op {
             Op::Store(access) if !access.is_volatile => self.capture_all(body, &operands[..1]),
             Op::Alloca { .. } => self.entries[inst.index()].properties.insert(Properties::LOCAL),
             _ if let Some(address) = lifetime_marker_address(body, inst) => {

@@ -8,11 +8,14 @@ use crate::rules::{NO_FORM, constant_form};
 
 impl Builder<'_> {
     pub(super) fn constant(&mut self, op: Op, ty: Type, flags: Flags, operands: &[Value]) -> Value {
-        let key = Key::new(op, ty, operands);
-        if let Some(&known) = key.and_then(|key| self.numbering.get(&key))
-            && self.body.is_constant(known)
-        {
-            return known;
+        if let Some(key) = Key::new(op, ty, operands) {
+            let entry = self.numbering.entry(key).or_default();
+            if let Some(known) = entry.expand()
+                && self.body.is_constant(known)
+            {
+                return known;
+            }
+            *entry = self.body.values.next_key().into();
         }
         let form = if matches!(op, Op::Int(_) | Op::Float(_)) { constant_form(ty) } else { NO_FORM };
         let at = self.body.debug.input_offset(self.at).unwrap_or(0);
@@ -21,9 +24,6 @@ impl Builder<'_> {
         let info = self.info_mut(value);
         info.block = Block::ENTRY;
         info.memory_position = 0;
-        if let Some(key) = key {
-            self.numbering.insert(key, value);
-        }
         value
     }
 

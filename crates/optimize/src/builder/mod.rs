@@ -86,7 +86,7 @@ pub struct Builder<'a> {
     pub folds: bool,
     infos: Vec<Info>,
     /// The last value that was made with each key.
-    numbering: FxHashMap<Key, Value>,
+    numbering: FxHashMap<Key, PackedOption<Value>>,
     blocks: Blocks,
     dominators: DominatorTree,
     facts: Vec<Fact>,
@@ -257,25 +257,21 @@ impl<'a> Builder<'a> {
     pub fn share(&mut self, inst: Inst, operands: &[Value]) -> Value {
         let form = form_of(inst.op, inst.ty, self.type_of(operands[0]));
         let Some(key) = Key::new(inst.op, inst.ty, operands) else { return self.append(inst, operands, form) };
-        let newest = self.numbering.get(&key).copied();
-        let mut candidates = std::iter::successors(newest, |&value| self.info(value).previous_equal.expand());
-        if let Some(equal) = candidates.by_ref().take(MAX_CANDIDATES).find(|&value| self.is_available(value)) {
+        let entry = self.numbering.entry(key).or_default();
+        let newest = entry.expand();
+        let candidates = std::iter::successors(newest, |value| self.infos[value.index()].previous_equal.expand());
+        let dominates = |value: &Value| self.dominators.dominates(self.infos[value.index()].block, self.blocks.current);
+        if let Some(equal) = candidates.take(MAX_CANDIDATES).find(dominates) {
             // It now stands for both, so it may promise only what both did.
             let shared = &mut self.body[equal];
             shared.flags &= inst.flags;
             shared.hints = self.cx.module.common_hints(shared.hints, inst.hints);
             return self.refine(equal);
         }
+        *entry = self.body.values.next_key().into();
         let value = self.append(inst, operands, form);
         self.info_mut(value).previous_equal = newest.into();
-        self.numbering.insert(key, value);
         value
-    }
-
-    /// Whether the definition of a value dominates the end of the current block.
-    #[inline]
-    fn is_available(&self, value: Value) -> bool {
-        self.dominators.dominates(self.info(value).block, self.blocks.current)
     }
 
     pub fn binary(&mut self, op: Binary, left: Value, right: Value) -> Value {

@@ -125,8 +125,11 @@ impl Driver<'_> {
         outcome.failures.into_iter().min_by_key(|failure| failure.global).map_or(Ok(outcome.results), Err)
     }
 
-    fn take_function(&self, id: GlobalId) -> Option<Stored> {
-        self.functions[id.index()].lock().expect("nothing panics with the lock").take()
+    /// Moves a function that has a rank to a worker.
+    fn load_function(&self, worker: &mut Worker, id: GlobalId) {
+        let stored = self.functions[id.index()].lock().expect("nothing panics with the lock").take();
+        let Stored { body, personality } = stored.expect("it has a rank");
+        worker.load(&body, personality);
     }
 
     fn put_function(&self, id: GlobalId, stored: Stored) {
@@ -221,7 +224,7 @@ impl Driver<'_> {
         let outcome = self.run_stage(module, Stage::Early, |worker, results| {
             while let Some(id) = queue.take() {
                 let summary = worker.attempt(id, |worker| {
-                    worker.load(self.take_function(id).expect("it has a rank"));
+                    self.load_function(worker, id);
                     let summary = worker.summarize_early();
                     self.put_function(id, worker.store());
                     Ok(summary)
@@ -240,7 +243,7 @@ impl Driver<'_> {
         let outcome = self.run_stage::<()>(module, Stage::BottomUp, |worker, _| {
             while let Some(id) = queue.take() {
                 let summary = worker.attempt(id, |worker| {
-                    worker.load(self.take_function(id).expect("it has a rank"));
+                    self.load_function(worker, id);
                     worker.run_passes();
                     Ok(Box::new(worker.summarize()))
                 });
@@ -274,7 +277,7 @@ impl Driver<'_> {
         let Some(Some(summary)) = self.program.of(id).finished.get() else {
             return self.references[id.index()].clone();
         };
-        worker.load(Stored { body: summary.body.clone(), personality: summary.personality });
+        worker.load(&summary.body, summary.personality);
         worker.run_passes();
         worker.function.body.finish_debug_info();
         finished.push((id, worker.store()));

@@ -131,9 +131,10 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    pub fn load(&mut self, stored: Stored) {
-        self.function.body = stored.body;
-        self.function.personality = stored.personality;
+    /// Copies a function into the buffers, which have room for it to grow.
+    pub fn load(&mut self, body: &Body, personality: Option<GlobalId>) {
+        self.function.body.copy_from(body);
+        self.function.personality = personality;
         self.function.inlined = 0;
         self.function.update_cfg();
     }
