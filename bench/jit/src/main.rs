@@ -161,16 +161,28 @@ fn main() -> Result<()> {
     let mut options = dagr::Options::default();
     options.threads = std::num::NonZero::new(1);
     let jit = dagr::Jit::new(&options);
+    options.optimize_ir = Some(false);
+    let plain_jit = dagr::Jit::new(&options);
     let mut cranelift = Cranelift::new()?;
-    println!("| Module | dagr | Cranelift | `lli -O2` | Instructions a second, in dagr |\n|---|--:|--:|--:|--:|");
+    println!("| Module | dagr | Without its optimizer | Cranelift | `lli -O2` |\n|---|--:|--:|--:|--:|");
     for (count, size, rounds) in [(1, 20, 2001), (1, 1000, 101), (500, 100, 5)] {
         let mut dagr_times = Vec::new();
+        let mut plain_times = Vec::new();
         let mut cranelift_times = Vec::new();
         let mut lli_times = Vec::new();
         for round in 0..rounds {
             let functions: Vec<_> = (0..count).map(|number| steps(size, round * count + number)).collect();
-            let by_dagr = with_dagr(&jit, &functions)?;
+            // The second finds the caches warm, so they take turns at being first.
+            let (by_dagr, by_plain) = if round % 2 == 0 {
+                let first = with_dagr(&jit, &functions)?;
+                (first, with_dagr(&plain_jit, &functions)?)
+            } else {
+                let first = with_dagr(&plain_jit, &functions)?;
+                (with_dagr(&jit, &functions)?, first)
+            };
+            ensure!(by_plain.result == by_dagr.result, "they give different results");
             dagr_times.push(by_dagr.time);
+            plain_times.push(by_plain.time);
             let by_cranelift = cranelift.run(&functions)?;
             ensure!(by_cranelift.result == by_dagr.result, "they give different results");
             cranelift_times.push(by_cranelift.time);
@@ -180,9 +192,8 @@ fn main() -> Result<()> {
                 lli_times.push(by_lli.time);
             }
         }
-        let [own, other, lli] = [dagr_times, cranelift_times, lli_times].map(median);
-        let rate = (count as usize * size) as f64 / own.as_secs_f64() / 1e6;
-        println!("| {count} × {size} instructions | {own:.1?} | {other:.1?} | {lli:.1?} | {rate:.2} million |");
+        let [own, plain, other, lli] = [dagr_times, plain_times, cranelift_times, lli_times].map(median);
+        println!("| {count} × {size} instructions | {own:.1?} | {plain:.1?} | {other:.1?} | {lli:.1?} |");
     }
     Ok(())
 }

@@ -4,115 +4,146 @@ use std::fs;
 use std::path::{Path, PathBuf, absolute};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::programs::{FOLDER, Program};
-use super::{DAGR, cost};
-use crate::system::{self, cargo, output};
+use super::running::{check_agreement, run_time_ratio};
+use super::{DAGR, RUNS, cost};
+use crate::system::{self, cargo};
+use crate::target::HOST;
 
 const EDITS: u32 = 8;
 
-/// What is built, and the CPU seconds that it takes each side.
-type Row = (&'static str, [f64; 2]);
-
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Side {
-    Dagr,
     Llvm,
+    /// With this value of `DAGR_OPTIMIZER`.
+    Dagr(&'static str),
 }
 
-const SIDES: [Side; 2] = [Side::Dagr, Side::Llvm];
+/// LLVM comes first.
+const DEBUG_SIDES: &[Side] = &[Side::Llvm, Side::Dagr("llvm")];
+const RELEASE_SIDES: &[Side] = &[Side::Llvm, Side::Dagr("llvm"), Side::Dagr("dagr")];
+
+/// One side's work on a program.
+struct Build {
+    side: Side,
+    /// Where it puts its files.
+    folder: PathBuf,
+    seconds: f64,
+}
 
 pub fn run(programs: &[&Program]) -> Result<()> {
-    println!("{:<22}{:>12}{:>10}{:>10}", "whole builds", "build speed", "dagr (s)", "LLVM (s)");
+    println!("{:<22}{:>10}{:>13}{:>10}{:>10}", "whole builds", "optimizer", "build speed", "run time", "LLVM (s)");
     for program in programs {
         let folder = absolute(Path::new(FOLDER).join("builds").join(program.name()))?;
         if folder.exists() {
             fs::remove_dir_all(&folder)?;
         }
         fs::create_dir_all(&folder)?;
-        let rows = if program.is_rust() { build_rust(program, &folder)? } else { build_c(program, &folder)? };
-        for (build, [dagr, llvm]) in rows {
-            println!("{:<11}{build:<11}{:>11.2}x{dagr:>10.2}{llvm:>10.2}", program.name(), llvm / dagr);
-        }
+        if program.is_rust() { build_rust(program, &folder)? } else { build_c(program, &folder)? }
+    }
+    Ok(())
+}
+
+fn start_builds(sides: &[Side], folder: &Path) -> Result<Vec<Build>> {
+    let start = |(index, &side): (usize, &Side)| {
+        let folder = folder.join(index.to_string());
+        fs::create_dir_all(&folder)?;
+        Ok(Build { side, folder, seconds: 0.0 })
+    };
+    sides.iter().enumerate().map(start).collect()
+}
+
+/// Prints a row for each of dagr's builds. `executable` tells where a build has left the program.
+fn report(program: &Program, name: &str, builds: &[Build], executable: impl Fn(&Build) -> PathBuf) -> Result<()> {
+    let llvm = &builds[0];
+    let is_optimized = builds.len() == RELEASE_SIDES.len();
+    for build in builds {
+        let Side::Dagr(optimizer) = build.side else { continue };
+        check_agreement(&HOST, &executable(build), &executable(llvm))?;
+        let (optimizer, run_time) = if is_optimized {
+            (optimizer, format!("{:.3}x", run_time_ratio(&executable(build), &executable(llvm), RUNS)?))
+        } else {
+            ("-", "-".into())
+        };
+        let speed = llvm.seconds / build.seconds;
+        println!("{:<11}{name:<11}{optimizer:>10}{speed:>12.2}x{run_time:>10}{:>10.2}", program.name(), llvm.seconds);
     }
     Ok(())
 }
 
 /// The fallback is off, because a figure that included LLVM's work would not be dagr's.
-fn dagr(subcommand: &str) -> Result<Command> {
+fn dagr(subcommand: &str, optimizer: &str) -> Result<Command> {
     let mut command = Command::new(absolute(DAGR)?);
     command.arg(subcommand).env("DAGR_FALLBACK", "never").env("DAGR_CLANG", "clang-22");
+    command.env("DAGR_OPTIMIZER", optimizer);
     Ok(command)
 }
 
-/// The two sides take turns at each file, so that a change in the machine's speed affects both.
-fn build_c(program: &Program, folder: &Path) -> Result<Vec<Row>> {
+/// The sides take turns at each file, so that a change in the machine's speed affects all of them.
+fn build_c(program: &Program, folder: &Path) -> Result<()> {
     let (sources, flags) = program.sources(folder)?;
     let compiler = |side| match (side, program.is_cxx()) {
-        (Side::Dagr, false) => dagr("cc"),
-        (Side::Dagr, true) => dagr("c++"),
+        (Side::Dagr(optimizer), false) => dagr("cc", optimizer),
+        (Side::Dagr(optimizer), true) => dagr("c++", optimizer),
         (Side::Llvm, false) => Ok(Command::new("clang-22")),
         (Side::Llvm, true) => Ok(Command::new("clang++-22")),
     };
-    let object = |side: Side, index: usize| folder.join(format!("{}-{index}.o", side as usize));
-    let programs = ["by-dagr", "by-llvm"].map(|name| folder.join(name));
-    let mut rows = Vec::new();
-    for level in ["-O0 -g", "-O2"] {
-        let mut seconds = [0.0; 2];
+    let object = |build: &Build, index: usize| build.folder.join(format!("{index}.o"));
+    let executable = |build: &Build| build.folder.join("driver");
+    for (level, sides) in [("-O0 -g", DEBUG_SIDES), ("-O2", RELEASE_SIDES)] {
+        let mut builds = start_builds(sides, folder)?;
         for (index, source) in sources.iter().enumerate() {
-            for side in SIDES {
-                let mut compile = compiler(side)?;
-                compile.args(level.split(' ')).args(&flags).arg("-c").arg(source).arg("-o").arg(object(side, index));
-                seconds[side as usize] += cost(&mut compile)?.seconds;
+            for build in &mut builds {
+                let mut compile = compiler(build.side)?;
+                compile.args(level.split(' ')).args(&flags).arg("-c").arg(source).arg("-o").arg(object(build, index));
+                build.seconds += cost(&mut compile)?.seconds;
             }
         }
-        for side in SIDES {
-            let mut link = compiler(side)?;
-            link.args((0..sources.len()).map(|index| object(side, index)));
-            seconds[side as usize] += cost(link.args(["-lm", "-o"]).arg(&programs[side as usize]))?.seconds;
+        for build in &mut builds {
+            let mut link = compiler(build.side)?;
+            link.args((0..sources.len()).map(|index| object(build, index)));
+            build.seconds += cost(link.args(["-lm", "-o"]).arg(executable(build)))?.seconds;
         }
-        check_agreement(&programs)?;
-        rows.push((level, seconds));
+        report(program, level, &builds, executable)?;
     }
-    Ok(rows)
+    Ok(())
 }
 
-fn build_rust(program: &Program, folder: &Path) -> Result<Vec<Row>> {
+fn build_rust(program: &Program, folder: &Path) -> Result<()> {
     let source = fs::read_to_string(program.driver())?;
     fs::write(folder.join("main.rs"), &source)?;
     program.write_manifest(folder, Path::new("main.rs"), "")?;
     system::run(cargo().args(["fetch", "--quiet"]).current_dir(folder))?;
-    let build = |profile: &str, seconds: &mut [f64; 2]| -> Result<()> {
-        for side in SIDES {
-            let mut command = match side {
-                Side::Dagr => dagr("cargo")?,
+    let run_cargo = |profile: &str, builds: &mut [Build]| -> Result<()> {
+        for build in builds {
+            let mut command = match build.side {
+                Side::Dagr(optimizer) => dagr("cargo", optimizer)?,
                 Side::Llvm => cargo(),
             };
-            command.args(["build", "--quiet", "--target-dir=target", "--profile", profile]).current_dir(folder);
+            command.args(["build", "--quiet", "--profile", profile, "--target-dir"]).arg(&build.folder);
             // A cache would be measured in place of the compiler.
-            seconds[side as usize] += cost(command.env_remove("RUSTC_WRAPPER"))?.seconds;
+            build.seconds += cost(command.current_dir(folder).env_remove("RUSTC_WRAPPER"))?.seconds;
         }
         Ok(())
     };
-    let mut rows = Vec::new();
-    for (profile, name) in [("dev", "debug"), ("release", "release")] {
-        let mut seconds = [0.0; 2];
-        build(profile, &mut seconds)?;
-        check_agreement(&["target/dagr", "target"].map(|target| folder.join(target).join(name).join("driver")))?;
-        rows.push((name, seconds));
+    let executable = |build: &Build, name: &str| {
+        let inner = if build.side == Side::Llvm { "" } else { "dagr" };
+        build.folder.join(inner).join(name).join("driver")
+    };
+    for (profile, name, sides) in [("dev", "debug", DEBUG_SIDES), ("release", "release", RELEASE_SIDES)] {
+        let mut builds = start_builds(sides, folder)?;
+        run_cargo(profile, &mut builds)?;
+        report(program, name, &builds, |build| executable(build, name))?;
     }
-    let mut seconds = [0.0; 2];
+    let mut builds = start_builds(DEBUG_SIDES, folder)?;
     for number in 0..EDITS {
         fs::write(folder.join("main.rs"), format!("{source}#[used] static EDIT: u32 = {number};\n"))?;
-        build("dev", &mut seconds)?;
+        run_cargo("dev", &mut builds)?;
     }
-    rows.push(("one edit", seconds.map(|total| total / f64::from(EDITS))));
-    Ok(rows)
-}
-
-fn check_agreement([by_dagr, by_llvm]: &[PathBuf; 2]) -> Result<()> {
-    let run = |program| output(Command::new(program).arg("1").current_dir("bench"));
-    ensure!(run(by_dagr)? == run(by_llvm)?, "{} prints something else than LLVM's build", by_dagr.display());
-    Ok(())
+    for build in &mut builds {
+        build.seconds /= f64::from(EDITS);
+    }
+    report(program, "one edit", &builds, |build| executable(build, "debug"))
 }

@@ -2,6 +2,7 @@
 
 mod builds;
 mod programs;
+mod running;
 
 use std::fs;
 use std::path::Path;
@@ -13,7 +14,8 @@ use object::{Object, ObjectSection, SectionKind};
 use wait4::Wait4;
 
 use self::programs::PROGRAMS;
-use crate::system::{self, cargo, install, output};
+use self::running::{check_agreement, run_time_ratio};
+use crate::system::{self, cargo, install};
 use crate::target::{ARM, HOST, POWERPC32, POWERPC64, Target};
 
 const DAGR: &str = "target/release/dagr";
@@ -30,13 +32,12 @@ struct Compiler {
 /// dagr comes first. The differences from `llc -O0` are far above the noise, and need few runs.
 const COMPILERS: [Compiler; 3] = [
     Compiler { build_name: "by-dagr", command: DAGR, level: "-O2", runs: 0 },
-    Compiler { build_name: "by-llc", command: "llc-22", level: "-O2", runs: 15 },
+    Compiler { build_name: "by-llc", command: "llc-22", level: "-O2", runs: RUNS },
     Compiler { build_name: "by-llc-O0", command: "llc-22", level: "-O0", runs: 3 },
 ];
 const COMPILES: usize = 3;
 const WALL_RUNS: usize = 7;
-/// A program is given enough rounds to run for this long.
-const RUN_SECONDS: f64 = 0.15;
+const RUNS: usize = 15;
 
 #[derive(Clone, Copy)]
 struct Cost {
@@ -156,27 +157,18 @@ fn measure(module: &Path, target: &Target) -> Result<Vec<Comparison>> {
     for (object, program) in objects.iter().zip(&programs) {
         system::run(Command::new(format!("{}-g++", target.triple)).arg(object).arg("-o").arg(program))?;
     }
-    let command = |side: usize, rounds: u32| {
-        let mut command = Command::new("env");
-        command.args(target.emulator).arg(&programs[side]).arg(rounds.to_string()).current_dir("bench");
-        command
-    };
-    let rounds = (RUN_SECONDS / cost(&mut command(1, 1))?.seconds).ceil() as u32;
-    ensure!(
-        output(&mut command(0, rounds))? == output(&mut command(1, rounds))?,
-        "the two builds of {} disagree",
-        module.display()
-    );
+    check_agreement(target, &programs[0], &programs[1])?;
     let compare = |side: usize| {
-        let ratio = |_| Ok(cost(&mut command(0, rounds))?.seconds / cost(&mut command(side, rounds))?.seconds);
-        let runs = if target.emulator.is_empty() { COMPILERS[side].runs } else { 0 };
-        let mut ratios = (0..runs).map(ratio).collect::<Result<Vec<f64>>>()?;
-        ratios.sort_by(f64::total_cmp);
+        let run_time = if target.emulator.is_empty() {
+            Some(run_time_ratio(&programs[0], &programs[side], COMPILERS[side].runs)?)
+        } else {
+            None
+        };
         Ok(Comparison {
             level: COMPILERS[side].level,
             speed: best[side].seconds / best[0].seconds,
             memory: best[0].peak_bytes / best[side].peak_bytes,
-            run_time: ratios.get(runs / 2).copied(),
+            run_time,
             size: code_bytes(&objects[0])? / code_bytes(&objects[side])?,
             seconds: best[side].seconds,
         })
