@@ -31,31 +31,44 @@ pub fn signed(value: u128, bits: u32) -> i128 {
 }
 
 /// Evaluates a term. `If`, `And` and `Or` short-circuit, so they ask for no input that they do not need.
+#[inline(always)]
 pub fn evaluate(terms: &[Term], id: TermId, inputs: &mut impl Inputs) -> u128 {
-    let Term { prim, bits, args } = terms[id as usize];
+    let term = &terms[id as usize];
+    // Many terms are constants, which are not worth a call.
+    if term.prim == Prim::Const {
+        return u128::from(term.args[0]) | u128::from(term.args[1]) << 32;
+    }
+    compute(terms, term, inputs)
+}
+
+/// What guards and known bits are mostly made of is done here, after one dispatch.
+fn compute(terms: &[Term], term: &Term, inputs: &mut impl Inputs) -> u128 {
+    let &Term { prim, bits, ref args } = term;
     let bits = u32::from(bits);
-    let value = match prim {
-        Prim::Const => return u128::from(args[0]) | u128::from(args[1]) << 32,
-        Prim::Input(facet) => inputs.input(args[0], facet),
-        _ => {
-            let a = evaluate(terms, args[0], inputs);
-            let operand_bits = |index: usize| u32::from(terms[args[index] as usize].bits);
-            match prim {
-                Prim::If => return evaluate(terms, if a != 0 { args[1] } else { args[2] }, inputs),
-                Prim::And if a == 0 => return 0,
-                Prim::Or if a == mask(bits) => return a,
-                Prim::Read => inputs.read(a, bits),
-                _ if prim.arity() == 1 => unary(prim, a, operand_bits(0), bits),
-                Prim::FMulAdd => {
-                    let b = evaluate(terms, args[1], inputs);
-                    let c = evaluate(terms, args[2], inputs);
-                    fused_multiply_add(a, b, c, bits)
-                }
-                _ => binary(prim, a, evaluate(terms, args[1], inputs), operand_bits(1)),
-            }
-        }
-    };
-    value & mask(bits)
+    if let Prim::Input(facet) = prim {
+        return inputs.input(args[0], facet) & mask(bits);
+    }
+    let a = evaluate(terms, args[0], inputs);
+    let mut operand = |index: usize| evaluate(terms, args[index], inputs);
+    match prim {
+        Prim::If => operand(if a != 0 { 1 } else { 2 }),
+        Prim::And if a == 0 => 0,
+        Prim::And => a & operand(1),
+        Prim::Or if a == mask(bits) => a,
+        Prim::Or => a | operand(1),
+        Prim::Xor => a ^ operand(1),
+        Prim::Eq => (a == operand(1)).into(),
+        Prim::Ult => (a < operand(1)).into(),
+        Prim::Add => a.wrapping_add(operand(1)) & mask(bits),
+        Prim::Sub => a.wrapping_sub(operand(1)) & mask(bits),
+        Prim::Not => !a & mask(bits),
+        Prim::ZExt => a,
+        Prim::Trunc => a & mask(bits),
+        Prim::Read => inputs.read(a, bits) & mask(bits),
+        Prim::FMulAdd => fused_multiply_add(a, operand(1), operand(2), bits),
+        _ if prim.arity() == 1 => unary(prim, a, terms[args[0] as usize].bits.into(), bits) & mask(bits),
+        _ => binary(prim, a, operand(1), terms[args[1] as usize].bits.into()) & mask(bits),
+    }
 }
 
 /// Single precision is computed in double. For one basic operation, rounding twice then gives the same as rounding
@@ -79,12 +92,10 @@ fn fused_multiply_add(a: u128, b: u128, c: u128, bits: u32) -> u128 {
     }
 }
 
-#[inline]
+#[inline(never)]
 fn unary(prim: Prim, a: u128, from_bits: u32, to_bits: u32) -> u128 {
     let on_float = |operation: fn(f64) -> f64| from_float(operation(to_float(a, from_bits)), to_bits);
     match prim {
-        Prim::Not => !a,
-        Prim::ZExt | Prim::Trunc => a,
         Prim::SExt => signed(a, from_bits) as u128,
         Prim::Clz => (a.leading_zeros() - (u128::BITS - from_bits)).into(),
         Prim::Ctz => a.trailing_zeros().min(from_bits).into(),
@@ -102,20 +113,15 @@ fn unary(prim: Prim, a: u128, from_bits: u32, to_bits: u32) -> u128 {
         Prim::UnsignedToFloat => (a as f64).to_bits().into(),
         Prim::FloatToSigned => to_float(a, from_bits) as i128 as u128,
         Prim::FloatToUnsigned => to_float(a, from_bits) as u128,
-        _ => unreachable!("{prim:?} does not take one argument"),
+        _ => unreachable!("{prim:?} is not a rare operation on one argument"),
     }
 }
 
 /// `bits` is the width of `b`, which is that of `a` too unless they are concatenated.
-#[inline]
+#[inline(never)]
 fn binary(prim: Prim, a: u128, b: u128, bits: u32) -> u128 {
     let on_floats = |operation: fn(f64, f64) -> f64| from_float(operation(to_float(a, bits), to_float(b, bits)), bits);
     match prim {
-        Prim::And => a & b,
-        Prim::Or => a | b,
-        Prim::Xor => a ^ b,
-        Prim::Add => a.wrapping_add(b),
-        Prim::Sub => a.wrapping_sub(b),
         Prim::Mul => a.wrapping_mul(b),
         Prim::UDiv => a.checked_div(b).unwrap_or(u128::MAX),
         Prim::URem => a.checked_rem(b).unwrap_or(a),
@@ -127,8 +133,6 @@ fn binary(prim: Prim, a: u128, b: u128, bits: u32) -> u128 {
         Prim::Shl => a << b,
         Prim::LShr => a >> b,
         Prim::AShr => (signed(a, bits) >> b.min(127)) as u128,
-        Prim::Eq => (a == b).into(),
-        Prim::Ult => (a < b).into(),
         Prim::Slt => (signed(a, bits) < signed(b, bits)).into(),
         Prim::Concat => a << bits | b,
         Prim::FAdd => on_floats(|a, b| a + b),
@@ -137,6 +141,6 @@ fn binary(prim: Prim, a: u128, b: u128, bits: u32) -> u128 {
         Prim::FDiv => on_floats(|a, b| a / b),
         Prim::FEq => (to_float(a, bits) == to_float(b, bits)).into(),
         Prim::FLt => (to_float(a, bits) < to_float(b, bits)).into(),
-        _ => unreachable!("{prim:?} does not take two arguments"),
+        _ => unreachable!("{prim:?} is not a rare operation on two arguments"),
     }
 }

@@ -97,6 +97,7 @@ pub enum Facet {
 
 impl Prim {
     /// How many of a term's arguments are terms.
+    #[inline]
     pub fn arity(self) -> usize {
         use Prim::*;
         match self {
