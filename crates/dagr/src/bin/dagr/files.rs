@@ -3,10 +3,13 @@
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, Read, Write};
+use std::ops::Deref;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
+
+use memmap2::Mmap;
 
 use crate::{Failure, Outcome};
 
@@ -24,7 +27,21 @@ pub fn read(path: Option<&Path>) -> Outcome<Vec<u8>> {
         Some(path) => fs::read(path),
         None => read_standard_input(),
     };
-    bytes.map_err(|error| Failure::new(format_args!("cannot read {}: {error}", name(path))))
+    bytes.map_err(|error| cannot_read(path, &error))
+}
+
+/// As `read`, but a regular file is mapped, which for a module is quicker than copying it.
+pub fn map(path: Option<&Path>) -> Outcome<Box<dyn Deref<Target = [u8]>>> {
+    let Some(path) = path.filter(|path| path.is_file()) else { return Ok(Box::new(read(path)?)) };
+    // SAFETY: like any compiler, dagr relies on its input not being changed while it runs. It never writes a regular
+    // file in place, so its own output cannot do that.
+    #[expect(unsafe_code)]
+    let mapping = fs::File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
+    Ok(Box::new(mapping.map_err(|error| cannot_read(Some(path), &error))?))
+}
+
+fn cannot_read(path: Option<&Path>, error: &io::Error) -> Failure {
+    Failure::new(format_args!("cannot read {}: {error}", name(path)))
 }
 
 fn read_standard_input() -> io::Result<Vec<u8>> {

@@ -57,7 +57,7 @@ pub fn run(args: &[OsString]) -> Outcome {
         FileType::Null => None,
     };
     let input = settings.input();
-    let bytes = files::read(input.as_deref())?;
+    let bytes = files::map(input.as_deref())?;
     let output =
         settings.try_compile(&bytes).map_err(|error| Failure::of_module(&files::name(input.as_deref()), &error))?;
     files::write(settings.output(extension).as_deref(), &output)
