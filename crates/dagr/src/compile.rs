@@ -81,6 +81,7 @@ impl Module<'_> {
 
 pub fn run(module: &Module, options: &Options, file_type: FileType) -> Result<Vec<u8>> {
     if !optimizer::is_wanted(module, options, file_type) {
+        optimizer::warn_of_unseen_passes(options);
         return generate_code(module, options, file_type, None);
     }
     let (module, optimized) = optimizer::run(module, options, file_type, None)?;

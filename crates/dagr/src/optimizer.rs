@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use dagr_dag::VectorCosts;
 use dagr_ir::{Body, GlobalId, Op, Span};
 use dagr_machine::Features;
-use dagr_optimize::{Failure, Host, InliningDecision, Optimized, Settings};
+use dagr_optimize::{Failure, Host, InliningDecision, Optimized, Pass, Settings};
 use rustc_hash::FxHashMap;
 
 use crate::explain::History;
@@ -21,6 +21,13 @@ pub fn is_wanted(module: &Module, options: &Options, file_type: FileType) -> boo
         let is_jit = matches!(file_type, FileType::Memory(_));
         is_jit && options.optimize && !has_little_to_gain(module) && module.ir.check_needs_no_llvm_pass().is_ok()
     })
+}
+
+/// For a module that is not optimized.
+pub fn warn_of_unseen_passes(options: &Options) {
+    for name in options.inspection.print_after.iter().filter(|name| Pass::named(name).is_some()) {
+        (options.on_warning)(&format!("-print-after={name} prints nothing without -optimize"));
+    }
 }
 
 /// Whether all its functions are small, and none can be inlined. The code generator promotes their variables and folds

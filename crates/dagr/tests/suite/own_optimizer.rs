@@ -142,6 +142,8 @@ fn printed_ir_runs_under_llvm() -> Outcome {
         }"#;
     fs::write(project.at("in.cpp"), source)?;
     project.run("clang-22 -g -O2 -Xclang -disable-llvm-passes -c -emit-llvm in.cpp")?;
+    let said = project.run("dagr -print-after=sroa -filetype=null in.bc")?;
+    assert!(said.contains("warning: -print-after=sroa prints nothing without -optimize"), "{said}");
     let said = project.run("dagr -optimize -print-after=sroa -filetype=null in.bc")?;
     assert!(said.contains("; @main after sroa\ndefine "), "{said}");
     for (options, has_template) in [("-optimize", false), ("", true)] {
