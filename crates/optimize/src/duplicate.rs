@@ -1,7 +1,8 @@
-//! Block duplication with SSA repair, for jump threading and loop rotation.
+//! Block duplication with SSA repair, for jump threading and the loop passes.
 //!
 //! A value that a copied block defines gets several definitions. So each that is used in another block is first demoted
 //! to an alloca, which leaves the block self-contained and free to be copied. `mem2reg` then rebuilds SSA form.
+//! Several blocks that are always copied together are a *region*, within which nothing is demoted.
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
@@ -17,6 +18,13 @@ use crate::function::Function;
 
 /// Whether a block may be copied at all.
 pub fn can_duplicate(body: &Body, block: Block) -> bool {
+    // `mem2reg` promotes no aggregates.
+    let mut values = body.params_of(block).iter().chain(body.insts_of(block));
+    can_duplicate_in_region(body, block) && values.all(|&value| !body[value].ty.is_compound())
+}
+
+/// The same for a block of a region, which an aggregate seldom leaves.
+pub fn can_duplicate_in_region(body: &Body, block: Block) -> bool {
     let is_copyable = |&inst: &Value| match body[inst].op {
         Op::Call(index) => {
             let call = &body.calls[index as usize];
@@ -30,12 +38,14 @@ pub fn can_duplicate(body: &Body, block: Block) -> bool {
         Op::Jump | Op::Branch | Op::Switch => true,
         op => !op.is_terminator(),
     };
-    // `mem2reg` promotes no aggregates, and nothing where a call returns twice.
-    let is_promotable = |&value: &Value| body[value].ty == Type::VOID || body[value].ty.is_numeric();
+    let is_storable = |&value: &Value| {
+        let ty = body[value].ty;
+        ty == Type::VOID || ty.is_numeric() || ty.is_compound()
+    };
     block != Block::ENTRY
         && body.blocks[block].label.is_none()
         && body.insts_of(block).iter().all(is_copyable)
-        && body.params_of(block).iter().chain(body.insts_of(block)).all(is_promotable)
+        && body.params_of(block).iter().chain(body.insts_of(block)).all(is_storable)
 }
 
 pub struct Duplicator {
@@ -48,19 +58,41 @@ pub struct Duplicator {
 impl Duplicator {
     /// Prepares blocks to be copied. [`can_duplicate`] must hold of each, and the function may not call `setjmp`.
     pub fn new(function: &mut Function, blocks: &[Block]) -> Self {
-        let mut demoter = Demoter::new(&function.body, blocks);
+        let regions: Vec<_> = blocks.iter().map(std::slice::from_ref).collect();
+        Self::for_regions(function, &regions)
+    }
+
+    /// Prepares regions that share no block. Each is in reverse postorder, and is entered only at its first block.
+    pub fn for_regions(function: &mut Function, regions: &[&[Block]]) -> Self {
+        let mut demoter = Demoter::new(&function.body, regions);
         for &block in &function.cfg.order {
             demoter.reload_operands(&mut function.body, block);
         }
-        let slots = demoter.store_definitions(&mut function.body, blocks);
+        let slots = demoter.store_definitions(&mut function.body, &regions.concat());
         let debug_records = function.body.debug.records_by_block(function.body.block_count());
         Self { slots, copies: FxHashMap::default(), debug_records }
+    }
+
+    /// Copies a region, and returns the copy of each block. Edges within the region lead to the copies.
+    pub fn copy_region(&mut self, body: &mut Body, region: &[Block]) -> FxHashMap<Block, Block> {
+        self.copies.clear();
+        let copies: FxHashMap<_, _> = region.iter().map(|&block| (block, self.copy_blocks(body, &[block]))).collect();
+        for block in region {
+            for edge in &mut body.edges[body.blocks[copies[block]].edges.range()] {
+                edge.target = copies.get(&edge.target).copied().unwrap_or(edge.target);
+            }
+        }
+        copies
     }
 
     /// Makes one block that does what a path of prepared blocks does, and returns it. It has parameters like those of
     /// the first, and the terminator and the successors of the last. The caller leads edges to it that take that path.
     pub fn copy_path(&mut self, body: &mut Body, path: &[Block]) -> Block {
         self.copies.clear();
+        self.copy_blocks(body, path)
+    }
+
+    fn copy_blocks(&mut self, body: &mut Body, path: &[Block]) -> Block {
         let copy = body.new_block();
         let mut params = Vec::new();
         for position in body.blocks[path[0]].params.range() {
@@ -143,24 +175,29 @@ impl Duplicator {
 
 /// Demotes the values of some blocks to allocas, as LLVM's reg2mem does.
 struct Demoter {
-    /// For each value of a block that is to be copied, that block.
+    /// For each value and each block that is to be copied, the first block of its region.
     homes: Vec<PackedOption<Block>>,
+    leaders: Vec<PackedOption<Block>>,
     slots: FxHashMap<Value, Value>,
     insts: Vec<Value>,
 }
 
 impl Demoter {
-    fn new(body: &Body, blocks: &[Block]) -> Self {
+    fn new(body: &Body, regions: &[&[Block]]) -> Self {
         let mut homes = vec![PackedOption::default(); body.values.len()];
-        for &block in blocks {
-            for value in body.params_of(block).iter().chain(body.insts_of(block)) {
-                homes[value.index()] = block.into();
+        let mut leaders = vec![PackedOption::default(); body.block_count()];
+        for region in regions {
+            for &block in *region {
+                leaders[block.index()] = region[0].into();
+                for value in body.params_of(block).iter().chain(body.insts_of(block)) {
+                    homes[value.index()] = region[0].into();
+                }
             }
         }
-        Self { homes, slots: FxHashMap::default(), insts: Vec::new() }
+        Self { homes, leaders, slots: FxHashMap::default(), insts: Vec::new() }
     }
 
-    /// Makes a block load the values that it uses from other blocks that are to be copied.
+    /// Makes a block load the values that it uses from other regions that are to be copied.
     fn reload_operands(&mut self, body: &mut Body, block: Block) {
         self.insts.clear();
         let old = body.blocks[block].insts;
@@ -185,7 +222,7 @@ impl Demoter {
         for position in operands.range() {
             let value = body.operands[position];
             let home = self.homes.get(value.index()).and_then(|home| home.expand());
-            if home.is_none_or(|home| home == block) {
+            if home.is_none() || home == self.leaders[block.index()].expand() {
                 continue;
             }
             let ty = body[value].ty;

@@ -20,6 +20,10 @@ pub trait Edit {
     fn new_edge(&mut self, target: Block, args: &[Value]) -> Edge;
     /// Replaces a block's terminator by one that has no result.
     fn set_terminator(&mut self, block: Block, op: Op, operands: &[Value], edges: &[Edge]);
+    /// Turns a block's terminator into a jump along one of its edges.
+    fn keep_only_edge(&mut self, block: Block, position: usize);
+    /// Leads a block's edges to one target to another, which has the same parameters.
+    fn retarget_edges(&mut self, block: Block, old: Block, new: Block);
     fn set_operands(&mut self, value: Value, operands: &[Value]);
     /// Puts a new block on the edge with this index, and returns it.
     fn split_edge(&mut self, edge: usize, at: u32) -> Block;
@@ -84,6 +88,19 @@ impl Edit for Body {
         self[terminator].op = op;
         self.set_operands(terminator, operands);
         self.blocks[block].edges = Span::append(&mut self.edges, edges.iter().copied());
+    }
+
+    fn keep_only_edge(&mut self, block: Block, position: usize) {
+        let edge = Edge { weight: 0.0, ..self.edges_of(block)[position] };
+        self.set_terminator(block, Op::Jump, &[], &[edge]);
+    }
+
+    fn retarget_edges(&mut self, block: Block, old: Block, new: Block) {
+        for edge in &mut self.edges[self.blocks[block].edges.range()] {
+            if edge.target == old {
+                edge.target = new;
+            }
+        }
     }
 
     fn set_operands(&mut self, value: Value, operands: &[Value]) {

@@ -93,6 +93,12 @@ const LOOP_UNROLLING: &Pass = &Pass::new("loop-unrolling", |_, cx, function| loo
 const LOOP_IDIOMS: &Pass = &Pass::new("loop-idioms", |_, cx, function| loops::idioms::run(cx, function));
 const LOOP_DELETION: &Pass = &Pass::new("loop-deletion", |_, cx, function| loops::deletion::run(cx, function));
 const LOOP_ROTATION: &Pass = &Pass::new("loop-rotation", |_, cx, function| loops::rotate::run(cx, function));
+const LOOP_CHECKS: &Pass = &Pass::new("loop-checks", |_, cx, function| loops::checks::run(cx, function));
+const LOOP_UNSWITCHING: &Pass = &Pass::new("loop-unswitching", |_, cx, function| loops::unswitch::run(cx, function));
+const INDUCTION_VARIABLES: &Pass =
+    &Pass::new("induction-variables", |_, cx, function| loops::induction_variables::run(cx, function));
+const PARTIAL_UNROLLING: &Pass =
+    &Pass::new("partial-unrolling", |_, cx, function| loops::partial_unroll::run(cx, function));
 const SCALAR_PROMOTION: &Pass =
     &Pass::new("scalar-promotion", |_, cx, function| loops::scalar_promotion::run(cx, function));
 const REDUNDANT_PARAMS: &Pass = &Pass::new("redundant-params", |_, cx, function| redundant_params::run(cx, function));
@@ -128,6 +134,8 @@ const LATE: &[&Pass] = &[
     ARGUMENT_FORWARDING, DEAD_STORES, COPY_ELISION, SROA, SIMPLIFY,
     LOOP_UNROLLING, SIMPLIFY, LOOP_UNROLLING, SIMPLIFY, SROA,
     SIMPLIFY_CFG, MERGE_COMPARISONS, SWITCH_TABLES, IF_CONVERSION,
-    LICM, LOOP_IDIOMS, LOOP_DELETION, LOOP_ROTATION, LICM, SCALAR_PROMOTION, SIMPLIFY,
+    LICM, LOOP_ROTATION, LICM, LOOP_CHECKS, LOOP_UNSWITCHING, SCALAR_PROMOTION,
+    LOOP_IDIOMS, INDUCTION_VARIABLES, LOOP_DELETION, SIMPLIFY,
+    PARTIAL_UNROLLING, SIMPLIFY,
     SINK, TAIL_CALLS,
 ];

@@ -48,7 +48,7 @@ impl BlockFrequencies {
         self.probabilities[edge]
     }
 
-    pub(crate) fn compute(&mut self, body: &Body, cfg: &Cfg, loops: &LoopInfo) {
+    pub fn compute(&mut self, body: &Body, cfg: &Cfg, loops: &LoopInfo) {
         refill(&mut self.blocks, cfg.order.len(), BlockEstimate { frequency: 0.0, trip_count: 1.0, weight: 1.0 });
         refill(&mut self.probabilities, body.edges.len(), 1.0);
         // In postorder, a block's successors have their weights already, except along back edges.

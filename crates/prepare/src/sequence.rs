@@ -2,6 +2,8 @@
 
 use dagr_ir::{Binary, Block, Body, Cast, DataLayout, Intrinsic, Op, Span, Type, Value};
 
+use crate::Affine;
+
 pub struct Sequence<'a> {
     pub body: &'a mut Body,
     insts: Vec<Value>,
@@ -85,9 +87,56 @@ impl<'a> Sequence<'a> {
         if offset == 0 { base } else { self.add(Op::Address(offset), self.body[base].ty, &[base]) }
     }
 
+    /// Gives a loop a new induction variable, and returns it and its next value. This sequence is for the block that
+    /// enters the loop.
+    pub fn new_counter(
+        &mut self,
+        affine: &Affine,
+        ty: Type,
+        entering: Block,
+        header: Block,
+        latch: Block,
+    ) -> (Value, Value) {
+        let start = affine.start.emit(self, ty);
+        let step = affine.step.emit(self, if ty.is_pointer() { self.index_type } else { ty });
+        let body = &mut *self.body;
+        let param = body.add(Op::Param, ty, &[], self.at);
+        body.blocks[header].params = extend(&mut body.order, body.blocks[header].params, param);
+
+        let at = body[body.terminator(latch)].at;
+        let mut in_latch = Sequence { body, insts: Vec::new(), at, index_type: self.index_type };
+        let next = match affine.stride() {
+            _ if !ty.is_pointer() => in_latch.binary(Binary::Add, param, step),
+            Some(stride) => in_latch.offset_address(param, stride),
+            None => in_latch.element_address(param, step, 1),
+        };
+        in_latch.flush(latch);
+        for (block, arg) in [(entering, start), (latch, next)] {
+            for edge in &mut body.edges[body.blocks[block].edges.range()] {
+                if edge.target == header {
+                    edge.args = extend(&mut body.operands, edge.args, arg);
+                }
+            }
+        }
+        (param, next)
+    }
+
     /// `base + index * scale`. The index is as wide as a pointer.
     pub fn element_address(&mut self, base: Value, index: Value, scale: i64) -> Value {
+        // A scale stands for the size of a type, so it cannot be negative.
+        if scale < 0 {
+            let bytes = self.with_constant(Binary::Mul, index, scale);
+            return self.element_address(base, bytes, 1);
+        }
         let scale = self.int(self.body[index].ty, scale);
         self.add(Op::Address(0), self.body[base].ty, &[base, index, scale])
     }
+}
+
+/// A copy of a span with one more value.
+fn extend(values: &mut Vec<Value>, span: Span, value: Value) -> Span {
+    let start = values.len();
+    values.extend_from_within(span.range());
+    values.push(value);
+    Span::new(start, values.len())
 }

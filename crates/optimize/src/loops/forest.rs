@@ -2,7 +2,7 @@
 
 use dagr_ir::Cfg;
 pub use dagr_prepare::Loop;
-use dagr_prepare::{Definitions, LoopInfo};
+use dagr_prepare::{BlockFrequencies, Definitions, LoopInfo};
 
 use crate::function::Function;
 
@@ -24,6 +24,12 @@ impl Loops {
     /// Each loop comes before those around it.
     pub fn inner_first<'a>(&'a self, cfg: &'a Cfg) -> impl DoubleEndedIterator<Item = Loop<'a>> {
         self.info.inner_first(cfg)
+    }
+
+    pub fn frequencies(&self, function: &Function) -> BlockFrequencies {
+        let mut frequencies = BlockFrequencies::default();
+        frequencies.compute(&function.body, &function.cfg, &self.info);
+        frequencies
     }
 
     pub fn definitions(&self, function: &Function) -> Definitions {

@@ -14,12 +14,24 @@ pub fn insert(function: &mut Function) -> Option<Loops> {
     let loops = Loops::find(function)?;
     let Function { body, cfg, .. } = function;
     let mut preheaders = FxHashMap::default();
+    let mut edges_to_split = Vec::new();
     for this in loops.inner_first(cfg) {
-        if this.preheader(body).is_none() && can_have_preheader(body, this) {
-            preheaders.insert(this.header(), new_preheader(body, this.header()));
+        if this.preheader(body).is_some() || !can_have_preheader(body, this) {
+            continue;
+        }
+        let header = this.header();
+        // With no parameters of its own, a preheader does not hide the values that the loop starts with.
+        if let &[from] = this.entering()
+            && body.edges_of(this.block(from)).len() == 2
+        {
+            let mut edges = body.blocks[this.block(from)].edges.range();
+            let edge = edges.find(|&edge| body.edges[edge].target == header).expect("it enters the loop");
+            edges_to_split.push((edge, body[body.insts_of(header)[0]].at));
+        } else {
+            preheaders.insert(header, new_preheader(body, header));
         }
     }
-    if preheaders.is_empty() {
+    if preheaders.is_empty() && edges_to_split.is_empty() {
         return Some(loops);
     }
     for (rank, &block) in (0..).zip(&cfg.order) {
@@ -29,6 +41,9 @@ pub fn insert(function: &mut Function) -> Option<Loops> {
                 edge.target = preheader;
             }
         }
+    }
+    for (edge, at) in edges_to_split {
+        body.split_edge(edge, at);
     }
     function.update_cfg();
     Loops::find(function)

@@ -3,12 +3,13 @@
 //! An iteration then takes one branch instead of two. The body is also sure to run once the loop is entered, which lets
 //! LICM hoist its loads.
 
-use dagr_ir::{Block, Body, FunctionHints, HintsId, Op};
+use dagr_ir::{Block, Body, FunctionHints, HintsId, Op, Span, Value};
 
 use super::forest::Loop;
 use super::preheaders;
 use crate::context::Context;
 use crate::duplicate::{Duplicator, can_duplicate};
+use crate::edit::Substitution;
 use crate::function::Function;
 
 /// The most instructions that a header may have, and the most where the function prefers size.
@@ -37,15 +38,55 @@ pub fn run(cx: Context, function: &mut Function) -> bool {
     let headers: Vec<_> = rotations.iter().map(|rotation| rotation.header).collect();
     let mut duplicator = Duplicator::new(function, &headers);
     let body = &mut function.body;
+    let mut touched = Vec::new();
     for Rotation { preheader, header, hints } in rotations {
         let guard = duplicator.copy_path(body, &[header]);
+        touched.extend([guard, header]);
+        touched.extend(body.edges_of(header).iter().map(|edge| edge.target));
         let entry_edge = body.blocks[preheader].edges.start as usize;
         body.edges[entry_edge].target = guard;
         let test = body.terminator(header);
         body[test].hints = hints;
     }
     duplicator.finish(cx, function);
+    remove_needless_params(function, touched);
     true
+}
+
+/// Removes the parameters that every edge passes one value to. They would hide counters and constants from the passes
+/// that come before the next `simplify`.
+fn remove_needless_params(function: &mut Function, mut blocks: Vec<Block>) {
+    const MAX_PREDECESSORS: usize = 4;
+    let Function { body, cfg, .. } = function;
+    blocks.sort_unstable_by_key(|&block| cfg.rank(block));
+    blocks.dedup();
+    let mut substitution = Substitution::new(body);
+    for block in blocks {
+        let predecessors = cfg.predecessors(cfg.rank(block)).iter().map(|&from| cfg.order[from as usize]);
+        let is_plain = |from: Block| matches!(body[body.terminator(from)].op, Op::Jump | Op::Branch);
+        if predecessors.len() > MAX_PREDECESSORS || !predecessors.clone().all(is_plain) {
+            continue;
+        }
+        let edges = predecessors.flat_map(|from| body.blocks[from].edges.range());
+        let edges: Vec<_> = edges.filter(|&edge| body.edges[edge].target == block).collect();
+        let mut kept = Vec::new();
+        for (position, &param) in body.params_of(block).iter().enumerate() {
+            let args = edges.iter().map(|&edge| substitution.resolve(body.args_of(body.edges[edge])[position]));
+            let mut others = args.filter(|&arg| arg != param);
+            match others.next() {
+                Some(first) if others.all(|arg| arg == first) => substitution.insert(param, first),
+                _ => kept.push(position),
+            }
+        }
+        let select = |values: &[Value]| -> Vec<Value> { kept.iter().map(|&position| values[position]).collect() };
+        let args: Vec<_> = edges.iter().map(|&edge| select(body.args_of(body.edges[edge]))).collect();
+        for (&edge, args) in edges.iter().zip(args) {
+            body.edges[edge].args = Span::append(&mut body.operands, args);
+        }
+        let params = select(body.params_of(block));
+        body.blocks[block].params = Span::append(&mut body.order, params);
+    }
+    substitution.apply(function);
 }
 
 fn plan(body: &Body, this: Loop, max_size: usize) -> Option<Rotation> {

@@ -5,13 +5,12 @@
 
 use dagr_ir::{Block, Body, HintsId, Op, Value};
 use dagr_prepare::{Definitions, ScalarEvolution};
-use rustc_hash::FxHashMap;
 
 use super::forest::Loop;
 use super::preheaders;
 use crate::analysis::cost::inst_cost;
 use crate::context::Context;
-use crate::duplicate::{Duplicator, can_duplicate};
+use crate::duplicate::{Duplicator, can_duplicate_in_region};
 use crate::edit::Edit;
 use crate::function::Function;
 
@@ -27,6 +26,7 @@ const GROWTH_ALLOWANCE: usize = 4000;
 
 struct Unrolling {
     preheader: Block,
+    latch: Block,
     /// The block whose test ends the loop, and which of its edges leaves.
     test_block: Block,
     exit_position: usize,
@@ -56,8 +56,8 @@ pub fn run(cx: Context, function: &mut Function) -> bool {
         return false;
     }
 
-    let blocks: Vec<_> = unrollings.iter().flat_map(|unrolling| unrolling.blocks.iter().copied()).collect();
-    let mut duplicator = Duplicator::new(function, &blocks);
+    let regions: Vec<_> = unrollings.iter().map(|unrolling| &unrolling.blocks[..]).collect();
+    let mut duplicator = Duplicator::for_regions(function, &regions);
     for unrolling in &unrollings {
         unroll(&mut function.body, &mut duplicator, unrolling);
     }
@@ -84,10 +84,11 @@ fn plan(cx: Context, body: &Body, definitions: &Definitions, this: Loop) -> Opti
         None => THRESHOLD,
     };
     let cost = insts().map(|inst| inst_cost(body, inst)).sum::<u32>().saturating_sub(COUNTING_COST);
-    if cost.saturating_mul(copies) > threshold || !this.blocks().all(|block| can_duplicate(body, block)) {
+    if cost.saturating_mul(copies) > threshold || !this.blocks().all(|block| can_duplicate_in_region(body, block)) {
         return None;
     }
     Some(Unrolling {
+        latch: scev.latch,
         preheader,
         test_block: exit.block,
         exit_position: exit.position,
@@ -105,28 +106,17 @@ fn indexes_alloca(body: &Body, inst: Value) -> bool {
 
 /// Peels the iterations off from the last to the first, so that each copy has the next one to lead to.
 fn unroll(body: &mut Body, duplicator: &mut Duplicator, unrolling: &Unrolling) {
-    let Unrolling { preheader, test_block, exit_position, .. } = *unrolling;
+    let Unrolling { preheader, latch, test_block, exit_position, .. } = *unrolling;
     let header = unrolling.blocks[0];
     let mut next_header = header;
     for _ in 0..unrolling.copies {
-        let copies: FxHashMap<_, _> =
-            unrolling.blocks.iter().map(|&block| (block, duplicator.copy_path(body, &[block]))).collect();
-        for block in &unrolling.blocks {
-            let copy = copies[block];
-            let terminator = body.terminator(copy);
-            body[terminator].hints = HintsId::NONE;
-            for edge in &mut body.edges[body.blocks[copy].edges.range()] {
-                if edge.target == header {
-                    edge.target = next_header;
-                } else if let Some(&target) = copies.get(&edge.target) {
-                    edge.target = target;
-                }
-            }
-        }
+        let copies = duplicator.copy_region(body, &unrolling.blocks);
+        let terminator = body.terminator(copies[&latch]);
+        body[terminator].hints = HintsId::NONE;
+        body.retarget_edges(copies[&latch], copies[&header], next_header);
         next_header = copies[&header];
     }
     let entry_edge = body.blocks[preheader].edges.start as usize;
     body.edges[entry_edge].target = next_header;
-    let exit = body.edges_of(test_block)[exit_position];
-    body.set_terminator(test_block, Op::Jump, &[], &[exit]);
+    body.keep_only_edge(test_block, exit_position);
 }

@@ -53,7 +53,19 @@ impl Copier<'_> {
 
     /// Ends the block with new operands, and edges of the source.
     fn terminate(&mut self, frame: &mut Frame, inst: Inst, operands: &[Value], edges: &[Edge]) {
-        let edges: SmallVec<[NewEdge; 2]> = edges.iter().map(|&edge| self.edge(frame, edge)).collect();
+        let mut edges: SmallVec<[NewEdge; 2]> = edges.iter().map(|&edge| self.edge(frame, edge)).collect();
+        if inst.op == Op::Branch && self.builder.folds {
+            // An edge knows the outcome of a select on the branch's own condition. Rust's inclusive ranges step so.
+            for (side, edge) in edges.iter_mut().enumerate() {
+                for arg in &mut edge.args {
+                    if let (Op::Select, &[condition, if_true, if_false]) = self.builder.definition(*arg)
+                        && condition == operands[0]
+                    {
+                        *arg = [if_true, if_false][side];
+                    }
+                }
+            }
+        }
         self.builder.emit(inst, operands);
         self.builder.finish_block(&edges);
     }

@@ -107,3 +107,37 @@ exit:
   ret void
 }
 ; > unchanged
+
+define void @smears_upwards(ptr %p, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %to = getelementptr i32, ptr %p, i64 %i
+  %from = getelementptr i32, ptr %to, i64 -1
+  %x = load i32, ptr %from
+  store i32 %x, ptr %to
+  %next = add i64 %i, 1
+  %more = icmp ult i64 %next, %n
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}
+; > unchanged
+
+define i32 @also_uses_what_it_moves(ptr %p, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %to = getelementptr i32, ptr %p, i64 %i
+  %from = getelementptr i32, ptr %to, i64 1
+  %x = load i32, ptr %from
+  store i32 %x, ptr %to
+  %next = add i64 %i, 1
+  %more = icmp ult i64 %next, %n
+  br i1 %more, label %loop, label %exit
+exit:
+  ret i32 %x
+}
+; > unchanged

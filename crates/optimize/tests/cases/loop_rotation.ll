@@ -21,24 +21,22 @@ exit:
 ; > b0:
 ; >   br label %b1
 ; > b2:
-; >   %v1 = phi i32 [ %v2, %b3 ]
-; >   %v3 = add i32 %v1, %v1
-; >   %v4 = icmp slt i32 %v3, %v0
-; >   br i1 %v4, label %b3, label %b4
+; >   %v1 = add i32 %v2, %v2
+; >   %v3 = icmp slt i32 %v1, %v0
+; >   br i1 %v3, label %b3, label %b4
 ; > b3:
+; >   %v4 = phi i32 [ %v2, %b2 ], [ 0, %b1 ]
 ; >   %v5 = phi i32 [ %v1, %b2 ], [ %v6, %b1 ]
-; >   %v7 = phi i32 [ %v3, %b2 ], [ %v8, %b1 ]
-; >   call void @use(i32 %v7)
-; >   %v2 = add i32 %v5, 1
+; >   call void @use(i32 %v5)
+; >   %v2 = add i32 %v4, 1
 ; >   br label %b2
 ; > b4:
-; >   %v9 = phi i32 [ %v1, %b2 ], [ %v6, %b1 ]
-; >   ret i32 %v9
+; >   %v7 = phi i32 [ %v2, %b2 ], [ 0, %b1 ]
+; >   ret i32 %v7
 ; > b1:
-; >   %v6 = phi i32 [ 0, %b0 ]
-; >   %v8 = add i32 %v6, %v6
-; >   %v10 = icmp slt i32 %v8, %v0
-; >   br i1 %v10, label %b3, label %b4
+; >   %v6 = add i32 0, 0
+; >   %v8 = icmp slt i32 %v6, %v0
+; >   br i1 %v8, label %b3, label %b4
 
 define void @inner_loop_follows_the_header(i1 %outer_goes_on, i1 %inner_goes_on) {
   br label %outer

@@ -264,3 +264,23 @@ define i64 @queries_and_library_calls(ptr %from) {
 ; >   %v2 = call ptr @__memcpy_chk(ptr %v1, ptr %v0, i64 9, i64 8)
 ; >   %v3 = call i64 @strlen(ptr @greeting) nobuiltin
 ; >   ret i64 %v3
+
+define i64 @edge_knows_a_select(i1 %c, i64 %x, i64 %y, ptr %p) {
+entry:
+  %chosen = select i1 %c, i64 %x, i64 %y
+  br i1 %c, label %join, label %other
+other:
+  store i8 0, ptr %p
+  br label %join
+join:
+  %r = phi i64 [ %chosen, %entry ], [ 0, %other ]
+  ret i64 %r
+}
+; > b0:
+; >   br i1 %v0, label %b1, label %b2
+; > b2:
+; >   store i8 0, ptr %v3, align 1
+; >   br label %b1
+; > b1:
+; >   %v4 = phi i64 [ %v1, %b0 ], [ 0, %b2 ]
+; >   ret i64 %v4
