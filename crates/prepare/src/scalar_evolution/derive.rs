@@ -42,11 +42,13 @@ pub(super) struct Deriver<'s, 'a> {
     invariant_depth: u32,
     /// The parameter whose next value is being derived. Meanwhile it is a leaf.
     recurring: Option<Value>,
+    /// The next value of a trailing variable is being derived.
+    is_trailing: bool,
 }
 
 impl<'s, 'a> Deriver<'s, 'a> {
     pub fn new(scev: &'s ScalarEvolution<'a>) -> Self {
-        Self { scev, steps_left: MAX_STEPS, invariant_depth: 0, recurring: None }
+        Self { scev, steps_left: MAX_STEPS, invariant_depth: 0, recurring: None, is_trailing: false }
     }
 
     /// The exact expression of a value.
@@ -115,16 +117,34 @@ impl<'s, 'a> Deriver<'s, 'a> {
             return None;
         }
         let position = body.params_of(back_edge.target).iter().take(MAX_PARAMS).position(|&it| it == param)?;
+        let [first, next] = [entry_edge, back_edge].map(|edge| body.args_of(edge)[position]);
         self.recurring = Some(param);
-        let next = self.derive(body.args_of(back_edge)[position], reading);
+        let stepped = self.derive(next, reading);
         self.recurring = None;
-        let next = next?;
+        let Some(next) = stepped else { return self.trailing_variable(first, next, reading) };
         let step = next.affine.start.minus(&Linear::leaf(body, param, reading != Reading::Unsigned))?;
         if step.mentions(param) {
             return None;
         }
-        let first = self.derive(body.args_of(entry_edge)[position], reading)?;
+        let first = self.derive(first, reading)?;
         Some(Derived { affine: Affine { start: first.affine.start, step }, is_exact: first.is_exact && next.is_exact })
+    }
+
+    /// A parameter whose next value comes from another induction variable, and which starts one step behind that.
+    /// Rotation makes these of what the header computed.
+    fn trailing_variable(&mut self, first: Value, next: Value, reading: Reading) -> Option<Derived> {
+        if self.is_trailing {
+            return None;
+        }
+        self.is_trailing = true;
+        let next = self.derive(next, reading);
+        self.is_trailing = false;
+        let Derived { affine: Affine { start: second, step }, is_exact } = next?;
+        let first = self.derive(first, reading)?;
+        if first.affine.start.plus(&step)? != second {
+            return None;
+        }
+        Some(Derived { affine: Affine { start: first.affine.start, step }, is_exact: first.is_exact && is_exact })
     }
 
     fn operation(&mut self, value: Value, reading: Reading) -> Option<Derived> {

@@ -256,7 +256,7 @@ impl Affine {
     }
 
     /// `None` unless one of them is invariant.
-    pub(super) fn times(&self, other: &Self) -> Option<Self> {
+    pub fn times(&self, other: &Self) -> Option<Self> {
         let (varying, factor) = match (self.is_invariant(), other.is_invariant()) {
             (_, true) => (self, &other.start),
             (true, _) => (other, &self.start),
