@@ -4,6 +4,7 @@
 use dagr_ir::{Flags, Op, Type, Value};
 use smallvec::SmallVec;
 
+use super::intrinsics::checked_arithmetic;
 use crate::builder::{Builder, Node};
 
 /// A larger aggregate is kept whole.
@@ -34,6 +35,14 @@ impl Builder<'_> {
         }
         for _ in 0..MAX_INSERTIONS {
             match self.definition(aggregate) {
+                // Nothing asks whether it overflows.
+                (Op::Intrinsic(intrinsic), &[left, right, _])
+                    if let Some((op, _)) = checked_arithmetic(intrinsic)
+                        && index == 0
+                        && self.has_one_use(aggregate) =>
+                {
+                    return Some(self.add(Op::Binary(op), node.ty, Flags::empty(), &[left, right]));
+                }
                 (Op::Undefined, _) => return Some(self.undefined(node.ty)),
                 (Op::Zero, _) => return Some(self.zero(node.ty)),
                 (Op::Aggregate, members) => return Some(members[index as usize]),

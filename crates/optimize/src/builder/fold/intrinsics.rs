@@ -67,14 +67,7 @@ impl Builder<'_> {
 
     /// If checked or saturating arithmetic overflows always or never, returns the wrapped result, and which.
     fn decide_overflow(&mut self, intrinsic: Intrinsic, left: Value, right: Value) -> Option<(Value, bool)> {
-        let (op, is_signed) = match intrinsic {
-            SAddOverflow | SAddSat => (Binary::Add, true),
-            UAddOverflow | UAddSat => (Binary::Add, false),
-            SSubOverflow | SSubSat => (Binary::Sub, true),
-            USubOverflow | USubSat => (Binary::Sub, false),
-            SMulOverflow => (Binary::Mul, true),
-            _ => (Binary::Mul, false),
-        };
+        let (op, is_signed) = checked_arithmetic(intrinsic)?;
         let overflows = if (op, is_signed) == (Binary::Sub, false) {
             self.decide(IntPredicate::Ult, left, right)?
         } else {
@@ -90,4 +83,17 @@ impl Builder<'_> {
         let flags = if overflows { Flags::empty() } else { no_wrap };
         Some((self.add(Op::Binary(op), self.type_of(left), flags, &[left, right]), overflows))
     }
+}
+
+/// The operation that checked or saturating arithmetic does, and whether it is signed.
+pub(super) fn checked_arithmetic(intrinsic: Intrinsic) -> Option<(Binary, bool)> {
+    Some(match intrinsic {
+        SAddOverflow | SAddSat => (Binary::Add, true),
+        UAddOverflow | UAddSat => (Binary::Add, false),
+        SSubOverflow | SSubSat => (Binary::Sub, true),
+        USubOverflow | USubSat => (Binary::Sub, false),
+        SMulOverflow => (Binary::Mul, true),
+        UMulOverflow => (Binary::Mul, false),
+        _ => return None,
+    })
 }
