@@ -16,7 +16,7 @@ use self::system::{cargo, install, run};
 const USAGE: &str = "\
 usage: cargo xtask test [ARGUMENTS FOR CARGO TEST]
        cargo xtask prove [--no-cache] [NAME...]
-       cargo xtask fuzz [--seconds N] [--seed N] [csmith] [ir] [csmith-raw] [ir-raw] [text] [bitcode]
+       cargo xtask fuzz [--seconds N] [--seed N] [csmith] [ir] [csmith-raw] [ir-raw] [loops] [text] [bitcode]
        cargo xtask bench [--ppc | --ppc64le | --aarch64 | --builds] [PROGRAM...]
        cargo xtask bench --jit
        cargo xtask bootstrap

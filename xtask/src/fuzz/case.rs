@@ -8,7 +8,7 @@ use anyhow::Result;
 use fastrand::Rng;
 
 use super::build::Subject;
-use super::ir;
+use super::{ir, loops};
 use crate::system::output;
 use crate::target::{HOST, Target};
 
@@ -38,6 +38,8 @@ pub enum Language {
     C,
     /// It gives the same output on every target of one data layout.
     Ir,
+    /// C that is all loops over arrays.
+    Loops,
 }
 
 pub struct Case {
@@ -55,12 +57,14 @@ impl Case {
         let source = match language {
             Language::Ir => ir::program(&mut rng, subject),
             Language::C => csmith(&mut rng, seed, folder)?,
+            Language::Loops => loops::program(&mut rng),
         };
         let optimizers: &[_] = match (language, subject) {
             (Language::Ir, Subject::CodeGenerator) => &PASSES,
             (Language::Ir, Subject::Optimizer) => &RAW_PASSES,
             (Language::C, Subject::CodeGenerator) => &CLANG_LEVELS,
             (Language::C, Subject::Optimizer) => &RAW_CLANG_LEVELS,
+            (Language::Loops, _) => &["-O2"],
         };
         Ok(Self {
             language,

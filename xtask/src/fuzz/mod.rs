@@ -4,6 +4,7 @@ mod build;
 mod case;
 mod differential;
 mod ir;
+mod loops;
 mod readers;
 mod shrink;
 
@@ -33,7 +34,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
         match argument {
             "--seconds" => seconds = number()?,
             "--seed" => seed = number()?,
-            "csmith" | "ir" | "csmith-raw" | "ir-raw" | "text" | "bitcode" => names.push(argument),
+            "csmith" | "ir" | "csmith-raw" | "ir-raw" | "loops" | "text" | "bitcode" => names.push(argument),
             _ => bail!("{}", crate::USAGE),
         }
     }
@@ -41,7 +42,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
     fs::create_dir_all(FOLDER)?;
     let time = Duration::from_secs(seconds);
     if names.is_empty() {
-        names = vec!["csmith", "ir", "csmith-raw", "ir-raw"];
+        names = vec!["csmith", "ir", "csmith-raw", "ir-raw", "loops"];
     }
     for name in names {
         match name {
@@ -49,6 +50,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
             "ir" => compare(name, Language::Ir, Subject::CodeGenerator, seed, time)?,
             "csmith-raw" => compare(name, Language::C, Subject::Optimizer, seed, time)?,
             "ir-raw" => compare(name, Language::Ir, Subject::Optimizer, seed, time)?,
+            "loops" => compare(name, Language::Loops, Subject::Optimizer, seed, time)?,
             _ => readers::run(name, seed, time)?,
         }
     }
@@ -66,7 +68,7 @@ fn compare(name: &str, language: Language, subject: Subject, first_seed: u64, ti
     let mut disputed = 0;
     for seed in first_seed.. {
         let mut case = Case::generate(language, subject, seed, tester.folder())?;
-        let mut verdict = tester.test(&case, &builds(seed, subject))?;
+        let mut verdict = tester.test(&case, &builds(seed, language, subject))?;
         if let Verdict::Fault(build, symptom) = &verdict {
             println!("{name}: seed {seed}: {build}: {symptom}\nshrinking");
             case.source = reduce(&tester, &case, *build, symptom)?;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-/// Takes out runs of statements, from long runs to single ones. Both generators put a statement on one line, and
+/// Takes out runs of statements, from long runs to single ones. The generators put a statement on one line, and
 /// indent it by four spaces or more.
 pub fn lines(source: &str, mut has_fault: impl FnMut(&str) -> Result<bool>) -> Result<String> {
     let is_statement = |line: &str| line.starts_with("    ") && !line.trim_start().starts_with(['{', '}']);
