@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use dagr_dag::VectorCosts;
 use dagr_ir::{Body, GlobalId, Op, Span};
 use dagr_machine::Features;
-use dagr_optimize::{Failure, Host, InliningDecision, Optimized, Pass, Settings};
+use dagr_optimize::{Failure, Host, InliningDecision, Optimized, Pass, Settings, VectorizationDecision};
 use rustc_hash::FxHashMap;
 
 use crate::explain::History;
@@ -126,6 +126,10 @@ impl Host for Compiler<'_> {
         VectorCosts::new(self.job.target.isa.facts(), self.features_of(function)?)
     }
 
+    fn vectorizes_loops(&self) -> bool {
+        self.job.options.vectorizes_loops
+    }
+
     fn after_pass(&self, module: &dagr_ir::Module, function: GlobalId, pass: &'static str, body: &Body) {
         let options = self.job.options;
         self.record(function, |history| history.add_step(module, function, pass, body));
@@ -138,5 +142,9 @@ impl Host for Compiler<'_> {
 
     fn on_inlining(&self, decision: InliningDecision) {
         self.record(decision.caller, |history| history.add_decision(self.job.module, decision));
+    }
+
+    fn on_vectorization(&self, decision: VectorizationDecision) {
+        self.record(decision.function, |history| history.add_loop(decision));
     }
 }

@@ -25,6 +25,8 @@ pub struct Options {
     /// By default only the [`Jit`](crate::Jit) does, and not without [`optimize`](Self::optimize), for a module of
     /// small functions that do not call each other, or for one that the optimizer would refuse.
     pub optimize_ir: Option<bool>,
+    /// On by default. Without it, the optimizer vectorizes only the loops whose hints ask for that.
+    pub vectorizes_loops: bool,
     /// The code is for an executable at a fixed address. By default it is position-independent.
     pub is_static: bool,
     /// By default it is the module's, or else the target's usual one.
@@ -67,6 +69,7 @@ impl Default for Options {
             features: String::new(),
             optimize: true,
             optimize_ir: None,
+            vectorizes_loops: true,
             is_static: false,
             code_model: None,
             function_sections: false,

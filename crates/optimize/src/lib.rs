@@ -47,9 +47,10 @@ mod summary;
 mod switch_tables;
 mod tail_calls;
 mod tail_recursion;
+mod vector_code;
 
 use dagr_prepare::sequence;
 
 pub use self::driver::{Failure, Optimized, Settings, Timings, optimize};
-pub use self::host::{Host, InliningDecision};
+pub use self::host::{Host, InliningDecision, Vectorization, VectorizationDecision};
 pub use self::passes::Pass;

@@ -99,6 +99,8 @@ const INDUCTION_VARIABLES: &Pass =
     &Pass::new("induction-variables", |_, cx, function| loops::induction_variables::run(cx, function));
 const PARTIAL_UNROLLING: &Pass =
     &Pass::new("partial-unrolling", |_, cx, function| loops::partial_unroll::run(cx, function));
+const LOOP_VECTORIZATION: &Pass =
+    &Pass::new("loop-vectorization", |_, cx, function| loops::vectorize::run(cx, function));
 const SCALAR_PROMOTION: &Pass =
     &Pass::new("scalar-promotion", |_, cx, function| loops::scalar_promotion::run(cx, function));
 const REDUNDANT_PARAMS: &Pass = &Pass::new("redundant-params", |_, cx, function| redundant_params::run(cx, function));
@@ -136,6 +138,6 @@ const LATE: &[&Pass] = &[
     SIMPLIFY_CFG, MERGE_COMPARISONS, SWITCH_TABLES, IF_CONVERSION,
     LICM, LOOP_ROTATION, LICM, LOOP_CHECKS, LOOP_UNSWITCHING, SCALAR_PROMOTION,
     LOOP_IDIOMS, INDUCTION_VARIABLES, LOOP_DELETION, SIMPLIFY,
-    PARTIAL_UNROLLING, SIMPLIFY,
+    LOOP_VECTORIZATION, PARTIAL_UNROLLING, SIMPLIFY,
     SINK, TAIL_CALLS,
 ];

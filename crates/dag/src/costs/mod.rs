@@ -281,6 +281,20 @@ impl VectorCosts {
         count * self.permutation(register.lane()) * register.bytes() / 16
     }
 
+    /// Merges some vectors of one type into the order in which they are in memory, or else separates them.
+    pub fn interleaving(&self, ty: Type, factor: u32, merges: bool) -> u32 {
+        let (register, count) = self.shape(ty);
+        let is_narrow = register.lane().bytes() < 4;
+        let each = match factor.is_power_of_two() {
+            true if merges => factor.ilog2(),
+            // Narrow lanes that can only be packed are masked or shifted first.
+            true if is_narrow && self.has(Op::PACK_SIGNED, Ty::V128, Ty::I32X4) => 3 * (factor - 1),
+            false if is_narrow => factor * self.permutation(register.lane()) + factor - 1,
+            _ => factor - 1,
+        };
+        factor * count * each * register.bytes() / 16
+    }
+
     fn permutation(&self, lane: Ty) -> u32 {
         let picks_bytes = self.tables.permuters.iter().any(|permuter| {
             permuter.selection == Selection::Control(1) && self.features.includes(Features(permuter.needs))

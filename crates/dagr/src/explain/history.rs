@@ -1,7 +1,8 @@
-//! Keeps what the optimizer did to one function: its IR after each pass, and why each call was or was not inlined.
+//! Keeps what the optimizer did to one function: its IR after each pass, why each call was or was not inlined, and why
+//! each loop was or was not vectorized.
 
 use dagr_ir::{Body, GlobalId, Module};
-use dagr_optimize::InliningDecision;
+use dagr_optimize::{InliningDecision, Vectorization, VectorizationDecision};
 
 use crate::error::printable;
 
@@ -20,10 +21,18 @@ pub struct Inlining {
     pub line: Option<usize>,
 }
 
+/// What became of one loop.
+pub struct Loop {
+    pub decision: VectorizationDecision,
+    /// The line of the input that has the branch which repeats it, if the input is text.
+    pub line: Option<usize>,
+}
+
 #[derive(Default)]
 pub struct History {
     pub steps: Vec<Step>,
     pub calls: Vec<Inlining>,
+    pub loops: Vec<Loop>,
 }
 
 impl History {
@@ -46,10 +55,20 @@ impl History {
         }
     }
 
+    /// The loops are kept in the order of the input.
+    pub fn add_loop(&mut self, decision: VectorizationDecision) {
+        let position = self.loops.partition_point(|earlier| earlier.decision.at <= decision.at);
+        self.loops.insert(position, Loop { decision, line: None });
+    }
+
     pub fn find_lines(&mut self, text: &[u8]) {
         let line_ends: Vec<_> = (0..text.len()).filter(|&offset| text[offset] == b'\n').collect();
+        let line_of = |at: u32| Some(1 + line_ends.partition_point(|&end| end < at as usize));
         for call in &mut self.calls {
-            call.line = Some(1 + line_ends.partition_point(|&end| end < call.decision.at as usize));
+            call.line = line_of(call.decision.at);
+        }
+        for this in &mut self.loops {
+            this.line = line_of(this.decision.at);
         }
     }
 }
@@ -62,5 +81,23 @@ impl Inlining {
         let figures =
             cost.map(|(cost, threshold)| format!(" (cost {cost}, threshold {threshold})")).unwrap_or_default();
         format!("@{}{place} {verb} because {reason}{figures}", self.callee)
+    }
+}
+
+impl Loop {
+    pub fn describe(&self) -> String {
+        let subject = self.line.map_or("A loop".into(), |line| format!("The loop on line {line}"));
+        match self.decision.outcome {
+            Err(reason) => format!("{subject} was not vectorized because {reason}"),
+            Ok(Vectorization { lanes, checks, scalar_cost, vector_cost }) => {
+                let checks = match checks {
+                    0 => String::new(),
+                    1 => ", after a check at run time".into(),
+                    _ => format!(", after {checks} checks at run time"),
+                };
+                let figures = format!("cost {vector_cost}, in place of {}", scalar_cost * lanes);
+                format!("{subject} was vectorized to do {lanes} iterations at once{checks} ({figures})")
+            }
+        }
     }
 }

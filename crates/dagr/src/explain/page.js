@@ -178,7 +178,8 @@ function drawOptimizer() {
   );
   byId("pass").onchange = event => drawPass(Number(event.target.value));
   drawPass(0);
-  data.calls.forEach(([text, isInlined]) => make(byId("calls"), "div", { class: isInlined ? "row inlined" : "row" }, text));
+  for (const decisions of ["calls", "loops"])
+    data[decisions].forEach(([text, isDone]) => make(byId(decisions), "div", { class: isDone ? "row done" : "row" }, text));
 }
 
 if (data.passes.length > 0) drawOptimizer();

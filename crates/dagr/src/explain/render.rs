@@ -72,6 +72,7 @@ impl Explanation {
             "name": self.name,
             "passes": array(&record.history.steps, |step| json!([step.pass, step.lines])),
             "calls": array(&record.history.calls, |call| json!([call.describe(), call.decision.is_inlined])),
+            "loops": array(&record.history.loops, |this| json!([this.describe(), this.decision.outcome.is_ok()])),
             "ir": record.lines,
             "graphs": array(GRAPH_TITLES.iter().zip(&record.graphs), |(title, blocks)| self.graph(title, blocks)),
             "rules": self.fired_rules(),

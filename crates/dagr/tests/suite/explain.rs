@@ -13,7 +13,7 @@ use crate::targets::TARGETS;
 use crate::tools::{bitcode, dagr, succeed, text};
 
 pub fn trials() -> Vec<Trial> {
-    trials!("explain": a_click_follows_a_line, names_stay_text, many_blocks_are_drawn_one_at_a_time, graphviz_reads_the_graphs, the_optimizer_is_shown)
+    trials!("explain": a_click_follows_a_line, names_stay_text, many_blocks_are_drawn_one_at_a_time, graphviz_reads_the_graphs, the_optimizer_is_shown, loops_are_explained)
 }
 
 const SAMPLE: &str = "declare i32 @g(i32)
@@ -114,6 +114,37 @@ fn the_optimizer_is_shown() -> Outcome {
         "{answer}"
     );
     assert!(answer[1][2].is_null() && says(&answer[2], "77"), "{answer}");
+    Ok(())
+}
+
+fn loops_are_explained() -> Outcome {
+    let module = "define float @f(ptr %p) {
+        entry: br label %scale
+        scale: %i = phi i64 [0, %entry], [%i.next, %scale]
+          %at = getelementptr float, ptr %p, i64 %i
+          %x = load float, ptr %at
+          %y = fmul float %x, 3.0
+          store float %y, ptr %at
+          %i.next = add i64 %i, 1
+          %scales = icmp ne i64 %i.next, 1024
+          br i1 %scales, label %scale, label %add
+        add: %j = phi i64 [0, %scale], [%j.next, %add]
+          %sum = phi float [0.0, %scale], [%sum.next, %add]
+          %from = getelementptr float, ptr %p, i64 %j
+          %term = load float, ptr %from
+          %sum.next = fadd float %sum, %term
+          %j.next = add i64 %j, 1
+          %adds = icmp ne i64 %j.next, 1024
+          br i1 %adds, label %add, label %exit
+        exit: ret float %sum.next
+        }";
+    let rows = |options: &[&str]| in_browser_with(module.as_bytes(), options, "return texts('#loops .row');");
+    let says = |value: &Value, words: &str| value.as_str().is_some_and(|text| text.contains(words));
+    let answer = rows(&["--function=f", "-optimize"])?;
+    assert!(says(&answer[0], "The loop on line 10 was vectorized to do"), "{answer}");
+    assert!(says(&answer[1], "line 18 was not vectorized because a reduction of floats lacks"), "{answer}");
+    let answer = rows(&["--function=f", "-optimize", "-vectorize-loops=false"])?;
+    assert!(says(&answer[0], "line 10 was not vectorized because an option forbids it"), "{answer}");
     Ok(())
 }
 

@@ -29,6 +29,7 @@ pub struct LoopHints {
     pub unroll_count: u32,
     pub vectorize: Option<bool>,
     pub vector_width: u32,
+    pub interleave_count: u32,
 }
 
 /// Interned [`Hints`]. Equal hints have equal ids, but which number they get depends on the timing of threads.
@@ -43,5 +44,12 @@ pub(super) const NO_HINTS: Hints = Hints {
     tbaa: None,
     facts: Facts { flags: FactFlags::empty(), dereferenceable: 0, range: None },
     is_invariant: false,
-    loop_hints: LoopHints { must_progress: false, unroll: None, unroll_count: 0, vectorize: None, vector_width: 0 },
+    loop_hints: LoopHints {
+        must_progress: false,
+        unroll: None,
+        unroll_count: 0,
+        vectorize: None,
+        vector_width: 0,
+        interleave_count: 0,
+    },
 };

@@ -66,6 +66,7 @@ fn read_loop_hints<'a>(source: &mut impl MetadataSource<'a>, node: NodeId) -> Re
             b"llvm.loop.unroll.count" => hints.unroll_count = number,
             b"llvm.loop.vectorize.enable" => hints.vectorize = Some(number != 0),
             b"llvm.loop.vectorize.width" => hints.vector_width = number,
+            b"llvm.loop.interleave.count" => hints.interleave_count = number,
             b"llvm.loop.isvectorized" if number != 0 => hints.vectorize = Some(false),
             _ => {}
         }

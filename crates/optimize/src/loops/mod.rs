@@ -14,3 +14,4 @@ pub mod scalar_promotion;
 mod temperature;
 pub mod unroll;
 pub mod unswitch;
+pub mod vectorize;

@@ -57,6 +57,9 @@ pub fn translate(arguments: &Arguments, uses_own_optimizer: bool) -> Result<Vec<
     let mut flags = vec![if optimizes(arguments) { "-O2" } else { "-O0" }.to_owned()];
     if uses_own_optimizer {
         flags.push("-optimize".into());
+        if arguments.last("-Cno-vectorize-loops").is_some() {
+            flags.push("-vectorize-loops=false".into());
+        }
     }
     if arguments.switch("-Zfunction-sections") != Some(false) {
         flags.extend(["-function-sections".into(), "-data-sections".into()]);

@@ -160,6 +160,7 @@ pub fn translate(job: &Job, line: &CommandLine) -> Result<Translation, Refusal> 
     }
     let mut settings = Settings::parse(&flags).map_err(|_| refuse("-mllvm"))?;
     settings.options.include_dirs = include_dirs;
+    settings.options.vectorizes_loops = job.args.iter().any(|arg| arg == "-vectorize-loops");
     settings.options.on_source_warning = Some(generate::keep_warning);
     Ok(Translation { settings, has_intel_syntax })
 }

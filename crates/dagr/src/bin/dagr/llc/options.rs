@@ -60,6 +60,10 @@ pub static OUTPUT: &[Row] = &[
         help: "optimize the IR first, as `opt -O2` would (default: only in `dagr run`)",
     },
     Row {
+        flags: &[switch("vectorize-loops", |settings, is_on| settings.options.vectorizes_loops = is_on)],
+        help: "with =false, -optimize vectorizes only the loops that ask for it",
+    },
+    Row {
         flags: &[text("filetype", "asm|obj|ll|null", set_file_type)],
         help: "`ll` is IR, without debug information (default: asm)",
     },
