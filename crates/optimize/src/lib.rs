@@ -42,6 +42,7 @@ mod rules;
 mod simplify;
 mod simplify_cfg;
 mod sink;
+mod slp;
 mod sroa;
 mod summary;
 mod switch_tables;

@@ -9,7 +9,7 @@ use crate::simplify::Simplifier;
 use crate::sroa::Sroa;
 use crate::{
     branch_hints, copy_elision, dead_stores, if_conversion, jump_threading, loops, memcpy_forwarding,
-    merge_comparisons, redundant_params, simplify_cfg, sink, switch_tables, tail_calls, tail_recursion,
+    merge_comparisons, redundant_params, simplify_cfg, sink, slp, switch_tables, tail_calls, tail_recursion,
 };
 
 pub struct Pass {
@@ -104,6 +104,7 @@ const LOOP_VECTORIZATION: &Pass =
 const SCALAR_PROMOTION: &Pass =
     &Pass::new("scalar-promotion", |_, cx, function| loops::scalar_promotion::run(cx, function));
 const REDUNDANT_PARAMS: &Pass = &Pass::new("redundant-params", |_, cx, function| redundant_params::run(cx, function));
+const SLP_VECTORIZATION: &Pass = &Pass::new("slp-vectorization", |_, cx, function| slp::run(cx, function));
 const SINK: &Pass = &Pass::new("sink", |_, cx, function| sink::run(cx, function));
 const MERGE_COMPARISONS: &Pass =
     &Pass::new("merge-comparisons", |_, cx, function| merge_comparisons::run(cx, function));
@@ -139,5 +140,5 @@ const LATE: &[&Pass] = &[
     LICM, LOOP_ROTATION, LICM, LOOP_CHECKS, LOOP_UNSWITCHING, SCALAR_PROMOTION,
     LOOP_IDIOMS, INDUCTION_VARIABLES, LOOP_DELETION, SIMPLIFY,
     LOOP_VECTORIZATION, PARTIAL_UNROLLING, SIMPLIFY,
-    SINK, TAIL_CALLS,
+    SLP_VECTORIZATION, SINK, TAIL_CALLS,
 ];

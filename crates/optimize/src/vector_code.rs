@@ -8,6 +8,8 @@ use crate::sequence::Sequence;
 pub trait VectorCode {
     /// A constant vector of integers. `ty` is that of a lane.
     fn constant_lanes(&mut self, ty: Type, numbers: impl IntoIterator<Item = i64>) -> Value;
+    /// A vector of scalar constants.
+    fn constant_vector(&mut self, lanes: &[Value]) -> Value;
     fn splat(&mut self, scalar: Value, lanes: u32) -> Value;
     /// The lanes of the second source are numbered on from those of the first.
     fn shuffle(&mut self, sources: [Value; 2], lanes: impl IntoIterator<Item = u32>) -> Value;
@@ -25,7 +27,12 @@ fn constant_of(body: &mut Body, op: Op, ty: Type, operands: &[Value], at: u32) -
 impl VectorCode for Sequence<'_> {
     fn constant_lanes(&mut self, ty: Type, numbers: impl IntoIterator<Item = i64>) -> Value {
         let lanes: Vec<_> = numbers.into_iter().map(|number| self.int(ty, number)).collect();
-        constant_of(self.body, Op::Aggregate, ty.with_lanes(lanes.len() as u32), &lanes, self.at)
+        self.constant_vector(&lanes)
+    }
+
+    fn constant_vector(&mut self, lanes: &[Value]) -> Value {
+        let ty = self.body[lanes[0]].ty.with_lanes(lanes.len() as u32);
+        constant_of(self.body, Op::Aggregate, ty, lanes, self.at)
     }
 
     fn splat(&mut self, scalar: Value, lanes: u32) -> Value {

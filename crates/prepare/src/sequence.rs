@@ -19,6 +19,12 @@ impl<'a> Sequence<'a> {
         Self { body, insts: Vec::new(), at, index_type: layout.index_type() }
     }
 
+    /// A second sequence, for another block.
+    pub fn at_end_of(&mut self, block: Block) -> Sequence<'_> {
+        let at = self.body[self.body.terminator(block)].at;
+        Sequence { body: self.body, insts: Vec::new(), at, index_type: self.index_type }
+    }
+
     /// Puts the instructions so far before a block's terminator.
     pub fn flush(&mut self, block: Block) {
         let old = self.body.blocks[block].insts.range();
@@ -29,6 +35,11 @@ impl<'a> Sequence<'a> {
         order.append(&mut self.insts);
         order.push(terminator);
         self.body.blocks[block].insts = Span::new(start, order.len());
+    }
+
+    /// Takes the instructions so far, for the caller to place.
+    pub fn drain(&mut self) -> impl Iterator<Item = Value> {
+        self.insts.drain(..)
     }
 
     /// Rebuilds a block. `before` may add instructions in front of each of its own, whose location they take.
@@ -103,14 +114,14 @@ impl<'a> Sequence<'a> {
         let param = body.add(Op::Param, ty, &[], self.at);
         body.blocks[header].params = extend(&mut body.order, body.blocks[header].params, param);
 
-        let at = body[body.terminator(latch)].at;
-        let mut in_latch = Sequence { body, insts: Vec::new(), at, index_type: self.index_type };
+        let mut in_latch = self.at_end_of(latch);
         let next = match affine.stride() {
             _ if !ty.is_pointer() => in_latch.binary(Binary::Add, param, step),
             Some(stride) => in_latch.offset_address(param, stride),
             None => in_latch.element_address(param, step, 1),
         };
         in_latch.flush(latch);
+        let body = &mut *self.body;
         for (block, arg) in [(entering, start), (latch, next)] {
             for edge in &mut body.edges[body.blocks[block].edges.range()] {
                 if edge.target == header {

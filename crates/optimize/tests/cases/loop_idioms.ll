@@ -115,11 +115,14 @@ exit:
 ; >   %v2 = icmp ne i64 %v1, 0
 ; >   br i1 %v2, label %b1, label %b2
 ; > b1:
-; >   %v3 = shl i64 %v1, 2
-; >   %v4 = getelementptr [4 x i8], ptr %v0, i64 %v1
-; >   %v5 = mul i64 %v1, -4
-; >   %v6 = getelementptr [1 x i8], ptr %v4, i64 %v5
-; >   call void @llvm.memset(ptr %v6, i8 -1, i64 %v3, i1 false)
+; >   %v3 = add i64 %v1, -1
+; >   %v4 = shl i64 %v1, 2
+; >   %v5 = getelementptr [4 x i8], ptr %v0, i64 %v1
+; >   %v6 = shl i64 %v3, 2
+; >   %v7 = sub i64 0, %v6
+; >   %v8 = getelementptr [1 x i8], ptr %v5, i64 %v7
+; >   %v9 = getelementptr i8, ptr %v8, i64 -4
+; >   call void @llvm.memset(ptr %v9, i8 -1, i64 %v4, i1 false)
 ; >   br label %b2
 ; > b2:
 ; >   ret void
