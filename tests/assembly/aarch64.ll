@@ -117,3 +117,18 @@ define i64 @rotate_by_shared_word(i64 %x, i32 %n, ptr %out) {
   ret i64 %r
 }
 ; > mov w8, w1; str x8, [x2]; sub w8, wzr, w1; ror x0, x0, x8; ret
+
+define void @steps_a_pointer_in_the_access(ptr %p, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %a = getelementptr [3 x i32], ptr %p, i64 %i
+  store i32 0, ptr %a
+  %next = add i64 %i, 1
+  %ends = icmp eq i64 %next, %n
+  br i1 %ends, label %done, label %loop
+done:
+  ret void
+}
+; > str wzr, [x0], #12; sub x1, x1, #1; cbnz x1, *; ret

@@ -15,7 +15,7 @@ loop:
 done:
   ret void
 }
-; > imulq $56, %rsi, %rax; xorl %ecx, %ecx; movq $0, (%rdi,%rcx,1); addq $56, %rcx; cmpq %rax, %rcx; jne *; retq
+; > xorl %eax, %eax; movq $0, (%rdi,%rax,1); addq $56, %rax; decq %rsi; jne *; retq
 
 define void @may_leave_early(ptr %p, i64 %n) {
 entry:
@@ -33,7 +33,70 @@ latch:
 done:
   ret void
 }
-; > xorl %eax, %eax; imulq $56, %rax, %rcx; cmpq $0, (%rdi,%rcx,1); je *; incq %rax; cmpq %rsi, %rax; jne *; retq
+; > xorl %eax, %eax; cmpq $0, (%rdi,%rax,1); je *; addq $56, %rax; decq %rsi; jne *; retq
+
+define void @hoists_an_offset(ptr %p, i64 %n, i64 %k) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %j = add i64 %i, %k
+  %a = getelementptr i32, ptr %p, i64 %j
+  store i32 1, ptr %a
+  %next = add i64 %i, 1
+  %ends = icmp eq i64 %next, %n
+  br i1 %ends, label %done, label %loop
+done:
+  ret void
+}
+; > leaq (%rdi,%rdx,4), %rax; xorl %ecx, %ecx; movl $1, (%rax,%rcx,4); incq %rcx; cmpq %rsi, %rcx; jne *; retq
+
+define void @steps_by_a_variable(ptr %p, i64 %n, i64 %k) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %j = mul i64 %i, %k
+  %a = getelementptr i32, ptr %p, i64 %j
+  store i32 1, ptr %a
+  %next = add i64 %i, 1
+  %ends = icmp eq i64 %next, %n
+  br i1 %ends, label %done, label %loop
+done:
+  ret void
+}
+; > shlq $2, %rdx; movl $1, (%rdi); addq %rdx, %rdi; decq %rsi; jne *; retq
+
+define i64 @computes_a_last_value(ptr %p, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %sum = phi i64 [ 0, %entry ], [ %more, %loop ]
+  %a = getelementptr i32, ptr %p, i64 %i
+  store i32 1, ptr %a
+  %more = add i64 %sum, 8
+  %next = add i64 %i, 1
+  %ends = icmp eq i64 %next, %n
+  br i1 %ends, label %done, label %loop
+done:
+  ret i64 %more
+}
+; > leaq 0(,%rsi,8), %rax; xorl %ecx, %ecx; movl $1, (%rdi,%rcx,4); incq %rcx; cmpq %rsi, %rcx; jne *; retq
+
+define void @may_step_over_its_bound(ptr %p, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  store volatile i32 1, ptr %p
+  %next = add i64 %i, 2
+  %ends = icmp uge i64 %next, %n
+  br i1 %ends, label %done, label %loop
+done:
+  ret void
+}
+; > xorl %eax, %eax; movl $1, (%rdi); addq $2, %rax; cmpq %rsi, %rax; jb *; retq
 
 define i64 @waits_for_its_choice(ptr %p, i64 %n) {
 entry:

@@ -17,7 +17,7 @@ loop:
 done:
   ret i64 %more
 }
-; > li *; sub *; mtctr *; li 5, 0; ldu 6, 8(3); add 5, 5, 6; bc 16, 0, *; mr 3, 5; blr
+; > mtctr 4; li 5, 0; ldu 6, 8(3); add 5, 5, 6; bc 16, 0, *; mr 3, 5; blr
 
 define i64 @record_form(i64 %a, i64 %b) {
   %both = and i64 %a, %b
@@ -108,3 +108,18 @@ define i64 @rotate_by_shared_word(i64 %x, i32 %n, ptr %out) {
   ret i64 %r
 }
 ; > clrldi 6, 4, 32; std 6, 0(5); rotld 3, 3, 4; blr
+
+define void @counted_loop_with_long_steps(ptr %p, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %a = getelementptr i32, ptr %p, i64 %i
+  store i32 1, ptr %a
+  %next = add nuw i64 %i, 4
+  %ends = icmp eq i64 %next, %n
+  br i1 %ends, label %done, label %loop
+done:
+  ret void
+}
+; > addi 3, 3, -16; addi 4, 4, -4; rldicl 4, 4, 62, 2; addi 4, 4, 1; li 5, 1; mtctr 4; stwu 5, 16(3); bc 16, 0, *; blr

@@ -86,7 +86,7 @@ loop:
 done:
   ret i32 %more
 }
-; > li *; sub *; mtctr *; li 5, 0; lwzu 6, 4(3); add 5, 5, 6; bc 16, 0, *; mr 3, 5; blr
+; > mtctr 4; li 5, 0; lwzu 6, 4(3); add 5, 5, 6; bc 16, 0, *; mr 3, 5; blr
 
 define i32 @reversed_load(ptr %p) {
   %word = load i32, ptr %p

@@ -35,6 +35,7 @@ pub use build::Builder;
 pub use combine::{Combiner, CombinerState, Rewrites};
 pub use constraint::*;
 pub use costs::{Operand, VectorCosts};
+pub use dagr_prepare::Addressing;
 pub use graph::{BlockData, Edge, Graph, Known, Link, Node, Op, Sketch, Ty, Value, Values, print_sketch};
 pub use legalize::OperationLegalizer;
 pub use options::Options;

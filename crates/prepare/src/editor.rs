@@ -66,6 +66,11 @@ impl<'a> Editor<'a> {
         self.use_counts.get(value.index()).copied().unwrap_or(1)
     }
 
+    /// For a pass that changes the body by other means.
+    pub fn note_edit(&mut self) {
+        self.state.has_edited = true;
+    }
+
     pub fn new_block(&mut self, params: &[Type]) -> Block {
         let values: Vec<_> = params.iter().map(|&ty| self.body.add(Op::Param, ty, &[], self.state.at)).collect();
         let params = Span::append(&mut self.body.order, values);
@@ -119,15 +124,6 @@ impl<'a> Editor<'a> {
         let start = self.body.blocks[block].insts.start as usize;
         self.open(block);
         self.body.order.extend_from_within(start..position);
-    }
-
-    /// Adds instructions to a block, before its terminator.
-    pub fn insert_before_terminator(&mut self, block: Block, emit: impl FnOnce(&mut Self)) {
-        let terminator = self.body.terminator(block);
-        self.reopen(block);
-        emit(self);
-        self.body.order.push(terminator);
-        self.body.blocks[block].insts.end = self.body.order.len() as u32;
     }
 
     /// Makes a block of the tail that followed `inst`. The instruction becomes its parameter, so no use has to change.

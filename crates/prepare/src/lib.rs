@@ -28,6 +28,6 @@ pub use self::mem2reg::Mem2Reg;
 pub use self::natural_loop::{Definitions, Loop};
 pub use self::passes::{Pass, Preparer};
 pub use self::scalar_evolution::{Affine, BackedgeCount, Comparison, Exit, Linear, ScalarEvolution};
-pub use self::settings::Settings;
+pub use self::settings::{Addressing, Settings};
 pub use self::stack_protector::contains_array;
 pub use self::stack_slot_coloring::{SharedSlot, StackSlotColoring};

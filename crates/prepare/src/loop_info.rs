@@ -53,11 +53,6 @@ impl LoopInfo {
         self.loops.iter().map(|span| &self.members[span.range()])
     }
 
-    /// The blocks of each loop that has no other inside it.
-    pub(crate) fn innermost_loops(&self) -> impl Iterator<Item = &[u32]> {
-        self.loops().filter(|members| members.iter().all(|&rank| self.header(rank) == Some(members[0])))
-    }
-
     pub fn compute(&mut self, cfg: &Cfg) {
         refill(&mut self.blocks, cfg.order.len(), BlockInfo::default());
         self.loops.clear();

@@ -96,6 +96,11 @@ impl<'a> Loop<'a> {
         self.info.header(self.cfg.rank(block)) == Some(self.header_rank())
     }
 
+    /// Whether each loop around a block is also around this loop.
+    pub fn is_within_loops_of(self, block: Block) -> bool {
+        self.info.header(self.cfg.rank(block)).is_none_or(|header| self.info.contains(header, self.header_rank()))
+    }
+
     /// The rank of the last block that every iteration runs, unless it leaves the loop.
     pub fn latch_dominator(self) -> u32 {
         self.latches().iter().copied().reduce(|a, b| self.cfg.common_dominator(a, b)).expect("a loop has a latch")

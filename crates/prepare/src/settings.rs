@@ -12,8 +12,21 @@ pub struct Settings {
     pub has_partword_atomics: bool,
     /// It has an instruction for square roots.
     pub has_sqrt: bool,
-    /// The largest power of two that the target's addressing modes multiply an index by.
-    pub max_scale: u8,
+    pub addressing: Addressing,
+    /// It can count a loop's iterations down in a register of its own.
+    pub has_hardware_loops: bool,
+}
+
+/// What a load or a store can add to its base register.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Addressing {
+    /// An index times 1, 2, 4 or 8, and a constant.
+    ScaledIndexAndOffset,
+    /// An index times 1 or the size of the access, or else a constant.
+    ScaledIndexOrOffset,
+    /// An index, or else a constant.
+    #[default]
+    IndexOrOffset,
 }
 
 impl Settings {

@@ -2,6 +2,7 @@
 
 use dagr_ir::Type;
 use dagr_machine::{Features, Isa, Opcode, PReg, RegSet};
+use dagr_prepare::Addressing;
 
 use crate::tables::Tables;
 use crate::{Op, SpecialBank, Ty};
@@ -25,8 +26,9 @@ pub struct IsaFacts {
 
     /// How many operands of an instruction an address takes.
     pub address_fields: usize,
-    /// The largest power of two that an address can multiply its index by.
-    pub max_scale: u8,
+    pub addressing: Addressing,
+    /// It can count a loop's iterations down in a register of its own.
+    pub has_hardware_loops: bool,
     pub memory_order: MemoryOrder,
     /// With these, there is a plain atomic load and store of two aligned words. Without, both are compare-and-swaps.
     pub atomic_pair_features: Features,

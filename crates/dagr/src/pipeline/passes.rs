@@ -47,7 +47,8 @@ pub fn find_subtarget(worker: &mut Worker) -> Result<()> {
         has_wide_store: worker.features.includes(facts.atomic_pair_features),
         has_partword_atomics: facts.has_partword_atomics(worker.features),
         has_sqrt: facts.has_sqrt(worker.features),
-        max_scale: facts.max_scale,
+        addressing: facts.addressing,
+        has_hardware_loops: facts.has_hardware_loops,
     };
     Ok(())
 }

@@ -1,57 +1,51 @@
 //! Optimizations of innermost loops: strength reduction, and turning selects into branches. For speed they share one
-//! walk over the loops and one table of facts about each loop's values.
+//! walk over the loops, which only plans. The function is edited afterwards.
 
+mod addresses;
+mod counters;
 mod select_to_branch;
-mod simple_loop;
 mod strength_reduction;
 
-use cranelift_entity::EntityRef;
-use dagr_ir::{Body, Cfg, Op, refill};
+use dagr_ir::Op;
 
-use self::simple_loop::{SimpleLoop, ValueInfo};
+use self::counters::Liveness;
+use self::select_to_branch::CriticalPaths;
 use crate::editor::Editor;
-use crate::loop_info::LoopInfo;
+use crate::{BlockFrequencies, Definitions, LoopInfo, ScalarEvolution, Settings};
 
 /// It keeps its buffers between functions.
 #[derive(Default)]
 pub(crate) struct LoopOptimizer {
-    infos: Vec<ValueInfo>,
+    definitions: Definitions,
+    liveness: Liveness,
+    paths: CriticalPaths,
 }
 
 impl LoopOptimizer {
-    /// An addressing mode can multiply its index by powers of two up to `max_scale`.
-    pub fn run(&mut self, editor: &mut Editor, loops: &LoopInfo, max_scale: u8) {
-        let cfg = editor.cfg;
-        self.infos.clear();
-        for members in loops.innermost_loops() {
-            let Some(the_loop) = SimpleLoop::new(editor.body, cfg, members) else { continue };
-            if self.infos.is_empty() {
-                refill(&mut self.infos, editor.body.values.len(), ValueInfo::default());
+    pub fn run(&mut self, editor: &mut Editor, loops: &LoopInfo, frequencies: &BlockFrequencies, settings: Settings) {
+        let (body, cfg) = (&*editor.body, editor.cfg);
+        if loops.loops().next().is_none() {
+            return;
+        }
+        self.definitions.compute(body, cfg, loops);
+        let layout = editor.module.types.data_layout;
+        let mut plans = Vec::new();
+        let mut selects = Vec::new();
+        for this in loops.inner_first(cfg).filter(|this| this.is_innermost()) {
+            let Some(scev) = ScalarEvolution::without_counts(body, &self.definitions, this, layout) else { continue };
+            let is_plain = |block| matches!(body[body.terminator(block)].op, Op::Jump | Op::Branch);
+            if !is_plain(scev.latch) || !is_plain(this.block(this.entering()[0])) {
+                continue;
             }
-            self.infos.resize(editor.body.values.len(), ValueInfo::default());
-            let has_selects = self.reset_infos(editor.body, cfg, &the_loop);
-            let selects = if has_selects {
-                select_to_branch::find_profitable(editor.body, cfg, &the_loop, &mut self.infos)
-            } else {
-                Vec::new()
-            };
-            strength_reduction::run(editor, &the_loop, &mut self.infos, max_scale);
-            // Last first, so that each is still in the block where it was found.
-            for &(block, select) in selects.iter().rev() {
-                select_to_branch::convert(editor, block, select);
+            plans.extend(strength_reduction::plan(editor, &scev, frequencies, settings, &mut self.liveness));
+            if settings.optimizes_for_speed() && this.insts(body).any(|inst| body[inst].op == Op::Select) {
+                self.paths.find_profitable(&scev, &mut selects);
             }
         }
-    }
-
-    /// Marks each value of the loop as belonging to it, and tells whether one is a select.
-    fn reset_infos(&mut self, body: &Body, cfg: &Cfg, the_loop: &SimpleLoop) -> bool {
-        let mut has_selects = false;
-        for block in the_loop.blocks(cfg) {
-            for &value in body.params_of(block).iter().chain(body.insts_of(block)) {
-                self.infos[value.index()] = ValueInfo { header: the_loop.members[0], ..ValueInfo::default() };
-                has_selects |= body[value].op == Op::Select;
-            }
+        strength_reduction::apply(editor, &plans);
+        // Last first, so that each is still in the block where it was found.
+        for &(block, select) in selects.iter().rev() {
+            select_to_branch::convert(editor, block, select);
         }
-        has_selects
     }
 }

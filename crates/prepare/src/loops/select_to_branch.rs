@@ -2,9 +2,9 @@
 //! A predicted branch takes it off that path.
 
 use cranelift_entity::EntityRef;
-use dagr_ir::{Binary, Block, Body, Cfg, Flags, Op, Value};
+use dagr_ir::{Binary, Block, Flags, Op, Value};
 
-use super::simple_loop::{SimpleLoop, ValueInfo};
+use crate::ScalarEvolution;
 use crate::editor::{Editor, edge_to};
 
 /// Half the cost of a misprediction, so that even a branch that goes at random loses nothing.
@@ -22,54 +22,71 @@ fn latency(op: Op) -> u32 {
     }
 }
 
-/// Finds the selects that should be branches, with their blocks.
-pub(super) fn find_profitable(
-    body: &Body,
-    cfg: &Cfg,
-    the_loop: &SimpleLoop,
-    infos: &mut [ValueInfo],
-) -> Vec<(Block, Value)> {
-    for (position, param) in (0..u32::BITS).zip(body.params_of(the_loop.header)) {
-        infos[param.index()].dependences = 1 << position;
+/// How a value follows from the parameters of its loop's header.
+#[derive(Clone, Copy, Default)]
+struct Path {
+    /// Those that it depends on, with a bit for each.
+    dependences: u32,
+    /// The length in cycles of the critical path from them.
+    depth: u32,
+}
+
+/// It holds the values of one loop at a time.
+#[derive(Default)]
+pub(super) struct CriticalPaths(Vec<Path>);
+
+impl CriticalPaths {
+    fn of(&self, scev: &ScalarEvolution, value: Value) -> Path {
+        if scev.is_invariant(value) { Path::default() } else { self.0[value.index()] }
     }
-    let mut selects = Vec::new();
-    for block in the_loop.blocks(cfg) {
-        for &inst in body.insts_of(block) {
-            if is_profitable(body, the_loop, infos, inst) {
-                selects.push((block, inst));
+
+    /// Appends the selects that should be branches, with their blocks.
+    pub fn find_profitable(&mut self, scev: &ScalarEvolution, selects: &mut Vec<(Block, Value)>) {
+        let body = scev.body;
+        if self.0.len() < body.values.len() {
+            self.0.resize(body.values.len(), Path::default());
+        }
+        for block in scev.this.blocks() {
+            for (position, param) in (0..).zip(body.params_of(block)) {
+                let dependences = if block == scev.this.header() { 1u32.unbounded_shl(position) } else { 0 };
+                self.0[param.index()] = Path { dependences, depth: 0 };
             }
-            let mut dependences = 0;
-            let mut depth = 0;
-            for &operand in body.operands_of(inst) {
-                let info = the_loop.info(infos, operand).unwrap_or_default();
-                dependences |= info.dependences;
-                depth = depth.max(info.depth);
-            }
-            if dependences != 0 {
-                let info = &mut infos[inst.index()];
-                info.dependences = dependences;
-                info.depth = depth + latency(body[inst].op);
+            for &inst in body.insts_of(block) {
+                if self.is_profitable(scev, inst) {
+                    selects.push((block, inst));
+                }
+                let mut path = Path::default();
+                for &operand in body.operands_of(inst) {
+                    let before = self.of(scev, operand);
+                    path.dependences |= before.dependences;
+                    path.depth = path.depth.max(before.depth);
+                }
+                if path.dependences != 0 {
+                    path.depth += latency(body[inst].op);
+                }
+                self.0[inst.index()] = path;
             }
         }
     }
-    selects
-}
 
-/// Whether `inst` is a select that gives a header parameter its next value, on a late condition that depends on the
-/// parameter's last value.
-fn is_profitable(body: &Body, the_loop: &SimpleLoop, infos: &[ValueInfo], inst: Value) -> bool {
-    let (Op::Select, &[condition, if_true, if_false]) = (body[inst].op, body.operands_of(inst)) else { return false };
-    let ty = body[inst].ty;
-    let is_scalar_integer = (ty.is_int() || ty.is_pointer()) && !ty.is_vector();
-    if !is_scalar_integer || body[inst].flags.contains(Flags::UNPREDICTABLE) {
-        return false;
+    /// Whether `inst` is a select that gives a header parameter its next value, on a late condition that depends on the
+    /// parameter's last value.
+    fn is_profitable(&self, scev: &ScalarEvolution, inst: Value) -> bool {
+        let body = scev.body;
+        let (Op::Select, &[condition, if_true, if_false]) = (body[inst].op, body.operands_of(inst)) else {
+            return false;
+        };
+        let ty = body[inst].ty;
+        let is_scalar_integer = (ty.is_int() || ty.is_pointer()) && !ty.is_vector();
+        if !is_scalar_integer || body[inst].flags.contains(Flags::UNPREDICTABLE) {
+            return false;
+        }
+        let [condition, if_true, if_false] = [condition, if_true, if_false].map(|value| self.of(scev, value));
+        let is_late = condition.depth >= if_true.depth.max(if_false.depth) + MIN_GAIN_CYCLES;
+        let depends_on_param = |position: u32| condition.dependences & (1 << position) != 0;
+        let next_values = body.args_of(scev.back_edge);
+        is_late && (0..u32::BITS).zip(next_values).any(|(position, &next)| next == inst && depends_on_param(position))
     }
-    let info = |value| the_loop.info(infos, value).unwrap_or_default();
-    let condition = info(condition);
-    let is_late = condition.depth >= info(if_true).depth.max(info(if_false).depth) + MIN_GAIN_CYCLES;
-    let depends_on_param = |position: u32| condition.dependences & (1 << position) != 0;
-    let next_values = body.args_of(body.edges[the_loop.back_edge]);
-    is_late && (0..u32::BITS).zip(next_values).any(|(position, &next)| next == inst && depends_on_param(position))
 }
 
 pub(super) fn convert(editor: &mut Editor, block: Block, select: Value) {

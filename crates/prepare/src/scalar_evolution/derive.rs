@@ -87,6 +87,13 @@ impl<'s, 'a> Deriver<'s, 'a> {
                 Some(Derived::invariant(Linear::constant(number), number >= 0))
             }
             Op::Int(number) => Some(Derived::invariant(Linear::constant(number), true)),
+            Op::Global(_) => Some(leaf()),
+            // Equal constants need not be one value, so they cannot be leaves.
+            Op::Address(_) if body.is_constant(value) => {
+                self.steps_left = self.steps_left.checked_sub(1)?;
+                self.operation(value, reading)
+            }
+            _ if body.is_constant(value) => None,
             _ if self.recurring == Some(value) => Some(leaf()),
             _ if self.scev.is_invariant(value) => Some(self.invariant(value, reading).unwrap_or_else(leaf)),
             Op::Param => self.induction_variable(value, reading),
@@ -99,7 +106,9 @@ impl<'s, 'a> Deriver<'s, 'a> {
 
     /// `None` if the value must stay a leaf, which is always exact.
     fn invariant(&mut self, value: Value, reading: Reading) -> Option<Derived> {
-        if self.invariant_depth == MAX_INVARIANT_DEPTH {
+        // The operands of an instruction in another loop would become live beyond that loop.
+        let is_in_other_loop = || !self.scev.this.is_within_loops_of(self.scev.definitions.block(value));
+        if !self.scev.expands_invariants || self.invariant_depth == MAX_INVARIANT_DEPTH || is_in_other_loop() {
             return None;
         }
         self.invariant_depth += 1;

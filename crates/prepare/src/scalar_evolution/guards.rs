@@ -201,10 +201,8 @@ impl Guards {
             return true;
         }
         let without = |relation: &Linear| {
-            let factor = relation.terms.iter().find_map(|known| {
-                let term = linear.terms.iter().find(|term| (term.leaf, term.times) == (known.leaf, known.times))?;
-                term.scale.checked_div(known.scale).filter(|&factor| factor > 0)
-            })?;
+            let mut factors = relation.terms.iter().filter_map(|term| linear.scale_of(term).checked_div(term.scale));
+            let factor = factors.find(|&factor| factor > 0)?;
             linear.plus_multiple(relation, -factor)
         };
         depth > 0 && self.relations.iter().filter_map(without).any(|rest| self.prove(body, &rest, bound, depth - 1))

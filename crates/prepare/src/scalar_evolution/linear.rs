@@ -1,7 +1,7 @@
 //! Linear and affine expressions: their arithmetic, and the instructions that compute them.
 
-use dagr_ir::{Binary, Body, Cast, Op, Type, Value, sign_extend};
-use smallvec::SmallVec;
+use dagr_ir::{Binary, Body, Cast, GlobalId, Op, Type, Value, sign_extend};
+use smallvec::{SmallVec, smallvec};
 
 use crate::sequence::Sequence;
 
@@ -9,14 +9,16 @@ use crate::sequence::Sequence;
 const MAX_TERMS: usize = 8;
 
 /// A value that the analysis does not look into, read as a signed or as an unsigned number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Eq)]
 pub(super) struct Leaf {
     pub value: Value,
+    /// A reader may make a value of each mention of a global.
+    global: Option<GlobalId>,
     pub is_signed: bool,
 }
 
 /// A leaf, or the product of two, times a constant that is not zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Term {
     pub leaf: Leaf,
     pub times: Option<Leaf>,
@@ -24,12 +26,12 @@ pub(super) struct Term {
 }
 
 /// A constant plus multiples of loop-invariant values. An operation whose coefficients overflow gives `None`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct Linear {
     pub constant: i64,
     /// The pointer that it is an offset from, which is also among the terms.
     base: Option<Value>,
-    /// In the order of their leaves, so that equal expressions compare equal.
+    /// In the order in which they were found. The numbers of values depend on the reader, and the code must not.
     pub(super) terms: SmallVec<[Term; 2]>,
 }
 
@@ -40,15 +42,31 @@ pub struct Affine {
     pub step: Linear,
 }
 
+impl PartialEq for Leaf {
+    fn eq(&self, other: &Self) -> bool {
+        self.is_signed == other.is_signed
+            && (self.value == other.value || self.global.is_some() && self.global == other.global)
+    }
+}
+
+impl PartialEq for Linear {
+    fn eq(&self, other: &Self) -> bool {
+        self.distance_from(other) == Some(0)
+    }
+}
+
+impl Eq for Linear {}
+
 impl Linear {
     pub fn constant(constant: i64) -> Self {
         Self { constant, ..Self::default() }
     }
 
-    pub(super) fn leaf(body: &Body, value: Value, is_signed: bool) -> Self {
+    pub(crate) fn leaf(body: &Body, value: Value, is_signed: bool) -> Self {
         let is_pointer = body[value].ty.is_pointer();
-        let mut terms = SmallVec::new();
-        terms.push(Term { leaf: Leaf { value, is_signed: is_signed && !is_pointer }, times: None, scale: 1 });
+        let global = if let Op::Global(id) = body[value].op { Some(id) } else { None };
+        let leaf = Leaf { value, global, is_signed: is_signed && !is_pointer };
+        let terms = smallvec![Term { leaf, times: None, scale: 1 }];
         Self { constant: 0, base: if is_pointer { Some(value) } else { None }, terms }
     }
 
@@ -93,16 +111,16 @@ impl Linear {
     }
 
     fn add_term(&mut self, term: Term) -> Option<()> {
-        match self.terms.binary_search_by_key(&(term.leaf, term.times), |it| (it.leaf, it.times)) {
-            Ok(index) => {
+        match self.terms.iter().position(|it| it.is_like(&term)) {
+            Some(index) => {
                 self.terms[index].scale = self.terms[index].scale.checked_add(term.scale)?;
                 if self.terms[index].scale == 0 {
                     self.terms.remove(index);
                 }
             }
-            Err(_) if term.scale == 0 => {}
-            Err(_) if self.terms.len() == MAX_TERMS => return None,
-            Err(index) => self.terms.insert(index, term),
+            None if term.scale == 0 => {}
+            None if self.terms.len() == MAX_TERMS => return None,
+            None => self.terms.push(term),
         }
         Some(())
     }
@@ -117,11 +135,7 @@ impl Linear {
                     return None;
                 }
                 let scale = left.scale.checked_mul(right.scale)?;
-                product.add_term(Term {
-                    leaf: left.leaf.min(right.leaf),
-                    times: Some(left.leaf.max(right.leaf)),
-                    scale,
-                })?;
+                product.add_term(Term { leaf: left.leaf, times: Some(right.leaf), scale })?;
             }
         }
         Some(product)
@@ -139,14 +153,23 @@ impl Linear {
 
     /// The constant that `unit` must be multiplied by to give this.
     pub fn ratio_to(&self, unit: &Self) -> Option<i64> {
-        let leading = |linear: &Self| linear.terms.first().map_or(linear.constant, |term| term.scale);
-        let ratio = leading(self).checked_div(leading(unit))?;
+        let ratio = match unit.terms.first() {
+            Some(term) => self.scale_of(term).checked_div(term.scale)?,
+            None => self.constant.checked_div(unit.constant)?,
+        };
         if unit.scaled(ratio)? == *self { Some(ratio) } else { None }
     }
 
     /// `self - other`, if that is a constant.
     pub fn distance_from(&self, other: &Self) -> Option<i64> {
-        if self.terms == other.terms { self.constant.checked_sub(other.constant) } else { None }
+        let has_same_terms =
+            self.terms.len() == other.terms.len() && self.terms.iter().all(|term| other.scale_of(term) == term.scale);
+        if has_same_terms { self.constant.checked_sub(other.constant) } else { None }
+    }
+
+    /// The scale of its term with the same leaves, or zero.
+    pub(super) fn scale_of(&self, term: &Term) -> i64 {
+        self.terms.iter().find(|it| it.is_like(term)).map_or(0, |it| it.scale)
     }
 
     pub(super) fn mentions(&self, value: Value) -> bool {
@@ -185,7 +208,10 @@ impl Linear {
             return code.add(Op::Cast(Cast::IntToPtr), ty, &[address]);
         };
         let mut pointer = base;
-        for term in self.terms.iter().filter(|term| term.leaf.value != base) {
+        for term in &self.terms {
+            if code.body[term.leaf.value].ty.is_pointer() {
+                continue;
+            }
             let index = term.emit_unscaled(code, index_type);
             pointer = code.element_address(pointer, index, term.scale);
         }
@@ -212,6 +238,11 @@ fn emit_sum<'a>(code: &mut Sequence, ty: Type, terms: impl Iterator<Item = &'a T
 }
 
 impl Term {
+    fn is_like(&self, other: &Self) -> bool {
+        self.leaf == other.leaf && self.times == other.times
+            || self.times == Some(other.leaf) && other.times == Some(self.leaf)
+    }
+
     fn emit_unscaled(&self, code: &mut Sequence, ty: Type) -> Value {
         let first = self.leaf.emit(code, ty);
         let Some(times) = self.times else { return first };

@@ -35,7 +35,9 @@ pub struct ScalarEvolution<'a> {
     pub latch: Block,
     pub entry_edge: Edge,
     pub back_edge: Edge,
-    layout: DataLayout,
+    pub layout: DataLayout,
+    /// It looks into the instructions before the loop too.
+    expands_invariants: bool,
     guards: Guards,
     exits: SmallVec<[Exit; 2]>,
     limits: Vec<Limit>,
@@ -44,6 +46,7 @@ pub struct ScalarEvolution<'a> {
 impl<'a> ScalarEvolution<'a> {
     pub fn new(body: &'a Body, definitions: &'a Definitions, this: Loop<'a>, layout: DataLayout) -> Option<Self> {
         let mut scev = Self::without_counts(body, definitions, this, layout)?;
+        scev.expands_invariants = true;
         if scev.has_induction_variable() {
             scev.guards = Guards::find(&scev);
         }
@@ -51,7 +54,8 @@ impl<'a> ScalarEvolution<'a> {
         Some(scev)
     }
 
-    /// A quicker analysis that lists no exits, and knows only from flags that a value does not wrap.
+    /// A quicker analysis that lists no exits, leaves invariants whole, and knows only from flags that a value does not
+    /// wrap.
     pub fn without_counts(
         body: &'a Body,
         definitions: &'a Definitions,
@@ -71,6 +75,7 @@ impl<'a> ScalarEvolution<'a> {
             entry_edge: *edge_from(entering)?,
             back_edge: *edge_from(latch)?,
             layout,
+            expands_invariants: false,
             guards: Guards::default(),
             exits: SmallVec::new(),
             limits: Vec::new(),

@@ -1,6 +1,6 @@
 //! Custom lowering: what the DAG needs of the instruction set beyond its descriptions.
 
-use dagr_dag::{Combiner, Constrained, IsaFacts, IsaLowering, MemoryOrder, Ty, Value, VectorRegisters};
+use dagr_dag::{Addressing, Combiner, Constrained, IsaFacts, IsaLowering, MemoryOrder, Ty, Value, VectorRegisters};
 use dagr_ir::{Access, Align, Intrinsic, Ordering};
 use dagr_machine::{Features, Opcode};
 
@@ -20,7 +20,8 @@ static FACTS: IsaFacts = IsaFacts {
     ret: RETURN,
     has_builtin_setjmp: false,
     address_fields: 5,
-    max_scale: 8,
+    addressing: Addressing::ScaledIndexOrOffset,
+    has_hardware_loops: false,
     memory_order: MemoryOrder::InAccesses,
     atomic_pair_features: HAS_LSE2,
     vector_registers: Some(VectorRegisters {

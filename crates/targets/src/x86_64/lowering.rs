@@ -1,8 +1,8 @@
 //! Custom lowering: what the DAG needs of the instruction set beyond its descriptions.
 
 use dagr_dag::{
-    Combiner, Constrained, IsaFacts, IsaLowering, MemoryOrder, Op, Part, Ty, Value, VectorRegisters, WideFloatOp,
-    WideVectors,
+    Addressing, Combiner, Constrained, IsaFacts, IsaLowering, MemoryOrder, Op, Part, Ty, Value, VectorRegisters,
+    WideFloatOp, WideVectors,
 };
 use dagr_ir::{Access, Intrinsic, Ordering, Type};
 use dagr_machine::Features;
@@ -23,7 +23,8 @@ static FACTS: IsaFacts = IsaFacts {
     ret: RETURN,
     has_builtin_setjmp: true,
     address_fields: 4,
-    max_scale: 8,
+    addressing: Addressing::ScaledIndexAndOffset,
+    has_hardware_loops: false,
     memory_order: MemoryOrder::Strong,
     atomic_pair_features: Features(HAS_AVX.0 | HAS_CX16.0),
     vector_registers: Some(VectorRegisters {

@@ -65,7 +65,8 @@ fn build_graph(text: &str, data_layout: DataLayout) -> Result<(Graph, Function),
         has_wide_store: false,
         has_partword_atomics: true,
         has_sqrt: true,
-        max_scale: 1,
+        addressing: Default::default(),
+        has_hardware_loops: false,
     };
     for pass in [
         Pass::Mem2Reg,

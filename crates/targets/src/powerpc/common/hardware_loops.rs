@@ -1,11 +1,11 @@
-//! Hardware loops (CTR loops): an innermost loop whose trip count is known on entry counts in the count register, and
-//! ends in `bdnz`.
+//! Hardware loops (CTR loops): an innermost loop that counts a word down to zero does so in the count register, and ends
+//! in `bdnz`. Strength reduction has given such a counter to each loop whose trip count is known on entry.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use cranelift_entity::EntityRef;
-use dagr_machine::{Block, Constraint, Edge, Function, Inst, Opcode, Operand, Role, Traits, VReg, VRegData};
+use dagr_machine::{Block, Constraint, Edge, Function, Inst, Opcode, Operand, Role, Traits, VReg};
 
 use super::encode::COUNTING;
 use super::isa::*;
@@ -44,16 +44,9 @@ pub(crate) fn form_hardware_loops(function: &mut Function) {
     });
 }
 
-#[derive(Clone, Copy)]
-struct Definition {
-    block: Block,
-    /// The index of the instruction, or `None` for a parameter of the block.
-    inst: Option<usize>,
-}
-
 struct Analysis {
-    /// For each value.
-    definitions: Vec<Definition>,
+    /// For each value, the index of the instruction that defines it.
+    definitions: Vec<Option<usize>>,
     use_counts: Vec<u32>,
     /// For each block, the edges that lead to it, with their sources.
     predecessors: Vec<Vec<(Block, Edge)>>,
@@ -61,19 +54,18 @@ struct Analysis {
     is_unsuitable: Vec<bool>,
 }
 
-/// A parameter of a loop's header that each iteration steps by one.
+/// A parameter of a loop's header that each iteration lowers by one.
 struct InductionVariable {
     value: VReg,
     /// Which of the header's parameters it is.
     position: usize,
     /// The index of the addition.
     step: usize,
-    counts_up: bool,
     /// Only the exit test needs it, so its step can go.
     is_otherwise_unused: bool,
 }
 
-/// A loop whose latch steps an induction variable, and goes round again unless that has reached a limit.
+/// A loop whose latch steps an induction variable, and goes round again unless that has reached zero.
 struct CountedLoop {
     /// The one block outside the loop that leads in.
     entry: Block,
@@ -81,28 +73,22 @@ struct CountedLoop {
     back_edge: Edge,
     variable: InductionVariable,
     start: VReg,
-    limit: Operand,
-    /// The variable has 32 bits, and the count register more.
-    is_narrow: bool,
 }
 
 impl Analysis {
     fn of(function: &Function) -> Self {
         let mut analysis = Self {
-            definitions: vec![Definition { block: Block::from_u32(0), inst: None }; function.vregs.len()],
+            definitions: vec![None; function.vregs.len()],
             use_counts: function.count_uses(),
             predecessors: vec![Vec::new(); function.blocks.len()],
             is_unsuitable: vec![false; function.blocks.len()],
         };
         for (block, data) in &function.blocks {
-            for &param in function.params_of(block) {
-                analysis.definitions[param.index()] = Definition { block, inst: None };
-            }
             let mut is_unsuitable = false;
             for index in data.insts.range() {
                 let inst = function.insts[index];
                 for result in function.operands_of(inst).iter().filter_map(|operand| operand.defined()) {
-                    analysis.definitions[result.index()] = Definition { block, inst: Some(index) };
+                    analysis.definitions[result.index()] = Some(index);
                 }
                 is_unsuitable |= may_use_count_register(inst);
             }
@@ -138,40 +124,21 @@ impl Analysis {
         if if_unequal.target != header || function.blocks[if_equal.target].place.loop_header == Some(header) {
             return None;
         }
-        let is_narrow = !matches!(compare.opcode, size::CMP | size::CMPI);
-        if is_narrow && !matches!(compare.opcode, CMP_I32 | CMPI_I32) {
+        let (size::CMPI, &[stepped, Operand::Imm(0)]) = (compare.opcode, function.operands_of(compare)) else {
             return None;
-        }
-
-        let &[a, b] = function.operands_of(compare) else { return None };
-        for (stepped, limit) in [(a, b), (b, a)] {
-            let is_invariant = limit.used().is_none_or(|limit| self.definitions[limit.index()].block < header);
-            if is_invariant
-                && let Some(stepped) = stepped.used()
-                && let Some(variable) = self.induction_variable(function, back_edge, stepped, is_narrow)
-            {
-                let start = function.args_of(entry_edge)[variable.position];
-                return Some(CountedLoop { entry, latch, back_edge, variable, start, limit, is_narrow });
-            }
-        }
-        None
+        };
+        let variable = self.induction_variable(function, back_edge, stepped.used()?)?;
+        let start = function.args_of(entry_edge)[variable.position];
+        Some(CountedLoop { entry, latch, back_edge, variable, start })
     }
 
     /// The variable whose value for the next iteration is `stepped`.
-    fn induction_variable(
-        &self,
-        function: &Function,
-        back_edge: Edge,
-        stepped: VReg,
-        is_narrow: bool,
-    ) -> Option<InductionVariable> {
-        let step = self.definitions[stepped.index()].inst?;
+    fn induction_variable(&self, function: &Function, back_edge: Edge, stepped: VReg) -> Option<InductionVariable> {
+        let step = self.definitions[stepped.index()]?;
         let addition = function.insts[step];
-        let is_wide_enough = addition.opcode == size::ADDI || addition.opcode == ADDI_I32 && is_narrow;
-        if !is_wide_enough {
+        let (size::ADDI, &[_, value, Operand::Imm(-1)]) = (addition.opcode, function.operands_of(addition)) else {
             return None;
-        }
-        let &[_, value, Operand::Imm(amount @ (1 | -1))] = function.operands_of(addition) else { return None };
+        };
         let value = value.used()?;
         let position = function.params_of(back_edge.target).iter().position(|&param| param == value)?;
         if function.args_of(back_edge)[position] != stepped {
@@ -179,7 +146,7 @@ impl Analysis {
         }
         // The step uses the value, and the comparison and the back edge use the result.
         let is_otherwise_unused = self.use_counts[value.index()] == 1 && self.use_counts[stepped.index()] == 2;
-        Some(InductionVariable { value, position, step, counts_up: amount == 1, is_otherwise_unused })
+        Some(InductionVariable { value, position, step, is_otherwise_unused })
     }
 }
 
@@ -199,9 +166,9 @@ fn use_general(value: VReg) -> Operand {
 impl CountedLoop {
     fn convert(&self, function: &mut Function, replacements: &mut Replacements) {
         let entry_index = terminator_index(function, self.entry);
-        let mut setup = self.set_count_register(function);
-        setup.push(function.insts[entry_index]);
-        replacements.insert(entry_index, setup);
+        // It leaves the flags alone, so it can come just before a branch.
+        let set_count = function.make(MTCTR, &[use_general(self.start)], function.terminator(self.latch).origin);
+        replacements.insert(entry_index, vec![set_count, function.insts[entry_index]]);
 
         let branch_index = terminator_index(function, self.latch);
         let branch = function.insts[branch_index];
@@ -218,30 +185,5 @@ impl CountedLoop {
             replacements.insert(self.variable.step, Vec::new());
             function.edge_values[self.back_edge.args.start as usize + self.variable.position] = self.variable.value;
         }
-    }
-
-    /// Computes the trip count. None of these instructions touches the flags, so they can come just before a branch.
-    fn set_count_register(&self, function: &mut Function) -> Vec<Inst> {
-        let origin = function.terminator(self.latch).origin;
-        let mut insts = Vec::new();
-        let mut compute = |opcode, operands: &[Operand]| {
-            let result = function.vregs.push(VRegData { class: GPR, bytes: size::BYTES as u8 });
-            let defined = Operand::register(result, Role::Def, Constraint::Class(GPR));
-            insts.push(function.make(opcode, &[&[defined], operands].concat(), origin));
-            use_general(result)
-        };
-        let start = use_general(self.start);
-        let limit = if let Operand::Imm(_) = self.limit { compute(CONSTANT, &[self.limit]) } else { self.limit };
-        let mut trip_count = compute(size::SUB, &if self.variable.counts_up { [limit, start] } else { [start, limit] });
-        // A variable that starts at its limit goes all the way round.
-        if self.is_narrow
-            && let Some(zero_extend) = size::ZERO_EXTEND_WORD
-        {
-            let one_fewer = compute(size::ADDI, &[trip_count, Operand::Imm(-1)]);
-            let extended = compute(zero_extend, &[one_fewer]);
-            trip_count = compute(size::ADDI, &[extended, Operand::Imm(1)]);
-        }
-        insts.push(function.make(MTCTR, &[trip_count], origin));
-        insts
     }
 }

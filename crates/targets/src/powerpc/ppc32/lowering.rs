@@ -1,6 +1,8 @@
 //! Custom lowering: what the DAG needs of the instruction set beyond its descriptions.
 
-use dagr_dag::{Combiner, Constrained, IsaFacts, IsaLowering, MemoryOrder, Part, PartPlace, Ty, Value, WideFloatOp};
+use dagr_dag::{
+    Addressing, Combiner, Constrained, IsaFacts, IsaLowering, MemoryOrder, Part, PartPlace, Ty, Value, WideFloatOp,
+};
 use dagr_ir::{Intrinsic, Type};
 use dagr_machine::Features;
 use smallvec::{SmallVec, smallvec};
@@ -27,7 +29,8 @@ static FACTS: IsaFacts = IsaFacts {
     ret: RETURN,
     has_builtin_setjmp: true,
     address_fields: 3,
-    max_scale: 1,
+    addressing: Addressing::IndexOrOffset,
+    has_hardware_loops: true,
     memory_order: MemoryOrder::Fenced,
     atomic_pair_features: NEVER,
     vector_registers: None,

@@ -2,14 +2,14 @@
 
 use dagr_dag::{Combiner, Ty, Value};
 use dagr_ir::ByteOrder;
-use dagr_machine::{Opcode, Operand, PReg};
+use dagr_machine::{Operand, PReg};
 
 pub(super) use super::Ppc32 as Processor;
 pub(super) use super::common::materialize::word_constant as constant;
 pub(super) use super::encode::{OwnField, offset_in_word};
 /// The instructions that work on a whole general register.
 pub(super) use super::isa::{
-    ADD_I32 as ADD, ADDI_I32 as ADDI, ADDIS_I32 as ADDIS, CMP_I32 as CMP, CMPI_I32 as CMPI, LOAD_I32 as LOAD,
+    ADD_I32 as ADD, ADDI_I32 as ADDI, ADDIS_I32 as ADDIS, CMPI_I32 as CMPI, LOAD_I32 as LOAD,
     LOAD_UPDATE_I32 as LOAD_UPDATE, LOGIC_IMM_OR_0_I32 as ORI, STORE_I32 as STORE, STORE_UPDATE_I32 as STORE_UPDATE,
     SUB_I32 as SUB,
 };
@@ -23,8 +23,6 @@ pub(super) const BYTE_ORDER: ByteOrder = ByteOrder::Big;
 pub(super) const LOOP_ALIGN: u32 = 4;
 /// In a realigned frame, it keeps the caller's stack pointer.
 pub(super) const BASE_POINTER: PReg = R29;
-/// No register has anything above 32 bits to clear.
-pub(super) const ZERO_EXTEND_WORD: Option<Opcode> = None;
 
 /// For inline assembly: these put the low bits of the register `$1` in the field or the bit `$0` of the condition
 /// register.

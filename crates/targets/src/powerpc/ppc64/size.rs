@@ -2,17 +2,17 @@
 
 use dagr_dag::{Combiner, Ty, Value};
 use dagr_ir::ByteOrder;
-use dagr_machine::{Opcode, PReg};
+use dagr_machine::PReg;
 
 pub(super) use super::Ppc64 as Processor;
 pub(super) use super::encode::{OwnField, offset_in_word};
+use super::isa::R30;
 /// The instructions that work on a whole general register.
 pub(super) use super::isa::{
-    ADD_I64 as ADD, ADDI_I64 as ADDI, ADDIS_I64 as ADDIS, CMP_I64 as CMP, CMPI_I64 as CMPI, LOAD_I64 as LOAD,
+    ADD_I64 as ADD, ADDI_I64 as ADDI, ADDIS_I64 as ADDIS, CMPI_I64 as CMPI, LOAD_I64 as LOAD,
     LOAD_UPDATE_I64 as LOAD_UPDATE, LOGIC_IMM_OR_0_I64 as ORI, STORE_I64 as STORE, STORE_UPDATE_I64 as STORE_UPDATE,
     SUB_I64 as SUB,
 };
-use super::isa::{R30, ZERO_EXTEND_I32};
 pub(super) use super::materialize::{align_down, constant};
 
 /// The size of a general register.
@@ -21,8 +21,6 @@ pub(super) const BYTE_ORDER: ByteOrder = ByteOrder::Little;
 pub(super) const LOOP_ALIGN: u32 = 16;
 /// In a realigned frame, it keeps the caller's stack pointer.
 pub(super) const BASE_POINTER: PReg = R30;
-/// Clears what a register has above 32 bits.
-pub(super) const ZERO_EXTEND_WORD: Option<Opcode> = Some(ZERO_EXTEND_I32);
 
 /// For inline assembly: these put the low bits of the register `$1` in the field or the bit `$0` of the condition
 /// register.
