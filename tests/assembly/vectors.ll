@@ -24,7 +24,7 @@ define void @padding_is_not_touched(ptr %p, ptr %q) {
   ret void
 }
 ; > movsd (%rdi), %xmm0; movss 8(%rdi), %xmm1; punpcklqdq %xmm1, %xmm0; addps %xmm0, %xmm0; movsd %xmm0, (%rsi)
-; > pshufd $2, %xmm0, %xmm0; movd %xmm0, %eax; movl %eax, 8(%rsi); retq
+; > pshufd $2, %xmm0, %xmm0; movss %xmm0, 8(%rsi); retq
 
 define <4 x i32> @widened(ptr %p) {
   %a = load <4 x i8>, ptr %p

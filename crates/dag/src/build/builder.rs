@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::calls::state::{CallResult, FunctionAbi};
 use super::value_map::ValueMap;
-use crate::{Combiner, Op, Ty, Value};
+use crate::{Combiner, Op, Ty, Value, Values};
 
 /// Builds the graphs of functions, and keeps its buffers between them.
 #[derive(Default)]
@@ -15,6 +15,8 @@ pub struct Builder {
     pub(super) values: ValueMap,
     /// For each struct of the module that has been taken apart, where each field ends among its parts.
     pub(super) field_ends: FxHashMap<ir::Type, Vec<usize>>,
+    /// The registers of the vectors in the aggregates that vector code has made, by aggregate and index.
+    pub(super) vector_members: FxHashMap<(ir::Value, i64), Values>,
     /// For each block that is still to be built and that an invoke returns to, the invoke and its result.
     pub(super) invoke_results: FxHashMap<Block, (ir::Value, CallResult)>,
     /// For each landing pad, its action in the exception table.
@@ -51,6 +53,7 @@ impl Builder {
         prepared: &Preparer,
     ) -> Result<()> {
         self.values.reset(body.values.len());
+        self.vector_members.clear();
         self.invoke_results.clear();
         self.landing_pad_actions.clear();
         refill(&mut self.shared_slots, prepared.stack_slots.slots.len(), None);

@@ -36,6 +36,8 @@ impl FunctionBuilder<'_> {
                 self.graph.load(ty, address, access)
             };
             self.define(inst, &[loaded]);
+        } else if ty.is_vector() && self.try_deinterleaving_load(inst, address, access) {
+            return Ok(());
         } else if access.ordering.is_none()
             && let Some(vector) = self.try_load_vector(ty, address, access)
         {

@@ -13,6 +13,9 @@ impl FunctionBuilder<'_> {
             ir::Op::Intrinsic(_) => self.callee_and_args(inst).1,
             _ => self.body.operands_of(inst),
         };
+        if self.try_strict_vector(inst, operands)? {
+            return Ok(());
+        }
         // The operands stand for their pins only while this instruction is built.
         let mut unpinned = Vec::new();
         for &operand in operands {

@@ -82,6 +82,7 @@ impl FunctionBuilder<'_> {
             ir::Op::Unsupported(op) => Err(self.unsupported_op(op)),
             // The rest have no side effects.
             _ if self.use_count(inst) == 0 => Ok(()),
+            ir::Op::ExtractValue if self.body[inst].ty.is_vector() && self.try_extract_vector_member(inst) => Ok(()),
             ir::Op::ExtractValue => self.visit_extract_value(inst),
             ir::Op::InsertValue => self.visit_insert_value(inst),
             _ => self.visit_operation(inst),

@@ -67,6 +67,11 @@ fn short_vector_stride(graph: &Graph, member: &Member) -> Option<u32> {
     if is_short && graph.abi_facts.has_short_vectors { Some(64 / lanes) } else { None }
 }
 
+/// The type of the lanes in the registers that pass a vector whole.
+fn passed_lane(graph: &Graph, member: &Member) -> Ty {
+    short_vector_stride(graph, member).map_or(member.part, Ty::holding)
+}
+
 /// The type of each part of a value that is passed as scalars.
 fn scalar_part_type(graph: &Graph, member: &Member) -> Ty {
     let is_short_vector = matches!((member.ty.lanes(), graph.lane_bits(member.ty)), (1, 8 | 16 | 32) | (1.., 64));
@@ -100,11 +105,9 @@ impl Graph {
         (0..count).map(move |index| Part { source, lane_bits, index, ..Part::new(Value::ENTRY, ty) })
     }
 
-    /// Whether a value is a vector that is passed in the registers that it is kept in.
+    /// Whether a value is a vector that is passed in registers like those that it is kept in.
     pub(crate) fn is_passed_whole(&self, member: &Member) -> bool {
-        self.lane_type(member.ty).is_some()
-            && packing(self, member).is_some()
-            && short_vector_stride(self, member).is_none()
+        self.lane_type(member.ty).is_some() && packing(self, member).is_some()
     }
 }
 
@@ -113,7 +116,11 @@ impl CallLowering<'_, '_> {
     pub fn split_vector(&mut self, member: &Member, vector: &Vector) -> Values {
         let graph = &mut *self.graph;
         let Packing { register, count, .. } = packing(graph, member).expect("it is passed whole");
-        let vector = if member.part == Ty::I1 { &graph.types().resize_mask(vector, Ty::I1) } else { vector };
+        let lane = passed_lane(graph, member);
+        let vector = match member.part {
+            Ty::I1 => graph.types().resize_mask(vector, lane),
+            _ => graph.types().resize_lanes(Op::ZEXT, vector, lane),
+        };
         let part = |index| match vector.parts.get(index) {
             Some(&part) => graph.view(part, register),
             None => graph.undefined(register),
@@ -123,11 +130,16 @@ impl CallLowering<'_, '_> {
 
     /// The inverse of [`split_vector`](Self::split_vector). Of a boolean lane, only the lowest bit is defined.
     pub fn join_vector(&mut self, member: &Member, registers: &[Value]) -> Vector {
+        let lane = passed_lane(self.graph, member);
         let mut types = self.graph.types();
-        let vector = types.vector_from(member.part, member.ty.lanes(), |graph, ty, first_lane| {
+        let vector = types.vector_from(lane, member.ty.lanes(), |graph, ty, first_lane| {
             graph.view(registers[(first_lane / ty.lanes()) as usize], ty)
         });
-        if member.part == Ty::I1 { types.spread_low_bits(&vector) } else { vector }
+        if member.part == Ty::I1 {
+            types.spread_low_bits(&vector)
+        } else {
+            types.resize_lanes(Op::ZEXT, &vector, member.part)
+        }
     }
 
     /// The values of the argument parts of any scalar or vector, given its scalar parts.

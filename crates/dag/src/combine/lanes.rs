@@ -94,6 +94,18 @@ impl Combiner<'_> {
         self.make(Op::EXTRACT, ty, &[half, number])
     }
 
+    /// One of the `reduce_` nodes on the first `count` lanes, if the target has an instruction for that.
+    pub(crate) fn try_reduce_register(&mut self, op: Op, register: Value, count: u32) -> Option<Value> {
+        let ty = self.ty(register);
+        let result_type = if ty.lane().is_int() { Ty::V128 } else { ty };
+        if self.form_number(op, result_type, ty) == 0 {
+            return None;
+        }
+        let count = self.constant(Ty::I8, count.into());
+        let node = self.with_operands(op, result_type, &[register, count]);
+        if self.can_select(&node) { Some(self.add_node(node)) } else { None }
+    }
+
     /// A register that has it in its lowest bits.
     pub(crate) fn scalar_to_vector(&mut self, scalar: Value) -> Value {
         if let Some(bits) = self.as_constant(scalar) {
@@ -179,9 +191,17 @@ impl Combiner<'_> {
 
     /// Where no instruction inserts, and the base has nothing to keep, the scalars are interleaved in pairs.
     fn insert_all(&mut self, ty: Ty, base: Value, scalars: &[(u32, Value)]) -> Value {
-        let probe = [scalars[0].1, self.view(base, Ty::V128), self.constant(Ty::I8, 1)];
-        if scalars.len() == 1 || self.can_select(&self.with_operands(Op::INSERT, Ty::V128, &probe)) && ty != Ty::F64X2 {
+        // A scalar that is loaded may have an instruction that others lack, which matters if it is the only one.
+        let probed = if ty.lanes() == 2 { scalars[scalars.len() - 1].1 } else { self.undefined(ty.lane()) };
+        let probe = [probed, self.view(base, Ty::V128), self.constant(Ty::I8, 1)];
+        let inserts = self.can_select(&self.with_operands(Op::INSERT, Ty::V128, &probe));
+        if scalars.len() == 1 || inserts && (ty != Ty::F64X2 || self[probe[0]].op == Op::LOAD) {
             return scalars.iter().fold(base, |vector, &(lane, scalar)| self.insert(ty, vector, scalar, lane));
+        }
+        let joins_in_words = self.facts.vector_registers.is_some_and(|vectors| vectors.joins_lanes_in_words);
+        if joins_in_words && ty.lane() <= Ty::I32 {
+            let joined = self.join_in_words(ty, scalars);
+            return self.blend_inserted(ty, base, joined, scalars);
         }
         if let ([(_, low), (_, high)], Ty::I64X2) = (scalars, ty) {
             return self.make(Op::PAIR, Ty::V128, &[*low, *high]);
@@ -198,9 +218,31 @@ impl Combiner<'_> {
             };
             pieces = pieces.chunks(2).map(join).collect();
         }
+        self.blend_inserted(ty, base, pieces[0], scalars)
+    }
+
+    /// The lanes of `inserted` that have scalars, and otherwise those of `base`.
+    fn blend_inserted(&mut self, ty: Ty, base: Value, inserted: Value, scalars: &[(u32, Value)]) -> Value {
         self.shuffle(ty, |lane| {
-            Pick::Of(if scalars.iter().any(|&(own, _)| own == lane) { pieces[0] } else { base }, lane)
+            Pick::Of(if scalars.iter().any(|&(own, _)| own == lane) { inserted } else { base }, lane)
         })
+    }
+
+    /// A register with these integers in their lanes, which are put together in two words first.
+    fn join_in_words(&mut self, ty: Ty, scalars: &[(u32, Value)]) -> Value {
+        let mut words = [None; 2];
+        for &(lane, scalar) in scalars {
+            let offset = lane * ty.lane().bits();
+            let extended = self.resize(Op::ZEXT, scalar, Ty::I64);
+            let placed = self.binary_with(Op::SHL, extended, (offset % 64).into());
+            let word = &mut words[offset as usize / 64];
+            *word = Some(word.map_or(placed, |lower| self.binary(Op::OR, lower, placed)));
+        }
+        match words {
+            [Some(low), None] => self.scalar_to_vector(low),
+            [low, Some(high)] => self.make(Op::PAIR, Ty::V128, &[low.unwrap_or(high), high]),
+            [None, None] => self.undefined(Ty::V128),
+        }
     }
 
     /// One load for scalars that are loaded from neighbouring places, or one conversion for those that are converted

@@ -1,8 +1,9 @@
 //! The combines on vectors that no rule can state, since they look at each lane of a constant.
 
-use super::{Combiner, RustCombine};
+use super::{ALL_BITS, Combiner, RustCombine};
 use crate::graph::{Bytes, Node, Op, Phase, Ty, Value, lane_of};
 use crate::shuffle::{Pick, Picks};
+use crate::tables::Table;
 
 /// `byte` says where the byte at each position comes from.
 fn picks(ty: Ty, byte: impl Fn(u32) -> Pick) -> Picks {
@@ -15,7 +16,9 @@ impl Combiner<'_> {
             Op::SELECT => self.select_to_shuffle(node),
             Op::AND => self.mask_to_shuffle(node),
             Op::ROTL | Op::ROTR => self.rotate_to_shuffle(node),
-            Op::SHL => self.shift_to_multiply(node),
+            Op::SHL | Op::LSHR | Op::ASHR => self.shift_to_multiply(node).or_else(|| self.spare_unread_bytes(node)),
+            Op::UMUL_HALVES | Op::SMUL_HALVES => self.spare_unread_bytes(node),
+            Op::MUL => self.expand_short_product(node),
             _ => None,
         }
     }
@@ -68,18 +71,82 @@ impl Combiner<'_> {
         Some(self.permute(ty, picks))
     }
 
-    /// For a shift by a different constant in each lane, which the target lacks.
-    fn shift_to_multiply(&mut self, node: &Node) -> Option<Value> {
-        let ty = node.ty;
-        if self.is_constant(node.args[1]) || self.has(Op::SHL, ty, ty) || ty.lane().bytes() > 4 {
+    /// A shuffle need not clear the bytes that its only user shifts out, or does not multiply.
+    fn spare_unread_bytes(&mut self, node: &Node) -> Option<Value> {
+        let width = node.ty.lane().bytes();
+        let (read, operands) = match node.op {
+            Op::LSHR | Op::ASHR => ((self.as_constant(node.args[1])? / 8).min(width.into()) as u32..width, 0..1),
+            Op::SHL => return None,
+            _ => (0..width / 2, 0..2),
+        };
+        if self.phase != Phase::BeforeLegalizing {
             return None;
         }
-        let amounts = self.constant_bytes(node.args[1])?;
-        let factors = self.constant_lanes(ty, |lane| 1 << (lane_of(&amounts, ty, lane) % 64));
-        if self.is_constant(factors) {
+        for index in operands {
+            let operand = node.args[index];
+            if self[self.unviewed(operand)].op != Op::SHUFFLE || self.info(operand).uses > 1 {
+                continue;
+            }
+            let all = picks(node.ty, |at| self.traced(self.resolved(Pick::Of(operand, at))));
+            let spared = picks(node.ty, |at| if read.contains(&(at % width)) { all[at as usize] } else { Pick::Any });
+            if all.contains(&Pick::Zero)
+                && !spared.contains(&Pick::Zero)
+                && let Some(shuffled) = self.permute_if_cheap(RustCombine::SpareUnreadBytes, node.ty, spared)
+            {
+                let mut args = node.args;
+                args[index] = shuffled;
+                return Some(self.make(node.op, node.ty, &args[..2]));
+            }
+        }
+        None
+    }
+
+    /// A product of doublewords is expanded at once if a factor has zeros for its high half. Once shuffles have become
+    /// instructions, that is no longer known.
+    fn expand_short_product(&mut self, node: &Node) -> Option<Value> {
+        let ty = node.ty;
+        if self.phase != Phase::BeforeLegalizing || ty.lane() != Ty::I64 || !self.has(Op::UMUL_HALVES, ty, ty) {
+            return None;
+        }
+        if !node.operands().iter().any(|&factor| self.known(factor).zeros >> 32 == u64::from(u32::MAX)) {
+            return None;
+        }
+        self.state.rewrites.note_combine(RustCombine::ExpandShortProduct);
+        self.try_rules(node, Table::Expand, ALL_BITS)
+    }
+
+    /// For a shift by a different constant in each lane, which the target lacks. A right shift is the high half of a
+    /// product.
+    fn shift_to_multiply(&mut self, node: &Node) -> Option<Value> {
+        let ty = node.ty;
+        let bits = ty.lane().bits();
+        let [shifted, amounts, _] = node.args;
+        let widest = if node.op == Op::SHL { 32 } else { 16 };
+        if self.is_constant(amounts) || self.has(node.op, ty, ty) || bits > widest {
+            return None;
+        }
+        let amounts = self.constant_bytes(amounts)?;
+        let amount = |lane| lane_of(&amounts, ty, lane) as u32 % bits;
+        if (1..ty.lanes()).all(|lane| amount(lane) == amount(0)) {
             return None;
         }
         self.state.rewrites.note_combine(RustCombine::ShiftToMultiply);
-        Some(self.binary(Op::MUL, node.args[0], factors))
+        if node.op == Op::SHL {
+            let factors = self.constant_lanes(ty, |lane| 1 << amount(lane));
+            return Some(self.binary(Op::MUL, shifted, factors));
+        }
+        let factors = self.constant_lanes(ty, |lane| 1 << (bits - amount(lane)));
+        if node.op == Op::ASHR && bits == 16 && (0..ty.lanes()).all(|lane| amount(lane) > 1) {
+            return Some(self.binary(Op::SMULHI, shifted, factors));
+        }
+        // A signed number is biased to be unsigned.
+        let bias = if node.op == Op::ASHR { 1 << (bits - 1) } else { 0 };
+        let biased = self.binary_with(Op::XOR, shifted, bias);
+        let high = self.binary(Op::UMULHI, biased, factors);
+        let unshifted_lanes = self.constant_lanes(ty, |lane| if amount(lane) == 0 { u64::MAX } else { 0 });
+        let unshifted = self.binary(Op::AND, biased, unshifted_lanes);
+        let joined = self.binary(Op::OR, high, unshifted);
+        let shifted_bias = self.constant_lanes(ty, |lane| bias >> amount(lane));
+        Some(self.binary(Op::SUB, joined, shifted_bias))
     }
 }

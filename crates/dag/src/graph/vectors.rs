@@ -81,6 +81,10 @@ impl Graph {
         wide.is_some_and(|wide| self.features.includes(wide.integers))
     }
 
+    pub(crate) fn loads_constants_apart(&self) -> bool {
+        self.facts.vector_registers.is_some_and(|vectors| vectors.loads_constants_apart)
+    }
+
     /// Looks through a view. No view is of another.
     #[inline]
     pub(crate) fn unviewed(&self, value: Value) -> Value {

@@ -14,11 +14,13 @@ fn require(holds: bool, fault: &'static str) -> Result<(), &'static str> {
 
 /// `None` if the operand may have any type.
 fn operand_type(node: &Node, index: usize, pointer_type: Ty) -> Option<Ty> {
+    // They are declared together.
+    let is_reduction = (Op::REDUCE_ADD.0..=Op::REDUCE_FMAXIMUM.0).contains(&node.op.0);
     if node.is(Properties::LOADS) {
         Some(pointer_type)
     } else if index == 0 {
         Some(node.from)
-    } else if node.is(Properties::ORDERED) || matches!(node.op, Op::EXTRACT | Op::INSERT) {
+    } else if node.is(Properties::ORDERED) || matches!(node.op, Op::EXTRACT | Op::INSERT) || is_reduction {
         None
     } else if index == 2 && matches!(node.op, Op::ULT_BORROWED | Op::SLT_BORROWED) {
         Some(Ty::I1)

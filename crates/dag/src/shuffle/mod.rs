@@ -104,7 +104,7 @@ impl Combiner<'_> {
     /// Whether it takes one instruction at most.
     pub(crate) fn is_cheap(&self, picks: &Picks) -> bool {
         let sources = sources_of(picks);
-        sources.len() <= 2 && Permuters::of(self).steps_for(&ShuffleMask::new(mask_of(picks, &sources))).is_some()
+        sources.len() <= 2 && Permuters::of(self).cost_of(&ShuffleMask::new(mask_of(picks, &sources))).is_some()
     }
 
     /// The same bytes from the operands of the shuffles that they are in, if that is no dearer. The shuffles that the
@@ -176,10 +176,24 @@ impl Combiner<'_> {
         let half = from.lane().bits() / 2;
         let count = from.lanes();
         let ty = Ty::holding(half).filling(16);
-        let picks =
-            bytes_of_lanes(ty, |lane| self.resolved_lane(operands[(lane / count) as usize], 2 * (lane % count)));
-        let can_pack = self.has(Op::PACK_SIGNED, Ty::V128, from);
-        if !can_pack || pack.is_none() && self.is_cheap(&picks) {
+        let halves = |this: &Self, operands: [Value; 2], first: u32| {
+            bytes_of_lanes(ty, |lane| this.resolved_lane(operands[(lane / count) as usize], first + 2 * (lane % count)))
+        };
+        let picks = halves(self, operands, 0);
+        if !self.truncates_by_packing(from.lane()) {
+            let is_single = self[operands[1]].op == Op::UNDEFINED;
+            let amounts = operands.map(|operand| self.right_shift_amount(operand));
+            if amounts[0] == Some(half.into()) && (is_single || amounts[1] == amounts[0]) {
+                let shifted =
+                    operands.map(|operand| if self[operand].arity == 0 { operand } else { self[operand].args[0] });
+                return self.permute(ty, halves(self, shifted, 1));
+            }
+            if is_single && amounts[0].is_some() && self.has(Op::NARROW_LANES, ty, from) {
+                return self.make(Op::NARROW_LANES, ty, &operands[..1]);
+            }
+            return self.permute(ty, picks);
+        }
+        if pack.is_none() && self.is_cheap(&picks) {
             return self.permute(ty, picks);
         }
         let operands = if self[operands[1]].op == Op::UNDEFINED { [operands[0]; 2] } else { operands };
@@ -197,11 +211,27 @@ impl Combiner<'_> {
         self.view(packed, ty)
     }
 
+    /// The constant by which a value that has no other user is shifted right.
+    fn right_shift_amount(&self, value: Value) -> Option<u64> {
+        let is_shift = matches!(self[value].op, Op::LSHR | Op::ASHR) && self.info(value).block == self.block;
+        if is_shift && self.info(value).uses <= 1 && self.may_combine() {
+            self.as_constant(self[value].args[1])
+        } else {
+            None
+        }
+    }
+
+    /// Whether such lanes are narrowed by the instructions that saturate, for lack of others. A target that can widen
+    /// either half of a register has their inverses too.
+    pub(crate) fn truncates_by_packing(&self, lane: Ty) -> bool {
+        self.has(Op::PACK_SIGNED, Ty::V128, lane.filling(16)) && !self.has(Op::UPPER_LANES, Ty::I8X16, Ty::I8X16)
+    }
+
     /// Whether one instruction takes the low bytes of this many words.
     pub(crate) fn can_pick_bytes(&self, words: u32) -> bool {
         let mask = std::array::from_fn(|at| if at < 4 { 4 * at as u8 } else { ANY });
-        !self.has(Op::PACK_SIGNED, Ty::V128, Ty::I32X4)
-            || words <= 4 && Permuters::of(self).steps_for(&ShuffleMask::new(mask)).is_some()
+        !self.truncates_by_packing(Ty::I32)
+            || words <= 4 && Permuters::of(self).cost_of(&ShuffleMask::new(mask)).is_some()
     }
 
     fn resolved_lane(&self, value: Value, lane: u32) -> Pick {

@@ -39,6 +39,12 @@ pub(super) struct Step {
     pub selector: Bytes,
 }
 
+impl Step {
+    pub fn needs_constant(&self) -> bool {
+        matches!(self.permuter.selection, Selection::Control(_))
+    }
+}
+
 /// An instruction, and the shuffles that give its operands.
 pub(super) type LastStep = (Step, [ShuffleMask; 2]);
 
@@ -132,11 +138,19 @@ pub(crate) struct Permuters {
     table: &'static [Permuter],
     providers: &'static [Providers; 32],
     features: dagr_machine::Features,
+    /// What an instruction costs together with the constant vector that controls it.
+    control_cost: u32,
 }
 
 impl Permuters {
     pub fn of(graph: &Graph) -> Self {
-        Self { table: graph.tables.permuters, providers: graph.tables.providers, features: graph.features }
+        let control_cost = if graph.loads_constants_apart() { 3 } else { 1 };
+        Self {
+            table: graph.tables.permuters,
+            providers: graph.tables.providers,
+            features: graph.features,
+            control_cost,
+        }
     }
 
     pub fn of_size(self, bytes: u32) -> impl Iterator<Item = &'static Permuter> {
@@ -197,19 +211,21 @@ impl Permuters {
                     break;
                 }
             }
+            // A register of zeros takes an instruction too.
+            if shuffle.uses(Zeros) && inputs[0] == inputs[1] && best.is_some_and(|step: Step| !step.needs_constant()) {
+                break;
+            }
         }
         best
     }
 
-    /// How many instructions it takes, if that is one at most.
-    pub(super) fn steps_for(&self, shuffle: &ShuffleMask) -> Option<u32> {
+    /// What it costs, if it takes one instruction at most. One that needs no constant vector costs 1.
+    pub(super) fn cost_of(&self, shuffle: &ShuffleMask) -> Option<u32> {
         let is_free = shuffle.is_identity() || !shuffle.uses(Input::First) && !shuffle.uses(Input::Second);
         if is_free {
-            Some(0)
-        } else if self.find_step(shuffle).is_some() {
-            Some(1)
-        } else {
-            None
+            return Some(0);
         }
+        let step = self.find_step(shuffle)?;
+        Some(if step.needs_constant() { self.control_cost } else { 1 })
     }
 }

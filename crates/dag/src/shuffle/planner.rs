@@ -45,16 +45,22 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
             return sources[0];
         }
         let is_masking = shuffle.wanted().all(|(at, source)| source == at || source == ZERO);
-        if !is_masking && let Some(step) = self.permuters.find_step(&shuffle) {
-            return self.take_step(step, sources);
+        if let Some(step) = self.permuters.find_step(&shuffle) {
+            if self.needs_dear_constant(&step)
+                && let Some(planned) = self.plan_without_constants(sources, &shuffle)
+            {
+                return planned;
+            }
+            let beats_mask = !step.needs_constant() && self.graph.loads_constants_apart();
+            if !is_masking || beats_mask {
+                return self.take_step(step, sources);
+            }
         }
         if shuffle.bytes == 32 && !is_masking && (shuffle.mask[16..] == [ANY; 16] || !self.graph.has_wide_integers()) {
             return self.plan_halves(sources, shuffle);
         }
-        if !is_masking && let Some((step, operands)) = self.last_step(&shuffle) {
-            let first = self.plan(sources, operands[0]);
-            let second = if step.permuter.inputs == 2 { self.plan(sources, operands[1]) } else { first };
-            return self.take_step(step, [first, second]);
+        if !is_masking && let Some(last_step) = self.last_step(&shuffle) {
+            return self.take_last_step(last_step, sources);
         }
         if shuffle.uses(Input::Zeros) {
             let unmasked = self.plan(sources, shuffle.map(|_, source| if source == ZERO { ANY } else { source }));
@@ -66,6 +72,25 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
             return packed;
         }
         if has_two { self.plan_blend(sources, shuffle) } else { self.plan_crossing(sources[0], shuffle) }
+    }
+
+    /// In a loop, a constant is made beforehand.
+    fn needs_dear_constant(&self, step: &Step) -> bool {
+        let is_in_loop = self.graph.blocks[self.graph.block].place.loop_depth > 0;
+        step.needs_constant() && self.graph.loads_constants_apart() && !is_in_loop
+    }
+
+    /// Up to three instructions, none of which needs a constant vector.
+    fn plan_without_constants(&mut self, sources: [Value; 2], shuffle: &ShuffleMask) -> Option<Value> {
+        let (step, operands) = self.last_step(shuffle)?;
+        let needs_constant = |operand: &ShuffleMask| self.permuters.cost_of(operand) > Some(1);
+        if operands.iter().any(needs_constant) { None } else { Some(self.take_last_step((step, operands), sources)) }
+    }
+
+    fn take_last_step(&mut self, (step, operands): LastStep, sources: [Value; 2]) -> Value {
+        let first = self.plan(sources, operands[0]);
+        let second = if step.permuter.inputs == 2 { self.plan(sources, operands[1]) } else { first };
+        self.take_step(step, [first, second])
     }
 
     fn take_step(&mut self, step: Step, sources: [Value; 2]) -> Value {
@@ -106,7 +131,7 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
         {
             for (selector, permutation) in permuter.choices {
                 let Some(operands) = operands_for(shuffle, permutation) else { continue };
-                let Some(cost) = operands.iter().map(|operand| self.permuters.steps_for(operand)).sum() else {
+                let Some(cost) = operands.iter().map(|operand| self.permuters.cost_of(operand)).sum() else {
                     continue;
                 };
                 if best.is_none_or(|(lowest, _)| cost < lowest) {
@@ -145,7 +170,7 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
     fn plan_packing(&mut self, sources: [Value; 2], shuffle: &ShuffleMask, width: u8) -> Option<Value> {
         let from = Ty::holding(16 * u32::from(width)).filling(16);
         let offset = shuffle.wanted().map(|(at, source)| source.wrapping_sub(at % width) % (2 * width)).next()?;
-        if shuffle.bytes > 16 || offset % width != 0 || !self.graph.has(Op::PACK_SIGNED, Ty::V128, from) {
+        if shuffle.bytes > 16 || offset % width != 0 || !self.graph.truncates_by_packing(from.lane()) {
             return None;
         }
         let mut masks = [[ANY; 32]; 2];
@@ -172,7 +197,7 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
     /// Each operand's bytes are moved to their places, and then the two are joined.
     fn plan_blend(&mut self, sources: [Value; 2], shuffle: ShuffleMask) -> Value {
         let blend = self.permuters.find_step(&shuffle.map(|at, source| source / SECOND * SECOND + at));
-        let blend = blend.filter(|step| !matches!(step.permuter.selection, Selection::Control(_)));
+        let blend = blend.filter(|step| !step.needs_constant());
         let rest = if blend.is_some() { ANY } else { ZERO };
         let placed =
             [0, 1].map(|own| self.plan(sources, shuffle.map(|_, from| if from / SECOND == own { from } else { rest })));

@@ -65,6 +65,10 @@ pub struct VectorRegisters {
     pub wide: Option<WideVectors>,
     /// With these, a vector that is an operand in memory need not be aligned.
     pub reads_unaligned: Features,
+    /// No vector instruction takes an operand from memory, so a constant costs instructions of its own.
+    pub loads_constants_apart: bool,
+    /// It is cheaper to join narrow integers into words than to move each to a vector register and shuffle them.
+    pub joins_lanes_in_words: bool,
     /// What turns `half` into `float`, and then what turns it back, each for a register of 128 bits and one of 256.
     pub half_conversions: Option<[[Opcode; 2]; 2]>,
 }

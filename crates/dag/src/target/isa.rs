@@ -71,6 +71,12 @@ pub trait IsaLowering: Sync {
     /// name of a register in braces. A clobber has the type `VOID`.
     fn constraint(&self, code: &str, ty: Ty) -> Option<Constrained>;
 
+    /// The instruction that loads or stores `factor` vectors whose lanes are by turns in memory. It takes the vectors
+    /// and then the address.
+    fn interleaved_access(&self, _is_store: bool, _factor: u32, _lanes: u32, _lane_bits: u32) -> Option<Opcode> {
+        None
+    }
+
     /// For a vendor's intrinsic on vectors of two registers, the one that does the same to each. Both lack `llvm.`.
     fn intrinsic_on_half(&self, _: &str) -> Option<String> {
         None

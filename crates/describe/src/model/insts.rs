@@ -168,7 +168,8 @@ impl Model {
             upgrade: None,
         };
         if variant.folded_load.is_none() {
-            inst.permutes = declaration.properties.has("permutes");
+            inst.permutes = declaration.properties.has("permutes")
+                && self.evaluator.holds(declaration.properties.argument("permutes"), generics)?;
             inst.intrinsics = self.intrinsic_names(declaration, generics)?;
         }
         let mut scope = generics.clone();

@@ -1,6 +1,6 @@
 //! Compares the value of a rule's result with that of its pattern.
 
-use dagr_describe::{Pattern, flag_bit};
+use dagr_describe::{Pattern, TermPool, flag_bit};
 use dagr_formula::{Facet, Prim, TermId};
 
 use super::translator::Translator;
@@ -67,12 +67,14 @@ impl Translator<'_> {
             difference = terms.and(difference, demanded);
         }
         let mut agree = terms.equal(difference, zero);
-        if gives_any_nan(terms.get(old).prim) {
+        let is_arithmetic = gives_any_nan(terms, old);
+        if terms.as_constant(is_arithmetic) != Some(0) {
             let old_is_number = terms.apply(Prim::FEq, &[old, old]);
             let new_is_number = terms.apply(Prim::FEq, &[new, new]);
             let either_is_number = terms.or(old_is_number, new_is_number);
             let both_are_nans = terms.not(either_is_number);
-            agree = terms.or(agree, both_are_nans);
+            let may_differ = terms.and(is_arithmetic, both_are_nans);
+            agree = terms.or(agree, may_differ);
         }
         if ignores_sign_of_zero {
             let compare_equal = terms.apply(Prim::FEq, &[old, new]);
@@ -87,8 +89,18 @@ impl Translator<'_> {
     }
 }
 
-/// Whether the sign and the payload of a NaN that this operation gives are unspecified.
-fn gives_any_nan(prim: Prim) -> bool {
-    use Prim::{Ceil, FAdd, FConvert, FDiv, FMul, FMulAdd, FSqrt, FSub, Floor, RoundToEven, RoundToZero};
-    matches!(prim, FAdd | FSub | FMul | FDiv | FSqrt | FMulAdd | FConvert | Floor | Ceil | RoundToZero | RoundToEven)
+/// The condition that a term comes from an operation whose NaNs have an unspecified sign and payload.
+fn gives_any_nan(terms: &mut TermPool, term: TermId) -> TermId {
+    use Prim::{Ceil, FAdd, FConvert, FDiv, FMul, FMulAdd, FSqrt, FSub, Floor, If, RoundToEven, RoundToZero};
+    let [condition, if_true, if_false] = terms.get(term).args;
+    match terms.get(term).prim {
+        If => {
+            let arms = [if_true, if_false].map(|arm| gives_any_nan(terms, arm));
+            if arms[0] == arms[1] { arms[0] } else { terms.apply(If, &[condition, arms[0], arms[1]]) }
+        }
+        FAdd | FSub | FMul | FDiv | FSqrt | FMulAdd | FConvert | Floor | Ceil | RoundToZero | RoundToEven => {
+            terms.boolean(true)
+        }
+        _ => terms.boolean(false),
+    }
 }

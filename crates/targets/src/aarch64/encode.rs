@@ -139,6 +139,12 @@ impl Encoding {
         self.field(operand, 3, 2, 13)
     }
 
+    /// An access to one lane of 64 bits has the low bit of `size` set.
+    pub(super) const fn lane_size(mut self, is_long: u8) -> Self {
+        *self.words.last_word() |= (is_long as u32) << 10;
+        self
+    }
+
     /// Sets `imm5`.
     pub(super) const fn lane_index(self, operand: At, log_size: u8) -> Self {
         self.computed(Computed::LaneIndex { operand, log_size })

@@ -27,6 +27,8 @@ static FACTS: IsaFacts = IsaFacts {
     vector_registers: Some(VectorRegisters {
         wide: None,
         reads_unaligned: Features(0),
+        loads_constants_apart: true,
+        joins_lanes_in_words: false,
         half_conversions: Some([[WIDEN_HALVES; 2], [NARROW_TO_HALVES; 2]]),
     }),
     holds_floats_as_doubles: false,
@@ -83,6 +85,11 @@ impl IsaLowering for AArch64 {
         words: [[Value; 2]; 2],
     ) -> Option<[Value; 2]> {
         Some(compare_exchange_pair(graph, EXCHANGE_PAIR, address, words, &[Ty::I64; 4]))
+    }
+
+    fn interleaved_access(&self, is_store: bool, factor: u32, lanes: u32, lane_bits: u32) -> Option<Opcode> {
+        let name = format!("aarch64.neon.{}{factor}.v{lanes}i{lane_bits}.p0", if is_store { "st" } else { "ld" });
+        INTRINSICS.iter().find(|&&(intrinsic, _)| intrinsic == name).map(|&(_, opcode)| opcode)
     }
 
     fn constraint(&self, code: &str, ty: Ty) -> Option<Constrained> {

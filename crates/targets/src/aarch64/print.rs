@@ -27,8 +27,12 @@ pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mu
         return inst(Opcode::JUMP, &operands[..1], names, out);
     }
     match (opcode, operands) {
-        (SMALL_FLOAT_F32 | SMALL_FLOAT_F64, &[_, Operand::Imm(imm8)]) => {
+        (SMALL_FLOAT_F32 | SMALL_FLOAT_F64 | SMALL_FLOATS_F32X4 | SMALL_FLOATS_F64X2, &[_, Operand::Imm(imm8)]) => {
             fill(&text.replace("{1}", &format!("{:?}", float_immediate(imm8))), operands, names, out)
+        }
+        (BYTE_MASK, &[_, Operand::Imm(imm8)]) => {
+            let bytes = std::array::from_fn(|byte| if imm8 >> byte & 1 == 0 { 0 } else { 0xff });
+            fill(&text.replace("{1}", &format!("{:#x}", u64::from_le_bytes(bytes))), operands, names, out)
         }
         (ADD_IMM_I32 | ADD_IMM_I64, &[_, _, Operand::Imm(amount @ ..0)]) => {
             fill(&text.replace("add", "sub").replace("{2}", &(-amount).to_string()), operands, names, out)

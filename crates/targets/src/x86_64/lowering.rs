@@ -30,6 +30,8 @@ static FACTS: IsaFacts = IsaFacts {
     vector_registers: Some(VectorRegisters {
         wide: Some(WideVectors { registers: HAS_AVX, integers: HAS_AVX2 }),
         reads_unaligned: HAS_AVX,
+        loads_constants_apart: false,
+        joins_lanes_in_words: false,
         half_conversions: Some([[FROM_HALVES_F32X4, FROM_HALVES_F32X8], [TO_HALVES_F32X4, TO_HALVES_F32X8]]),
     }),
     holds_floats_as_doubles: false,

@@ -102,8 +102,10 @@ impl FunctionBuilder<'_> {
         let mut parts = Parts::new();
         if let Some(value) = returned {
             if let Some(SretPointer { address, is_hidden: true }) = self.abi.sret {
-                let scalars = self.scalar_parts(value)?;
-                self.store_parts(self.body[value].ty, &scalars, address, Access::default())?;
+                if !self.try_store_vector(value, address, Access::default())? {
+                    let scalars = self.scalar_parts(value)?;
+                    self.store_parts(self.body[value].ty, &scalars, address, Access::default())?;
+                }
             } else {
                 self.split_into_parts(value, self.header().result, &mut parts)?;
             }

@@ -99,6 +99,11 @@ impl FunctionBuilder<'_> {
         }
         match result {
             CallResult::InRegisters(parts) => self.define_from_parts(inst, &mut &parts[..])?,
+            CallResult::InMemory(address)
+                if let Some(vector) = self.try_load_vector(ty, address, Access::default()) =>
+            {
+                self.define_legal(inst, &vector.parts);
+            }
             CallResult::InMemory(address) => {
                 let parts = self.load_parts(ty, address, Access::default())?;
                 self.define(inst, &parts);

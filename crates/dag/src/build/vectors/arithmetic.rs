@@ -1,6 +1,6 @@
 //! Lanewise arithmetic, comparisons, selects and address computations on vectors.
 
-use dagr_ir::{self as ir, Binary, Flags, FloatPredicate, Result};
+use dagr_ir::{self as ir, Binary, Cast, Flags, FloatPredicate, Result};
 
 use crate::build::builder::FunctionBuilder;
 use crate::build::opcodes::{FloatComparison, binary_op, comparison_op, float_comparison};
@@ -11,36 +11,70 @@ impl FunctionBuilder<'_> {
     pub(super) fn try_vector_arithmetic(&mut self, value: ir::Value) -> Result<Option<Vector>> {
         let inst = self.body[value];
         let operands = self.body.operands_of(value);
-        let flags = inst.flags - Flags::CONSTANT;
         let lane = self.arithmetic_lane_type(operands[0]);
         let vector = match inst.op {
             ir::Op::Select if self.graph.lane_type(inst.ty).is_none() => return Ok(None),
             ir::Op::Select => self.vector_select(operands[0], &operands[1..])?,
-            ir::Op::Freeze => {
-                let vector = self.vector(operands[0])?;
-                let frozen = self.graph.types().on_wholes(&[&vector], |graph, args| graph.unary(Op::FREEZE, args[0]));
-                // A lane of a mask that was poison may have any bits.
-                if lane == Some(Ty::I1) { self.graph.types().spread_low_bits(&frozen) } else { frozen }
-            }
+            ir::Op::Freeze => self.freeze_vector(operands[0], lane == Some(Ty::I1))?,
             ir::Op::Address(offset) => return self.try_vector_address(operands, inst.ty.lanes(), offset),
-            _ if lane.is_none() => return Ok(None),
-            ir::Op::Binary(op @ (Binary::And | Binary::Or | Binary::Xor)) => {
-                self.lanewise(binary_op(op), operands, flags)?
-            }
-            _ if lane == Some(Ty::I1) => return Ok(None),
-            // The padding lanes may be divided only by what cannot trap.
-            ir::Op::Binary(Binary::UDiv | Binary::SDiv | Binary::URem | Binary::SRem)
-                if matches!(self.body.uniform_int(operands[1]), None | Some(0 | -1)) =>
-            {
-                return Ok(None);
-            }
-            ir::Op::Binary(op) if op != Binary::FRem => self.lanewise(binary_op(op), operands, flags)?,
+            ir::Op::Binary(op) if let Some(lane) = lane => return self.try_vector_binary(value, op, lane),
+            _ if matches!(lane, None | Some(Ty::I1)) => return Ok(None),
             ir::Op::FNeg => self.lanewise(Op::FNEG, operands, Flags::empty())?,
             ir::Op::ICmp(predicate) => self.lanewise(comparison_op(predicate), operands, Flags::empty())?,
             ir::Op::FCmp(predicate) => return self.try_vector_fcmp(predicate, operands),
             _ => return Ok(None),
         };
         Ok(Some(vector))
+    }
+
+    fn try_vector_binary(&mut self, inst: ir::Value, op: Binary, lane: Ty) -> Result<Option<Vector>> {
+        let operands = self.body.operands_of(inst);
+        let special = match op {
+            Binary::And | Binary::Or | Binary::Xor => None,
+            _ if lane == Ty::I1 || op == Binary::FRem => return Ok(None),
+            // The padding lanes may be divided only by what cannot trap.
+            Binary::UDiv | Binary::SDiv | Binary::URem | Binary::SRem
+                if matches!(self.body.uniform_int(operands[1]), None | Some(0 | -1)) =>
+            {
+                return self.try_divide_lanes(op, operands, lane);
+            }
+            Binary::Add | Binary::Sub if let Some(counted) = self.try_count_true_lanes(op, operands, lane)? => {
+                Some(counted)
+            }
+            Binary::Add | Binary::Sub | Binary::Mul => self.try_widening(inst, op, lane)?,
+            _ => None,
+        };
+        match special {
+            Some(vector) => Ok(Some(vector)),
+            None => self.lanewise(binary_op(op), operands, self.body[inst].flags - Flags::CONSTANT).map(Some),
+        }
+    }
+
+    /// A true lane of a mask is minus one, so to add the mask extended with zeros is to subtract it as it is.
+    fn try_count_true_lanes(&mut self, op: Binary, operands: &[ir::Value], lane: Ty) -> Result<Option<Vector>> {
+        let extended_mask = |value: ir::Value| match self.body.operands_of(value) {
+            &[mask] if self.body[value].op == ir::Op::Cast(Cast::ZExt) && self.body[mask].ty.bits() == 1 => Some(mask),
+            _ => None,
+        };
+        let (other, mask) = match (extended_mask(operands[0]), extended_mask(operands[1])) {
+            (_, Some(mask)) => (operands[0], mask),
+            (Some(mask), _) if op == Binary::Add => (operands[1], mask),
+            _ => return Ok(None),
+        };
+        let other = self.vector(other)?;
+        let mask = self.mask(mask, lane)?;
+        Ok(Some(self.graph.types().lanewise(if op == Binary::Add { Op::SUB } else { Op::ADD }, &[&other, &mask])))
+    }
+
+    fn freeze_vector(&mut self, source: ir::Value, is_mask: bool) -> Result<Vector> {
+        let mut vector = self.vector(source)?;
+        let mut types = self.graph.types();
+        if is_mask {
+            vector = types.low_bit_sources(&vector);
+        }
+        let frozen = types.on_wholes(&[&vector], |graph, args| graph.unary(Op::FREEZE, args[0]));
+        // A lane of a mask that was poison may have any bits.
+        Ok(if is_mask { types.spread_low_bits(&frozen) } else { frozen })
     }
 
     /// Applies a node to the corresponding registers of operands of one type.

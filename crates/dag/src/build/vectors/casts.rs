@@ -4,7 +4,7 @@ use dagr_ir::{self as ir, Cast, Flags, Kind, Result, Type};
 
 use crate::build::builder::FunctionBuilder;
 use crate::legalize::types::Vector;
-use crate::{Graph, Op, Ty, Values};
+use crate::{Graph, Op, Ty, Value, Values};
 
 /// The type and the number of a scalar's words, if it fills them.
 fn exact_words(graph: &Graph, ty: Type) -> Option<(Ty, u32)> {
@@ -31,10 +31,7 @@ impl FunctionBuilder<'_> {
                 let vector = self.vector(source)?;
                 self.graph.types().convert(op, &vector, to)
             }
-            Cast::Trunc if to != Ty::I1 && self.body[inst].flags.contains(Flags::NSW) => {
-                let vector = self.vector(source)?;
-                self.graph.types().truncate_lanes(&vector, to, true)
-            }
+            Cast::Trunc if to != Ty::I1 => self.truncate_vector(inst, from, to)?,
             Cast::SExt => self.resize_operand(source, Op::SEXT, to)?,
             _ => self.resize_operand(source, Op::ZEXT, to)?,
         };
@@ -83,7 +80,7 @@ impl FunctionBuilder<'_> {
     }
 
     /// Extends or truncates a vector of integers, which may be a mask.
-    fn resize_operand(&mut self, source: ir::Value, extension: Op, to: Ty) -> Result<Vector> {
+    pub(super) fn resize_operand(&mut self, source: ir::Value, extension: Op, to: Ty) -> Result<Vector> {
         if self.arithmetic_lane_type(source) != Some(Ty::I1) {
             let vector = self.vector(source)?;
             return Ok(self.resize_ints(&vector, extension, to));
@@ -105,17 +102,35 @@ impl FunctionBuilder<'_> {
         }
     }
 
+    /// The integer that has a bit for each lane of a mask.
+    pub(super) fn bits_of_mask(&mut self, mask: ir::Value) -> Result<Value> {
+        let mask = self.vector(mask)?;
+        let bits = self.graph.types().mask_bits(&mask);
+        Ok(self.graph.resize(Op::ZEXT, bits, Ty::holding(mask.lanes)))
+    }
+
     pub(super) fn try_vector_bitcast(&mut self, inst: ir::Value, source: ir::Value) -> Result<bool> {
         let from = self.body[source].ty;
         let to = self.body[inst].ty;
         let parts: Values = match (self.graph.lane_type(from), self.graph.lane_type(to)) {
             (Some(Ty::I1), None) if is_integer_in_one_word(to) => {
-                let mask = self.vector(source)?;
-                let bits = self.graph.types().mask_bits(&mask);
-                smallvec::smallvec![self.graph.resize(Op::ZEXT, bits, Ty::holding(to.bits()))]
+                if self.try_test_mask_bits(inst, source)? {
+                    return Ok(true);
+                }
+                smallvec::smallvec![self.bits_of_mask(source)?]
             }
             (None, Some(Ty::I1)) if is_integer_in_one_word(from) => {
                 let bits = self.node(source)?;
+                self.graph.types().mask_of_bits(bits, to.lanes()).parts
+            }
+            (Some(Ty::I1), Some(lane)) if lane != Ty::I1 && from.lanes() <= u64::BITS => {
+                let bits = self.bits_of_mask(source)?;
+                let register = self.graph.scalar_to_vector(bits);
+                smallvec::smallvec![self.graph.view(register, lane.filling(16))]
+            }
+            (Some(lane), Some(Ty::I1)) if lane != Ty::I1 && to.lanes() <= u64::BITS => {
+                let vector = self.vector(source)?;
+                let bits = self.graph.extract(Ty::holding(to.lanes()), vector.parts[0], 0);
                 self.graph.types().mask_of_bits(bits, to.lanes()).parts
             }
             (Some(Ty::I1), _) | (_, Some(Ty::I1)) => return Ok(false),

@@ -19,6 +19,8 @@ impl FunctionBuilder<'_> {
                 self.define(inst, &[scalar]);
                 return Ok(true);
             }
+            // A load has deinterleaved it.
+            ir::Op::ShuffleVector if self.buffers.values.part(inst, 0).is_some() => return Ok(true),
             ir::Op::ShuffleVector if self.body[inst].ty.lanes() > 1 => self.shuffle_vector(operands)?,
             ir::Op::ShuffleVector => return Ok(false),
             _ if self.constant_insertion_index(inst).is_none() => self.insert_at_variable_index(lane, operands)?,
@@ -105,7 +107,7 @@ impl FunctionBuilder<'_> {
     }
 
     /// One element of a shuffle's mask, or `None` if it is undefined.
-    fn shuffle_index(&self, mask: ir::Value, lane: u32) -> Option<u32> {
+    pub(super) fn shuffle_index(&self, mask: ir::Value, lane: u32) -> Option<u32> {
         let index = match self.body[mask].op {
             ir::Op::Aggregate => self.body.as_int(self.body.operands_of(mask)[lane as usize]),
             _ => self.body.uniform_int(mask),
@@ -119,6 +121,13 @@ impl FunctionBuilder<'_> {
         let lanes = self.body[mask].ty.lanes();
         let is_defined = |&index: &u32| self.body[operands[(index / source_lanes) as usize]].op != ir::Op::Undefined;
         let indices: Vec<_> = (0..lanes).map(|lane| self.shuffle_index(mask, lane).filter(is_defined)).collect();
+        if let Some(index) = splat_index(&indices)
+            && let source = operands[(index / source_lanes) as usize]
+            && self.constant_insertion_index(source) == Some((index % source_lanes) as usize)
+        {
+            let scalar = self.node(self.body.operands_of(source)[1])?;
+            return Ok(self.graph.types().splat(scalar, lanes));
+        }
         let sources = self.matching_vectors(&operands[..2])?;
         if let Some(index) = splat_index(&indices)
             && let Some(scalar) = self.known_scalar(&sources[(index / source_lanes) as usize], index % source_lanes)
@@ -128,10 +137,18 @@ impl FunctionBuilder<'_> {
         Ok(self.graph.types().shuffle(&[&sources[0], &sources[1]], lanes, |lane| indices[lane as usize]))
     }
 
-    /// The scalar that a lane was made from, if that is known.
+    /// The scalar that a lane was made from, if that is known, or can be loaded in the vector's place.
     fn known_scalar(&mut self, vector: &Vector, lane: u32) -> Option<Value> {
         let lanes_per_register = self.graph.ty(vector.parts[0]).lanes();
-        self.graph.scalar_in(vector.parts[(lane / lanes_per_register) as usize], lane % lanes_per_register)
+        let register = vector.parts[(lane / lanes_per_register) as usize];
+        let ty = self.graph.lane_of(vector);
+        let offset = lane % lanes_per_register * ty.bytes();
+        if ty >= Ty::I32
+            && let Some(load) = self.graph.narrow_vector_load(register, offset + ty.bytes())
+        {
+            return Some(self.graph.load_at(ty, load.address(), offset.into(), load.access));
+        }
+        self.graph.scalar_in(register, lane % lanes_per_register)
     }
 }
 

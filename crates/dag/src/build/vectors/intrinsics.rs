@@ -2,11 +2,23 @@
 
 use dagr_ir::{self as ir, Flags, Intrinsic, Intrinsic::*, Result};
 
-use super::reductions::minnum_or_maxnum;
+use super::floats::extreme_of_floats;
 use crate::build::builder::FunctionBuilder;
 use crate::build::opcodes::intrinsic_op;
 use crate::legalize::types::Vector;
 use crate::{Combiner, Op, Ty, Value};
+
+fn float_extreme_op(intrinsic: Intrinsic) -> Option<Op> {
+    Some(match intrinsic {
+        MinNum => Op::FMINNUM,
+        MaxNum => Op::FMAXNUM,
+        Minimum => Op::FMINIMUM,
+        Maximum => Op::FMAXIMUM,
+        MinimumNum => Op::FMINIMUMNUM,
+        MaximumNum => Op::FMAXIMUMNUM,
+        _ => return None,
+    })
+}
 
 impl FunctionBuilder<'_> {
     pub(in crate::build) fn try_vector_intrinsic(&mut self, inst: ir::Value, intrinsic: Intrinsic) -> Result<bool> {
@@ -21,6 +33,9 @@ impl FunctionBuilder<'_> {
 
         let is_reduction = (ReduceAdd..=CountTrailingZeroLanes).contains(&intrinsic);
         if is_reduction {
+            if lane != Ty::I1 && self.try_test_reduction(inst, intrinsic, source)? {
+                return Ok(true);
+            }
             let result = if lane == Ty::I1 {
                 self.try_reduce_mask(inst, intrinsic, source)?
             } else {
@@ -30,21 +45,58 @@ impl FunctionBuilder<'_> {
             self.define(inst, &[result]);
             return Ok(true);
         }
-        if lane != Ty::I1
-            && let Some(vector) = self.try_intrinsic_with_vector_result(intrinsic, lane, args)?
-        {
-            self.define_legal(inst, &vector.parts);
-            return Ok(true);
-        }
-        Ok(false)
+        let vector = match self.try_shuffle_intrinsic(inst, intrinsic, args)? {
+            None if lane != Ty::I1 => self.try_intrinsic_with_vector_result(inst, intrinsic, lane)?,
+            shuffled => shuffled,
+        };
+        let Some(vector) = vector else { return self.try_vector_members(inst, intrinsic, lane) };
+        self.define_legal(inst, &vector.parts);
+        Ok(true)
+    }
+
+    /// The intrinsics that only move lanes.
+    fn try_shuffle_intrinsic(
+        &mut self,
+        inst: ir::Value,
+        intrinsic: Intrinsic,
+        args: &[ir::Value],
+    ) -> Result<Option<Vector>> {
+        let lanes = self.body[inst].ty.lanes();
+        let source_lanes = self.body[args[0]].ty.lanes();
+        let offset = self.body.as_int(args[args.len() - 1]).and_then(|offset| i32::try_from(offset).ok());
+        let (sources, pick): (_, &dyn Fn(u32) -> u32) = match (intrinsic, offset) {
+            (Reverse, _) => (args, &|at| lanes - 1 - at),
+            (Splice | SpliceLeft | SpliceRight, Some(offset)) => {
+                let distance = offset.unsigned_abs();
+                let first = if intrinsic == SpliceRight || offset < 0 { lanes - distance } else { distance };
+                (&args[..2], &move |at| first + at)
+            }
+            (ExtractVector, Some(first @ 0..)) if self.is_subvector(inst, args[0], first as u32) => {
+                (&args[..1], &move |at| first as u32 + at)
+            }
+            _ if let Some(factor) = intrinsic.interleaves() => {
+                (args, &move |at| at % factor * source_lanes + at / factor)
+            }
+            _ => return Ok(None),
+        };
+        let sources = self.matching_vectors(sources)?;
+        Ok(Some(self.graph.types().shuffle(&sources.iter().collect::<Vec<_>>(), lanes, |at| Some(pick(at)))))
+    }
+
+    /// Whether a vector that is kept in registers fits in another, from the lane `first` on.
+    fn is_subvector(&self, part: ir::Value, whole: ir::Value, first: u32) -> bool {
+        let [part, whole] = [part, whole].map(|value| self.body[value].ty);
+        self.graph.lane_type(part).is_some() && part.scalar() == whole.scalar() && first + part.lanes() <= whole.lanes()
     }
 
     fn try_intrinsic_with_vector_result(
         &mut self,
+        inst: ir::Value,
         intrinsic: Intrinsic,
         lane: Ty,
-        args: &[ir::Value],
     ) -> Result<Option<Vector>> {
+        let (_, args) = self.callee_and_args(inst);
+        let result_lane = self.arithmetic_lane_type(inst);
         if let Some(op) = self.lanewise_op(intrinsic, lane) {
             // The second argument of these only says which inputs give poison.
             let operands = if matches!(intrinsic, Abs | Ctlz | Cttz) { &args[..1] } else { args };
@@ -56,20 +108,34 @@ impl FunctionBuilder<'_> {
                 let addend = self.vector(args[2])?;
                 self.graph.types().lanewise(Op::FADD, &[&product, &addend])
             }
-            MinNum | MaxNum => {
+            _ if let Some(op) = float_extreme_op(intrinsic) => {
+                let flags = self.body[inst].flags;
                 let vectors = self.matching_vectors(args)?;
-                let choose = |graph: &mut Combiner, args: &[Value]| {
-                    minnum_or_maxnum(graph, intrinsic == MaxNum, args[0], args[1])
-                };
+                let choose =
+                    |graph: &mut Combiner, args: &[Value]| extreme_of_floats(graph, op, args[0], args[1], flags);
                 self.graph.types().zip(&[&vectors[0], &vectors[1]], choose)
+            }
+            IsFpClass if let Some(classes) = self.body.as_int(args[1]) => {
+                self.classify_lanes(args[0], classes as u32)?
+            }
+            FpToSiSat | FpToUiSat
+                if result_lane == Some(Ty::holding(lane.bits()))
+                    && self.has_vector_op(Op::FPTOSI, Ty::holding(lane.bits()), lane) =>
+            {
+                let op = if intrinsic == FpToSiSat { Op::FPTOSI_SAT } else { Op::FPTOUI_SAT };
+                let floats = self.vector(args[0])?;
+                self.graph.types().convert(op, &floats, Ty::holding(lane.bits()))
+            }
+            SCmp | UCmp if let Some(result_lane @ (Ty::I8 | Ty::I16 | Ty::I32 | Ty::I64)) = result_lane => {
+                let op = if intrinsic == SCmp { Op::SGT } else { Op::UGT };
+                let is_less = self.lanewise(op, &[args[1], args[0]], Flags::empty())?;
+                let is_greater = self.lanewise(op, args, Flags::empty())?;
+                let order = self.graph.types().lanewise(Op::SUB, &[&is_less, &is_greater]);
+                self.graph.types().resize_lanes(Op::SEXT, &order, result_lane)
             }
             Bswap | Bitreverse => self.reverse_within_lanes(args[0], lane, intrinsic == Bitreverse)?,
             PartialAdd => self.partial_reduce(Op::ADD, args[0], args[1])?,
             PartialFAdd => self.partial_reduce(Op::FADD, args[0], args[1])?,
-            Reverse => {
-                let vector = self.vector(args[0])?;
-                self.graph.types().shuffle(&[&vector], vector.lanes, |index| Some(vector.lanes - 1 - index))
-            }
             _ => return Ok(None),
         }))
     }

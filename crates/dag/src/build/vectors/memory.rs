@@ -20,6 +20,12 @@ impl FunctionBuilder<'_> {
         self.graph.lane_type(ty).filter(|&lane| lane != Ty::I1)
     }
 
+    /// The integer that a mask is in memory, if it fills one.
+    fn mask_memory_type(&self, ty: Type) -> Option<Ty> {
+        let word = Ty::holding(ty.lanes());
+        if self.graph.lane_type(ty) == Some(Ty::I1) && word.bits() == ty.lanes() { Some(word) } else { None }
+    }
+
     /// The piece for the register at `index`, of a vector that has `lanes` lanes.
     fn piece(&mut self, base: Value, access: Access, register: Ty, index: u32, lanes: u32) -> Piece {
         let first_lane = index * register.lanes();
@@ -31,6 +37,10 @@ impl FunctionBuilder<'_> {
     }
 
     pub(in crate::build) fn try_load_vector(&mut self, ty: Type, address: Value, access: Access) -> Option<Vector> {
+        if let Some(word) = self.mask_memory_type(ty) {
+            let bits = self.graph.load(word, address, access);
+            return Some(self.graph.types().mask_of_bits(bits, ty.lanes()));
+        }
         let (register, count) = self.graph.shape(self.memory_lane_type(ty)?, ty.lanes());
         let mut parts = Values::new();
         for index in 0..count {
@@ -46,8 +56,16 @@ impl FunctionBuilder<'_> {
         address: Value,
         access: Access,
     ) -> Result<bool> {
+        if self.mask_memory_type(self.body[stored].ty).is_some() {
+            let bits = self.bits_of_mask(stored)?;
+            self.graph.store(bits, address, access);
+            return Ok(true);
+        }
         if self.memory_lane_type(self.body[stored].ty).is_none() {
             return Ok(false);
+        }
+        if self.try_interleaving_store(stored, address, access)? {
+            return Ok(true);
         }
         let vector = self.vector(stored)?;
         for (index, &part) in (0..).zip(&vector.parts) {

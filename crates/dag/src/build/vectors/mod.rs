@@ -5,10 +5,17 @@
 
 mod arithmetic;
 mod casts;
+mod division;
 mod elements;
+mod floats;
+mod interleaved_memory;
 mod intrinsics;
+mod lane_ranges;
 mod masked_memory;
+mod masks;
+mod members;
 mod memory;
+mod narrowing;
 mod operands;
 mod partial_reduce;
 mod reductions;

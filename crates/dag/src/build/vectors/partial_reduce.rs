@@ -1,57 +1,189 @@
-//! Partial reductions, which add the lanes of a long vector to those of a short one, in any grouping.
+//! Sums of groups of lanes, for the reductions that may add in any grouping.
+//!
+//! A sum of extended lanes or of their products need not extend them: instructions add neighbouring lanes as they widen.
 
-use dagr_ir::{self as ir, Binary, Cast, Result};
+use dagr_ir::{self as ir, Binary, Result};
 
+use super::lane_ranges::LaneRange;
+use super::lane_ranges::Signedness::{self, Signed, Unsigned};
+use super::narrowing::{Narrowed, Narrower, lanes_between};
 use crate::build::builder::FunctionBuilder;
 use crate::legalize::types::Vector;
-use crate::{Op, Ty};
+use crate::{Op, Ty, Value};
 
 /// A word with 1 in each byte. A dot product with it sums the bytes.
 const ONE_IN_EACH_BYTE: u64 = 0x0101_0101;
+/// What makes a signed byte an unsigned one.
+const BYTE_BIAS: u64 = 0x80;
+
+/// The terms of a sum, in narrower lanes that hold them exactly.
+struct NarrowTerms {
+    vector: Vector,
+    signedness: Signedness,
+}
 
 impl FunctionBuilder<'_> {
-    /// `op` is `add` or `fadd`. Both operands are kept in vector registers.
+    /// Adds the lanes of a long vector to those of a short one. `op` is `add` or `fadd`.
     pub(super) fn partial_reduce(&mut self, op: Op, accumulator: ir::Value, input: ir::Value) -> Result<Vector> {
         let mut total = self.vector(accumulator)?;
-        if let Some(sum) = self.try_dot_product(&total, input)? {
-            return Ok(sum);
-        }
-        let input = self.vector(input)?;
-        for first in (0..input.lanes).step_by(total.lanes as usize) {
-            let piece = self.graph.types().shuffle(&[&input], total.lanes, |lane| Some(first + lane));
+        let lane = self.graph.lane_of(&total);
+        let grouped = if op == Op::ADD { self.try_grouped_sums(input, lane)? } else { None };
+        let terms = match grouped {
+            Some(sums) if sums.lanes % total.lanes == 0 => sums,
+            _ => self.vector(input)?,
+        };
+        for first in (0..terms.lanes).step_by(total.lanes as usize) {
+            let piece = self.graph.types().shuffle(&[&terms], total.lanes, |lane| Some(first + lane));
             total = self.graph.types().lanewise(op, &[&total, &piece]);
         }
         Ok(total)
     }
 
-    /// Uses the dot product instruction, if the input is extended bytes or products of them, four to each word.
-    fn try_dot_product(&mut self, total: &Vector, input: ir::Value) -> Result<Option<Vector>> {
-        let is_product = self.body[input].op == ir::Op::Binary(Binary::Mul);
-        let factors = if is_product { self.body.operands_of(input) } else { std::slice::from_ref(&input) };
-        let extension = self.body[factors[0]].op;
-        let op = match extension {
-            ir::Op::Cast(Cast::ZExt) => Op::UDOT,
-            ir::Op::Cast(Cast::SExt) => Op::SDOT,
-            _ => return Ok(None),
-        };
-        let extends_bytes = |&factor: &ir::Value| {
-            self.body[factor].op == extension && self.body[self.body.operands_of(factor)[0]].ty.bits() == 8
-        };
-        if self.graph.ty(total.parts[0]) != Ty::I32X4
-            || self.body[input].ty.lanes() != 4 * total.lanes
-            || !self.graph.has(op, Ty::I32X4, Ty::I32X4)
-            || !factors.iter().all(extends_bytes)
-        {
+    /// The sum of all the lanes, if they or their factors are narrower than they look, or are bytes.
+    pub(super) fn try_widened_sum(&mut self, value: ir::Value, wide: Ty) -> Result<Option<Value>> {
+        let lanes = self.body[value].ty.lanes();
+        let total_range = self.lane_range(value).times(LaneRange::single(lanes.into()));
+        let narrowest = lanes_between(Ty::I16, wide).find_map(|lane| Some((lane, total_range.fit(lane)?)));
+        let (lane, signedness) = narrowest.unwrap_or((wide, Unsigned));
+        let sums = if let Some(sums) = self.try_dot_product(value, lane)? {
+            sums
+        } else if let Some(terms) = self.try_narrow_terms(value, wide)? {
+            if let Some(total) = self.try_reduce_long(&terms) {
+                return Ok(Some(self.graph.resize(terms.signedness.extension(), total, wide)));
+            }
+            // The wider the sums are, the fewer steps remain.
+            let lane = if self.sums_by_distances(&terms) {
+                Ty::I64
+            } else if self.sums_by_dot_product(&terms) {
+                lane.max(Ty::I32)
+            } else {
+                lane
+            };
+            let Some(sums) = self.try_add_neighbours(&terms, lane) else { return Ok(None) };
+            sums
+        } else {
             return Ok(None);
+        };
+        let total = self.reduce_lanes(Op::ADD, &sums);
+        Ok(Some(self.graph.resize(signedness.extension(), total, wide)))
+    }
+
+    /// A vector with fewer lanes, whose sum is that of `value`.
+    fn try_grouped_sums(&mut self, value: ir::Value, lane: Ty) -> Result<Option<Vector>> {
+        if let Some(sums) = self.try_dot_product(value, lane)? {
+            return Ok(Some(sums));
         }
-        let mut words = Vec::new();
-        for &factor in factors {
-            let bytes = self.vector(self.body.operands_of(factor)[0])?;
-            words.push(self.graph.types().bitcast_lanes(&bytes, Ty::I32));
+        let terms = if lane == Ty::I8 { None } else { self.try_narrow_terms(value, lane)? };
+        Ok(terms.and_then(|terms| self.try_add_neighbours(&terms, lane)))
+    }
+
+    fn try_narrow_terms(&mut self, value: ir::Value, wide: Ty) -> Result<Option<NarrowTerms>> {
+        if wide == Ty::I8 {
+            let terms = NarrowTerms { vector: self.vector(value)?, signedness: Unsigned };
+            return Ok(if self.sums_by_distances(&terms) { Some(terms) } else { None });
         }
-        if !is_product {
-            words.push(self.graph.types().splat_constant(Ty::I32, total.lanes, ONE_IN_EACH_BYTE));
+        let range = self.lane_range(value);
+        for lane in lanes_between(Ty::I8, wide) {
+            let Some(signedness) = range.fit(lane) else { continue };
+            let narrowed = Narrower::new(self, lane).operand(value);
+            if narrowed.leaves().truncated == 0 {
+                let vector = self.build_narrowed(&narrowed, lane, self.body[value].ty.lanes())?;
+                return Ok(Some(NarrowTerms { vector, signedness }));
+            }
         }
-        Ok(Some(self.graph.types().lanewise(op, &[total, &words[0], &words[1]])))
+        Ok(None)
+    }
+
+    /// Sums of products of bytes or of halfwords, if `lane` is a word.
+    fn try_dot_product(&mut self, value: ir::Value, lane: Ty) -> Result<Option<Vector>> {
+        let lanes = self.body[value].ty.lanes();
+        let Some(factors) = Narrower::new(self, lane).sole(Binary::Mul, value) else { return Ok(None) };
+        let range = self.lane_range(factors[0]).union(self.lane_range(factors[1]));
+        let kinds = [(Op::UDOT, Ty::I8, Unsigned), (Op::SDOT, Ty::I8, Signed), (Op::ADD_PRODUCTS, Ty::I16, Signed)];
+        for (op, narrow, signedness) in kinds {
+            let fills_words = (lanes * narrow.bytes()).is_multiple_of(4);
+            if lane != Ty::I32 || !fills_words || !range.fits(narrow, signedness) || !self.has_vector_op(op, lane, lane)
+            {
+                continue;
+            }
+            let factors: [Narrowed; 2] = factors.map(|factor| Narrower::new(self, narrow).operand(factor));
+            if factors.iter().all(|factor| factor.leaves().truncated == 0) {
+                let factors = self.build_all_narrowed(&factors, narrow, lanes)?;
+                let [left, right] = [0, 1].map(|index| self.graph.types().bitcast_lanes(&factors[index], lane));
+                return Ok(Some(self.dot_product(op, &left, &right)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn dot_product(&mut self, op: Op, left: &Vector, right: &Vector) -> Vector {
+        let mut types = self.graph.types();
+        if op == Op::ADD_PRODUCTS {
+            return types.lanewise(op, &[left, right]);
+        }
+        let zeros = types.splat_constant(Ty::I32, left.lanes, 0);
+        types.lanewise(op, &[&zeros, left, right])
+    }
+
+    /// The total, twice as wide as the terms, if one instruction gives it.
+    fn try_reduce_long(&mut self, terms: &NarrowTerms) -> Option<Value> {
+        let [register] = terms.vector.parts[..] else { return None };
+        let op = terms.signedness.choose(Op::REDUCE_UADD_LONG, Op::REDUCE_SADD_LONG);
+        let total = self.graph.try_reduce_register(op, register, terms.vector.lanes)?;
+        let ty = Ty::holding(2 * self.graph.ty(register).lane().bits());
+        Some(self.graph.extract(ty, total, 0))
+    }
+
+    fn sums_by_distances(&self, terms: &NarrowTerms) -> bool {
+        self.graph.lane_of(&terms.vector) == Ty::I8
+            && terms.vector.lanes.is_multiple_of(8)
+            && self.has_vector_op(Op::ADD_DISTANCES, Ty::I64, Ty::I64)
+    }
+
+    fn sums_by_dot_product(&self, terms: &NarrowTerms) -> bool {
+        self.graph.lane_of(&terms.vector) == Ty::I8
+            && terms.vector.lanes.is_multiple_of(4)
+            && self.has_vector_op(terms.signedness.choose(Op::UDOT, Op::SDOT), Ty::I32, Ty::I32)
+    }
+
+    /// A vector with lanes of the type `lane`, whose sum is that of the terms.
+    fn try_add_neighbours(&mut self, terms: &NarrowTerms, lane: Ty) -> Option<Vector> {
+        let narrow = self.graph.lane_of(&terms.vector);
+        if self.sums_by_distances(terms) {
+            return Some(self.add_distances_from_zero(terms, lane));
+        }
+        if lane < narrow || !(terms.vector.lanes * narrow.bytes()).is_multiple_of(lane.bytes()) {
+            return None;
+        }
+        if lane == Ty::I32 && self.sums_by_dot_product(terms) {
+            let words = self.graph.types().bitcast_lanes(&terms.vector, lane);
+            let ones = self.graph.types().splat_constant(lane, words.lanes, ONE_IN_EACH_BYTE);
+            return Some(self.dot_product(terms.signedness.choose(Op::UDOT, Op::SDOT), &words, &ones));
+        }
+        let add_pairs = terms.signedness.choose(Op::UADD_PAIRS, Op::SADD_PAIRS);
+        let by_products = (add_pairs, narrow) == (Op::SADD_PAIRS, Ty::I16);
+        // To shift and mask costs more than an instruction for each half of a register, or if the shift is missing.
+        let extends_well =
+            self.has_vector_op(Op::UPPER_LANES, narrow, narrow) || (add_pairs, lane) == (Op::SADD_PAIRS, Ty::I64);
+        if !self.has_vector_op(add_pairs, lane, lane) && !by_products && extends_well {
+            return Some(self.graph.types().resize_lanes(terms.signedness.extension(), &terms.vector, lane));
+        }
+        let mut sums = terms.vector.clone();
+        for half in lanes_between(narrow, lane) {
+            let pairs = self.graph.types().bitcast_lanes(&sums, Ty::holding(2 * half.bits()));
+            sums = self.graph.types().lanewise(add_pairs, &[&pairs]);
+        }
+        Some(sums)
+    }
+
+    /// The sum of each eight bytes is in the first of the lanes that they fill.
+    fn add_distances_from_zero(&mut self, terms: &NarrowTerms, lane: Ty) -> Vector {
+        let mut types = self.graph.types();
+        let bias = terms.signedness.choose(0, BYTE_BIAS);
+        let bytes = if bias == 0 { terms.vector.clone() } else { types.lanewise_with(Op::XOR, &terms.vector, bias) };
+        let groups = types.bitcast_lanes(&bytes, Ty::I64);
+        let sums = types.lanewise_with(Op::ADD_DISTANCES, &groups, 0);
+        let sums = types.bitcast_lanes(&sums, lane);
+        types.lanewise_with(Op::SUB, &sums, bias * u64::from(lane.bytes()))
     }
 }

@@ -2,33 +2,44 @@
 
 use dagr_ir::{self as ir, Flags, Intrinsic, Intrinsic::*, Result};
 
+use super::floats::extreme_of_floats;
 use crate::build::builder::FunctionBuilder;
 use crate::build::opcodes::intrinsic_op;
+use crate::legalize::types::Vector;
 use crate::{Combiner, Op, Ty, Value};
 
-/// In each lane, the lesser or the greater float, or the one that is no NaN.
-pub(super) fn minnum_or_maxnum(graph: &mut Combiner, is_max: bool, left: Value, right: Value) -> Value {
-    let mask_ty = graph.ty(left).ints();
-    let compared = if is_max { [left, right] } else { [right, left] };
-    let right_wins = graph.make(Op::FLT, mask_ty, &compared);
-    let winner = graph.select(right_wins, right, left);
-    let left_is_nan = graph.make(Op::FUNO, mask_ty, &[left, left]);
-    graph.select(left_is_nan, right, winner)
-}
-
-/// The bits of the value that leaves a reduction unchanged, which the padding lanes get.
-fn identity(intrinsic: Intrinsic, lane: Ty) -> u64 {
+/// The bits of the value that leaves a reduction unchanged, which the padding lanes get. `op` is one step of it.
+fn identity(op: Op, lane: Ty) -> u64 {
     let sign_bit = 1 << (lane.bits() - 1);
-    match intrinsic {
-        // For floats, all ones are a NaN, which `minnum` and `maxnum` ignore.
-        ReduceAnd | ReduceUMin | ReduceFMin | ReduceFMax => u64::MAX,
-        ReduceSMax | ReduceFAdd => sign_bit,
-        ReduceSMin => !sign_bit,
-        ReduceMul => 1,
-        ReduceFMul if lane == Ty::F32 => 1f32.to_bits().into(),
-        ReduceFMul => 1f64.to_bits(),
+    let float = |number: f32| if lane == Ty::F32 { number.to_bits().into() } else { f64::from(number).to_bits() };
+    match op {
+        // For floats, all ones are a quiet NaN, which `minnum` and `maxnum` ignore.
+        Op::AND | Op::UMIN | Op::FMINNUM | Op::FMAXNUM => u64::MAX,
+        Op::SMAX | Op::FADD => sign_bit,
+        Op::SMIN => !sign_bit,
+        Op::MUL => 1,
+        Op::FMUL => float(1.0),
+        Op::FMINIMUM => float(f32::INFINITY),
+        Op::FMAXIMUM => float(f32::NEG_INFINITY),
         _ => 0,
     }
+}
+
+/// The node that does all the steps within one register.
+fn across_register(op: Op) -> Option<Op> {
+    Some(match op {
+        Op::ADD => Op::REDUCE_ADD,
+        Op::SMIN => Op::REDUCE_SMIN,
+        Op::SMAX => Op::REDUCE_SMAX,
+        Op::UMIN => Op::REDUCE_UMIN,
+        Op::UMAX => Op::REDUCE_UMAX,
+        Op::FADD => Op::REDUCE_FADD,
+        Op::FMINNUM => Op::REDUCE_FMINNUM,
+        Op::FMAXNUM => Op::REDUCE_FMAXNUM,
+        Op::FMINIMUM => Op::REDUCE_FMINIMUM,
+        Op::FMAXIMUM => Op::REDUCE_FMAXIMUM,
+        _ => return None,
+    })
 }
 
 impl FunctionBuilder<'_> {
@@ -39,51 +50,61 @@ impl FunctionBuilder<'_> {
         intrinsic: Intrinsic,
         args: &[ir::Value],
     ) -> Result<Option<Value>> {
-        let is_ordered =
-            matches!(intrinsic, ReduceFAdd | ReduceFMul) && !self.body[inst].flags.contains(Flags::REASSOC);
-        if is_ordered || matches!(intrinsic, ReduceFMinimum | ReduceFMaximum | CountTrailingZeroLanes) {
-            return Ok(None);
+        let flags = self.body[inst].flags;
+        let op = match intrinsic {
+            ReduceFAdd | ReduceFMul if !flags.contains(Flags::REASSOC) => return Ok(None),
+            ReduceFMin => Op::FMINNUM,
+            ReduceFMax => Op::FMAXNUM,
+            ReduceFMinimum => Op::FMINIMUM,
+            ReduceFMaximum => Op::FMAXIMUM,
+            _ if let Some(op) = intrinsic_op(intrinsic) => op,
+            _ => return Ok(None),
+        };
+        let source = args[args.len() - 1];
+        let vector = self.vector(source)?;
+        let lane = self.graph.lane_of(&vector);
+        if op == Op::ADD
+            && self.graph.may_combine()
+            && let Some(sum) = self.try_widened_sum(source, lane)?
+        {
+            return Ok(Some(sum));
         }
-        let vector = self.vector(args[args.len() - 1])?;
-        let op = intrinsic_op(intrinsic);
-        let identity = identity(intrinsic, self.graph.lane_of(&vector));
-        let mut result = self.graph.types().reduce(&vector, identity, |graph, left, right| match op {
-            Some(op) => graph.binary(op, left, right),
-            None => minnum_or_maxnum(graph, intrinsic == ReduceFMax, left, right),
-        });
-        if let (Some(op), &[start, _]) = (op, args) {
+        if op == Op::MUL && matches!(lane, Ty::I8 | Ty::I64) && !self.has_vector_op(op, lane, lane) {
+            return Ok(self.try_multiply_bytes(&vector));
+        }
+        // Where NaNs are ruled out, the padding cannot be one.
+        let flags = if vector.lanes.is_power_of_two() { flags } else { Flags::empty() };
+        let mut result = self.reduce_with_flags(op, &vector, flags);
+        if let &[start, _] = args {
             let start = self.node(start)?;
             result = self.graph.binary(op, start, result);
         }
         Ok(Some(result))
     }
 
-    /// A mask is reduced as an integer that has a bit for each lane.
-    pub(super) fn try_reduce_mask(
-        &mut self,
-        inst: ir::Value,
-        intrinsic: Intrinsic,
-        mask: ir::Value,
-    ) -> Result<Option<Value>> {
-        let lanes = self.body[mask].ty.lanes();
-        let result_member = self.members(self.body[inst].ty)?[0];
-        if lanes > u64::BITS || result_member.count > 1 {
-            return Ok(None);
-        }
-        let mask = self.vector(mask)?;
-        let graph = &mut self.graph;
-        let padded_bits = graph.types().mask_bits(&mask);
-        let all_lanes = u64::MAX >> (u64::BITS - lanes);
-        let bits = graph.binary_with(Op::AND, padded_bits, all_lanes);
-        let result = match intrinsic {
-            ReduceOr | ReduceUMax | ReduceSMin => graph.compare_with(Op::NE, bits, 0),
-            ReduceAdd | ReduceXor => graph.unary(Op::CTPOP, bits),
-            CountTrailingZeroLanes => {
-                let with_sentinel = graph.binary_with(Op::OR, padded_bits, !all_lanes);
-                graph.unary(Op::CTTZ, with_sentinel)
-            }
-            _ => graph.compare_with(Op::EQ, bits, all_lanes),
+    pub(super) fn reduce_lanes(&mut self, op: Op, vector: &Vector) -> Value {
+        self.reduce_with_flags(op, vector, Flags::empty())
+    }
+
+    fn reduce_with_flags(&mut self, op: Op, vector: &Vector, flags: Flags) -> Value {
+        let identity = identity(op, self.graph.lane_of(vector));
+        let step = |graph: &mut Combiner, left, right| match op {
+            Op::FMINNUM | Op::FMAXNUM | Op::FMINIMUM | Op::FMAXIMUM => extreme_of_floats(graph, op, left, right, flags),
+            _ => graph.binary(op, left, right),
         };
-        Ok(Some(graph.resize(Op::ZEXT, result, result_member.part)))
+        self.graph.types().reduce(vector, identity, across_register(op), step)
+    }
+
+    /// The low byte of a product of halfwords is the product of their low bytes.
+    fn try_multiply_bytes(&mut self, vector: &Vector) -> Option<Value> {
+        if self.graph.lane_of(vector) != Ty::I8 || !vector.lanes.is_multiple_of(2) {
+            return None;
+        }
+        let mut types = self.graph.types();
+        let even = types.bitcast_lanes(vector, Ty::I16);
+        let odd = types.lanewise_with(Op::LSHR, &even, 8);
+        let products = types.lanewise(Op::MUL, &[&even, &odd]);
+        let product = self.reduce_lanes(Op::MUL, &products);
+        Some(self.graph.resize(Op::ZEXT, product, Ty::I8))
     }
 }

@@ -104,6 +104,14 @@ impl Expander<'_, '_> {
             }
             shifted.push(graph.add_node(shift));
         }
+        // Four different results are gathered in pairs.
+        if let [first, second, third, fourth] = shifted[..]
+            && (1..4).all(|lane| !shifted[..lane].contains(&shifted[lane]))
+        {
+            let low = graph.shuffle(Ty::I64X2, |half| Pick::Of([first, second][half as usize], 0));
+            let high = graph.shuffle(Ty::I64X2, |half| Pick::Of([third, fourth][half as usize], 1));
+            return Some(graph.shuffle(ty, |lane| Pick::Of(if lane < 2 { low } else { high }, lane % 2 * 3)));
+        }
         Some(graph.shuffle(ty, |lane| Pick::Of(shifted[lane as usize], lane)))
     }
 

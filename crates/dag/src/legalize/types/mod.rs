@@ -10,7 +10,9 @@ mod bits;
 mod conversions;
 mod floats;
 mod half;
+mod lane_widths;
 mod libm;
+mod masks;
 mod memory;
 mod shifts;
 mod strict;
@@ -20,6 +22,7 @@ use dagr_ir::{Kind, Type, Types};
 use smallvec::SmallVec;
 
 pub(crate) use self::floats::OnNan;
+pub(crate) use self::masks::Quantifier;
 pub(crate) use self::vectors::Vector;
 pub(crate) use crate::graph::Values;
 use crate::{Combiner, Graph, Op, Ty, Value};

@@ -57,6 +57,42 @@ impl TypeLegalizer<'_, '_> {
 
     /// Each lane is one of those of the sources, which are numbered on from one source to the next.
     pub(crate) fn shuffle(&mut self, sources: &[&Vector], lanes: u32, pick: impl Fn(u32) -> Option<u32>) -> Vector {
+        if let Some(shuffled) = self.try_shuffle_in_rounds(sources, lanes, &pick) {
+            return shuffled;
+        }
+        self.shuffle_at_once(sources, lanes, &pick)
+    }
+
+    /// Takes every fourth lane as every second of every second, and interleaves four vectors as two pairs. Each round
+    /// has shuffles of two registers, which other shuffles of the same vectors share.
+    fn try_shuffle_in_rounds(
+        &mut self,
+        sources: &[&Vector],
+        lanes: u32,
+        pick: &dyn Fn(u32) -> Option<u32>,
+    ) -> Option<Vector> {
+        let ty = self.graph.ty(sources[0].parts[0]);
+        let follows = |rule: &dyn Fn(u32) -> u32| (0..lanes).all(|at| pick(at) == Some(rule(at)));
+        if lanes < ty.lanes() || ty.lanes() < 4 || !self.graph.may_combine() {
+            return None;
+        }
+        let first = pick(0)?;
+        if first < 4 && follows(&|at| first + 4 * at) {
+            let halved = self.shuffle_at_once(sources, 2 * lanes, &|at| Some(first % 2 + 2 * at));
+            return Some(self.shuffle_at_once(&[&halved], lanes, &|at| Some(first / 2 + 2 * at)));
+        }
+        let each = lanes / 4;
+        if lanes.is_multiple_of(4 * ty.lanes()) && follows(&|at| at % 4 * each + at / 4) {
+            let pairs = [0, 2 * each]
+                .map(|start| self.shuffle_at_once(sources, 2 * each, &|at| Some(start + at % 2 * each + at / 2)));
+            return Some(
+                self.shuffle_at_once(&pairs.each_ref(), lanes, &|at| Some(at / 2 % 2 * 2 * each + at / 4 * 2 + at % 2)),
+            );
+        }
+        None
+    }
+
+    fn shuffle_at_once(&mut self, sources: &[&Vector], lanes: u32, pick: &dyn Fn(u32) -> Option<u32>) -> Vector {
         let source_lanes = sources[0].lanes;
         let register_lanes = self.graph.ty(sources[0].parts[0]).lanes();
         let find = |at: u32| {
@@ -73,7 +109,7 @@ impl TypeLegalizer<'_, '_> {
     }
 
     /// The first `each` lanes of each register, one after the other.
-    fn join(&mut self, registers: &[Value], each: u32, lanes: u32) -> Vector {
+    pub(super) fn join(&mut self, registers: &[Value], each: u32, lanes: u32) -> Vector {
         self.vector_from(self.graph.ty(registers[0]).lane(), lanes, |graph, ty, first| {
             graph.shuffle(ty, |lane| {
                 let at = first + lane;
@@ -86,7 +122,7 @@ impl TypeLegalizer<'_, '_> {
     }
 
     /// Some lanes of one of its registers, at the bottom of one of 128 bits.
-    fn slice(&mut self, vector: &Vector, first: u32, count: u32) -> Value {
+    pub(super) fn slice(&mut self, vector: &Vector, first: u32, count: u32) -> Value {
         let register_lanes = self.graph.ty(vector.parts[0]).lanes();
         let lane = self.graph.lane_of(vector);
         let part = vector.parts[(first / register_lanes) as usize];
@@ -113,8 +149,24 @@ impl TypeLegalizer<'_, '_> {
         self.vector_from(lane, lanes, |graph, ty, _| graph.constant(ty, bits))
     }
 
+    /// `bits` gives the lane with each number. The padding repeats the last.
+    pub(crate) fn constant_list(&mut self, lane: Ty, lanes: u32, bits: impl Fn(u32) -> u64) -> Vector {
+        self.vector_from(lane, lanes, |graph, ty, first| {
+            graph.constant_lanes(ty, |at| bits((first + at).min(lanes - 1)))
+        })
+    }
+
     /// A lane that has no scalar is that of `base`, or else arbitrary.
     pub(crate) fn build_vector(&mut self, lane: Ty, base: Option<&Vector>, scalars: &[Option<Value>]) -> Vector {
+        let is_variable = |&&scalar: &&Value| !self.graph.is_constant(scalar);
+        if lane == Ty::I1 && base.is_none() && scalars.iter().flatten().filter(is_variable).count() > 1 {
+            // The truth values are spread all at once.
+            let held_lane = self.graph.shape(lane, scalars.len() as u32).0.lane();
+            let extend = |scalar: &Option<Value>| scalar.map(|scalar| self.graph.resize(Op::ANYEXT, scalar, held_lane));
+            let extended: Vec<_> = scalars.iter().map(extend).collect();
+            let low_bits = self.build_vector(held_lane, None, &extended);
+            return self.spread_low_bits(&low_bits);
+        }
         let held_lane = base.map_or(lane, |base| self.graph.lane_of(base));
         self.vector_from(held_lane, scalars.len() as u32, |graph, ty, first| {
             let mut own: Vec<_> = scalars[first as usize..].iter().copied().take(ty.lanes() as usize).collect();
@@ -134,7 +186,9 @@ impl TypeLegalizer<'_, '_> {
     /// For a mask, `ty` is `i1`.
     pub(crate) fn extract_lane(&mut self, ty: Ty, vector: &Vector, lane: u32) -> Value {
         let each = self.graph.ty(vector.parts[0]).lanes();
-        let scalar = self.graph.extract(self.graph.lane_of(vector), vector.parts[(lane / each) as usize], lane % each);
+        let part = vector.parts[(lane / each) as usize];
+        let source = if ty == Ty::I1 { self.graph.low_bit_source(part) } else { part };
+        let scalar = self.graph.extract(self.graph.lane_of(vector), source, lane % each);
         if ty == Ty::I1 { self.graph.resize(Op::ZEXT, scalar, ty) } else { scalar }
     }
 
@@ -195,165 +249,13 @@ impl TypeLegalizer<'_, '_> {
         }
     }
 
-    /// A conversion of each lane, by a node that takes or gives only the low lanes of the narrower type.
-    pub(crate) fn convert(&mut self, op: Op, vector: &Vector, lane: Ty) -> Vector {
-        let from = self.graph.ty(vector.parts[0]);
-        match lane.bits().cmp(&from.lane().bits()) {
-            std::cmp::Ordering::Equal => {
-                self.zip(&[vector], |graph, args| graph.make(op, lane.filling(from.bytes()), args))
-            }
-            std::cmp::Ordering::Greater => self.vector_from(lane, vector.lanes, |graph, ty, first| {
-                let low = graph.types().slice(vector, first, ty.lanes());
-                graph.make(op, ty, &[low])
-            }),
-            std::cmp::Ordering::Less => {
-                let pieces: Values =
-                    vector.parts.iter().map(|&part| self.graph.make(op, lane.filling(16), &[part])).collect();
-                self.join(&pieces, from.lanes(), vector.lanes)
-            }
-        }
-    }
-
-    /// Its registers of 128 bits.
-    fn halves(&mut self, vector: &Vector) -> Values {
-        let each = 16 / self.graph.lane_of(vector).bytes();
-        (0..vector.lanes).step_by(each as usize).map(|first| self.slice(vector, first, each)).collect()
-    }
-
-    /// Truncates the lanes, or extends them by `extension`.
-    pub(crate) fn resize_lanes(&mut self, extension: Op, vector: &Vector, lane: Ty) -> Vector {
-        match self.graph.lane_of(vector).cmp(&lane) {
-            std::cmp::Ordering::Equal => vector.clone(),
-            std::cmp::Ordering::Greater => self.truncate_lanes(vector, lane, false),
-            _ if self.graph.has(
-                extension,
-                self.graph.shape(lane, vector.lanes).0,
-                self.graph.lane_of(vector).filling(16),
-            ) =>
-            {
-                self.convert(extension, vector, lane)
-            }
-            _ => self.interleave(extension, vector, lane, false),
-        }
-    }
-
-    pub(crate) fn resize_mask(&mut self, mask: &Vector, lane: Ty) -> Vector {
-        let from = self.graph.lane_of(mask);
-        let lane = self.graph.shape(lane, mask.lanes).0.ints().lane();
-        match from.cmp(&lane) {
-            std::cmp::Ordering::Greater => self.truncate_lanes(mask, lane, true),
-            std::cmp::Ordering::Less if self.graph.shape(lane, mask.lanes).0.bytes() == 16 => {
-                self.interleave(Op::SEXT, mask, lane, true)
-            }
-            _ => self.resize_lanes(Op::SEXT, mask, lane),
-        }
-    }
-
-    /// Makes a mask of the lowest bit of each lane.
-    pub(crate) fn spread_low_bits(&mut self, vector: &Vector) -> Vector {
-        let bits = self.lanewise_with(Op::AND, vector, 1);
-        let zero = self.splat_constant(self.graph.lane_of(vector), vector.lanes, 0);
-        self.lanewise(Op::SUB, &[&zero, &bits])
-    }
-
-    /// Extends lanes by doubling them, with zeros or with themselves. In the second case a shift then brings the sign.
-    fn interleave(&mut self, extension: Op, vector: &Vector, lane: Ty, is_mask: bool) -> Vector {
-        let from = self.graph.lane_of(vector);
-        let shifts = extension == Op::SEXT && !is_mask;
-        let last = if shifts && from < Ty::I32 { lane.min(Ty::I32) } else { lane };
-        let mut registers = self.halves(vector);
-        for width in (from.bytes().ilog2()..last.bytes().ilog2()).map(|power| 1u32 << power) {
-            let ty = Ty::of_bytes(width).filling(16);
-            let count = 8 / width;
-            let double = |first: u32| {
-                let source = registers[(first / (2 * count)) as usize];
-                let above = if shifts && width == 4 { self.graph.binary_with(Op::ASHR, source, 31) } else { source };
-                self.graph.shuffle(ty, |at| match at % 2 {
-                    1 if extension == Op::ZEXT => Pick::Zero,
-                    odd => Pick::Of(if odd == 1 { above } else { source }, first % (2 * count) + at / 2),
-                })
-            };
-            registers = (0..vector.lanes).step_by(count as usize).map(double).collect();
-        }
-        for register in &mut registers {
-            *register = self.graph.view(*register, last.filling(16));
-            if shifts && from < Ty::I32 {
-                *register = self.graph.binary_with(Op::ASHR, *register, (last.bits() - from.bits()).into());
-            }
-        }
-        let joined = self.join(&registers, 16 / last.bytes(), vector.lanes);
-        self.resize_lanes(extension, &joined, lane)
-    }
-
-    /// `fits` says that each lane is a signed number of the narrower type.
-    pub(crate) fn truncate_lanes(&mut self, vector: &Vector, lane: Ty, fits: bool) -> Vector {
-        let from = self.graph.ty(vector.parts[0]);
-        if from.bytes() == 32 && lane == Ty::I32 {
-            let words = self.bitcast_lanes(vector, lane);
-            return self.shuffle(&[&words], vector.lanes, |lane| Some(2 * lane));
-        }
-        // Once each lane is a byte, no later step can saturate.
-        let is_cleared = !fits && (from.lane(), lane) == (Ty::I32, Ty::I8) && !self.graph.can_pick_bytes(vector.lanes);
-        let cleared = if is_cleared { self.lanewise_with(Op::AND, vector, 0xff) } else { vector.clone() };
-        let mut registers = self.halves(&cleared);
-        while let ty = self.graph.ty(registers[0])
-            && ty.lane() > lane
-        {
-            let pack = if is_cleared && ty.lane() == Ty::I16 { Op::PACK_UNSIGNED } else { Op::PACK_SIGNED };
-            let pack = if fits || is_cleared { Some(pack) } else { None };
-            let nothing = self.graph.undefined(ty);
-            registers = registers
-                .chunks(2)
-                .map(|pair| self.graph.narrow([pair[0], *pair.get(1).unwrap_or(&nothing)], pack))
-                .collect();
-        }
-        self.join(&registers, 16 / lane.bytes(), vector.lanes)
-    }
-
-    /// The truth values of a mask of up to 64 lanes, as the low bits of a word. Those above are arbitrary.
-    pub(crate) fn mask_bits(&mut self, mask: &Vector) -> Value {
-        let mut mask = mask.clone();
-        while let ty = self.graph.ty(mask.parts[0])
-            && ty.lane() > Ty::I8
-            && (mask.parts.len() > 1 || !self.graph.has(Op::SIGN_BITS, Ty::I32, ty.filling(16)))
-        {
-            mask = self.truncate_lanes(&mask, Ty::holding(ty.lane().bits() / 2), true);
-        }
-        let parts = if self.graph.has(Op::SIGN_BITS, Ty::I32, self.graph.ty(mask.parts[0])) {
-            mask.parts
-        } else {
-            self.halves(&mask)
-        };
-        let ty = Ty::holding(mask.lanes.max(32));
-        let each = self.graph.ty(parts[0]).lanes();
-        let mut all = self.graph.constant(ty, 0);
-        for (index, part) in (0..).zip(parts) {
-            let bits = self.graph.make(Op::SIGN_BITS, Ty::I32, &[part]);
-            let bits = self.graph.resize(Op::ZEXT, bits, ty);
-            let placed = self.graph.binary_with(Op::SHL, bits, (index * each).into());
-            all = self.graph.binary(Op::OR, all, placed);
-        }
-        all
-    }
-
-    /// The opposite: each lane looks at its own bit of a word.
-    pub(crate) fn mask_of_bits(&mut self, bits: Value, lanes: u32) -> Vector {
-        let lane = self.graph.shape(Ty::I1, lanes).0.lane();
-        let source = self.graph.scalar_to_vector(bits);
-        let width = lane.bits();
-        self.vector_from(lane, lanes, |graph, ty, first| {
-            let copies = graph.shuffle(ty, |at| Pick::Of(source, (first + at) % 64 / width));
-            let own = graph.constant_lanes(ty, |at| 1 << ((first + at) % width));
-            let masked = graph.binary(Op::AND, copies, own);
-            graph.binary(Op::EQ, masked, own)
-        })
-    }
-
-    /// Combines all its lanes, in any order. Padding is first replaced by `identity`.
+    /// Combines all its lanes, in any order. Padding is first replaced by `identity`. `across` is the node that does
+    /// so for a whole register, which the target may have.
     pub(crate) fn reduce(
         &mut self,
         vector: &Vector,
         identity: u64,
+        across: Option<Op>,
         mut combine: impl FnMut(&mut Combiner, Value, Value) -> Value,
     ) -> Value {
         let mut ty = self.graph.ty(vector.parts[0]);
@@ -373,6 +275,9 @@ impl TypeLegalizer<'_, '_> {
         }
         let mut total = parts[0];
         while count > 1 {
+            if let Some(reduced) = across.and_then(|across| self.graph.try_reduce_register(across, total, count)) {
+                return self.graph.extract(ty.lane(), reduced, 0);
+            }
             ty = ty.filling(16);
             count /= 2;
             let low = self.graph.view(total, ty);

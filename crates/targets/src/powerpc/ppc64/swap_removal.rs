@@ -2,7 +2,7 @@
 //! memory to memory, by way of operations that treat both doublewords alike, nothing need swap them.
 
 use cranelift_entity::EntityRef;
-use dagr_machine::{Function, Inst, Traits, VReg};
+use dagr_machine::{Function, Opcode, Traits, VReg};
 
 use super::isa::*;
 
@@ -72,26 +72,32 @@ fn find_splats(function: &Function) -> Vec<bool> {
     is_splat
 }
 
-fn has_swap(inst: &Inst) -> bool {
-    matches!(inst.opcode, LOAD_IN_ORDER | STORE_IN_ORDER)
+/// For a load or a store that swaps, the one that does not.
+fn without_swap(opcode: Opcode) -> Option<Opcode> {
+    Some(match opcode {
+        LOAD_IN_ORDER => LOAD_SWAPPED,
+        LOAD_IN_ORDER_INDEXED => LOAD_SWAPPED_INDEXED,
+        STORE_IN_ORDER => STORE_SWAPPED,
+        STORE_IN_ORDER_INDEXED => STORE_SWAPPED_INDEXED,
+        _ => return None,
+    })
 }
 
 pub(super) fn remove_swaps(function: &mut Function) {
-    if !function.insts.iter().any(has_swap) {
+    if !function.insts.iter().any(|inst| without_swap(inst.opcode).is_some()) {
         return;
     }
     let mut webs = Webs::of(function);
-    for inst in function.insts.iter_mut().filter(|inst| has_swap(inst)) {
+    for inst in &mut function.insts {
+        let Some(opcode) = without_swap(inst.opcode) else { continue };
         // A store's first operand is the register that it swaps in.
         let Some(register) = function.operands[inst.operands.start as usize].defined() else { continue };
         let root = webs.root(register);
         if webs.needs_order[root] {
             continue;
         }
-        if inst.opcode == LOAD_IN_ORDER {
-            inst.opcode = LOAD_SWAPPED;
-        } else {
-            inst.opcode = STORE_SWAPPED;
+        inst.opcode = opcode;
+        if ISA.inst(opcode).traits.contains(Traits::STORES) {
             inst.operands.start += 1;
         }
     }

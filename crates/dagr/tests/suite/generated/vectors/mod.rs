@@ -10,7 +10,7 @@ use dagr_prove::interesting;
 use fastrand::Rng;
 
 use self::shape::{Shape, bits_of, draw_shapes, is_float};
-use self::templates::{BYTE_SWAP, ON_ALL, ON_FLOATS, ON_INTEGERS, alternatives};
+use self::templates::{BYTE_SWAP, ON_ALL, ON_FLOATS, ON_INTEGERS, WIDENING, alternatives};
 use self::writer::{OPERAND_BYTES, Writer};
 use super::checks::{Checks, TestFunction};
 use super::code::Code;
@@ -37,6 +37,9 @@ fn templates_for(lane: &str) -> Vec<String> {
     templates.extend(ON_ALL);
     if !is_float(lane) && lane != "i8" {
         templates.push(BYTE_SWAP);
+    }
+    if !is_float(lane) && lane != "i64" {
+        templates.extend(WIDENING);
     }
     templates.into_iter().flat_map(alternatives).collect()
 }
@@ -96,12 +99,14 @@ fn conversion_templates(from: Shape, to: Shape) -> Vec<String> {
         (true, true, Ordering::Greater) => vec![cast("fptrunc")],
         (false, true, _) => vec![cast("sitofp"), cast("uitofp")],
         (true, false, _) => {
-            // A float that is out of range would give poison, so it is clamped first.
-            let clamp = |limit: f64| format!("call $T @fabs($T $a); call $T @minnum($T $1, $T $({limit:.1}))");
+            // A float that is out of range would give poison, so it is clamped first. The sum makes a NaN quiet.
+            let clamp = |limit: f64| {
+                format!("fadd $T $a, zeroinitializer; call $T @fabs($T $1); call $T @minnum($T $2, $T $({limit:.1}))")
+            };
             let signed_limit = 2f64.powi(bits_of(to.lane) as i32 - 1) * 0.75;
             vec![
-                format!("{}; fneg $T $2; fptosi $T $3 to {result_type}", clamp(signed_limit)),
-                format!("{}; fptoui $T $2 to {result_type}", clamp(2.0 * signed_limit)),
+                format!("{}; fneg $T $3; fptosi $T $4 to {result_type}", clamp(signed_limit)),
+                format!("{}; fptoui $T $3 to {result_type}", clamp(2.0 * signed_limit)),
             ]
         }
         _ => Vec::new(),

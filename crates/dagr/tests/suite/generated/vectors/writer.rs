@@ -44,7 +44,7 @@ impl Writer<'_> {
             if let Some(call) = line.strip_prefix("call ") {
                 line = self.declare_intrinsic(call);
             }
-            if line.starts_with("call void") {
+            if line.starts_with("call void") || line.starts_with("store") {
                 self.code.line(line);
                 results.push(String::new());
             } else {
@@ -64,7 +64,7 @@ impl Writer<'_> {
         }
         // The suffix only has to keep apart the declarations for different types.
         let argument_suffix = types.concat().replace(['<', '>', ' '], "");
-        let result_suffix = head.split(' ').next().unwrap_or_default().replace('<', "");
+        let result_suffix = head.split(' ').next().unwrap_or_default().replace(['<', '{'], "");
         let callee = format!("{}.v{argument_suffix}.{result_suffix}0", head.replace('@', "@llvm."));
         self.code.declarations.insert(format!("declare {callee}({})\n", types.join(", ")));
         format!("call {callee}({args}")
@@ -79,6 +79,9 @@ impl Writer<'_> {
         text = text.replace("$c", &vector(lane, lanes().map(|_| interesting(self.rng, bits))));
         text = text.replace("$ns", &vector(lane, lanes().map(|_| self.rng.u128(..u128::from(bits)))));
         text = text.replace("$bits", &vector("i1", lanes().map(|_| self.rng.u128(..2))));
+        let divisor = |rng: &mut Rng| if rng.bool() { rng.u128(1..70) } else { interesting(rng, bits).max(1) };
+        text = text.replace("$d", &vector(lane, lanes().map(|_| divisor(self.rng))));
+        text = text.replace("$f", &self.rng.u32(..1024).to_string());
         while text.contains("$S") {
             let mask = vector("i32", draw_shuffle_mask(self.rng, shape.count));
             text = text.replacen("$S", &format!("{} {mask}", shape.with_lane("i32")), 1);
@@ -91,7 +94,23 @@ impl Writer<'_> {
             text = text.replace("$j", &self.code.value(format!("urem i32 {word}, {}", shape.count)));
         }
         let splat = |number: u128| format!("splat ({lane} {number})");
+        let doubled = format!("i{}", 2 * bits);
+        let integer = format!("i{bits}");
         let replacements = [
+            ("WIDTH+2", (bits + 2).to_string()),
+            ("WIDTH-1", (bits - 1).to_string()),
+            ("WIDTH", bits.to_string()),
+            ("LEAST", (-1i128 << (bits - 1)).to_string()),
+            ("GREATEST", ((1u128 << (bits - 1)) - 1).to_string()),
+            ("ONES", ((1u128 << bits) - 1).to_string()),
+            ("$D(", format!("splat ({doubled} ")),
+            ("$Q(", "splat (i64 ".into()),
+            ("$D", shape.with_lane(&doubled)),
+            ("$Q", shape.with_lane("i64")),
+            ("$E", doubled),
+            ("$I", shape.with_lane(&integer)),
+            ("$J", integer),
+            ("$O", "{ $T, $M }".into()),
             ("$k", splat(interesting(self.rng, bits).max(2))),
             ("$n", splat(self.rng.u128(..u128::from(bits)))),
             ("$m", splat((bits - 1).into())),

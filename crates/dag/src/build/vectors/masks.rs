@@ -1,0 +1,104 @@
+//! Masks as numbers: their bits, their reductions, and the tests of whether any or all of their lanes are true.
+
+use dagr_ir::{self as ir, IntPredicate, Intrinsic, Intrinsic::*, Result};
+
+use crate::build::builder::FunctionBuilder;
+use crate::legalize::types::Quantifier;
+use crate::{Op, Ty, Value};
+
+/// An `icmp` that asks whether a number has any bit set, or all.
+#[derive(Clone, Copy)]
+struct BitsTest {
+    inst: ir::Value,
+    quantifier: Quantifier,
+    is_negated: bool,
+}
+
+impl FunctionBuilder<'_> {
+    /// A mask is reduced as an integer that has a bit for each lane.
+    pub(super) fn try_reduce_mask(
+        &mut self,
+        inst: ir::Value,
+        intrinsic: Intrinsic,
+        mask: ir::Value,
+    ) -> Result<Option<Value>> {
+        let lanes = self.body[mask].ty.lanes();
+        let result_member = self.members(self.body[inst].ty)?[0];
+        if lanes > u64::BITS || result_member.count > 1 {
+            return Ok(None);
+        }
+        let mask = self.vector(mask)?;
+        let graph = &mut self.graph;
+        let all_lanes = u64::MAX >> (u64::BITS - lanes);
+        let result = match intrinsic {
+            ReduceOr | ReduceUMax | ReduceSMin => graph.types().test_mask(Quantifier::Any, &mask),
+            ReduceAdd | ReduceXor => {
+                let padded_bits = graph.types().mask_bits(&mask);
+                let bits = graph.binary_with(Op::AND, padded_bits, all_lanes);
+                graph.unary(Op::CTPOP, bits)
+            }
+            CountTrailingZeroLanes => {
+                let padded_bits = graph.types().mask_bits(&mask);
+                let with_sentinel = graph.binary_with(Op::OR, padded_bits, !all_lanes);
+                graph.unary(Op::CTTZ, with_sentinel)
+            }
+            _ => graph.types().test_mask(Quantifier::All, &mask),
+        };
+        Ok(Some(graph.resize(Op::ZEXT, result, result_member.part)))
+    }
+
+    /// The next instruction, if it tests the bits of `number`, and nothing else uses that.
+    fn following_test(&self, number: ir::Value) -> Option<BitsTest> {
+        let &inst = self.remaining_insts.first()?;
+        let ir::Op::ICmp(predicate @ (IntPredicate::Eq | IntPredicate::Ne)) = self.body[inst].op else { return None };
+        let operands = self.body.operands_of(inst);
+        if operands[0] != number || self.use_count(number) > 1 || !self.graph.may_combine() {
+            return None;
+        }
+        match self.body.uniform_int(operands[1])? {
+            0 => Some(BitsTest { inst, quantifier: Quantifier::Any, is_negated: predicate == IntPredicate::Eq }),
+            -1 => Some(BitsTest { inst, quantifier: Quantifier::All, is_negated: predicate == IntPredicate::Ne }),
+            _ => None,
+        }
+    }
+
+    /// Builds the test in the place of both instructions.
+    fn define_test(&mut self, test: BitsTest, holds: Value) {
+        let result = self.graph.binary_with(Op::XOR, holds, test.is_negated.into());
+        self.define(test.inst, &[result]);
+        self.remaining_insts = &self.remaining_insts[1..];
+    }
+
+    /// For a `bitcast` of a mask to an integer that is only compared with zero or with all ones.
+    pub(super) fn try_test_mask_bits(&mut self, bitcast: ir::Value, mask: ir::Value) -> Result<bool> {
+        let Some(test) = self.following_test(bitcast) else { return Ok(false) };
+        let mask = self.vector(mask)?;
+        let holds = self.graph.types().test_mask(test.quantifier, &mask);
+        self.define_test(test, holds);
+        Ok(true)
+    }
+
+    /// For a reduction by `or` that is only compared with zero, or one by `and` that is only compared with all ones.
+    pub(super) fn try_test_reduction(
+        &mut self,
+        inst: ir::Value,
+        intrinsic: Intrinsic,
+        source: ir::Value,
+    ) -> Result<bool> {
+        let Some(test) = self.following_test(inst) else { return Ok(false) };
+        let (comparison, bits) = match (intrinsic, test.quantifier) {
+            (ReduceOr, Quantifier::Any) => (Op::NE, 0),
+            (ReduceAnd, Quantifier::All) => (Op::EQ, u64::MAX),
+            _ => return Ok(false),
+        };
+        let vector = self.vector(source)?;
+        let bytes = vector.lanes * self.graph.lane_of(&vector).bytes();
+        if !bytes.is_power_of_two() || bytes > Ty::I64.bytes() {
+            return Ok(false);
+        }
+        let word = self.graph.extract(Ty::of_bytes(bytes), vector.parts[0], 0);
+        let holds = self.graph.compare_with(comparison, word, bits);
+        self.define_test(test, holds);
+        Ok(true)
+    }
+}
