@@ -15,12 +15,8 @@ const INSTRUCTIONS: &str = "const add sub mul udiv sdiv urem srem shl lshr ashr 
 /// The nodes that are intrinsics, which a rule may only match.
 const INTRINSICS: &str = "smin smax umin umax abs ctlz cttz ctpop bswap bitreverse fshl fshr fabs copysign";
 
-/// The combines that are left to the DAG. They choose what a machine does best, and would hide from later passes a
-/// condition, a range, or that a sum does not overflow.
-const MACHINE_RULES: &str = "constant_outward constant_out_of_difference constant_out_of_subtrahend below_large_power \
-    shifted_bit_test select_one_more select_one_less select_power select_by_sign select_is_and select_is_or both_zero \
-    sign_as_number sign_as_mask add_truth_mask sub_truth_mask narrow_division divide_exactly compare_numbers \
-    shift_truncated_shift";
+/// The combines of division that are left to the DAG, as those in `combine/machine` are.
+const MACHINE_RULES: &str = "narrow_division divide_exactly";
 
 fn lists(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|listed| listed == name)
@@ -38,7 +34,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let generic = PathBuf::from(env::var("DEP_DAGR_DAG_RULES")?);
     println!("cargo::rerun-if-changed={}", generic.display());
     println!("cargo::rerun-if-changed=rules");
-    let sources = [Source::read_folder(&generic)?, Source::read_folder(Path::new("rules"))?].concat();
+    let mut sources = [Source::read_folder(&generic)?, Source::read_folder(Path::new("rules"))?].concat();
+    let machine_rules = generic.join("combine").join("machine");
+    sources.retain(|source| !Path::new(&source.name).starts_with(&machine_rules));
     let mut model = Model::load_combines(&sources).map_err(|error| error.to_string())?;
 
     for name in MACHINE_RULES.split_whitespace() {

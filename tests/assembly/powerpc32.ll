@@ -130,3 +130,14 @@ define double @bits_and_back(double %a) {
   ret double %r
 }
 ; > blr
+
+define i32 @sign_word_of_loaded_double(ptr %p, ptr %q) {
+  %x = load double, ptr %p
+  %sum = fadd double %x, %x
+  %bits = bitcast double %x to i64
+  %moved = lshr i64 %bits, 32
+  %r = trunc i64 %moved to i32
+  store double %sum, ptr %q
+  ret i32 %r
+}
+; > lfd 0, 0(3); fadd 0, 0, 0; lwz 3, 0(3); stfd 0, 0(4); blr

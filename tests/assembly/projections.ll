@@ -33,7 +33,7 @@ bad:
 good:
   ret i32 %sum
 }
-; > addl %esi, %edi; jo *; movl %edi, %eax; retq; ud2
+; > movl %edi, %eax; addl %esi, %eax; jo *; retq; ud2
 
 define i64 @one_comparison(i64 %a, i64 %b, ptr %p) {
   %c = icmp slt i64 %a, %b

@@ -103,6 +103,8 @@ bitflags! {
         const SPLAT = 1 << 16;
         /// It reads a register that the prologue sets up, and that is none of its operands.
         const NEEDS_FRAME = 1 << 17;
+        /// Together with a copy to its tied operand it becomes one three-address instruction, so that copy is free.
+        const ABSORBS_COPY = 1 << 24;
     }
 }
 

@@ -84,6 +84,11 @@ impl<'a> Editor<'a> {
         self.body.blocks[block].insts = Span::new(self.body.order.len(), self.body.order.len());
     }
 
+    /// Where the instructions of the open block are in the body's order.
+    pub fn open_positions(&self) -> std::ops::Range<usize> {
+        self.body.blocks[self.open_block].insts.start as usize..self.body.order.len()
+    }
+
     /// Opens a block without its terminator.
     pub fn reopen(&mut self, block: Block) {
         self.split_before(block, self.body.terminator(block));

@@ -41,7 +41,15 @@ impl FunctionBuilder<'_> {
             ir::Op::Cast(Cast::ZExt) => Op::ZEXT,
             ir::Op::Cast(Cast::SExt) => Op::SEXT,
             ir::Op::Cast(Cast::Trunc) => Op::TRUNC,
-            ir::Op::Cast(Cast::PtrToInt | Cast::IntToPtr) if ty == from => return self.node(operands[0]).map(Some),
+            ir::Op::Cast(Cast::PtrToInt | Cast::IntToPtr) if ty == from => {
+                let node = self.node(operands[0])?;
+                self.graph.drop_use(node);
+                return Ok(Some(node));
+            }
+            ir::Op::Select if let Some(arm) = self.only_defined_arm(operands) => {
+                let arm = self.node(arm)?;
+                return Ok(Some(self.graph.unary(Op::FREEZE, arm)));
+            }
             ir::Op::Select => Op::SELECT,
             ir::Op::Freeze => Op::FREEZE,
             _ => return Ok(None),
@@ -51,6 +59,15 @@ impl FunctionBuilder<'_> {
             *arg = self.node(operand)?;
         }
         Ok(Some(self.graph.make_flagged(op, ty, &args, inst.flags - Flags::CONSTANT)))
+    }
+
+    /// One arm of a select, if the other is `undef`.
+    fn only_defined_arm(&self, operands: &[ir::Value]) -> Option<ir::Value> {
+        match (self.body[operands[1]].op, self.body[operands[2]].op) {
+            (ir::Op::Undefined, _) => Some(operands[2]),
+            (_, ir::Op::Undefined) => Some(operands[1]),
+            _ => None,
+        }
     }
 
     /// A `getelementptr`, whose operands are a base and then pairs of an index and its scale.

@@ -70,14 +70,6 @@ impl Combiner<'_> {
         if can_fold { Some(self[value]) } else { None }
     }
 
-    pub(super) fn load_word_of_double(&mut self, root: &Node) -> Option<Value> {
-        let load = self.foldable_load(root.args[0], root)?;
-        let [low, high] = self.offsets_of_words();
-        let offset = if root.op == Op::LOW_WORD { low } else { high };
-        self.state.rewrites.note_combine(RustCombine::LoadWordOfDouble);
-        Some(self.nested(|this| this.load_at(Ty::I32, load.address(), offset, load.access)))
-    }
-
     pub(super) fn load_joined_words(&mut self, root: &Node) -> Option<Value> {
         let low = self.foldable_load(root.args[0], root)?;
         let high = self.foldable_load(root.args[1], root)?;

@@ -1,4 +1,4 @@
-//! Store-to-load forwarding, load slicing, and load combining, which joins the loads of neighbouring bytes.
+//! Store-to-load forwarding, and load combining, which joins the loads of neighbouring bytes.
 
 use smallvec::SmallVec;
 
@@ -64,28 +64,6 @@ impl Combiner<'_> {
     /// Whether a scalar is an integer, or one instruction makes it one.
     fn can_move_bits(&self, ty: Ty) -> bool {
         ty.is_int() || self.has(Op::BITCAST, Ty::holding(ty.bits()), ty)
-    }
-
-    /// A part of a load that has other users is loaded by itself, where that saves a shift or a move between classes.
-    pub(super) fn slice_load(&mut self, root: &Node) -> Option<Value> {
-        if self.info(root.args[0]).uses > 1 || root.ty == Ty::I1 {
-            return None;
-        }
-        let operand = &self[root.args[0]];
-        let shift = match (root.op, operand.op) {
-            (Op::TRUNC, Op::LSHR) => self.as_constant(operand.args[1])?,
-            (Op::BITCAST, Op::TRUNC) => 0,
-            _ => return None,
-        };
-        let load = self[operand.args[0]];
-        let is_slice =
-            load.op == Op::LOAD && shift.is_multiple_of(root.ty.bits().into()) && shift < load.ty.bits().into();
-        if !is_slice || !Match::rewriting(self, root, 0).can_fold(self, operand.args[0]) {
-            return None;
-        }
-        self.state.rewrites.note_combine(RustCombine::SliceLoad);
-        let offset = self.offset_of_part(load.ty.bytes(), root.ty.bytes(), shift as u32 / 8);
-        Some(self.nested(|this| this.load_at(root.ty, load.address(), offset.into(), load.access)))
     }
 
     /// An `or` of shifted loads that tile a word, in either order of bytes, becomes one load.

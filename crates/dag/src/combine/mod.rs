@@ -223,8 +223,6 @@ impl<'a> Combiner<'a> {
         }
         match node.op {
             Op::OR => self.join_loads(node),
-            Op::TRUNC | Op::BITCAST => self.slice_load(node),
-            Op::LOW_WORD | Op::HIGH_WORD => self.load_word_of_double(node),
             Op::JOIN_WORDS => self.load_joined_words(node),
             _ if matches!(node.ty, Ty::F32 | Ty::F64) => self.combine_floats(node),
             _ => None,

@@ -14,6 +14,26 @@ fn inherit_access(node: &mut Node, old: &Node) {
     node.access = Access { align, ..old.access };
 }
 
+/// A bit for each slot that a rewrite gives several users, so that no combine may take it for having one.
+fn slots_used_twice(actions: &[Action]) -> u64 {
+    let mut used = 0;
+    let mut shared = 0;
+    for action in actions {
+        match *action {
+            // Slot zero is the root, and stands for no operand.
+            Action::Node { args, .. } => {
+                for slot in args {
+                    shared |= used & 1 << slot;
+                    used |= 1 << slot;
+                }
+            }
+            Action::Constant { .. } => {}
+            _ => break,
+        }
+    }
+    shared
+}
+
 impl Combiner<'_> {
     /// Whether any rule of a table matches a node, which need not be in the graph.
     #[inline]
@@ -46,6 +66,7 @@ impl Combiner<'_> {
     fn run_actions(&mut self, root: &Node, found: &mut Match, first: usize, demanded: u64) -> Value {
         let tables = self.tables;
         let actions = &tables.actions[first..];
+        let shared = slots_used_twice(actions);
         for (index, &action) in actions.iter().enumerate() {
             match action {
                 Action::Constant { into, ty, term } => {
@@ -58,6 +79,9 @@ impl Combiner<'_> {
                     node.flags = Flags::from_bits_retain(flags);
                     for (operand, slot) in node.args.iter_mut().zip(args).take(node.arity.into()) {
                         *operand = found.get(slot);
+                        if shared >> slot & 1 != 0 {
+                            self.note_shared(*operand);
+                        }
                     }
                     if let Some(slot) = memory
                         && node.is(Properties::LOADS | Properties::ORDERED)

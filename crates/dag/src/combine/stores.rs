@@ -2,22 +2,38 @@
 
 use super::{Combiner, RustCombine};
 use crate::graph::{Bytes, Node, Op, Ty, Value, repeated};
+use crate::matcher::Match;
 
 /// What a scalar store writes.
 #[derive(Clone, Copy)]
 enum Contents {
     Constant(u64),
-    /// The bits of a value from `shift` up.
-    Bits {
-        value: Value,
-        shift: u64,
-    },
+    Bits(Field),
+}
+
+/// The bits of a value from `shift` up.
+#[derive(Clone, Copy)]
+struct Field {
+    value: Value,
+    shift: u64,
+    order: Order,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Order {
+    AsItIs,
+    BytesSwapped,
+    HalvesSwapped,
 }
 
 impl Combiner<'_> {
     pub(super) fn combine_store(&mut self, store: &Node) -> Option<Value> {
         if self[store.args[0]].op == Op::JOIN_WORDS {
             return Some(self.store_joined_words(store));
+        }
+        if self.stores_what_is_there(store) {
+            self.state.rewrites.note_combine(RustCombine::RemoveDeadStore);
+            return Some(Value::ENTRY);
         }
         let previous = self.chain.last_write()?;
         // A load in between may need the earlier store where it is.
@@ -44,6 +60,15 @@ impl Combiner<'_> {
         }
     }
 
+    /// Whether the value was loaded from the same address, and nothing may have been written there since.
+    fn stores_what_is_there(&self, store: &Node) -> bool {
+        let value = &self[store.args[0]];
+        store.op == Op::STORE
+            && value.op == Op::LOAD
+            && value.address() == store.address()
+            && Match::rewriting(self, store, 0).can_fold(self, store.args[0])
+    }
+
     /// Makes `store` in the place of the last store.
     fn remove_dead_store(&mut self, store: &Node) -> Value {
         self.state.rewrites.note_combine(RustCombine::RemoveDeadStore);
@@ -63,9 +88,14 @@ impl Combiner<'_> {
             self.state.rewrites.note_combine(RustCombine::MergeStores);
             match contents {
                 Contents::Constant(bits) => self.constant(ty, bits),
-                Contents::Bits { value, shift } => {
+                Contents::Bits(Field { value, shift, order }) => {
                     let shifted = self.binary_with(Op::LSHR, value, shift);
-                    self.resize(Op::ZEXT, shifted, ty)
+                    let bits = self.resize(Op::ZEXT, shifted, ty);
+                    match order {
+                        Order::AsItIs => bits,
+                        Order::BytesSwapped => self.unary(Op::BSWAP, bits),
+                        Order::HalvesSwapped => self.binary_with(Op::ROTL, bits, (ty.bits() / 2).into()),
+                    }
                 }
             }
         };
@@ -74,32 +104,49 @@ impl Combiner<'_> {
     }
 
     fn contents(&self, store: &Node) -> Option<Contents> {
-        let value = store.args[0];
-        let node = &self[value];
-        if node.op == Op::CONST {
-            Some(Contents::Constant(node.bits() & store.ty.mask()))
-        } else if !node.ty.is_int() {
-            None
-        } else if node.op == Op::LSHR
-            && let Some(shift) = self.as_constant(node.args[1])
-        {
-            Some(Contents::Bits { value: node.args[0], shift })
-        } else {
-            Some(Contents::Bits { value, shift: 0 })
+        let mut value = store.args[0];
+        if let Some(bits) = self.as_constant(value) {
+            return Some(Contents::Constant(bits & store.ty.mask()));
         }
+        if !self.ty(value).is_int() {
+            return None;
+        }
+        let mut order = Order::AsItIs;
+        if store.op == Op::STORE && self[value].op == Op::BSWAP {
+            order = Order::BytesSwapped;
+            value = self[value].args[0];
+            if self[value].op == Op::TRUNC {
+                value = self[value].args[0];
+            }
+        }
+        let node = &self[value];
+        if matches!(node.op, Op::LSHR | Op::ASHR)
+            && let Some(shift @ 0..64) = self.as_constant(node.args[1])
+        {
+            return Some(Contents::Bits(Field { value: node.args[0], shift, order }));
+        }
+        Some(Contents::Bits(Field { value, shift: 0, order }))
     }
 
     fn merged_contents(&self, ty: Ty, low: &Node, high: &Node) -> Option<Contents> {
         let half = u64::from(ty.bits() / 2);
-        match (self.contents(low)?, self.contents(high)?) {
-            (Contents::Constant(low), Contents::Constant(high)) => Some(Contents::Constant(low | high << half)),
-            (Contents::Bits { value, shift }, Contents::Bits { value: other, shift: next })
-                if value == other && next == shift + half && next + half <= self.ty(value).bits().into() =>
-            {
-                Some(Contents::Bits { value, shift })
-            }
-            _ => None,
+        let (low, high) = match (self.contents(low)?, self.contents(high)?) {
+            (Contents::Constant(low), Contents::Constant(high)) => return Some(Contents::Constant(low | high << half)),
+            (Contents::Bits(low), Contents::Bits(high)) => (low, high),
+            _ => return None,
+        };
+        let shift = low.shift.min(high.shift);
+        let are_neighbours = low.value == high.value && low.shift.abs_diff(high.shift) == half;
+        if !are_neighbours || low.order != high.order || shift + 2 * half > self.ty(low.value).bits().into() {
+            return None;
         }
+        let order = match (low.order, low.shift == shift) {
+            (Order::AsItIs, true) => Order::AsItIs,
+            (Order::AsItIs, false) if half > 8 => Order::HalvesSwapped,
+            (_, false) => Order::BytesSwapped,
+            (_, true) => return None,
+        };
+        Some(Contents::Bits(Field { value: low.value, shift, order }))
     }
 
     /// Only constants merge into a vector. A wide load of what was stored in halves would have to wait for those

@@ -387,6 +387,20 @@ impl Graph {
         self.push(Node { args, ..self.blank(Op::PARAM, ty, Ty::VOID) })
     }
 
+    /// Corrects the estimate of a node's uses, when a user turns out to be that node itself.
+    #[inline]
+    pub(crate) fn drop_use(&mut self, value: Value) {
+        let uses = &mut self.infos[value.index()].uses;
+        *uses = uses.saturating_sub(1);
+    }
+
+    /// Corrects the estimate of a node's uses, when one user becomes several.
+    #[inline]
+    pub(crate) fn note_shared(&mut self, value: Value) {
+        let uses = &mut self.infos[value.index()].uses;
+        *uses = (*uses).max(2);
+    }
+
     /// Counts the uses of each node of a finished graph by live nodes. A chain is not a use.
     pub(crate) fn count_uses(&mut self) {
         if self.has_exact_uses {

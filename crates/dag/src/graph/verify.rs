@@ -22,7 +22,7 @@ fn operand_type(node: &Node, index: usize, pointer_type: Ty) -> Option<Ty> {
         Some(node.from)
     } else if node.is(Properties::ORDERED) || matches!(node.op, Op::EXTRACT | Op::INSERT) || is_reduction {
         None
-    } else if index == 2 && matches!(node.op, Op::ULT_BORROWED | Op::SLT_BORROWED) {
+    } else if index == 2 && takes_carry(node.op) {
         Some(Ty::I1)
     } else if matches!(node.op, Op::SELECT | Op::CHOOSE) {
         Some(node.ty)
@@ -103,4 +103,8 @@ impl Graph {
         let mut dominators = successors(Some(self.info(user).block), |&block| self.blocks[block].dominator);
         definition < user && definition != Value::ENTRY && dominators.any(|block| block == self.info(definition).block)
     }
+}
+
+fn takes_carry(op: Op) -> bool {
+    matches!(op, Op::ADD_CARRYING | Op::SUB_BORROWING | Op::CARRY_OUT | Op::ULT_BORROWED | Op::SLT_BORROWED)
 }

@@ -1,6 +1,6 @@
 //! Load folding: any operand that an instruction can take from memory folds a load, or a constant, without a rule.
 
-use dagr_machine::{InstInfo, Opcode, OperandInfo, Traits};
+use dagr_machine::{InstInfo, Opcode, Operand, OperandInfo, Traits, invert_condition};
 
 use super::Pass;
 use super::emit::{Item, used_operand};
@@ -17,11 +17,15 @@ impl Pass<'_> {
             let OperandInfo::Reg(operand) = info.operands[usize::from(position)] else { continue };
             let index = base + usize::from(position);
             let mut address = self.foldable_address(self.buffers.stack[index], operand.bits, found);
-            let commutes = info.traits.contains(Traits::COMMUTATIVE) && !info.traits.contains(Traits::INVERTS);
-            if address.is_none() && commutes {
+            if address.is_none() && info.traits.contains(Traits::COMMUTATIVE) {
                 address = self.foldable_address(self.buffers.stack[index - 1], operand.bits, found);
                 if address.is_some() {
                     self.buffers.stack.swap(index, index - 1);
+                    if info.traits.contains(Traits::INVERTS)
+                        && let Some(Item::Ready(Operand::Imm(condition))) = self.buffers.stack.last_mut()
+                    {
+                        *condition = invert_condition(*condition);
+                    }
                 }
             }
             if let Some(address) = address {
@@ -46,7 +50,7 @@ impl Pass<'_> {
         let graph = &*self.graph;
         let mut has_one_use = graph.info(value).uses == 1;
         // These have the low bits of their operands.
-        while matches!(graph[value].op, Op::VIEW | Op::FROM_SCALAR) {
+        while matches!(graph[value].op, Op::VIEW | Op::FROM_SCALAR | Op::FREEZE) {
             value = graph[value].args[0];
             has_one_use &= graph.info(value).uses == 1;
         }

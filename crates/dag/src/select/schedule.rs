@@ -3,10 +3,12 @@
 //!
 //! An instruction with two results is two projections in the graph, such as a sum and its overflow, or a quotient and
 //! its remainder. Each selects the whole instruction, and CSE merges the copies, as it does those of a comparison.
+//! Each word of a carry chain selects the whole chain below it, and those copies are merged too.
 
 use cranelift_entity::EntityRef;
 use dagr_ir::refill;
 use dagr_machine::{Block, Function, Inst, Isa, Operand, OperandInfo, RegOperand, Span, Traits, Upper};
+use smallvec::SmallVec;
 
 use super::Selector;
 use crate::graph::Graph;
@@ -18,8 +20,14 @@ impl Selector {
     /// Puts the instructions that [`select`](Self::select) has made in the function's blocks.
     pub fn schedule(&mut self, graph: &Graph, function: &mut Function) {
         refill(&mut self.uppers, function.vregs.len(), Upper { zero_from: u8::MAX, sign_from: u8::MAX });
-        let mut scheduler =
-            Scheduler { selector: self, function, isa: graph.facts.isa, barrier: 0, flags_writer: None };
+        let mut scheduler = Scheduler {
+            selector: self,
+            function,
+            isa: graph.facts.isa,
+            barrier: 0,
+            flags_writer: None,
+            deferred: SmallVec::new(),
+        };
         for block in scheduler.function.blocks.keys() {
             scheduler.schedule_block(block, graph.options.optimize);
         }
@@ -37,14 +45,18 @@ struct Scheduler<'a> {
     barrier: usize,
     /// The instruction of this block that has set the flags as they are now.
     flags_writer: Option<usize>,
+    /// Instructions whose results are reused but whose flags have been overwritten, each with the index of its equal.
+    /// They are needed after all if a new instruction reads the flags.
+    deferred: SmallVec<[(Inst, usize); 4]>,
 }
 
-/// Whether an instruction's results depend only on its operands, and it does nothing else.
+/// Whether an instruction's results depend only on its operands and on a carry, and it does nothing else.
 #[inline]
 fn is_pure(traits: Traits) -> bool {
-    let impure = Traits::STORES | Traits::EFFECT | Traits::CALL | Traits::TERMINATOR | Traits::READS_FLAGS;
+    let impure = Traits::STORES | Traits::EFFECT | Traits::CALL | Traits::TERMINATOR;
+    let only_reads_flags = traits.contains(Traits::READS_FLAGS) && !traits.contains(Traits::WRITES_FLAGS);
     let reads_changing_memory = traits.contains(Traits::LOADS) && !traits.contains(Traits::REMATERIALIZABLE);
-    !traits.intersects(impure) && !reads_changing_memory
+    !traits.intersects(impure) && !only_reads_flags && !reads_changing_memory
 }
 
 impl Scheduler<'_> {
@@ -54,13 +66,13 @@ impl Scheduler<'_> {
         let start = self.function.insts.len();
         self.barrier = start;
         self.flags_writer = None;
+        self.deferred.clear();
         for index in reversed.range().rev() {
             let inst = self.selector.reversed[index];
             let traits = self.traits(inst);
             self.resolve_operands(inst);
             if optimize && is_pure(traits) {
-                let later = Span::new(reversed.start as usize, index);
-                if self.reuse_equal(inst, later) {
+                if self.reuse_equal(inst, traits) {
                     continue;
                 }
                 if traits.intersects(Traits::ZERO_EXTENDS | Traits::SIGN_EXTENDS) && self.remove_extension(inst) {
@@ -79,7 +91,12 @@ impl Scheduler<'_> {
 
     #[inline]
     fn append(&mut self, inst: Inst, traits: Traits) {
+        if traits.contains(Traits::READS_FLAGS) && !self.deferred.is_empty() {
+            self.function.insts.extend(self.deferred.drain(..).map(|(inst, _)| inst));
+            self.flags_writer = Some(self.function.insts.len() - 1);
+        }
         if traits.intersects(Traits::WRITES_FLAGS | Traits::CALL) {
+            self.deferred.clear();
             self.flags_writer = Some(self.function.insts.len());
         }
         self.function.insts.push(inst);
@@ -107,17 +124,26 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Gives an instruction's users the results of an equal one, if it can. `later` is the rest of the block, reversed.
+    /// Gives an instruction's users the results of an equal one, if it can.
     #[inline]
-    fn reuse_equal(&mut self, inst: Inst, later: Span) -> bool {
+    fn reuse_equal(&mut self, inst: Inst, traits: Traits) -> bool {
         let Some(index) = self.find_equal(inst) else { return false };
+        let reads_flags = traits.contains(Traits::READS_FLAGS);
+        if reads_flags && !self.would_read_same_flags(index) {
+            return false;
+        }
         if self.function.insts[index].opcode != inst.opcode {
             self.function.insts[index].opcode = inst.opcode;
             self.flags_writer = Some(index);
         }
-        let has_lost_flags = self.flags_writer != Some(index) && self.traits(inst).contains(Traits::WRITES_FLAGS);
-        if has_lost_flags && self.are_flags_live(later) {
-            return false;
+        if traits.contains(Traits::WRITES_FLAGS) {
+            let has_lost_flags = self.flags_writer != Some(index);
+            if !has_lost_flags || !reads_flags {
+                self.deferred.clear();
+            }
+            if has_lost_flags {
+                self.deferred.push((inst, index));
+            }
         }
         let equal = self.function.insts[index];
         for (&own, &other) in self.function.operands_of(inst).iter().zip(self.function.operands_of(equal)) {
@@ -140,7 +166,7 @@ impl Scheduler<'_> {
             let opcode = insts[index].opcode;
             let is_same_operation =
                 opcode == inst.opcode || Some(opcode) == without_flags && insts[index..].iter().all(ignores_flags);
-            is_same_operation && self.have_same_inputs(insts[index], inst)
+            is_same_operation && (self.have_same_inputs(insts[index], inst) || self.are_commuted(insts[index], inst))
         })
     }
 
@@ -151,16 +177,23 @@ impl Scheduler<'_> {
         pairs.all(|(&a, &b)| a == b || defined_class(a).is_some() && defined_class(a) == defined_class(b))
     }
 
-    /// Whether the flags are read before they are written again.
-    fn are_flags_live(&self, later: Span) -> bool {
-        // A rule's reader is never far behind its writer.
-        for &inst in self.selector.reversed[later.range()].iter().rev().take(2 * WINDOW) {
-            let traits = self.traits(inst);
-            if traits.intersects(Traits::READS_FLAGS | Traits::WRITES_FLAGS) {
-                return traits.contains(Traits::READS_FLAGS);
-            }
+    fn are_commuted(&self, a: Inst, b: Inst) -> bool {
+        if !self.traits(a).contains(Traits::COMMUTATIVE) {
+            return false;
         }
-        false
+        let (&[_, a_left, a_right], &[_, b_left, b_right]) =
+            (self.function.operands_of(a), self.function.operands_of(b))
+        else {
+            return false;
+        };
+        a_left == b_right && a_right == b_left
+    }
+
+    /// Whether the next instruction would read the flags that the one at `reader` has read.
+    fn would_read_same_flags(&self, reader: usize) -> bool {
+        let Some(&(_, writer)) = self.deferred.last() else { return false };
+        let writes_flags = |&inst: &Inst| self.traits(inst).contains(Traits::WRITES_FLAGS);
+        writer < reader && !self.function.insts[writer + 1..reader].iter().any(writes_flags)
     }
 
     /// Drops an extension of a register that is extended already, and says whether it has.

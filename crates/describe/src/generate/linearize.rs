@@ -93,8 +93,11 @@ fn is_constant(model: &Model, pattern: &Pattern) -> bool {
     pattern.root_form().is_some_and(|form| model.node_of(form).name == "const")
 }
 
+/// Leaves out the loads that the pattern marks `shared`.
 fn contains_load(model: &Model, pattern: &Pattern) -> bool {
-    pattern.subpatterns().into_iter().filter_map(Pattern::root_form).any(|form| model.node_of(form).has("loads"))
+    let Pattern::Node(node) = pattern else { return false };
+    model.node_of(node.form).has("loads") && !node.may_be_shared
+        || node.args.iter().any(|arg| contains_load(model, arg))
 }
 
 /// Lists a pattern with its commutative operands in every order that can make a difference.

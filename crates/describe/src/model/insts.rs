@@ -235,7 +235,7 @@ impl Model {
     fn add_memory_operand(&mut self, inst: &mut Inst, param: &Param, compound: usize, scope: &Scope) -> Result<Value> {
         let address = self.add_compound_operand(inst, param, compound);
         inst.name += &format!(".{}", param.name);
-        inst.traits.retain(|name| name != "commutative");
+        inst.traits.retain(|name| name != "commutative" && name != "absorbs_copy");
 
         let register = self.field(param, scope, &inst.location)?;
         let ty = register.vector.unwrap_or(Ty::Int(self.field_bits(&register)));

@@ -27,6 +27,8 @@ pub struct NodePattern {
     pub flags: u16,
     /// The node must have no other user.
     pub has_one_use: bool,
+    /// The node is a load that may have other users, so that memory is read again.
+    pub may_be_shared: bool,
     /// The variable that stands for the node.
     pub binds: Option<u32>,
     /// The value that a constant must have.
@@ -76,11 +78,12 @@ impl PatternBuilder<'_> {
                 return self.build(inner, expected);
             }
             ExprKind::Unary("#", inner) => self.constant(inner, expected, location)?,
-            ExprKind::Unary("once", inner) | ExprKind::Bind(_, inner) => {
+            ExprKind::Unary("once" | "shared", inner) | ExprKind::Bind(_, inner) => {
                 let Some((pattern, ty)) = self.build(inner, expected)? else { return Ok(None) };
-                let Pattern::Node(mut node) = pattern else { fail!(location, "`once` and `@` take a node") };
+                let Pattern::Node(mut node) = pattern else { fail!(location, "`once`, `shared` and `@` take a node") };
                 match &expr.kind {
                     ExprKind::Bind(name, _) => node.binds = Some(self.declare(name, ty, false)),
+                    ExprKind::Unary("shared", _) => node.may_be_shared = true,
                     _ => node.has_one_use = true,
                 }
                 (Pattern::Node(node), ty)

@@ -31,7 +31,9 @@ impl Coalescer {
     /// Leaves what is known of each set with its leader.
     pub fn run(&mut self, liveness: &mut Liveness, isa: &Isa) {
         let Liveness { affinities, values, range_nodes, .. } = liveness;
-        affinities.sort_unstable_by_key(|affinity| (hottest_first(affinity.frequency), affinity.to, affinity.from));
+        affinities.sort_unstable_by_key(|affinity| {
+            (hottest_first(affinity.frequency), affinity.is_absorbed, affinity.to, affinity.from)
+        });
         for affinity in affinities.iter() {
             let from = self.leader(affinity.from);
             let to = self.leader(affinity.to);
@@ -42,6 +44,7 @@ impl Coalescer {
             let target = values[to];
             let Some(class) = common_class(isa, source.class, target.class) else { continue };
             if is_better_rematerialized(&source, affinity, range_nodes)
+                || affinity.is_absorbed && want_different_registers(&source, &target)
                 || !are_disjoint(range_nodes, source.range, target.range)
             {
                 continue;
@@ -84,6 +87,12 @@ fn common_class(isa: &Isa, a: Class, b: Class) -> Option<Class> {
 #[inline]
 fn is_better_rematerialized(source: &ValueInfo, affinity: &Affinity, nodes: &[RangeNode]) -> bool {
     source.remat != NONE && (!affinity.splits_edge || nodes[source.range as usize].next != NONE)
+}
+
+/// One move is then needed anyway.
+#[inline]
+fn want_different_registers(a: &ValueInfo, b: &ValueInfo) -> bool {
+    matches!((a.hints[0], b.hints[0]), (Some(a), Some(b)) if a != b)
 }
 
 fn are_disjoint(nodes: &[RangeNode], mut a: u32, mut b: u32) -> bool {

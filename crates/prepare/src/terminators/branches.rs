@@ -1,13 +1,16 @@
 //! Branch simplification: a branch with only one outcome becomes a jump, and a branch on an `and` or an `or` becomes a
 //! short-circuit chain of branches.
 
-use dagr_ir::{Binary, Block, Edge, Op, Value};
+use dagr_ir::{Binary, Block, Cast, Edge, Flags, IntPredicate, Op, Value};
+use smallvec::SmallVec;
 
 use super::constant_queries::known_value;
 use crate::editor::{Editor, weighted_edge_to};
 
 /// How many levels of `and` and `or` become branches.
 const MAX_DEPTH: u32 = 6;
+/// How many instructions before a branch are searched for those that only its second test needs.
+const MAX_SINKING_DISTANCE: usize = 24;
 
 /// An `and` or an `or` of two conditions.
 struct LogicalOp {
@@ -31,7 +34,7 @@ pub(super) fn simplify(editor: &mut Editor, block: Block, optimize: bool) {
     }
 }
 
-/// Matches an `and` or an `or`, also in the form of a select, that has one use and no constant operand.
+/// Matches an `and` or an `or`, also in the form of a select, that has one use and is worth two branches.
 fn as_logical_op(editor: &Editor, value: Value) -> Option<LogicalOp> {
     if editor.use_count(value) != 1 {
         return None;
@@ -48,10 +51,59 @@ fn as_logical_op(editor: &Editor, value: Value) -> Option<LogicalOp> {
         }
         _ => return None,
     };
-    if body.is_constant(logical.left) || body.is_constant(logical.right) {
+    if body.is_constant(logical.left) || body.is_constant(logical.right) || is_one_test(editor, &logical) {
         return None;
     }
     Some(logical)
+}
+
+/// Whether one logical instruction and one branch decide it: both sides are truth values in registers, or it asks
+/// whether two numbers are both zero.
+fn is_one_test(editor: &Editor, logical: &LogicalOp) -> bool {
+    let body = &editor.body;
+    let predicate = if logical.is_and { IntPredicate::Eq } else { IntPredicate::Ne };
+    let is_zero_test = |test: Value| {
+        let &[number, other] = body.operands_of(test) else { return false };
+        // A mask is folded into its test, and anything else that is computed here may be skipped.
+        let is_at_hand = editor.use_count(number) > 1 || matches!(body[number].op, Op::Param | Op::Load(_));
+        matches!(body[test].op, Op::ICmp(found) if found == predicate)
+            && editor.use_count(test) == 1
+            && matches!(body[other].op, Op::Zero | Op::Int(0))
+            && is_at_hand
+    };
+    let bits = |test: Value| match body[body.operands_of(test)[0]].ty {
+        ty if ty.is_int() => ty.bits(),
+        _ => editor.module.types.data_layout.pointer_bits,
+    };
+    let sides = [logical.left, logical.right];
+    let is_in_register = |side: Value| match body[side].op {
+        Op::Cast(Cast::Trunc) => matches!(body[body.operands_of(side)[0]].op, Op::Param),
+        op => matches!(op, Op::Param),
+    };
+    sides.into_iter().all(is_in_register)
+        || sides.into_iter().all(is_zero_test) && bits(logical.left) == bits(logical.right)
+}
+
+/// Takes a value out of the open block, with all that only it uses, and returns those instructions last first. None
+/// moves past an effect.
+fn take_expression(editor: &mut Editor, root: Value) -> SmallVec<[Value; 8]> {
+    let mut taken = SmallVec::<[Value; 8]>::new();
+    for position in editor.open_positions().rev().take(MAX_SINKING_DISTANCE) {
+        let inst = editor.body.order[position];
+        let can_move = match editor.body[inst].op {
+            Op::Load(access) => access.is_plain(),
+            Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::FCmp(_) | Op::Address(_) | Op::Select | Op::Freeze => true,
+            _ => false,
+        };
+        if !can_move || editor.body[inst].flags.contains(Flags::STRICT) {
+            break;
+        }
+        let is_needed = inst == root || taken.iter().any(|&user| editor.body.operands_of(user).contains(&inst));
+        if is_needed && editor.use_count(inst) == 1 {
+            taken.push(editor.body.order.remove(position));
+        }
+    }
+    taken
 }
 
 fn emit_short_circuit(editor: &mut Editor, condition: Value, then: Edge, otherwise: Edge, depth: u32) {
@@ -71,7 +123,17 @@ fn emit_short_circuit(editor: &mut Editor, condition: Value, then: Edge, otherwi
             emit_short_circuit(editor, value, short_circuit, onward, depth - 1);
         }
     };
+    // The second test is computed in its own block, unless the logical operation stays behind and still names it.
+    let position = editor.open_positions().rfind(|&position| editor.body.order[position] == condition);
+    let second_test = match position {
+        Some(position) => {
+            editor.body.order.remove(position);
+            take_expression(editor, right)
+        }
+        None => SmallVec::new(),
+    };
     emit_test(editor, left, to_second_test);
     editor.open(to_second_test.target);
+    editor.body.order.extend(second_test.into_iter().rev());
     emit_test(editor, right, other);
 }

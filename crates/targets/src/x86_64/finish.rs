@@ -19,13 +19,16 @@ struct Lowerer {
     optimize: bool,
     /// The block ends in a jump through a table, in a function with branch protection.
     has_untracked_jump: bool,
+    /// The last instruction was a copy that the allocator made.
+    follows_copy: bool,
     /// What is live after each instruction of the block that is still to come, last first.
     live_flags: SmallVec<[LiveFlags; 64]>,
 }
 
 pub(super) fn run(function: &mut Function, layout: &Layout, stack: StackRules, optimize: bool) -> Option<()> {
     let frame_layout = FrameLayout::new(&mut function.frame, stack, function.features.includes(HAS_AVX))?;
-    let mut lowerer = Lowerer { frame_layout, optimize, has_untracked_jump: false, live_flags: SmallVec::new() };
+    let mut lowerer =
+        Lowerer { frame_layout, optimize, has_untracked_jump: false, follows_copy: false, live_flags: SmallVec::new() };
     crate::finish::lower(function, &ISA, layout, &mut lowerer);
     Some(())
 }
@@ -74,6 +77,7 @@ impl Lowering for Lowerer {
         let inst = Inst { opcode: without_plt(out.function, inst), ..inst };
         let live_flags = self.live_flags.pop().expect("each has one");
         self.expand(out, inst, live_flags);
+        self.follows_copy = inst.opcode == Opcode::COPY;
         // A second return is a jump.
         if out.function.branch_protection.marks_targets
             && out.function.calls_returns_twice
@@ -88,6 +92,7 @@ impl Lowerer {
     #[inline]
     fn expand(&self, out: &mut Writer, mut inst: Inst, live_flags: LiveFlags) {
         let features = out.function.features;
+        peephole::use_test(out.function, &mut inst);
         match (inst.opcode, out.function.operands_of(inst)) {
             (Opcode::COPY, &[to, from, Operand::Imm(bytes)]) => {
                 let opcode = if physical(to) >= XMM0 {
@@ -117,7 +122,7 @@ impl Lowerer {
                 self.frame_layout.recompute_base_pointer(out);
             }
             (MOVE_UNSIGNED, &[to, Operand::Imm(0)]) if live_flags == LiveFlags::None => out.emit(CLEAR, &[to]),
-            (TEST_I32 | TEST_I64, &[a, b])
+            (TEST_I8 | TEST_I16 | TEST_I32 | TEST_I64, &[a, b])
                 if live_flags == LiveFlags::ZeroAndSign && peephole::is_redundant_test(out, inst.opcode, a, b) => {}
             (RETURN, _) if let bytes @ 1.. = out.function.frame.popped_bytes => {
                 out.emit(RETURN_AND_POP, &[Operand::Imm(bytes.into())])
@@ -131,7 +136,7 @@ impl Lowerer {
             }
             _ => {
                 self.resolve_slots(out.function, &mut inst);
-                if live_flags == LiveFlags::None && peephole::convert_to_lea(out, inst) {
+                if live_flags == LiveFlags::None && peephole::convert_to_lea(out, inst, self.follows_copy) {
                     return;
                 }
                 peephole::use_inc_or_dec(out.function, &mut inst, live_flags);

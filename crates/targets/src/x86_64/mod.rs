@@ -3,7 +3,9 @@
 mod abi;
 mod asm_dialect;
 mod avx512;
+mod conditions;
 mod constraints;
+mod counters;
 mod elf;
 mod encode;
 mod features;
@@ -63,6 +65,10 @@ impl Isa for X86_64 {
 
     fn processor(&self, name: &str) -> Result<Features, Rejection> {
         if name == "native" { Ok(features::of_host()) } else { features::FEATURES.processor(name) }
+    }
+
+    fn before_allocation(&self, function: &mut Function) {
+        counters::fuse(function);
     }
 
     fn after_allocation(&self, function: &mut Function) {

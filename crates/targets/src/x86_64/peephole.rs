@@ -3,14 +3,9 @@
 
 use dagr_machine::{Function, Inst, Opcode, Operand, Traits};
 
+use super::conditions::{EQUAL, NOT_EQUAL, NOT_SIGN, SIGN};
 use super::isa::*;
 use crate::writer::Writer;
-
-/// The codes of the conditions that read only the zero flag or the sign flag.
-const EQUAL: i64 = 4;
-const NOT_EQUAL: i64 = 5;
-const SIGN: i64 = 8;
-const NOT_SIGN: i64 = 9;
 
 /// Which flags later instructions read, from the fewest to the most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,6 +41,21 @@ pub(super) fn is_redundant_test(out: &Writer, test: Opcode, a: Operand, b: Opera
     a.as_physical() == result && b.as_physical() == result
 }
 
+/// `test` of a register with itself is shorter than a comparison with zero, and sets the same flags.
+#[inline]
+pub(super) fn use_test(function: &mut Function, inst: &mut Inst) {
+    let test = match inst.opcode {
+        CMP_IMM_I8 => TEST_I8,
+        CMP_IMM_I16 => TEST_I16,
+        CMP_IMM_I32 => TEST_I32,
+        CMP_IMM_I64 => TEST_I64,
+        _ => return,
+    };
+    if let &[register @ Operand::Reg(_), Operand::Imm(0)] = function.operands_of(*inst) {
+        *inst = function.make(test, &[register, register], inst.origin);
+    }
+}
+
 /// `inc` and `dec` are shorter than an addition, but leave the carry alone.
 #[inline]
 pub(super) fn use_inc_or_dec(function: &Function, inst: &mut Inst, live_flags: LiveFlags) {
@@ -63,17 +73,17 @@ pub(super) fn use_inc_or_dec(function: &Function, inst: &mut Inst, live_flags: L
 }
 
 /// Makes one `lea` of the copy that was just written and `inst`, if that is an addition or a small shift. The flags
-/// must be dead. Returns whether it did.
+/// must be dead. Returns whether it did. `follows_copy` says that the allocator has made that copy.
 #[inline]
-pub(super) fn convert_to_lea(out: &mut Writer, inst: Inst) -> bool {
+pub(super) fn convert_to_lea(out: &mut Writer, inst: Inst, follows_copy: bool) -> bool {
     let lea = match inst.opcode {
-        ALU_ADD_I32 | ALU_IMM_ADD_I32 | SHIFT_IMM_SHL_I32 => LEA_I32,
-        ALU_ADD_I64 | ALU_IMM_ADD_I64 | SHIFT_IMM_SHL_I64 => LEA_I64,
+        ALU_ADD_I32 | ALU_IMM_ADD_I32 | SCALE_I32 => LEA_I32,
+        ALU_ADD_I64 | ALU_IMM_ADD_I64 | SCALE_I64 => LEA_I64,
         _ => return false,
     };
     let Some(&copy) = out.block_insts().last() else { return false };
-    // A narrow copy before a wide operation may be there to clear the upper half.
-    if !matches!((copy.opcode, lea), (MOVE_I64, _) | (MOVE_I32, LEA_I32)) {
+    // Any other narrow move before a wide operation may be there to clear the upper half.
+    if !follows_copy && !matches!((copy.opcode, lea), (MOVE_I64, _) | (MOVE_I32, LEA_I32)) {
         return false;
     }
     let &[copied, source] = out.function.operands_of(copy) else { return false };
@@ -82,10 +92,9 @@ pub(super) fn convert_to_lea(out: &mut Writer, inst: Inst) -> bool {
         return false;
     }
     let zero = Operand::Imm(0);
-    let is_shift = matches!(inst.opcode, SHIFT_IMM_SHL_I32 | SHIFT_IMM_SHL_I64);
+    let is_shift = matches!(inst.opcode, SCALE_I32 | SCALE_I64);
     let [base, index, scale, offset] = match other {
-        Operand::Imm(2 | 3) if is_shift => [Operand::None, source, other, zero],
-        _ if is_shift => return false,
+        _ if is_shift => [Operand::None, source, other, zero],
         Operand::Imm(_) => [source, Operand::None, zero, other],
         _ => [source, other, zero, zero],
     };

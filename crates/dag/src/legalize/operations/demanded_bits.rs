@@ -45,7 +45,7 @@ impl DemandedBits {
             } else {
                 self.demand_all(graph.inputs(node));
             }
-            if has_spare_bits && form.combines_by_demand {
+            if demanded != ALL_BITS && form.combines_by_demand {
                 self.candidates.push(Value::new(index));
             }
         }

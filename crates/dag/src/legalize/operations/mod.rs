@@ -67,6 +67,9 @@ impl OperationLegalizer {
             if uses > 0 || node.is(Properties::ORDERED) || matches!(node.op, Op::PARAM | Op::RESULT) {
                 graph.origin = origin;
                 let value = self.rebuild_node(graph, Value::new(index));
+                if node.operands().first().is_some_and(|operand| self.replacements[operand.index()] == value) {
+                    graph.drop_use(value);
+                }
                 graph.infos[value.index()].uses += uses;
                 self.replacements[index] = value;
             }

@@ -243,6 +243,8 @@ impl TypeLegalizer<'_, '_> {
             _ => Op::MUL,
         };
         if a.is_legal() {
+            self.graph.note_shared(a.low());
+            self.graph.note_shared(b.low());
             let result = if check == Op::UMUL_OVERFLOW {
                 Number::single(a.bits, self.low_product(a.low(), b.low()))
             } else {

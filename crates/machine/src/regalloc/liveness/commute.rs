@@ -44,6 +44,15 @@ impl Liveness {
         if is_carried(other) {
             return true;
         }
+        // An operand may have come in the very register that the result is wanted in.
+        if let wanted @ Some(_) = self.values[result.index()].hints[0] {
+            if self.values[tied.index()].defined_in == wanted {
+                return false;
+            }
+            if self.values[other.index()].defined_in == wanted {
+                return true;
+            }
+        }
         // An operand that was computed here is free to be anywhere, and one that came in a fixed register is not.
         let other = &self.values[other.index()];
         (other.is_unconstrained || other.tied_source == tied.as_u32()) && !self.values[tied.index()].is_unconstrained

@@ -7,7 +7,7 @@ use cranelift_entity::EntityRef;
 use super::Liveness;
 use crate::regalloc::operands::virtual_register;
 use crate::regalloc::remat::is_rematerializable;
-use crate::{Block, Constraint, Function, Isa, NONE, VReg};
+use crate::{Block, Constraint, Function, Isa, NONE, Traits, VReg};
 
 impl Liveness {
     /// Notes where and how each value is defined, and in which other blocks it is used.
@@ -53,6 +53,7 @@ impl Liveness {
             let is_unconstrained = match operand.constraint {
                 Constraint::Class(_) => true,
                 Constraint::Fixed(_) => false,
+                Constraint::Tied(_) if isa.inst(inst.opcode).traits.contains(Traits::ABSORBS_COPY) => true,
                 Constraint::Tied(position) => virtual_register(operands[usize::from(position)])
                     .is_some_and(|(source, _)| self.values[source.index()].is_unconstrained),
             };
@@ -60,6 +61,9 @@ impl Liveness {
             info.def_block = block.as_u32();
             info.last_use_block = block.as_u32();
             info.is_unconstrained = is_unconstrained;
+            if let Constraint::Fixed(register) = operand.constraint {
+                info.defined_in = Some(register);
+            }
             if let Constraint::Tied(position) = operand.constraint {
                 info.source_param = source_param;
                 info.tied_source = operands[usize::from(position)].used().map_or(NONE, VReg::as_u32);

@@ -122,7 +122,7 @@ impl Liveness {
             for (&from, &to) in args.iter().zip(function.params_of(edge.target)) {
                 let frequency = data.place.frequency * edge.probability;
                 let splits_edge = data.edges.len() == 2 && edge.probability > COMMON_EDGE;
-                self.affinities.push(Affinity { from, to, frequency, splits_edge });
+                self.affinities.push(Affinity { from, to, frequency, splits_edge, is_absorbed: false });
                 self.values[from.index()].target_param = to.as_u32();
             }
         }
@@ -170,7 +170,8 @@ impl Liveness {
     /// For the definition of `to`, which is at `position` and is tied to `source`.
     fn visit_tie(&mut self, site: &Site, source: Operand, to: VReg, position: usize) {
         let (from, source) = virtual_register(source).expect("a definition is tied to a virtual register");
-        self.affinities.push(Affinity { from, to, frequency: site.frequency, splits_edge: false });
+        let is_absorbed = site.info.traits.contains(Traits::ABSORBS_COPY);
+        self.affinities.push(Affinity { from, to, frequency: site.frequency, splits_edge: false, is_absorbed });
         let target_param = self.values[to.index()].target_param;
         let info = &mut self.values[from.index()];
         info.target_param = info.target_param.min(target_param);

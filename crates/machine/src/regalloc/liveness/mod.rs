@@ -42,6 +42,8 @@ pub(super) struct ValueInfo {
     target_param: u32,
     /// Nothing ties its definition to a parameter or to a fixed register.
     is_unconstrained: bool,
+    /// The fixed register of its definition.
+    defined_in: Option<PReg>,
     /// The value that its definition is tied to.
     tied_source: u32,
 }
@@ -59,6 +61,7 @@ impl ValueInfo {
             source_param: NONE,
             target_param: NONE,
             is_unconstrained: false,
+            defined_in: None,
             tied_source: NONE,
         }
     }
@@ -85,6 +88,8 @@ pub(super) struct Affinity {
     pub frequency: f32,
     /// The move would split a critical edge that is often taken.
     pub splits_edge: bool,
+    /// The move would become a part of the instruction after it.
+    pub is_absorbed: bool,
 }
 
 #[derive(Default)]

@@ -61,10 +61,15 @@ pub const EXEMPTIONS: &[Exemption] = &[
     },
     Exemption {
         covers: Cases::WithNodes(
-            "anyext umullo float_and float_or float_xor reversed_load reversed_store shift_toward_zero \
+            "anyext umullo add_carrying sub_borrowing carry_out test_bit set_bit clear_bit flip_bit \
+             unsigned_order signed_order float_and float_or float_xor reversed_load reversed_store shift_toward_zero \
              low_word high_word join_words shl_long lshr_long ult_borrowed slt_borrowed truncate_to_word",
         ),
         reason: "nodes that no IR instruction stands for; legalization and other rules make them",
+    },
+    Exemption {
+        covers: Cases::OfRules("restart_chain"),
+        reason: "chains with more operands than the buffer holds; run/carry_chains.c makes them",
     },
     Exemption {
         covers: Cases::WithNodes("symbol got slot"),
