@@ -35,6 +35,8 @@ struct wide {
     X(move_down, for (int i = 0; i < n; i++) a[i] = a[i + 2];) \
     X(move_up, for (int i = n; i > 0; i--) a[i] = a[i - 2];) \
     X(smear, for (int i = 0; i < n; i++) a[i + 2] = a[i];) \
+    X(running_sum, for (int i = 0; i < n; i++) a[i] = (a[i] + a[i - 1]) / (k + 1);) \
+    X(running_sum_disturbed, for (int i = 0; i < n; i++) { a[i] += a[i - 1] / (k + 1); b[i - 1] = i; }) \
     X(fill_pairs, for (int i = 0; i < n; i++) a[2 * i] = a[2 * i + 1] = 0;) \
     X(by_pointer, for (int *p = a, *end = a + n; p != end; p++) *p += *b++;) \
     X(hinted, _Pragma("clang loop unroll_count(3)") for (int i = 0; i < n; i++) r = r % 9973 + 2 * a[i];)

@@ -1,13 +1,20 @@
 //! A function as the passes hold it: its body, with the control-flow graph that describes it.
 
+use std::cell::OnceCell;
+use std::rc::Rc;
+
 use cranelift_entity::EntityRef;
 use dagr_ir::{Body, Cfg, GlobalId, Value, refill};
+
+use crate::loops::Loops;
 
 #[derive(Default)]
 pub struct Function {
     pub body: Body,
     /// A pass that changes edges calls [`update_cfg`](Self::update_cfg). Blocks that are not in it are garbage.
     pub cfg: Cfg,
+    /// The loops, once a pass has looked for them and given them preheaders. They hold for as long as `cfg` does.
+    pub loops: OnceCell<Option<Rc<Loops>>>,
     /// A function that has none takes that of the first landing pad which is inlined into it.
     pub personality: Option<GlobalId>,
     /// How many instructions have been inlined into it, including those that had been inlined into its callees.
@@ -17,6 +24,7 @@ pub struct Function {
 impl Function {
     pub fn update_cfg(&mut self) {
         self.cfg.compute(&self.body);
+        self.loops.take();
     }
 
     /// The instructions that can be reached, with definitions before their uses.

@@ -101,6 +101,8 @@ const PARTIAL_UNROLLING: &Pass =
     &Pass::new("partial-unrolling", |_, cx, function| loops::partial_unroll::run(cx, function));
 const LOOP_VECTORIZATION: &Pass =
     &Pass::new("loop-vectorization", |_, cx, function| loops::vectorize::run(cx, function));
+const STORE_FORWARDING: &Pass =
+    &Pass::new("store-forwarding", |_, cx, function| loops::store_forwarding::run(cx, function));
 const SCALAR_PROMOTION: &Pass =
     &Pass::new("scalar-promotion", |_, cx, function| loops::scalar_promotion::run(cx, function));
 const REDUNDANT_PARAMS: &Pass = &Pass::new("redundant-params", |_, cx, function| redundant_params::run(cx, function));
@@ -140,5 +142,5 @@ const LATE: &[&Pass] = &[
     LICM, LOOP_ROTATION, LICM, LOOP_CHECKS, LOOP_UNSWITCHING, SCALAR_PROMOTION,
     LOOP_IDIOMS, INDUCTION_VARIABLES, LOOP_DELETION, SIMPLIFY,
     LOOP_VECTORIZATION, PARTIAL_UNROLLING, SIMPLIFY,
-    SLP_VECTORIZATION, SINK, TAIL_CALLS,
+    STORE_FORWARDING, SLP_VECTORIZATION, SINK, TAIL_CALLS,
 ];

@@ -110,9 +110,7 @@ impl<'a> Sequence<'a> {
     ) -> (Value, Value) {
         let start = affine.start.emit(self, ty);
         let step = affine.step.emit(self, if ty.is_pointer() { self.index_type } else { ty });
-        let body = &mut *self.body;
-        let param = body.add(Op::Param, ty, &[], self.at);
-        body.blocks[header].params = extend(&mut body.order, body.blocks[header].params, param);
+        let param = self.body.add(Op::Param, ty, &[], self.at);
 
         let mut in_latch = self.at_end_of(latch);
         let next = match affine.stride() {
@@ -121,15 +119,21 @@ impl<'a> Sequence<'a> {
             None => in_latch.element_address(param, step, 1),
         };
         in_latch.flush(latch);
+        self.add_loop_param(header, param, [(entering, start), (latch, next)]);
+        (param, next)
+    }
+
+    /// Gives a header one more parameter, with the argument that each of its two predecessors passes.
+    pub fn add_loop_param(&mut self, header: Block, param: Value, args: [(Block, Value); 2]) {
         let body = &mut *self.body;
-        for (block, arg) in [(entering, start), (latch, next)] {
+        body.blocks[header].params = extend(&mut body.order, body.blocks[header].params, param);
+        for (block, arg) in args {
             for edge in &mut body.edges[body.blocks[block].edges.range()] {
                 if edge.target == header {
                     edge.args = extend(&mut body.operands, edge.args, arg);
                 }
             }
         }
-        (param, next)
     }
 
     /// `base + index * scale`. The index is as wide as a pointer.

@@ -126,6 +126,7 @@ impl<'a> Worker<'a> {
         self.verifier.function(module, id, &function.body, &mut function.cfg)?;
         function.personality = self.cx.declaration().personality;
         function.inlined = 0;
+        function.loops.take();
         self.timings.instructions += function.body.order.len();
         self.lap("parse");
         Ok(())

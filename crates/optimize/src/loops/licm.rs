@@ -25,10 +25,10 @@ const MAX_BLOCKS_TO_SPECULATE: usize = 32;
 const NO_LOOP: u32 = 0;
 
 pub fn run(cx: Context, function: &mut Function) -> bool {
+    let Some(loops) = preheaders::insert(function) else { return false };
     if function.body.may_return_twice() {
         return false;
     }
-    let Some(loops) = preheaders::insert(function) else { return false };
     let mut hoister = Hoister {
         cx,
         objects: Objects::of(cx.parameters(), function),

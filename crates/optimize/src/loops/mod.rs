@@ -11,7 +11,10 @@ pub mod partial_unroll;
 mod preheaders;
 pub mod rotate;
 pub mod scalar_promotion;
+pub mod store_forwarding;
 mod temperature;
 pub mod unroll;
 pub mod unswitch;
 pub mod vectorize;
+
+pub use self::forest::Loops;

@@ -10,6 +10,7 @@ use super::forest::Loop;
 use super::preheaders;
 use super::temperature::Temperatures;
 use crate::analysis::cost::inst_cost;
+use crate::analysis::effects::is_mem_intrinsic;
 use crate::context::Context;
 use crate::duplicate::{Duplicator, can_duplicate_in_region};
 use crate::edit::Edit;
@@ -25,6 +26,8 @@ const MAX_COST: u32 = 100;
 /// What the copies may cost, and how many there may be, where the loop asks for them.
 const HINTED_THRESHOLD: u32 = 2000;
 const MAX_HINTED_FACTOR: u32 = 64;
+/// The small loops of a larger function are seldom where its time goes, and all of it would be simplified once more.
+const MAX_FUNCTION_BLOCKS: usize = 100;
 /// A comparison and a branch.
 const TEST_COST: u32 = 2;
 /// One run may add this much to a function, and half of what it has.
@@ -43,13 +46,13 @@ struct Unrolling {
 }
 
 pub fn run(cx: Context, function: &mut Function) -> bool {
+    let Some(loops) = preheaders::insert(function) else { return false };
     if function.body.may_return_twice() {
         return false;
     }
-    let Some(loops) = preheaders::insert(function) else { return false };
     let definitions = loops.definitions(function);
     let mut temperatures = None;
-    let mut budget = GROWTH_ALLOWANCE + function.body.order.len() as u32 / 2;
+    let mut budget = GROWTH_ALLOWANCE + function.body.values.len() as u32 / 2;
     let mut unrollings = Vec::new();
     for this in loops.inner_first(&function.cfg) {
         let Some(unrolling) = plan(cx, &function.body, &definitions, this) else { continue };
@@ -79,8 +82,8 @@ fn plan(cx: Context, body: &Body, definitions: &Definitions, this: Loop) -> Opti
     }
     let is_requested = hints.unroll == Some(true) || hints.unroll_count > 1;
     let cost: u32 = this.insts(body).map(|inst| inst_cost(body, inst)).sum();
-    // The loop's own overhead is nothing beside that of a call or a division.
-    if !is_requested && (cost > MAX_COST || this.insts(body).any(|inst| is_slow(body, inst))) {
+    let is_large = cost > MAX_COST || this.cfg.order.len() > MAX_FUNCTION_BLOCKS && this.has_one_exit(body);
+    if !is_requested && (is_large || this.insts(body).any(|inst| outweighs_the_test(body, inst))) {
         return None;
     }
     let scev = ScalarEvolution::new(body, definitions, this, cx.layout())?;
@@ -106,13 +109,15 @@ fn plan(cx: Context, body: &Body, definitions: &Definitions, this: Loop) -> Opti
     Some(Unrolling { preheader, latch: scev.latch, blocks, tests, count, factor, growth, is_requested })
 }
 
-fn is_slow(body: &Body, inst: Value) -> bool {
+/// Whether an instruction is so slow, or moves so much, that the loop's own overhead is nothing beside it.
+fn outweighs_the_test(body: &Body, inst: Value) -> bool {
     match body[inst].op {
         Op::Binary(Binary::UDiv | Binary::SDiv | Binary::URem | Binary::SRem) => {
             !body.is_constant(body.operands_of(inst)[1])
         }
         Op::Binary(Binary::FDiv | Binary::FRem) | Op::Call(_) | Op::AtomicRmw(..) | Op::CmpXchg(_) => true,
-        _ => false,
+        Op::Store(_) => body[body.operands_of(inst)[0]].ty.is_vector(),
+        op => is_mem_intrinsic(op),
     }
 }
 

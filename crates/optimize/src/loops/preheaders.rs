@@ -1,5 +1,7 @@
 //! Preheader insertion: leads all the edges that enter a loop through one block, which only jumps to the header.
 
+use std::rc::Rc;
+
 use dagr_ir::{Block, Body, Op, Span, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -10,7 +12,15 @@ use crate::function::Function;
 
 /// Gives a preheader to each loop that can have one, and returns the loops. A preheader that stays empty costs nothing,
 /// so a pass need not report it as a change.
-pub fn insert(function: &mut Function) -> Option<Loops> {
+pub fn insert(function: &mut Function) -> Option<Rc<Loops>> {
+    if let Some(known) = function.loops.get() {
+        return known.clone();
+    }
+    let loops = find_and_insert(function).map(Rc::new);
+    function.loops.get_or_init(|| loops).clone()
+}
+
+fn find_and_insert(function: &mut Function) -> Option<Loops> {
     let loops = Loops::find(function)?;
     let Function { body, cfg, .. } = function;
     let mut preheaders = FxHashMap::default();

@@ -24,10 +24,10 @@ struct Rotation {
 }
 
 pub fn run(cx: Context, function: &mut Function) -> bool {
+    let Some(loops) = preheaders::insert(function) else { return false };
     if cx.attributes().hints.contains(FunctionHints::MIN_SIZE) || function.body.may_return_twice() {
         return false;
     }
-    let Some(loops) = preheaders::insert(function) else { return false };
     let max_size = if cx.prefers_size() { MAX_HEADER_SIZE_FOR_SIZE } else { MAX_HEADER_SIZE };
     let rotations: Vec<_> =
         loops.inner_first(&function.cfg).filter_map(|this| plan(&function.body, this, max_size)).collect();

@@ -39,10 +39,10 @@ struct Promotion {
 }
 
 pub fn run(cx: Context, function: &mut Function) -> bool {
+    let Some(loops) = preheaders::insert(function) else { return false };
     if cx.prefers_size() || function.body.may_return_twice() {
         return false;
     }
-    let Some(loops) = preheaders::insert(function) else { return false };
     let objects = Objects::of(cx.parameters(), function);
     let body = &function.body;
     let mut planner = Planner {

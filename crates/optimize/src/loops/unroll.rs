@@ -35,10 +35,10 @@ struct Unrolling {
 }
 
 pub fn run(cx: Context, function: &mut Function) -> bool {
-    if !function.has_cycle() || function.body.may_return_twice() {
+    let Some(loops) = preheaders::insert(function) else { return false };
+    if function.body.may_return_twice() {
         return false;
     }
-    let Some(loops) = preheaders::insert(function) else { return false };
     let definitions = loops.definitions(function);
     let body = &function.body;
     let mut budget = GROWTH_ALLOWANCE + function.insts().count();
@@ -70,7 +70,7 @@ fn plan(cx: Context, body: &Body, definitions: &Definitions, this: Loop) -> Opti
     if !this.is_innermost() {
         return None;
     }
-    let scev = ScalarEvolution::new(body, definitions, this, cx.layout())?;
+    let scev = ScalarEvolution::without_guards(body, definitions, this, cx.layout())?;
     let counts = scev.exits().iter().filter_map(|exit| Some((exit.count.as_ref()?.constant()?, exit)));
     let (copies, exit) = counts.min_by_key(|&(count, _)| count)?;
     let copies = u32::try_from(copies).ok().filter(|&copies| copies <= MAX_TRIP_COUNT)?;

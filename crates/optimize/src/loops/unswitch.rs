@@ -21,10 +21,10 @@ const MAX_ROUNDS: usize = 3;
 const MAX_BLOCKS: usize = u32::BITS as usize;
 const MAX_CONDITIONS: usize = 4;
 /// How much code both versions may have, and how much costs no more than the branch that is saved.
-const MAX_GROWTH: u32 = 40;
+const MAX_GROWTH: u32 = 24;
 const FREE_GROWTH: u32 = 2;
-/// One run may add this much to a function, and a quarter of what it has.
-const GROWTH_ALLOWANCE: u32 = 200;
+/// One run may add this much to a function, and a sixteenth of what it has.
+const GROWTH_ALLOWANCE: u32 = 100;
 
 struct Unswitching {
     preheader: Block,
@@ -48,10 +48,10 @@ struct Version {
 }
 
 pub fn run(cx: Context, function: &mut Function) -> bool {
-    if function.body.may_return_twice() {
+    if preheaders::insert(function).is_none() || function.body.may_return_twice() {
         return false;
     }
-    let mut budget = GROWTH_ALLOWANCE + function.body.order.len() as u32 / 4;
+    let mut budget = GROWTH_ALLOWANCE + function.body.values.len() as u32 / 16;
     let rounds = (0..MAX_ROUNDS).take_while(|_| unswitch_once(cx, function, &mut budget)).count();
     // What the condition guarded is now sure to run.
     if rounds > 0 {

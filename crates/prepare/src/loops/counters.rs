@@ -1,7 +1,7 @@
 //! A loop's counters, and which of them and of its other values it still needs once its addresses are rewritten.
 
 use cranelift_entity::EntityRef;
-use dagr_ir::{Binary, Body, Flags, Intrinsic, Op, Value};
+use dagr_ir::{Binary, Block, Body, Flags, Intrinsic, Op, Value};
 use smallvec::SmallVec;
 
 use super::addresses::{AddressPlan, Register};
@@ -27,6 +27,25 @@ pub(super) fn find(scev: &ScalarEvolution) -> SmallVec<[Counter; MAX_COUNTERS]> 
     };
     let pairs = body.params_of(scev.this.header()).iter().zip(body.args_of(scev.back_edge));
     pairs.map(|(&param, &next)| Counter { param, next }).filter(is_counter).take(MAX_COUNTERS).collect()
+}
+
+/// Moves a step whose result the latch compares with zero, and that comparison, to just before the branch. The flags
+/// that the step sets then serve for the test.
+pub(super) fn count_down_last(body: &mut Body, latch: Block) {
+    const MAX_DISTANCE: usize = 16;
+    let Some(&condition) = body.operands_of(body.terminator(latch)).first() else { return };
+    let (Op::ICmp(_), &[next, zero]) = (body[condition].op, body.operands_of(condition)) else { return };
+    if body.as_int(zero) != Some(0) || body[next].op != Op::Binary(Binary::Add) {
+        return;
+    }
+    let insts = body.blocks[latch].insts.range();
+    let end = insts.end - 1;
+    let Some(start) = (insts.start..end).rev().take(MAX_DISTANCE).find(|&at| body.order[at] == next) else { return };
+    let is_independent =
+        |&inst: &Value| inst == condition || body.operands_of(inst).iter().all(|&it| it != next && it != condition);
+    if body.order[start..end].iter().all(is_independent) {
+        body.order[start..end].sort_by_key(|&inst| inst == next || inst == condition);
+    }
 }
 
 #[derive(Clone, Copy, Default)]

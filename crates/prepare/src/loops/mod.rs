@@ -6,7 +6,8 @@ mod counters;
 mod select_to_branch;
 mod strength_reduction;
 
-use dagr_ir::Op;
+use dagr_ir::{Block, Op};
+use smallvec::SmallVec;
 
 use self::counters::Liveness;
 use self::select_to_branch::CriticalPaths;
@@ -31,18 +32,23 @@ impl LoopOptimizer {
         let layout = editor.module.types.data_layout;
         let mut plans = Vec::new();
         let mut selects = Vec::new();
+        let mut latches = SmallVec::<[Block; 8]>::new();
         for this in loops.inner_first(cfg).filter(|this| this.is_innermost()) {
             let Some(scev) = ScalarEvolution::without_counts(body, &self.definitions, this, layout) else { continue };
             let is_plain = |block| matches!(body[body.terminator(block)].op, Op::Jump | Op::Branch);
             if !is_plain(scev.latch) || !is_plain(this.block(this.entering()[0])) {
                 continue;
             }
+            latches.push(scev.latch);
             plans.extend(strength_reduction::plan(editor, &scev, frequencies, settings, &mut self.liveness));
             if settings.optimizes_for_speed() && this.insts(body).any(|inst| body[inst].op == Op::Select) {
                 self.paths.find_profitable(&scev, &mut selects);
             }
         }
         strength_reduction::apply(editor, &plans);
+        for latch in latches {
+            counters::count_down_last(editor.body, latch);
+        }
         // Last first, so that each is still in the block where it was found.
         for &(block, select) in selects.iter().rev() {
             select_to_branch::convert(editor, block, select);

@@ -13,6 +13,8 @@
 mod derive;
 mod guards;
 mod linear;
+#[cfg(test)]
+mod tests;
 mod trip_count;
 
 use dagr_ir::{Block, Body, Cast, DataLayout, Edge, IntPredicate::*, Op, Type, Value};
@@ -54,7 +56,19 @@ impl<'a> ScalarEvolution<'a> {
         Some(scev)
     }
 
-    /// A quicker analysis that lists no exits, leaves invariants whole, and knows only from flags that a value does not
+    /// A quicker analysis that learns nothing from the branches before the loop.
+    pub fn without_guards(
+        body: &'a Body,
+        definitions: &'a Definitions,
+        this: Loop<'a>,
+        layout: DataLayout,
+    ) -> Option<Self> {
+        let mut scev = Self { expands_invariants: true, ..Self::without_counts(body, definitions, this, layout)? };
+        scev.count_exits();
+        Some(scev)
+    }
+
+    /// The quickest analysis. It lists no exits, leaves invariants whole, and knows only from flags that a value does not
     /// wrap.
     pub fn without_counts(
         body: &'a Body,
