@@ -5,6 +5,7 @@ pub mod alignment;
 pub mod cost;
 pub mod effects;
 pub mod evaluate;
+pub mod extrema;
 pub mod objects;
 pub mod pointers;
 pub mod survey;

@@ -211,12 +211,9 @@ impl Builder<'_> {
 
     /// A load of one of two variables, as `std::max` leaves it, is a select of their values. That lets SROA have them.
     fn load_through_select(&mut self, location: &Location, load: Inst, access: Access) -> Option<Value> {
-        let (Op::Select, &[condition, if_true, if_false]) = self.definition(location.base) else { return None };
-        let arms = [if_true, if_false].map(|pointer| {
-            let (base, offset) = strip_offsets(&self.body, pointer);
-            Location { base, offset: offset.wrapping_add(location.offset), ..*location }
-        });
-        let available = arms.map(|arm| self.find_available(&arm, load.ty));
+        let (condition, arms) = self.arms_of(location)?;
+        let available =
+            arms.map(|arm| self.find_available(&arm, load.ty).or_else(|| self.find_available_in_arms(&arm, load.ty)));
         let is_variable = |arm: &Location| matches!(self.body[arm.base].op, Op::Alloca { .. });
         let is_safe =
             |index: usize| available[index].is_some() || self.alias_analysis().is_dereferenceable(&arms[index]);
@@ -231,6 +228,24 @@ impl Builder<'_> {
                 self.load(load.ty, address, Access { align: Default::default(), ..access }, HintsId::NONE)
             })
         });
+        Some(self.select(condition, if_true, if_false))
+    }
+
+    /// If a location's base is a select, its condition and the two locations that it chooses from.
+    fn arms_of(&self, location: &Location) -> Option<(Value, [Location; 2])> {
+        let (Op::Select, &[condition, if_true, if_false]) = self.definition(location.base) else { return None };
+        let arms = [if_true, if_false].map(|pointer| {
+            let (base, offset) = strip_offsets(&self.body, pointer);
+            Location { base, offset: offset.wrapping_add(location.offset), ..*location }
+        });
+        Some((condition, arms))
+    }
+
+    /// `std::clamp` chooses twice.
+    fn find_available_in_arms(&mut self, location: &Location, ty: Type) -> Option<Value> {
+        let (condition, [if_true, if_false]) = self.arms_of(location)?;
+        let if_true = self.find_available(&if_true, ty)?;
+        let if_false = self.find_available(&if_false, ty)?;
         Some(self.select(condition, if_true, if_false))
     }
 

@@ -284,3 +284,50 @@ join:
 ; > b1:
 ; >   %v4 = phi i64 [ %v1, %b0 ], [ 0, %b2 ]
 ; >   ret i64 %v4
+
+define float @load_of_one_of_three(i1 %c, i1 %d, ptr %p) {
+  %low = alloca float
+  %high = alloca float
+  store float 0.0, ptr %low
+  store float 1.0, ptr %high
+  %x = load float, ptr %p
+  %first = select i1 %c, ptr %low, ptr %p
+  %second = select i1 %d, ptr %high, ptr %first
+  %value = load float, ptr %second
+  ret float %value
+}
+; > b0:
+; >   %v3 = alloca float, i32 1, align 4
+; >   %v4 = alloca float, i32 1, align 4
+; >   store float 0x0000000000000000, ptr %v3, align 4
+; >   store float 0x3FF0000000000000, ptr %v4, align 4
+; >   %v5 = load float, ptr %v2, align 4
+; >   %v6 = select i1 %v0, float 0x0000000000000000, float %v5
+; >   %v7 = select i1 %v1, float 0x3FF0000000000000, float %v6
+; >   ret float %v7
+
+define i1 @test_of_a_minimum_stays(i32 %x) {
+  %less = icmp slt i32 %x, 100
+  %least = select i1 %less, i32 %x, i32 100
+  %above = icmp sgt i32 %least, -100
+  ret i1 %above
+}
+; > unchanged
+
+define i32 @overflow_is_not_asked_for(i32 %x, i32 %y) {
+  %both = call { i32, i1 } @llvm.sadd.with.overflow.i32(i32 %x, i32 %y)
+  %sum = extractvalue { i32, i1 } %both, 0
+  ret i32 %sum
+}
+; > b0:
+; >   %v2 = add i32 %v0, %v1
+; >   ret i32 %v2
+
+declare { i32, i1 } @llvm.sadd.with.overflow.i32(i32, i32)
+
+define i1 @compared_with_undefined(i32 %x) {
+  %differs = icmp ne i32 %x, undef
+  ret i1 %differs
+}
+; > b0:
+; >   ret i1 false

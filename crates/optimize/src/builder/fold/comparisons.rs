@@ -2,6 +2,7 @@
 
 use dagr_ir::{Binary, Cast, GlobalKind, IntPredicate, IntPredicate::*, Intrinsic, Linkage, Op, Type, Value};
 
+use crate::analysis::extrema::integer_extremum;
 use crate::analysis::pointers::{alloca_size, strip_offsets};
 use crate::analysis::range::{Bound, Range, inverse};
 use crate::builder::{Builder, Node};
@@ -71,7 +72,9 @@ impl Builder<'_> {
         let arms = [if_true, if_false];
         let decided = arms.map(|arm| self.decide(predicate, arm, right));
         let decided_count = decided.iter().flatten().count();
-        if decided_count == 0 || decided_count == 1 && !self.has_one_use(select) {
+        // Half of a clamp must stay as it is, for the other half to be a minimum or a maximum too.
+        let is_kept = || !self.has_one_use(select) || integer_extremum(&self.body, select).is_some();
+        if decided_count == 0 || decided_count == 1 && is_kept() {
             return None;
         }
         let [if_true, if_false] = arms.map(|arm| self.compare(predicate, arm, right));

@@ -34,8 +34,16 @@ impl Builder<'_> {
         folded.or_else(|| self.apply_rules(node))
     }
 
-    /// Moves a constant to the right, and chooses zero for an undefined operand of arithmetic.
+    /// Moves a constant to the right, and chooses zero for an undefined operand of arithmetic. One that is compared
+    /// with an integer becomes that integer, which decides the comparison.
     fn canonicalize_operands(&mut self, node: &mut Node) {
+        if let (Op::ICmp(_), &[left, right]) = (node.op, &node.operands[..]) {
+            if self.is_undefined(left) {
+                node.operands[0] = right;
+            } else if self.is_undefined(right) {
+                node.operands[1] = left;
+            }
+        }
         if let Op::Binary(_) | Op::ICmp(_) | Op::FCmp(_) = node.op {
             for operand in &mut node.operands {
                 if self.is_undefined(*operand) {
