@@ -5,7 +5,7 @@ use std::fmt;
 use fastrand::Rng;
 
 use super::case::Language;
-use crate::target::{HOST, TARGETS, Target};
+use crate::target::{ARM, HOST, POWERPC64, TARGETS, Target};
 
 /// The part of dagr that a fuzzer tests.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,7 +56,7 @@ impl fmt::Display for Build {
 }
 
 /// Each target at each level, with a random processor and file type. The optimizer does nearly the same for all of
-/// them, so it is built for the host, and now and then for one other. Loops always are, since their vectors differ.
+/// them, so it is built for the host, and now and then for one other. Loops more often are, for one that has vectors.
 pub fn builds(seed: u64, language: Language, subject: Subject) -> Vec<Build> {
     let mut rng = Rng::with_seed(!seed);
     let mut builds = Vec::new();
@@ -67,8 +67,10 @@ pub fn builds(seed: u64, language: Language, subject: Subject) -> Vec<Build> {
         }
     }
     if subject == Subject::Optimizer {
-        let rarity = if language == Language::Loops { 1 } else { 3 };
-        let other = TARGETS.get(rng.usize(..rarity * TARGETS.len())).unwrap_or(&TARGETS[0]);
+        let other = match language {
+            Language::Loops => [&POWERPC64, &ARM, &HOST][rng.usize(..3)],
+            _ => TARGETS.get(rng.usize(..3 * TARGETS.len())).unwrap_or(&TARGETS[0]),
+        };
         builds.retain(|build| build.level == "-O2" && [HOST.triple, other.triple].contains(&build.target.triple));
     }
     builds

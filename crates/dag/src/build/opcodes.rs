@@ -112,3 +112,16 @@ pub(crate) fn intrinsic_op(intrinsic: Intrinsic) -> Option<Op> {
         _ => return None,
     })
 }
+
+pub(crate) fn float_extreme_op(intrinsic: Intrinsic) -> Option<Op> {
+    use Intrinsic::*;
+    Some(match intrinsic {
+        MinNum => Op::FMINNUM,
+        MaxNum => Op::FMAXNUM,
+        Minimum => Op::FMINIMUM,
+        Maximum => Op::FMAXIMUM,
+        MinimumNum => Op::FMINIMUMNUM,
+        MaximumNum => Op::FMAXIMUMNUM,
+        _ => return None,
+    })
+}

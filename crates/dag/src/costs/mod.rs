@@ -10,7 +10,9 @@ use dagr_machine::Features;
 use smallvec::SmallVec;
 
 use self::nodes::{LIBCALL_COST, weight};
-use crate::build::opcodes::{FloatComparison, binary_op, comparison_op, float_comparison, intrinsic_op};
+use crate::build::opcodes::{
+    FloatComparison, binary_op, comparison_op, float_comparison, float_extreme_op, intrinsic_op,
+};
 use crate::tables::{Selection, Tables};
 use crate::{IsaFacts, Op, Ty};
 
@@ -127,7 +129,9 @@ impl VectorCosts {
             ir::Op::Intrinsic(Intrinsic::FMulAdd) if has(Op::FMA) => 1,
             ir::Op::Intrinsic(Intrinsic::FMulAdd) => 2,
             ir::Op::Intrinsic(Intrinsic::Fabs) => 1,
-            ir::Op::Intrinsic(Intrinsic::MinNum | Intrinsic::MaxNum | Intrinsic::CopySign) => EXPANSION_COST,
+            ir::Op::Intrinsic(Intrinsic::CopySign) => EXPANSION_COST,
+            ir::Op::Intrinsic(Intrinsic::FpToSiSat | Intrinsic::FpToUiSat) => 2 * EXPANSION_COST,
+            ir::Op::Intrinsic(intrinsic) if float_extreme_op(intrinsic).is_some() => 2 * EXPANSION_COST,
             ir::Op::Intrinsic(intrinsic) => match intrinsic_op(intrinsic) {
                 Some(op) if has(op) => weight(op),
                 _ if ty.is_float() => LIBCALL_COST,
@@ -145,21 +149,28 @@ impl VectorCosts {
         }
         let (register, count) = self.shape(from);
         let lanewise = |op: Op| count * self.node(op, register, register, operands);
-        let compare = |op: Op| count * self.node(op, register.ints(), register, operands);
+        let to_ints = |op: Op| count * self.node(op, register.ints(), register, operands);
         Some(match op {
             ir::Op::Freeze => 0,
             ir::Op::Cast(cast) => self.cast(cast, ty, from)?,
-            ir::Op::Select => lanewise(Op::SELECT),
+            ir::Op::Select => count * self.node(Op::SELECT, register, register.ints(), operands),
             ir::Op::Binary(op @ (Binary::And | Binary::Or | Binary::Xor)) => lanewise(binary_op(op)),
             _ if from.scalar() == Type::I1 => return None,
             ir::Op::Binary(Binary::FRem) => return None,
             ir::Op::Binary(op) => lanewise(binary_op(op)),
             ir::Op::FNeg => lanewise(Op::FNEG),
-            ir::Op::ICmp(predicate) => compare(comparison_op(predicate)),
+            ir::Op::ICmp(predicate) => to_ints(comparison_op(predicate)),
             ir::Op::FCmp(predicate) => match float_comparison(predicate) {
-                FloatComparison::Direct(op) | FloatComparison::Swapped(op) => compare(op),
+                FloatComparison::Direct(op) | FloatComparison::Swapped(op) => to_ints(op),
                 FloatComparison::Constant(_) => 0,
             },
+            ir::Op::Intrinsic(intrinsic @ (Intrinsic::FpToSiSat | Intrinsic::FpToUiSat)) => {
+                if ty.bits() != from.bits() || !self.has(Op::FPTOSI, register.ints(), register) {
+                    return None;
+                }
+                let op = if intrinsic == Intrinsic::FpToSiSat { Op::FPTOSI_SAT } else { Op::FPTOUI_SAT };
+                to_ints(op)
+            }
             ir::Op::Intrinsic(intrinsic) => count * self.intrinsic(intrinsic, register, operands)?,
             _ => return None,
         })
@@ -184,8 +195,10 @@ impl VectorCosts {
             Ctpop => node(Op::CTPOP),
             FMulAdd if has(Op::FMA) => 1,
             FMulAdd => 2,
+            _ if float_extreme_op(intrinsic).is_some_and(has) => 1,
+            Minimum | Maximum | MinimumNum | MaximumNum => node(float_extreme_op(intrinsic)?),
             // Two comparisons and two selects.
-            MinNum | MaxNum => 2 + 2 * self.node(Op::SELECT, ty, ty, &[Operand::Varying; 3]),
+            MinNum | MaxNum => 2 + 2 * self.node(Op::SELECT, ty, ty.ints(), &[Operand::Varying; 3]),
             Bswap => self.permutation(Ty::I8),
             // Two shifts and an `or`.
             Fshl | Fshr => 2 * self.node(Op::SHL, ty, ty, &operands[1..]) + 1,

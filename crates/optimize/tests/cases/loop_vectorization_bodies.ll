@@ -62,10 +62,10 @@ exit:
 ; >   %v1 = phi i64 [ 0, %b0 ], [ %v2, %b1 ]
 ; >   %v3 = getelementptr [8 x i8], ptr %v0, i64 %v1
 ; >   %v4 = load <8 x i32>, ptr %v3, align 4
-; >   %v5 = shufflevector <8 x i32> %v4, <8 x i32> undef, <4 x i32> <i32 1, i32 3, i32 5, i32 7>
-; >   %v6 = shufflevector <8 x i32> %v4, <8 x i32> undef, <4 x i32> <i32 0, i32 2, i32 4, i32 6>
-; >   %v7 = add <4 x i32> %v6, %v5
-; >   %v8 = shufflevector <4 x i32> %v5, <4 x i32> %v7, <8 x i32> <i32 0, i32 4, i32 1, i32 5, i32 2, i32 6, i32 3, i32 7>
+; >   %v5 = shufflevector <8 x i32> %v4, <8 x i32> undef, <4 x i32> <i32 0, i32 2, i32 4, i32 6>
+; >   %v6 = shufflevector <8 x i32> %v4, <8 x i32> undef, <4 x i32> <i32 1, i32 3, i32 5, i32 7>
+; >   %v7 = add <4 x i32> %v5, %v6
+; >   %v8 = shufflevector <4 x i32> %v6, <4 x i32> %v7, <8 x i32> <i32 0, i32 4, i32 1, i32 5, i32 2, i32 6, i32 3, i32 7>
 ; >   store <8 x i32> %v8, ptr %v3, align 4
 ; >   %v2 = add nuw i64 %v1, 4
 ; >   %v9 = icmp ne i64 %v2, 64
@@ -397,6 +397,129 @@ exit:
 ; >   %v11 = select i1 %v10, i32 3, i32 1
 ; >   ret i32 %v11
 
+define i8 @flag_in_a_byte(ptr %a) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %total = phi i8 [ 0, %entry ], [ %new, %loop ]
+  %p = getelementptr inbounds i32, ptr %a, i64 %i
+  %x = load i32, ptr %p
+  %found = icmp eq i32 %x, 5
+  %old = trunc i8 %total to i1
+  %either = or i1 %old, %found
+  %new = zext i1 %either to i8
+  %next = add nuw nsw i64 %i, 1
+  %more = icmp ne i64 %next, 64
+  br i1 %more, label %loop, label %exit, !llvm.loop !0
+exit:
+  ret i8 %new
+}
+; > b0:
+; >   br label %b1
+; > b1:
+; >   %v1 = phi i64 [ 0, %b0 ], [ %v2, %b1 ]
+; >   %v3 = phi <4 x i1> [ splat (i1 false), %b0 ], [ %v4, %b1 ]
+; >   %v5 = getelementptr [4 x i8], ptr %v0, i64 %v1
+; >   %v6 = load <4 x i32>, ptr %v5, align 4
+; >   %v7 = icmp eq <4 x i32> %v6, splat (i32 5)
+; >   %v4 = or <4 x i1> %v3, %v7
+; >   %v2 = add nuw i64 %v1, 4
+; >   %v8 = icmp ne i64 %v2, 64
+; >   br i1 %v8, label %b1, label %b2
+; > b2:
+; >   %v9 = call i1 @llvm.vector.reduce.or(<4 x i1> %v4)
+; >   %v10 = zext i1 %v9 to i8
+; >   ret i8 %v10
+
+define void @sum_in_memory(ptr %a, ptr %total) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %p = getelementptr inbounds i32, ptr %a, i64 %i
+  %x = load i32, ptr %p
+  %old = load i32, ptr %total
+  %new = add i32 %old, %x
+  store i32 %new, ptr %total
+  %next = add nuw nsw i64 %i, 1
+  %more = icmp ne i64 %next, 64
+  br i1 %more, label %loop, label %exit, !llvm.loop !0
+exit:
+  ret void
+}
+; > b0:
+; >   %v2 = ptrtoint ptr %v1 to i64
+; >   %v3 = ptrtoint ptr %v0 to i64
+; >   %v4 = sub i64 %v2, %v3
+; >   %v5 = add i64 %v4, 3
+; >   %v6 = icmp ult i64 %v5, 259
+; >   br i1 %v6, label %b1, label %b2, !prof !{!"branch_weights", i32 1, i32 16}
+; > b2:
+; >   %v7 = load i32, ptr %v1, align 4
+; >   br label %b3
+; > b3:
+; >   %v8 = phi i64 [ 0, %b2 ], [ %v9, %b3 ]
+; >   %v10 = phi <4 x i32> [ splat (i32 0), %b2 ], [ %v11, %b3 ]
+; >   %v12 = getelementptr [4 x i8], ptr %v0, i64 %v8
+; >   %v13 = load <4 x i32>, ptr %v12, align 4
+; >   %v11 = add <4 x i32> %v10, %v13
+; >   %v9 = add nuw i64 %v8, 4
+; >   %v14 = icmp ne i64 %v9, 64
+; >   br i1 %v14, label %b3, label %b4
+; > b4:
+; >   %v15 = call i32 @llvm.vector.reduce.add(<4 x i32> %v11)
+; >   %v16 = add i32 %v7, %v15
+; >   store i32 %v16, ptr %v1, align 4
+; >   br label %b5
+; > b1:
+; >   br label %b6
+; > b6:
+; >   %v17 = phi i64 [ 0, %b1 ], [ %v18, %b6 ]
+; >   %v19 = getelementptr inbounds [4 x i8], ptr %v0, i64 %v17
+; >   %v20 = load i32, ptr %v19, align 4
+; >   %v21 = load i32, ptr %v1, align 4
+; >   %v22 = add i32 %v21, %v20
+; >   store i32 %v22, ptr %v1, align 4
+; >   %v18 = add nuw nsw i64 %v17, 1
+; >   %v23 = icmp ne i64 %v18, 64
+; >   br i1 %v23, label %b6, label %b5
+; > b5:
+; >   ret void
+
+define void @addresses(ptr %a, ptr %base) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %p = getelementptr inbounds ptr, ptr %a, i64 %i
+  %element = getelementptr inbounds i32, ptr %base, i64 %i
+  store ptr %element, ptr %p
+  %next = add nuw nsw i64 %i, 1
+  %more = icmp ne i64 %next, 64
+  br i1 %more, label %loop, label %exit, !llvm.loop !0
+exit:
+  ret void
+}
+; > b0:
+; >   %v2 = ptrtoint ptr %v1 to i64
+; >   %v3 = insertelement <4 x i64> undef, i64 %v2, i32 0
+; >   %v4 = shufflevector <4 x i64> %v3, <4 x i64> undef, <4 x i32> zeroinitializer
+; >   %v5 = add <4 x i64> %v4, <i64 0, i64 4, i64 8, i64 12>
+; >   br label %b1
+; > b1:
+; >   %v6 = phi i64 [ 0, %b0 ], [ %v7, %b1 ]
+; >   %v8 = phi <4 x i64> [ %v5, %b0 ], [ %v9, %b1 ]
+; >   %v10 = inttoptr <4 x i64> %v8 to <4 x ptr>
+; >   %v11 = getelementptr [8 x i8], ptr %v0, i64 %v6
+; >   store <4 x ptr> %v10, ptr %v11, align 8
+; >   %v7 = add nuw i64 %v6, 4
+; >   %v9 = add <4 x i64> %v8, splat (i64 16)
+; >   %v12 = icmp ne i64 %v7, 64
+; >   br i1 %v12, label %b1, label %b2
+; > b2:
+; >   ret void
+
 define float @float_sum(ptr %a) {
 entry:
   br label %loop
@@ -426,6 +549,42 @@ exit:
 ; > b2:
 ; >   %v8 = call reassoc float @llvm.vector.reduce.fadd(float 0x3FF0000000000000, <4 x float> %v4)
 ; >   ret float %v8
+
+define void @maximum_keeps_the_first_zero(ptr %a, float %y) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %p = getelementptr inbounds float, ptr %a, i64 %i
+  %x = load float, ptr %p
+  %most = call float @llvm.maxnum.f32(float %x, float %y)
+  store float %most, ptr %p
+  %next = add nuw nsw i64 %i, 1
+  %more = icmp ne i64 %next, 64
+  br i1 %more, label %loop, label %exit, !llvm.loop !0
+exit:
+  ret void
+}
+; > b0:
+; >   %v2 = insertelement <4 x float> undef, float %v1, i32 0
+; >   %v3 = shufflevector <4 x float> %v2, <4 x float> undef, <4 x i32> zeroinitializer
+; >   br label %b1
+; > b1:
+; >   %v4 = phi i64 [ 0, %b0 ], [ %v5, %b1 ]
+; >   %v6 = getelementptr [4 x i8], ptr %v0, i64 %v4
+; >   %v7 = load <4 x float>, ptr %v6, align 4
+; >   %v8 = fcmp olt <4 x float> %v7, %v3
+; >   %v9 = select <4 x i1> %v8, <4 x float> %v3, <4 x float> %v7
+; >   %v10 = fcmp uno <4 x float> %v7, %v7
+; >   %v11 = select <4 x i1> %v10, <4 x float> %v3, <4 x float> %v9
+; >   store <4 x float> %v11, ptr %v6, align 4
+; >   %v5 = add nuw i64 %v4, 4
+; >   %v12 = icmp ne i64 %v5, 64
+; >   br i1 %v12, label %b1, label %b2
+; > b2:
+; >   ret void
+
+declare float @llvm.maxnum.f32(float, float)
 
 !0 = distinct !{!0, !1}
 !1 = !{!"llvm.loop.vectorize.width", i32 4}

@@ -47,7 +47,8 @@ PLAIN uint64_t visit(char *region, char *first, char *end, struct array array, i
 }
 
 PLAIN void run(const char *name, kernel *function, long fixed_count, const struct array *arrays) {
-  static const int counts[] = {0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 20, 31, 32, 33, 48, 63, 64, 65, 80, 99, 127, 128, 131};
+  static const int counts[] = {0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 20, 31, 32, 33, 48,
+                               63, 64, 65, 80, 99, 127, 128, 131};
   uint64_t hash = state = 1;
   for (int trial = 0; trial < TRIALS; trial++) {
     long n = fixed_count ? fixed_count : counts[trial % (sizeof counts / sizeof *counts)];
@@ -56,7 +57,8 @@ PLAIN void run(const char *name, kernel *function, long fixed_count, const struc
     for (int index = 0; index < ARRAYS; index++) {
       struct array array = arrays[index];
       long count = array.is_short && k < n ? k : n;
-      long bytes = count ? ((array.stride ? array.stride : s) * (count - 1) + array.high - array.low + 1) * array.size : 0;
+      long stride = array.stride ? array.stride : s;
+      long bytes = count ? (stride * (count - 1) + array.high - array.low + 1) * array.size : 0;
       int other = draw() % ARRAYS;
       homes[index] = regions[index];
       firsts[index] = homes[index] + (trial % 3 == 0 ? 0 : trial % 3 == 1 ? REGION - bytes : REGION / 2);

@@ -25,6 +25,7 @@ pub const ELEMENTS: [Element; 10] = [
     element("float", 32, true),
     element("double", 64, true),
 ];
+pub const BOOL: Element = element("_Bool", 8, false);
 pub const INTEGERS: &[Element] = ELEMENTS.split_at(8).0;
 
 /// An `int` of no more bits than this cannot overflow.

@@ -5,9 +5,10 @@ mod expressions;
 
 use fastrand::Rng;
 
-use self::expressions::{ELEMENTS, Element, INTEGERS};
+use self::expressions::{BOOL, ELEMENTS, Element, INTEGERS};
 
 const KERNELS: usize = 16;
+const PLAIN_HEAD: &str = "for (; i < n; i++)";
 const ARRAY_NAMES: [&str; 3] = ["a", "b", "c"];
 
 struct Array {
@@ -98,7 +99,12 @@ impl<'a> Writer<'a> {
         for (declaration, _) in &self.variables {
             text += &format!("  {declaration};\n");
         }
-        text += &format!("{}  {head} {{\n    {}\n  }}\n  return i", self.pragma(), statements.join("\n    "));
+        let body = format!("{{\n    {}\n  }}\n", statements.join("\n    "));
+        // The loop then starts from the values that another has left.
+        if head == PLAIN_HEAD && self.one_in(2) {
+            text += &format!("{}  for (; i < n / 3; i++) {body}", self.pragma());
+        }
+        text += &format!("{}  {head} {body}  return i", self.pragma());
         for (_, hash) in &self.variables {
             text += &format!(" * 31ull + {hash}");
         }
@@ -127,8 +133,8 @@ impl<'a> Writer<'a> {
             return format!("for (long left = n; {}; left--, i++{steps})", self.pick(&["left", "left > 0"]));
         }
         let heads = [
-            "for (; i < n; i++)",
-            "for (; i < n; i++)",
+            PLAIN_HEAD,
+            PLAIN_HEAD,
             "for (; i != n; i++)",
             "for (; i + 1 <= n; i++)",
             "for (i = n; i-- > 0;)",
@@ -137,21 +143,30 @@ impl<'a> Writer<'a> {
         self.pick(&heads).into()
     }
 
-    /// An element of an array, at an offset from that of this iteration.
-    fn element_at(&mut self, index: usize, offset: i32) -> String {
-        let is_python = self.one_in(12);
-        let is_invariant = self.one_in(24);
+    /// An element of an array, at an offset from that of the first iteration.
+    fn first_element(&mut self, index: usize, offset: i32) -> String {
         let array = &mut self.arrays[index];
         let (low, high) = array.offsets.unwrap_or((offset, offset));
         array.offsets = Some((low.min(offset), high.max(offset)));
-        let name = ARRAY_NAMES[index];
-        let position = match () {
-            _ if self.steps_pointers || is_invariant => return format!("{name}[{offset}]"),
-            _ if array.is_reversed && !array.is_short => "(n - 1 - i)",
-            _ if is_python => "((long)i < 0 ? (long)i + k : (long)i)",
-            _ => "i",
+        format!("{}[{offset}]", ARRAY_NAMES[index])
+    }
+
+    /// The same for this iteration, as a rule.
+    fn element_at(&mut self, index: usize, offset: i32) -> String {
+        let first = self.first_element(index, offset);
+        if self.steps_pointers || self.one_in(24) {
+            return first;
+        }
+        let Array { stride, is_reversed, is_short, .. } = self.arrays[index];
+        let position = if is_reversed && !is_short {
+            "(n - 1 - i)"
+        } else if self.one_in(12) {
+            self.pick(&["((long)i < 0 ? (long)i + k : (long)i)", "(k & 1 ? i : 0)"])
+        } else {
+            "i"
         };
-        let stride = if array.stride == 0 { "s".into() } else { array.stride.to_string() };
+        let stride = if stride == 0 { "s".into() } else { stride.to_string() };
+        let name = ARRAY_NAMES[index];
         if offset >= 0 {
             format!("{name}[{position} * {stride} + {offset}]")
         } else {
@@ -175,7 +190,7 @@ impl<'a> Writer<'a> {
     fn statement(&mut self) -> String {
         let index = if self.one_in(4) { self.long_array() } else { 0 };
         let element = self.arrays[index].element;
-        match self.rng.u8(..16) {
+        match self.rng.u8(..18) {
             0..3 if self.arrays[2].is_short => {
                 let short = self.element(2);
                 match self.rng.bool() {
@@ -209,6 +224,16 @@ impl<'a> Writer<'a> {
                 )
             }
             10 => self.float_reduction(),
+            11 if !self.steps_pointers => {
+                let place = self.first_element(index, 0);
+                let old = if element.is_float || self.one_in(3) { "0".into() } else { format!("(uint64_t){place}") };
+                format!("{place} = {old} {} {};", self.pick(&["+", "-"]), self.integer(2).text)
+            }
+            12 => {
+                let flag = self.variable(BOOL, "k & 1");
+                let op = self.pick(&["&", "|", "^", "&&", "||"]);
+                format!("{flag} = {flag} {op} ({});", self.condition())
+            }
             _ => self.integer_reduction(),
         }
     }

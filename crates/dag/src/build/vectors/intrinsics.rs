@@ -4,21 +4,9 @@ use dagr_ir::{self as ir, Flags, Intrinsic, Intrinsic::*, Result};
 
 use super::floats::extreme_of_floats;
 use crate::build::builder::FunctionBuilder;
-use crate::build::opcodes::intrinsic_op;
+use crate::build::opcodes::{float_extreme_op, intrinsic_op};
 use crate::legalize::types::Vector;
 use crate::{Combiner, Op, Ty, Value};
-
-fn float_extreme_op(intrinsic: Intrinsic) -> Option<Op> {
-    Some(match intrinsic {
-        MinNum => Op::FMINNUM,
-        MaxNum => Op::FMAXNUM,
-        Minimum => Op::FMINIMUM,
-        Maximum => Op::FMAXIMUM,
-        MinimumNum => Op::FMINIMUMNUM,
-        MaximumNum => Op::FMAXIMUMNUM,
-        _ => return None,
-    })
-}
 
 impl FunctionBuilder<'_> {
     pub(in crate::build) fn try_vector_intrinsic(&mut self, inst: ir::Value, intrinsic: Intrinsic) -> Result<bool> {

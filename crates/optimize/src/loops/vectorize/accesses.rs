@@ -12,6 +12,7 @@ use super::Verdict;
 use super::assumptions::{Assumer, Assumption};
 use crate::analysis::pointers::strip_offsets;
 use crate::context::Context;
+use crate::sequence::Sequence;
 
 /// Each pair of accesses is tested for a dependence.
 const MAX_ACCESSES: usize = 64;
@@ -25,7 +26,16 @@ pub(super) struct Memory {
     pub accesses: Vec<Access>,
     pub streams: Vec<Stream>,
     pub groups: Vec<Group>,
+    pub promoted: Vec<Promoted>,
     pub assumptions: Vec<Assumption>,
+}
+
+/// An invariant address that each iteration stores to, perhaps after it has loaded from it, and that scalar promotion
+/// has left for fear of aliasing. The checks rule that out, so it is carried as the header's parameters are.
+pub(super) struct Promoted {
+    pub load: Option<Value>,
+    pub store: Value,
+    pub group: usize,
 }
 
 /// Addresses that are constant distances apart in every iteration.
@@ -73,6 +83,8 @@ pub(super) struct Group {
 pub(super) enum Shape {
     /// A load of one address, which is made once before the vector loop.
     Invariant,
+    /// An access of a location that is kept in a register while the vector loop runs.
+    Promoted,
     /// This many members fill each stride.
     Contiguous { factor: u32, is_reversed: bool },
     /// Each lane has an access of its own.
@@ -80,6 +92,12 @@ pub(super) enum Shape {
 }
 
 impl Stream {
+    /// For a stream that is known to have a stride.
+    pub fn affine(&self) -> &Affine {
+        let Self::Affine(affine) = self else { unreachable!("an indexed stream has no stride") };
+        affine
+    }
+
     pub fn stride(&self) -> Option<i64> {
         match self {
             Self::Affine(affine) => affine.stride().filter(|stride| stride.unsigned_abs() <= MAX_DISTANCE),
@@ -109,7 +127,7 @@ impl Group {
 }
 
 impl Access {
-    fn has_address_of(&self, other: &Self) -> bool {
+    pub fn has_address_of(&self, other: &Self) -> bool {
         (self.stream, self.offset, self.ty) == (other.stream, other.offset, other.ty)
     }
 }
@@ -117,8 +135,13 @@ impl Access {
 impl Memory {
     pub fn of(cx: Context, scev: &ScalarEvolution) -> Verdict<Self> {
         let body = scev.body;
-        let mut memory =
-            Self { accesses: Vec::new(), streams: Vec::new(), groups: Vec::new(), assumptions: Vec::new() };
+        let mut memory = Self {
+            accesses: Vec::new(),
+            streams: Vec::new(),
+            groups: Vec::new(),
+            promoted: Vec::new(),
+            assumptions: Vec::new(),
+        };
         let mut assumer = Assumer { scev, assumptions: Vec::new() };
         for block in scev.this.blocks() {
             for &inst in body.insts_of(block) {
@@ -130,6 +153,12 @@ impl Memory {
         memory.assumptions = assumer.assumptions;
         memory.form_groups(cx, scev)?;
         Ok(memory)
+    }
+
+    /// Computes the address of a group in the first iteration. Its stream is affine.
+    pub fn emit_first_address(&self, code: &mut Sequence, group: &Group) -> Value {
+        let start = self.streams[group.stream].affine().start.emit(code, Type::PTR);
+        code.offset_address(start, group.offset)
     }
 
     fn add_access(&mut self, assumer: &mut Assumer, block: Block, inst: Value) -> Verdict<()> {
@@ -182,6 +211,7 @@ impl Memory {
             let is_masked = unmasked.is_none();
             let mut members = vec![unmasked.unwrap_or(smallvec![position])];
             let shape = match self.streams[stream].stride() {
+                Some(0) if self.can_promote(scev, position) => Shape::Promoted,
                 Some(0) if !is_store => Shape::Invariant,
                 Some(stride) if stride.abs() == size => Shape::Contiguous { factor: 1, is_reversed: stride < 0 },
                 Some(stride) if !is_masked && let Some(all) = self.interleaved_with(scev, position, stride) => {
@@ -201,6 +231,11 @@ impl Memory {
             }
             let body = scev.body;
             let first = &self.accesses[members[0][0]];
+            if shape == Shape::Promoted && is_store {
+                let load = self.accesses[..position].iter().find(|load| load.has_address_of(first));
+                let load = load.map(|load| load.inst);
+                self.promoted.push(Promoted { load, store: first.inst, group: self.groups.len() });
+            }
             let offset = first.offset;
             // An access under a condition says nothing of its address in the other iterations.
             let alike = self.accesses.iter().filter(|access| access.has_address_of(first));
@@ -213,6 +248,12 @@ impl Memory {
             self.groups.push(Group { accesses, shape, is_store, is_masked, ty, stream, offset, align, hints });
         }
         Ok(())
+    }
+
+    fn can_promote(&self, scev: &ScalarEvolution, position: usize) -> bool {
+        let alike = || self.accesses.iter().filter(|access| access.has_address_of(&self.accesses[position]));
+        let are_stores: SmallVec<[_; 4]> = alike().map(|access| access.is_store).collect();
+        matches!(are_stores[..], [true] | [false, true]) && alike().all(|it| scev.runs_in_every_iteration(it.block))
     }
 
     fn is_grouped(&self, position: usize) -> bool {

@@ -15,8 +15,10 @@ use super::plan::{Carried, Kind, NodeId, Plan};
 use super::reductions::Operator;
 use super::skeleton::Skeleton;
 
-/// The increment, the comparison and the branch.
-const COUNTING_COST: u32 = 3;
+/// The increment, the comparison, and a branch that is taken, which ends a cycle's fetching.
+const COUNTING_COST: u32 = 4;
+/// The same in a loop that is left scalar, and so may be unrolled.
+const SCALAR_COUNTING_COST: u32 = 1;
 /// The comparison and the branch of each further exit, which the vector loop does without.
 const EXIT_COST: u32 = 2;
 /// One check at run time, and the combining of the lanes of one reduction.
@@ -40,8 +42,12 @@ const MAX_SHARE_OF_SCALAR: f32 = 0.8;
 const MAX_SHARE_OF_NARROWER: f32 = 0.87;
 /// A vector loop that may leave this many iterations is followed by one with a quarter of its lanes.
 const MIN_EPILOGUE_ITERATIONS: u64 = 12;
-/// A loop whose trip count is not known is taken to run long enough to pay for its checks.
-const USUAL_TRIP_COUNT: u64 = 256;
+/// A loop that costs more is not worth having twice.
+const MAX_EPILOGUE_COST: u32 = 48;
+/// Each instruction of a new loop counts as this many that are run, for the room and the compile time that it takes.
+const SIZE_WEIGHT: u32 = 3;
+/// A loop whose trip count is not known is taken to go through this many registers of its narrowest type.
+const USUAL_REGISTERS: u32 = 128;
 
 #[derive(Clone, Copy)]
 pub(super) struct Choice {
@@ -73,7 +79,8 @@ impl CostModel<'_> {
         let scalar_cost = self.scalar_cost(scalar_plan);
         let trip_count = self.skeleton.count.constant().map(|count| count.saturating_add(1));
         let most_trips = self.scev.max_backedge_count().map_or(u64::MAX, |count| count.saturating_add(1));
-        let likely_trips = trip_count.or(self.profiled_trip_count()).unwrap_or(USUAL_TRIP_COUNT).min(most_trips);
+        let usual_trips = u64::from(USUAL_REGISTERS * self.natural_width(plan));
+        let likely_trips = trip_count.or(self.profiled_trip_count()).unwrap_or(usual_trips).min(most_trips);
         let checks = (self.memory.assumptions.len() + self.dependences.checks.len()) as u32;
         let reductions = plan.carried.iter().filter(|carried| matches!(carried, Carried::Reduction(..))).count() as u32;
         let setup_cost = CHECK_COST * checks + HORIZONTAL_COST * reductions;
@@ -94,17 +101,23 @@ impl CostModel<'_> {
         let scalar_total = scalar_cost as f32 * likely_trips as f32;
         let mut budget = if request.is_forced { f32::INFINITY } else { MAX_SHARE_OF_SCALAR * scalar_total };
         let mut best = None;
+        let mut least_total = f32::INFINITY;
         for lanes in candidates {
             let vector_cost = self.vector_cost(plan, lanes);
-            // A count that is only bounded leaves half a vector on average, which matters if the bound is low.
-            let usually_left = if most_trips < USUAL_TRIP_COUNT { u64::from(lanes / 2) } else { 0 };
+            // A count that is only likely leaves half a vector on average, which matters if it is low.
+            let usually_left = if likely_trips < usual_trips { u64::from(lanes / 2) } else { 0 };
             let left = trip_count.map_or(usually_left, |trips| self.leftover(trips, lanes));
             let iterations = likely_trips.saturating_sub(left) as f32 / lanes as f32;
-            let total = iterations * vector_cost as f32 + left as f32 * scalar_cost as f32 + setup_cost as f32;
+            let growth = if trip_count.is_some() && left == 0 && checks == 0 { 0 } else { SIZE_WEIGHT * vector_cost };
+            let total = iterations * vector_cost as f32 + (left as u32 * scalar_cost + setup_cost + growth) as f32;
             if total < budget {
                 budget = MAX_SHARE_OF_NARROWER * total;
                 best = Some(Choice { lanes, epilogue_lanes: None, scalar_cost, vector_cost });
             }
+            if total > least_total {
+                break;
+            }
+            least_total = total;
         }
 
         let mut choice = best.ok_or("vectors would not be faster")?;
@@ -113,7 +126,9 @@ impl CostModel<'_> {
         if most_left >= MIN_EPILOGUE_ITERATIONS
             && most_left > lanes.into()
             && request.width.is_none()
-            && (self.vector_cost(plan, lanes) as f32) < MAX_SHARE_OF_SCALAR * (scalar_cost * lanes) as f32
+            && let cost = self.vector_cost(plan, lanes)
+            && cost <= MAX_EPILOGUE_COST
+            && (cost as f32) < MAX_SHARE_OF_SCALAR * (scalar_cost * lanes) as f32
         {
             choice.epilogue_lanes = Some(lanes);
         }
@@ -126,11 +141,16 @@ impl CostModel<'_> {
         (trip_count - reserved) % u64::from(lanes) + reserved
     }
 
-    /// The numbers of lanes to choose from, in ascending order.
-    fn candidates(&self, plan: &Plan, request: Request, may_grow: bool) -> Vec<u32> {
+    /// The lanes that a register of the narrowest type has.
+    fn natural_width(&self, plan: &Plan) -> u32 {
         let varying = plan.nodes.values().filter(|node| !node.is_invariant);
         let narrowest = varying.filter_map(|node| VectorCosts::lane_bytes(node.ty)).min().unwrap_or(u64::BITS / 8);
-        let width = request.width.unwrap_or(self.target.register_bytes() / narrowest);
+        self.target.register_bytes() / narrowest
+    }
+
+    /// The numbers of lanes to choose from, in ascending order.
+    fn candidates(&self, plan: &Plan, request: Request, may_grow: bool) -> Vec<u32> {
+        let width = request.width.unwrap_or_else(|| self.natural_width(plan));
         let unless_hinted = if may_grow && request.width.is_none() { MAX_INTERLEAVING } else { 1 };
         let most = (width * request.interleaving.unwrap_or(unless_hinted)).min(self.dependences.max_lanes).ilog2();
         let is_exact = request.width.is_some() || request.interleaving > Some(1);
@@ -157,8 +177,9 @@ impl CostModel<'_> {
             };
             halves += if node.is_conditional { cost } else { 2 * cost };
         }
+        halves += 2 * self.memory.groups.iter().filter(|group| group.shape == Shape::Promoted).count() as u32;
         let exits = self.scev.exits().len() as u32;
-        self.with_reductions(plan, halves.div_ceil(2) + COUNTING_COST + EXIT_COST * (exits - 1), 0)
+        self.with_reductions(plan, halves.div_ceil(2) + SCALAR_COUNTING_COST + EXIT_COST * (exits - 1), 0)
     }
 
     fn vector_cost(&self, plan: &Plan, lanes: u32) -> u32 {
@@ -213,7 +234,7 @@ impl CostModel<'_> {
         let target = &self.target;
         let ty = group.ty.with_lanes(lanes);
         match group.shape {
-            Shape::Invariant => 0,
+            Shape::Invariant | Shape::Promoted => 0,
             Shape::Contiguous { factor: 1, is_reversed } => {
                 let masked = || target.masked_load_or_store(ty).unwrap_or(MASKED_LANE_COST * lanes);
                 let reversals = u32::from(is_reversed) * (1 + u32::from(group.is_masked));
@@ -226,10 +247,10 @@ impl CostModel<'_> {
             }
             Shape::Scattered => {
                 let address = match self.memory.streams[group.stream] {
-                    Stream::Indexed { .. } => VectorCosts::LANE_MOVE + 1,
+                    Stream::Indexed { .. } => VectorCosts::LANE_MOVE + 2,
                     Stream::Affine(ref affine) => affine.stride().is_none().into(),
                 };
-                lanes * (address + 1 + target.extract(ty))
+                lanes * (address + 1 + VectorCosts::LANE_MOVE)
             }
         }
     }

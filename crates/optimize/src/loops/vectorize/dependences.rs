@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 
 use dagr_ir::{Binary, IntPredicate, Op, Type, Value};
 
-use super::accesses::{Access, Memory, Stream};
+use super::accesses::{Access, Memory, Shape};
 use super::{MAX_LANES, Verdict};
 use crate::analysis::alias::{Alias, AliasAnalysis, Location};
 use crate::sequence::Sequence;
@@ -58,7 +58,8 @@ impl Dependences {
         let mut dependences = Self { max_lanes: MAX_LANES, checks: Vec::new(), forwarded: Vec::new() };
         for (later, second) in memory.accesses.iter().enumerate() {
             for (earlier, first) in memory.accesses[..later].iter().enumerate() {
-                if !first.is_store && !second.is_store || first.group == second.group {
+                let is_promoted = memory.groups[first.group].shape == Shape::Promoted && first.has_address_of(second);
+                if !first.is_store && !second.is_store || first.group == second.group || is_promoted {
                     continue;
                 }
                 let pair = Pair([earlier, later]);
@@ -125,10 +126,7 @@ impl OverlapCheck {
     /// Computes whether a vector loop with this many lanes, which does the iterations up to `last`, might swap two
     /// accesses that overlap. That is so if the distance between the streams' first addresses is in some interval.
     pub fn emit_failure(&self, code: &mut Sequence, memory: &Memory, lanes: u32, last: Value) -> Value {
-        let [first, second] = self.streams.map(|stream| match &memory.streams[stream] {
-            Stream::Affine(affine) => affine,
-            Stream::Indexed { .. } => unreachable!("a stream that is checked has a stride"),
-        });
+        let [first, second] = self.streams.map(|stream| memory.streams[stream].affine());
         let strides = [first, second].map(|affine| affine.stride().expect("a stream that is checked has a stride"));
 
         // Both ends of the interval are exclusive.

@@ -79,5 +79,6 @@ fn screen_inst(body: &Body, inst: Value) -> Verdict<()> {
 fn is_lanewise(intrinsic: Intrinsic) -> bool {
     (Ctpop..=USubSat).contains(&intrinsic)
         || (Fabs..=RoundEven).contains(&intrinsic)
-        || matches!(intrinsic, Fshl | Fshr | CopySign | MinNum | MaxNum | Fma | FMulAdd)
+        || (CopySign..=MaximumNum).contains(&intrinsic)
+        || matches!(intrinsic, Fshl | Fshr | Fma | FMulAdd | FpToSiSat | FpToUiSat)
 }

@@ -68,11 +68,7 @@ impl Planner<'_> {
 
     fn edge_mask(&mut self, from: Block, to: Block, dominator: Block) -> Verdict<Mask> {
         Ok(match (self.block_mask(from, dominator)?, self.edge_condition(from, to)?) {
-            (Some(reaches), Some(takes)) => {
-                // An `and` would let through the poison of the lanes that never make the test.
-                let never = self.plan.int(Type::I1, 0, self.at);
-                Some(self.select(reaches, takes, never))
-            }
+            (Some(reaches), Some(takes)) => Some(self.and(reaches, takes)),
             (reaches, takes) => reaches.or(takes),
         })
     }
@@ -101,6 +97,12 @@ impl Planner<'_> {
         }
         let is_match = self.any_of(matches).expect("not all of its edges lead to one block");
         Ok(Some(if is_first { self.not(is_match) } else { is_match }))
+    }
+
+    /// It is a select, which stops the poison of the lanes that never make the second test.
+    pub fn and(&mut self, first: NodeId, second: NodeId) -> NodeId {
+        let never = self.plan.int(Type::I1, 0, self.at);
+        self.select(first, second, never)
     }
 
     fn any_of(&mut self, masks: Vec<NodeId>) -> Option<NodeId> {

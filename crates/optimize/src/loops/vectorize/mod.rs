@@ -8,7 +8,7 @@
 //! | `assumptions` | What the addresses are taken to do, if that must be checked at run time |
 //! | `dependences` | Which accesses may be reordered, by how far, and after which checks |
 //! | `plan` | The body of the vector loop as straight-line code, for any number of lanes |
-//! | `planner`, `masks`, `reductions` | Make the plan: of instructions, of branches, and of what an iteration passes on |
+//! | `planner`, `masks`, `reductions` | Make the plan of its instructions, its branches and its reductions |
 //! | `narrowing` | Gives the plan's integers the narrowest lanes that will do |
 //! | `costs` | Chooses the number of lanes |
 //! | `widening` | Makes a vector loop of the plan |

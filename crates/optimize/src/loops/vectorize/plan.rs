@@ -25,7 +25,7 @@ pub(super) enum Kind {
     Induction(usize),
     /// An instruction that works on each lane of its operands. An intrinsic has only the arguments that are vectors.
     Lanewise(Op),
-    /// What its operand was one iteration before, for the header's parameter at this position.
+    /// What its operand was one iteration before, for the carried value at this position.
     Previous(usize),
     /// The loads of a group. Its operand, if any, is the mask or the index.
     Load(usize),
@@ -49,7 +49,7 @@ pub(super) struct Node {
     pub is_conditional: bool,
 }
 
-/// What becomes of a parameter of the loop's header.
+/// What becomes of a value that one iteration passes to the next.
 #[derive(Clone)]
 pub(super) enum Carried {
     Induction(Affine),
@@ -64,7 +64,7 @@ pub(super) struct Plan {
     /// In the order in which they run.
     pub nodes: PrimaryMap<NodeId, Node>,
     pub inductions: Vec<Affine>,
-    /// For each of the header's parameters.
+    /// For each of the header's parameters, and then for each promoted location.
     pub carried: Vec<Carried>,
 }
 

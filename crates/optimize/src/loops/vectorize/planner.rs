@@ -2,10 +2,10 @@
 //! value that those need. So the arithmetic of addresses and of exit tests gets none.
 
 use dagr_dag::VectorCosts;
-use dagr_ir::{Block, Body, Cast, Flags, IntPredicate::*, Intrinsic, Op, Type, Value};
+use dagr_ir::{Block, Body, Cast, Flags, FloatPredicate, IntPredicate::*, Intrinsic, Op, Type, Value};
 use dagr_prepare::{Affine, ScalarEvolution};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::Verdict;
 use super::accesses::{Memory, Shape, Stream};
@@ -14,7 +14,7 @@ use super::masks::Mask;
 use super::plan::{Carried, Kind, NodeId, Plan};
 use super::reductions::Chains;
 use crate::analysis::effects::is_speculatable;
-use crate::analysis::range::swapped;
+use crate::analysis::extrema::integer_extremum;
 
 pub(super) const UNKNOWN_RECURRENCE: &str = "an iteration needs a value that the one before it computes";
 
@@ -23,7 +23,9 @@ pub(super) struct Planner<'a> {
     pub scev: &'a ScalarEvolution<'a>,
     memory: &'a Memory,
     pub chains: Chains,
-    /// What each of the header's parameters is in the next iteration, if the assumptions hold.
+    /// The values that are carried: the header's parameters, and then an access of each promoted location.
+    pub params: Vec<Value>,
+    /// What each of them is in the next iteration, if the assumptions hold.
     pub nexts: Vec<Value>,
     pub plan: Plan,
     /// The location that new nodes get.
@@ -32,29 +34,36 @@ pub(super) struct Planner<'a> {
     nodes: FxHashMap<Value, Option<NodeId>>,
     /// The mask of a block, among the iterations that reach one of its dominators.
     pub masks: FxHashMap<(Block, Block), Mask>,
-    /// For each group that has been loaded.
-    loads: Vec<Option<NodeId>>,
+    /// The members of each group that has been loaded.
+    loads: Vec<SmallVec<[NodeId; 4]>>,
     /// The position of the first store that has no node yet. No load may be made before it that comes after it.
     next_store: usize,
 }
 
 pub(super) fn plan(scev: &ScalarEvolution, memory: &Memory) -> Verdict<Plan> {
     let body = scev.body;
-    let params = body.params_of(scev.this.header());
+    let mut params = body.params_of(scev.this.header()).to_vec();
+    let mut nexts = body.args_of(scev.back_edge).to_vec();
+    for promoted in &memory.promoted {
+        params.push(promoted.load.unwrap_or(promoted.store));
+        nexts.push(body.operands_of(promoted.store)[0]);
+    }
+    for next in &mut nexts {
+        *next = assumed_arm(&memory.assumptions, body, *next);
+    }
     let inductions: Vec<_> = params.iter().map(|&param| scev.affine(param)).collect();
-    let nexts: Vec<_> =
-        body.args_of(scev.back_edge).iter().map(|&it| assumed_arm(&memory.assumptions, body, it)).collect();
     let mut planner = Planner {
         body,
         scev,
         memory,
-        chains: Chains::of(scev, &inductions, &nexts)?,
+        chains: Chains::of(scev, &params, &inductions, &nexts)?,
+        params,
         nexts,
         plan: Plan::default(),
         at: body[body.terminator(scev.latch)].at,
         nodes: FxHashMap::default(),
         masks: FxHashMap::default(),
-        loads: vec![None; memory.groups.len()],
+        loads: vec![SmallVec::new(); memory.groups.len()],
         next_store: 0,
     };
     planner.add_stores()?;
@@ -87,7 +96,7 @@ impl Planner<'_> {
         let memory = self.memory;
         for (position, access) in memory.accesses.iter().enumerate() {
             let group = &memory.groups[access.group];
-            if !access.is_store || group.position() != position {
+            if !access.is_store || group.position() != position || group.shape == Shape::Promoted {
                 continue;
             }
             self.next_store = position;
@@ -107,8 +116,10 @@ impl Planner<'_> {
                 operands.extend(stored);
             }
             operands.extend(self.mask_or_index(access.group)?);
-            for load in memory.accesses[..position].iter().filter(|earlier| !earlier.is_store) {
-                self.load(load.group)?;
+            for earlier in &memory.accesses[..position] {
+                if !earlier.is_store && memory.groups[earlier.group].shape != Shape::Promoted {
+                    self.load(earlier.group)?;
+                }
             }
             self.plan.add(Kind::Store(access.group), group.ty, &operands, self.body[access.inst].at);
         }
@@ -125,9 +136,10 @@ impl Planner<'_> {
         }
     }
 
-    fn load(&mut self, index: usize) -> Verdict<NodeId> {
-        if let Some(load) = self.loads[index] {
-            return Ok(load);
+    /// The members of a group of loads. They follow it at once, since a target may separate them as it loads.
+    fn load(&mut self, index: usize) -> Verdict<&[NodeId]> {
+        if !self.loads[index].is_empty() {
+            return Ok(&self.loads[index]);
         }
         let group = &self.memory.groups[index];
         if group.position() > self.next_store {
@@ -137,8 +149,11 @@ impl Planner<'_> {
         let at = self.body[self.memory.accesses[group.position()].inst].at;
         let load = self.plan.add(Kind::Load(index), group.ty, operand.as_slice(), at);
         self.plan.nodes[load].is_invariant = group.shape == Shape::Invariant;
-        self.loads[index] = Some(load);
-        Ok(load)
+        self.loads[index] = match group.factor() {
+            1 => smallvec![load],
+            factor => (0..factor).map(|member| self.plan.add(Kind::Member(member), group.ty, &[load], at)).collect(),
+        };
+        Ok(&self.loads[index])
     }
 
     pub fn node(&mut self, value: Value) -> Verdict<NodeId> {
@@ -169,45 +184,36 @@ impl Planner<'_> {
         let body = self.body;
         let inst = &body[value];
         let block = self.scev.definitions.block(value);
-        let is_carried = inst.op == Op::Param && block == self.scev.this.header();
+        let position = self.params.iter().position(|&param| param == value);
         // A narrow copy of a counter is cheaper to count than to truncate.
-        if (is_carried || inst.op == Op::Cast(Cast::Trunc))
-            && let Some(affine) = self.scev.affine(value)
+        if (position.is_some() || inst.op == Op::Cast(Cast::Trunc) || inst.ty.is_pointer())
             && inst.ty != Type::I1
+            && let Some(affine) = self.scev.affine(value)
         {
-            if inst.ty.is_pointer() {
-                return Err("it uses an address as a value");
-            }
+            let ty = if inst.ty.is_pointer() { Type::I64 } else { inst.ty };
             self.plan.inductions.push(affine);
-            return Ok(self.plan.add(Kind::Induction(self.plan.inductions.len() - 1), inst.ty, &[], inst.at));
+            let counter = self.plan.add(Kind::Induction(self.plan.inductions.len() - 1), ty, &[], inst.at);
+            return Ok(if ty == inst.ty { counter } else { self.add(Op::Cast(Cast::IntToPtr), inst.ty, &[counter]) });
         }
         match inst.op {
-            Op::Param if is_carried => self.previous(value),
+            _ if let Some(position) = position => self.previous(position),
             Op::Param => self.blend(value, &mut |planner, arg| planner.node(arg)),
-            Op::Address(_) => Err("it uses an address as a value"),
+            Op::Address(_) => Err("it computes an address that follows no pattern"),
             Op::Load(_) => {
                 let access = self.memory.accesses.iter().find(|access| access.inst == value).expect("all are listed");
-                let load = self.load(access.group)?;
-                let is_interleaved = self.memory.groups[access.group].factor() > 1;
-                Ok(if is_interleaved {
-                    self.plan.add(Kind::Member(access.member), inst.ty, &[load], inst.at)
-                } else {
-                    load
-                })
+                Ok(self.load(access.group)?[access.member as usize])
             }
             _ => self.instruction(value, !self.scev.runs_in_every_iteration(block)),
         }
     }
 
-    /// The node of a header's parameter that is no induction variable.
-    fn previous(&mut self, param: Value) -> Verdict<NodeId> {
-        let params = self.body.params_of(self.scev.this.header());
-        let position = params.iter().position(|&it| it == param).expect("it is the header's");
+    /// The node of a carried value that is no induction variable.
+    fn previous(&mut self, position: usize) -> Verdict<NodeId> {
         if self.chains.is_cyclic(position) {
             return Err(UNKNOWN_RECURRENCE);
         }
         let next = self.node(self.nexts[position])?;
-        Ok(self.plan.add(Kind::Previous(position), self.body[param].ty, &[next], self.at))
+        Ok(self.plan.add(Kind::Previous(position), self.plan[next].ty, &[next], self.at))
     }
 
     fn instruction(&mut self, value: Value, is_conditional: bool) -> Verdict<NodeId> {
@@ -230,11 +236,27 @@ impl Planner<'_> {
         if let (Op::Select, &[condition, if_true, if_false]) = (op, &operands[..]) {
             return Ok(self.select(condition, if_true, if_false));
         }
+        if let (Op::Intrinsic(extremum @ (Intrinsic::MinNum | Intrinsic::MaxNum)), &[first, second]) =
+            (op, &operands[..])
+            && !inst.flags.contains(Flags::NSZ)
+        {
+            return Ok(self.first_unless_beaten(extremum, first, second));
+        }
         let node = self.add(op, inst.ty, &operands);
         self.plan.nodes[node].is_conditional = is_conditional;
         // The flags of integers would not survive narrowing.
         self.plan.nodes[node].flags = inst.flags & Flags::FAST;
         Ok(node)
+    }
+
+    /// `minnum` and `maxnum` may give either of two zeros. The scalar code gives the first, and an instruction for
+    /// vectors may not.
+    fn first_unless_beaten(&mut self, extremum: Intrinsic, first: NodeId, second: NodeId) -> NodeId {
+        let ordered = if extremum == Intrinsic::MinNum { [second, first] } else { [first, second] };
+        let is_beaten = self.add(Op::FCmp(FloatPredicate::Olt), Type::I1, &ordered);
+        let winner = self.select(is_beaten, second, first);
+        let is_nan = self.add(Op::FCmp(FloatPredicate::Uno), Type::I1, &[first, first]);
+        self.select(is_nan, second, winner)
     }
 
     pub fn add(&mut self, op: Op, ty: Type, operands: &[NodeId]) -> NodeId {
@@ -249,6 +271,12 @@ impl Planner<'_> {
             condition
         } else if let Some(opposite) = self.negated(condition) {
             self.select(opposite, if_false, if_true)
+        } else if let Some((Op::Select, &[inner, chosen, other])) = self.plan.lanewise(if_true)
+            && other == if_false
+            && ty != Type::I1
+        {
+            let both = self.and(condition, inner);
+            self.select(both, chosen, other)
         } else if let Some(extremum) = self.clamp(condition, if_true, if_false) {
             self.add(Op::Intrinsic(extremum), ty, &[if_false, if_true])
         } else {
@@ -271,26 +299,5 @@ impl Planner<'_> {
             (Sgt | Sge, Intrinsic::SMax) if bound >= plan.as_int(other)? => Some(Intrinsic::SMin),
             _ => None,
         }
-    }
-}
-
-/// The intrinsic that a select is, if it chooses the lesser or the greater of the integers that it compares.
-pub(super) fn integer_extremum(body: &Body, select: Value) -> Option<Intrinsic> {
-    let &[condition, if_true, if_false] = body.operands_of(select) else { return None };
-    let (Op::ICmp(mut predicate), &[left, right]) = (body[condition].op, body.operands_of(condition)) else {
-        return None;
-    };
-    if (right, left) == (if_true, if_false) {
-        predicate = swapped(predicate);
-    } else if (left, right) != (if_true, if_false) {
-        return None;
-    }
-    match predicate {
-        _ if !body[select].ty.is_int() => None,
-        Slt | Sle => Some(Intrinsic::SMin),
-        Sgt | Sge => Some(Intrinsic::SMax),
-        Ult | Ule => Some(Intrinsic::UMin),
-        Ugt | Uge => Some(Intrinsic::UMax),
-        Eq | Ne => None,
     }
 }

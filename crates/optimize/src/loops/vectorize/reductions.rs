@@ -1,16 +1,17 @@
 //! Reductions: values that each iteration combines with something, by an operation whose order does not matter.
 //!
-//! The values that depend on such a parameter of the header are its *chain*. Each of them must be the parameter
+//! The values that depend on such a carried value are its *chain*. Each of them must be the carried value
 //! combined with a *contribution* that does not depend on it. The vector loop combines the contributions lane by lane,
 //! and the lanes are combined after it.
 
-use dagr_ir::{Binary, Body, Flags, FloatPredicate, Intrinsic, Op, Type, Value};
+use dagr_ir::{Binary, Cast, Flags, IntPredicate, Intrinsic, Op, Type, Value};
 use dagr_prepare::{Affine, ScalarEvolution};
 use rustc_hash::FxHashMap;
 
 use super::Verdict;
 use super::plan::{Carried, Kind, NodeId};
-use super::planner::{Planner, UNKNOWN_RECURRENCE, integer_extremum};
+use super::planner::{Planner, UNKNOWN_RECURRENCE};
+use crate::analysis::extrema::{float_extremum, integer_extremum};
 
 const NEEDS_FLAGS: &str = "a reduction of floats lacks the fast-math flags that allow another order";
 
@@ -30,6 +31,8 @@ pub(super) struct Reduction {
     pub flags: Flags,
     /// Its contribution is a product that may be fused with the addition.
     pub is_fused: bool,
+    /// For a truth value that is carried as a number, the `trunc` or the `icmp` that reads it.
+    pub as_truth: Option<Op>,
     pub at: u32,
 }
 
@@ -84,18 +87,22 @@ impl Operator {
     }
 }
 
-/// Which of the header's parameters each value depends on within an iteration, not counting induction variables.
+/// Which of the carried values each value depends on within an iteration, not counting induction variables.
 pub(super) struct Chains {
     /// Each is a set of positions.
     sets: FxHashMap<Value, u32>,
-    /// The parameters whose next values depend on themselves.
+    /// Those whose next values depend on themselves.
     cyclic: u32,
 }
 
 impl Chains {
-    pub fn of(scev: &ScalarEvolution, inductions: &[Option<Affine>], nexts: &[Value]) -> Verdict<Self> {
+    pub fn of(
+        scev: &ScalarEvolution,
+        params: &[Value],
+        inductions: &[Option<Affine>],
+        nexts: &[Value],
+    ) -> Verdict<Self> {
         let body = scev.body;
-        let params = body.params_of(scev.this.header());
         if params.len() > u32::BITS as usize {
             return Err("an iteration passes too many values to the next");
         }
@@ -156,6 +163,8 @@ enum Link {
 enum Term {
     Plain(Value),
     Negated(Value),
+    /// It may be poison where the earlier value has decided the result.
+    Frozen(Value),
     Product(Value, Value),
 }
 
@@ -169,12 +178,12 @@ struct Chain {
 }
 
 impl Planner<'_> {
-    /// The reduction that the header's parameter at this position is.
+    /// The reduction that the carried value at this position is.
     pub fn reduction(&mut self, position: usize) -> Verdict<Carried> {
         let body = self.body;
-        let param = body.params_of(self.scev.this.header())[position];
-        let next = self.nexts[position];
-        let operator = self.operator_of(position, next)?;
+        let truths = self.as_truths(position);
+        let (param, next) = truths.unwrap_or((self.params[position], self.nexts[position]));
+        let operator = self.operator_of(position, param, next)?;
         let mut chain = Chain { position, param, operator, flags: Flags::FAST, contributions: FxHashMap::default() };
         let contribution = self.contribution(&mut chain, next)?;
         let is_fused = matches!(
@@ -183,12 +192,26 @@ impl Planner<'_> {
         );
         // The identity of a minimum is infinite.
         let flags = if body[param].ty.is_float() { chain.flags - Flags::NINF } else { Flags::empty() };
-        Ok(Carried::Reduction(Reduction { operator, flags, is_fused, at: body[next].at }, contribution))
+        let as_truth = truths.map(|_| body[param].op);
+        Ok(Carried::Reduction(Reduction { operator, flags, is_fused, as_truth, at: body[next].at }, contribution))
+    }
+
+    /// A `bool` is carried in a byte. This gives its current and its next value as an `i1`.
+    fn as_truths(&self, position: usize) -> Option<(Value, Value)> {
+        let body = self.body;
+        let param = self.params[position];
+        let next = self.nexts[position];
+        let (Op::Cast(Cast::ZExt), &[next]) = (body[next].op, body.operands_of(next)) else { return None };
+        let reads_param = |&inst: &Value| match (body[inst].op, body.operands_of(inst)) {
+            (Op::Cast(Cast::Trunc), &[byte]) => byte == param && body[inst].ty == Type::I1,
+            (Op::ICmp(IntPredicate::Ne), &[byte, zero]) => byte == param && body.as_int(zero) == Some(0),
+            _ => false,
+        };
+        if body[next].ty == Type::I1 { Some((self.scev.this.insts(body).find(reads_param)?, next)) } else { None }
     }
 
     /// The operator of the last operation in a chain. The others are held to it.
-    fn operator_of(&self, position: usize, last: Value) -> Verdict<Operator> {
-        let param = self.body.params_of(self.scev.this.header())[position];
+    fn operator_of(&self, position: usize, param: Value, last: Value) -> Verdict<Operator> {
         let mut value = last;
         while value != param {
             if let Link::Combines { operator, .. } = self.link(position, value)? {
@@ -222,6 +245,7 @@ impl Planner<'_> {
         let body = self.body;
         let mut flags = body[value].flags;
         let is_in_chain = |value: Value| self.chains.contains(position, value);
+        let is_truth = |value: Value, truth: i64| body[value].ty == Type::I1 && body.as_int(value) == Some(truth);
         let either_way = |operator: Operator, left: Value, right: Value| {
             let (earlier, term) = if is_in_chain(left) { (left, right) } else { (right, left) };
             (operator, earlier, Term::Plain(term))
@@ -238,12 +262,18 @@ impl Planner<'_> {
             (Op::Intrinsic(extremum @ (SMin | SMax | UMin | UMax | MinNum | MaxNum)), &[left, right, _]) => {
                 either_way(Operator::Extremum(extremum), left, right)
             }
+            (Op::Select, &[earlier, term, never]) if is_in_chain(earlier) && is_truth(never, 0) => {
+                (Operator::Binary(And), earlier, Term::Frozen(term))
+            }
+            (Op::Select, &[earlier, always, term]) if is_in_chain(earlier) && is_truth(always, -1) => {
+                (Operator::Binary(Or), earlier, Term::Frozen(term))
+            }
             (Op::Select, &[condition, left, right]) if is_in_chain(condition) => {
                 flags |= body[condition].flags;
                 let extremum = integer_extremum(body, value).or_else(|| float_extremum(body, value));
                 either_way(Operator::Extremum(extremum.ok_or(UNKNOWN_RECURRENCE)?), left, right)
             }
-            (Op::Select | Op::Param, _) => return Ok(Link::Chooses),
+            (Op::Select | Op::Param, _) if value != self.params[position] => return Ok(Link::Chooses),
             _ => return Err(UNKNOWN_RECURRENCE),
         };
         if !is_in_chain(earlier) {
@@ -295,11 +325,14 @@ impl Planner<'_> {
         let inst = &self.body[value];
         let ty = inst.ty;
         let so_far = if earlier == chain.param { None } else { Some(self.contribution(chain, earlier)?) };
-        let (Term::Plain(first) | Term::Negated(first) | Term::Product(first, _)) = term;
-        let first = self.node(first)?;
+        let (Term::Plain(first) | Term::Negated(first) | Term::Frozen(first) | Term::Product(first, _)) = term;
+        let mut first = self.node(first)?;
+        if let Term::Frozen(_) = term {
+            first = self.add(Op::Freeze, ty, &[first]);
+        }
         let (op, operands) = match (term, so_far) {
-            (Term::Plain(_), None) => return Ok(first),
-            (Term::Plain(_), Some(so_far)) => (chain.operator.op(), vec![so_far, first]),
+            (Term::Plain(_) | Term::Frozen(_), None) => return Ok(first),
+            (Term::Plain(_) | Term::Frozen(_), Some(so_far)) => (chain.operator.op(), vec![so_far, first]),
             (Term::Negated(_), None) if ty.is_float() => (Op::FNeg, vec![first]),
             (Term::Negated(_), None) => (inst.op, vec![self.plan.int(ty, 0, inst.at), first]),
             (Term::Negated(_), Some(so_far)) => (inst.op, vec![so_far, first]),
@@ -309,21 +342,4 @@ impl Planner<'_> {
         self.at = inst.at;
         Ok(self.add(op, ty, &operands))
     }
-}
-
-/// The intrinsic that a select is like if there are no NaNs, where it chooses one of the floats that it compares.
-fn float_extremum(body: &Body, select: Value) -> Option<Intrinsic> {
-    use FloatPredicate::*;
-    let &[condition, if_true, if_false] = body.operands_of(select) else { return None };
-    let (Op::FCmp(predicate), &[left, right]) = (body[condition].op, body.operands_of(condition)) else { return None };
-    let is_less = match predicate {
-        Olt | Ole | Ult | Ule => true,
-        Ogt | Oge | Ugt | Uge => false,
-        _ => return None,
-    };
-    let keeps_left = (left, right) == (if_true, if_false);
-    if !keeps_left && (right, left) != (if_true, if_false) {
-        return None;
-    }
-    Some(if is_less == keeps_left { Intrinsic::MinNum } else { Intrinsic::MaxNum })
 }

@@ -13,7 +13,7 @@
 //! least the last iteration, and so takes the right exit with the right values.
 
 use cranelift_entity::EntityRef;
-use dagr_ir::{Binary, Block, Body, Edge, Hints, IntPredicate, LoopHints, Op, Record, Type, Value};
+use dagr_ir::{Access, Binary, Block, Body, Edge, Hints, IntPredicate, LoopHints, Op, Record, Type, Value};
 use dagr_prepare::{Affine, BackedgeCount, ScalarEvolution};
 use rustc_hash::FxHashMap;
 
@@ -191,6 +191,7 @@ fn build(cx: Context, body: &mut Body, source: &Vectorizable) -> Built {
     let vector_entry = builder.block();
     builder.check(checks, end, (scalar_preheader, &starts), vector_entry);
 
+    let starts = [starts, builder.load_promoted(vector_entry)].concat();
     let (middle, results) = match choice.epilogue_lanes {
         None => builder.vector_loop(vector_entry, choice.lanes, [zero, end], &starts),
         Some(lanes) => {
@@ -285,6 +286,24 @@ impl Builder<'_> {
         self.jump(block, on_success, &[]);
     }
 
+    /// The values of the promoted locations before the vector loop.
+    fn load_promoted(&mut self, block: Block) -> Vec<Value> {
+        let memory = &self.source.memory;
+        let mut code = Sequence::new(self.body, block, self.cx.layout());
+        let mut values = Vec::new();
+        for promoted in &memory.promoted {
+            let group = &memory.groups[promoted.group];
+            values.push(if promoted.load.is_some() {
+                let address = memory.emit_first_address(&mut code, group);
+                code.add(Op::Load(Access::aligned(group.align)), group.ty, &[address])
+            } else {
+                code.body.undefined(group.ty)
+            });
+        }
+        code.flush(block);
+        values
+    }
+
     /// Returns the block after the loop, and what [`widen`] does.
     fn vector_loop(
         &mut self,
@@ -308,13 +327,18 @@ impl Builder<'_> {
         [available, done]: [Value; 2],
         scalar_preheader: Block,
     ) -> Option<Block> {
-        let Vectorizable { skeleton, plan, .. } = self.source;
+        let Vectorizable { skeleton, memory, plan, .. } = self.source;
         let mut code = Sequence::new(self.body, middle, self.cx.layout());
         for (result, carried) in results.iter_mut().zip(&plan.carried) {
             if let Carried::Induction(affine) = carried {
                 let ty = code.body[*result].ty;
                 *result = affine.emit_at(&mut code, ty, done);
             }
+        }
+        for (value, promoted) in results.drain(results.len() - memory.promoted.len()..).zip(&memory.promoted) {
+            let group = &memory.groups[promoted.group];
+            let address = memory.emit_first_address(&mut code, group);
+            code.add(Op::Store(Access::aligned(group.align)), Type::VOID, &[value, address]);
         }
         let last = code.with_constant(Binary::Add, done, -1);
         let live_outs = skeleton.exit.iter().flat_map(|exit| &exit.live_outs);

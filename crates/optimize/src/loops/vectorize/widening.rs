@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use dagr_ir::{Access, Binary, Block, Body, Flags, FloatPredicate, IntPredicate, Intrinsic, Op, Type, Value};
+use dagr_ir::{Access, Binary, Block, Body, Cast, Flags, FloatPredicate, IntPredicate, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Vectorizable;
@@ -48,12 +48,12 @@ struct Widener<'a> {
     /// For each stream, its first address, and its stride if that is a variable.
     streams: Vec<(Value, Option<Value>)>,
     inductions: Vec<Phi>,
-    /// For each of the scalar header's parameters that is no induction variable.
+    /// For each carried value that is no induction variable.
     carried: Vec<Option<Phi>>,
 }
 
-/// Takes the values that the scalar header's parameters would have in the first iteration, and gives those after the
-/// last. Those of induction variables are passed through as they are.
+/// Takes the carried values as they are before the first iteration, and gives them as they are after the last.
+/// Induction variables are passed through as they are.
 pub(super) fn widen(
     cx: Context,
     body: &mut Body,
@@ -153,7 +153,7 @@ impl Widener<'_> {
             Kind::Constant(op) => self.code.body.constant(op, node.ty, node.at),
             Kind::Load(group) => {
                 let group = &self.source.memory.groups[group];
-                let address = self.code.offset_address(self.streams[group.stream].0, group.offset);
+                let address = self.source.memory.emit_first_address(&mut self.code, group);
                 self.load(group, group.ty, address)
             }
             Kind::Lanewise(op) => {
@@ -279,6 +279,13 @@ impl Widener<'_> {
 
     /// Combines the value that a reduction had before the loop with the lanes of its accumulator.
     fn reduce(&mut self, reduction: Reduction, start: Value, accumulator: Value) -> Value {
+        if let Some(op) = reduction.as_truth {
+            let ty = self.code.body[start].ty;
+            let operands = [start, self.code.int(ty, 0)];
+            let start = self.code.add(op, Type::I1, if let Op::ICmp(_) = op { &operands } else { &operands[..1] });
+            let truth = self.reduce(Reduction { as_truth: None, ..reduction }, start, accumulator);
+            return self.code.add(Op::Cast(Cast::ZExt), ty, &[truth]);
+        }
         let ty = self.code.body[accumulator].ty.scalar();
         let horizontal = Op::Intrinsic(reduction.operator.horizontal());
         if let Operator::Binary(Binary::FAdd | Binary::FMul) = reduction.operator {
