@@ -7,7 +7,7 @@
 use cranelift_entity::EntityRef;
 use dagr_containers::refill;
 
-use crate::{Block, Framing, Function, Inst, Isa, NONE, Opcode, Operand, PReg, RegSet, Traits};
+use crate::{Block, ClassInfo, Framing, Function, Inst, Isa, NONE, Opcode, Operand, PReg, RegSet, Role, Traits};
 
 const REGISTERS: usize = RegSet::CAPACITY as usize;
 
@@ -116,7 +116,7 @@ impl RedundantMoveEliminator {
         }
     }
 
-    fn visit_tree(&mut self, function: &Function, isa: &Isa, root: Block) {
+    fn visit_tree(&mut self, function: &mut Function, isa: &Isa, root: Block) {
         self.stack.push(Visit { block: root, undo_length: 0, known: RegSet::EMPTY });
         while let Some(Visit { block, undo_length, known }) = self.stack.pop() {
             for (location, content) in self.undo.drain(undo_length..).rev() {
@@ -136,7 +136,10 @@ impl RedundantMoveEliminator {
     }
 
     #[inline]
-    fn visit_inst(&mut self, function: &Function, isa: &Isa, index: usize) {
+    fn visit_inst(&mut self, function: &mut Function, isa: &Isa, index: usize) {
+        if function.insts[index].opcode == Opcode::RELOAD {
+            self.replace_reload(function, isa, index);
+        }
         let inst = function.insts[index];
         let operands = function.operands_of(inst);
         if inst.opcode.is_move()
@@ -152,9 +155,30 @@ impl RedundantMoveEliminator {
         }
     }
 
+    /// Makes a copy of a reload, if a register still has just what the slot has.
+    fn replace_reload(&self, function: &mut Function, isa: &Isa, index: usize) {
+        let inst = &mut function.insts[index];
+        let [to, from, Operand::Imm(bytes)] = &mut function.operands[inst.operands.range()] else { return };
+        let stored = self.content(Location::of(*from));
+        let Some(bank) = to.as_physical().and_then(|register| bank_of(isa, register)) else { return };
+        if stored == UNKNOWN || i64::from(stored.bytes) != *bytes {
+            return;
+        }
+        let has_value = |register: &PReg| {
+            let held = self.contents[usize::from(register.0)];
+            held.inst == stored.inst && held.bytes >= stored.bytes
+        };
+        if self.content(Location::of(*to)) != stored
+            && let Some(register) = (self.known & bank.members).iter().find(has_value)
+        {
+            inst.opcode = Opcode::COPY;
+            *from = Operand::physical(register, Role::Use);
+        }
+    }
+
     fn visit_move(&mut self, isa: &Isa, index: usize, to: Location, from: Location, bytes: u8) {
         if self.content(from) == UNKNOWN {
-            let bytes = from.register().and_then(|register| register_bytes(isa, register)).unwrap_or(bytes);
+            let bytes = from.register().and_then(|register| bank_of(isa, register)).map_or(bytes, |bank| bank.bytes);
             self.set_content(from, Content { inst: index as u32, bytes });
         }
         let source = self.content(from);
@@ -256,7 +280,7 @@ impl RedundantMoveEliminator {
 }
 
 /// `None` for a register that is in no class.
-fn register_bytes(isa: &Isa, register: PReg) -> Option<u8> {
+fn bank_of(isa: &Isa, register: PReg) -> Option<&ClassInfo> {
     let class = isa.classes.iter().find(|class| class.members.contains(register))?;
-    Some(isa.class(class.bank).bytes)
+    Some(isa.class(class.bank))
 }

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use smallvec::SmallVec;
 
 use super::bundles::{AssignedSegment, Bundle, Bundles};
-use super::interval::{Interval, Stage};
+use super::interval::Interval;
 use super::liveness::Liveness;
 use super::occupancy::Occupancy;
 use super::point::{MAX_IDLE, Point, Segment, inst_index, total_length};
@@ -14,6 +14,8 @@ use crate::{Function, Isa, PReg, RegSet, Span};
 
 /// An interval evicts fewer others than this.
 const MAX_VICTIMS: usize = 6;
+/// An interval of more segments than this does not move for the sake of a hint.
+const MAX_MOVED_SEGMENTS: usize = 16;
 /// An interval that has lost its register this often is better split than given another.
 const MAX_EVICTIONS: u8 = 2;
 
@@ -41,7 +43,7 @@ impl Assigner {
         while let Some((_, interval)) = self.queue.pop() {
             self.assign_or_split(function, isa, liveness, bundles, interval);
         }
-        self.assign_hinted_locals(bundles);
+        self.assign_hinted_locals(isa, bundles);
         while let Some((_, interval)) = self.queue.pop().or_else(|| self.locals.pop()) {
             self.assign_or_split(function, isa, liveness, bundles, interval);
         }
@@ -71,8 +73,6 @@ impl Assigner {
             let positions = bundles.use_positions.of(index);
             let is_rematerialized = bundle.is_rematerialized();
             let gain: f32 = positions.iter().map(|position| position.gain(is_rematerialized)).sum();
-            let definitions = positions.iter().filter(|position| position.is_def);
-            bundle.def_frequency += definitions.map(|position| position.frequency).sum::<f32>();
             if is_rematerialized && !positions.iter().any(|position| position.needs_register(true)) {
                 bundle.is_split = true;
                 continue;
@@ -91,20 +91,21 @@ impl Assigner {
             } else {
                 self.queue.push((length, interval));
             }
-            self.intervals.push(Interval::new(bundles, index as u32, span, gain, Stage::Whole));
+            self.intervals.push(Interval::new(bundles, index as u32, span, gain, 0));
         }
         self.locals.sort_unstable();
     }
 
     /// Runs before an interval with no hint can take the register that another asks for. Leaves the rest last first.
-    fn assign_hinted_locals(&mut self, bundles: &mut Bundles) {
+    fn assign_hinted_locals(&mut self, isa: &Isa, bundles: &mut Bundles) {
         let mut locals = std::mem::take(&mut self.locals);
         locals.retain(|&(_, index)| {
             let interval = self.intervals[index as usize];
             let bundle = &bundles.list[interval.bundle as usize];
             let segments = &bundles.segments[interval.segments.range()];
             let fits = |&hint: &PReg| bundle.allowed.contains(hint) && self.occupancy.is_free(hint, segments);
-            let Some(register) = bundle.hints.into_iter().flatten().find(fits) else { return true };
+            let free = bundle.hints.into_iter().flatten().find(fits);
+            let Some(register) = free.or_else(|| self.try_clear_hint(isa, bundles, interval)) else { return true };
             self.assign(bundles, index, register);
             false
         });
@@ -120,19 +121,29 @@ impl Assigner {
         bundles: &mut Bundles,
         index: u32,
     ) {
+        if !self.try_assign(isa, bundles, index) {
+            self.split(function, isa, liveness, bundles, index);
+        }
+    }
+
+    fn try_assign(&mut self, isa: &Isa, bundles: &mut Bundles, index: u32) -> bool {
         let interval = self.intervals[index as usize];
         let Bundle { class, is_sparse, .. } = bundles.list[interval.bundle as usize];
-        let order = isa.class(class).order;
-        let must_split = is_sparse && interval.stage == Stage::Whole;
-        if !must_split {
-            let free = self.find_free_register(bundles, order, interval);
-            if let Some(register) = free.or_else(|| self.try_evict(bundles, order, interval)) {
-                self.assign(bundles, index, register);
-                return;
-            }
+        if is_sparse && interval.is_whole() {
+            return false;
         }
+        let order = isa.class(class).order;
+        let free =
+            self.try_clear_hint(isa, bundles, interval).or_else(|| self.find_free_register(bundles, order, interval));
+        let Some(register) = free.or_else(|| self.try_evict(bundles, order, interval)) else { return false };
+        self.assign(bundles, index, register);
+        true
+    }
 
-        assert!(interval.stage != Stage::Minimal, "an instruction needs more registers than there are");
+    fn split(&mut self, function: &Function, isa: &Isa, liveness: &Liveness, bundles: &mut Bundles, index: u32) {
+        let interval = self.intervals[index as usize];
+        let order = isa.class(bundles.list[interval.bundle as usize].class).order;
+        assert!(!interval.is_minimal(), "an instruction needs more registers than there are");
         bundles.list[interval.bundle as usize].is_split = true;
         self.splitter.split(function, liveness, bundles, &self.occupancy, order, interval);
         while let Some(part) = self.splitter.parts.pop() {
@@ -171,9 +182,47 @@ impl Assigner {
         hinted.or_else(|| order.iter().copied().find(fits))
     }
 
+    /// Frees the register that a whole bundle asks for, if those who have it can do as well in others.
+    fn try_clear_hint(&mut self, isa: &Isa, bundles: &mut Bundles, interval: Interval) -> Option<PReg> {
+        let bundle = &bundles.list[interval.bundle as usize];
+        let hint = bundle.hints[0]?;
+        let segments = &bundles.segments[interval.segments.range()];
+        if !interval.is_whole() || !bundle.allowed.contains(hint) || self.occupancy.has_fixed_use(hint, segments) {
+            return None;
+        }
+        let mut moves = SmallVec::<[(u32, PReg); MAX_VICTIMS]>::new();
+        let can_all_move = self.occupancy.all_interfering(hint, segments, |index| {
+            if moves.iter().any(|&(moved, _)| moved == index) {
+                return true;
+            }
+            let holder = self.intervals[index as usize];
+            let Bundle { hints, allowed, class, .. } = bundles.list[holder.bundle as usize];
+            if hints.contains(&Some(hint)) || holder.segments.len() > MAX_MOVED_SEGMENTS {
+                return false;
+            }
+            let held = &bundles.segments[holder.segments.range()];
+            let choices = allowed & self.paid_for;
+            let mut order = isa.class(class).order.iter().copied();
+            let Some(other) = order.find(|&other| choices.contains(other) && self.occupancy.is_free(other, held))
+            else {
+                return false;
+            };
+            moves.push((index, other));
+            moves.len() < MAX_VICTIMS
+        });
+        if !can_all_move {
+            return None;
+        }
+        for (index, other) in moves {
+            self.occupancy.release(hint, &bundles.segments[self.intervals[index as usize].segments.range()]);
+            self.assign(bundles, index, other);
+        }
+        Some(hint)
+    }
+
     /// Frees the register whose intervals weigh least, if they weigh less than this one.
     fn try_evict(&mut self, bundles: &Bundles, order: &[PReg], interval: Interval) -> Option<PReg> {
-        if interval.evictions >= MAX_EVICTIONS && interval.stage != Stage::Minimal {
+        if interval.evictions >= MAX_EVICTIONS && !interval.is_minimal() {
             return None;
         }
         let allowed = bundles.list[interval.bundle as usize].allowed;
@@ -216,7 +265,7 @@ impl Assigner {
         for interval in &self.intervals {
             let Some(register) = interval.register else { continue };
             written.insert(register);
-            if interval.stage != Stage::Whole {
+            if !interval.is_whole() {
                 for &segment in &segments[interval.segments.range()] {
                     assigned_segments.push(AssignedSegment { bundle: interval.bundle, segment, register });
                 }

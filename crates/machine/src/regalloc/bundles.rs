@@ -5,8 +5,8 @@ use dagr_containers::{Groups, refill};
 
 use super::coalesce::Coalescer;
 use super::liveness::{Liveness, segments_of};
-use super::point::{Point, Segment};
-use super::use_position::UsePosition;
+use super::point::{Point, Segment, any_contains};
+use super::use_position::{Need, UsePosition};
 use crate::{Class, Function, Isa, NONE, PReg, RegSet, Slot, Span, VReg};
 
 #[derive(Clone, Copy)]
@@ -29,21 +29,14 @@ pub(super) struct Bundle {
     /// If it is split, in [`Bundles::assigned_segments`].
     pub assigned_segments: Span,
     pub slot: Option<Slot>,
-    /// How often it would be spilled, if that were done at each definition.
-    pub def_frequency: f32,
-    /// How often it would be spilled, if that were done each time it left a register.
-    pub exit_frequency: f32,
+    /// If it is split, in [`Bundles::stale_segments`].
+    pub stale_segments: Span,
 }
 
 impl Bundle {
     #[inline]
     pub fn is_rematerialized(&self) -> bool {
         self.remat != NONE
-    }
-
-    #[inline]
-    pub fn spills_at_defs(&self) -> bool {
-        self.def_frequency <= self.exit_frequency
     }
 
     /// Keeps the first two that it is given.
@@ -73,6 +66,10 @@ pub(super) struct Bundles {
     pub use_positions: Groups<UsePosition>,
     /// Sorted by bundle and by point.
     pub assigned_segments: Vec<AssignedSegment>,
+    /// Where a split bundle has a value that is only stored when it leaves its register. Sorted in the same way.
+    pub stale_segments: Vec<Segment>,
+    /// Both ends of each move that remains on an edge, with their bundles.
+    edge_positions: Vec<(usize, UsePosition)>,
     coalescer: Coalescer,
 }
 
@@ -84,12 +81,16 @@ impl Bundles {
             self.coalescer.run(liveness, isa);
         }
         self.make_bundles(function, isa, liveness, reserved);
-        self.note_remaining_moves(liveness);
+        self.note_remaining_moves(function, liveness);
 
         let of_value = &self.of_value;
         let positions = liveness.use_positions.iter().rev();
         let positions = positions.map(|&(value, position)| (of_value[value.index()] as usize, position));
-        self.use_positions.fill(self.list.len(), positions);
+        self.use_positions.fill(self.list.len(), positions.chain(self.edge_positions.iter().copied()));
+        self.edge_positions.sort_unstable_by_key(|&(bundle, _)| bundle);
+        for own in self.edge_positions.chunk_by(|a, b| a.0 == b.0) {
+            self.use_positions.of_mut(own[0].0).sort_by_key(|position| position.at.start);
+        }
     }
 
     /// Makes a bundle of each set of coalesced values.
@@ -132,29 +133,55 @@ impl Bundles {
                 is_sparse: false,
                 assigned_segments: Span::default(),
                 slot: None,
-                def_frequency: 0.0,
-                exit_frequency: 0.0,
+                stale_segments: Span::default(),
             });
         }
     }
 
-    /// A move that was not coalesced defines its target, and goes away if both ends get the same register.
-    fn note_remaining_moves(&mut self, liveness: &Liveness) {
+    /// A move that was not coalesced wants a register at each end, and goes away if both get the same.
+    fn note_remaining_moves(&mut self, function: &Function, liveness: &Liveness) {
+        self.edge_positions.clear();
         for affinity in &liveness.affinities {
             let from = self.of_value[affinity.from.index()];
             let to = self.of_value[affinity.to.index()];
-            if from != to {
-                self.list[to as usize].def_frequency += affinity.frequency;
-                self.list[from as usize].add_partner(to);
-                self.list[to as usize].add_partner(from);
+            if from == to {
+                continue;
+            }
+            self.list[from as usize].add_partner(to);
+            self.list[to as usize].add_partner(from);
+            if let Some((source, target)) = affinity.edge {
+                let position = |point| UsePosition {
+                    at: Segment::single(point),
+                    frequency: affinity.frequency,
+                    need: Need::Anywhere,
+                    is_def: false,
+                };
+                self.edge_positions.push((from as usize, position(Segment::of_block(function, source).end - 1)));
+                self.edge_positions.push((to as usize, position(Segment::of_block(function, target).start)));
             }
         }
     }
 
     pub fn is_live(&self, bundle: u32, point: Point) -> bool {
-        let segments = &self.segments[self.list[bundle as usize].segments.range()];
-        let next = segments.get(segments.partition_point(|segment| segment.end <= point));
-        next.is_some_and(|segment| segment.start <= point)
+        any_contains(&self.segments[self.list[bundle as usize].segments.range()], point)
+    }
+
+    /// Whether a split bundle's slot may lack its value.
+    pub fn is_slot_stale(&self, bundle: u32, point: Point) -> bool {
+        any_contains(&self.stale_segments[self.list[bundle as usize].stale_segments.range()], point)
+    }
+
+    /// The first point from `start` on at which a split bundle is in no register, or `limit` if that comes first.
+    pub fn in_registers_until(&self, bundle: u32, start: Point, limit: Point) -> Point {
+        let assigned = &self.assigned_segments[self.list[bundle as usize].assigned_segments.range()];
+        let mut end = start;
+        for next in &assigned[assigned.partition_point(|assigned| assigned.segment.end <= start)..] {
+            if next.segment.start > end || end >= limit {
+                break;
+            }
+            end = next.segment.end;
+        }
+        end.min(limit)
     }
 
     /// `None` where it is in its slot, or is to be rematerialized.

@@ -11,16 +11,6 @@ const LENGTH_BIAS: u32 = 25;
 /// What can be rematerialized is cheaper to do without.
 const REMAT_DISCOUNT: f32 = 0.5;
 
-/// Each split leads to a later stage, so splitting ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Stage {
-    Whole,
-    Region,
-    Local,
-    /// What one instruction needs, which it always gets.
-    Minimal,
-}
-
 #[derive(Clone, Copy)]
 pub(super) struct Interval {
     pub bundle: u32,
@@ -28,18 +18,30 @@ pub(super) struct Interval {
     pub segments: Span,
     /// The spill weight: what a register saves, for each instruction that it is held over.
     pub weight: f32,
-    pub stage: Stage,
+    /// How many splits have led to it, or [`MINIMAL`](Self::MINIMAL).
+    pub generation: u8,
     pub register: Option<PReg>,
     /// How many times it has been evicted.
     pub evictions: u8,
 }
 
 impl Interval {
+    /// The generation of an interval that is just what one instruction needs, which it always gets.
+    pub const MINIMAL: u8 = u8::MAX;
+
+    pub fn is_whole(&self) -> bool {
+        self.generation == 0
+    }
+
+    pub fn is_minimal(&self) -> bool {
+        self.generation == Self::MINIMAL
+    }
+
     /// `gain` is what a register saves at all of its use positions.
-    pub fn new(bundles: &Bundles, bundle: u32, segments: Span, gain: f32, stage: Stage) -> Self {
+    pub fn new(bundles: &Bundles, bundle: u32, segments: Span, gain: f32, generation: u8) -> Self {
         let length = total_length(&bundles.segments[segments.range()]) / POINTS_PER_INST + LENGTH_BIAS;
         let discount = if bundles.list[bundle as usize].is_rematerialized() { REMAT_DISCOUNT } else { 1.0 };
-        let weight = if stage == Stage::Minimal { f32::INFINITY } else { discount * gain / length as f32 };
-        Self { bundle, segments, weight, stage, register: None, evictions: 0 }
+        let weight = if generation == Self::MINIMAL { f32::INFINITY } else { discount * gain / length as f32 };
+        Self { bundle, segments, weight, generation, register: None, evictions: 0 }
     }
 }

@@ -17,6 +17,7 @@ mod point;
 mod pre_spill;
 mod remat;
 mod rewrite;
+mod spill_placement;
 mod spill_slots;
 mod split;
 mod use_position;
@@ -27,6 +28,7 @@ use self::bundles::Bundles;
 pub use self::checker::AllocationChecker;
 use self::liveness::Liveness;
 use self::rewrite::Rewriter;
+use self::spill_placement::SpillPlacer;
 use crate::{Function, Isa, RegSet};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,13 +47,14 @@ pub struct Allocator {
     liveness: Liveness,
     bundles: Bundles,
     assigner: Assigner,
+    spill_placer: SpillPlacer,
     rewriter: Rewriter,
 }
 
 impl Allocator {
     /// Rewrites `function` so that every register is physical and no block has parameters.
     pub fn run(&mut self, function: &mut Function, isa: &Isa, settings: AllocatorSettings) {
-        let Self { liveness, bundles, assigner, rewriter } = self;
+        let Self { liveness, bundles, assigner, spill_placer, rewriter } = self;
         liveness.is_big_endian = settings.is_big_endian;
         liveness.compute(function, isa, &mut assigner.occupancy);
 
@@ -61,6 +64,7 @@ impl Allocator {
 
         bundles.build(function, isa, liveness, settings.reserved);
         assigner.run(function, isa, liveness, bundles);
+        spill_placer.run(function, liveness, bundles);
         rewriter.run(function, isa, liveness, bundles, &assigner.occupancy, settings.reserved);
 
         value_locations::locate_debug_params(&debug_params, bundles, &mut function.debug_values);

@@ -59,3 +59,10 @@ impl Segment {
 pub(super) fn total_length(segments: &[Segment]) -> Point {
     segments.iter().map(|segment| segment.length()).sum()
 }
+
+/// The segments are sorted.
+#[inline]
+pub(super) fn any_contains(segments: &[Segment], point: Point) -> bool {
+    let next = segments.get(segments.partition_point(|segment| segment.end <= point));
+    next.is_some_and(|segment| segment.start <= point)
+}

@@ -4,6 +4,8 @@ use super::point::{POINTS_PER_INST, Point, Segment};
 
 /// The share of a load that a register saves where the instruction could take the spill slot itself.
 const FOLDED_LOAD_COST: f32 = 0.7;
+/// What an instruction costs by its size alone, as a frequency. It keeps cold code from filling up with moves.
+pub(super) const SIZE_COST: f32 = 0.1;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct UsePosition {
@@ -43,7 +45,7 @@ impl UsePosition {
             Need::Anywhere => 0.0,
             Need::Register | Need::RegisterOrSlot => 1.0,
         };
-        share * self.frequency
+        share * (self.frequency + SIZE_COST)
     }
 }
 

@@ -172,7 +172,8 @@ impl Lowerer {
                     let mut operands = SmallVec::<[Operand; 16]>::from(function.operands_of(*inst));
                     operands.remove(position);
                     operands.insert_from_slice(position, &address_operands(base, offset));
-                    let (_, memory_form) = ISA.inst(inst.opcode).memory_forms[0];
+                    let mut forms = ISA.inst(inst.opcode).memory_forms.iter();
+                    let &(_, memory_form) = forms.find(|form| usize::from(form.0) == position).expect("it has one");
                     *inst = function.make(memory_form, &operands, inst.origin);
                     return;
                 }

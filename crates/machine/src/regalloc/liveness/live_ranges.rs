@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 
 use super::{Affinity, Liveness, RangeNode, ValueInfo};
 use crate::regalloc::occupancy::Occupancy;
-use crate::regalloc::operands::{SECOND_SOURCE, repeats_tied_source, virtual_register};
+use crate::regalloc::operands::{SECOND_SOURCE, fits_slot, repeats_tied_source, virtual_register};
 use crate::regalloc::point::{DEF, GAP, POINTS_PER_INST, Point, Segment, USE, first_point};
 use crate::regalloc::use_position::{Need, UsePosition};
 use crate::{
@@ -13,7 +13,8 @@ use crate::{
 };
 
 /// An edge that is taken more often than this is worth keeping free of moves.
-const COMMON_EDGE: f32 = 0.2;
+const COMMON_EDGE: f32 = 0.6;
+const COMMON_EDGE_IN_LOOP: f32 = 0.2;
 
 /// The instruction whose operands are being visited.
 struct Site<'a> {
@@ -27,20 +28,11 @@ struct Site<'a> {
 }
 
 impl Site<'_> {
-    /// Whether the use can be read from its spill slot. An instruction has one memory operand at most, and must not
-    /// read past the slot.
+    /// Whether the use can be read from its spill slot. An instruction has one memory operand at most.
     #[inline]
     fn can_fold_reload(&self, position: usize, value: VReg, is_big_endian: bool) -> bool {
-        let Some(&(foldable, _)) = self.info.memory_forms.first() else { return false };
-        if usize::from(foldable) != position {
-            return false;
-        }
-        let OperandInfo::Reg(operand) = self.info.operands[position] else { return false };
-        // A narrower operand would read the high bytes. The slot may be as wide as the register, after coalescing.
-        if is_big_endian && operand.bits != 8 * u16::from(self.isa.class(self.isa.class(operand.class).bank).bytes) {
-            return false;
-        }
-        operand.bits <= 8 * u16::from(self.function.vregs[value].bytes)
+        self.info.memory_forms.first().is_some_and(|&(foldable, _)| usize::from(foldable) == position)
+            && fits_slot(self.function, self.isa, self.info, position, value, is_big_endian)
     }
 }
 
@@ -114,6 +106,7 @@ impl Liveness {
     fn visit_live_out(&mut self, function: &Function, block: Block) {
         let data = &function.blocks[block];
         let Segment { start, end } = Segment::of_block(function, block);
+        let common = if data.place.loop_depth > 0 { COMMON_EDGE_IN_LOOP } else { COMMON_EDGE };
         for &edge in function.edges_of(block) {
             let args = function.args_of(edge);
             for &value in self.live_in.of(edge.target.index()).iter().chain(args) {
@@ -121,8 +114,15 @@ impl Liveness {
             }
             for (&from, &to) in args.iter().zip(function.params_of(edge.target)) {
                 let frequency = data.place.frequency * edge.probability;
-                let splits_edge = data.edges.len() == 2 && edge.probability > COMMON_EDGE;
-                self.affinities.push(Affinity { from, to, frequency, splits_edge, is_absorbed: false });
+                let splits_edge = data.edges.len() == 2 && edge.probability > common;
+                self.affinities.push(Affinity {
+                    from,
+                    to,
+                    frequency,
+                    splits_edge,
+                    is_absorbed: false,
+                    edge: Some((block, edge.target)),
+                });
                 self.values[from.index()].target_param = to.as_u32();
             }
         }
@@ -171,7 +171,14 @@ impl Liveness {
     fn visit_tie(&mut self, site: &Site, source: Operand, to: VReg, position: usize) {
         let (from, source) = virtual_register(source).expect("a definition is tied to a virtual register");
         let is_absorbed = site.info.traits.contains(Traits::ABSORBS_COPY);
-        self.affinities.push(Affinity { from, to, frequency: site.frequency, splits_edge: false, is_absorbed });
+        self.affinities.push(Affinity {
+            from,
+            to,
+            frequency: site.frequency,
+            splits_edge: false,
+            is_absorbed,
+            edge: None,
+        });
         let target_param = self.values[to.index()].target_param;
         let info = &mut self.values[from.index()];
         info.target_param = info.target_param.min(target_param);

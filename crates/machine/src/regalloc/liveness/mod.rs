@@ -90,6 +90,8 @@ pub(super) struct Affinity {
     pub splits_edge: bool,
     /// The move would become a part of the instruction after it.
     pub is_absorbed: bool,
+    /// The blocks at the ends of its edge, unless it is for a tied operand.
+    pub edge: Option<(Block, Block)>,
 }
 
 #[derive(Default)]

@@ -4,10 +4,10 @@ use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use super::{Rewrite, SplitPoint};
-use crate::regalloc::operands::{SECOND_SOURCE, repeats_tied_source, virtual_register};
+use crate::regalloc::operands::{SECOND_SOURCE, fits_slot, repeats_tied_source, virtual_register};
 use crate::regalloc::parallel_moves::Location;
 use crate::regalloc::point::{CLOBBER, DEF, GAP, POINTS_PER_INST, Point, USE, first_point};
-use crate::{Block, Constraint, Inst, NONE, Opcode, Operand, PReg, RegOperand, Span};
+use crate::{Block, Constraint, Inst, NONE, Opcode, Operand, PReg, RegOperand, Role, Span, VReg};
 
 /// A bundle that an instruction defines, and the register that it writes.
 #[derive(Clone, Copy)]
@@ -61,6 +61,7 @@ impl Rewrite<'_> {
     #[inline]
     fn rewrite_inst(&mut self, inst: Inst, gap: Point, is_terminator: bool) -> bool {
         let mut definitions = Definitions::default();
+        let folded = if self.has_splits { self.find_foldable_reload(inst, gap) } else { None };
         let repeats_source = repeats_tied_source(self.isa.inst(inst.opcode), self.function.operands_of(inst));
         for (position, index) in inst.operands.range().enumerate() {
             if repeats_source && position == SECOND_SOURCE {
@@ -69,7 +70,10 @@ impl Rewrite<'_> {
             }
             let Some((value, operand)) = virtual_register(self.function.operands[index]) else { continue };
             let bundle = self.bundles.of_value[value.index()];
-            if !operand.role.is_def() {
+            if folded == Some(position) {
+                self.cancel_split_point(SplitPoint { point: gap + USE, bundle });
+                self.function.operands[index] = Operand::Spilled(self.spill_slot(bundle));
+            } else if !operand.role.is_def() {
                 self.function.operands[index] = self.rewrite_use(bundle, operand, position, gap, &definitions);
             } else if let Some(register) = self.rewrite_def(bundle, operand, gap, is_terminator, &mut definitions) {
                 self.function.operands[index] = in_register(operand, register);
@@ -95,6 +99,29 @@ impl Rewrite<'_> {
             }
         }
         !definitions.is_dead
+    }
+
+    /// Assignment counts only on an instruction's first memory form. If that is not taken, this gives the position of
+    /// another operand that has one, and that would be reloaded for this use alone.
+    fn find_foldable_reload(&self, inst: Inst, gap: Point) -> Option<usize> {
+        let info = self.isa.inst(inst.opcode);
+        let &[(first, _), (second, _), ..] = info.memory_forms else { return None };
+        let operands = self.function.operands_of(inst);
+        let (value, operand) = virtual_register(operands[usize::from(second)])?;
+        let bundle_of = |value: VReg| self.bundles.of_value[value.index()];
+        let bundle = bundle_of(value);
+        let is_in_register = |bundle, point| self.bundles.register_at(bundle, gap + point).is_some();
+        let other = bundle_of(operands[usize::from(first)].used()?);
+        let uses = operands.iter().filter_map(|operand| operand.used()).filter(|&used| bundle_of(used) == bundle);
+        let is_foldable = !is_in_register(bundle, GAP)
+            && !is_in_register(bundle, CLOBBER)
+            && is_in_register(other, USE)
+            && !self.bundles.list[bundle as usize].is_rematerialized()
+            && operand.role == Role::Use
+            && operands.iter().all(|operand| operand.defined().is_none())
+            && uses.count() == 1
+            && fits_slot(self.function, self.isa, info, second.into(), value, self.liveness.is_big_endian);
+        is_foldable.then_some(second.into())
     }
 
     /// Gives the register that the instruction writes, if the value needs one here.

@@ -63,7 +63,6 @@ impl Rewriter {
         self.out.clear();
         self.block_insts.clear();
         self.new_indices.clear();
-        forbid_spills_at_terminators(function, bundles);
 
         let block_count = function.blocks.len();
         let has_splits = bundles.list.iter().any(|bundle| bundle.is_split && !bundle.assigned_segments.is_empty());
@@ -83,22 +82,6 @@ impl Rewriter {
         }
         for edge in &mut function.edges {
             edge.args = Span::default();
-        }
-    }
-}
-
-/// What a terminator defines cannot be spilled before its edges, so it is spilled where it leaves its register. Only
-/// inline assembly is such a terminator.
-fn forbid_spills_at_terminators(function: &Function, bundles: &mut Bundles) {
-    if function.inline_asms.is_empty() {
-        return;
-    }
-    for block in function.blocks.keys() {
-        for value in function.operands_of(function.terminator(block)).iter().filter_map(|operand| operand.defined()) {
-            // An unused output in a fixed register has no bundle.
-            if let Some(bundle) = bundles.list.get_mut(bundles.of_value[value.index()] as usize) {
-                bundle.def_frequency = f32::INFINITY;
-            }
         }
     }
 }
@@ -160,8 +143,7 @@ impl Rewrite<'_> {
     fn add_transfer(&mut self, bundle: u32, from: Point, to: Point) {
         let before = self.bundles.register_at(bundle, from);
         let after = self.bundles.register_at(bundle, to);
-        let is_spilled_already = after.is_none() && self.bundles.list[bundle as usize].spills_at_defs();
-        if before == after || is_spilled_already {
+        if before == after || after.is_none() && !self.bundles.is_slot_stale(bundle, from) {
             return;
         }
         let from = self.location_at(bundle, from);
@@ -173,8 +155,8 @@ impl Rewrite<'_> {
     fn add_definition(&mut self, bundle: u32, from: Location, point: Point) {
         let to = self.location_at(bundle, point);
         self.add_move(bundle, from, to);
-        let data = &self.bundles.list[bundle as usize];
-        if data.is_split && data.spills_at_defs() && matches!(to, Location::Register(_)) {
+        let is_split = self.bundles.list[bundle as usize].is_split;
+        if is_split && matches!(to, Location::Register(_)) && !self.bundles.is_slot_stale(bundle, point) {
             let spilled = self.spill_location(bundle);
             self.add_move(bundle, from, spilled);
         }

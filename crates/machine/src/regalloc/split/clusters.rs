@@ -3,14 +3,13 @@
 //! Links are joined from the hottest down, as in Kruskal's algorithm. Of all the clusters that this forms on the way,
 //! those that save the most are chosen.
 
-use super::graph::{Link, SplitGraph};
-use crate::regalloc::point::{MAX_IDLE, POINTS_PER_INST, Segment};
+use super::graph::{HOLDING_COST, Link, SplitGraph};
+use crate::regalloc::point::{MAX_IDLE, Segment};
 use crate::{NONE, hottest_first};
 
-/// What holding a register costs other values, in loads for each instruction that runs meanwhile.
-const HOLDING_COST: f32 = 0.01;
 /// The saving of a node that cannot be in any part.
 const EXCLUDED: f32 = f32::NEG_INFINITY;
+const ROUNDING_MARGIN: f32 = 1.001;
 
 /// A node, which has the same index, or two clusters joined.
 #[derive(Clone, Copy)]
@@ -23,17 +22,24 @@ struct Cluster {
     saving_whole: f32,
     /// What the best parts inside it save.
     saving_apart: f32,
+    /// The most that it could still gain from the links that have yet to be tried.
+    potential: f32,
     part: u32,
 }
 
 impl Cluster {
     fn new(saving_whole: f32, saving_apart: f32) -> Self {
-        Self { parent: NONE, ancestor: NONE, saving_whole, saving_apart, part: NONE }
+        Self { parent: NONE, ancestor: NONE, saving_whole, saving_apart, potential: 0.0, part: NONE }
     }
 
-    /// The margin is for rounding: a part that saves nothing is better not made.
+    /// Even with all its remaining links it would only take from a larger part, like a loop that is full of calls.
+    fn is_burden(&self) -> bool {
+        self.saving_whole + self.potential * ROUNDING_MARGIN < self.saving_apart
+    }
+
+    /// A part that saves nothing is better not made.
     fn is_better_whole(&self) -> bool {
-        self.saving_whole > self.saving_apart * 1.001 + 1e-9
+        self.saving_whole > self.saving_apart * ROUNDING_MARGIN + 1e-9
     }
 }
 
@@ -70,16 +76,11 @@ impl Clustering {
             Cluster::new(if is_excluded { EXCLUDED } else { node.gain }, 0.0)
         }));
         // At first every link is cut.
-        for link in &graph.links {
-            self.clusters[link.from as usize].saving_whole -= spill_cost * link.frequency;
-            self.clusters[link.to as usize].saving_whole -= link.frequency;
-        }
-
-        for position in 0..self.link_order.len() {
-            let (_, index) = self.link_order[position];
-            let link = &mut graph.links[index as usize];
-            let is_excluded = |node: u32| self.clusters[node as usize].saving_whole == EXCLUDED;
-            if is_excluded(link.from) || is_excluded(link.to) {
+        for link in &mut graph.links {
+            let [from, to] = [link.from as usize, link.to as usize];
+            self.clusters[from].saving_whole -= spill_cost * link.cut_cost;
+            self.clusters[to].saving_whole -= link.cut_cost;
+            if self.clusters[from].saving_whole == EXCLUDED || self.clusters[to].saving_whole == EXCLUDED {
                 continue;
             }
             link.is_joined = match link.over.length() {
@@ -87,19 +88,37 @@ impl Clustering {
                 length => length <= MAX_IDLE && !is_blocked(link.over),
             };
             if link.is_joined {
-                let insts = (link.over.length() / POINTS_PER_INST) as f32;
-                self.join(link.from, link.to, link.frequency * (1.0 + spill_cost - HOLDING_COST * insts));
+                self.clusters[from].potential += link.cut_cost * (1.0 + spill_cost);
+                self.clusters[to].potential += link.cut_cost * (1.0 + spill_cost);
+            }
+        }
+
+        for position in 0..self.link_order.len() {
+            let (_, index) = self.link_order[position];
+            let link = &mut graph.links[index as usize];
+            let is_excluded = |node: u32| self.clusters[node as usize].saving_whole == EXCLUDED;
+            if link.is_joined && !is_excluded(link.from) && !is_excluded(link.to) {
+                link.is_joined = self.try_join(link, spill_cost);
             }
         }
         self.number_parts(graph, part_count);
     }
 
     #[inline]
-    fn join(&mut self, from: u32, to: u32, saving: f32) {
-        let roots = [self.root(from), self.root(to)];
+    fn try_join(&mut self, link: &Link, spill_cost: f32) -> bool {
+        let roots = [self.root(link.from), self.root(link.to)];
+        let has_burden = roots.iter().any(|&root| self.clusters[root as usize].is_burden());
+        let moves_cost = link.cut_cost * (1.0 + spill_cost);
+        for root in roots {
+            self.clusters[root as usize].potential -= moves_cost;
+        }
+        let saving = moves_cost - HOLDING_COST * link.held_insts() * link.frequency;
         if roots[0] == roots[1] {
             self.clusters[roots[0] as usize].saving_whole += saving;
-            return;
+            return true;
+        }
+        if has_burden {
+            return false;
         }
         let index = self.clusters.len() as u32;
         let mut joined = Cluster::new(saving, 0.0);
@@ -109,8 +128,10 @@ impl Clustering {
             side.ancestor = index;
             joined.saving_whole += side.saving_whole;
             joined.saving_apart += side.saving_whole.max(side.saving_apart);
+            joined.potential += side.potential;
         }
         self.clusters.push(joined);
+        true
     }
 
     fn root(&mut self, mut cluster: u32) -> u32 {

@@ -9,16 +9,19 @@ use crate::regalloc::bundles::Bundles;
 use crate::regalloc::interval::Interval;
 use crate::regalloc::liveness::Liveness;
 use crate::regalloc::point::{POINTS_PER_INST, Segment, USE, inst_index};
-use crate::regalloc::use_position::{UsePosition, positions_from};
+use crate::regalloc::use_position::{SIZE_COST, UsePosition, positions_from};
 use crate::{Block, Function, NONE};
+
+/// What holding a register costs other values, in loads for each instruction that runs meanwhile.
+pub(super) const HOLDING_COST: f32 = 0.01;
+/// What a move costs on a critical edge, where it needs a jump too.
+const CRITICAL_EDGE_COST: f32 = 1.3;
 
 #[derive(Clone, Copy)]
 pub(super) struct Node {
     pub at: Segment,
     pub gain: f32,
     pub needs_register: bool,
-    /// How often it defines the value.
-    pub def_frequency: f32,
     /// The link from the previous node in its block, or `NONE`.
     pub link: u32,
     /// The part of the split that has taken it, or `NONE`.
@@ -27,14 +30,13 @@ pub(super) struct Node {
 
 impl Node {
     fn boundary(at: Segment) -> Self {
-        Self { at, gain: 0.0, needs_register: false, def_frequency: 0.0, link: NONE, part: NONE }
+        Self { at, gain: 0.0, needs_register: false, link: NONE, part: NONE }
     }
 
     fn of_use(position: &UsePosition, is_rematerialized: bool) -> Self {
         Self {
             gain: position.gain(is_rematerialized),
             needs_register: position.needs_register(is_rematerialized),
-            def_frequency: if position.is_def { position.frequency } else { 0.0 },
             ..Self::boundary(position.at)
         }
     }
@@ -46,10 +48,23 @@ pub(super) struct Link {
     pub from: u32,
     pub to: u32,
     pub frequency: f32,
+    /// What a reload costs here.
+    pub cut_cost: f32,
     /// The points between its nodes. It is empty for a control-flow edge.
     pub over: Segment,
     pub is_edge: bool,
     pub is_joined: bool,
+}
+
+impl Link {
+    fn new(from: u32, to: u32, frequency: f32, over: Segment) -> Self {
+        Self { from, to, frequency, cut_cost: frequency + SIZE_COST, over, is_edge: false, is_joined: false }
+    }
+
+    #[inline]
+    pub fn held_insts(&self) -> f32 {
+        (self.over.length() / POINTS_PER_INST) as f32
+    }
 }
 
 #[derive(Default)]
@@ -112,10 +127,17 @@ impl SplitGraph {
                 start = here.end;
             }
         }
-        self.link_blocks(function);
+        self.link_blocks(function, liveness);
         for block in entered {
             self.entry_nodes[block.index()] = NONE;
         }
+    }
+
+    /// Whether the value stays in one part's register over a link.
+    #[inline]
+    pub fn is_inside_part(&self, link: &Link) -> bool {
+        let part = self.nodes[link.from as usize].part;
+        link.is_joined && part != NONE && part == self.nodes[link.to as usize].part
     }
 
     /// Adds and links the nodes of one segment within one block. Nodes that overlap become one.
@@ -128,27 +150,30 @@ impl SplitGraph {
                 Some(last) if node.at.start < last.at.end => {
                     last.at.end = last.at.end.max(node.at.end);
                     last.gain += node.gain;
-                    last.def_frequency += node.def_frequency;
                     last.needs_register |= node.needs_register;
                 }
                 Some(last) => {
                     let over = Segment { start: last.at.end, end: node.at.start };
                     self.nodes.push(Node { link: self.links.len() as u32, ..node });
-                    self.links.push(Link { from: to - 1, to, frequency, over, is_edge: false, is_joined: false });
+                    self.links.push(Link::new(to - 1, to, frequency, over));
                 }
             }
         }
     }
 
     /// Adds a link for each control-flow edge that the interval is live across.
-    fn link_blocks(&mut self, function: &Function) {
+    fn link_blocks(&mut self, function: &Function, liveness: &Liveness) {
         for &(block, from) in &self.exit_nodes {
             for edge in function.edges_of(block) {
                 let to = self.entry_nodes[edge.target.index()];
                 if to != NONE {
                     let frequency = function.blocks[block].place.frequency * edge.probability;
-                    let over = Segment::default();
-                    self.links.push(Link { from, to, frequency, over, is_edge: true, is_joined: false });
+                    let mut link = Link { is_edge: true, ..Link::new(from, to, frequency, Segment::default()) };
+                    if function.blocks[block].edges.len() > 1 && liveness.predecessors.of(edge.target.index()).len() > 1
+                    {
+                        link.cut_cost *= CRITICAL_EDGE_COST;
+                    }
+                    self.links.push(link);
                 }
             }
         }

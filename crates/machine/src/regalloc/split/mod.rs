@@ -4,11 +4,13 @@
 
 mod clusters;
 mod graph;
+mod trim;
 
 use self::clusters::Clustering;
 use self::graph::SplitGraph;
+use self::trim::Trimmer;
 use super::bundles::{Bundle, Bundles};
-use super::interval::{Interval, Stage};
+use super::interval::Interval;
 use super::liveness::Liveness;
 use super::occupancy::Occupancy;
 use super::point::{MAX_IDLE, Segment};
@@ -16,6 +18,11 @@ use crate::{Function, NONE, PReg, Span};
 
 /// What it costs to leave a register, in loads, for a value that could be spilled once, at its only definition.
 const SINGLE_DEF_SPILL_COST: f32 = 0.2;
+
+/// A part that loses its register is split again, around whatever took it. After this many splits it is spilled.
+const MAX_SPLITS: u8 = 5;
+/// Only the first splits also make parts that have no register yet.
+const MAX_HOPEFUL_SPLITS: u8 = 3;
 
 #[derive(Clone, Copy)]
 struct PartSegment {
@@ -30,6 +37,7 @@ pub(super) struct Splitter {
     pub parts: Vec<Interval>,
     graph: SplitGraph,
     clustering: Clustering,
+    trimmer: Trimmer,
     part_segments: Vec<PartSegment>,
 }
 
@@ -54,39 +62,35 @@ impl Splitter {
         let mut register = None;
         let mut fitted_count = 0;
         let mut region_count = 0;
-        if interval.stage < Stage::Local && self.has_unclaimed_gain() {
+        if interval.generation < MAX_SPLITS && self.has_unclaimed_gain() {
             let spill_cost = spill_cost(bundles, interval.bundle);
             self.clustering.sort_links(&self.graph);
+            self.trimmer.index_links(&self.graph);
 
             // First what fits in one register as things stand.
             let best = self.least_blocked(occupancy, order, &bundles.list[interval.bundle as usize]);
             let is_taken = |over| !occupancy.is_free(best, &[over]);
             self.clustering.choose_parts(&mut self.graph, &mut region_count, spill_cost, true, is_taken);
+            self.trimmer.trim(&mut self.graph, 0, spill_cost);
             register = Some(best);
             fitted_count = region_count;
 
             // Then what might fit in any register, after evictions.
-            if self.has_unclaimed_gain() {
-                let may_cross_edges = interval.stage == Stage::Whole;
+            if interval.generation < MAX_HOPEFUL_SPLITS && self.has_unclaimed_gain() {
+                let may_cross_edges = interval.is_whole();
                 let has_call = |over| occupancy.has_call(over);
                 self.clustering.choose_parts(&mut self.graph, &mut region_count, spill_cost, may_cross_edges, has_call);
+                self.trimmer.trim(&mut self.graph, fitted_count, spill_cost);
             }
         }
         self.list_segments(region_count);
-        self.add_exit_frequency(&mut bundles.list[interval.bundle as usize]);
 
         for own in self.part_segments.chunk_by(|a, b| a.part == b.part) {
             let number = own[0].part;
-            let stage = if number >= region_count {
-                Stage::Minimal
-            } else if interval.stage == Stage::Whole {
-                Stage::Region
-            } else {
-                Stage::Local
-            };
+            let generation = if number < region_count { interval.generation + 1 } else { Interval::MINIMAL };
             let segments = Span::append(&mut bundles.segments, own.iter().map(|piece| piece.segment));
             let gain = own.iter().map(|piece| piece.gain).sum();
-            let mut part = Interval::new(bundles, interval.bundle, segments, gain, stage);
+            let mut part = Interval::new(bundles, interval.bundle, segments, gain, generation);
             if number < fitted_count {
                 part.register = register;
             }
@@ -102,6 +106,8 @@ impl Splitter {
     /// The register whose other users interfere least often.
     fn least_blocked(&self, occupancy: &Occupancy, order: &[PReg], bundle: &Bundle) -> PReg {
         let nodes = &self.graph.nodes;
+        // Where a link is hotter than all the uses together, the value can leave its register further out.
+        let limit = nodes.iter().map(|node| node.gain.max(0.0)).sum::<f32>();
         let mut best = order[0];
         let mut best_cost = f32::INFINITY;
         // Backward, so that a tie goes to the preferred register.
@@ -113,7 +119,7 @@ impl Splitter {
             for link in self.clustering.hottest_links(&self.graph).filter(|link| !link.is_edge) {
                 let span = Segment { start: nodes[link.from as usize].at.start, end: nodes[link.to as usize].at.end };
                 if span.length() > MAX_IDLE || !occupancy.is_free(register, &[span]) {
-                    cost += link.frequency;
+                    cost += link.cut_cost.min(limit);
                 }
                 if cost > best_cost {
                     break;
@@ -150,23 +156,6 @@ impl Splitter {
             }
         }
         self.part_segments.sort_unstable_by_key(|piece| (piece.part, piece.segment.start));
-    }
-
-    /// Counts how often the value leaves a register: at a definition outside the regions, and on each way out of one.
-    fn add_exit_frequency(&self, bundle: &mut Bundle) {
-        let SplitGraph { nodes, links, .. } = &self.graph;
-        for node in nodes {
-            if node.part == NONE {
-                bundle.exit_frequency += node.def_frequency;
-            }
-        }
-        for link in links {
-            let from = nodes[link.from as usize].part;
-            let to = nodes[link.to as usize].part;
-            if from != NONE && (from != to || !link.is_joined) {
-                bundle.exit_frequency += link.frequency;
-            }
-        }
     }
 }
 
