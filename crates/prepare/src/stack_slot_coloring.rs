@@ -1,7 +1,7 @@
 //! Stack slot coloring: allocas whose lifetimes do not overlap share one stack slot.
 //!
 //! Live ranges come from `llvm.lifetime.start` and `llvm.lifetime.end`. The largest allocas are assigned first, each to
-//! the first slot that is free throughout its ranges.
+//! the first slot whose allocas it does not interfere with.
 
 use std::cmp::Reverse;
 
@@ -65,17 +65,44 @@ struct Candidate<'a> {
     events: &'a [Event],
 }
 
+impl Candidate<'_> {
+    fn starts(&self) -> impl Iterator<Item = ProgramPoint> {
+        self.events.iter().filter(|event| event.is_start).map(|event| event.point)
+    }
+}
+
 pub struct SharedSlot {
     pub size: u64,
     pub align: Align,
-    /// The live ranges of its allocas, in ascending order.
+    /// The union of the live ranges of its allocas, in ascending order.
     occupied: Vec<LiveRange>,
+    /// Where their lifetimes start, in ascending order.
+    starts: Vec<ProgramPoint>,
 }
 
 impl SharedSlot {
-    fn is_free(&self, range: LiveRange) -> bool {
-        let next = self.occupied.partition_point(|occupied| occupied.end <= range.start);
-        self.occupied.get(next).is_none_or(|occupied| range.end <= occupied.start)
+    /// Of two allocas that are alive at once, one started while the other was alive. That their ranges overlap says
+    /// less, since many lifetimes may reach one landing pad that ends none of them.
+    fn admits(&self, candidate: &Candidate, ranges: &[LiveRange]) -> bool {
+        let has_start_in = |range: &LiveRange| {
+            let next = self.starts.get(self.starts.partition_point(|&start| start < range.start));
+            next.is_some_and(|&start| start < range.end)
+        };
+        let is_occupied = |point: ProgramPoint| {
+            let next = self.occupied.get(self.occupied.partition_point(|range| range.end <= point));
+            next.is_some_and(|range| range.start <= point)
+        };
+        !candidate.starts().any(is_occupied) && !ranges.iter().any(has_start_in)
+    }
+
+    fn occupy(&mut self, mut range: LiveRange) {
+        let first = self.occupied.partition_point(|other| other.end < range.start);
+        let end = self.occupied.partition_point(|other| other.start <= range.end);
+        if first < end {
+            range.start = range.start.min(self.occupied[first].start);
+            range.end = range.end.max(self.occupied[end - 1].end);
+        }
+        self.occupied.splice(first..end, [range]);
     }
 }
 
@@ -129,7 +156,7 @@ impl StackSlotColoring {
         let events = candidate.events;
         let id = candidate.alloca.index() as u32;
         let mut ranges = Vec::new();
-        let mut worklist: Vec<_> = events.iter().filter(|event| event.is_start).map(|event| event.point).collect();
+        let mut worklist: Vec<_> = candidate.starts().collect();
         while let Some(start) = worklist.pop() {
             let rank = start.rank();
             let later = &events[events.partition_point(|event| event.point < start)..];
@@ -151,19 +178,21 @@ impl StackSlotColoring {
     }
 
     fn assign_slot(&mut self, candidate: &Candidate, ranges: &[LiveRange]) {
-        let is_free = |slot: &SharedSlot| ranges.iter().all(|&range| slot.is_free(range));
-        let index = match self.slots.iter().take(MAX_SLOTS_TRIED).position(is_free) {
+        let index = match self.slots.iter().take(MAX_SLOTS_TRIED).position(|slot| slot.admits(candidate, ranges)) {
             Some(index) => index,
             None => {
-                self.slots.push(SharedSlot { size: candidate.size, align: candidate.align, occupied: Vec::new() });
+                let Candidate { size, align, .. } = *candidate;
+                self.slots.push(SharedSlot { size, align, occupied: Vec::new(), starts: Vec::new() });
                 self.slots.len() - 1
             }
         };
         let slot = &mut self.slots[index];
         slot.align = slot.align.max(candidate.align);
         for &range in ranges {
-            let position = slot.occupied.partition_point(|&occupied| occupied < range);
-            slot.occupied.insert(position, range);
+            slot.occupy(range);
+        }
+        for start in candidate.starts() {
+            slot.starts.insert(slot.starts.partition_point(|&other| other < start), start);
         }
         self.assignments.push((candidate.alloca, index as u32));
     }
