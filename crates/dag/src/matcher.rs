@@ -4,7 +4,7 @@ use dagr_formula::{Facet, evaluate};
 use dagr_ir::Flags;
 use dagr_machine::Block;
 
-use crate::graph::{Graph, Node, Op, Phase, Value};
+use crate::graph::{Graph, Node, Op, Phase, Ty, Value};
 use crate::tables::{Properties, Test};
 
 /// A power of two, so that taking an index modulo this costs less than a bounds check.
@@ -134,7 +134,10 @@ impl Match {
         }
         // In another loop its operands would have to stay alive instead, and it might run more often.
         let is_displacement = self.is_selecting && node.op == Op::ADD && graph.is_constant(node.args[1]);
-        is_displacement && there.loop_depth < here.loop_depth
+        // A comparison with a constant needs one register, as its result would, and saves the test of that.
+        let is_comparison =
+            self.is_selecting && node.ty == Ty::I1 && node.arity == 2 && graph.is_constant(node.args[1]);
+        (is_displacement || is_comparison) && there.loop_depth < here.loop_depth
     }
 
     /// Records whether a node that was matched has other users. It errs toward saying so.

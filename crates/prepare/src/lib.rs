@@ -6,6 +6,7 @@
 
 mod block_frequencies;
 mod debug_records;
+mod dispatch_params;
 mod editor;
 mod expand;
 mod loop_info;

@@ -11,11 +11,11 @@ use crate::mem2reg::Mem2Reg;
 use crate::settings::Settings;
 use crate::stack_slot_coloring::StackSlotColoring;
 use crate::survey::Survey;
-use crate::{debug_records, expand, stack_protector, terminators};
+use crate::{debug_records, dispatch_params, expand, stack_protector, terminators};
 
 /// A pass on the IR. They run in this order, and each decides for itself whether it applies.
 ///
-/// For speed, the passes from `LowerTerminators` to `StackProtector` share one survey and one CFG, which describe the
+/// For speed, the passes from `DispatchParams` to `StackProtector` share one survey and one CFG, which describe the
 /// function as it was before them. `BlockFrequencies` brings both up to date.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pass {
@@ -25,6 +25,8 @@ pub enum Pass {
     Mem2Reg,
     /// Decides whether the function needs a stack protector.
     StackProtectorAnalysis,
+    /// Removes the parameters of a dispatch block that are a constant away from others.
+    DispatchParams,
     /// Lowers switches, simplifies branches, splits edges and duplicates returns, in one loop over the blocks.
     LowerTerminators,
     /// Expands atomics, `sqrt`, and very wide multiplications and divisions, in one loop over those instructions.
@@ -77,6 +79,13 @@ impl Preparer {
             Pass::StackProtectorAnalysis => {
                 self.needs_stack_protector =
                     stack_protector::is_needed(&module.types, body, cfg, &self.survey.allocas, settings.attributes);
+            }
+            Pass::DispatchParams => {
+                if settings.optimize
+                    && let Some(block) = self.survey.dispatch
+                {
+                    dispatch_params::run(&mut self.editor(module, body, cfg), block);
+                }
             }
             Pass::LowerTerminators => terminators::run(&mut self.editor(module, body, cfg), settings),
             Pass::ExpandInstructions => {

@@ -15,6 +15,8 @@ pub(crate) struct Survey {
     /// The instructions that may be expanded into several blocks, with the blocks that they are in.
     pub expansions: Vec<(Block, Value)>,
     pub lifetime_markers: Vec<LifetimeMarker>,
+    /// The first block that ends in an indirect branch.
+    pub dispatch: Option<Block>,
 }
 
 impl Survey {
@@ -23,6 +25,7 @@ impl Survey {
         self.allocas.clear();
         self.expansions.clear();
         self.lifetime_markers.clear();
+        self.dispatch = None;
         for (rank, &block) in (0..).zip(&cfg.order) {
             for (position, &value) in (0..).zip(body.insts_of(block)) {
                 match body[value].op {
@@ -31,6 +34,7 @@ impl Survey {
                         self.lifetime_markers.push(LifetimeMarker { rank, position, inst: value });
                         continue;
                     }
+                    Op::IndirectBranch => self.dispatch = self.dispatch.or(Some(block)),
                     Op::Alloca { .. } => self.allocas.push(value),
                     _ if expand::is_candidate(module, body, value) => self.expansions.push((block, value)),
                     _ => {}

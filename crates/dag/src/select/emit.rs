@@ -1,5 +1,6 @@
 //! Runs the actions of selection rules, which push operands on a stack and emit instructions that take them off it.
 
+use cranelift_entity::EntityRef;
 use dagr_machine::{
     Constraint, Inst, MAX_SLOT_OFFSET, Opcode, Operand, OperandInfo, Reference, Span, VReg, VRegData, Via,
 };
@@ -70,7 +71,9 @@ impl Pass<'_> {
         let tables = self.graph.tables;
         let mut found = Match::selecting(self.graph, root, self.position);
         // Form zero has only the rules that take any node as it is, in a register.
-        let may_fold = table == Table::Select as usize || root == self.position || found.can_fold(self.graph, root);
+        let may_fold = table == Table::Select as usize
+            || root == self.position
+            || found.can_fold(self.graph, root) && !self.is_live_sum(root);
         let form = if may_fold { node.form.into() } else { 0 };
         let Some(Accepted { rule, first_action }) =
             found.run(self.graph, node.flags, tables.forms[form].entries[table])
@@ -111,6 +114,16 @@ impl Pass<'_> {
             self.buffers.stack.push(item);
         }
         self.buffers.outputs.truncate(first_output);
+    }
+
+    /// Whether a node is a sum from an earlier block that the rest of this one needs in a register. To fold it would keep
+    /// its operands alive as well.
+    #[inline]
+    fn is_live_sum(&self, value: Value) -> bool {
+        let here = self.graph.info(self.position).block;
+        self.graph[value].op == Op::ADD
+            && self.graph.info(value).block != here
+            && self.buffers.askers.get(value.index()) == Some(&here.into())
     }
 
     /// Whether no node between the root of a pattern and one of its leaves has another user.

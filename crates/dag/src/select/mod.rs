@@ -7,6 +7,7 @@ mod emit;
 mod load_folding;
 mod machine_nodes;
 mod schedule;
+mod sink;
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
@@ -16,6 +17,7 @@ use dagr_machine::{
 };
 
 use self::emit::Item;
+use self::sink::{Mobility, Sinker};
 use crate::Rewrites;
 use crate::graph::{Graph, Op, Value};
 use crate::tables::Properties;
@@ -38,6 +40,8 @@ struct HoistedLeaf {
 pub struct Selector {
     /// For each node that is not a leaf, its register once that has been asked for.
     registers: Vec<PackedOption<VReg>>,
+    /// For each of those nodes, the last block that asked.
+    askers: Vec<PackedOption<Block>>,
     /// For a register that is just another name, the one that holds its value.
     aliases: Vec<PackedOption<VReg>>,
     /// The instructions of the whole function, last first.
@@ -52,6 +56,7 @@ pub struct Selector {
     hoisted: Vec<HoistedLeaf>,
     /// For each register, what scheduling knows of its upper bits.
     uppers: Vec<Upper>,
+    sinker: Sinker,
 }
 
 /// The selection of one function.
@@ -62,6 +67,8 @@ struct Pass<'a> {
     buffers: &'a mut Selector,
     /// The node that is being selected.
     position: Value,
+    /// That of the instructions which are emitted for it.
+    mobility: Mobility,
 }
 
 impl Selector {
@@ -69,15 +76,24 @@ impl Selector {
     pub fn select(&mut self, graph: &mut Graph, function: &mut Function, rewrites: &mut Rewrites) {
         graph.count_uses();
         refill(&mut self.registers, graph.nodes.len(), None.into());
+        refill(&mut self.askers, graph.nodes.len(), None.into());
         self.aliases.clear();
         self.reversed.clear();
+        self.sinker.mobilities.clear();
+        refill(&mut self.sinker.has_writes, graph.blocks.len(), false);
         for data in graph.blocks.values() {
             function.blocks.push(BlockData { place: data.place, action: data.action, ..BlockData::default() });
         }
-        let mut pass = Pass { graph, function, rewrites, buffers: self, position: Value::ENTRY };
+        let mut pass =
+            Pass { graph, function, rewrites, buffers: self, position: Value::ENTRY, mobility: Mobility::Free };
         for block in pass.graph.blocks.keys().rev() {
             pass.select_block(block);
         }
+    }
+
+    /// Moves scheduled instructions to the blocks that need them.
+    pub fn sink(&mut self, graph: &Graph, function: &mut Function) {
+        self.sinker.run(graph, function);
     }
 
     /// Pairs of origins: that of a node which has no instruction of its own, and that of one which folded it.
@@ -124,6 +140,7 @@ impl Pass<'_> {
         if self.graph[self.position].op == Op::CALL_EDGES {
             self.position = values.find(|&value| self.graph[value].op == Op::CALL).expect("it follows one");
         }
+        self.mobility = Mobility::Free;
         // What the edges and the loops below need comes before the terminator, and before the flags that it reads.
         while let Some(hoisted) = self.buffers.hoisted.pop_if(|hoisted| hoisted.block == block) {
             self.buffers.aliases[hoisted.register.index()] = self.select_leaf(hoisted.leaf).into();
@@ -177,6 +194,15 @@ impl Pass<'_> {
     }
 
     fn select_node(&mut self, value: Value) {
+        let has_later_write = &mut self.buffers.sinker.has_writes[self.graph.info(value).block.index()];
+        self.mobility = if self.graph[value].is(Properties::ORDERED) {
+            *has_later_write |= !self.graph[value].is(Properties::TERMINATOR);
+            Mobility::Pinned
+        } else if *has_later_write {
+            Mobility::UnlessItLoads
+        } else {
+            Mobility::Free
+        };
         match self.graph[value].op {
             Op::JUMP => self.push(Opcode::JUMP, &[]),
             Op::UNREACHABLE => self.push(Opcode::UNREACHABLE, &[]),
@@ -196,6 +222,7 @@ impl Pass<'_> {
 
     fn new_register(&mut self, data: VRegData) -> VReg {
         self.buffers.aliases.push(None.into());
+        self.buffers.sinker.mobilities.push(self.mobility);
         self.function.vregs.push(data)
     }
 
@@ -207,6 +234,7 @@ impl Pass<'_> {
     /// The register of a node that is not a leaf. Asking for it causes the node to be selected.
     #[inline]
     fn register(&mut self, value: Value) -> VReg {
+        self.buffers.askers[value.index()] = self.graph.info(self.position).block.into();
         if let Some(register) = self.buffers.registers[value.index()].expand() {
             return register;
         }

@@ -15,6 +15,8 @@ use crate::graph::Graph;
 
 /// How many instructions back an equal one is looked for.
 const WINDOW: usize = 8;
+/// How many addresses and large constants are remembered beyond that.
+const MAX_LEAVES: usize = 12;
 
 impl Selector {
     /// Puts the instructions that [`select`](Self::select) has made in the function's blocks.
@@ -27,8 +29,14 @@ impl Selector {
             barrier: 0,
             flags_writer: None,
             deferred: SmallVec::new(),
+            leaves: SmallVec::new(),
         };
         for block in scheduler.function.blocks.keys() {
+            let data = &graph.blocks[block];
+            let continues_previous = data.dominator.is_some_and(|dominator| dominator.index() + 1 == block.index());
+            if !continues_previous || data.has_back_edge {
+                scheduler.leaves.clear();
+            }
             scheduler.schedule_block(block, graph.options.optimize);
         }
         for register in &mut function.edge_values {
@@ -48,6 +56,8 @@ struct Scheduler<'a> {
     /// Instructions whose results are reused but whose flags have been overwritten, each with the index of its equal.
     /// They are needed after all if a new instruction reads the flags.
     deferred: SmallVec<[(Inst, usize); 4]>,
+    /// The latest instructions that made a costly leaf, on the only path to here and with no call since.
+    leaves: SmallVec<[Inst; MAX_LEAVES]>,
 }
 
 /// Whether an instruction's results depend only on its operands and on a carry, and it does nothing else.
@@ -72,7 +82,8 @@ impl Scheduler<'_> {
             let traits = self.traits(inst);
             self.resolve_operands(inst);
             if optimize && is_pure(traits) {
-                if self.reuse_equal(inst, traits) {
+                if self.reuse_equal(inst, traits) || traits.contains(Traits::REMATERIALIZABLE) && self.reuse_leaf(inst)
+                {
                     continue;
                 }
                 if traits.intersects(Traits::ZERO_EXTENDS | Traits::SIGN_EXTENDS) && self.remove_extension(inst) {
@@ -107,6 +118,7 @@ impl Scheduler<'_> {
         // Past a call it is cheaper to compute again, and an effect other than a store may move the stack.
         if is_call || traits.contains(Traits::EFFECT) && !traits.contains(Traits::STORES) {
             self.barrier = self.function.insts.len();
+            self.leaves.clear();
         }
     }
 
@@ -152,6 +164,29 @@ impl Scheduler<'_> {
             }
         }
         true
+    }
+
+    /// The same for an address or a large constant, which it remembers if it is new. The allocator can make it again.
+    fn reuse_leaf(&mut self, inst: Inst) -> bool {
+        let operands = self.function.operands_of(inst);
+        let is_costly = |operand: &Operand| match *operand {
+            Operand::Imm(number) => i32::try_from(number).is_err() && u32::try_from(number).is_err(),
+            other => matches!(other, Operand::Symbol(_)),
+        };
+        let Some(own) = operands[0].defined() else { return false };
+        if !operands.iter().any(is_costly) || self.traits(inst).contains(Traits::WRITES_FLAGS) {
+            return false;
+        }
+        let is_equal = |other: &&Inst| other.opcode == inst.opcode && self.have_same_inputs(**other, inst);
+        if let Some(&equal) = self.leaves.iter().find(is_equal) {
+            self.selector.aliases[own.index()] = self.function.operands_of(equal)[0].defined().into();
+            return true;
+        }
+        if self.leaves.len() == MAX_LEAVES {
+            self.leaves.remove(0);
+        }
+        self.leaves.push(inst);
+        false
     }
 
     /// A recent instruction with the same results. It may be the variant that leaves the flags alone, which can be made

@@ -33,6 +33,7 @@ pub static PASSES: &[Pass] = &[
     Pass::new(Prepare,  "spill-addresses",    |worker| prepare(worker, SpillDebugAddresses),    Ir),
     Pass::new(Prepare,  "mem2reg",            |worker| prepare(worker, Mem2Reg),                Ir),
     Pass::new(Prepare,  "protector-analysis", |worker| prepare(worker, StackProtectorAnalysis), Ir),
+    Pass::new(Prepare,  "dispatch-params",    |worker| prepare(worker, DispatchParams),         Ir),
     Pass::new(Prepare,  "lower-terminators",  |worker| prepare(worker, LowerTerminators),       Ir),
     Pass::new(Prepare,  "expand-insts",       |worker| prepare(worker, ExpandInstructions),     Ir),
     Pass::new(Prepare,  "stack-protector",    |worker| prepare(worker, StackProtector),         Ir),
@@ -46,6 +47,7 @@ pub static PASSES: &[Pass] = &[
     Pass::new(Select,   "isel",               select_instructions,       Dag),
 
     Pass::new(Schedule, "list-schedule",      schedule,                  SelectedDag).ends(Stage::Select),
+    Pass::new(Schedule, "machine-sink",       sink_instructions,         Machine).when(optimizes),
     Pass::new(Schedule, "debug-values",       collect_debug_values,      Machine).when(has_debug_info),
     Pass::new(Schedule, "machine-opt",        optimize_machine_code,     Machine).when(optimizes).ends(Stage::Schedule),
 

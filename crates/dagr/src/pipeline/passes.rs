@@ -124,6 +124,12 @@ pub fn schedule(worker: &mut Worker) -> Result<()> {
     Ok(())
 }
 
+/// Moves instructions to the colder blocks that use their results.
+pub fn sink_instructions(worker: &mut Worker) -> Result<()> {
+    worker.selector.sink(&worker.graph, &mut worker.function);
+    Ok(())
+}
+
 /// Ties the source's variables to virtual registers.
 pub fn collect_debug_values(worker: &mut Worker) -> Result<()> {
     let mut debug_values = mem::take(&mut worker.function.debug_values);
