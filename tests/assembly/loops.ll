@@ -116,8 +116,8 @@ loop:
 done:
   ret i64 %chosen
 }
-; > xorl %eax, %eax; xorl %ecx, %ecx; movsd (%rdi,%rax,8), %xmm0; ucomisd (%rdi,%rcx,8), %xmm0; jbe *; movq %rax, %rcx
-; > incq %rax; cmpq %rsi, %rax; jne *; movq %rcx, %rax; retq
+; > xorl %ecx, %ecx; xorl %eax, %eax; movsd (%rdi,%rcx,8), %xmm0; ucomisd (%rdi,%rax,8), %xmm0; jbe *; movq %rcx, %rax
+; > incq %rcx; cmpq %rsi, %rcx; jne *; retq
 
 define i64 @cannot_be_predicted(ptr %p, i64 %n) {
 entry:
@@ -144,8 +144,8 @@ define double @root(double %x) {
   %r = call double @sqrt(double %x)
   ret double %r
 }
-; > movaps %xmm0, %xmm1; movaps %xmm1, %xmm0; sqrtsd %xmm0, %xmm0; xorps %xmm2, %xmm2; ucomisd %xmm1, %xmm2; ja *; retq
-; > pushq %rax; movaps %xmm1, %xmm0; call sqrt@PLT; addq $8, %rsp; retq
+; > xorps %xmm1, %xmm1; ucomisd %xmm0, %xmm1; ja *; sqrtsd %xmm0, %xmm0; retq; pushq %rax; call sqrt@PLT; addq $8, %rsp
+; > retq
 
 define double @same_root_twice(double %x) {
   %r = call double @sqrt(double %x)
@@ -153,11 +153,10 @@ define double @same_root_twice(double %x) {
   %t = fadd double %r, %s
   ret double %t
 }
-; > subq $24, %rsp; movaps %xmm0, %xmm1; movaps %xmm1, %xmm0; sqrtsd %xmm0, %xmm0; xorps %xmm2, %xmm2
-; > ucomisd %xmm1, %xmm2; ja *; xorps %xmm2, %xmm2; ucomisd %xmm1, %xmm2; ja *; movaps %xmm0, %xmm1; addsd %xmm1, %xmm0
-; > addq $24, %rsp; retq; movsd %xmm1, (%rsp); movsd (%rsp), %xmm0; call sqrt@PLT; movsd %xmm0, 8(%rsp)
-; > movsd (%rsp), %xmm1; movsd 8(%rsp), %xmm0; jmp *; movsd %xmm1, (%rsp); movsd %xmm0, 8(%rsp); movsd (%rsp), %xmm0
-; > call sqrt@PLT; movaps %xmm0, %xmm1; movsd 8(%rsp), %xmm0; jmp *
+; > subq $24, %rsp; xorps %xmm1, %xmm1; ucomisd %xmm0, %xmm1; ja *; movaps %xmm0, %xmm1; sqrtsd %xmm1, %xmm1
+; > xorps %xmm2, %xmm2; ucomisd %xmm0, %xmm2; ja *; movaps %xmm1, %xmm0; addsd %xmm0, %xmm1; movaps %xmm1, %xmm0
+; > addq $24, %rsp; retq; movsd %xmm0, (%rsp); call sqrt@PLT; movaps %xmm0, %xmm1; movsd (%rsp), %xmm0; jmp *
+; > movsd %xmm1, 8(%rsp); call sqrt@PLT; movsd 8(%rsp), %xmm1; jmp *
 
 define double @small_root(double %x) optsize {
   %r = tail call double @sqrt(double %x)

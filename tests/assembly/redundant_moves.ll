@@ -5,10 +5,10 @@ declare void @sink(i64)
 define i64 @constant_kept_down_a_chain(i64 %a, i64 %b, ptr %p) {
 entry:
   %first = icmp eq i64 %a, 0
-  br i1 %first, label %done, label %second
+  br i1 %first, label %done, label %second, !prof !0
 second:
   %other = icmp eq i64 %b, 0
-  br i1 %other, label %done, label %last
+  br i1 %other, label %done, label %last, !prof !0
 last:
   %v = load i64, ptr %p
   br label %done
@@ -16,7 +16,7 @@ done:
   %r = phi i64 [ 5, %entry ], [ 5, %second ], [ %v, %last ]
   ret i64 %r
 }
-; > movl $5, %eax; testq %rdi, %rdi; je *; testq %rsi, %rsi; je *; movq (%rdx), %rax; retq; retq
+; > movl $5, %eax; testq %rdi, %rdi; je *; testq %rsi, %rsi; jne *; retq; movq (%rdx), %rax; retq
 
 define void @shared_tail(i1 %c, ptr %p) {
   br i1 %c, label %one, label %two
@@ -31,8 +31,8 @@ two:
 done:
   ret void
 }
-; > pushq %rbx; movq %rsi, %rbx; testb $1, %dil; je *; movl $1, %edi; call sink@PLT; movl $9, (%rbx); popq %rbx; retq
-; > movl $2, %edi; jmp *
+; > pushq %rbx; movq %rsi, %rbx; testb $1, %dil; je *; movl $1, %edi; jmp *; movl $2, %edi; call sink@PLT
+; > movl $9, (%rbx); popq %rbx; retq
 
 define void @argument_stays_on_the_stack(i64, i64, i64, i64, i64, i64, i64 %seventh) {
   call void asm sideeffect "", "~{rax},~{rbx},~{rcx},~{rdx},~{rsi},~{rdi},~{rbp},~{r8},~{r9},~{r10},~{r11},~{r12},~{r13},~{r14},~{r15}"()
@@ -55,3 +55,5 @@ define double @square(double %x) {
   ret double %r
 }
 ; > mulsd %xmm0, %xmm0; retq
+
+!0 = !{!"branch_weights", i32 2, i32 1}

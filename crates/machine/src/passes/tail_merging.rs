@@ -2,6 +2,8 @@
 
 use std::hash::{Hash, Hasher};
 
+use cranelift_entity::EntityRef;
+use dagr_containers::refill;
 use rustc_hash::FxHasher;
 
 use super::empty_blocks::EmptyBlockRemover;
@@ -9,13 +11,18 @@ use crate::{Block, BlockData, Edge, Framing, Function, Inst, Isa, Opcode, Operan
 
 /// A block in a loop keeps its own tail if it brings more than this share of its successor's runs.
 const HOT_SHARE: f32 = 0.15;
+/// To share a branch takes a new jump, so the tail must be this long, or else the whole block.
+const MIN_BRANCH_TAIL: usize = 3;
+const MAX_ROUNDS: usize = 8;
 
 /// Blocks that have the same ending are likely to have a common tail.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Ending {
-    successor: Option<Block>,
+    successors: [Option<Block>; 2],
     terminator: u16,
-    last_inst_hash: u64,
+    has_frame: bool,
+    /// Of the shortest tail that is worth merging.
+    hash: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,26 +36,51 @@ pub fn merge_tails(function: &mut Function, isa: &Isa) {
     if function.calls_returns_twice || function.forbids_merging {
         return;
     }
-    let block_count = function.blocks.len();
-    let mut candidates: Vec<_> = function.blocks.keys().filter_map(|block| candidate(function, isa, block)).collect();
+    let mut entries = Vec::new();
+    let mut first_new = 0;
+    // Once blocks have become one, their predecessors may end alike too.
+    for _ in 0..MAX_ROUNDS {
+        refill(&mut entries, function.blocks.len(), 0u32);
+        for block in function.blocks.keys() {
+            for edge in function.edges_of(block) {
+                entries[edge.target.index()] += 1;
+            }
+        }
+        let may_be_alike = |&block: &Block| {
+            let edges = function.edges_of(block);
+            edges.iter().all(|edge| entries[edge.target.index()] > 1)
+                && (first_new == 0 || edges.iter().any(|edge| edge.target.index() >= first_new))
+        };
+        let candidates =
+            function.blocks.keys().filter(may_be_alike).filter_map(|block| candidate(function, isa, block));
+        let candidates = candidates.collect();
+        first_new = function.blocks.len();
+        if !merge_alike(function, isa, candidates) {
+            break;
+        }
+        EmptyBlockRemover::default().run(function, true);
+    }
+}
+
+/// Tells whether a block was all tail, and is now empty.
+fn merge_alike(function: &mut Function, isa: &Isa, mut candidates: Vec<Candidate>) -> bool {
+    let mut has_emptied = false;
     while candidates.len() > 1 {
         candidates.sort_unstable();
-        let mut next_round = Vec::new();
+        let mut remaining = Vec::new();
         for alike in candidates.chunk_by(|a, b| a.ending == b.ending).filter(|alike| alike.len() > 1) {
             let blocks: Vec<_> = alike.iter().map(|candidate| candidate.block).collect();
             let length = common_tail_length(function, isa, &blocks);
             if length > 0 {
+                has_emptied |= blocks.iter().any(|&block| body(function, block).len() == length);
                 split_off_tail(function, &blocks, length);
                 // Some of them may go on being alike further up.
-                next_round.extend(blocks.iter().filter_map(|&block| candidate(function, isa, block)));
+                remaining.extend(blocks.iter().filter_map(|&block| candidate(function, isa, block)));
             }
         }
-        candidates = next_round;
+        candidates = remaining;
     }
-    // A block that was all tail is now empty.
-    if function.blocks.len() > block_count {
-        EmptyBlockRemover::default().run(function, true);
-    }
+    has_emptied
 }
 
 /// What is compared: all of a block but a final jump or `UNREACHABLE`.
@@ -69,27 +101,32 @@ fn bare_operands(function: &Function, inst: Inst) -> impl Iterator<Item = Operan
 
 /// `None` if the block is to keep its tail.
 fn candidate(function: &Function, isa: &Isa, block: Block) -> Option<Candidate> {
-    if function.blocks[block].framing == Framing::Outside {
-        return None;
-    }
     let terminator = function.terminator(block).opcode;
-    let successor = if terminator == Opcode::JUMP {
-        Some(function.edges_of(block)[0].target)
-    } else if terminator == Opcode::UNREACHABLE || isa.inst(terminator).traits.contains(Traits::EXIT) {
-        None
-    } else {
-        return None;
-    };
-    if successor.is_some_and(|successor| is_too_hot(function, isa, block, successor)) {
+    let traits = isa.inst(terminator).traits;
+    let is_branch = traits.contains(Traits::BRANCH);
+    if !is_branch && !matches!(terminator, Opcode::JUMP | Opcode::UNREACHABLE) && !traits.contains(Traits::EXIT) {
         return None;
     }
-    let last = *body(function, block).last()?;
+    let edges = function.edges_of(block);
+    if edges.iter().any(|edge| is_too_hot(function, isa, block, edge.target)) {
+        return None;
+    }
+    let body = body(function, block);
+    let length = if is_branch { MIN_BRANCH_TAIL.min(body.len()) } else { 1 };
     let mut hasher = FxHasher::default();
-    last.opcode.hash(&mut hasher);
-    for operand in bare_operands(function, last) {
-        operand.hash(&mut hasher);
+    for &inst in &body[body.len().checked_sub(length)?..] {
+        inst.opcode.hash(&mut hasher);
+        for operand in bare_operands(function, inst) {
+            operand.hash(&mut hasher);
+        }
     }
-    Some(Candidate { ending: Ending { successor, terminator: terminator.0, last_inst_hash: hasher.finish() }, block })
+    let ending = Ending {
+        successors: [0, 1].map(|side| edges.get(side).map(|edge| edge.target)),
+        terminator: terminator.0,
+        has_frame: function.blocks[block].framing != Framing::Outside,
+        hash: hasher.finish(),
+    };
+    Some(Candidate { ending, block })
 }
 
 /// Whether one more jump on the way to the successor would cost too much.
@@ -142,6 +179,7 @@ fn split_off_tail(function: &mut Function, blocks: &[Block], length: usize) {
         insts: Span::new(start, function.insts.len()),
         edges: first.edges,
         place: Place { frequency, label: None, ..first.place },
+        framing: if first.framing == Framing::Outside { Framing::Outside } else { Framing::Inside },
         ..BlockData::default()
     });
     for &block in blocks {
