@@ -125,5 +125,5 @@ work:
 end:
   ret void
 }
-; > cmpl $0, (%rdi); jne *; retq; pushq %r14; pushq %rbx; pushq %rax; movq %rdi, %r14; movq %rsi, %rbx; call f@PLT
-; > movq %r14, (%rbx); addq $8, %rsp; popq %rbx; popq %r14; retq
+; > cmpl $0, (%rdi); je *; pushq %r14; pushq %rbx; pushq %rax; movq %rdi, %r14; movq %rsi, %rbx; call f@PLT
+; > movq %r14, (%rbx); addq $8, %rsp; popq %rbx; popq %r14; retq; retq

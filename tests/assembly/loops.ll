@@ -82,7 +82,7 @@ loop:
 done:
   ret i64 %more
 }
-; > leaq 0(,%rsi,8), %rax; xorl %ecx, %ecx; movl $1, (%rdi,%rcx,4); incq %rcx; cmpq %rsi, %rcx; jne *; retq
+; > xorl %eax, %eax; movl $1, (%rdi,%rax,4); incq %rax; cmpq %rsi, %rax; jne *; leaq 0(,%rsi,8), %rax; retq
 
 define void @may_step_over_its_bound(ptr %p, i64 %n) {
 entry:

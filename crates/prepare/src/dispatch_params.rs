@@ -1,7 +1,7 @@
 //! Removes the pointer parameters of a dispatch block that are always a constant away from another.
 //!
-//! An interpreter that dispatches by a computed jump tends to reach that block with both `pc` and `pc + 1`. Each handler
-//! would then keep and move two registers where one will do.
+//! An interpreter that dispatches by a computed jump tends to reach that block with both `pc` and `pc + 1`. Each
+//! handler would then keep and move two registers where one will do.
 
 use cranelift_entity::SecondaryMap;
 use dagr_ir::{Block, Body, Cfg, Op, Span, Value};

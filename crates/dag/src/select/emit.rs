@@ -116,8 +116,8 @@ impl Pass<'_> {
         self.buffers.outputs.truncate(first_output);
     }
 
-    /// Whether a node is a sum from an earlier block that the rest of this one needs in a register. To fold it would keep
-    /// its operands alive as well.
+    /// Whether a node is a sum from an earlier block that the rest of this one needs in a register. To fold it would
+    /// keep its operands alive as well.
     #[inline]
     fn is_live_sum(&self, value: Value) -> bool {
         let here = self.graph.info(self.position).block;

@@ -189,7 +189,8 @@ impl Sinker {
         if loads { None } else { best }
     }
 
-    /// `None` unless all that the instructions do is to compute `result`. Tells whether they read memory that may change.
+    /// `None` unless all that the instructions do is to compute `result`. Tells whether they load from memory
+    /// that may change.
     fn check_movable(&self, graph: &Graph, function: &Function, insts: &[Inst], result: VReg) -> Option<bool> {
         let immovable = Traits::STORES | Traits::EFFECT | Traits::CALL | Traits::TERMINATOR;
         let mut loads = false;

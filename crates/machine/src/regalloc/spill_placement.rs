@@ -2,8 +2,8 @@
 //! its register.
 //!
 //! From a definition, the slot is *stale* for as long as the value stays in registers. The definitions whose stale
-//! stretches meet form a *web*, which is stored at all its definitions or at all its exits, whichever costs less. A value
-//! that has been reloaded and not changed is never stored again.
+//! stretches meet form a *web*, which is stored at all its definitions or at all its exits, whichever costs less. A
+//! value that has been reloaded and not changed is never stored again.
 
 use cranelift_entity::EntityRef;
 use dagr_containers::refill;

@@ -8,7 +8,7 @@ use crate::NONE;
 
 /// Costs that differ by less than this share of their sum count as equal.
 const TOLERANCE: f32 = 1e-3;
-/// A node with more links than this stays. Each neighbour that goes has it weighed again, so this keeps the cost linear.
+/// A node with more links stays. Each neighbour that goes has it weighed again, so the cost needs a bound.
 const MAX_LINKS: usize = 32;
 
 #[derive(Default)]
