@@ -196,3 +196,12 @@ define void @reduce_in_memory(ptr %p, i64 %x) {
   ret void
 }
 ; > addq $5, %rsi; subq %rsi, (%rdi); retq
+
+; The low bits that the mask clears are zero already.
+define i64 @wrapped_offset(i64 %x) {
+  %scaled = shl i64 %x, 3
+  %moved = add i64 %scaled, 16
+  %r = and i64 %moved, 4294967288
+  ret i64 %r
+}
+; > leal 16(,%rdi,8), %eax; retq

@@ -89,7 +89,7 @@ impl Combiner<'_> {
             for (word, offset) in [low, high].into_iter().zip(this.offsets_of_words()) {
                 this.store_at(word, store.address(), offset, store.access);
             }
-            this.chain.last_write().expect("it has just stored")
+            this.chain.last_write().unwrap_or(Value::ENTRY)
         })
     }
 

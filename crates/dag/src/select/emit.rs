@@ -11,6 +11,9 @@ use crate::graph::{Node, Op, Value};
 use crate::matcher::{Accepted, Match};
 use crate::tables::{Action, Table};
 
+/// The links of a carry chain nest, and each may be selected again for every later one. This keeps that linear.
+const MAX_COMPOUND_DEPTH: u32 = 8;
+
 /// An operand that waits for its instruction.
 #[derive(Clone, Copy)]
 pub(super) enum Item {
@@ -62,7 +65,9 @@ impl Pass<'_> {
     /// Matches a node as a compound operand, such as an addressing mode, and leaves that one's fields on the stack.
     #[inline]
     pub(super) fn select_compound(&mut self, value: Value, compound: u8, is_shared: bool) {
+        self.compound_depth += 1;
         self.run_table(value, Table::FirstCompound as usize + usize::from(compound), is_shared);
+        self.compound_depth -= 1;
     }
 
     /// Applies the first rule of a table that matches, and leaves the result on the stack.
@@ -73,7 +78,7 @@ impl Pass<'_> {
         // Form zero has only the rules that take any node as it is, in a register.
         let may_fold = table == Table::Select as usize
             || root == self.position
-            || found.can_fold(self.graph, root) && !self.is_live_sum(root);
+            || self.compound_depth <= MAX_COMPOUND_DEPTH && found.can_fold(self.graph, root) && !self.is_live_sum(root);
         let form = if may_fold { node.form.into() } else { 0 };
         let Some(Accepted { rule, first_action }) =
             found.run(self.graph, node.flags, tables.forms[form].entries[table])

@@ -69,6 +69,8 @@ struct Pass<'a> {
     position: Value,
     /// That of the instructions which are emitted for it.
     mobility: Mobility,
+    /// How many compound operands are being selected, one inside the other.
+    compound_depth: u32,
 }
 
 impl Selector {
@@ -84,8 +86,15 @@ impl Selector {
         for data in graph.blocks.values() {
             function.blocks.push(BlockData { place: data.place, action: data.action, ..BlockData::default() });
         }
-        let mut pass =
-            Pass { graph, function, rewrites, buffers: self, position: Value::ENTRY, mobility: Mobility::Free };
+        let mut pass = Pass {
+            graph,
+            function,
+            rewrites,
+            buffers: self,
+            position: Value::ENTRY,
+            mobility: Mobility::Free,
+            compound_depth: 0,
+        };
         for block in pass.graph.blocks.keys().rev() {
             pass.select_block(block);
         }
