@@ -1,4 +1,5 @@
-//! The strategy for deciding an obligation: as one query, or by a case split on one of the rule's constants.
+//! The strategy for deciding an obligation: over the integers, as one query on bit vectors, or by a case split on one
+//! of the rule's constants.
 
 use dagr_describe::TermPool;
 use dagr_formula::{TermId, mask};
@@ -6,6 +7,7 @@ use dagr_formula::{TermId, mask};
 use crate::obligation::Obligation;
 use crate::smt::Query;
 use crate::solver::{Answer, Solver};
+use crate::{integers, sample};
 
 /// The time limits, in seconds, of the attempts before the last. Most queries take a few milliseconds.
 const EARLY_TIME_LIMITS: [u32; 2] = [1, 5];
@@ -26,7 +28,8 @@ pub(crate) fn premise_is_satisfiable(obligation: &Obligation, solver: &Solver) -
     if entry.is_confirmed() {
         return true;
     }
-    let is_satisfiable = matches!(solver.solve(query, &[], FINAL_TIME_LIMIT), Answer::Sat(_));
+    let is_satisfiable =
+        sample::meets_premise(obligation) || matches!(solver.solve(query, &[], FINAL_TIME_LIMIT), Answer::Sat(_));
     if is_satisfiable {
         entry.confirm();
     }
@@ -65,6 +68,15 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn run(&self) -> Outcome {
+        if integers::is_nonlinear(&self.terms, self.violation) {
+            if integers::is_impossible(&self.terms, self.violation, self.solver) {
+                return Outcome::Holds;
+            }
+            // The solver may never find a counterexample that has a wide product.
+            if let Some(counterexample) = sample::counterexample(self.obligation) {
+                return Outcome::Refuted(counterexample);
+            }
+        }
         if !self.obligation.claim.constants.is_empty() {
             // Either way may be the slow one, so they take turns.
             for seconds in EARLY_TIME_LIMITS {

@@ -2,10 +2,12 @@
 //! the descriptions declare. `docs/proofs.md` says what is proved.
 //!
 //! `refinement` turns a rule into a proof obligation, and `transfer` does the same for what a node says about known and
-//! demanded bits. `decide` hands an obligation to z3, and `sample` tests one that is too hard for it.
+//! demanded bits. `decide` hands an obligation to z3, as bit vectors or by way of `integers`, and `sample` tests one
+//! that is too hard for it.
 
 mod decide;
 mod findings;
+mod integers;
 mod interpreter;
 mod memory;
 mod obligation;

@@ -4,10 +4,12 @@ use dagr_formula::{Facet, Inputs, Prim, Term, evaluate, mask};
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
 
+use crate::integers::is_nonlinear;
 use crate::memory::MemoryModel;
 use crate::obligation::Obligation;
 
 const SAMPLES: u32 = 300_000;
+const FEW_SAMPLES: u32 = 30_000;
 /// A test in which the premise hardly ever held has tested nothing.
 const MIN_APPLICABLE: u32 = 500;
 
@@ -52,24 +54,39 @@ fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
 
 /// Returns a counterexample, or a complaint that too few samples satisfied the premise.
 pub(crate) fn refute(obligation: &Obligation) -> Option<String> {
+    let mut applicable = 0;
+    let counterexample = search(obligation, SAMPLES, |sample| {
+        applicable += 1;
+        sample.counterexample(obligation)
+    });
+    if counterexample.is_none() && applicable < MIN_APPLICABLE {
+        return Some(format!("the guard of {} held for only {applicable} samples", obligation.name));
+    }
+    counterexample
+}
+
+/// A short search, for an obligation that may yet be proved.
+pub(crate) fn counterexample(obligation: &Obligation) -> Option<String> {
+    search(obligation, FEW_SAMPLES, |sample| sample.counterexample(obligation))
+}
+
+/// Whether a short search finds inputs that satisfy the premise. Only wide arithmetic is worth it.
+pub(crate) fn meets_premise(obligation: &Obligation) -> bool {
+    is_nonlinear(&obligation.terms, obligation.claim.premise) && search(obligation, FEW_SAMPLES, |_| Some(())).is_some()
+}
+
+/// The first thing that `examine` finds in a sample that satisfies the premise.
+fn search<T>(obligation: &Obligation, count: u32, mut examine: impl FnMut(&mut Sample) -> Option<T>) -> Option<T> {
     let terms = obligation.terms.table();
     let mut rng = Rng::with_seed(1);
     let mut sample = Sample { memory: obligation.memory, inputs: FxHashMap::default() };
-    let mut applicable = 0;
-    for _ in 0..SAMPLES {
+    for _ in 0..count {
         sample.draw(terms, &mut rng);
-        if evaluate(terms, obligation.claim.premise, &mut sample) == 0 {
-            continue;
+        if evaluate(terms, obligation.claim.premise, &mut sample) != 0
+            && let Some(found) = examine(&mut sample)
+        {
+            return Some(found);
         }
-        applicable += 1;
-        if obligation.claim.faults.iter().any(|fault| evaluate(terms, fault.condition, &mut sample) != 0) {
-            let observed = obligation.observed().into_iter();
-            let values: Vec<_> = observed.map(|term| evaluate(terms, term, &mut sample)).collect();
-            return Some(obligation.counterexample(&values));
-        }
-    }
-    if applicable < MIN_APPLICABLE {
-        return Some(format!("the guard of {} held for only {applicable} samples", obligation.name));
     }
     None
 }
@@ -81,6 +98,15 @@ struct Sample {
 }
 
 impl Sample {
+    fn counterexample(&mut self, obligation: &Obligation) -> Option<String> {
+        let terms = obligation.terms.table();
+        if obligation.claim.faults.iter().all(|fault| evaluate(terms, fault.condition, self) == 0) {
+            return None;
+        }
+        let values: Vec<_> = obligation.observed().into_iter().map(|term| evaluate(terms, term, self)).collect();
+        Some(obligation.counterexample(&values))
+    }
+
     /// Draws a new value for every input among `terms`.
     fn draw(&mut self, terms: &[Term], rng: &mut Rng) {
         let mut earlier_values = Vec::new();

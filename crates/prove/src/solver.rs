@@ -15,6 +15,8 @@ use crate::smt::Query;
 const CHECK: &str = "(check-sat)";
 /// z3 uses its fast tactic for floats only once the reads of memory have been turned into variables.
 const CHECK_FLOATS_IN_MEMORY: &str = "(check-sat-using (then simplify ackermannize_bv default))";
+/// The default tactic for linear arithmetic would try to turn bounded integers back into bits.
+const CHECK_LINEAR: &str = "(check-sat-using (then simplify smt))";
 
 pub(crate) enum Answer {
     /// The values that were asked for, in a model.
@@ -93,6 +95,11 @@ impl Solver {
             Ok(output) => parse_answer(&output, seconds),
             Err(error) => Answer::Unknown(format!("cannot run z3: {error}")),
         }
+    }
+
+    /// For a script of declarations and assertions, in any logic.
+    pub(crate) fn is_unsatisfiable(&self, script: &str, seconds: u32) -> bool {
+        run(&format!("{script}{CHECK_LINEAR}\n"), seconds).is_ok_and(|output| output == "unsat\n")
     }
 }
 

@@ -120,6 +120,47 @@ fn wrong_known_and_demanded_bits() {
 }
 
 #[test]
+fn a_magic_number_that_is_off_by_one() {
+    let rule = "combine it<T: i64>: udiv(x, #10) => lshr(umulhi(x, #0xcccccccccccccccd), #3)";
+    for wrong in ["ccc)", "cce)"] {
+        assert_refuted(rule, ["ccd)", wrong], "its result differs");
+    }
+}
+
+#[test]
+fn a_reciprocal_or_its_guard_that_is_off_by_one() {
+    let rule = "combine it<T: i32>: udiv(x, #c) with power = zext(log2(c), 128) + 32 \
+        if c > 2 && !is_power_of_two(c) && excess(c, power) * 0xffffffff >> power == 0 \
+        => lshr(umulhi(x, #trunc(reciprocal(c, power), T)), #log2(c))";
+    assert_eq!(judge(rule).verdict, Verdict::Proved);
+    let mistakes = [
+        ["reciprocal(c, power)", "reciprocal(c, power) - 1"],
+        ["reciprocal(c, power)", "reciprocal(c, power) + 1"],
+        [">> power == 0", ">> power + 1 == 0"],
+        [">> power == 0", ">> power <= 1"],
+        [" && !is_power_of_two(c)", ""],
+    ];
+    for [from, to] in mistakes {
+        let report = judge(&rule.replace(from, to)).to_string();
+        assert!(report.contains("its result differs"), "{to}: {report}");
+    }
+}
+
+#[test]
+fn a_signed_quotient_that_is_rounded_the_wrong_way() {
+    let rule = "combine it<T: i64>: sdiv(x, #3) => add(smulhi(x, #0x5555555555555556), lshr(x, #63))";
+    assert_refuted(rule, ["556", "555"], "its result differs");
+    assert_refuted(rule, ["lshr", "ashr"], "its result differs");
+}
+
+#[test]
+fn a_product_that_is_narrowed_too_far() {
+    let rule = "combine it<T: i64>: mul(a, b) if (a.zeros & b.zeros) >> 16 == T.ones >> 16 \
+        => zext<T, i32>(mul(trunc(a), trunc(b)))";
+    assert_refuted(rule, [">> 16 == T.ones >> 16", ">> 32 == T.ones >> 32"], "its result differs");
+}
+
+#[test]
 fn a_tested_rule_is_tried() {
     let rule = "combine it<T: i32>: udiv(x, #5) => lshr(umulhi(x, #0xcccccccd), #2) tested \"a reason\"";
     assert_eq!(judge(rule).verdict, Verdict::Tested("a reason".into()));
