@@ -34,7 +34,7 @@ define i64 @condition_logic(i64 %a, i64 %b, i64 %c) {
   %chosen = select i1 %both, i64 %a, i64 %c
   ret i64 %chosen
 }
-; > cmpld 4, 5; cror 4, 0, 0; cmpd 3, 4; crand 2, 4, 0; isel 3, 3, 5, 2; blr
+; > cmpd 3, 4; cmpld 1, 4, 5; crnand 2, 0, 4; isel 3, 5, 3, 2; blr
 
 define i32 @reversed_load(ptr %p) {
   %word = load i32, ptr %p
@@ -107,7 +107,7 @@ define i64 @rotate_by_shared_word(i64 %x, i32 %n, ptr %out) {
   %r = call i64 @llvm.fshl.i64(i64 %x, i64 %x, i64 %count)
   ret i64 %r
 }
-; > clrldi 6, 4, 32; std 6, 0(5); rotld 3, 3, 4; blr
+; > clrldi 4, 4, 32; std 4, 0(5); rotld 3, 3, 4; blr
 
 define void @counted_loop_with_long_steps(ptr %p, i64 %n) {
 entry:

@@ -1,5 +1,6 @@
 //! Applies the rewrite rules of the descriptions: matches one, and runs the actions that make its replacement.
 
+use cranelift_entity::EntityRef;
 use dagr_ir::{Access, Align, Flags};
 
 use super::{ALL_BITS, Combiner};
@@ -59,8 +60,33 @@ impl Combiner<'_> {
         self.state.rewrites.note(accepted.rule, self.graph.origin);
         if table == Table::Combine {
             self.state.rewrites.spend(accepted.rule);
+        } else {
+            self.count_repeated_uses(&found, accepted.first_action);
         }
         Some(self.nested(|this| this.run_actions(node, &mut found, accepted.first_action, demanded)))
+    }
+
+    /// An expansion may use an operand several times, and then no combine must take it for having one user.
+    fn count_repeated_uses(&mut self, found: &Match, first: usize) {
+        let tables = self.tables;
+        let mut made = 0u64;
+        let mut used = 0u64;
+        for &action in &tables.actions[first..] {
+            match action {
+                Action::Constant { into, .. } => made |= 1 << into,
+                Action::Node { into, form, args, .. } => {
+                    let arity = self.op_info(tables.forms[usize::from(form)].op).arity;
+                    for &slot in &args[..usize::from(arity)] {
+                        if used & !made & 1 << slot != 0 {
+                            self.infos[found.get(slot).index()].uses += 1;
+                        }
+                        used |= 1 << slot;
+                    }
+                    made |= 1 << into;
+                }
+                _ => break,
+            }
+        }
     }
 
     fn run_actions(&mut self, root: &Node, found: &mut Match, first: usize, demanded: u64) -> Value {

@@ -35,6 +35,7 @@ pub struct IsaFacts {
 
     /// Without any, every vector is scalarized.
     pub vector_registers: Option<VectorRegisters>,
+    pub half_instructions: &'static [HalfInstructions],
     /// Extending a `float` in a register takes no instruction, and so leaves a signaling NaN as it is.
     pub holds_floats_as_doubles: bool,
     /// A result that rounds to the least normal number has not underflowed. IEEE 754 allows either choice.
@@ -57,6 +58,26 @@ impl IsaFacts {
     pub fn has_sqrt(&self, features: Features) -> bool {
         self.tables.has(Op::FSQRT, Ty::F64, Ty::F64, features)
     }
+}
+
+/// The instructions on scalars of one format of 16 bits. Each applies if the function has its features.
+pub struct HalfInstructions {
+    pub format: Type,
+    /// They see the format in the lowest bits of a float of this type.
+    pub carrier: Ty,
+    /// The format that they convert to and from.
+    pub wide: Type,
+    /// `None` for `bfloat`, which a shift widens.
+    pub widen: Option<Opcode>,
+    pub narrow: Opcode,
+    /// Converts a `double` at once, where `wide` is `float`.
+    pub narrow_double: Option<Opcode>,
+    /// Converts a `double` to a `float` whose last bit is set unless it is exact.
+    pub round_to_odd: Option<Opcode>,
+    /// The nodes whose operations need no conversion.
+    pub arithmetic: &'static [(Op, Opcode)],
+    /// They raise just the right exceptions, and flush nothing, so strict operations may use them.
+    pub is_strict: bool,
 }
 
 /// Vector registers, which have at least 128 bits.

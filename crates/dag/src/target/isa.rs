@@ -13,11 +13,17 @@ use crate::{Combiner, Constrained, Op, Ty, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WideFloatOp {
     /// A node's operation. A comparison gives an `i1`.
-    Compute { op: Op, signals: bool },
+    Compute {
+        op: Op,
+        signals: bool,
+    },
     /// A conversion from a float or a signed integer.
     From(Ty),
     /// A conversion to one.
     To(Ty),
+    /// The same two, for an unsigned integer of 64 bits.
+    FromUnsigned,
+    ToUnsigned,
 }
 
 /// The custom lowering of an instruction set: what its selection rules cannot say.

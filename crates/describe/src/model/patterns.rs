@@ -88,6 +88,10 @@ impl PatternBuilder<'_> {
                 }
                 (Pattern::Node(node), ty)
             }
+            ExprKind::Unary("maybe", cast) => {
+                let needed = self.without_idle_cast(cast)?;
+                return self.build(needed, expected);
+            }
             ExprKind::Call(head, args) => {
                 let Some(node) = self.node(head, args, expected)? else { return Ok(None) };
                 let ty = self.model.forms[node.form].result;
@@ -97,6 +101,18 @@ impl PatternBuilder<'_> {
         };
         check_type(ty, expected, location)?;
         Ok(Some((pattern, ty)))
+    }
+
+    /// The operand of a cast between equal types, or else the cast.
+    fn without_idle_cast<'e>(&mut self, cast: &'e Expr) -> Result<&'e Expr> {
+        if let ExprKind::Call(head, args) = &cast.kind
+            && let ExprKind::Generic(_, types) = &head.kind
+            && let ([to, from], [operand]) = (&types[..], &args[..])
+        {
+            let is_idle = self.model.evaluator.ty(to, self.scope)? == self.model.evaluator.ty(from, self.scope)?;
+            return Ok(if is_idle { operand } else { cast });
+        }
+        fail!(cast.location, "`maybe` takes a cast with both of its types")
     }
 
     fn variable(&mut self, name: &str, expected: Option<Ty>, location: &Location) -> Result<(Pattern, Ty)> {

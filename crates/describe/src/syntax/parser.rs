@@ -318,7 +318,7 @@ impl Parser {
 
     fn unary(&mut self) -> Result<Expr> {
         let location = self.location();
-        match self.eat_any(&["-", "~", "!", "#", "once", "shared"]) {
+        match self.eat_any(&["-", "~", "!", "#", "once", "shared", "maybe"]) {
             Some(operator) => Ok(Expr { kind: ExprKind::Unary(operator, Box::new(self.unary()?)), location }),
             None => self.postfix(),
         }

@@ -34,13 +34,13 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         a78ae a78c addr-lsl-slow-14 aggressive-fma aggressive-interleaving all alternate-sextload-cvt-f32-pattern \
         altnzcv alu-lsl-fast am ampere1 ampere1a ampere1b ampere1c amvs apple-a10 apple-a11 apple-a12 apple-a13 \
         apple-a14 apple-a15 apple-a16 apple-a17 apple-a7 apple-m4 apple-m5 arith-bcc-fusion arith-cbz-fusion \
-        ascend-store-address avoid-ldapur balance-fp-ops bf16 brbe bti btie c1-nano c1-premium c1-pro c1-ultra \
+        ascend-store-address avoid-ldapur balance-fp-ops brbe bti btie c1-nano c1-premium c1-pro c1-ultra \
         carmel ccdp ccidx ccpp chk clrbhb cmh cmp-bcc-fusion cmpbr complxnum cortex-a725 cortex-r82 cortex-r82ae \
         cortex-x1 cortex-x2 cortex-x3 cortex-x4 cortex-x925 cpa cssc disable-fast-inc-vl \
         disable-latency-sched-heuristic disable-ldp disable-maximize-scalable-bandwidth disable-stp \
         disable-unpredicated-ld-st-lower dit ecv el2vmsa el3 enable-select-opt ete exynos-cheap-as-move exynosm3 \
         exynosm4 f16f32dot f16f32mm f16mm f32mm f64mm f8f16mm f8f32mm falkor faminmax fgt flagm fmv \
-        force-32bit-jump-tables fp16fml fp8 fp8dot2 fp8dot4 fp8fma fpac fprcvt fptoint fujitsu-monaka fullfp16 \
+        force-32bit-jump-tables fp16fml fp8 fp8dot2 fp8dot4 fp8fma fpac fprcvt fptoint fujitsu-monaka \
         fuse-address fuse-addsub-2reg-const1 fuse-adrp-add fuse-aes fuse-arith-logic fuse-crypto-eor fuse-csel \
         fuse-cset fuse-literals gcie gcs hbc hcx i8mm ite jsconv kryo ldp-aligned-only lor ls64 lscp lsfe lsui lut \
         max-interleave-factor-4 mec mops mops-go mpam mpamv2 mte mtetc neoverse512tvb neoversee1 neoversen1 \
@@ -69,13 +69,13 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         (
             "cortex-a55 cortex-a65 cortex-a65ae cortex-a75 cortex-a76 cortex-a76ae cortex-a77 cortex-a78 cortex-a78ae \
              cortex-a78c cortex-x1 exynos-m4 exynos-m5 neoverse-e1 neoverse-n1 tsv110",
-            "v8.2a crypto dotprod",
+            "v8.2a crypto dotprod fullfp16",
         ),
         (
             "c1-nano c1-premium c1-pro c1-ultra cobalt-100 cortex-a320 cortex-a510 cortex-a520 cortex-a520ae \
              cortex-a710 cortex-a715 cortex-a720 cortex-a720ae cortex-a725 cortex-x2 cortex-x3 cortex-x4 cortex-x925 \
              neoverse-n2 neoverse-n3 neoverse-v2 neoverse-v3 neoverse-v3ae",
-            "v8.4a",
+            "v8.4a fullfp16",
         ),
         (
             "ampere1 ampere1a ampere1b ampere1c apple-a13 apple-a14 apple-a15 apple-a16 apple-a17 apple-a18 apple-a19 \

@@ -1,7 +1,10 @@
 //! Custom lowering: what the DAG needs of the instruction set beyond its descriptions.
 
-use dagr_dag::{Addressing, Combiner, Constrained, IsaFacts, IsaLowering, MemoryOrder, Ty, Value, VectorRegisters};
-use dagr_ir::{Access, Align, Intrinsic, Ordering};
+use dagr_dag::{
+    Addressing, Combiner, Constrained, HalfInstructions, IsaFacts, IsaLowering, MemoryOrder, Op, Ty, Value,
+    VectorRegisters,
+};
+use dagr_ir::{Access, Align, Intrinsic, Ordering, Type};
 use dagr_machine::{Features, Opcode};
 
 use super::encode::Encoding;
@@ -31,6 +34,37 @@ static FACTS: IsaFacts = IsaFacts {
         joins_lanes_in_words: false,
         half_conversions: Some([[WIDEN_HALVES; 2], [NARROW_TO_HALVES; 2]]),
     }),
+    half_instructions: &[
+        HalfInstructions {
+            format: Type::HALF,
+            carrier: Ty::F32,
+            wide: Type::FLOAT,
+            widen: Some(WIDEN_HALF),
+            narrow: NARROW_TO_HALF_F32,
+            narrow_double: Some(NARROW_TO_HALF_F64),
+            round_to_odd: None,
+            arithmetic: &[
+                (Op::FADD, HALF_ALU_FADD),
+                (Op::FSUB, HALF_ALU_FSUB),
+                (Op::FMUL, HALF_ALU_FMUL),
+                (Op::FDIV, HALF_ALU_FDIV),
+                (Op::FSQRT, HALF_SQRT),
+                (Op::FMA, HALF_FUSE),
+            ],
+            is_strict: true,
+        },
+        HalfInstructions {
+            format: Type::BFLOAT,
+            carrier: Ty::F32,
+            wide: Type::FLOAT,
+            widen: None,
+            narrow: NARROW_TO_BFLOAT,
+            narrow_double: None,
+            round_to_odd: Some(NARROW_TO_ODD),
+            arithmetic: &[],
+            is_strict: false,
+        },
+    ],
     holds_floats_as_doubles: false,
     detects_tininess_after_rounding: false,
     asm_modifiers: "wxbhsdqzHacln",

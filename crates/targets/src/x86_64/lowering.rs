@@ -1,8 +1,8 @@
 //! Custom lowering: what the DAG needs of the instruction set beyond its descriptions.
 
 use dagr_dag::{
-    Addressing, Combiner, Constrained, IsaFacts, IsaLowering, MemoryOrder, Op, Part, Ty, Value, VectorRegisters,
-    WideFloatOp, WideVectors,
+    Addressing, Combiner, Constrained, HalfInstructions, IsaFacts, IsaLowering, MemoryOrder, Op, Part, Ty, Value,
+    VectorRegisters, WideFloatOp, WideVectors,
 };
 use dagr_ir::{Access, Intrinsic, Ordering, Type};
 use dagr_machine::Features;
@@ -34,6 +34,18 @@ static FACTS: IsaFacts = IsaFacts {
         joins_lanes_in_words: false,
         half_conversions: Some([[FROM_HALVES_F32X4, FROM_HALVES_F32X8], [TO_HALVES_F32X4, TO_HALVES_F32X8]]),
     }),
+    // These convert four lanes, and the other three may raise exceptions.
+    half_instructions: &[HalfInstructions {
+        format: Type::HALF,
+        carrier: Ty::F32,
+        wide: Type::FLOAT,
+        widen: Some(FROM_HALVES_F32X4),
+        narrow: TO_HALVES_F32X4,
+        narrow_double: None,
+        round_to_odd: None,
+        arithmetic: &[],
+        is_strict: false,
+    }],
     holds_floats_as_doubles: false,
     detects_tininess_after_rounding: true,
     asm_modifiers: "aAbcghHklnpPqtVwx",

@@ -47,7 +47,7 @@ pub(super) fn lower(graph: &mut Combiner, operation: WideFloatOp, words: &[Value
             write_with(graph, load, words);
             Some(pop(graph))
         }
-        WideFloatOp::To(Ty::I32) => None,
+        WideFloatOp::To(Ty::I32) | WideFloatOp::FromUnsigned | WideFloatOp::ToUnsigned => None,
         WideFloatOp::To(ty) => {
             push(graph, words);
             let result = match ty {

@@ -27,7 +27,7 @@ impl Expander<'_, '_> {
         let is_legal = self.graph.is_legal(form);
         // A legal node has only the expansions that are better than its instruction, such as division by a constant.
         let has_expansions = form.entries[Table::Expand as usize] != 0;
-        if is_legal && !has_expansions {
+        if is_legal && !(has_expansions && self.graph.options.optimize) {
             return None;
         }
         let is_illegal_vector = !is_legal && node.has_vectors();

@@ -32,6 +32,14 @@ impl TypeLegalizer<'_, '_> {
     pub(crate) fn convert_float(&mut self, float: &Number, from: Type, to: Type) -> Number {
         let double = match (from.kind(), to.kind()) {
             _ if from == to => return float.clone(),
+            (Kind::Half | Kind::BFloat, _) if let Some(wide) = self.widen_by_instruction(float, from, to) => {
+                return wide;
+            }
+            (Kind::Float | Kind::Double, Kind::Half | Kind::BFloat)
+                if let Some(half) = self.narrow_by_instruction(float, from, to) =>
+            {
+                return half;
+            }
             (Kind::Float, Kind::Double) => {
                 let double = Number::single(64, self.graph.make(Op::FPEXT, Ty::F64, &[float.low()]));
                 return if self.graph.facts.holds_floats_as_doubles {
@@ -119,6 +127,12 @@ impl TypeLegalizer<'_, '_> {
     }
 
     pub(crate) fn int_to_float(&mut self, number: &Number, is_signed: bool, format: Type) -> Number {
+        // An integer that a `float` does not hold exactly is too large for a `half` anyway.
+        if format == Type::HALF && number.bits <= self.graph.word_bits() {
+            let working = self.working_format(format);
+            let near = self.int_to_float(number, is_signed, working);
+            return self.convert_float(&near, working, format);
+        }
         if format.bits() == 16 {
             let exact_bits = fields(Type::DOUBLE).1;
             let double = if number.bits <= exact_bits {
@@ -142,9 +156,8 @@ impl TypeLegalizer<'_, '_> {
         match float_type(format) {
             Some(_) if bits <= word_bits => self.word_to_float(wide.low(), is_signed, format),
             _ if bits == word_bits
-                && is_signed
-                && let Some(float) =
-                    self.wide_float_op(format, WideFloatOp::From(Ty::I64), &[&wide], format.bits()) =>
+                && let operation = if is_signed { WideFloatOp::From(Ty::I64) } else { WideFloatOp::FromUnsigned }
+                && let Some(float) = self.wide_float_op(format, operation, &[&wide], format.bits()) =>
             {
                 float
             }
@@ -227,8 +240,9 @@ impl TypeLegalizer<'_, '_> {
 
     pub(crate) fn float_to_int(&mut self, float: &Number, format: Type, is_signed: bool, bits: u32) -> Number {
         if format.bits() == 16 {
-            let double = self.convert_float(float, format, Type::DOUBLE);
-            return self.float_to_int(&double, Type::DOUBLE, is_signed, bits);
+            let working = self.working_format(format);
+            let wide = self.convert_float(float, format, working);
+            return self.float_to_int(&wide, working, is_signed, bits);
         }
         if !self.graph.is_strict {
             return self.float_to_int_in_range(float, format, is_signed, bits);
@@ -277,8 +291,10 @@ impl TypeLegalizer<'_, '_> {
                 number
             }
             _ if self.graph.word_type == Ty::I64
-                && (bits < 64 || bits == 64 && is_signed)
-                && let Some(number) = self.wide_float_op(format, WideFloatOp::To(Ty::I64), &[float], 64) =>
+                && bits <= 64
+                && let operation =
+                    if bits < 64 || is_signed { WideFloatOp::To(Ty::I64) } else { WideFloatOp::ToUnsigned }
+                && let Some(number) = self.wide_float_op(format, operation, &[float], 64) =>
             {
                 number
             }

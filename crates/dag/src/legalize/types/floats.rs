@@ -124,6 +124,11 @@ impl TypeLegalizer<'_, '_> {
             return Number::single(format.bits(), self.graph.make_flagged(op, ty, &words, flags));
         }
         if matches!(op, Op::FNEG | Op::FABS | Op::COPYSIGN) {
+            if format == Type::FP128
+                && let Some(result) = self.wide_float_op(format, WideFloatOp::Compute { op, signals: false }, args, 128)
+            {
+                return result;
+            }
             return self.change_sign(op, format, args);
         }
         if format.bits() == 16 {
@@ -190,8 +195,9 @@ impl TypeLegalizer<'_, '_> {
                 if self.graph.is_strict { self.pin(holds) } else { holds }
             }
             Kind::Half | Kind::BFloat => {
-                let [a, b] = [a, b].map(|float| self.convert_float(float, format, Type::DOUBLE));
-                self.compare_floats(op, Type::DOUBLE, &a, &b, flags)
+                let working = self.working_format(format);
+                let [a, b] = [a, b].map(|float| self.convert_float(float, format, working));
+                self.compare_floats(op, working, &a, &b, flags)
             }
             Kind::PpcFp128 => {
                 let [first, second] = [0, 1].map(|index| {

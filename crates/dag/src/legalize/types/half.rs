@@ -1,14 +1,16 @@
 //! `half` and `bfloat`, which are held as integers and computed in a wider format.
 //!
-//! The conversions follow the rounding mode, and do no arithmetic on subnormals, which the processor may be flushing.
+//! Where the processor has no instructions for them, the conversions follow the rounding mode, and do no arithmetic on
+//! subnormals, which it may be flushing.
 
 use dagr_ir::{Flags, Type};
+use dagr_machine::Opcode;
 
-use super::Number;
 use super::TypeLegalizer;
 use super::floats::{bias, fields};
 use super::strict::Exception;
-use crate::{Combiner, Op, Ty, Value};
+use super::{Number, float_type};
+use crate::{Combiner, HalfInstructions, Op, Ty, Value};
 
 /// The layout of a double.
 const FRACTION: u32 = 52;
@@ -18,6 +20,68 @@ const INFINITY: u64 = 0x7ff << FRACTION;
 const QUIET: u64 = 1 << (FRACTION - 1);
 
 impl TypeLegalizer<'_, '_> {
+    fn has_instruction(&self, opcode: Opcode) -> bool {
+        self.graph.features.includes(self.graph.facts.isa.inst(opcode).needs)
+    }
+
+    /// The processor's instructions for a format, if the operation that is being built may use them.
+    fn half_instructions(&self, format: Type) -> Option<&'static HalfInstructions> {
+        let own = self.graph.facts.half_instructions.iter().find(|own| own.format == format)?;
+        let may_be_used = self.has_instruction(own.narrow) && (own.is_strict || !self.graph.is_strict);
+        if may_be_used { Some(own) } else { None }
+    }
+
+    /// The wider format that is cheapest to convert a format of 16 bits to and from.
+    pub(super) fn working_format(&self, format: Type) -> Type {
+        match self.half_instructions(format) {
+            Some(own) => own.wide,
+            None if format == Type::HALF && self.half_conversions().is_some() => Type::FLOAT,
+            None => Type::DOUBLE,
+        }
+    }
+
+    /// Puts the bits of a half in a register for floats.
+    fn carry(&mut self, own: &HalfInstructions, half: &Number) -> Value {
+        let word = self.graph.resize(Op::ANYEXT, half.low(), Ty::holding(own.carrier.bits()));
+        self.graph.bitcast(word, own.carrier)
+    }
+
+    /// Applies an instruction whose result is a half.
+    fn compute_half(&mut self, own: &HalfInstructions, opcode: Opcode, operands: &[Value]) -> Number {
+        let carried = self.graph.compute(opcode, own.carrier, operands);
+        let word = self.graph.bitcast(carried, Ty::holding(own.carrier.bits()));
+        Number::single(16, self.graph.resize(Op::ANYEXT, word, Ty::I16))
+    }
+
+    /// From a format of 16 bits to any other, if the processor has instructions for the first.
+    pub(super) fn widen_by_instruction(&mut self, half: &Number, from: Type, to: Type) -> Option<Number> {
+        let own = self.half_instructions(from)?;
+        let wide = match own.widen {
+            Some(opcode) => {
+                let carried = self.carry(own, half);
+                let wide = self.graph.compute(opcode, float_type(own.wide)?, &[carried]);
+                self.graph.number(wide)
+            }
+            None => self.bfloat_to_float(half),
+        };
+        Some(self.convert_float(&wide, own.wide, to))
+    }
+
+    /// From `float` or `double` to a format of 16 bits, if the processor has instructions that round only once.
+    pub(super) fn narrow_by_instruction(&mut self, float: &Number, from: Type, to: Type) -> Option<Number> {
+        let own = self.half_instructions(to)?;
+        let wide = if from.bits() <= own.wide.bits() {
+            self.convert_float(float, from, own.wide).low()
+        } else if let Some(opcode) = own.narrow_double {
+            return Some(self.compute_half(own, opcode, &[float.low()]));
+        } else if let Some(opcode) = own.round_to_odd {
+            self.graph.compute(opcode, Ty::F32, &[float.low()])
+        } else {
+            return None;
+        };
+        Some(self.compute_half(own, own.narrow, &[wide]))
+    }
+
     /// Between `half` and `float`, if the target has instructions that do it for vectors.
     pub(super) fn convert_half(&mut self, float: &Number) -> Option<Number> {
         self.half_conversions()?;
@@ -150,13 +214,19 @@ impl TypeLegalizer<'_, '_> {
 
     /// `op` is an arithmetic node on floats.
     pub(super) fn half_operation(&mut self, op: Op, format: Type, args: &[&Number]) -> Number {
+        if let Some(own) = self.half_instructions(format)
+            && let Some(&(_, opcode)) = own.arithmetic.iter().find(|(computed, _)| *computed == op)
+            && self.has_instruction(opcode)
+        {
+            let operands: super::Values = args.iter().map(|arg| self.carry(own, arg)).collect();
+            return self.compute_half(own, opcode, &operands);
+        }
         if op == Op::FMA {
             return self.in_wider_format(format, Type::DOUBLE, args, |graph, args| {
                 Number::single(64, graph.types().exact_multiply_add(args[0].low(), args[1].low(), args[2].low()))
             });
         }
-        let converts_directly = format == Type::HALF && self.half_conversions().is_some();
-        let wider = if converts_directly { Type::FLOAT } else { Type::DOUBLE };
+        let wider = self.working_format(format);
         self.in_wider_format(format, wider, args, |graph, args| {
             graph.types().float_operation(op, wider, args, Flags::empty())
         })

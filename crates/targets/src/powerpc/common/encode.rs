@@ -29,9 +29,9 @@ const INDEXED_ACCESS: u32 = 31;
 const FIRST_DS_FORM: u32 = 58;
 const VECTOR_ACCESS: u32 = 61;
 
-/// Extended opcodes.
-const CROR: u32 = 449;
-const CRNOR: u32 = 33;
+/// The bit for equality in cr0, and the first bit of cr1.
+pub(crate) const CR0_EQUAL: u32 = 2;
+const CR1: u32 = 4;
 
 /// The code of [`BRANCH_COUNTED`](super::isa::BRANCH_COUNTED) while the count is not zero.
 pub(crate) const COUNTING: u32 = 8;
@@ -47,7 +47,7 @@ pub struct Encoding {
 enum Computed {
     Address { operand: At, indexed_opcode: u16 },
     BranchCondition(At),
-    CopiesCondition(At),
+    Joins(At),
     Relocated { operand: At, kind: RelocationKind },
     Own(OwnField),
 }
@@ -81,9 +81,9 @@ impl Encoding {
         self.computed(Computed::BranchCondition(operand))
     }
 
-    /// Sets both inputs of `cror`. For a bit that must be clear, the word becomes `crnor`.
-    pub(crate) const fn copies_condition(self, operand: At) -> Self {
-        self.computed(Computed::CopiesCondition(operand))
+    /// Makes the word the [`Logic`] that joins a condition to the one in the next operand.
+    pub(crate) const fn joins(self, operand: At) -> Self {
+        self.computed(Computed::Joins(operand))
     }
 
     pub(crate) const fn relocated(self, kind: RelocationKind, operand: At) -> Self {
@@ -126,12 +126,11 @@ impl Computed {
                 }
             }
             Self::BranchCondition(operand) => *word |= condition(operand).branch_bits(),
-            Self::CopiesCondition(operand) => {
-                let condition = condition(operand);
-                *word |= condition.bit() << RA | condition.bit() << RB;
-                if condition.wants_clear() {
-                    *word ^= (CROR ^ CRNOR) << XO;
-                }
+            Self::Joins(operand) => {
+                const TABLE: u32 = XO + 5;
+                let table = (*word >> TABLE) & 15;
+                let logic = Logic::joining(table, &operands[operand.index()..]);
+                *word ^= (table ^ logic.table) << TABLE | logic.first << RA | logic.second << RB;
             }
             Self::Relocated { operand, kind } => relocate(code, offset, kind, words::reference(operands, operand)),
             Self::Own(field) => field.apply(word, offset, operands, code),
@@ -197,6 +196,44 @@ impl Condition {
     fn branch_bits(self) -> u32 {
         let (bo, bi) = self.branch_fields();
         bo << BO | bi << BI
+    }
+}
+
+/// A logical instruction on two bits of the condition register.
+pub(crate) struct Logic {
+    /// Its truth table, which is part of its opcode. Bit `2 * first + second` is the result.
+    pub table: u32,
+    pub first: u32,
+    pub second: u32,
+}
+
+impl Logic {
+    /// The instructions, with their truth tables.
+    pub const NAMES: [(&str, u32); 8] = [
+        ("crand", 0b1000),
+        ("crnand", 0b0111),
+        ("cror", 0b1110),
+        ("crnor", 0b0001),
+        ("crxor", 0b0110),
+        ("creqv", 0b1001),
+        ("crandc", 0b0100),
+        ("crorc", 0b1101),
+    ];
+
+    /// The one that applies a symmetric `table` to a condition in cr0 and a condition in cr1.
+    pub fn joining(mut table: u32, conditions: &[Operand]) -> Self {
+        let [first, second] = [conditions[0], conditions[1]].map(|code| Condition(number(code)));
+        if first.wants_clear() {
+            table = (table & 0b0011) << 2 | table >> 2;
+        }
+        if second.wants_clear() {
+            table = (table & 0b0101) << 1 | (table >> 1) & 0b0101;
+        }
+        // Only the second operand can be complemented by itself.
+        if matches!(table, 0b0010 | 0b1011) {
+            return Self { table: table ^ 0b0110, first: CR1 + second.bit(), second: first.bit() };
+        }
+        Self { table, first: first.bit(), second: CR1 + second.bit() }
     }
 }
 

@@ -3,6 +3,7 @@
 
 use dagr_machine::{Inst, Opcode, Operand, OperandInfo, PReg, RegInfo};
 
+use super::encode::{Condition, number};
 use super::frame::{FramePlace, move_stack_pointer};
 use super::isa::*;
 use super::materialize::{access, add_offset, word_constant};
@@ -23,6 +24,7 @@ pub(crate) fn expand(out: &mut Writer, place: &FramePlace, inst: Inst) {
         }
         (Opcode::LIVE_IN | Opcode::UNDEFINED | Opcode::UNREACHABLE, _) => {}
         (CONSTANT, &[to, Operand::Imm(value)]) => size::constant(out, physical(to), value),
+        (ISEL_ZERO, &[to, then, otherwise, code]) => choose_with_zero(out, to, [then, otherwise], code),
         (SLOT_ADDRESS, &[to, slot, _, Operand::Imm(offset)]) => {
             let (base, slot_offset) = place.base_address(frame, slot);
             add_offset(out, physical(to), base, slot_offset + offset);
@@ -45,6 +47,16 @@ pub(crate) fn expand(out: &mut Writer, place: &FramePlace, inst: Inst) {
         }
         _ => out.keep(inst),
     }
+}
+
+/// An `isel` of which one value is absent, and stands for zero. r0 reads as zero only where the bit is set.
+pub(crate) fn choose_with_zero(out: &mut Writer, to: Operand, values: [Operand; 2], code: Operand) {
+    let [then, otherwise] = values.map(|value| if value == Operand::None { used(R0) } else { value });
+    let if_clear = if Condition(number(code)).wants_clear() { then } else { otherwise };
+    if if_clear == used(R0) {
+        out.emit(LI, &[def(R0), Operand::Imm(0)]);
+    }
+    out.emit(ISEL, &[to, then, otherwise, code]);
 }
 
 /// Ends a dynamic allocation: puts the header and the area for the arguments of calls below `top`.

@@ -18,7 +18,7 @@ pub(crate) fn word_constant(out: &mut Writer, to: PReg, value: i64) {
 }
 
 /// Gives a register the low 16 bits of a value, where it has zeros.
-pub(crate) fn insert_low_half(out: &mut Writer, to: PReg, value: i64) {
+fn insert_low_half(out: &mut Writer, to: PReg, value: i64) {
     let low = value & 0xffff;
     if low != 0 {
         out.emit(size::ORI, &[def(to), used(to), Operand::Imm(low)]);

@@ -6,7 +6,7 @@ use std::fmt::{Result, Write};
 use dagr_emit::Names;
 use dagr_machine::{Opcode, Operand};
 
-use super::encode::{Condition, REGISTER_MASK, isel_operands};
+use super::encode::{CR0_EQUAL, Condition, Logic, REGISTER_MASK, isel_operands};
 use super::isa::*;
 use crate::template::{self, ADDRESS, Placeholder};
 
@@ -41,18 +41,22 @@ pub(crate) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mu
 /// The mnemonics of some instructions depend on their operands.
 fn template_for(opcode: Opcode, operands: &[Operand]) -> Cow<'static, str> {
     let text = if opcode == Opcode::JUMP { "b {0}" } else { ASSEMBLY[usize::from(opcode.0)] };
-    match (opcode, operands) {
-        (KEEP, &[Operand::Imm(code)]) => {
-            let condition = Condition(code as u32);
-            let text = text.replace("{c0}", &format!("{0}, {0}", condition.bit()));
-            Cow::Owned(if condition.wants_clear() { text.replace("cror", "crnor") } else { text })
+    match operands {
+        [_, _, conditions @ ..] if let Some(line) = text.lines().nth(1).filter(|line| line.starts_with("cr")) => {
+            Cow::Owned(text.replacen(line, &joining_line(line, conditions), 1))
         }
         // The indexed form of a load or a store ends in `x`.
-        (_, &[_, _, index, ..]) if index != Operand::None && text.contains("{m") => {
-            Cow::Owned(text.replacen(' ', "x ", 1))
-        }
+        &[_, _, index, ..] if index != Operand::None && text.contains("{m") => Cow::Owned(text.replacen(' ', "x ", 1)),
         _ => Cow::Borrowed(text),
     }
+}
+
+/// The instruction that takes the place of a template's line that joins two conditions.
+fn joining_line(line: &str, conditions: &[Operand]) -> String {
+    let written = Logic::NAMES.iter().find(|(name, _)| line.split(' ').next() == Some(name));
+    let Logic { table, first, second } = Logic::joining(written.expect("it is one of them").1, conditions);
+    let (name, _) = Logic::NAMES.iter().find(|named| named.1 == table).expect("the table depends on both bits");
+    format!("{name} {CR0_EQUAL}, {first}, {second}")
 }
 
 fn address(fields: &[Operand], names: &Names, out: &mut String) -> Result {

@@ -9,7 +9,7 @@ use super::global_pointer::{load_address, plt_entry};
 use super::isa::*;
 use crate::finish::Lowering;
 use crate::target::StackRules;
-use crate::writer::{Writer, physical};
+use crate::writer::{Writer, physical, used};
 
 const TLS_GET_ADDR: Symbol = Symbol::Libcall(Libcall::named("__tls_get_addr"));
 
@@ -42,6 +42,10 @@ impl Lowering for Lowerer {
     fn lower_inst(&mut self, out: &mut Writer, inst: Inst) {
         match (inst.opcode, out.function.operands_of(inst)) {
             (PIC_ADDRESS, &[to, Operand::Symbol(address)]) => load_address(out, physical(to), address),
+            (SET, &[to, code]) => {
+                out.emit(LI, &[to, Operand::Imm(1)]);
+                out.emit(LI_UNLESS, &[to, used(physical(to)), Operand::Imm(0), code]);
+            }
             (CALL | TAIL_CALL, &[Operand::Symbol(callee), ..]) if callee.via == Via::Plt => {
                 let opcode = if inst.opcode == CALL { CALL_PLT } else { TAIL_CALL_PLT };
                 out.emit(opcode, &[plt_entry(out.function.features, callee.symbol)]);

@@ -34,6 +34,7 @@ static FACTS: IsaFacts = IsaFacts {
     memory_order: MemoryOrder::Fenced,
     atomic_pair_features: NEVER,
     vector_registers: None,
+    half_instructions: &[],
     holds_floats_as_doubles: true,
     detects_tininess_after_rounding: false,
     asm_modifiers: "acILlnUxXy",

@@ -3,14 +3,14 @@
 
 use dagr_machine::{Cfi, Frame, Function, Inst, Layout, Opcode, Operand, PReg, Slot, Traits, Via};
 
-use super::common::expand::expand;
+use super::common::expand::{choose_with_zero, expand};
 use super::common::frame::FRAMELESS;
 use super::common::materialize::access;
 use super::frame::FrameLayout;
 use super::isa::*;
 use crate::finish::Lowering;
 use crate::target::StackRules;
-use crate::writer::{Writer, physical};
+use crate::writer::{Writer, physical, used};
 
 /// A prefixed instruction must not cross a boundary of 64 bytes, so it may need four bytes of padding.
 const PREFIX_ALIGNMENT: [Operand; 2] = [Operand::Imm(6), Operand::Imm(4)];
@@ -83,6 +83,11 @@ impl Lowerer {
                 let (base, offset) = self.base_address(&out.function.frame, slot);
                 access(out, if inst.opcode == Opcode::SPILL { store } else { load }, register, base, offset);
             }
+            (SET, _) if out.function.features.includes(HAS_ISA31) => out.keep(Inst { opcode: SETBC, ..inst }),
+            (SET, &[to, code]) => {
+                out.emit(LI, &[to, Operand::Imm(1)]);
+                choose_with_zero(out, to, [used(physical(to)), Operand::None], code);
+            }
             // The linker may turn the `nop` into a reload of the TOC pointer.
             (CALL, &[Operand::Symbol(callee), ..]) if callee.via == Via::Plt => {
                 out.keep(inst);
@@ -97,6 +102,8 @@ impl Lowerer {
 fn pc_relative_form(opcode: Opcode) -> Option<Opcode> {
     Some(match opcode {
         TOC_ADDRESS => RELATIVE_ADDRESS,
+        LOAD_TOC_FLOAT_F32 => RELATIVE_FLOAT_F32,
+        LOAD_TOC_FLOAT_F64 => RELATIVE_FLOAT_F64,
         LOAD_GOT => RELATIVE_GOT,
         INITIAL_EXEC => RELATIVE_INITIAL_EXEC,
         DYNAMIC_GENERAL_DYNAMIC => RELATIVE_DYNAMIC_GENERAL_DYNAMIC,

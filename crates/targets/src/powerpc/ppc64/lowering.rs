@@ -1,7 +1,8 @@
 //! Custom lowering: what the DAG needs of the instruction set beyond its descriptions.
 
 use dagr_dag::{
-    Addressing, Combiner, Constrained, IsaFacts, IsaLowering, MemoryOrder, Ty, Value, VectorRegisters, WideFloatOp,
+    Addressing, Combiner, Constrained, HalfInstructions, IsaFacts, IsaLowering, MemoryOrder, Ty, Value,
+    VectorRegisters, WideFloatOp,
 };
 use dagr_ir::{Intrinsic, Ordering, Type};
 use dagr_machine::Features;
@@ -35,6 +36,17 @@ static FACTS: IsaFacts = IsaFacts {
         joins_lanes_in_words: true,
         half_conversions: None,
     }),
+    half_instructions: &[HalfInstructions {
+        format: Type::HALF,
+        carrier: Ty::F64,
+        wide: Type::DOUBLE,
+        widen: Some(WIDEN_HALF),
+        narrow: NARROW_TO_HALF,
+        narrow_double: None,
+        round_to_odd: None,
+        arithmetic: &[],
+        is_strict: true,
+    }],
     holds_floats_as_doubles: true,
     detects_tininess_after_rounding: false,
     asm_modifiers: "acILlnUxXy",
@@ -97,9 +109,7 @@ impl IsaLowering for Ppc64 {
                 let doubles = [words[0], words[1]].map(|word| graph.bitcast(word, Ty::F64));
                 Some(smallvec![double_double::to_i32(graph, doubles)])
             }
-            (Type::FP128, WideFloatOp::Compute { op, .. }) => {
-                wide_floats::compute_quad(graph, op, words).map(Into::into)
-            }
+            (Type::FP128, _) => wide_floats::lower_quad(graph, operation, words),
             _ => None,
         }
     }

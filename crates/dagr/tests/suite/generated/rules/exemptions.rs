@@ -63,6 +63,7 @@ pub const EXEMPTIONS: &[Exemption] = &[
         covers: Cases::WithNodes(
             "anyext umullo add_carrying sub_borrowing carry_out test_bit set_bit clear_bit flip_bit \
              unsigned_order signed_order float_and float_or float_xor reversed_load reversed_store shift_toward_zero \
+             field insert_field join_and join_or join_xor \
              low_word high_word join_words shl_long lshr_long ult_borrowed slt_borrowed truncate_to_word",
         ),
         reason: "nodes that no IR instruction stands for; legalization and other rules make them",
