@@ -10,6 +10,8 @@ struct wide {
     int key, rest[4];
 };
 
+long total;
+
 #define LOOPS(X) \
     X(signed_index, for (int i = -k; i < n; i++) a[i + k] += i;) \
     X(inclusive, for (int i = 1; i <= n; i++) r += a[2 * i - k];) \
@@ -37,6 +39,7 @@ struct wide {
     X(smear, for (int i = 0; i < n; i++) a[i + 2] = a[i];) \
     X(running_sum, for (int i = 0; i < n; i++) a[i] = (a[i] + a[i - 1]) / (k + 1);) \
     X(running_sum_disturbed, for (int i = 0; i < n; i++) { a[i] += a[i - 1] / (k + 1); b[i - 1] = i; }) \
+    X(checked_total, total = k; for (int i = 0; i < n; i++) { if (i == 5 * k) break; total += a[i]; } r = total;) \
     X(fill_pairs, for (int i = 0; i < n; i++) a[2 * i] = a[2 * i + 1] = 0;) \
     X(by_pointer, for (int *p = a, *end = a + n; p != end; p++) *p += *b++;) \
     X(hinted, _Pragma("clang loop unroll_count(3)") for (int i = 0; i < n; i++) r = r % 9973 + 2 * a[i];)

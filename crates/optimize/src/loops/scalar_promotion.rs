@@ -1,5 +1,5 @@
 //! Scalar promotion: memory that a loop keeps updating is loaded before the loop, kept in a register, and stored at the
-//! exits.
+//! exits. Where a store at the exits is not safe, the loop keeps its stores, and only its loads go.
 //!
 //! The accesses are first led to a new alloca, which `mem2reg` then promotes. It runs after LICM, which has hoisted the
 //! addresses.
@@ -8,20 +8,23 @@ use std::collections::BTreeMap;
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{Access, Align, Block, Body, HintsId, Op, Type, Value};
-use dagr_prepare::Mem2Reg;
+use dagr_prepare::{Definitions, Mem2Reg};
 
 use super::first_iteration::FirstIteration;
 use super::forest::Loop;
 use super::preheaders;
 use crate::analysis::alias::{Alias, AliasAnalysis, Location};
+use crate::analysis::alignment::known_alignment;
 use crate::analysis::effects::{always_continues, memory_effects};
 use crate::analysis::objects::Objects;
 use crate::context::Context;
 use crate::edit::Edit;
 use crate::function::Function;
+use crate::sequence::Sequence;
 
 /// Each candidate is checked against every instruction of the loop that touches memory.
 const MAX_ACCESSES: usize = 100;
+const MAX_INSTS: usize = 2000;
 /// Each promoted location takes a register, and a store at each exit.
 const MAX_LOCATIONS: usize = 6;
 const MAX_EXITS: usize = 12;
@@ -36,6 +39,8 @@ struct Promotion {
     hints: HintsId,
     /// All the loop's loads and stores of it.
     users: Vec<Value>,
+    /// The stores that stay, each with its block. There are none if it is stored at the exits.
+    kept_stores: Vec<(Block, Value)>,
 }
 
 pub fn run(cx: Context, function: &mut Function) -> bool {
@@ -43,15 +48,24 @@ pub fn run(cx: Context, function: &mut Function) -> bool {
     if cx.prefers_size() || function.body.may_return_twice() {
         return false;
     }
-    let objects = Objects::of(cx.parameters(), function);
     let body = &function.body;
+    let definitions = loops.definitions(function);
+    let stores_to_invariant = |&this: &Loop| {
+        let is_invariant = |inst: Value| definitions.is_invariant(this, body.operands_of(inst)[1]);
+        this.insts(body).take(MAX_INSTS).any(|inst| matches!(body[inst].op, Op::Store(_)) && is_invariant(inst))
+    };
+    let mut candidates = loops.inner_first(&function.cfg).rev().filter(stores_to_invariant).peekable();
+    if candidates.peek().is_none() {
+        return false;
+    }
+    let objects = Objects::of(cx.parameters(), function);
     let mut planner = Planner {
         aliases: AliasAnalysis { cx, body, objects: &objects },
-        defined_in: vec![None; body.values.len()],
+        definitions: &definitions,
         is_promoted: vec![false; body.values.len()],
         promotions: Vec::new(),
     };
-    for this in loops.inner_first(&function.cfg).rev() {
+    for this in candidates {
         planner.plan(this);
     }
     let promotions = planner.promotions;
@@ -64,8 +78,7 @@ pub fn run(cx: Context, function: &mut Function) -> bool {
 
 struct Planner<'a> {
     aliases: AliasAnalysis<'a>,
-    /// For each value that the current loop defines, its header.
-    defined_in: Vec<Option<Block>>,
+    definitions: &'a Definitions,
     /// The accesses that have been planned for, in this loop or one around it.
     is_promoted: Vec<bool>,
     promotions: Vec<Promotion>,
@@ -75,9 +88,9 @@ struct Planner<'a> {
 #[derive(Default)]
 struct Survey {
     accesses: Vec<Value>,
-    /// The plain stores that the first iteration is sure to run. Only there may a store be added: elsewhere the memory
-    /// might be read-only, or another thread's.
-    sure_stores: Vec<Value>,
+    /// The plain accesses that the first iteration is sure to run. Only where it stores may a store be added: elsewhere
+    /// the memory might be read-only, or another thread's.
+    sure_accesses: Vec<Value>,
     exits: Vec<usize>,
     /// Control may leave from within a block, where nothing can be stored.
     has_hidden_exit: bool,
@@ -89,52 +102,58 @@ impl Planner<'_> {
         let Some(preheader) = this.preheader(body) else { return };
         let Some(survey) = self.survey(this) else { return };
         let limit = self.promotions.len() + MAX_LOCATIONS;
-        for &store in &survey.sure_stores {
-            let (Op::Store(access), &[stored, address]) = (body[store].op, body.operands_of(store)) else { continue };
+        let latch_dominator = this.latch_dominator();
+        for &store in &survey.accesses {
+            let (Op::Store(mut access), &[stored, address]) = (body[store].op, body.operands_of(store)) else {
+                continue;
+            };
             let ty = body[stored].ty;
-            let is_invariant = self.defined_in[address.index()] != Some(this.header());
-            if !is_invariant || !ty.is_numeric() || self.is_promoted[store.index()] || self.promotions.len() == limit {
+            let is_sure = survey.sure_accesses.contains(&store);
+            let is_regular =
+                is_sure || this.cfg.dominates(this.cfg.rank(self.definitions.block(store)), latch_dominator);
+            let is_candidate = is_regular && ty.is_numeric() && self.definitions.is_invariant(this, address);
+            if !is_candidate || self.is_promoted[store.index()] || self.promotions.len() == limit {
                 continue;
             }
-            let hints = body[store].hints;
             let location = Location::of_access(cx.types(), body, store);
-            let dies_with_function = matches!(body[self.aliases.object_of(&location)].op, Op::Alloca { .. });
-            if survey.has_hidden_exit && !dies_with_function {
-                continue;
-            }
             let Some(users) = self.only_users(&survey, &location, ty) else { continue };
+            let dies_with_function = matches!(body[self.aliases.object_of(&location)].op, Op::Alloca { .. });
+            let mut exits = survey.exits.clone();
+            let mut kept_stores = Vec::new();
+            if !is_sure || survey.has_hidden_exit && !dies_with_function {
+                let is_there = users.iter().any(|user| survey.sure_accesses.contains(user))
+                    || self.aliases.is_dereferenceable(&location);
+                let stores = users.iter().filter(|&&user| matches!(body[user].op, Op::Store(_)));
+                kept_stores.extend(stores.map(|&store| (self.definitions.block(store), store)));
+                if !is_there || kept_stores.len() == users.len() {
+                    continue;
+                }
+                exits.clear();
+                access.align = access.align.min(known_alignment(cx, body, &location));
+            }
             for user in &users {
                 self.is_promoted[user.index()] = true;
             }
-            self.promotions.push(Promotion {
-                preheader,
-                exits: survey.exits.clone(),
-                address,
-                ty,
-                access,
-                hints,
-                users,
-            });
+            let hints = if is_sure { body[store].hints } else { HintsId::NONE };
+            self.promotions.push(Promotion { preheader, exits, address, ty, access, hints, users, kept_stores });
         }
     }
 
     /// `None` if the loop is too large, or has an exit on which no block can be put.
-    fn survey(&mut self, this: Loop) -> Option<Survey> {
+    fn survey(&self, this: Loop) -> Option<Survey> {
         let AliasAnalysis { cx, body, .. } = self.aliases;
         let mut survey = Survey::default();
         let mut first_iteration = FirstIteration::new(this);
         for &rank in this.members {
             let block = this.block(rank);
-            for value in body.params_of(block).iter().chain(body.insts_of(block)) {
-                self.defined_in[value.index()] = Some(this.header());
-            }
             let (&terminator, insts) = body.insts_of(block).split_last().expect("it has a terminator");
             for &inst in insts {
                 if !memory_effects(cx.module, body, inst).is_empty() {
                     survey.accesses.push(inst);
                 }
-                if matches!(body[inst].op, Op::Store(access) if access.is_plain()) && first_iteration.reaches(rank) {
-                    survey.sure_stores.push(inst);
+                let is_plain = matches!(body[inst].op, Op::Load(access) | Op::Store(access) if access.is_plain());
+                if is_plain && first_iteration.reaches(rank) {
+                    survey.sure_accesses.push(inst);
                 }
                 survey.has_hidden_exit |= !always_continues(cx.module, body, inst);
                 first_iteration.pass_instruction(cx, body, inst);
@@ -182,6 +201,15 @@ fn promote(cx: Context, function: &mut Function, promotions: &[Promotion]) {
         let at = body[body.terminator(preheader)].at;
         let slot = body.new_alloca(ty, Align::default(), at);
         slots.push(slot);
+        for &(block, store) in &promotion.kept_stores {
+            Sequence::new(body, block, cx.layout()).weave(block, |code, inst| {
+                if inst == store {
+                    let operands = code.body.operands_of(store).to_vec();
+                    let kept = code.add(code.body[store].op, Type::VOID, &operands);
+                    code.body[kept].hints = code.body[store].hints;
+                }
+            });
+        }
         for &user in &promotion.users {
             let last_operand = body[user].operands.end as usize - 1;
             body.operands[last_operand] = slot;

@@ -70,3 +70,24 @@ exit:
   ret void
 }
 ; > unchanged
+
+; The count of a bound that is the greatest number would wrap to zero.
+define i64 @inclusive_bound(i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %next = add nuw i64 %i, 1
+  %more = icmp ule i64 %i, %n
+  br i1 %more, label %loop, label %exit
+exit:
+  ret i64 %i
+}
+; > b0:
+; >   %v1 = icmp ule i64 0, %v0
+; >   %v2 = call i64 @llvm.uadd.sat(i64 %v0, i64 1)
+; >   %v3 = select i1 %v1, i64 %v2, i64 0
+; >   %v4 = add i64 0, %v3
+; >   br label %b1
+; > b1:
+; >   ret i64 %v4

@@ -89,3 +89,53 @@ exit:
   ret void
 }
 ; > unchanged
+
+define void @keeps_a_store_that_may_not_run(ptr noalias align 8 dereferenceable(8) %sum, i64 %length) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %latch ]
+  %ok = icmp ult i64 %i, %length
+  br i1 %ok, label %latch, label %exit
+latch:
+  %old = load i64, ptr %sum
+  %new = add i64 %old, %i
+  store i64 %new, ptr %sum
+  %next = add i64 %i, 1
+  br label %loop
+exit:
+  ret void
+}
+; > b0:
+; >   %v2 = load i64, ptr %v0, align 8
+; >   br label %b1
+; > b1:
+; >   %v3 = phi i64 [ 0, %b0 ], [ %v4, %b2 ]
+; >   %v5 = phi i64 [ %v2, %b0 ], [ %v6, %b2 ]
+; >   %v7 = icmp ult i64 %v3, %v1
+; >   br i1 %v7, label %b2, label %b3
+; > b2:
+; >   %v6 = add i64 %v5, %v3
+; >   store i64 %v6, ptr %v0, align 8
+; >   %v4 = add i64 %v3, 1
+; >   br label %b1
+; > b3:
+; >   ret void
+
+define void @may_not_be_there(ptr noalias %sum, i64 %length) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %latch ]
+  %ok = icmp ult i64 %i, %length
+  br i1 %ok, label %latch, label %exit
+latch:
+  %old = load i64, ptr %sum
+  %new = add i64 %old, %i
+  store i64 %new, ptr %sum
+  %next = add i64 %i, 1
+  br label %loop
+exit:
+  ret void
+}
+; > unchanged

@@ -33,6 +33,8 @@ struct Count {
     ty: Type,
     /// The test of the first iteration. If there is one, the count is zero where it fails, and else is one more.
     first_test: Option<(Linear, IntPredicate, Linear)>,
+    /// Adding that one might wrap. It saturates instead, which no program lives long enough to notice.
+    saturates: bool,
 }
 
 /// A bound on the number `k` of each iteration that is begun: `k` is zero, or `k * stride <= distance`.
@@ -89,7 +91,12 @@ impl Count {
         let Some((left, predicate, right)) = &self.first_test else { return quotient };
         let sides = [left.emit(code, self.ty), right.emit(code, self.ty)];
         let goes_on = code.add(Op::ICmp(*predicate), Type::I1, &sides);
-        let count = code.with_constant(Binary::Add, quotient, 1);
+        let one = code.int(code.index_type, 1);
+        let count = if self.saturates {
+            code.intrinsic(Intrinsic::UAddSat, &[quotient, one])
+        } else {
+            code.binary(Binary::Add, quotient, one)
+        };
         let zero = code.int(code.index_type, 0);
         code.add(Op::Select, code.index_type, &[goes_on, count, zero])
     }
@@ -133,7 +140,7 @@ impl ScalarEvolution<'_> {
             return None;
         }
         let (distance, stride) = distance.divided(stride).map_or((distance.clone(), stride), |quotient| (quotient, 1));
-        Some(Count { distance, stride, ty, first_test: None })
+        Some(Count { distance, stride, ty, first_test: None, saturates: false })
     }
 
     /// The two sides of a test, if the distance between them changes by a constant.
@@ -177,7 +184,11 @@ impl ScalarEvolution<'_> {
             None => stride.count_ones() == 1 && distance.divided(stride).is_some(),
         };
         let is_countable = always_meets && bits <= self.layout.pointer_bits && stride as u64 <= low_mask(bits);
-        if is_countable { Some(Count { distance, stride, ty: Type::int(bits), first_test: None }) } else { None }
+        if is_countable {
+            Some(Count { distance, stride, ty: Type::int(bits), first_test: None, saturates: false })
+        } else {
+            None
+        }
     }
 
     fn count_while_ordered(&mut self, test: Comparison, block: Block) -> Option<Count> {
@@ -219,11 +230,12 @@ impl ScalarEvolution<'_> {
                 return count;
             }
         }
-        if !fits_index || bits > self.layout.pointer_bits || stride as u64 > low_mask(bits) {
+        let saturates = !fits_index;
+        if saturates && bits < u64::BITS || bits > self.layout.pointer_bits || stride as u64 > low_mask(bits) {
             return None;
         }
         let first_test = Some((left.affine.start, test.predicate, right.affine.start));
-        Some(Count { distance: gap, stride, ty: Type::int(bits), first_test })
+        Some(Count { distance: gap, stride, ty: Type::int(bits), first_test, saturates })
     }
 
     /// A call might never return.
