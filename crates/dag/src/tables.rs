@@ -227,6 +227,10 @@ pub enum Action {
     Symbol {
         slot: u8,
     },
+    /// An immediate that says whether the root is an atomic that acquires.
+    Acquires,
+    /// The same for one that releases.
+    Releases,
     Pooled {
         slot: u8,
         bytes: u8,

@@ -283,6 +283,14 @@ impl Access {
         self.ordering.is_none() && !self.is_volatile
     }
 
+    pub fn acquires(self) -> bool {
+        matches!(self.ordering, Some(Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst))
+    }
+
+    pub fn releases(self) -> bool {
+        matches!(self.ordering, Some(Ordering::Release | Ordering::AcqRel | Ordering::SeqCst))
+    }
+
     /// The same access, `offset` bytes further on.
     #[inline]
     pub fn at(self, offset: u64) -> Self {

@@ -119,6 +119,9 @@ pub struct InstInfo {
     pub memory_forms: &'static [(u8, Opcode)],
     /// An instruction that computes the same, and leaves the flags alone.
     pub plain: Option<Opcode>,
+    /// Two sets of operands, as bits by their indices. The first result has no more significant bits than the longest
+    /// operand of each set that is not empty.
+    pub length_bounds: [u8; 2],
     pub needs: Features,
     /// A form with the same operands and no ties, which takes its place if a function has the features for it.
     pub upgrade: Option<Opcode>,
@@ -162,6 +165,8 @@ pub struct RegInfo {
     pub upper: Upper,
     /// The address of a stack slot may stand in for the register.
     pub is_base: bool,
+    /// The constant zero needs no register there.
+    pub takes_zero: bool,
 }
 
 /// What an instruction is known to leave in the high bits of a register.

@@ -10,8 +10,12 @@ pub struct Settings {
     pub has_wide_store: bool,
     /// It has a compare-and-swap, and the other atomic updates, for 8 and 16 bits.
     pub has_partword_atomics: bool,
+    /// It has atomic extremes, and atomic logic that gives the old value.
+    pub has_atomic_fetches: bool,
     /// It has an instruction for square roots.
     pub has_sqrt: bool,
+    /// Its comparisons can depend on earlier ones, so several need only one branch.
+    pub chains_comparisons: bool,
     pub addressing: Addressing,
     /// It can count a loop's iterations down in a register of its own.
     pub has_hardware_loops: bool,

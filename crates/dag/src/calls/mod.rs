@@ -7,7 +7,7 @@
 mod libcalls;
 mod parts;
 
-use dagr_ir::{Access, Align, ParamFlags};
+use dagr_ir::{Access, Align, ParamFlags, Type};
 use dagr_machine::{CallInfo, Constraint, Opcode, Operand, PReg, RegSet, Role, SlotKind};
 
 use crate::graph::{Extension, Graph, Op, Templates, Ty, Value, template};
@@ -76,9 +76,10 @@ fn has_custom_place(parts: &[Part]) -> bool {
     parts.iter().any(|part| matches!(part.place, PartPlace::Custom(_)))
 }
 
-/// What `zeroext` or `signext` promises of a part that is received in a whole register.
+/// What `zeroext` or `signext` promises of a part that is received in a whole register, or of an `i1` in a byte.
 fn extension_of(part: &Part, word_type: Ty) -> Extension {
-    if !part.source.is_int() || part.ty != word_type {
+    let is_boolean_byte = part.source == Type::I1 && part.ty == Ty::I8;
+    if !part.source.is_int() || part.ty != word_type && !is_boolean_byte {
         return Extension::default();
     }
     let width_if = |flag| if part.flags.contains(flag) { part.source.bits() } else { 0 };

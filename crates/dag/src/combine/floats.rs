@@ -21,7 +21,7 @@ fn reciprocal(ty: Ty, bits: u64) -> Option<u64> {
 impl Combiner<'_> {
     pub(super) fn combine_floats(&mut self, node: &Node) -> Option<Value> {
         self.nested(|this| match node.op {
-            Op::SELECT if !node.ty.is_vector() => this.select_to_load(node),
+            Op::SELECT if !node.ty.is_vector() && !this.facts.selects_float_constants => this.select_to_load(node),
             Op::FDIV => this.multiply_by_reciprocal(node),
             Op::FMUL => this.reassociate_floats(node),
             Op::FADD => this.reassociate_floats(node).or_else(|| this.contract_to_fma(node)),

@@ -102,6 +102,8 @@ impl Pass<'_> {
                 }
                 Action::Output { index } => Item::Register(self.buffers.outputs[first_output + usize::from(index)]),
                 Action::Immediate { term } => Item::Ready(Operand::Imm(found.evaluate(self.graph, term) as i64)),
+                Action::Acquires => Item::Ready(Operand::Imm(node.access.acquires().into())),
+                Action::Releases => Item::Ready(Operand::Imm(node.access.releases().into())),
                 Action::Symbol { slot } => Item::Ready(Operand::Symbol(self.graph[found.get(slot)].reference())),
                 Action::Pooled { slot, bytes } => {
                     Item::Ready(Operand::Symbol(self.pool(found.get(slot), bytes.into())))
@@ -168,6 +170,8 @@ impl Pass<'_> {
             let node = &self.graph[value];
             self.buffers.stack[index] = if node.op == Op::SLOT && operand.is_base && !self.has_far_offset(index) {
                 Item::Ready(Operand::Slot(node.slot()))
+            } else if operand.takes_zero && node.op == Op::CONST && node.bits() == 0 {
+                Item::Ready(Operand::None)
             } else {
                 // A leaf that would have to be copied anyway is better made on the spot.
                 let needs_copy = tied == Some(position) || matches!(operand.constraint, Constraint::Fixed(_));

@@ -134,6 +134,31 @@ impl Scheduler<'_> {
                 self.selector.uppers[register.index()] = info.upper;
             }
         }
+        let bounds = self.isa.inst(inst.opcode).length_bounds;
+        if bounds != [0; 2] {
+            self.bound_length(inst, bounds);
+        }
+    }
+
+    /// Records that a result has leading zeros because its operands do.
+    fn bound_length(&mut self, inst: Inst, bounds: [u8; 2]) {
+        let operands = self.function.operands_of(inst);
+        let Some(result) = operands[0].defined() else { return };
+        let uppers = &mut self.selector.uppers;
+        for mut set in bounds.into_iter().filter(|&set| set != 0) {
+            let mut longest = 0;
+            while set != 0 {
+                let length = match operands[set.trailing_zeros() as usize] {
+                    Operand::None => 0,
+                    Operand::Imm(number) => (i64::BITS - number.leading_zeros()) as u8,
+                    other => other.used().map_or(u8::MAX, |register| uppers[register.index()].zero_from),
+                };
+                longest = longest.max(length);
+                set &= set - 1;
+            }
+            let zero_from = &mut uppers[result.index()].zero_from;
+            *zero_from = longest.min(*zero_from);
+        }
     }
 
     /// Gives an instruction's users the results of an equal one, if it can.

@@ -36,6 +36,10 @@ pub struct IsaFacts {
     /// Without any, every vector is scalarized.
     pub vector_registers: Option<VectorRegisters>,
     pub half_instructions: &'static [HalfInstructions],
+    /// A comparison can depend on the flags of the one before it, so several need only one branch.
+    pub chains_comparisons: bool,
+    /// Choosing between two floats that are constants costs less than loading one from a table.
+    pub selects_float_constants: bool,
     /// Extending a `float` in a register takes no instruction, and so leaves a signaling NaN as it is.
     pub holds_floats_as_doubles: bool,
     /// A result that rounds to the least normal number has not underflowed. IEEE 754 allows either choice.
@@ -53,6 +57,11 @@ impl IsaFacts {
     /// Whether there are atomic updates of 8 and 16 bits.
     pub fn has_partword_atomics(&self, features: Features) -> bool {
         self.tables.has(Op::COMPARE_EXCHANGE, Ty::I8, Ty::I8, features)
+    }
+
+    /// Whether there are atomic extremes, and atomic logic that gives the old value.
+    pub fn has_atomic_fetches(&self, features: Features) -> bool {
+        self.tables.has(Op::ATOMIC_SMAX, Ty::I32, Ty::I32, features)
     }
 
     pub fn has_sqrt(&self, features: Features) -> bool {
@@ -110,7 +119,7 @@ pub enum MemoryOrder {
     Strong,
     /// From fences around them.
     Fenced,
-    /// There are loads that acquire and stores that release, which keep their order, and an update does both.
+    /// Loads, stores and updates have forms that acquire and that release, and those keep their order.
     InAccesses,
 }
 

@@ -46,7 +46,9 @@ pub fn find_subtarget(worker: &mut Worker) -> Result<()> {
         attributes,
         has_wide_store: worker.features.includes(facts.atomic_pair_features),
         has_partword_atomics: facts.has_partword_atomics(worker.features),
+        has_atomic_fetches: facts.has_atomic_fetches(worker.features),
         has_sqrt: facts.has_sqrt(worker.features),
+        chains_comparisons: facts.chains_comparisons,
         addressing: facts.addressing,
         has_hardware_loops: facts.has_hardware_loops,
     };

@@ -83,6 +83,8 @@ impl ActionWriter<'_> {
                     format!("Output {{ index: {} }}", self.definition_index(selection, inst, field))
                 }
                 Arg::Immediate(term) => format!("Immediate {{ term: {} }}", self.import_term(term)),
+                Arg::Acquires => "Acquires".to_owned(),
+                Arg::Releases => "Releases".to_owned(),
                 Arg::Symbol(variable) => format!("Symbol {{ slot: {} }}", pattern.slot_of(variable)),
                 Arg::ConstantPool { variable, bytes } => {
                     format!("Pooled {{ slot: {}, bytes: {bytes} }}", pattern.slot_of(variable))

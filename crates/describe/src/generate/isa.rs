@@ -1,6 +1,6 @@
 //! Writes the tables of a target's registers, instructions and features, for `dagr-machine` and the target's encoder.
 
-use dagr_formula::{Facet, Prim};
+use dagr_formula::{Facet, Prim, TermId};
 
 use super::rust::{array, constant, constant_name, flag_set, list, opcode, option};
 use crate::model::encoding::variant_name;
@@ -90,26 +90,62 @@ fn inst_info(model: &Model, inst: &Inst) -> String {
     }
     format!(
         "InstInfo {{ name: {:?}, traits: {}, operands: &[{}], clobbers: {}, memory_forms: &[{}], plain: {}, \
-         needs: Features({}), upgrade: {} }}",
+         length_bounds: {:?}, needs: Features({}), upgrade: {} }}",
         inst.name,
         flag_set("Traits", traits),
         list(operands),
         register_set(&inst.clobbers),
         list(memory_forms),
         option(form_without_flags(model, inst).map(opcode)),
+        length_bounds(model, inst),
         inst.features,
         option(inst.upgrade.map(opcode)),
     )
 }
 
-/// The trait of an instruction that only extends a general register. It is redundant where that is known to be done.
-fn extension_trait(model: &Model, inst: &Inst) -> Option<&'static str> {
-    let is_general_register = |field: &Field| match field.kind {
+fn is_general(model: &Model, field: &Field) -> bool {
+    match field.kind {
         FieldKind::Register { class, .. } => model.classes[class].holds.contains(&Ty::Int(8)),
         _ => false,
-    };
+    }
+}
+
+/// The result of an `and` is as short as either operand, so it has two bounds.
+fn length_bounds(model: &Model, inst: &Inst) -> [u8; 2] {
+    let Some(output) = inst.outputs.first() else { return [0; 2] };
+    if output.field != 0 || !is_general(model, &inst.fields[0]) {
+        return [0; 2];
+    }
+    let mut result = model.terms().get(output.value);
+    if result.prim == Prim::ZExt {
+        result = model.terms().get(result.args[0]);
+    }
+    let bound = |term| bounding_operands(model, inst, term).unwrap_or(0);
+    if result.prim == Prim::And { [bound(result.args[0]), bound(result.args[1])] } else { [bound(output.value), 0] }
+}
+
+/// Some operands, the longest of which has at least as many significant bits as a term.
+fn bounding_operands(model: &Model, inst: &Inst, term: TermId) -> Option<u8> {
+    let term = model.terms().get(term);
+    let of_argument = |index: usize| bounding_operands(model, inst, term.args[index]);
+    match term.prim {
+        Prim::Input(Facet::Value) => {
+            let index = term.args[0] as usize;
+            let field = &inst.fields[index];
+            let is_number = is_general(model, field) || matches!(field.kind, FieldKind::Immediate { .. });
+            if is_number { 1u8.checked_shl(inst.position(index) as u32) } else { None }
+        }
+        Prim::ZExt | Prim::Trunc | Prim::LShr | Prim::UDiv => of_argument(0),
+        Prim::Or | Prim::Xor => Some(of_argument(0)? | of_argument(1)?),
+        Prim::If => Some(of_argument(1)? | of_argument(2)?),
+        _ => None,
+    }
+}
+
+/// The trait of an instruction that only extends a general register. It is redundant where that is known to be done.
+fn extension_trait(model: &Model, inst: &Inst) -> Option<&'static str> {
     let [output] = inst.outputs[..] else { return None };
-    if inst.flags.is_some() || inst.effect.is_some() || !inst.fields.iter().all(is_general_register) {
+    if inst.flags.is_some() || inst.effect.is_some() || !inst.fields.iter().all(|field| is_general(model, field)) {
         return None;
     }
     let result = model.terms().get(output.value);
@@ -151,8 +187,10 @@ fn operand_info(model: &Model, inst: &Inst, index: usize) -> Option<String> {
             let sign_from = extended_from(model, inst, index, Prim::SExt);
             Some(format!(
                 "OperandInfo::Reg(RegInfo {{ role: Role::{role:?}, constraint: Constraint::{constraint}, class: \
-                 Class({class}), bits: {bits}, upper: Upper {{ zero_from: {zero_from}, sign_from: {sign_from} }}, is_base: {} }})",
+                 Class({class}), bits: {bits}, upper: Upper {{ zero_from: {zero_from}, sign_from: {sign_from} }}, \
+                 is_base: {}, takes_zero: {} }})",
                 field.allows("slot"),
+                field.allows("zero"),
             ))
         }
     }

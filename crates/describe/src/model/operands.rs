@@ -44,7 +44,7 @@ pub struct Field {
     pub kind: FieldKind,
     /// The type of a register that formulas see as a vector.
     pub vector: Option<Ty>,
-    /// What else may stand there: `none`, `slot`, `symbol`, or the compound for a memory operand.
+    /// What else may stand there: `none`, `zero`, `slot`, `symbol`, or the compound for a memory operand.
     pub alternatives: Vec<String>,
 }
 

@@ -39,6 +39,10 @@ pub enum Arg {
     Flags { inst: usize },
     /// An immediate, extended to [`IMMEDIATE_BITS`].
     Immediate(TermId),
+    /// Whether the atomic at the root of the pattern acquires.
+    Acquires,
+    /// Whether it releases.
+    Releases,
     /// The symbol that a variable is.
     Symbol(u32),
     /// The address of a variable's entry in the constant pool, which is padded and aligned to `bytes`.
@@ -217,11 +221,13 @@ impl SelectionBuilder<'_> {
 
     fn field(&mut self, expr: &Expr, field: &Field) -> Result<Arg> {
         let expr = self.enter(expr)?;
-        if expr.is_name("none") && field.allows("none") {
+        if expr.is_name("none") && (field.allows("none") || field.allows("zero")) {
             return Ok(Arg::None);
         }
         match field.kind {
             FieldKind::Register { class, .. } => self.register(expr, class),
+            FieldKind::Immediate { .. } if expr.is_name("acquires") => Ok(Arg::Acquires),
+            FieldKind::Immediate { .. } if expr.is_name("releases") => Ok(Arg::Releases),
             FieldKind::Immediate { is_signed, bits } => match self.symbol(expr, field)? {
                 Some(symbol) => Ok(symbol),
                 None => self.immediate(expr, field, is_signed, bits),

@@ -4,6 +4,7 @@ use dagr_ir::{
     Access, Binary, Block, Body, Cast, Compound, Edge, IntPredicate, Intrinsic, Op, Rmw, Type, Types, Value,
 };
 
+use crate::Settings;
 use crate::editor::Editor;
 
 /// The weight of the edge on which the compare-and-swap has succeeded, against 1 for the retry.
@@ -16,10 +17,11 @@ pub(super) fn is_double_word(types: &Types, body: &Body, store: Value, access: A
 }
 
 /// Whether the DAG has a node for an `atomicrmw`.
-pub(super) fn has_node(editor: &Editor, inst: Value, op: Rmw, access: Access) -> bool {
+pub(super) fn has_node(editor: &Editor, inst: Value, op: Rmw, access: Access, settings: Settings) -> bool {
     let is_supported = match op {
         Rmw::Xchg | Rmw::Add | Rmw::Sub => true,
-        Rmw::And | Rmw::Or | Rmw::Xor => editor.use_count(inst) == 0,
+        Rmw::And | Rmw::Or | Rmw::Xor => settings.has_atomic_fetches || editor.use_count(inst) == 0,
+        Rmw::Max | Rmw::Min | Rmw::UMax | Rmw::UMin => settings.has_atomic_fetches,
         _ => false,
     };
     let bytes = editor.module.types.total_bits(editor.body[inst].ty) / 8;

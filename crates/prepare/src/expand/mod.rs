@@ -41,7 +41,7 @@ pub(crate) fn run(editor: &mut Editor, candidates: &[(Block, Value)], settings: 
                     && partword_atomics::is_partword(&editor.module.types, editor.body, inst, access)
                 {
                     partword_atomics::expand_update(editor, block, inst, op, access);
-                } else if !atomics::has_node(editor, inst, op, access) {
+                } else if !atomics::has_node(editor, inst, op, access, settings) {
                     atomics::expand(editor, block, inst, op, access);
                 }
             }

@@ -1,16 +1,19 @@
 //! Branch simplification: a branch with only one outcome becomes a jump, and a branch on an `and` or an `or` becomes a
-//! short-circuit chain of branches.
+//! short-circuit chain of branches, unless the target does better with a chain of comparisons.
 
-use dagr_ir::{Binary, Block, Cast, Edge, Flags, IntPredicate, Op, Value};
+use dagr_ir::{Binary, Block, Cast, Edge, Flags, IntPredicate, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::constant_queries::known_value;
+use crate::Settings;
 use crate::editor::{Editor, weighted_edge_to};
 
 /// How many levels of `and` and `or` become branches.
 const MAX_DEPTH: u32 = 6;
 /// How many instructions before a branch are searched for those that only its second test needs.
 const MAX_SINKING_DISTANCE: usize = 24;
+/// How many comparisons share a branch. Each waits for the one before it.
+const MAX_CHAIN: u32 = 4;
 
 /// An `and` or an `or` of two conditions.
 struct LogicalOp {
@@ -19,7 +22,7 @@ struct LogicalOp {
     is_and: bool,
 }
 
-pub(super) fn simplify(editor: &mut Editor, block: Block, optimize: bool) {
+pub(super) fn simplify(editor: &mut Editor, block: Block, settings: Settings) {
     let condition = editor.body.operands_of(editor.body.terminator(block))[0];
     let &[then, otherwise] = editor.body.edges_of(block) else { unreachable!("a branch has two edges") };
     if let Some(known) = known_value(editor.body, condition) {
@@ -28,9 +31,9 @@ pub(super) fn simplify(editor: &mut Editor, block: Block, optimize: bool) {
     } else if then.target == otherwise.target {
         editor.reopen(block);
         editor.jump(then);
-    } else if optimize && as_logical_op(editor, condition).is_some() {
+    } else if settings.optimize && as_short_circuit(editor, condition, settings).is_some() {
         editor.reopen(block);
-        emit_short_circuit(editor, condition, then, otherwise, MAX_DEPTH);
+        emit_short_circuit(editor, condition, then, otherwise, settings, MAX_DEPTH);
     }
 }
 
@@ -106,8 +109,51 @@ fn take_expression(editor: &mut Editor, root: Value) -> SmallVec<[Value; 8]> {
     taken
 }
 
-fn emit_short_circuit(editor: &mut Editor, condition: Value, then: Edge, otherwise: Edge, depth: u32) {
-    let logical = if depth > 0 { as_logical_op(editor, condition) } else { None };
+/// Matches an `and` or an `or` that is worth a branch for each operand.
+fn as_short_circuit(editor: &Editor, value: Value, settings: Settings) -> Option<LogicalOp> {
+    let logical = as_logical_op(editor, value)?;
+    if settings.chains_comparisons && is_chain(editor, value, MAX_CHAIN) { None } else { Some(logical) }
+}
+
+/// Whether a condition has at most `length` comparisons, each joined to all those before it.
+fn is_chain(editor: &Editor, value: Value, length: u32) -> bool {
+    let Some(LogicalOp { left, right, .. }) = as_logical_op(editor, value) else { return sets_flags(editor, value) };
+    let (rest, last) = if sets_flags(editor, right) { (left, right) } else { (right, left) };
+    // A branch before a load may spare it.
+    let is_own_load = |&value: &Value| matches!(editor.body[value].op, Op::Load(_)) && editor.use_count(value) == 1;
+    let may_skip_load = editor.body.operands_of(right).iter().any(is_own_load);
+    length > 1 && !may_skip_load && sets_flags(editor, last) && is_chain(editor, rest, length - 1)
+}
+
+/// Whether a value is a comparison that takes one instruction, and that a branch cannot make by itself, as it can test
+/// for zero or for the sign.
+fn sets_flags(editor: &Editor, value: Value) -> bool {
+    let body = &editor.body;
+    let &[a, b] = body.operands_of(value) else { return false };
+    match body[value].op {
+        Op::FCmp(_) => matches!(body[a].ty, Type::FLOAT | Type::DOUBLE),
+        Op::ICmp(predicate) => {
+            let is_by_branch = match predicate {
+                IntPredicate::Eq | IntPredicate::Ne => body.is_constant(b) && body.as_int(b).unwrap_or(0) == 0,
+                IntPredicate::Slt => body.as_int(b) == Some(0),
+                IntPredicate::Sgt => body.as_int(b) == Some(-1),
+                _ => false,
+            };
+            !is_by_branch && editor.module.types.total_bits(body[a].ty) <= editor.word_bits()
+        }
+        _ => false,
+    }
+}
+
+fn emit_short_circuit(
+    editor: &mut Editor,
+    condition: Value,
+    then: Edge,
+    otherwise: Edge,
+    settings: Settings,
+    depth: u32,
+) {
+    let logical = if depth > 0 { as_short_circuit(editor, condition, settings) } else { None };
     let Some(LogicalOp { left, right, is_and }) = logical else {
         editor.branch(condition, then, otherwise);
         return;
@@ -118,9 +164,9 @@ fn emit_short_circuit(editor: &mut Editor, condition: Value, then: Edge, otherwi
     let to_second_test = weighted_edge_to(editor.new_block(&[]), other.weight + short_circuit.weight);
     let emit_test = |editor: &mut Editor, value, onward| {
         if is_and {
-            emit_short_circuit(editor, value, onward, short_circuit, depth - 1);
+            emit_short_circuit(editor, value, onward, short_circuit, settings, depth - 1);
         } else {
-            emit_short_circuit(editor, value, short_circuit, onward, depth - 1);
+            emit_short_circuit(editor, value, short_circuit, onward, settings, depth - 1);
         }
     };
     // The second test is computed in its own block, unless the logical operation stays behind and still names it.

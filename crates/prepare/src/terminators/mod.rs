@@ -26,7 +26,7 @@ pub(crate) fn run(editor: &mut Editor, settings: Settings) {
                 has_indirect_branch = true;
                 indirect_branches::remove_duplicate_edges(editor, block);
             }
-            Op::Branch => branches::simplify(editor, block, settings.optimize),
+            Op::Branch => branches::simplify(editor, block, settings),
             Op::Invoke(_) => split_edges::split_invoke_edge(editor, block),
             Op::CallBranch(_) => split_edges::split_callbr_edges(editor, block),
             Op::Jump if settings.optimize => return_duplication::duplicate_return(editor, block),

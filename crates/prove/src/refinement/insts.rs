@@ -114,6 +114,7 @@ impl Translator<'_> {
             Arg::Output { inst, field } => return earlier[inst].registers[&field],
             Arg::None | Arg::Def => self.terms.constant(0, width),
             Arg::Flags { inst } => earlier[inst].flags.expect("the model has checked that it writes the flags"),
+            Arg::Acquires | Arg::Releases => self.terms.arbitrary(width),
             Arg::Immediate(formula) => self.compile_time_formula(formula),
             Arg::ConstantPool { variable, bytes } => self.constant_pool_address(variable, bytes, width),
             Arg::Compound { .. } => unreachable!("a compound covers several fields"),

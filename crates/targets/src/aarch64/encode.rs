@@ -36,18 +36,29 @@ const BRANCH_OFFSET: u32 = 5;
 /// The number of values that `imm12` can hold.
 const IMM12_LIMIT: u32 = 1 << 12;
 
-macro_rules! for_each_size {
+macro_rules! for_each_size_and_ordering {
     ($($operation:literal),*) => {
+        for_each_size_and_ordering!(@sized $([$operation, 1], [$operation, 2], [$operation, 4], [$operation, 8]),*)
+    };
+    (@sized $([$operation:literal, $size:literal]),*) => {
         &[$(
-            concat!("__aarch64_", $operation, "1_acq_rel"), concat!("__aarch64_", $operation, "2_acq_rel"),
-            concat!("__aarch64_", $operation, "4_acq_rel"), concat!("__aarch64_", $operation, "8_acq_rel"),
+            concat!("__aarch64_", $operation, $size, "_relax"), concat!("__aarch64_", $operation, $size, "_acq"),
+            concat!("__aarch64_", $operation, $size, "_rel"), concat!("__aarch64_", $operation, $size, "_acq_rel"),
         )*]
     };
 }
 
 /// The out-of-line atomics of libgcc, as [`Encoding::calls_outline_atomic`] numbers them.
-pub(super) const OUTLINE_ATOMICS: &[&str] = for_each_size!["ldadd", "ldclr", "ldeor", "ldset", "swp", "cas"];
+pub(super) const OUTLINE_ATOMICS: &[&str] =
+    for_each_size_and_ordering!["ldadd", "ldclr", "ldeor", "ldset", "swp", "cas"];
 const OUTLINE_ATOMIC_SIZES: u8 = 4;
+/// The endings of their names, by [`outline_ordering`].
+pub(super) const OUTLINE_ORDERINGS: [&str; 4] = ["relax", "acq", "rel", "acq_rel"];
+
+/// `operands` start with whether the atomic acquires, and whether it releases.
+pub(super) fn outline_ordering(operands: &[Operand]) -> usize {
+    (number(operands[0]) + 2 * number(operands[1])) as usize
+}
 
 /// What the `encode` clause of a description builds. A format adds a word, and the other methods complete that word.
 #[derive(Clone, Copy)]
@@ -73,7 +84,7 @@ enum Computed {
     ShiftLeft { operand: At, lane_bits: u8 },
     ShiftRight { operand: At, lane_bits: u8 },
     Relocated { operand: At, kind: RelocationKind },
-    OutlineAtomic(u8),
+    OutlineAtomic { function: u8, ordering: At },
 }
 
 /// The methods that descriptions call.
@@ -169,8 +180,8 @@ impl Encoding {
         self.computed(Computed::Relocated { operand, kind })
     }
 
-    pub(super) const fn calls_outline_atomic(self, operation: u8, log_size: u8) -> Self {
-        self.computed(Computed::OutlineAtomic(OUTLINE_ATOMIC_SIZES * operation + log_size))
+    pub(super) const fn calls_outline_atomic(self, operation: u8, log_size: u8, ordering: At) -> Self {
+        self.computed(Computed::OutlineAtomic { function: OUTLINE_ATOMIC_SIZES * operation + log_size, ordering })
     }
 }
 
@@ -244,8 +255,10 @@ impl Computed {
                 relocate(kind, words::reference(operands, operand));
                 0
             }
-            Self::OutlineAtomic(index) => {
-                relocate(RelocationKind::Call26, Reference::new(Symbol::OfTarget(index.into()), Via::Plt));
+            Self::OutlineAtomic { function, ordering } => {
+                let first = usize::from(function) * OUTLINE_ORDERINGS.len();
+                let index = first + outline_ordering(&operands[ordering.index()..]);
+                relocate(RelocationKind::Call26, Reference::new(Symbol::OfTarget(index as _), Via::Plt));
                 0
             }
         }

@@ -65,6 +65,8 @@ static FACTS: IsaFacts = IsaFacts {
             is_strict: false,
         },
     ],
+    chains_comparisons: true,
+    selects_float_constants: true,
     holds_floats_as_doubles: false,
     detects_tininess_after_rounding: false,
     asm_modifiers: "wxbhsdqzHacln",

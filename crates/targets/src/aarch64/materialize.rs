@@ -28,9 +28,7 @@ pub(super) fn constant(out: &mut Writer, to: PReg, value: u64, is_64_bits: bool)
     let cost = |start: u64| wrong_halfwords(start).count();
 
     let background = if cost(0) <= cost(u64::MAX) { 0 } else { u64::MAX };
-    let candidates: &[u64] = if is_wide { &[value, repeat_word(value >> 32), repeat_word(value)] } else { &[value] };
-    let is_better = |&pattern: &u64| bitmask_fields(pattern, bits).is_some() && 1 + cost(pattern) < cost(background);
-    let start = if let Some(pattern) = candidates.iter().copied().find(is_better) {
+    let start = if let Some(pattern) = best_pattern(value, bits, cost(background), cost) {
         out.emit(orr, &[def(to), Operand::None, Operand::Imm(pattern as i64)]);
         pattern
     } else {
@@ -43,6 +41,22 @@ pub(super) fn constant(out: &mut Writer, to: PReg, value: u64, is_64_bits: bool)
     for shift in wrong_halfwords(start) {
         out.emit(movk, &[def(to), used(to), Operand::Imm(halfword(value, shift) as i64), Operand::Imm(shift.into())]);
     }
+}
+
+/// A logical immediate from which fewer than `limit` instructions in all lead to the value.
+fn best_pattern(value: u64, bits: u8, limit: usize, cost: impl Fn(u64) -> usize) -> Option<u64> {
+    let is_better = |pattern: u64| 1 + cost(pattern) < limit && bitmask_fields(pattern, bits).is_some();
+    if is_better(value) {
+        return Some(value);
+    }
+    if limit <= 2 {
+        return None;
+    }
+    let one_halfword_off = (0..64).step_by(16).flat_map(|shift| {
+        let mask = 0xffff << shift;
+        [value & !mask, value | mask, value & !mask | value.rotate_left(32) & mask]
+    });
+    one_halfword_off.chain([repeat_word(value >> 32), repeat_word(value)]).find(|&pattern| is_better(pattern))
 }
 
 fn halfword(value: u64, shift: u8) -> u64 {

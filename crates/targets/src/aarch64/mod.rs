@@ -8,6 +8,7 @@ mod encode;
 mod features;
 mod fenv;
 mod finish;
+mod flag_setting;
 mod frame;
 mod indexed;
 mod load_store_pairs;
@@ -60,6 +61,7 @@ impl Isa for AArch64 {
     }
 
     fn before_allocation(&self, function: &mut Function) {
+        flag_setting::eliminate_comparisons(function);
         indexed::form_indexed_accesses(function);
     }
 

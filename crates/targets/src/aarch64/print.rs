@@ -1,6 +1,7 @@
 //! The assembly printer. A template has the letter before each register, and the printer adds its number.
 //!
 //! In a template, a `!` before a condition asks for its opposite, and a `?` before an operand for `z` or `nz`.
+//! A letter before `&` is kept only if the operand after it is set, and `$` asks for libgcc's name of an ordering.
 //! Parentheses stand for the braces around a list of registers.
 
 use std::fmt::{Result, Write};
@@ -8,7 +9,7 @@ use std::fmt::{Result, Write};
 use dagr_emit::Names;
 use dagr_machine::{Opcode, Operand, Traits};
 
-use super::encode::{Encoding, REGISTER_MASK, inverted_branch};
+use super::encode::{Encoding, OUTLINE_ORDERINGS, REGISTER_MASK, inverted_branch, outline_ordering};
 use super::isa::*;
 use crate::template::{self, ADDRESS, Placeholder};
 
@@ -40,6 +41,7 @@ pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mu
         (_, &[.., Operand::Imm(immr), Operand::Imm(imms)]) if text.contains("bfm ") => {
             fill(&bitfield_alias(text, immr, imms), operands, names, out)
         }
+        (LIGHT_FENCE, [Operand::Imm(0)]) => inst(LOAD_FENCE, &[], names, out),
         (ZERO_EXTEND_I32, _) => inst(MOVE_I32, operands, names, out),
         _ => fill(text, operands, names, out),
     }
@@ -100,6 +102,13 @@ fn operand(placeholder: Placeholder, operands: &[Operand], names: &Names, out: &
         (_, Operand::Imm(value)) => {
             if take_mark('?', out) {
                 out.write_str(if value == 0 { "z" } else { "nz" })
+            } else if take_mark('&', out) {
+                if value == 0 {
+                    out.pop();
+                }
+                Ok(())
+            } else if take_mark('$', out) {
+                out.write_str(OUTLINE_ORDERINGS[outline_ordering(&operands[placeholder.index..])])
             } else {
                 write!(out, "{value}")
             }

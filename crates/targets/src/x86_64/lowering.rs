@@ -46,6 +46,8 @@ static FACTS: IsaFacts = IsaFacts {
         arithmetic: &[],
         is_strict: false,
     }],
+    chains_comparisons: false,
+    selects_float_constants: false,
     holds_floats_as_doubles: false,
     detects_tininess_after_rounding: true,
     asm_modifiers: "aAbcghHklnpPqtVwx",

@@ -1,12 +1,22 @@
 //! Lowers the function's own formal arguments and its returns.
 
-use dagr_ir::{self as ir, Access, Align, Convention, ParamFlags, Result, Tail};
+use dagr_ir::{self as ir, Access, Align, Convention, ParamFlags, Result, Tail, Type};
 use dagr_machine::RegSet;
 
 use super::state::{SretPointer, hidden_sret_part};
 use crate::build::builder::FunctionBuilder;
 use crate::calls::registers_of;
-use crate::{Part, PartPlace, Parts, Signature, Value};
+use crate::{Part, PartPlace, Parts, Signature, Ty, Value};
+
+/// The caller has extended each `i1` to a byte that is zero or one.
+fn receive_booleans_as_bytes(parts: &mut [Part]) {
+    for part in parts {
+        if part.source == Type::I1 && !part.flags.contains(ParamFlags::SIGN_EXTEND) {
+            part.ty = Ty::I8;
+            part.flags |= ParamFlags::ZERO_EXTEND;
+        }
+    }
+}
 
 impl FunctionBuilder<'_> {
     pub(in crate::build) fn lower_formal_arguments(&mut self) -> Result<()> {
@@ -28,6 +38,9 @@ impl FunctionBuilder<'_> {
         }
         let usage = self.assign_places(&mut parts, signature)?;
         self.abi.usage = usage;
+        if self.graph.abi_facts.extends_i1 {
+            receive_booleans_as_bytes(&mut parts);
+        }
 
         // A `musttail` call matters here only if it forwards unnamed arguments or overwrites those on the stack.
         let has_musttail = (is_variadic || usage.stack_bytes > 0) && self.has_musttail_call();

@@ -60,6 +60,8 @@ fn build_graph(text: &str, data_layout: DataLayout) -> Result<(Graph, Function),
 
     let mut preparer = Preparer::default();
     preparer.settings = Settings {
+        has_atomic_fetches: false,
+        chains_comparisons: false,
         optimize: false,
         attributes: Default::default(),
         has_wide_store: false,

@@ -35,6 +35,8 @@ static FACTS: IsaFacts = IsaFacts {
     atomic_pair_features: NEVER,
     vector_registers: None,
     half_instructions: &[],
+    chains_comparisons: false,
+    selects_float_constants: false,
     holds_floats_as_doubles: true,
     detects_tininess_after_rounding: false,
     asm_modifiers: "acILlnUxXy",

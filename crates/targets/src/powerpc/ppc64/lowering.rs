@@ -47,6 +47,8 @@ static FACTS: IsaFacts = IsaFacts {
         arithmetic: &[],
         is_strict: true,
     }],
+    chains_comparisons: false,
+    selects_float_constants: false,
     holds_floats_as_doubles: true,
     detects_tininess_after_rounding: false,
     asm_modifiers: "acILlnUxXy",

@@ -61,7 +61,7 @@ pub const EXEMPTIONS: &[Exemption] = &[
     },
     Exemption {
         covers: Cases::WithNodes(
-            "anyext umullo add_carrying sub_borrowing carry_out test_bit set_bit clear_bit flip_bit \
+            "anyext deposit umullo add_carrying sub_borrowing carry_out test_bit set_bit clear_bit flip_bit \
              unsigned_order signed_order float_and float_or float_xor reversed_load reversed_store shift_toward_zero \
              field insert_field join_and join_or join_xor \
              low_word high_word join_words shl_long lshr_long ult_borrowed slt_borrowed truncate_to_word",
@@ -83,6 +83,7 @@ pub const EXEMPTIONS: &[Exemption] = &[
     Exemption {
         covers: Cases::WithNodes(
             "acquire_load release_store atomic_swap atomic_add atomic_increase atomic_and atomic_or atomic_xor \
+             atomic_fetch_and atomic_fetch_or atomic_fetch_xor atomic_smax atomic_smin atomic_umax atomic_umin \
              compare_exchange fence light_fence barrier",
         ),
         reason: "atomics and fences, which may need a loop or a libcall; the programs in tests/run use them",

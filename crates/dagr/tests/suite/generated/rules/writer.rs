@@ -163,6 +163,8 @@ impl Writer<'_> {
             "zext" | "sext" | "trunc" | "bitcast" | "fptosi" | "fptoui" | "sitofp" | "uitofp" | "fpext" | "fptrunc" => {
                 code.value(format!("{name}{flags} {from} {a} to {to}"))
             }
+            "both" => code.value(format!("and i1 {a}, {b}")),
+            "either" => code.value(format!("or i1 {a}, {b}")),
             "select" => code.value(format!("select i1 {a}, {to} {b}, {to} {c}")),
             "freeze" | "fneg" => code.value(format!("{name} {to} {a}")),
             "smin" | "smax" | "umin" | "umax" | "ctpop" | "bswap" | "bitreverse" | "fshl" | "fshr" | "fabs"
