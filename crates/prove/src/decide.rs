@@ -78,6 +78,10 @@ impl Search<'_> {
             }
         }
         if !self.obligation.claim.constants.is_empty() {
+            let whole = self.query(&self.terms, self.violation);
+            if self.solver.refutes_without_counts(whole, &self.obligation.claim.constants, EARLY_TIME_LIMITS[1]) {
+                return Outcome::Holds;
+            }
             // Either way may be the slow one, so they take turns.
             for seconds in EARLY_TIME_LIMITS {
                 let outcome = self.solve_whole(seconds);

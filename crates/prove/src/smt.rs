@@ -2,7 +2,8 @@
 //! bytes.
 
 use dagr_describe::TermPool;
-use dagr_formula::{Prim, Term, TermId};
+use dagr_formula::{Facet, Prim, Term, TermId};
+use rustc_hash::FxHashSet;
 
 use crate::memory::MemoryModel;
 
@@ -17,6 +18,37 @@ pub(crate) struct Query<'a> {
 impl Query<'_> {
     /// Defines the terms that the assertion and `observed` need, each as `t` and its id, and makes the assertion.
     pub fn script(&self, observed: &[TermId]) -> String {
+        self.script_hiding(observed, &FxHashSet::default())
+    }
+
+    /// The same question, with each equation left open that counts the zeros of constants. It is `None` without any.
+    pub fn script_without_counts(&self, constants: &[TermId]) -> Option<String> {
+        let mut has_count = FxHashSet::default();
+        let mut equations = FxHashSet::default();
+        for (id, term) in self.terms.postorder(&[self.assertion]) {
+            let args = &term.args[..term.prim.arity()];
+            if matches!(term.prim, Prim::Clz | Prim::Ctz) || args.iter().any(|arg| has_count.contains(arg)) {
+                let is_guard = term.prim == Prim::Eq && self.is_about_constants(id, constants);
+                if is_guard {
+                    equations.insert(id)
+                } else {
+                    has_count.insert(id)
+                };
+            }
+        }
+        if equations.is_empty() { None } else { Some(self.script_hiding(&[], &equations)) }
+    }
+
+    /// Whether a term depends only on constants and on what is known of variables.
+    fn is_about_constants(&self, term: TermId, constants: &[TermId]) -> bool {
+        self.terms.postorder(&[term]).iter().all(|(id, term)| match term.prim {
+            Prim::Input(facet) => matches!(facet, Facet::Zeros | Facet::Ones) || constants.contains(id),
+            _ => true,
+        })
+    }
+
+    /// The `hidden` terms may have any values.
+    fn script_hiding(&self, observed: &[TermId], hidden: &FxHashSet<TermId>) -> String {
         let terms = self.terms.postorder(&[&[self.assertion], observed].concat());
         let mut out = String::new();
         // A query that reads no memory is the same for every target, and is decided once.
@@ -27,6 +59,7 @@ impl Query<'_> {
             let sort = format!("(_ BitVec {})", term.bits);
             out += &match term.prim {
                 Prim::Input(_) => format!("(declare-const t{id} {sort})\n"),
+                _ if hidden.contains(&id) => format!("(declare-const t{id} {sort})\n"),
                 Prim::Const => {
                     let value = self.terms.as_constant(id).expect("it is a constant");
                     format!("(define-fun t{id} () {sort} {})\n", literal(value, term.bits.into()))

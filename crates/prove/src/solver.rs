@@ -77,6 +77,13 @@ impl Solver {
         CacheEntry { solver: self, hash: format!("{hash:x}"), path: None }
     }
 
+    /// Whether the assertion is false whatever a guard finds by counting zeros. A guard mostly does that to see if an
+    /// immediate can be encoded, which is hard for the solver and has no bearing on the rule's result.
+    pub(crate) fn refutes_without_counts(&self, query: Query, constants: &[TermId], seconds: u32) -> bool {
+        let Some(script) = query.script_without_counts(constants) else { return false };
+        run(&format!("{script}{CHECK}\n"), seconds).is_ok_and(|output| output == "unsat\n")
+    }
+
     /// Finds whether the query's assertion can be true, and if so, the values of `wanted` where it is.
     pub(crate) fn solve(&self, query: Query, wanted: &[TermId], seconds: u32) -> Answer {
         match query.terms.as_constant(query.assertion) {
