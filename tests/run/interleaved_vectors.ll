@@ -132,6 +132,25 @@ define i32 @sum_in_groups(ptr %p, ptr %q) {
   ret i32 %sum
 }
 
+; The sum of each even product and the odd one after it, and of each even halfword and the odd one after it.
+define <4 x i32> @sum_in_pairs(ptr %p, ptr %q) {
+  %a = load <8 x i16>, ptr %p, align 1
+  %b = load <8 x i16>, ptr %q, align 1
+  %negated = sub <8 x i16> zeroinitializer, %b
+  %wide_a = sext <8 x i16> %a to <8 x i32>
+  %wide_b = sext <8 x i16> %negated to <8 x i32>
+  %products = mul <8 x i32> %wide_a, %wide_b
+  %even = shufflevector <8 x i32> %products, <8 x i32> poison, <4 x i32> <i32 0, i32 2, i32 4, i32 6>
+  %odd = shufflevector <8 x i32> %products, <8 x i32> poison, <4 x i32> <i32 1, i32 3, i32 5, i32 7>
+  %pairs = add <4 x i32> %even, %odd
+  %unsigned = zext <8 x i16> %negated to <8 x i32>
+  %first = shufflevector <8 x i32> %unsigned, <8 x i32> poison, <4 x i32> <i32 0, i32 2, i32 4, i32 6>
+  %second = shufflevector <8 x i32> %unsigned, <8 x i32> poison, <4 x i32> <i32 1, i32 3, i32 5, i32 7>
+  %sums = add <4 x i32> %second, %first
+  %both = sub <4 x i32> %pairs, %sums
+  ret <4 x i32> %both
+}
+
 define i32 @main() {
   call void @rotate_3_of_16xi8(ptr @source, ptr @target)
   call void @check_rotated(i64 48, i64 1, i64 3)
@@ -151,7 +170,11 @@ define i32 @main() {
   %wrong_bits = xor i32 %reversed, 1524251322
   %sum = call i32 @sum_in_groups(ptr @source, ptr %later)
   %wrong_sum = xor i32 %sum, 54560
-  %wrong = or i32 %wrong_bits, %wrong_sum
+  %pairs = call <4 x i32> @sum_in_pairs(ptr @source, ptr %later)
+  %wrong_lanes = xor <4 x i32> %pairs, <i32 -24473602, i32 -76249850, i32 -132253234, i32 -192483754>
+  %wrong_pairs = call i32 @llvm.vector.reduce.or(<4 x i32> %wrong_lanes)
+  %wrong_scalars = or i32 %wrong_bits, %wrong_sum
+  %wrong = or i32 %wrong_scalars, %wrong_pairs
   %fails = icmp ne i32 %wrong, 0
   %status = zext i1 %fails to i32
   ret i32 %status

@@ -49,7 +49,9 @@ pub(super) fn expand(editor: &mut Editor, block: Block, inst: Value, op: Rmw, ac
     let new = emit_operation(editor, op, old, operand);
     let new = editor.cast(Cast::Bitcast, new, swapped_ty);
     let (loaded, succeeded) = emit_compare_exchange(editor, address, expected, new, access);
-    end_iteration(editor, succeeded, (join, old), (loop_block, loaded));
+    // On success the two are equal, and what was loaded is the one that need not outlive the exchange.
+    let result = if ty == swapped_ty { loaded } else { old };
+    end_iteration(editor, succeeded, (join, result), (loop_block, loaded));
 }
 
 /// This load need not be atomic: a torn value only makes the compare-and-swap fail.

@@ -1,6 +1,6 @@
 //! Lanewise arithmetic, comparisons, selects and address computations on vectors.
 
-use dagr_ir::{self as ir, Binary, Cast, Flags, FloatPredicate, Result};
+use dagr_ir::{self as ir, Binary, Flags, FloatPredicate, Result};
 
 use crate::build::builder::FunctionBuilder;
 use crate::build::opcodes::{FloatComparison, binary_op, comparison_op, float_comparison};
@@ -18,8 +18,9 @@ impl FunctionBuilder<'_> {
             ir::Op::Freeze => self.freeze_vector(operands[0], lane == Some(Ty::I1))?,
             ir::Op::Address(offset) => return self.try_vector_address(operands, inst.ty.lanes(), offset),
             ir::Op::Binary(op) if let Some(lane) = lane => return self.try_vector_binary(value, op, lane),
-            _ if matches!(lane, None | Some(Ty::I1)) => return Ok(None),
+            _ if lane.is_none() => return Ok(None),
             ir::Op::FNeg => self.lanewise(Op::FNEG, operands, Flags::empty())?,
+            // A true lane of a mask is all ones, so it has the order of a true `i1`, signed or not.
             ir::Op::ICmp(predicate) => self.lanewise(comparison_op(predicate), operands, Flags::empty())?,
             ir::Op::FCmp(predicate) => return self.try_vector_fcmp(predicate, operands),
             _ => return Ok(None),
@@ -30,8 +31,8 @@ impl FunctionBuilder<'_> {
     fn try_vector_binary(&mut self, inst: ir::Value, op: Binary, lane: Ty) -> Result<Option<Vector>> {
         let operands = self.body.operands_of(inst);
         let special = match op {
-            Binary::And | Binary::Or | Binary::Xor => None,
-            _ if lane == Ty::I1 || op == Binary::FRem => return Ok(None),
+            _ if lane == Ty::I1 => return self.try_mask_binary(op, operands),
+            Binary::FRem => return Ok(None),
             // The padding lanes may be divided only by what cannot trap.
             Binary::UDiv | Binary::SDiv | Binary::URem | Binary::SRem
                 if matches!(self.body.uniform_int(operands[1]), None | Some(0 | -1)) =>
@@ -41,6 +42,8 @@ impl FunctionBuilder<'_> {
             Binary::Add | Binary::Sub if let Some(counted) = self.try_count_true_lanes(op, operands, lane)? => {
                 Some(counted)
             }
+            Binary::Add if let Some(sums) = self.try_pairwise_sum(operands, lane)? => Some(sums),
+            Binary::LShr | Binary::AShr => self.try_extending_result(inst, lane)?,
             Binary::Add | Binary::Sub | Binary::Mul => self.try_widening(inst, op, lane)?,
             _ => None,
         };
@@ -52,11 +55,7 @@ impl FunctionBuilder<'_> {
 
     /// A true lane of a mask is minus one, so to add the mask extended with zeros is to subtract it as it is.
     fn try_count_true_lanes(&mut self, op: Binary, operands: &[ir::Value], lane: Ty) -> Result<Option<Vector>> {
-        let extended_mask = |value: ir::Value| match self.body.operands_of(value) {
-            &[mask] if self.body[value].op == ir::Op::Cast(Cast::ZExt) && self.body[mask].ty.bits() == 1 => Some(mask),
-            _ => None,
-        };
-        let (other, mask) = match (extended_mask(operands[0]), extended_mask(operands[1])) {
+        let (other, mask) = match (self.extended_mask(operands[0]), self.extended_mask(operands[1])) {
             (_, Some(mask)) => (operands[0], mask),
             (Some(mask), _) if op == Binary::Add => (operands[1], mask),
             _ => return Ok(None),

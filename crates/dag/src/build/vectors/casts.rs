@@ -2,6 +2,8 @@
 
 use dagr_ir::{self as ir, Cast, Flags, Kind, Result, Type};
 
+use super::floats::float_bits;
+use super::lane_ranges::{LaneRange, Signedness};
 use crate::build::builder::FunctionBuilder;
 use crate::legalize::types::Vector;
 use crate::{Graph, Op, Ty, Value, Values};
@@ -20,12 +22,20 @@ fn is_integer_in_one_word(ty: Type) -> bool {
 impl FunctionBuilder<'_> {
     pub(super) fn try_vector_cast(&mut self, inst: ir::Value, cast: Cast) -> Result<Option<Vector>> {
         let source = self.body.operands_of(inst)[0];
+        if cast == Cast::Trunc
+            && let (None, Some(to)) = (self.arithmetic_lane_type(source), self.arithmetic_lane_type(inst))
+        {
+            return self.try_truncate_odd_lanes(inst, to);
+        }
         let (Some(from), Some(to)) = (self.arithmetic_lane_type(source), self.arithmetic_lane_type(inst)) else {
             return self.try_half_conversion(inst, source);
         };
         let vector = match cast {
             Cast::SiToFp | Cast::UiToFp => return self.try_ints_to_floats(inst, cast == Cast::SiToFp, from, to),
-            Cast::FpToSi | Cast::FpToUi => return self.try_floats_to_ints(source, cast == Cast::FpToSi, from, to),
+            Cast::FpToSi | Cast::FpToUi => {
+                let floats = self.vector(source)?;
+                return Ok(self.try_floats_to_ints(&floats, cast == Cast::FpToSi, to));
+            }
             Cast::FpExt | Cast::FpTrunc => {
                 let op = if cast == Cast::FpExt { Op::WIDEN_FLOATS } else { Op::NARROW_FLOATS };
                 let vector = self.vector(source)?;
@@ -68,15 +78,53 @@ impl FunctionBuilder<'_> {
         Ok(Some(self.graph.types().convert(op, &ints, to)))
     }
 
-    fn try_floats_to_ints(&mut self, source: ir::Value, is_signed: bool, from: Ty, to: Ty) -> Result<Option<Vector>> {
-        if to == Ty::I64 && !self.has_vector_op(Op::FPTOSI, to, from) {
-            return Ok(None);
+    /// Floats that convert to such integers by a node: the same ones, or singles as doubles.
+    fn convertible_floats(&mut self, floats: &Vector, to: Ty) -> Option<Vector> {
+        match self.graph.lane_of(floats) {
+            _ if to != Ty::I64 => Some(floats.clone()),
+            _ if !self.has_vector_op(Op::FPTOSI, to, Ty::F64) => None,
+            Ty::F32 => Some(self.graph.types().convert(Op::WIDEN_FLOATS, floats, Ty::F64)),
+            _ => Some(floats.clone()),
         }
-        let floats = self.vector(source)?;
+    }
+
+    pub(super) fn try_floats_to_ints(&mut self, floats: &Vector, is_signed: bool, to: Ty) -> Option<Vector> {
+        let floats = self.convertible_floats(floats, to)?;
         let fits_signed = is_signed || to < Ty::I32;
         let op = if fits_signed { Op::FPTOSI } else { Op::FPTOUI };
         let ints = self.graph.types().convert(op, &floats, to.max(Ty::I32));
-        Ok(Some(self.resize_ints(&ints, Op::ZEXT, to)))
+        // What does not fit is poison.
+        if is_signed && matches!(to, Ty::I8 | Ty::I16) {
+            return Some(self.graph.types().truncate_lanes(&ints, to, true));
+        }
+        Some(self.resize_ints(&ints, Op::ZEXT, to))
+    }
+
+    /// `llvm.fptosi.sat` and `llvm.fptoui.sat`, to lanes that are no mask.
+    pub(super) fn try_saturate_to_ints(&mut self, floats: &Vector, is_signed: bool, to: Ty) -> Option<Vector> {
+        let floats = self.convertible_floats(floats, to)?;
+        let from = self.graph.lane_of(&floats);
+        let mut types = self.graph.types();
+        if from.bits() == to.bits() {
+            return Some(types.convert(if is_signed { Op::FPTOSI_SAT } else { Op::FPTOUI_SAT }, &floats, to));
+        }
+        // The limits of narrower integers are exact as floats, and a NaN is clamped to the lower.
+        let limits = LaneRange::of_width(to.bits(), if is_signed { Signedness::Signed } else { Signedness::Unsigned });
+        let clamped = types.zip(&[&floats], |graph, args| {
+            let ty = graph.ty(args[0]);
+            let [low, high] = [limits.low, limits.high].map(|limit| graph.constant(ty, float_bits(from, limit as f64)));
+            let is_above = graph.make(Op::FLT, ty.ints(), &[low, args[0]]);
+            let raised = graph.select(is_above, args[0], low);
+            let is_below = graph.make(Op::FLT, ty.ints(), &[raised, high]);
+            let clamped = graph.select(is_below, raised, high);
+            if !is_signed {
+                return clamped;
+            }
+            let is_number = graph.make(Op::FEQ, ty.ints(), &[args[0], args[0]]);
+            let zero = graph.constant(ty, 0);
+            graph.select(is_number, clamped, zero)
+        });
+        self.try_floats_to_ints(&clamped, is_signed, to)
     }
 
     /// Extends or truncates a vector of integers, which may be a mask.

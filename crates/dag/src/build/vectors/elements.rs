@@ -107,12 +107,19 @@ impl FunctionBuilder<'_> {
     }
 
     /// One element of a shuffle's mask, or `None` if it is undefined.
-    pub(super) fn shuffle_index(&self, mask: ir::Value, lane: u32) -> Option<u32> {
+    fn shuffle_index(&self, mask: ir::Value, lane: u32) -> Option<u32> {
         let index = match self.body[mask].op {
             ir::Op::Aggregate => self.body.as_int(self.body.operands_of(mask)[lane as usize]),
             _ => self.body.uniform_int(mask),
         };
         index.map(|index| index as u32)
+    }
+
+    /// Whether each lane of a shuffle is undefined, or the one that `source` says.
+    pub(super) fn shuffles_as(&self, shuffle: ir::Value, source: impl Fn(u32) -> u32) -> bool {
+        let mask = self.body.operands_of(shuffle)[2];
+        (0..self.body[shuffle].ty.lanes())
+            .all(|lane| self.shuffle_index(mask, lane).is_none_or(|index| index == source(lane)))
     }
 
     fn shuffle_vector(&mut self, operands: &[ir::Value]) -> Result<Vector> {

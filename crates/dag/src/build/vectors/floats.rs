@@ -16,6 +16,11 @@ const POSITIVE_INFINITY: u32 = 0x200;
 const INFINITIES: u32 = NEGATIVE_INFINITY | POSITIVE_INFINITY;
 const ALL_CLASSES: u32 = 0x3ff;
 
+/// The bits of a number that is exact in a lane of this type.
+pub(super) fn float_bits(lane: Ty, number: f64) -> u64 {
+    if lane == Ty::F32 { (number as f32).to_bits().into() } else { number.to_bits() }
+}
+
 /// In each lane, the extreme that the node `op` stands for. The fast-math flags may allow a plain comparison.
 pub(super) fn extreme_of_floats(graph: &mut Combiner, op: Op, left: Value, right: Value, flags: Flags) -> Value {
     let ty = graph.ty(left);
@@ -101,8 +106,7 @@ fn classify_by_comparison(graph: &mut Combiner, floats: Value, classes: u32) -> 
     let ty = graph.ty(floats);
     let is_inverse = classes & !(NANS | INFINITIES) != 0;
     let listed = if is_inverse { classes ^ ALL_CLASSES } else { classes };
-    let infinity = if ty.lane() == Ty::F32 { f32::INFINITY.to_bits().into() } else { f64::INFINITY.to_bits() };
-    let infinity = graph.constant(ty, infinity);
+    let infinity = graph.constant(ty, float_bits(ty.lane(), f64::INFINITY));
     let equality = if is_inverse { Op::FNE } else { Op::FEQ };
     let (op, operands) = match listed {
         NANS => (if is_inverse { Op::FEQ } else { Op::FNE }, [floats, floats]),

@@ -36,13 +36,6 @@ impl FunctionBuilder<'_> {
         Some(Accesses { opcode, register, count, bytes: factor * lanes_each * lane.bytes() })
     }
 
-    /// Whether each lane of a shuffle is undefined, or the one that `source` says.
-    fn shuffles_as(&self, shuffle: ir::Value, source: impl Fn(u32) -> u32) -> bool {
-        let mask = self.body.operands_of(shuffle)[2];
-        (0..self.body[shuffle].ty.lanes())
-            .all(|lane| self.shuffle_index(mask, lane).is_none_or(|index| index == source(lane)))
-    }
-
     /// Defines the users of a load in its place, if each takes one member.
     pub(in crate::build) fn try_deinterleaving_load(
         &mut self,

@@ -14,6 +14,9 @@ impl FunctionBuilder<'_> {
         if matches!(intrinsic, MaskedLoad | MaskedStore | Gather | Scatter) {
             return self.try_masked_access(inst, self.masked_access(intrinsic, args));
         }
+        if intrinsic == ActiveLaneMask {
+            return self.try_active_lane_mask(inst, args);
+        }
         let has_start_value = matches!(intrinsic, ReduceFAdd | ReduceFMul);
         let source = if has_start_value { args.get(1) } else { args.first() };
         let Some(&source) = source else { return Ok(false) };
@@ -84,7 +87,12 @@ impl FunctionBuilder<'_> {
         lane: Ty,
     ) -> Result<Option<Vector>> {
         let (_, args) = self.callee_and_args(inst);
-        let result_lane = self.arithmetic_lane_type(inst);
+        let result_lane = self.arithmetic_lane_type(inst).filter(|&lane| lane != Ty::I1);
+        if intrinsic == Abs
+            && let Some(vector) = self.try_extending_result(inst, lane)?
+        {
+            return Ok(Some(vector));
+        }
         if let Some(op) = self.lanewise_op(intrinsic, lane) {
             // The second argument of these only says which inputs give poison.
             let operands = if matches!(intrinsic, Abs | Ctlz | Cttz) { &args[..1] } else { args };
@@ -106,15 +114,25 @@ impl FunctionBuilder<'_> {
             IsFpClass if let Some(classes) = self.body.as_int(args[1]) => {
                 self.classify_lanes(args[0], classes as u32)?
             }
-            FpToSiSat | FpToUiSat
-                if result_lane == Some(Ty::holding(lane.bits()))
-                    && self.has_vector_op(Op::FPTOSI, Ty::holding(lane.bits()), lane) =>
-            {
-                let op = if intrinsic == FpToSiSat { Op::FPTOSI_SAT } else { Op::FPTOUI_SAT };
+            FpToSiSat | FpToUiSat if let Some(to) = result_lane => {
                 let floats = self.vector(args[0])?;
-                self.graph.types().convert(op, &floats, Ty::holding(lane.bits()))
+                return Ok(self.try_saturate_to_ints(&floats, intrinsic == FpToSiSat, to));
             }
-            SCmp | UCmp if let Some(result_lane @ (Ty::I8 | Ty::I16 | Ty::I32 | Ty::I64)) = result_lane => {
+            LRint | LLRint
+                if let Some(to) = result_lane
+                    && self.has_vector_op(Op::RINT, lane, lane) =>
+            {
+                let rounded = self.lanewise(Op::RINT, args, Flags::empty())?;
+                return Ok(self.try_floats_to_ints(&rounded, true, to));
+            }
+            SShlSat | UShlSat => self.saturating_shift_lanes(intrinsic == SShlSat, args, lane)?,
+            SMulFix | UMulFix
+                if lane != Ty::I64
+                    && let Some(scale) = self.body.as_int(args[2]) =>
+            {
+                self.multiply_fixed_point(intrinsic == SMulFix, &args[..2], scale as u64, lane)?
+            }
+            SCmp | UCmp if let Some(result_lane) = result_lane => {
                 let op = if intrinsic == SCmp { Op::SGT } else { Op::UGT };
                 let is_less = self.lanewise(op, &[args[1], args[0]], Flags::empty())?;
                 let is_greater = self.lanewise(op, args, Flags::empty())?;
@@ -148,6 +166,34 @@ impl FunctionBuilder<'_> {
             FMulAdd if has(Op::FMA) && !self.graph.options.never_fuses => Some(Op::FMA),
             _ => None,
         }
+    }
+
+    /// The shift has overflowed if shifting back does not restore the number.
+    fn saturating_shift_lanes(&mut self, is_signed: bool, args: &[ir::Value], lane: Ty) -> Result<Vector> {
+        let [number, amount] = &self.matching_vectors(args)?[..] else { unreachable!("it has two operands") };
+        let mut types = self.graph.types();
+        let shifted = types.lanewise(Op::SHL, &[number, amount]);
+        let restored = types.lanewise(if is_signed { Op::ASHR } else { Op::LSHR }, &[&shifted, amount]);
+        let fits = types.lanewise(Op::EQ, &[number, &restored]);
+        let limit = if is_signed {
+            let is_negative = types.lanewise_with(Op::SLT, number, 0);
+            types.lanewise_with(Op::XOR, &is_negative, lane.mask() >> 1)
+        } else {
+            types.splat_constant(lane, number.lanes, u64::MAX)
+        };
+        Ok(types.lanewise(Op::SELECT, &[&fits, &shifted, &limit]))
+    }
+
+    /// The bits of the whole product from `scale` up.
+    fn multiply_fixed_point(&mut self, is_signed: bool, factors: &[ir::Value], scale: u64, lane: Ty) -> Result<Vector> {
+        let high = self.lanewise(if is_signed { Op::SMULHI } else { Op::UMULHI }, factors, Flags::empty())?;
+        if scale >= lane.bits().into() {
+            return Ok(high);
+        }
+        let low = self.lanewise(Op::MUL, factors, Flags::empty())?;
+        let mut types = self.graph.types();
+        let scales = types.splat_constant(lane, low.lanes, scale);
+        Ok(types.lanewise(Op::FSHR, &[&high, &low, &scales]))
     }
 
     /// Reverses the bytes of each lane, and with `reverses_bits` also the bits of each byte.

@@ -8,6 +8,11 @@ use crate::{Op, Ty};
 /// How many levels of operands are looked at.
 pub(super) const MAX_DEPTH: u32 = 7;
 
+/// The types of lanes from `first` up to, but not including, `end`.
+pub(super) fn lanes_between(first: Ty, end: Ty) -> impl Iterator<Item = Ty> {
+    [Ty::I8, Ty::I16, Ty::I32].into_iter().filter(move |lane| (first..end).contains(lane))
+}
+
 /// How the bits of a lane are read as a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Signedness {
@@ -33,10 +38,10 @@ pub(super) struct LaneRange {
 }
 
 impl LaneRange {
-    /// All the numbers of this many bits.
+    /// All the numbers of this many bits. Only signed ones can have 128.
     pub fn of_width(bits: u32, signedness: Signedness) -> Self {
-        let low = signedness.choose(0, -1 << (bits - 1));
-        Self { low, high: low + (1 << bits) - 1 }
+        let greatest = i128::MAX >> (i128::BITS - bits - signedness.choose(1, 0));
+        Self { low: signedness.choose(0, !greatest), high: greatest }
     }
 
     pub fn single(number: i128) -> Self {
@@ -56,6 +61,11 @@ impl LaneRange {
         [Signedness::Unsigned, Signedness::Signed].into_iter().find(|&signedness| self.fits(lane, signedness))
     }
 
+    /// The first of the lanes from `least` up to, but not including, `end` that can hold them.
+    pub fn narrowest_fit(self, least: Ty, end: Ty) -> Option<(Ty, Signedness)> {
+        lanes_between(least, end).find_map(|lane| Some((lane, self.fit(lane)?)))
+    }
+
     pub fn fits(self, lane: Ty, signedness: Signedness) -> bool {
         self.is_within(Self::of_width(lane.bits(), signedness))
     }
@@ -69,9 +79,15 @@ impl LaneRange {
         self.map(|number| number.clamp(limits.low, limits.high))
     }
 
-    pub fn times(self, other: Self) -> Self {
-        let by = |factor: i128| Self::single(self.low * factor).union(Self::single(self.high * factor));
-        by(other.low).union(by(other.high))
+    /// Returns `None` if a product is too large to count.
+    pub fn times(self, other: Self) -> Option<Self> {
+        let product = |left: i128, right: i128| left.checked_mul(right).map(Self::single);
+        let by = |factor| Some(product(self.low, factor)?.union(product(self.high, factor)?));
+        Some(by(other.low)?.union(by(other.high)?))
+    }
+
+    fn shifted_right(self, amount: u32) -> Self {
+        self.map(|number| number >> amount)
     }
 
     /// `function` must be monotonic and not decreasing.
@@ -80,8 +96,12 @@ impl LaneRange {
     }
 
     /// The same bits, of which there are this many, as unsigned numbers.
-    fn as_unsigned(self, bits: u32) -> Self {
-        if self.is_non_negative() { self } else { Self::of_width(bits, Signedness::Unsigned) }
+    fn as_unsigned(self, bits: u32) -> Option<Self> {
+        match self.is_non_negative() {
+            true => Some(self),
+            false if bits < i128::BITS => Some(Self::of_width(bits, Signedness::Unsigned)),
+            false => None,
+        }
     }
 }
 
@@ -109,7 +129,7 @@ impl FunctionBuilder<'_> {
         if amount < self.body[shift].ty.bits() { Some(amount) } else { None }
     }
 
-    /// The range of a vector's lanes, as signed numbers. They have 64 bits at most.
+    /// The range of a vector's lanes, as signed numbers. They have 128 bits at most.
     pub(super) fn lane_range(&self, value: ir::Value) -> LaneRange {
         self.lane_range_within(value, MAX_DEPTH)
     }
@@ -132,13 +152,13 @@ impl FunctionBuilder<'_> {
         let operands = self.body.operands_of(value);
         let operand = |index: usize| self.lane_range_within(operands[index], depth);
         match self.body[value].op {
-            ir::Op::Cast(Cast::ZExt) => Some(operand(0).as_unsigned(self.body[operands[0]].ty.bits())),
+            ir::Op::Cast(Cast::ZExt) => operand(0).as_unsigned(self.body[operands[0]].ty.bits()),
             ir::Op::Cast(Cast::SExt) => Some(operand(0)),
             ir::Op::Binary(op) if !op.is_float() => self.binary_range(value, op, depth),
             ir::Op::Select => Some(operand(1).union(operand(2))),
             ir::Op::Intrinsic(Intrinsic::Abs) => {
                 let signed = operand(0);
-                Some(LaneRange { low: 0, high: signed.high.max(-signed.low) })
+                Some(LaneRange { low: 0, high: signed.high.max(signed.low.checked_neg()?) })
             }
             ir::Op::Intrinsic(intrinsic @ (Intrinsic::SMin | Intrinsic::SMax | Intrinsic::UMin | Intrinsic::UMax)) => {
                 extreme_range(intrinsic, operand(0), operand(1))
@@ -159,16 +179,20 @@ impl FunctionBuilder<'_> {
         let right = self.lane_range_within(operands[1], depth);
         let amount = || self.uniform_amount(value);
         match op {
-            Binary::Add => Some(LaneRange { low: left.low + right.low, high: left.high + right.high }),
-            Binary::Sub => Some(LaneRange { low: left.low - right.high, high: left.high - right.low }),
-            Binary::Mul => Some(left.times(right)),
-            Binary::Shl => amount().map(|amount| left.map(|number| number << amount)),
-            Binary::LShr => amount().map(|amount| left.as_unsigned(bits).map(|number| number >> amount)),
-            Binary::AShr => amount().map(|amount| left.map(|number| number >> amount)),
+            Binary::Add => {
+                Some(LaneRange { low: left.low.checked_add(right.low)?, high: left.high.checked_add(right.high)? })
+            }
+            Binary::Sub => {
+                Some(LaneRange { low: left.low.checked_sub(right.high)?, high: left.high.checked_sub(right.low)? })
+            }
+            Binary::Mul => left.times(right),
+            Binary::Shl => left.times(LaneRange::single(2i128.checked_pow(amount()?)?)),
+            Binary::LShr => Some(left.as_unsigned(bits)?.shifted_right(amount()?)),
+            Binary::Xor if right == LaneRange::single(-1) => Some(LaneRange { low: !left.high, high: !left.low }),
+            Binary::AShr => Some(left.shifted_right(amount()?)),
             Binary::And => at_most_either(left, right),
             Binary::Or | Binary::Xor if left.union(right).is_non_negative() => {
-                let used_bits = i128::BITS - (left.high | right.high).leading_zeros();
-                Some(LaneRange { low: 0, high: (1 << used_bits) - 1 })
+                Some(LaneRange { low: 0, high: i128::MAX >> ((left.high | right.high).leading_zeros() - 1) })
             }
             _ => None,
         }

@@ -1,9 +1,9 @@
-//! Masks as numbers: their bits, their reductions, and the tests of whether any or all of their lanes are true.
+//! Operations on masks: their logic, their reductions, and the tests of whether any or all of their lanes are true.
 
-use dagr_ir::{self as ir, IntPredicate, Intrinsic, Intrinsic::*, Result};
+use dagr_ir::{self as ir, Binary, Cast, IntPredicate, Intrinsic, Intrinsic::*, Result};
 
 use crate::build::builder::FunctionBuilder;
-use crate::legalize::types::Quantifier;
+use crate::legalize::types::{Quantifier, Vector};
 use crate::{Op, Ty, Value};
 
 /// An `icmp` that asks whether a number has any bit set, or all.
@@ -15,6 +15,62 @@ struct BitsTest {
 }
 
 impl FunctionBuilder<'_> {
+    /// The mask that a value extends with zeros.
+    pub(super) fn extended_mask(&self, value: ir::Value) -> Option<ir::Value> {
+        match self.body.operands_of(value) {
+            &[mask] if self.body[value].op == ir::Op::Cast(Cast::ZExt) && self.body[mask].ty.bits() == 1 => Some(mask),
+            _ => None,
+        }
+    }
+
+    /// Arithmetic on single bits is logic. If the lanes of an operand have yet to be filled from their lowest bits,
+    /// those of the result are instead, whose user may not need that at all.
+    pub(super) fn try_mask_binary(&mut self, op: Binary, operands: &[ir::Value]) -> Result<Option<Vector>> {
+        let op = match op {
+            Binary::And | Binary::Mul => Op::AND,
+            Binary::Or => Op::OR,
+            Binary::Xor | Binary::Add | Binary::Sub => Op::XOR,
+            _ => return Ok(None),
+        };
+        let masks = self.matching_vectors(operands)?;
+        let mut sources = masks.clone();
+        for (source, &operand) in sources.iter_mut().zip(operands) {
+            if !self.body.is_constant(operand) && self.use_count(operand) == 1 {
+                *source = self.graph.types().low_bit_sources(source);
+            }
+        }
+        let mut types = self.graph.types();
+        let result = types.lanewise(op, &[&sources[0], &sources[1]]);
+        let is_filled = sources.iter().zip(&masks).all(|(source, mask)| source.parts == mask.parts);
+        Ok(Some(if is_filled { result } else { types.spread_low_bits(&result) }))
+    }
+
+    /// `llvm.get.active.lane.mask`, whose lanes are true while the base plus their number is below the limit.
+    pub(super) fn try_active_lane_mask(&mut self, inst: ir::Value, args: &[ir::Value]) -> Result<bool> {
+        let lanes = self.body[inst].ty.lanes();
+        let is_word = |&arg: &ir::Value| self.graph.legal_type(self.body[arg].ty).is_some_and(Ty::is_int);
+        if self.graph.lane_type(self.body[inst].ty) != Some(Ty::I1)
+            || lanes > i8::MAX as u32
+            || !args.iter().all(is_word)
+        {
+            return Ok(false);
+        }
+        let base = self.integer(args[0], Op::ZEXT, Ty::I64)?;
+        let limit = self.integer(args[1], Op::ZEXT, Ty::I64)?;
+        let graph = &mut self.graph;
+        let end = graph.binary(Op::UMAX, base, limit);
+        let remaining = graph.binary(Op::SUB, end, base);
+        let count = graph.binary_with(Op::UMIN, remaining, lanes.into());
+        let lane = graph.shape(Ty::I1, lanes).0.lane();
+        let count = graph.resize(Op::ZEXT, count, lane);
+        let mut types = graph.types();
+        let counts = types.splat(count, lanes);
+        let numbers = types.constant_list(lane, lanes, u64::from);
+        let mask = types.lanewise(Op::SGT, &[&counts, &numbers]);
+        self.define_legal(inst, &mask.parts);
+        Ok(true)
+    }
+
     /// A mask is reduced as an integer that has a bit for each lane.
     pub(super) fn try_reduce_mask(
         &mut self,

@@ -7,7 +7,7 @@
 use dagr_ir::{self as ir, Binary, Cast, Flags, Intrinsic, Result};
 
 use super::lane_ranges::Signedness::{self, Signed, Unsigned};
-use super::lane_ranges::{LaneRange, MAX_DEPTH};
+use super::lane_ranges::{LaneRange, MAX_DEPTH, lanes_between};
 use crate::build::builder::FunctionBuilder;
 use crate::build::opcodes::binary_op;
 use crate::legalize::types::Vector;
@@ -69,11 +69,6 @@ impl Narrowed {
     fn with(self, op: Op, number: i64) -> Self {
         Self::Node(op, vec![self, Self::Splat(number)])
     }
-}
-
-/// The types of lanes from `first` up to, but not including, `end`.
-pub(super) fn lanes_between(first: Ty, end: Ty) -> impl Iterator<Item = Ty> {
-    [Ty::I8, Ty::I16, Ty::I32].into_iter().filter(move |lane| (first..end).contains(lane))
 }
 
 /// `source`, with minima and maxima of constants around it.
@@ -162,6 +157,11 @@ impl<'b, 'a> Narrower<'b, 'a> {
         body.operands_of(value).try_into().ok()
     }
 
+    /// Whether no product or sum of two narrow numbers wraps in a value's own lanes.
+    fn is_twice_as_wide(self, value: ir::Value) -> bool {
+        self.builder.body[value].ty.bits() >= 2 * self.lane.bits()
+    }
+
     /// `fill` says whether the shift brings in zeros or signs.
     fn right_shift(self, shift: ir::Value, fill: Signedness) -> Option<Narrowed> {
         let bits = self.lane.bits();
@@ -170,7 +170,9 @@ impl<'b, 'a> Narrower<'b, 'a> {
         let amount = self.builder.uniform_amount(shift)?;
         let (narrowed, signedness, done) = if let Some(signedness) = range.fit(self.lane) {
             (self.operand(shifted), signedness, 0)
-        } else if let Some(factors) = self.sole(Binary::Mul, shifted) {
+        } else if let Some(factors) = self.sole(Binary::Mul, shifted)
+            && self.is_twice_as_wide(shifted)
+        {
             let (factors, signedness) = self.exact_pair(factors)?;
             (Narrowed::Node(signedness.choose(Op::UMULHI, Op::SMULHI), factors), signedness, bits)
         } else {
@@ -188,21 +190,26 @@ impl<'b, 'a> Narrower<'b, 'a> {
 
     /// Half of a sum of two terms, or of two terms and a one.
     fn average(self, sum: ir::Value) -> Option<(Narrowed, Signedness)> {
-        let [left, right] = self.sole(Binary::Add, sum)?;
-        let is_one = |value| self.builder.body.uniform_int(value) == Some(1);
-        for (inner, outer) in [(left, right), (right, left)] {
-            let Some([first, second]) = self.sole(Binary::Add, inner) else { continue };
-            let terms = match (is_one(outer), is_one(second)) {
-                (true, _) => [first, second],
-                (_, true) => [first, outer],
-                _ => continue,
-            };
-            if let Some((terms, signedness)) = self.exact_pair(terms) {
-                return Some((Narrowed::Node(signedness.choose(Op::UAVG_CEIL, Op::SAVG_CEIL), terms), signedness));
-            }
+        if let Some((terms, signedness)) = self.terms_beside_one(sum).and_then(|terms| self.exact_pair(terms)) {
+            return Some((Narrowed::Node(signedness.choose(Op::UAVG_CEIL, Op::SAVG_CEIL), terms), signedness));
         }
-        let (terms, signedness) = self.exact_pair([left, right])?;
+        let (terms, signedness) = self.exact_pair(self.sole(Binary::Add, sum)?)?;
         Some((Narrowed::Node(signedness.choose(Op::UAVG_FLOOR, Op::SAVG_FLOOR), terms), signedness))
+    }
+
+    /// `a` and `b`, of `a + b + 1` in any order, or of `a - ~b`.
+    fn terms_beside_one(self, sum: ir::Value) -> Option<[ir::Value; 2]> {
+        let number = |value| self.builder.body.uniform_int(value);
+        if let Some([first, inverse]) = self.sole(Binary::Sub, sum) {
+            let [second, ones] = self.sole(Binary::Xor, inverse)?;
+            return if number(ones) == Some(-1) { Some([first, second]) } else { None };
+        }
+        let [left, right] = self.sole(Binary::Add, sum)?;
+        [(left, right), (right, left)].into_iter().find_map(|(inner, outer)| match self.sole(Binary::Add, inner)? {
+            terms if number(outer) == Some(1) => Some(terms),
+            [first, second] if number(second) == Some(1) => Some([first, outer]),
+            _ => None,
+        })
     }
 
     fn magnitude(self, value: ir::Value) -> Option<Narrowed> {
@@ -261,7 +268,9 @@ impl<'b, 'a> Narrower<'b, 'a> {
     }
 
     /// A clamp into the range of the lanes is saturating arithmetic or a saturating pack, and perhaps a narrow clamp.
+    /// It must itself be in vector registers.
     fn saturation(self, value: ir::Value) -> Option<Narrowed> {
+        self.builder.arithmetic_lane_type(value)?;
         let clamp = self.clamp(value)?;
         let (mut narrowed, signedness) = self.saturating_sum(&clamp).or_else(|| self.saturating_pack(&clamp))?;
         let saturated = clamp.range.clamped(LaneRange::of_width(self.lane.bits(), signedness));
@@ -334,6 +343,46 @@ impl FunctionBuilder<'_> {
         Ok(self.truncate_fitting(&vector, to, fit))
     }
 
+    /// A `trunc` of lanes that no register has, such as the `i9` in which an average of bytes cannot wrap.
+    pub(super) fn try_truncate_odd_lanes(&mut self, inst: ir::Value, to: Ty) -> Result<Option<Vector>> {
+        let source = self.body.operands_of(inst)[0];
+        if to == Ty::I1 || self.body[source].ty.bits() > i128::BITS || !self.graph.may_combine() {
+            return Ok(None);
+        }
+        let narrowed = Narrower::new(self, to).operand(source);
+        if narrowed.leaves().truncated > 0 {
+            return Ok(None);
+        }
+        self.build_narrowed(&narrowed, to, self.body[inst].ty.lanes()).map(Some)
+    }
+
+    /// A right shift or a magnitude whose result fits narrower lanes, and which is extended afterwards.
+    pub(super) fn try_extending_result(&mut self, inst: ir::Value, wide: Ty) -> Result<Option<Vector>> {
+        if wide == Ty::I8 || !self.graph.may_combine() {
+            return Ok(None);
+        }
+        self.try_in_narrowest(inst, Ty::I8, wide, |leaves| leaves.resized > 1 && leaves.shared == 0)
+    }
+
+    /// Computes an instruction in the narrowest lanes from `least` up that hold its result, and extends that.
+    fn try_in_narrowest(
+        &mut self,
+        inst: ir::Value,
+        least: Ty,
+        wide: Ty,
+        pays: impl Fn(Leaves) -> bool,
+    ) -> Result<Option<Vector>> {
+        let range = self.lane_range(inst);
+        let Some((lane, signedness)) = range.narrowest_fit(least, wide) else { return Ok(None) };
+        let Some(narrowed) = Narrower::new(self, lane).root(inst) else { return Ok(None) };
+        let leaves = narrowed.leaves();
+        if leaves.truncated > 0 || !pays(leaves) {
+            return Ok(None);
+        }
+        let vector = self.build_narrowed(&narrowed, lane, self.body[inst].ty.lanes())?;
+        Ok(Some(self.graph.types().resize_lanes(signedness.extension(), &vector, wide)))
+    }
+
     /// `fit` says how the narrower lanes hold the numbers, if they are known to.
     fn truncate_fitting(&mut self, vector: &Vector, lane: Ty, fit: Option<Signedness>) -> Vector {
         let from = self.graph.lane_of(vector);
@@ -382,17 +431,11 @@ impl FunctionBuilder<'_> {
             return Ok(None);
         }
         // Where one instruction extends any distance, that of the operands costs no more than that of the result.
-        if !self.has_vector_op(Op::ZEXT, Ty::I32, Ty::I8) {
-            let range = self.lane_range(inst);
-            if let Some((lane, signedness)) =
-                lanes_between(Ty::I16, wide).find_map(|lane| Some((lane, range.fit(lane)?)))
-                && let Some(narrowed) = Narrower::new(self, lane).root(inst)
-                && let Leaves { resized, shared, truncated: 0 } = narrowed.leaves()
-                && (op == Binary::Mul || resized > 1 && shared == 0)
-            {
-                let vector = self.build_narrowed(&narrowed, lane, lanes)?;
-                return Ok(Some(self.graph.types().resize_lanes(signedness.extension(), &vector, wide)));
-            }
+        let pays = |leaves: Leaves| op == Binary::Mul || leaves.resized > 1 && leaves.shared == 0;
+        if !self.has_vector_op(Op::ZEXT, Ty::I32, Ty::I8)
+            && let Some(vector) = self.try_in_narrowest(inst, Ty::I16, wide, pays)?
+        {
+            return Ok(Some(vector));
         }
         let half = Ty::holding(wide.bits() / 2);
         if op != Binary::Mul || !self.graph.multiplies_long(half) {

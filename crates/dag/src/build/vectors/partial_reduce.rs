@@ -1,12 +1,13 @@
 //! Sums of groups of lanes, for the reductions that may add in any grouping.
 //!
-//! A sum of extended lanes or of their products need not extend them: instructions add neighbouring lanes as they widen.
+//! A sum of extended lanes or of their products need not extend them, since instructions add neighbouring lanes as they
+//! widen.
 
-use dagr_ir::{self as ir, Binary, Result};
+use dagr_ir::{self as ir, Binary, Cast, Result};
 
-use super::lane_ranges::LaneRange;
 use super::lane_ranges::Signedness::{self, Signed, Unsigned};
-use super::narrowing::{Narrowed, Narrower, lanes_between};
+use super::lane_ranges::{LaneRange, lanes_between};
+use super::narrowing::{Narrowed, Narrower};
 use crate::build::builder::FunctionBuilder;
 use crate::legalize::types::Vector;
 use crate::{Op, Ty, Value};
@@ -42,8 +43,12 @@ impl FunctionBuilder<'_> {
     /// The sum of all the lanes, if they or their factors are narrower than they look, or are bytes.
     pub(super) fn try_widened_sum(&mut self, value: ir::Value, wide: Ty) -> Result<Option<Value>> {
         let lanes = self.body[value].ty.lanes();
+        // A mask has the lanes of what was compared, and would have to be narrowed.
+        if self.extended_mask(value).is_some() && wide != Ty::I8 {
+            return Ok(None);
+        }
         let total_range = self.lane_range(value).times(LaneRange::single(lanes.into()));
-        let narrowest = lanes_between(Ty::I16, wide).find_map(|lane| Some((lane, total_range.fit(lane)?)));
+        let narrowest = total_range.and_then(|range| range.narrowest_fit(Ty::I16, wide));
         let (lane, signedness) = narrowest.unwrap_or((wide, Unsigned));
         let sums = if let Some(sums) = self.try_dot_product(value, lane)? {
             sums
@@ -66,6 +71,36 @@ impl FunctionBuilder<'_> {
         };
         let total = self.reduce_lanes(Op::ADD, &sums);
         Ok(Some(self.graph.resize(signedness.extension(), total, wide)))
+    }
+
+    /// The sum of the even lanes of a vector and its odd ones, if those are extended or are products of halfwords.
+    pub(super) fn try_pairwise_sum(&mut self, terms: &[ir::Value], lane: Ty) -> Result<Option<Vector>> {
+        let takes = |term: ir::Value, first: u32| {
+            self.body[term].op == ir::Op::ShuffleVector && self.shuffles_as(term, |at| 2 * at + first)
+        };
+        if !(0..2).any(|first| takes(terms[0], first) && takes(terms[1], 1 - first)) || !self.graph.may_combine() {
+            return Ok(None);
+        }
+        let source = self.body.operands_of(terms[0])[0];
+        if self.body.operands_of(terms[1])[0] != source
+            || self.body[source].ty.lanes() != 2 * self.body[terms[0]].ty.lanes()
+        {
+            return Ok(None);
+        }
+        match (self.body[source].op, self.body.operands_of(source)) {
+            (ir::Op::Binary(Binary::Mul), &[left, right]) if lane == Ty::I32 => {
+                self.try_products(Op::ADD_PRODUCTS, [left, right], Ty::I16, Signed)
+            }
+            (ir::Op::Cast(cast @ (Cast::ZExt | Cast::SExt)), &[narrow])
+                if 2 * self.body[narrow].ty.bits() == lane.bits() && lane > Ty::I8 =>
+            {
+                let halves = self.vector(narrow)?;
+                let pairs = self.graph.types().bitcast_lanes(&halves, lane);
+                let op = if cast == Cast::ZExt { Op::UADD_PAIRS } else { Op::SADD_PAIRS };
+                Ok(Some(self.graph.types().lanewise(op, &[&pairs])))
+            }
+            _ => Ok(None),
+        }
     }
 
     /// A vector with fewer lanes, whose sum is that of `value`.
@@ -96,24 +131,39 @@ impl FunctionBuilder<'_> {
 
     /// Sums of products of bytes or of halfwords, if `lane` is a word.
     fn try_dot_product(&mut self, value: ir::Value, lane: Ty) -> Result<Option<Vector>> {
-        let lanes = self.body[value].ty.lanes();
-        let Some(factors) = Narrower::new(self, lane).sole(Binary::Mul, value) else { return Ok(None) };
-        let range = self.lane_range(factors[0]).union(self.lane_range(factors[1]));
+        let (Some(factors), Ty::I32) = (Narrower::new(self, lane).sole(Binary::Mul, value), lane) else {
+            return Ok(None);
+        };
         let kinds = [(Op::UDOT, Ty::I8, Unsigned), (Op::SDOT, Ty::I8, Signed), (Op::ADD_PRODUCTS, Ty::I16, Signed)];
         for (op, narrow, signedness) in kinds {
-            let fills_words = (lanes * narrow.bytes()).is_multiple_of(4);
-            if lane != Ty::I32 || !fills_words || !range.fits(narrow, signedness) || !self.has_vector_op(op, lane, lane)
-            {
-                continue;
-            }
-            let factors: [Narrowed; 2] = factors.map(|factor| Narrower::new(self, narrow).operand(factor));
-            if factors.iter().all(|factor| factor.leaves().truncated == 0) {
-                let factors = self.build_all_narrowed(&factors, narrow, lanes)?;
-                let [left, right] = [0, 1].map(|index| self.graph.types().bitcast_lanes(&factors[index], lane));
-                return Ok(Some(self.dot_product(op, &left, &right)));
+            if let Some(sums) = self.try_products(op, factors, narrow, signedness)? {
+                return Ok(Some(sums));
             }
         }
         Ok(None)
+    }
+
+    /// `op` sums the products of the lanes of the type `narrow` in each word.
+    fn try_products(
+        &mut self,
+        op: Op,
+        factors: [ir::Value; 2],
+        narrow: Ty,
+        signedness: Signedness,
+    ) -> Result<Option<Vector>> {
+        let lanes = self.body[factors[0]].ty.lanes();
+        let fills_words = (lanes * narrow.bytes()).is_multiple_of(Ty::I32.bytes());
+        let fits = |&factor: &ir::Value| self.lane_range(factor).fits(narrow, signedness);
+        if !fills_words || !self.has_vector_op(op, Ty::I32, Ty::I32) || !factors.iter().all(fits) {
+            return Ok(None);
+        }
+        let factors: [Narrowed; 2] = factors.map(|factor| Narrower::new(self, narrow).operand(factor));
+        if factors.iter().any(|factor| factor.leaves().truncated > 0) {
+            return Ok(None);
+        }
+        let factors = self.build_all_narrowed(&factors, narrow, lanes)?;
+        let [left, right] = [0, 1].map(|index| self.graph.types().bitcast_lanes(&factors[index], Ty::I32));
+        Ok(Some(self.dot_product(op, &left, &right)))
     }
 
     fn dot_product(&mut self, op: Op, left: &Vector, right: &Vector) -> Vector {

@@ -2,7 +2,7 @@
 
 use dagr_ir::{self as ir, Flags, Intrinsic, Intrinsic::*, Result};
 
-use super::floats::extreme_of_floats;
+use super::floats::{extreme_of_floats, float_bits};
 use crate::build::builder::FunctionBuilder;
 use crate::build::opcodes::intrinsic_op;
 use crate::legalize::types::Vector;
@@ -11,16 +11,15 @@ use crate::{Combiner, Op, Ty, Value};
 /// The bits of the value that leaves a reduction unchanged, which the padding lanes get. `op` is one step of it.
 fn identity(op: Op, lane: Ty) -> u64 {
     let sign_bit = 1 << (lane.bits() - 1);
-    let float = |number: f32| if lane == Ty::F32 { number.to_bits().into() } else { f64::from(number).to_bits() };
     match op {
         // For floats, all ones are a quiet NaN, which `minnum` and `maxnum` ignore.
         Op::AND | Op::UMIN | Op::FMINNUM | Op::FMAXNUM => u64::MAX,
         Op::SMAX | Op::FADD => sign_bit,
         Op::SMIN => !sign_bit,
         Op::MUL => 1,
-        Op::FMUL => float(1.0),
-        Op::FMINIMUM => float(f32::INFINITY),
-        Op::FMAXIMUM => float(f32::NEG_INFINITY),
+        Op::FMUL => float_bits(lane, 1.0),
+        Op::FMINIMUM => float_bits(lane, f64::INFINITY),
+        Op::FMAXIMUM => float_bits(lane, f64::NEG_INFINITY),
         _ => 0,
     }
 }

@@ -3,6 +3,7 @@
 //! A short vector is widened and a long one split. The lanes beyond its length are padding, with arbitrary bits. A
 //! vector of `i1` is a *mask*: its truth values fill lanes of whatever width they were made with.
 
+use cranelift_entity::EntityRef;
 use dagr_ir::{Access, Align, Kind, Type};
 use dagr_machine::{Opcode, SlotKind};
 
@@ -280,6 +281,8 @@ impl TypeLegalizer<'_, '_> {
             }
             ty = ty.filling(16);
             count /= 2;
+            // No combine may take it for one that has a single user.
+            self.graph.infos[total.index()].uses += 2;
             let low = self.graph.view(total, ty);
             let high = self.graph.subvector(ty, total, count, count);
             total = combine(self.graph, low, high);

@@ -18,7 +18,9 @@
 //! | `$E`, `$I`, `$J` | A lane of `$D`; the integers as wide as the floats of `$T`, and one of them |
 //! | `$d` | Random divisors for each lane |
 //! | `$D`, `$Q`, `$O` | The types whose lanes are twice as wide and the widest, and the result of checked arithmetic |
-//! | `$D(x)`, `$Q(x)` | A splat of `x` in those wider lanes. There `WIDTH`, `LEAST`, `GREATEST` and `ONES` are a lane's own |
+//! | `$X` | The type whose lanes have one more bit |
+//! | `$D(x)`, `$Q(x)`, `$X(x)` | A splat of `x` in those wider lanes |
+//! | `WIDTH`, `LEAST`, `GREATEST`, `ONES` | The width of the operands' lanes, their signed limits, and the unsigned one |
 //! | `$S`, `$Z` | A random shuffle mask, and the mask of a splat |
 
 #[rustfmt::skip]
@@ -41,6 +43,13 @@ pub const ON_INTEGERS: &[&str] = &[
     "icmp {eq ne} $T $a, {$a $b}; bitcast $M $1 to $B; icmp {eq_$B_$2,_0 ne_$B_$2,_-1}; select i1 $3, $T $a, $T $k",
     "and $T $a, {$b zeroinitializer}; call $L @vector.reduce.or($T $1); icmp eq $L $2, 0; select i1 $3, $T $a, $T $b",
     "icmp slt $T $a, zeroinitializer; select $M $1, $T $b, $T $k",
+    "and $T $b, $m; call $T @{sshl ushl}.sat($T $a, $T $1)",
+    "call $T @{smul umul}.fix($T $a, $T $b, i32 {0 3})",
+    "icmp {ugt sge ule slt} $T $a, $b; sub $T $a, $b; sub $T $b, $a; select $M $1, $T {$2,_$T_$3 $3,_$T_$2}",
+    "icmp slt $T $a, $b; trunc $T $a to $M; {add mul icmp_eq icmp_slt icmp_ugt} $M $1, $2; select $M $3, $T $a, $T $b",
+    "call $M @get.active.lane.mask(i32 {$j 3}, i32 {$j 5 -1}); select $M $1, $T $a, $T $b",
+    "EXT $T $a to $X; EXT $T $b to $X; {add mul} $X $1, $2; {lshr ashr} $X $3, $X(1); trunc $X $4 to $T",
+    "EXT $T $a to $D; EXT $T $b to $D; xor $D $2, $D(-1); sub $D $1, $3; lshr $D $4, $D(1); trunc $D $5 to $T",
     "or $T $b, $one; {udiv urem} $T $a, $1",
     "call $T @{smin smax umin umax sadd.sat uadd.sat ssub.sat usub.sat}($T $a, $T $b)",
     "call $T @{ctpop bitreverse}($T $a)",
@@ -71,6 +80,7 @@ pub const WIDENING: &[&str] = &[
     "EXT $T $a to $D; EXT $T $b to $D; {add sub mul} $D $1, $2; call $D @smin($D $3, $D {$D(GREATEST) $D(ONES)}); call $D @smax($D $4, $D {$D(LEAST) $D(0)}); trunc $D $5 to $T",
     "EXT $T $a to $Q; EXT $T $b to $Q; {sub mul} $Q $1, $2; call $Q @smax($Q $3, $Q {$Q(0) $Q(9)}); call $Q @umin($Q $4, $Q {$Q(ONES) $Q(100)}); trunc $Q $5 to $T",
     "EXT $T $a to $D; EXT $T $b to $D; mul $D $1, $2; call $D @umin($D $3, $D $D(ONES)); trunc $D $4 to $T",
+    "EXT $T $a to $D; EXT $T $b to $D; {add sub} $D $1, $2; {ashr_$D_$3,_$D(1) call_$D_@abs($D_$3,_i1_false)}; mul $D $4, $4; lshr $D $5, $D(3); trunc $D $6 to $T",
     "EXT $T $a to $D; EXT $T $b to $D; call $D @{smin umax}($D $1, $D $2); trunc $D $3 to $T",
     "EXT $T $a to $D; EXT $T $b to $D; {shl_$D_$1,_$D(5) mul_$D_$1,_$2 mul_$D_$1,_$D(77)}; {add sub} $D $3, $2; {add sub} $D $4, {$1 $3}; ashr $D $5, $D(WIDTH-1); trunc $D $6 to $T",
     "EXT $T $a to $Q; EXT $T $b to $Q; {add_$Q_$1,_$Q(0) mul_$Q_$1,_$2 sub_$Q_$1,_$2}; call i64 @vector.reduce.add($Q $3); lshr i64 $4, {0 24}; trunc i64 $5 to $L; insertelement $T $b, $L $6, i32 $i",
@@ -87,6 +97,8 @@ pub const ON_FLOATS: &[&str] = &[
     "call $M @is.fpclass($T $a, i32 {1 3 4 96 144 264 504 512 516 519 1020 60 $f $f $f}); select $M $1, $T $b, $T $(2.0)",
     "call $I @{fptosi fptoui}.sat($T $a); lshr $I $1, splat ($J 2); bitcast $I $2 to $T",
     "extractelement $T $b, i32 1; insertelement $T poison, $L $1, i32 0; shufflevector $T $2, $T poison, $Z; {fmul_$T_$a,_$3 call_$T_@fma($T_$a,_$T_$3,_$T_$b)}",
+    "call $W @{fptosi fptoui}.sat($T $a); sitofp $W $1 to $T",
+    "call $Q @{fptosi fptoui}.sat($T $a); lshr $Q $1, $Q(8); sitofp $Q $2 to $T",
     "fneg $T $a; call $T @fma($T $1, $T $b, $T $a)",
     "call $T @fma($T $a, $T $b, $T {$a $(1.5)})",
     "fcmp {oeq one olt ole ogt oge ord ueq une ult ule ugt uge uno} $T $a, $b; select $M $1, $T $a, $T $b",

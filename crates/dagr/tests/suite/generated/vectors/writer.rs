@@ -64,7 +64,8 @@ impl Writer<'_> {
         }
         // The suffix only has to keep apart the declarations for different types.
         let argument_suffix = types.concat().replace(['<', '>', ' '], "");
-        let result_suffix = head.split(' ').next().unwrap_or_default().replace(['<', '{'], "");
+        let result_type = head.split('@').next().unwrap_or_default();
+        let result_suffix = result_type.replace(|letter: char| !letter.is_alphanumeric(), "");
         let callee = format!("{}.v{argument_suffix}.{result_suffix}0", head.replace('@', "@llvm."));
         self.code.declarations.insert(format!("declare {callee}({})\n", types.join(", ")));
         format!("call {callee}({args}")
@@ -103,6 +104,8 @@ impl Writer<'_> {
             ("LEAST", (-1i128 << (bits - 1)).to_string()),
             ("GREATEST", ((1u128 << (bits - 1)) - 1).to_string()),
             ("ONES", ((1u128 << bits) - 1).to_string()),
+            ("$X(", format!("splat (i{} ", bits + 1)),
+            ("$X", shape.with_lane(&format!("i{}", bits + 1))),
             ("$D(", format!("splat ({doubled} ")),
             ("$Q(", "splat (i64 ".into()),
             ("$D", shape.with_lane(&doubled)),
