@@ -34,7 +34,7 @@ yes:
 no:
   ret void
 }
-; > cbz x0, *; tbnz x1, #63, *; ret; strb wzr, [x2]; ret
+; > cbz x0, *; tbz x1, #63, *; strb wzr, [x2]; ret; ret
 
 define i32 @within(double %x, double %low, double %high) {
   %above = fcmp oge double %x, %low

@@ -83,3 +83,13 @@ define i32 @two_masks(i32 %x) {
   ret i32 %r
 }
 ; > and w8, w0, #134217664; and w0, w8, #4227858559; ret
+
+; The insertion does not wait for the mask.
+define i32 @shared_field(i32 %into, i32 %x, ptr %p) {
+  %field = and i32 %x, 31
+  store i32 %field, ptr %p
+  %rest = and i32 %into, -32
+  %r = or i32 %rest, %field
+  ret i32 %r
+}
+; > and w8, w1, #31; str w8, [x2]; bfxil w0, w1, #0, #5; ret
