@@ -68,8 +68,8 @@ impl<'a> ScalarEvolution<'a> {
         Some(scev)
     }
 
-    /// The quickest analysis. It lists no exits, leaves invariants whole, and knows only from flags that a value does not
-    /// wrap.
+    /// The quickest analysis. It lists no exits, leaves invariants whole, and knows only from flags that a value does
+    /// not wrap.
     pub fn without_counts(
         body: &'a Body,
         definitions: &'a Definitions,

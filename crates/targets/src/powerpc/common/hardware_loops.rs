@@ -1,5 +1,5 @@
-//! Hardware loops (CTR loops): an innermost loop that counts a word down to zero does so in the count register, and ends
-//! in `bdnz`. Strength reduction has given such a counter to each loop whose trip count is known on entry.
+//! Hardware loops (CTR loops): an innermost loop that counts a word down to zero does so in the count register, and
+//! ends in `bdnz`. Strength reduction has given such a counter to each loop whose trip count is known on entry.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
