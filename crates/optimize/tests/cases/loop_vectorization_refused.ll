@@ -240,6 +240,24 @@ exit:
 }
 ; > unchanged
 
+define i128 @too_wide(i128 %x, i1 %c, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %total = phi i128 [ 0, %entry ], [ %new, %loop ]
+  %least = call i128 @llvm.smin.i128(i128 %total, i128 %x)
+  %new = select i1 %c, i128 %total, i128 %least
+  %next = add nuw nsw i64 %i, 1
+  %more = icmp ne i64 %next, %n
+  br i1 %more, label %loop, label %exit, !llvm.loop !0
+exit:
+  ret i128 %new
+}
+; > unchanged
+
+declare i128 @llvm.smin.i128(i128, i128)
+
 !0 = distinct !{!0, !1}
 !1 = !{!"llvm.loop.vectorize.width", i32 4}
 !2 = distinct !{!2, !3}

@@ -161,9 +161,7 @@ impl Planner<'_> {
             return known.ok_or(UNKNOWN_RECURRENCE);
         }
         let ty = self.body[value].ty;
-        if ty.is_vector() || ty != Type::I1 && VectorCosts::lane_bytes(ty).is_none() {
-            return Err("it computes with a type that no vector has");
-        }
+        check_lane_type(ty)?;
         self.nodes.insert(value, None);
         let node = if self.scev.is_invariant(value) {
             let kind = match self.body[value].op {
@@ -300,4 +298,9 @@ impl Planner<'_> {
             _ => None,
         }
     }
+}
+
+pub(super) fn check_lane_type(ty: Type) -> Verdict<()> {
+    let is_lane = ty == Type::I1 || !ty.is_vector() && VectorCosts::lane_bytes(ty).is_some();
+    if is_lane { Ok(()) } else { Err("it computes with a type that no vector has") }
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::Verdict;
 use super::plan::{Carried, Kind, NodeId};
-use super::planner::{Planner, UNKNOWN_RECURRENCE};
+use super::planner::{Planner, UNKNOWN_RECURRENCE, check_lane_type};
 use crate::analysis::extrema::{float_extremum, integer_extremum};
 
 const NEEDS_FLAGS: &str = "a reduction of floats lacks the fast-math flags that allow another order";
@@ -183,6 +183,7 @@ impl Planner<'_> {
         let body = self.body;
         let truths = self.as_truths(position);
         let (param, next) = truths.unwrap_or((self.params[position], self.nexts[position]));
+        check_lane_type(body[param].ty)?;
         let operator = self.operator_of(position, param, next)?;
         let mut chain = Chain { position, param, operator, flags: Flags::FAST, contributions: FxHashMap::default() };
         let contribution = self.contribution(&mut chain, next)?;
