@@ -155,6 +155,44 @@ exit:
 ; > b2:
 ; >   ret void
 
+define void @shifted_bits_are_demanded(ptr %a, i32 %k) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %p = getelementptr inbounds i8, ptr %a, i64 %i
+  %x = load i8, ptr %p
+  %wide = zext i8 %x to i32
+  %product = mul i32 %wide, %k
+  %high = lshr i32 %product, 5
+  %byte = trunc i32 %high to i8
+  store i8 %byte, ptr %p
+  %next = add nuw nsw i64 %i, 1
+  %more = icmp ne i64 %next, 64
+  br i1 %more, label %loop, label %exit, !llvm.loop !0
+exit:
+  ret void
+}
+; > b0:
+; >   %v2 = trunc i32 %v1 to i16
+; >   %v3 = insertelement <4 x i16> undef, i16 %v2, i32 0
+; >   %v4 = shufflevector <4 x i16> %v3, <4 x i16> undef, <4 x i32> zeroinitializer
+; >   br label %b1
+; > b1:
+; >   %v5 = phi i64 [ 0, %b0 ], [ %v6, %b1 ]
+; >   %v7 = getelementptr [1 x i8], ptr %v0, i64 %v5
+; >   %v8 = load <4 x i8>, ptr %v7, align 1
+; >   %v9 = zext <4 x i8> %v8 to <4 x i16>
+; >   %v10 = mul <4 x i16> %v9, %v4
+; >   %v11 = lshr <4 x i16> %v10, splat (i16 5)
+; >   %v12 = trunc <4 x i16> %v11 to <4 x i8>
+; >   store <4 x i8> %v12, ptr %v7, align 1
+; >   %v6 = add nuw i64 %v5, 4
+; >   %v13 = icmp ne i64 %v6, 64
+; >   br i1 %v13, label %b1, label %b2
+; > b2:
+; >   ret void
+
 define void @masked_store(ptr %a) {
 entry:
   br label %loop

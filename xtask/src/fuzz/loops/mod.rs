@@ -47,7 +47,9 @@ impl<'a> Writer<'a> {
     fn new(rng: &'a mut Rng) -> Self {
         let mut writer = Self { rng, arrays: Vec::new(), steps_pointers: false, variables: Vec::new() };
         writer.steps_pointers = writer.one_in(6);
-        let usual = writer.pick(&ELEMENTS);
+        // Bytes and halfwords come more often, since only they are computed in narrower lanes.
+        let choices = if writer.one_in(3) { &INTEGERS[..4] } else { &ELEMENTS };
+        let usual = writer.pick(choices);
         for index in 0..ARRAY_NAMES.len() {
             let array = Array {
                 element: if writer.one_in(3) { writer.pick(&ELEMENTS) } else { usual },
