@@ -53,7 +53,13 @@ define void @f() {
 }
 
 ; error: 1:19: float cannot hold this number exactly
-@x = global float 0.1
+@x = global float 0x3FB999999999999A
+
+; error: 1:18: this number is out of the range of half
+@x = global half 65520.0
+
+; error: 1:19: expected a literal of type float
+@x = global float f0x3F80
 
 ; error: 1:26: an alignment must be a power of two
 @x = global i32 0, align 3

@@ -6,14 +6,14 @@ define void @f() safestack {
   ret void
 }
 
-; error: 1:1: the attribute `swiftself` is not supported
-define void @f(ptr swiftself %x) {
+; error: 1:1: the attribute `swiftasync` is not supported
+define void @f(ptr swiftasync %x) {
   ret void
 }
 
-; error: 2:3: the operand bundle "deopt" is not supported
+; error: 2:3: the operand bundle "funclet" is not supported
 define void @f() {
-  call void @f() [ "deopt"() ]
+  call void @f() [ "funclet"(token none) ]
   ret void
 }
 
@@ -40,8 +40,8 @@ define void @f(ptr %p) {
   ret void
 }
 
-; error: 1:1: the calling convention `swiftcc` is not supported
-define swiftcc void @f() {
+; error: 1:1: the calling convention `anyregcc` is not supported
+define anyregcc void @f() {
   ret void
 }
 

@@ -2,6 +2,7 @@
 
 mod bench;
 mod fuzz;
+mod languages;
 mod prove;
 mod release;
 mod system;
@@ -19,6 +20,7 @@ usage: cargo xtask test [ARGUMENTS FOR CARGO TEST]
        cargo xtask fuzz [--seconds N] [--seed N] [csmith] [ir] [csmith-raw] [ir-raw] [loops] [text] [bitcode]
        cargo xtask bench [--ppc | --ppc64le | --aarch64 | --builds] [PROGRAM...]
        cargo xtask bench --jit
+       cargo xtask languages [NAME...]
        cargo xtask bootstrap
        cargo xtask install";
 
@@ -36,6 +38,7 @@ fn main() -> Result<()> {
         }
         Some(("prove", rest)) => prove::run(rest),
         Some(("fuzz", rest)) => fuzz::run(rest),
+        Some(("languages", rest)) => languages::run(rest),
         Some(("bootstrap", [])) => release::bootstrap(),
         Some(("install", [])) => release::check_installing(),
         Some(("bench", [only])) if only == "--jit" => {

@@ -136,7 +136,7 @@ fn emit_object(module: &Module, job: &Job, report: &mut Report) -> Result<Option
     let Defined { definitions, mut function_infos } = define_all::<Code>(module, job, report)?;
     for definition in &definitions {
         if let Definition::Assembly(text) = definition
-            && inline_asm::changes_symbols(job.module, text)
+            && (inline_asm::changes_symbols(job.module, text) || dagr_emit::has_stack_maps(text))
         {
             return Ok(None);
         }

@@ -29,6 +29,8 @@ pub struct Job<'a> {
     pub features: Features,
     /// Some function has the attribute `dontcall-error` or `dontcall-warn`.
     pub forbids_calls: bool,
+    /// It declares an intrinsic that is rewritten as several instructions.
+    pub has_compound_intrinsics: bool,
     pub graph_options: dagr_dag::Options,
     pub context: Context<'a>,
     /// What the optimizer has made of the functions, if it has run.
@@ -67,7 +69,18 @@ impl<'a> Job<'a> {
         };
         features.0 |= target.abi.module_features(module, relocation_model(module, options)).0;
         let forbids_calls = diagnostics::forbids_calls(module);
-        Ok(Self { module, target, options, features, forbids_calls, graph_options, context, optimized: None })
+        let has_compound_intrinsics = dagr_prepare::has_compound_intrinsics(module);
+        Ok(Self {
+            module,
+            target,
+            options,
+            features,
+            forbids_calls,
+            has_compound_intrinsics,
+            graph_options,
+            context,
+            optimized: None,
+        })
     }
 }
 

@@ -9,8 +9,3 @@ pub(crate) fn store_integer(layout: DataLayout, value: u64, field: &mut [u8]) {
         field.reverse();
     }
 }
-
-pub(crate) fn bytes_of_words(layout: DataLayout, words: &[u32]) -> Vec<u8> {
-    let to_bytes = if layout.is_big_endian() { u32::to_be_bytes } else { u32::to_le_bytes };
-    words.iter().copied().flat_map(to_bytes).collect()
-}

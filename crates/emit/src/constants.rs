@@ -4,10 +4,10 @@ use dagr_ir::{
     Binary, Body, Cast, DataLayout, Global, GlobalId, GlobalKind, Linkage, Module, Op, Result, Type, Value, fail,
     refuse,
 };
-use dagr_machine::Symbol;
+use dagr_machine::{Address, Data, DataRelocation, Symbol};
 
 use crate::byte_order::store_integer;
-use crate::definition::{Address, Data, DataRelocation, Definition, MAX_OBJECT_BYTES, Structor};
+use crate::definition::{Definition, MAX_OBJECT_BYTES, Structor};
 
 impl<F> Definition<F> {
     /// For a global that is not a function, whose initializer or target is `value`.
@@ -15,8 +15,7 @@ impl<F> Definition<F> {
         if !global.is_emitted() || global.section.as_deref() == Some(b"llvm.metadata") {
             return Ok(Self::None);
         }
-        let data = Data { size: module.types.size(global.ty), ..Data::default() };
-        let mut evaluator = Evaluator { module, body, layout: module.types.data_layout, data };
+        let evaluator = Evaluator::new(module, body, 0);
         match &global.name[..] {
             b"llvm.used" | b"llvm.compiler.used" => return Ok(Self::None),
             b"llvm.global_ctors" | b"llvm.global_dtors" => return evaluator.structors(value).map(Self::Structors),
@@ -28,9 +27,15 @@ impl<F> Definition<F> {
         if !matches!(global.kind, GlobalKind::Variable { .. }) {
             return evaluator.aliasee(global, value).map(Self::Alias);
         }
-        evaluator.write(value, 0)?;
-        Ok(Self::Variable(evaluator.data))
+        evaluate(module, body, value, module.types.size(global.ty)).map(Self::Variable)
     }
+}
+
+/// The contents of a constant of this size.
+pub(crate) fn evaluate(module: &Module, body: &Body, value: Value, size: u64) -> Result<Data> {
+    let mut evaluator = Evaluator::new(module, body, size);
+    evaluator.write(value, 0)?;
+    Ok(evaluator.data)
 }
 
 struct Evaluator<'a> {
@@ -40,11 +45,18 @@ struct Evaluator<'a> {
     data: Data,
 }
 
-impl Evaluator<'_> {
+impl<'a> Evaluator<'a> {
+    fn new(module: &'a Module<'a>, body: &'a Body, size: u64) -> Self {
+        Self { module, body, layout: module.types.data_layout, data: Data { size, ..Data::default() } }
+    }
+
     fn aliasee(&self, alias: &Global, value: Value) -> Result<Address> {
         let address = self.address(value)?;
+        if alias.absolute_address.is_some() {
+            return Ok(address);
+        }
         if address.plus.is_none() || address.minus.is_some() {
-            refuse!(alias.at, "an alias of a number");
+            refuse!(alias.at, "an alias of a computed number");
         }
         match address.plus {
             Some(Symbol::Global(id)) if self.module.globals[GlobalId::from_u32(id)].is_emitted() => Ok(address),

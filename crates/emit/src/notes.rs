@@ -39,6 +39,10 @@ pub(crate) fn all(context: Context) -> Vec<Note> {
     notes
 }
 
+/// A line that the assembly of a function has if it makes trampolines. They are usually on the stack, whose note must
+/// then ask for it to be executable.
+pub(crate) const TRAMPOLINE_MARK: &str = "\t.set .Lmakes_trampolines,1\n";
+
 /// A section of strings that each end with a zero.
 fn string_list<'s>(name: &str, kind: SectionKind, strings: impl Iterator<Item = &'s [u8]>) -> Note {
     let mut bytes = Vec::new();

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{Bytes, Global, GlobalId, GlobalKind, Linkage, Module};
-use dagr_machine::Symbol;
+use dagr_machine::{Address, Symbol};
 use object::elf;
 
-use crate::definition::{Address, Definition};
+use crate::definition::Definition;
 
 pub(crate) fn symbol_name<'a>(global: &'a Global) -> Bytes<'a> {
     // A first byte of 1 asks for the rest to be left as it is.

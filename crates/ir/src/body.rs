@@ -7,8 +7,8 @@ use std::ops::{Index, IndexMut};
 use cranelift_entity::{EntityRef, PrimaryMap};
 
 use crate::{
-    Assembly, Block, BodyDebug, Call, Cast, Flags, FunctionFlags, GlobalId, Inst, Op, ParamAttributes, Span, Type,
-    Types, Value,
+    Assembly, Block, BodyDebug, Call, Cast, Flags, FunctionFlags, GlobalId, Inst, Module, Op, ParamAttributes, Span,
+    Type, Types, Value,
 };
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -91,6 +91,18 @@ impl Body {
         self.words.clear();
         self.bytes.clear();
         self.debug.clear();
+    }
+
+    /// The constant that the name of a global stands for.
+    #[inline]
+    pub(crate) fn address_of(&mut self, module: &Module, id: GlobalId, ty: Type, at: u32) -> Value {
+        let Some(address) = module.globals.get(id).and_then(|global| global.absolute_address) else {
+            return self.constant(Op::Global(id), ty, at);
+        };
+        let number = self.int(module.types.data_layout.index_type(), address, at);
+        let pointer = self.add(Op::Cast(Cast::IntToPtr), ty, &[number], at);
+        self[pointer].flags = Flags::CONSTANT;
+        pointer
     }
 
     /// Unlike the derived `clone_from`, it keeps the buffers.

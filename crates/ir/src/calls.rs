@@ -4,7 +4,7 @@
 
 use crate::{
     Binary, Body, Call, Cast, Flags, FloatPredicate, Function, FunctionFlags, Inst, Intrinsic, Module, Op, Result,
-    Span, Type, Value, fail,
+    Span, Type, Value, fail, is_stack_map_bundle,
 };
 
 const CONSTRAINED_PREFIX: &[u8] = b"llvm.experimental.constrained.";
@@ -21,6 +21,27 @@ impl Body {
     pub(crate) fn as_debug_intrinsic(&self, module: &Module, callee: Value) -> Option<Intrinsic> {
         let Op::Global(id) = self[callee].op else { return None };
         module.globals[id].function()?.intrinsic.filter(|intrinsic| intrinsic.is_debug())
+    }
+
+    /// The description of a call, an invoke or a `callbr`.
+    #[inline]
+    pub fn call_of(&self, value: Value) -> Option<&Call> {
+        match self[value].op {
+            Op::Call(index) | Op::Invoke(index) | Op::CallBranch(index) => Some(&self.calls[index as usize]),
+            _ => None,
+        }
+    }
+
+    /// The intrinsic that a call or an invoke names.
+    pub fn called_intrinsic(&self, module: &Module, inst: Value) -> Option<Intrinsic> {
+        self.call_of(inst)?;
+        let Op::Global(id) = self[*self.operands_of(inst).last()?].op else { return None };
+        module.globals[id].function()?.intrinsic
+    }
+
+    /// Whether a call has a bundle that a stack map describes.
+    pub fn has_stack_map_bundle(&self, call: &Call) -> bool {
+        call.bundle.is_some_and(|tag| is_stack_map_bundle(&self.bytes[tag.range()]))
     }
 
     /// Adds `call` to the body. `inst` has all its operands, and already holds the index that `call` gets.
@@ -60,7 +81,7 @@ impl Body {
     fn make_intrinsic(&mut self, intrinsic: Intrinsic, inst: &mut Inst, call: &Call) {
         // A trap with `trap-func-name` stays a call, of the function that the attribute names.
         let is_trap = matches!(intrinsic, Intrinsic::Trap | Intrinsic::DebugTrap | Intrinsic::SanitizerTrap);
-        if is_trap && call.trap_function.is_some() {
+        if is_trap && call.trap_function.is_some() || intrinsic.is_for_stack_map() {
             return;
         }
         inst.op = Op::Intrinsic(intrinsic);

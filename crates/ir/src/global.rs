@@ -83,8 +83,10 @@ pub struct Global<'a> {
     pub is_excluded: bool,
     /// The linker keeps it for as long as it keeps this other global.
     pub associated: Option<Associated>,
-    /// The words before a function's entry. Bitcode has them in the body, so they are set once that has been read.
-    pub(crate) prefix: OnceLock<Vec<u32>>,
+    /// What UBSan wants before a function's entry. Bitcode has it in the body, so it is set once that has been read.
+    pub(crate) signature_words: OnceLock<Vec<u32>>,
+    /// For an alias of a number, that number. The readers put it in place of the alias.
+    pub absolute_address: Option<i64>,
     pub tls: Option<TlsModel>,
     pub align: Option<Align>,
     pub section: Option<Bytes<'a>>,
@@ -114,6 +116,22 @@ pub struct Function {
     pub intrinsic: Option<Intrinsic>,
     /// The function that the unwinder asks about its landing pads.
     pub personality: Option<GlobalId>,
+    /// It says `personality ptr null`, which allows it an invoke that nothing will unwind through.
+    pub has_null_personality: bool,
+    /// The constant that goes just before its entry.
+    pub prefix_data: Option<ConstantSource>,
+    /// The constant that goes at its entry, and is run as its first instructions.
+    pub prologue_data: Option<ConstantSource>,
+}
+
+/// Where [`Reader::constant`](crate::Reader::constant) finds a constant: its offset in text, or its number in bitcode.
+#[derive(Clone, Copy, Debug)]
+pub struct ConstantSource(pub(crate) u32);
+
+impl Function {
+    pub fn entry_data(&self) -> impl Iterator<Item = ConstantSource> {
+        self.prefix_data.into_iter().chain(self.prologue_data)
+    }
 }
 
 impl<'a> Global<'a> {
@@ -174,9 +192,9 @@ impl<'a> Global<'a> {
             && matches!(self.kind, GlobalKind::Variable { .. } | GlobalKind::Function(_))
     }
 
-    /// The words that go before a function's entry. Its body must have been read.
-    pub fn prefix(&self) -> &[u32] {
-        self.prefix.get().map_or(&[], Vec::as_slice)
+    /// The words that UBSan wants before a function's entry. Its body must have been read.
+    pub fn signature_words(&self) -> &[u32] {
+        self.signature_words.get().map_or(&[], Vec::as_slice)
     }
 
     /// Whether its section is named `prefix`, or that followed by a dot and anything.
@@ -205,6 +223,13 @@ impl<'a> Global<'a> {
             fail!(self.at, "a declaration must be `external` or `extern_weak`");
         }
         Ok(())
+    }
+
+    /// Notes the garbage collector of a function. Those that work with statepoints need nothing more than those.
+    pub(crate) fn set_collector(&mut self, name: &[u8], at: u32) {
+        if !matches!(name, b"statepoint-example" | b"coreclr") {
+            self.unsupported = Some(("a garbage collector that does not use statepoints", at));
+        }
     }
 
     /// Notes an unsupported attribute of a variable. It does not matter to a declaration.
@@ -251,7 +276,8 @@ impl<'a> Global<'a> {
             is_retained: false,
             is_excluded: false,
             associated: None,
-            prefix: OnceLock::new(),
+            signature_words: OnceLock::new(),
+            absolute_address: None,
             tls: None,
             align: None,
             section: None,

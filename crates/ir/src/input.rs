@@ -1,6 +1,9 @@
 //! Reads a module from text or from bitcode: first an [`Input`], from that a [`Module`], and then each body.
 
-use crate::{Body, Bytes, DataLayout, GlobalId, Module, Result, Value, bitcode, refuse, text};
+use crate::{
+    Body, Bytes, Cast, ConstantSource, DataLayout, GlobalId, GlobalKind, Module, Op, Result, Value, bitcode, refuse,
+    text,
+};
 
 /// Offsets are 32 bits.
 const MAX_BYTES: usize = u32::MAX as usize - 1;
@@ -77,6 +80,7 @@ impl<'a> Input<'a> {
             }
         }
         mark_retained(&mut module)?;
+        find_absolute_aliases(&mut module)?;
         Ok(module)
     }
 }
@@ -92,6 +96,27 @@ fn mark_retained(module: &mut Module) -> Result<()> {
     for &entry in body.operands_of(list) {
         if let Some(id) = body.as_global(entry) {
             module.globals[id].is_retained = true;
+        }
+    }
+    Ok(())
+}
+
+/// Notes the address of each alias of a number.
+fn find_absolute_aliases(module: &mut Module) -> Result<()> {
+    let mut reader = Reader::default();
+    let mut body = Body::default();
+    for id in module.globals.keys() {
+        // An alias that cannot be read is reported when it is compiled.
+        if matches!(module.globals[id].kind, GlobalKind::Alias)
+            && let Ok(aliasee) = reader.initializer(module, id, &mut body)
+            && let (Op::Cast(Cast::IntToPtr), &[number]) = (body[aliasee].op, body.operands_of(aliasee))
+            && body[number].ty == module.types.data_layout.index_type()
+            && let Some(address) = body.as_int(number)
+        {
+            if module.may_be_replaced(id) {
+                refuse!(module.globals[id].at, "an alias of a number that the linker may replace");
+            }
+            module.globals[id].absolute_address = Some(address);
         }
     }
     Ok(())
@@ -113,12 +138,26 @@ impl<'a> Reader<'a> {
     /// Replaces `body` by that of a function that has one.
     pub fn function(&mut self, module: &Module<'a>, id: GlobalId, body: &mut Body) -> Result<()> {
         if let Some(built) = module.built_body(id) {
-            body.clone_from(built);
+            body.copy_from(built);
             return Ok(());
         }
         match &module.bitcode {
             Some(tables) => self.bitcode.function(module, tables, id, body),
             None => self.text.function(module, id, body),
+        }
+    }
+
+    /// Replaces `body` by a constant that goes with a function's entry, and returns that.
+    pub fn constant(
+        &mut self,
+        module: &Module<'a>,
+        function: GlobalId,
+        ConstantSource(source): ConstantSource,
+        body: &mut Body,
+    ) -> Result<Value> {
+        match &module.bitcode {
+            Some(tables) => self.bitcode.constant(module, tables, source, module.globals[function].at, body),
+            None => self.text.constant(module, source, body),
         }
     }
 

@@ -195,7 +195,7 @@ keywords!(
     /// What is valid IR, and is refused by name when it is compiled. The terminators come first.
     UnsupportedOp {
         CatchSwitch b"catchswitch", CatchRet b"catchret", CleanupRet b"cleanupret", CatchPad b"catchpad",
-        CleanupPad b"cleanuppad", InAlloca b"inalloca", SwiftError b"swifterror", PtrAuth b"ptrauth",
+        CleanupPad b"cleanuppad", InAlloca b"inalloca", PtrAuth b"ptrauth",
         LocalEquivalent b"dso_local_equivalent", Scalable b"vscale",
     }
 );
@@ -324,8 +324,13 @@ pub struct Call {
     pub result: ParamAttributes,
     /// In [`Body::attributes`](crate::Body::attributes), one for each argument.
     pub args: Span,
-    /// The tag of its first operand bundle, in [`Body::bytes`](crate::Body::bytes).
+    /// It is set if the call has any operand bundle. It is the tag of one, in [`Body::bytes`](crate::Body::bytes): if
+    /// there is any that is not [for a stack map](crate::is_stack_map_bundle), the first of those.
     pub bundle: Option<Span>,
+    /// How many operands its bundle `deopt` has. They follow the arguments, and have attributes like those.
+    pub deopt_operands: u16,
+    /// The same for its bundle `gc-live`, whose operands follow those.
+    pub live_operands: u16,
 }
 
 /// Inline assembly.

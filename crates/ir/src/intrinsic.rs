@@ -63,6 +63,12 @@ intrinsics! {
     "pc": ReturnAddress b"returnaddress", FrameAddress b"frameaddress";
     "ppi": PtrMask b"ptrmask", LoadRelative b"load.relative";
     "vpccc": Prefetch b"prefetch";
+    "vppp": InitTrampoline b"init.trampoline";
+    "pp": AdjustTrampoline b"adjust.trampoline";
+    "_*": Statepoint b"experimental.gc.statepoint", GcResult b"experimental.gc.result",
+        GcRelocate b"experimental.gc.relocate", StackMap b"experimental.stackmap",
+        PatchPoint b"experimental.patchpoint", VoidPatchPoint b"experimental.patchpoint.void";
+    "v*": DescribeNextCall b"describe next call";
     "v": StackCheckFail b"stack smashed", Trap b"trap", DebugTrap b"debugtrap", SpinHint b"x86.sse2.pause",
         UnwindInit b"eh.unwind.init";
     "II": Ctpop b"ctpop", Bswap b"bswap", Bitreverse b"bitreverse";
@@ -152,6 +158,12 @@ impl Intrinsic {
     /// Its factor, if it is in a run of intrinsics whose factors count up from two.
     fn factor_in(self, first: Self, last: Self) -> Option<u32> {
         if (first..=last).contains(&self) { Some(2 + self as u32 - first as u32) } else { None }
+    }
+
+    /// Whether it is one of those that ask for a stack map. A call of one stays a call, with its convention and its
+    /// bundles.
+    pub fn is_for_stack_map(self) -> bool {
+        (Self::Statepoint..=Self::VoidPatchPoint).contains(&self)
     }
 
     /// Whether it is the older form of a debug record.

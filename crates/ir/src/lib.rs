@@ -10,6 +10,7 @@ mod attributes;
 mod bitcode;
 mod body;
 mod built;
+mod bundles;
 mod calls;
 mod cfg;
 mod data_layout;
@@ -35,6 +36,7 @@ mod verify;
 pub use align::Align;
 pub use attributes::{Convention, FunctionAttributes, FunctionFlags, ParamAttributes, ParamFlags, UnsupportedParam};
 pub use body::{BlockData, Body, Edge, sign_extend};
+pub use bundles::is_stack_map_bundle;
 pub use cfg::Cfg;
 pub use dagr_containers::{Groups, Span, refill};
 pub use data_layout::{ByteOrder, DataLayout};
@@ -42,7 +44,7 @@ pub use debug::{
     BodyDebug, DebugCopier, Field, Key, Location, ModuleDebug, Node, NodeFlags, NodeId, NodeKind, Record, operation,
 };
 pub use error::{Error, Result};
-pub use global::{Associated, Bytes, Function, Global, GlobalKind, Linkage, TlsModel, Visibility};
+pub use global::{Associated, Bytes, ConstantSource, Function, Global, GlobalKind, Linkage, TlsModel, Visibility};
 pub use hints::{
     FactFlags, Facts, FunctionHints, Hints, HintsId, IntRange, LoopHints, MemoryEffects, ModRef, RangeId, TbaaTag,
 };

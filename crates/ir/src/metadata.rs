@@ -53,7 +53,7 @@ impl Global<'_> {
     /// Records the operands of `!func_sanitize`.
     pub(crate) fn set_signature_prefix(&self, operands: &[i64]) -> Result<()> {
         let &[marker, type_hash] = operands else { fail!(self.at, "`!func_sanitize` needs two integers") };
-        self.prefix.get_or_init(|| vec![marker as u32, type_hash as u32]);
+        self.signature_words.get_or_init(|| vec![marker as u32, type_hash as u32]);
         Ok(())
     }
 }

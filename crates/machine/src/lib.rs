@@ -24,6 +24,7 @@ use self::mir::block::hottest_first;
 pub use self::mir::block::{Block, BlockData, Edge, Framing, JumpTable, Place};
 pub use self::mir::cfi::Cfi;
 pub use self::mir::constant_pool::ConstantPool;
+pub use self::mir::data::{Address, Data, DataRelocation, EntryData};
 use self::mir::debug_values::ParamLocation;
 pub use self::mir::debug_values::{
     Binding, DebugValue, DebugValues, LocationRange, SourceBase, Storage, ValueLocation, ValueSource,
@@ -39,6 +40,9 @@ pub use self::mir::libcall::Libcall;
 pub use self::mir::operand::{CallInfo, Constraint, Operand, RegOperand, Role};
 pub use self::mir::print::Dump;
 pub use self::mir::register::{Class, PReg, Reg, RegSet, VReg};
+pub use self::mir::stack_map::{
+    FrameAddress, PatchTarget, StackMap, StackMapLocation, StackMapRecord, StackMapSite, StackMapTable,
+};
 pub use self::mir::symbol::{NameOf, Reference, Symbol, Via};
 pub use self::passes::block_placement::BlockPlacer;
 pub use self::passes::conditional_exits::form_conditional_exits;

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
-use dagr_ir::{Align, Block, BlockData, Body, Call, Compound, Edge, Intrinsic, Op, Span, Type, Types, Value};
+use dagr_ir::{Align, Block, BlockData, Body, Compound, Edge, Intrinsic, Op, Span, Type, Types, Value};
 
 use crate::function::Function;
 
@@ -34,8 +34,6 @@ pub trait Edit {
     /// A new call of an intrinsic, which is in no block yet. The module need not declare it.
     fn new_intrinsic(&mut self, intrinsic: Intrinsic, ty: Type, args: &[Value], at: u32) -> Value;
     fn undefined(&mut self, ty: Type) -> Value;
-    /// The description of a `call`, an `invoke` or a `callbr`.
-    fn call_of(&self, value: Value) -> Option<&Call>;
 }
 
 impl Edit for Body {
@@ -140,14 +138,6 @@ impl Edit for Body {
 
     fn undefined(&mut self, ty: Type) -> Value {
         self.constant(Op::Undefined, ty, 0)
-    }
-
-    #[inline]
-    fn call_of(&self, value: Value) -> Option<&Call> {
-        match self[value].op {
-            Op::Call(index) | Op::Invoke(index) | Op::CallBranch(index) => Some(&self.calls[index as usize]),
-            _ => None,
-        }
     }
 }
 

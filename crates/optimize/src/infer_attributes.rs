@@ -15,7 +15,6 @@ use crate::analysis::effects::{
 use crate::analysis::evaluate::{Known, known_by_definition};
 use crate::analysis::objects::Objects;
 use crate::context::Context;
-use crate::edit::Edit;
 use crate::function::Function;
 use crate::summary::Inferred;
 

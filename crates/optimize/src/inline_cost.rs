@@ -14,7 +14,6 @@ use crate::analysis::evaluate::{Evaluator, Known, known_by_definition};
 use crate::analysis::pointers::alloca_size;
 use crate::analysis::survey::{Entry, Survey, Temperature};
 use crate::context::Context;
-use crate::edit::Edit;
 use crate::function::Function;
 use crate::summary::{Inlinable, Summary};
 
@@ -55,6 +54,9 @@ pub fn measure(cx: Context, function: &Function) -> Result<Inlinable, &'static s
     if attributes.flags.intersects(has_own_frame) || attributes.unsupported.is_some() || global.unsupported.is_some() {
         return Err("one of its attributes needs it to be a function");
     }
+    if global.function().is_some_and(|function| function.prologue_data.is_some() || function.has_null_personality) {
+        return Err("it has prologue data, or a personality that is null");
+    }
     if body.blocks.values().any(|block| block.label.is_some()) {
         return Err("it takes the address of a block");
     }
@@ -93,6 +95,7 @@ fn measure_inst(
     totals.cost += inst_cost(body, inst);
     let operands = body.operands_of(inst);
     match body[inst].op {
+        _ if body[inst].ty == Type::TOKEN => return Err("it has an instruction that cannot be copied"),
         Op::Alloca { .. } => match alloca_size(cx.types(), body, inst) {
             Some(size) if block == Block::ENTRY => totals.stack_size = totals.stack_size.saturating_add(size),
             _ => totals.has_dynamic_alloca = true,

@@ -9,6 +9,7 @@ mod debug_records;
 mod dispatch_params;
 mod editor;
 mod expand;
+mod intrinsics;
 mod loop_info;
 mod loops;
 mod mem2reg;
@@ -24,6 +25,7 @@ mod survey;
 mod terminators;
 
 pub use self::block_frequencies::BlockFrequencies;
+pub use self::intrinsics::{LocationKind, SiteKind, has_compound_intrinsics, lower_compound_intrinsics};
 pub use self::loop_info::LoopInfo;
 pub use self::mem2reg::Mem2Reg;
 pub use self::natural_loop::{Definitions, Loop};

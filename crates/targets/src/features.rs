@@ -59,6 +59,16 @@ impl FeatureTable {
         Ok(features)
     }
 
+    pub fn processor_names(&self) -> impl Iterator<Item = &'static str> {
+        self.processors.iter().flat_map(|(names, _)| names.split(' '))
+    }
+
+    /// The features that change the code that dagr makes.
+    pub fn feature_names(&self) -> impl Iterator<Item = &'static str> {
+        let declared = self.isa.features.iter().map(|&(name, _)| name);
+        declared.chain(self.implications.iter().flat_map(|(names, _)| names.split(' ')))
+    }
+
     /// Applies one change, such as `+popcnt` or `-avx`.
     pub fn change(&self, features: &mut Features, change: &str) -> Result<(), Rejection> {
         match change.strip_prefix('-') {

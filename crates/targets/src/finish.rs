@@ -4,10 +4,12 @@
 //! call frame information (CFI) right from one block to the next, and marks the targets of indirect branches. A target
 //! supplies the instructions, as a [`Lowering`].
 
-use dagr_machine::{Block, Cfi, Frame, Framing, Function, Inst, Isa, Layout, Operand, PReg, Slot, Span, Traits};
+use dagr_machine::{
+    Block, Cfi, Frame, Framing, Function, Inst, Isa, Layout, Operand, PReg, PatchTarget, Slot, Span, Traits,
+};
 
-use crate::simple_asm;
 use crate::writer::{Writer, physical};
+use crate::{simple_asm, stack_maps};
 
 /// A target's part in finishing one function.
 pub(crate) trait Lowering {
@@ -36,6 +38,16 @@ pub(crate) trait Lowering {
             Operand::Slot(slot) => self.slot_address(frame, slot),
             _ => (physical(base), 0),
         }
+    }
+
+    /// How far the prologue moves the stack pointer, unless that varies. Only stack maps need it.
+    fn frame_bytes(&self, _: &Frame) -> Option<u64> {
+        None
+    }
+
+    /// Writes a region of so many bytes that a runtime may patch. It takes the place of `call`.
+    fn patchable_region(&mut self, _: &mut Writer, _call: Inst, _: PatchTarget, _bytes: u32) {
+        unreachable!("the ABI has no stack maps")
     }
 
     fn prologue(&self, out: &mut Writer);
@@ -159,6 +171,11 @@ fn lower_exit(out: &mut Writer, lowering: &mut impl Lowering, exit: Inst, is_las
 
 #[inline]
 fn lower_inst<L: Lowering>(out: &mut Writer, isa: &Isa, lowering: &mut L, inst: Inst) {
+    if !out.function.stack_maps.is_empty()
+        && let Some(index) = out.function.call_info(inst).stack_map
+    {
+        return stack_maps::lower_call(out, lowering, inst, index);
+    }
     lowering.lower_inst(out, inst);
     if let Some(asm) = out.function.inline_asm_of(inst)
         && let Some(replacement) = simple_asm::parse(asm, isa, L::TEMPLATES)

@@ -10,6 +10,7 @@ mod finish;
 mod lowering;
 pub mod powerpc;
 mod simple_asm;
+mod stack_maps;
 mod target;
 mod template;
 mod triple;

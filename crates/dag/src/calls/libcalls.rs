@@ -3,7 +3,7 @@
 use dagr_ir::Type;
 use dagr_machine::{Libcall, Symbol};
 
-use super::CallLowering;
+use super::{CallLowering, CallSite};
 use crate::graph::{Op, Ty, Value, Values};
 use crate::legalize::types::Number;
 use crate::{Callee, Part, Parts, Signature};
@@ -85,6 +85,6 @@ impl CallLowering<'_, '_> {
         assert!(results_fit, "the library returns in registers");
         target.abi.add_outgoing_parts(self.graph, usage, &mut args);
         let clobbers = self.graph.abi_facts.allocatable - self.graph.usually_saved();
-        self.lower_call(callee, clobbers, &args, usage, results);
+        self.lower_call(CallSite { callee, clobbers, shift: 0, stack_map: None }, &args, usage, results);
     }
 }

@@ -21,6 +21,7 @@ pub(crate) struct CallSite {
     pub clobbers: RegSet,
     /// How far the stack pointer ends up above its usual place.
     pub shift: i64,
+    pub stack_map: Option<u16>,
 }
 
 /// The kinds of machine node that pass values in fixed registers.
@@ -88,8 +89,8 @@ fn extension_of(part: &Part, word_type: Ty) -> Extension {
 
 /// In all of these, the parts must have their places.
 impl CallLowering<'_, '_> {
-    /// Gives a value to each of the results.
-    pub fn lower_call(&mut self, callee: Callee, clobbers: RegSet, args: &[Part], usage: Usage, results: &mut [Part]) {
+    /// Gives a value to each of the results. The site's shift follows from `usage`.
+    pub fn lower_call(&mut self, site: CallSite, args: &[Part], usage: Usage, results: &mut [Part]) {
         let frame = &mut self.graph.function.frame;
         frame.outgoing_bytes = frame.outgoing_bytes.max(usage.stack_bytes);
         let mut area = None;
@@ -104,7 +105,7 @@ impl CallLowering<'_, '_> {
             self.store_argument(part, address, Access::default());
         }
         let shift = if usage.is_popped { usage.stack_bytes.into() } else { 0 };
-        self.emit(NodeKind::Call(CallSite { callee, clobbers, shift }), args, results);
+        self.emit(NodeKind::Call(CallSite { shift, ..site }), args, results);
     }
 
     /// The arguments on the stack must have been stored.
@@ -175,10 +176,11 @@ impl CallLowering<'_, '_> {
             templates.push(self.graph.function.clobbering(site.clobbers));
         }
         let passes_wide_vector = in_registers(sent).any(|(part, _)| part.ty == Ty::V256);
-        let mut info = CallInfo { stack_shift: 0, passes_wide_vector };
+        let mut info = CallInfo { passes_wide_vector, ..CallInfo::default() };
         let mut callee_address = None;
         if let NodeKind::Call(site) | NodeKind::TailCall(site) = kind {
             info.stack_shift = site.shift as i32;
+            info.stack_map = site.stack_map;
             if let Callee::Indirect(address) = site.callee {
                 callee_address = Some(address);
             }

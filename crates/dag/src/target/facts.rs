@@ -45,6 +45,9 @@ pub struct IsaFacts {
     /// A result that rounds to the least normal number has not underflowed. IEEE 754 allows either choice.
     pub detects_tininess_after_rounding: bool,
 
+    /// The size of the shortest instruction that does nothing.
+    pub nop_bytes: u32,
+
     /// The letters that may modify an operand of inline assembly.
     pub asm_modifiers: &'static str,
     /// Which of the alternatives in a template of inline assembly is the usual one.
@@ -123,6 +126,21 @@ pub enum MemoryOrder {
     InAccesses,
 }
 
+/// How `llvm.init.trampoline` makes the code that gives a function its `nest` argument.
+#[derive(Clone, Copy)]
+pub enum Trampoline {
+    /// It stores instructions and the two addresses, each at its offset.
+    Code {
+        halfwords: &'static [(u64, u16)],
+        function_offset: u64,
+        chain_offset: u64,
+        /// How many bytes the processor must be told of before it runs them.
+        flushed_bytes: u64,
+    },
+    /// It calls `__trampoline_setup` with this size.
+    Libcall(u64),
+}
+
 /// The facts of an ABI that are plain data.
 pub struct AbiFacts {
     /// All the registers that can be allocated.
@@ -137,6 +155,13 @@ pub struct AbiFacts {
     pub call_register: Option<PReg>,
     /// A `byval` argument that is passed by its address is sure to be a copy, which the callee may change.
     pub callers_copy_indirect: bool,
+
+    /// The register of a `swifterror` argument, which is also that of the result. Without one, `swiftself` is refused
+    /// too.
+    pub swift_error_register: Option<PReg>,
+    pub trampoline: Trampoline,
+    /// How many bytes a patch point needs to call any address. Without that, all stack maps are refused.
+    pub patch_point_call_bytes: Option<u32>,
 
     pub stack_align: u32,
     /// The return address is here, from the stack pointer as it is just before the call.

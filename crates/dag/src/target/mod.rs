@@ -11,7 +11,7 @@ mod parts;
 use dagr_ir::DataLayout;
 
 pub use self::abi::{AbiLowering, CalledGlobal, Signature, Usage, VarargsState};
-pub use self::facts::{AbiFacts, HalfInstructions, IsaFacts, MemoryOrder, VectorRegisters, WideVectors};
+pub use self::facts::{AbiFacts, HalfInstructions, IsaFacts, MemoryOrder, Trampoline, VectorRegisters, WideVectors};
 pub use self::isa::{IsaLowering, WideFloatOp};
 pub use self::parts::{Callee, Part, PartPlace, Parts};
 

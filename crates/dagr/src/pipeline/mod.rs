@@ -29,6 +29,7 @@ pub static PASSES: &[Pass] = &[
 
     Pass::new(Prepare,  "subtarget",          find_subtarget,            Ir),
     Pass::new(Prepare,  "fp-contract",        allow_contraction,         Ir).when(always_contracts),
+    Pass::new(Prepare,  "lower-intrinsics",   lower_intrinsics,          Ir).when(has_compound_intrinsics),
 
     Pass::new(Prepare,  "spill-addresses",    |worker| prepare(worker, SpillDebugAddresses),    Ir),
     Pass::new(Prepare,  "mem2reg",            |worker| prepare(worker, Mem2Reg),                Ir),

@@ -80,6 +80,11 @@ pub fn allow_contraction(worker: &mut Worker) -> Result<()> {
     Ok(())
 }
 
+/// Rewrites statepoints and their like as ordinary instructions.
+pub fn lower_intrinsics(worker: &mut Worker) -> Result<()> {
+    dagr_prepare::lower_compound_intrinsics(worker.job.module, &mut worker.body, &worker.cfg)
+}
+
 /// Runs one of the passes that rewrite the IR for instruction selection, as LLVM's CodeGenPrepare and its neighbours
 /// do.
 #[inline(always)]
@@ -253,6 +258,7 @@ pub fn report_source_diagnostics(worker: &mut Worker) -> Result<()> {
 /// Encodes the instructions and relaxes branches, or else prints assembly. Then it completes the debug information.
 pub fn encode(worker: &mut Worker) -> Result<()> {
     let job = worker.job;
+    worker.function.entry_data = dagr_emit::read_entry_data(job.module, worker.id, &mut worker.reader)?;
     let function = &worker.function;
     let layout = &worker.layout;
     let offsets;
@@ -297,6 +303,10 @@ pub fn optimizes(worker: &Worker) -> bool {
 
 pub fn always_contracts(worker: &Worker) -> bool {
     worker.job.options.fusion == Fusion::Always
+}
+
+pub fn has_compound_intrinsics(worker: &Worker) -> bool {
+    worker.job.has_compound_intrinsics || worker.body.calls.iter().any(|call| call.bundle.is_some())
 }
 
 pub fn has_debug_info(worker: &Worker) -> bool {

@@ -64,13 +64,17 @@ fn selected_targets(source: &str) -> Vec<&'static Target> {
     TARGETS.iter().filter(|target| only.is_empty() || only.iter().any(|word| target.is_selected_by(word))).collect()
 }
 
+/// A kind of link without which the program cannot pass.
+fn required_link(source: &str) -> Option<&str> {
+    words(source, "link").into_iter().find(|&link| matches!(link, "gc" | "executable-stack"))
+}
+
 /// Builds and runs a program for the oldest and the newest processor of a target, in each kind of link.
 fn run(path: &Path, target: &'static Target) -> Outcome {
     let source = fs::read_to_string(path)?;
     let companions = companions(&source);
     let mut links: Vec<_> = words(&source, "link").into_iter().map(Some).collect();
-    // A test of what the linker drops cannot pass where it drops nothing.
-    if !links.contains(&Some("gc")) {
+    if required_link(&source).is_none() {
         links.insert(0, None);
     }
     for processor in [None].into_iter().chain(target.newest_processor().map(Some)) {
@@ -119,8 +123,7 @@ fn run_optimized(path: &Path, target: &'static Target) -> Outcome {
         succeed(clang.arg(path).arg("-o").arg(&module))?;
     }
     let flags = [words(&source, "flags"), vec!["-optimize"]].concat();
-    let link = words(&source, "link").into_iter().find(|&link| link == "gc");
-    Program { target, flags, companions: companions(&source), link }.run_once(&module)
+    Program { target, flags, companions: companions(&source), link: required_link(&source) }.run_once(&module)
 }
 
 /// The `; >` lines after a function are its instructions, all of them, in order. `*` stands for any text.

@@ -116,6 +116,9 @@ impl Program<'_> {
         if let Some("gc" | "lld-gc") = self.link {
             command.arg("-Wl,--gc-sections,-z,start-stop-gc");
         }
+        if self.link == Some("executable-stack") {
+            command.arg("-Wl,--no-warn-execstack");
+        }
         if self.link == Some("static") {
             command.arg("-static");
         }

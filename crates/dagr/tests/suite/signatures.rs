@@ -78,8 +78,10 @@ pub fn trials() -> Vec<Trial> {
 
 fn cases(target: &Target) -> Vec<Case> {
     let (long_double, rare_conventions) = match target.name {
-        "x86_64" => ("x86_fp80", "coldcc preserve_mostcc preserve_allcc preserve_nonecc win64cc tailcc"),
-        "aarch64" => ("fp128", "preserve_mostcc"),
+        "x86_64" => {
+            ("x86_fp80", "coldcc preserve_mostcc preserve_allcc preserve_nonecc win64cc tailcc swiftcc swifttailcc")
+        }
+        "aarch64" => ("fp128", "preserve_mostcc swiftcc"),
         _ => ("ppc_fp128", "coldcc"),
     };
     // The vector is in the middle, so that what follows on the stack is not aligned to 16 by chance.
@@ -121,7 +123,7 @@ fn cases(target: &Target) -> Vec<Case> {
 /// Whether it is among the calls that can fail with llc on both sides, which `docs/limits.md` lists.
 fn llc_may_fail(target: &Target, case: &Case) -> bool {
     match (target.name, case.convention) {
-        ("x86_64", "coldcc" | "tailcc") => true,
+        ("x86_64", "coldcc" | "tailcc" | "swifttailcc") => true,
         ("ppc64", "fastcc") => case.ty.starts_with("byval") || case.ty.starts_with('['),
         ("ppc64", _) => case.ty.starts_with('['),
         _ => false,

@@ -3,12 +3,11 @@
 use std::fmt::{self, Display, Write};
 
 use dagr_ir::{Global, GlobalId, Linkage, Visibility};
-use dagr_machine::{Reference, Symbol, Via};
+use dagr_machine::{Address, Data, Reference, Symbol, Via};
 use object::elf;
 use rustc_hash::FxHashMap;
 
 use crate::context::Context;
-use crate::definition::Address;
 use crate::names::Names;
 use crate::quoting::{escaped, is_unquotable, quoted};
 use crate::sections::{LinkOrder, Section, SectionKind};
@@ -138,6 +137,18 @@ impl<'a> Printer<'a> {
         Ok(())
     }
 
+    /// Its bytes and its relocations, without the zeros that follow.
+    pub fn data(&mut self, data: &Data) -> fmt::Result {
+        let mut done = 0;
+        for relocation in &data.relocations {
+            let offset = relocation.offset as usize;
+            self.bytes(&data.bytes[done..offset])?;
+            self.value(relocation.size, self.expression(relocation.address))?;
+            done = offset + usize::from(relocation.size);
+        }
+        self.bytes(&data.bytes[done..])
+    }
+
     pub fn expression(&self, address: Address) -> String {
         // The dynamic linker can fill in an address, but not a distance, which must therefore use a local alias.
         let via = if address.minus.is_some() { Via::Direct } else { Via::Got };
@@ -148,7 +159,7 @@ impl<'a> Printer<'a> {
         if let Some(symbol) = address.minus {
             text += &format!("-{}", self.names.target(Reference::new(symbol, via)));
         }
-        if address.offset != 0 {
+        if address.offset != 0 || address.is_number() {
             text += &format!("{:+}", address.offset);
         }
         text

@@ -15,6 +15,7 @@ use crate::eh::personality;
 use crate::inline_asm::markers::ORIGIN_COMMENT;
 use crate::inline_asm::translate::translate;
 use crate::names::{POINTER_PREFIX, numbered_labels};
+use crate::notes::TRAMPOLINE_MARK;
 
 /// Who runs the assembler on a file.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,6 +62,7 @@ impl Printer<'_> {
             let label = self.names.symbol(Symbol::Pointer(id)).to_string();
             self.define_pointer(&label, Symbol::Global(id))?;
         }
-        writeln!(self.out, "\t.section .note.GNU-stack,\"\",@progbits")
+        let flags = if definitions.contains(TRAMPOLINE_MARK) { "x" } else { "" };
+        writeln!(self.out, "\t.section .note.GNU-stack,\"{flags}\",@progbits")
     }
 }

@@ -3,15 +3,17 @@
 use std::fmt::{self, Write};
 
 use dagr_ir::{Global, GlobalId};
-use dagr_machine::{AsmPiece, Block, Cfi, Function, Inst, Layout, Opcode, Operand, PlacedBlock, Symbol};
+use dagr_machine::{AsmPiece, Block, Cfi, EntryData, Function, Inst, Layout, Opcode, Operand, PlacedBlock, Symbol};
 
 use super::directives::{Printer, personality_label};
-use crate::byte_order::bytes_of_words;
+use super::stack_maps::record_label;
 use crate::context::Context;
 use crate::eh::encodings::{INDIRECT_PC_RELATIVE, PC_RELATIVE};
 use crate::eh::{lsda, needs_unwind_table, personality};
+use crate::entry_data::padding_before_prefix;
 use crate::inline_asm::print::InlineAsmPrinter;
-use crate::sections::{Section, function_align, padding};
+use crate::notes::TRAMPOLINE_MARK;
+use crate::sections::{Section, function_align};
 
 /// No instruction is longer, with its share of jumps and padding.
 const MAX_INST_BYTES: usize = 32;
@@ -67,8 +69,9 @@ struct FunctionPrinter<'a> {
 impl FunctionPrinter<'_> {
     fn print(&mut self) -> fmt::Result {
         let has_invokes = self.layout.blocks().any(|block| self.function.blocks[block].action.is_some());
+        let handler = if has_invokes { personality(self.global) } else { None };
         self.header()?;
-        if has_invokes && let Some(routine) = personality(self.global) {
+        if let Some(routine) = handler {
             self.declare_handler(routine)?;
         }
         self.labels_of_dead_blocks()?;
@@ -76,12 +79,18 @@ impl FunctionPrinter<'_> {
             self.block(placed, position == 0)?;
         }
         self.mark_step();
-        if has_invokes {
+        if handler.is_some() {
             self.end_region()?;
         }
         self.footer()?;
-        if has_invokes {
+        if handler.is_some() {
             self.lsda()?;
+        }
+        if let Some(table) = &self.function.stack_map_table {
+            self.printer.stack_maps(table)?;
+        }
+        if self.function.makes_trampolines {
+            self.printer.out.push_str(TRAMPOLINE_MARK);
         }
         self.jump_tables()?;
         self.constant_pool()?;
@@ -93,15 +102,19 @@ impl FunctionPrinter<'_> {
         let context = printer.context;
         let align = function_align(context, self.global);
         printer.switch_section(&Section::of_function(context, self.global), align)?;
-        let prefix = bytes_of_words(context.data_layout(), self.global.prefix());
-        if !prefix.is_empty() {
-            writeln!(printer.out, "\t.fill {},1,{}", padding(prefix.len(), align), context.format.code_fill)?;
-            printer.bytes(&prefix)?;
+        let entry_data = self.function.entry_data.as_deref();
+        if let Some(EntryData { prefix, .. }) = entry_data {
+            let padding = padding_before_prefix(self.global, prefix, align);
+            writeln!(printer.out, "\t.fill {padding},1,{}", context.format.code_fill)?;
+            printer.data(prefix)?;
         }
         printer.declare(self.global, Some("function"))?;
         writeln!(printer.out, "{}:", printer.names.own())?;
         if self.has_cfi {
             writeln!(printer.out, "\t.cfi_startproc")?;
+        }
+        if let Some(EntryData { prologue, .. }) = entry_data {
+            printer.data(prologue)?;
         }
         Ok(())
     }
@@ -167,8 +180,7 @@ impl FunctionPrinter<'_> {
         let function = self.function;
         let Printer { context, names, out, .. } = &mut self.printer;
         match (inst.opcode, function.operands_of(inst)) {
-            (Opcode::CFI, &[Operand::Imm(index)]) if self.has_cfi => self.cfi(function.cfi[index as usize]),
-            (Opcode::CFI, _) => Ok(()),
+            (Opcode::CFI, &[Operand::Imm(index)]) => self.cfi(function.cfi[index as usize]),
             (Opcode::ALIGN, &[Operand::Imm(exponent), Operand::Imm(limit)]) => {
                 writeln!(out, "\t.p2align {exponent},,{limit}")
             }
@@ -187,6 +199,8 @@ impl FunctionPrinter<'_> {
     fn cfi(&mut self, directive: Cfi) -> fmt::Result {
         let out = &mut *self.printer.out;
         match directive {
+            Cfi::StackMap(record) => writeln!(out, "{}:", record_label(self.printer.names.function, record)),
+            _ if !self.has_cfi => Ok(()),
             Cfi::DefCfa { register, offset } => writeln!(out, "\t.cfi_def_cfa {register}, {offset}"),
             Cfi::DefCfaOffset(offset) => writeln!(out, "\t.cfi_def_cfa_offset {offset}"),
             Cfi::Offset { register, offset } => writeln!(out, "\t.cfi_offset {register}, {offset}"),

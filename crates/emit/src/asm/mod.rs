@@ -9,7 +9,9 @@ mod directives;
 pub(crate) mod file;
 mod function;
 mod module;
+mod stack_maps;
 mod stand_ins;
 
 pub use self::function::print_function;
 pub use self::module::write_assembly;
+pub use self::stack_maps::has_stack_maps;

@@ -4,13 +4,14 @@ use std::fmt::{self, Write};
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{Global, GlobalId, Linkage, Result};
+use dagr_machine::{Address, Data};
 use object::elf;
 
 use super::debug_info;
 use super::directives::{Printer, variant_of};
 use super::file::{self, Audience};
 use crate::context::{Context, FunctionInfos};
-use crate::definition::{Address, Data, Definition, Structor};
+use crate::definition::{Definition, Structor};
 use crate::notes;
 use crate::quoting::{escaped, quoted};
 use crate::sections::{Section, SectionKind, stored_size, variable_align};
@@ -57,6 +58,7 @@ impl Printer<'_> {
             }
         }
         self.notes()?;
+        self.finish_stack_maps()?;
         debug_info::print_sections(self, &dwarf.sections)
     }
 
@@ -107,14 +109,7 @@ impl Printer<'_> {
         writeln!(self.out, "\t.size {},{}", self.names.own(), data.size)?;
         writeln!(self.out, "{}:", self.names.own())?;
 
-        let mut done = 0;
-        for relocation in &data.relocations {
-            let offset = relocation.offset as usize;
-            self.bytes(&data.bytes[done..offset])?;
-            self.value(relocation.size, self.expression(relocation.address))?;
-            done = offset + usize::from(relocation.size);
-        }
-        self.bytes(&data.bytes[done..])?;
+        self.data(data)?;
         let zeros = stored_size(global, data) - data.bytes.len() as u64;
         if zeros > 0 {
             writeln!(self.out, "\t.zero {zeros}")?;

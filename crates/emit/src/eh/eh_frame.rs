@@ -82,7 +82,9 @@ fn instruction(directive: Cfi) -> CallFrameInstruction {
         Cfi::NegateRaState => CallFrameInstruction::NegateRaState,
         Cfi::RememberState => CallFrameInstruction::RememberState,
         Cfi::RestoreState => CallFrameInstruction::RestoreState,
-        Cfi::Step | Cfi::CallSiteStart | Cfi::CallSiteEnd { .. } => unreachable!("the assembler has taken them out"),
+        Cfi::Step | Cfi::StackMap(_) | Cfi::CallSiteStart | Cfi::CallSiteEnd { .. } => {
+            unreachable!("the assembler has taken them out")
+        }
     }
 }
 

@@ -11,6 +11,7 @@ mod headers;
 mod import;
 mod placement;
 mod relocations;
+mod stack_maps;
 mod symbol_table;
 mod unwind_tables;
 mod writer;
@@ -54,6 +55,7 @@ pub fn write_object(
     }
     writer.add_imported_relocations(&imported_relocations);
     writer.add_unwind_tables(&order);
+    writer.add_stack_maps(&order);
     for note in notes::all(context) {
         writer.append(note.section, &note.bytes, note.align);
     }

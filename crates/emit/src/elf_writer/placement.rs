@@ -2,13 +2,13 @@
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{Global, GlobalId, MAX_NESTING, Result, fail, refuse};
-use dagr_machine::{Code, Symbol};
+use dagr_machine::{Address, Code, Data, Symbol};
 
 use super::writer::{Location, Writer};
-use crate::byte_order::bytes_of_words;
 use crate::context::Context;
-use crate::definition::{Address, Data, Definition, MAX_OBJECT_BYTES};
-use crate::sections::{Section, function_align, padding, stored_size, variable_align};
+use crate::definition::{Definition, MAX_OBJECT_BYTES};
+use crate::entry_data::padding_before_prefix;
+use crate::sections::{Section, function_align, stored_size, variable_align};
 
 /// A variable that is no larger is counted as if it were stored, which saves choosing its section twice.
 const SMALL_VARIABLE_BYTES: u64 = 4096;
@@ -44,7 +44,8 @@ fn size_in_file(context: Context, global: &Global, definition: &Definition) -> R
             if code.bytes.len() >= limit << 20 {
                 refuse!(global.at, "on this target, a function of {limit} MiB or more");
             }
-            code.bytes.len() as u64 + function_align(context, global)
+            let prefix_bytes = code.entry_data.as_ref().map_or(0, |data| data.prefix.size);
+            prefix_bytes + code.bytes.len() as u64 + function_align(context, global)
         }
         Definition::Assembly(_) => function_align(context, global),
         Definition::Variable(data) => {
@@ -78,13 +79,13 @@ impl<'a> Writer<'a> {
 
     fn place_function(&mut self, global: &'a Global, code: &Code) -> Location {
         let section = Section::of_function(self.context, global);
-        let align = function_align(self.context, global).max(code.align.into());
+        let mut align = function_align(self.context, global).max(code.align.into());
         let fill = self.format.code_fill;
-        let prefix = bytes_of_words(self.context.data_layout(), global.prefix());
-        if !prefix.is_empty() {
-            let mut padded = vec![fill; padding(prefix.len(), align)];
-            padded.extend_from_slice(&prefix);
+        if let Some(data) = &code.entry_data {
+            let mut padded = vec![fill; padding_before_prefix(global, &data.prefix, align)];
+            padded.extend_from_slice(&data.prefix.bytes);
             self.append(section.clone(), &padded, align);
+            align = 1;
         }
         let start = if code.bytes.is_empty() {
             // If it shared its address with the next function, lld would drop that one's entry for the unwinder.
@@ -113,7 +114,7 @@ impl<'a> Writer<'a> {
 
     /// An alias is where its aliasee is, and an ifunc is where its resolver is.
     pub(super) fn place_alias(&mut self, id: GlobalId) -> Result<()> {
-        if !matches!(self.definitions[id.index()], Definition::Alias(_)) {
+        if !matches!(self.definitions[id.index()], Definition::Alias(Address { plus: Some(_), .. })) {
             return Ok(());
         }
         let at = self.module.globals[id].at;

@@ -2,11 +2,11 @@
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{Global, GlobalId, Linkage, Result, refuse};
-use dagr_machine::{Code, Symbol, Via};
+use dagr_machine::{Address, Code, Data, Symbol, Via};
 
 use super::writer::{Location, Writer};
 use crate::byte_order::store_integer;
-use crate::definition::{Address, Definition};
+use crate::definition::Definition;
 use crate::sections::Section;
 
 /// An entry is the distance from the table's start to a block.
@@ -24,12 +24,7 @@ impl<'a> Writer<'a> {
         }
         match (definition, self.global_locations[id.index()]) {
             (Definition::Function(code), Some(start)) => self.relocate_function(global, code, start)?,
-            (Definition::Variable(data), Some(start)) => {
-                for relocation in &data.relocations {
-                    let field = start.plus(relocation.offset);
-                    self.relocate_data(field, relocation.size, relocation.address, relocation.at)?;
-                }
-            }
+            (Definition::Variable(data), Some(start)) => self.relocate_all(data, start)?,
             (Definition::Structors(structors), _) => {
                 for &structor in structors {
                     let field = self.append_word(Section::of_structor(global, structor));
@@ -41,7 +36,18 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
+    fn relocate_all(&mut self, data: &Data, start: Location) -> Result<()> {
+        for relocation in &data.relocations {
+            self.relocate_data(start.plus(relocation.offset), relocation.size, relocation.address, relocation.at)?;
+        }
+        Ok(())
+    }
+
     fn relocate_function(&mut self, global: &Global, code: &'a Code, start: Location) -> Result<()> {
+        if let Some(data) = &code.entry_data {
+            self.relocate_all(&data.prefix, Location { offset: start.offset - data.prefix.size, ..start })?;
+            self.relocate_all(&data.prologue, start)?;
+        }
         let mut jump_tables = Vec::new();
         for entries in &code.jump_tables {
             jump_tables.push(self.add_jump_table(global, start, &code.table_targets[entries.range()]));

@@ -3,12 +3,12 @@
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{GlobalId, Linkage, Visibility};
-use dagr_machine::{Libcall, Symbol, Via};
+use dagr_machine::{Address, Libcall, Symbol, Via};
 use object::elf;
 use object::write::{SymbolId, SymbolSection};
 
 use super::writer::{Location, RelocationTarget, SymbolAttributes, Writer};
-use crate::definition::{Address, Definition};
+use crate::definition::Definition;
 use crate::sections::{Section, variable_align};
 use crate::symbols::{aliasee, symbol_name, symbol_type};
 
@@ -24,6 +24,7 @@ impl<'a> Writer<'a> {
         let (section, value) = match (self.global_locations[id.index()], &self.definitions[id.index()]) {
             (Some(location), _) => (SymbolSection::Section(location.section), location.offset),
             (None, Definition::Variable(_)) => (SymbolSection::Common, variable_align(self.context, global)),
+            (None, Definition::Alias(address)) => (SymbolSection::Absolute, address.offset as u64),
             (None, _) => (SymbolSection::Undefined, 0),
         };
         let attributes = match self.imported_attributes.get(&id) {

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::context::Context;
 use crate::definition::Definition;
+use crate::notes::TRAMPOLINE_MARK;
 use crate::object_format::ObjectFormat;
 use crate::sections::{Section, SectionKind, padding};
 
@@ -127,7 +128,15 @@ impl<'a> Writer<'a> {
 
     pub fn finish(mut self) -> Vec<u8> {
         // Without this note, the linker would make the stack executable.
-        self.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), object::SectionKind::Other);
+        let note = self.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), object::SectionKind::Other);
+        let makes_trampolines = |definition: &Definition| match definition {
+            Definition::Function(code) => code.makes_trampolines,
+            Definition::Assembly(text) => text.contains(TRAMPOLINE_MARK),
+            _ => false,
+        };
+        if self.definitions.iter().any(makes_trampolines) {
+            self.object.section_mut(note).flags = object::SectionFlags::Elf { sh_flags: elf::SHF_EXECINSTR.into() };
+        }
         self.object.write().expect("the sections and relocations are all of kinds that ELF has")
     }
 

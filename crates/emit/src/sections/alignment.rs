@@ -1,9 +1,9 @@
 //! The alignment of each definition, and the room that it takes in its section.
 
 use dagr_ir::{Compound, FunctionFlags, Global, Type};
+use dagr_machine::Data;
 
 use crate::context::Context;
-use crate::definition::Data;
 
 /// A variable that is larger than this is aligned to it.
 const LARGE_VARIABLE_BYTES: u64 = 16;

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 
 use dagr_ir::{Associated, Compound, Global, GlobalKind};
+use dagr_machine::Data;
 use object::elf;
 
 use super::alignment::variable_align;
 use super::section::{LinkOrder, SHT_LLVM_LTO, SHT_LLVM_OFFLOADING, Section, SectionKind};
 use crate::context::Context;
-use crate::definition::{Data, Structor};
+use crate::definition::Structor;
 use crate::object_format::AddressTable;
 use crate::symbols::symbol_name;
 

@@ -47,6 +47,7 @@ pub(crate) fn decode_word(word: &[u8]) -> Option<Meaning> {
         | b"convergent"
         | b"coro_elide_safe"
         | b"coro_only_destroy_when_complete"
+        | b"denormal_fpenv"
         | b"disable_sanitizer_instrumentation"
         | b"hot"
         | b"inaccessiblememonly"

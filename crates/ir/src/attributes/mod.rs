@@ -15,6 +15,10 @@ bitflags! {
         const STRUCT_RETURN = 1 << 3;
         const NEST = 1 << 4;
         const IN_REGISTER = 1 << 5;
+        /// `swiftself`: it has a callee-saved register to itself.
+        const SWIFT_SELF = 1 << 6;
+        /// `swifterror`: what it points at is passed, and returned, in a register of its own.
+        const SWIFT_ERROR = 1 << 7;
     }
 }
 
@@ -46,7 +50,7 @@ impl ParamAttributes {
 pub struct UnsupportedParam(u8);
 
 impl UnsupportedParam {
-    const NAMES: [&str; 6] = ["inalloca", "preallocated", "swiftself", "swiftasync", "swifterror", "alignstack"];
+    const NAMES: [&str; 4] = ["inalloca", "preallocated", "swiftasync", "alignstack"];
 
     pub(crate) fn named(word: &[u8]) -> Option<Self> {
         let index = Self::NAMES.iter().position(|name| name.as_bytes() == word)?;
@@ -160,7 +164,9 @@ impl Convention {
     pub const GHC: Self = Self(10);
     pub const PRESERVE_MOST: Self = Self(14);
     pub const PRESERVE_ALL: Self = Self(15);
+    pub const SWIFT: Self = Self(16);
     pub const TAIL: Self = Self(18);
+    pub const SWIFT_TAIL: Self = Self(20);
     pub const PRESERVE_NONE: Self = Self(21);
     pub const SYSTEM_V: Self = Self(78);
     pub const WINDOWS: Self = Self(79);

@@ -155,6 +155,8 @@ impl Group {
                     self.function.hints.set(hint, number & bit != 0);
                 }
             }
+            _ if keyword == b"swiftself" => param.flags |= ParamFlags::SWIFT_SELF,
+            _ if keyword == b"swifterror" => param.flags |= ParamFlags::SWIFT_ERROR,
             _ if let Some(flags) = FactFlags::of_keyword(keyword) => param.facts.flags |= flags,
             _ if let Some(unsupported) = UnsupportedParam::named(keyword) => {
                 param.unsupported = Some(unsupported);

@@ -73,10 +73,10 @@ impl Decoder<'_, '_> {
             fixed: if variadic { Some(params.len() as u32) } else { None },
             result: list.result(),
             args,
-            bundle: self.bundle.take(),
+            ..Call::default()
         };
         let inst = Inst { flags, ..self.inst_from_stack(op, result) };
-        self.body.finish_call(module, inst, call)
+        self.body.finish_call_with(module, inst, call, &mut self.bundles)
     }
 
     /// Stacks the arguments, and tells where their attributes went.

@@ -36,6 +36,7 @@ pub(super) mod module {
     pub const SECTION_NAME: u32 = 5;
     pub const VARIABLE: u32 = 7;
     pub const FUNCTION: u32 = 8;
+    pub const COLLECTOR_NAME: u32 = 11;
     pub const COMDAT: u32 = 12;
     pub const ALIAS: u32 = 14;
     pub const SOURCE_FILENAME: u32 = 16;

@@ -8,7 +8,7 @@ use super::globals::declare_globals;
 use super::metadata::{GlobalAttachment, Metadata, read_kinds};
 use super::stream::{Entry, text};
 use super::{Outline, Reader, Source, Tables, attributes, types};
-use crate::{Attachment, Body, DataLayout, Field, Global, GlobalId, GlobalKind, Module, Result};
+use crate::{Attachment, Body, DataLayout, Field, Global, GlobalId, GlobalKind, Module, Op, Result};
 
 impl<'a> Module<'a> {
     pub(crate) fn from_bitcode(mut outline: Outline<'a>, data_layout: DataLayout) -> Result<Self> {
@@ -27,6 +27,7 @@ impl<'a> Module<'a> {
                 reader.start(&module, &tables, &mut scratch, module.globals[id].at).value_by_number(number)?;
             if let GlobalKind::Function(function) = &mut module.globals[id].kind {
                 function.personality = scratch.as_global(routine);
+                function.has_null_personality = scratch[routine].op == Op::Zero;
             }
         }
         module.apply_global_attachments(&tables, &mut reader, &mut scratch)?;

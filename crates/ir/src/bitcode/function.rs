@@ -52,7 +52,7 @@ impl Decoder<'_, '_> {
             let mut fields = Fields { rest: &stream.fields, at: self.at };
             match code {
                 function::DECLARE_BLOCKS => declared_blocks = fields.next()?,
-                function::OPERAND_BUNDLE => self.operand_bundle(fields),
+                function::OPERAND_BUNDLE => self.operand_bundle(fields)?,
                 function::BLOCK_ADDRESS_USERS => {}
                 function::DEBUG_LOCATION
                 | function::SAME_DEBUG_LOCATION
@@ -133,10 +133,17 @@ impl Decoder<'_, '_> {
             && self.buffers.phis.incoming.iter().all(|&(_, block)| exists(block))
     }
 
-    fn operand_bundle(&mut self, fields: Fields) {
-        let tag = fields.rest.first().and_then(|&tag| self.tables.bundle_tags.get(tag as usize));
+    fn operand_bundle(&mut self, mut fields: Fields) -> Result<()> {
+        let tag = self.tables.bundle_tags.get(fields.next()? as usize);
         let tag = Span::append(&mut self.body.bytes, tag.into_iter().flatten().copied());
-        self.bundle.get_or_insert(tag);
+        let mut bundles = std::mem::take(&mut self.bundles);
+        if let Some(kept) = bundles.open(self.body, tag) {
+            while !fields.rest.is_empty() {
+                kept.push(self.typed_value(&mut fields)?);
+            }
+        }
+        self.bundles = bundles;
+        Ok(())
     }
 
     fn inner_block(&mut self, header: BlockHeader, param_count: usize) -> Result<()> {

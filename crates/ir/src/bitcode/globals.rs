@@ -4,8 +4,8 @@ use super::codes::{block, comdat, linkage, module};
 use super::stream::{BlockHeader, Fields, damaged, look_up, text};
 use super::{Outline, Source, Tables};
 use crate::{
-    Align, Comdat, Convention, Function, Global, GlobalId, GlobalKind, Intrinsic, Linkage, Module, Result, Span,
-    TlsModel, Type, Visibility, fail, refuse,
+    Align, Comdat, ConstantSource, Convention, Function, Global, GlobalId, GlobalKind, Intrinsic, Linkage, Module,
+    Result, Span, TlsModel, Type, Visibility, fail, refuse,
 };
 
 // The field after a variable's type.
@@ -36,6 +36,7 @@ struct Declarer<'r, 'a> {
     tables: &'r mut Tables<'a>,
     strings: &'a [u8],
     sections: Vec<Vec<u8>>,
+    collectors: Vec<Vec<u8>>,
     /// In the order of the functions that have one.
     bodies: std::vec::IntoIter<BlockHeader>,
     personalities: Vec<(GlobalId, u64)>,
@@ -67,6 +68,7 @@ pub(super) fn declare_globals<'a>(
         tables,
         strings: outline.strings,
         sections: Vec::new(),
+        collectors: Vec::new(),
         bodies: bodies.into_iter(),
         personalities: Vec::new(),
         unnamed_count: 0,
@@ -113,6 +115,7 @@ impl<'a> Declarer<'_, 'a> {
         match code {
             module::ASSEMBLY => self.module.assembly.push((text(fields.rest).into(), fields.at)),
             module::SECTION_NAME => self.sections.push(text(fields.rest)),
+            module::COLLECTOR_NAME => self.collectors.push(text(fields.rest)),
             module::SOURCE_FILENAME => self.module.source_filename = Some(text(fields.rest).into()),
             module::COMDAT => self.comdat(fields)?,
             module::VARIABLE | module::FUNCTION | module::ALIAS | module::IFUNC => self.global(code, fields)?,
@@ -199,15 +202,19 @@ impl<'a> Declarer<'_, 'a> {
         let [convention, is_declaration, linkage, attributes, align, section, visibility] = fields.array_or_zeros();
         let [collector, unnamed_addr, prologue, _, comdat, prefix, personality] = fields.array_or_zeros();
         let [dso_local, address_space, _, partition] = fields.array_or_zeros();
-        global.kind = GlobalKind::Function(self.signature(global, convention, attributes)?);
+        let constant = |field: u64| field.checked_sub(1).map(|number| ConstantSource(number as u32));
+        global.kind = GlobalKind::Function(Function {
+            prefix_data: constant(prefix),
+            prologue_data: constant(prologue),
+            ..self.signature(global, convention, attributes)?
+        });
         self.set_placement(global, align, section, comdat)?;
         if let Some(number) = personality.checked_sub(1) {
             self.personalities.push((self.module.globals.next_key(), number));
         }
-        if collector != 0 {
-            global.unsupported = Some(("a garbage collector", at));
-        } else if prologue != 0 || prefix != 0 {
-            global.unsupported = Some(("data before a function", at));
+        if let Some(index) = collector.checked_sub(1) {
+            let name = self.collectors.get(index as usize).ok_or_else(|| damaged(at, "a collector is missing"))?;
+            global.set_collector(name, at);
         }
         let source = if is_declaration != 0 {
             Source::None
@@ -244,7 +251,7 @@ impl<'a> Declarer<'_, 'a> {
             result: list.result(),
             params,
             intrinsic: Intrinsic::from_name(&global.name),
-            personality: None,
+            ..Function::default()
         })
     }
 }

@@ -9,7 +9,6 @@ use crate::{Access, Align, Inst, Op, Ordering, Result, Type, UnsupportedOp};
 // The field of an `alloca` that has its flags, with the two parts of its alignment around them.
 const LOW_ALIGN_BITS: u32 = 5;
 const IN_ALLOCA: u64 = 1 << 5;
-const SWIFT_ERROR: u64 = 1 << 7;
 const HIGH_ALIGN_SHIFT: u32 = 8;
 
 const SINGLE_THREAD_SCOPE: u64 = 0;
@@ -26,8 +25,6 @@ impl Decoder<'_, '_> {
         let align = self.align_or_natural(high_align << LOW_ALIGN_BITS | low_align, element)?;
         let op = if packed & IN_ALLOCA != 0 {
             Op::Unsupported(UnsupportedOp::InAlloca)
-        } else if packed & SWIFT_ERROR != 0 {
-            Op::Unsupported(UnsupportedOp::SwiftError)
         } else {
             Op::Alloca { element, align }
         };

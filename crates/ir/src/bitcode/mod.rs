@@ -32,9 +32,10 @@ use self::debug_records::PendingRecord;
 use self::metadata::Metadata;
 pub(crate) use self::outline::Outline;
 use self::stream::{BlockHeader, BlockInfo, Stream};
+use crate::bundles::Bundles;
 use crate::hints::HintCache;
 use crate::phis::Phis;
-use crate::{Attachment, Body, GlobalId, GlobalKind, Module, Result, Span, Type, Value};
+use crate::{Attachment, Body, GlobalId, GlobalKind, Module, Result, Type, Value};
 
 /// What the numbers in a module's bitcode refer to.
 #[derive(Default)]
@@ -140,6 +141,18 @@ impl Reader {
         }
     }
 
+    /// `at` is the offset of what has the constant.
+    pub fn constant<'a>(
+        &mut self,
+        module: &Module<'a>,
+        tables: &Tables<'a>,
+        number: u32,
+        at: u32,
+        body: &mut Body,
+    ) -> Result<Value> {
+        self.start(module, tables, body, at).value_by_number(number.into())
+    }
+
     fn start<'r, 'a>(
         &'r mut self,
         module: &'r Module<'a>,
@@ -167,7 +180,7 @@ impl Reader {
             first_constant: 0,
             max_locals: 0,
             nesting: 0,
-            bundle: None,
+            bundles: Bundles::default(),
         }
     }
 }
@@ -189,6 +202,6 @@ struct Decoder<'r, 'a> {
     /// How many locals a body of this size could have. It bounds what a forward reference may allocate.
     max_locals: usize,
     nesting: u32,
-    /// The tag of the first operand bundle of the next call.
-    bundle: Option<Span>,
+    /// Those of the next call.
+    bundles: Bundles,
 }

@@ -239,17 +239,22 @@ impl<'d, 'a> Stream<'d, 'a> {
         let start = self.own.fields.len();
         let count = self.count(width::ENCODING_COUNT)?;
         for index in 0..count {
-            let Some(encoding) = self.encoding(index, count) else {
+            let Some(encoding) = self.encoding(index) else {
                 return Err(damaged(self.offset(), "an abbreviation has no such field"));
             };
             self.own.fields.push(encoding);
+        }
+        // An array is followed by its element and nothing else. Zig defines one that is not, and never uses it.
+        let array = self.own.fields[start..].iter().position(|field| matches!(field, Encoding::Array));
+        if array.is_some_and(|index| index + 2 != count) {
+            self.own.fields.truncate(start);
         }
         self.own.list.push(Span::new(start, self.own.fields.len()));
         Ok(())
     }
 
-    /// Reads how an abbreviation of `count` fields packs the one at `index`. The first is the record's code.
-    fn encoding(&mut self, index: usize, count: usize) -> Option<Encoding> {
+    /// Reads how an abbreviation packs the field at `index`. The first is the record's code.
+    fn encoding(&mut self, index: usize) -> Option<Encoding> {
         let is_literal = self.fixed(1) == 1;
         if is_literal {
             return Some(Encoding::Literal(self.vbr(width::LITERAL)));
@@ -261,7 +266,7 @@ impl<'d, 'a> Stream<'d, 'a> {
                 (encoding::VBR, bits @ 2..=32) => Some(Encoding::Vbr(bits as u32)),
                 _ => None,
             },
-            encoding::ARRAY if index > 0 && index + 2 == count => Some(Encoding::Array),
+            encoding::ARRAY if index > 0 => Some(Encoding::Array),
             encoding::CHAR6 => Some(Encoding::Char6),
             encoding::BLOB if index > 0 => Some(Encoding::Blob),
             _ => None,

@@ -89,7 +89,7 @@ impl Decoder<'_, '_> {
         let first_local = self.buffers.module_values.len();
         let value = if number < tables.sources.len() {
             let id = GlobalId::from_u32(number as u32);
-            self.body.constant(Op::Global(id), Type::pointer(self.module.globals[id].address_space), self.at)
+            self.body.address_of(self.module, id, Type::pointer(self.module.globals[id].address_space), self.at)
         } else if let Some((record, fields)) = tables.constants.get(number - tables.sources.len()) {
             self.nested_constant(record, fields)?
         } else if let Some((record, fields)) =

@@ -6,7 +6,8 @@ use crate::{
     Op, ParamAttributes, ParamFlags, Type, Value, sign_extend,
 };
 
-const PARAM_FLAGS: [(ParamFlags, &str); 4] = [
+const PARAM_FLAGS: [(ParamFlags, &str); 5] = [
+    (ParamFlags::SWIFT_SELF, " swiftself"),
     (ParamFlags::ZERO_EXTEND, " zeroext"),
     (ParamFlags::SIGN_EXTEND, " signext"),
     (ParamFlags::NEST, " nest"),
@@ -102,6 +103,10 @@ fn protection_choices(flags: FunctionFlags) -> String {
 impl Printer<'_> {
     /// Those that change how a value is passed.
     pub(super) fn abi_attributes(&self, attributes: &ParamAttributes) -> String {
+        // LLVM wants the alloca marked too, which here is like any other.
+        if attributes.flags.contains(ParamFlags::SWIFT_ERROR) {
+            self.cannot_print("the attribute `swifterror`");
+        }
         if let Some(unsupported) = attributes.unsupported {
             self.cannot_print(format_args!("the attribute `{}`", unsupported.name()));
         }

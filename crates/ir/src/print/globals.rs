@@ -151,9 +151,14 @@ impl Printer<'_> {
         }
         if let Some(routine) = function.personality {
             text += &format!(" personality ptr {}", self.name(routine));
+        } else if function.has_null_personality {
+            text += " personality ptr null";
         }
-        if !global.prefix().is_empty() {
-            let operands = joined(global.prefix().iter().map(|&word| format!("i32 {}", word as i32)));
+        if function.entry_data().next().is_some() {
+            self.cannot_print("prefix or prologue data");
+        }
+        if !global.signature_words().is_empty() {
+            let operands = joined(global.signature_words().iter().map(|&word| format!("i32 {}", word as i32)));
             text += &format!(" !func_sanitize !{{{operands}}}");
         }
         text + " {"

@@ -91,6 +91,8 @@ impl<'a> Parser<'_, 'a> {
                 b"zeroext" => attributes.flags |= ParamFlags::ZERO_EXTEND,
                 b"signext" => attributes.flags |= ParamFlags::SIGN_EXTEND,
                 b"nest" => attributes.flags |= ParamFlags::NEST,
+                b"swiftself" => attributes.flags |= ParamFlags::SWIFT_SELF,
+                b"swifterror" => attributes.flags |= ParamFlags::SWIFT_ERROR,
                 b"sret" => {
                     attributes.flags |= ParamFlags::STRUCT_RETURN;
                     if self.keeps_hints && self.cursor.peek() == b'(' {

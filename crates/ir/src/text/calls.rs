@@ -1,6 +1,7 @@
 //! Parses calls, invokes and `callbr`.
 
 use super::Parser;
+use crate::bundles::Bundles;
 use crate::{Call, FunctionAttributes, FunctionHints, Inst, Op, Result, Span, Tail, Type, fail};
 
 impl Parser<'_, '_> {
@@ -66,7 +67,7 @@ impl Parser<'_, '_> {
         call.hints = attributes.hints;
         call.memory = attributes.memory;
         call.trap_function = attributes.trap_function;
-        call.bundle = self.bundles()?;
+        let mut bundles = self.bundles()?;
 
         let args = &self.stack[mark..];
         let ty = match module.types.signature(written) {
@@ -83,7 +84,7 @@ impl Parser<'_, '_> {
         };
         self.stack.push(callee);
         let inst = Inst { flags, ..Inst::new(op, ty, self.take_operands(mark), at) };
-        self.body.finish_call(module, inst, call)
+        self.body.finish_call_with(module, inst, call, &mut bundles)
     }
 
     /// Stacks the arguments, and tells where their attributes went.
@@ -107,19 +108,22 @@ impl Parser<'_, '_> {
         Ok(Span::new(start, self.body.attributes.len()))
     }
 
-    /// The tag of the first operand bundle, if there is one.
-    fn bundles(&mut self) -> Result<Option<Span>> {
-        let mut first = None;
+    fn bundles(&mut self) -> Result<Bundles> {
+        let mut bundles = Bundles::default();
         if self.cursor.eat(b'[') {
             self.list(b']', |this| {
-                first.get_or_insert(this.string_bytes()?);
+                let tag = this.string_bytes()?;
+                let mut kept = bundles.open(this.body, tag);
                 this.cursor.expect(b'(')?;
                 this.list(b')', |this| {
-                    this.typed_value()?;
+                    let operand = this.typed_value()?;
+                    if let Some(kept) = &mut kept {
+                        kept.push(operand);
+                    }
                     Ok(())
                 })
             })?;
         }
-        Ok(first)
+        Ok(bundles)
     }
 }

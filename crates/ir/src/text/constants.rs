@@ -47,9 +47,10 @@ impl Parser<'_, '_> {
         match self.cursor.peek() {
             b'0'..=b'9' | b'-' if ty.is_scalar_int() => self.integer(ty),
             b'0'..=b'9' | b'-' | b'+' if ty.is_scalar_float() => self.float(ty),
+            b'f' if ty.is_scalar_float() && self.cursor.ahead(1) == b'0' => self.float(ty),
             b'@' => {
                 let global = self.global_name()?;
-                Ok(self.body.constant(Op::Global(global), ty, at))
+                Ok(self.body.address_of(self.module, global, ty, at))
             }
             _ if ty == Type::METADATA => self.metadata_argument(),
             b'[' | b'{' | b'<' => self.nested(|this| this.aggregate(ty)),

@@ -5,8 +5,8 @@ use super::Parser;
 use super::cursor::{Cursor, Name};
 use super::outline::Entity;
 use crate::{
-    Comdat, Compound, Function, FunctionAttributes, Global, GlobalId, GlobalKind, Intrinsic, Linkage, ParamAttributes,
-    Result, Span, TlsModel, Type, Value, Visibility, fail, refuse,
+    Comdat, Compound, ConstantSource, Function, FunctionAttributes, Global, GlobalId, GlobalKind, Intrinsic, Linkage,
+    Op, ParamAttributes, Result, Span, TlsModel, Type, Value, Visibility, fail, refuse,
 };
 
 /// A parameter as a function's header has it.
@@ -188,17 +188,10 @@ impl<'a> Parser<'_, 'a> {
                 self.cursor.string()?;
                 global.unsupported = Some(("a partition", at));
             }
-            b"gc" => {
-                self.cursor.string()?;
-                global.unsupported = Some(("a garbage collector", at));
-            }
+            b"gc" => global.set_collector(&self.cursor.string()?, at),
             b"code_model" => global.is_large = Some(*self.cursor.string()? == *b"large"),
             b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"sanitize_address_dyninit" => {}
             b"sanitize_memtag" => refuse!(at, "memory tagging"),
-            b"prefix" | b"prologue" => {
-                self.typed_constant()?;
-                global.unsupported = Some(("data before a function", at));
-            }
             _ => {
                 self.cursor = start;
                 return Ok(false);
@@ -245,6 +238,11 @@ impl<'a> Parser<'_, 'a> {
             if self.cursor.eat_word("personality") {
                 let routine = self.typed_constant()?;
                 function.personality = self.body.as_global(routine);
+                function.has_null_personality = self.body[routine].op == Op::Zero;
+            } else if self.cursor.eat_word("prefix") {
+                function.prefix_data = Some(self.skip_entry_data()?);
+            } else if self.cursor.eat_word("prologue") {
+                function.prologue_data = Some(self.skip_entry_data()?);
             } else if !self.trailing_clause(global, entity)? {
                 break;
             }
@@ -261,6 +259,13 @@ impl<'a> Parser<'_, 'a> {
         global.kind = GlobalKind::Function(function);
         self.expect_end(end)?;
         Ok(param_list)
+    }
+
+    /// The constant may name globals that are not declared yet, so it is read again when it is wanted.
+    fn skip_entry_data(&mut self) -> Result<ConstantSource> {
+        let source = ConstantSource(self.cursor.offset());
+        self.typed_constant()?;
+        Ok(source)
     }
 
     /// Reads a function's parameters, and tells whether it is variadic.

@@ -5,13 +5,9 @@ use crate::{Access, Align, Inst, Op, Ordering, Result, Rmw, Type, UnsupportedOp}
 
 impl Parser<'_, '_> {
     pub(super) fn alloca(&mut self, at: u32) -> Result<Inst> {
-        let unsupported = if self.cursor.eat_word("inalloca") {
-            Some(UnsupportedOp::InAlloca)
-        } else if self.cursor.eat_word("swifterror") {
-            Some(UnsupportedOp::SwiftError)
-        } else {
-            None
-        };
+        let is_in_alloca = self.cursor.eat_word("inalloca");
+        // Only the calls that it is passed to treat it specially.
+        self.cursor.eat_word("swifterror");
         let element = self.value_type()?;
         let mut count = None;
         let mut space = 0;
@@ -26,12 +22,8 @@ impl Parser<'_, '_> {
             }
         }
         let count = count.unwrap_or_else(|| self.body.int(Type::I32, 1, at));
-        Ok(self.inst(
-            unsupported.map_or(Op::Alloca { element, align }, Op::Unsupported),
-            Type::pointer(space),
-            &[count],
-            at,
-        ))
+        let op = if is_in_alloca { Op::Unsupported(UnsupportedOp::InAlloca) } else { Op::Alloca { element, align } };
+        Ok(self.inst(op, Type::pointer(space), &[count], at))
     }
 
     /// Adds a synchronization scope and an ordering to `access`.

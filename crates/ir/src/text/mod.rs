@@ -10,6 +10,7 @@ mod cursor;
 mod debug;
 mod debug_names;
 mod declarations;
+mod floats;
 mod funclets;
 mod function;
 mod globals;
@@ -19,6 +20,7 @@ mod memory;
 mod metadata;
 mod numbers;
 mod outline;
+mod rounding;
 mod types;
 
 use std::borrow::Cow;
@@ -78,6 +80,12 @@ impl<'a> Reader<'a> {
 
     pub fn initializer(&mut self, module: &Module<'a>, id: GlobalId, body: &mut Body) -> Result<Value> {
         self.start(module, id, body).initializer(id)
+    }
+
+    pub fn constant(&mut self, module: &Module<'a>, at: u32, body: &mut Body) -> Result<Value> {
+        body.clear();
+        self.stack.clear();
+        self.parser(module, at, body).typed_constant()
     }
 
     fn start<'r>(&'r mut self, module: &'r Module<'a>, id: GlobalId, body: &'r mut Body) -> Parser<'r, 'a> {

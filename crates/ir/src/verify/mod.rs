@@ -114,7 +114,8 @@ fn check_landing_pads(module: &Module, id: GlobalId, body: &Body, personality: O
     if !body.values.values().any(|inst| matches!(inst.op, Op::LandingPad { .. } | Op::Invoke(_) | Op::Resume)) {
         return Ok(());
     }
-    if personality.is_none() {
+    let has_null_personality = module.globals[id].function().is_some_and(|function| function.has_null_personality);
+    if personality.is_none() && !has_null_personality {
         fail!(module.globals[id].at, "a function that handles exceptions needs a personality");
     }
     for block in body.blocks.keys() {

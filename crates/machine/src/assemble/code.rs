@@ -1,6 +1,6 @@
 //! A function's encoded bytes and their tables, as an object writer or a JIT takes them.
 
-use crate::{Cfi, ConstantPool, ExceptionTable, Reference, Span};
+use crate::{Cfi, ConstantPool, EntryData, ExceptionTable, Reference, Span, StackMapTable};
 
 /// A place in the code that the linker completes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +30,7 @@ pub struct Code {
     pub align: u32,
     /// What the ABI keeps in the `st_other` of the function's symbol.
     pub symbol_flags: u8,
+    pub makes_trampolines: bool,
     pub relocations: Vec<Relocation>,
     /// Each directive holds from its offset on.
     pub cfi: Vec<(u32, Cfi)>,
@@ -41,6 +42,9 @@ pub struct Code {
     pub jump_tables: Vec<Span>,
     pub table_targets: Vec<u32>,
     pub constants: ConstantPool,
+    pub stack_map_table: Option<Box<StackMapTable>>,
+    /// The bytes start with its prologue data.
+    pub entry_data: Option<Box<EntryData>>,
     /// With debug information: where each of [`Layout::steps`](crate::Layout::steps) starts, and then the end.
     pub offsets: Vec<u32>,
 }

@@ -35,10 +35,13 @@ impl Assembler {
             bytes: Vec::with_capacity(size as usize),
             align: self.draft.align.max(loop_align),
             symbol_flags: self.draft.symbol_flags,
+            makes_trampolines: function.makes_trampolines,
             relocations: self.draft.relocations.clone(),
             cfi: self.draft.cfi.clone(),
             exception_table: function.exception_table.clone(),
             constants: function.constants.clone(),
+            stack_map_table: function.stack_map_table.clone(),
+            entry_data: function.entry_data.clone(),
             ..Code::default()
         };
         self.write_bytes::<E>(function, &mut code);
@@ -57,6 +60,9 @@ impl Assembler {
         self.draft.symbol_flags = 0;
         self.draft.align = 1;
         self.fragments.clear();
+        if let Some(data) = &function.entry_data {
+            self.draft.bytes.extend_from_slice(&data.prologue.bytes);
+        }
         let marks_steps = function.debug_values.is_enabled;
         for &PlacedBlock { block, is_aligned } in &layout.order {
             self.add_fragment(0, FragmentKind::BlockStart { block, is_aligned });
@@ -136,12 +142,15 @@ impl Assembler {
         }
     }
 
-    /// Takes the marks of steps and call sites out of the CFI, now that they have their offsets.
+    /// Takes the marks of steps, stack maps and call sites out of the CFI, now that they have their offsets.
     fn extract_marks(&self, code: &mut Code) {
         let mut call_start = 0;
         code.cfi.retain(|&(offset, directive)| {
             match directive {
                 Cfi::Step => code.offsets.push(offset),
+                Cfi::StackMap(index) => {
+                    code.stack_map_table.as_mut().expect("it has the record").records[index as usize].offset = offset;
+                }
                 Cfi::CallSiteStart => call_start = offset,
                 Cfi::CallSiteEnd { pad, action } => {
                     let pad = self.block_offsets[pad.index()];

@@ -4,7 +4,7 @@ use super::block::Block;
 
 /// A CFI directive. The CFA is the canonical frame address, and registers have their DWARF numbers.
 ///
-/// The last three are no directives. They mark offsets in the code, and the assembler takes them out.
+/// The last four are no directives. They mark offsets in the code, and the assembler takes them out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Cfi {
     /// The CFA is this far above this register.
@@ -29,6 +29,8 @@ pub enum Cfi {
     RestoreState,
     /// An instruction starts here.
     Step,
+    /// The stack map record with this index is for here.
+    StackMap(u32),
     /// The next instruction is a call that unwinds to a landing pad.
     CallSiteStart,
     /// The last instruction was such a call.

@@ -6,12 +6,14 @@ use dagr_containers::Span;
 use super::block::{Block, BlockData, Edge, JumpTable};
 use super::cfi::Cfi;
 use super::constant_pool::ConstantPool;
+use super::data::EntryData;
 use super::debug_values::{DebugValues, ValueLocation};
 use super::exception_table::ExceptionTable;
 use super::frame::Frame;
 use super::inline_asm::InlineAsm;
 use super::operand::{CallInfo, Operand};
 use super::register::{Class, RegSet, VReg};
+use super::stack_map::{StackMap, StackMapTable};
 use crate::isa::{Features, Opcode};
 
 #[derive(Clone, Copy, Debug)]
@@ -60,6 +62,11 @@ pub struct Function {
     pub constants: ConstantPool,
     pub exception_table: ExceptionTable,
     pub inline_asms: Vec<InlineAsm>,
+    /// What [`CallInfo::stack_map`] numbers.
+    pub stack_maps: Vec<StackMap>,
+    /// What has become of those, once the frame is laid out.
+    pub stack_map_table: Option<Box<StackMapTable>>,
+    pub entry_data: Option<Box<EntryData>>,
     /// Filled in by the allocator, if it is asked to.
     pub value_locations: Vec<ValueLocation>,
     pub debug_values: DebugValues,
@@ -67,6 +74,8 @@ pub struct Function {
     pub features: Features,
     /// It makes a call that may return twice, after which no value's slot may have been used for another.
     pub calls_returns_twice: bool,
+    /// It makes code at run time, which is usually on the stack.
+    pub makes_trampolines: bool,
     /// Code size counts for more than speed.
     pub prefers_size: bool,
     /// It makes a call that must keep an address of its own, so tails are not merged.
@@ -101,12 +110,16 @@ impl Function {
         self.constants.clear();
         self.exception_table.clear();
         self.inline_asms.clear();
+        self.stack_maps.clear();
+        self.stack_map_table = None;
+        self.entry_data = None;
         self.value_locations.clear();
         self.debug_values.clear();
         self.frame.clear();
         self.features = Features::default();
         self.cfi.clear();
         self.calls_returns_twice = false;
+        self.makes_trampolines = false;
         self.forbids_merging = false;
         self.libcalls_avoid_plt = false;
         self.prefers_size = false;

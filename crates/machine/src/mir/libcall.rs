@@ -23,7 +23,7 @@ impl Libcall {
     #[rustfmt::skip]
     pub const NAMES: &[&str] = names![
         "memcpy", "memmove", "memset", "__tls_get_addr", "_Unwind_Resume", "__clear_cache",
-        "__stack_chk_fail", "__stack_chk_guard",
+        "__stack_chk_fail", "__stack_chk_guard", "__trampoline_setup",
         "__divdi3", "__udivdi3", "__moddi3", "__umoddi3", "__divti3", "__udivti3", "__modti3", "__umodti3",
         "__atomic_load", "__atomic_store", "__atomic_compare_exchange",
         "__gcc_qadd", "__gcc_qsub", "__gcc_qmul", "__gcc_qdiv", "__extendxftf2", "__trunctfxf2",

@@ -3,6 +3,7 @@
 pub(crate) mod block;
 pub(crate) mod cfi;
 pub(crate) mod constant_pool;
+pub(crate) mod data;
 pub(crate) mod debug_values;
 pub(crate) mod exception_table;
 pub(crate) mod frame;
@@ -13,4 +14,5 @@ pub(crate) mod libcall;
 pub(crate) mod operand;
 pub(crate) mod print;
 pub(crate) mod register;
+pub(crate) mod stack_map;
 pub(crate) mod symbol;

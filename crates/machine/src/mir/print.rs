@@ -58,6 +58,9 @@ impl<'a> Dump<'a> {
             Operand::Clobbers(index) => write!(out, "clobbers{index}"),
             Operand::CallInfo(info) => {
                 write!(out, "stack shift {}", info.stack_shift)?;
+                if let Some(index) = info.stack_map {
+                    write!(out, " with stack map {index}")?;
+                }
                 out.write_str(if info.passes_wide_vector { " with a wide vector" } else { "" })
             }
             Operand::InlineAsm(index) => write!(out, "asm{index}"),

@@ -5,8 +5,6 @@ use dagr_ir::{
     ParamFlags, Value,
 };
 
-use crate::edit::Edit;
-
 /// Whether an intrinsic's result depends on its arguments alone, and it does nothing else.
 #[inline]
 pub fn is_pure_intrinsic(intrinsic: Intrinsic) -> bool {

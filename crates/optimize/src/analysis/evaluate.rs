@@ -7,7 +7,6 @@ use dagr_ir::{
 use rustc_hash::FxHashMap;
 
 use super::range::{Range, low_mask};
-use crate::edit::Edit;
 use crate::rules::{NO_FORM, arity, fold_constants, form_of};
 
 /// What is known of a value.

@@ -13,7 +13,6 @@ use super::{Builder, Values};
 use crate::analysis::alias::{Alias, Location};
 use crate::analysis::effects::{is_mem_intrinsic, is_memset, is_volatile_transfer, lifetime_marker_address};
 use crate::analysis::pointers::{store_size, strip_offsets};
-use crate::edit::Edit;
 use crate::rules::NO_FORM;
 
 /// How many states one load may visit.

@@ -7,7 +7,6 @@ use dagr_ir::{
 
 use super::Builder;
 use crate::analysis::range::Range;
-use crate::edit::Edit;
 
 /// How many definitions deep the search goes.
 const MAX_DEPTH: u32 = 4;

@@ -176,9 +176,13 @@ impl Driver<'_> {
         }
         worker.run_passes();
         self.put_function(id, worker.store());
-        let references = self.linkage.references_of_function(&worker.function);
+        let mut references = self.linkage.references_of_function(&worker.function);
         if references.iter().any(|reference| self.unwritten.contains(reference.id)) {
             self.unwritten.remove_written_by(&worker.function);
+        }
+        for reference in self.linkage.references_of_entry_data(module, id)? {
+            self.unwritten.remove(reference.id);
+            references.push(reference);
         }
         Ok(references)
     }
@@ -281,6 +285,8 @@ impl Driver<'_> {
         worker.run_passes();
         worker.function.body.finish_debug_info();
         finished.push((id, worker.store()));
-        self.linkage.references_of_function(&worker.function)
+        let mut references = self.linkage.references_of_function(&worker.function);
+        references.extend(self.linkage.references_of_entry_data(module, id).expect("it has been read before"));
+        references
     }
 }

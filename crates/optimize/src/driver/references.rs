@@ -1,7 +1,7 @@
 //! The edges of the reference graph: which globals a definition needs.
 
 use cranelift_entity::EntityRef;
-use dagr_ir::{Associated, Body, GlobalId, Groups, Module, Op, Value};
+use dagr_ir::{Associated, Body, GlobalId, Groups, Module, Op, Reader, Result, Value};
 
 use crate::function::Function;
 
@@ -76,6 +76,17 @@ impl Linkage {
             .filter_map(|inst| self.global_of(inst.op))
             .map(|id| Reference { id, is_call: false })
             .collect()
+    }
+
+    /// Those of a function's prefix and prologue data.
+    pub fn references_of_entry_data(&self, module: &Module, id: GlobalId) -> Result<Vec<Reference>> {
+        let mut references = Vec::new();
+        for source in module.globals[id].function().into_iter().flat_map(|function| function.entry_data()) {
+            let mut body = Body::default();
+            Reader::default().constant(module, id, source, &mut body)?;
+            references.extend(self.references_of_constant(&body));
+        }
+        Ok(references)
     }
 
     fn global_of(&self, op: Op) -> Option<GlobalId> {

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use dagr_ir::{Body, Error, FunctionFlags, FunctionHints, GlobalId, Intrinsic, Op, Reader, Result, Verifier};
+use dagr_ir::{Body, Error, FunctionFlags, FunctionHints, GlobalId, Intrinsic, Op, Reader, Result, Type, Verifier};
 
 use crate::analysis::objects::Objects;
 use crate::context::{Context, Stage};
@@ -145,10 +145,16 @@ impl<'a> Worker<'a> {
         Stored { body: self.function.body.clone(), personality: self.function.personality }
     }
 
-    /// Whether the function is handed to the code generator as it was read, which may then refuse it.
+    /// Whether the function is handed to the code generator as it was read, which may then refuse it. A token, such as a
+    /// statepoint's, can be neither copied nor merged.
     fn is_opaque(&self) -> bool {
         self.cx.attributes().flags.contains(FunctionFlags::NAKED)
-            || self.function.body.values.values().any(|inst| matches!(inst.op, Op::Unsupported(_)))
+            || self
+                .function
+                .body
+                .values
+                .values()
+                .any(|inst| matches!(inst.op, Op::Unsupported(_)) || inst.ty == Type::TOKEN)
     }
 
     fn is_optnone(&self) -> bool {

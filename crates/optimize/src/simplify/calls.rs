@@ -10,7 +10,6 @@ use super::frame::{Frame, Handler};
 use crate::analysis::effects::lifetime_marker_address;
 use crate::analysis::survey::{Entry, Temperature};
 use crate::builder::{Label, NewEdge, NewParam, Predecessors, Values};
-use crate::edit::Edit;
 use crate::{infer_attributes, library};
 
 /// A call that is about to be made or inlined. Its description is the last of the new body's.

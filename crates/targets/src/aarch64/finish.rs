@@ -1,7 +1,7 @@
 //! Pseudo-instruction expansion and frame index elimination: turns copies, spills, reloads, constants and slots into
 //! real instructions after register allocation.
 
-use dagr_machine::{Cfi, Frame, Function, Inst, Layout, Opcode, Operand, PReg, Slot};
+use dagr_machine::{Cfi, Frame, Function, Inst, Layout, Opcode, Operand, PReg, PatchTarget, Slot};
 
 use super::encode::Encoding;
 use super::frame::{FRAMELESS, FrameLayout, move_stack_pointer};
@@ -10,6 +10,7 @@ use super::load_store_pairs;
 use super::materialize::{UNSCALED_OFFSETS, access, add_offset, constant};
 use crate::finish::Lowering;
 use crate::target::StackRules;
+use crate::words::WORD_BYTES;
 use crate::writer::{Writer, def, physical, used};
 
 struct Lowerer {
@@ -40,6 +41,30 @@ impl Lowering for Lowerer {
 
     fn slot_address(&self, frame: &Frame, slot: Slot) -> (PReg, i64) {
         self.frame_layout.slot_address(frame, slot)
+    }
+
+    fn frame_bytes(&self, _: &Frame) -> Option<u64> {
+        self.frame_layout.fixed_size()
+    }
+
+    fn patchable_region(&mut self, out: &mut Writer, call: Inst, target: PatchTarget, bytes: u32) {
+        let end = out.function.insts.len() + (bytes / WORD_BYTES) as usize;
+        match target {
+            PatchTarget::None => {}
+            PatchTarget::Symbol => out.keep(call),
+            // An address has 48 bits.
+            PatchTarget::Address(address) => {
+                let piece = |shift: i64| [Operand::Imm(address as i64 >> shift & 0xffff), Operand::Imm(shift)];
+                out.emit(MOVE_WIDE_MOVZ_I64, &[&[def(X16)], &piece(32)[..]].concat());
+                for shift in [16, 0] {
+                    out.emit(MOVE_KEEPING_I64, &[[def(X16), used(X16)], piece(shift)].concat());
+                }
+                out.emit(CALL_INDIRECT, &[used(X16)]);
+            }
+        }
+        while out.function.insts.len() < end {
+            out.emit(NOP, &[]);
+        }
     }
 
     fn prologue(&self, out: &mut Writer) {

@@ -135,6 +135,11 @@ impl FrameLayout {
         self.is_dynamic || self.realignment.is_some()
     }
 
+    /// From the caller's stack pointer down to the function's own, unless that varies.
+    pub fn fixed_size(&self) -> Option<u64> {
+        if self.has_variable_stack_pointer() { None } else { Some((self.size + self.saved_bytes()) as u64) }
+    }
+
     pub fn slot_address(&self, frame: &Frame, slot: Slot) -> (PReg, i64) {
         let slot = frame.slots[slot];
         match slot.kind {

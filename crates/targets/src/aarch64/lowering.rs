@@ -69,6 +69,7 @@ static FACTS: IsaFacts = IsaFacts {
     selects_float_constants: true,
     holds_floats_as_doubles: false,
     detects_tininess_after_rounding: false,
+    nop_bytes: 4,
     asm_modifiers: "wxbhsdqzHacln",
     asm_dialect: 0,
     general_bank: &constraints::GENERAL,

@@ -1,7 +1,7 @@
 //! Pseudo-instruction expansion and frame index elimination: turns copies, spills, reloads and slots into real
 //! instructions after register allocation.
 
-use dagr_machine::{Block, Cfi, Frame, Function, Inst, Layout, Opcode, Operand, PReg, Slot, Traits, Via};
+use dagr_machine::{Block, Cfi, Frame, Function, Inst, Layout, Opcode, Operand, PReg, PatchTarget, Slot, Traits, Via};
 use smallvec::SmallVec;
 
 use super::frame::{FRAMELESS, FrameLayout, access, add_offset, address_operands, align_down, probe_stack, update};
@@ -9,10 +9,14 @@ use super::isa::*;
 use super::peephole::{self, LiveFlags};
 use crate::finish::Lowering;
 use crate::target::StackRules;
-use crate::writer::{Writer, physical, used};
+use crate::writer::{Writer, def, physical, used};
 
 /// How many operands after an address's base its displacement is.
 const DISPLACEMENT: usize = 3;
+const LONG_NOP_BYTES: u32 = 4;
+const DIRECT_CALL_BYTES: u32 = 5;
+/// Loading any address into r11, and calling it.
+pub(super) const ABSOLUTE_CALL_BYTES: u32 = 13;
 
 struct Lowerer {
     frame_layout: FrameLayout,
@@ -57,6 +61,33 @@ impl Lowering for Lowerer {
         for &inst in function.insts_of(block).iter().rev() {
             self.live_flags.push(if self.optimize { live } else { LiveFlags::All });
             live = peephole::live_flags_before(function, inst, live);
+        }
+    }
+
+    fn frame_bytes(&self, frame: &Frame) -> Option<u64> {
+        self.frame_layout.fixed_size(frame)
+    }
+
+    fn patchable_region(&mut self, out: &mut Writer, call: Inst, target: PatchTarget, bytes: u32) {
+        self.live_flags.pop();
+        let call_bytes = match target {
+            PatchTarget::None => 0,
+            PatchTarget::Symbol => {
+                out.keep(call);
+                DIRECT_CALL_BYTES
+            }
+            PatchTarget::Address(address) => {
+                out.emit(MOVE_WIDE, &[def(R11), Operand::Imm(address as i64)]);
+                out.emit(CALL_INDIRECT, &[used(R11)]);
+                ABSOLUTE_CALL_BYTES
+            }
+        };
+        let rest = bytes - call_bytes;
+        for _ in 0..rest / LONG_NOP_BYTES {
+            out.emit(LONG_NOP, &[]);
+        }
+        for _ in 0..rest % LONG_NOP_BYTES {
+            out.emit(ALONE_NOP, &[]);
         }
     }
 

@@ -183,6 +183,12 @@ impl FrameLayout {
         }
     }
 
+    /// From the return address down to the stack pointer, unless that varies.
+    pub fn fixed_size(&self, frame: &Frame) -> Option<u64> {
+        let varies = frame.is_dynamic || self.pointers.realignment.is_some();
+        if varies { None } else { Some((self.pushed_depth() + self.adjustment - RETURN_ADDRESS_BYTES) as u64) }
+    }
+
     pub fn slot_address(&self, frame: &Frame, slot: Slot) -> (PReg, i64) {
         let slot = frame.slots[slot];
         match slot.kind {

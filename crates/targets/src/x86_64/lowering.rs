@@ -50,6 +50,7 @@ static FACTS: IsaFacts = IsaFacts {
     selects_float_constants: false,
     holds_floats_as_doubles: false,
     detects_tininess_after_rounding: true,
+    nop_bytes: 1,
     asm_modifiers: "aAbcghHklnpPqtVwx",
     asm_dialect: 0,
     general_bank: &constraints::GENERAL,

@@ -9,6 +9,7 @@ use crate::legalize::types::Member;
 use crate::{Op, Part, Parts, Signature, Usage, Value, Values};
 
 const EXTENSION_FLAGS: ParamFlags = ParamFlags::ZERO_EXTEND.union(ParamFlags::SIGN_EXTEND);
+const SWIFT_FLAGS: ParamFlags = ParamFlags::SWIFT_SELF.union(ParamFlags::SWIFT_ERROR);
 const MAX_BYVAL_BYTES: u64 = 16 << 20;
 const VECTOR_BYTES: u64 = 16;
 
@@ -128,14 +129,19 @@ impl FunctionBuilder<'_> {
             }
         }
         // Each of these has a register to itself.
-        let special = attributes.flags & (ParamFlags::NEST | ParamFlags::STRUCT_RETURN);
+        let special = attributes.flags & (ParamFlags::NEST | ParamFlags::STRUCT_RETURN | SWIFT_FLAGS);
         if special.is_empty() {
             return Ok(());
+        }
+        if special.intersects(SWIFT_FLAGS) && self.graph.abi_facts.swift_error_register.is_none() {
+            return Err(self.unsupported("on this target, `swiftself` or `swifterror`"));
         }
         let is_plain_pointer = self.graph.legal_type(ty) == Some(self.graph.pointer_type)
             && !attributes.flags.contains(ParamFlags::BY_VALUE);
         if !is_plain_pointer || earlier.iter().any(|part| part.flags.intersects(special)) {
-            ir::fail!(self.graph.origin, "only one argument can be `nest` or `sret`, and it must be a plain pointer");
+            let names =
+                if special.intersects(SWIFT_FLAGS) { "`swiftself` or `swifterror`" } else { "`nest` or `sret`" };
+            ir::fail!(self.graph.origin, "only one argument can be {names}, and it must be a plain pointer");
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ use dagr_ir::{self as ir, Access, Align, Convention, ParamFlags, Result, Tail, T
 use dagr_machine::RegSet;
 
 use super::state::{SretPointer, hidden_sret_part};
+use super::swift_error;
 use crate::build::builder::FunctionBuilder;
 use crate::calls::registers_of;
 use crate::{Part, PartPlace, Parts, Signature, Ty, Value};
@@ -24,7 +25,7 @@ impl FunctionBuilder<'_> {
         let target = self.graph.target;
         let params = self.body.params_of(ir::Block::ENTRY);
         let (result_ty, _, is_variadic) = self.module.types.signature(self.function.ty).expect("it is a function");
-        let (signature, callee_saved) = self.signature(header.convention, is_variadic)?;
+        let (signature, mut callee_saved) = self.signature(header.convention, is_variadic)?;
         let results = self.result_parts(result_ty, header.result, signature)?;
         let has_hidden_sret = results.is_none();
 
@@ -50,6 +51,10 @@ impl FunctionBuilder<'_> {
         target.abi.add_incoming_parts(usage, &mut parts, reads_varargs);
         self.graph.calls().lower_formal_arguments(&mut parts, !may_overwrite_stack_args);
         let result_registers = registers_of(results.as_deref().unwrap_or_default());
+        if let Some(param) = swift_error::find(&mut parts) {
+            callee_saved -= registers_of(&[*param]);
+            self.receive_swift_error(param);
+        }
         self.describe_frame(callee_saved - result_registers, registers_of(&parts));
 
         let (named, added) = parts.split_at_mut(named_count);
@@ -131,6 +136,9 @@ impl FunctionBuilder<'_> {
         }
         let fits = self.graph.target.abi.place_results(&mut parts, self.abi.usage.signature);
         assert!(fits, "it fitted on entry");
+        if let Some(address) = self.abi.swift_error {
+            parts.push(self.load_swift_error(address));
+        }
         self.graph.calls().lower_return(&parts);
         Ok(())
     }

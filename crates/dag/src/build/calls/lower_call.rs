@@ -4,9 +4,10 @@ use dagr_ir::{self as ir, Access, Align, Call, FunctionFlags, Result, Tail, Type
 use dagr_machine::{RegSet, SlotKind, Symbol};
 
 use super::state::{CallResult, OutgoingCall, SretPointer, hidden_sret_part};
+use super::swift_error;
 use crate::build::builder::FunctionBuilder;
 use crate::build::constants::is_intrinsic;
-use crate::calls::registers_of;
+use crate::calls::{CallSite, registers_of};
 use crate::{CalledGlobal, Callee, Part, Parts, Signature, Ty, Usage};
 
 impl FunctionBuilder<'_> {
@@ -46,7 +47,11 @@ impl FunctionBuilder<'_> {
     ) -> Result<Option<CallResult>> {
         let (callee, args) = self.callee_and_args(inst);
         self.check_call(call, callee)?;
-        let callee = self.lower_callee(callee, call.tail)?;
+        let stack_map = self.abi.next_stack_map.take();
+        let callee = match stack_map {
+            Some(index) if let Some(callee) = self.patchable_callee(index, callee)? => callee,
+            _ => self.lower_callee(callee, call.tail)?,
+        };
         let (signature, mut callee_saved) = self.signature(call.convention, call.fixed.is_some())?;
         let mut result = self.place_call_result(self.body[inst].ty, call, signature)?;
         let has_unusual_convention = callee_saved != self.graph.usually_saved();
@@ -73,8 +78,22 @@ impl FunctionBuilder<'_> {
             self.copy_indirect_args(&mut parts, is_musttail)?;
         }
         self.add_implicit_args(&mut parts, usage, is_musttail);
+        let mut swift_error = None;
+        if let Some(arg) = swift_error::find(&mut parts) {
+            swift_error = Some(arg.value);
+            *arg = self.load_swift_error(arg.value);
+            callee_saved -= registers_of(&[*arg]);
+        }
+        if is_invoke && swift_error.is_some() {
+            return Err(self.unsupported("`swifterror` in an invoke"));
+        }
+        // Code would come between such a call and the place that the map is for.
+        let is_followed = usage.is_popped && usage.stack_bytes > 0 || self.graph.function.calls_returns_twice;
+        if stack_map.is_some() && is_followed {
+            return Err(self.unsupported("a stack map at a callee that pops its arguments, or beside `setjmp`,"));
+        }
 
-        let outgoing = OutgoingCall { callee, args: parts, usage, callee_saved };
+        let mut outgoing = OutgoingCall { callee, args: parts, usage, callee_saved, swift_error };
         if call.tail != Tail::No && self.try_tail_call(inst, call, &outgoing, &result)? {
             return Ok(None);
         }
@@ -88,7 +107,17 @@ impl FunctionBuilder<'_> {
         }
         let clobbers = self.graph.abi_facts.allocatable - callee_saved;
         let results = if is_invoke { &mut [] } else { result.register_parts() };
-        self.graph.calls().lower_call(callee, clobbers, &outgoing.args, usage, results);
+        let site = CallSite { callee, clobbers, shift: 0, stack_map };
+        match swift_error.zip(swift_error::find(&mut outgoing.args).copied()) {
+            None => self.graph.calls().lower_call(site, &outgoing.args, usage, results),
+            Some((address, error)) => {
+                let mut received = [results, &[error][..]].concat();
+                self.graph.calls().lower_call(site, &outgoing.args, usage, &mut received);
+                let error = received.pop().expect("it has just been added");
+                self.graph.store(error.value, address, Access::default());
+                results.copy_from_slice(&received);
+            }
+        }
         Ok(Some(result))
     }
 

@@ -18,6 +18,10 @@ pub struct FunctionAbi {
     pub incoming_align: Align,
     /// The `byval` parameters that were passed as addresses.
     pub indirect_params: Vec<Part>,
+    /// What its `swifterror` parameter points at.
+    pub swift_error: Option<Value>,
+    /// The stack map that has been described for the next call.
+    pub next_stack_map: Option<u16>,
 }
 
 /// Where the caller wants a result that is returned in memory.
@@ -56,4 +60,6 @@ pub struct OutgoingCall {
     pub usage: Usage,
     /// The registers that the callee preserves.
     pub callee_saved: RegSet,
+    /// What its `swifterror` argument points at.
+    pub swift_error: Option<Value>,
 }

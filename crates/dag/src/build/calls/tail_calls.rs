@@ -104,6 +104,8 @@ impl FunctionBuilder<'_> {
             Some("that passes the address of a copy")
         } else if self.misaligns_argument(outgoing) {
             Some("that would misalign an argument")
+        } else if outgoing.swift_error != self.abi.swift_error {
+            Some("that does not pass on its caller's `swifterror`")
         } else if self.clobbers_callee_saved(outgoing) {
             Some("that would change a register which its caller must preserve")
         } else {
@@ -159,7 +161,8 @@ impl FunctionBuilder<'_> {
         let arguments = registers_of(&outgoing.args);
         let frame = &mut self.graph.function.frame;
         frame.claimed |= arguments;
-        let site = CallSite { callee: outgoing.callee, clobbers: arguments | frame.callee_saved, shift };
+        let site =
+            CallSite { callee: outgoing.callee, clobbers: arguments | frame.callee_saved, shift, stack_map: None };
         self.graph.calls().lower_tail_call(site, &outgoing.args);
         self.remaining_insts = &[];
     }

@@ -70,6 +70,8 @@ impl FunctionBuilder<'_> {
                 Some(Constrained::Stack(Some(depth))) => clobbers.float_stack |= 1 << depth,
                 Some(Constrained::SavedFlags) => self.graph.function.frame.saves_flags = true,
                 Some(Constrained::Unused) => {}
+                // Some front ends give every target the clobbers that x86 always has.
+                _ if matches!(*code, "{dirflag}" | "{fpsr}" | "{flags}") => {}
                 _ => return Err(self.unsupported(format_args!("the clobber `{code}`"))),
             }
         }

@@ -9,6 +9,7 @@ mod masked_memory;
 mod mem_intrinsics;
 mod scalarized_vectors;
 mod system;
+mod trampolines;
 mod vendor;
 
 use dagr_ir::{self as ir, Intrinsic, Intrinsic::*, Result, Type};
@@ -56,6 +57,7 @@ impl FunctionBuilder<'_> {
                 let ir::Op::Global(id) = self.body[callee].op else { unreachable!("an intrinsic is called by name") };
                 return self.visit_vendor_intrinsic(inst, &self.module.globals[id], args);
             }
+            DescribeNextCall => return self.describe_next_call(args),
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
                 return self.lower_mem_intrinsic(intrinsic, args);
             }
@@ -67,9 +69,14 @@ impl FunctionBuilder<'_> {
             CarrylessMul if ty.bits() > MAX_CARRYLESS_PRODUCT_BITS => {
                 return Err(self.unsupported("a carry-less product of more than 1,024 bits"));
             }
-            Expect | ExpectWithProbability | Annotation | Launder | Strip | PtrAnnotation | ThreadLocalAddress => {
-                self.scalar_parts(args[0])?
-            }
+            Expect
+            | ExpectWithProbability
+            | Annotation
+            | Launder
+            | Strip
+            | PtrAnnotation
+            | ThreadLocalAddress
+            | AdjustTrampoline => self.scalar_parts(args[0])?,
             // No fold that rounds differently looks through a freeze.
             ArithmeticFence => {
                 self.scalar_parts(args[0])?.into_iter().map(|part| self.graph.unary(Op::FREEZE, part)).collect()

@@ -87,6 +87,7 @@ impl FunctionBuilder<'_> {
                 self.lower_va_copy(first, from);
             }
             VaEnd => {}
+            InitTrampoline => self.init_trampoline(first, args[1], args[2])?,
             StackRestore => {
                 self.graph.function.frame.is_dynamic = true;
                 self.void_effect(Op::SET_STACK_TOP, &[first]);

@@ -51,6 +51,7 @@ static FACTS: IsaFacts = IsaFacts {
     selects_float_constants: false,
     holds_floats_as_doubles: true,
     detects_tininess_after_rounding: false,
+    nop_bytes: 4,
     asm_modifiers: "acILlnUxXy",
     asm_dialect: 1,
     general_bank: &GENERAL,

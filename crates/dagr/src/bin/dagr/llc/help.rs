@@ -1,5 +1,7 @@
 //! The text of `-help`, which is made from the table of options, and of `-version`.
 
+use std::collections::BTreeSet;
+
 use super::options::{self, Flag, Kind, Row};
 
 const USAGE: &str = "\
@@ -46,6 +48,17 @@ fn syntax(flag: &Flag) -> String {
         Kind::Path(placeholder, _) => format!("-{name} {placeholder}"),
         Kind::Level(levels, _) => levels.iter().map(|level| format!("-{name}{level}")).collect::<Vec<_>>().join(", "),
     }
+}
+
+/// What `-mcpu` and `-mattr` take. `None` for a triple that is no target's.
+pub fn processors(triple: &str) -> Option<String> {
+    let table = dagr_targets::find(triple)?.isa.features();
+    let list = |names: BTreeSet<&str>| names.into_iter().map(|name| format!("  {name}\n")).collect::<String>();
+    Some(format!(
+        "Processors, for -mcpu:\n{}\nFeatures that change dagr's code, for -mattr:\n{}",
+        list(table.processor_names().collect()),
+        list(table.feature_names().collect()),
+    ))
 }
 
 /// Callers of llc parse this, so it has the layout of llc's.

@@ -71,6 +71,10 @@ fn as_file(name: &OsString) -> Option<PathBuf> {
 impl Settings {
     /// The help or the version, if one of them was asked for.
     pub fn requested_text(&self) -> Option<String> {
+        let mut changes = self.options.features.split(',');
+        if self.options.cpu.as_deref() == Some("help") || changes.any(|change| matches!(change, "help" | "+help")) {
+            return help::processors(self.options.triple.as_deref().unwrap_or(dagr_targets::HOST));
+        }
         match self.request? {
             Request::Help => Some(help::help()),
             Request::Version => Some(help::version()),

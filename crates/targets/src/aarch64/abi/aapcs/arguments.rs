@@ -1,13 +1,14 @@
 //! Assigns arguments and results to registers and the stack. A call's variadic arguments are placed like named ones.
 
 use dagr_dag::{Part, PartPlace, Signature, Ty, Usage};
-use dagr_ir::{ParamFlags, Type};
-use dagr_machine::PReg;
+use dagr_ir::{Convention, ParamFlags, Type};
+use dagr_machine::{PReg, RegSet};
 
 use crate::aarch64::isa::*;
 
 /// How many registers of each bank carry arguments.
 pub(super) const ARGUMENT_REGISTERS: u32 = 8;
+pub(super) const SWIFT_ERROR: PReg = X21;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Bank {
@@ -39,6 +40,39 @@ pub(super) fn place_arguments(mut parts: &mut [Part], signature: Signature) -> U
         place_group(group, array_length.is_some(), &mut usage);
     }
     usage.stack_bytes = usage.stack_bytes.next_multiple_of(8);
+    if signature.convention == Convention::SWIFT_TAIL {
+        usage.is_popped = true;
+        if usage.stack_bytes > 0 || signature.is_variadic {
+            usage.unsupported = Some("on AArch64, a `swifttailcc` argument that has no register");
+        }
+    }
+    usage
+}
+
+/// GHC's virtual machine has registers of its own for each type, and nothing goes on the stack.
+pub(super) fn place_for_ghc(parts: &mut [Part], signature: Signature) -> Usage {
+    let mut usage = Usage { signature, ..Usage::default() };
+    let mut taken = RegSet::EMPTY;
+    for part in parts {
+        let registers = match part.ty {
+            _ if part.flags.contains(ParamFlags::BY_VALUE) => RegSet::EMPTY,
+            Ty::F32 if part.source == Type::FLOAT => RegSet::span(V8, V11),
+            Ty::F64 => RegSet::span(V12, V15),
+            Ty::V128 if part.source_bits() <= 64 => RegSet::span(V12, V15),
+            Ty::V128 => RegSet::span(V4, V5),
+            ty if ty.is_int() => RegSet::span(X19, X28),
+            _ => RegSet::EMPTY,
+        };
+        let Some(register) = (registers - taken).iter().next() else {
+            usage.unsupported = Some("a `ghccc` argument that has no register");
+            break;
+        };
+        taken.insert(register);
+        part.place = PartPlace::Register(register);
+    }
+    if signature.is_variadic {
+        usage.unsupported = Some("a variadic function with this calling convention");
+    }
     usage
 }
 
@@ -84,13 +118,17 @@ fn place_group(group: &mut [Part], is_array: bool, usage: &mut Usage) {
     }
 }
 
-/// The register of a static chain, or of the address of the result.
+/// The register that an attribute gives to an argument.
 fn dedicated_register(flags: ParamFlags, next_register: u32) -> Option<PReg> {
     // With `inreg`, the address of the result is an ordinary argument while x0 or x1 is free.
     if flags.contains(ParamFlags::STRUCT_RETURN | ParamFlags::IN_REGISTER) && next_register < 2 {
         None
     } else if flags.contains(ParamFlags::NEST) {
         Some(X15)
+    } else if flags.contains(ParamFlags::SWIFT_SELF) {
+        Some(X20)
+    } else if flags.contains(ParamFlags::SWIFT_ERROR) {
+        Some(SWIFT_ERROR)
     } else if flags.contains(ParamFlags::STRUCT_RETURN) {
         Some(X8)
     } else {

@@ -4,7 +4,9 @@ mod arguments;
 mod symbols;
 mod varargs;
 
-use dagr_dag::{AbiFacts, AbiLowering, Callee, Combiner, Part, Parts, Signature, Ty, Usage, Value, VarargsState};
+use dagr_dag::{
+    AbiFacts, AbiLowering, Callee, Combiner, Part, Parts, Signature, Trampoline, Ty, Usage, Value, VarargsState,
+};
 use dagr_ir::{Convention, Global, Intrinsic, Type};
 use dagr_machine::{Frame, Function, Layout, Libcall, Reference, RegSet, Symbol, Via};
 
@@ -20,6 +22,14 @@ const STACK: StackRules = StackRules { align: 16, red_zone_bytes: 0 };
 const SAVED_VECTORS: RegSet = RegSet::span(V8, V15);
 const CALLEE_SAVED: RegSet = RegSet(RegSet::span(X19, X28).0 | SAVED_VECTORS.0);
 
+/// `ldr x15, chain`, `ldr x17, function` and `br x17`.
+const TRAMPOLINE: Trampoline = Trampoline::Code {
+    halfwords: &[(0, 0x008f), (2, 0x5800), (4, 0x00b1), (6, 0x5800), (8, 0x0220), (10, 0xd61f)],
+    function_offset: 24,
+    chain_offset: 16,
+    flushed_bytes: 12,
+};
+
 static FACTS: AbiFacts = AbiFacts {
     allocatable: RegSet(CLASSES[GPR.0 as usize].members.0 | CLASSES[VEC.0 as usize].members.0),
     partly_saved: (SAVED_VECTORS, 8),
@@ -28,6 +38,9 @@ static FACTS: AbiFacts = AbiFacts {
     tail_call_registers: &[X17],
     call_register: None,
     callers_copy_indirect: false,
+    swift_error_register: Some(arguments::SWIFT_ERROR),
+    trampoline: TRAMPOLINE,
+    patch_point_call_bytes: Some(16),
     stack_align: STACK.align,
     return_address_offset: -8,
     frame_to_caller: Some(16),
@@ -63,7 +76,9 @@ impl AbiLowering for Aapcs {
 
     fn callee_saved(&self, convention: Convention) -> Option<RegSet> {
         match convention {
-            Convention::C | Convention::FAST | Convention::COLD => Some(CALLEE_SAVED),
+            Convention::C | Convention::FAST | Convention::COLD | Convention::SWIFT => Some(CALLEE_SAVED),
+            Convention::SWIFT_TAIL => Some(CALLEE_SAVED - RegSet::of(&[X20, X22])),
+            Convention::GHC => Some(RegSet::EMPTY),
             Convention::PRESERVE_MOST => Some(CALLEE_SAVED | RegSet::span(X9, X15)),
             _ => None,
         }
@@ -74,7 +89,10 @@ impl AbiLowering for Aapcs {
     }
 
     fn place_arguments(&self, parts: &mut [Part], signature: Signature) -> Usage {
-        arguments::place_arguments(parts, signature)
+        match signature.convention {
+            Convention::GHC => arguments::place_for_ghc(parts, signature),
+            _ => arguments::place_arguments(parts, signature),
+        }
     }
 
     fn place_results(&self, parts: &mut [Part], _: Signature) -> bool {

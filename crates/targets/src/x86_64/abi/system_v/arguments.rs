@@ -10,6 +10,11 @@ use crate::x86_64::x87::ON_X87;
 
 pub(super) const INTEGER_ARGUMENTS: [PReg; 6] = [RDI, RSI, RDX, RCX, R8, R9];
 pub(super) const FLOAT_ARGUMENTS: [PReg; 8] = [XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7];
+pub(super) const SWIFT_ERROR: PReg = R12;
+
+fn is_swift(convention: Convention) -> bool {
+    matches!(convention, Convention::SWIFT | Convention::SWIFT_TAIL)
+}
 
 fn is_x87(part: &Part) -> bool {
     part.source.scalar() == Type::X86_FP80
@@ -71,8 +76,10 @@ fn special_registers(part: &Part, convention: Convention) -> &'static [PReg] {
 /// The register that C's rules give to a part, or `None` if it goes on the stack.
 #[inline]
 fn usual_register(part: &Part, signature: Signature, taken: RegSet, follows_stack_part: bool) -> Option<PReg> {
-    if part.flags.contains(ParamFlags::NEST) {
-        return Some(R10);
+    if !part.flags.is_empty()
+        && let Some(register) = dedicated_register(part.flags, signature.convention)
+    {
+        return Some(register);
     }
     let needs_stack = part.flags.contains(ParamFlags::BY_VALUE)
         || is_x87(part)
@@ -85,6 +92,21 @@ fn usual_register(part: &Part, signature: Signature, taken: RegSet, follows_stac
     let mut free = registers.iter().copied().filter(|&register| !taken.contains(register));
     let first = free.next();
     if starts_pair(part) && free.next().is_none() { None } else { first }
+}
+
+/// The register that an attribute gives to an argument.
+fn dedicated_register(flags: ParamFlags, convention: Convention) -> Option<PReg> {
+    if flags.contains(ParamFlags::NEST) {
+        Some(R10)
+    } else if flags.contains(ParamFlags::SWIFT_SELF) {
+        Some(R13)
+    } else if flags.contains(ParamFlags::SWIFT_ERROR) {
+        Some(SWIFT_ERROR)
+    } else if flags.contains(ParamFlags::STRUCT_RETURN) && is_swift(convention) {
+        Some(RAX)
+    } else {
+        None
+    }
 }
 
 fn place_on_stack(part: &mut Part, stack_bytes: &mut u32) {
@@ -102,10 +124,12 @@ fn place_on_stack(part: &mut Part, stack_bytes: &mut u32) {
 fn apply_convention_limits(usage: &mut Usage) {
     match usage.signature.convention {
         Convention::GHC if usage.stack_bytes > 0 => usage.unsupported = Some("a `ghccc` argument that has no register"),
-        Convention::GHC | Convention::PRESERVE_NONE | Convention::TAIL if usage.signature.is_variadic => {
+        Convention::GHC | Convention::PRESERVE_NONE | Convention::TAIL | Convention::SWIFT_TAIL
+            if usage.signature.is_variadic =>
+        {
             usage.unsupported = Some("a variadic function with this calling convention");
         }
-        Convention::TAIL => {
+        Convention::TAIL | Convention::SWIFT_TAIL => {
             // With the return address, they keep the stack aligned however a tail call changes them.
             usage.stack_bytes = (usage.stack_bytes + 8).next_multiple_of(16) - 8;
             usage.is_popped = true;
@@ -121,7 +145,8 @@ fn apply_convention_limits(usage: &mut Usage) {
 /// 32-bit code: that is how a third `double` comes to be on the x87's stack.
 pub(super) fn place_results(parts: &mut [Part], signature: Signature) -> bool {
     let is_fast = matches!(signature.convention, Convention::FAST | Convention::TAIL);
-    let mut integers = [RAX, RDX, RCX].into_iter();
+    let is_swift = is_swift(signature.convention);
+    let mut integers = [RAX, RDX, RCX, R8].into_iter().take(if is_swift { 4 } else { 3 });
     let mut vector_count = 0;
     let mut x87_count = 0;
     for part in parts {
@@ -133,6 +158,7 @@ pub(super) fn place_results(parts: &mut [Part], signature: Signature) -> bool {
         let (vector_limit, may_use_x87) = match part.source.scalar() {
             Type::X86_FP80 => (0, true),
             Type::FP128 => (2, false),
+            Type::FLOAT | Type::DOUBLE if is_swift => (4, false),
             _ if part.ty.is_vector() => (4, false),
             Type::FLOAT | Type::DOUBLE if is_fast || part.flags.contains(ParamFlags::IN_REGISTER) => (3, true),
             Type::FLOAT | Type::DOUBLE => (2, true),

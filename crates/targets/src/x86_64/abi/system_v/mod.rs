@@ -4,7 +4,9 @@ mod arguments;
 mod symbols;
 mod varargs;
 
-use dagr_dag::{AbiFacts, AbiLowering, Callee, Combiner, Part, Parts, Signature, Ty, Usage, Value, VarargsState};
+use dagr_dag::{
+    AbiFacts, AbiLowering, Callee, Combiner, Part, Parts, Signature, Trampoline, Ty, Usage, Value, VarargsState,
+};
 use dagr_ir::{Convention, Global, Intrinsic, Type};
 use dagr_machine::{Frame, Function, Layout, Reference, RegSet, Symbol, Via};
 
@@ -22,6 +24,14 @@ const GENERAL: RegSet = RegSet(RegSet::span(RAX, R15).0 & !RegSet::of(&[RSP]).0)
 const ALLOCATABLE: RegSet = RegSet(GENERAL.0 | RegSet::span(XMM0, XMM15).0);
 const CALLEE_SAVED: RegSet = RegSet::of(&[RBX, RBP, R12, R13, R14, R15]);
 
+/// `movabs $function, %r11`, `movabs $chain, %r10` and `jmp *%r11`. The last halfword overlaps the one before it.
+const TRAMPOLINE: Trampoline = Trampoline::Code {
+    halfwords: &[(0, 0xbb49), (10, 0xba49), (20, 0xff49), (21, 0xe3ff)],
+    function_offset: 2,
+    chain_offset: 12,
+    flushed_bytes: 0,
+};
+
 static FACTS: AbiFacts = AbiFacts {
     allocatable: ALLOCATABLE,
     partly_saved: (RegSet::EMPTY, 0),
@@ -29,6 +39,9 @@ static FACTS: AbiFacts = AbiFacts {
     tail_call_registers: &[R11, R10, RAX],
     call_register: None,
     callers_copy_indirect: false,
+    swift_error_register: Some(arguments::SWIFT_ERROR),
+    trampoline: TRAMPOLINE,
+    patch_point_call_bytes: Some(finish::ABSOLUTE_CALL_BYTES),
     stack_align: STACK.align,
     return_address_offset: -8,
     frame_to_caller: Some(16),
@@ -65,7 +78,10 @@ impl AbiLowering for SystemV {
 
     fn callee_saved(&self, convention: Convention) -> Option<RegSet> {
         Some(match convention {
-            Convention::C | Convention::FAST | Convention::TAIL | Convention::SYSTEM_V => CALLEE_SAVED,
+            Convention::C | Convention::FAST | Convention::TAIL | Convention::SYSTEM_V | Convention::SWIFT => {
+                CALLEE_SAVED
+            }
+            Convention::SWIFT_TAIL => CALLEE_SAVED - RegSet::of(&[R13, R14]),
             Convention::COLD => ALLOCATABLE - RegSet::of(&[RAX]),
             Convention::PRESERVE_MOST => GENERAL - RegSet::of(&[R11]),
             Convention::PRESERVE_ALL => ALLOCATABLE - RegSet::of(&[R11]),

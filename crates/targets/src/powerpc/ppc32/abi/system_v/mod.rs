@@ -5,8 +5,8 @@ mod symbols;
 mod varargs;
 
 use dagr_dag::{
-    AbiFacts, AbiLowering, CalledGlobal, Callee, Combiner, Options, Part, Parts, Signature, Ty, Usage, Value,
-    VarargsState,
+    AbiFacts, AbiLowering, CalledGlobal, Callee, Combiner, Options, Part, Parts, Signature, Trampoline, Ty, Usage,
+    Value, VarargsState,
 };
 use dagr_ir::{Convention, Global, Module, Type};
 use dagr_machine::{Features, Frame, Function, Layout, Reference, RegSet, Symbol, Via};
@@ -29,6 +29,9 @@ static FACTS: AbiFacts = AbiFacts {
     tail_call_registers: &[R12],
     call_register: None,
     callers_copy_indirect: true,
+    swift_error_register: None,
+    trampoline: Trampoline::Libcall(40),
+    patch_point_call_bytes: None,
     stack_align: STACK.align,
     return_address_offset: frame::LINK_OFFSET,
     frame_to_caller: None,

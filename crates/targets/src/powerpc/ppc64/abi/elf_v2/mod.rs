@@ -5,7 +5,8 @@ mod general_registers;
 mod symbols;
 
 use dagr_dag::{
-    AbiFacts, AbiLowering, CalledGlobal, Callee, Combiner, Op, Part, Parts, Signature, Ty, Usage, Value, VarargsState,
+    AbiFacts, AbiLowering, CalledGlobal, Callee, Combiner, Op, Part, Parts, Signature, Trampoline, Ty, Usage, Value,
+    VarargsState,
 };
 use dagr_ir::{Access, Convention, Global, Type};
 use dagr_machine::{Features, Frame, Function, Layout, Reference, RegSet, Symbol, Via};
@@ -30,6 +31,9 @@ static FACTS: AbiFacts = AbiFacts {
     tail_call_registers: &[R12],
     call_register: Some(R12),
     callers_copy_indirect: false,
+    swift_error_register: None,
+    trampoline: Trampoline::Libcall(48),
+    patch_point_call_bytes: None,
     stack_align: STACK.align,
     return_address_offset: LINK_OFFSET as i32,
     frame_to_caller: None,

@@ -1,0 +1,55 @@
+//! The data at a function's entry: prefix and prologue data, and the signature that UBSan checks before a call.
+
+use dagr_ir::{Body, ConstantSource, Global, GlobalId, Module, Reader, Result, Verifier, refuse};
+use dagr_machine::{Data, EntryData};
+
+use crate::byte_order::store_integer;
+use crate::constants::evaluate;
+use crate::sections::padding;
+
+const MAX_BYTES: u64 = 16 << 20;
+
+/// `None` if the function has none. Its body must have been read.
+pub fn read_entry_data<'a>(
+    module: &Module<'a>,
+    id: GlobalId,
+    reader: &mut Reader<'a>,
+) -> Result<Option<Box<EntryData>>> {
+    let global = &module.globals[id];
+    let function = global.function().expect("only a function has an entry");
+    if global.signature_words().is_empty() && function.entry_data().next().is_none() {
+        return Ok(None);
+    }
+    let mut read = |source: Option<ConstantSource>| -> Result<Data> {
+        let Some(source) = source else { return Ok(Data::default()) };
+        let mut body = Body::default();
+        let value = reader.constant(module, id, source, &mut body)?;
+        Verifier::initializer(module, &body)?;
+        let size = module.types.size(body[value].ty);
+        if size > MAX_BYTES {
+            refuse!(global.at, "prefix or prologue data of more than 16 MiB");
+        }
+        let mut data = evaluate(module, &body, value, size)?;
+        data.bytes.resize(size as usize, 0);
+        Ok(data)
+    };
+    let mut prefix = read(function.prefix_data)?;
+    let prologue = read(function.prologue_data)?;
+    for &word in global.signature_words() {
+        let mut bytes = [0; size_of::<u32>()];
+        store_integer(module.types.data_layout, word.into(), &mut bytes);
+        prefix.bytes.extend(bytes);
+    }
+    prefix.size = prefix.bytes.len() as u64;
+    Ok(Some(Box::new(EntryData { prefix, prologue })))
+}
+
+/// How many bytes go between an address that is aligned to `align` and a function's prefix.
+///
+/// The alignment that the function states is that of its prefix data. Its entry is aligned too if the size of that
+/// allows it.
+pub(crate) fn padding_before_prefix(global: &Global, prefix: &Data, align: u64) -> usize {
+    let has_prefix_data = global.function().is_some_and(|function| function.prefix_data.is_some());
+    let stated = if has_prefix_data { global.align.map_or(1, |align| align.bytes()) } else { 1 };
+    padding(prefix.bytes.len().next_multiple_of(stated as usize), align)
+}
