@@ -5,7 +5,7 @@ define i64 @context_and_error(i64 %a, ptr swiftself %self, ptr swifterror %error
   store ptr %self, ptr %error
   ret i64 %a
 }
-; > *; mov x21, x20; *ret
+; > *; *; *; mov x21, x20; *; *; ret
 
 define ghccc void @machine(ptr %base, i64 %word, float %single, double %double, <4 x i32> %vector, ptr %next) {
   store volatile i64 %word, ptr %base

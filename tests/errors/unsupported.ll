@@ -17,8 +17,8 @@ define void @f() {
   ret void
 }
 
-; error: 1:1: the type ptr addrspace(257) is not supported
-define void @f(ptr addrspace(257) %p) {
+; error: 1:1: the type ptr addrspace(270) is not supported
+define void @f(ptr addrspace(270) %p) {
   ret void
 }
 
@@ -87,15 +87,11 @@ define void @f(<vscale x 4 x i32> %x) "target-features"="+sve" {
   ret void
 }
 
-; error: 2:19: `#pragma clang section` is not supported
-@x = global i32 0 #0
-attributes #0 = { "bss-section"="mine" }
-
 ; error: 2:19: the attribute `split-stack` on a variable is not supported
 @x = global i32 0 #0
 attributes #0 = { "split-stack" }
 
-; error: 1:18: the attribute `noimplicitfloat` is not supported
+; error: 1:1: the attribute `noimplicitfloat` on a function that has vector registers is not supported
 define void @f() noimplicitfloat {
   ret void
 }
@@ -111,4 +107,29 @@ target triple = "powerpc-unknown-linux-gnu"
 define fp128 @f(fp128 %x) {
   %sum = fadd fp128 %x, %x
   ret fp128 %sum
+}
+
+; error: 2:3: reaching a segment by anything but a load or a store is not supported
+define void @f(ptr addrspace(256) %p) {
+  %old = atomicrmw add ptr addrspace(256) %p, i32 1 monotonic
+  ret void
+}
+
+; error: 2:3: a variable in the register `rbx`, which is not reserved, is not supported
+define i64 @f() {
+  %value = call i64 @llvm.read_register.i64(metadata !0)
+  ret i64 %value
+}
+!0 = !{!"rbx"}
+
+; error: 2:3: computing with floats or vectors without their registers is not supported
+define i32 @f(i32 %x) "target-features"="-sse" {
+  %float = sitofp i32 %x to float
+  %bits = bitcast float %float to i32
+  ret i32 %bits
+}
+
+; error: 1:1: on this target, the attribute `shadowcallstack` is not supported
+define void @f() shadowcallstack {
+  ret void
 }

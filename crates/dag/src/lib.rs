@@ -38,7 +38,7 @@ pub use costs::{Operand, VectorCosts};
 pub use dagr_prepare::Addressing;
 pub use graph::{BlockData, Edge, Graph, Known, Link, Node, Op, Sketch, Ty, Value, Values, print_sketch};
 pub use legalize::OperationLegalizer;
-pub use options::Options;
+pub use options::{Options, StackGuard};
 pub use select::Selector;
 pub use sources::Sources;
 pub use target::*;

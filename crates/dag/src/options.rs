@@ -1,6 +1,7 @@
 //! The options that decide what graph a function gets.
 
 use dagr_ir::{Global, Linkage, TlsModel};
+use dagr_machine::Symbol;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -31,6 +32,21 @@ pub struct Options {
     /// `unreachable` traps, and does so even after a call that does not return.
     pub traps: bool,
     pub traps_after_calls: bool,
+    pub stack_guard: StackGuard,
+}
+
+/// Where the stack protector's guard is. The default is the ABI's usual place.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StackGuard {
+    /// It is the variable `__stack_chk_guard`, and the other fields mean nothing.
+    pub is_global: bool,
+    /// One of the ABI's [`guard_registers`](crate::AbiLowering::guard_registers), from which the guard's place counts.
+    pub register: Option<&'static str>,
+    pub offset: Option<i32>,
+    /// Its address takes the place of the offset.
+    pub symbol: Option<Symbol>,
+    /// The code is for a kernel, which has a usual place of its own.
+    pub is_in_kernel: bool,
 }
 
 impl Options {

@@ -1,6 +1,7 @@
 //! Compiles a module: its globals are shared out among threads, and then written in order.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
@@ -171,6 +172,7 @@ struct ThreadOutput<P> {
     definitions: Vec<(usize, Result<Definition<P>>)>,
     function_infos: Vec<(GlobalId, FunctionInfo)>,
     warnings: Vec<Finding>,
+    stack_usage: Vec<(GlobalId, String)>,
     stopwatch: Stopwatch,
     rewrites: Rewrites,
 }
@@ -181,12 +183,14 @@ fn define_all<P: Product>(module: &Module, job: &Job, report: &mut Report) -> Re
     let mut definitions: Vec<_> = std::iter::repeat_with(|| Ok(Definition::None)).take(count).collect();
     let mut function_infos = Vec::new();
     let mut warnings = Vec::new();
+    let mut stack_usage = Vec::new();
     for output in run_threads(module, job) {
         for (index, definition) in output.definitions {
             definitions[index] = definition;
         }
         function_infos.extend(output.function_infos);
         warnings.extend(output.warnings);
+        stack_usage.extend(output.stack_usage);
         report.add(&output.stopwatch, &output.rewrites);
     }
     function_infos.sort_unstable_by_key(|(id, _)| *id);
@@ -195,7 +199,13 @@ fn define_all<P: Product>(module: &Module, job: &Job, report: &mut Report) -> Re
     warnings.retain(|finding| finding.function.as_u32() as usize <= first_error);
     warnings.sort_by_key(|finding| finding.function);
     report_warnings(module, job.options, warnings);
-    Ok(Defined { definitions: definitions.into_iter().collect::<Result<_>>()?, function_infos })
+    let definitions = definitions.into_iter().collect::<Result<_>>()?;
+    if let Some(path) = &job.options.stack_usage_file {
+        stack_usage.sort_unstable();
+        let lines: String = stack_usage.into_iter().map(|(_, line)| line).collect();
+        fs::write(path, lines).map_err(|error| Error::new(format_args!("cannot write {}: {error}", path.display())))?;
+    }
+    Ok(Defined { definitions, function_infos })
 }
 
 fn run_threads<P: Product>(module: &Module, job: &Job) -> Vec<ThreadOutput<P>> {
@@ -235,6 +245,7 @@ fn run_thread<P: Product>(module: &Module, job: &Job, next_global: &AtomicUsize)
         definitions,
         function_infos: worker.function_infos,
         warnings: worker.warnings,
+        stack_usage: worker.stack_usage,
         stopwatch: worker.stopwatch,
         rewrites: worker.combiner.rewrites,
     }

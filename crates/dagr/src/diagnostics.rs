@@ -1,7 +1,10 @@
 //! The errors and warnings that a module asks for, which only a function's final code can settle.
 
 use dagr_ir::{BodyDebug, Error, Global, GlobalId, Module, Result};
-use dagr_machine::{Function, Isa, Layout, Operand, SlotKind, Symbol, Traits};
+use dagr_machine::{Function, Isa, Layout, Operand, Symbol, Traits};
+
+use crate::error::printable;
+use crate::locate::line_of_function;
 
 /// A warning, before it has been traced to the source.
 pub struct Finding {
@@ -69,13 +72,20 @@ impl CompiledFunction<'_> {
         calls
     }
 
+    /// Its line in a file of stack usage, which starts with the source's line if debug information gives that.
+    pub fn stack_usage(&self) -> String {
+        let frame = &self.function.frame;
+        let place = match self.debug.subprogram.and_then(|subprogram| line_of_function(self.module, subprogram)) {
+            Some(line) => format!("{}:{}", line.file, line.line),
+            None => printable(self.module.source_filename.as_deref().unwrap_or_default()),
+        };
+        let name = printable(&self.module.globals[self.id].name);
+        format!("{place}:{name}\t{}\t{}\n", frame.size, if frame.is_dynamic { "dynamic" } else { "static" })
+    }
+
     /// Warns if the frame is larger than the attribute `warn-stack-size` allows.
     pub fn check_frame(&self, limit: u32, findings: &mut Vec<Finding>) {
-        let frame = &self.function.frame;
-        let own_slots = frame.slots.values().filter(|slot| matches!(slot.kind, SlotKind::Local | SlotKind::Spill));
-        let slots_end = own_slots.map(|slot| slot.offset + slot.size).max().unwrap_or(frame.outgoing_bytes.into());
-        let saved_registers = (frame.written & frame.callee_saved).iter().count() as u64;
-        let size = slots_end.next_multiple_of(8) + 8 * saved_registers;
+        let size = self.function.frame.size;
         if size > u64::from(limit) {
             let message = format!("the stack frame takes {size} bytes, and the limit is {limit}");
             let details = Error::new(self.module.globals[self.id].at, message);

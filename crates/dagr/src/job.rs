@@ -1,5 +1,8 @@
 //! Settles what the options and the module leave to each other: the target, its features and the code model.
 
+use std::num::NonZero;
+
+use dagr_dag::StackGuard;
 use dagr_emit::Context;
 use dagr_ir::{self as ir, FunctionFlags, GlobalKind};
 use dagr_machine::Features;
@@ -31,6 +34,8 @@ pub struct Job<'a> {
     pub forbids_calls: bool,
     /// It declares an intrinsic that is rewritten as several instructions.
     pub has_compound_intrinsics: bool,
+    /// What the stack is aligned to at each call, if that is not what the ABI says.
+    pub stack_align: Option<NonZero<u32>>,
     pub graph_options: dagr_dag::Options,
     pub context: Context<'a>,
     /// What the optimizer has made of the functions, if it has run.
@@ -40,10 +45,15 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn new(source: &'a Module, options: &'a Options, file_type: FileType) -> Result<Self> {
         let module = &source.ir;
-        let target = find_target(source, options)?;
+        let (target, is_bare) = find_target(source, options)?;
         module_flags::check(module, options.on_warning).map_err(|error| source.locate(error))?;
-        let reach = large_data_threshold(source, target, options)?;
-        let graph_options = graph_options(module, options, file_type, reach);
+        let (model, reach) = code_model(source, target, options)?;
+        let stack_guard = module_flags::stack_guard(module, target, is_bare, model == Model::Kernel);
+        let graph_options = dagr_dag::Options {
+            stack_guard: stack_guard.map_err(|error| source.locate(error))?,
+            ..graph_options(module, options, file_type, reach)
+        };
+        let stack_align = module.flag("override-stack-alignment").map_or(0, |flag| flag.value as u32);
         let dwarf_version = match options.dwarf_version {
             Some(version) => i64::from(version),
             None => module.flag("Dwarf Version").map_or(DEFAULT_DWARF_VERSION, |flag| flag.value),
@@ -77,6 +87,7 @@ impl<'a> Job<'a> {
             features,
             forbids_calls,
             has_compound_intrinsics,
+            stack_align: NonZero::new(stack_align),
             graph_options,
             context,
             optimized: None,
@@ -115,11 +126,13 @@ fn graph_options(module: &ir::Module, options: &Options, file_type: FileType, re
         libcalls_avoid_plt: module.is_set("RtLibUseGOT"),
         traps: options.traps_unreachable,
         traps_after_calls: options.traps_after_calls,
+        stack_guard: StackGuard::default(),
     }
 }
 
-/// The triple is that of the options, or else the module's, or else the host's.
-fn find_target(module: &Module, options: &Options) -> Result<&'static Target> {
+/// The triple is that of the options, or else the module's, or else the host's. This also tells whether it names no
+/// system.
+fn find_target(module: &Module, options: &Options) -> Result<(&'static Target, bool)> {
     let (triple, offset) = match (&options.triple, &module.ir.triple) {
         (Some(triple), _) => (triple.into(), None),
         (None, Some((triple, offset))) if !triple.is_empty() => (String::from_utf8_lossy(triple), Some(*offset)),
@@ -129,13 +142,14 @@ fn find_target(module: &Module, options: &Options) -> Result<&'static Target> {
         return Err(refusal(module, offset, format!("the target `{triple}`")));
     };
     module.ir.check_data_layout(dagr_targets::data_layout(&triple)).map_err(|error| module.locate(error))?;
-    Ok(target)
+    Ok((target, dagr_targets::is_bare(&triple)))
 }
 
-/// The size beyond which the code model lets a variable be out of the code's reach.
-fn large_data_threshold(module: &Module, target: &Target, options: &Options) -> Result<u64> {
+/// The code model, and the size beyond which it lets a variable be out of the code's reach.
+fn code_model(module: &Module, target: &Target, options: &Options) -> Result<(Model, u64)> {
     let (model, offset) = match (options.code_model, module.ir.flag("Code Model")) {
         (Some(CodeModel::Medium), _) => (Model::Medium, None),
+        (Some(CodeModel::Kernel), _) => (Model::Kernel, None),
         (Some(CodeModel::Large), _) => (Model::Large, None),
         (Some(CodeModel::Small), _) | (None, None) => (Model::Small, None),
         (None, Some(flag)) => (code_model_of_flag(flag.value), Some(flag.at)),
@@ -145,8 +159,8 @@ fn large_data_threshold(module: &Module, target: &Target, options: &Options) -> 
         return Err(refusal(module, offset, format!("on this target, the {name} code model")));
     };
     match module.ir.flag("Large Data Threshold") {
-        Some(flag) if model == Model::Medium => Ok(flag.value as u64),
-        _ => Ok(threshold),
+        Some(flag) if model == Model::Medium => Ok((model, flag.value as u64)),
+        _ => Ok((model, threshold)),
     }
 }
 

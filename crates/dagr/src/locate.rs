@@ -66,12 +66,13 @@ fn source_line(module: &ir::Module, id: GlobalId, offset: u32) -> Option<SourceL
         Some(location) if location.line != 0 => {
             Some(SourceLine { file: file_of(module, location.scope)?, line: location.line, column: location.column })
         }
-        _ => {
-            let subprogram = body.debug.subprogram?;
-            let line = module.node(subprogram).ok()?.number(Key::Line) as u32;
-            Some(SourceLine { file: file_of(module, subprogram)?, line, column: 0 })
-        }
+        _ => line_of_function(module, body.debug.subprogram?),
     }
+}
+
+pub(crate) fn line_of_function(module: &ir::Module, subprogram: NodeId) -> Option<SourceLine> {
+    let line = module.node(subprogram).ok()?.number(Key::Line) as u32;
+    Some(SourceLine { file: file_of(module, subprogram)?, line, column: 0 })
 }
 
 fn file_of(module: &ir::Module, scope: NodeId) -> Option<String> {

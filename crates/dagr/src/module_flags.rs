@@ -1,6 +1,9 @@
 //! What each module flag means to dagr. Every one that LLVM 22 acts on is implemented, or harmless, or refused.
 
-use dagr_ir::{Module, Result, refuse};
+use dagr_dag::StackGuard;
+use dagr_ir::{Module, ModuleFlag, Result, refuse};
+use dagr_machine::Symbol;
+use dagr_targets::Target;
 
 const IMPLEMENTED: &[&str] = &[
     "Code Model",
@@ -15,9 +18,14 @@ const IMPLEMENTED: &[&str] = &[
     "cf-protection-branch",
     "cf-protection-return",
     "guarded-control-stack",
+    "override-stack-alignment",
     "probe-stack",
     "sign-return-address",
     "sign-return-address-all",
+    "stack-protector-guard",
+    "stack-protector-guard-offset",
+    "stack-protector-guard-reg",
+    "stack-protector-guard-symbol",
 ];
 
 /// They allow an optimization, or are for the functions that LLVM's passes make, or for a pass that has already run, or
@@ -53,6 +61,7 @@ const HARMLESS: &[&str] = &[
     "ehcontguard",
     "float-abi",
     "frame-pointer",
+    "function_return_thunk_extern",
     "indirect_branch_cs_prefix",
     "kcfi-arity",
     "kcfi-hash",
@@ -77,20 +86,16 @@ const UNSUPPORTED: &[&str] = &[
     "aarch64-elf-pauthabi-platform",
     "aarch64-elf-pauthabi-version",
     "branch-protection-pauth-lr",
-    "function_return_thunk_extern",
     "kcfi",
-    "override-stack-alignment",
     "ptrauth-elf-got",
     "ptrauth-sign-personality",
     "sign-return-address-with-bkey",
-    "stack-protector-guard",
-    "stack-protector-guard-offset",
-    "stack-protector-guard-reg",
-    "stack-protector-guard-symbol",
 ];
 
 /// The distance between dagr's probes of the stack.
 const PROBE_INTERVAL: i64 = 4096;
+
+const STACK_ALIGNMENTS: [i64; 6] = [8, 16, 32, 64, 128, 256];
 
 /// A flag that LLVM 22 does not have either gets a warning, unless a dot in its name shows that it is a front end's
 /// own.
@@ -99,6 +104,7 @@ pub fn check(module: &Module, warn: fn(&str)) -> Result<()> {
         let name = &*String::from_utf8_lossy(&flag.name);
         let is_refused = match name {
             "stack-probe-size" => flag.value < PROBE_INTERVAL,
+            "override-stack-alignment" => flag.value != 0 && !STACK_ALIGNMENTS.contains(&flag.value),
             _ if UNSUPPORTED.contains(&name) => flag.value != 0,
             _ if IMPLEMENTED.contains(&name) || HARMLESS.contains(&name) || name.contains('.') => false,
             _ => {
@@ -114,4 +120,41 @@ pub fn check(module: &Module, warn: fn(&str)) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Where the module wants the stack protector's guard. Without a system, it is a variable unless the module says
+/// otherwise.
+pub fn stack_guard(module: &Module, target: &Target, is_bare: bool, is_in_kernel: bool) -> Result<StackGuard> {
+    let [mode, register, offset, symbol] =
+        ["", "-reg", "-offset", "-symbol"].map(|ending| module.flag(&format!("stack-protector-guard{ending}")));
+    let Some(first) = mode.or(register).or(offset).or(symbol) else {
+        return Ok(StackGuard { is_global: is_bare, is_in_kernel, ..StackGuard::default() });
+    };
+    let text = |flag: &ModuleFlag| String::from_utf8_lossy(flag.text.as_deref().unwrap_or_default()).into_owned();
+    let mode = mode.map(text).unwrap_or_default();
+    let registers = target.abi.guard_registers();
+    let mut guard =
+        StackGuard { is_global: mode == "global" || is_bare && mode.is_empty(), is_in_kernel, ..StackGuard::default() };
+    guard.offset = offset.and_then(|flag| flag.value.try_into().ok());
+    guard.register = register.and_then(|flag| registers?.iter().copied().find(|&known| known == text(flag)));
+    let named = symbol.and_then(|flag| module.global_named(text(flag).as_bytes()));
+    guard.symbol = named.map(|id| Symbol::Global(id.as_u32()));
+    if let (Some(flag), None) = (symbol, named) {
+        guard.symbol = Some(Symbol::External(module.keep_string(text(flag).as_bytes())));
+    }
+    // A system register must be named, and takes no symbol.
+    let is_understood = match &mode[..] {
+        "global" => register.or(offset).or(symbol).is_none(),
+        "sysreg" => guard.register.is_some() && symbol.is_none(),
+        "" | "tls" => registers.is_some_and(|registers| registers.len() > 1),
+        _ => false,
+    };
+    let is_plain_name = |flag: &ModuleFlag| text(flag).bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let is_complete = guard.register.is_some() == register.is_some()
+        && guard.offset.is_some() == offset.is_some()
+        && symbol.is_none_or(is_plain_name);
+    if registers.is_none() || !is_understood || !is_complete {
+        refuse!(first.at, "on this target, the place that the flags \"stack-protector-guard\" give the guard");
+    }
+    Ok(guard)
 }

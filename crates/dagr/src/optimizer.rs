@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use dagr_dag::VectorCosts;
 use dagr_ir::{Body, GlobalId, Op, Span};
-use dagr_machine::Features;
+use dagr_machine::{Features, Restrictions};
 use dagr_optimize::{Failure, Host, InliningDecision, Optimized, Pass, Settings, VectorizationDecision};
 use rustc_hash::FxHashMap;
 
@@ -123,7 +123,12 @@ impl Host for Compiler<'_> {
     }
 
     fn vector_target(&self, function: GlobalId) -> Option<VectorCosts> {
-        VectorCosts::new(self.job.target.isa.facts(), self.features_of(function)?)
+        let features = self.features_of(function)?;
+        let (restrictions, _) = self.job.target.isa.restrictions(features);
+        if restrictions.intersects(Restrictions::NO_VECTOR_REGISTERS | Restrictions::STRICT_ALIGN) {
+            return None;
+        }
+        VectorCosts::new(self.job.target.isa.facts(), features)
     }
 
     fn vectorizes_loops(&self) -> bool {

@@ -49,6 +49,8 @@ pub struct Options {
     pub uses_tls_descriptors: bool,
     /// From 2 to 5. By default it is the module's, or else 4.
     pub dwarf_version: Option<u16>,
+    /// A file to write with a line for each function: its name, the bytes of its frame, and `static` or `dynamic`.
+    pub stack_usage_file: Option<PathBuf>,
     /// Where `.include` and `.incbin` in inline assembly look, after the working directory.
     pub include_dirs: Vec<PathBuf>,
     /// By default, [as many as are useful](crate::Module::useful_threads). The output does not depend on it.
@@ -81,6 +83,7 @@ impl Default for Options {
             lists_significant_addresses: false,
             uses_tls_descriptors: false,
             dwarf_version: None,
+            stack_usage_file: None,
             include_dirs: Vec::new(),
             threads: None,
             on_warning: |_| {},
@@ -100,6 +103,8 @@ pub enum CodeModel {
     Medium,
     /// On PowerPC, all variables may be anywhere.
     Large,
+    /// On x86-64, all is within the top 2 GiB.
+    Kernel,
 }
 
 /// Which functions keep a frame pointer although they could do without.

@@ -1,23 +1,29 @@
-//! The data at a function's entry: prefix and prologue data, and the signature that UBSan checks before a call.
+//! The data at a function's entry: prefix and prologue data, room for a tracer to patch, and the signature that UBSan
+//! checks before a call.
 
-use dagr_ir::{Body, ConstantSource, Global, GlobalId, Module, Reader, Result, Verifier, refuse};
-use dagr_machine::{Data, EntryData};
+use dagr_ir::{Body, ConstantSource, Global, GlobalId, Reader, Result, Verifier, refuse};
+use dagr_machine::{Data, EntryData, Tracing};
 
 use crate::byte_order::store_integer;
 use crate::constants::evaluate;
+use crate::context::Context;
 use crate::sections::padding;
 
 const MAX_BYTES: u64 = 16 << 20;
 
 /// `None` if the function has none. Its body must have been read.
 pub fn read_entry_data<'a>(
-    module: &Module<'a>,
+    context: Context<'a>,
     id: GlobalId,
     reader: &mut Reader<'a>,
+    tracing: Tracing,
 ) -> Result<Option<Box<EntryData>>> {
+    let module = context.module;
     let global = &module.globals[id];
     let function = global.function().expect("only a function has an entry");
-    if global.signature_words().is_empty() && function.entry_data().next().is_none() {
+    let nops_before = function.attributes.instrumentation.nops_before;
+    let is_patchable = nops_before > 0 || tracing.nops > 0;
+    if !is_patchable && global.signature_words().is_empty() && function.entry_data().next().is_none() {
         return Ok(None);
     }
     let mut read = |source: Option<ConstantSource>| -> Result<Data> {
@@ -35,13 +41,20 @@ pub fn read_entry_data<'a>(
     };
     let mut prefix = read(function.prefix_data)?;
     let prologue = read(function.prologue_data)?;
+    let nops_start = prefix.bytes.len();
+    prefix.bytes.extend(context.format.nop.repeat(nops_before.into()));
     for &word in global.signature_words() {
         let mut bytes = [0; size_of::<u32>()];
         store_integer(module.types.data_layout, word.into(), &mut bytes);
         prefix.bytes.extend(bytes);
     }
     prefix.size = prefix.bytes.len() as u64;
-    Ok(Some(Box::new(EntryData { prefix, prologue })))
+    let patch_offset = match (nops_before, tracing.nops) {
+        (0, 0) => None,
+        (0, _) => Some(prologue.size as i64 + i64::from(tracing.nop_offset)),
+        _ => Some(nops_start as i64 - prefix.size as i64),
+    };
+    Ok(Some(Box::new(EntryData { prefix, prologue, patch_offset })))
 }
 
 /// How many bytes go between an address that is aligned to `align` and a function's prefix.

@@ -35,6 +35,8 @@ pub struct ObjectFormat {
     pub max_function_mebibytes: usize,
     /// The byte that pads the space between functions.
     pub code_fill: u8,
+    /// The shortest instruction that does nothing.
+    pub nop: &'static [u8],
     /// The local symbol that tells linkers and disassemblers where instructions start.
     pub mapping_symbol: Option<&'static str>,
     /// The section flag of large data, which may be far from the code, or zero.

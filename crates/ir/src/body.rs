@@ -79,6 +79,11 @@ impl IndexMut<Value> for Body {
 }
 
 impl Body {
+    /// The offset of the first value that [points into a segment](Type::is_segment_pointer).
+    pub fn find_segment_pointer(&self) -> Option<u32> {
+        self.values.values().find(|value| value.ty.is_segment_pointer()).map(|value| value.at)
+    }
+
     pub fn clear(&mut self) {
         self.values.clear();
         self.blocks.clear();

@@ -129,7 +129,7 @@ impl Body {
             if self[operand].ty != Type::METADATA {
                 operands.push(operand);
             }
-            if let Op::Metadata(named) = self[operand].op {
+            if let Op::Metadata(named, _) = self[operand].op {
                 predicate = predicate.or(named);
             }
         }

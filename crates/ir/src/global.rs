@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use crate::{
-    Align, Convention, FunctionAttributes, GlobalId, Intrinsic, ParamAttributes, Result, Span, Type, fail, refuse,
+    Align, Convention, FunctionAttributes, GlobalId, Intrinsic, Module, ParamAttributes, Result, SectionNames, Span,
+    Type, fail, refuse,
 };
 
 /// Names and strings are bytes, borrowed from the input unless they had escapes.
@@ -90,6 +91,8 @@ pub struct Global<'a> {
     pub tls: Option<TlsModel>,
     pub align: Option<Align>,
     pub section: Option<Bytes<'a>>,
+    /// For a variable that names no section.
+    pub section_names: Option<Box<SectionNames>>,
     /// An index into [`Module::comdats`].
     pub comdat: Option<u32>,
     /// Where the body, the initializer or the aliasee is in the input. A declaration has none.
@@ -232,12 +235,15 @@ impl<'a> Global<'a> {
         }
     }
 
-    /// Notes an unsupported attribute of a variable. It does not matter to a declaration.
-    pub(crate) fn reject_variable_attribute(&mut self, name: &str, at: u32) -> Result<()> {
-        if matches!(name, "bss-section" | "data-section" | "rodata-section" | "relro-section") {
-            self.unsupported.get_or_insert(("`#pragma clang section`", at));
-        } else if self.definition.is_some() {
-            refuse!(at, "the attribute `{name}` on a variable");
+    /// Applies the attributes of a variable. They do not matter to a declaration.
+    pub(crate) fn set_variable_attributes(&mut self, module: &Module, attributes: &FunctionAttributes) -> Result<()> {
+        if let Some((name, at)) = attributes.unsupported
+            && self.definition.is_some()
+        {
+            refuse!(at, "the attribute `{}` on a variable", module.string(name));
+        }
+        if attributes.sections != SectionNames::default() {
+            self.section_names = Some(Box::new(attributes.sections));
         }
         Ok(())
     }
@@ -281,6 +287,7 @@ impl<'a> Global<'a> {
             tls: None,
             align: None,
             section: None,
+            section_names: None,
             comdat: None,
             definition: None,
             unsupported: None,

@@ -3,8 +3,8 @@
 use bitflags::bitflags;
 
 use crate::{
-    Align, Convention, FunctionFlags, FunctionHints, GlobalId, HintsId, Intrinsic, MemoryEffects, ParamAttributes,
-    Span, Type,
+    Align, Convention, FunctionFlags, FunctionHints, GlobalId, HintsId, Intrinsic, MemoryEffects, NodeId,
+    ParamAttributes, Span, Type,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -94,8 +94,8 @@ pub enum Op {
     /// An array, a struct or a vector of its operands.
     Aggregate,
     Splat,
-    /// A metadata argument, with the predicate that it names if it is such a string.
-    Metadata(Option<FloatPredicate>),
+    /// A metadata argument: the predicate that it names if it is such a string, and the node if it is one.
+    Metadata(Option<FloatPredicate>, Option<NodeId>),
     /// Valid, but beyond what dagr compiles.
     Unsupported(UnsupportedOp),
     /// Inline assembly, by its index in [`Body::assembly`](crate::Body::assembly).

@@ -54,6 +54,8 @@ intrinsics! {
     "v": ResetEnvironment b"reset.fpenv", ResetModes b"reset.fpmode";
     "i": DynamicAreaOffset b"get.dynamic.area.offset", CycleCounter b"readcyclecounter",
         SteadyCounter b"readsteadycounter";
+    "i_": ReadRegister b"read_register", ReadVolatileRegister b"read_volatile_register";
+    "v_i": WriteRegister b"write_register";
     "pw": CanonicalFrameAddress b"eh.dwarf.cfa";
     "vc": SanitizerTrap b"ubsantrap";
     "vpp": VaCopy b"va_copy", ClearCache b"clear_cache";

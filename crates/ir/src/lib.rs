@@ -34,7 +34,10 @@ mod upgrade;
 mod verify;
 
 pub use align::Align;
-pub use attributes::{Convention, FunctionAttributes, FunctionFlags, ParamAttributes, ParamFlags, UnsupportedParam};
+pub use attributes::{
+    Convention, FunctionAttributes, FunctionFlags, Instrumentation, ParamAttributes, ParamFlags, SectionNames,
+    UnsupportedParam, ZeroedRegisters,
+};
 pub use body::{BlockData, Body, Edge, sign_extend};
 pub use bundles::is_stack_map_bundle;
 pub use cfg::Cfg;

@@ -22,7 +22,7 @@ pub struct Comdat<'a> {
 pub struct ModuleFlag<'a> {
     pub name: Bytes<'a>,
     pub value: i64,
-    pub(crate) text: Option<Bytes<'a>>,
+    pub text: Option<Bytes<'a>>,
     /// What linking does with two flags of this name.
     pub(crate) behavior: i64,
     pub at: u32,
@@ -142,7 +142,7 @@ impl Module<'_> {
     }
 
     /// Stores a string, and returns its number.
-    pub(crate) fn keep_string(&self, text: &[u8]) -> u32 {
+    pub fn keep_string(&self, text: &[u8]) -> u32 {
         self.strings.push(String::from_utf8_lossy(text).into()) as u32
     }
 

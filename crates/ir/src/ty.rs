@@ -117,6 +117,13 @@ impl Type {
         self.bits()
     }
 
+    /// Whether it is a pointer into a segment, or a vector of those. Such an address counts from a base that only the
+    /// processor knows.
+    #[inline]
+    pub fn is_segment_pointer(self) -> bool {
+        self.is_pointer() && matches!(self.address_space(), 256 | 257)
+    }
+
     #[inline]
     pub fn is_compound(self) -> bool {
         self.0 & KIND_MASK == Kind::Compound as u32

@@ -235,6 +235,12 @@ impl Isa {
     pub fn class(&self, class: Class) -> &'static ClassInfo {
         &self.classes[usize::from(class.0)]
     }
+
+    /// Those that hold floats and vectors: the members of every bank but the first, which has the general registers.
+    pub fn vector_registers(&self) -> RegSet {
+        let others = self.classes.iter().filter(|class| class.bank != Class(0));
+        others.fold(RegSet::EMPTY, |all, class| all | class.members)
+    }
 }
 
 /// The optional parts of an instruction set that a function may use, numbered by the target's descriptions.

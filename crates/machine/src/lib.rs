@@ -33,7 +33,8 @@ pub use self::mir::exception_table::ExceptionTable;
 pub use self::mir::frame::{
     Exposure, Frame, MAX_ARGUMENT_BYTES, MAX_FRAME_BYTES, MAX_SLOT_OFFSET, Slot, SlotData, SlotKind,
 };
-pub use self::mir::function::{BranchProtection, Function, Inst, VRegData};
+pub use self::mir::function::{Function, Inst, VRegData};
+pub use self::mir::hardening::{BranchProtection, ClearedRegisters, Restrictions, Tracing};
 pub use self::mir::inline_asm::{AsmOperand, AsmPiece, InlineAsm};
 pub use self::mir::layout::{Layout, PlacedBlock, Step};
 pub use self::mir::libcall::Libcall;

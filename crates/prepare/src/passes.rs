@@ -103,7 +103,8 @@ impl Preparer {
                 self.analyze_control_flow(body, cfg);
             }
             Pass::OptimizeLoops => {
-                if settings.optimizes_for_speed() || settings.optimize && settings.has_hardware_loops {
+                let is_wanted = settings.optimizes_for_speed() || settings.optimize && settings.has_hardware_loops;
+                if is_wanted && !settings.has_segment_pointers {
                     let mut editor = Editor::new(module, body, cfg, &self.survey.use_counts, &mut self.edits);
                     self.loop_optimizer.run(&mut editor, &self.loops, &self.frequencies, settings);
                     if self.update_after_edits(module, body, cfg) {

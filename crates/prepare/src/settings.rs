@@ -19,6 +19,9 @@ pub struct Settings {
     pub addressing: Addressing,
     /// It can count a loop's iterations down in a register of its own.
     pub has_hardware_loops: bool,
+    pub allows_jump_tables: bool,
+    /// The function has pointers into segments, whose address spaces strength reduction would lose.
+    pub has_segment_pointers: bool,
 }
 
 /// What a load or a store can add to its base register.

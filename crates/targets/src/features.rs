@@ -3,7 +3,7 @@
 //! Every name that LLVM 22 has is in one of three classes. dagr acts on it, or it cannot change what a program does, or
 //! it is refused.
 
-use dagr_machine::{Features, Isa};
+use dagr_machine::{Features, Isa, PReg, RegSet, Restrictions};
 
 /// What one target makes of each name. A list of names has spaces between them.
 ///
@@ -16,6 +16,8 @@ pub struct FeatureTable {
     pub(crate) prerequisites: &'static [(&'static str, &'static str)],
     /// The baseline, which cannot be removed.
     pub(crate) required: &'static str,
+    /// Changes that forbid something, with their signs. They take the highest bits of [`Features`], from the top.
+    pub(crate) restrictions: &'static [(&'static str, Restriction)],
     /// Protections and changes of the ABI that dagr lacks, which cannot be added. A name may end in `*`.
     pub(crate) refused: &'static str,
     /// Instructions that dagr never selects, and hints for tuning.
@@ -24,6 +26,19 @@ pub struct FeatureTable {
     pub(crate) processors: &'static [(&'static str, &'static str)],
     /// Processors that lack part of the baseline.
     pub(crate) unsupported_processors: &'static str,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Restriction {
+    Imposes(Restrictions),
+    Reserves(PReg),
+}
+
+/// A target declares this feature if its rules for integers may go through vector registers.
+const NO_VECTORS: &str = "novectors";
+
+fn restriction_bit(index: usize) -> u64 {
+    1 << (u64::BITS as usize - 1 - index)
 }
 
 /// Why a processor or a feature cannot be used.
@@ -66,11 +81,40 @@ impl FeatureTable {
     /// The features that change the code that dagr makes.
     pub fn feature_names(&self) -> impl Iterator<Item = &'static str> {
         let declared = self.isa.features.iter().map(|&(name, _)| name);
-        declared.chain(self.implications.iter().flat_map(|(names, _)| names.split(' ')))
+        let restrictions = self.restrictions.iter().map(|(change, _)| &change[1..]);
+        declared.chain(self.implications.iter().flat_map(|(names, _)| names.split(' '))).chain(restrictions)
+    }
+
+    /// What some features forbid, and the registers that they reserve.
+    pub(crate) fn restrictions(&self, features: Features) -> (Restrictions, RegSet) {
+        let mut imposed = Restrictions::empty();
+        let mut reserved = RegSet::EMPTY;
+        if features.0.leading_zeros() as usize >= self.restrictions.len() {
+            return (imposed, reserved);
+        }
+        for (index, &(_, restriction)) in self.restrictions.iter().enumerate() {
+            match restriction {
+                _ if features.0 & restriction_bit(index) == 0 => {}
+                Restriction::Imposes(restrictions) => imposed |= restrictions,
+                Restriction::Reserves(register) => reserved.insert(register),
+            }
+        }
+        (imposed, reserved)
     }
 
     /// Applies one change, such as `+popcnt` or `-avx`.
     pub fn change(&self, features: &mut Features, change: &str) -> Result<(), Rejection> {
+        let name = change.trim_start_matches(['+', '-']);
+        if let Some(index) = self.restrictions.iter().position(|(entry, _)| entry[1..] == *name) {
+            let is_removal = change.starts_with('-');
+            features.0 &= !restriction_bit(index);
+            if self.restrictions[index].0.starts_with('-') == is_removal {
+                features.0 |= restriction_bit(index);
+            }
+            let (imposed, _) = self.restrictions(*features);
+            *features = self.isa.changed(*features, NO_VECTORS, imposed.contains(Restrictions::NO_VECTOR_REGISTERS));
+            return if is_removal { self.remove(features, name) } else { Ok(()) };
+        }
         match change.strip_prefix('-') {
             Some(name) => self.remove(features, name),
             None => self.add(features, change.trim_start_matches('+')),

@@ -5,7 +5,8 @@
 //! supplies the instructions, as a [`Lowering`].
 
 use dagr_machine::{
-    Block, Cfi, Frame, Framing, Function, Inst, Isa, Layout, Operand, PReg, PatchTarget, Slot, Span, Traits,
+    Block, Cfi, Frame, Framing, Function, Inst, Isa, Layout, Operand, PReg, PatchTarget, RegSet, Restrictions, Slot,
+    Span, Traits,
 };
 
 use crate::writer::{Writer, physical};
@@ -19,6 +20,8 @@ pub(crate) trait Lowering {
     const FRAMELESS: Cfi;
     /// With branch protection, the jump of a switch must land on a marked instruction too.
     const MARKS_SWITCH_CASES: bool = false;
+    /// The registers that expansions write, which the allocator does not know of.
+    const SCRATCH: RegSet = RegSet::EMPTY;
 
     /// Writes what comes before anything else in the function.
     fn function_entry(&mut self, _: &mut Writer) {}
@@ -48,6 +51,11 @@ pub(crate) trait Lowering {
     /// Writes a region of so many bytes that a runtime may patch. It takes the place of `call`.
     fn patchable_region(&mut self, _: &mut Writer, _call: Inst, _: PatchTarget, _bytes: u32) {
         unreachable!("the ABI has no stack maps")
+    }
+
+    /// Makes a register zero. Only an ABI with [such registers](dagr_dag::AbiLowering::call_used_registers) needs it.
+    fn clear_register(&self, _: &mut Writer, _: PReg) {
+        unreachable!("the ABI clears no registers")
     }
 
     fn prologue(&self, out: &mut Writer);
@@ -96,11 +104,14 @@ pub(crate) fn lower<L: Lowering>(function: &mut Function, isa: &Isa, layout: &La
                 out.cfi(Cfi::CallSiteStart);
                 lower_inst(out, isa, lowering, inst);
                 out.cfi(Cfi::CallSiteEnd { pad: landing_pad(out.function, block), action });
-            } else if has_frame && isa.inst(inst.opcode).traits.contains(Traits::EXIT) {
-                let is_last_block = position + 1 == layout.order.len();
-                lower_exit(out, lowering, inst, is_last_block);
-            } else {
+            } else if !isa.inst(inst.opcode).traits.contains(Traits::EXIT) {
                 lower_inst(out, isa, lowering, inst);
+            } else if has_frame {
+                let is_last_block = position + 1 == layout.order.len();
+                lower_exit(out, isa, lowering, inst, is_last_block);
+            } else {
+                clear_registers(out, isa, lowering, inst);
+                lowering.lower_inst(out, inst);
             }
         }
         out.function.blocks[block].insts = Span::new(out.block_start, out.function.insts.len());
@@ -144,7 +155,7 @@ fn restate_cfi<L: Lowering>(out: &mut Writer, lowering: &L, has_frame: bool) {
     for directive in out.function.cfi.split_off(cfi_count) {
         if has_frame || matches!(directive, Cfi::NegateRaState) {
             out.cfi(directive);
-        } else if let Cfi::Offset { register, .. } = directive {
+        } else if let Cfi::Offset { register, .. } | Cfi::Advanced { register, .. } = directive {
             out.cfi(Cfi::Restore { register });
         }
     }
@@ -154,7 +165,7 @@ fn restate_cfi<L: Lowering>(out: &mut Writer, lowering: &L, has_frame: bool) {
 }
 
 /// Writes the epilogue and a return or a tail call. The code after it still has the frame, so the CFI is restored.
-fn lower_exit(out: &mut Writer, lowering: &mut impl Lowering, exit: Inst, is_last_block: bool) {
+fn lower_exit(out: &mut Writer, isa: &Isa, lowering: &mut impl Lowering, exit: Inst, is_last_block: bool) {
     let remember_index = out.function.insts.len();
     out.cfi(Cfi::RememberState);
     let cfi_count = out.function.cfi.len();
@@ -163,9 +174,32 @@ fn lower_exit(out: &mut Writer, lowering: &mut impl Lowering, exit: Inst, is_las
     if !must_restore {
         out.function.insts.remove(remember_index);
     }
+    clear_registers(out, isa, lowering, exit);
     lowering.lower_inst(out, exit);
     if must_restore {
         out.cfi(Cfi::RestoreState);
+    }
+}
+
+/// Clears the registers that are to leak nothing to the caller, just before a return or a tail call.
+fn clear_registers<L: Lowering>(out: &mut Writer, isa: &Isa, lowering: &L, exit: Inst) {
+    let function = &*out.function;
+    let mut cleared = function.cleared_registers.candidates;
+    if cleared.is_empty() {
+        return;
+    }
+    if function.cleared_registers.only_used {
+        cleared = cleared & (function.frame.written | function.frame.arguments | L::SCRATCH);
+    }
+    if function.restrictions.contains(Restrictions::NO_VECTOR_REGISTERS) {
+        cleared -= isa.vector_registers();
+    }
+    cleared -= function.frame.callee_saved | function.fixed_registers;
+    for passed in function.operands_of(exit).iter().filter_map(|operand| operand.as_physical()) {
+        cleared.remove(passed);
+    }
+    for register in cleared.iter() {
+        lowering.clear_register(out, register);
     }
 }
 

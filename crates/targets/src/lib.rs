@@ -42,6 +42,11 @@ pub fn find(triple: &str) -> Option<&'static Target> {
     TARGETS.iter().copied().find(|target| target.architectures.contains(architecture) && (target.is_system)(system))
 }
 
+/// Whether a triple names no system, as `aarch64-none-elf` does.
+pub fn is_bare(triple: &str) -> bool {
+    triple::is_bare(&triple.split('-').skip(1).collect::<Vec<_>>())
+}
+
 /// The layout to read a module with. A module for no known target can be read too, and is refused when it is compiled.
 pub fn data_layout(triple: &str) -> DataLayout {
     find(triple).map_or(DataLayout::LITTLE_ENDIAN_64, |target| target.data_layout)
@@ -60,7 +65,7 @@ mod tests {
     fn a_linux_triple_has_any_vendor_and_versions() {
         let accepted = "x86_64 x86_64-conda-linux-gnu x86_64-amazon-linux aarch64-poky-linux aarch64-none-linux-gnu \
             x86_64-conda_cos6-linux-gnu x86_64-unknown-linux7.3.0-gnu2.36.0 powerpc64le-linux.5.10...6.1-musl.1.2 \
-            x86_64-unknown-linux-none powerpc-linux-gnu";
+            x86_64-unknown-linux-none powerpc-linux-gnu aarch64-none-elf x86_64-unknown-none";
         let refused = "x86_64-linux-gnux32 aarch64-linux-gnu_ilp32 aarch64-linux-android34 aarch64-linux-pauthtest \
             x86_64-apple-darwin23 x86_64-w64-windows-gnu x86_64-w64-mingw32 x86_64-unknown-freebsd14.0 \
             aarch64_be-linux-gnu x86_64-unknown-linux-gnu-coff powerpc-linux-musl powerpc-linux-gnuspe powerpc64-linux-gnu";

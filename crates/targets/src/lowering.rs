@@ -2,7 +2,7 @@
 
 use dagr_dag::{Combiner, Op, Ty, Value, VarargsState};
 use dagr_ir::{Access, Align};
-use dagr_machine::{Opcode, Reference, Symbol, Via};
+use dagr_machine::{Libcall, Opcode, Reference, Symbol, Via};
 
 /// The stack protector's guard is loaded again for the check, so that no copy of it is left on the stack.
 pub(crate) const GUARD_ACCESS: Access =
@@ -20,6 +20,22 @@ pub(crate) fn symbol_via(graph: &mut Combiner, symbol: Symbol, via: Via) -> Valu
 /// The address of a symbol that is not thread-local: directly, or from the global offset table.
 pub(crate) fn plain_address(graph: &mut Combiner, symbol: Symbol, is_direct: bool) -> Value {
     if is_direct { symbol_via(graph, symbol, Via::Direct) } else { graph.got(Reference::new(symbol, Via::Got)) }
+}
+
+/// Loads the stack protector's guard from the variable `__stack_chk_guard`.
+pub(crate) fn global_stack_guard(graph: &mut Combiner, is_direct: bool) -> Value {
+    let address = plain_address(graph, Symbol::Libcall(const { Libcall::named("__stack_chk_guard") }), is_direct);
+    graph.load(graph.pointer_type, address, GUARD_ACCESS)
+}
+
+pub(crate) fn stack_pointer(graph: &mut Combiner) -> Value {
+    graph.effect(Op::STACK_POINTER, graph.pointer_type, &[], Access::default())
+}
+
+/// The function then keeps one.
+pub(crate) fn frame_pointer(graph: &mut Combiner) -> Value {
+    graph.function.frame.keeps_frame_pointer = true;
+    graph.effect(Op::FRAME_ADDRESS, graph.pointer_type, &[], Access::default())
 }
 
 /// One step of reaching a thread-local variable, which finds an address or an offset from a symbol's node.

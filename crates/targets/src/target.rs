@@ -3,7 +3,7 @@
 use dagr_dag::{AbiLowering, IsaLowering, TargetLowering};
 use dagr_emit::ObjectFormat;
 use dagr_ir::{DataLayout, Module};
-use dagr_machine::{Assembler, Code, Features, Function, LateInsts, Layout};
+use dagr_machine::{Assembler, Code, Features, Function, Inst, LateInsts, Layout};
 
 use crate::features::{FeatureTable, Rejection};
 
@@ -40,6 +40,12 @@ pub trait Isa: IsaLowering {
     /// What a processor has beyond the baseline.
     fn processor(&self, name: &str) -> Result<Features, Rejection> {
         self.features().processor(name)
+    }
+
+    /// Names what an instruction does that the function's [restrictions](Function::restrictions) or its protections
+    /// forbid, beyond using a vector register.
+    fn forbidden(&self, _: &Function, _: Inst) -> Option<&'static str> {
+        None
     }
 
     /// Runs its own optimisations on the scheduled instructions, before register allocation. `-O0` skips it.

@@ -12,7 +12,17 @@ pub(crate) fn is_linux(parts: &[&str]) -> bool {
     }
 }
 
-/// The same, with the GNU C library.
+/// Whether they mean no system at all, as `none-elf` does.
+pub(crate) fn is_bare(parts: &[&str]) -> bool {
+    parts.iter().any(|&part| matches!(part, "none" | "elf"))
+        && parts.iter().all(|&part| matches!(part, "" | "unknown" | "pc" | "none" | "elf" | "softfloat"))
+}
+
+pub(crate) fn is_linux_or_bare(parts: &[&str]) -> bool {
+    is_linux(parts) || is_bare(parts)
+}
+
+/// Whether they mean Linux with the GNU C library.
 pub(crate) fn is_gnu_linux(parts: &[&str]) -> bool {
     is_linux(parts) && parts.iter().all(|part| without_version(part) != "musl")
 }

@@ -1,11 +1,17 @@
 //! Applies a function's attributes, and the module's flags, to its machine function and its frame.
 
-use dagr_ir::{FunctionFlags, Result, refuse};
+use dagr_ir::{FunctionFlags, Instrumentation, Result, refuse};
+use dagr_machine::{ClearedRegisters, Restrictions};
 
 use super::builder::FunctionBuilder;
 
 /// The frame keeps its alignment in 32 bits.
 const MAX_STACK_ALIGN: u64 = 1 << 31;
+
+const OPTIONAL_FLAGS: FunctionFlags = FunctionFlags::CALLS_FENTRY
+    .union(FunctionFlags::RETURN_THUNK)
+    .union(FunctionFlags::SHADOW_CALL_STACK)
+    .union(FunctionFlags::NO_IMPLICIT_FLOAT);
 
 impl FunctionBuilder<'_> {
     pub(super) fn apply_function_attributes(&mut self) -> Result<()> {
@@ -41,6 +47,45 @@ impl FunctionBuilder<'_> {
         };
 
         self.apply_branch_protection(flags);
+        if flags.intersects(OPTIONAL_FLAGS) || attributes.instrumentation != Instrumentation::default() {
+            self.apply_systems_attributes(flags, attributes.instrumentation)?;
+        }
+        Ok(())
+    }
+
+    /// Those that not every target has.
+    #[cold]
+    fn apply_systems_attributes(&mut self, flags: FunctionFlags, instrumentation: Instrumentation) -> Result<()> {
+        let abi = self.graph.target.abi;
+        let at = self.function.at;
+        for (flag, name) in [
+            (FunctionFlags::CALLS_FENTRY, "fentry-call"),
+            (FunctionFlags::RETURN_THUNK, "fn_ret_thunk_extern"),
+            (FunctionFlags::SHADOW_CALL_STACK, "shadowcallstack"),
+        ] {
+            if flags.contains(flag) && !abi.optional_attributes().contains(flag) {
+                refuse!(at, "on this target, the attribute `{name}`");
+            }
+        }
+        if instrumentation.nops_before.max(instrumentation.nops_after) > 0 && !abi.has_patchable_entries() {
+            refuse!(at, "on this target, the attribute `patchable-function-entry`");
+        }
+        let function = &mut *self.graph.function;
+        if flags.contains(FunctionFlags::NO_IMPLICIT_FLOAT)
+            && !function.restrictions.contains(Restrictions::NO_VECTOR_REGISTERS)
+        {
+            refuse!(at, "the attribute `noimplicitfloat` on a function that has vector registers");
+        }
+        if let Some(kind) = instrumentation.zeroed_registers {
+            let Some(candidates) = abi.call_used_registers(kind) else {
+                refuse!(at, "on this target, the attribute `zero-call-used-regs`")
+            };
+            function.cleared_registers = ClearedRegisters { candidates, only_used: kind.only_used };
+        }
+        function.tracing.calls_fentry = flags.contains(FunctionFlags::CALLS_FENTRY);
+        function.tracing.nops = instrumentation.nops_after;
+        function.branch_protection.has_return_thunk = flags.contains(FunctionFlags::RETURN_THUNK);
+        function.branch_protection.has_shadow_stack = flags.contains(FunctionFlags::SHADOW_CALL_STACK);
         Ok(())
     }
 

@@ -16,6 +16,7 @@ mod intrinsics;
 mod memory;
 pub(crate) mod opcodes;
 mod operations;
+mod segments;
 mod strict_floats;
 mod terminators;
 mod value_map;

@@ -65,7 +65,12 @@ impl FunctionBuilder<'_> {
     pub(super) fn visit_terminator(&mut self, block: ir::Block, inst: ir::Value) -> Result<()> {
         let operands = self.body.operands_of(inst);
         match self.body[inst].op {
-            ir::Op::Return => self.lower_return(operands.first().copied()),
+            ir::Op::Return => {
+                if let Some(hook) = self.header().attributes.instrumentation.exit_hook {
+                    self.call_profiler(hook)?;
+                }
+                self.lower_return(operands.first().copied())
+            }
             ir::Op::Resume => self.visit_resume(operands[0]),
             ir::Op::Jump => self.end_with(block, Op::JUMP, &[]),
             ir::Op::Branch => self.visit_branch(block, operands[0]),

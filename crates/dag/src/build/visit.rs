@@ -39,6 +39,9 @@ impl FunctionBuilder<'_> {
         if source == ir::Block::ENTRY {
             self.graph.origin = self.function.at;
             self.lower_formal_arguments()?;
+            if let Some(hook) = self.header().attributes.instrumentation.entry_hook {
+                self.call_profiler(hook)?;
+            }
         } else {
             self.define_block_params(block, source)?;
             self.define_invoke_result(block)?;
@@ -48,6 +51,9 @@ impl FunctionBuilder<'_> {
         while let Some((&inst, remaining)) = self.remaining_insts.split_first() {
             self.remaining_insts = remaining;
             self.graph.origin = self.body[inst].at;
+            if self.prepared.settings.has_segment_pointers && self.try_segment_access(inst)? {
+                continue;
+            }
             if remaining.is_empty() {
                 self.visit_terminator(source, inst)?;
             } else {

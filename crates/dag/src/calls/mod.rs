@@ -8,7 +8,7 @@ mod libcalls;
 mod parts;
 
 use dagr_ir::{Access, Align, ParamFlags, Type};
-use dagr_machine::{CallInfo, Constraint, Opcode, Operand, PReg, RegSet, Role, SlotKind};
+use dagr_machine::{CallInfo, Constraint, Opcode, Operand, PReg, RegSet, Restrictions, Role, SlotKind};
 
 use crate::graph::{Extension, Graph, Op, Templates, Ty, Value, template};
 use crate::{Callee, Combiner, Part, PartPlace, Parts, Usage};
@@ -164,7 +164,7 @@ impl CallLowering<'_, '_> {
 
         // The instruction's operands are the callee, the registers sent, the registers received, and then the rest.
         let mut templates = Templates::new();
-        let (op, opcode) = self.start_instruction(kind, &mut templates);
+        let (op, opcode) = self.start_instruction(kind, sent, &mut templates);
         for (_, register) in in_registers(sent) {
             templates.push(template(Role::Use, Constraint::Fixed(register)));
         }
@@ -203,7 +203,7 @@ impl CallLowering<'_, '_> {
     }
 
     /// Chooses the node's op and its instruction, and adds the operand for the callee if there is one.
-    fn start_instruction(&self, kind: NodeKind, templates: &mut Templates) -> (Op, Opcode) {
+    fn start_instruction(&self, kind: NodeKind, sent: &[Part], templates: &mut Templates) -> (Op, Opcode) {
         let facts = self.graph.facts;
         let abi_facts = self.graph.abi_facts;
         let mut add_callee = |callee: Callee, register: Option<PReg>, direct: Opcode, indirect: Opcode| match callee {
@@ -221,7 +221,13 @@ impl CallLowering<'_, '_> {
             NodeKind::LiveIn => (Op::LIVE_IN, Opcode::LIVE_IN),
             NodeKind::Return => (Op::RETURN, facts.ret),
             NodeKind::Call(site) => {
-                (Op::CALL, add_callee(site.callee, abi_facts.call_register, facts.call, facts.call_indirect))
+                // A retpoline takes its target in one of the registers that a tail call would.
+                let register = if self.graph.function.restrictions.contains(Restrictions::NO_INDIRECT_CALLS) {
+                    self.tail_call_register(registers_of(sent))
+                } else {
+                    abi_facts.call_register
+                };
+                (Op::CALL, add_callee(site.callee, register, facts.call, facts.call_indirect))
             }
             NodeKind::TailCall(site) => {
                 let register = self.tail_call_register(site.clobbers);

@@ -24,7 +24,7 @@ struct Packing {
 ///
 /// No ABI has vectors of odd sizes, so these rules are those that LLVM is seen to follow.
 fn packing(graph: &Graph, member: &Member) -> Option<Packing> {
-    graph.facts.vector_registers?;
+    graph.vector_registers?;
     let abi_facts = graph.abi_facts;
     let lanes = member.ty.lanes();
     let bits = graph.lane_bits(member.ty);

@@ -69,7 +69,7 @@ impl Combiner<'_> {
     }
 
     /// A stack slot and a small offset into it.
-    fn as_slot_address(&self, address: Value) -> Option<(Slot, i64)> {
+    pub(super) fn as_slot_address(&self, address: Value) -> Option<(Slot, i64)> {
         let node = &self[address];
         if node.op == Op::SLOT {
             return Some((node.slot(), 0));

@@ -3,6 +3,7 @@
 //! [`Combiner::add_node_demanding`] is the path that every node takes. Most combines are rules in `rules/combine`.
 //! Those that no tree pattern can state are written in Rust, in the files here.
 
+mod alignment;
 mod constructors;
 mod doubles;
 mod floats;
@@ -19,7 +20,7 @@ use std::ops::{Deref, DerefMut};
 
 use dagr_formula::evaluate;
 use dagr_ir::{Convention, Flags};
-use dagr_machine::{Features, Function, Reference, RegSet, Slot, Via};
+use dagr_machine::{Features, Function, Reference, RegSet, Restrictions, Slot, Via};
 
 pub use self::rewrites::Rewrites;
 pub(crate) use self::rewrites::RustCombine;
@@ -110,6 +111,9 @@ impl<'a> Combiner<'a> {
         graph.clear(features);
         function.clear();
         function.features = features;
+        (function.restrictions, function.fixed_registers) = state.target.isa.restrictions(features);
+        let avoids_vectors = function.restrictions.contains(Restrictions::NO_VECTOR_REGISTERS);
+        graph.vector_registers = if avoids_vectors { None } else { graph.facts.vector_registers };
         state.slots = SharedSlots::default();
         state.missing_fp128_libcall = None;
         Self::resume(graph, function, state)
@@ -140,9 +144,17 @@ impl<'a> Combiner<'a> {
             if let Some(value) = self.try_rules(&node, Table::Combine, demanded) {
                 return value;
             }
-            if let Some(value) = self.combine_in_rust(&node) {
+            // Several of these join accesses, which may then be misaligned.
+            if !self.needs_alignment()
+                && let Some(value) = self.combine_in_rust(&node)
+            {
                 return value;
             }
+        }
+        if self.needs_alignment()
+            && let Some(value) = self.split_misaligned_access(&node)
+        {
+            return value;
         }
         if let Some(value) = self.expander().legalize(&node, demanded) {
             return value;

@@ -33,7 +33,7 @@ pub use self::types::Ty;
 use self::vectors::BytePatterns;
 pub(crate) use self::vectors::{ANY, Bytes, SECOND, ZERO, lane_of, repeated};
 use crate::tables::{Form, OpInfo, Properties, Tables};
-use crate::{AbiFacts, IsaFacts, Options};
+use crate::{AbiFacts, IsaFacts, Options, VectorRegisters};
 
 pub type Values = SmallVec<[Value; 4]>;
 
@@ -120,6 +120,8 @@ pub struct Graph {
     pub abi_facts: &'static AbiFacts,
     pub(crate) tables: &'static Tables,
     pub features: Features,
+    /// Those of the facts, unless the function may not use them.
+    pub vector_registers: Option<VectorRegisters>,
     pub options: Options,
 }
 
@@ -164,6 +166,7 @@ impl Graph {
             abi_facts,
             tables: facts.tables,
             features: Features::default(),
+            vector_registers: facts.vector_registers,
             options: Options::default(),
         }
     }
@@ -260,7 +263,7 @@ impl Graph {
 
     /// Whether any register holds a type.
     pub(crate) fn has_type(&self, ty: Ty) -> bool {
-        if ty.is_vector() { self.facts.vector_registers.is_some() } else { !ty.is_int() || ty <= self.word_type }
+        if ty.is_vector() { self.vector_registers.is_some() } else { !ty.is_int() || ty <= self.word_type }
     }
 
     /// How many bytes into a value of `size` bytes in memory a part of it starts, if it has `below` bytes of the value

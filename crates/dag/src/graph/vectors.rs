@@ -68,7 +68,7 @@ pub(crate) fn lane_of(bytes: &Bytes, ty: Ty, lane: u32) -> u64 {
 impl Graph {
     /// The size of the function's widest vector registers, or of a word if the target has none.
     pub fn vector_bytes(&self) -> u32 {
-        match &self.facts.vector_registers {
+        match &self.vector_registers {
             Some(vectors) if vectors.wide.is_some_and(|wide| self.features.includes(wide.registers)) => 32,
             Some(_) => 16,
             None => self.data_layout.word_bytes(),
@@ -77,7 +77,7 @@ impl Graph {
 
     /// Whether registers of 256 bits can do all that those of 128 can.
     pub(crate) fn has_wide_integers(&self) -> bool {
-        let wide = self.facts.vector_registers.and_then(|vectors| vectors.wide);
+        let wide = self.vector_registers.and_then(|vectors| vectors.wide);
         wide.is_some_and(|wide| self.features.includes(wide.integers))
     }
 

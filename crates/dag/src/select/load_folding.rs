@@ -1,6 +1,6 @@
 //! Load folding: any operand that an instruction can take from memory folds a load, or a constant, without a rule.
 
-use dagr_machine::{InstInfo, Opcode, Operand, OperandInfo, Traits, invert_condition};
+use dagr_machine::{InstInfo, Opcode, Operand, OperandInfo, Restrictions, Traits, invert_condition};
 
 use super::Pass;
 use super::emit::{Item, used_operand};
@@ -93,6 +93,10 @@ impl Pass<'_> {
 
     /// For a call through a pointer that is loaded just before: the variant that reads memory, and its address.
     pub(super) fn fold_callee(&mut self, opcode: Opcode, callee: Value) -> Option<(Opcode, Templates)> {
+        // A retpoline takes its target in a register.
+        if self.function.restrictions.contains(Restrictions::NO_INDIRECT_CALLS) {
+            return None;
+        }
         let isa = self.graph.facts.isa;
         let base = self.buffers.stack.len();
         self.buffers.stack.push(Item::Node { value: callee, may_fold: self.graph[callee].op == Op::LOAD });

@@ -1,7 +1,7 @@
 //! What the DAG needs to know of an ABI: its calling conventions, its variadic functions, its run-time library, and how
 //! code reaches symbols.
 
-use dagr_ir::{Convention, Global, Intrinsic};
+use dagr_ir::{Convention, FunctionFlags, Global, Intrinsic, ZeroedRegisters};
 use dagr_machine::{Features, Frame, Reference, RegSet, Slot, Symbol, Via};
 
 use super::facts::AbiFacts;
@@ -97,6 +97,25 @@ pub trait AbiLowering: Sync {
 
     /// Loads the stack protector's guard value.
     fn stack_guard(&self, graph: &mut Combiner) -> Value;
+
+    /// The registers that the guard may count from. `None` if it can only be in its usual place.
+    fn guard_registers(&self) -> Option<&'static [&'static str]> {
+        None
+    }
+
+    /// Those that it has of `CALLS_FENTRY`, `RETURN_THUNK` and `SHADOW_CALL_STACK`.
+    fn optional_attributes(&self) -> FunctionFlags {
+        FunctionFlags::empty()
+    }
+
+    fn has_patchable_entries(&self) -> bool {
+        false
+    }
+
+    /// The registers of a kind that C does not preserve across calls. `None` if they cannot be cleared.
+    fn call_used_registers(&self, _: ZeroedRegisters) -> Option<RegSet> {
+        None
+    }
 
     /// Lowers `get.fpenv`, `set.fpmode` and their like, on the `fenv_t` or `femode_t` at `state`. A reset may use that
     /// memory as it likes. False leaves it to the library, and says that the default state is all zeros.

@@ -1,7 +1,7 @@
 //! What the DAG needs to know of an instruction set, whatever the ABI is.
 
 use dagr_ir::{Intrinsic, Ordering, Type};
-use dagr_machine::Opcode;
+use dagr_machine::{Features, Opcode, RegSet, Restrictions};
 use smallvec::SmallVec;
 
 use super::facts::IsaFacts;
@@ -29,6 +29,27 @@ pub enum WideFloatOp {
 /// The custom lowering of an instruction set: what its selection rules cannot say.
 pub trait IsaLowering: Sync {
     fn facts(&self) -> &'static IsaFacts;
+
+    /// What a function's features forbid, and the registers that they reserve.
+    fn restrictions(&self, _: Features) -> (Restrictions, RegSet) {
+        (Restrictions::empty(), RegSet::EMPTY)
+    }
+
+    /// Reads a register by its name. `None` unless it is one that the allocator never gives out.
+    fn read_register(&self, _: &mut Combiner, _name: &str) -> Option<Value> {
+        None
+    }
+
+    /// Writes such a register, and tells whether it is one that may be written.
+    fn write_register(&self, _: &mut Combiner, _name: &str, _: Value) -> bool {
+        false
+    }
+
+    /// The instructions that load and store an integer in the segment that an address space stands for. The store
+    /// takes its value first.
+    fn segment_accesses(&self, _address_space: u32, _: Ty) -> Option<[Opcode; 2]> {
+        None
+    }
 
     /// Moves the parts with [custom places](crate::PartPlace::Custom) that are registers which cannot be allocated. It
     /// comes last before control leaves.

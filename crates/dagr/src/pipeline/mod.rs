@@ -52,6 +52,7 @@ pub static PASSES: &[Pass] = &[
     Pass::new(Schedule, "debug-values",       collect_debug_values,      Machine).when(has_debug_info),
     Pass::new(Schedule, "machine-opt",        optimize_machine_code,     Machine).when(optimizes).ends(Stage::Schedule),
 
+    Pass::new(Allocate, "restrictions",       check_restrictions,        Machine).when(is_restricted),
     Pass::new(Allocate, "allocate",           allocate_registers,        Machine).ends(Stage::Allocate),
 
     Pass::new(Emit,     "post-regalloc",      run_target_post_regalloc,  Machine),

@@ -6,8 +6,8 @@ use std::mem;
 use dagr_dag::{Combiner, Sources};
 use dagr_debug::ValueSources;
 use dagr_emit::Definition;
-use dagr_ir::{Binary, Error, Flags, Op, Result, refuse};
-use dagr_machine::{AllocationChecker, AllocatorSettings, Features, Opcode};
+use dagr_ir::{Binary, Error, Flags, FunctionFlags, Op, Result, refuse};
+use dagr_machine::{AllocationChecker, AllocatorSettings, Class, Features, Opcode, Restrictions};
 
 use super::worker::Worker;
 use crate::Fusion;
@@ -41,6 +41,7 @@ pub fn find_subtarget(worker: &mut Worker) -> Result<()> {
     let facts = job.target.isa.facts();
     let attributes = worker.global().function().expect("only functions have passes").attributes;
     worker.features = features_of(worker, Subtarget::of(job.module, &attributes))?;
+    let (restrictions, _) = job.target.isa.restrictions(worker.features);
     worker.preparer.settings = dagr_prepare::Settings {
         optimize: job.options.optimize,
         attributes,
@@ -51,6 +52,9 @@ pub fn find_subtarget(worker: &mut Worker) -> Result<()> {
         chains_comparisons: facts.chains_comparisons,
         addressing: facts.addressing,
         has_hardware_loops: facts.has_hardware_loops,
+        allows_jump_tables: !attributes.flags.contains(FunctionFlags::NO_JUMP_TABLES)
+            && !restrictions.contains(Restrictions::NO_INDIRECT_JUMPS),
+        has_segment_pointers: worker.body.find_segment_pointer().is_some(),
     };
     Ok(())
 }
@@ -154,11 +158,40 @@ pub fn optimize_machine_code(worker: &mut Worker) -> Result<()> {
     Ok(())
 }
 
+/// Refuses the instructions that the function's features or its protections forbid, and that it cannot do without.
+pub fn check_restrictions(worker: &mut Worker) -> Result<()> {
+    let function = &worker.function;
+    let isa = worker.isa();
+    let avoids_vectors = function.restrictions.contains(Restrictions::NO_VECTOR_REGISTERS);
+    for &inst in &function.insts {
+        let at = function.debug_values.origin(inst.origin);
+        let mut values = function.operands_of(inst).iter().filter_map(|operand| operand.defined());
+        if avoids_vectors && values.any(|value| isa.class(function.vregs[value].class).bank != Class(0)) {
+            refuse!(at, "computing with floats or vectors without their registers");
+        }
+        if let Some(what) = worker.job.target.isa.forbidden(function, inst) {
+            refuse!(at, "{what}");
+        }
+    }
+    Ok(())
+}
+
 pub fn allocate_registers(worker: &mut Worker) -> Result<()> {
     let isa = worker.isa();
-    worker.job.target.abi.note_frame_needs(&mut worker.function);
+    let abi = worker.job.target.abi;
+    let function = &mut worker.function;
+    abi.note_frame_needs(function);
+    let has_vectors = !function.restrictions.contains(Restrictions::NO_VECTOR_REGISTERS);
+    if let Some(promised) = worker.job.stack_align {
+        function.frame.assume_stack_align(promised.get(), abi.facts().stack_align, has_vectors);
+    }
+    // What the function may not touch, it does not save either.
+    function.frame.callee_saved -= function.fixed_registers;
+    if !has_vectors {
+        function.frame.callee_saved -= isa.vector_registers();
+    }
     let frame = &worker.function.frame;
-    let reserved = worker.job.target.abi.reserved_registers(frame);
+    let reserved = abi.reserved_registers(frame) | worker.function.fixed_registers;
     if let Some(register) = (reserved & frame.claimed).iter().next() {
         let name = isa.register_names[usize::from(register.0)];
         let at = worker.global().at;
@@ -249,6 +282,9 @@ pub fn report_source_diagnostics(worker: &mut Worker) -> Result<()> {
     if let Some(limit) = worker.global().function().and_then(|function| function.attributes.frame_limit) {
         compiled.check_frame(limit, &mut worker.warnings);
     }
+    if worker.job.options.stack_usage_file.is_some() {
+        worker.stack_usage.push((worker.id, compiled.stack_usage()));
+    }
     if worker.job.forbids_calls {
         compiled.check_calls(&mut worker.warnings)?;
     }
@@ -258,7 +294,8 @@ pub fn report_source_diagnostics(worker: &mut Worker) -> Result<()> {
 /// Encodes the instructions and relaxes branches, or else prints assembly. Then it completes the debug information.
 pub fn encode(worker: &mut Worker) -> Result<()> {
     let job = worker.job;
-    worker.function.entry_data = dagr_emit::read_entry_data(job.module, worker.id, &mut worker.reader)?;
+    worker.function.entry_data =
+        dagr_emit::read_entry_data(job.context, worker.id, &mut worker.reader, worker.function.tracing)?;
     let function = &worker.function;
     let layout = &worker.layout;
     let offsets;
@@ -307,6 +344,10 @@ pub fn always_contracts(worker: &Worker) -> bool {
 
 pub fn has_compound_intrinsics(worker: &Worker) -> bool {
     worker.job.has_compound_intrinsics || worker.body.calls.iter().any(|call| call.bundle.is_some())
+}
+
+pub fn is_restricted(worker: &Worker) -> bool {
+    !worker.function.restrictions.is_empty() || worker.function.branch_protection.has_return_thunk
 }
 
 pub fn has_debug_info(worker: &Worker) -> bool {

@@ -56,6 +56,8 @@ pub struct Worker<'a> {
     // What is collected over all of the thread's functions.
     pub function_infos: Vec<(GlobalId, FunctionInfo)>,
     pub warnings: Vec<Finding>,
+    /// The lines of the file of stack usage, if one is wanted.
+    pub stack_usage: Vec<(GlobalId, String)>,
     pub stopwatch: Stopwatch,
     /// Only `explain` keeps one.
     pub record: Option<Record>,
@@ -96,6 +98,7 @@ impl<'a> Worker<'a> {
             assembler: Assembler::default(),
             function_infos: Vec::new(),
             warnings: Vec::new(),
+            stack_usage: Vec::new(),
             stopwatch: Stopwatch::start(inspection.time_passes),
             record: None,
         }

@@ -119,11 +119,10 @@ fn refusals_fall_back() -> Outcome {
     for (args, named) in [
         ("--target=s390x-linux-gnu warns.c", "`--target=s390x-linux-gnu`"),
         ("-m32 warns.c", "`-m32`"),
-        ("-mcmodel=kernel -fno-pic warns.c", "`-mcmodel=kernel`"),
-        ("-mretpoline warns.c", "`-mretpoline`"),
+        ("-mcmodel=large warns.c", "`-mcmodel=large`"),
+        ("-mlvi-cfi warns.c", "`-mlvi-cfi`"),
         ("-fsplit-stack -xc - <warns.c", "in `call`"),
         ("-femulated-tls warns.c", "`-femulated-tls`"),
-        ("-fstack-usage warns.c && test -s made.su", "`-fstack-usage`"),
         ("-g -gsplit-dwarf warns.c && test -s made.dwo", "`-gsplit-dwarf`"),
         ("-g -gz warns.c", "`-gz`"),
         ("-Wa,-mrelax-relocations=no warns.c", "`-Wa,-mrelax-relocations=no`"),

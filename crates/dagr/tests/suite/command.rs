@@ -101,7 +101,7 @@ fn an_error_shows_its_line_and_spares_the_output() -> Outcome {
 fn bad_options_are_named() -> Outcome {
     assert!(complaint(SUM, &["-fast"])?.contains("unknown option `-fast`"));
     assert!(complaint(SUM, &["-mtriple=x86_64-apple-darwin"])?.contains("-mtriple cannot be `x86_64-apple-darwin`"));
-    assert!(complaint(SUM, &["-mattr=-sse2"])?.contains("the target feature `-sse2` is not supported"));
+    assert!(complaint(SUM, &["-mattr=-cmov"])?.contains("the target feature `-cmov` is not supported"));
     assert!(complaint(SUM, &["-o", "/no/such/folder/out.s"])?.contains("cannot write /no/such/folder/out.s"));
     Ok(())
 }

@@ -30,6 +30,7 @@ mod running;
 mod sanitizers;
 mod sections;
 mod signatures;
+mod systems;
 mod targets;
 mod tools;
 mod vendor;
@@ -53,6 +54,7 @@ fn main() -> ExitCode {
         cc::trials,
         own_optimizer::trials,
         sanitizers::trials,
+        systems::trials,
         extremes::trials,
         inline_assembly::trials,
         files::trials,

@@ -42,6 +42,11 @@ pub fn print_function(context: Context, id: GlobalId, function: &Function, layou
     (text, step_offsets)
 }
 
+/// Unlike the function's own symbol, it means this definition whatever the linker chooses.
+fn start_label(function: GlobalId) -> String {
+    format!(".Lstart{}", function.as_u32())
+}
+
 fn size_bound(function: &Function, layout: &Layout) -> usize {
     let is_unbounded = |piece: &AsmPiece| match piece {
         AsmPiece::Text(text) => text.len() > MAX_BOUNDED_TEMPLATE || text.contains('.'),
@@ -92,6 +97,7 @@ impl FunctionPrinter<'_> {
         if self.function.makes_trampolines {
             self.printer.out.push_str(TRAMPOLINE_MARK);
         }
+        self.patch_site()?;
         self.jump_tables()?;
         self.constant_pool()?;
         self.printer.address_table_entries()
@@ -110,6 +116,9 @@ impl FunctionPrinter<'_> {
         }
         printer.declare(self.global, Some("function"))?;
         writeln!(printer.out, "{}:", printer.names.own())?;
+        if entry_data.is_some_and(|data| data.patch_offset.is_some()) {
+            writeln!(printer.out, "{}:", start_label(printer.names.function))?;
+        }
         if self.has_cfi {
             writeln!(printer.out, "\t.cfi_startproc")?;
         }
@@ -132,6 +141,16 @@ impl FunctionPrinter<'_> {
             writeln!(printer.out, "\t.fill ((.-{name})==0)&{},1,{}", format.min_function_align, format.code_fill)?;
         }
         printer.define_local_alias()
+    }
+
+    /// Lists the instructions that a tracer may patch, if there are any.
+    fn patch_site(&mut self) -> fmt::Result {
+        let Some(offset) = self.function.entry_data.as_ref().and_then(|data| data.patch_offset) else { return Ok(()) };
+        let printer = &mut self.printer;
+        let id = printer.names.function;
+        let bytes = printer.context.pointer_bytes();
+        printer.switch_section(&Section::of_patch_site(printer.context, id), bytes.into())?;
+        writeln!(printer.out, "\t.{bytes}byte {}{offset:+}", start_label(id))
     }
 
     /// A block that cannot be reached is gone, but its address may still be stored somewhere.
@@ -205,6 +224,12 @@ impl FunctionPrinter<'_> {
             Cfi::DefCfaOffset(offset) => writeln!(out, "\t.cfi_def_cfa_offset {offset}"),
             Cfi::Offset { register, offset } => writeln!(out, "\t.cfi_offset {register}, {offset}"),
             Cfi::Restore { register } => writeln!(out, "\t.cfi_restore {register}"),
+            // The assembler has no directive for a rule that is an expression.
+            Cfi::Advanced { register, bytes } => {
+                let operation = u16::from(gimli::DW_OP_breg0.0) + register;
+                let offset = bytes.wrapping_neg() & 0x7f;
+                writeln!(out, "\t.cfi_escape {}, {register}, 2, {operation}, {offset}", gimli::DW_CFA_val_expression.0)
+            }
             Cfi::NegateRaState => writeln!(out, "\t.cfi_negate_ra_state"),
             Cfi::RememberState => writeln!(out, "\t.cfi_remember_state"),
             Cfi::RestoreState => writeln!(out, "\t.cfi_restore_state"),

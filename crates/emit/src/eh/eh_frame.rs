@@ -79,6 +79,11 @@ fn instruction(directive: Cfi) -> CallFrameInstruction {
         Cfi::DefCfaOffset(offset) => CallFrameInstruction::CfaOffset(offset),
         Cfi::Offset { register, offset } => CallFrameInstruction::Offset(Register(register), offset),
         Cfi::Restore { register } => CallFrameInstruction::Restore(Register(register)),
+        Cfi::Advanced { register, bytes } => {
+            let mut expression = gimli::write::Expression::new();
+            expression.op_breg(Register(register), -i64::from(bytes));
+            CallFrameInstruction::ValExpression(Register(register), expression)
+        }
         Cfi::NegateRaState => CallFrameInstruction::NegateRaState,
         Cfi::RememberState => CallFrameInstruction::RememberState,
         Cfi::RestoreState => CallFrameInstruction::RestoreState,

@@ -23,7 +23,7 @@ impl<'a> Writer<'a> {
             self.global_symbol(id);
         }
         match (definition, self.global_locations[id.index()]) {
-            (Definition::Function(code), Some(start)) => self.relocate_function(global, code, start)?,
+            (Definition::Function(code), Some(start)) => self.relocate_function(id, code, start)?,
             (Definition::Variable(data), Some(start)) => self.relocate_all(data, start)?,
             (Definition::Structors(structors), _) => {
                 for &structor in structors {
@@ -43,10 +43,16 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn relocate_function(&mut self, global: &Global, code: &'a Code, start: Location) -> Result<()> {
+    fn relocate_function(&mut self, id: GlobalId, code: &'a Code, start: Location) -> Result<()> {
+        let global = &self.module.globals[id];
         if let Some(data) = &code.entry_data {
             self.relocate_all(&data.prefix, Location { offset: start.offset - data.prefix.size, ..start })?;
             self.relocate_all(&data.prologue, start)?;
+            if let Some(offset) = data.patch_offset {
+                let field = self.append_word(Section::of_patch_site(self.context, id));
+                let target = self.section_relative(start).plus(offset);
+                self.relocate_address(field, target);
+            }
         }
         let mut jump_tables = Vec::new();
         for entries in &code.jump_tables {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use dagr_ir::{Associated, Compound, Global, GlobalKind};
+use dagr_ir::{Associated, Compound, Global, GlobalId, GlobalKind};
 use dagr_machine::Data;
 use object::elf;
 
@@ -37,6 +37,14 @@ impl<'a> Section<'a> {
 
     pub fn of_lsda(context: Context, function: &Global) -> Self {
         Self::standard(context, ".gcc_except_table", SectionKind::ReadOnly, function)
+    }
+
+    /// For the address of the instructions that a tracer may patch. It stays for as long as the function does.
+    pub fn of_patch_site(context: Context, id: GlobalId) -> Self {
+        let global = &context.module.globals[id];
+        let name = global.function().and_then(|function| function.attributes.instrumentation.patch_section);
+        let name = name.map_or("__patchable_function_entries", |name| context.module.string(name));
+        Self { group: global.comdat, link_order: Some(LinkOrder::Global(id)), ..Self::shared(name, SectionKind::Data) }
     }
 
     /// For the words that hold addresses on behalf of code and of exception tables.
@@ -79,6 +87,9 @@ impl<'a> Section<'a> {
             let standard = Self::standard(context, prefix, kind, global);
             return Self { name: Cow::Borrowed(name), kind: kind_by_name(context, global, data, kind), ..standard };
         }
+        if let Some(name) = name_by_pragma(context, global, prefix) {
+            return Self { name: Cow::Owned(name.into()), ..Self::standard(context, prefix, kind, global) };
+        }
         let large_flag = context.format.large_section_flag;
         if large_flag != 0 && global.is_large_data(context.options.large_data_threshold) {
             let prefix = match prefix {
@@ -111,7 +122,8 @@ impl<'a> Section<'a> {
     /// For a constant that may share its address with an equal one.
     fn mergeable(context: Context, global: &Global, data: &Data) -> Option<Self> {
         let has_no_identity = is_constant(global) && global.is_unnamed_addr && global.is_private_to_object();
-        let has_own_place = is_kept_separately(global) || global.section.is_some() || global.tls.is_some();
+        let names_section = global.section.is_some() || name_by_pragma(context, global, ".rodata").is_some();
+        let has_own_place = is_kept_separately(global) || names_section || global.tls.is_some();
         if !has_no_identity || has_own_place || !data.relocations.is_empty() {
             return None;
         }
@@ -167,6 +179,19 @@ fn classify(context: Context, global: &Global, data: &Data) -> (&'static str, Se
         return (".data.rel.ro", SectionKind::Data);
     }
     (".rodata", SectionKind::ReadOnly)
+}
+
+/// The section that `#pragma clang section` puts in the place of a standard one.
+fn name_by_pragma<'a>(context: Context<'a>, global: &Global, standard: &str) -> Option<&'a str> {
+    let names = global.section_names.as_deref()?;
+    let name = match standard {
+        ".bss" => names.bss,
+        ".data" => names.data,
+        ".rodata" => names.rodata,
+        ".data.rel.ro" => names.relro,
+        _ => None,
+    };
+    Some(context.module.string(name?))
 }
 
 /// The kind of the section that a variable names. `standard` is that of the section which it would have otherwise.

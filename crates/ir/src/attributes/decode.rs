@@ -2,7 +2,7 @@
 //!
 //! Every attribute that LLVM 22 acts on is implemented, or is listed here as harmless, or is refused.
 
-use crate::{FunctionAttributes, FunctionFlags, FunctionHints, Module, Result, fail};
+use crate::{FunctionAttributes, FunctionFlags, FunctionHints, Module, Result, ZeroedRegisters, fail, refuse};
 
 pub(crate) enum Meaning {
     Flags(FunctionFlags),
@@ -30,11 +30,11 @@ pub(crate) fn decode_word(word: &[u8]) -> Option<Meaning> {
         b"nocf_check" => FunctionFlags::NO_BRANCH_TRACKING,
         b"nomerge" => FunctionFlags::NO_MERGE,
         b"nonlazybind" => FunctionFlags::NON_LAZY_BIND,
+        b"shadowcallstack" => FunctionFlags::SHADOW_CALL_STACK,
+        b"noimplicitfloat" => FunctionFlags::NO_IMPLICIT_FLOAT,
+        b"fn_ret_thunk_extern" => FunctionFlags::RETURN_THUNK,
         b"safestack"
-        | b"shadowcallstack"
-        | b"noimplicitfloat"
         | b"speculative_load_hardening"
-        | b"fn_ret_thunk_extern"
         | b"hybrid_patchable"
         | b"presplitcoroutine"
         | b"sanitize_memtag" => return Some(Meaning::Unsupported),
@@ -94,7 +94,7 @@ const HARMLESS: &str = "\
     guarded-control-stack inline-max-stacksize inline-remark kernel less-precise-fpmad memprof min-legal-vector-width \
     modular-format no-infs-fp-math no-inline-line-tables no-nans-fp-math no-realign-stack no-signed-zeros-fp-math \
     no-stack-arg-probe no-trapping-math no_sanitize_thread nooutline null-pointer-is-valid objc_arc_inert \
-    patchable-function-entry-section prefer-vector-width profile-sample-accurate reciprocal-estimates \
+    prefer-vector-width profile-sample-accurate reciprocal-estimates \
     sample-profile-suffix-elision-policy sanitize_thread_no_checking_at_run_time statepoint-id \
     statepoint-num-patch-bytes thunk tune-cpu uniform-work-group-size unsafe-fp-math use-sample-profile \
     vector-function-abi-variant xray-ignore-loops xray-log-args xray-skip-entry xray-skip-exit aarch64_zt0_undef";
@@ -102,11 +102,10 @@ const HARMLESS: &str = "\
 /// String attributes that change a definition's code in a way that dagr does not implement, unless they are off.
 const UNSUPPORTED: &str = "\
     aarch64-jump-table-hardening aarch64_expanded_pstate_za aarch64_new_za aarch64_new_zt0 aarch64_pstate_sm_body \
-    aarch64_pstate_sm_compatible aarch64_za_state_agnostic branch-protection-pauth-lr fentry-call function-instrument \
-    implicit-section-name instrument-function-entry instrument-function-entry-inlined instrument-function-exit \
-    instrument-function-exit-inlined interrupt loader-replaceable no_caller_saved_registers patchable-function \
-    patchable-function-entry patchable-function-prefix ptrauth-auth-traps ptrauth-calls ptrauth-indirect-gotos \
-    ptrauth-returns split-stack use-soft-float zero-call-used-regs";
+    aarch64_pstate_sm_compatible aarch64_za_state_agnostic branch-protection-pauth-lr function-instrument \
+    implicit-section-name instrument-function-entry instrument-function-exit interrupt loader-replaceable \
+    no_caller_saved_registers patchable-function ptrauth-auth-traps ptrauth-calls ptrauth-indirect-gotos \
+    ptrauth-returns split-stack use-soft-float";
 
 /// Those that change calls of the function as well.
 const SME_INTERFACES: &str = "\
@@ -138,6 +137,13 @@ pub(crate) fn decode_string(
         Ok(number) => Ok(number),
         Err(_) => fail!(at, "the attribute `{}` takes a number", String::from_utf8_lossy(key)),
     };
+    let nop_count = || match u16::try_from(number()?) {
+        Ok(count) => Ok(count),
+        Err(_) => refuse!(at, "a patchable entry of more than {} instructions", u16::MAX),
+    };
+    // A first byte of 1 only says that the name is not to be mangled.
+    let name =
+        || if value.is_empty() { None } else { Some(module.keep_string(value.strip_prefix(b"\x01").unwrap_or(value))) };
     let unsupported = || Some((module.keep_string(key), at));
     attributes.hints |= FunctionHints::of_string(key, value);
     if let Some(flags) = string_flags(key, value) {
@@ -151,18 +157,27 @@ pub(crate) fn decode_string(
         b"warn-stack-size" => attributes.frame_limit = Some(number()?),
         b"dontcall-error" => attributes.error_if_called = Some(module.keep_string(value)),
         b"dontcall-warn" => attributes.warning_if_called = Some(module.keep_string(value)),
-        b"trap-func-name" if value.is_empty() => {}
-        b"trap-func-name" => attributes.trap_function = Some(module.keep_string(value)),
+        b"trap-func-name" => attributes.trap_function = name(),
+        b"instrument-function-entry-inlined" => attributes.instrumentation.entry_hook = name(),
+        b"instrument-function-exit-inlined" => attributes.instrumentation.exit_hook = name(),
+        b"patchable-function-prefix" => attributes.instrumentation.nops_before = nop_count()?,
+        b"patchable-function-entry" => attributes.instrumentation.nops_after = nop_count()?,
+        b"patchable-function-entry-section" => attributes.instrumentation.patch_section = name(),
+        b"zero-call-used-regs" if value == b"skip" => {}
+        b"zero-call-used-regs" if let Some(registers) = ZeroedRegisters::named(value) => {
+            attributes.instrumentation.zeroed_registers = Some(registers);
+        }
+        b"bss-section" => attributes.sections.bss = name(),
+        b"data-section" => attributes.sections.data = name(),
+        b"rodata-section" => attributes.sections.rodata = name(),
+        b"relro-section" => attributes.sections.relro = name(),
         b"stack-probe-size" if number()? >= PROBE_INTERVAL => {}
         b"sign-return-address-key" if value == b"a_key" => {}
-        b"frame-pointer" | b"sign-return-address" => {
+        b"frame-pointer" | b"sign-return-address" | b"zero-call-used-regs" => {
             let [key, value] = [key, value].map(String::from_utf8_lossy);
             fail!(at, "the attribute `{key}` cannot be `{value}`");
         }
         b"stack-probe-size" | b"sign-return-address-key" | b"xray-instruction-threshold" => {
-            attributes.unsupported = unsupported();
-        }
-        b"bss-section" | b"data-section" | b"rodata-section" | b"relro-section" => {
             attributes.unsupported = unsupported();
         }
         _ if is_harmless(key) => {}
@@ -171,7 +186,7 @@ pub(crate) fn decode_string(
             attributes.unsupported = unsupported();
         }
         _ if is_listed(UNSUPPORTED, key) => {
-            if !matches!(value, b"false" | b"0" | b"skip" | b"xray-never") {
+            if !matches!(value, b"false" | b"0" | b"xray-never") {
                 attributes.unsupported = unsupported();
             }
         }
@@ -196,7 +211,8 @@ fn string_flags(key: &[u8], value: &[u8]) -> Option<FunctionFlags> {
         (b"frame-pointer", b"none") | (b"no-frame-pointer-elim", _) => Flags::CHOOSES_FRAME_POINTER,
         (b"no-jump-tables", b"true") => Flags::NO_JUMP_TABLES,
         (b"disable-tail-calls", b"true") => Flags::NO_TAIL_CALLS,
-        (b"no-jump-tables" | b"disable-tail-calls", _) => Flags::empty(),
+        (b"fentry-call", b"true") => Flags::CALLS_FENTRY,
+        (b"no-jump-tables" | b"disable-tail-calls" | b"fentry-call", _) => Flags::empty(),
         (b"no-builtins" | b"no-builtin-memcmp" | b"no-builtin-bcmp", _) => Flags::NO_BUILTIN,
         (b"no-builtin-sqrt" | b"no-builtin-sqrtf", _) => Flags::NO_BUILTIN,
         (b"branch-target-enforcement", b"false") | (b"sign-return-address", b"none") => Flags::CHOOSES_PROTECTION,

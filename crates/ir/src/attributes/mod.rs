@@ -1,9 +1,11 @@
 //! The attributes of functions, calls and parameters. Those that only inform an optimizer have their types in `hints`.
 
 pub(crate) mod decode;
+mod systems;
 
 use bitflags::bitflags;
 
+pub use self::systems::{Instrumentation, SectionNames, ZeroedRegisters};
 use crate::{Align, Facts, FunctionHints, MemoryEffects, Result, Type, Types, fail};
 
 bitflags! {
@@ -105,6 +107,12 @@ bitflags! {
         const NO_CALLEE_SAVED_REGISTERS = 1 << 26;
         /// A caller must enter SME's streaming mode, or share its matrix state.
         const SME_INTERFACE = 1 << 27;
+        /// `fentry-call`: it calls `__fentry__` before its prologue.
+        const CALLS_FENTRY = 1 << 28;
+        /// `fn_ret_thunk_extern`: it jumps to a thunk in place of returning.
+        const RETURN_THUNK = 1 << 29;
+        const SHADOW_CALL_STACK = 1 << 30;
+        const NO_IMPLICIT_FLOAT = 1 << 31;
     }
 }
 
@@ -126,6 +134,9 @@ pub struct FunctionAttributes {
     pub warning_if_called: Option<u32>,
     /// Of a call of `llvm.trap` or its like: the function to call instead.
     pub trap_function: Option<u32>,
+    pub instrumentation: Instrumentation,
+    /// Of a variable.
+    pub sections: SectionNames,
     /// An attribute that changes a definition's code in a way that dagr does not implement, and its offset.
     pub unsupported: Option<(u32, u32)>,
 }
@@ -149,6 +160,8 @@ impl FunctionAttributes {
         self.error_if_called = other.error_if_called.or(self.error_if_called);
         self.warning_if_called = other.warning_if_called.or(self.warning_if_called);
         self.trap_function = other.trap_function.or(self.trap_function);
+        self.instrumentation.merge(&other.instrumentation);
+        self.sections.merge(&other.sections);
         self.unsupported = self.unsupported.or(other.unsupported);
     }
 }

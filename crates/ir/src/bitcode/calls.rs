@@ -93,9 +93,9 @@ impl Decoder<'_, '_> {
             let index = self.buffers.stack.len();
             let arg = match params.get(index) {
                 Some(&Type::METADATA) => {
-                    let predicate =
-                        self.metadata_text(self.operand_number(fields)?).and_then(FloatPredicate::from_word);
-                    self.body.constant(Op::Metadata(predicate), Type::METADATA, self.at)
+                    let number = self.operand_number(fields)?;
+                    let predicate = self.metadata_text(number).and_then(FloatPredicate::from_word);
+                    self.body.constant(Op::Metadata(predicate, self.metadata_node(number)), Type::METADATA, self.at)
                 }
                 Some(&ty) => self.value(fields, ty)?,
                 None if variadic && !fields.rest.is_empty() => self.typed_value(fields)?,

@@ -185,10 +185,8 @@ impl<'a> Declarer<'_, 'a> {
             refuse!(at, "memory tagging");
         }
         global.definition = source.span(at);
-        if let Some(list) = self.tables.attributes.get(attributes as usize)
-            && let Some((name, at)) = list.function.unsupported
-        {
-            global.reject_variable_attribute(self.module.string(name), at)?;
+        if let Some(list) = self.tables.attributes.get(attributes as usize) {
+            global.set_variable_attributes(&self.module, &list.function)?;
         }
         if code_model != DEFAULT_CODE_MODEL {
             global.is_large = Some(code_model == LARGE_CODE_MODEL);

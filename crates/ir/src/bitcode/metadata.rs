@@ -173,6 +173,10 @@ impl<'a> Decoder<'_, 'a> {
         if let Entry::Text(text) = self.entry(number) { Some(&self.tables.bytes[text.range()]) } else { None }
     }
 
+    pub(super) fn metadata_node(&self, number: u64) -> Option<NodeId> {
+        if let Entry::Record(..) = self.entry(number) { Some(self.tables.node_id(self.owner, number)) } else { None }
+    }
+
     pub(super) fn module_flags(&mut self) -> Vec<ModuleFlag<'a>> {
         let tables = self.tables;
         let flag = |&number: &u64| {

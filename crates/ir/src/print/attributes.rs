@@ -26,7 +26,11 @@ const CALL_FLAGS: [(FunctionFlags, &str); 8] = [
     (FunctionFlags::NO_CALLEE_SAVED_REGISTERS, r#" "no_callee_saved_registers""#),
 ];
 
-const FUNCTION_FLAGS: [(FunctionFlags, &str); 13] = [
+const FUNCTION_FLAGS: [(FunctionFlags, &str); 17] = [
+    (FunctionFlags::RETURN_THUNK, " fn_ret_thunk_extern"),
+    (FunctionFlags::SHADOW_CALL_STACK, " shadowcallstack"),
+    (FunctionFlags::NO_IMPLICIT_FLOAT, " noimplicitfloat"),
+    (FunctionFlags::CALLS_FENTRY, r#" "fentry-call"="true""#),
     (FunctionFlags::UNWIND_TABLE, " uwtable"),
     (FunctionFlags::PREFERS_SIZE, " optsize"),
     (FunctionFlags::NO_RED_ZONE, " noredzone"),
@@ -151,7 +155,7 @@ impl Printer<'_> {
         if let Some((name, _)) = attributes.unsupported {
             self.cannot_print(format_args!("the attribute `{}`", self.module.string(name)));
         }
-        let FunctionAttributes { flags, hints, memory, .. } = *attributes;
+        let FunctionAttributes { flags, hints, memory, instrumentation, .. } = *attributes;
         let mut text = flag_words(&CALL_FLAGS, flags) + &hint_words(hints) + &memory_effects(memory);
         text += &flag_words(&FUNCTION_FLAGS, flags);
         text += &protection_choices(flags);
@@ -160,7 +164,13 @@ impl Printer<'_> {
         if let Some(align) = attributes.stack_align {
             text += &format!(" alignstack({})", align.bytes());
         }
+        if let Some(registers) = instrumentation.zeroed_registers {
+            text += &format!(r#" "zero-call-used-regs"="{registers}""#);
+        }
+        let nop_count = |count: u16| if count == 0 { None } else { Some(u32::from(count)) };
         for (key, number) in [
+            ("patchable-function-prefix", nop_count(instrumentation.nops_before)),
+            ("patchable-function-entry", nop_count(instrumentation.nops_after)),
             ("stack-protector-buffer-size", attributes.protector_buffer_size),
             ("warn-stack-size", attributes.frame_limit),
         ] {
@@ -171,6 +181,9 @@ impl Printer<'_> {
             ("target-features", attributes.features),
             ("dontcall-error", attributes.error_if_called),
             ("dontcall-warn", attributes.warning_if_called),
+            ("instrument-function-entry-inlined", instrumentation.entry_hook),
+            ("instrument-function-exit-inlined", instrumentation.exit_hook),
+            ("patchable-function-entry-section", instrumentation.patch_section),
         ] {
             text += &self.string_attribute(key, string);
         }

@@ -104,6 +104,9 @@ impl Printer<'_> {
                 None => text + "global [0 x i8]",
             };
         };
+        if global.section_names.is_some() {
+            self.cannot_print("`#pragma clang section`");
+        }
         text += word_if(global.address_space != 0, &format!("addrspace({}) ", global.address_space));
         text += word_if(global.is_externally_initialized, "externally_initialized ");
         text += if is_constant { "constant " } else { "global " };

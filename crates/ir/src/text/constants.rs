@@ -2,6 +2,7 @@
 
 use super::Parser;
 use super::cursor::unescape;
+use super::debug::node_at;
 use crate::{
     Assembly, Binary, Cast, Compound, Error, Flags, FloatPredicate, Global, GlobalId, Inst, IntPredicate, Op, Result,
     Span, Type, UnsupportedOp, Value, fail,
@@ -58,16 +59,18 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// Of an argument of type `metadata`, only the predicate of a constrained comparison is kept.
     fn metadata_argument(&mut self) -> Result<Value> {
         let at = self.cursor.offset();
         let string = self.cursor.rest().strip_prefix(b"!\"").and_then(|rest| rest.split(|&byte| byte == b'"').next());
-        if self.cursor.peek() == b'!' {
-            self.metadata()?;
-        } else {
+        let mut node = None;
+        if self.cursor.peek() != b'!' {
             self.nested(Self::typed_value)?;
+        } else if let contents = self.metadata()?
+            && string.is_none()
+        {
+            node = Some(node_at(contents));
         }
-        Ok(self.body.constant(Op::Metadata(string.and_then(FloatPredicate::from_word)), Type::METADATA, at))
+        Ok(self.body.constant(Op::Metadata(string.and_then(FloatPredicate::from_word), node), Type::METADATA, at))
     }
 
     pub(super) fn global_name(&mut self) -> Result<GlobalId> {

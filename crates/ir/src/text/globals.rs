@@ -148,9 +148,7 @@ impl<'a> Parser<'_, 'a> {
         }
         let mut attributes = FunctionAttributes::default();
         self.function_attributes(&mut attributes)?;
-        if let Some((name, at)) = attributes.unsupported {
-            global.reject_variable_attribute(self.module.string(name), at)?;
-        }
+        global.set_variable_attributes(self.module, &attributes)?;
         self.expect_end(entity.contents.end)
     }
 

@@ -23,6 +23,11 @@ pub enum Cfi {
     Restore {
         register: u16,
     },
+    /// The register is this many bytes beyond the caller's value, as the pointer of a shadow call stack is.
+    Advanced {
+        register: u16,
+        bytes: u8,
+    },
     /// The return address has been signed, or is plain again.
     NegateRaState,
     RememberState,

@@ -66,4 +66,6 @@ pub struct EntryData {
     pub prefix: Data,
     /// The function starts with it.
     pub prologue: Data,
+    /// From the function's start to the instructions that a tracer may patch.
+    pub patch_offset: Option<i64>,
 }

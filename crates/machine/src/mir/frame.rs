@@ -91,6 +91,8 @@ pub struct Frame {
     pub saves_wide_vectors: bool,
     /// Stack probes: each page must be touched as the stack grows, so that none can be skipped.
     pub is_probed: bool,
+    /// The program names a register of the frame, so the prologue comes first.
+    pub is_pinned: bool,
     /// It has no prologue and no epilogue.
     pub is_naked: bool,
     /// How much of its caller's stack it frees.
@@ -103,6 +105,9 @@ pub struct Frame {
     pub claimed: RegSet,
     /// The registers that the function writes or clobbers, which the allocator fills in.
     pub written: RegSet,
+    /// Once it is laid out: the most of the stack that it takes, beside a return address that the call has pushed and
+    /// dynamic allocations.
+    pub size: u64,
 }
 
 impl Frame {
@@ -135,6 +140,17 @@ impl Frame {
         strictest.max(self.outgoing_align).max(self.forced_align.map(|align| align.max(stack_align)))
     }
 
+    /// Adapts it to a program whose stack is aligned to `promised` bytes at each call, and not to the ABI's `usual`.
+    pub fn assume_stack_align(&mut self, promised: u32, usual: u32, may_spill_vectors: bool) {
+        if promised > usual && self.makes_calls {
+            self.outgoing_align = self.outgoing_align.max(Some(promised));
+        }
+        let needs_more = may_spill_vectors || self.is_dynamic || self.slots.values().any(|slot| slot.align > promised);
+        if promised < usual && needs_more {
+            self.forced_align = self.forced_align.max(Some(usual));
+        }
+    }
+
     pub fn wants_frame_pointer(&self) -> bool {
         self.is_dynamic || self.keeps_frame_pointer || self.keeps_frame_pointer_for_calls && self.makes_calls
     }
@@ -154,6 +170,7 @@ impl Frame {
         !self.is_dynamic
             && !self.keeps_frame_pointer
             && !self.saves_flags
+            && !self.is_pinned
             && self.forced_align.is_none()
             && self.outgoing_align.is_none()
             && self.popped_bytes == 0

@@ -10,6 +10,7 @@ use super::data::EntryData;
 use super::debug_values::{DebugValues, ValueLocation};
 use super::exception_table::ExceptionTable;
 use super::frame::Frame;
+use super::hardening::{BranchProtection, ClearedRegisters, Restrictions, Tracing};
 use super::inline_asm::InlineAsm;
 use super::operand::{CallInfo, Operand};
 use super::register::{Class, RegSet, VReg};
@@ -83,17 +84,11 @@ pub struct Function {
     /// `__tls_get_addr` is called through the global offset table.
     pub libcalls_avoid_plt: bool,
     pub branch_protection: BranchProtection,
-}
-
-/// Branch protection: what the processor is told of control flow, so that it can stop an attacker's.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct BranchProtection {
-    /// The places where computed jumps and calls may land are marked.
-    pub marks_targets: bool,
-    /// The function's own start is no such place.
-    pub skips_entry: bool,
-    /// The return address is signed while it is on the stack.
-    pub signs_return: bool,
+    pub cleared_registers: ClearedRegisters,
+    pub tracing: Tracing,
+    pub restrictions: Restrictions,
+    /// The registers that the user has reserved. Only the program itself may name them.
+    pub fixed_registers: RegSet,
 }
 
 impl Function {
@@ -124,6 +119,10 @@ impl Function {
         self.libcalls_avoid_plt = false;
         self.prefers_size = false;
         self.branch_protection = BranchProtection::default();
+        self.cleared_registers = ClearedRegisters::default();
+        self.tracing = Tracing::default();
+        self.restrictions = Restrictions::empty();
+        self.fixed_registers = RegSet::EMPTY;
     }
 
     /// The names that they give to unused arguments become values, so that no later value shares one.

@@ -8,6 +8,7 @@ pub(crate) mod debug_values;
 pub(crate) mod exception_table;
 pub(crate) mod frame;
 pub(crate) mod function;
+pub(crate) mod hardening;
 pub(crate) mod inline_asm;
 pub(crate) mod layout;
 pub(crate) mod libcall;

@@ -9,6 +9,9 @@ use crate::{
 /// Runs after shrink-wrapping.
 pub fn form_conditional_exits(function: &mut Function, late_insts: LateInsts) {
     let Some(form) = late_insts.conditional_exit else { return };
+    if !function.cleared_registers.candidates.is_empty() {
+        return;
+    }
     for block in function.blocks.keys() {
         if function.terminator(block).opcode == form.branch {
             fold_exit(function, block, form);

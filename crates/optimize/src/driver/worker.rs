@@ -124,6 +124,10 @@ impl<'a> Worker<'a> {
         let function = &mut self.function;
         self.reader.function(module, id, &mut function.body)?;
         self.verifier.function(module, id, &function.body, &mut function.cfg)?;
+        // The passes make pointers of the default address space, and take null for invalid.
+        if let Some(at) = function.body.find_segment_pointer() {
+            dagr_ir::refuse!(at, "optimizing a pointer into a segment");
+        }
         function.personality = self.cx.declaration().personality;
         function.inlined = 0;
         function.loops.take();

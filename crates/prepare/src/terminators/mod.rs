@@ -9,18 +9,17 @@ mod split_edges;
 mod switch;
 mod switch_clusters;
 
-use dagr_ir::{FunctionFlags, Op};
+use dagr_ir::Op;
 
 pub(crate) use self::return_duplication::last_real_inst;
 use crate::editor::Editor;
 use crate::settings::Settings;
 
 pub(crate) fn run(editor: &mut Editor, settings: Settings) {
-    let allows_jump_tables = !settings.attributes.flags.contains(FunctionFlags::NO_JUMP_TABLES);
     let mut has_indirect_branch = false;
     for &block in &editor.cfg.order {
         match editor.body[editor.body.terminator(block)].op {
-            Op::Switch => switch::lower(editor, block, allows_jump_tables),
+            Op::Switch => switch::lower(editor, block, settings.allows_jump_tables),
             Op::IndirectBranch if has_indirect_branch => indirect_branches::lower_to_comparisons(editor, block),
             Op::IndirectBranch => {
                 has_indirect_branch = true;

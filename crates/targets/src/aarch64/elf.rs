@@ -23,6 +23,7 @@ pub(super) static ELF: ObjectFormat = ObjectFormat {
     preferred_integer_align: 4,
     max_function_mebibytes: 128,
     code_fill: 0,
+    nop: &0xd503_201f_u32.to_le_bytes(),
     mapping_symbol: Some("$x"),
     target_symbols: encode::OUTLINE_ATOMICS,
     relocation_type,

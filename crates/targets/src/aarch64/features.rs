@@ -1,7 +1,10 @@
 //! The processors of AArch64, and the optional parts of its instruction set.
 
-use super::isa::ISA;
+use dagr_machine::Restrictions;
+
+use super::isa::*;
 use crate::features::FeatureTable;
+use crate::features::Restriction::{Imposes, Reserves};
 
 /// dagr never allocates x18, so it may be reserved.
 #[rustfmt::skip]
@@ -25,9 +28,20 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         ("outline-atomics", "outlined"),
         ("crypto", "aes sha2"),
     ],
-    required: "fp-armv8 neon",
+    required: "",
+    restrictions: &[
+        ("-fp-armv8", Imposes(Restrictions::NO_VECTOR_REGISTERS)),
+        ("-neon", Imposes(Restrictions::NO_VECTOR_REGISTERS)),
+        ("+strict-align", Imposes(Restrictions::STRICT_ALIGN)),
+        ("+reserve-x9", Reserves(X9)), ("+reserve-x10", Reserves(X10)), ("+reserve-x11", Reserves(X11)),
+        ("+reserve-x12", Reserves(X12)), ("+reserve-x13", Reserves(X13)), ("+reserve-x14", Reserves(X14)),
+        ("+reserve-x15", Reserves(X15)), ("+reserve-x20", Reserves(X20)), ("+reserve-x21", Reserves(X21)),
+        ("+reserve-x22", Reserves(X22)), ("+reserve-x23", Reserves(X23)), ("+reserve-x24", Reserves(X24)),
+        ("+reserve-x25", Reserves(X25)), ("+reserve-x26", Reserves(X26)), ("+reserve-x27", Reserves(X27)),
+        ("+reserve-x28", Reserves(X28)),
+    ],
     refused: "\
-        call-saved-* execute-only fix-* harden-* reserve-* strict-align tagged-globals thunderx3t110 tpidr*",
+        call-saved-* execute-only fix-* harden-* reserve-* tagged-globals thunderx3t110 tpidr*",
     unused: "\
         reserve-x18 \
         CONTEXTIDREL2 a320 a35 a510 a520 a520ae a53 a55 a57 a64fx a65 a710 a715 a72 a720 a720ae a73 a75 a76 a77 a78 \

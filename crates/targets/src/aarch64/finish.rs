@@ -1,7 +1,7 @@
 //! Pseudo-instruction expansion and frame index elimination: turns copies, spills, reloads, constants and slots into
 //! real instructions after register allocation.
 
-use dagr_machine::{Cfi, Frame, Function, Inst, Layout, Opcode, Operand, PReg, PatchTarget, Slot};
+use dagr_machine::{Cfi, Frame, Function, Inst, Layout, Opcode, Operand, PReg, PatchTarget, RegSet, Slot};
 
 use super::encode::Encoding;
 use super::frame::{FRAMELESS, FrameLayout, move_stack_pointer};
@@ -20,6 +20,7 @@ struct Lowerer {
 
 pub(super) fn run(function: &mut Function, layout: &Layout, stack: StackRules, optimize: bool) -> Option<()> {
     let frame_layout = FrameLayout::new(&mut function.frame, stack, function.branch_protection)?;
+    function.frame.size = frame_layout.greatest_size();
     crate::finish::lower(function, &ISA, layout, &mut Lowerer { frame_layout, optimize });
     Some(())
 }
@@ -28,10 +29,23 @@ impl Lowering for Lowerer {
     const TEMPLATES: &[&str] = &ASSEMBLY;
     const FRAMELESS: Cfi = FRAMELESS;
     const MARKS_SWITCH_CASES: bool = true;
+    const SCRATCH: RegSet = RegSet::only(X16);
 
     fn function_entry(&mut self, out: &mut Writer) {
         if out.function.branch_protection.marks_targets {
             out.emit(PROTECT_CALL_TARGET, &[]);
+            out.function.tracing.nop_offset = WORD_BYTES as u8;
+        }
+        for _ in 0..out.function.tracing.nops {
+            out.emit(NOP, &[]);
+        }
+    }
+
+    fn clear_register(&self, out: &mut Writer, register: PReg) {
+        if register < V0 {
+            constant(out, register, 0, true);
+        } else {
+            out.emit(CLEAR_FLOAT_F64, &[def(register)]);
         }
     }
 

@@ -88,6 +88,7 @@ pub(super) struct FrameLayout {
     is_dynamic: bool,
     is_probed: bool,
     signs_return: bool,
+    has_shadow_stack: bool,
 }
 
 impl FrameLayout {
@@ -123,6 +124,7 @@ impl FrameLayout {
             is_dynamic: frame.is_dynamic,
             is_probed,
             signs_return,
+            has_shadow_stack: protection.has_shadow_stack && has_frame_record,
         })
     }
 
@@ -138,6 +140,11 @@ impl FrameLayout {
     /// From the caller's stack pointer down to the function's own, unless that varies.
     pub fn fixed_size(&self) -> Option<u64> {
         if self.has_variable_stack_pointer() { None } else { Some((self.size + self.saved_bytes()) as u64) }
+    }
+
+    /// The same at its greatest, without dynamic allocations.
+    pub fn greatest_size(&self) -> u64 {
+        (self.size + self.saved_bytes()) as u64 + u64::from(self.realignment.unwrap_or(0))
     }
 
     pub fn slot_address(&self, frame: &Frame, slot: Slot) -> (PReg, i64) {
@@ -187,6 +194,10 @@ impl FrameLayout {
     }
 
     pub fn prologue(&self, out: &mut Writer) {
+        if self.has_shadow_stack {
+            out.emit(STORE_MOVING_I64_POST, &[def(X18), used(X30), used(X18), Operand::Imm(8)]);
+            out.cfi(Cfi::Advanced { register: dwarf_number(X18), bytes: 8 });
+        }
         if self.signs_return {
             out.emit(PROTECT_SIGN_RETURN, &[]);
             out.cfi(Cfi::NegateRaState);
@@ -240,6 +251,10 @@ impl FrameLayout {
         if self.signs_return {
             out.emit(PROTECT_CHECK_RETURN, &[]);
             out.cfi(Cfi::NegateRaState);
+        }
+        if self.has_shadow_stack {
+            out.emit(LOAD_MOVING_I64_PRE, &[def(X30), def(X18), used(X18), Operand::Imm(-8)]);
+            out.cfi(Cfi::Restore { register: dwarf_number(X18) });
         }
     }
 }

@@ -5,12 +5,13 @@ use dagr_dag::{
     VectorRegisters,
 };
 use dagr_ir::{Access, Align, Intrinsic, Ordering, Type};
-use dagr_machine::{Features, Opcode};
+use dagr_machine::{Features, Opcode, PReg, RegSet, Restrictions};
 
 use super::encode::Encoding;
+use super::features::FEATURES;
 use super::isa::*;
 use super::{AArch64, constraints, fenv, nodes};
-use crate::lowering::compare_exchange_pair;
+use crate::lowering::{compare_exchange_pair, frame_pointer, stack_pointer};
 
 static FACTS: IsaFacts = IsaFacts {
     isa: &ISA,
@@ -80,6 +81,30 @@ impl IsaLowering for AArch64 {
         &FACTS
     }
 
+    fn restrictions(&self, features: Features) -> (Restrictions, RegSet) {
+        FEATURES.restrictions(features)
+    }
+
+    fn read_register(&self, graph: &mut Combiner, name: &str) -> Option<Value> {
+        Some(match name {
+            "sp" => stack_pointer(graph),
+            "x29" | "fp" => frame_pointer(graph),
+            _ => {
+                let number = reserved_number(graph, name)?;
+                graph.instruction(READ_NUMBERED, &[number], &[Ty::I64])[0]
+            }
+        })
+    }
+
+    fn write_register(&self, graph: &mut Combiner, name: &str, value: Value) -> bool {
+        match reserved_number(graph, name) {
+            Some(number) => graph.instruction(WRITE_NUMBERED, &[value, number], &[]),
+            None if name == "sp" => graph.instruction(SET_STACK_POINTER, &[value], &[]),
+            None => return false,
+        };
+        true
+    }
+
     fn intrinsic(&self, graph: &mut Combiner, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
         match intrinsic {
             Intrinsic::ReturnAddress => graph.instruction(STRIP_SIGNATURE, &[argument], &[Ty::I64]).pop(),
@@ -136,4 +161,11 @@ impl IsaLowering for AArch64 {
     fn holds_immediate(&self, opcode: Opcode, number: u64) -> bool {
         Encoding::of(opcode).holds(number)
     }
+}
+
+/// The number of a general register, as a constant, if it is the platform's or the user has reserved it.
+fn reserved_number(graph: &mut Combiner, name: &str) -> Option<Value> {
+    let number = name.strip_prefix(['x', 'w'])?.parse().ok().filter(|&number| number <= X30.0)?;
+    let is_reserved = PReg(number) == X18 || graph.function.fixed_registers.contains(PReg(number));
+    if is_reserved { Some(graph.constant(Ty::I8, number.into())) } else { None }
 }

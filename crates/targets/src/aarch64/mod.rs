@@ -44,7 +44,7 @@ pub static LINUX: Target = Target {
     description: "Arm, little-endian",
     triple: "aarch64-unknown-linux-gnu",
     architectures: &["aarch64", "arm64"],
-    is_system: triple::is_linux,
+    is_system: triple::is_linux_or_bare,
     is_host: cfg!(target_arch = "aarch64"),
     isa: &AArch64,
     abi: &abi::aapcs::Aapcs,

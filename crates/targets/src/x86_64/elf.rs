@@ -4,7 +4,7 @@ use dagr_emit::{Architecture, DtpOffset, GnuProperty, ObjectFormat, elf};
 use dagr_machine::{Cfi, Encoder};
 
 use super::isa::{RELOCATION_KINDS, RelocationKind};
-use super::{X86_64, asm_dialect, constraints, frame, print};
+use super::{X86_64, asm_dialect, constraints, frame, hardening, print};
 
 const SHF_X86_64_LARGE: u32 = 0x1000_0000;
 
@@ -21,8 +21,9 @@ pub(super) static ELF: ObjectFormat = ObjectFormat {
     preferred_integer_align: 1,
     max_function_mebibytes: 1024,
     code_fill: 0xcc,
+    nop: &[0x90],
     mapping_symbol: None,
-    target_symbols: &[],
+    target_symbols: hardening::TARGET_SYMBOLS,
     relocation_type,
     absolute: [Some(elf::R_X86_64_8), Some(elf::R_X86_64_16), Some(elf::R_X86_64_32), Some(elf::R_X86_64_64)],
     relative: [Some(elf::R_X86_64_PC8), Some(elf::R_X86_64_PC16), Some(elf::R_X86_64_PC32), Some(elf::R_X86_64_PC64)],

@@ -1,9 +1,10 @@
 //! The processors of x86-64, and the optional parts of its instruction set.
 
-use dagr_machine::Features;
+use dagr_machine::{Features, Restrictions};
 
 use super::isa::ISA;
 use crate::features::FeatureTable;
+use crate::features::Restriction::Imposes;
 
 /// Every processor with SSE4.2 has `popcnt` and `crc32`, so these come with it.
 #[rustfmt::skip]
@@ -20,9 +21,21 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
             "avx512f popcnt crc32",
         ),
     ],
-    prerequisites: &[],
-    required: "64bit 64bit-mode cmov sse sse2 x87",
-    refused: "16bit-mode 32bit-mode harden-* lvi-* retpoline* seses soft-float tagged-globals x32",
+    prerequisites: &[("sse sse2", "aes pclmul sha sse3")],
+    required: "64bit 64bit-mode cmov",
+    restrictions: &[
+        ("-sse", Imposes(Restrictions::NO_VECTOR_REGISTERS)),
+        ("-sse2", Imposes(Restrictions::NO_VECTOR_REGISTERS)),
+        ("-x87", Imposes(Restrictions::NO_FLOAT_STACK)),
+        ("+soft-float", Imposes(Restrictions::NO_VECTOR_REGISTERS.union(Restrictions::NO_FLOAT_STACK))),
+        ("+retpoline", Imposes(Restrictions::NO_INDIRECT_CALLS.union(Restrictions::NO_INDIRECT_JUMPS))),
+        ("+retpoline-indirect-calls", Imposes(Restrictions::NO_INDIRECT_CALLS)),
+        ("+retpoline-indirect-branches", Imposes(Restrictions::NO_INDIRECT_JUMPS)),
+        ("+retpoline-external-thunk", Imposes(Restrictions::NO_INDIRECT_CALLS.union(Restrictions::EXTERNAL_THUNKS))),
+        ("+harden-sls-ret", Imposes(Restrictions::TRAP_AFTER_RETURN)),
+        ("+harden-sls-ijmp", Imposes(Restrictions::TRAP_AFTER_INDIRECT_JUMP)),
+    ],
+    refused: "16bit-mode 32bit-mode lvi-* seses tagged-globals x32",
     unused: "\
         allow-light-256-bit amx-avx512 amx-bf16 amx-complex amx-fp16 amx-fp8 amx-int8 amx-movrs amx-tf32 amx-tile \
         branch-hint branchfusion ccmp cf cldemote clflushopt clwb clzero cmpccxadd cx8 egpr enqcmd ermsb evex512 \

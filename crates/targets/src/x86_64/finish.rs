@@ -5,6 +5,7 @@ use dagr_machine::{Block, Cfi, Frame, Function, Inst, Layout, Opcode, Operand, P
 use smallvec::SmallVec;
 
 use super::frame::{FRAMELESS, FrameLayout, access, add_offset, address_operands, align_down, probe_stack, update};
+use super::hardening;
 use super::isa::*;
 use super::peephole::{self, LiveFlags};
 use crate::finish::Lowering;
@@ -13,6 +14,7 @@ use crate::writer::{Writer, def, physical, used};
 
 /// How many operands after an address's base its displacement is.
 const DISPLACEMENT: usize = 3;
+const END_BRANCH_BYTES: u8 = 4;
 const LONG_NOP_BYTES: u32 = 4;
 const DIRECT_CALL_BYTES: u32 = 5;
 /// Loading any address into r11, and calling it.
@@ -21,6 +23,7 @@ pub(super) const ABSOLUTE_CALL_BYTES: u32 = 13;
 struct Lowerer {
     frame_layout: FrameLayout,
     optimize: bool,
+    is_hardened: bool,
     /// The block ends in a jump through a table, in a function with branch protection.
     has_untracked_jump: bool,
     /// The last instruction was a copy that the allocator made.
@@ -31,8 +34,16 @@ struct Lowerer {
 
 pub(super) fn run(function: &mut Function, layout: &Layout, stack: StackRules, optimize: bool) -> Option<()> {
     let frame_layout = FrameLayout::new(&mut function.frame, stack, function.features.includes(HAS_AVX))?;
-    let mut lowerer =
-        Lowerer { frame_layout, optimize, has_untracked_jump: false, follows_copy: false, live_flags: SmallVec::new() };
+    function.frame.size = frame_layout.greatest_size();
+    let is_hardened = hardening::is_wanted(function);
+    let mut lowerer = Lowerer {
+        frame_layout,
+        optimize,
+        is_hardened,
+        has_untracked_jump: false,
+        follows_copy: false,
+        live_flags: SmallVec::new(),
+    };
     crate::finish::lower(function, &ISA, layout, &mut lowerer);
     Some(())
 }
@@ -44,7 +55,19 @@ impl Lowering for Lowerer {
     fn function_entry(&mut self, out: &mut Writer) {
         if out.function.branch_protection.marks_targets && !out.function.branch_protection.skips_entry {
             self.mark_branch_target(out);
+            out.function.tracing.nop_offset = END_BRANCH_BYTES;
         }
+        for _ in 0..out.function.tracing.nops {
+            out.emit(ALONE_NOP, &[]);
+        }
+        if out.function.tracing.calls_fentry {
+            out.emit(CALL, &[hardening::FENTRY]);
+        }
+    }
+
+    fn clear_register(&self, out: &mut Writer, register: PReg) {
+        let opcode = if register < XMM0 { CLEAR } else { ISA.upgraded(CLEAR_VECTOR_V128, out.function.features) };
+        out.emit(opcode, &[def(register)]);
     }
 
     fn mark_branch_target(&self, out: &mut Writer) {
@@ -107,8 +130,12 @@ impl Lowering for Lowerer {
         }
         let inst = Inst { opcode: without_plt(out.function, inst), ..inst };
         let live_flags = self.live_flags.pop().expect("each has one");
+        let count_before = out.function.insts.len();
         self.expand(out, inst, live_flags);
         self.follows_copy = inst.opcode == Opcode::COPY;
+        if self.is_hardened && out.function.insts.len() == count_before + 1 {
+            hardening::protect_last_inst(out);
+        }
         // A second return is a jump.
         if out.function.branch_protection.marks_targets
             && out.function.calls_returns_twice
@@ -163,6 +190,7 @@ impl Lowerer {
             {
                 self.resolve_slots(out.function, &mut inst);
                 out.keep(inst);
+                hardening::protect_last_inst(out);
                 self.undo_callee_pop(out, info.stack_shift.into());
             }
             _ => {

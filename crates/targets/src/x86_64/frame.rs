@@ -189,6 +189,12 @@ impl FrameLayout {
         if varies { None } else { Some((self.pushed_depth() + self.adjustment - RETURN_ADDRESS_BYTES) as u64) }
     }
 
+    /// The same at its greatest, with the red zone and without dynamic allocations.
+    pub fn greatest_size(&self) -> u64 {
+        (self.pushed_depth() + self.size - RETURN_ADDRESS_BYTES) as u64
+            + u64::from(self.pointers.realignment.unwrap_or(0))
+    }
+
     pub fn slot_address(&self, frame: &Frame, slot: Slot) -> (PReg, i64) {
         let slot = frame.slots[slot];
         match slot.kind {

@@ -5,12 +5,16 @@ use dagr_dag::{
     VectorRegisters, WideFloatOp, WideVectors,
 };
 use dagr_ir::{Access, Intrinsic, Ordering, Type};
-use dagr_machine::Features;
+use dagr_machine::{Features, Opcode, RegSet, Restrictions};
 use smallvec::SmallVec;
 
+use super::features::FEATURES;
 use super::isa::*;
 use super::{X86_64, avx512, constraints, fenv, nodes, x87};
-use crate::lowering::compare_exchange_pair;
+use crate::lowering::{compare_exchange_pair, frame_pointer, stack_pointer};
+
+/// The next stands for fs.
+const GS_ADDRESS_SPACE: u32 = 256;
 
 static FACTS: IsaFacts = IsaFacts {
     isa: &ISA,
@@ -59,6 +63,38 @@ static FACTS: IsaFacts = IsaFacts {
 impl IsaLowering for X86_64 {
     fn facts(&self) -> &'static IsaFacts {
         &FACTS
+    }
+
+    fn restrictions(&self, features: Features) -> (Restrictions, RegSet) {
+        FEATURES.restrictions(features)
+    }
+
+    fn read_register(&self, graph: &mut Combiner, name: &str) -> Option<Value> {
+        match name {
+            "rsp" | "esp" => Some(stack_pointer(graph)),
+            "rbp" | "ebp" => Some(frame_pointer(graph)),
+            _ => None,
+        }
+    }
+
+    fn write_register(&self, graph: &mut Combiner, name: &str, value: Value) -> bool {
+        if name == "rsp" {
+            graph.instruction(SET_STACK_POINTER, &[value], &[]);
+        }
+        name == "rsp"
+    }
+
+    fn segment_accesses(&self, address_space: u32, ty: Ty) -> Option<[Opcode; 2]> {
+        Some(match (address_space == GS_ADDRESS_SPACE, ty) {
+            (true, Ty::I8) => [LOAD_FROM_SEGMENT_GS_I8, STORE_TO_SEGMENT_GS_I8],
+            (true, Ty::I16) => [LOAD_FROM_SEGMENT_GS_I16, STORE_TO_SEGMENT_GS_I16],
+            (true, Ty::I32) => [LOAD_FROM_SEGMENT_GS_I32, STORE_TO_SEGMENT_GS_I32],
+            (true, _) => [LOAD_FROM_SEGMENT_GS_I64, STORE_TO_SEGMENT_GS_I64],
+            (false, Ty::I8) => [LOAD_FROM_SEGMENT_FS_I8, STORE_TO_SEGMENT_FS_I8],
+            (false, Ty::I16) => [LOAD_FROM_SEGMENT_FS_I16, STORE_TO_SEGMENT_FS_I16],
+            (false, Ty::I32) => [LOAD_FROM_SEGMENT_FS_I32, STORE_TO_SEGMENT_FS_I32],
+            (false, _) => [LOAD_FROM_SEGMENT_FS_I64, STORE_TO_SEGMENT_FS_I64],
+        })
     }
 
     fn copy_to_custom_places(&self, graph: &mut Combiner, parts: &[Part]) {

@@ -12,6 +12,7 @@ mod features;
 mod fenv;
 mod finish;
 mod frame;
+mod hardening;
 mod lowering;
 mod peephole;
 mod print;
@@ -20,7 +21,7 @@ mod vzeroupper;
 mod x87;
 
 use dagr_ir::DataLayout;
-use dagr_machine::{Assembler, Code, ConditionalExit, Features, Function, LateInsts, Layout, PartialClobber};
+use dagr_machine::{Assembler, Code, ConditionalExit, Features, Function, Inst, LateInsts, Layout, PartialClobber};
 
 use crate::features::{FeatureTable, Rejection};
 use crate::target::{Isa, Target};
@@ -47,7 +48,7 @@ pub static LINUX: Target = Target {
     description: "x86",
     triple: "x86_64-unknown-linux-gnu",
     architectures: &["x86_64", "amd64"],
-    is_system: triple::is_linux,
+    is_system: triple::is_linux_or_bare,
     is_host: cfg!(target_arch = "x86_64"),
     isa: &X86_64,
     abi: &abi::system_v::SystemV,
@@ -65,6 +66,10 @@ impl Isa for X86_64 {
 
     fn processor(&self, name: &str) -> Result<Features, Rejection> {
         if name == "native" { Ok(features::of_host()) } else { features::FEATURES.processor(name) }
+    }
+
+    fn forbidden(&self, function: &Function, inst: Inst) -> Option<&'static str> {
+        hardening::forbidden(function, inst)
     }
 
     fn before_allocation(&self, function: &mut Function) {

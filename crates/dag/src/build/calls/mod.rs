@@ -5,11 +5,11 @@
 
 mod argument_parts;
 mod formal_arguments;
+mod hooks;
 mod lower_call;
 mod memcmp;
 mod stack_maps;
 pub(super) mod state;
 mod swift_error;
 mod tail_calls;
-mod traps;
 mod varargs;

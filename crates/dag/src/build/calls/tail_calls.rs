@@ -21,9 +21,11 @@ impl FunctionBuilder<'_> {
         result: &CallResult,
     ) -> Result<bool> {
         let is_musttail = call.tail == Tail::Must;
+        let exit_hook = self.header().attributes.instrumentation.exit_hook;
         let is_guaranteed = is_musttail || (self.abi.usage.is_popped && outgoing.usage.is_popped);
         let options = self.graph.options;
         let wants_sibling_call = options.optimize
+            && exit_hook.is_none()
             && !self.header().attributes.flags.contains(FunctionFlags::NO_TAIL_CALLS)
             && self.graph.target.abi.allows_sibling_calls(options);
         let is_wanted = is_guaranteed || wants_sibling_call;
@@ -39,6 +41,9 @@ impl FunctionBuilder<'_> {
             Some(obstacle) if is_musttail => Err(self.unsupported(format_args!("a `musttail` call {obstacle}"))),
             Some(_) => Ok(false),
             None => {
+                if let Some(hook) = exit_hook {
+                    self.call_profiler(hook)?;
+                }
                 self.emit_tail_call(outgoing);
                 Ok(true)
             }

@@ -83,7 +83,7 @@ impl Planner<'_, '_> {
             return RegSet::EMPTY;
         }
         let never_allocated = RegSet(u128::MAX) - graph.abi_facts.allocatable;
-        graph.target.abi.reserved_registers(&graph.function.frame) | never_allocated
+        graph.target.abi.reserved_registers(&graph.function.frame) | never_allocated | graph.function.fixed_registers
     }
 
     fn word_type(&self) -> Ty {

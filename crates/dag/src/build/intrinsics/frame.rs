@@ -28,7 +28,7 @@ impl FunctionBuilder<'_> {
     }
 
     /// The return address of the frame that is `depth` calls up.
-    pub(super) fn return_address(&mut self, depth: u64) -> Option<Value> {
+    pub(in crate::build) fn return_address(&mut self, depth: u64) -> Option<Value> {
         if depth == 0 {
             let address = self.address_of_return_address();
             return self.load_return_address(address, 0);

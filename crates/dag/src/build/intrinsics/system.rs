@@ -41,6 +41,9 @@ impl FunctionBuilder<'_> {
     }
 
     fn system_intrinsic_result(&mut self, intrinsic: Intrinsic, args: &[ir::Value]) -> Result<Option<Value>> {
+        if matches!(intrinsic, ReadRegister | ReadVolatileRegister | WriteRegister) {
+            return self.access_named_register(args);
+        }
         let first = match args.first() {
             Some(&arg) => self.node(arg)?,
             None => Value::ENTRY,
@@ -118,6 +121,31 @@ impl FunctionBuilder<'_> {
             _ => return Err(self.unsupported(format_args!("this use of `llvm.{}`", intrinsic.word()))),
         }
         Ok(())
+    }
+
+    /// `args` has the register's name, and then the value if it is written.
+    fn access_named_register(&mut self, args: &[ir::Value]) -> Result<Option<Value>> {
+        let members = match self.body[args[0]].op {
+            ir::Op::Metadata(_, Some(node)) => self.module.members(ir::Field::Node(node))?,
+            _ => Vec::new(),
+        };
+        let [name @ ir::Field::Text(_)] = members[..] else {
+            ir::fail!(self.graph.origin, "a register is named by a metadata node with one string")
+        };
+        let name = self.module.text(name);
+        let name = String::from_utf8_lossy(&name);
+        let isa = self.graph.target.isa;
+        // What the stack pointer is depends on whether the prologue has run.
+        self.graph.function.frame.is_pinned = true;
+        if let Some(&value) = args.get(1) {
+            let value = self.integer(value, Op::ZEXT, self.graph.word_type)?;
+            if isa.write_register(&mut self.graph, &name, value) {
+                return Ok(None);
+            }
+        } else if let Some(value) = isa.read_register(&mut self.graph, &name) {
+            return Ok(Some(value));
+        }
+        Err(self.unsupported(format_args!("a variable in the register `{name}`, which is not reserved,")))
     }
 
     /// Adds the 32-bit distance that is stored at `base + offset` to `base`.

@@ -137,7 +137,9 @@ impl Graph {
             _ if ty.is_int() || ty.is_float() => {
                 Some((self.integer_part_type(ty.bits()), ty.bits().div_ceil(self.word_bits()) as usize))
             }
-            (_, Kind::Pointer) if ty.address_space() < PLAIN_ADDRESS_SPACES => Some((self.pointer_type, 1)),
+            (_, Kind::Pointer) if ty.address_space() < PLAIN_ADDRESS_SPACES || ty.is_segment_pointer() => {
+                Some((self.pointer_type, 1))
+            }
             _ => None,
         }
     }

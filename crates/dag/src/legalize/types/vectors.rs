@@ -23,7 +23,7 @@ impl Graph {
     /// The type of the lanes of a vector that is kept in vector registers. Floats of 16 bits are held as integers.
     #[inline]
     pub(crate) fn lane_type(&self, ty: Type) -> Option<Ty> {
-        if ty.lanes() < 2 || !self.options.has_vectors || self.facts.vector_registers.is_none() || ty.is_scalable() {
+        if ty.lanes() < 2 || !self.options.has_vectors || self.vector_registers.is_none() || ty.is_scalable() {
             return None;
         }
         if self.legal_type(ty.scalar()).is_none() && !matches!(ty.kind(), Kind::Half | Kind::BFloat | Kind::Pointer) {
@@ -292,7 +292,6 @@ impl TypeLegalizer<'_, '_> {
 
     pub(super) fn half_conversions(&self) -> Option<[[Opcode; 2]; 2]> {
         self.graph
-            .facts
             .vector_registers?
             .half_conversions
             .filter(|[widen, _]| self.graph.features.includes(self.graph.facts.isa.inst(widen[0]).needs))

@@ -62,6 +62,8 @@ fn build_graph(text: &str, data_layout: DataLayout) -> Result<(Graph, Function),
     preparer.settings = Settings {
         has_atomic_fetches: false,
         chains_comparisons: false,
+        allows_jump_tables: true,
+        has_segment_pointers: false,
         optimize: false,
         attributes: Default::default(),
         has_wide_store: false,

@@ -65,6 +65,11 @@ pub(crate) struct FramePlace {
 }
 
 impl FramePlace {
+    /// The most of the stack that it takes, without dynamic allocations.
+    pub fn greatest_size(&self) -> u64 {
+        self.size as u64 + u64::from(self.pointers.realignment.unwrap_or(0))
+    }
+
     pub fn slot_address(&self, frame: &Frame, slot: Slot) -> (PReg, i64) {
         let slot = frame.slots[slot];
         match slot.kind {

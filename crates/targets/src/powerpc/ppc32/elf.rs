@@ -25,6 +25,7 @@ pub(super) static ELF: ObjectFormat = ObjectFormat {
     preferred_integer_align: 1,
     max_function_mebibytes: 32,
     code_fill: 0,
+    nop: &0x6000_0000_u32.to_be_bytes(),
     mapping_symbol: None,
     target_symbols: global_pointer::TARGET_SYMBOLS,
     relocation_type,

@@ -14,6 +14,7 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
     ],
     prerequisites: &[("secure-plt", "secureplt")],
     required: "fpu hard-float",
+    restrictions: &[],
     refused: "64bit 64bitregs aix* e500 efpu2 longcall rop-protect spe",
     unused: "\
         64bit-support allow-unaligned-fp-access booke bpermd cmpb crbits extdiv fast-MFLR float128 fpcvt fre fres \

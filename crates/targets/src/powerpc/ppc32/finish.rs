@@ -19,6 +19,7 @@ struct Lowerer {
 
 pub(super) fn run(function: &mut Function, layout: &Layout, stack: StackRules) -> Option<()> {
     let frame_layout = FrameLayout::new(&mut function.frame, stack)?;
+    function.frame.size = frame_layout.place.greatest_size();
     crate::finish::lower(function, &ISA, layout, &mut Lowerer { frame_layout });
     Some(())
 }

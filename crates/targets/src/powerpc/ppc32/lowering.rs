@@ -55,6 +55,14 @@ impl IsaLowering for Ppc32 {
         graph.instruction(if has_floats { SAY_FLOATS } else { SAY_NO_FLOATS }, &[], &[]);
     }
 
+    fn read_register(&self, graph: &mut Combiner, name: &str) -> Option<Value> {
+        match name {
+            "r1" => Some(crate::lowering::stack_pointer(graph)),
+            "r2" => Some(crate::lowering::thread_pointer(graph)),
+            _ => None,
+        }
+    }
+
     fn intrinsic(&self, graph: &mut Combiner, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
         match intrinsic {
             Intrinsic::SetJump => {

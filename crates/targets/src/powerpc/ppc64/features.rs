@@ -22,6 +22,7 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         64bit 64bit-support altivec bpermd cmpb direct-move extdiv fcpsgn fpcvt fprnd fpu fsqrt hard-float \
         isa-v206-instructions isa-v207-instructions isel ldbrx lfiwax mfocrf partword-atomics popcntd power8-altivec \
         power8-vector quadword-atomics stfiwx vsx",
+    restrictions: &[],
     refused: "aix* booke e500 efpu2 longcall msync rop-protect spe",
     unused: "\
         64bitregs allow-unaligned-fp-access crbits crypto fast-MFLR float128 fre fres frsqrte frsqrtes \

@@ -62,6 +62,14 @@ impl IsaLowering for Ppc64 {
         &FACTS
     }
 
+    fn read_register(&self, graph: &mut Combiner, name: &str) -> Option<Value> {
+        match name {
+            "r1" => Some(crate::lowering::stack_pointer(graph)),
+            "r13" => Some(crate::lowering::thread_pointer(graph)),
+            _ => None,
+        }
+    }
+
     fn intrinsic(&self, graph: &mut Combiner, intrinsic: Intrinsic, argument: Value) -> Option<Value> {
         match intrinsic {
             Intrinsic::SetJump => {

@@ -19,7 +19,7 @@ use crate::llvm_options;
 /// [`translate`] has a case for each.
 const IMPLEMENTED: &str = "-triple: -emit-obj -S -o: -O* -mrelocation-model=static -mrelocation-model=pic \
     -ffunction-sections -fdata-sections -faddrsig -enable-tlsdesc -ffp-contract= -I: -I* -isystem: -isystem* -mllvm: \
-    -compress-debug-sections -compress-debug-sections=";
+    -compress-debug-sections -compress-debug-sections= -stack-usage-file:";
 
 /// These have done all their work when the IR is written, or are recorded in it.
 const FRONT_END: &str = include_str!("front_end_options.txt");
@@ -38,7 +38,7 @@ const HARMLESS: &str = "-falign-loops= -fsplit-machine-functions -fpartition-sta
 
 const REFUSED: &str = "-mrelocation-model: -fropi -frwpi -femulated-tls -mtls-size= -fno-use-init-array \
     -fno-zero-initialized-in-bss -fseparate-named-sections -fbasic-block-sections= -fbasic-block-address-map \
-    -fstack-size-section -stack-usage-file: -fexperimental-call-graph-section -fexperimental-sanitize-metadata= \
+    -fstack-size-section -fexperimental-call-graph-section -fexperimental-sanitize-metadata= \
     -fpseudo-probe-for-profiling -exception-model: -exception-model= -mfloat-abi: -target-abi: -mabi= \
     -faarch64-jump-table-hardening -fptrauth-elf-got -fthinlto-index= -ffat-lto-objects -fsymbol-partition= \
     -split-dwarf-file: -split-dwarf-output: -gdwarf64 -gcodeview -gembed-source -ggnu-pubnames -debug-info-macro \
@@ -117,6 +117,7 @@ pub fn translate(job: &Job, line: &CommandLine) -> Result<Translation, Refusal> 
     let mut flags = vec!["-O0".to_owned(), format!("-filetype={}", if makes_object { "obj" } else { "asm" })];
     let mut include_dirs = Vec::new();
     let mut has_intel_syntax = false;
+    let mut stack_usage_file = None;
 
     let table = Table::new();
     let mut args = job.args.iter();
@@ -146,6 +147,7 @@ pub fn translate(job: &Job, line: &CommandLine) -> Result<Translation, Refusal> 
             // For the other values, the front end marks in the IR what may be fused.
             "-ffp-contract=fast" => flags.push("-fp-contract=fast".into()),
             _ if option.starts_with("-ffp-contract=") => flags.push("-fp-contract=on".into()),
+            "-stack-usage-file" => stack_usage_file = next.map(Into::into),
             "-I" | "-isystem" => include_dirs.extend(next.map(Into::into)),
             _ if option.starts_with("-I") => include_dirs.push(OsStr::from_bytes(&arg.as_bytes()[2..]).into()),
             _ if option.starts_with("-compress-debug-sections") && has_debug_info => return Err(refuse(option)),
@@ -159,6 +161,7 @@ pub fn translate(job: &Job, line: &CommandLine) -> Result<Translation, Refusal> 
         }
     }
     let mut settings = Settings::parse(&flags).map_err(|_| refuse("-mllvm"))?;
+    settings.options.stack_usage_file = stack_usage_file;
     settings.options.include_dirs = include_dirs;
     settings.options.vectorizes_loops = job.args.iter().any(|arg| arg == "-vectorize-loops");
     settings.options.on_source_warning = Some(generate::keep_warning);

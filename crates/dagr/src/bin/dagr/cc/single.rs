@@ -27,7 +27,7 @@ const SEES_THE_COMMAND: &str = "-v -frecord-command-line -frecord-gcc-switches -
     -working-directory";
 
 /// These fall back, which the other route finds out before the front end has run.
-const ARE_REFUSED: &str = "-gsplit-dwarf* -fstack-usage";
+const ARE_REFUSED: &str = "-gsplit-dwarf*";
 
 /// These may have the front end print to the standard output, where the bitcode goes. The latter follow `-Xclang`.
 const PRINT: &str = "-fplugin=* -fpass-plugin=* -print-ivar-layout -Wp,-dependency-* -Xpreprocessor";
@@ -36,7 +36,7 @@ const STANDARD_OUTPUT: &str = "- /dev/stdout /dev/fd/1 /proc/self/fd/1";
 
 /// These make files that are named as the output is, but for the extension.
 const NAME_FILES_AFTER_OUTPUT: &str = "--coverage -coverage -ftest-coverage -fprofile-arcs -ftime-trace* \
-    -fsave-optimization-record* -foptimization-record-* -save-stats* --save-stats*";
+    -fsave-optimization-record* -foptimization-record-* -save-stats* --save-stats* -fstack-usage";
 
 /// Gives `false` if the command needs the other route. Nothing has been printed then.
 pub fn run(driver: &Driver) -> Outcome<bool> {

@@ -5,13 +5,12 @@ use super::matches_any;
 use crate::fallback::Refusal;
 
 /// Words of a refusal, and the flags that lead to it although they are named otherwise.
-const ORIGINS: [(&str, &str); 32] = [
+const ORIGINS: [(&str, &str); 28] = [
     ("the target `", "-target -m16 -m32 -mx32 -mbig-endian -EB"),
     ("code model", "-mcmodel=*"),
     ("split-dwarf", "-gsplit-dwarf*"),
     ("gnu-pubnames", "-gsplit-dwarf*"),
     ("compress-debug-sections", "-gz -gz=*"),
-    ("stack-usage-file", "-fstack-usage"),
     ("debug-info-macro", "-fdebug-macro"),
     ("x86-asm-syntax", "-masm=*"),
     ("target-abi", "-mabi=*"),
@@ -23,11 +22,8 @@ const ORIGINS: [(&str, &str); 32] = [
     ("seses", "-mseses"),
     ("harden-sls", "-mharden-sls=*"),
     ("soft-float", "-msoft-float -mgeneral-regs-only -mno-sse -mno-sse2 -mno-80387 -mno-x87"),
-    ("`-sse", "-mgeneral-regs-only -mno-sse -mno-sse2"),
-    ("`-x87", "-mgeneral-regs-only -mno-80387 -mno-x87"),
-    ("`-neon", "-mgeneral-regs-only -march=* -mcpu=*"),
-    ("`-fp-armv8", "-mgeneral-regs-only -march=* -mcpu=*"),
-    ("strict-align", "-mstrict-align -mno-unaligned-access"),
+    ("without their registers", "-mgeneral-regs-only -mno-sse -mno-sse2 -msoft-float -march=* -mcpu=*"),
+    ("without the x87", "-mgeneral-regs-only -mno-80387 -mno-x87"),
     ("reserve-", "-ffixed-*"),
     ("tpidr", "-mtp=*"),
     ("noimplicitfloat", "-mno-implicit-float -mgeneral-regs-only -mkernel"),

@@ -76,7 +76,7 @@ pub static OUTPUT: &[Row] = &[
         help: "features that functions may use beyond those that they name",
     },
     Row { flags: &[text("relocation-model", "static|pic", set_relocation_model)], help: "(default: pic)" },
-    Row { flags: &[text("code-model", "small|medium|large", set_code_model)], help: "" },
+    Row { flags: &[text("code-model", "small|kernel|medium|large", set_code_model)], help: "" },
     Row {
         flags: &[
             switch("function-sections", |settings, is_on| settings.options.function_sections = is_on),
@@ -103,6 +103,12 @@ pub static OUTPUT: &[Row] = &[
     Row {
         flags: &[switch("enable-tlsdesc", |settings, is_on| settings.options.uses_tls_descriptors = is_on)],
         help: "find thread-locals through descriptors",
+    },
+    Row {
+        flags: &[path("stack-usage-file", "FILE", |settings, file| {
+            settings.options.stack_usage_file = Some(file.into())
+        })],
+        help: "list the size of each function's frame",
     },
     Row { flags: &[text("dwarf-version", "N", set_dwarf_version)], help: "(default: the module's)" },
     Row {
@@ -215,6 +221,7 @@ fn set_relocation_model(settings: &mut Settings, value: &str) -> Option<()> {
 fn set_code_model(settings: &mut Settings, value: &str) -> Option<()> {
     settings.options.code_model = Some(match value {
         "small" => CodeModel::Small,
+        "kernel" => CodeModel::Kernel,
         "medium" => CodeModel::Medium,
         "large" => CodeModel::Large,
         _ => return None,

@@ -7,12 +7,12 @@ mod varargs;
 use dagr_dag::{
     AbiFacts, AbiLowering, Callee, Combiner, Part, Parts, Signature, Trampoline, Ty, Usage, Value, VarargsState,
 };
-use dagr_ir::{Convention, Global, Intrinsic, Type};
-use dagr_machine::{Frame, Function, Layout, Libcall, Reference, RegSet, Symbol, Via};
+use dagr_ir::{Convention, FunctionFlags, Global, Intrinsic, Type, ZeroedRegisters};
+use dagr_machine::{Frame, Function, Layout, Reference, RegSet, Symbol, Via};
 
 use crate::aarch64::isa::*;
 use crate::aarch64::{fenv, finish, frame};
-use crate::lowering::GUARD_ACCESS;
+use crate::lowering::{GUARD_ACCESS, global_stack_guard};
 use crate::target::{Abi, CodeModel, StackRules};
 
 pub(crate) struct Aapcs;
@@ -129,9 +129,34 @@ impl AbiLowering for Aapcs {
     }
 
     fn stack_guard(&self, graph: &mut Combiner) -> Value {
-        let guard = Symbol::Libcall(const { Libcall::named("__stack_chk_guard") });
-        let address = graph.got(Reference::new(guard, Via::Got));
-        graph.load(graph.pointer_type, address, GUARD_ACCESS)
+        let guard = graph.options.stack_guard;
+        if guard.register.is_none() {
+            return global_stack_guard(graph, guard.is_global && graph.options.is_static);
+        }
+        let task = graph.instruction(GET_USER_STACK_POINTER, &[], &[Ty::I64])[0];
+        let address = graph.offset(task, guard.offset.unwrap_or(0).into());
+        graph.load(Ty::I64, address, GUARD_ACCESS)
+    }
+
+    fn guard_registers(&self) -> Option<&'static [&'static str]> {
+        Some(&["sp_el0"])
+    }
+
+    fn optional_attributes(&self) -> FunctionFlags {
+        FunctionFlags::SHADOW_CALL_STACK
+    }
+
+    fn has_patchable_entries(&self) -> bool {
+        true
+    }
+
+    fn call_used_registers(&self, kind: ZeroedRegisters) -> Option<RegSet> {
+        let (general, vectors) = if kind.only_arguments {
+            (RegSet::span(X0, X8), RegSet::span(V0, V7))
+        } else {
+            (RegSet::span(X0, X17), RegSet::span(V0, V31) - SAVED_VECTORS)
+        };
+        Some(if kind.only_general { general } else { general | vectors })
     }
 
     fn float_environment(&self, graph: &mut Combiner, intrinsic: Intrinsic, state: Value) -> bool {

@@ -6,9 +6,10 @@
 
 use dagr_dag::{Combiner, Op, Part, Parts, Ty, Usage, Value, VarargsState};
 use dagr_ir::{Access, Align};
-use dagr_machine::SlotKind;
+use dagr_machine::{Restrictions, SlotKind};
 
 use super::arguments::{ARGUMENT_REGISTERS, Bank};
+use crate::aarch64::features::FEATURES;
 
 pub(super) const VA_LIST_BYTES: u32 = 32;
 
@@ -27,6 +28,10 @@ const VECTOR: SavedBank = SavedBank { bank: Bank::Vector, ty: Ty::V128, top_fiel
 impl SavedBank {
     /// The numbers of the registers that no named argument has.
     fn numbers(&self, mut usage: Usage) -> std::ops::Range<u32> {
+        let (restrictions, _) = FEATURES.restrictions(usage.signature.features);
+        if self.bank == Bank::Vector && restrictions.contains(Restrictions::NO_VECTOR_REGISTERS) {
+            return 0..0;
+        }
         *self.bank.taken(&mut usage)..ARGUMENT_REGISTERS
     }
 

@@ -5,21 +5,24 @@ mod symbols;
 mod varargs;
 
 use dagr_dag::{
-    AbiFacts, AbiLowering, Callee, Combiner, Part, Parts, Signature, Trampoline, Ty, Usage, Value, VarargsState,
+    AbiFacts, AbiLowering, Callee, Combiner, Part, Parts, Signature, StackGuard, Trampoline, Ty, Usage, Value,
+    VarargsState,
 };
-use dagr_ir::{Convention, Global, Intrinsic, Type};
-use dagr_machine::{Frame, Function, Layout, Reference, RegSet, Symbol, Via};
+use dagr_ir::{Convention, FunctionFlags, Global, Intrinsic, Type, ZeroedRegisters};
+use dagr_machine::{Frame, Function, Layout, Reference, RegSet, Restrictions, Symbol, Via};
 
 use super::win64;
-use crate::lowering::start_pointer_va_list;
+use crate::lowering::{global_stack_guard, plain_address, start_pointer_va_list};
 use crate::target::{Abi, CodeModel, StackRules};
 use crate::x86_64::frame::FramePointers;
 use crate::x86_64::isa::*;
-use crate::x86_64::{fenv, finish};
+use crate::x86_64::{fenv, finish, hardening};
 
 pub(crate) struct SystemV;
 
 const STACK: StackRules = StackRules { align: 16, red_zone_bytes: 128 };
+/// Where the stack protector's guard is in its segment.
+const GUARD_OFFSET: i32 = 40;
 const GENERAL: RegSet = RegSet(RegSet::span(RAX, R15).0 & !RegSet::of(&[RSP]).0);
 const ALLOCATABLE: RegSet = RegSet(GENERAL.0 | RegSet::span(XMM0, XMM15).0);
 const CALLEE_SAVED: RegSet = RegSet::of(&[RBX, RBP, R12, R13, R14, R15]);
@@ -36,7 +39,7 @@ static FACTS: AbiFacts = AbiFacts {
     allocatable: ALLOCATABLE,
     partly_saved: (RegSet::EMPTY, 0),
     exception_registers: [RAX, RDX],
-    tail_call_registers: &[R11, R10, RAX],
+    tail_call_registers: &hardening::THUNK_REGISTERS,
     call_register: None,
     callers_copy_indirect: false,
     swift_error_register: Some(arguments::SWIFT_ERROR),
@@ -60,10 +63,17 @@ static FACTS: AbiFacts = AbiFacts {
 impl Abi for SystemV {
     fn large_data_threshold(&self, model: CodeModel) -> Option<u64> {
         match model {
-            CodeModel::Small => Some(u64::MAX),
+            // All addresses are relative to the code, so the top 2 GiB are as good as any.
+            CodeModel::Small | CodeModel::Kernel => Some(u64::MAX),
             CodeModel::Medium => Some(1 << 16),
             _ => None,
         }
+    }
+
+    fn note_frame_needs(&self, function: &mut Function) {
+        // A retpoline pushes, and no call may go through the global offset table.
+        function.frame.avoids_red_zone |= function.restrictions.contains(Restrictions::NO_INDIRECT_JUMPS);
+        function.libcalls_avoid_plt &= !function.restrictions.contains(Restrictions::NO_INDIRECT_CALLS);
     }
 
     fn finish(&self, function: &mut Function, layout: &Layout, optimize: bool) -> Option<()> {
@@ -169,7 +179,38 @@ impl AbiLowering for SystemV {
     }
 
     fn stack_guard(&self, graph: &mut Combiner) -> Value {
-        graph.instruction(GET_STACK_GUARD, &[], &[graph.pointer_type])[0]
+        let guard = graph.options.stack_guard;
+        if guard == StackGuard::default() {
+            return graph.instruction(GET_STACK_GUARD, &[], &[Ty::I64])[0];
+        }
+        if guard.is_global {
+            return global_stack_guard(graph, graph.options.is_static);
+        }
+        let address = match guard.symbol {
+            Some(symbol) => plain_address(graph, symbol, graph.options.is_static),
+            None => graph.constant(Ty::I64, i64::from(guard.offset.unwrap_or(GUARD_OFFSET)) as u64),
+        };
+        let is_in_gs = guard.register.map_or(guard.is_in_kernel, |register| register == "gs");
+        let load = if is_in_gs { LOAD_FROM_SEGMENT_GS_I64 } else { LOAD_FROM_SEGMENT_FS_I64 };
+        graph.instruction(load, &[address], &[Ty::I64])[0]
+    }
+
+    fn guard_registers(&self) -> Option<&'static [&'static str]> {
+        Some(&["fs", "gs"])
+    }
+
+    fn optional_attributes(&self) -> FunctionFlags {
+        FunctionFlags::CALLS_FENTRY | FunctionFlags::RETURN_THUNK
+    }
+
+    fn has_patchable_entries(&self) -> bool {
+        true
+    }
+
+    fn call_used_registers(&self, kind: ZeroedRegisters) -> Option<RegSet> {
+        let arguments = RegSet::of(&arguments::INTEGER_ARGUMENTS) | RegSet::of(&arguments::FLOAT_ARGUMENTS);
+        let registers = if kind.only_arguments { arguments } else { ALLOCATABLE - CALLEE_SAVED };
+        Some(if kind.only_general { registers & GENERAL } else { registers })
     }
 
     fn float_environment(&self, graph: &mut Combiner, intrinsic: Intrinsic, state: Value) -> bool {
@@ -181,7 +222,9 @@ impl AbiLowering for SystemV {
         symbols::global_address(graph, symbol, global)
     }
 
-    fn callee_through_got(&self, _: &mut Combiner, symbol: Symbol) -> Option<Callee> {
-        Some(Callee::Direct(Reference::new(symbol, Via::Got)))
+    fn callee_through_got(&self, graph: &mut Combiner, symbol: Symbol) -> Option<Callee> {
+        let entry = Reference::new(symbol, Via::Got);
+        let needs_retpoline = graph.function.restrictions.contains(Restrictions::NO_INDIRECT_CALLS);
+        Some(if needs_retpoline { Callee::Indirect(graph.got(entry)) } else { Callee::Direct(entry) })
     }
 }

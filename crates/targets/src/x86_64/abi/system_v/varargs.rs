@@ -2,9 +2,10 @@
 
 use dagr_dag::{Combiner, Op, Part, Parts, Ty, Usage, Value, VarargsState};
 use dagr_ir::{Access, Align};
-use dagr_machine::SlotKind;
+use dagr_machine::{Restrictions, SlotKind};
 
 use super::arguments::{FLOAT_ARGUMENTS, INTEGER_ARGUMENTS};
+use crate::x86_64::features::FEATURES;
 
 /// The register save area has the general registers, and then the vector registers. These are where each kind ends.
 const INTEGERS_END: u64 = 8 * INTEGER_ARGUMENTS.len() as u64;
@@ -30,6 +31,10 @@ fn first_float_offset(usage: Usage) -> u64 {
 pub(super) fn add_registers(usage: Usage, parts: &mut Parts) {
     for &register in &INTEGER_ARGUMENTS[usage.integer_registers as usize..] {
         parts.push(Part::in_register(Value::ENTRY, Ty::I64, register));
+    }
+    let (restrictions, _) = FEATURES.restrictions(usage.signature.features);
+    if restrictions.contains(Restrictions::NO_VECTOR_REGISTERS) {
+        return;
     }
     for &register in &FLOAT_ARGUMENTS[usage.float_registers as usize..] {
         parts.push(Part::in_register(Value::ENTRY, Ty::V128, register));
