@@ -26,11 +26,15 @@ impl Sources<'_> {
         let mut value = self.legalizer.replacement(graph, self.builder.part(value, part)?)?;
         let mut addend = 0i64;
         for _ in 0..MAX_STEPS {
-            if let Some(register) = self.selector.register_of(value) {
-                return Some(ValueSource { base: SourceBase::Value(register), addend });
-            }
             let node = graph[value];
             let is_scalar = !node.ty.is_vector();
+            let is_offset = node.op == Op::ADD && is_scalar && graph.is_constant(node.args[1]);
+            // A sum that has been sunk is known from its operand long before it is computed.
+            if let Some(register) = self.selector.register_of(value)
+                && !(is_offset && self.selector.is_sunk(register))
+            {
+                return Some(ValueSource { base: SourceBase::Value(register), addend });
+            }
             match node.op {
                 Op::CONST if is_scalar => {
                     return Some(ValueSource {
@@ -38,9 +42,7 @@ impl Sources<'_> {
                         addend: addend.wrapping_add(node.bits() as i64),
                     });
                 }
-                Op::ADD if is_scalar && graph.is_constant(node.args[1]) => {
-                    addend = addend.wrapping_add(graph[node.args[1]].signed());
-                }
+                Op::ADD if is_offset => addend = addend.wrapping_add(graph[node.args[1]].signed()),
                 Op::TRUNC if is_scalar => {}
                 Op::VIEW => {}
                 _ => return Some(ValueSource { base: self.base_without_register(value)?, addend }),

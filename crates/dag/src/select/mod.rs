@@ -131,6 +131,11 @@ impl Selector {
         Some(self.resolve_alias(register))
     }
 
+    /// Whether the instruction that defines a register runs later than its node's place says.
+    pub(crate) fn is_sunk(&self, register: VReg) -> bool {
+        self.sinker.mobilities.get(register.index()) == Some(&Mobility::Sunk)
+    }
+
     #[inline]
     fn resolve_alias(&self, mut register: VReg) -> VReg {
         while let Some(other) = self.aliases[register.index()].expand() {

@@ -27,6 +27,8 @@ pub(super) enum Mobility {
     /// A write follows it in its block.
     UnlessItLoads,
     Free,
+    /// It has been moved.
+    Sunk,
 }
 
 /// Where an instruction moves to.
@@ -98,6 +100,11 @@ impl Sinker {
             let is_needed_here = are_flags_live && (reads_flags || writes_flags);
             let target =
                 if is_needed_here { None } else { self.find_destination(graph, function, block, &insts[start..end]) };
+
+            if target.is_some() {
+                let result = function.operands_of(insts[end - 1])[0].defined().expect("only then is it moved");
+                self.mobilities[result.index()] = Mobility::Sunk;
+            }
 
             let visited = if target.is_some() { start..end } else { end - 1..end };
             end = visited.start;

@@ -186,7 +186,7 @@ impl<'a> Declarer<'_, 'a> {
         }
         global.definition = source.span(at);
         if let Some(list) = self.tables.attributes.get(attributes as usize) {
-            global.set_variable_attributes(&self.module, &list.function)?;
+            global.set_variable_attributes(self.module, &list.function)?;
         }
         if code_model != DEFAULT_CODE_MODEL {
             global.is_large = Some(code_model == LARGE_CODE_MODEL);
