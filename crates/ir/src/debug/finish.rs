@@ -17,9 +17,14 @@ impl Body {
         if self.debug.subprogram.is_none() {
             return;
         }
+        self.describe_joined_variables();
+        self.assign_keys();
+    }
+
+    /// Gives records to the parameters that hold variables. It must be done before such a parameter is replaced.
+    pub fn describe_joined_variables(&mut self) {
         let inferred = JoinedVariables::new(self).map(JoinedVariables::find).unwrap_or_default();
         self.debug.records.splice(..0, inferred);
-        self.assign_keys();
     }
 
     /// Gives each instruction a key of its own, rising through each block, and forgets what has been deleted.

@@ -6,7 +6,7 @@
 //!
 //! `simplify` removes the counters that have been replaced.
 
-use dagr_ir::{Binary, Block, Body, Cast, Flags, IntPredicate::*, Op, Record, Type, Value};
+use dagr_ir::{Binary, Block, Body, Cast, Flags, IntPredicate::*, Op, Type, Value};
 use dagr_prepare::{Affine, Definitions, Linear, ScalarEvolution};
 use rustc_hash::FxHashMap;
 
@@ -80,55 +80,12 @@ pub fn run(cx: Context, function: &mut Function) -> bool {
         return false;
     }
     let mut substitution = Substitution::new(body);
-    record_counter_variables(&mut function.body, &plans);
+    function.body.describe_joined_variables();
     for plan in &plans {
         plan.apply(cx, &mut function.body, &definitions, &mut substitution);
     }
     substitution.apply(function);
     true
-}
-
-/// A variable that only ever holds a counter's start and next values is that counter in the header. Once the counter has
-/// been replaced, the arguments of the edges no longer show this, so it gets a record there.
-fn record_counter_variables(body: &mut Body, plans: &[Plan]) {
-    if body.debug.records.is_empty() {
-        return;
-    }
-    let mut counters = FxHashMap::default();
-    for plan in plans {
-        let back_edge =
-            body.edges_of(plan.latch).iter().find(|edge| edge.target == plan.header).expect("it is a latch");
-        let args = body.args_of(body.edges_of(plan.preheader)[0]).iter().zip(body.args_of(*back_edge));
-        for (&param, (&start, &next)) in body.params_of(plan.header).iter().zip(args).take(MAX_BASES) {
-            if plan.replacements.iter().any(|&(replaced, _)| replaced == param) {
-                counters.insert(next, (plan.header, param, start));
-            }
-        }
-    }
-    let variable = |record: &Record| (record.variable, record.inlined_at, record.fragment);
-    let mut groups: Vec<Vec<Record>> = Vec::new();
-    let mut group_of = FxHashMap::default();
-    for record in &body.debug.records {
-        let index = *group_of.entry(variable(record)).or_insert(groups.len());
-        if index == groups.len() {
-            groups.push(Vec::new());
-        }
-        groups[index].push(*record);
-    }
-    for group in groups {
-        let find_step = |record: &Record| Some((*record, *counters.get(&record.values[0]?)?));
-        let Some((step, (header, param, start))) = group.iter().find_map(find_step) else { continue };
-        let holds = |record: &Record, value: Value| {
-            record.expression.is_empty() && matches!(record.values, [Some(held), None] if body.are_same(held, value))
-        };
-        let is_counter = |record: &Record| {
-            record.values[0].is_none() || record.values == step.values || holds(record, start) || holds(record, param)
-        };
-        if step.expression.is_empty() && group.iter().any(|record| holds(record, start)) && group.iter().all(is_counter)
-        {
-            body.debug.records.push(Record { block: header, at: 0, values: [Some(param), None], ..step });
-        }
-    }
 }
 
 fn plan(cx: Context, body: &Body, definitions: &Definitions, this: Loop) -> Option<Plan> {
