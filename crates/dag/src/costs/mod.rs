@@ -278,7 +278,7 @@ impl VectorCosts {
         let (register, count) = self.shape(ty);
         // What does not fill a register moves in pieces whose sizes are powers of two.
         let rest = ty.lanes() * register.lane().bytes() % register.bytes();
-        count + Self::LANE_MOVE * rest.count_ones().saturating_sub(1) + u32::from(rest % 4 != 0)
+        count + Self::LANE_MOVE * rest.count_ones().saturating_sub(1) + u32::from(!rest.is_multiple_of(4))
     }
 
     /// `None` if the target has no instruction for it.

@@ -37,7 +37,7 @@ struct Run {
 enum Source {
     Byte(Value),
     ConstantByte(u8),
-    Memory(Affine),
+    Memory(Box<Affine>),
 }
 
 struct Idiom {
@@ -147,7 +147,7 @@ impl Run {
                 }
                 if matches!(body[stored].op, Op::Load(_)) && !scev.is_invariant(stored) {
                     loads.push(stored);
-                    (address, Source::Memory(scev.affine(body.operands_of(stored)[0])?), size as i64)
+                    (address, Source::Memory(scev.affine(body.operands_of(stored)[0])?.into()), size as i64)
                 } else {
                     (address, byte(stored)?, size as i64)
                 }
@@ -156,7 +156,7 @@ impl Run {
                 (address, byte(value)?, body.as_int(size)?)
             }
             (Op::Intrinsic(Intrinsic::Memcpy | Intrinsic::Memmove), &[address, source, size, ..]) => {
-                (address, Source::Memory(scev.affine(source)?), body.as_int(size)?)
+                (address, Source::Memory(scev.affine(source)?.into()), body.as_int(size)?)
             }
             _ => return None,
         };

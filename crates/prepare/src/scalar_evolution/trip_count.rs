@@ -211,7 +211,8 @@ impl ScalarEvolution<'_> {
         let is_fixed = |side: &Derived| side.is_exact && side.affine.is_invariant();
         let stops_in_time = is_fixed(&right) && self.is_at_most(&right.affine.start, greatest - overshoot)
             || is_fixed(&left) && self.is_at_least(&left.affine.start, least + overshoot);
-        if !stops_in_time && !(left.is_exact && right.is_exact) {
+        let is_exact = left.is_exact && right.is_exact;
+        if !stops_in_time && !is_exact {
             return None;
         }
 
