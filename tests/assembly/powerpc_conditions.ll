@@ -187,3 +187,16 @@ define i1 @in_order(i32 %x, i32 %y, i32 %u, i32 %v) {
   ret i1 %r
 }
 ; > cmpw 5, 6; cmpw 1, 3, 4; crnand 2, 0, 6; crandc 2, 2, 4; li 3, 1; isel 3, 0, 3, 2; blr
+
+define ptr @negative_byte(i8 %x, ptr %a, ptr %b) {
+  %c = icmp slt i8 %x, 0
+  %r = select i1 %c, ptr %a, ptr %b
+  ret ptr %r
+}
+; > extsb. 3, 3; isel 3, 4, 5, 0; blr
+
+define i8 @three_way_at_once(i32 %x, i32 %y) "target-cpu"="pwr9" {
+  %r = call i8 @llvm.scmp.i8.i32(i32 %x, i32 %y)
+  ret i8 %r
+}
+; > cmpw 3, 4; li 3, -1; li 4, 1; isel 4, 0, 4, 2; isel 3, 3, 4, 0; blr

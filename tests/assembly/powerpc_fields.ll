@@ -152,3 +152,22 @@ define i64 @rotated_constant() {
   ret i64 %r
 }
 ; > li 3, 15; rldicl 3, 3, 63, 0; blr
+
+define i64 @even_divisor(i64 %x) {
+  %r = udiv i64 %x, 14
+  ret i64 %r
+}
+; > rldicl 3, 3, 63, 1; lis 4, -28087; ori 4, 4, 9362; rldimi 4, 4, 32, 0; xoris 4, 4, 56173; xori 4, 4, 46808; mulhdu 3, 3, 4; rldicl 3, 3, 62, 2; blr
+
+define i64 @extended_choice(i1 %c, i32 %x) {
+  %s = select i1 %c, i32 %x, i32 5
+  %r = sext i32 %s to i64
+  ret i64 %r
+}
+; > extsw 4, 4; andi. 3, 3, 1; li 3, 5; isel 3, 3, 4, 2; blr
+
+define void @short_double(ptr %p) {
+  store double 1.0, ptr %p
+  ret void
+}
+; > li 4, 1023; rldic 4, 4, 52, 0; std 4, 0(3); blr
