@@ -32,6 +32,7 @@ const fn inst(name: &'static str, traits: Traits) -> InstInfo {
         plain: None,
         needs: Features(0),
         upgrade: None,
+        length_bounds: [0; 2],
     }
 }
 
