@@ -139,7 +139,7 @@ fn draw_input(rng: &mut Rng, facet: Facet, bits: u32, earlier_values: &[u128]) -
                 && divisor != 0
             {
                 let multiple = interesting(rng, bits) / divisor * divisor;
-                return (multiple + rng.u128(..3)).wrapping_sub(1);
+                return multiple.wrapping_add(rng.u128(..3)).wrapping_sub(1);
             }
             interesting(rng, bits)
         }

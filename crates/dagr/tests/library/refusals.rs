@@ -16,7 +16,7 @@ fn valid_modules_are_refused() {
         "@g = global i40000 0",
         "@g = global <5000 x i8> zeroinitializer",
         "@g = global { [2000000000 x i8], i8 } { [2000000000 x i8] zeroinitializer, i8 1 }",
-        "@a = alias i8, inttoptr (i64 5 to ptr)",
+        "@a = weak alias i8, inttoptr (i64 5 to ptr)",
         "define available_externally ptr @f() {\n br label %b\nb:\n ret ptr blockaddress(@f, %b)\n}",
         "define i64 @f(i64 %a) {\n %b = bitcast i64 %a to x86_mmx\n %c = bitcast x86_mmx %b to i64\n ret i64 %c\n}",
         "@g = global i64 bitcast (x86_mmx bitcast (i64 1 to x86_mmx) to i64)",
