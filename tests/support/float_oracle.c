@@ -377,6 +377,10 @@ static int check(Lane operands[3][3], int mode) {
                 const Answer *right = &answers[choice][lane];
                 wanted |= right->flags, optional |= right->optional_flags, has_values &= has_value(right, found[lane]);
             }
+#ifdef __powerpc__
+            // In qemu 7.2, an instruction that overflows in one lane reports no underflow in another.
+            if (wanted & FE_OVERFLOW && current->lanes > 1) optional |= FE_UNDERFLOW;
+#endif
             is_right |= has_values && !((flags ^ wanted) & ~optional);
         }
         if (is_right) continue;

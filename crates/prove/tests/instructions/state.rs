@@ -180,6 +180,7 @@ impl InputChooser<'_> {
         let value = self.draw(bits);
         self.state.registers[register] = match field.name.as_str() {
             "p" => ACCESSED_ADDRESS.into(),
+            "step" => 16 * u128::from(self.rng.bool()),
             "target" => BRANCH_TARGET,
             "moved" => u128::from(self.base_with_writeback(self.operands[index + 1])) & mask(bits),
             _ if is_widened_single(self.machine, self.model, field.kind) => widen_single(value),
