@@ -132,3 +132,9 @@ done:
   ret void
 }
 ; > str wzr, [x0], #12; sub x1, x1, #1; cbnz x1, *; ret
+
+define i32 @two_gaps(i32 %a) {
+  %b = and i32 %a, -16711921
+  ret i32 %b
+}
+; > and w8, w0, #4294967055; and w0, w8, #4278255615; ret

@@ -34,9 +34,6 @@ pub(crate) enum Restriction {
     Reserves(PReg),
 }
 
-/// A target declares this feature if its rules for integers may go through vector registers.
-const NO_VECTORS: &str = "novectors";
-
 fn restriction_bit(index: usize) -> u64 {
     1 << (u64::BITS as usize - 1 - index)
 }
@@ -111,8 +108,6 @@ impl FeatureTable {
             if self.restrictions[index].0.starts_with('-') == is_removal {
                 features.0 |= restriction_bit(index);
             }
-            let (imposed, _) = self.restrictions(*features);
-            *features = self.isa.changed(*features, NO_VECTORS, imposed.contains(Restrictions::NO_VECTOR_REGISTERS));
             return if is_removal { self.remove(features, name) } else { Ok(()) };
         }
         match change.strip_prefix('-') {

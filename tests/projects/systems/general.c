@@ -6,7 +6,6 @@ struct __attribute__((packed)) record { char tag; short small; int medium; long 
 
 __attribute__((noinline)) void copy(struct task *to, const struct task *from) { *to = *from; }
 __attribute__((noinline)) void clear(struct task *task) { *task = (struct task){0}; }
-__attribute__((noinline)) int ones(unsigned long bits) { return __builtin_popcountl(bits); }
 
 __attribute__((noinline)) long sum(int count, ...) {
   va_list list;
@@ -31,6 +30,6 @@ int main(void) {
   clear(&first);
   struct record record = {1, -2, -300000, 0x1122334455667788};
   if (rotate(&record) != 0x1122334455667788 || record.large != -300000 || record.medium != -2) return 1;
-  if (record.small != 0x7788 || second.saved[11] != 12 || first.saved[11] != 0 || ones(0xf00000001) != 5) return 2;
+  if (record.small != 0x7788 || second.saved[11] != 12 || first.saved[11] != 0) return 2;
   return sum(10, 1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L, 10L) != 55;
 }

@@ -19,6 +19,8 @@ pub fn redraw_immediates(rng: &mut Rng, model: &Model, inst: &Inst, operands: &m
                 "amount" => rng.i64(-0xfff..=0xfff) << (12 * rng.u8(..2)),
                 "pattern" => logical_immediate(rng, if inst.name.contains("i32") { 32 } else { 64 }),
                 "step" if bits > 9 => 4 * rng.i64(-128..128),
+                // There is no x31.
+                "n" if inst.name.ends_with("Numbered") => rng.i64(0..31),
                 "n" | "place" | "turn" | "top" => rng.i64(0..1 << bits),
                 _ => continue,
             });

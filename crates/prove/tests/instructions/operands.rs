@@ -74,8 +74,6 @@ fn choose_immediate(
         // For POWER4 and later, GNU `as` makes `mtocrf` of an `mtcrf` that has only one field.
         "fields" if inst.name == "Mtcrf" => rng.i64(0..256) | 0b1001,
         _ if inst.name == "BranchOnEqual" => rng.i64(16..18),
-        // AArch64 has no x31.
-        _ if inst.name.ends_with("Numbered") => rng.i64(0..31),
         // Selection never asks for an immediate that is wider than its operation.
         "i" if is_signed => signed_value(rng, bits.min(operation_bits(inst))),
         _ if is_signed => signed_value(rng, bits),
