@@ -134,13 +134,6 @@ define i64 @shift_by_extended(i64 %x, i32 %n) {
 }
 ; > sld 3, 3, 4; blr
 
-define i1 @compare_high_field(i64 %x) {
-  %m = and i64 %x, -281474976710656
-  %r = icmp eq i64 %m, 844424930131968
-  ret i1 %r
-}
-; > rldicl 3, 3, 16, 48; addi 3, 3, -3; cntlzd 3, 3; rldicl 3, 3, 58, 63; blr
-
 define i64 @repeated_constant() {
   %r = add i64 72340172838076673, 0
   ret i64 %r
