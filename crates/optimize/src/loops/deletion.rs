@@ -27,7 +27,11 @@ struct DeadLoop {
 }
 
 pub fn run(cx: Context, function: &mut Function) -> bool {
-    (0..MAX_ROUNDS).take_while(|_| delete_innermost(cx, function)).count() > 0
+    let mut rounds = 0;
+    while rounds < MAX_ROUNDS && delete_innermost(cx, function) {
+        rounds += 1;
+    }
+    rounds > 0
 }
 
 fn delete_innermost(cx: Context, function: &mut Function) -> bool {

@@ -52,7 +52,10 @@ pub fn run(cx: Context, function: &mut Function) -> bool {
         return false;
     }
     let mut budget = GROWTH_ALLOWANCE + function.body.values.len() as u32 / 16;
-    let rounds = (0..MAX_ROUNDS).take_while(|_| unswitch_once(cx, function, &mut budget)).count();
+    let mut rounds = 0;
+    while rounds < MAX_ROUNDS && unswitch_once(cx, function, &mut budget) {
+        rounds += 1;
+    }
     // What the condition guarded is now sure to run.
     if rounds > 0 {
         licm::run(cx, function);
