@@ -5,7 +5,7 @@ use dagr_ir::Flags;
 use dagr_machine::Block;
 
 use crate::graph::{Graph, Node, Op, Phase, Ty, Value};
-use crate::tables::{Properties, Test};
+use crate::tables::{Candidates, Properties, Test};
 
 /// A power of two, so that taking an index modulo this costs less than a bounds check.
 const SLOTS: usize = 64;
@@ -27,6 +27,13 @@ pub(crate) struct Match {
 pub(crate) struct Accepted {
     pub rule: usize,
     pub first_action: usize,
+}
+
+/// The alternatives of a rule set that the operands of `root` leave.
+#[inline]
+pub(crate) fn candidates(graph: &Graph, root: &Node, rule_set: u16) -> Candidates {
+    let operand = |index: usize| if index < root.arity.into() { root.args[index] } else { Value::ENTRY };
+    graph.tables.rules.candidates(rule_set, std::array::from_fn(|index| graph[operand(index)].op))
 }
 
 impl Match {
@@ -61,12 +68,16 @@ impl Match {
         self.slots[usize::from(slot) % SLOTS] = value;
     }
 
-    /// Runs the steps from `entry`, until one accepts or none is left.
+    /// Finds the first rule that matches.
+    pub fn run(&mut self, graph: &mut Graph, root_flags: Flags, mut candidates: Candidates) -> Option<Accepted> {
+        candidates.find_map(|first_step| self.run_steps(graph, root_flags, first_step))
+    }
+
+    /// Runs the steps of one alternative, until one accepts or none is left.
     #[inline]
-    pub fn run(&mut self, graph: &mut Graph, root_flags: Flags, entry: u16) -> Option<Accepted> {
+    fn run_steps(&mut self, graph: &mut Graph, root_flags: Flags, mut next: usize) -> Option<Accepted> {
         let tables = graph.tables;
-        let steps = tables.steps;
-        let mut next = usize::from(entry);
+        let steps = tables.rules.steps;
         while next != 0 {
             let step = &steps[next];
             let holds = match step.test {

@@ -11,7 +11,7 @@ pub struct Tables {
     pub ops: &'static [OpInfo],
     pub form_index: &'static [FormIndex],
     pub forms: &'static [Form],
-    pub steps: &'static [Step],
+    pub rules: Rules,
     pub actions: &'static [Action],
     pub terms: &'static [Term],
     /// The preferred ones first.
@@ -89,14 +89,14 @@ pub struct OpInfo {
 /// One op's forms, by [`Node::ty`](crate::Node::ty) and then by [`Node::from`](crate::Node::from).
 pub type FormIndex = [[u16; Ty::COUNT]; Ty::COUNT];
 
-/// An op at particular types. Where it has an index into the steps or the terms, zero means none.
+/// An op at particular types. Where it has an index into the rule sets or the terms, zero means none.
 pub struct Form {
     pub op: Op,
     pub ty: Ty,
     pub from: Ty,
     /// The features with which it is legal.
     pub needs: u64,
-    /// The first step for each [`Table`].
+    /// The [`RuleSet`] for each [`Table`].
     pub entries: [u16; 6],
     pub value: u16,
     pub traps: u16,
@@ -137,7 +137,69 @@ pub enum Table {
     FirstCompound,
 }
 
-/// If its test holds, the next step follows.
+/// The patterns of all rules. Those for one root are sorted into *alternatives* by the ops that they want of its
+/// operands, and each alternative is a decision tree of [`Step`]s.
+pub struct Rules {
+    pub sets: &'static [RuleSet],
+    pub filters: &'static [Filter],
+    /// The first step of each.
+    pub alternatives: &'static [u16],
+    pub steps: &'static [Step],
+}
+
+/// The rules of one table for one form.
+pub struct RuleSet {
+    /// One for each operand of the root.
+    pub filters: [u16; 3],
+    pub first_alternative: u16,
+}
+
+/// For each op of an operand, modulo 64, the set of the alternatives that may match.
+pub type Filter = [u64; 64];
+
+impl Rules {
+    /// The alternatives of a rule set that may match a root whose operands have these ops. Any op will do for an operand
+    /// that the root lacks.
+    #[inline]
+    pub fn candidates(&self, set: u16, ops: [Op; 3]) -> Candidates {
+        let set = &self.sets[usize::from(set)];
+        let mut members = u64::MAX;
+        for (filter, op) in set.filters.into_iter().zip(ops) {
+            let filter = &self.filters[usize::from(filter)];
+            members &= filter[usize::from(op.0) % filter.len()];
+        }
+        Candidates { members, first_steps: &self.alternatives[set.first_alternative.into()..] }
+    }
+}
+
+/// Some alternatives of a rule set. It gives the first step of each, in the order of their priority.
+pub struct Candidates {
+    members: u64,
+    first_steps: &'static [u16],
+}
+
+impl Candidates {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.members == 0
+    }
+}
+
+impl Iterator for Candidates {
+    type Item = usize;
+
+    #[inline]
+    fn next(&mut self) -> Option<usize> {
+        if self.is_empty() {
+            return None;
+        }
+        let member = self.members.trailing_zeros() as usize;
+        self.members &= self.members - 1;
+        Some(self.first_steps[member].into())
+    }
+}
+
+/// If its test holds, the next step follows. Step zero means that the alternative has failed.
 #[derive(Clone, Copy)]
 pub struct Step {
     pub test: Test,

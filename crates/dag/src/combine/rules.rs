@@ -5,8 +5,8 @@ use dagr_ir::{Access, Align, Flags};
 
 use super::{ALL_BITS, Combiner};
 use crate::graph::{Node, Value};
-use crate::matcher::Match;
-use crate::tables::{Action, Properties, Table};
+use crate::matcher::{Match, candidates};
+use crate::tables::{Action, Candidates, Properties, Table};
 
 /// Gives a new load or store the properties of the one that it replaces.
 fn inherit_access(node: &mut Node, old: &Node) {
@@ -39,8 +39,8 @@ impl Combiner<'_> {
     /// Whether any rule of a table matches a node, which need not be in the graph.
     #[inline]
     pub(crate) fn has_rule(&mut self, node: &Node, table: Table, demanded: u64) -> bool {
-        let entry = self.form(node).entries[table as usize];
-        Match::rewriting(self.graph, node, demanded).run(self.graph, node.flags, entry).is_some()
+        let candidates = candidates(self.graph, node, self.form(node).entries[table as usize]);
+        Match::rewriting(self.graph, node, demanded).run(self.graph, node.flags, candidates).is_some()
     }
 
     /// Whether a selection rule covers a node as it is, with the operands that it has.
@@ -51,12 +51,13 @@ impl Combiner<'_> {
     /// Applies the first rule of a table that matches, and gives the replacement.
     #[inline]
     pub(crate) fn try_rules(&mut self, node: &Node, table: Table, demanded: u64) -> Option<Value> {
-        let entry = self.form(node).entries[table as usize];
-        if entry == 0 {
-            return None;
-        }
+        let candidates = candidates(self.graph, node, self.form(node).entries[table as usize]);
+        if candidates.is_empty() { None } else { self.try_candidates(node, table, demanded, candidates) }
+    }
+
+    fn try_candidates(&mut self, node: &Node, table: Table, demanded: u64, candidates: Candidates) -> Option<Value> {
         let mut found = Match::rewriting(self.graph, node, demanded);
-        let accepted = found.run(self.graph, node.flags, entry)?;
+        let accepted = found.run(self.graph, node.flags, candidates)?;
         self.state.rewrites.note(accepted.rule, self.graph.origin);
         if table == Table::Combine {
             self.state.rewrites.spend(accepted.rule);

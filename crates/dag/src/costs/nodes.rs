@@ -80,14 +80,23 @@ impl VectorCosts {
 
     /// The actions of the first rule of a table that matches, and all that follow them.
     fn find_rule(&self, root: &Form, table: Table, slots: &Slots) -> Option<&'static [Action]> {
+        let ops = std::array::from_fn(|index| match slots[1 + index] {
+            Operand::Constant(_) => Op::CONST,
+            Operand::Uniform => Op::SPLAT,
+            _ => Op::PARAM,
+        });
+        let mut candidates = self.tables.rules.candidates(root.entries[table as usize], ops);
+        candidates.find_map(|first_step| self.run_steps(root, table, slots, first_step))
+    }
+
+    fn run_steps(&self, root: &Form, table: Table, slots: &Slots, mut next: usize) -> Option<&'static [Action]> {
         let tables = self.tables;
         let is_legal = |form: u16| {
             let form = &tables.forms[usize::from(form)];
             self.has(form.op, form.ty, form.from)
         };
-        let mut next = usize::from(root.entries[table as usize]);
         while next != 0 {
-            let step = &tables.steps[next];
+            let step = &tables.rules.steps[next];
             let holds = match step.test {
                 Test::Form { slot, form, .. } => matches!(
                     (tables.forms[usize::from(form)].op, slots[usize::from(slot)]),

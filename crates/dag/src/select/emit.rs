@@ -8,7 +8,7 @@ use dagr_machine::{
 use super::Pass;
 
 use crate::graph::{Node, Op, Value};
-use crate::matcher::{Accepted, Match};
+use crate::matcher::{Accepted, Match, candidates};
 use crate::tables::{Action, Table};
 
 /// The links of a carry chain nest, and each may be selected again for every later one. This keeps that linear.
@@ -80,9 +80,8 @@ impl Pass<'_> {
             || root == self.position
             || self.compound_depth <= MAX_COMPOUND_DEPTH && found.can_fold(self.graph, root) && !self.is_live_sum(root);
         let form = if may_fold { node.form.into() } else { 0 };
-        let Some(Accepted { rule, first_action }) =
-            found.run(self.graph, node.flags, tables.forms[form].entries[table])
-        else {
+        let candidates = candidates(self.graph, &node, tables.forms[form].entries[table]);
+        let Some(Accepted { rule, first_action }) = found.run(self.graph, node.flags, candidates) else {
             unreachable!("no rule selects `{}`", self.graph.op_info(node.op).name);
         };
         self.rewrites.note(rule, self.origin());

@@ -2,6 +2,9 @@
 
 use dagr_formula::TermId;
 
+/// The index of the step that stands for "no rule matches".
+pub const NO_STEP: usize = 0;
+
 /// The matcher keeps the nodes that it has reached in numbered slots.
 pub type Slot = usize;
 
@@ -70,7 +73,7 @@ impl DecisionTree {
         self.branches[index].subtree.insert(rest);
     }
 
-    fn step_count(&self) -> usize {
+    pub fn step_count(&self) -> usize {
         self.branches.iter().map(|branch| 1 + branch.subtree.step_count()).sum()
     }
 

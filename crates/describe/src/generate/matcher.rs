@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use super::actions::ActionWriter;
-use super::decision_tree::{DecisionTree, Step, Test};
+use super::alternatives::{Alternatives, FlatRules, OperandOps};
+use super::decision_tree::Test;
 use super::linearize::{LinearPattern, MAX_OPERANDS, commuted_patterns};
 use super::rust::form_number;
 use crate::error::{Result, fail};
@@ -17,14 +18,14 @@ const MAX_SLOTS: usize = 64;
 /// The number of the code generator's `Table`s: for combining, expanding and selecting, and for each compound operand.
 const TABLE_COUNT: usize = 6;
 
-/// The index of the step that stands for "no rule matches".
-const NO_STEP: usize = 0;
+/// The number of the rule set that is empty.
+const NO_RULES: usize = 0;
 
-/// The first step of a form's rules in each table.
+/// A form's rule set in each table.
 pub type Entries = [usize; TABLE_COUNT];
 
 pub struct MatcherTable {
-    pub steps: Vec<Step>,
+    pub rules: FlatRules,
     pub actions: Vec<String>,
     /// The entries of a node that has no form.
     pub default_entries: Entries,
@@ -93,7 +94,7 @@ struct Builder<'a> {
     model: &'a Model,
     legality: &'a [Option<u64>],
     terms: &'a mut TermPool,
-    trees: FxHashMap<TreeKey, DecisionTree>,
+    trees: FxHashMap<TreeKey, Alternatives>,
     actions: Vec<String>,
     /// Where each sequence starts in `actions`. Rules that do the same share one.
     action_starts: FxHashMap<Vec<String>, usize>,
@@ -113,19 +114,19 @@ impl Builder<'_> {
                 fail!(rule.location, "this rule is beyond the limits of the matcher");
             }
             let tests = self.tests(rule_index, case, &linear);
-            self.insert(key, &tests);
+            self.insert(key, operand_ops(self.model, &pattern), &tests);
         }
         Ok(())
     }
 
     /// A rule whose pattern is a variable goes into all the trees of its table. Having the smallest pattern, it comes
     /// last.
-    fn insert(&mut self, key: TreeKey, tests: &[Test]) {
-        self.trees.entry(key).or_default().insert(tests);
+    fn insert(&mut self, key: TreeKey, ops: OperandOps, tests: &[Test]) {
+        self.trees.entry(key).or_default().insert(ops, tests);
         if key.root_form.is_none() {
             for (other, tree) in &mut self.trees {
                 if other.table == key.table && other.root_form.is_some() {
-                    tree.insert(tests);
+                    tree.insert(ops, tests);
                 }
             }
         }
@@ -187,26 +188,29 @@ impl Builder<'_> {
     }
 
     fn finish(self) -> MatcherTable {
-        // A placeholder, which never runs, takes the index `NO_STEP`.
-        let mut steps = vec![Step { test: Test::Once { slot: 0 }, otherwise: NO_STEP }];
-        let default_entries = self.flatten_trees(None, [NO_STEP; TABLE_COUNT], &mut steps);
+        let mut rules = FlatRules::new();
+        let default_entries = self.flatten_trees(None, [NO_RULES; TABLE_COUNT], &mut rules);
         let mut entries = Vec::new();
         for form in 0..self.model.forms.len() {
-            entries.push(self.flatten_trees(Some(form), default_entries, &mut steps));
+            entries.push(self.flatten_trees(Some(form), default_entries, &mut rules));
         }
-        MatcherTable { steps, actions: self.actions, default_entries, entries }
+        MatcherTable { rules, actions: self.actions, default_entries, entries }
     }
 
-    /// Appends the trees of a form to `steps`. The form keeps the given entry in each table where it has no tree.
-    fn flatten_trees(&self, root_form: Option<usize>, mut entries: Entries, steps: &mut Vec<Step>) -> Entries {
+    /// Appends the trees of a form to `rules`. The form keeps the given entry in each table where it has no tree.
+    fn flatten_trees(&self, root_form: Option<usize>, mut entries: Entries, rules: &mut FlatRules) -> Entries {
         for (table, entry) in entries.iter_mut().enumerate() {
             if let Some(tree) = self.trees.get(&TreeKey { table, root_form }) {
-                *entry = steps.len();
-                tree.flatten(steps, NO_STEP);
+                *entry = rules.add(tree);
             }
         }
         entries
     }
+}
+
+fn operand_ops(model: &Model, pattern: &Pattern) -> OperandOps {
+    let Pattern::Node(root) = pattern else { return OperandOps::default() };
+    std::array::from_fn(|operand| Some(model.forms[root.args.get(operand)?.root_form()?].node))
 }
 
 fn table_of(rule: &Rule) -> usize {

@@ -1,6 +1,7 @@
 //! The back end of the description language. It writes Rust source, all of it static tables, for build scripts.
 
 mod actions;
+mod alternatives;
 mod decision_tree;
 mod forms;
 mod isa;

@@ -2,6 +2,7 @@
 
 use dagr_formula::{Prim, Term};
 
+use super::alternatives::RuleSet;
 use super::decision_tree::Step;
 use super::forms::{form_table, node_tables};
 use super::matcher::MatcherTable;
@@ -20,7 +21,7 @@ pub fn tables(model: &Model, sources: &[Source]) -> Result<String> {
     let notes: String = model.rules.iter().map(|rule| rule_note(rule, sources)).collect();
     let classes = list(Ty::all().into_iter().map(|ty| format!("Class({})", model.class_of(ty).unwrap_or(0))));
     out += &format!(
-        "pub static TABLES: Tables = Tables {{ ops: &OPS, form_index: &FORM_INDEX, forms: &FORMS, steps: &STEPS, \
+        "pub static TABLES: Tables = Tables {{ ops: &OPS, form_index: &FORM_INDEX, forms: &FORMS, rules: RULES, \
          actions: &ACTIONS, terms: &TERMS, permuters: &PERMUTERS, providers: &PROVIDERS, \
          rule_names: &[{rule_names}], \
          rule_notes: {notes:?}, classes: [{classes}] }};\n"
@@ -41,11 +42,20 @@ fn matcher_tables(model: &Model, legality: &[Option<u64>]) -> Result<String> {
     let matcher = MatcherTable::build(model, legality, &mut terms)?;
 
     let mut out = form_table(model, legality, &matcher, &mut terms);
-    out += &array("STEPS", "Step", matcher.steps.iter().map(step_row));
+    out += &array("RULE_SETS", "RuleSet", matcher.rules.rule_sets.iter().map(rule_set_row));
+    out += &array("FILTERS", "Filter", matcher.rules.filters.iter().map(|filter| format!("{filter:?}")));
+    out += &array("ALTERNATIVES", "u16", matcher.rules.alternatives.iter().map(usize::to_string));
+    out += &array("STEPS", "Step", matcher.rules.steps.iter().map(step_row));
+    out += "pub const RULES: Rules = \
+            Rules { sets: &RULE_SETS, filters: &FILTERS, alternatives: &ALTERNATIVES, steps: &STEPS };\n";
     out += &array("ACTIONS", "Action", matcher.actions.iter().map(|action| format!("Action::{action}")));
     out += &array("TERMS", "Term", terms.table().iter().map(term_row));
     out += &node_tables(model);
     Ok(out)
+}
+
+fn rule_set_row(set: &RuleSet) -> String {
+    format!("RuleSet {{ filters: {:?}, first_alternative: {} }}", set.filters, set.first_alternative)
 }
 
 fn step_row(step: &Step) -> String {

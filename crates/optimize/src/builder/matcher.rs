@@ -5,7 +5,7 @@ use dagr_formula::{Facet, evaluate};
 use dagr_ir::{Flags, Value};
 
 use super::{Builder, Node};
-use crate::rules::{ACTIONS, FORMS, NO_FORM, STEPS, TERMS, arity, fold_constants, form_of, ir_op, ir_type};
+use crate::rules::{ACTIONS, FORMS, NO_FORM, RULES, TERMS, arity, fold_constants, form_of, ir_op, ir_type};
 
 /// The root's slot, which stays empty since the root is not made yet. Its operands are in the next ones.
 const ROOT: u8 = 0;
@@ -39,10 +39,15 @@ impl Builder<'_> {
         if let Some(numbers) = self.all_numbers(operands) {
             return fold_constants(form, numbers).map(|bits| self.number(node.ty, bits));
         }
+        let operands: [Value; 3] = std::array::from_fn(|index| *operands.get(index).unwrap_or(&operands[0]));
+        let ops = operands.map(|operand| FORMS[usize::from(self.info(operand).form)].op);
+        let mut candidates = RULES.candidates(FORMS[usize::from(form)].entries[Table::Combine as usize], ops);
+        if candidates.is_empty() {
+            return None;
+        }
         let mut slots = Slots([operands[0]; SLOTS]);
-        slots.0[1..=operands.len()].copy_from_slice(operands);
-        let first_step = FORMS[usize::from(form)].entries[Table::Combine as usize];
-        let first_action = self.find_rule(first_step, node.flags, &mut slots)?;
+        slots.0[1..=operands.len()].copy_from_slice(&operands);
+        let first_action = candidates.find_map(|first_step| self.run_steps(first_step, node.flags, &mut slots))?;
         Some(self.run_actions(first_action, &mut slots))
     }
 
@@ -55,12 +60,11 @@ impl Builder<'_> {
         Some(numbers)
     }
 
-    /// Runs the steps until one accepts, and returns where that rule's actions start.
+    /// Runs the steps of an alternative until one accepts, and returns where that rule's actions start.
     #[inline]
-    fn find_rule(&mut self, first_step: u16, root_flags: Flags, slots: &mut Slots) -> Option<usize> {
-        let mut next = usize::from(first_step);
+    fn run_steps(&mut self, mut next: usize, root_flags: Flags, slots: &mut Slots) -> Option<usize> {
         while next != 0 {
-            let step = &STEPS[next];
+            let step = &RULES.steps[next];
             let holds = match step.test {
                 Test::Form { slot, form, into } => self.enter(slots.get(slot), form, into, slots),
                 Test::Literal { slot, value } => {

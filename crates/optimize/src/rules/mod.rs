@@ -3,7 +3,7 @@
 //! The rules speak of the DAG's nodes. An instruction on `i1`, `i8`, `i16`, `i32`, `i64`, `float` or `double` is such a
 //! node at particular types, which is a *form*. Any other instruction has no form, and no rule applies to it.
 
-use dagr_dag::tables::{Action, Form, Step, Term};
+use dagr_dag::tables::{Action, Form, Rules, Term};
 use dagr_dag::{Op as Node, Ty};
 use dagr_formula::evaluate;
 use dagr_ir::{Binary, Cast, FloatPredicate, IntPredicate, Intrinsic, Op, Type};
@@ -15,7 +15,7 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 }
 
-pub static STEPS: &[Step] = &generated::STEPS;
+pub static RULES: Rules = generated::RULES;
 pub static ACTIONS: &[Action] = &generated::ACTIONS;
 pub static TERMS: &[Term] = &generated::TERMS;
 pub static FORMS: &[Form] = &generated::FORMS;
