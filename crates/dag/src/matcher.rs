@@ -1,5 +1,7 @@
 //! The interpreter of the matcher tables, which combining, expanding and selecting all use.
 
+use std::hint::select_unpredictable;
+
 use dagr_formula::{Facet, evaluate};
 use dagr_ir::Flags;
 use dagr_machine::Block;
@@ -32,7 +34,7 @@ pub(crate) struct Accepted {
 /// The alternatives of a rule set that the operands of `root` leave.
 #[inline]
 pub(crate) fn candidates(graph: &Graph, root: &Node, rule_set: u16) -> Candidates {
-    let operand = |index: usize| if index < root.arity.into() { root.args[index] } else { Value::ENTRY };
+    let operand = |index: usize| select_unpredictable(index < root.arity.into(), root.args[index], Value::ENTRY);
     graph.tables.rules.candidates(rule_set, std::array::from_fn(|index| graph[operand(index)].op))
 }
 
@@ -53,9 +55,9 @@ impl Match {
 
     #[inline]
     fn new(position: Value, root: &Node, block: Block, demanded: u64, is_selecting: bool) -> Self {
-        let mut slots = [Value::ENTRY; SLOTS];
-        slots[1..4].copy_from_slice(&root.args);
-        Self { slots, position, block, demanded, is_selecting, is_shared: false }
+        let mut this = Self { slots: [Value::ENTRY; SLOTS], position, block, demanded, is_selecting, is_shared: false };
+        this.slots[1..4].copy_from_slice(&root.args);
+        this
     }
 
     #[inline]

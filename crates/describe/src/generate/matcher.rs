@@ -49,9 +49,10 @@ impl MatcherTable {
             cases.extend(rule.cases.iter().map(|case| (rule_index, case)));
         }
         // The sort is stable, so among equals the earlier rule wins.
-        cases.sort_by_cached_key(|&(rule_index, case)| Reverse(Priority::of(model, rule_index, case)));
-        for (rule_index, case) in cases {
-            builder.add_case(rule_index, case)?;
+        let priority = |&(rule_index, case): &(usize, &Case)| Priority::of(model, rule_index, case);
+        cases.sort_by_cached_key(|case| Reverse(priority(case)));
+        for equals in cases.chunk_by(|a, b| a.0 == b.0 && priority(a) == priority(b)) {
+            builder.add_cases(equals)?;
         }
         Ok(builder.finish())
     }
@@ -101,7 +102,28 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn add_case(&mut self, rule_index: usize, case: &Case) -> Result<()> {
+    /// Adds cases of one rule that have the same priority. Those that want the same ops of their operands go together,
+    /// and so become one alternative.
+    fn add_cases(&mut self, cases: &[(usize, &Case)]) -> Result<()> {
+        let mut patterns = Vec::new();
+        for &(rule_index, case) in cases {
+            self.linearize(rule_index, case, &mut patterns)?;
+        }
+        let order: Vec<_> = patterns.iter().map(|&(key, ops, _)| (key, ops)).collect();
+        patterns.sort_by_cached_key(|&(key, ops, _)| order.iter().position(|&other| other == (key, ops)));
+        for (key, ops, tests) in patterns {
+            self.insert(key, ops, &tests);
+        }
+        Ok(())
+    }
+
+    /// Appends the tests for each order of a case's operands.
+    fn linearize(
+        &mut self,
+        rule_index: usize,
+        case: &Case,
+        out: &mut Vec<(TreeKey, OperandOps, Vec<Test>)>,
+    ) -> Result<()> {
         let rule = &self.model.rules[rule_index];
         let key = TreeKey { table: table_of(rule), root_form: case.pattern.root_form() };
         let new_nodes = match &case.replacement {
@@ -114,7 +136,7 @@ impl Builder<'_> {
                 fail!(rule.location, "this rule is beyond the limits of the matcher");
             }
             let tests = self.tests(rule_index, case, &linear);
-            self.insert(key, operand_ops(self.model, &pattern), &tests);
+            out.push((key, operand_ops(self.model, &pattern), tests));
         }
         Ok(())
     }

@@ -137,6 +137,30 @@ impl Occupancy {
         !self.overlaps(&self.taken, register, segments)
     }
 
+    /// Adds `cost` to the entry in `costs` of each register that is taken anywhere in the segment.
+    #[inline]
+    pub fn charge_taken(&self, registers: &[PReg], segment: Segment, cost: f32, costs: &mut [f32]) {
+        let last_point = segment.end - 1;
+        if word_of(last_point) - word_of(segment.start) > 1 {
+            for (&register, total) in registers.iter().zip(costs) {
+                *total += if self.is_free(register, &[segment]) { 0.0 } else { cost };
+            }
+            return;
+        }
+        // Nearly all lie within two words, which need no branch.
+        let (mut first_mask, mut last_mask) = (bits_from(segment.start), bits_through(last_point));
+        if word_of(last_point) == word_of(segment.start) {
+            first_mask &= last_mask;
+            last_mask = 0;
+        }
+        let row = |point| &self.taken[word_of(point) * self.register_count..][..self.register_count];
+        let (first_row, last_row) = (row(segment.start), row(last_point));
+        for (register, total) in registers.iter().map(|register| usize::from(register.0)).zip(costs) {
+            let is_taken = first_row[register] & first_mask | last_row[register] & last_mask != 0;
+            *total += f32::from(is_taken) * cost;
+        }
+    }
+
     pub fn has_fixed_use(&self, register: PReg, segments: &[Segment]) -> bool {
         self.overlaps(&self.fixed, register, segments)
     }

@@ -26,7 +26,7 @@ pub(super) fn inst_index(point: Point) -> usize {
     (point / POINTS_PER_INST) as usize
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Segment {
     pub start: Point,
     pub end: Point,

@@ -3,12 +3,10 @@
 //! Links are joined from the hottest down, as in Kruskal's algorithm. Of all the clusters that this forms on the way,
 //! those that save the most are chosen.
 
-use super::graph::{HOLDING_COST, Link, SplitGraph};
+use super::graph::{EXCLUDED, HOLDING_COST, Link, SplitGraph};
 use crate::regalloc::point::{MAX_IDLE, Segment};
 use crate::{NONE, hottest_first};
 
-/// The saving of a node that cannot be in any part.
-const EXCLUDED: f32 = f32::NEG_INFINITY;
 const ROUNDING_MARGIN: f32 = 1.001;
 
 /// A node, which has the same index, or two clusters joined.
@@ -45,22 +43,12 @@ impl Cluster {
 
 #[derive(Default)]
 pub(super) struct Clustering {
-    /// The index of each link, after the key that they are sorted by.
-    link_order: Vec<(u32, u32)>,
+    /// The links that may be joined. Each has its index in the low half, and its rank by frequency in the high.
+    link_order: Vec<u64>,
     clusters: Vec<Cluster>,
 }
 
 impl Clustering {
-    pub fn sort_links(&mut self, graph: &SplitGraph) {
-        self.link_order.clear();
-        self.link_order.extend(graph.links.iter().zip(0..).map(|(link, index)| (hottest_first(link.frequency), index)));
-        self.link_order.sort_unstable();
-    }
-
-    pub fn hottest_links<'a>(&'a self, graph: &'a SplitGraph) -> impl Iterator<Item = &'a Link> {
-        self.link_order.iter().map(|&(_, index)| &graph.links[index as usize])
-    }
-
     /// Makes parts of the nodes that no part has yet, away from what `is_blocked`. They are numbered from `part_count`.
     pub fn choose_parts(
         &mut self,
@@ -73,10 +61,11 @@ impl Clustering {
         self.clusters.clear();
         self.clusters.extend(graph.nodes.iter().map(|node| {
             let is_excluded = node.part != NONE || is_blocked(node.at);
-            Cluster::new(if is_excluded { EXCLUDED } else { node.gain }, 0.0)
+            Cluster::new(if is_excluded { EXCLUDED } else { node.saving() }, 0.0)
         }));
         // At first every link is cut.
-        for link in &mut graph.links {
+        self.link_order.clear();
+        for (link, index) in graph.links.iter_mut().zip(0..) {
             let [from, to] = [link.from as usize, link.to as usize];
             self.clusters[from].saving_whole -= spill_cost * link.cut_cost;
             self.clusters[to].saving_whole -= link.cut_cost;
@@ -88,18 +77,16 @@ impl Clustering {
                 length => length <= MAX_IDLE && !is_blocked(link.over),
             };
             if link.is_joined {
+                self.link_order.push(u64::from(hottest_first(link.frequency)) << 32 | index);
                 self.clusters[from].potential += link.cut_cost * (1.0 + spill_cost);
                 self.clusters[to].potential += link.cut_cost * (1.0 + spill_cost);
             }
         }
 
+        self.link_order.sort_unstable();
         for position in 0..self.link_order.len() {
-            let (_, index) = self.link_order[position];
-            let link = &mut graph.links[index as usize];
-            let is_excluded = |node: u32| self.clusters[node as usize].saving_whole == EXCLUDED;
-            if link.is_joined && !is_excluded(link.from) && !is_excluded(link.to) {
-                link.is_joined = self.try_join(link, spill_cost);
-            }
+            let link = &mut graph.links[self.link_order[position] as u32 as usize];
+            link.is_joined = self.try_join(link, spill_cost);
         }
         self.number_parts(graph, part_count);
     }

@@ -1,14 +1,14 @@
 //! The graph that an interval is split on. Its *nodes* are use positions and the ends of blocks, and its *links* are
-//! the code and the control-flow edges between them.
+//! the code and the control-flow edges between them. A short block that the value only passes through is one node.
 
 use cranelift_entity::EntityRef;
 use dagr_containers::refill;
-use smallvec::SmallVec;
 
+use super::scope::Scope;
 use crate::regalloc::bundles::Bundles;
 use crate::regalloc::interval::Interval;
 use crate::regalloc::liveness::Liveness;
-use crate::regalloc::point::{POINTS_PER_INST, Segment, USE, inst_index};
+use crate::regalloc::point::{POINTS_PER_INST, Point, Segment, USE, any_contains, inst_index};
 use crate::regalloc::use_position::{SIZE_COST, UsePosition, positions_from};
 use crate::{Block, Function, NONE};
 
@@ -16,11 +16,20 @@ use crate::{Block, Function, NONE};
 pub(super) const HOLDING_COST: f32 = 0.01;
 /// What a move costs on a critical edge, where it needs a jump too.
 const CRITICAL_EDGE_COST: f32 = 1.3;
+/// A longer block has a node at each end, even if the value is not used in it.
+const MAX_NODE_LENGTH: Point = 32 * POINTS_PER_INST;
+
+/// The gain of a node that cannot be in any part.
+pub(super) const EXCLUDED: f32 = f32::NEG_INFINITY;
+/// The node that stands for all the blocks that are out of the [`Scope`].
+const OUTSIDE: u32 = 0;
 
 #[derive(Clone, Copy)]
 pub(super) struct Node {
     pub at: Segment,
     pub gain: f32,
+    /// What it costs to keep a register through it.
+    pub holding_cost: f32,
     pub needs_register: bool,
     /// The link from the previous node in its block, or `NONE`.
     pub link: u32,
@@ -30,7 +39,17 @@ pub(super) struct Node {
 
 impl Node {
     fn boundary(at: Segment) -> Self {
-        Self { at, gain: 0.0, needs_register: false, link: NONE, part: NONE }
+        Self { at, gain: 0.0, holding_cost: 0.0, needs_register: false, link: NONE, part: NONE }
+    }
+
+    fn of_block(at: Segment, frequency: f32) -> Self {
+        Self { holding_cost: HOLDING_COST * (at.length() / POINTS_PER_INST) as f32 * frequency, ..Self::boundary(at) }
+    }
+
+    /// What it saves to have the value in a register here.
+    #[inline]
+    pub fn saving(&self) -> f32 {
+        self.gain - self.holding_cost
     }
 
     fn of_use(position: &UsePosition, is_rematerialized: bool) -> Self {
@@ -67,69 +86,103 @@ impl Link {
     }
 }
 
+/// Code within one block that the value is live through.
+#[derive(Clone, Copy)]
+pub(super) struct Stretch {
+    pub over: Segment,
+    /// What a reload costs here.
+    pub cut_cost: f32,
+}
+
 #[derive(Default)]
 pub(super) struct SplitGraph {
     /// In the order of their points.
     pub nodes: Vec<Node>,
     pub links: Vec<Link>,
+    pub stretches: Vec<Stretch>,
+    scope: Scope,
     /// While the graph is built: for each block, the node at its start, or `NONE`.
     entry_nodes: Vec<u32>,
+    /// The blocks that have such a node.
+    entered: Vec<Block>,
+    /// For each of those blocks, how often it is entered other than by a link.
+    unlinked_frequencies: Vec<f32>,
     /// The blocks that the interval is live out of, with the nodes at their ends.
     exit_nodes: Vec<(Block, u32)>,
+    /// The nodes of the current block.
+    found: Vec<Node>,
 }
 
 impl SplitGraph {
     pub fn reset(&mut self, function: &Function) {
         refill(&mut self.entry_nodes, function.blocks.len(), NONE);
+        refill(&mut self.unlinked_frequencies, function.blocks.len(), 0.0);
+        self.scope.reset();
     }
 
     pub fn build(&mut self, function: &Function, liveness: &Liveness, bundles: &Bundles, interval: Interval) {
         self.nodes.clear();
+        self.nodes.push(Node { gain: EXCLUDED, ..Node::boundary(Segment::single(0)) });
         self.links.clear();
+        self.stretches.clear();
         self.exit_nodes.clear();
         let is_rematerialized = bundles.list[interval.bundle as usize].is_rematerialized();
-        let mut entered = SmallVec::<[Block; 32]>::new();
-        let mut found = SmallVec::<[Node; 16]>::new();
-        for &segment in &bundles.segments[interval.segments.range()] {
-            let mut positions = positions_from(bundles.use_positions.of(interval.bundle as usize), segment.start);
+        let segments = &bundles.segments[interval.segments.range()];
+        let mut positions = bundles.use_positions.of(interval.bundle as usize);
+        self.scope.choose(function, liveness, segments, positions);
+        for index in 0..self.scope.segments.len() {
+            let segment = self.scope.segments[index];
+            positions = positions_from(positions, segment.start);
+            let mut rest = positions;
             let mut start = segment.start;
             // One turn for each block that the segment touches.
             while start < segment.end {
                 let block = liveness.block_of_inst[inst_index(start)];
-                let whole = Segment::of_block(function, block);
-                let here = Segment { start, end: segment.end.min(whole.end) };
-                let is_live_out = here.end == whole.end;
-
-                found.clear();
-                if here.start == whole.start {
-                    self.entry_nodes[block.index()] = self.nodes.len() as u32;
-                    entered.push(block);
-                    found.push(Node::boundary(Segment::single(here.start)));
-                }
+                let here = Segment { start, end: segment.end.min(Segment::of_block(function, block).end) };
+                self.found.clear();
                 // The positions of one instruction are in no order, so this looks one instruction further.
-                for position in positions.iter().take_while(|position| position.at.start < here.end + POINTS_PER_INST) {
+                for position in rest.iter().take_while(|position| position.at.start < here.end + POINTS_PER_INST) {
                     if here.contains(position.at.start) {
-                        found.push(Node::of_use(position, is_rematerialized));
+                        self.found.push(Node::of_use(position, is_rematerialized));
                     }
                 }
-                let passed = positions.iter().take_while(|position| position.at.start < here.end).count();
-                positions = &positions[passed..];
-                if is_live_out {
-                    let terminator_use = here.end - POINTS_PER_INST + USE;
-                    found.push(Node::boundary(Segment { start: here.start.max(terminator_use), end: here.end }));
-                }
-
-                found.sort_unstable_by_key(|node| node.at.start);
-                self.add_nodes(&found, function.blocks[block].place.frequency);
-                if is_live_out {
-                    self.exit_nodes.push((block, self.nodes.len() as u32 - 1));
-                }
+                rest = &rest[rest.iter().take_while(|position| position.at.start < here.end).count()..];
+                self.add_block(function, block, here);
                 start = here.end;
             }
         }
-        self.link_blocks(function, liveness);
-        for block in entered {
-            self.entry_nodes[block.index()] = NONE;
+        self.link_blocks(function, liveness, segments);
+    }
+
+    /// Adds the piece `here` of a block, whose use positions have been found.
+    #[inline]
+    fn add_block(&mut self, function: &Function, block: Block, here: Segment) {
+        let whole = Segment::of_block(function, block);
+        let frequency = function.blocks[block].place.frequency;
+        let is_live_in = here.start == whole.start;
+        let is_live_out = here.end == whole.end;
+        if is_live_in {
+            self.entry_nodes[block.index()] = self.nodes.len() as u32;
+            self.unlinked_frequencies[block.index()] = frequency;
+            self.entered.push(block);
+        }
+        let is_passed_through = is_live_in && is_live_out && self.found.is_empty();
+        if is_passed_through && here.length() <= MAX_NODE_LENGTH {
+            self.nodes.push(Node::of_block(here, frequency));
+            self.stretches.push(Stretch { over: here, cut_cost: frequency + SIZE_COST });
+        } else {
+            if is_live_in {
+                self.found.push(Node::boundary(Segment::single(here.start)));
+            }
+            if is_live_out {
+                let terminator_use = here.end - POINTS_PER_INST + USE;
+                self.found.push(Node::boundary(Segment { start: here.start.max(terminator_use), end: here.end }));
+            }
+            self.found.sort_unstable_by_key(|node| node.at.start);
+            self.add_found_nodes(frequency);
+        }
+        if is_live_out {
+            self.exit_nodes.push((block, self.nodes.len() as u32 - 1));
         }
     }
 
@@ -141,9 +194,9 @@ impl SplitGraph {
     }
 
     /// Adds and links the nodes of one segment within one block. Nodes that overlap become one.
-    fn add_nodes(&mut self, found: &[Node], frequency: f32) {
+    fn add_found_nodes(&mut self, frequency: f32) {
         let first = self.nodes.len();
-        for &node in found {
+        for &node in &self.found {
             let to = self.nodes.len() as u32;
             match self.nodes[first..].last_mut() {
                 None => self.nodes.push(node),
@@ -154,6 +207,8 @@ impl SplitGraph {
                 }
                 Some(last) => {
                     let over = Segment { start: last.at.end, end: node.at.start };
+                    let with_nodes = Segment { start: last.at.start, end: node.at.end };
+                    self.stretches.push(Stretch { over: with_nodes, cut_cost: frequency + SIZE_COST });
                     self.nodes.push(Node { link: self.links.len() as u32, ..node });
                     self.links.push(Link::new(to - 1, to, frequency, over));
                 }
@@ -161,20 +216,37 @@ impl SplitGraph {
         }
     }
 
-    /// Adds a link for each control-flow edge that the interval is live across.
-    fn link_blocks(&mut self, function: &Function, liveness: &Liveness) {
+    /// Adds a link for each control-flow edge that the interval, with these segments, is live across.
+    fn link_blocks(&mut self, function: &Function, liveness: &Liveness, segments: &[Segment]) {
+        let is_partial = self.scope.segments != segments;
+        let edge_link =
+            |from, to, frequency| Link { is_edge: true, ..Link::new(from, to, frequency, Segment::default()) };
         for &(block, from) in &self.exit_nodes {
-            for edge in function.edges_of(block) {
-                let to = self.entry_nodes[edge.target.index()];
-                if to != NONE {
-                    let frequency = function.blocks[block].place.frequency * edge.probability;
-                    let mut link = Link { is_edge: true, ..Link::new(from, to, frequency, Segment::default()) };
-                    if function.blocks[block].edges.len() > 1 && liveness.predecessors.of(edge.target.index()).len() > 1
-                    {
-                        link.cut_cost *= CRITICAL_EDGE_COST;
+            let edges = function.edges_of(block);
+            for edge in edges {
+                let mut to = self.entry_nodes[edge.target.index()];
+                if to == NONE {
+                    if !is_partial || !any_contains(segments, Segment::of_block(function, edge.target).start) {
+                        continue;
                     }
-                    self.links.push(link);
+                    to = OUTSIDE;
                 }
+                let mut link = edge_link(from, to, function.blocks[block].place.frequency * edge.probability);
+                self.unlinked_frequencies[edge.target.index()] -= link.frequency;
+                if edges.len() > 1 && liveness.predecessors.of(edge.target.index()).len() > 1 {
+                    link.cut_cost *= CRITICAL_EDGE_COST;
+                }
+                self.links.push(link);
+            }
+        }
+        for block in self.entered.drain(..) {
+            let to = std::mem::replace(&mut self.entry_nodes[block.index()], NONE);
+            let is_outside = |&from: &Block| {
+                let last = Segment::of_block(function, from).end - 1;
+                !any_contains(&self.scope.segments, last) && any_contains(segments, last)
+            };
+            if is_partial && liveness.predecessors.of(block.index()).iter().any(is_outside) {
+                self.links.push(edge_link(OUTSIDE, to, self.unlinked_frequencies[block.index()].max(0.0)));
             }
         }
     }

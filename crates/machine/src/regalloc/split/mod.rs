@@ -4,6 +4,7 @@
 
 mod clusters;
 mod graph;
+mod scope;
 mod trim;
 
 use self::clusters::Clustering;
@@ -14,7 +15,7 @@ use super::interval::Interval;
 use super::liveness::Liveness;
 use super::occupancy::Occupancy;
 use super::point::{MAX_IDLE, Segment};
-use crate::{Function, NONE, PReg, Span};
+use crate::{Function, NONE, PReg, RegSet, Span};
 
 /// What it costs to leave a register, in loads, for a value that could be spilled once, at its only definition.
 const SINGLE_DEF_SPILL_COST: f32 = 0.2;
@@ -64,7 +65,6 @@ impl Splitter {
         let mut region_count = 0;
         if interval.generation < MAX_SPLITS && self.has_unclaimed_gain() {
             let spill_cost = spill_cost(bundles, interval.bundle);
-            self.clustering.sort_links(&self.graph);
             self.trimmer.index_links(&self.graph);
 
             // First what fits in one register as things stand.
@@ -105,32 +105,16 @@ impl Splitter {
 
     /// The register whose other users interfere least often.
     fn least_blocked(&self, occupancy: &Occupancy, order: &[PReg], bundle: &Bundle) -> PReg {
-        let nodes = &self.graph.nodes;
-        // Where a link is hotter than all the uses together, the value can leave its register further out.
-        let limit = nodes.iter().map(|node| node.gain.max(0.0)).sum::<f32>();
-        let mut best = order[0];
-        let mut best_cost = f32::INFINITY;
-        // Backward, so that a tie goes to the preferred register.
-        for &register in order.iter().rev() {
-            if !bundle.allowed.contains(register) {
-                continue;
-            }
-            let mut cost = 0.0;
-            for link in self.clustering.hottest_links(&self.graph).filter(|link| !link.is_edge) {
-                let span = Segment { start: nodes[link.from as usize].at.start, end: nodes[link.to as usize].at.end };
-                if span.length() > MAX_IDLE || !occupancy.is_free(register, &[span]) {
-                    cost += link.cut_cost.min(limit);
-                }
-                if cost > best_cost {
-                    break;
-                }
-            }
-            if cost <= best_cost {
-                best = register;
-                best_cost = cost;
-            }
+        // Where a stretch is hotter than all the uses together, the value can leave its register further out.
+        let limit = self.graph.nodes.iter().map(|node| node.gain.max(0.0)).sum::<f32>();
+        let mut costs = [0.0; RegSet::CAPACITY as usize];
+        let costs = &mut costs[..order.len()];
+        for stretch in self.graph.stretches.iter().filter(|stretch| stretch.over.length() <= MAX_IDLE) {
+            occupancy.charge_taken(order, stretch.over, stretch.cut_cost.min(limit), costs);
         }
-        best
+        let allowed = order.iter().zip(costs).filter(|(register, _)| bundle.allowed.contains(**register));
+        // A tie goes to the first, which is the preferred one.
+        allowed.min_by(|(_, a), (_, b)| a.total_cmp(b)).map_or(order[0], |(&register, _)| register)
     }
 
     /// Lists the segments of each part, and makes a minimal part of each other node that needs a register.

@@ -53,7 +53,7 @@ impl Trimmer {
             return true;
         }
         let mut cost_with = 0.0;
-        let mut cost_without = graph.nodes[node as usize].gain;
+        let mut cost_without = graph.nodes[node as usize].saving();
         let mut extra_moves_without = 0.0;
         for &index in links {
             let link = &graph.links[index as usize];
