@@ -14,7 +14,7 @@ define void @library_through_got(ptr %to, ptr %from, i64 %size) {
   call void @llvm.memmove.p0.p0.i64(ptr %to, ptr %from, i64 %size, i1 false)
   ret void
 }
-; > *; callq *memmove@GOTPCREL(%rip); *; ret*
+; > jmpq *memmove@GOTPCREL(%rip)
 
 define void @keeps_calls_apart(i1 %which) {
   br i1 %which, label %first, label %second

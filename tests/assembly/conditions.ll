@@ -64,7 +64,7 @@ define void @four_words(ptr %p, ptr %q) {
   store i256 %sum, ptr %p
   ret void
 }
-; > movq (%rdi), %rax; movq 8(%rdi), %rcx; movq 16(%rdi), %rdx; movq 24(%rdi), %r8; movq (%rsi), %r9; movq 8(%rsi), %r10; movq 16(%rsi), %r11; addq %r9, %rax; adcq %r10, %rcx; adcq %r11, %rdx; adcq 24(%rsi), %r8; movq %rax, (%rdi); movq %rcx, 8(%rdi); movq %rdx, 16(%rdi); movq %r8, 24(%rdi); retq
+; > movq (%rdi), %rax; movq 8(%rdi), %rcx; movq 16(%rdi), %rdx; movq 24(%rdi), %r8; addq (%rsi), %rax; adcq 8(%rsi), %rcx; adcq 16(%rsi), %rdx; adcq 24(%rsi), %r8; movq %rax, (%rdi); movq %rcx, 8(%rdi); movq %rdx, 16(%rdi); movq %r8, 24(%rdi); retq
 
 define i1 @three_words_less(i192 %a, i192 %b) {
   %r = icmp slt i192 %a, %b

@@ -44,9 +44,9 @@ define void @f() "target-features"="+tpidr-el1" {
   ret void
 }
 
-; error: 2:1: the target feature `+rop-protect` is not supported
+; error: 2:1: the target feature `+longcall` is not supported
 target triple = "powerpc64le-linux-gnu"
-define void @f() "target-features"="+rop-protect" {
+define void @f() "target-features"="+longcall" {
   ret void
 }
 

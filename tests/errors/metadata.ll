@@ -1,6 +1,3 @@
-; error: 1:18: `!kcfi_type` metadata is not supported
-define void @f() !kcfi_type !{i32 1} { ret void }
-
 ; error: 1:18: `!pcsections` metadata is not supported
 define void @f() !pcsections !{!"s"} { ret void }
 

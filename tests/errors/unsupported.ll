@@ -30,9 +30,9 @@ define void @f([70000 x i8] %a) {
 ; error: 1:1: the target `riscv64-linux-gnu` is not supported
 target triple = "riscv64-linux-gnu"
 
-; error: 2:6: on this target, the large code model is not supported
+; error: 2:6: on this target, the tiny code model is not supported
 !llvm.module.flags = !{!0}
-!0 = !{i32 1, !"Code Model", i32 4}
+!0 = !{i32 1, !"Code Model", i32 0}
 
 ; error: 2:3: the type <vscale x 2 x i64> is not supported
 define void @f(ptr %p) {

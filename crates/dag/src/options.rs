@@ -12,6 +12,10 @@ pub struct Options {
     pub is_static: bool,
     /// The JIT loads it: all that is not this module's own may be far away, and thread-locals have no fixed offsets.
     pub is_jit: bool,
+    /// The large code model: nothing outside the function's own section is within the reach of an instruction.
+    pub is_far: bool,
+    /// The kernel code model: every symbol is in the top 2 GiB.
+    pub is_kernel: bool,
     /// Two globals may have one address.
     pub has_aliases: bool,
     /// An alias may lead to an ifunc.
@@ -45,8 +49,6 @@ pub struct StackGuard {
     pub offset: Option<i32>,
     /// Its address takes the place of the offset.
     pub symbol: Option<Symbol>,
-    /// The code is for a kernel, which has a usual place of its own.
-    pub is_in_kernel: bool,
 }
 
 impl Options {

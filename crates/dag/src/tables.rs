@@ -97,7 +97,7 @@ pub struct Form {
     /// The features with which it is legal.
     pub needs: u64,
     /// The [`RuleSet`] for each [`Table`].
-    pub entries: [u16; 6],
+    pub entries: [u16; 7],
     pub value: u16,
     pub traps: u16,
     pub zeros: u16,
@@ -116,7 +116,7 @@ impl Form {
         ty: Ty::VOID,
         from: Ty::VOID,
         needs: u64::MAX,
-        entries: [0; 6],
+        entries: [0; 7],
         value: 0,
         traps: 0,
         zeros: 0,

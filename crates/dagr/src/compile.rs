@@ -126,7 +126,8 @@ fn emit_through_assembly(module: &Module, job: &Job, file_type: FileType, report
     Ok(if is_for_user {
         text
     } else {
-        text.and_then(|text| dagr_emit::assemble(job.context, &text, LocalLabels::Discard))
+        let object = text.and_then(|text| dagr_emit::assemble(job.context, &text, LocalLabels::Discard));
+        object.and_then(|object| job.context.write_split_dwarf(&object).map(|()| object))
     })
 }
 

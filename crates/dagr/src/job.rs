@@ -48,16 +48,27 @@ impl<'a> Job<'a> {
         let (target, is_bare) = find_target(source, options)?;
         module_flags::check(module, options.on_warning).map_err(|error| source.locate(error))?;
         let (model, reach) = code_model(source, target, options)?;
-        let stack_guard = module_flags::stack_guard(module, target, is_bare, model == Model::Kernel);
+        let stack_guard = module_flags::stack_guard(module, target, is_bare);
+        // The JIT keeps a module together, and reaches all else through a table.
+        let is_far =
+            model == Model::Large && target.abi.has_far_addresses() && !matches!(file_type, FileType::Memory(_));
         let graph_options = dagr_dag::Options {
             stack_guard: stack_guard.map_err(|error| source.locate(error))?,
-            ..graph_options(module, options, file_type, reach)
+            is_far,
+            is_kernel: model == Model::Kernel,
+            ..graph_options(module, options, file_type, if is_far { u64::MAX } else { reach })
         };
         let stack_align = module.flag("override-stack-alignment").map_or(0, |flag| flag.value as u32);
         let dwarf_version = match options.dwarf_version {
             Some(version) => i64::from(version),
             None => module.flag("Dwarf Version").map_or(DEFAULT_DWARF_VERSION, |flag| flag.value),
         };
+        if options.split_dwarf_file.is_some() && module.has_debug_info() && dwarf_version < 5 {
+            return Err(Error::unsupported("split DWARF before version 5"));
+        }
+        if options.split_dwarf_output.is_some() && file_type == FileType::Assembly {
+            return Err(Error::unsupported("a file of split DWARF beside assembly"));
+        }
         let emit_options = dagr_emit::Options {
             is_static: options.is_static,
             may_be_shared: graph_options.may_be_shared,
@@ -66,12 +77,17 @@ impl<'a> Job<'a> {
             emits_addrsig: options.lists_significant_addresses,
             large_data_threshold: reach,
             dwarf_version: dwarf_version.clamp(2, 5) as u16,
+            compresses_debug_info: options.compresses_debug_info,
+            relaxes_relocations: options.relaxes_relocations,
+            has_far_data: is_far,
         };
         let context = Context {
             format: target.object_format,
             module,
             options: emit_options,
             include_dirs: &options.include_dirs,
+            split_dwarf_file: options.split_dwarf_file.as_deref(),
+            split_dwarf_output: options.split_dwarf_file.as_ref().and(options.split_dwarf_output.as_deref()),
         };
         let mut features = match file_type {
             FileType::Memory(features) => features,
@@ -111,6 +127,8 @@ fn graph_options(module: &ir::Module, options: &Options, file_type: FileType, re
         may_be_shared: !options.is_static && !module.is_set("PIE Level"),
         is_static: options.is_static,
         is_jit: matches!(file_type, FileType::Memory(_)),
+        is_far: false,
+        is_kernel: false,
         has_vectors: true,
         has_aliases: module.globals.values().any(|global| matches!(global.kind, GlobalKind::Alias)),
         has_ifuncs: module.globals.values().any(|global| matches!(global.kind, GlobalKind::IFunc)),

@@ -18,10 +18,12 @@ const IMPLEMENTED: &[&str] = &[
     "cf-protection-branch",
     "cf-protection-return",
     "guarded-control-stack",
+    "kcfi",
     "override-stack-alignment",
     "probe-stack",
     "sign-return-address",
     "sign-return-address-all",
+    "sign-return-address-with-bkey",
     "stack-protector-guard",
     "stack-protector-guard-offset",
     "stack-protector-guard-reg",
@@ -63,7 +65,6 @@ const HARMLESS: &[&str] = &[
     "frame-pointer",
     "function_return_thunk_extern",
     "indirect_branch_cs_prefix",
-    "kcfi-arity",
     "kcfi-hash",
     "kcfi-offset",
     "min_enum_size",
@@ -86,10 +87,9 @@ const UNSUPPORTED: &[&str] = &[
     "aarch64-elf-pauthabi-platform",
     "aarch64-elf-pauthabi-version",
     "branch-protection-pauth-lr",
-    "kcfi",
+    "kcfi-arity",
     "ptrauth-elf-got",
     "ptrauth-sign-personality",
-    "sign-return-address-with-bkey",
 ];
 
 /// The distance between dagr's probes of the stack.
@@ -124,17 +124,16 @@ pub fn check(module: &Module, warn: fn(&str)) -> Result<()> {
 
 /// Where the module wants the stack protector's guard. Without a system, it is a variable unless the module says
 /// otherwise.
-pub fn stack_guard(module: &Module, target: &Target, is_bare: bool, is_in_kernel: bool) -> Result<StackGuard> {
+pub fn stack_guard(module: &Module, target: &Target, is_bare: bool) -> Result<StackGuard> {
     let [mode, register, offset, symbol] =
         ["", "-reg", "-offset", "-symbol"].map(|ending| module.flag(&format!("stack-protector-guard{ending}")));
     let Some(first) = mode.or(register).or(offset).or(symbol) else {
-        return Ok(StackGuard { is_global: is_bare, is_in_kernel, ..StackGuard::default() });
+        return Ok(StackGuard { is_global: is_bare, ..StackGuard::default() });
     };
     let text = |flag: &ModuleFlag| String::from_utf8_lossy(flag.text.as_deref().unwrap_or_default()).into_owned();
     let mode = mode.map(text).unwrap_or_default();
     let registers = target.abi.guard_registers();
-    let mut guard =
-        StackGuard { is_global: mode == "global" || is_bare && mode.is_empty(), is_in_kernel, ..StackGuard::default() };
+    let mut guard = StackGuard { is_global: mode == "global" || is_bare && mode.is_empty(), ..StackGuard::default() };
     guard.offset = offset.and_then(|flag| flag.value.try_into().ok());
     guard.register = register.and_then(|flag| registers?.iter().copied().find(|&known| known == text(flag)));
     let named = symbol.and_then(|flag| module.global_named(text(flag).as_bytes()));

@@ -47,8 +47,16 @@ pub struct Options {
     pub lists_significant_addresses: bool,
     /// Thread-locals of shared libraries are found through descriptors.
     pub uses_tls_descriptors: bool,
+    /// On x86-64, the linker may rewrite the instructions that load from the global offset table. It may by default.
+    pub relaxes_relocations: bool,
     /// From 2 to 5. By default it is the module's, or else 4.
     pub dwarf_version: Option<u16>,
+    /// The object's sections of debug information are compressed with zlib.
+    pub compresses_debug_info: bool,
+    /// Splits DWARF, which must be of version 5. Debuggers look for most of it in the file with this name.
+    pub split_dwarf_file: Option<PathBuf>,
+    /// Where to write that file. Without this, its sections stay in the object, and the linker leaves them out.
+    pub split_dwarf_output: Option<PathBuf>,
     /// A file to write with a line for each function: its name, the bytes of its frame, and `static` or `dynamic`.
     pub stack_usage_file: Option<PathBuf>,
     /// Where `.include` and `.incbin` in inline assembly look, after the working directory.
@@ -82,7 +90,11 @@ impl Default for Options {
             traps_after_calls: true,
             lists_significant_addresses: false,
             uses_tls_descriptors: false,
+            relaxes_relocations: true,
             dwarf_version: None,
+            compresses_debug_info: false,
+            split_dwarf_file: None,
+            split_dwarf_output: None,
             stack_usage_file: None,
             include_dirs: Vec::new(),
             threads: None,
@@ -101,7 +113,7 @@ pub enum CodeModel {
     Small,
     /// On x86-64, large variables may be anywhere.
     Medium,
-    /// On PowerPC, all variables may be anywhere.
+    /// Code and variables may be anywhere.
     Large,
     /// On x86-64, all is within the top 2 GiB.
     Kernel,

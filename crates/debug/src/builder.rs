@@ -1,14 +1,14 @@
 //! Builds the debug information of each function, in two steps: before register allocation, and once it has its bytes.
 
-use dagr_ir::{Body, Cfg, Key, Module, NodeId, NodeKind, Result};
-use dagr_machine::{DebugValues, Function, Layout, PReg};
+use dagr_ir::{Body, Cfg, Key, Module, NodeFlags, NodeId, NodeKind, Result};
+use dagr_machine::{DebugValues, Function, Layout};
 
 use crate::function_info::FunctionInfo;
-use crate::lines;
-use crate::location::LocationWriter;
+use crate::location::{DebugTarget, LocationWriter};
 use crate::metadata::is_emitted_unit;
 use crate::scopes::Scopes;
 use crate::variables::{ValueSources, Variables};
+use crate::{calls, lines};
 
 /// One thread's builder. It keeps its buffers, and what it has read of the metadata, between functions.
 #[derive(Default)]
@@ -42,6 +42,7 @@ impl DebugInfoBuilder {
         }
         self.unit = Some(unit);
         debug_values.is_enabled = true;
+        debug_values.describes_calls = subprogram.flags.contains(NodeFlags::ALL_CALLS_DESCRIBED);
         self.scopes.build(module, body, cfg, id, &subprogram)?;
         self.variables.collect(module, body, cfg, &mut self.scopes, sources, debug_values)
     }
@@ -64,13 +65,16 @@ impl DebugInfoBuilder {
         function: &Function,
         layout: &Layout,
         offsets: &[u32],
-        register_number: fn(PReg) -> u16,
+        target: DebugTarget,
     ) -> FunctionInfo {
         let unit = self.unit.expect("its debug values have been collected");
         let steps: Vec<_> = layout.steps(function).collect();
         let mut info = lines::describe(unit, body, &self.scopes, &function.debug_values, &steps, offsets);
-        let writer = LocationWriter { function, register_number, data_layout: module.types.data_layout };
+        let writer = LocationWriter { function, target, data_layout: module.types.data_layout };
         self.variables.describe(body, writer, &steps, offsets, &mut info);
+        if function.debug_values.describes_calls {
+            calls::describe(writer, layout, offsets, &mut info);
+        }
         info
     }
 }

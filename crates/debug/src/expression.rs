@@ -55,6 +55,15 @@ impl ExpressionWriter<'_> {
         self.signed(offset);
     }
 
+    /// Pushes what a register held on entry to the function. `version` is that of DWARF.
+    pub fn entry_value(&mut self, number: u16, version: u16) {
+        self.op(if version >= 5 { DW_OP_entry_value } else { DW_OP_GNU_entry_value });
+        let length_index = self.out.len();
+        self.out.push(0);
+        self.register(number);
+        self.out[length_index] = (self.out.len() - length_index - 1) as u8;
+    }
+
     pub fn frame_base_plus(&mut self, offset: i64) {
         self.op(DW_OP_fbreg);
         self.signed(offset);

@@ -1,6 +1,7 @@
 //! The debug information of one compiled function: its line table, its scopes and its variables' location lists.
 
 use dagr_ir::{NodeId, Span};
+use dagr_machine::Symbol;
 
 /// A place in a function: twice the offset of an instruction in its bytes or in its text, and one more for the
 /// instruction's second byte.
@@ -64,6 +65,27 @@ pub(crate) struct Variable {
     pub locations: Span,
     /// The list has one entry, which holds throughout the scope.
     pub has_single_location: bool,
+    /// A label counts as a variable, which has this and no locations.
+    pub label: Option<Position>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CallSite {
+    /// Just after the instruction, which for a call is its return address.
+    pub end: Position,
+    pub callee: Option<Symbol>,
+    pub is_tail_call: bool,
+    /// In [`FunctionInfo::arguments`].
+    pub arguments: Span,
+}
+
+/// An argument whose value can still be found while the callee runs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Argument {
+    /// By its DWARF number.
+    pub register: u16,
+    /// In [`FunctionInfo::expressions`].
+    pub value: Span,
 }
 
 /// An entry of a location list.
@@ -85,6 +107,9 @@ pub struct FunctionInfo {
     /// Of positions.
     pub(crate) ranges: Vec<Span>,
     pub(crate) locations: Vec<LocationEntry>,
+    /// If calls are described: all the tail calls, and the other calls that have arguments to tell of.
+    pub(crate) calls: Option<Vec<CallSite>>,
+    pub(crate) arguments: Vec<Argument>,
     /// The bytes of DWARF expressions.
     pub(crate) expressions: Vec<u8>,
 }
@@ -93,7 +118,9 @@ impl FunctionInfo {
     /// All but those of the rows.
     pub fn positions(&mut self) -> impl Iterator<Item = &mut Position> {
         let spans = self.ranges.iter_mut().chain(self.locations.iter_mut().map(|entry| &mut entry.positions));
-        spans.flat_map(|Span { start, end }| [start, end])
+        let labels = self.variables.iter_mut().filter_map(|variable| variable.label.as_mut());
+        let calls = self.calls.iter_mut().flatten().map(|call| &mut call.end);
+        spans.flat_map(|Span { start, end }| [start, end]).chain(labels).chain(calls)
     }
 
     /// Changes every position, given the new offset for the old offset of each instruction.

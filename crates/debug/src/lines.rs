@@ -50,6 +50,8 @@ pub(crate) fn describe(
         variables: Vec::new(),
         ranges: ranges.items().to_vec(),
         locations: Vec::new(),
+        calls: None,
+        arguments: Vec::new(),
         expressions: Vec::new(),
     }
 }

@@ -4,9 +4,10 @@
 
 use dagr_ir::DataLayout;
 use dagr_ir::operation::{self, ARGUMENT};
-use dagr_machine::{Function, PReg, Slot, SlotKind, SourceBase, Storage, ValueSource};
+use dagr_machine::{Function, Holder, Inst, PReg, Slot, SlotKind, SourceBase, Storage, ValueSource};
 use gimli::constants::*;
 
+use crate::calls::CallKind;
 use crate::expression::ExpressionWriter;
 
 /// An operand of a debug record.
@@ -19,10 +20,19 @@ pub(crate) struct Input {
     pub divisor: i64,
 }
 
+/// What debug information needs to know of the target.
+#[derive(Clone, Copy)]
+pub struct DebugTarget<'a> {
+    /// That of DWARF.
+    pub version: u16,
+    pub register_number: fn(PReg) -> u16,
+    pub call_kind: &'a dyn Fn(&Function, Inst) -> Option<CallKind>,
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct LocationWriter<'a> {
     pub function: &'a Function,
-    pub register_number: fn(PReg) -> u16,
+    pub target: DebugTarget<'a>,
     pub data_layout: DataLayout,
 }
 
@@ -32,7 +42,7 @@ impl LocationWriter<'_> {
         self,
         out: &mut Vec<u8>,
         inputs: [Option<Input>; 2],
-        storage: [Option<Storage>; 2],
+        storage: [Option<Holder>; 2],
         mut operations: &[u64],
         is_address: bool,
     ) -> Option<()> {
@@ -45,10 +55,10 @@ impl LocationWriter<'_> {
         let is_exact = first.source.addend == 0 && first.divisor == 1 && first.bits.is_multiple_of(8);
         if is_plain_value
             && is_exact
-            && let Some(storage) = storage_of(first, storage[0])
+            && let Some(Holder::Storage(storage)) = storage_of(first, storage[0])
         {
             match storage {
-                Storage::Register(register) => out.register((self.register_number)(register)),
+                Storage::Register(register) => out.register((self.target.register_number)(register)),
                 Storage::Slot(slot) => self.push_address_of_low_bits(out, slot, first.bits),
             }
             return Some(());
@@ -71,15 +81,23 @@ impl LocationWriter<'_> {
         Some(())
     }
 
-    fn push_value(self, out: &mut ExpressionWriter, input: Input, storage: Option<Storage>) -> Option<()> {
+    fn push_value(self, out: &mut ExpressionWriter, input: Input, storage: Option<Holder>) -> Option<()> {
         let Input { source: ValueSource { base, addend }, bits, divisor } = input;
         if bits > self.data_layout.pointer_bits {
             return None;
         }
         let mask = if bits < self.data_layout.pointer_bits { Some(!(-1 << bits)) } else { None };
         match (storage_of(input, storage), base) {
-            (Some(Storage::Register(register)), _) => out.register_plus((self.register_number)(register), addend),
-            (Some(Storage::Slot(slot)), _) => {
+            (Some(Holder::Entry(register)), _) => {
+                out.entry_value((self.target.register_number)(register), self.target.version);
+                if addend != 0 {
+                    out.apply_constant(DW_OP_plus, addend);
+                }
+            }
+            (Some(Holder::Storage(Storage::Register(register))), _) => {
+                out.register_plus((self.target.register_number)(register), addend)
+            }
+            (Some(Holder::Storage(Storage::Slot(slot))), _) => {
                 self.push_address_of_low_bits(out, slot, bits);
                 out.op_with_unsigned(DW_OP_deref_size, bits.div_ceil(8).into());
                 if addend != 0 {
@@ -111,15 +129,15 @@ impl LocationWriter<'_> {
             out.frame_base_plus(addend.wrapping_add(offset.into()));
         } else {
             let (register, offset) = self.function.debug_values.slot_addresses[slot.as_u32() as usize];
-            out.register_plus((self.register_number)(register), addend.wrapping_add(offset));
+            out.register_plus((self.target.register_number)(register), addend.wrapping_add(offset));
         }
     }
 }
 
 /// What holds an input: where it has been tracked to, or else the slot that it is loaded from.
-fn storage_of(input: Input, tracked: Option<Storage>) -> Option<Storage> {
+fn storage_of(input: Input, tracked: Option<Holder>) -> Option<Holder> {
     match (tracked, input.source.base) {
-        (None, SourceBase::SlotContents(slot)) => Some(Storage::Slot(slot)),
+        (None, SourceBase::SlotContents(slot)) => Some(Holder::Storage(Storage::Slot(slot))),
         _ => tracked,
     }
 }
@@ -136,7 +154,8 @@ mod tests {
         let slot = function.frame.add_slot(SlotKind::Incoming(16), 8, 8);
         let input =
             Input { source: ValueSource { base: SourceBase::SlotContents(slot), addend }, bits: 16, divisor: 1 };
-        let writer = LocationWriter { function: &function, register_number: |register| register.0.into(), data_layout };
+        let target = DebugTarget { version: 5, register_number: |register| register.0.into(), call_kind: &|_, _| None };
+        let writer = LocationWriter { function: &function, target, data_layout };
         let mut out = Vec::new();
         writer.write(&mut out, [Some(input), None], [None; 2], &[], false).expect("it can be said");
         out

@@ -55,11 +55,14 @@ fn run(context: Context, text: &[u8], local_labels: LocalLabels) -> io::Result<O
     fs::write(&input, text)?;
     let mut command = Command::new(context.format.assembler);
     command.args(context.format.assembler_flags).arg(&input).arg("-o").arg(&object).env("LC_ALL", "C");
+    command.args(context.unrelaxed().map(|unrelaxed| unrelaxed.assembler_flag));
     for folder in context.include_dirs {
         command.arg("-I").arg(folder);
     }
     if local_labels == LocalLabels::Keep {
         command.arg("-L");
+    } else if context.options.compresses_debug_info {
+        command.arg("--compress-debug-sections=zlib");
     }
     let output = command.output()?;
     if !output.status.success() {

@@ -36,4 +36,4 @@ pub use self::entry_data::read_entry_data;
 pub use self::gnu_as::{LocalLabels, assemble, is_from_assembler};
 pub use self::inline_asm::dialect::{AsmDialect, plain_dialect};
 pub use self::names::Names;
-pub use self::object_format::{AddressTable, AsmOperandUse, DtpOffset, GnuProperty, ObjectFormat};
+pub use self::object_format::{AddressTable, AsmOperandUse, DtpOffset, GnuProperty, ObjectFormat, Unrelaxed};

@@ -39,6 +39,8 @@ pub struct ObjectFormat {
     pub nop: &'static [u8],
     /// The local symbol that tells linkers and disassemblers where instructions start.
     pub mapping_symbol: Option<&'static str>,
+    /// If the hash of a function's type is part of an instruction, its opcode. Then that has a symbol, too.
+    pub type_hash_opcode: Option<u8>,
     /// The section flag of large data, which may be far from the code, or zero.
     pub large_section_flag: u32,
 
@@ -46,6 +48,7 @@ pub struct ObjectFormat {
     pub target_symbols: &'static [&'static str],
     /// The ELF number for the kind of a relocation in code.
     pub relocation_type: fn(u16) -> u32,
+    pub unrelaxed: Option<Unrelaxed>,
     /// The relocations for data of 1, 2, 4 and 8 bytes. The absolute ones of 4 bytes and of a pointer's size must be
     /// there, and so must the PC-relative one of 4.
     pub absolute: [Option<u32>; 4],
@@ -137,4 +140,12 @@ impl ObjectFormat {
     pub(crate) fn relative32(&self) -> u32 {
         self.relative_relocation(4).expect("every target has it")
     }
+}
+
+/// How to do without the relocations that let a linker rewrite an instruction.
+#[derive(Clone, Copy)]
+pub struct Unrelaxed {
+    pub relaxable_types: &'static [u32],
+    pub plain_type: u32,
+    pub assembler_flag: &'static str,
 }

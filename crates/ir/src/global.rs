@@ -86,6 +86,8 @@ pub struct Global<'a> {
     pub associated: Option<Associated>,
     /// What UBSan wants before a function's entry. Bitcode has it in the body, so it is set once that has been read.
     pub(crate) signature_words: OnceLock<Vec<u32>>,
+    /// The same for `kcfi`.
+    pub(crate) type_hash: OnceLock<u32>,
     /// For an alias of a number, that number. The readers put it in place of the alias.
     pub absolute_address: Option<i64>,
     pub tls: Option<TlsModel>,
@@ -102,6 +104,7 @@ pub struct Global<'a> {
 }
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "most globals are functions")]
 pub enum GlobalKind {
     Variable { is_constant: bool },
     Function(Function),
@@ -195,6 +198,11 @@ impl<'a> Global<'a> {
             && matches!(self.kind, GlobalKind::Variable { .. } | GlobalKind::Function(_))
     }
 
+    /// The hash that `kcfi` wants before a function's entry. Its body must have been read.
+    pub fn type_hash(&self) -> Option<u32> {
+        self.type_hash.get().copied()
+    }
+
     /// The words that UBSan wants before a function's entry. Its body must have been read.
     pub fn signature_words(&self) -> &[u32] {
         self.signature_words.get().map_or(&[], Vec::as_slice)
@@ -283,6 +291,7 @@ impl<'a> Global<'a> {
             is_excluded: false,
             associated: None,
             signature_words: OnceLock::new(),
+            type_hash: OnceLock::new(),
             absolute_address: None,
             tls: None,
             align: None,

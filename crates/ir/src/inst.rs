@@ -324,7 +324,9 @@ pub struct Call {
     pub result: ParamAttributes,
     /// In [`Body::attributes`](crate::Body::attributes), one for each argument.
     pub args: Span,
-    /// It is set if the call has any operand bundle. It is the tag of one, in [`Body::bytes`](crate::Body::bytes): if
+    /// The operand of its bundle `kcfi`.
+    pub type_hash: Option<u32>,
+    /// It is set if the call has any other bundle. It is the tag of one, in [`Body::bytes`](crate::Body::bytes): if
     /// there is any that is not [for a stack map](crate::is_stack_map_bundle), the first of those.
     pub bundle: Option<Span>,
     /// How many operands its bundle `deopt` has. They follow the arguments, and have attributes like those.

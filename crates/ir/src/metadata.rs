@@ -20,6 +20,8 @@ pub(crate) enum Attachment {
     AbsoluteSymbol,
     /// Two words before a function, which UBSan checks in an indirect call.
     FunctionSignature,
+    /// The hash of a function's type, which `kcfi` checks in an indirect call.
+    TypeHash,
     Unsupported(&'static str),
 }
 
@@ -33,7 +35,7 @@ impl Attachment {
             b"exclude" => Self::Exclude,
             b"absolute_symbol" => Self::AbsoluteSymbol,
             b"func_sanitize" => Self::FunctionSignature,
-            b"kcfi_type" => Self::Unsupported("`!kcfi_type` metadata"),
+            b"kcfi_type" => Self::TypeHash,
             b"pcsections" => Self::Unsupported(Self::PC_SECTIONS),
             _ => HintKind::named(kind).map_or(Self::Ignored, Self::Hint),
         }
@@ -54,6 +56,13 @@ impl Global<'_> {
     pub(crate) fn set_signature_prefix(&self, operands: &[i64]) -> Result<()> {
         let &[marker, type_hash] = operands else { fail!(self.at, "`!func_sanitize` needs two integers") };
         self.signature_words.get_or_init(|| vec![marker as u32, type_hash as u32]);
+        Ok(())
+    }
+
+    /// Records the operand of `!kcfi_type`.
+    pub(crate) fn set_type_hash(&self, operands: &[i64]) -> Result<()> {
+        let &[hash] = operands else { fail!(self.at, "`!kcfi_type` needs one integer") };
+        self.type_hash.get_or_init(|| hash as u32);
         Ok(())
     }
 }

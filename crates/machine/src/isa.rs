@@ -89,7 +89,8 @@ bitflags! {
         const EXIT = 1 << 9;
         /// With no virtual register among its uses, it may be repeated anywhere to define its first operand again.
         const REMATERIALIZABLE = 1 << 10;
-        /// The use that a definition is tied to may change places with the operand after it.
+        /// The use that a definition is tied to may change places with the operand after it. With no tie, the
+        /// first two uses may.
         const COMMUTATIVE = 1 << 11;
         /// It only copies its use, with zeros above, so it may go where those are there already.
         const ZERO_EXTENDS = 1 << 12;

@@ -27,7 +27,8 @@ pub use self::mir::constant_pool::ConstantPool;
 pub use self::mir::data::{Address, Data, DataRelocation, EntryData};
 use self::mir::debug_values::ParamLocation;
 pub use self::mir::debug_values::{
-    Binding, DebugValue, DebugValues, LocationRange, SourceBase, Storage, ValueLocation, ValueSource,
+    ArgumentValue, Binding, CallArgument, DebugValue, DebugValues, Holder, LocationRange, SourceBase, Storage,
+    ValueLocation, ValueSource,
 };
 pub use self::mir::exception_table::ExceptionTable;
 pub use self::mir::frame::{

@@ -12,6 +12,8 @@ pub struct Settings {
     pub has_partword_atomics: bool,
     /// It has atomic extremes, and atomic logic that gives the old value.
     pub has_atomic_fetches: bool,
+    /// It has those extremes for 8 and 16 bits too.
+    pub has_partword_extremes: bool,
     /// It has an instruction for square roots.
     pub has_sqrt: bool,
     /// Its comparisons can depend on earlier ones, so several need only one branch.

@@ -17,8 +17,18 @@ pub(crate) fn symbol_via(graph: &mut Combiner, symbol: Symbol, via: Via) -> Valu
     graph.symbol(Reference::new(symbol, via))
 }
 
+/// A node of a target's own that finds all 64 bits of what a relocation gives for a symbol.
+pub(crate) fn whole_symbol(graph: &mut Combiner, op: Op, symbol: Symbol, via: Via) -> Value {
+    let symbol = symbol_via(graph, symbol, via);
+    graph.unary(op, symbol)
+}
+
 /// The address of a symbol that is not thread-local: directly, or from the global offset table.
 pub(crate) fn plain_address(graph: &mut Combiner, symbol: Symbol, is_direct: bool) -> Value {
+    if graph.options.is_far {
+        let abi = graph.target.abi;
+        return abi.far_address(graph, symbol, is_direct);
+    }
     if is_direct { symbol_via(graph, symbol, Via::Direct) } else { graph.got(Reference::new(symbol, Via::Got)) }
 }
 

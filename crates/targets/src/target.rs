@@ -66,6 +66,11 @@ pub trait Abi: AbiLowering {
     /// The size beyond which a variable may be out of the code's reach, in a code model. `None` if it lacks that model.
     fn large_data_threshold(&self, model: CodeModel) -> Option<u64>;
 
+    /// Whether its large code model is that of [`AbiLowering::far_address`], and not only a matter of that threshold.
+    fn has_far_addresses(&self) -> bool {
+        false
+    }
+
     /// The features that all of a module's functions must have, such as those that stand for the relocation model.
     fn module_features(&self, _: &Module, _: RelocationModel) -> Features {
         Features::default()

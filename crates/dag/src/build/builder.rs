@@ -70,6 +70,7 @@ impl Builder {
             has_checked_for_dynamic_frame: false,
         };
         builder.visit_function()?;
+        builder.graph.allows_tail_libcalls = builder.graph.state.has_libcall && builder.allows_tail_libcalls();
         match graph.state.missing_fp128_libcall {
             Some(origin) => Err(ir::Error::unsupported(origin, "on this target, computing with `fp128`")),
             None => Ok(()),

@@ -25,13 +25,14 @@ impl FunctionBuilder<'_> {
         }
         let partly_saved = self.graph.abi_facts.partly_saved;
         let stack_align = self.graph.abi_facts.stack_align;
-        let libcalls_avoid_plt = self.graph.options.libcalls_avoid_plt;
+        let options = self.graph.options;
 
         let function = &mut *self.graph.function;
         function.prefers_size = flags.contains(FunctionFlags::PREFERS_SIZE);
         function.calls_returns_twice = self.body.may_return_twice();
         function.forbids_merging = self.body.calls.iter().any(|call| call.flags.contains(FunctionFlags::NO_MERGE));
-        function.libcalls_avoid_plt = libcalls_avoid_plt;
+        function.libcalls_avoid_plt = options.libcalls_avoid_plt;
+        function.has_absolute_addresses = options.is_kernel && options.is_static;
 
         let frame = &mut function.frame;
         frame.keeps_frame_pointer = flags.contains(FunctionFlags::FRAME_POINTER);
@@ -46,7 +47,7 @@ impl FunctionBuilder<'_> {
             None => None,
         };
 
-        self.apply_branch_protection(flags);
+        self.apply_branch_protection(flags, attributes.instrumentation);
         if flags.intersects(OPTIONAL_FLAGS) || attributes.instrumentation != Instrumentation::default() {
             self.apply_systems_attributes(flags, attributes.instrumentation)?;
         }
@@ -84,12 +85,13 @@ impl FunctionBuilder<'_> {
         }
         function.tracing.calls_fentry = flags.contains(FunctionFlags::CALLS_FENTRY);
         function.tracing.nops = instrumentation.nops_after;
+        function.tracing.nops_before = instrumentation.nops_before;
         function.branch_protection.has_return_thunk = flags.contains(FunctionFlags::RETURN_THUNK);
         function.branch_protection.has_shadow_stack = flags.contains(FunctionFlags::SHADOW_CALL_STACK);
         Ok(())
     }
 
-    fn apply_branch_protection(&mut self, flags: FunctionFlags) {
+    fn apply_branch_protection(&mut self, flags: FunctionFlags, instrumentation: Instrumentation) {
         // In older IR, where the module's flag is 1, a function that says nothing has the protection that its module
         // does.
         let inherits = |name| {
@@ -102,6 +104,8 @@ impl FunctionBuilder<'_> {
             || flags.contains(FunctionFlags::BRANCH_TARGET_ENFORCEMENT)
             || inherits("branch-target-enforcement");
         protection.signs_return = flags.contains(FunctionFlags::SIGN_RETURN_ADDRESS) || inherits("sign-return-address");
+        protection.uses_b_key =
+            protection.signs_return && (instrumentation.uses_b_key || inherits("sign-return-address-with-bkey"));
         protection.skips_entry = flags.contains(FunctionFlags::NO_BRANCH_TRACKING);
         // A return address is signed where it is stored, which it is in every function that has a frame pointer.
         if protection.signs_return && inherits("sign-return-address-all") {

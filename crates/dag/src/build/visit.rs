@@ -36,6 +36,7 @@ impl FunctionBuilder<'_> {
     fn visit_block(&mut self, block: Block, source: ir::Block) -> Result<()> {
         self.graph.begin_block(block);
         self.remaining_insts = self.body.insts_of(source);
+        self.abi.seen_stack_pointer = None;
         if source == ir::Block::ENTRY {
             self.graph.origin = self.function.at;
             self.lower_formal_arguments()?;

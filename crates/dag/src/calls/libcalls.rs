@@ -62,12 +62,26 @@ impl CallLowering<'_, '_> {
 
     /// The parts have no places yet.
     fn libcall_with_parts(&mut self, function: Libcall, args: Parts, results: &mut [Part]) {
+        self.graph.state.has_libcall = true;
         let callee = self.libcall_callee(Symbol::Libcall(function));
         self.call_in_c_convention(callee, args, results);
     }
 
+    /// `None` if a direct call reaches the function.
+    #[inline]
+    pub fn far_callee(&mut self, symbol: Symbol, is_local: bool) -> Option<Callee> {
+        let abi = self.graph.target.abi;
+        if !self.graph.options.is_far || !abi.has_far_calls() {
+            return None;
+        }
+        Some(Callee::Indirect(abi.far_address(self.graph, symbol, is_local)))
+    }
+
     fn libcall_callee(&mut self, symbol: Symbol) -> Callee {
         let target = self.graph.target;
+        if let Some(callee) = self.far_callee(symbol, self.graph.options.is_static) {
+            return callee;
+        }
         if self.graph.options.libcalls_avoid_plt
             && let Some(callee) = target.abi.callee_through_got(self.graph, symbol)
         {
@@ -85,6 +99,11 @@ impl CallLowering<'_, '_> {
         assert!(results_fit, "the library returns in registers");
         target.abi.add_outgoing_parts(self.graph, usage, &mut args);
         let clobbers = self.graph.abi_facts.allocatable - self.graph.usually_saved();
-        self.lower_call(CallSite { callee, clobbers, shift: 0, stack_map: None }, &args, usage, results);
+        self.lower_call(
+            CallSite { callee, clobbers, shift: 0, stack_map: None, type_hash: None },
+            &args,
+            usage,
+            results,
+        );
     }
 }

@@ -22,6 +22,8 @@ pub(crate) struct CallSite {
     /// How far the stack pointer ends up above its usual place.
     pub shift: i64,
     pub stack_map: Option<u16>,
+    /// The call traps unless this hash of a type stands before its callee.
+    pub type_hash: Option<u32>,
 }
 
 /// The kinds of machine node that pass values in fixed registers.
@@ -181,6 +183,8 @@ impl CallLowering<'_, '_> {
         if let NodeKind::Call(site) | NodeKind::TailCall(site) = kind {
             info.stack_shift = site.shift as i32;
             info.stack_map = site.stack_map;
+            info.checks_type = site.type_hash.is_some();
+            templates.extend(site.type_hash.map(|hash| Operand::Imm(hash.into())));
             if let Callee::Indirect(address) = site.callee {
                 callee_address = Some(address);
             }
@@ -221,8 +225,9 @@ impl CallLowering<'_, '_> {
             NodeKind::LiveIn => (Op::LIVE_IN, Opcode::LIVE_IN),
             NodeKind::Return => (Op::RETURN, facts.ret),
             NodeKind::Call(site) => {
-                // A retpoline takes its target in one of the registers that a tail call would.
-                let register = if self.graph.function.restrictions.contains(Restrictions::NO_INDIRECT_CALLS) {
+                // A retpoline or a type check takes the target in one of the registers that a tail call would.
+                let has_retpoline = self.graph.function.restrictions.contains(Restrictions::NO_INDIRECT_CALLS);
+                let register = if has_retpoline || site.type_hash.is_some() {
                     self.tail_call_register(registers_of(sent))
                 } else {
                     abi_facts.call_register

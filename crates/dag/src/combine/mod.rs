@@ -44,6 +44,8 @@ pub struct CombinerState {
     pub(crate) slots: SharedSlots,
     /// The origin of an operation on `fp128` that needs a libcall, if the ABI has none. The builder refuses it.
     pub(crate) missing_fp128_libcall: Option<u32>,
+    /// The function has one.
+    pub(crate) has_libcall: bool,
     pub(crate) shuffle_plans: PlanCache,
 }
 
@@ -66,6 +68,7 @@ impl CombinerState {
             saved_in_c: target.abi.callee_saved(Convention::C).expect("every target has it"),
             slots: SharedSlots::default(),
             missing_fp128_libcall: None,
+            has_libcall: false,
             shuffle_plans: PlanCache::default(),
         }
     }
@@ -116,6 +119,7 @@ impl<'a> Combiner<'a> {
         graph.vector_registers = if avoids_vectors { None } else { graph.facts.vector_registers };
         state.slots = SharedSlots::default();
         state.missing_fp128_libcall = None;
+        state.has_libcall = false;
         Self::resume(graph, function, state)
     }
 

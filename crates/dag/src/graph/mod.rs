@@ -102,6 +102,8 @@ pub struct Graph {
     pub(crate) phase: Phase,
     /// A node has been made that is illegal, or that an expansion would improve.
     pub(crate) needs_legalizing: bool,
+    /// Nothing about the function keeps a libcall from being a sibling call.
+    pub(crate) allows_tail_libcalls: bool,
     /// The uses have been counted, and the graph has not been rebuilt since.
     has_exact_uses: bool,
     pub(crate) chain: Chain,
@@ -153,6 +155,7 @@ impl Graph {
             block: Block::new(0),
             phase: Phase::BeforeLegalizing,
             needs_legalizing: false,
+            allows_tail_libcalls: false,
             has_exact_uses: false,
             chain: Chain::default(),
             leaf_cse: CseTable::default(),
@@ -182,6 +185,7 @@ impl Graph {
         self.symbol_aligns.clear();
         self.phase = Phase::BeforeLegalizing;
         self.needs_legalizing = false;
+        self.allows_tail_libcalls = false;
         self.features = features;
         self.clear_nodes();
     }

@@ -10,6 +10,11 @@ use crate::matcher::Match;
 /// The compound operand for addresses is the first that a target declares.
 const ADDRESS: u8 = 0;
 
+/// Whether the instruction for a node may also give the result of another, which has the same operands.
+fn has_twin(op: Op) -> bool {
+    matches!(op, Op::ADD | Op::SUB | Op::MUL | Op::ADD_CARRYING | Op::SUB_BORROWING | Op::SDIV | Op::UDIV)
+}
+
 impl Pass<'_> {
     /// Replaces one of the operands from `base` on the stack by an address if it can, and gives the opcode for that.
     pub(super) fn fold_load(&mut self, info: &InstInfo, base: usize, found: &Match) -> Option<Opcode> {
@@ -46,8 +51,18 @@ impl Pass<'_> {
 
     /// The address of memory that holds the low `bits` bits of an item, and may be read in its place.
     fn foldable_address(&mut self, item: Item, bits: u16, found: &Match) -> Option<Value> {
-        let Item::Node { mut value, may_fold: true } = item else { return None };
+        let Item::Node { mut value, may_fold } = item else { return None };
         let graph = &*self.graph;
+        if graph[value].op == Op::LOAD && graph.info(value).uses == 2 {
+            let fits = graph[value].ty.is_int() && graph[value].ty.bits() == bits.into();
+            if fits && graph.options.optimize && has_twin(graph[self.position].op) && found.can_fold(graph, value) {
+                self.buffers.shared_loads.push(value);
+            }
+            return None;
+        }
+        if !may_fold {
+            return None;
+        }
         let mut has_one_use = graph.info(value).uses == 1;
         // These have the low bits of their operands.
         while matches!(graph[value].op, Op::VIEW | Op::FROM_SCALAR | Op::FREEZE) {

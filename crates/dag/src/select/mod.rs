@@ -7,7 +7,9 @@ mod emit;
 mod load_folding;
 mod machine_nodes;
 mod schedule;
+mod shared_loads;
 mod sink;
+mod tail_libcalls;
 
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
@@ -56,6 +58,8 @@ pub struct Selector {
     hoisted: Vec<HoistedLeaf>,
     /// For each register, what scheduling knows of its upper bits.
     uppers: Vec<Upper>,
+    /// The loads that an instruction could have folded, but for a second user.
+    shared_loads: Vec<Value>,
     sinker: Sinker,
 }
 
@@ -81,6 +85,7 @@ impl Selector {
         refill(&mut self.askers, graph.nodes.len(), None.into());
         self.aliases.clear();
         self.reversed.clear();
+        self.shared_loads.clear();
         self.sinker.mobilities.clear();
         refill(&mut self.sinker.has_writes, graph.blocks.len(), false);
         for data in graph.blocks.values() {
@@ -160,7 +165,15 @@ impl Pass<'_> {
             self.buffers.aliases[hoisted.register.index()] = self.select_leaf(hoisted.leaf).into();
         }
         self.select_edges(block);
-        self.select_node(self.position);
+        if self.graph[self.position].op == Op::RETURN
+            && let Some(call) = self.find_tail_libcall(block, self.position)
+        {
+            self.position = values.find(|&value| value == call).expect("it is in the block");
+            self.buffers.sinker.has_writes[block.index()] = true;
+            self.select_tail_libcall(call);
+        } else {
+            self.select_node(self.position);
+        }
         for value in values {
             if self.needs_selecting(value) {
                 self.position = value;

@@ -42,6 +42,7 @@ impl Selector {
         for register in &mut function.edge_values {
             *register = self.resolve_alias(*register);
         }
+        self.fold_shared_loads(graph, function);
     }
 }
 

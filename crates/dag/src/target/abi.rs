@@ -2,7 +2,7 @@
 //! code reaches symbols.
 
 use dagr_ir::{Convention, FunctionFlags, Global, Intrinsic, ZeroedRegisters};
-use dagr_machine::{Features, Frame, Reference, RegSet, Slot, Symbol, Via};
+use dagr_machine::{Features, Frame, PReg, Reference, RegSet, Slot, Symbol, Via};
 
 use super::facts::AbiFacts;
 use super::parts::{Callee, Part, Parts};
@@ -112,6 +112,12 @@ pub trait AbiLowering: Sync {
         false
     }
 
+    /// The register that a `kcfi` check may destroy, if there are such checks. The callee's address is in the first of
+    /// the [`tail_call_registers`](AbiFacts::tail_call_registers).
+    fn type_check_register(&self) -> Option<PReg> {
+        None
+    }
+
     /// The registers of a kind that C does not preserve across calls. `None` if they cannot be cleared.
     fn call_used_registers(&self, _: ZeroedRegisters) -> Option<RegSet> {
         None
@@ -125,6 +131,16 @@ pub trait AbiLowering: Sync {
 
     /// The address of a global, which may be thread-local.
     fn global_address(&self, graph: &mut Combiner, symbol: Symbol, global: &Global) -> Value;
+
+    /// The address of a symbol at any distance, in the large code model.
+    fn far_address(&self, _: &mut Combiner, _: Symbol, _is_local: bool) -> Value {
+        unreachable!("the ABI has no far addresses")
+    }
+
+    /// Whether calls in the large code model go to such an address. Otherwise the linker bridges long distances.
+    fn has_far_calls(&self) -> bool {
+        false
+    }
 
     /// What a direct call refers to. `global` is `None` for a libcall, which the ABI may give another symbol.
     fn callee(&self, _: &Combiner, symbol: Symbol, _global: Option<CalledGlobal>) -> Reference {

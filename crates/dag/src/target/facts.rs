@@ -62,7 +62,12 @@ impl IsaFacts {
         self.tables.has(Op::COMPARE_EXCHANGE, Ty::I8, Ty::I8, features)
     }
 
-    /// Whether there are atomic extremes, and atomic logic that gives the old value.
+    /// Whether there are atomic extremes of 8 and 16 bits.
+    pub fn has_partword_extremes(&self, features: Features) -> bool {
+        self.tables.has(Op::ATOMIC_SMAX, Ty::I8, Ty::I8, features)
+    }
+
+    /// Whether there are atomic extremes of words, and atomic logic that gives the old value.
     pub fn has_atomic_fetches(&self, features: Features) -> bool {
         self.tables.has(Op::ATOMIC_SMAX, Ty::I32, Ty::I32, features)
     }
@@ -191,4 +196,6 @@ pub struct AbiFacts {
     /// The letters for `fp128` in the names of libgcc's functions, as in `__addtf3`. Without them, computing with
     /// that type is refused.
     pub fp128_libcall_mode: Option<&'static str>,
+    /// libgcc has functions that convert to and from `half`.
+    pub has_half_libcalls: bool,
 }

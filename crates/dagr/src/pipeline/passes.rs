@@ -3,11 +3,15 @@
 
 use std::mem;
 
+use crate::job::Job;
 use dagr_dag::{Combiner, Sources};
-use dagr_debug::ValueSources;
+use dagr_debug::{CallKind, DebugTarget, ValueSources};
 use dagr_emit::Definition;
 use dagr_ir::{Binary, Error, Flags, FunctionFlags, Op, Result, refuse};
-use dagr_machine::{AllocationChecker, AllocatorSettings, Class, Features, Opcode, Restrictions};
+use dagr_machine::{
+    AllocationChecker, AllocatorSettings, Class, ConditionalExit, Features, Function, Inst, Opcode, Operand,
+    Restrictions, Symbol, Traits,
+};
 
 use super::worker::Worker;
 use crate::Fusion;
@@ -47,12 +51,15 @@ pub fn find_subtarget(worker: &mut Worker) -> Result<()> {
         attributes,
         has_wide_store: worker.features.includes(facts.atomic_pair_features),
         has_partword_atomics: facts.has_partword_atomics(worker.features),
+        has_partword_extremes: facts.has_partword_extremes(worker.features),
         has_atomic_fetches: facts.has_atomic_fetches(worker.features),
         has_sqrt: facts.has_sqrt(worker.features),
         chains_comparisons: facts.chains_comparisons,
         addressing: facts.addressing,
         has_hardware_loops: facts.has_hardware_loops,
+        // Linux's objtool follows only tables of absolute addresses.
         allows_jump_tables: !attributes.flags.contains(FunctionFlags::NO_JUMP_TABLES)
+            && !job.graph_options.is_kernel
             && !restrictions.contains(Restrictions::NO_INDIRECT_JUMPS),
         has_segment_pointers: worker.body.find_segment_pointer().is_some(),
     };
@@ -148,6 +155,9 @@ pub fn collect_debug_values(worker: &mut Worker) -> Result<()> {
     let sources = Sources { graph, function, builder, legalizer, selector };
     let sources = ValueSources { of: &|value, part| sources.of(value, part), vreg_count: function.vregs.len() };
     debug_info.collect_debug_values(job.module, body, cfg, sources, &mut debug_values)?;
+    // A retpoline hides a tail call, and before DWARF 4 no debugger knows of call sites.
+    let has_retpolines = function.restrictions.contains(Restrictions::NO_INDIRECT_CALLS);
+    debug_values.describes_calls &= job.options.optimize && job.context.options.dwarf_version >= 4 && !has_retpolines;
     worker.function.set_debug_values(debug_values);
     Ok(())
 }
@@ -312,12 +322,32 @@ pub fn encode(worker: &mut Worker) -> Result<()> {
         worker.output = Definition::Function(code);
     }
     if function.debug_values.is_enabled {
-        let dwarf_number = job.context.format.register_number;
-        let info =
-            worker.debug_info.finish_function(job.module, &worker.body, function, layout, &offsets, dwarf_number);
+        let target = DebugTarget {
+            version: job.context.options.dwarf_version,
+            register_number: job.context.format.register_number,
+            call_kind: &|function, inst| call_kind(job, function, inst),
+        };
+        let info = worker.debug_info.finish_function(job.module, &worker.body, function, layout, &offsets, target);
         worker.function_infos.push((worker.id, info));
     }
     Ok(())
+}
+
+/// For an instruction of a finished function. A jump to one of the target's own thunks is a return.
+fn call_kind(job: &Job, function: &Function, inst: Inst) -> Option<CallKind> {
+    let facts = job.target.isa.facts();
+    let traits = facts.isa.inst(inst.opcode).traits;
+    if traits.contains(Traits::CALL) {
+        return Some(CallKind::Call);
+    }
+    let is_conditional = |exit: ConditionalExit| exit.conditional == inst.opcode;
+    let may_leave =
+        traits.contains(Traits::EXIT) || job.target.isa.late_insts().conditional_exit.is_some_and(is_conditional);
+    let has_callee = match function.operands_of(inst).first() {
+        Some(Operand::Symbol(callee)) => !matches!(callee.symbol, Symbol::OfTarget(_)),
+        _ => inst.opcode == facts.tail_call_indirect,
+    };
+    (may_leave && has_callee).then_some(CallKind::TailCall)
 }
 
 fn has_inline_assembly(worker: &Worker) -> bool {

@@ -119,13 +119,12 @@ fn refusals_fall_back() -> Outcome {
     for (args, named) in [
         ("--target=s390x-linux-gnu warns.c", "`--target=s390x-linux-gnu`"),
         ("-m32 warns.c", "`-m32`"),
-        ("-mcmodel=large warns.c", "`-mcmodel=large`"),
         ("-mlvi-cfi warns.c", "`-mlvi-cfi`"),
         ("-fsplit-stack -xc - <warns.c", "in `call`"),
         ("-femulated-tls warns.c", "`-femulated-tls`"),
-        ("-g -gsplit-dwarf warns.c && test -s made.dwo", "`-gsplit-dwarf`"),
-        ("-g -gz warns.c", "`-gz`"),
-        ("-Wa,-mrelax-relocations=no warns.c", "`-Wa,-mrelax-relocations=no`"),
+        ("-gdwarf-4 -gsplit-dwarf warns.c && test -s made.dwo", "split DWARF before version 5"),
+        ("-g -gz=zstd warns.c", "`-gz=zstd`"),
+        ("-Wa,--crel,--allow-experimental-crel warns.c", "`-Wa,--crel"),
         ("-mllvm -align-all-functions=6 warns.c", "`-mllvm -align-all-functions=6`"),
         ("-masm=intel intel.c", "`-masm=intel`"),
     ] {
@@ -216,6 +215,7 @@ fn options_reach_the_code_generator() -> Outcome {
         ("-ffunction-sections", ".text.f"),
         ("-fdata-sections", ".data.data"),
         ("-faddrsig", ".llvm_addrsig"),
+        ("-fPIC -Wa,-mrelax-relocations=no", "R_X86_64_GOTPCREL "),
         ("-fPIC -mtls-dialect=gnu2", "TLSDESC"),
         ("-gz -mllvm -inline-threshold=9 -mllvm -enable-misched=false -falign-loops=32 -Wa,--noexecstack", ".text"),
     ] {

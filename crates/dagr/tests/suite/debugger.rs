@@ -23,14 +23,17 @@ pub fn trials() -> Vec<Trial> {
         .map(|target| Trial::test(format!("debug/every_instruction/{}", target.name), || every_instruction(target)));
     let optimized = ["variables.c", "classes.cpp", "optimized.c"]
         .map(|name| Trial::test(format!("debug/{name}/optimizer"), move || session_after_optimizer(name)));
-    sessions.chain(walks).chain(optimized).chain([Trial::test("debug/older_forms", older_forms)]).collect()
+    let calls =
+        TARGETS.iter().map(|target| Trial::test(format!("debug/calls.c/{}", target.name), || call_sites(target)));
+    let others = trials!["debug": older_forms, split_and_compressed];
+    sessions.chain(walks).chain(optimized).chain(calls).chain(others).collect()
 }
 
 /// What gdb prints. Under an emulator the program has started already, so `run` only goes on.
 pub fn gdb(target: &Target, program: &Path, commands: &[&str]) -> Outcome<String> {
     let script = program.with_extension("gdb");
     let socket = program.with_extension("socket");
-    let mut lines = format!("set debuginfod enabled off\n{}\n", commands.join("\n"));
+    let mut lines = format!("set debuginfod enabled off\nset print entry-values no\n{}\n", commands.join("\n"));
     let mut emulator = None;
     if target.is_emulated() {
         emulator = Some(start_emulator(target, program, &socket)?);
@@ -66,11 +69,16 @@ fn front_end(clang: &str, target: &Target, flags: &[&str], source: &Path, module
 /// Builds it with these options for dagr, and has gdb say what the source expects, in that order.
 fn check(target: &Target, source: &Path, module: &Path, flags: &[&str]) -> Outcome {
     let own = module.with_extension(if flags.contains(&"-filetype=obj") { "o" } else { "s" });
+    let object = module.with_extension("o");
     let program = module.with_extension("out");
     let source = fs::read_to_string(source)?;
     fs::write(&own, compile(module, &[flags, target.flags, &["-mtriple", target.triple]].concat())?)?;
-    succeed(target.tool("g++").args(["-Wa,--fatal-warnings", "-o"]).args([&program, &own]))?;
-    succeed(Command::new("llvm-dwarfdump-22").arg("--verify").arg(&program))?;
+    if own != object {
+        succeed(target.tool("g++").args(["-Wa,--fatal-warnings", "-c", "-o"]).args([&object, &own]))?;
+    }
+    // The verifier rejects a program in which the linker has made one string the end of another.
+    succeed(Command::new("llvm-dwarfdump-22").arg("--verify").arg(&object))?;
+    succeed(target.tool("g++").arg("-o").args([&program, &object]))?;
     let said = gdb(target, &program, &Vec::from_iter(directives(&source, "gdb")))?;
     let mut lines = said.lines();
     match directives(&source, "says").find(|pattern| !lines.any(|line| fits(pattern, line))) {
@@ -92,6 +100,36 @@ fn session(target: &Target, name: &str) -> Outcome {
     check(target, &source, &module, &["-O2", "-dwarf-version=4"])?;
     compare_with_bitcode(&module, "llvm-as-22", target.triple)?;
     check_code_is_as_without_debug_info(&module, &["-mtriple", target.triple])
+}
+
+fn call_sites(target: &Target) -> Outcome {
+    let scratch = tempfile::tempdir()?;
+    let source = tests_folder().join("debug/calls.c");
+    let module = scratch.path().join("in.ll");
+    front_end("clang-22", target, &["-O2", "-g"], &source, &module)?;
+    check(target, &source, &module, &["-O2", "-filetype=obj"])?;
+    check(target, &source, &module, &["-O2", "-dwarf-version=4"])?;
+    compare_with_bitcode(&module, "llvm-as-22", target.triple)
+}
+
+fn split_and_compressed() -> Outcome {
+    let target = &TARGETS[0];
+    let scratch = tempfile::tempdir()?;
+    let source = tests_folder().join("debug/classes.cpp");
+    let module = scratch.path().join("in.ll");
+    front_end("clang-22", target, &["-O2", "-gdwarf-5"], &source, &module)?;
+    let sections = |name: &str| {
+        let listing = succeed(Command::new("readelf").arg("-tW").arg(scratch.path().join(name)))?;
+        Outcome::Ok(text(&listing.stdout))
+    };
+    let [file, output] =
+        ["file", "output"].map(|option| format!("-split-dwarf-{option}={}/in.dwo", scratch.path().display()));
+    check(target, &source, &module, &[&file.replace(".dwo", ".o")])?;
+    check(target, &source, &module, &["-filetype=obj", &file, &output])?;
+    assert!(sections("in.dwo")?.contains(".debug_info.dwo") && !sections("in.o")?.contains(".dwo"));
+    check(target, &source, &module, &["-filetype=obj", "-compress-debug-sections=zlib"])?;
+    assert!(sections("in.o")?.contains("COMPRESSED"));
+    Ok(())
 }
 
 fn session_after_optimizer(name: &str) -> Outcome {

@@ -41,7 +41,9 @@ fn options_that_only_tune_are_accepted_and_others_are_not() -> Outcome {
     assert!(compile(&path, &tuning)? == compile(&path, &[])?);
     assert!(complaint(SUM, &["-emulated-tls"])?.contains("-emulated-tls is not supported"));
     assert!(complaint(SUM, &["-x86-asm-syntax", "intel"])?.contains("-x86-asm-syntax=intel is not supported"));
-    assert!(complaint(SUM, &["-code-model=large"])?.contains("the large code model is not supported"));
+    assert!(
+        complaint(SUM, &["-march=aarch64", "-code-model=kernel"])?.contains("the kernel code model is not supported")
+    );
     assert!(complaint(SUM, &["--fuction-sections"])?.contains("did you mean `-function-sections`?"));
     let said = text(&succeed(dagr().args(["-mattr=+cx8,+axv2,+avx512vl", "-mcpu=z80"]).arg(&path))?.stderr);
     assert_eq!(said.lines().count(), 2, "{said}");

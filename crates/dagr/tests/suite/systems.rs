@@ -10,7 +10,9 @@ use crate::project::Project;
 pub fn trials() -> Vec<Trial> {
     trials!["systems": retpolines_leave_no_indirect_branch, only_general_registers_are_used, accesses_are_aligned,
         segments_and_registers_are_reached, the_shadow_stack_is_returned_to, the_guard_is_where_it_is_asked_for,
-        registers_are_cleared, tracers_get_their_hooks, the_stack_is_measured_and_aligned, pragmas_name_sections]
+        registers_are_cleared, tracers_get_their_hooks, the_stack_is_measured_and_aligned, pragmas_name_sections,
+        the_large_model_reaches_everything, interrupts_leave_no_trace, calls_of_the_wrong_type_trap,
+        returns_are_signed_with_the_b_key, returns_are_hashed, code_is_as_linux_expects]
 }
 
 const LEVELS: [&str; 2] = ["-O0", "-O2"];
@@ -23,6 +25,10 @@ struct Machine {
 
 const X86_64: Machine = Machine { compiler: "dagr cc", runner: "" };
 const AARCH64: Machine = Machine { compiler: "dagr cc --target=aarch64-linux-gnu -static", runner: "qemu-aarch64" };
+const POWER10: Machine = Machine {
+    compiler: "dagr cc --target=powerpc64le-linux-gnu -mcpu=pwr10 -static",
+    runner: "qemu-ppc64le -cpu power10",
+};
 
 impl Machine {
     /// What the program prints. It must exit with zero.
@@ -213,5 +219,94 @@ fn pragmas_name_sections() -> Outcome {
     let own = sections("dagr cc")?;
     assert!(own.contains("address .own.relro"), "{own}");
     assert_eq!(own, sections("clang-22")?);
+    Ok(())
+}
+
+fn the_large_model_reaches_everything() -> Outcome {
+    let project = Project::new("systems")?;
+    let far = "-fno-asynchronous-unwind-tables -fno-unwind-tables -fstack-protector-all far.c \
+        -Wl,--section-start=far_code=0x200000000,--section-start=far_data=0x400000000";
+    // In a static program, GNU ld makes no veneer for a call of an ifunc, such as `memset`.
+    let dynamic =
+        Machine { compiler: "dagr cc --target=aarch64-linux-gnu", runner: "qemu-aarch64 -L /usr/aarch64-linux-gnu" };
+    for (machine, position) in [(X86_64, "-fPIC"), (X86_64, "-fno-pic -no-pie"), (dynamic, "-fno-pic -no-pie")] {
+        assert!(machine.run(&project, &format!("-O2 {position} {far}")).is_err());
+        for route in ["-O0", "-O2", "-O2 -fno-integrated-as"] {
+            assert_eq!(machine.run(&project, &format!("{route} -mcmodel=large {position} {far}"))?, "xxr\n");
+        }
+    }
+    Ok(())
+}
+
+fn interrupts_leave_no_trace() -> Outcome {
+    let project = Project::new("systems")?;
+    for flags in ["-O0 -mgeneral-regs-only", "-O2 -mgeneral-regs-only -fstack-clash-protection", "-O2"] {
+        X86_64.run(&project, &format!("{flags} interrupts.c"))?;
+    }
+    Ok(())
+}
+
+fn calls_of_the_wrong_type_trap() -> Outcome {
+    let project = Project::new("systems")?;
+    for (machine, target, signal) in [(X86_64, "x86_64", 4), (AARCH64, "aarch64", 5)] {
+        let Machine { compiler, runner } = machine;
+        let statuses = format!("for words in '' 1 '1 2'; do ({runner} ./a.out $words; echo $?) 2>&- || :; done");
+        let expected = format!("0\n{0}\n{0}\n", 128 + signal);
+        for route in ["-O0", "-O1", "-O2 -fno-integrated-as", "-O2 -fpatchable-function-entry=3,3"] {
+            let flags = format!("-w -fsanitize=kcfi {route} typed_calls.c");
+            // Each half is compiled once by clang.
+            for (own, other) in [(1, 2), (2, 1)] {
+                project.run(&format!("{compiler} {flags} -DHALF={own} -c -o own.o"))?;
+                project
+                    .run(&format!("clang-22 --target={target}-linux-gnu {flags} -fintegrated-as -DHALF={other} -c"))?;
+                project.run(&format!("{compiler} own.o typed_calls.o"))?;
+                assert_eq!(
+                    project.run(&format!("ulimit -c 0; set +e; {statuses}"))?,
+                    expected,
+                    "{target} {route} {own}"
+                );
+            }
+        }
+    }
+    let listing = project.run("dagr cc -O2 -fsanitize=kcfi -c typed_calls.c; readelf -rsW typed_calls.o")?;
+    assert!(listing.contains(".rela.kcfi_traps") && listing.contains("__cfi_twice"), "{listing}");
+    Ok(())
+}
+
+fn returns_are_signed_with_the_b_key() -> Outcome {
+    let project = Project::new("systems")?;
+    let flags = "-mbranch-protection=pac-ret+b-key";
+    for route in ["-O2", "-O2 -fno-integrated-as"] {
+        AARCH64.run(&project, &format!("{route} {flags} thrown.cpp -lstdc++"))?;
+    }
+    let code = AARCH64.assembly_of(&project, flags, "int f(int (*g)(void)) { return g() + 1; }")?;
+    assert!(code.starts_with("hint #27") && code.ends_with("hint #31; ret"), "{code}");
+    Ok(())
+}
+
+fn returns_are_hashed() -> Outcome {
+    let project = Project::new("systems")?;
+    for level in LEVELS {
+        POWER10.run(&project, &format!("{level} -mrop-protect branches.c"))?;
+    }
+    // The hash goes below the one register that is saved.
+    let source = "long f(long (*g)(void), long x) { return g() + x; }";
+    let code = POWER10.assembly_of(&project, "-mrop-protect", source)?;
+    assert!(code.contains("hashst 0, 8*62-512(1)") && code.contains("mtlr 0; hashchk 0, 8*62-512(1)"), "{code}");
+    let code = POWER10.assembly_of(&project, "-mrop-protect -mprivileged", source)?;
+    assert!(code.contains("hashstp") && code.contains("hashchkp"), "{code}");
+    Ok(())
+}
+
+fn code_is_as_linux_expects() -> Outcome {
+    let project = Project::new("systems")?;
+    let source = r#"register long sp asm("rsp"); void f(void) { asm volatile("call g" : "+r"(sp)); }"#;
+    let code = X86_64.assembly_of(&project, "-mno-red-zone", source)?;
+    assert!(code.contains("call g") && !code.contains(", %rsp"), "{code}");
+    let code = X86_64.assembly_of(&project, "-fno-pic -mcmodel=kernel", "int x; int *f(void) { return &x; }")?;
+    assert_eq!(code, "movq $x, %rax; retq");
+    let has_table =
+        |flags| Outcome::Ok(X86_64.assembly(&project, flags)?.iter().any(|line| line.starts_with("jmpq *")));
+    assert!(has_table("-O2 -fno-pic far.c")? && !has_table("-O2 -fno-pic -mcmodel=kernel far.c")?);
     Ok(())
 }

@@ -4,8 +4,8 @@
 
 use dagr_ir::{Field, Key, Node, NodeFlags, NodeId, NodeKind, Result, fail};
 use gimli::constants::*;
-use gimli::write::{AttributeValue, UnitEntryId};
 
+use super::tree::{AttributeValue, EntryId, Tree};
 use super::unit::{PlacedEntry, Unit};
 use crate::metadata::{MAX_SCOPE_DEPTH, member_nodes};
 
@@ -42,6 +42,7 @@ fn tag_of(node: &Node) -> Option<DwTag> {
         NodeKind::Enumerator => DW_TAG_enumerator,
         NodeKind::LocalVariable if node.number(Key::Arg) != 0 => DW_TAG_formal_parameter,
         NodeKind::LocalVariable | NodeKind::GlobalVariable => DW_TAG_variable,
+        NodeKind::Label => DW_TAG_label,
         NodeKind::TemplateType => DW_TAG_template_type_parameter,
         NodeKind::TemplateValue => DW_TAG_template_value_parameter,
         _ => DW_TAG_unspecified_type,
@@ -83,11 +84,11 @@ fn is_owned_by_list(node: &Node, tag: DwTag) -> bool {
 
 impl Unit<'_, '_> {
     /// Finds a node's entry, or makes it with those of its scopes that are missing.
-    pub(super) fn entry(&mut self, id: NodeId) -> Result<UnitEntryId> {
+    pub(super) fn entry(&mut self, id: NodeId) -> Result<EntryId> {
         let mut missing = Vec::new();
         let mut next = Some(id);
         let mut entry = loop {
-            let Some(id) = next else { break PlacedEntry { id: self.unit.root(), depth: 0 } };
+            let Some(id) = next else { break PlacedEntry { id: Tree::ROOT, depth: 0 } };
             if let Some(&known) = self.entries.get(&id) {
                 break known;
             }
@@ -104,9 +105,9 @@ impl Unit<'_, '_> {
             if let Some(tag) = tag_of(&node) {
                 let mut parent = entry.id;
                 if entry.depth >= MAX_SCOPE_DEPTH {
-                    parent = self.unit.get(parent).parent().unwrap_or(parent);
+                    parent = self.tree.parent(parent).unwrap_or(parent);
                 }
-                entry = PlacedEntry { id: self.unit.add(parent, tag), depth: entry.depth + 1 };
+                entry = PlacedEntry { id: self.tree.add(parent, tag), depth: entry.depth + 1 };
                 self.set_own_attributes(entry.id, id, &node)?;
                 self.unfilled.push((entry.id, node));
             }
@@ -122,17 +123,17 @@ impl Unit<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn set_reference(&mut self, entry: UnitEntryId, name: DwAt, to: Option<NodeId>) -> Result<()> {
+    pub(super) fn set_reference(&mut self, entry: EntryId, name: DwAt, to: Option<NodeId>) -> Result<()> {
         let Some(to) = to else { return Ok(()) };
         let to = self.entry(to)?;
-        if to != self.unit.root() {
+        if to != Tree::ROOT {
             self.set(entry, name, AttributeValue::UnitRef(to));
         }
         Ok(())
     }
 
     /// Sets the attributes that need no other entry.
-    fn set_own_attributes(&mut self, entry: UnitEntryId, id: NodeId, node: &Node) -> Result<()> {
+    fn set_own_attributes(&mut self, entry: EntryId, id: NodeId, node: &Node) -> Result<()> {
         if node.kind == NodeKind::LexicalBlock {
             return Ok(());
         }
@@ -173,8 +174,8 @@ impl Unit<'_, '_> {
     }
 
     /// Sets the other attributes, and adds the children. `depth` counts the members that this one is inside.
-    fn fill(&mut self, entry: UnitEntryId, node: &Node, depth: u32) -> Result<()> {
-        let tag = self.unit.get(entry).tag();
+    fn fill(&mut self, entry: EntryId, node: &Node, depth: u32) -> Result<()> {
+        let tag = self.tree.tag(entry);
         self.set_reference(entry, DW_AT_specification, node.link(Key::Declaration))?;
         self.set_reference(entry, DW_AT_containing_type, node.link(Key::ContainingType))?;
         self.set_reference(entry, DW_AT_import, node.link(Key::Entity))?;
@@ -212,7 +213,7 @@ impl Unit<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn add_members(&mut self, parent: UnitEntryId, list: Field, depth: u32) -> Result<()> {
+    pub(super) fn add_members(&mut self, parent: EntryId, list: Field, depth: u32) -> Result<()> {
         for id in member_nodes(self.shared.module, list)? {
             self.add_member(parent, id, depth)?;
         }
@@ -220,7 +221,7 @@ impl Unit<'_, '_> {
     }
 
     /// `None` for one that is nested too deep.
-    pub(super) fn add_member(&mut self, parent: UnitEntryId, id: NodeId, depth: u32) -> Result<Option<UnitEntryId>> {
+    pub(super) fn add_member(&mut self, parent: EntryId, id: NodeId, depth: u32) -> Result<Option<EntryId>> {
         let node = self.shared.module.node(id)?;
         if depth > MAX_MEMBER_DEPTH {
             return Ok(None);
@@ -228,7 +229,7 @@ impl Unit<'_, '_> {
         let Some(tag) = tag_of(&node).filter(|&tag| is_owned_by_list(&node, tag)) else {
             return self.entry(id).map(Some);
         };
-        let entry = self.unit.add(parent, tag);
+        let entry = self.tree.add(parent, tag);
         self.set_own_attributes(entry, id, &node)?;
         self.fill(entry, &node, depth + 1)?;
         Ok(Some(entry))

@@ -1,7 +1,7 @@
 //! The file table of the line program, which numbers source files.
 
 use dagr_ir::{Key, Module, NodeId, Result};
-use gimli::write::{Dwarf, FileId, LineProgram, LineString};
+use gimli::write::{FileId, LineProgram, LineString, LineStringTable};
 use gimli::{Encoding, LineEncoding};
 use rustc_hash::FxHashMap;
 
@@ -38,7 +38,7 @@ impl Files {
         file: Option<NodeId>,
         encoding: Encoding,
         is_shared: bool,
-        dwarf: &mut Dwarf,
+        strings: &mut LineStringTable,
     ) -> Result<LineProgram> {
         if !is_shared {
             *self = Self::new(encoding.version);
@@ -47,8 +47,8 @@ impl Files {
         self.number(module, file)?;
         let (directory, name) = self.paths[0].clone();
         let directory = if directory.is_empty() { b".".to_vec() } else { directory };
-        let directory = LineString::new(directory, encoding, &mut dwarf.line_strings);
-        let name = LineString::new(name, encoding, &mut dwarf.line_strings);
+        let directory = LineString::new(directory, encoding, strings);
+        let name = LineString::new(name, encoding, strings);
         Ok(LineProgram::new(encoding, LineEncoding::default(), directory, None, name, None))
     }
 
@@ -91,21 +91,21 @@ impl Files {
         self.by_node[&file]
     }
 
-    pub(super) fn id(&mut self, number: u32, program: &mut LineProgram, dwarf: &mut Dwarf) -> FileId {
-        self.add_missing(program, dwarf);
+    pub(super) fn id(&mut self, number: u32, program: &mut LineProgram, strings: &mut LineStringTable) -> FileId {
+        self.add_missing(program, strings);
         self.ids[(number - self.first_number) as usize]
     }
 
     /// Gives a line program the files that it lacks. They are all different, so it numbers them in the same way.
-    pub(super) fn add_missing(&mut self, program: &mut LineProgram, dwarf: &mut Dwarf) {
+    pub(super) fn add_missing(&mut self, program: &mut LineProgram, strings: &mut LineStringTable) {
         let encoding = program.encoding();
         let (unit_directory, _) = &self.paths[0];
         for (directory, name) in &self.paths[self.ids.len()..] {
-            let name = LineString::new(&name[..], encoding, &mut dwarf.line_strings);
+            let name = LineString::new(&name[..], encoding, strings);
             let directory = if directory == unit_directory {
                 program.default_directory()
             } else {
-                program.add_directory(LineString::new(&directory[..], encoding, &mut dwarf.line_strings))
+                program.add_directory(LineString::new(&directory[..], encoding, strings))
             };
             self.ids.push(program.add_file(name, directory, None));
         }

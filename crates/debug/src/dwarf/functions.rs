@@ -2,17 +2,20 @@
 //! address ranges and locations.
 
 use dagr_ir::{GlobalId, NodeId, Result, Span};
+use dagr_machine::Symbol;
 use gimli::constants::*;
-use gimli::write::{Address, AttributeValue, Expression, Location, LocationList, Range, RangeList, UnitEntryId};
+use gimli::write::Address;
 use rustc_hash::FxHashSet;
 
+use super::lists::{Code, ListEntry};
+use super::tree::{AttributeValue, EntryId, Tree};
 use super::unit::Unit;
-use crate::function_info::{FunctionInfo, Line, LocationEntry, Variable, byte_offset};
+use crate::function_info::{FunctionInfo, Line, Variable, byte_offset};
 
 /// The entry that a scope's children go in.
 #[derive(Clone, Copy)]
 struct Parent {
-    entry: UnitEntryId,
+    entry: EntryId,
     /// Each child has an abstract instance, which says what all of its concrete ones share.
     has_abstract_origin: bool,
 }
@@ -32,30 +35,17 @@ fn needed_scopes(info: &FunctionInfo) -> Vec<bool> {
     is_needed
 }
 
-fn expression_of(info: &FunctionInfo, entry: &LocationEntry) -> Expression {
-    Expression::raw(info.expressions[entry.expression.range()].to_vec())
-}
-
 impl Unit<'_, '_> {
     pub(super) fn add_functions(&mut self, functions: &[(GlobalId, &FunctionInfo)]) -> Result<()> {
         self.find_abstract_subprograms(functions);
-        let mut ranges = Vec::new();
         for &(function, info) in functions {
             self.add_line_rows(function, info)?;
-            self.add_scopes(function, info)?;
+            let entry = self.add_scopes(function, info)?;
+            self.callees.insert(Symbol::Global(function.as_u32()), entry);
             self.fill_all()?;
-            let extent = info.extent();
-            if !extent.is_empty() {
-                let begin = self.shared.code_address(function, extent.start);
-                let end = self.shared.code_address(function, extent.end);
-                ranges.push(Range::StartEnd { begin, end });
-            }
         }
-        if !ranges.is_empty() {
-            let root = self.unit.root();
-            let ranges = self.unit.ranges.add(RangeList(ranges));
-            self.set(root, DW_AT_low_pc, AttributeValue::Address(Address::Constant(0)));
-            self.set(root, DW_AT_ranges, AttributeValue::RangeListRef(ranges));
+        for &(function, info) in functions {
+            self.add_call_sites(function, info);
         }
         Ok(())
     }
@@ -81,13 +71,13 @@ impl Unit<'_, '_> {
             }
             return Ok(());
         }
-        let program = &mut self.unit.line_program;
-        program.begin_sequence(Some(shared.code_address(function, 0)));
+        let program = &mut self.lines;
+        program.begin_sequence(Some(Address::Symbol { symbol: function.as_u32() as usize, addend: 0 }));
         for (index, row) in info.rows.iter().enumerate() {
             let Line { file, line, column } = row.line;
             if index == 0 || file != info.rows[index - 1].line.file {
                 let number = shared.files.number(shared.module, file)?;
-                program.row().file = shared.files.id(number, program, &mut shared.dwarf);
+                program.row().file = shared.files.id(number, program, &mut shared.line_strings);
             }
             let next = program.row();
             next.address_offset = byte_offset(row.position);
@@ -101,14 +91,16 @@ impl Unit<'_, '_> {
         Ok(())
     }
 
-    fn add_scopes(&mut self, function: GlobalId, info: &FunctionInfo) -> Result<()> {
+    /// Gives the function's own entry.
+    fn add_scopes(&mut self, function: GlobalId, info: &FunctionInfo) -> Result<EntryId> {
+        let code = self.shared.code(function, info);
         let is_needed = needed_scopes(info);
         let mut variables = Vec::from_iter(&info.variables);
         variables.sort_by_key(|variable| variable.scope);
         let mut variables = variables.into_iter().peekable();
 
         let has_abstract_origin = self.abstract_subprograms.contains(&info.scopes[0].node);
-        let root = Parent { entry: self.unit.root(), has_abstract_origin };
+        let root = Parent { entry: Tree::ROOT, has_abstract_origin };
         let mut parents = Vec::<Parent>::with_capacity(info.scopes.len());
         for (index, scope) in info.scopes.iter().enumerate() {
             let mut parent = if index == 0 { root } else { parents[scope.parent as usize] };
@@ -122,104 +114,71 @@ impl Unit<'_, '_> {
             let own = Parent { entry, ..parent };
             parents.push(own);
 
-            self.set_ranges(entry, function, &info.ranges[scope.ranges.range()]);
+            self.set_ranges(entry, code, &info.ranges[scope.ranges.range()], index == 0);
             if let Some(Line { file, line, column }) = scope.call {
                 self.set_file_and_line(entry, [DW_AT_call_file, DW_AT_call_line], file, line.into())?;
                 self.set_number(entry, DW_AT_call_column, column.into());
             } else if index == 0 {
-                let frame_base = Expression::raw(vec![DW_OP_call_frame_cfa.0]);
-                self.set(entry, DW_AT_frame_base, AttributeValue::Exprloc(frame_base));
+                self.set_expression(entry, DW_AT_frame_base, &[DW_OP_call_frame_cfa.0]);
             }
             while let Some(variable) = variables.next_if(|variable| variable.scope as usize == index) {
-                self.add_variable(function, info, variable, own)?;
+                self.add_variable(code, info, variable, own)?;
             }
         }
-        Ok(())
+        Ok(parents[0].entry)
     }
 
     /// The entry that gets a node's addresses. Without a tag of its own, it has that of the abstract instance.
-    fn concrete_instance(&mut self, node: NodeId, parent: Parent, tag: Option<DwTag>) -> Result<UnitEntryId> {
+    fn concrete_instance(&mut self, node: NodeId, parent: Parent, tag: Option<DwTag>) -> Result<EntryId> {
         let origin = self.entry(node)?;
         if !parent.has_abstract_origin {
             return Ok(origin);
         }
-        let entry = self.unit.add(parent.entry, tag.unwrap_or(self.unit.get(origin).tag()));
+        let entry = self.tree.add(parent.entry, tag.unwrap_or(self.tree.tag(origin)));
         self.set(entry, DW_AT_abstract_origin, AttributeValue::UnitRef(origin));
         Ok(entry)
     }
 
-    fn add_variable(
-        &mut self,
-        function: GlobalId,
-        info: &FunctionInfo,
-        variable: &Variable,
-        scope: Parent,
-    ) -> Result<()> {
+    fn add_variable(&mut self, code: Code, info: &FunctionInfo, variable: &Variable, scope: Parent) -> Result<()> {
         let entry = self.concrete_instance(variable.node, scope, None)?;
-        let location = match &info.locations[variable.locations.range()] {
-            [] => return Ok(()),
-            [only] if variable.has_single_location => AttributeValue::Exprloc(expression_of(info, only)),
-            entries => self.add_location_list(function, info, entries),
-        };
-        self.set(entry, DW_AT_location, location);
+        if let Some(position) = variable.label {
+            self.set(entry, DW_AT_low_pc, AttributeValue::Address(code.address(position)));
+        }
+        match &info.locations[variable.locations.range()] {
+            [] => {}
+            [only] if variable.has_single_location => {
+                self.set_expression(entry, DW_AT_location, &info.expressions[only.expression.range()]);
+            }
+            locations => {
+                let entries = locations.iter().map(|location| ListEntry {
+                    code,
+                    positions: location.positions,
+                    expression: &info.expressions[location.expression.range()],
+                });
+                let list = self.shared.locations.add(entries, &mut self.shared.addresses);
+                self.set(entry, DW_AT_location, list);
+            }
+        }
         Ok(())
     }
 
-    fn set_ranges(&mut self, entry: UnitEntryId, function: GlobalId, ranges: &[Span]) {
-        let shared = &mut *self.shared;
-        let is_assembly = shared.settings.is_assembly;
-        if let &[Span { start, end }] = ranges {
-            let low = AttributeValue::Address(shared.code_address(function, start));
-            let high = if !is_assembly && shared.settings.version >= 4 {
+    fn set_ranges(&mut self, entry: EntryId, code: Code, ranges: &[Span], is_function: bool) {
+        let version = self.shared.settings.version;
+        // In DWARF 5 a list counts from the function's address, and is smaller than an address of its own.
+        if let &[Span { start, end }] = ranges
+            && (is_function || version < 5)
+        {
+            let high = if !code.is_assembly && version >= 4 {
                 AttributeValue::Udata(byte_offset(end) - byte_offset(start))
             } else {
-                AttributeValue::Address(shared.code_address(function, end))
+                AttributeValue::Address(code.address(end))
             };
-            self.set(entry, DW_AT_low_pc, low);
+            self.set(entry, DW_AT_low_pc, AttributeValue::Address(code.address(start)));
             self.set(entry, DW_AT_high_pc, high);
             return;
         }
-
-        let mut list = Vec::with_capacity(ranges.len() + 1);
-        if !is_assembly {
-            list.push(Range::BaseAddress { address: shared.code_address(function, 0) });
-        }
-        for &Span { start, end } in ranges {
-            list.push(if is_assembly {
-                Range::StartEnd { begin: shared.code_address(function, start), end: shared.code_address(function, end) }
-            } else {
-                Range::OffsetPair { begin: byte_offset(start), end: byte_offset(end) }
-            });
-        }
-        let list = self.unit.ranges.add(RangeList(list));
-        self.set(entry, DW_AT_ranges, AttributeValue::RangeListRef(list));
-    }
-
-    fn add_location_list(
-        &mut self,
-        function: GlobalId,
-        info: &FunctionInfo,
-        entries: &[LocationEntry],
-    ) -> AttributeValue {
-        let shared = &mut *self.shared;
-        let is_assembly = shared.settings.is_assembly;
-        let mut list = Vec::with_capacity(entries.len() + 1);
-        if !is_assembly {
-            list.push(Location::BaseAddress { address: shared.code_address(function, 0) });
-        }
-        for entry in entries {
-            let Span { start, end } = entry.positions;
-            if byte_offset(start) >= byte_offset(end) {
-                continue;
-            }
-            let data = expression_of(info, entry);
-            list.push(if is_assembly {
-                let begin = shared.code_address(function, start);
-                Location::StartEnd { begin, end: shared.code_address(function, end), data }
-            } else {
-                Location::OffsetPair { begin: byte_offset(start), end: byte_offset(end), data }
-            });
-        }
-        AttributeValue::LocationListRef(self.unit.locations.add(LocationList(list)))
+        let entries = ranges.iter().map(|&positions| ListEntry { code, positions, expression: &[] });
+        let list = self.shared.ranges.add(entries, &mut self.shared.addresses);
+        self.set(entry, DW_AT_ranges, list);
     }
 }

@@ -1,11 +1,11 @@
 //! The locations of global variables. An optimizer may have made a constant of one, or split it into several globals.
 
-use dagr_ir::{Field, Global, GlobalId, GlobalKind, Key, NodeKind, Result, operation};
+use dagr_ir::{Field, Global, GlobalId, GlobalKind, Key, NodeKind, Result, Span, operation};
 use gimli::constants::*;
-use gimli::write::{AttributeValue, Expression, UnitEntryId};
 use rustc_hash::FxHashMap;
 
-use super::sections::FixupTarget;
+use super::output::{Address, FixupTarget};
+use super::tree::{AttributeValue, EntryId};
 use super::unit::Unit;
 use crate::expression::ExpressionWriter;
 use crate::metadata::member_nodes;
@@ -23,17 +23,10 @@ fn has_address(global: &Global) -> bool {
         && global.section.as_deref() != Some(b"llvm.metadata")
 }
 
-/// gimli cannot mix raw bytes with relocated operations, but takes any byte as an operation.
-fn append_bytes(expression: &mut Expression, bytes: &[u8]) {
-    for &byte in bytes {
-        expression.op(DwOp(byte));
-    }
-}
-
 impl Unit<'_, '_> {
     pub(super) fn add_globals(&mut self, list: Field) -> Result<()> {
         let module = self.shared.module;
-        let mut variables = Vec::<(UnitEntryId, Vec<Fragment>)>::new();
+        let mut variables = Vec::<(EntryId, Vec<Fragment>)>::new();
         let mut indices = FxHashMap::default();
         for id in member_nodes(module, list)? {
             let node = module.node(id)?;
@@ -60,14 +53,14 @@ impl Unit<'_, '_> {
     }
 
     /// `None` if no fragment has a location that can be said.
-    fn global_location(&mut self, mut fragments: Vec<Fragment>) -> Option<Expression> {
+    fn global_location(&mut self, mut fragments: Vec<Fragment>) -> Option<Span> {
         let module = self.shared.module;
         let data_layout = self.shared.data_layout;
         fragments.sort_by_key(|fragment| {
             let (_, bits) = operation::fragment(&fragment.words);
             bits
         });
-        let mut expression = Expression::new();
+        let first_byte = self.tree.blocks.bytes.len();
         let mut bits_done = 0;
         for Fragment { global, words } in &fragments {
             let (operations, bits) = operation::fragment(words);
@@ -92,21 +85,32 @@ impl Unit<'_, '_> {
             }
 
             if start > bits_done {
-                let mut gap = Vec::new();
-                ExpressionWriter { out: &mut gap, data_layout }.piece(start - bits_done);
-                append_bytes(&mut expression, &gap);
+                ExpressionWriter { out: &mut self.tree.blocks.bytes, data_layout }.piece(start - bits_done);
             }
-            match global {
-                Some(id) if is_thread_local => {
-                    expression.op_addr(self.shared.address(FixupTarget::ThreadLocal(id), 0));
-                    expression.op(DW_OP_GNU_push_tls_address);
-                }
-                Some(id) => expression.op_addr(self.shared.address(FixupTarget::Global(id), 0)),
-                None => {}
+            if let Some(id) = global {
+                self.push_address(id, is_thread_local);
             }
-            append_bytes(&mut expression, &after_address);
+            self.tree.block(&after_address);
             bits_done = start.saturating_add(size);
         }
-        (bits_done > 0).then_some(expression)
+        (bits_done > 0).then(|| Span::new(first_byte, self.tree.blocks.bytes.len()))
+    }
+
+    /// Appends the operations that give a variable's address.
+    fn push_address(&mut self, id: GlobalId, is_thread_local: bool) {
+        let target = if is_thread_local { FixupTarget::ThreadLocal(id) } else { FixupTarget::Global(id) };
+        let address = Address { target, addend: 0 };
+        let out = &mut self.tree.blocks;
+        if self.shared.settings.split_file.is_some() {
+            out.byte(if is_thread_local { DW_OP_GNU_const_index.0 } else { DW_OP_addrx.0 });
+            out.unsigned(self.shared.addresses.index(address));
+        } else {
+            let constant = if out.address_bytes() == 4 { DW_OP_const4u } else { DW_OP_const8u };
+            out.byte(if is_thread_local { constant.0 } else { DW_OP_addr.0 });
+            out.address(address);
+        }
+        if is_thread_local {
+            out.byte(DW_OP_GNU_push_tls_address.0);
+        }
     }
 }

@@ -1,114 +1,96 @@
-//! Serializes DWARF into sections, with the fixups that the object writer or the assembly printer completes.
+//! Serializes the finished units. Where DWARF is split, each leaves only a skeleton for the linker to see.
 
-use dagr_ir::{DataLayout, Error, GlobalId, Result};
-use gimli::RunTimeEndian;
-use gimli::constants::{DW_OP_const4u, DW_OP_const8u};
-use gimli::write::{self, EndianVec, RelocateWriter, RelocationTarget, Sections};
+use dagr_ir::Result;
+use gimli::constants::*;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-/// What a section refers to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FixupTarget {
-    Section(&'static str),
-    /// The start of a function, or a variable.
-    Global(GlobalId),
-    /// A thread-local's distance from the start of its module's.
-    ThreadLocal(GlobalId),
-    /// In assembly, an instruction of a function, by its offset in the text.
-    Label(GlobalId, u32),
-}
+use super::line_tables;
+use super::lists::{LISTS_HEADER_BYTES, Lists};
+use super::output::{Output, Section};
+use super::public_names::{NamedUnit, PublicNames};
+use super::tables::TABLE_HEADER_BYTES;
+use super::tree::{AttributeValue, InfoWriter, Tree};
+use super::unit::{FinishedUnit, Shared};
 
-#[derive(Clone, Copy, Debug)]
-pub struct Fixup {
-    pub offset: usize,
-    /// 4 or 8.
-    pub size: u8,
-    pub target: FixupTarget,
-    pub addend: i64,
-}
+const SPLIT_ID_BYTES: usize = 8;
 
-pub struct Section {
-    pub name: &'static str,
-    pub bytes: Vec<u8>,
-    /// In ascending order.
-    pub fixups: Vec<Fixup>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Settings {
-    /// 2 to 5.
-    pub version: u16,
-    /// Positions are in text, so that only labels can say where they are.
-    pub is_assembly: bool,
-    /// The target can say where thread-locals are.
-    pub has_thread_locals: bool,
-}
-
-#[derive(Clone)]
-struct SectionWriter {
-    bytes: EndianVec<RunTimeEndian>,
-    relocations: Vec<write::Relocation>,
-}
-
-impl RelocateWriter for SectionWriter {
-    type Writer = EndianVec<RunTimeEndian>;
-
-    fn writer(&self) -> &Self::Writer {
-        &self.bytes
-    }
-
-    fn writer_mut(&mut self) -> &mut Self::Writer {
-        &mut self.bytes
-    }
-
-    fn relocate(&mut self, relocation: write::Relocation) {
-        self.relocations.push(relocation);
-    }
-}
-
-/// `symbols` has what each of gimli's symbols stands for.
-pub(super) fn serialize(
-    dwarf: &mut write::Dwarf,
-    symbols: &[FixupTarget],
-    data_layout: DataLayout,
-    settings: Settings,
-) -> Result<Vec<Section>> {
-    let endian = if data_layout.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little };
-    let mut written = Sections::new(SectionWriter { bytes: EndianVec::new(endian), relocations: Vec::new() });
-    if let Err(error) = dwarf.write(&mut written) {
-        let message = format!("the debug information cannot be said in DWARF {}: {error}", settings.version);
-        return Err(Error::refusal(0, message));
-    }
-
+pub(super) fn serialize(shared: Shared, units: Vec<FinishedUnit>) -> Result<Vec<Section>> {
+    let Shared { settings, data_layout, strings, mut addresses, ranges, locations, skeleton_ranges, .. } = shared;
+    let is_split = settings.split_file.is_some();
     let mut sections = Vec::new();
-    let Ok(()) = written.for_each_mut(|id, writer| {
-        let name = id.name();
-        let mut bytes = writer.bytes.take();
-        let is_left_to_assembler = settings.is_assembly && name.starts_with(".debug_line");
-        if !bytes.is_empty() && !is_left_to_assembler {
-            let mut fixups = Vec::with_capacity(writer.relocations.len());
-            for relocation in &writer.relocations {
-                fixups.push(to_fixup(relocation, symbols, settings, &mut bytes));
-            }
-            fixups.sort_unstable_by_key(|fixup| fixup.offset);
-            sections.push(Section { name, bytes, fixups });
+    // The assembler makes one line table for all units.
+    let line_offsets = if settings.is_assembly {
+        vec![0; units.len()]
+    } else {
+        line_tables::write(units.iter().map(|unit| &unit.lines), &shared.line_strings, data_layout, &mut sections)?
+    };
+
+    let mut main = InfoWriter::new(settings.version, data_layout);
+    let mut split = InfoWriter::new(settings.version, data_layout);
+    let mut public_names = PublicNames::new(data_layout);
+    let has_units = !units.is_empty();
+    for (mut unit, line_offset) in units.into_iter().zip(line_offsets) {
+        let linked = unit.skeleton.as_mut().unwrap_or(&mut unit.tree);
+        linked.set(Tree::ROOT, DW_AT_stmt_list, AttributeValue::SectionOffset(".debug_line", line_offset));
+        if settings.version >= 5 {
+            linked.set(Tree::ROOT, DW_AT_addr_base, AttributeValue::SectionOffset(".debug_addr", TABLE_HEADER_BYTES));
+            set_list_base(linked, DW_AT_rnglists_base, if is_split { &skeleton_ranges } else { &ranges });
         }
-        Ok::<_, std::convert::Infallible>(())
-    });
+        if settings.version >= 5 && !is_split {
+            let base = AttributeValue::SectionOffset(".debug_str_offsets", TABLE_HEADER_BYTES);
+            linked.set(Tree::ROOT, DW_AT_str_offsets_base, base);
+            set_list_base(linked, DW_AT_loclists_base, &locations);
+        }
+        if unit.lists_public_names {
+            linked.set(Tree::ROOT, DW_AT_GNU_pubnames, AttributeValue::FlagPresent);
+        }
+
+        let start = main.open_unit(if is_split { DW_UT_skeleton } else { DW_UT_compile });
+        let offsets = if let Some(skeleton) = &unit.skeleton {
+            let split_start = split.open_unit(DW_UT_split_compile);
+            let id_position = split.info.position();
+            split.info.integer(0, SPLIT_ID_BYTES);
+            let offsets = split.write_tree(split_start, &unit.tree, &strings, &mut addresses);
+            let id = xxh3_64_with_seed(&split.info.bytes[split_start as usize..], xxh3_64(&strings.bytes));
+            split.info.patch(id_position, id, SPLIT_ID_BYTES);
+            main.info.integer(id, SPLIT_ID_BYTES);
+            main.write_tree(start, skeleton, &strings, &mut addresses);
+            offsets
+        } else {
+            main.write_tree(start, &unit.tree, &strings, &mut addresses)
+        };
+        if unit.lists_public_names {
+            let named = NamedUnit { tree: &unit.tree, offsets: &offsets, strings: &strings, is_c: unit.is_c };
+            public_names.add_unit(&named, start, main.info.position());
+        }
+    }
+
+    let mut add = |name, output: Output| sections.push(output.into_section(name));
+    let in_either_file = |own, split| if is_split { split } else { own };
+    let [info, abbreviations] = main.finish();
+    let [split_info, split_abbreviations] = split.finish();
+    add(".debug_info", info);
+    add(".debug_abbrev", abbreviations);
+    add(".debug_info.dwo", split_info);
+    add(".debug_abbrev.dwo", split_abbreviations);
+    add(".debug_gnu_pubnames", public_names.names);
+    add(".debug_gnu_pubtypes", public_names.types);
+    add(skeleton_ranges.section_name(), skeleton_ranges.finish());
+    add(in_either_file(ranges.section_name(), ".debug_rnglists.dwo"), ranges.finish());
+    add(in_either_file(locations.section_name(), ".debug_loclists.dwo"), locations.finish());
+    if settings.version >= 5 && has_units {
+        add(".debug_addr", addresses.write(data_layout));
+        let offsets = strings.write_offsets(data_layout, is_split);
+        add(in_either_file(".debug_str_offsets", ".debug_str_offsets.dwo"), offsets);
+    }
+    let name = in_either_file(".debug_str", ".debug_str.dwo");
+    sections.push(Section { name, bytes: strings.bytes, fixups: Vec::new() });
+    sections.retain(|section| !section.bytes.is_empty());
     Ok(sections)
 }
 
-fn to_fixup(relocation: &write::Relocation, symbols: &[FixupTarget], settings: Settings, bytes: &mut [u8]) -> Fixup {
-    let write::Relocation { offset, size, target, mut addend, .. } = *relocation;
-    let target = match target {
-        RelocationTarget::Symbol(index) => symbols[index],
-        RelocationTarget::Section(id) => FixupTarget::Section(id.name()),
-    };
-    match target {
-        // gimli can relocate only the operand of `DW_OP_addr`, and this is a number.
-        FixupTarget::ThreadLocal(_) => bytes[offset - 1] = if size == 4 { DW_OP_const4u.0 } else { DW_OP_const8u.0 },
-        // The assembler makes one line table for all units.
-        FixupTarget::Section(".debug_line") if settings.is_assembly => addend = 0,
-        _ => {}
+fn set_list_base(tree: &mut Tree, name: DwAt, lists: &Lists) {
+    if !lists.is_empty() {
+        tree.set(Tree::ROOT, name, AttributeValue::SectionOffset(lists.section_name(), LISTS_HEADER_BYTES));
     }
-    Fixup { offset, size, target, addend }
 }

@@ -2,8 +2,8 @@
 
 use dagr_ir::{Field, Key, Node, NodeFlags, NodeKind, Result};
 use gimli::constants::*;
-use gimli::write::{AttributeValue, Expression, UnitEntryId};
 
+use super::tree::{AttributeValue, EntryId};
 use super::unit::Unit;
 use crate::expression::ExpressionWriter;
 use crate::metadata::member_nodes;
@@ -15,19 +15,15 @@ fn virtuality(flags: NodeFlags) -> u64 {
 
 /// The address of a virtual base, from that of the object. The distance is in the virtual table, `offset` bytes before
 /// where the object points.
-fn virtual_base_address(offset: u64) -> Expression {
-    let mut expression = Expression::new();
-    expression.op(DW_OP_dup);
-    expression.op(DW_OP_deref);
-    expression.op_constu(offset);
-    expression.op(DW_OP_minus);
-    expression.op(DW_OP_deref);
-    expression.op(DW_OP_plus);
-    expression
+fn virtual_base_address(offset: u64) -> Vec<u8> {
+    let mut bytes = vec![DW_OP_dup.0, DW_OP_deref.0, DW_OP_constu.0];
+    leb128::write::unsigned(&mut bytes, offset).expect("vectors grow");
+    bytes.extend([DW_OP_minus.0, DW_OP_deref.0, DW_OP_plus.0]);
+    bytes
 }
 
 impl Unit<'_, '_> {
-    pub(super) fn fill_derived_type(&mut self, entry: UnitEntryId, node: &Node) -> Result<()> {
+    pub(super) fn fill_derived_type(&mut self, entry: EntryId, node: &Node) -> Result<()> {
         if node.flags.contains(NodeFlags::STATIC_MEMBER) {
             self.set_flag(entry, DW_AT_external);
             if let Field::Number(number) = node.field(Key::ExtraData) {
@@ -36,9 +32,9 @@ impl Unit<'_, '_> {
             return Ok(());
         }
         let offset = node.number(Key::Offset);
-        match self.unit.get(entry).tag() {
+        match self.tree.tag(entry) {
             DW_TAG_inheritance if node.flags.contains(NodeFlags::VIRTUAL_BASE) => {
-                self.set(entry, DW_AT_data_member_location, AttributeValue::Exprloc(virtual_base_address(offset)));
+                self.set_expression(entry, DW_AT_data_member_location, &virtual_base_address(offset));
                 self.set_number(entry, DW_AT_virtuality, DW_VIRTUALITY_virtual.0.into());
             }
             DW_TAG_member if node.flags.contains(NodeFlags::BIT_FIELD) => {
@@ -54,13 +50,13 @@ impl Unit<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn fill_composite_type(&mut self, entry: UnitEntryId, node: &Node, depth: u32) -> Result<()> {
+    pub(super) fn fill_composite_type(&mut self, entry: EntryId, node: &Node, depth: u32) -> Result<()> {
         if node.flags.contains(NodeFlags::BY_REFERENCE) {
             self.set_number(entry, DW_AT_calling_convention, DW_CC_pass_by_reference.0.into());
         } else if node.flags.contains(NodeFlags::BY_VALUE) {
             self.set_number(entry, DW_AT_calling_convention, DW_CC_pass_by_value.0.into());
         }
-        if self.unit.get(entry).tag() == DW_TAG_variant_part {
+        if self.tree.tag(entry) == DW_TAG_variant_part {
             self.fill_variant_part(entry, node, depth)
         } else {
             self.add_members(entry, node.field(Key::Elements), depth)
@@ -68,7 +64,7 @@ impl Unit<'_, '_> {
     }
 
     /// For the cases of a tagged union, such as a Rust enum.
-    fn fill_variant_part(&mut self, entry: UnitEntryId, node: &Node, depth: u32) -> Result<()> {
+    fn fill_variant_part(&mut self, entry: EntryId, node: &Node, depth: u32) -> Result<()> {
         let module = self.shared.module;
         let mut discriminant_mask = u64::MAX;
         if let Some(id) = node.link(Key::Discriminator)
@@ -79,7 +75,7 @@ impl Unit<'_, '_> {
             discriminant_mask >>= 64 - bits;
         }
         for id in member_nodes(module, node.field(Key::Elements))? {
-            let variant = self.unit.add(entry, DW_TAG_variant);
+            let variant = self.tree.add(entry, DW_TAG_variant);
             if let Field::Number(number) = module.node(id)?.field(Key::ExtraData) {
                 self.set(variant, DW_AT_discr_value, AttributeValue::Udata(number as u64 & discriminant_mask));
             }
@@ -89,7 +85,7 @@ impl Unit<'_, '_> {
     }
 
     /// Each bound is a number, or the variable that holds one. A negative count stands for an unknown one.
-    pub(super) fn fill_subrange(&mut self, entry: UnitEntryId, node: &Node) -> Result<()> {
+    pub(super) fn fill_subrange(&mut self, entry: EntryId, node: &Node) -> Result<()> {
         let bounds =
             [(DW_AT_lower_bound, Key::LowerBound), (DW_AT_count, Key::Count), (DW_AT_upper_bound, Key::UpperBound)];
         for (name, key) in bounds {
@@ -105,7 +101,7 @@ impl Unit<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn fill_subprogram(&mut self, entry: UnitEntryId, node: &Node) -> Result<()> {
+    pub(super) fn fill_subprogram(&mut self, entry: EntryId, node: &Node) -> Result<()> {
         let module = self.shared.module;
         if let Some(ty) = node.link(Key::Type) {
             // A definition has variables for its parameters.
@@ -119,7 +115,7 @@ impl Unit<'_, '_> {
             let mut bytes = Vec::new();
             ExpressionWriter { out: &mut bytes, data_layout: self.shared.data_layout }
                 .op_with_unsigned(DW_OP_constu, node.number(Key::VirtualIndex));
-            self.set(entry, DW_AT_vtable_elem_location, AttributeValue::Exprloc(Expression::raw(bytes)));
+            self.set_expression(entry, DW_AT_vtable_elem_location, &bytes);
         }
         for id in member_nodes(module, node.field(Key::RetainedNodes))? {
             if !self.entries.contains_key(&id) && module.node(id)?.kind == NodeKind::ImportedEntity {
@@ -132,7 +128,7 @@ impl Unit<'_, '_> {
     /// The result's type comes first among those of `signature`. An absent parameter type stands for `...`.
     pub(super) fn fill_signature(
         &mut self,
-        entry: UnitEntryId,
+        entry: EntryId,
         signature: &Node,
         flags: NodeFlags,
         lists_params: bool,
@@ -140,20 +136,20 @@ impl Unit<'_, '_> {
         let module = self.shared.module;
         let types = module.members(signature.field(Key::Elements))?;
         let is_prototyped = flags.contains(NodeFlags::PROTOTYPED)
-            || self.unit.get(entry).tag() == DW_TAG_subroutine_type && types.get(1) != Some(&Field::Absent);
+            || self.tree.tag(entry) == DW_TAG_subroutine_type && types.get(1) != Some(&Field::Absent);
         if self.is_c && is_prototyped {
             self.set_flag(entry, DW_AT_prototyped);
         }
         self.set_reference(entry, DW_AT_type, types.first().and_then(|result| result.node()))?;
         for (position, ty) in types.iter().skip(1).enumerate() {
             let Some(ty) = ty.node() else {
-                self.unit.add(entry, DW_TAG_unspecified_parameters);
+                self.tree.add(entry, DW_TAG_unspecified_parameters);
                 continue;
             };
             if !lists_params {
                 continue;
             }
-            let param = self.unit.add(entry, DW_TAG_formal_parameter);
+            let param = self.tree.add(entry, DW_TAG_formal_parameter);
             self.set_reference(param, DW_AT_type, Some(ty))?;
             let may_be_this = position == 0 && !self.is_c;
             if may_be_this && module.node(ty)?.flags.contains(NodeFlags::ARTIFICIAL) {

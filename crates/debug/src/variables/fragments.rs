@@ -31,6 +31,12 @@ pub(super) struct Fragment {
 }
 
 impl Fragment {
+    /// A label is tracked as a constant is, to find where its record has gone.
+    pub fn of_label(variable: u32) -> Self {
+        let input = Input { source: ValueSource { base: SourceBase::Zero, addend: 0 }, bits: 8, divisor: 1 };
+        Self { variable, bits: ALL_BITS, inputs: [Some(input), None], expression: Span::default(), is_address: false }
+    }
+
     /// Whether it lives in a stack slot throughout the function.
     pub fn is_in_slot(&self) -> bool {
         self.is_address && self.inputs[0].is_some_and(|input| matches!(input.source.base, SourceBase::SlotAddress(_)))

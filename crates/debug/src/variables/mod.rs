@@ -9,7 +9,7 @@ use cranelift_entity::EntityRef;
 use dagr_ir::{Body, Cfg, Groups, Key, Module, NodeId, NodeKind, Op, Result, Span, Value};
 use dagr_machine::{Binding, Block, DebugValue, DebugValues, PReg, SourceBase, Step, VReg};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 pub use self::fragments::ValueSources;
 use self::fragments::{Fragment, RecordReader};
@@ -24,12 +24,13 @@ const ALL_POSITIONS: Span = Span { start: 0, end: u32::MAX };
 /// The index of a variable that is no parameter, which sorts it after those that are.
 const NOT_A_PARAMETER: u32 = u32::MAX;
 
-/// What the metadata says of a variable.
+/// What the metadata says of a variable or a label.
 #[derive(Clone, Copy)]
 struct Declaration {
     node: NodeId,
     scope: NodeId,
     parameter_index: u32,
+    is_label: bool,
 }
 
 /// A variable in one instance of its scope.
@@ -80,7 +81,10 @@ impl Variables {
         let mut assignments = Vec::new();
         for record in &body.debug.records {
             let Some(variable) = self.number(module, scopes, record.variable, record.inlined_at)? else { continue };
-            for fragment in reader.fragments(record, variable) {
+            let is_label = self.locals[variable as usize].declaration.is_label;
+            let fragments =
+                if is_label { smallvec![Fragment::of_label(variable)] } else { reader.fragments(record, variable) };
+            for fragment in fragments {
                 if fragment.is_in_slot() {
                     self.add_in_slot(fragment);
                 } else if let Some(rank) = cfg.try_rank(record.block) {
@@ -164,16 +168,16 @@ impl Variables {
         Ok(())
     }
 
-    /// `None` for a node that is no local variable.
+    /// `None` for a node that is neither a local variable nor a label.
     fn declaration(&mut self, module: &Module, id: NodeId) -> Result<Option<Declaration>> {
         if let Some(&known) = self.declarations.get(&id) {
             return Ok(known);
         }
         let node = module.node(id)?;
         let declaration = match node.link(Key::Scope) {
-            Some(scope) if node.kind == NodeKind::LocalVariable => {
+            Some(scope) if matches!(node.kind, NodeKind::LocalVariable | NodeKind::Label) => {
                 let parameter_index = (node.number(Key::Arg) as u32).checked_sub(1).unwrap_or(NOT_A_PARAMETER);
-                Some(Declaration { node: id, scope, parameter_index })
+                Some(Declaration { node: id, scope, parameter_index, is_label: node.kind == NodeKind::Label })
             }
             _ => None,
         };
@@ -224,6 +228,19 @@ impl Variables {
             let (Some(first), Some(last)) = (ranges.first(), ranges.last()) else { continue };
             let extent = Span { start: first.start, end: last.end };
 
+            if declaration.is_label {
+                // It comes to hold at its own place, which is the first that the analysis has been to.
+                let label = pieces.of(index).first().map(|piece| piece.positions.start);
+                let locations = Span::default();
+                info.variables.push(Variable {
+                    node: declaration.node,
+                    scope,
+                    locations,
+                    has_single_location: false,
+                    label,
+                });
+                continue;
+            }
             in_scope.clear();
             for &piece in pieces.of(index) {
                 let start = piece.positions.start.clamp(extent.start, extent.end);
@@ -235,7 +252,13 @@ impl Variables {
             in_scope.sort_unstable_by_key(|piece| piece.positions.start);
             let locations = location_lists::build(&in_scope, &expressions, writer.data_layout, info);
             let has_single_location = matches!(info.locations[locations.range()], [only] if only.positions == extent);
-            info.variables.push(Variable { node: declaration.node, scope, locations, has_single_location });
+            info.variables.push(Variable {
+                node: declaration.node,
+                scope,
+                locations,
+                has_single_location,
+                label: None,
+            });
         }
     }
 

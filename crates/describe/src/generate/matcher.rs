@@ -16,7 +16,7 @@ use crate::{Case, Model, Pattern, Replacement, Rewrite, Rule, RuleKind, TermPool
 const MAX_SLOTS: usize = 64;
 
 /// The number of the code generator's `Table`s: for combining, expanding and selecting, and for each compound operand.
-const TABLE_COUNT: usize = 6;
+const TABLE_COUNT: usize = 7;
 
 /// The number of the rule set that is empty.
 const NO_RULES: usize = 0;

@@ -82,11 +82,24 @@ pub(super) fn print_sections(printer: &mut Printer, sections: &[dagr_debug::Sect
         let mut done = 0;
         for &Fixup { offset, size, target, addend } in &section.fixups {
             printer.bytes(&section.bytes[done..offset])?;
-            let target = fixup_expression(printer, target);
-            printer.value(size, format_args!("{target}+{addend}"))?;
+            let value = format!("{}+{addend}", fixup_expression(printer, target));
+            if let FixupTarget::Distance(..) = target {
+                print_padded_leb128(printer, &value, size)?;
+            } else {
+                printer.value(size, value)?;
+            }
             done = offset + usize::from(size);
         }
         printer.bytes(&section.bytes[done..])?;
+    }
+    Ok(())
+}
+
+/// With `.uleb128`, the size of a list would not be known.
+fn print_padded_leb128(printer: &mut Printer, value: &str, size: u8) -> fmt::Result {
+    for index in 0..size {
+        let continues = if index + 1 < size { 0x80 } else { 0 };
+        printer.value(1, format_args!("((({value})>>{})&127)+{continues}", 7 * index))?;
     }
     Ok(())
 }
@@ -97,6 +110,7 @@ fn fixup_expression(printer: &Printer, target: FixupTarget) -> String {
         FixupTarget::Section(name) => name.to_owned(),
         FixupTarget::Global(id) => name(id).to_string(),
         FixupTarget::Label(id, offset) => debug_label(id, offset),
+        FixupTarget::Distance(id, from, to) => format!("{}-{}", debug_label(id, to), debug_label(id, from)),
         FixupTarget::ThreadLocal(id) => {
             let dtp_offset = printer.context.format.dtp_offset.expect("only then are thread-locals described");
             format!("{}{}+{}", name(id), dtp_offset.suffix, dtp_offset.bias)

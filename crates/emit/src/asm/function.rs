@@ -10,9 +10,10 @@ use super::stack_maps::record_label;
 use crate::context::Context;
 use crate::eh::encodings::{INDIRECT_PC_RELATIVE, PC_RELATIVE};
 use crate::eh::{lsda, needs_unwind_table, personality};
-use crate::entry_data::padding_before_prefix;
+use crate::entry_data::{padding_before_prefix, prefix_name};
 use crate::inline_asm::print::InlineAsmPrinter;
 use crate::notes::TRAMPOLINE_MARK;
+use crate::quoting::quoted;
 use crate::sections::{Section, function_align};
 
 /// No instruction is longer, with its share of jumps and padding.
@@ -34,6 +35,7 @@ pub fn print_function(context: Context, id: GlobalId, function: &Function, layou
         layout,
         has_cfi: needs_unwind_table(context.module, global),
         has_instructions: false,
+        type_traps: 0,
         call_sites: Vec::new(),
         step_offsets: Vec::new(),
     };
@@ -45,6 +47,10 @@ pub fn print_function(context: Context, id: GlobalId, function: &Function, layou
 /// Unlike the function's own symbol, it means this definition whatever the linker chooses.
 fn start_label(function: GlobalId) -> String {
     format!(".Lstart{}", function.as_u32())
+}
+
+fn type_trap_label(function: GlobalId, number: u32) -> String {
+    format!(".Ltrap{}_{number}", function.as_u32())
 }
 
 fn size_bound(function: &Function, layout: &Layout) -> usize {
@@ -66,6 +72,8 @@ struct FunctionPrinter<'a> {
     layout: &'a Layout,
     has_cfi: bool,
     has_instructions: bool,
+    /// How many have had their labels so far.
+    type_traps: u32,
     /// The landing pad and the action of each invoke so far.
     call_sites: Vec<(Block, u32)>,
     step_offsets: Vec<u32>,
@@ -98,6 +106,7 @@ impl FunctionPrinter<'_> {
             self.printer.out.push_str(TRAMPOLINE_MARK);
         }
         self.patch_site()?;
+        self.type_traps()?;
         self.jump_tables()?;
         self.constant_pool()?;
         self.printer.address_table_entries()
@@ -109,9 +118,14 @@ impl FunctionPrinter<'_> {
         let align = function_align(context, self.global);
         printer.switch_section(&Section::of_function(context, self.global), align)?;
         let entry_data = self.function.entry_data.as_deref();
-        if let Some(EntryData { prefix, .. }) = entry_data {
+        if let Some(EntryData { prefix, names_prefix, .. }) = entry_data {
             let padding = padding_before_prefix(self.global, prefix, align);
             writeln!(printer.out, "\t.fill {padding},1,{}", context.format.code_fill)?;
+            if *names_prefix {
+                let name = prefix_name(self.global);
+                let name = quoted(&name);
+                writeln!(printer.out, "\t.type {name},%function\n\t.size {name},{}\n{name}:", prefix.size)?;
+            }
             printer.data(prefix)?;
         }
         printer.declare(self.global, Some("function"))?;
@@ -121,6 +135,9 @@ impl FunctionPrinter<'_> {
         }
         if self.has_cfi {
             writeln!(printer.out, "\t.cfi_startproc")?;
+            if self.function.branch_protection.uses_b_key {
+                writeln!(printer.out, "\t.cfi_b_key_frame")?;
+            }
         }
         if let Some(EntryData { prologue, .. }) = entry_data {
             printer.data(prologue)?;
@@ -151,6 +168,16 @@ impl FunctionPrinter<'_> {
         let bytes = printer.context.pointer_bytes();
         printer.switch_section(&Section::of_patch_site(printer.context, id), bytes.into())?;
         writeln!(printer.out, "\t.{bytes}byte {}{offset:+}", start_label(id))
+    }
+
+    fn type_traps(&mut self) -> fmt::Result {
+        let printer = &mut self.printer;
+        let id = printer.names.function;
+        for number in 1..=self.type_traps {
+            printer.switch_section(&Section::of_type_traps(printer.context, id), 4)?;
+            writeln!(printer.out, "\t.4byte {}-.", type_trap_label(id, number))?;
+        }
+        Ok(())
     }
 
     /// A block that cannot be reached is gone, but its address may still be stored somewhere.
@@ -219,6 +246,10 @@ impl FunctionPrinter<'_> {
         let out = &mut *self.printer.out;
         match directive {
             Cfi::StackMap(record) => writeln!(out, "{}:", record_label(self.printer.names.function, record)),
+            Cfi::TypeTrap => {
+                self.type_traps += 1;
+                writeln!(out, "{}:", type_trap_label(self.printer.names.function, self.type_traps))
+            }
             _ if !self.has_cfi => Ok(()),
             Cfi::DefCfa { register, offset } => writeln!(out, "\t.cfi_def_cfa {register}, {offset}"),
             Cfi::DefCfaOffset(offset) => writeln!(out, "\t.cfi_def_cfa_offset {offset}"),
@@ -335,7 +366,12 @@ impl FunctionPrinter<'_> {
     fn constant_pool(&mut self) -> fmt::Result {
         let printer = &mut self.printer;
         for (index, bytes) in (0..).zip(self.function.constants.iter()) {
-            printer.switch_section(&Section::of_constants(bytes.len()), bytes.len() as u64)?;
+            let section = if printer.context.options.has_far_data {
+                Section::of_function(printer.context, self.global)
+            } else {
+                Section::of_constants(bytes.len())
+            };
+            printer.switch_section(&section, bytes.len() as u64)?;
             writeln!(printer.out, "{}:", printer.names.symbol(Symbol::Constant(index)))?;
             printer.bytes(bytes)?;
         }

@@ -8,7 +8,7 @@ use gimli::write::{
     Address, CallFrameInstruction, CommonInformationEntry, EhFrame, EndianVec, FrameDescriptionEntry, FrameTable,
     RelocateWriter, Relocation, RelocationTarget,
 };
-use gimli::{Encoding, Register, RunTimeEndian};
+use gimli::{Encoding, Endianity, Register, RunTimeEndian};
 use rustc_hash::FxHashMap;
 
 use super::encodings::{INDIRECT_PC_RELATIVE, PC_RELATIVE};
@@ -36,7 +36,9 @@ pub(crate) fn write(context: Context, fdes: &[Fde]) -> (Vec<u8>, Vec<(u64, Label
     let mut cies = FxHashMap::default();
     for fde in fdes {
         let personality = fde.handler.map(|handler| handler.personality);
-        let cie = *cies.entry(personality).or_insert_with(|| table.add_cie(common_entry(context, personality)));
+        let uses_b_key = fde.code.uses_b_key;
+        let new_entry = || table.add_cie(common_entry(context, personality, uses_b_key));
+        let cie = *cies.entry((personality, uses_b_key)).or_insert_with(new_entry);
         let mut entry = FrameDescriptionEntry::new(address(fde.start), fde.code.bytes.len() as u32);
         entry.lsda = fde.handler.map(|handler| address(handler.lsda));
         for &(offset, directive) in &fde.code.cfi {
@@ -48,10 +50,29 @@ pub(crate) fn write(context: Context, fdes: &[Fde]) -> (Vec<u8>, Vec<(u64, Label
     let mut section = EhFrame(SectionWriter { bytes: EndianVec::new(endian), fixups: Vec::new() });
     table.write_eh_frame(&mut section).expect("the directives are in order, and saved registers are aligned");
     let EhFrame(SectionWriter { bytes, fixups }) = section;
-    (bytes.into_vec(), fixups)
+    let mut bytes = bytes.into_vec();
+    if fdes.iter().any(|fde| fde.code.uses_b_key) {
+        mark_b_key(&mut bytes, endian);
+    }
+    (bytes, fixups)
 }
 
-fn common_entry(context: Context, personality: Option<Label>) -> CommonInformationEntry {
+/// gimli lacks the augmentation `B`. It has written `S` in its place, which takes no data either.
+fn mark_b_key(mut entries: &mut [u8], endian: RunTimeEndian) {
+    // An entry starts with its length. A CIE goes on with four zeros, its version and its augmentation.
+    while let Some((length, rest)) = entries.split_first_chunk_mut::<4>() {
+        let (entry, later) = rest.split_at_mut(endian.read_u32(length) as usize);
+        if let [0, 0, 0, 0, _, augmentation @ ..] = entry {
+            let mut letters = augmentation.iter_mut().take_while(|letter| **letter != 0);
+            if let Some(letter) = letters.find(|letter| **letter == b'S') {
+                *letter = b'B';
+            }
+        }
+        entries = later;
+    }
+}
+
+fn common_entry(context: Context, personality: Option<Label>, uses_b_key: bool) -> CommonInformationEntry {
     let address_size = context.pointer_bytes();
     let encoding = Encoding { format: gimli::Format::Dwarf32, version: 1, address_size };
     let code_alignment_factor = 1;
@@ -63,6 +84,7 @@ fn common_entry(context: Context, personality: Option<Label>) -> CommonInformati
         cie.lsda_encoding = Some(PC_RELATIVE);
     }
     cie.fde_address_encoding = PC_RELATIVE;
+    cie.signal_trampoline = uses_b_key;
     for &directive in context.format.initial_cfi {
         cie.add_instruction(instruction(directive));
     }
@@ -87,7 +109,7 @@ fn instruction(directive: Cfi) -> CallFrameInstruction {
         Cfi::NegateRaState => CallFrameInstruction::NegateRaState,
         Cfi::RememberState => CallFrameInstruction::RememberState,
         Cfi::RestoreState => CallFrameInstruction::RestoreState,
-        Cfi::Step | Cfi::StackMap(_) | Cfi::CallSiteStart | Cfi::CallSiteEnd { .. } => {
+        Cfi::Step | Cfi::TypeTrap | Cfi::StackMap(_) | Cfi::CallSiteStart | Cfi::CallSiteEnd { .. } => {
             unreachable!("the assembler has taken them out")
         }
     }

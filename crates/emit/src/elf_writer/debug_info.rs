@@ -4,11 +4,31 @@ use cranelift_entity::EntityRef;
 use dagr_debug::{Fixup, FixupTarget, FunctionInfo};
 use dagr_ir::{GlobalId, Result};
 use dagr_machine::{Symbol, Via};
+use miniz_oxide::deflate::compress_to_vec_zlib;
+use object::elf::{ELFCOMPRESS_ZLIB, SHF_COMPRESSED};
+use rustc_hash::FxHashSet;
 
+use super::headers::HeaderPatches;
 use super::writer::{Location, RelocationTarget, Writer};
-use crate::context::FunctionInfos;
+use crate::byte_order::store_integer;
+use crate::context::{Context, FunctionInfos};
 use crate::definition::Definition;
 use crate::sections::Section;
+
+/// From 1 to 9. Higher ones take several times as long, and save a few per cent.
+const COMPRESSION_LEVEL: u8 = 2;
+
+/// An object with only these sections, which have no fixups.
+pub(crate) fn split_dwarf_object(context: Context, sections: &[dagr_debug::Section]) -> Vec<u8> {
+    let mut writer = Writer::new(context, &[]);
+    for section in sections {
+        writer.append_debug_section(section);
+    }
+    let patches = HeaderPatches::new(&writer, Vec::new(), FxHashSet::default());
+    let mut bytes = writer.finish();
+    patches.apply(context.data_layout(), &mut bytes);
+    bytes
+}
 
 impl Writer<'_> {
     pub(super) fn add_debug_info(&mut self, function_infos: &mut FunctionInfos) -> Result<()> {
@@ -20,7 +40,7 @@ impl Writer<'_> {
         let sections = self.context.dwarf(function_infos, false)?.sections;
         let mut starts = Vec::new();
         for section in &sections {
-            starts.push((section.name, self.append(Section::of_debug_info(section.name), &section.bytes, 1)));
+            starts.push((section.name, self.append_debug_section(section)));
         }
         for (section, &(_, start)) in sections.iter().zip(&starts) {
             for &fixup in &section.fixups {
@@ -28,6 +48,23 @@ impl Writer<'_> {
             }
         }
         Ok(())
+    }
+
+    fn append_debug_section(&mut self, debug: &dagr_debug::Section) -> Location {
+        let section = Section::of_debug_info(debug.name);
+        if !self.context.options.compresses_debug_info {
+            return self.append(section, &debug.bytes, 1);
+        }
+        // The header has three words: the kind of compression, and the size and the alignment before it. In ELF64 the
+        // first is only the first half of its word.
+        let layout = self.context.data_layout();
+        let word_bytes = usize::from(self.context.pointer_bytes());
+        let mut bytes = vec![0; 3 * word_bytes];
+        store_integer(layout, ELFCOMPRESS_ZLIB.into(), &mut bytes[..size_of::<u32>()]);
+        store_integer(layout, debug.bytes.len() as u64, &mut bytes[word_bytes..2 * word_bytes]);
+        store_integer(layout, 1, &mut bytes[2 * word_bytes..]);
+        bytes.extend(compress_to_vec_zlib(&debug.bytes, COMPRESSION_LEVEL));
+        self.append(Section { kind: section.kind.with_flag(SHF_COMPRESSED), ..section }, &bytes, word_bytes as u64)
     }
 
     /// Only the assembler knows where the instructions of a function with inline assembly have gone.
@@ -52,6 +89,7 @@ impl Writer<'_> {
                 let named = starts.iter().find(|(known, _)| *known == name);
                 self.section_relative(named.map_or(start, |&(_, location)| location))
             }
+            FixupTarget::Distance(..) => unreachable!("only assembly has labels"),
             // By its section, it is this copy that is meant, and not the one that the linker prefers.
             FixupTarget::Global(id) | FixupTarget::Label(id, _) => match self.fixed_location(id) {
                 Some(location) => self.section_relative(location),

@@ -20,6 +20,7 @@ use cranelift_entity::EntityRef;
 use dagr_ir::{GlobalId, Result};
 use rustc_hash::FxHashSet;
 
+pub(crate) use self::debug_info::split_dwarf_object;
 use self::headers::HeaderPatches;
 use self::writer::Writer;
 use crate::asm::debug_info::annotate;

@@ -3,11 +3,14 @@
 use cranelift_entity::EntityRef;
 use dagr_ir::{Global, GlobalId, Linkage, Result, refuse};
 use dagr_machine::{Address, Code, Data, Symbol, Via};
+use object::elf;
+use object::write::SymbolSection;
 
-use super::writer::{Location, Writer};
+use super::writer::{Location, SymbolAttributes, Writer};
 use crate::byte_order::store_integer;
 use crate::definition::Definition;
-use crate::sections::Section;
+use crate::entry_data::prefix_name;
+use crate::sections::{Section, SectionKind};
 
 /// An entry is the distance from the table's start to a block.
 const JUMP_TABLE_ENTRY_BYTES: usize = 4;
@@ -48,10 +51,34 @@ impl<'a> Writer<'a> {
         if let Some(data) = &code.entry_data {
             self.relocate_all(&data.prefix, Location { offset: start.offset - data.prefix.size, ..start })?;
             self.relocate_all(&data.prologue, start)?;
+            if data.names_prefix {
+                let size = data.prefix.size;
+                let attributes = SymbolAttributes { size, ..SymbolAttributes::new(elf::STB_LOCAL, elf::STT_FUNC) };
+                self.add_symbol(
+                    prefix_name(global),
+                    SymbolSection::Section(start.section),
+                    start.offset - size,
+                    attributes,
+                );
+            }
             if let Some(offset) = data.patch_offset {
                 let field = self.append_word(Section::of_patch_site(self.context, id));
                 let target = self.section_relative(start).plus(offset);
                 self.relocate_address(field, target);
+            }
+        }
+        for &offset in &code.type_traps {
+            let entry = self.append(Section::of_type_traps(self.context, id), &[0; 4], 4);
+            self.relocate_distance(entry, start.plus(offset.into()));
+        }
+        let mut own_constants = Vec::new();
+        if self.context.options.has_far_data {
+            for bytes in code.constants.iter() {
+                own_constants.push(self.append_function_data(
+                    Section::of_function(self.context, global),
+                    bytes,
+                    bytes.len(),
+                ));
             }
         }
         let mut jump_tables = Vec::new();
@@ -64,6 +91,9 @@ impl<'a> Writer<'a> {
             let via = if to.via == Via::AddressTable { Via::Direct } else { to.via };
             let target = match to.symbol {
                 Symbol::JumpTable(index) => self.resolve_location(jump_tables[index as usize], via),
+                Symbol::Constant(index) if let Some(&own) = own_constants.get(index as usize) => {
+                    self.section_relative(own)
+                }
                 Symbol::Constant(index) => self.constant_symbol(code.constants.get(index)).into(),
                 symbol => self.resolve_locally(symbol, via),
             };
@@ -72,16 +102,35 @@ impl<'a> Writer<'a> {
             if to.via == Via::AddressTable {
                 self.refer_through_address_table(field, target, global.at)?;
             } else {
-                self.relocate(field, (self.format.relocation_type)(relocation.kind), target);
+                let r_type = (self.format.relocation_type)(relocation.kind);
+                let unrelaxed =
+                    self.context.unrelaxed().filter(|unrelaxed| unrelaxed.relaxable_types.contains(&r_type));
+                self.relocate(field, unrelaxed.map_or(r_type, |unrelaxed| unrelaxed.plain_type), target);
             }
         }
         Ok(())
     }
 
+    /// In a section of code, it comes after all the functions, and is marked as data where code is marked as such.
+    fn append_function_data(&mut self, section: Section<'a>, bytes: &[u8], align: usize) -> Location {
+        let needs_mark = section.kind == SectionKind::Text && self.format.mapping_symbol.is_some();
+        let start = self.append(section, bytes, align as u64);
+        if needs_mark {
+            self.add_symbol(
+                "$d".into(),
+                SymbolSection::Section(start.section),
+                start.offset,
+                SymbolAttributes::default(),
+            );
+        }
+        start
+    }
+
     /// `targets` are offsets from the function's start.
-    fn add_jump_table(&mut self, function: &Global, start: Location, targets: &[u32]) -> Location {
+    fn add_jump_table(&mut self, function: &'a Global, start: Location, targets: &[u32]) -> Location {
         let zeros = vec![0; JUMP_TABLE_ENTRY_BYTES * targets.len()];
-        let table = self.append(Section::of_jump_tables(self.context, function), &zeros, JUMP_TABLE_ENTRY_BYTES as u64);
+        let table =
+            self.append_function_data(Section::of_jump_tables(self.context, function), &zeros, JUMP_TABLE_ENTRY_BYTES);
         for (offset, &target) in (0..).step_by(JUMP_TABLE_ENTRY_BYTES).zip(targets) {
             // The relocation counts from the entry, so its offset in the table is added back.
             self.relocate_distance(table.plus(offset), start.plus(u64::from(target) + offset));

@@ -92,6 +92,10 @@ impl SectionKind {
         }
     }
 
+    pub fn with_flag(self, flag: u32) -> Self {
+        Self::Other(self.sh_type(), self.flags() | flag)
+    }
+
     /// Whether it holds only zeros, which take no room in the file.
     pub fn is_nobits(self) -> bool {
         self.sh_type() == SHT_NOBITS

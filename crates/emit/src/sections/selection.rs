@@ -31,7 +31,10 @@ impl<'a> Section<'a> {
         }
     }
 
-    pub fn of_jump_tables(context: Context, function: &Global) -> Self {
+    pub fn of_jump_tables(context: Context, function: &'a Global) -> Self {
+        if context.options.has_far_data {
+            return Self::of_function(context, function);
+        }
         Self::standard(context, ".rodata", SectionKind::ReadOnly, function)
     }
 
@@ -45,6 +48,12 @@ impl<'a> Section<'a> {
         let name = global.function().and_then(|function| function.attributes.instrumentation.patch_section);
         let name = name.map_or("__patchable_function_entries", |name| context.module.string(name));
         Self { group: global.comdat, link_order: Some(LinkOrder::Global(id)), ..Self::shared(name, SectionKind::Data) }
+    }
+
+    /// For the places of a function's `kcfi` traps.
+    pub fn of_type_traps(context: Context, id: GlobalId) -> Self {
+        let group = context.module.globals[id].comdat;
+        Self { group, link_order: Some(LinkOrder::Global(id)), ..Self::shared(".kcfi_traps", SectionKind::ReadOnly) }
     }
 
     /// For the words that hold addresses on behalf of code and of exception tables.
@@ -61,7 +70,9 @@ impl<'a> Section<'a> {
     }
 
     pub fn of_debug_info(name: &'static str) -> Self {
-        Self::shared(name, if name.ends_with("_str") { SectionKind::UNLOADED_STRINGS } else { SectionKind::UNLOADED })
+        let has_strings = name.trim_end_matches(".dwo").ends_with("_str");
+        let kind = if has_strings { SectionKind::UNLOADED_STRINGS } else { SectionKind::UNLOADED };
+        Self::shared(name, if name.ends_with(".dwo") { kind.with_flag(object::elf::SHF_EXCLUDE) } else { kind })
     }
 
     /// For an entry of `llvm.global_ctors` or `llvm.global_dtors`, which is `list`.

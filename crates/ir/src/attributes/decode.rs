@@ -104,8 +104,8 @@ const UNSUPPORTED: &str = "\
     aarch64-jump-table-hardening aarch64_expanded_pstate_za aarch64_new_za aarch64_new_zt0 aarch64_pstate_sm_body \
     aarch64_pstate_sm_compatible aarch64_za_state_agnostic branch-protection-pauth-lr function-instrument \
     implicit-section-name instrument-function-entry instrument-function-exit interrupt loader-replaceable \
-    no_caller_saved_registers patchable-function ptrauth-auth-traps ptrauth-calls ptrauth-indirect-gotos \
-    ptrauth-returns split-stack use-soft-float";
+    patchable-function ptrauth-auth-traps ptrauth-calls ptrauth-indirect-gotos ptrauth-returns split-stack \
+    use-soft-float";
 
 /// Those that change calls of the function as well.
 const SME_INTERFACES: &str = "\
@@ -173,6 +173,8 @@ pub(crate) fn decode_string(
         b"relro-section" => attributes.sections.relro = name(),
         b"stack-probe-size" if number()? >= PROBE_INTERVAL => {}
         b"sign-return-address-key" if value == b"a_key" => {}
+        b"sign-return-address-key" if value == b"b_key" => attributes.instrumentation.uses_b_key = true,
+        b"no_caller_saved_registers" => attributes.instrumentation.saves_all_registers = true,
         b"frame-pointer" | b"sign-return-address" | b"zero-call-used-regs" => {
             let [key, value] = [key, value].map(String::from_utf8_lossy);
             fail!(at, "the attribute `{key}` cannot be `{value}`");

@@ -183,6 +183,7 @@ impl Convention {
     pub const PRESERVE_NONE: Self = Self(21);
     pub const SYSTEM_V: Self = Self(78);
     pub const WINDOWS: Self = Self(79);
+    pub const X86_INTERRUPT: Self = Self(83);
 
     #[rustfmt::skip]
     const NAMES: &[(u16, &str)] = &[

@@ -12,6 +12,10 @@ pub struct Instrumentation {
     /// The section that lists those places, if it is not the usual one.
     pub patch_section: Option<u32>,
     pub zeroed_registers: Option<ZeroedRegisters>,
+    /// `no_caller_saved_registers`
+    pub saves_all_registers: bool,
+    /// If it signs its return address, it does so with AArch64's second key.
+    pub uses_b_key: bool,
 }
 
 impl Instrumentation {
@@ -22,6 +26,8 @@ impl Instrumentation {
         self.nops_after = other.nops_after.max(self.nops_after);
         self.patch_section = other.patch_section.or(self.patch_section);
         self.zeroed_registers = other.zeroed_registers.or(self.zeroed_registers);
+        self.saves_all_registers |= other.saves_all_registers;
+        self.uses_b_key |= other.uses_b_key;
     }
 }
 

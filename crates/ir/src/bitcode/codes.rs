@@ -212,6 +212,7 @@ pub(super) mod function {
     pub const DEBUG_VALUE: u32 = 61;
     pub const DEBUG_DECLARE: u32 = 62;
     pub const DEBUG_ASSIGN: u32 = 63;
+    pub const DEBUG_LABEL: u32 = 65;
     /// It holds a value itself, where the others hold metadata that wraps one.
     pub const SIMPLE_DEBUG_VALUE: u32 = 64;
     /// The last of them.
@@ -243,6 +244,7 @@ pub(super) mod metadata {
     pub const TEMPLATE_VALUE: u32 = 26;
     pub const GLOBAL_VARIABLE: u32 = 27;
     pub const LOCAL_VARIABLE: u32 = 28;
+    pub const LABEL: u32 = 40;
     pub const EXPRESSION: u32 = 29;
     pub const IMPORTED_ENTITY: u32 = 31;
     pub const MODULE: u32 = 32;

@@ -60,7 +60,7 @@ fn layout(code: u32) -> (NodeKind, &'static [Slot]) {
         metadata::SUBROUTINE_TYPE => (NodeKind::SubroutineType, &[DI_FLAGS, Link(Elements)]),
         metadata::COMPILE_UNIT => (NodeKind::CompileUnit, &[
             Number(Language), Link(File), Link(Producer), Skip, Skip, Skip, Skip, Number(EmissionKind), Link(Enums),
-            Link(RetainedTypes), Skip, Link(Globals), Link(Imports),
+            Link(RetainedTypes), Skip, Link(Globals), Link(Imports), Skip, Skip, Skip, Skip, Number(NameTableKind),
         ]),
         metadata::SUBPROGRAM => (NodeKind::Subprogram, &[
             Link(Scope), Link(Name), Link(LinkageName), Link(File), Number(Line), Link(Type), Number(ScopeLine),
@@ -81,6 +81,7 @@ fn layout(code: u32) -> (NodeKind, &'static [Slot]) {
         metadata::LOCAL_VARIABLE => (NodeKind::LocalVariable, &[
             Link(Scope), Link(Name), Link(File), Number(Line), Link(Type), Number(Arg), DI_FLAGS, Number(Align),
         ]),
+        metadata::LABEL => (NodeKind::Label, &[Link(Scope), Link(Name), Link(File), Number(Line)]),
         metadata::IMPORTED_ENTITY => (NodeKind::ImportedEntity, &[
             Number(Tag), Link(Scope), Link(Entity), Number(Line), Link(Name), Link(File),
         ]),

@@ -59,6 +59,7 @@ impl Decoder<'_, '_> {
             function::DEBUG_VALUE | function::SIMPLE_DEBUG_VALUE | function::DEBUG_DECLARE_VALUE => Intrinsic::DbgValue,
             function::DEBUG_DECLARE => Intrinsic::DbgDeclare,
             function::DEBUG_ASSIGN => Intrinsic::DbgAssign,
+            function::DEBUG_LABEL => Intrinsic::DbgLabel,
             _ => return,
         };
         let value = if code == function::SIMPLE_DEBUG_VALUE {
@@ -86,6 +87,7 @@ impl Decoder<'_, '_> {
             return;
         }
         let [value, variable, expression, address, address_expression] = match *args {
+            [label] if kind == Intrinsic::DbgLabel => [0, label, 0, 0, 0],
             [value, variable, expression] => [value, variable, expression, 0, 0],
             [value, variable, expression, _assignment, address, address_expression] => {
                 [value, variable, expression, address, address_expression]
@@ -127,6 +129,10 @@ impl Decoder<'_, '_> {
         let tables = self.tables;
         let owner = self.owner;
         let node = |number| tables.node_id(owner, number);
+        let inlined_at = pending.location.and_then(|location| tables.location(node(location))?.inlined_at);
+        if pending.kind == Intrinsic::DbgLabel {
+            return RawRecord::of_label(node(pending.variable), inlined_at);
+        }
         let values = match pending.value {
             DebugOperand::Value(number) => [self.value_by_number(number).ok(), None],
             DebugOperand::Metadata(number) => self.debug_values(node(number)),
@@ -138,7 +144,7 @@ impl Decoder<'_, '_> {
         }
         RawRecord {
             variable: node(pending.variable),
-            inlined_at: pending.location.and_then(|location| tables.location(node(location))?.inlined_at),
+            inlined_at,
             is_address: pending.kind == Intrinsic::DbgDeclare,
             values,
             expression: Span::append(&mut self.body.debug.operations, operations.iter().copied()),

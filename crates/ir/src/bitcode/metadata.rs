@@ -201,12 +201,11 @@ impl<'a> Decoder<'_, 'a> {
         if let Some(what) = kind.unsupported_on_function() {
             refuse!(self.at, "{what}");
         }
+        let function = &self.module.globals[GlobalId::from_u32(self.owner as u32 - 1)];
         match kind {
             Attachment::Debug => self.body.debug.subprogram = Some(self.tables.node_id(self.owner, node)),
-            Attachment::FunctionSignature => {
-                let operands = self.integers_of(node);
-                self.module.globals[GlobalId::from_u32(self.owner as u32 - 1)].set_signature_prefix(&operands)?;
-            }
+            Attachment::FunctionSignature => function.set_signature_prefix(&self.integers_of(node))?,
+            Attachment::TypeHash => function.set_type_hash(&self.integers_of(node))?,
             _ => {}
         }
         Ok(())

@@ -46,7 +46,8 @@ keywords!(NodeKind {
     SubroutineType b"DISubroutineType", Subrange b"DISubrange", Enumerator b"DIEnumerator",
     LocalVariable b"DILocalVariable", GlobalVariable b"DIGlobalVariable",
     GlobalVariableExpression b"DIGlobalVariableExpression", TemplateType b"DITemplateTypeParameter",
-    TemplateValue b"DITemplateValueParameter", ImportedEntity b"DIImportedEntity", Other b"",
+    TemplateValue b"DITemplateValueParameter", ImportedEntity b"DIImportedEntity", Label b"DILabel",
+    Other b"",
 });
 
 keywords!(
@@ -60,7 +61,7 @@ keywords!(
         Count b"count", LowerBound b"lowerBound", UpperBound b"upperBound", Entity b"entity", InlinedAt b"inlinedAt",
         Variable b"var", Expression b"expr", Directory b"directory", Language b"language", Producer b"producer",
         EmissionKind b"emissionKind", Enums b"enums", RetainedTypes b"retainedTypes", Globals b"globals",
-        Imports b"imports",
+        Imports b"imports", NameTableKind b"nameTableKind",
     }
 );
 
@@ -85,6 +86,7 @@ bitflags! {
         const BY_VALUE = 1 << 22;
         const BY_REFERENCE = 1 << 23;
         const ENUM_CLASS = 1 << 24;
+        const ALL_CALLS_DESCRIBED = 1 << 29;
         const VIRTUAL = 1 << 32;
         const PURE_VIRTUAL = 1 << 33;
         const LOCAL = 1 << 34;

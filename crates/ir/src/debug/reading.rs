@@ -14,6 +14,13 @@ pub(crate) struct RawRecord {
     pub address: Option<Value>,
 }
 
+impl RawRecord {
+    pub fn of_label(label: NodeId, inlined_at: Option<NodeId>) -> Self {
+        let expression = Span::default();
+        Self { variable: label, inlined_at, is_address: false, values: [None; 2], expression, address: None }
+    }
+}
+
 impl Body {
     /// A variable that is assigned to in an alloca is taken to live there throughout.
     pub(crate) fn add_debug_record(&mut self, block: Block, at: u32, raw: RawRecord) {

@@ -17,6 +17,7 @@ pub struct Location {
 pub struct Record {
     pub block: Block,
     pub at: u32,
+    /// A label has a record too, with no values.
     pub variable: NodeId,
     pub inlined_at: Option<NodeId>,
     /// The expression gives the variable's address.

@@ -161,6 +161,8 @@ impl Printer<'_> {
         text += &protection_choices(flags);
         text += word_if(hints.contains(FunctionHints::NO_BUILTIN_CALLS), r#" "no-builtins""#);
         text += word_if(hints.contains(FunctionHints::FLUSHES_DENORMALS), r#" "denormal-fp-math"="dynamic,dynamic""#);
+        text += word_if(instrumentation.saves_all_registers, r#" "no_caller_saved_registers""#);
+        text += word_if(instrumentation.uses_b_key, r#" "sign-return-address-key"="b_key""#);
         if let Some(align) = attributes.stack_align {
             text += &format!(" alignstack({})", align.bytes());
         }

@@ -42,7 +42,7 @@ impl Printer<'_> {
             format!("{}{} {}", self.ty(self.body[arg].ty), self.abi_attributes(attributes), self.operand(arg))
         };
         format!(
-            "{}{}{}{} {}({}{}){}",
+            "{}{}{}{} {}({}{}){}{}",
             convention(call.convention),
             format!("{} ", self.abi_attributes(&call.result)).trim_start(),
             self.ty(self.body[value].ty),
@@ -51,6 +51,7 @@ impl Printer<'_> {
             joined(args.iter().zip(&self.body.attributes[call.args.range()]).map(arg)),
             word_if(call.tail == Tail::Must && call.fixed.is_some(), if args.is_empty() { "..." } else { ", ..." }),
             self.call_attributes(call, callee),
+            call.type_hash.map(|hash| format!(r#" [ "kcfi"(i32 {}) ]"#, hash as i32)).unwrap_or_default(),
         )
     }
 

@@ -164,6 +164,7 @@ impl Printer<'_> {
             let operands = joined(global.signature_words().iter().map(|&word| format!("i32 {}", word as i32)));
             text += &format!(" !func_sanitize !{{{operands}}}");
         }
+        text.extend(global.type_hash().map(|hash| format!(" !kcfi_type !{{i32 {}}}", hash as i32)));
         text + " {"
     }
 }

@@ -197,21 +197,24 @@ impl Parser<'_, '_> {
         if self.cursor.peek() != b'(' {
             return Err(self.cursor.expected("`(`"));
         }
-        if kind == Intrinsic::DbgLabel || !self.module.has_debug_info() {
+        if !self.module.has_debug_info() {
             return self.cursor.skip_item();
         }
         self.cursor.advance(1);
+        if kind == Intrinsic::DbgLabel {
+            self.cursor.eat_word("metadata");
+            let label = node_at(self.metadata()?);
+            let inlined_at = self.record_inlined_at()?;
+            self.body.add_debug_record(block, at, RawRecord::of_label(label, inlined_at));
+            return self.cursor.expect(b')');
+        }
         let values = self.debug_values()?;
         // Before LLVM 6 there was an offset, which was always zero.
         self.cursor.eat_prefix(b", i64 0");
         let variable = self.debug_node()?;
         let expression = self.debug_expression()?;
         let address = if kind == Intrinsic::DbgAssign { self.assigned_address()? } else { None };
-        let mut inlined_at = None;
-        if self.cursor.peek() == b',' {
-            let node = self.debug_node()?;
-            inlined_at = self.module.location(node)?.and_then(|location| location.inlined_at);
-        }
+        let inlined_at = self.record_inlined_at()?;
         let is_address = kind == Intrinsic::DbgDeclare;
         self.body.add_debug_record(
             block,
@@ -219,6 +222,15 @@ impl Parser<'_, '_> {
             RawRecord { variable, inlined_at, is_address, values, expression, address },
         );
         self.cursor.expect(b')')
+    }
+
+    /// A record ends with its location, which a call has attached instead.
+    fn record_inlined_at(&mut self) -> Result<Option<NodeId>> {
+        if self.cursor.peek() != b',' {
+            return Ok(None);
+        }
+        let node = self.debug_node()?;
+        Ok(self.module.location(node)?.and_then(|location| location.inlined_at))
     }
 
     /// The further arguments of `#dbg_assign`: an identifier, an address, and an expression of that.

@@ -16,6 +16,7 @@ const FLAGS: &[(&str, NodeFlags)] = &[
     ("DIFlagArtificial", NodeFlags::ARTIFICIAL),
     ("DIFlagExplicit", NodeFlags::EXPLICIT),
     ("DIFlagPrototyped", NodeFlags::PROTOTYPED),
+    ("DIFlagAllCallsDescribed", NodeFlags::ALL_CALLS_DESCRIBED),
     ("DIFlagVector", NodeFlags::VECTOR),
     ("DIFlagObjectPointer", NodeFlags::OBJECT_POINTER),
     ("DIFlagStaticMember", NodeFlags::STATIC_MEMBER),
@@ -39,6 +40,7 @@ const FLAGS: &[(&str, NodeFlags)] = &[
 const OTHERS: &[(&str, u64)] = &[
     ("true", 1),
     ("FullDebug", 1),
+    ("GNU", 1),
     ("LineTablesOnly", 2),
     ("DebugDirectivesOnly", 3),
     ("DW_OP_LLVM_fragment", operation::FRAGMENT),

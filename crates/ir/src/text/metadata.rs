@@ -58,15 +58,16 @@ impl<'a> Parser<'_, 'a> {
             global.unsupported = Some((what, at));
             return Ok(());
         }
+        let integers = || -> Result<Vec<i64>> {
+            Ok(self.module.text.members(node_at(node))?.into_iter().filter_map(Field::number).collect())
+        };
         match kind {
             Attachment::Debug => self.debug_attachments.push(node_at(node)),
             Attachment::Associated => global.associated = Some(self.read_at(node, Self::associated)?),
             Attachment::Exclude => global.is_excluded = true,
             Attachment::AbsoluteSymbol => global.is_large = Some(true),
-            Attachment::FunctionSignature => {
-                let operands = self.module.text.members(node_at(node))?;
-                global.set_signature_prefix(&operands.into_iter().filter_map(Field::number).collect::<Vec<_>>())?;
-            }
+            Attachment::FunctionSignature => global.set_signature_prefix(&integers()?)?,
+            Attachment::TypeHash => global.set_type_hash(&integers()?)?,
             Attachment::Ignored | Attachment::Hint(_) | Attachment::Unsupported(_) => {}
         }
         Ok(())

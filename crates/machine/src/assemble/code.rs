@@ -31,6 +31,10 @@ pub struct Code {
     /// What the ABI keeps in the `st_other` of the function's symbol.
     pub symbol_flags: u8,
     pub makes_trampolines: bool,
+    /// As in [`BranchProtection`](crate::BranchProtection).
+    pub uses_b_key: bool,
+    /// The offsets of the traps of `kcfi` checks, where a kernel is to find them in a table.
+    pub type_traps: Vec<u32>,
     pub relocations: Vec<Relocation>,
     /// Each directive holds from its offset on.
     pub cfi: Vec<(u32, Cfi)>,

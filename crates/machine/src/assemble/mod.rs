@@ -36,6 +36,7 @@ impl Assembler {
             align: self.draft.align.max(loop_align),
             symbol_flags: self.draft.symbol_flags,
             makes_trampolines: function.makes_trampolines,
+            uses_b_key: function.branch_protection.uses_b_key,
             relocations: self.draft.relocations.clone(),
             cfi: self.draft.cfi.clone(),
             exception_table: function.exception_table.clone(),
@@ -142,7 +143,7 @@ impl Assembler {
         }
     }
 
-    /// Takes the marks of steps, stack maps and call sites out of the CFI, now that they have their offsets.
+    /// Takes the marks of steps, stack maps, traps and call sites out of the CFI, now that they have their offsets.
     fn extract_marks(&self, code: &mut Code) {
         let mut call_start = 0;
         code.cfi.retain(|&(offset, directive)| {
@@ -151,6 +152,7 @@ impl Assembler {
                 Cfi::StackMap(index) => {
                     code.stack_map_table.as_mut().expect("it has the record").records[index as usize].offset = offset;
                 }
+                Cfi::TypeTrap => code.type_traps.push(offset),
                 Cfi::CallSiteStart => call_start = offset,
                 Cfi::CallSiteEnd { pad, action } => {
                     let pad = self.block_offsets[pad.index()];

@@ -34,6 +34,8 @@ pub enum Cfi {
     RestoreState,
     /// An instruction starts here.
     Step,
+    /// The trap of a failed `kcfi` check is here.
+    TypeTrap,
     /// The stack map record with this index is for here.
     StackMap(u32),
     /// The next instruction is a call that unwinds to a landing pad.

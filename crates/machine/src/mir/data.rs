@@ -68,4 +68,6 @@ pub struct EntryData {
     pub prologue: Data,
     /// From the function's start to the instructions that a tracer may patch.
     pub patch_offset: Option<i64>,
+    /// The prefix is a type's hash in an instruction, and has a symbol for a kernel's tools to find it by.
+    pub names_prefix: bool,
 }

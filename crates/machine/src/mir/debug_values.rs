@@ -28,6 +28,31 @@ impl Storage {
     }
 }
 
+/// Where a debugger can get a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holder {
+    Storage(Storage),
+    /// It is what this register held on entry to the function, which the caller may still know.
+    Entry(PReg),
+}
+
+/// What a call passes in a register.
+#[derive(Clone, Copy, Debug)]
+pub struct CallArgument {
+    pub step: u32,
+    pub register: PReg,
+    pub value: ArgumentValue,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ArgumentValue {
+    Constant(i64),
+    /// A register that the callee preserves has it too.
+    InRegister(PReg),
+    /// What this register held on entry to the caller.
+    OnEntry(PReg),
+}
+
 /// What has become of a value of the IR after instruction selection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ValueSource {
@@ -82,7 +107,7 @@ pub struct LocationRange {
     pub debug_value: u32,
     /// In half steps: twice a step is the start of its instruction, and one more is just after the first byte.
     pub half_steps: Span,
-    pub storage: [Option<Storage>; 2],
+    pub storage: [Option<Holder>; 2],
 }
 
 /// Where a block parameter is as its block starts.
@@ -99,6 +124,8 @@ pub(crate) struct ParamLocation {
 pub struct DebugValues {
     /// The function has debug information.
     pub is_enabled: bool,
+    /// It is optimized, and asks for its calls to be described and for values on entry.
+    pub describes_calls: bool,
     pub values: Vec<DebugValue>,
     /// Sorted by block, and then by offset.
     pub bindings: Vec<Binding>,
@@ -113,6 +140,8 @@ pub struct DebugValues {
     /// The origin of each step.
     pub origins: Vec<u32>,
     pub ranges: Vec<LocationRange>,
+    /// Sorted by step.
+    pub call_arguments: Vec<CallArgument>,
     /// Once the frame is laid out: for each slot, a register and the distance from it.
     pub slot_addresses: Vec<(PReg, i64)>,
 }
@@ -120,6 +149,8 @@ pub struct DebugValues {
 impl DebugValues {
     pub fn clear(&mut self) {
         self.is_enabled = false;
+        self.describes_calls = false;
+        self.call_arguments.clear();
         self.values.clear();
         self.bindings.clear();
         self.unused_arguments.clear();

@@ -95,6 +95,8 @@ pub struct Frame {
     pub is_pinned: bool,
     /// It has no prologue and no epilogue.
     pub is_naked: bool,
+    /// The processor enters it on an interrupt, and it leaves by the instruction for that.
+    pub is_interrupt_handler: bool,
     /// How much of its caller's stack it frees.
     pub popped_bytes: u32,
     /// How much more its tail calls need below its own arguments.

@@ -15,7 +15,7 @@ use super::inline_asm::InlineAsm;
 use super::operand::{CallInfo, Operand};
 use super::register::{Class, RegSet, VReg};
 use super::stack_map::{StackMap, StackMapTable};
-use crate::isa::{Features, Opcode};
+use crate::isa::{Features, Isa, Opcode};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Inst {
@@ -77,6 +77,9 @@ pub struct Function {
     pub calls_returns_twice: bool,
     /// It makes code at run time, which is usually on the stack.
     pub makes_trampolines: bool,
+    /// An address that it takes is the one that the linker gave, wherever the code runs. A kernel that has not yet
+    /// mapped itself counts on that.
+    pub has_absolute_addresses: bool,
     /// Code size counts for more than speed.
     pub prefers_size: bool,
     /// It makes a call that must keep an address of its own, so tails are not merged.
@@ -234,6 +237,31 @@ impl Function {
     #[inline]
     pub fn call_info(&self, inst: Inst) -> CallInfo {
         if let Some(&Operand::CallInfo(info)) = self.operands_of(inst).last() { info } else { CallInfo::default() }
+    }
+
+    /// For a call with a `kcfi` check, the hash that must stand before its callee.
+    #[inline]
+    pub fn checked_type_hash(&self, inst: Inst) -> Option<u32> {
+        match *self.operands_of(inst) {
+            [.., Operand::Imm(hash), Operand::CallInfo(CallInfo { checks_type: true, .. })] => Some(hash as u32),
+            _ => None,
+        }
+    }
+
+    /// The registers that an allocated instruction defines or clobbers.
+    #[inline]
+    pub(crate) fn written_by(&self, inst: Inst, isa: &Isa) -> RegSet {
+        let mut written = isa.inst(inst.opcode).clobbers;
+        for &operand in self.operands_of(inst) {
+            match operand {
+                Operand::Reg(operand) if operand.role.is_def() => {
+                    written |= operand.reg.as_physical().map_or(RegSet::EMPTY, RegSet::only);
+                }
+                Operand::Clobbers(set) => written |= self.clobbers[set as usize],
+                _ => {}
+            }
+        }
+        written
     }
 
     #[inline]

@@ -13,6 +13,8 @@ pub struct BranchProtection {
     pub skips_entry: bool,
     /// The return address is signed while it is on the stack.
     pub signs_return: bool,
+    /// It is signed with AArch64's second key.
+    pub uses_b_key: bool,
     /// It has a second copy of the return address on a shadow call stack, and returns to that.
     pub has_shadow_stack: bool,
     /// It returns through a thunk.
@@ -32,6 +34,8 @@ pub struct Tracing {
     pub calls_fentry: bool,
     /// How many instructions that do nothing it starts with.
     pub nops: u16,
+    /// How many come before its entry, and so before that of any function whose type it checks.
+    pub nops_before: u16,
     /// Where those start, once the function is finished: after any mark of branch protection.
     pub nop_offset: u8,
 }
@@ -55,5 +59,9 @@ bitflags! {
         /// Against straight-line speculation, a trap follows each return.
         const TRAP_AFTER_RETURN = 1 << 6;
         const TRAP_AFTER_INDIRECT_JUMP = 1 << 7;
+        /// A return address is not trusted without the hash that was saved with it.
+        const HASHES_RETURN_ADDRESS = 1 << 8;
+        /// That hash has the key of privileged code.
+        const PRIVILEGED = 1 << 9;
     }
 }

@@ -27,6 +27,7 @@ impl Libcall {
         "__divdi3", "__udivdi3", "__moddi3", "__umoddi3", "__divti3", "__udivti3", "__modti3", "__umodti3",
         "__atomic_load", "__atomic_store", "__atomic_compare_exchange",
         "__gcc_qadd", "__gcc_qsub", "__gcc_qmul", "__gcc_qdiv", "__extendxftf2", "__trunctfxf2",
+        "__extendhfsf2", "__truncsfhf2", "__truncdfhf2",
         "fegetenv", "fesetenv", "fegetmode", "fesetmode";
 
         "fmod", "fma", "fmin", "fmax", "ldexp", "frexp", "modf", "sqrt", "floor", "ceil", "trunc", "round", "roundeven",

@@ -33,6 +33,8 @@ pub struct CallInfo {
     pub stack_shift: i32,
     /// Some register that it passes holds a vector of more than 128 bits.
     pub passes_wide_vector: bool,
+    /// The operand before this one is the hash of the type that the callee must have.
+    pub checks_type: bool,
     /// An index into [`Function::stack_maps`](crate::Function::stack_maps).
     pub stack_map: Option<u16>,
 }

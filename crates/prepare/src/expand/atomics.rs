@@ -18,13 +18,14 @@ pub(super) fn is_double_word(types: &Types, body: &Body, store: Value, access: A
 
 /// Whether the DAG has a node for an `atomicrmw`.
 pub(super) fn has_node(editor: &Editor, inst: Value, op: Rmw, access: Access, settings: Settings) -> bool {
+    let bytes = editor.module.types.total_bits(editor.body[inst].ty) / 8;
     let is_supported = match op {
         Rmw::Xchg | Rmw::Add | Rmw::Sub => true,
         Rmw::And | Rmw::Or | Rmw::Xor => settings.has_atomic_fetches || editor.use_count(inst) == 0,
+        Rmw::Max | Rmw::Min | Rmw::UMax | Rmw::UMin if bytes < 4 => settings.has_partword_extremes,
         Rmw::Max | Rmw::Min | Rmw::UMax | Rmw::UMin => settings.has_atomic_fetches,
         _ => false,
     };
-    let bytes = editor.module.types.total_bits(editor.body[inst].ty) / 8;
     is_supported && bytes <= editor.word_bits() / 8 && u64::from(bytes) <= access.align.bytes()
 }
 

@@ -13,6 +13,8 @@ use crate::target::StackRules;
 use crate::words::WORD_BYTES;
 use crate::writer::{Writer, def, physical, used};
 
+pub(super) const TYPE_CHECK_REGISTER: PReg = X9;
+
 struct Lowerer {
     frame_layout: FrameLayout,
     optimize: bool,
@@ -90,6 +92,9 @@ impl Lowering for Lowerer {
     }
 
     fn lower_inst(&mut self, out: &mut Writer, inst: Inst) {
+        if let Some(hash) = out.function.checked_type_hash(inst) {
+            check_callee_type(out, inst, hash);
+        }
         let count_before = out.function.insts.len();
         self.expand(out, inst);
         if self.optimize && out.function.insts.len() == count_before + 1 {
@@ -159,6 +164,19 @@ impl Lowerer {
             _ => out.keep(inst),
         }
     }
+}
+
+/// Traps unless `hash` stands before the callee. The trap's code tells Linux which registers hold the two.
+fn check_callee_type(out: &mut Writer, call: Inst, hash: u32) {
+    const TRAP_CODES: i64 = 0x8000;
+    let callee = physical(out.function.operands_of(call)[0]);
+    let words_before = 1 + i64::from(out.function.tracing.nops_before);
+    access(out, LOAD_I32_PLAIN, def(X16), callee, -words_before * i64::from(WORD_BYTES));
+    constant(out, TYPE_CHECK_REGISTER, hash.into(), false);
+    out.emit(COMPARE_I32, &[used(X16), used(TYPE_CHECK_REGISTER)]);
+    out.emit(SKIP_TRAP_IF_EQUAL, &[]);
+    let code = TRAP_CODES | i64::from(TYPE_CHECK_REGISTER.0) << 5 | i64::from(callee.0);
+    out.emit(TRAP_WITH_CODE, &[Operand::Imm(code)]);
 }
 
 /// `base + slot_offset + (extension(index) << shift)`. No load or store has both an offset and an index.

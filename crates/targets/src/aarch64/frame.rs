@@ -199,7 +199,10 @@ impl FrameLayout {
             out.cfi(Cfi::Advanced { register: dwarf_number(X18), bytes: 8 });
         }
         if self.signs_return {
-            out.emit(PROTECT_SIGN_RETURN, &[]);
+            out.emit(
+                if out.function.branch_protection.uses_b_key { PROTECT_SIGN_WITH_B } else { PROTECT_SIGN_RETURN },
+                &[],
+            );
             out.cfi(Cfi::NegateRaState);
         }
         for index in 0..self.saved.len() {
@@ -249,7 +252,10 @@ impl FrameLayout {
             out.cfi(Cfi::Restore { register });
         }
         if self.signs_return {
-            out.emit(PROTECT_CHECK_RETURN, &[]);
+            out.emit(
+                if out.function.branch_protection.uses_b_key { PROTECT_CHECK_WITH_B } else { PROTECT_CHECK_RETURN },
+                &[],
+            );
             out.cfi(Cfi::NegateRaState);
         }
         if self.has_shadow_stack {

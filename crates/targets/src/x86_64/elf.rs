@@ -1,10 +1,10 @@
 //! The ELF object format for x86-64: relocation numbers, alignments, and how to run the assembler.
 
-use dagr_emit::{Architecture, DtpOffset, GnuProperty, ObjectFormat, elf};
+use dagr_emit::{Architecture, DtpOffset, GnuProperty, ObjectFormat, Unrelaxed, elf};
 use dagr_machine::{Cfi, Encoder};
 
 use super::isa::{RELOCATION_KINDS, RelocationKind};
-use super::{X86_64, asm_dialect, constraints, frame, hardening, print};
+use super::{X86_64, asm_dialect, constraints, frame, print, symbols};
 
 const SHF_X86_64_LARGE: u32 = 0x1000_0000;
 
@@ -23,8 +23,15 @@ pub(super) static ELF: ObjectFormat = ObjectFormat {
     code_fill: 0xcc,
     nop: &[0x90],
     mapping_symbol: None,
-    target_symbols: hardening::TARGET_SYMBOLS,
+    // It is the operand of a move, so that disassemblers keep in step.
+    type_hash_opcode: Some(0xb8),
+    target_symbols: symbols::NAMES,
     relocation_type,
+    unrelaxed: Some(Unrelaxed {
+        relaxable_types: &[elf::R_X86_64_GOTPCRELX, elf::R_X86_64_REX_GOTPCRELX],
+        plain_type: elf::R_X86_64_GOTPCREL,
+        assembler_flag: "-mrelax-relocations=no",
+    }),
     absolute: [Some(elf::R_X86_64_8), Some(elf::R_X86_64_16), Some(elf::R_X86_64_32), Some(elf::R_X86_64_64)],
     relative: [Some(elf::R_X86_64_PC8), Some(elf::R_X86_64_PC16), Some(elf::R_X86_64_PC32), Some(elf::R_X86_64_PC64)],
     address_table: None,
@@ -44,6 +51,11 @@ pub(super) static ELF: ObjectFormat = ObjectFormat {
 
 fn relocation_type(kind: u16) -> u32 {
     match RELOCATION_KINDS[usize::from(kind)] {
+        RelocationKind::Absolute32 => elf::R_X86_64_32S,
+        RelocationKind::Absolute64 => elf::R_X86_64_64,
+        RelocationKind::PcRelative64 => elf::R_X86_64_PC64,
+        RelocationKind::Got64 => elf::R_X86_64_GOT64,
+        RelocationKind::GotPc64 => elf::R_X86_64_GOTPC64,
         RelocationKind::PcRelative => elf::R_X86_64_PC32,
         RelocationKind::Plt => elf::R_X86_64_PLT32,
         RelocationKind::Got => elf::R_X86_64_GOTPCRELX,

@@ -5,9 +5,9 @@ use dagr_machine::{Block, Cfi, Frame, Function, Inst, Layout, Opcode, Operand, P
 use smallvec::SmallVec;
 
 use super::frame::{FRAMELESS, FrameLayout, access, add_offset, address_operands, align_down, probe_stack, update};
-use super::hardening;
 use super::isa::*;
 use super::peephole::{self, LiveFlags};
+use super::{hardening, symbols};
 use crate::finish::Lowering;
 use crate::target::StackRules;
 use crate::writer::{Writer, def, physical, used};
@@ -61,7 +61,11 @@ impl Lowering for Lowerer {
             out.emit(ALONE_NOP, &[]);
         }
         if out.function.tracing.calls_fentry {
-            out.emit(CALL, &[hardening::FENTRY]);
+            out.emit(CALL, &[symbols::FENTRY]);
+        }
+        // The interrupted code may have been copying backwards.
+        if out.function.frame.is_interrupt_handler {
+            out.emit(CLEAR_DIRECTION, &[]);
         }
     }
 
@@ -130,6 +134,9 @@ impl Lowering for Lowerer {
         }
         let inst = Inst { opcode: without_plt(out.function, inst), ..inst };
         let live_flags = self.live_flags.pop().expect("each has one");
+        if let Some(hash) = out.function.checked_type_hash(inst) {
+            hardening::check_callee_type(out, inst, hash);
+        }
         let count_before = out.function.insts.len();
         self.expand(out, inst, live_flags);
         self.follows_copy = inst.opcode == Opcode::COPY;
@@ -175,6 +182,14 @@ impl Lowerer {
             (SET_STACK_TOP, &[top]) => set_stack_top(out, physical(top)),
             (GET_STACK_POINTER, &[to]) => add_offset(out, physical(to), RSP, 0),
             (GET_FRAME_POINTER, &[to]) => add_offset(out, physical(to), RBP, 0),
+            (LEA_I32 | LEA_I64, &[to, Operand::None, Operand::None, _, symbol @ Operand::Symbol(_)])
+                if out.function.has_absolute_addresses =>
+            {
+                out.emit(MOVE_ADDRESS, &[to, symbol]);
+                if inst.opcode == LEA_I32 {
+                    out.emit(MOVE_I32, &[to, used(physical(to))]);
+                }
+            }
             (SET_JUMP, _) => {
                 out.keep(inst);
                 self.frame_layout.recompute_base_pointer(out);
@@ -182,6 +197,10 @@ impl Lowerer {
             (MOVE_UNSIGNED, &[to, Operand::Imm(0)]) if live_flags == LiveFlags::None => out.emit(CLEAR, &[to]),
             (TEST_I8 | TEST_I16 | TEST_I32 | TEST_I64, &[a, b])
                 if live_flags == LiveFlags::ZeroAndSign && peephole::is_redundant_test(out, inst.opcode, a, b) => {}
+            (RETURN, _) if out.function.frame.is_interrupt_handler => {
+                add_offset(out, RSP, RSP, out.function.frame.popped_bytes.into());
+                out.emit(RETURN_FROM_INTERRUPT, &[]);
+            }
             (RETURN, _) if let bytes @ 1.. = out.function.frame.popped_bytes => {
                 out.emit(RETURN_AND_POP, &[Operand::Imm(bytes.into())])
             }

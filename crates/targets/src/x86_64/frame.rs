@@ -114,6 +114,9 @@ impl FrameLayout {
     /// `None` if a displacement could not span the frame.
     pub fn new(frame: &mut Frame, stack: StackRules, has_avx: bool) -> Option<Self> {
         let pointers = FramePointers::of(frame, stack);
+        if frame.is_probed {
+            frame.written.insert(free_on_entry(frame));
+        }
         let saved = (frame.written & frame.callee_saved) | pointers.reserved();
         let pushed: SmallVec<_> = PUSH_ORDER.into_iter().filter(|&register| saved.contains(register)).collect();
         let vector_bytes = if frame.saves_wide_vectors && has_avx { 32 } else { 16 };
@@ -317,8 +320,8 @@ impl FrameLayout {
     }
 }
 
-/// A register that holds no argument, and that the caller does not expect back.
+/// A register that holds no argument, and that the caller does not expect back unless it expects them all.
 fn free_on_entry(frame: &Frame) -> PReg {
     let taken = frame.callee_saved | frame.arguments;
-    [R11, R10, RAX, RBX].into_iter().find(|&register| !taken.contains(register)).expect("each convention has one")
+    [R11, R10, RAX, RBX].into_iter().find(|&register| !taken.contains(register)).unwrap_or(R11)
 }

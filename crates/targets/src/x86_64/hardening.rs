@@ -1,28 +1,17 @@
-//! Protections against speculative execution: retpolines, return thunks, and traps that stop straight-line speculation.
+//! Protections of control flow: retpolines, return thunks, traps that stop straight-line speculation, and checks of a
+//! callee's type.
 
-use dagr_machine::{
-    Function, Inst, Operand, PReg, PatchTarget, Reference, Restrictions, StackMapSite, Symbol, Traits, Via,
-};
+use dagr_machine::{Cfi, Function, Inst, Operand, PReg, PatchTarget, Restrictions, StackMapSite, Traits};
 
-use super::frame::{access, add_offset};
+use super::frame::{access, add_offset, address_operands};
 use super::isa::*;
-use crate::writer::{Writer, physical, used};
+use super::symbols;
+use crate::writer::{Writer, def, physical, used};
 
-/// The thunks of indirect calls come first, in the order of the registers that they take.
-pub(super) const TARGET_SYMBOLS: &[&str] = &[
-    "__x86_indirect_thunk_r11",
-    "__x86_indirect_thunk_r10",
-    "__x86_indirect_thunk_rax",
-    "__x86_return_thunk",
-    "__fentry__",
-];
+/// In the order of their thunks among the target's symbols.
 pub(super) const THUNK_REGISTERS: [PReg; 3] = [R11, R10, RAX];
-const RETURN_THUNK: Operand = target_symbol(3);
-pub(super) const FENTRY: Operand = target_symbol(4);
-
-const fn target_symbol(index: u16) -> Operand {
-    Operand::Symbol(Reference::new(Symbol::OfTarget(index), Via::Plt))
-}
+/// Linux looks for this register in a check that has failed.
+pub(super) const TYPE_CHECK_REGISTER: PReg = R10;
 
 pub(super) fn is_wanted(function: &Function) -> bool {
     !function.restrictions.is_empty() || function.branch_protection.has_return_thunk
@@ -49,6 +38,19 @@ pub(super) fn forbidden(function: &Function, inst: Inst) -> Option<&'static str>
     }
 }
 
+/// Traps unless `hash` stands before the callee. The check holds the hash negated, so that it cannot pass for a callee.
+pub(super) fn check_callee_type(out: &mut Writer, call: Inst, hash: u32) {
+    let callee = physical(out.function.operands_of(call)[0]);
+    let offset = -(size_of::<u32>() as i64) - i64::from(out.function.tracing.nops_before);
+    let [base, index, scale, offset] = address_operands(callee, offset);
+    let sum = TYPE_CHECK_REGISTER;
+    out.emit(MOVE_UNSIGNED, &[def(sum), Operand::Imm(hash.wrapping_neg().into())]);
+    out.emit(ALU_ADD_I32_B, &[def(sum), used(sum), base, index, scale, offset]);
+    out.emit(SKIP_TRAP_IF_ZERO, &[]);
+    out.cfi(Cfi::TypeTrap);
+    out.emit(TRAP, &[]);
+}
+
 /// Rewrites the last instruction that was written, if it is a branch that needs protecting.
 pub(super) fn protect_last_inst(out: &mut Writer) {
     let Some(&inst) = out.block_insts().last() else { return };
@@ -63,7 +65,7 @@ pub(super) fn protect_last_inst(out: &mut Writer) {
         jump_through_retpoline(out, inst);
     } else if inst.opcode == RETURN && out.function.branch_protection.has_return_thunk {
         out.function.insts.pop();
-        out.emit(TAIL_CALL, &[RETURN_THUNK]);
+        out.emit(TAIL_CALL, &[symbols::RETURN_THUNK]);
     } else if matches!(inst.opcode, RETURN | RETURN_AND_POP) && restrictions.contains(Restrictions::TRAP_AFTER_RETURN)
         || (is_jump || matches!(inst.opcode, TAIL_CALL_INDIRECT | TAIL_CALL_THROUGH_GOT))
             && restrictions.contains(Restrictions::TRAP_AFTER_INDIRECT_JUMP)
@@ -79,7 +81,7 @@ fn call_through_retpoline(out: &mut Writer, call: Inst) {
     let index = THUNK_REGISTERS.iter().position(|&thunk| Some(thunk) == register);
     let index = index.expect("the callee was put in such a register");
     if out.function.restrictions.contains(Restrictions::EXTERNAL_THUNKS) {
-        out.emit(if is_tail_call { TAIL_CALL } else { CALL }, &[target_symbol(index as u16)]);
+        out.emit(if is_tail_call { TAIL_CALL } else { CALL }, &[symbols::callee(index as u16)]);
     } else if is_tail_call {
         jump_through_retpoline(out, call);
     } else {

@@ -8,6 +8,7 @@ mod constraints;
 mod counters;
 mod elf;
 mod encode;
+mod exchange_flags;
 mod features;
 mod fenv;
 mod finish;
@@ -17,6 +18,7 @@ mod lowering;
 mod peephole;
 mod print;
 mod scratch;
+mod symbols;
 mod vzeroupper;
 mod x87;
 
@@ -74,6 +76,7 @@ impl Isa for X86_64 {
 
     fn before_allocation(&self, function: &mut Function) {
         counters::fuse(function);
+        exchange_flags::remove_comparisons(function);
     }
 
     fn after_allocation(&self, function: &mut Function) {

@@ -6,7 +6,7 @@ use dagr_emit::Names;
 use dagr_machine::{Opcode, Operand, OperandInfo, PReg, Reference, Via};
 
 use super::encode::branches_if_equal;
-use super::isa::{ASSEMBLY, BRANCH_ON_EQUAL, ISA, R8, XMM0};
+use super::isa::{ASSEMBLY, BRANCH_ON_EQUAL, FAR_ABSOLUTE, ISA, R8, XMM0};
 use crate::template::{self, ADDRESS, Placeholder};
 
 const CONDITIONS: [&str; 16] = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"];
@@ -21,6 +21,9 @@ pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mu
     template::fill(text, out, |Placeholder { compound, index }, out| match (compound, operands[index]) {
         (Some(ADDRESS), _) => address(&operands[index..], names, out),
         (Some(_), Operand::Imm(code)) => out.write_str(CONDITIONS[code as usize]),
+        (_, Operand::Symbol(entry)) if opcode == FAR_ABSOLUTE && entry.via == Via::Got => {
+            write!(out, "{}@GOT", names.target(entry))
+        }
         (_, plain) => {
             let bits = match ISA.inst(opcode).operands.get(index) {
                 Some(OperandInfo::Reg(info)) => info.bits,

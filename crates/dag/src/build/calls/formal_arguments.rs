@@ -1,7 +1,7 @@
 //! Lowers the function's own formal arguments and its returns.
 
 use dagr_ir::{self as ir, Access, Align, Convention, ParamFlags, Result, Tail, Type};
-use dagr_machine::RegSet;
+use dagr_machine::{RegSet, Restrictions};
 
 use super::state::{SretPointer, hidden_sret_part};
 use super::swift_error;
@@ -26,6 +26,9 @@ impl FunctionBuilder<'_> {
         let params = self.body.params_of(ir::Block::ENTRY);
         let (result_ty, _, is_variadic) = self.module.types.signature(self.function.ty).expect("it is a function");
         let (signature, mut callee_saved) = self.signature(header.convention, is_variadic)?;
+        if header.convention == Convention::X86_INTERRUPT || header.attributes.instrumentation.saves_all_registers {
+            callee_saved = self.save_all_registers()?;
+        }
         let results = self.result_parts(result_ty, header.result, signature)?;
         let has_hidden_sret = results.is_none();
 
@@ -82,6 +85,20 @@ impl FunctionBuilder<'_> {
         Ok(())
     }
 
+    /// For an interrupt handler, or a function that is fit for one to call. It returns the registers to preserve.
+    #[cold]
+    fn save_all_registers(&mut self) -> Result<RegSet> {
+        let Some(all) = self.graph.target.abi.callee_saved(Convention::X86_INTERRUPT) else {
+            return Err(self.unsupported("on this target, the attribute `no_caller_saved_registers`"));
+        };
+        let function = &mut *self.graph.function;
+        function.frame.saves_wide_vectors = true;
+        // No register is free for a prologue that comes later.
+        function.frame.is_pinned = true;
+        let has_vectors = !function.restrictions.contains(Restrictions::NO_VECTOR_REGISTERS);
+        Ok(if has_vectors { all } else { all - self.graph.facts.isa.vector_registers() })
+    }
+
     fn has_musttail_call(&self) -> bool {
         self.body.calls.iter().any(|call| call.tail == Tail::Must)
     }
@@ -99,7 +116,7 @@ impl FunctionBuilder<'_> {
         frame.claimed = argument_registers;
         frame.arguments = argument_registers;
         frame.popped_bytes = if usage.is_popped { usage.stack_bytes } else { 0 };
-        frame.saves_wide_vectors = convention == Convention::PRESERVE_ALL;
+        frame.saves_wide_vectors |= convention == Convention::PRESERVE_ALL;
         frame.saves_flags = convention == Convention::COLD;
     }
 

@@ -40,7 +40,9 @@ impl FunctionBuilder<'_> {
 
     fn call_named(&mut self, name: u32, parts: Parts) -> Result<()> {
         let symbol = self.symbol_named(name)?;
-        let callee = Callee::Direct(self.graph.target.abi.callee(&self.graph, symbol, None));
+        let direct = Callee::Direct(self.graph.target.abi.callee(&self.graph, symbol, None));
+        let is_static = self.graph.options.is_static;
+        let callee = self.graph.calls().far_callee(symbol, is_static).unwrap_or(direct);
         self.graph.calls().call_in_c_convention(callee, parts, &mut []);
         Ok(())
     }

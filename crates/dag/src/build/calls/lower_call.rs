@@ -10,6 +10,12 @@ use crate::build::constants::is_intrinsic;
 use crate::calls::{CallSite, registers_of};
 use crate::{CalledGlobal, Callee, Part, Parts, Signature, Ty, Usage};
 
+/// A function that must not be called keeps its direct calls, by which it is found in the end.
+fn is_forbidden(callee: &ir::Global) -> bool {
+    let Some(ir::Function { attributes, .. }) = callee.function() else { return false };
+    attributes.error_if_called.is_some() || attributes.warning_if_called.is_some()
+}
+
 impl FunctionBuilder<'_> {
     pub(in crate::build) fn visit_call(&mut self, inst: ir::Value, call: Call) -> Result<()> {
         let (callee, args) = self.callee_and_args(inst);
@@ -45,12 +51,12 @@ impl FunctionBuilder<'_> {
         call: Call,
         is_invoke: bool,
     ) -> Result<Option<CallResult>> {
-        let (callee, args) = self.callee_and_args(inst);
-        self.check_call(call, callee)?;
+        let (called, args) = self.callee_and_args(inst);
+        self.check_call(call, called)?;
         let stack_map = self.abi.next_stack_map.take();
         let callee = match stack_map {
-            Some(index) if let Some(callee) = self.patchable_callee(index, callee)? => callee,
-            _ => self.lower_callee(callee, call.tail)?,
+            Some(index) if let Some(callee) = self.patchable_callee(index, called)? => callee,
+            _ => self.lower_callee(called, call.tail)?,
         };
         let (signature, mut callee_saved) = self.signature(call.convention, call.fixed.is_some())?;
         let mut result = self.place_call_result(self.body[inst].ty, call, signature)?;
@@ -93,7 +99,8 @@ impl FunctionBuilder<'_> {
             return Err(self.unsupported("a stack map at a callee that pops its arguments, or beside `setjmp`,"));
         }
 
-        let mut outgoing = OutgoingCall { callee, args: parts, usage, callee_saved, swift_error };
+        let type_hash = self.type_hash(call, called, || callee_saved | registers_of(&parts))?;
+        let mut outgoing = OutgoingCall { callee, args: parts, usage, callee_saved, swift_error, type_hash };
         if call.tail != Tail::No && self.try_tail_call(inst, call, &outgoing, &result)? {
             return Ok(None);
         }
@@ -107,7 +114,7 @@ impl FunctionBuilder<'_> {
         }
         let clobbers = self.graph.abi_facts.allocatable - callee_saved;
         let results = if is_invoke { &mut [] } else { result.register_parts() };
-        let site = CallSite { callee, clobbers, shift: 0, stack_map };
+        let site = CallSite { callee, clobbers, shift: 0, stack_map, type_hash };
         match swift_error.zip(swift_error::find(&mut outgoing.args).copied()) {
             None => self.graph.calls().lower_call(site, &outgoing.args, usage, results),
             Some((address, error)) => {
@@ -148,6 +155,9 @@ impl FunctionBuilder<'_> {
             let tag = String::from_utf8_lossy(&self.body.bytes[tag.range()]);
             return Err(self.unsupported(format_args!("the operand bundle \"{tag}\"")));
         }
+        if call.convention == ir::Convention::X86_INTERRUPT {
+            return Err(self.unsupported("a call of an interrupt handler"));
+        }
         if call.flags.contains(FunctionFlags::SME_INTERFACE) {
             return Err(self.unsupported("a call into SME's streaming mode, or with its matrix state,"));
         }
@@ -171,6 +181,12 @@ impl FunctionBuilder<'_> {
         }
         let target = self.graph.target;
         let symbol = Symbol::Global(id.as_u32());
+        if self.graph.options.is_far && !is_forbidden(global) {
+            let is_local = self.graph.options.is_local(global);
+            if let Some(callee) = self.graph.calls().far_callee(symbol, is_local) {
+                return Ok(callee);
+            }
+        }
         if self.avoids_plt(global)
             && let Some(callee) = target.abi.callee_through_got(&mut self.graph, symbol)
         {
@@ -197,14 +213,27 @@ impl FunctionBuilder<'_> {
         are_equal(other.attributes.cpu, own.cpu) && are_equal(other.attributes.features, own.features)
     }
 
-    /// Whether a function is to be called without the procedure linkage table. One that must not be called keeps its
-    /// direct calls, by which it is found in the end.
+    /// Whether a function is to be called without the procedure linkage table.
     fn avoids_plt(&self, callee: &ir::Global) -> bool {
         let Some(ir::Function { attributes, .. }) = callee.function() else { return false };
         attributes.flags.contains(FunctionFlags::NON_LAZY_BIND)
             && !self.graph.options.is_local(callee)
-            && attributes.error_if_called.is_none()
-            && attributes.warning_if_called.is_none()
+            && !is_forbidden(callee)
+    }
+
+    /// The hash that a call compares with the one before its callee, for `kcfi`. A direct call needs no check.
+    fn type_hash(&self, call: Call, callee: ir::Value, kept: impl Fn() -> RegSet) -> Result<Option<u32>> {
+        if call.type_hash.is_none() || self.body.as_global(callee).is_some() {
+            return Ok(None);
+        }
+        let Some(scratch) = self.graph.target.abi.type_check_register() else {
+            return Err(self.unsupported("on this target, the operand bundle \"kcfi\""));
+        };
+        let needed = RegSet::of(&[scratch, self.graph.abi_facts.tail_call_registers[0]]);
+        if needed.intersects(kept() | self.graph.function.fixed_registers) {
+            return Err(self.unsupported("a `kcfi` check on a call that leaves no registers for it"));
+        }
+        Ok(call.type_hash)
     }
 
     #[inline]

@@ -22,6 +22,8 @@ pub struct FunctionAbi {
     pub swift_error: Option<Value>,
     /// The stack map that has been described for the next call.
     pub next_stack_map: Option<u16>,
+    /// What a register variable has last seen of the stack pointer in this block, unless it has been written since.
+    pub seen_stack_pointer: Option<Value>,
 }
 
 /// Where the caller wants a result that is returned in memory.
@@ -62,4 +64,6 @@ pub struct OutgoingCall {
     pub callee_saved: RegSet,
     /// What its `swifterror` argument points at.
     pub swift_error: Option<Value>,
+    /// As in [`CallSite`](crate::calls::CallSite).
+    pub type_hash: Option<u32>,
 }

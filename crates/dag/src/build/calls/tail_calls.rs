@@ -4,7 +4,7 @@
 //! is a sibling call, which is an optimization, and which passes nothing on the stack.
 
 use dagr_ir::{self as ir, Access, Align, Call, FunctionFlags, ParamFlags, Result, Tail};
-use dagr_machine::SlotKind;
+use dagr_machine::{Libcall, SlotKind, Symbol};
 
 use super::state::{CallResult, OutgoingCall};
 use crate::build::builder::FunctionBuilder;
@@ -23,12 +23,7 @@ impl FunctionBuilder<'_> {
         let is_musttail = call.tail == Tail::Must;
         let exit_hook = self.header().attributes.instrumentation.exit_hook;
         let is_guaranteed = is_musttail || (self.abi.usage.is_popped && outgoing.usage.is_popped);
-        let options = self.graph.options;
-        let wants_sibling_call = options.optimize
-            && exit_hook.is_none()
-            && !self.header().attributes.flags.contains(FunctionFlags::NO_TAIL_CALLS)
-            && self.graph.target.abi.allows_sibling_calls(options);
-        let is_wanted = is_guaranteed || wants_sibling_call;
+        let is_wanted = is_guaranteed || self.wants_sibling_calls();
         let returns_result = is_wanted
             && self.is_in_tail_position(inst, call, &outgoing.args)
             && self.has_compatible_result(call, outgoing, result)?;
@@ -48,6 +43,30 @@ impl FunctionBuilder<'_> {
                 Ok(true)
             }
         }
+    }
+
+    fn wants_sibling_calls(&self) -> bool {
+        let attributes = &self.header().attributes;
+        self.graph.options.optimize
+            && attributes.instrumentation.exit_hook.is_none()
+            && !attributes.flags.contains(FunctionFlags::NO_TAIL_CALLS)
+            && self.graph.target.abi.allows_sibling_calls(self.graph.options)
+    }
+
+    /// Whether a libcall could return for the function, once that has been built.
+    pub(in crate::build) fn allows_tail_libcalls(&mut self) -> bool {
+        let must_preserve = self.graph.function.frame.callee_saved;
+        if !self.wants_sibling_calls() || self.abi.usage.is_popped || self.graph.function.calls_returns_twice {
+            return false;
+        }
+        if self.graph.options.is_far {
+            return false;
+        }
+        // All libcalls are reached in the same way.
+        let symbol = Symbol::Libcall(const { Libcall::named("memcpy") });
+        let abi = self.graph.target.abi;
+        let callee = Callee::Direct(abi.callee(&self.graph, symbol, None));
+        self.graph.usually_saved().includes(must_preserve) && abi.can_tail_call(self.graph.function.features, callee)
     }
 
     /// Whether only the return of its result follows a call.
@@ -166,8 +185,8 @@ impl FunctionBuilder<'_> {
         let arguments = registers_of(&outgoing.args);
         let frame = &mut self.graph.function.frame;
         frame.claimed |= arguments;
-        let site =
-            CallSite { callee: outgoing.callee, clobbers: arguments | frame.callee_saved, shift, stack_map: None };
+        let OutgoingCall { callee, type_hash, .. } = *outgoing;
+        let site = CallSite { callee, clobbers: arguments | frame.callee_saved, shift, stack_map: None, type_hash };
         self.graph.calls().lower_tail_call(site, &outgoing.args);
         self.remaining_insts = &[];
     }

@@ -190,6 +190,9 @@ impl Lowering<'_> {
                     None => continue,
                 },
             };
+            if operand.is_used && operand.is_in_stack_pointer() {
+                builder.abi.seen_stack_pointer = parts.first().copied();
+            }
             match operand.source {
                 Source::Pointer(address) => builder.store_parts(operand.ty, &parts, address, Access::default())?,
                 _ => result_parts.extend(parts),

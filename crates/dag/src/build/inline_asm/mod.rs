@@ -32,6 +32,11 @@ use crate::{Constrained, Ty};
 /// More than the stack's own alignment on any target.
 const OVERALIGNED: u32 = 1 << 10;
 
+/// For the name of a register variable, or a constraint.
+pub(super) fn names_stack_pointer(name: &str) -> bool {
+    matches!(name.trim_matches(['{', '}']), "rsp" | "sp")
+}
+
 impl FunctionBuilder<'_> {
     /// No instruction can be put after assembly that `is_terminator`.
     pub(super) fn visit_inline_asm(

@@ -44,6 +44,10 @@ impl Operand<'_> {
         self.constraint.kind == ConstraintKind::Output
     }
 
+    pub fn is_in_stack_pointer(&self) -> bool {
+        self.constraint.alternatives.iter().flatten().all(|code| super::names_stack_pointer(code))
+    }
+
     pub fn is_used_result(&self) -> bool {
         self.is_used && matches!(self.source, Source::Result)
     }

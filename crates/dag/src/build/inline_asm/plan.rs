@@ -20,7 +20,7 @@ pub(super) enum Place {
     /// A flag output, which this template copies to the register of a request.
     Condition { request: usize, template: &'static str },
     /// A register that is never allocated. The operand goes through the register of a request, unless it is an output
-    /// that nothing uses.
+    /// that nothing uses, or an input that is there already.
     Special { request: Option<usize>, bank: &'static SpecialBank, number: u8 },
     /// On the stack of float registers, at this depth or at any.
     FloatStack(Option<u8>),

@@ -424,6 +424,13 @@ impl Planner<'_, '_> {
                 Some(place)
             }
             Place::Special { bank, number, .. } => {
+                if self.operands[output].is_in_stack_pointer()
+                    && let Source::Value(value) = self.operands[index].source
+                    && let [node] = self.builder.scalar_parts(value)?[..]
+                    && self.builder.is_stack_pointer_now(node)
+                {
+                    return Ok(Some(Place::Special { request: None, bank, number }));
+                }
                 let request = self.request_staging_input(info, bank);
                 request.map(|request| Place::Special { request: Some(request), bank, number })
             }

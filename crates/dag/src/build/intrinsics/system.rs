@@ -5,6 +5,7 @@ use dagr_machine::Libcall;
 
 use super::frame::MAX_FRAME_DEPTH;
 use crate::build::builder::FunctionBuilder;
+use crate::build::inline_asm::names_stack_pointer;
 use crate::{Op, Ty, Value, Values};
 
 /// The locality of a prefetch is from 0 to 3.
@@ -135,17 +136,31 @@ impl FunctionBuilder<'_> {
         let name = self.module.text(name);
         let name = String::from_utf8_lossy(&name);
         let isa = self.graph.target.isa;
+        let is_stack_pointer = names_stack_pointer(&name);
         // What the stack pointer is depends on whether the prologue has run.
         self.graph.function.frame.is_pinned = true;
         if let Some(&value) = args.get(1) {
             let value = self.integer(value, Op::ZEXT, self.graph.word_type)?;
+            if is_stack_pointer && self.is_stack_pointer_now(value) {
+                return Ok(None);
+            }
+            self.abi.seen_stack_pointer = None;
             if isa.write_register(&mut self.graph, &name, value) {
                 return Ok(None);
             }
         } else if let Some(value) = isa.read_register(&mut self.graph, &name) {
+            if is_stack_pointer {
+                self.abi.seen_stack_pointer = Some(value);
+            }
             return Ok(Some(value));
         }
         Err(self.unsupported(format_args!("a variable in the register `{name}`, which is not reserved,")))
+    }
+
+    /// Assembly that makes a call names the stack pointer as an input and an output, only to stay inside the frame.
+    /// Writing it back would cost moves, and hide the frame from tools that follow the code.
+    pub(in crate::build) fn is_stack_pointer_now(&self, value: Value) -> bool {
+        self.abi.seen_stack_pointer == Some(value) && !self.graph.function.frame.is_dynamic
     }
 
     /// Adds the 32-bit distance that is stored at `base + offset` to `base`.

@@ -190,7 +190,7 @@ impl TypeLegalizer<'_, '_> {
                 let is_less = self.compare(if op == Op::UGE { Op::ULT } else { Op::SLT }, &a, &b);
                 self.graph.binary_with(Op::XOR, is_less, 1)
             }
-            _ if self.graph.has(Op::ULT_BORROWED, Ty::I1, self.graph.word_type) => self.is_less_by_borrows(op, &a, &b),
+            _ if self.graph.has(Op::SLT_BORROWED, Ty::I1, self.graph.word_type) => self.is_less_by_borrows(op, &a, &b),
             _ => {
                 let mut is_less = self.graph.compare(Op::ULT, a.low(), b.low());
                 for index in 1..a.words.len() {

@@ -40,6 +40,9 @@ impl TypeLegalizer<'_, '_> {
             {
                 return half;
             }
+            (Kind::Half, _) | (Kind::Float | Kind::Double, Kind::Half) if self.converts_halves_by_libcalls() => {
+                return self.convert_half_by_libcall(float, from, to);
+            }
             (Kind::Float, Kind::Double) => {
                 let double = Number::single(64, self.graph.make(Op::FPEXT, Ty::F64, &[float.low()]));
                 return if self.graph.facts.holds_floats_as_doubles {

@@ -4,7 +4,7 @@
 //! subnormals, which it may be flushing.
 
 use dagr_ir::{Flags, Type};
-use dagr_machine::Opcode;
+use dagr_machine::{Libcall, Opcode};
 
 use super::TypeLegalizer;
 use super::floats::{bias, fields};
@@ -35,7 +35,11 @@ impl TypeLegalizer<'_, '_> {
     pub(super) fn working_format(&self, format: Type) -> Type {
         match self.half_instructions(format) {
             Some(own) => own.wide,
-            None if format == Type::HALF && self.half_conversions().is_some() => Type::FLOAT,
+            None if format == Type::HALF
+                && (self.half_conversions().is_some() || self.converts_halves_by_libcalls()) =>
+            {
+                Type::FLOAT
+            }
             None => Type::DOUBLE,
         }
     }
@@ -94,6 +98,22 @@ impl TypeLegalizer<'_, '_> {
         let converted = self.convert_halves(&vector)?;
         let scalar = self.extract_lane(self.graph.lane_of(&converted), &converted, 0);
         Some(self.graph.number(scalar))
+    }
+
+    /// A call is an eighth of the size. Not every library raises the exceptions, so strict operations make none.
+    pub(super) fn converts_halves_by_libcalls(&self) -> bool {
+        self.graph.abi_facts.has_half_libcalls && !self.graph.is_strict && self.half_conversions().is_none()
+    }
+
+    /// From `half` to any format, or to it from `float` or `double`.
+    pub(super) fn convert_half_by_libcall(&mut self, float: &Number, from: Type, to: Type) -> Number {
+        let (function, result) = match from {
+            Type::HALF => (const { Libcall::named("__extendhfsf2") }, Type::FLOAT),
+            Type::FLOAT => (const { Libcall::named("__truncsfhf2") }, Type::HALF),
+            _ => (const { Libcall::named("__truncdfhf2") }, Type::HALF),
+        };
+        let converted = self.graph.calls().typed_libcall(function, &[(from, float.clone())], result);
+        self.convert_float(&converted, result, to)
     }
 
     /// A `bfloat` is the high half of a `float`.

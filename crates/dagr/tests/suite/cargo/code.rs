@@ -73,8 +73,8 @@ fn crates_left_to_llvm() -> Outcome {
         "randagr: warning: `-Csplit-debuginfo=packed` is not supported, so LLVM compiles the crate `sample`\n"
     );
     assert!(project.at("target/dagr/debug/sample.dwp").exists());
-    let said = project.run("DAGR_FALLBACK= RUSTFLAGS=-Ccode-model=large dagr cargo run -q")?;
-    assert!(said.starts_with("ran") && said.contains("large code model") && said.lines().count() == 1, "{said}");
+    let said = project.run("DAGR_FALLBACK= RUSTFLAGS=-Ctarget-feature=+lvi-cfi dagr cargo run -q")?;
+    assert!(said.starts_with("ran") && said.contains("`+lvi-cfi` is not supported, so LLVM"), "{said}");
     let said = failure(&project, "echo '#![no_builtins]' > src/lib.rs; dagr cargo build -q --lib")?;
     assert!(said.contains("`#![no_builtins]` is not supported"), "{said}");
     // An empty crate is dagr's, even if every unit of it comes from the cache.

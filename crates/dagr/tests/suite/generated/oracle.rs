@@ -60,6 +60,7 @@ fn build_graph(text: &str, data_layout: DataLayout) -> Result<(Graph, Function),
 
     let mut preparer = Preparer::default();
     preparer.settings = Settings {
+        has_partword_extremes: false,
         has_atomic_fetches: false,
         chains_comparisons: false,
         allows_jump_tables: true,

@@ -3,6 +3,7 @@
 //!
 //! A value is found for as long as any copy of it survives, which is often beyond its last use.
 
+mod call_arguments;
 mod facts;
 mod ranges;
 
@@ -12,7 +13,8 @@ use smallvec::SmallVec;
 use self::facts::Facts;
 use self::ranges::RangeBuilder;
 use crate::{
-    Block, DebugValue, DebugValues, Function, Inst, Isa, LocationRange, Opcode, Operand, RegSet, Storage, Traits, VReg,
+    Block, Class, DebugValue, DebugValues, Function, Inst, Isa, LocationRange, Opcode, PReg, RegSet, Storage, Traits,
+    VReg,
 };
 
 /// If there is no fixed point after this many rounds, each block starts with no facts.
@@ -33,6 +35,25 @@ pub fn track_debug_values(function: &mut Function, isa: &Isa) {
             inst.origin = origins.len() as u32 - 1;
         }
     }
+    if function.debug_values.describes_calls {
+        function.debug_values.call_arguments = call_arguments::find(function, isa);
+    }
+}
+
+/// The values that come in general registers, if the function wants values on entry.
+fn arguments_on_entry(function: &Function, isa: &Isa) -> Vec<(PReg, VReg)> {
+    let debug = &function.debug_values;
+    if !debug.describes_calls {
+        return Vec::new();
+    }
+    let mut arguments = debug.unused_arguments.clone();
+    if let Some(live_in) = function.insts_of(Block::ENTRY).iter().find(|inst| inst.opcode == Opcode::LIVE_IN) {
+        let definitions = debug.definitions.get(live_in.operands.range()).unwrap_or_default();
+        let pairs = function.operands_of(*live_in).iter().zip(definitions);
+        arguments.extend(pairs.filter_map(|(operand, value)| operand.as_physical().zip(value.expand())));
+    }
+    arguments.retain(|&(register, _)| isa.class(Class(0)).members.contains(register));
+    arguments
 }
 
 struct Tracker<'a> {
@@ -56,7 +77,7 @@ impl<'a> Tracker<'a> {
             facts: Facts::default(),
             occupied: RegSet::EMPTY,
             has_changed: false,
-            ranges: RangeBuilder::default(),
+            ranges: RangeBuilder::new(arguments_on_entry(function, isa)),
         }
     }
 
@@ -201,16 +222,7 @@ impl<'a> Tracker<'a> {
             return;
         }
 
-        let mut written = self.isa.inst(inst.opcode).clobbers;
-        for &operand in operands {
-            match operand {
-                Operand::Reg(operand) if operand.role.is_def() => {
-                    written |= operand.reg.as_physical().map_or(RegSet::EMPTY, RegSet::only);
-                }
-                Operand::Clobbers(set) => written |= self.function.clobbers[set as usize],
-                _ => {}
-            }
-        }
+        let written = self.function.written_by(inst, self.isa);
         if written.intersects(self.occupied) {
             let is_written = |storage| matches!(storage, Storage::Register(register) if written.contains(register));
             self.facts.copies.retain(|copy| !is_written(copy.storage));

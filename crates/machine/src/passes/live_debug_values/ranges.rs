@@ -3,20 +3,25 @@
 use cranelift_entity::EntityRef;
 
 use super::facts::{Facts, Held};
-use crate::{DebugValue, LocationRange, Span, VReg};
+use crate::{DebugValue, Holder, LocationRange, PReg, Span, VReg};
 
 /// The size of the table that tells, without a search, that a value is held nowhere.
 const FILTER_SIZE: usize = 512;
 
-#[derive(Default)]
 pub(super) struct RangeBuilder {
     pub finished: Vec<LocationRange>,
     /// Sorted by debug value. Each has its start only.
     open: Vec<LocationRange>,
     spare: Vec<LocationRange>,
+    /// The values that can be had from the caller once no copy is left.
+    arguments: Vec<(PReg, VReg)>,
 }
 
 impl RangeBuilder {
+    pub fn new(arguments: Vec<(PReg, VReg)>) -> Self {
+        Self { finished: Vec::new(), open: Vec::new(), spare: Vec::new(), arguments }
+    }
+
     /// Ends the ranges that no longer hold at this half step, and starts others.
     pub fn update(&mut self, facts: &Facts, debug_values: &[DebugValue], now: u32) {
         std::mem::swap(&mut self.open, &mut self.spare);
@@ -34,10 +39,9 @@ impl RangeBuilder {
         }
         // Of several copies, one in a slot is likely to last longest, and those come last.
         let find = |value: VReg| {
-            if !may_be_held[value.index() % FILTER_SIZE] {
-                return None;
-            }
-            facts.copies.iter().rfind(|copy| copy.value == value).map(|copy| copy.storage)
+            let copies = if may_be_held[value.index() % FILTER_SIZE] { &facts.copies[..] } else { &[] };
+            let copy = copies.iter().rfind(|copy| copy.value == value).map(|copy| Holder::Storage(copy.storage));
+            copy.or_else(|| self.arguments.iter().find(|own| own.1 == value).map(|own| Holder::Entry(own.0)))
         };
 
         for &debug_value in &facts.debug_values {
@@ -65,7 +69,9 @@ impl RangeBuilder {
 
 fn still_holds(range: &LocationRange, operands: [Option<VReg>; 2], facts: &Facts) -> bool {
     range.storage.into_iter().zip(operands).all(|pair| match pair {
-        (Some(storage), Some(value)) => facts.copies.binary_search(&Held { storage, value }).is_ok(),
+        (Some(Holder::Storage(storage)), Some(value)) => facts.copies.binary_search(&Held { storage, value }).is_ok(),
+        // A copy is surer.
+        (Some(Holder::Entry(_)), Some(value)) => facts.copies.iter().all(|copy| copy.value != value),
         _ => true,
     })
 }

@@ -46,11 +46,13 @@ impl Liveness {
         }
         // An operand may have come in the very register that the result is wanted in.
         if let wanted @ Some(_) = self.values[result.index()].hints[0] {
-            if self.values[tied.index()].defined_in == wanted {
-                return false;
-            }
-            if self.values[other.index()].defined_in == wanted {
-                return true;
+            let [tied, other] = [tied, other].map(|value| &self.values[value.index()]);
+            match [tied.defined_in == wanted, other.defined_in == wanted] {
+                // The later one has driven the earlier out.
+                [true, true] => return other.def_inst > tied.def_inst,
+                [true, false] => return false,
+                [false, true] => return true,
+                [false, false] => {}
             }
         }
         // An operand that was computed here is free to be anywhere, and one that came in a fixed register is not.

@@ -60,6 +60,7 @@ impl Liveness {
             let info = &mut self.values[value.index()];
             info.def_block = block.as_u32();
             info.last_use_block = block.as_u32();
+            info.def_inst = index as u32;
             info.is_unconstrained = is_unconstrained;
             if let Constraint::Fixed(register) = operand.constraint {
                 info.defined_in = Some(register);

@@ -34,6 +34,8 @@ pub(super) struct ValueInfo {
     /// How often the first hint applies.
     pub hint_frequency: f32,
     def_block: u32,
+    /// The index of the instruction that defines it.
+    def_inst: u32,
     /// The last block in which a use was noted.
     last_use_block: u32,
     /// The block parameter that it comes from, through tied operands.
@@ -57,6 +59,7 @@ impl ValueInfo {
             hints: [None; 2],
             hint_frequency: 0.0,
             def_block: NONE,
+            def_inst: NONE,
             last_use_block: NONE,
             source_param: NONE,
             target_param: NONE,

@@ -1,7 +1,10 @@
 //! The processors of PowerPC, and the optional parts of its instruction set.
 
+use dagr_machine::Restrictions;
+
 use super::isa::ISA;
 use crate::features::FeatureTable;
+use crate::features::Restriction::Imposes;
 
 /// The baseline is POWER8.
 #[rustfmt::skip]
@@ -22,14 +25,17 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         64bit 64bit-support altivec bpermd cmpb direct-move extdiv fcpsgn fpcvt fprnd fpu fsqrt hard-float \
         isa-v206-instructions isa-v207-instructions isel ldbrx lfiwax mfocrf partword-atomics popcntd power8-altivec \
         power8-vector quadword-atomics stfiwx vsx",
-    restrictions: &[],
-    refused: "aix* booke e500 efpu2 longcall msync rop-protect spe",
+    restrictions: &[
+        ("+rop-protect", Imposes(Restrictions::HASHES_RETURN_ADDRESS)),
+        ("+privileged", Imposes(Restrictions::PRIVILEGED)),
+    ],
+    refused: "aix* booke e500 efpu2 longcall msync spe",
     unused: "\
         64bitregs allow-unaligned-fp-access crbits crypto fast-MFLR float128 fre fres frsqrte frsqrtes \
         fuse-add-logical fuse-addi-load fuse-addis-load fuse-arith-add fuse-back2back fuse-cmp fuse-logical \
         fuse-logical-add fuse-sha3 fuse-store fuse-wideimm fuse-zeromove fusion htm icbt \
         invariant-function-descriptors modern-aix-as ppc-postra-sched ppc-prera-sched ppc4xx ppc6xx \
-        predictable-select-expensive privileged recipprec secure-plt slow-popcntd two-const-nr vectors-use-two-units",
+        predictable-select-expensive recipprec secure-plt slow-popcntd two-const-nr vectors-use-two-units",
     processors: &[
         ("generic ppc64le pwr8 power8", ""),
         ("pwr9 power9", "isa-v30-instructions"),

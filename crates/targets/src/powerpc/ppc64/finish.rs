@@ -21,7 +21,7 @@ struct Lowerer {
 }
 
 pub(super) fn run(function: &mut Function, layout: &Layout, stack: StackRules) -> Option<()> {
-    let frame_layout = FrameLayout::new(&mut function.frame, stack)?;
+    let frame_layout = FrameLayout::new(&mut function.frame, stack, function.restrictions)?;
     function.frame.size = frame_layout.place.greatest_size();
     let mut lowerer = Lowerer { frame_layout, is_pc_relative: function.features.includes(HAS_PCREL) };
     crate::finish::lower(function, &ISA, layout, &mut lowerer);

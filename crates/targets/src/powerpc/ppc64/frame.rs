@@ -3,7 +3,7 @@
 //! From the top, a frame has the callee-saved registers, locals and spills, the parameter save area, and a header with
 //! the back chain. The return address goes in the caller's header.
 
-use dagr_machine::{Cfi, Frame, MAX_FRAME_BYTES, Opcode, Operand, PReg, RegSet};
+use dagr_machine::{Cfi, Frame, MAX_FRAME_BYTES, Opcode, Operand, PReg, RegSet, Restrictions};
 
 use super::common::frame::{
     ALL_CONDITION_FIELDS, DWARF_LINK_REGISTER, FRAMELESS, FramePlace, FramePointers, move_stack_pointer,
@@ -50,22 +50,25 @@ pub(super) struct FrameLayout {
     /// These are beyond the red zone, so they are saved once the frame is there. Each has 16 bytes.
     saved_late: Vec<PReg>,
     saves_link_register: bool,
+    /// A hash of the link register goes in the word below those that are saved early.
+    saves_hash: bool,
     saves_condition_register: bool,
     is_probed: bool,
 }
 
 impl FrameLayout {
     /// `None` if two instructions could not span the frame.
-    pub fn new(frame: &mut Frame, stack: StackRules) -> Option<Self> {
+    pub fn new(frame: &mut Frame, stack: StackRules, restrictions: Restrictions) -> Option<Self> {
         let pointers = FramePointers::of(frame, stack);
         let written = (frame.written | pointers.reserved()) & frame.callee_saved;
         let (mut saved_early, saved_late): (Vec<_>, Vec<_>) =
             written.iter().partition(|&register| SAVED_SCALARS.contains(register));
         saved_early.reverse();
+        let saves_hash = frame.makes_calls && restrictions.contains(Restrictions::HASHES_RETURN_ADDRESS);
         let saved_bytes = if saved_late.is_empty() {
-            8 * saved_early.len() as u64
+            8 * (saved_early.len() + usize::from(saves_hash)) as u64
         } else {
-            SAVED_SCALARS_BYTES + 16 * saved_late.len() as u64
+            SAVED_SCALARS_BYTES + 16 * (saved_late.len() + usize::from(saves_hash)) as u64
         };
 
         frame.outgoing_bytes = frame.outgoing_bytes.max(HEADER_BYTES).next_multiple_of(stack.align);
@@ -84,6 +87,7 @@ impl FrameLayout {
             saved_early,
             saved_late,
             saves_link_register: frame.makes_calls,
+            saves_hash,
             saves_condition_register: frame.saves_flags,
             is_probed: pointers.needs_probes(frame, size),
         })
@@ -95,7 +99,17 @@ impl FrameLayout {
     }
 
     fn late_offsets(&self) -> impl Iterator<Item = (PReg, i32)> {
-        self.saved_late.iter().copied().zip((1..).map(|count| -(SAVED_SCALARS_BYTES as i32) - 16 * count))
+        let first = 1 + i32::from(self.saves_hash);
+        self.saved_late.iter().copied().zip((first..).map(|count| -(SAVED_SCALARS_BYTES as i32) - 16 * count))
+    }
+
+    /// Stores or checks the hash of the return address, which is in r0, with the opcode for the function's key.
+    fn protect_return_address(&self, out: &mut Writer, usual: Opcode, privileged: Opcode) {
+        const WORDS_IN_REACH: i64 = 64;
+        if self.saves_hash {
+            let opcode = if out.function.restrictions.contains(Restrictions::PRIVILEGED) { privileged } else { usual };
+            out.emit(opcode, &[Operand::Imm(WORDS_IN_REACH - 1 - self.saved_early.len() as i64)]);
+        }
     }
 
     pub fn prologue(&self, out: &mut Writer) {
@@ -103,6 +117,7 @@ impl FrameLayout {
             out.emit(MFLR, &[]);
             access(out, STORE_I64, used(R0), R1, LINK_OFFSET);
             out.cfi(Cfi::Offset { register: DWARF_LINK_REGISTER, offset: LINK_OFFSET as i32 });
+            self.protect_return_address(out, PROTECT_HASHST, PROTECT_HASHSTP);
         }
         if self.saves_condition_register {
             out.emit(MFCR, &[def(R0)]);
@@ -174,6 +189,7 @@ impl FrameLayout {
         if self.saves_link_register {
             access(out, LOAD_I64, def(R0), R1, LINK_OFFSET);
             out.emit(MTLR, &[]);
+            self.protect_return_address(out, PROTECT_HASHCHK, PROTECT_HASHCHKP);
         }
         for (register, offset) in self.early_offsets() {
             access(out, for_bank(register, LOADS), def(register), R1, offset.into());

@@ -5,11 +5,12 @@ use dagr_dag::{
     VectorRegisters, WideFloatOp,
 };
 use dagr_ir::{Intrinsic, Ordering, Type};
-use dagr_machine::Features;
+use dagr_machine::{Features, RegSet, Restrictions};
 use smallvec::{SmallVec, smallvec};
 
 use super::common::constraints::GENERAL;
 use super::common::{double_double, fenv};
+use super::features::FEATURES;
 use super::isa::*;
 use super::{Ppc64, constraints, nodes, wide_floats};
 use crate::lowering::compare_exchange_pair;
@@ -127,5 +128,9 @@ impl IsaLowering for Ppc64 {
 
     fn constraint(&self, code: &str, ty: Ty) -> Option<Constrained> {
         constraints::meaning(code, ty)
+    }
+
+    fn restrictions(&self, features: Features) -> (Restrictions, RegSet) {
+        FEATURES.restrictions(features)
     }
 }

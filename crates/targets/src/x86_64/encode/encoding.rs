@@ -56,6 +56,8 @@ pub(super) enum Special {
     None,
     /// The distance to a symbol follows the opcode.
     Relative(At),
+    /// The immediate is a symbol. If anything comes before the instruction, it counts from there.
+    Immediate(At),
     /// A short branch on this condition skips the instruction.
     SkippedIf(At),
     /// The memory operand is at this offset from the thread pointer.
@@ -127,6 +129,7 @@ impl Encoding {
         imm(at: At, bits: u8) { imm: Some(at), imm_bits: bits }
         byte(value: u8) { last_byte: Some(value) }
         relative(at: At) { special: Special::Relative(at) }
+        symbolic(at: At, bits: u8) { imm_bits: bits, special: Special::Immediate(at) }
         skipped_if(at: At) { special: Special::SkippedIf(at) }
         fs_relative(offset: u8) { special: Special::FsRelative(offset) }
         calls_tls_descriptor() { special: Special::CallsTlsDescriptor }

@@ -10,6 +10,7 @@ use self::encoding::Special;
 use self::instruction::{Address, number, relocate_callee};
 use super::X86_64;
 use super::isa::{BRANCH, ENCODINGS, RelocationKind};
+use super::symbols::GLOBAL_OFFSET_TABLE;
 
 const FS_PREFIX: u8 = 0x64;
 const ESCAPE: u8 = 0x0f;
@@ -127,6 +128,21 @@ fn finish_special(encoding: &Encoding, operands: &[Operand], start: usize, code:
         Special::Relative(at) => {
             let Operand::Symbol(to) = operands[at.index()] else { unreachable!("a call goes to a symbol") };
             relocate_callee(code, to);
+        }
+        Special::Immediate(at) => {
+            let Operand::Symbol(mut to) = operands[at.index()] else { unreachable!("numbers have other forms") };
+            let field = code.bytes.len() - encoding.after.len() - usize::from(encoding.imm_bits / 8);
+            let kind = if !encoding.before.is_empty() {
+                to.offset += (field - start) as i32;
+                if to.symbol == GLOBAL_OFFSET_TABLE { RelocationKind::GotPc64 } else { RelocationKind::PcRelative64 }
+            } else if to.via == Via::Got {
+                RelocationKind::Got64
+            } else if encoding.imm_bits == 32 {
+                RelocationKind::Absolute32
+            } else {
+                RelocationKind::Absolute64
+            };
+            code.relocations.push(Relocation { offset: field as u32, kind: kind as u16, to });
         }
         Special::SkippedIf(_) => {
             let branch_end = start + SHORT_BYTES as usize;

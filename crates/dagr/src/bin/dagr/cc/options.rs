@@ -19,7 +19,8 @@ use crate::llvm_options;
 /// [`translate`] has a case for each.
 const IMPLEMENTED: &str = "-triple: -emit-obj -S -o: -O* -mrelocation-model=static -mrelocation-model=pic \
     -ffunction-sections -fdata-sections -faddrsig -enable-tlsdesc -ffp-contract= -I: -I* -isystem: -isystem* -mllvm: \
-    -compress-debug-sections -compress-debug-sections= -stack-usage-file:";
+    -compress-debug-sections -compress-debug-sections=zlib -stack-usage-file: -split-dwarf-file: \
+    -split-dwarf-output: -mrelax-relocations=no";
 
 /// These have done all their work when the IR is written, or are recorded in it.
 const FRONT_END: &str = include_str!("front_end_options.txt");
@@ -31,18 +32,18 @@ const HARMLESS: &str = "-falign-loops= -fsplit-machine-functions -fpartition-sta
     -fno-preserve-as-comments -fintegrated-as -fno-integrated-as -no-integrated-as -fno-dwarf-directory-asm \
     -massembler-no-warn -massembler-fatal-warnings -as-secure-log-file: -mdebug-pass: -mnoexecstack \
     -mincremental-linker-compatible -femit-dwarf-unwind= -femit-compact-unwind-non-canonical -fswift-async-fp= \
-    -debugger-tuning= -gstrict-dwarf -gpubnames -gcall-site-info -gno-call-site-info -gdwarf32 -object-file-name= \
-    -object-file-name: -fno-xray-function-index -mrelax-relocations -fbasic-block-sections=none \
-    -compress-debug-sections=none -exception-model=dwarf -mfloat-abi=hard -target-abi=elfv2 -target-abi=aapcs \
-    -mtls-size=12 -mtls-size=24";
+    -debugger-tuning= -gstrict-dwarf -gpubnames -ggnu-pubnames -gcall-site-info -gno-call-site-info \
+    -gdwarf32 -object-file-name= -object-file-name: -fno-xray-function-index -mrelax-relocations \
+    -fbasic-block-sections=none -compress-debug-sections=none -exception-model=dwarf -mfloat-abi=hard \
+    -target-abi=elfv2 -target-abi=aapcs -mtls-size=12 -mtls-size=24";
 
 const REFUSED: &str = "-mrelocation-model: -fropi -frwpi -femulated-tls -mtls-size= -fno-use-init-array \
     -fno-zero-initialized-in-bss -fseparate-named-sections -fbasic-block-sections= -fbasic-block-address-map \
     -fstack-size-section -fexperimental-call-graph-section -fexperimental-sanitize-metadata= \
     -fpseudo-probe-for-profiling -exception-model: -exception-model= -mfloat-abi: -target-abi: -mabi= \
     -faarch64-jump-table-hardening -fptrauth-elf-got -fthinlto-index= -ffat-lto-objects -fsymbol-partition= \
-    -split-dwarf-file: -split-dwarf-output: -gdwarf64 -gcodeview -gembed-source -ggnu-pubnames -debug-info-macro \
-    -fforce-dwarf-frame -gsframe -crel -mrelax-relocations=no -mmapsyms=implicit -msave-temp-labels -msse2avx \
+    -compress-debug-sections= -gdwarf64 -gcodeview -gembed-source -debug-info-macro \
+    -fforce-dwarf-frame -gsframe -crel -mmapsyms=implicit -msave-temp-labels -msse2avx \
     -output-asm-variant= -cfguard -cfguard-no-checks -ehcontguard -import-call-optimization -fjmc -fms-hotpatch \
     -fms-secure-hotpatch-* -mxcoff-roptr";
 
@@ -113,7 +114,6 @@ pub fn translate(job: &Job, line: &CommandLine) -> Result<Translation, Refusal> 
     }
     let refuse = |option: &str| Refusal::of_flag(&user_flags::behind_option(option, line).unwrap_or(option.into()));
     let makes_object = job.args.iter().rfind(|&arg| arg == "-emit-obj" || arg == "-S").is_some_and(|arg| arg != "-S");
-    let has_debug_info = job.args.iter().any(|arg| arg.as_bytes().starts_with(b"-debug-info-kind="));
     let mut flags = vec!["-O0".to_owned(), format!("-filetype={}", if makes_object { "obj" } else { "asm" })];
     let mut include_dirs = Vec::new();
     let mut has_intel_syntax = false;
@@ -150,7 +150,9 @@ pub fn translate(job: &Job, line: &CommandLine) -> Result<Translation, Refusal> 
             "-stack-usage-file" => stack_usage_file = next.map(Into::into),
             "-I" | "-isystem" => include_dirs.extend(next.map(Into::into)),
             _ if option.starts_with("-I") => include_dirs.push(OsStr::from_bytes(&arg.as_bytes()[2..]).into()),
-            _ if option.starts_with("-compress-debug-sections") && has_debug_info => return Err(refuse(option)),
+            _ if option.starts_with("-compress-debug-sections") => flags.push("-compress-debug-sections=zlib".into()),
+            "-mrelax-relocations=no" => flags.push("-x86-relax-relocations=false".into()),
+            "-split-dwarf-file" | "-split-dwarf-output" => flags.push(format!("{option}={value}")),
             "-mllvm" => match with_one_dash(&value) {
                 "-x86-asm-syntax=intel" if makes_object => has_intel_syntax = true,
                 value if llvm_options::is_harmless(value) || !value.starts_with('-') => {}

@@ -21,13 +21,11 @@ use crate::{Outcome, files};
 const MORE_JOBS: &str = "-save-temps* --save-temps* -no-integrated-as -fno-integrated-as -no-integrated-cpp \
     --no-integrated-cpp -traditional-cpp -fembed-bitcode* -emit-* -rewrite-* -arch --offload* -fopenmp-targets=* -fsycl";
 
-/// With these, the driver shows or records the options that dagr adds, or has options that dagr does not see.
+/// With these, the driver shows or records the options that dagr adds, such as the output's name, or has options that
+/// dagr does not see.
 const SEES_THE_COMMAND: &str = "-v -frecord-command-line -frecord-gcc-switches -grecord-command-line \
     -grecord-gcc-switches -gen-cdb-fragment-path -gen-reproducer* -fproc-stat-report* --config* --driver-mode=* \
-    -working-directory";
-
-/// These fall back, which the other route finds out before the front end has run.
-const ARE_REFUSED: &str = "-gsplit-dwarf*";
+    -working-directory -gsplit-dwarf*";
 
 /// These may have the front end print to the standard output, where the bitcode goes. The latter follow `-Xclang`.
 const PRINT: &str = "-fplugin=* -fpass-plugin=* -print-ivar-layout -Wp,-dependency-* -Xpreprocessor";
@@ -62,7 +60,7 @@ fn only_source(line: &CommandLine) -> Option<&Path> {
         values.map(|value| value.to_string_lossy()).any(|value| matches_any(patterns, &value))
     };
     let needs_plan = !line.has("-c -S")
-        || [MORE_JOBS, SEES_THE_COMMAND, ARE_REFUSED, PRINT].into_iter().any(|patterns| line.has(patterns))
+        || [MORE_JOBS, SEES_THE_COMMAND, PRINT].into_iter().any(|patterns| line.has(patterns))
         || has_value("-Xclang", OTHER_ACTIONS)
         || has_value("-Xclang", FRONT_END_PRINTS)
         || has_value("-MF", STANDARD_OUTPUT)

@@ -5,11 +5,10 @@ use super::matches_any;
 use crate::fallback::Refusal;
 
 /// Words of a refusal, and the flags that lead to it although they are named otherwise.
-const ORIGINS: [(&str, &str); 28] = [
-    ("the target `", "-target -m16 -m32 -mx32 -mbig-endian -EB"),
+const ORIGINS: [(&str, &str); 27] = [
+    ("the target `", "-m16 -m32 -mx32 -mbig-endian -EB"),
+    ("the target `", "-target"),
     ("code model", "-mcmodel=*"),
-    ("split-dwarf", "-gsplit-dwarf*"),
-    ("gnu-pubnames", "-gsplit-dwarf*"),
     ("compress-debug-sections", "-gz -gz=*"),
     ("debug-info-macro", "-fdebug-macro"),
     ("x86-asm-syntax", "-masm=*"),

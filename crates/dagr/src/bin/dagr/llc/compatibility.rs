@@ -8,19 +8,19 @@ const TUNING_SWITCHES: &str = "asm-verbose verify-machineinstrs disable-verify f
     disable-machine-licm disable-machine-cse disable-machine-sink disable-copyprop disable-peephole \
     enable-unsafe-fp-math enable-no-infs-fp-math enable-no-nans-fp-math enable-no-signed-zeros-fp-math \
     enable-no-trapping-fp-math enable-approx-func-fp-math discard-value-names opaque-pointers preserve-as-comments \
-    incremental-linker-compatible mc-relax-all x86-relax-relocations no-integrated-as dwarf-directory \
+    incremental-linker-compatible mc-relax-all no-integrated-as dwarf-directory \
     generate-arange-section strict-dwarf emit-call-site-info debug-entry-values no-warn fatal-warnings \
     ppc-asm-full-reg-names x86-cmov-converter x86-branches-within-32B-boundaries unique-section-names";
 
 /// Options of the same kind that take a value.
 const TUNING_VALUES: &str = "regalloc pre-RA-sched misched mtune debugger-tune global-isel-abort fast-isel-abort x \
     align-loops align-all-blocks align-all-nofallthru-blocks min-jump-table-entries max-jump-table-size \
-    tail-dup-size binutils-version compress-debug-sections accel-tables denormal-fp-math";
+    tail-dup-size binutils-version accel-tables denormal-fp-math";
 
 /// Options that change what llc writes, each with the values that describe what dagr does anyway.
 /// A name without `=` is a switch, which must be off.
 const FIXED: &str = "x86-asm-syntax=att float-abi=default|hard thread-model=posix exception-model=default|dwarf \
-    target-abi=|elfv2|aapcs basic-block-sections=none stack-protector-guard= split-dwarf-file= split-dwarf-output= \
+    target-abi=|elfv2|aapcs basic-block-sections=none stack-protector-guard= \
     start-before= start-after= stop-before= stop-after= run-pass= load= stack-alignment=0|16 align-all-functions=0 \
     emulated-tls tailcallopt use-ctors nozero-initialized-in-bss stack-size-section stackrealign disable-tail-calls \
     dwarf64 enable-split-machine-functions trap-func= disable-red-zone";

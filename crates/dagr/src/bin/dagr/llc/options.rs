@@ -1,6 +1,7 @@
 //! The command's options. Each is declared once here, and both the parser and `-help` read these tables.
 
 use std::ffi::OsStr;
+use std::path::PathBuf;
 
 use dagr::{CodeModel, FramePointer, Fusion};
 
@@ -101,6 +102,10 @@ pub static OUTPUT: &[Row] = &[
         help: "list the symbols whose addresses matter, for the linker",
     },
     Row {
+        flags: &[switch("x86-relax-relocations", |settings, is_on| settings.options.relaxes_relocations = is_on)],
+        help: "let the linker rewrite loads from the global offset table (default: true)",
+    },
+    Row {
         flags: &[switch("enable-tlsdesc", |settings, is_on| settings.options.uses_tls_descriptors = is_on)],
         help: "find thread-locals through descriptors",
     },
@@ -111,6 +116,14 @@ pub static OUTPUT: &[Row] = &[
         help: "list the size of each function's frame",
     },
     Row { flags: &[text("dwarf-version", "N", set_dwarf_version)], help: "(default: the module's)" },
+    Row {
+        flags: &[
+            path("split-dwarf-file", "NAME", |settings, name| settings.options.split_dwarf_file = nonempty(name)),
+            path("split-dwarf-output", "FILE", |settings, file| settings.options.split_dwarf_output = nonempty(file)),
+        ],
+        help: "keep most debug information from the linker, under this name and in this file",
+    },
+    Row { flags: &[text("compress-debug-sections", "none|zlib", set_compression)], help: "" },
     Row {
         flags: &[path("I", "DIR", |settings, folder| settings.options.include_dirs.push(folder.into()))],
         help: "where `.include` and `.incbin` look, after the working directory",
@@ -254,6 +267,19 @@ fn set_dwarf_version(settings: &mut Settings, value: &str) -> Option<()> {
         return None;
     }
     settings.options.dwarf_version = value.parse().ok();
+    Some(())
+}
+
+fn nonempty(name: &OsStr) -> Option<PathBuf> {
+    (!name.is_empty()).then(|| name.into())
+}
+
+fn set_compression(settings: &mut Settings, value: &str) -> Option<()> {
+    settings.options.compresses_debug_info = match value {
+        "none" => false,
+        "zlib" => true,
+        _ => return None,
+    };
     Some(())
 }
 

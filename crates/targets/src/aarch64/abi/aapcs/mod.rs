@@ -8,7 +8,7 @@ use dagr_dag::{
     AbiFacts, AbiLowering, Callee, Combiner, Part, Parts, Signature, Trampoline, Ty, Usage, Value, VarargsState,
 };
 use dagr_ir::{Convention, FunctionFlags, Global, Intrinsic, Type, ZeroedRegisters};
-use dagr_machine::{Frame, Function, Layout, Reference, RegSet, Symbol, Via};
+use dagr_machine::{Frame, Function, Layout, PReg, Reference, RegSet, Symbol, Via};
 
 use crate::aarch64::isa::*;
 use crate::aarch64::{fenv, finish, frame};
@@ -54,14 +54,19 @@ static FACTS: AbiFacts = AbiFacts {
     honours_alignstack: true,
     long_double: Type::FP128,
     fp128_libcall_mode: Some("tf"),
+    has_half_libcalls: false,
 };
 
 impl Abi for Aapcs {
     fn large_data_threshold(&self, model: CodeModel) -> Option<u64> {
         match model {
-            CodeModel::Tiny | CodeModel::Small => Some(u64::MAX),
+            CodeModel::Tiny | CodeModel::Small | CodeModel::Large => Some(u64::MAX),
             _ => None,
         }
+    }
+
+    fn has_far_addresses(&self) -> bool {
+        true
     }
 
     fn finish(&self, function: &mut Function, layout: &Layout, optimize: bool) -> Option<()> {
@@ -166,6 +171,14 @@ impl AbiLowering for Aapcs {
 
     fn global_address(&self, graph: &mut Combiner, symbol: Symbol, global: &Global) -> Value {
         symbols::global_address(graph, symbol, global)
+    }
+
+    fn far_address(&self, graph: &mut Combiner, symbol: Symbol, _: bool) -> Value {
+        symbols::far_address(graph, symbol)
+    }
+
+    fn type_check_register(&self) -> Option<PReg> {
+        Some(finish::TYPE_CHECK_REGISTER)
     }
 
     fn callee_through_got(&self, graph: &mut Combiner, symbol: Symbol) -> Option<Callee> {

@@ -3,10 +3,10 @@
 
 use dagr_dag::{Combiner, Op, Value};
 use dagr_ir::{Global, TlsModel};
-use dagr_machine::{Symbol, Via};
+use dagr_machine::{Reference, Symbol, Via};
 
 use crate::aarch64::nodes;
-use crate::lowering::{plain_address, symbol_via, thread_pointer, tls_step};
+use crate::lowering::{plain_address, symbol_via, thread_pointer, tls_step, whole_symbol};
 
 pub(super) fn global_address(graph: &mut Combiner, symbol: Symbol, global: &Global) -> Value {
     let Some(model) = graph.options.tls_model(global) else {
@@ -30,4 +30,13 @@ pub(super) fn global_address(graph: &mut Combiner, symbol: Symbol, global: &Glob
     let offset = tls_step(graph, find_offset, entry);
     let thread = thread_pointer(graph);
     graph.binary(Op::ADD, thread, offset)
+}
+
+/// The ABI has no relocations for position-independent code at any distance, so that relies on reaching its table.
+pub(super) fn far_address(graph: &mut Combiner, symbol: Symbol) -> Value {
+    if graph.options.is_static {
+        whole_symbol(graph, nodes::FAR_ABSOLUTE, symbol, Via::Direct)
+    } else {
+        graph.got(Reference::new(symbol, Via::Got))
+    }
 }

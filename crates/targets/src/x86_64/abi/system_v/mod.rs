@@ -9,9 +9,9 @@ use dagr_dag::{
     VarargsState,
 };
 use dagr_ir::{Convention, FunctionFlags, Global, Intrinsic, Type, ZeroedRegisters};
-use dagr_machine::{Frame, Function, Layout, Reference, RegSet, Restrictions, Symbol, Via};
+use dagr_machine::{Frame, Function, Layout, PReg, Reference, RegSet, Restrictions, Symbol, Via};
 
-use super::win64;
+use super::{interrupt, win64};
 use crate::lowering::{global_stack_guard, plain_address, start_pointer_va_list};
 use crate::target::{Abi, CodeModel, StackRules};
 use crate::x86_64::frame::FramePointers;
@@ -58,16 +58,21 @@ static FACTS: AbiFacts = AbiFacts {
     honours_alignstack: false,
     long_double: Type::X86_FP80,
     fp128_libcall_mode: Some("tf"),
+    has_half_libcalls: true,
 };
 
 impl Abi for SystemV {
     fn large_data_threshold(&self, model: CodeModel) -> Option<u64> {
         match model {
-            // All addresses are relative to the code, so the top 2 GiB are as good as any.
             CodeModel::Small | CodeModel::Kernel => Some(u64::MAX),
             CodeModel::Medium => Some(1 << 16),
-            _ => None,
+            CodeModel::Large => Some(0),
+            CodeModel::Tiny => None,
         }
+    }
+
+    fn has_far_addresses(&self) -> bool {
+        true
     }
 
     fn note_frame_needs(&self, function: &mut Function) {
@@ -96,6 +101,7 @@ impl AbiLowering for SystemV {
             Convention::PRESERVE_MOST => GENERAL - RegSet::of(&[R11]),
             Convention::PRESERVE_ALL => ALLOCATABLE - RegSet::of(&[R11]),
             Convention::PRESERVE_NONE => RegSet::of(&[RBP]),
+            Convention::X86_INTERRUPT => ALLOCATABLE,
             Convention::GHC => RegSet::EMPTY,
             Convention::WINDOWS => win64::CALLEE_SAVED,
             _ => return None,
@@ -109,6 +115,7 @@ impl AbiLowering for SystemV {
     fn place_arguments(&self, parts: &mut [Part], signature: Signature) -> Usage {
         let mut usage = match signature.convention {
             Convention::WINDOWS => win64::place_arguments(parts, signature),
+            Convention::X86_INTERRUPT => interrupt::place_arguments(parts, signature),
             _ => arguments::place_arguments(parts, signature),
         };
         // A mask, or lanes of a few bits, would be widened to 64 bytes.
@@ -151,6 +158,9 @@ impl AbiLowering for SystemV {
     ) -> Option<VarargsState> {
         if usage.signature.convention == Convention::WINDOWS {
             win64::save_incoming_parts(graph, usage, named, added, uses_varargs)
+        } else if usage.signature.convention == Convention::X86_INTERRUPT {
+            interrupt::find_arguments(graph, named, STACK.align);
+            None
         } else if uses_varargs {
             Some(varargs::save_registers(graph, usage, added))
         } else {
@@ -180,7 +190,7 @@ impl AbiLowering for SystemV {
 
     fn stack_guard(&self, graph: &mut Combiner) -> Value {
         let guard = graph.options.stack_guard;
-        if guard == StackGuard::default() {
+        if guard == StackGuard::default() && !graph.options.is_kernel {
             return graph.instruction(GET_STACK_GUARD, &[], &[Ty::I64])[0];
         }
         if guard.is_global {
@@ -190,7 +200,7 @@ impl AbiLowering for SystemV {
             Some(symbol) => plain_address(graph, symbol, graph.options.is_static),
             None => graph.constant(Ty::I64, i64::from(guard.offset.unwrap_or(GUARD_OFFSET)) as u64),
         };
-        let is_in_gs = guard.register.map_or(guard.is_in_kernel, |register| register == "gs");
+        let is_in_gs = guard.register.map_or(graph.options.is_kernel, |register| register == "gs");
         let load = if is_in_gs { LOAD_FROM_SEGMENT_GS_I64 } else { LOAD_FROM_SEGMENT_FS_I64 };
         graph.instruction(load, &[address], &[Ty::I64])[0]
     }
@@ -207,6 +217,10 @@ impl AbiLowering for SystemV {
         true
     }
 
+    fn type_check_register(&self) -> Option<PReg> {
+        Some(hardening::TYPE_CHECK_REGISTER)
+    }
+
     fn call_used_registers(&self, kind: ZeroedRegisters) -> Option<RegSet> {
         let arguments = RegSet::of(&arguments::INTEGER_ARGUMENTS) | RegSet::of(&arguments::FLOAT_ARGUMENTS);
         let registers = if kind.only_arguments { arguments } else { ALLOCATABLE - CALLEE_SAVED };
@@ -220,6 +234,14 @@ impl AbiLowering for SystemV {
 
     fn global_address(&self, graph: &mut Combiner, symbol: Symbol, global: &Global) -> Value {
         symbols::global_address(graph, symbol, global)
+    }
+
+    fn far_address(&self, graph: &mut Combiner, symbol: Symbol, is_local: bool) -> Value {
+        symbols::far_address(graph, symbol, is_local)
+    }
+
+    fn has_far_calls(&self) -> bool {
+        true
     }
 
     fn callee_through_got(&self, graph: &mut Combiner, symbol: Symbol) -> Option<Callee> {

@@ -1,11 +1,13 @@
-//! Lowers the addresses of globals: position-independent code, and the four models of thread-local storage (TLS).
+//! Lowers the addresses of globals: position-independent code, the large code model, and the four models of
+//! thread-local storage (TLS).
 
-use dagr_dag::{Combiner, Op, Value};
-use dagr_ir::{Global, TlsModel};
+use dagr_dag::{Combiner, Op, Ty, Value};
+use dagr_ir::{Access, Global, TlsModel};
 use dagr_machine::{Reference, Symbol, Via};
 
-use crate::lowering::{plain_address, symbol_via, thread_pointer, tls_step};
+use crate::lowering::{plain_address, symbol_via, thread_pointer, tls_step, whole_symbol};
 use crate::x86_64::nodes;
+use crate::x86_64::symbols::GLOBAL_OFFSET_TABLE;
 
 pub(super) fn global_address(graph: &mut Combiner, symbol: Symbol, global: &Global) -> Value {
     let Some(model) = graph.options.tls_model(global) else {
@@ -40,4 +42,15 @@ pub(super) fn global_address(graph: &mut Combiner, symbol: Symbol, global: &Glob
             graph.binary(nodes::THREAD_OFFSET, thread, offset)
         }
     }
+}
+
+pub(super) fn far_address(graph: &mut Combiner, symbol: Symbol, is_local: bool) -> Value {
+    if !is_local {
+        let table = whole_symbol(graph, nodes::FAR_RELATIVE, GLOBAL_OFFSET_TABLE, Via::Direct);
+        let offset = whole_symbol(graph, nodes::FAR_ABSOLUTE, symbol, Via::Got);
+        let entry = graph.binary(Op::ADD, table, offset);
+        return graph.load_constant(Ty::I64, entry, Access::default());
+    }
+    let op = if graph.options.is_static { nodes::FAR_ABSOLUTE } else { nodes::FAR_RELATIVE };
+    whole_symbol(graph, op, symbol, Via::Direct)
 }

@@ -46,6 +46,7 @@ static FACTS: AbiFacts = AbiFacts {
     long_double: Type::PPC_FP128,
     // libgcc's functions take it in vector registers.
     fp128_libcall_mode: None,
+    has_half_libcalls: false,
 };
 
 impl Abi for SystemV {

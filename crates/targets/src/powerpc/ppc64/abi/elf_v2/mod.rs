@@ -47,6 +47,7 @@ static FACTS: AbiFacts = AbiFacts {
     honours_alignstack: false,
     long_double: Type::PPC_FP128,
     fp128_libcall_mode: Some("kf"),
+    has_half_libcalls: false,
 };
 
 impl Abi for ElfV2 {

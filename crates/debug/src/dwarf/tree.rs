@@ -1,0 +1,250 @@
+//! The tree of a unit's debugging information entries (DIEs), and its encoding.
+
+use dagr_ir::{DataLayout, Span};
+use gimli::constants::*;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::output::{Address, OFFSET_BYTES, Output};
+use super::tables::{Addresses, Strings};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct EntryId(u32);
+
+#[derive(Clone, Copy)]
+pub(super) enum AttributeValue {
+    FlagPresent,
+    Udata(u64),
+    Sdata(i64),
+    UnitRef(EntryId),
+    /// An index into the [`Strings`].
+    String(u32),
+    /// This and the next are in [`Tree::blocks`].
+    InlineString(Span),
+    Exprloc(Span),
+    Address(Address),
+    ZeroAddress,
+    SectionOffset(&'static str, u32),
+    /// That of a list, in this form.
+    Index(DwForm, u32),
+}
+
+struct Entry {
+    tag: DwTag,
+    parent: Option<EntryId>,
+    first_child: Option<EntryId>,
+    last_child: Option<EntryId>,
+    next_sibling: Option<EntryId>,
+    attributes: Vec<(DwAt, AttributeValue)>,
+}
+
+pub(super) struct Tree {
+    entries: Vec<Entry>,
+    /// The bytes of expressions and of inline strings.
+    pub blocks: Output,
+}
+
+impl Tree {
+    pub const ROOT: EntryId = EntryId(0);
+
+    pub fn new(tag: DwTag, layout: DataLayout) -> Self {
+        Self { entries: vec![Entry::new(tag, None)], blocks: Output::new(layout) }
+    }
+
+    fn get(&self, entry: EntryId) -> &Entry {
+        &self.entries[entry.0 as usize]
+    }
+
+    pub fn tag(&self, entry: EntryId) -> DwTag {
+        self.get(entry).tag
+    }
+
+    pub fn parent(&self, entry: EntryId) -> Option<EntryId> {
+        self.get(entry).parent
+    }
+
+    pub fn children(&self, entry: EntryId) -> impl Iterator<Item = EntryId> {
+        std::iter::successors(self.get(entry).first_child, |&child| self.get(child).next_sibling)
+    }
+
+    pub fn attribute(&self, entry: EntryId, name: DwAt) -> Option<AttributeValue> {
+        self.get(entry).attributes.iter().find(|(own, _)| *own == name).map(|&(_, value)| value)
+    }
+
+    pub fn add(&mut self, parent: EntryId, tag: DwTag) -> EntryId {
+        let entry = EntryId(self.entries.len() as u32);
+        self.entries.push(Entry::new(tag, Some(parent)));
+        match self.entries[parent.0 as usize].last_child.replace(entry) {
+            Some(previous) => self.entries[previous.0 as usize].next_sibling = Some(entry),
+            None => self.entries[parent.0 as usize].first_child = Some(entry),
+        }
+        entry
+    }
+
+    /// It replaces any earlier value.
+    pub fn set(&mut self, entry: EntryId, name: DwAt, value: AttributeValue) {
+        let attributes = &mut self.entries[entry.0 as usize].attributes;
+        match attributes.iter_mut().find(|(own, _)| *own == name) {
+            Some((_, old)) => *old = value,
+            None => attributes.push((name, value)),
+        }
+    }
+
+    /// Adds to [`blocks`](Self::blocks).
+    pub fn block(&mut self, bytes: &[u8]) -> Span {
+        Span::append(&mut self.blocks.bytes, bytes.iter().copied())
+    }
+}
+
+impl Entry {
+    fn new(tag: DwTag, parent: Option<EntryId>) -> Self {
+        Self { tag, parent, first_child: None, last_child: None, next_sibling: None, attributes: Vec::new() }
+    }
+}
+
+/// Where each entry of a tree has been written, from the start of its unit.
+pub(super) struct EntryOffsets(Vec<u32>);
+
+impl EntryOffsets {
+    pub fn of(&self, entry: EntryId) -> u32 {
+        self.0[entry.0 as usize]
+    }
+}
+
+/// Writes the units of one file, which share a table of abbreviations.
+pub(super) struct InfoWriter {
+    pub info: Output,
+    abbreviations: Output,
+    /// By a tag, whether there are children, and the name and the form of each attribute.
+    codes: FxHashMap<SmallVec<[u16; 24]>, u64>,
+    version: u16,
+}
+
+impl InfoWriter {
+    pub fn new(version: u16, layout: DataLayout) -> Self {
+        Self { info: Output::new(layout), abbreviations: Output::new(layout), codes: FxHashMap::default(), version }
+    }
+
+    /// Gives the contents of `.debug_info` and of `.debug_abbrev`.
+    pub fn finish(mut self) -> [Output; 2] {
+        if !self.codes.is_empty() {
+            self.abbreviations.byte(0);
+        }
+        [self.info, self.abbreviations]
+    }
+
+    /// Writes a unit's header, up to any identifier of a split unit, and gives its start.
+    pub fn open_unit(&mut self, unit_type: DwUt) -> u32 {
+        let out = &mut self.info;
+        let start = out.open(self.version);
+        if self.version >= 5 {
+            out.byte(unit_type.0);
+            out.byte(out.address_bytes());
+        }
+        if unit_type == DW_UT_split_compile {
+            out.offset(0)
+        } else {
+            out.section_offset(".debug_abbrev", 0)
+        }
+        if self.version < 5 {
+            out.byte(out.address_bytes());
+        }
+        start
+    }
+
+    /// Writes the entries of the unit that has been opened at `start`, and closes it.
+    pub fn write_tree(
+        &mut self,
+        start: u32,
+        tree: &Tree,
+        strings: &Strings,
+        addresses: &mut Addresses,
+    ) -> EntryOffsets {
+        let mut offsets = EntryOffsets(vec![0; tree.entries.len()]);
+        let mut references = Vec::new();
+        let mut next = Some(Tree::ROOT);
+        while let Some(id) = next {
+            let mut entry = tree.get(id);
+            offsets.0[id.0 as usize] = self.info.position() - start;
+            let code = self.abbreviation(entry);
+            self.info.unsigned(code);
+            for &(_, value) in &entry.attributes {
+                if let AttributeValue::UnitRef(to) = value {
+                    references.push((self.info.position(), to));
+                }
+                self.write_value(value, tree, strings, addresses);
+            }
+            next = entry.first_child.or(entry.next_sibling);
+            while next.is_none()
+                && let Some(parent) = entry.parent
+            {
+                // A null entry ends each list of children.
+                self.info.byte(0);
+                entry = tree.get(parent);
+                next = entry.next_sibling;
+            }
+        }
+        for (position, to) in references {
+            self.info.patch(position, offsets.of(to).into(), OFFSET_BYTES);
+        }
+        self.info.close(start);
+        offsets
+    }
+
+    fn abbreviation(&mut self, entry: &Entry) -> u64 {
+        let mut key = SmallVec::from_slice(&[entry.tag.0, entry.first_child.is_some().into()]);
+        for &(name, value) in &entry.attributes {
+            key.extend([name.0, self.form(value).0]);
+        }
+        let next_code = self.codes.len() as u64 + 1;
+        *self.codes.entry(key).or_insert_with_key(|key| {
+            self.abbreviations.unsigned(next_code);
+            for &number in key.iter().chain(&[0, 0]) {
+                self.abbreviations.unsigned(number.into());
+            }
+            next_code
+        })
+    }
+
+    fn form(&self, value: AttributeValue) -> DwForm {
+        match (value, self.version) {
+            (AttributeValue::FlagPresent, ..4) => DW_FORM_flag,
+            (AttributeValue::FlagPresent, _) => DW_FORM_flag_present,
+            (AttributeValue::Udata(_), _) => DW_FORM_udata,
+            (AttributeValue::Sdata(_), _) => DW_FORM_sdata,
+            (AttributeValue::UnitRef(_), _) => DW_FORM_ref4,
+            (AttributeValue::String(_), ..5) => DW_FORM_strp,
+            (AttributeValue::String(_), _) => DW_FORM_strx,
+            (AttributeValue::InlineString(_), _) => DW_FORM_string,
+            (AttributeValue::Exprloc(_), ..4) => DW_FORM_block,
+            (AttributeValue::Exprloc(_), _) => DW_FORM_exprloc,
+            (AttributeValue::Address(_), ..5) | (AttributeValue::ZeroAddress, _) => DW_FORM_addr,
+            (AttributeValue::Address(_), _) => DW_FORM_addrx,
+            (AttributeValue::SectionOffset(..), ..4) => DW_FORM_data4,
+            (AttributeValue::SectionOffset(..), _) => DW_FORM_sec_offset,
+            (AttributeValue::Index(form, _), _) => form,
+        }
+    }
+
+    fn write_value(&mut self, value: AttributeValue, tree: &Tree, strings: &Strings, addresses: &mut Addresses) {
+        let out = &mut self.info;
+        match (value, self.version) {
+            (AttributeValue::FlagPresent, ..4) => out.byte(1),
+            (AttributeValue::FlagPresent, _) => {}
+            (AttributeValue::Udata(number), _) => out.unsigned(number),
+            (AttributeValue::Sdata(number), _) => out.signed(number),
+            (AttributeValue::UnitRef(_), _) => out.offset(0),
+            (AttributeValue::String(index), ..5) => out.section_offset(".debug_str", strings.offsets[index as usize]),
+            (AttributeValue::String(index) | AttributeValue::Index(_, index), _) => out.unsigned(index.into()),
+            (AttributeValue::InlineString(text), _) => out.string(&tree.blocks.bytes[text.range()]),
+            (AttributeValue::Exprloc(expression), _) => {
+                out.unsigned(expression.len() as u64);
+                out.copy(&tree.blocks, expression.range());
+            }
+            (AttributeValue::Address(address), ..5) => out.address(address),
+            (AttributeValue::Address(address), _) => out.unsigned(addresses.index(address)),
+            (AttributeValue::ZeroAddress, _) => out.word(0),
+            (AttributeValue::SectionOffset(section, offset), _) => out.section_offset(section, offset),
+        }
+    }
+}
