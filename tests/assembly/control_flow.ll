@@ -127,3 +127,18 @@ end:
 }
 ; > cmpl $0, (%rdi); je *; pushq %r14; pushq %rbx; pushq %rax; movq %rdi, %r14; movq %rsi, %rbx; call f@PLT
 ; > movq %r14, (%rbx); addq $8, %rsp; popq %rbx; popq %r14; retq; retq
+
+; What fails the first test of bits needs no second.
+define void @last_bit_test(i32 %x) {
+  switch i32 %x, label %never [i32 1, label %odd i32 3, label %odd i32 9, label %odd i32 11, label %odd
+                               i32 2, label %even i32 4, label %even i32 8, label %even i32 14, label %even]
+odd:
+  store volatile i32 1, ptr null
+  ret void
+even:
+  store volatile i32 2, ptr null
+  ret void
+never:
+  unreachable
+}
+; > movl $2570, %eax; btq %rdi, %rax; jae *; *; movl $1, (%rax); retq; *; movl $2, (%rax); retq

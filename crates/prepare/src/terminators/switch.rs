@@ -141,7 +141,12 @@ impl SwitchLowering<'_, '_> {
 
     fn emit_bit_tests(&mut self, cluster: Cluster, base: i64, index: Value) {
         let edges = cluster.targets(self.editor.cfg);
+        let case_count: i64 = cluster.ranges.iter().map(|range| range.high - range.low + 1).sum();
+        let can_miss = !self.is_default_unreachable && case_count <= cluster.high() - base;
         for (position, &edge) in edges.iter().enumerate() {
+            if position + 1 == edges.len() && !can_miss {
+                return self.editor.jump(edge);
+            }
             let mut mask = 0i64;
             for range in cluster.ranges.iter().filter(|range| range.edge.target == edge.target) {
                 for case in range.low..=range.high {

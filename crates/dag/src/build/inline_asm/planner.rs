@@ -374,7 +374,9 @@ impl Planner<'_, '_> {
             return None;
         }
         let number = free.trailing_zeros() as u8;
-        let request = if !operand.is_output() {
+        let request = if operand.is_in_stack_pointer() && self.is_stack_pointer_now(operand) {
+            None
+        } else if !operand.is_output() {
             Some(self.request_staging_input(info, bank)?)
         } else if operand.is_used {
             let ty = self.staging_type(info, bank)?;
@@ -384,6 +386,12 @@ impl Planner<'_, '_> {
         };
         self.plan.clobbers.specials.push((bank, 1 << number));
         Some(Place::Special { request, bank, number })
+    }
+
+    fn is_stack_pointer_now(&mut self, input: Operand) -> bool {
+        let Source::Value(value) = input.source else { return false };
+        let parts = self.builder.scalar_parts(value).unwrap_or_default();
+        matches!(parts[..], [node] if self.builder.is_stack_pointer_now(node))
     }
 
     /// The type of the one ordinary register that an operand goes through, to or from a special register.
@@ -424,11 +432,7 @@ impl Planner<'_, '_> {
                 Some(place)
             }
             Place::Special { bank, number, .. } => {
-                if self.operands[output].is_in_stack_pointer()
-                    && let Source::Value(value) = self.operands[index].source
-                    && let [node] = self.builder.scalar_parts(value)?[..]
-                    && self.builder.is_stack_pointer_now(node)
-                {
+                if self.operands[output].is_in_stack_pointer() && self.is_stack_pointer_now(self.operands[index]) {
                     return Ok(Some(Place::Special { request: None, bank, number }));
                 }
                 let request = self.request_staging_input(info, bank);
