@@ -23,7 +23,11 @@ pub fn bootstrap() -> Result<()> {
         stages.push(fs::read(&dagr)?);
     }
     ensure!(stages[0] == stages[1], "the dagr that dagr built makes other code");
-    run(cargo().args(["test", "--test", "suite"]).env("DAGR_UNDER_TEST", dagr))
+    // The choice of optimizer is for the stages. The tests make their own.
+    run(cargo()
+        .args(["test", "--workspace", "--test", "suite"])
+        .env("DAGR_UNDER_TEST", dagr)
+        .env_remove("DAGR_OPTIMIZER"))
 }
 
 /// Installs dagr from the last commit and from the packaged crates, each outside the checkout, and tries it.
