@@ -36,15 +36,6 @@ define <4 x i32> @without_avx(<4 x i32> %a, <4 x i32> %b) "target-features"="-av
 }
 ; > pmulld %xmm1, %xmm0; retq
 
-define void @avx512_gets_avx2(ptr %p) "target-features"="+avx512bw" {
-  %a = load <16 x float>, ptr %p
-  %b = fadd <16 x float> %a, %a
-  store <16 x float> %b, ptr %p
-  ret void
-}
-; > vmovups (%rdi), %ymm0; vmovups 32(%rdi), %ymm1; vaddps %ymm0, %ymm0, %ymm0; vaddps %ymm1, %ymm1, %ymm1
-; > vmovups %ymm0, (%rdi); vmovups %ymm1, 32(%rdi); vzeroupper; retq
-
 define <8 x float> @broadcast(ptr %p) {
   %x = load float, ptr %p
   %a = insertelement <8 x float> poison, float %x, i32 0

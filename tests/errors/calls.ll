@@ -10,11 +10,6 @@ define void @f(ptr %list) {
   ret void
 }
 
-; error: 1:1: passing a vector in a register of AVX-512 is not supported
-define void @f(<64 x i1> %mask) "target-features"="+avx512f,+avx512bw" {
-  ret void
-}
-
 ; error: 1:1: a `ghccc` argument that has no register is not supported
 define ghccc void @f(half %x) {
   ret void

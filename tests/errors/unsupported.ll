@@ -52,15 +52,10 @@ define void @f() {
   ret void
 }
 
-; error: 3:3: the intrinsic `llvm.x86.avx512.permvar.qi.512` is not supported
-declare <64 x i8> @llvm.x86.avx512.permvar.qi.512(<64 x i8>, <64 x i8>)
-define void @f() "target-features"="+avx512bw" {
-  %a = call <64 x i8> @llvm.x86.avx512.permvar.qi.512(<64 x i8> zeroinitializer, <64 x i8> zeroinitializer)
-  ret void
-}
-
-; error: 1:1: passing a vector in a register of AVX-512 is not supported
-define void @f(<16 x float> %a) "target-features"="+avx512f" {
+; error: 3:3: the intrinsic `llvm.x86.tilezero` is not supported
+declare void @llvm.x86.tilezero(i8)
+define void @f() "target-features"="+amx-tile" {
+  call void @llvm.x86.tilezero(i8 0)
   ret void
 }
 

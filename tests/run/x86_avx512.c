@@ -1,46 +1,63 @@
-// AVX-512's intrinsics that are done on each half, against the same on each quarter. They need only AVX2 to run.
+// What a single intrinsic does not show: spills of wide vectors and of masks, calls, loops and inline assembly.
 // only: x86_64
+// clang: -march=tigerlake -mprefer-vector-width=512
+// flags: -mcpu=tigerlake
 #include <immintrin.h>
 #include "../support/check.h"
 
-static union { __m512i whole; __m128i quarter[4]; unsigned long long word[8]; } a, b, counts, result;
-static __m128i count;
+typedef int Ints __attribute__((vector_size(64)));
+static int numbers[16 * 40];
 
-#define COMPARE(wide, narrow) \
-    result.whole = (__m512i)wide; \
-    for (int i = 0; i < 4; i++) CHECK(_mm_test_all_ones(_mm_cmpeq_epi8(result.quarter[i], (__m128i)narrow)))
-#define BINARY(name) COMPARE(_mm512_##name(a.whole, b.whole), _mm_##name(a.quarter[i], b.quarter[i]))
-#define BY(name, amount) COMPARE(_mm512_##name(a.whole, amount), _mm_##name(a.quarter[i], amount))
-#define SHIFT(name, lane) BY(name##_##lane, count); BY(name##i_##lane, 5); BY(name##i_##lane, HIDE(3))
-#define EACH(name) COMPARE(_mm512_##name(a.whole, counts.whole), _mm_##name(a.quarter[i], counts.quarter[i]))
-#define PERMUTE(name, wide, narrow) \
-    COMPARE(_mm512_##name((wide)a.whole, b.whole), _mm_##name((narrow)a.quarter[i], b.quarter[i]))
+APART static Ints twice(Ints vector) { return vector + vector; }
 
-APART __attribute__((target("avx512bw"))) static void check_integers(void) {
-    BINARY(avg_epu8); BINARY(avg_epu16); BINARY(mulhi_epi16); BINARY(mulhi_epu16); BINARY(mulhrs_epi16);
-    BINARY(madd_epi16); BINARY(maddubs_epi16); BINARY(sad_epu8); BINARY(shuffle_epi8);
-    BINARY(packs_epi16); BINARY(packs_epi32); BINARY(packus_epi16); BINARY(packus_epi32);
-    SHIFT(sll, epi16); SHIFT(sll, epi32); SHIFT(sll, epi64); SHIFT(sra, epi16); SHIFT(sra, epi32);
-    SHIFT(srl, epi16); SHIFT(srl, epi32); SHIFT(srl, epi64);
-    EACH(sllv_epi32); EACH(sllv_epi64); EACH(srlv_epi32); EACH(srlv_epi64); EACH(srav_epi32);
-    PERMUTE(permutevar_ps, __m512, __m128); PERMUTE(permutevar_pd, __m512d, __m128d);
+// More values than registers are live across a call.
+#define TEN(X, tens) X(tens##0) X(tens##1) X(tens##2) X(tens##3) X(tens##4) X(tens##5) X(tens##6) X(tens##7) X(tens##8)
+#define ALL(X) TEN(X, ) TEN(X, 1) TEN(X, 2) TEN(X, 3)
+#define LOAD(n) Ints v##n = (Ints)_mm512_loadu_si512(numbers + 16 * n); \
+    __mmask16 k##n = _mm512_cmpgt_epi32_mask((__m512i)v##n, _mm512_set1_epi32(n));
+#define ADD(n) sum = (Ints)_mm512_mask_add_epi32((__m512i)sum, k##n, (__m512i)sum, (__m512i)v##n);
+#define EXPECT(n) if (numbers[16 * n + lane] > n) expected += numbers[16 * n + lane];
+
+APART static void check_spills(void) {
+    ALL(LOAD)
+    Ints sum = {0};
+    ALL(ADD)
+    sum = twice(sum);
+    ALL(ADD)
+    for (int lane = 0; lane < 16; lane++) {
+        int expected = 0;
+        ALL(EXPECT)
+        CHECK(sum[lane] == 3 * expected);
+    }
 }
 
-#define ROUND(name) COMPARE(_mm512_##name##_epi128(a.whole, b.whole), _mm_##name##_si128(a.quarter[i], b.quarter[i]))
+APART static void keep_positive(int *restrict to, const int *restrict from, const int *restrict places, int count) {
+    for (int at = 0; at < count; at++) {
+        if (from[at] > 0) to[at] = (from[places[at] & 63] & from[at]) ^ (count | ~places[at]);
+    }
+}
 
-APART __attribute__((target("avx512f,vpclmulqdq,vaes"))) static void check_ciphers(void) {
-    COMPARE(_mm512_clmulepi64_epi128(a.whole, b.whole, 0x10), _mm_clmulepi64_si128(a.quarter[i], b.quarter[i], 0x10));
-    ROUND(aesenc); ROUND(aesenclast); ROUND(aesdec); ROUND(aesdeclast);
+static void check_loop(void) {
+    static int kept[100];
+    keep_positive(kept, numbers, numbers + 100, HIDE(99));
+    for (int at = 0; at < 100; at++) {
+        int place = HIDE(numbers[100 + at]);
+        CHECK(kept[at] == (at < 99 && numbers[at] > 0 ? (numbers[place & 63] & numbers[at]) ^ (99 | ~place) : 0));
+    }
+}
+
+static void check_assembly(void) {
+    Ints vector = (Ints)_mm512_loadu_si512(numbers), sum;
+    __asm__("vpaddd %1, %1, %0%{%2%}%{z%}" : "=v"(sum) : "v"(vector), "Yk"((__mmask16)HIDE(0x8001)));
+    __mmask16 same;
+    __asm__("vmovdqa32 %1, %%zmm20; vpcmpeqd %%zmm20, %2, %0" : "=k"(same) : "v"(sum), "v"(twice(vector)) : "xmm20");
+    CHECK(sum[15] == 2 * numbers[15] && sum[1] == 0 && same == 0x8001);
 }
 
 int main(void) {
-    unsigned long long noise = HIDE(1);
-    for (int i = 0; i < 8; i++) {
-        a.word[i] = noise = noise * 0x9e3779b97f4a7c15 + 1;
-        b.word[i] = noise = noise * 0x9e3779b97f4a7c15 + 1;
-        counts.word[i] = 9 * i;
-    }
-    count[0] = HIDE(7);
-    if (__builtin_cpu_supports("avx2")) check_integers();
-    if (__builtin_cpu_supports("vpclmulqdq")) check_ciphers();
+    unsigned noise = HIDE(1);
+    for (int at = 0; at < 16 * 40; at++) numbers[at] = ((int)(noise = noise * 0x9e3779b9 + 1) >> 20) | 1;
+    check_spills();
+    check_loop();
+    check_assembly();
 }

@@ -25,8 +25,8 @@ usage: cargo xtask test [ARGUMENTS FOR CARGO TEST]
        cargo xtask install";
 
 const TEST_PACKAGES: &str = "clang-22 llvm-22 lld-22 clang-14 llvm-14 gcc g++ binutils libc6-dev z3 qemu-user \
-    g++-powerpc-linux-gnu g++-powerpc64le-linux-gnu g++-aarch64-linux-gnu gdb-multiarch make cmake autoconf ccache distcc \
-    sccache strace chromium libclang-rt-22-dev graphviz";
+    g++-powerpc-linux-gnu g++-powerpc64le-linux-gnu g++-aarch64-linux-gnu gdb-multiarch make cmake autoconf ccache \
+    distcc sccache strace chromium libclang-rt-22-dev graphviz bochs bochsbios vgabios bochs-term";
 
 fn main() -> Result<()> {
     env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;

@@ -24,7 +24,7 @@ pub fn run(args: &[String]) -> Result<()> {
     let models = targets.iter().map(|target| dagr_prove::load(target));
     for model in models.chain(std::iter::once_with(dagr_prove::load_optimizer)) {
         let model = model.map_err(|error| anyhow!("{error}"))?;
-        intrinsics.extend(model.insts.iter().flat_map(|inst| inst.intrinsics.clone()));
+        intrinsics.extend(model.insts.iter().flat_map(|inst| &inst.intrinsics).map(|intrinsic| intrinsic.name.clone()));
         for finding in dagr_prove::prove(&model, &solver, is_chosen) {
             // The generic rules come with each target, and count once.
             if seen.insert(finding.to_string()) {

@@ -5,6 +5,7 @@ pub use dagr_formula::{Facet, Prim, Term};
 use dagr_machine::Features;
 pub use dagr_machine::{Class, Libcall, Opcode};
 
+use crate::graph::ANY;
 pub use crate::{Op, Ty};
 
 pub struct Tables {
@@ -14,10 +15,8 @@ pub struct Tables {
     pub rules: Rules,
     pub actions: &'static [Action],
     pub terms: &'static [Term],
-    /// The preferred ones first.
-    pub permuters: &'static [Permuter],
-    /// Those of each byte of a result.
-    pub providers: &'static [Providers; 32],
+    /// For registers of 16, of 32 and of 64 bytes.
+    pub permuters: &'static [PermuterTable; 3],
     pub rule_names: &'static [&'static str],
     /// For each rule, a line with its place, one with the reason if it is not proved, its text, and a zero byte.
     pub rule_notes: &'static str,
@@ -35,25 +34,43 @@ impl Tables {
     }
 }
 
+/// The instructions that permute registers of one size.
+pub struct PermuterTable {
+    /// The preferred ones first.
+    pub permuters: &'static [Permuter],
+    /// Those of each byte of a result.
+    pub providers: &'static [Providers],
+}
+
 /// An instruction that only moves bytes. A byte of its result is given as in a shuffle.
 pub struct Permuter {
     pub opcode: Opcode,
     pub needs: u64,
     /// The size of its widest operand.
     pub bytes: u32,
+    pub result_bytes: u32,
     pub inputs: usize,
     pub selection: Selection,
-    /// Its result has 32 bytes.
-    pub is_wide: bool,
-    /// For each byte of the result, the size of the aligned runs of choices over which it stays the same. A search skips
-    /// the rest of a run that has a wrong byte.
-    pub strides: [u16; 32],
-    /// What it does for each value of its last operand.
-    pub choices: &'static [(u8, [u8; 32])],
+    /// For each byte of the result, the size of the aligned runs of choices over which it stays the same. A search
+    /// skips the rest of a run that has a wrong byte.
+    pub strides: &'static [u16],
+    /// The values of its last operand that do different things.
+    pub selectors: &'static [u8],
+    /// What it does for each of those, in [`bytes`](Self::bytes) bytes each.
+    pub masks: &'static [u8],
+}
+
+impl Permuter {
+    /// A value of its last operand, and what it does for that.
+    #[inline]
+    pub fn choice(&self, index: usize) -> Option<(u8, &'static [u8])> {
+        let bytes = self.bytes as usize;
+        Some((*self.selectors.get(index)?, &self.masks[index * bytes..][..bytes]))
+    }
 }
 
 /// For each value that a byte of a shuffle can have, the set of the permuters that can give it, by their indices.
-pub type Providers = [u128; 66];
+pub type Providers = [u128; ANY as usize + 1];
 
 /// What tells an instruction how to permute.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,6 +105,18 @@ pub struct OpInfo {
 
 /// One op's forms, by [`Node::ty`](crate::Node::ty) and then by [`Node::from`](crate::Node::from).
 pub type FormIndex = [[u16; Ty::COUNT]; Ty::COUNT];
+
+/// Makes the index of a table of forms, whose first is [`Form::UNKNOWN`].
+pub const fn index_forms<const OPS: usize>(forms: &[Form]) -> [FormIndex; OPS] {
+    let mut index = [[[0; Ty::COUNT]; Ty::COUNT]; OPS];
+    let mut number = 1;
+    while number < forms.len() {
+        let form = &forms[number];
+        index[form.op.0 as usize][form.ty as usize][form.from as usize] = number as u16;
+        number += 1;
+    }
+    index
+}
 
 /// An op at particular types. Where it has an index into the rule sets or the terms, zero means none.
 pub struct Form {
@@ -158,8 +187,8 @@ pub struct RuleSet {
 pub type Filter = [u64; 64];
 
 impl Rules {
-    /// The alternatives of a rule set that may match a root whose operands have these ops. Any op will do for an operand
-    /// that the root lacks.
+    /// The alternatives of a rule set that may match a root whose operands have these ops. Any op will do for an
+    /// operand that the root lacks.
     #[inline]
     pub fn candidates(&self, set: u16, ops: [Op; 3]) -> Candidates {
         let set = &self.sets[usize::from(set)];

@@ -203,7 +203,8 @@ fn refusal(module: &Module, offset: Option<u32>, what: String) -> Error {
 
 /// The features that the options give every function.
 pub fn base_features(target: &Target, options: &Options) -> Result<Features> {
-    let subtarget = Subtarget { processor: options.cpu.as_deref().unwrap_or_default(), changes: &options.features };
+    let processor = options.cpu.as_deref().unwrap_or_default();
+    let subtarget = Subtarget { processor, changes: &options.features, ..Subtarget::default() };
     let mut warn = |message: String| (options.on_warning)(&message);
     subtarget.apply(target, Features::default(), &mut warn).map_err(Error::unsupported)
 }

@@ -100,7 +100,7 @@ struct Compiler<'a> {
     watched: Option<(GlobalId, Mutex<&'a mut History>)>,
 }
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
     fn record(&self, function: GlobalId, add: impl FnOnce(&mut History)) {
         if let Some((id, history)) = &self.watched
             && *id == function
@@ -109,9 +109,13 @@ impl Compiler<'_> {
         }
     }
 
+    fn subtarget_of(&self, id: GlobalId) -> Option<Subtarget<'a>> {
+        Some(Subtarget::of(&self.job, &self.job.module.globals[id].function()?.attributes))
+    }
+
     fn features_of(&self, id: GlobalId) -> Option<Features> {
         let job = &self.job;
-        let subtarget = Subtarget::of(job.module, &job.module.globals[id].function()?.attributes);
+        let subtarget = self.subtarget_of(id)?;
         let mut subtargets = self.subtargets.lock().expect("nothing panics with the lock");
         *subtargets.entry(subtarget).or_insert_with(|| subtarget.apply(job.target, job.features, &mut |_| {}).ok())
     }
@@ -128,7 +132,9 @@ impl Host for Compiler<'_> {
         if restrictions.intersects(Restrictions::NO_VECTOR_REGISTERS | Restrictions::STRICT_ALIGN) {
             return None;
         }
-        VectorCosts::new(self.job.target.isa.facts(), features)
+        let isa = self.job.target.isa;
+        let max_bits = isa.preferred_vector_width(features, self.subtarget_of(function)?.vector_widths);
+        VectorCosts::new(isa.facts(), features, max_bits)
     }
 
     fn vectorizes_loops(&self) -> bool {

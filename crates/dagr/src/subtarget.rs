@@ -1,8 +1,10 @@
 //! Works out which features a function may use, from the options and from its attributes.
 
-use dagr_ir::{FunctionAttributes, Module};
+use dagr_ir::FunctionAttributes;
 use dagr_machine::Features;
-use dagr_targets::{Rejection, Target};
+use dagr_targets::{Rejection, Target, VectorWidths};
+
+use crate::job::Job;
 
 /// A processor and changes to its features, as the options or a function's attributes name them.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -10,13 +12,23 @@ pub struct Subtarget<'a> {
     pub processor: &'a str,
     /// Such as `+avx2,-fma`.
     pub changes: &'a str,
+    pub vector_widths: VectorWidths<'a>,
 }
 
 impl<'a> Subtarget<'a> {
     /// The one that a function's attributes name.
-    pub fn of(module: &'a Module, attributes: &FunctionAttributes) -> Self {
-        let text = |string: Option<u32>| string.map_or("", |string| module.string(string));
-        Self { processor: text(attributes.cpu), changes: text(attributes.features) }
+    pub fn of(job: &Job<'a>, attributes: &FunctionAttributes) -> Self {
+        let text = |string: Option<u32>| string.map(|string| job.module.string(string));
+        let tuning = text(attributes.tuned_cpu.or(attributes.cpu)).or(job.options.cpu.as_deref());
+        Self {
+            processor: text(attributes.cpu).unwrap_or_default(),
+            changes: text(attributes.features).unwrap_or_default(),
+            vector_widths: VectorWidths {
+                tuning: tuning.unwrap_or_default(),
+                preferred: attributes.preferred_vector_width,
+                required: attributes.required_vector_width,
+            },
+        }
     }
 
     /// The error names what is not supported.
@@ -42,6 +54,6 @@ impl<'a> Subtarget<'a> {
                 Err(Rejection::Unsupported) => return Err(format!("the target feature `{change}`")),
             }
         }
-        Ok(features)
+        Ok(target.isa.with_vector_widths(features, self.vector_widths))
     }
 }

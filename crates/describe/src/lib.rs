@@ -16,6 +16,7 @@ mod types;
 
 pub use self::error::{Error, Location, Result};
 pub use self::model::insts::{Inst, MemoryForm, Operand, Output};
+pub use self::model::intrinsics::{Argument, Intrinsic};
 pub use self::model::nodes::{FLAGS, Form, FormKey, KnownBits, Node, PROPERTIES, flag_bit};
 pub use self::model::operands::{Class, Compound, Field, FieldKind, IMMEDIATE_BITS, Role};
 pub use self::model::patterns::{NodePattern, Pattern, Variable};

@@ -7,7 +7,8 @@ pub enum Ty {
     Void,
     Int(u32),
     Float(u32),
-    /// A formula sees one lane of a vector. `v128` and `v256` are untyped registers, whose lanes have 128 bits.
+    /// A formula sees one lane of a vector. `v128`, `v256` and `v512` are untyped registers, whose lanes have 128 bits.
+    /// A vector of `i1` is in a mask register.
     Vector {
         is_float: bool,
         lane_bits: u32,
@@ -17,16 +18,19 @@ pub enum Ty {
 
 impl Ty {
     pub const V128: Self = Self::Int(128).vector_of_size(128);
+    const SHORT_MASK: Self = Self::Int(1).vector_of_size(16);
+    const LONG_MASK: Self = Self::Int(1).vector_of_size(64);
 
     /// Lists the types that nodes can have, in the order of the code generator's own `Ty`.
     pub fn all() -> Vec<Self> {
         let scalars = [Self::Int(8), Self::Int(16), Self::Int(32), Self::Int(64), Self::Float(32), Self::Float(64)];
         let mut types = vec![Self::Void, Self::Int(1)];
         types.extend(scalars);
-        for size in [128, 256] {
+        for size in [128, 256, 512] {
             types.push(Self::V128.vector_of_size(size));
             types.extend(scalars.map(|lane| lane.vector_of_size(size)));
         }
+        types.extend([Self::SHORT_MASK, Self::LONG_MASK]);
         types
     }
 
@@ -35,7 +39,7 @@ impl Ty {
         Some(match name {
             "i1" | "i8" | "i16" | "i32" | "i64" => Self::Int(name[1..].parse().ok()?),
             "f32" | "f64" => Self::Float(name[1..].parse().ok()?),
-            "v128" | "v256" => Self::V128.vector_of_size(name[1..].parse().ok()?),
+            "v128" | "v256" | "v512" => Self::V128.vector_of_size(name[1..].parse().ok()?),
             _ => {
                 let (lane, count) = name.split_once('x')?;
                 let lane = Self::named(lane)?;
@@ -70,6 +74,15 @@ impl Ty {
 
     pub fn is_vector(self) -> bool {
         matches!(self, Self::Vector { .. })
+    }
+
+    pub fn is_mask(self) -> bool {
+        self.is_vector() && self.bits() == 1
+    }
+
+    /// The shortest type of mask that has a lane for each of this type's.
+    pub(crate) fn mask(self) -> Self {
+        if self.count() <= Self::SHORT_MASK.count() { Self::SHORT_MASK } else { Self::LONG_MASK }
     }
 
     pub const fn is_float(self) -> bool {

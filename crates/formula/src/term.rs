@@ -91,8 +91,21 @@ pub enum Facet {
     Lane,
     /// The low 128 bits of a vector, whichever lane is meant.
     Low,
-    /// The 128 bits above those.
+    /// The 128 bits above those, and then the other two quarters of 512 bits.
     High,
+    Third,
+    Fourth,
+}
+
+impl Facet {
+    /// The pieces of 128 bits of a vector, lowest first, by the names that formulas have for them.
+    pub const QUARTERS: [(&str, Self); 4] =
+        [("low", Self::Low), ("high", Self::High), ("third", Self::Third), ("fourth", Self::Fourth)];
+
+    /// Which of the [`QUARTERS`](Self::QUARTERS) it is, if any.
+    pub fn quarter(self) -> Option<u32> {
+        (0..).zip(Self::QUARTERS).find_map(|(index, (_, facet))| (facet == self).then_some(index))
+    }
 }
 
 impl Prim {

@@ -113,7 +113,8 @@ bitflags! {
 pub struct InstInfo {
     pub name: &'static str,
     pub traits: Traits,
-    /// In the description's order, with each compound operand replaced by its fields. Calls and returns have more.
+    /// In the description's order, with each compound operand replaced by its fields. Calls, returns and
+    /// [predicated](crate::Predicate) instructions have more.
     pub operands: &'static [OperandInfo],
     pub clobbers: RegSet,
     /// For a use that memory can stand in for: its index, and the instruction that takes an address there.
@@ -126,6 +127,31 @@ pub struct InstInfo {
     pub needs: Features,
     /// A form with the same operands and no ties, which takes its place if a function has the features for it.
     pub upgrade: Option<Opcode>,
+}
+
+/// An intrinsic that is one instruction.
+#[derive(Clone, Copy, Debug)]
+pub struct Intrinsic {
+    /// Without `llvm.`.
+    pub name: &'static str,
+    pub opcode: Opcode,
+    /// One for each of the intrinsic's. The list is empty if they are the instruction's inputs, in order.
+    pub arguments: &'static [Argument],
+}
+
+/// What an argument of an intrinsic is to its instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Argument {
+    /// The input with this index. An address counts as one.
+    Operand(u8),
+    /// The instruction applies only if the argument is this number.
+    Constant(u8),
+    /// The mask of a [predicated](crate::Predicate) instruction.
+    Mask,
+    /// The same, where inactive lanes become zero.
+    ZeroingMask,
+    /// The vector that inactive lanes come from.
+    Inactive,
 }
 
 /// Where an operand starts among an instruction's, as descriptions pass it to an encoder.
@@ -235,6 +261,11 @@ impl Isa {
     #[inline]
     pub fn class(&self, class: Class) -> &'static ClassInfo {
         &self.classes[usize::from(class.0)]
+    }
+
+    /// All that have names.
+    pub fn registers(&self) -> RegSet {
+        RegSet::span(PReg(0), PReg(self.register_names.len() as u8 - 1))
     }
 
     /// Those that hold floats and vectors: the members of every bank but the first, which has the general registers.

@@ -17,8 +17,8 @@ pub use dagr_containers::Span;
 pub use self::assemble::code::{CallSite, Code, Relocation};
 pub use self::assemble::{Assembler, encoder::Encoder};
 pub use self::isa::{
-    At, ClassInfo, ConditionalExit, Features, InstInfo, Isa, LateInsts, Opcode, OperandInfo, PartialClobber, RegInfo,
-    Traits, Upper, invert_condition,
+    Argument, At, ClassInfo, ConditionalExit, Features, InstInfo, Intrinsic, Isa, LateInsts, Opcode, OperandInfo,
+    PartialClobber, RegInfo, Traits, Upper, invert_condition,
 };
 use self::mir::block::hottest_first;
 pub use self::mir::block::{Block, BlockData, Edge, Framing, JumpTable, Place};
@@ -40,6 +40,7 @@ pub use self::mir::inline_asm::{AsmOperand, AsmPiece, InlineAsm};
 pub use self::mir::layout::{Layout, PlacedBlock, Step};
 pub use self::mir::libcall::Libcall;
 pub use self::mir::operand::{CallInfo, Constraint, Operand, RegOperand, Role};
+pub use self::mir::predicate::{Inactive, Predicate};
 pub use self::mir::print::Dump;
 pub use self::mir::register::{Class, PReg, Reg, RegSet, VReg};
 pub use self::mir::stack_map::{

@@ -209,7 +209,9 @@ impl Caller<'_> {
         }
         let text = |string: Option<u32>| string.map(|string| cx.module.string(string));
         let is_same = |a: Option<u32>, b: Option<u32>| a == b || text(a) == text(b);
-        if !is_same(own.cpu, theirs.cpu) || !is_same(own.features, theirs.features) {
+        let has_same_widths = own.required_vector_width == theirs.required_vector_width
+            && own.preferred_vector_width == theirs.preferred_vector_width;
+        if !is_same(own.cpu, theirs.cpu) || !is_same(own.features, theirs.features) || !has_same_widths {
             let may_pass_otherwise = callee.passes_vectors && !cx.host.has_features_of(site.id, cx.id);
             if may_pass_otherwise || !cx.host.has_features_of(cx.id, site.id) {
                 return Err("it has other target features");

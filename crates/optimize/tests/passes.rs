@@ -49,7 +49,7 @@ impl TestHost {
         let (triple, processor) = line.split_once(' ').ok_or("a triple and a processor must be named")?;
         let isa = dagr_targets::find(triple).ok_or("the triple is unknown")?.isa;
         let features = isa.processor(processor).map_err(|_| "the processor is unknown")?;
-        Ok(Self { vectors: VectorCosts::new(isa.facts(), features) })
+        Ok(Self { vectors: VectorCosts::new(isa.facts(), features, 256) })
     }
 }
 

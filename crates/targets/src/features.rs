@@ -46,7 +46,7 @@ pub enum Rejection {
     Unsupported,
 }
 
-fn lists(list: &str, name: &str) -> bool {
+pub(crate) fn lists(list: &str, name: &str) -> bool {
     list.split(' ').any(|entry| entry == name)
 }
 

@@ -21,7 +21,7 @@ pub mod x86_64;
 use dagr_ir::DataLayout;
 
 pub use crate::features::{FeatureTable, Rejection};
-pub use crate::target::{Abi, CodeModel, Isa, RelocationModel, Target};
+pub use crate::target::{Abi, CodeModel, Isa, RelocationModel, Target, VectorWidths};
 
 /// Every target, in the order in which `-version` lists them.
 pub static TARGETS: &[&Target] = &[&aarch64::LINUX, &powerpc::ppc32::LINUX, &powerpc::ppc64::LINUX, &x86_64::LINUX];

@@ -42,6 +42,24 @@ pub trait Isa: IsaLowering {
         self.features().processor(name)
     }
 
+    /// The width in bits of the widest vectors that an optimizer should make.
+    fn preferred_vector_width(&self, _: Features, _: VectorWidths) -> u32 {
+        u32::MAX
+    }
+
+    /// Settles whether a function uses the widest vector registers that its features bring.
+    fn with_vector_widths(&self, features: Features, _: VectorWidths) -> Features {
+        features
+    }
+
+    /// The tables for a function with these features, which may lack some registers.
+    fn tables_for(&self, _: Features) -> &'static dagr_machine::Isa {
+        self.facts().isa
+    }
+
+    /// Narrows the classes of the operands that an instruction's encoding cannot give every register of their bank.
+    fn constrain_registers(&self, _: &mut Function) {}
+
     /// Names what an instruction does that the function's [restrictions](Function::restrictions) or its protections
     /// forbid, beyond using a vector register.
     fn forbidden(&self, _: &Function, _: Inst) -> Option<&'static str> {
@@ -59,6 +77,16 @@ pub trait Isa: IsaLowering {
     }
 
     fn assemble(&self, assembler: &mut Assembler, function: &Function, layout: &Layout) -> Code;
+}
+
+/// What a function's attributes say about the width of its vectors, in bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct VectorWidths<'a> {
+    /// The processor that it is tuned for, which has a preference of its own.
+    pub tuning: &'a str,
+    pub preferred: Option<u32>,
+    /// The widest that it takes, passes or gives to an intrinsic. If that is not known, it may be any.
+    pub required: Option<u32>,
 }
 
 /// An ABI. [`AbiLowering`] is its part up to instruction selection, and this is the rest.

@@ -1,6 +1,6 @@
 //! Expands the assembly templates that are generated from the descriptions.
 
-use std::fmt::{Result, Write};
+use std::fmt::Result;
 
 /// What stands between braces in a template: `{2}`, or `{m2}` for a compound operand.
 #[derive(Clone, Copy)]
@@ -22,7 +22,8 @@ impl Placeholder {
     }
 }
 
-/// Appends the lines of `template`, each indented, and calls `print_operand` for each placeholder.
+/// Appends the lines of `template`, each indented, and calls `print_operand` for each placeholder. Braces that belong
+/// to the assembly are written `(|` and `|)`.
 pub(crate) fn fill(
     template: &str,
     out: &mut String,
@@ -34,11 +35,20 @@ pub(crate) fn fill(
         while let Some((before, opened)) = rest.split_once('{')
             && let Some((inside, after)) = opened.split_once('}')
         {
-            out.push_str(before);
+            push_literal(before, out);
             print_operand(Placeholder::parse(inside), out)?;
             rest = after;
         }
-        writeln!(out, "{rest}")?;
+        push_literal(rest, out);
+        out.push('\n');
     }
     Ok(())
+}
+
+fn push_literal(text: &str, out: &mut String) {
+    if text.contains('|') {
+        out.push_str(&text.replace("(|", "{").replace("|)", "}"));
+    } else {
+        out.push_str(text);
+    }
 }

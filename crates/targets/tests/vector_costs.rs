@@ -5,7 +5,11 @@ use dagr_ir::{Binary, Cast, FloatPredicate, Intrinsic, Op, Type};
 
 fn costs(triple: &str, processor: &str) -> Option<VectorCosts> {
     let isa = dagr_targets::find(triple).expect("it is a target").isa;
-    VectorCosts::new(isa.facts(), isa.processor(processor).unwrap_or_else(|_| panic!("{processor} is no processor")))
+    VectorCosts::new(
+        isa.facts(),
+        isa.processor(processor).unwrap_or_else(|_| panic!("{processor} is no processor")),
+        256,
+    )
 }
 
 fn x86(processor: &str) -> VectorCosts {

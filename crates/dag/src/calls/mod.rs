@@ -177,7 +177,7 @@ impl CallLowering<'_, '_> {
         if let NodeKind::Call(site) = kind {
             templates.push(self.graph.function.clobbering(site.clobbers));
         }
-        let passes_wide_vector = in_registers(sent).any(|(part, _)| part.ty == Ty::V256);
+        let passes_wide_vector = in_registers(sent).any(|(part, _)| part.ty >= Ty::V256);
         let mut info = CallInfo { passes_wide_vector, ..CallInfo::default() };
         let mut callee_address = None;
         if let NodeKind::Call(site) | NodeKind::TailCall(site) = kind {

@@ -51,6 +51,9 @@ fn packing(graph: &Graph, member: &Member) -> Option<Packing> {
         stride
     } else if matches!(bits, 8 | 16 | 32 | 64) && (lanes.is_power_of_two() || fills_register(bits)) {
         bits
+    } else if (bits, lanes) == (1, Ty::I1X64.lanes()) {
+        // It is passed as bytes only where a mask register could hold it.
+        if graph.has(Op::MASK_OF_BITS, Ty::I1X64, Ty::I64) { 8 } else { return None }
     } else if lanes.is_power_of_two() {
         [8, 16, 32, 64].into_iter().find(|&stride| stride > bits && fills_register(stride))?
     } else {

@@ -3,7 +3,7 @@
 use dagr_ir::Access;
 
 use super::RustCombine;
-use crate::graph::lane_of;
+use crate::graph::{MAX_BYTES, lane_of};
 use crate::matcher::Match;
 use crate::shuffle::Pick;
 use crate::{Combiner, Node, Op, Ty, Value};
@@ -89,9 +89,10 @@ impl Combiner<'_> {
             Lane::In(value, lane) => (value, lane),
         };
         let count = 16 / ty.bytes();
-        let half = if lane < count { self.view(value, Ty::V128) } else { self.subvector(Ty::V128, value, 1, 1) };
+        let block =
+            if lane < count { self.view(value, Ty::V128) } else { self.subvector(Ty::V128, value, lane / count, 1) };
         let number = self.constant(Ty::I8, (lane % count).into());
-        self.make(Op::EXTRACT, ty, &[half, number])
+        self.make(Op::EXTRACT, ty, &[block, number])
     }
 
     /// One of the `reduce_` nodes on the first `count` lanes, if the target has an instruction for that.
@@ -164,22 +165,25 @@ impl Combiner<'_> {
             };
         }
         let shuffled = self.shuffle(ty, |lane| picks[lane as usize]);
-        if inserted.is_empty() { shuffled } else { self.insert_by_halves(ty, shuffled, &inserted) }
+        if inserted.is_empty() { shuffled } else { self.insert_by_blocks(ty, shuffled, &inserted) }
     }
 
     /// Inserts scalars into the lanes with these numbers, 128 bits at a time.
-    fn insert_by_halves(&mut self, ty: Ty, base: Value, scalars: &[(u32, Value)]) -> Value {
-        let half_type = ty.filling(16);
-        let count = half_type.lanes();
-        let mut halves = [Pick::Any; 2];
-        for half in 0..ty.bytes() / 16 {
-            let in_half = scalars.iter().filter(|(lane, _)| lane / count == half);
-            let own: Vec<_> = in_half.map(|&(lane, scalar)| (lane % count, scalar)).collect();
-            let old = self.subvector(half_type, base, half * count, count);
-            halves[half as usize] =
-                if own.is_empty() { Pick::Of(base, half) } else { Pick::Of(self.insert_all(half_type, old, &own), 0) };
+    fn insert_by_blocks(&mut self, ty: Ty, base: Value, scalars: &[(u32, Value)]) -> Value {
+        let block_type = ty.filling(16);
+        let count = block_type.lanes();
+        let mut blocks = [Pick::Any; 4];
+        for block in 0..ty.bytes() / 16 {
+            let in_block = scalars.iter().filter(|(lane, _)| lane / count == block);
+            let own: Vec<_> = in_block.map(|&(lane, scalar)| (lane % count, scalar)).collect();
+            let old = self.subvector(block_type, base, block * count, count);
+            blocks[block as usize] = if own.is_empty() {
+                Pick::Of(base, block)
+            } else {
+                Pick::Of(self.insert_all(block_type, old, &own), 0)
+            };
         }
-        let whole = self.shuffle(ty.whole(), |half| halves[half as usize]);
+        let whole = self.shuffle(ty.whole(), |block| blocks[block as usize]);
         self.view(whole, ty)
     }
 
@@ -296,7 +300,7 @@ impl Combiner<'_> {
 
     /// The offsets and the types of the accesses that cover some bytes, and no more.
     fn pieces(bytes: u32) -> impl Iterator<Item = (u32, Ty)> {
-        (0..6)
+        (0..=MAX_BYTES.ilog2())
             .rev()
             .map(|power| 1 << power)
             .filter(move |size| bytes & size != 0)
@@ -305,7 +309,7 @@ impl Combiner<'_> {
 
     /// Fills only the first `bytes` bytes.
     pub(crate) fn load_vector(&mut self, ty: Ty, address: Value, bytes: u32, access: Access) -> Value {
-        let mut picks = [Pick::Any; 32];
+        let mut picks = smallvec::smallvec![Pick::Any; ty.bytes() as usize];
         for (offset, piece) in Self::pieces(bytes) {
             let loaded = self.load_at(piece, address, offset.into(), access);
             let register = if piece.is_vector() { loaded } else { self.scalar_to_vector(loaded) };
@@ -321,8 +325,11 @@ impl Combiner<'_> {
 
     pub(crate) fn store_vector(&mut self, vector: Value, address: Value, bytes: u32, access: Access) {
         for (offset, ty) in Self::pieces(bytes) {
-            let piece =
-                if ty.is_vector() { self.view(vector, ty) } else { self.extract(ty, vector, offset / ty.bytes()) };
+            let piece = match offset {
+                _ if !ty.is_vector() => self.extract(ty, vector, offset / ty.bytes()),
+                0 => self.view(vector, ty),
+                _ => self.subvector(ty, vector, offset / ty.lane().bytes(), ty.lanes()),
+            };
             self.store_at(piece, address, offset.into(), access);
         }
     }

@@ -53,7 +53,7 @@ impl Combiner<'_> {
             return None;
         }
         let (first, second) = if distance > 0 { (&earlier, store) } else { (store, &earlier) };
-        if 2 * here.size <= self.vector_bytes().into() {
+        if 2 * here.size <= self.copy_bytes().into() {
             self.merge_stores(Ty::of_bytes(2 * here.size as u32), first, second)
         } else {
             self.store_words_as_double(first, second)

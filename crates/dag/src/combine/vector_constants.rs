@@ -3,7 +3,7 @@
 use dagr_formula::evaluate;
 
 use super::Combiner;
-use crate::graph::{Bytes, Node, Op, Ty, Value, lane_of};
+use crate::graph::{Bytes, MAX_BYTES, Node, Op, Ty, Value, lane_of};
 
 impl Combiner<'_> {
     pub(crate) fn constant_vector(&mut self, ty: Ty, bytes: &Bytes) -> Value {
@@ -30,7 +30,7 @@ impl Combiner<'_> {
     /// `lane` gives the bits of the lane with each number.
     pub(crate) fn constant_lanes(&mut self, ty: Ty, mut lane: impl FnMut(u32) -> u64) -> Value {
         let width = ty.lane().bytes() as usize;
-        let mut bytes = [0; 32];
+        let mut bytes = [0; MAX_BYTES];
         for (index, place) in (0..ty.lanes()).zip(bytes.chunks_mut(width)) {
             place.copy_from_slice(&lane(index).to_le_bytes()[..width]);
         }
@@ -58,7 +58,7 @@ impl Combiner<'_> {
         if form.value == 0 || form.traps != 0 || !node.ty.is_vector() {
             return None;
         }
-        let mut operands = [([0; 32], Ty::VOID); 3];
+        let mut operands = [([0; MAX_BYTES], Ty::VOID); 3];
         for (operand, &value) in operands.iter_mut().zip(node.operands()) {
             *operand = (self.constant_bytes(value)?, self.ty(value));
         }

@@ -7,13 +7,13 @@ use crate::tables::Table;
 
 /// `byte` says where the byte at each position comes from.
 fn picks(ty: Ty, byte: impl Fn(u32) -> Pick) -> Picks {
-    std::array::from_fn(|at| if at < ty.bytes() as usize { byte(at as u32) } else { Pick::Any })
+    (0..ty.bytes()).map(byte).collect()
 }
 
 impl Combiner<'_> {
     pub(super) fn combine_vectors(&mut self, node: &Node) -> Option<Value> {
         match node.op {
-            Op::SELECT => self.select_to_shuffle(node),
+            Op::SELECT => self.select_to_shuffle(node).or_else(|| self.select_to_blend(node)),
             Op::AND => self.mask_to_shuffle(node),
             Op::ROTL | Op::ROTR => self.rotate_to_shuffle(node),
             Op::SHL | Op::LSHR | Op::ASHR => self.shift_to_multiply(node).or_else(|| self.spare_unread_bytes(node)),

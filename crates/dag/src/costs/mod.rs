@@ -14,7 +14,7 @@ use crate::build::opcodes::{
     FloatComparison, binary_op, comparison_op, float_comparison, float_extreme_op, intrinsic_op,
 };
 use crate::tables::{Selection, Tables};
-use crate::{IsaFacts, Op, Ty};
+use crate::{IsaFacts, Op, Ty, VectorRegisters};
 
 /// What is known of each lane of an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,23 +36,23 @@ pub struct VectorCosts {
     features: Features,
     register_bytes: u32,
     register_count: u32,
-    has_wide_integers: bool,
+    vectors: VectorRegisters,
 }
 
 impl VectorCosts {
     /// Extracting or inserting one lane.
     pub const LANE_MOVE: u32 = 2;
 
-    /// `None` if there are no vector registers.
-    pub fn new(facts: &IsaFacts, features: Features) -> Option<Self> {
-        let wide = facts.vector_registers?.wide;
+    /// `None` if there are no vector registers. It counts on none that has more than `max_bits`.
+    pub fn new(facts: &IsaFacts, features: Features, max_bits: u32) -> Option<Self> {
+        let vectors = facts.vector_registers?;
         let tables = facts.tables;
         Some(Self {
             tables,
             features,
-            register_bytes: if wide.is_some_and(|wide| features.includes(wide.registers)) { 32 } else { 16 },
+            register_bytes: vectors.bytes(features).min(1 << (max_bits / 8).max(16).ilog2()),
             register_count: facts.isa.class(tables.classes[Ty::V128 as usize]).order.len() as u32,
-            has_wide_integers: wide.is_some_and(|wide| features.includes(wide.integers)),
+            vectors,
         })
     }
 
@@ -215,9 +215,9 @@ impl VectorCosts {
         let convert = |op: Op, to: Type, from: Type| {
             let ((to_register, to_count), (from_register, from_count)) = (self.shape(to), self.shape(from));
             let (to_register, from_register) = match to.bits().cmp(&from.bits()) {
-                std::cmp::Ordering::Less => (to_register.filling(16), from_register),
+                std::cmp::Ordering::Less => (to_register.with_lanes(from_register.lanes()), from_register),
                 std::cmp::Ordering::Equal => (to_register, from_register),
-                std::cmp::Ordering::Greater => (to_register, from_register.filling(16)),
+                std::cmp::Ordering::Greater => (to_register, from_register.with_lanes(to_register.lanes())),
             };
             let each = self.node(op, to_register, from_register, &[Operand::Varying]);
             to_count.max(from_count) * each + to_count.abs_diff(from_count)
@@ -255,8 +255,12 @@ impl VectorCosts {
             return 2 * self.registers(from);
         }
         let extension = if cast == Cast::SExt { Op::SEXT } else { Op::ZEXT };
-        if cast != Cast::Trunc && self.has(extension, register, self.shape(from).0.filling(16)) {
+        if cast != Cast::Trunc && self.has(extension, register, self.shape(from).0.with_lanes(register.lanes())) {
             return 2 * count - self.registers(from);
+        }
+        let source = self.shape(from).0;
+        if cast == Cast::Trunc && source.bytes() > 16 && self.has(Op::BLEND, source, Ty::mask_for(source.lanes())) {
+            return 2 * self.registers(from) - count;
         }
         let halves = |bits: u32| (bits * to.lanes()).div_ceil(128);
         let widths = (to.bits().min(from.bits()).ilog2()..to.bits().max(from.bits()).ilog2()).map(|power| 1 << power);
@@ -309,7 +313,7 @@ impl VectorCosts {
     }
 
     fn permutation(&self, lane: Ty) -> u32 {
-        let picks_bytes = self.tables.permuters.iter().any(|permuter| {
+        let picks_bytes = self.tables.permuters[0].permuters.iter().any(|permuter| {
             permuter.selection == Selection::Control(1) && self.features.includes(Features(permuter.needs))
         });
         match lane {

@@ -44,6 +44,10 @@ impl VectorCosts {
 
     /// It tries what the combiner and the operation legalizer do, in their order.
     fn nested_node(&self, op: Op, ty: Ty, from: Ty, operands: &[Operand], depth: u32) -> u32 {
+        // A comparison gives its mask at no extra cost.
+        if op == Op::MASK_OF_SIGNS {
+            return 0;
+        }
         if !ty.is_vector() || op == Op::VIEW {
             return weight(op);
         }
@@ -60,14 +64,16 @@ impl VectorCosts {
             let actions = actions.iter().take_while(|action| !matches!(action, Action::Finish));
             return weight(op) * actions.filter(|action| matches!(action, Action::Emit { .. })).count() as u32;
         }
-        let is_wide = ty.max(from) >= Ty::V256;
-        if (!is_wide || self.has_wide_integers)
+        let is_wide = [ty, from].iter().any(|ty| ty.bytes() > 16);
+        if ![ty, from].iter().any(|&ty| self.vectors.are_limited(ty, self.features))
             && let Some(actions) = find(Table::Expand)
         {
             return self.rewrite(actions, slots, depth);
         }
         if is_wide {
-            return 2 * self.nested_node(op, ty.filling(16), from.filling(16), operands, depth) + SPLIT_COST;
+            let lanes = if from.is_vector() { ty.lanes().min(from.lanes()) } else { ty.lanes() };
+            let half = |ty: Ty| if ty.is_vector() { ty.with_lanes(lanes / 2) } else { ty };
+            return 2 * self.nested_node(op, half(ty), half(from), operands, depth) + SPLIT_COST;
         }
         self.scalarized(weight(op), ty.lanes().min(from.lanes()), operands)
     }

@@ -125,7 +125,8 @@ impl Graph {
         if let Some(bytes) = self.constant_bytes(view) {
             return Known { zeros: in_all_lanes(&bytes.map(|byte| !byte)), ones: in_all_lanes(&bytes), signs: 1 };
         }
-        let cleared = std::array::from_fn(|at| if self.is_cleared_by_shuffle(view, at as u8) { 0xff } else { 0 });
+        let is_cleared = |at: usize| at < ty.bytes() as usize && self.is_cleared_by_shuffle(view, at as u8);
+        let cleared = std::array::from_fn(|at| if is_cleared(at) { 0xff } else { 0 });
         Known { zeros: in_all_lanes(&cleared), ..Known::NOTHING }
     }
 }

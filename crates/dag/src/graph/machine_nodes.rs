@@ -62,7 +62,8 @@ impl Graph {
         self.push(Node { args, chain: glue, ..self.blank(Op::RESULT, ty, Ty::VOID) })
     }
 
-    /// An instruction that has one result and no effect. Its immediates are given as constants.
+    /// An instruction that has one result and no effect. Its immediates are given as constants. To predicate it, a mask
+    /// register follows its operands, and then perhaps the vector for the inactive lanes.
     pub fn compute(&mut self, opcode: Opcode, ty: Ty, operands: &[Value]) -> Value {
         let inputs = Span::append(&mut self.lists, operands.iter().copied());
         let args = [Value(inputs.start), Value(inputs.end), Value(opcode.0.into())];

@@ -31,7 +31,7 @@ pub use self::node::{Node, Op, Value};
 pub use self::print::{Link, Sketch, print_sketch};
 pub use self::types::Ty;
 use self::vectors::BytePatterns;
-pub(crate) use self::vectors::{ANY, Bytes, SECOND, ZERO, lane_of, repeated};
+pub(crate) use self::vectors::{ANY, Bytes, MAX_BYTES, SECOND, ZERO, lane_of, repeated};
 use crate::tables::{Form, OpInfo, Properties, Tables};
 use crate::{AbiFacts, IsaFacts, Options, VectorRegisters};
 

@@ -2,28 +2,39 @@
 
 /// A type that fits in a register. The bits above it in the register are arbitrary.
 ///
-/// `V128` and `V256` are whole registers, as they are loaded, shuffled and passed. Arithmetic has types with lanes.
+/// `V128`, `V256` and `V512` are whole registers, as they are loaded, shuffled and passed. Arithmetic has types with
+/// lanes. The last two are in mask registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[rustfmt::skip]
 pub enum Ty {
     VOID, I1, I8, I16, I32, I64, F32, F64,
     V128, I8X16, I16X8, I32X4, I64X2, F32X4, F64X2,
     V256, I8X32, I16X16, I32X8, I64X4, F32X8, F64X4,
+    V512, I8X64, I16X32, I32X16, I64X8, F32X16, F64X8,
+    I1X16, I1X64,
 }
 
 use Ty::*;
 
-const LANES: [Ty; 7] = [V128, I8, I16, I32, I64, F32, F64];
-const VECTORS: [[Ty; 7]; 2] =
-    [[V128, I8X16, I16X8, I32X4, I64X2, F32X4, F64X2], [V256, I8X32, I16X16, I32X8, I64X4, F32X8, F64X4]];
+const VECTORS: [[Ty; 7]; 3] = [
+    [V128, I8X16, I16X8, I32X4, I64X2, F32X4, F64X2],
+    [V256, I8X32, I16X16, I32X8, I64X4, F32X8, F64X4],
+    [V512, I8X64, I16X32, I32X16, I64X8, F32X16, F64X8],
+];
 
 impl Ty {
-    pub const COUNT: usize = 22;
+    pub const COUNT: usize = 31;
 
     #[inline]
     pub fn bits(self) -> u32 {
-        const BITS: [u32; Ty::COUNT] =
-            [0, 1, 8, 16, 32, 64, 32, 64, 128, 128, 128, 128, 128, 128, 128, 256, 256, 256, 256, 256, 256, 256];
+        #[rustfmt::skip]
+        const BITS: [u32; Ty::COUNT] = [
+            0, 1, 8, 16, 32, 64, 32, 64,
+            128, 128, 128, 128, 128, 128, 128,
+            256, 256, 256, 256, 256, 256, 256,
+            512, 512, 512, 512, 512, 512, 512,
+            16, 64,
+        ];
         BITS[self as usize]
     }
 
@@ -51,18 +62,39 @@ impl Ty {
     /// A scalar is its own.
     #[inline]
     pub fn lane(self) -> Self {
-        if self.is_vector() { LANES[(self as usize - V128 as usize) % LANES.len()] } else { self }
+        #[rustfmt::skip]
+        const LANES: [Ty; Ty::COUNT] = [
+            VOID, I1, I8, I16, I32, I64, F32, F64,
+            V128, I8, I16, I32, I64, F32, F64,
+            V128, I8, I16, I32, I64, F32, F64,
+            V128, I8, I16, I32, I64, F32, F64,
+            I1, I1,
+        ];
+        LANES[self as usize]
     }
 
     pub fn lanes(self) -> u32 {
         self.bits() / self.lane().bits()
     }
 
-    /// The vector of this many bytes that has this type's lanes.
+    /// The shortest vector of at least this many bytes that has this type's lanes, or else the longest.
     pub fn filling(self, bytes: u32) -> Self {
         let index = if self.lane() == V128 { 0 } else { self.lane() as usize - I1 as usize };
-        let [of_128_bits, of_256_bits] = VECTORS;
-        if bytes > 16 { of_256_bits[index] } else { of_128_bits[index] }
+        VECTORS[usize::from(bytes > 16) + usize::from(bytes > 32)][index]
+    }
+
+    /// The shortest vector that has this type's lanes, and at least this many of them.
+    pub fn with_lanes(self, count: u32) -> Self {
+        self.filling(count * self.lane().bytes())
+    }
+
+    /// The shortest type of mask register that has this many lanes.
+    pub fn mask_for(lanes: u32) -> Self {
+        if lanes <= I1X16.lanes() { I1X16 } else { I1X64 }
+    }
+
+    pub fn is_mask(self) -> bool {
+        self >= I1X16
     }
 
     /// The register of a vector.

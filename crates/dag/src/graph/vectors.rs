@@ -10,15 +10,18 @@ use rustc_hash::FxHashMap;
 
 use super::{Graph, Op, Ty, Value};
 
+/// The size of the widest vector.
+pub(crate) const MAX_BYTES: usize = 64;
+
 /// The bytes of a constant, or the mask of a shuffle, which says where each byte comes from.
-pub(crate) type Bytes = [u8; 32];
+pub(crate) type Bytes = [u8; MAX_BYTES];
 
 /// A shuffle's mask numbers the bytes of the first operand from zero, and those of the second from here.
-pub(crate) const SECOND: u8 = 32;
+pub(crate) const SECOND: u8 = MAX_BYTES as u8;
 /// In a mask, a byte that is cleared.
-pub(crate) const ZERO: u8 = 64;
+pub(crate) const ZERO: u8 = 2 * SECOND;
 /// In a mask, a byte that is undefined.
-pub(crate) const ANY: u8 = 65;
+pub(crate) const ANY: u8 = ZERO + 1;
 
 /// How many shuffles are looked through for zeros.
 const MAX_SHUFFLE_DEPTH: u32 = 3;
@@ -55,8 +58,9 @@ impl Index<usize> for BytePatterns {
 
 /// The bytes of a splat whose lanes are `width` bytes wide.
 pub(crate) fn repeated(lane: u64, width: u32) -> Bytes {
-    let lane = lane.to_le_bytes();
-    std::array::from_fn(|at| lane[at % width as usize])
+    let lane_mask = u64::MAX >> (u64::BITS - 8 * width);
+    let word = ((lane & lane_mask) * (u64::MAX / lane_mask)).to_le_bytes();
+    std::array::from_fn(|at| word[at % word.len()])
 }
 
 /// One lane of a constant of this type.
@@ -68,17 +72,18 @@ pub(crate) fn lane_of(bytes: &Bytes, ty: Ty, lane: u32) -> u64 {
 impl Graph {
     /// The size of the function's widest vector registers, or of a word if the target has none.
     pub fn vector_bytes(&self) -> u32 {
-        match &self.vector_registers {
-            Some(vectors) if vectors.wide.is_some_and(|wide| self.features.includes(wide.registers)) => 32,
-            Some(_) => 16,
-            None => self.data_layout.word_bytes(),
-        }
+        self.vector_registers.map_or(self.data_layout.word_bytes(), |vectors| vectors.bytes(self.features))
     }
 
-    /// Whether registers of 256 bits can do all that those of 128 can.
-    pub(crate) fn has_wide_integers(&self) -> bool {
-        let wide = self.vector_registers.and_then(|vectors| vectors.wide);
-        wide.is_some_and(|wide| self.features.includes(wide.integers))
+    /// The size of the widest access with which plain memory is copied or filled. Using registers of 512 bits slows
+    /// some processors down, so that is left to code that asks for them.
+    pub(crate) fn copy_bytes(&self) -> u32 {
+        self.vector_bytes().min(Ty::V256.bytes())
+    }
+
+    /// See [`VectorRegisters::are_limited`](crate::VectorRegisters::are_limited).
+    pub(crate) fn is_limited(&self, ty: Ty) -> bool {
+        self.vector_registers.is_some_and(|vectors| vectors.are_limited(ty, self.features))
     }
 
     pub(crate) fn loads_constants_apart(&self) -> bool {
@@ -94,7 +99,7 @@ impl Graph {
     /// The bytes of a scalar in the target's order, and then zeros.
     pub(crate) fn bytes_in_memory(&self, ty: Ty, bits: u64) -> Bytes {
         let size = ty.bytes() as usize;
-        let mut bytes = [0; 32];
+        let mut bytes = [0; MAX_BYTES];
         bytes[..size].copy_from_slice(&bits.to_le_bytes()[..size]);
         if self.is_big_endian() {
             bytes[..size].reverse();
@@ -102,7 +107,12 @@ impl Graph {
         bytes
     }
 
-    /// The bytes of a constant vector. Those of a register of 128 bits are there twice.
+    pub(crate) fn is_constant_vector(&self, value: Value) -> bool {
+        let node = &self[self.unviewed(value)];
+        matches!(node.op, Op::CONST | Op::CONSTANTS) && node.ty.is_vector()
+    }
+
+    /// The bytes of a constant vector. Those of a shorter one are repeated.
     pub(crate) fn constant_bytes(&self, value: Value) -> Option<Bytes> {
         let node = &self[self.unviewed(value)];
         match node.op {

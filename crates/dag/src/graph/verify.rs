@@ -24,7 +24,7 @@ fn operand_type(node: &Node, index: usize, pointer_type: Ty) -> Option<Ty> {
         None
     } else if index == 2 && takes_carry(node.op) {
         Some(Ty::I1)
-    } else if matches!(node.op, Op::SELECT | Op::CHOOSE) {
+    } else if matches!(node.op, Op::SELECT | Op::CHOOSE | Op::BLEND) {
         Some(node.ty)
     } else {
         Some(node.from)

@@ -1,7 +1,7 @@
 //! Selects machine nodes. They name their instructions, so only the registers are left to fill in.
 
 use cranelift_entity::EntityRef;
-use dagr_machine::{Opcode, Operand, OperandInfo, VReg};
+use dagr_machine::{Inactive, Opcode, Operand, OperandInfo, VReg};
 
 use super::Pass;
 use super::emit::Item;
@@ -55,21 +55,37 @@ impl Pass<'_> {
         self.push(opcode, &operands);
     }
 
-    /// An `instruction` node, whose operands are as the instruction's description says. Gives its result.
+    /// An `instruction` node, whose operands are as the instruction's description says. Any more are a mask and what
+    /// the inactive lanes come from. Gives its result.
     pub(super) fn select_instruction(&mut self, value: Value) -> Option<VReg> {
         let node = self.graph[value];
         let opcode = Opcode(node.index() as u16);
-        let mut inputs = self.graph.list(node.list()).iter().copied();
-        let mut next_input = || inputs.next().expect("there is one for each use");
+        let mut inputs = node.list().range();
         for operand in self.graph.facts.isa.inst(opcode).operands {
+            let mut next_input = || self.graph.lists[inputs.next().expect("there is one for each use")];
             self.buffers.stack.push(match operand {
                 OperandInfo::Reg(info) if info.role.is_def() => Item::Ready(Operand::None),
                 OperandInfo::Reg(_) => Item::Node { value: next_input(), may_fold: true },
                 _ => Item::Ready(Operand::Imm(self.graph[next_input()].bits() as i64)),
             });
         }
+        let mask = inputs.next().map(|index| self.operand_register(self.graph.lists[index], true));
+        let inactive = inputs.next().map_or(Inactive::Implied, |index| self.inactive_lanes(self.graph.lists[index]));
         let first_output = self.buffers.outputs.len();
         self.emit(opcode, &Match::selecting(self.graph, value, self.position));
+        if let Some(mask) = mask {
+            let inst = self.buffers.group.last_mut().expect("it has been emitted");
+            *inst = self.function.predicated(*inst, mask, inactive);
+        }
         self.buffers.outputs.drain(first_output..).next()
+    }
+
+    fn inactive_lanes(&mut self, source: Value) -> Inactive {
+        let is_undefined = self.graph[self.graph.unviewed(source)].op == Op::UNDEFINED;
+        if is_undefined || self.graph.as_constant(self.graph.unviewed(source)) == Some(0) {
+            Inactive::Zeroed
+        } else {
+            Inactive::From(self.operand_register(source, false))
+        }
     }
 }

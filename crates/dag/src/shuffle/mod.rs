@@ -6,12 +6,12 @@
 mod permuters;
 mod planner;
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 pub(crate) use self::permuters::{Permuters, PlanCache, ShuffleMask};
 pub(crate) use self::planner::ShufflePlanner;
 use crate::combine::RustCombine;
-use crate::graph::{ANY, Bytes, Phase, SECOND, ZERO};
+use crate::graph::{ANY, Bytes, MAX_BYTES, Phase, SECOND, ZERO};
 use crate::{Combiner, Node, Op, Ty, Value};
 
 /// Where a byte or a lane comes from.
@@ -22,7 +22,8 @@ pub(crate) enum Pick {
     Any,
 }
 
-pub(crate) type Picks = [Pick; 32];
+/// One for each byte of a result.
+pub(crate) type Picks = SmallVec<[Pick; 32]>;
 type Sources = SmallVec<[Value; 4]>;
 
 fn sources_of(picks: &Picks) -> Sources {
@@ -39,13 +40,17 @@ fn sources_of(picks: &Picks) -> Sources {
 
 /// Whatever is from neither source may be anything.
 fn mask_of(picks: &Picks, sources: &[Value]) -> Bytes {
-    picks.map(|pick| match pick {
-        Pick::Of(value, at) => {
-            sources.iter().position(|&source| source == value).map_or(ANY, |index| index as u8 * SECOND + at as u8)
-        }
-        Pick::Zero => ZERO,
-        Pick::Any => ANY,
-    })
+    let mut mask = [ANY; MAX_BYTES];
+    for (source, &pick) in mask.iter_mut().zip(picks) {
+        *source = match pick {
+            Pick::Of(value, at) => {
+                sources.iter().position(|&source| source == value).map_or(ANY, |index| index as u8 * SECOND + at as u8)
+            }
+            Pick::Zero => ZERO,
+            Pick::Any => ANY,
+        };
+    }
+    mask
 }
 
 pub(crate) fn picked(source: u8, operands: &[Value]) -> Pick {
@@ -59,7 +64,7 @@ pub(crate) fn picked(source: u8, operands: &[Value]) -> Pick {
 /// The bytes of a vector whose lanes are these.
 pub(crate) fn bytes_of_lanes(ty: Ty, mut lane: impl FnMut(u32) -> Pick) -> Picks {
     let width = ty.lane().bytes();
-    let mut picks = [Pick::Any; 32];
+    let mut picks = smallvec![Pick::Any; ty.bytes() as usize];
     for (index, bytes) in (0..ty.lanes()).zip(picks.chunks_mut(width as usize)) {
         let pick = lane(index);
         for (at, byte) in (0..).zip(bytes) {
@@ -114,7 +119,7 @@ impl Combiner<'_> {
         if is_optional && self.state.rewrites.allowed == 0 {
             return None;
         }
-        let joined = picks.map(|pick| self.traced(pick));
+        let joined: Picks = picks.iter().map(|&pick| self.traced(pick)).collect();
         let pays =
             joined != *picks && (self.is_cheap(&joined) || sources_of(&joined).len() <= 2 && !self.is_cheap(picks));
         if !pays {
@@ -126,18 +131,23 @@ impl Combiner<'_> {
         Some(joined)
     }
 
-    pub(crate) fn permute(&mut self, ty: Ty, picks: Picks) -> Value {
-        let mut picks = picks.map(|pick| self.resolved(pick));
+    pub(crate) fn permute(&mut self, ty: Ty, mut picks: Picks) -> Value {
+        for pick in &mut picks {
+            *pick = self.resolved(*pick);
+        }
         if let Some(joined) = self.join_shuffles(&picks) {
             return self.permute(ty, joined);
         }
         let mut sources = sources_of(&picks);
-        if sources.iter().all(|&source| self.constant_bytes(source).is_some()) && picks != [Pick::Any; 32] {
-            let byte = |pick| match pick {
-                Pick::Of(value, at) => self.constant_bytes(value).map_or(0, |bytes| bytes[at as usize]),
-                _ => 0,
-            };
-            return self.constant_vector(ty, &picks.map(byte));
+        let is_undefined = picks.iter().all(|&pick| pick == Pick::Any);
+        if sources.iter().all(|&source| self.is_constant_vector(source)) && !is_undefined {
+            let mut bytes = [0; MAX_BYTES];
+            for (byte, &pick) in bytes.iter_mut().zip(&picks) {
+                if let Pick::Of(value, at) = pick {
+                    *byte = self.constant_bytes(value).map_or(0, |bytes| bytes[at as usize]);
+                }
+            }
+            return self.constant_vector(ty, &bytes);
         }
         while sources.len() > 2 {
             let pair = [sources.remove(0), sources.remove(0)];

@@ -1,15 +1,10 @@
 //! Looks up which instruction does a shuffle, in the table of what each permutes.
 
-use std::ops::Range;
-
 use rustc_hash::FxHashMap;
 
 use crate::Graph;
-use crate::graph::{ANY, Bytes, SECOND, ZERO};
-use crate::tables::{Permuter, Providers, Selection};
-
-/// This bit is set in the number of a byte in the upper half of a register, and in no other value of a mask.
-const UPPER_HALF: u8 = 16;
+use crate::graph::{ANY, Bytes, MAX_BYTES, SECOND, ZERO};
+use crate::tables::{Permuter, PermuterTable, Selection};
 
 /// A shuffle that is to be lowered.
 #[derive(Clone, Copy)]
@@ -20,7 +15,7 @@ pub(crate) struct ShuffleMask {
     /// Whether it takes bytes from each kind of [`Input`].
     uses: [bool; 3],
     /// The set of the bytes that matter.
-    wanted: u32,
+    wanted: u64,
 }
 
 /// What an instruction gets as an operand. They are in the order of their values in a mask.
@@ -54,12 +49,15 @@ pub(crate) struct PlanCache(pub(super) FxHashMap<(Bytes, u64), Option<LastStep>>
 
 impl ShuffleMask {
     /// No byte matters.
-    pub(super) const EMPTY: Self = Self { mask: [ANY; 32], bytes: 16, uses: [false; 3], wanted: 0 };
+    pub(super) const EMPTY: Self = Self { mask: [ANY; MAX_BYTES], bytes: 16, uses: [false; 3], wanted: 0 };
 
     pub fn new(mask: Bytes) -> Self {
         let mut shuffle = Self::EMPTY;
-        for (at, source) in (0..).zip(mask).filter(|&(_, source)| source != ANY) {
-            shuffle.want(at, source);
+        let (blocks, _) = mask.as_chunks::<16>();
+        for (start, block) in (0..).step_by(16).zip(blocks).filter(|&(_, block)| *block != [ANY; 16]) {
+            for (at, &source) in (start..).zip(block).filter(|&(_, &source)| source != ANY) {
+                shuffle.want(at, source);
+            }
         }
         shuffle
     }
@@ -70,8 +68,9 @@ impl ShuffleMask {
         self.mask[usize::from(at)] = source;
         self.wanted |= 1 << at;
         self.uses[usize::from(source / SECOND)] = true;
-        if (at | source) & UPPER_HALF != 0 {
-            self.bytes = 32;
+        let furthest = u32::from(at | source % SECOND);
+        if furthest >= self.bytes {
+            self.bytes = (furthest + 1).next_power_of_two();
         }
     }
 
@@ -81,7 +80,12 @@ impl ShuffleMask {
 
     /// The bytes that matter, each with its source, from the highest down.
     pub fn wanted(&self) -> impl Iterator<Item = (u8, u8)> {
-        let mut rest = self.wanted;
+        self.wanted_among(u64::MAX)
+    }
+
+    /// The same, of a set of bytes.
+    fn wanted_among(&self, bytes: u64) -> impl Iterator<Item = (u8, u8)> {
+        let mut rest = self.wanted & bytes;
         std::iter::from_fn(move || {
             let at = rest.checked_ilog2()?;
             rest ^= 1 << at;
@@ -96,7 +100,13 @@ impl ShuffleMask {
 
     /// With the bytes that matter changed.
     pub fn map(&self, mut change: impl FnMut(u8, u8) -> u8) -> Self {
-        Self::new(std::array::from_fn(|at| if self.mask[at] == ANY { ANY } else { change(at as u8, self.mask[at]) }))
+        let mut changed = Self::EMPTY;
+        for (at, source) in self.wanted().map(|(at, source)| (at, change(at, source))) {
+            if source != ANY {
+                changed.want(at, source);
+            }
+        }
+        changed
     }
 }
 
@@ -109,14 +119,13 @@ fn resolve(source: u8, inputs: [Input; 2]) -> u8 {
     }
 }
 
-/// The first of an instruction's choices that gives the wanted bytes in this range.
-fn first_choice(permuter: &Permuter, shuffle: &ShuffleMask, inputs: [Input; 2], range: Range<u8>) -> Option<u8> {
+/// The first of an instruction's choices that gives those of the wanted bytes which are in a set.
+fn first_choice(permuter: &Permuter, shuffle: &ShuffleMask, inputs: [Input; 2], bytes: u64) -> Option<u8> {
     let mut index = 0;
     loop {
-        let (selector, permutation) = permuter.choices.get(index)?;
-        let is_wrong =
-            |&(at, source): &(u8, u8)| range.contains(&at) && resolve(permutation[usize::from(at)], inputs) != source;
-        let Some((at, _)) = shuffle.wanted().find(is_wrong) else { return Some(*selector) };
+        let (selector, permutation) = permuter.choice(index)?;
+        let is_wrong = |&(at, source): &(u8, u8)| resolve(permutation[usize::from(at)], inputs) != source;
+        let Some((at, _)) = shuffle.wanted_among(bytes).find(is_wrong) else { return Some(selector) };
         index = (index + 1).next_multiple_of(permuter.strides[usize::from(at)].into());
     }
 }
@@ -124,10 +133,11 @@ fn first_choice(permuter: &Permuter, shuffle: &ShuffleMask, inputs: [Input; 2], 
 /// What makes an instruction do the shuffle.
 fn selector(permuter: &Permuter, shuffle: &ShuffleMask, inputs: [Input; 2]) -> Option<Bytes> {
     let size = permuter.bytes as u8;
-    let mut selector = [0; 32];
+    let mut selector = [0; MAX_BYTES];
     let width = if let Selection::Control(width) = permuter.selection { width as u8 } else { size };
     for start in (0..size).step_by(width.into()) {
-        selector[usize::from(start)] = first_choice(permuter, shuffle, inputs, start..start + width)?;
+        let lane = u64::MAX >> (MAX_BYTES as u8 - width) << start;
+        selector[usize::from(start)] = first_choice(permuter, shuffle, inputs, lane)?;
     }
     Some(selector)
 }
@@ -135,8 +145,7 @@ fn selector(permuter: &Permuter, shuffle: &ShuffleMask, inputs: [Input; 2]) -> O
 /// The permute instructions that a function's features allow.
 #[derive(Clone, Copy)]
 pub(crate) struct Permuters {
-    table: &'static [Permuter],
-    providers: &'static [Providers; 32],
+    tables: &'static [PermuterTable; 3],
     features: dagr_machine::Features,
     /// What an instruction costs together with the constant vector that controls it.
     control_cost: u32,
@@ -145,27 +154,27 @@ pub(crate) struct Permuters {
 impl Permuters {
     pub fn of(graph: &Graph) -> Self {
         let control_cost = if graph.loads_constants_apart() { 3 } else { 1 };
-        Self {
-            table: graph.tables.permuters,
-            providers: graph.tables.providers,
-            features: graph.features,
-            control_cost,
-        }
+        Self { tables: graph.tables.permuters, features: graph.features, control_cost }
+    }
+
+    fn table(&self, bytes: u32) -> &'static PermuterTable {
+        &self.tables[bytes as usize / 32]
     }
 
     pub fn of_size(self, bytes: u32) -> impl Iterator<Item = &'static Permuter> {
-        self.table.iter().filter(move |permuter| self.is_usable(permuter, bytes))
+        self.table(bytes).permuters.iter().filter(move |permuter| self.is_usable(permuter))
     }
 
-    fn is_usable(&self, permuter: &Permuter, bytes: u32) -> bool {
-        permuter.bytes == bytes && permuter.needs & !self.features.0 == 0
+    fn is_usable(&self, permuter: &Permuter) -> bool {
+        permuter.needs & !self.features.0 == 0
     }
 
     /// A set that has all the permuters which can do the shuffle on these operands. For most shuffles it is empty.
     fn candidates(&self, shuffle: &ShuffleMask, inputs: [Input; 2]) -> u128 {
-        let mut candidates = !u128::MAX.unbounded_shl(self.table.len() as u32);
+        let table = self.table(shuffle.bytes);
+        let mut candidates = !u128::MAX.unbounded_shl(table.permuters.len() as u32);
         for (at, source) in shuffle.wanted() {
-            let providers = &self.providers[usize::from(at)];
+            let providers = &table.providers[usize::from(at)];
             let through = |operand: u8| {
                 let is_there = inputs[usize::from(operand)] as u8 == source / SECOND;
                 if is_there { providers[usize::from(operand * SECOND + source % SECOND)] } else { 0 }
@@ -200,10 +209,10 @@ impl Permuters {
             while candidates != 0 {
                 let index = candidates.trailing_zeros();
                 candidates &= candidates - 1;
-                let permuter = &self.table[index as usize];
+                let permuter = &self.table(shuffle.bytes).permuters[index as usize];
                 let has_enough_inputs = permuter.inputs == 2 || inputs[0] == inputs[1];
                 if has_enough_inputs
-                    && self.is_usable(permuter, shuffle.bytes)
+                    && self.is_usable(permuter)
                     && let Some(selector) = selector(permuter, shuffle, inputs)
                 {
                     best = Some(Step { permuter, inputs, selector });

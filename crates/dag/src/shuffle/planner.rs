@@ -3,12 +3,12 @@
 
 use super::permuters::{Input, LastStep, ShuffleMask, Step};
 use super::{Permuters, Pick, picked};
-use crate::graph::{ANY, Bytes, SECOND, ZERO};
+use crate::graph::{ANY, MAX_BYTES, SECOND, ZERO};
 use crate::tables::Selection;
 use crate::{Combiner, Op, Ty, Value};
 
 /// What the operands of an instruction that permutes like this must be.
-fn operands_for(shuffle: &ShuffleMask, permutation: &Bytes) -> Option<[ShuffleMask; 2]> {
+fn operands_for(shuffle: &ShuffleMask, permutation: &[u8]) -> Option<[ShuffleMask; 2]> {
     let mut operands = [ShuffleMask::EMPTY; 2];
     for (at, source) in shuffle.wanted() {
         let from = permutation[usize::from(at)];
@@ -46,6 +46,11 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
         }
         let is_masking = shuffle.wanted().all(|(at, source)| source == at || source == ZERO);
         if let Some(step) = self.permuters.find_step(&shuffle) {
+            if step.needs_constant()
+                && let Some(blended) = self.plan_masked_blend(sources, &shuffle)
+            {
+                return blended;
+            }
             if self.needs_dear_constant(&step)
                 && let Some(planned) = self.plan_without_constants(sources, &shuffle)
             {
@@ -56,7 +61,8 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
                 return self.take_step(step, sources);
             }
         }
-        if shuffle.bytes == 32 && !is_masking && (shuffle.mask[16..] == [ANY; 16] || !self.graph.has_wide_integers()) {
+        let fills_upper_half = shuffle.wanted().any(|(at, _)| u32::from(at) >= shuffle.bytes / 2);
+        if shuffle.bytes > 16 && !is_masking && (!fills_upper_half || self.graph.is_limited(ty)) {
             return self.plan_halves(sources, shuffle);
         }
         if !is_masking && let Some(last_step) = self.last_step(&shuffle) {
@@ -67,6 +73,9 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
             let kept =
                 self.graph.constant_vector(ty, &shuffle.mask.map(|source| if source == ZERO { 0 } else { 0xff }));
             return self.on_views(Op::AND, ty, [unmasked, kept]);
+        }
+        if shuffle.bytes > 32 {
+            return self.plan_masked_blend(sources, &shuffle).unwrap_or_else(|| self.plan_words(sources, shuffle));
         }
         if let Some(packed) = [1, 2].into_iter().find_map(|width| self.plan_packing(sources, &shuffle, width)) {
             return packed;
@@ -99,7 +108,7 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
         let ty = Ty::V128.filling(permuter.bytes);
         for &input in &inputs[..permuter.inputs] {
             operands.push(if input == Input::Zeros {
-                self.graph.constant_vector(ty, &[0; 32])
+                self.graph.constant_vector(ty, &[0; MAX_BYTES])
             } else {
                 sources[input as usize]
             });
@@ -109,7 +118,7 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
             Selection::Immediate => operands.push(self.graph.constant(Ty::I8, selector[0].into())),
             Selection::Control(_) => operands.push(self.graph.constant_vector(ty, &selector)),
         }
-        self.graph.compute(permuter.opcode, if permuter.is_wide { ty } else { Ty::V128 }, &operands)
+        self.graph.compute(permuter.opcode, Ty::V128.filling(permuter.result_bytes), &operands)
     }
 
     fn on_views(&mut self, op: Op, ty: Ty, operands: [Value; 2]) -> Value {
@@ -129,7 +138,7 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
             .of_size(shuffle.bytes)
             .filter(|permuter| !matches!(permuter.selection, Selection::Control(_)))
         {
-            for (selector, permutation) in permuter.choices {
+            for (selector, permutation) in (0..).map_while(|index| permuter.choice(index)) {
                 let Some(operands) = operands_for(shuffle, permutation) else { continue };
                 let Some(cost) = operands.iter().map(|operand| self.permuters.cost_of(operand)).sum() else {
                     continue;
@@ -137,7 +146,10 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
                 if best.is_none_or(|(lowest, _)| cost < lowest) {
                     best = Some((
                         cost,
-                        (Step { permuter, inputs: [Input::First, Input::Second], selector: [*selector; 32] }, operands),
+                        (
+                            Step { permuter, inputs: [Input::First, Input::Second], selector: [selector; MAX_BYTES] },
+                            operands,
+                        ),
                     ));
                 }
                 if cost <= 1 {
@@ -150,20 +162,60 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
 
     /// Each half of the result by itself, from the halves of the operands.
     fn plan_halves(&mut self, sources: [Value; 2], shuffle: ShuffleMask) -> Value {
-        let mut quarters = [None; 4];
+        let half_bytes = shuffle.bytes / 2;
+        let half_type = Ty::V128.filling(half_bytes);
+        let blocks = half_type.lanes();
+        let mut upper_halves = [None; 2];
         let mut pick = |this: &mut Self, source: u8| match picked(source, &sources) {
-            Pick::Of(value, at @ 16..) => {
-                let high = || this.graph.subvector(Ty::V128, value, 1, 1);
-                Pick::Of(*quarters[usize::from(source / 16)].get_or_insert_with(high), at - 16)
+            Pick::Of(value, at) if at >= half_bytes => {
+                let upper = || this.graph.subvector(half_type, value, blocks, blocks);
+                Pick::Of(*upper_halves[usize::from(source / SECOND)].get_or_insert_with(upper), at - half_bytes)
             }
             pick => pick,
         };
-        let halves = [0, 16].map(|start| {
-            let picks =
-                std::array::from_fn(|at| if at < 16 { pick(self, shuffle.mask[start + at]) } else { Pick::Any });
-            self.graph.permute(Ty::V128, picks)
+        let halves = [0, 1].map(|half| {
+            let mask = &shuffle.mask[half * half_bytes as usize..][..half_bytes as usize];
+            let picks = mask.iter().map(|&source| pick(self, source)).collect();
+            self.graph.permute(half_type, picks)
         });
-        self.graph.shuffle(Ty::V256, |half| Pick::Of(halves[half as usize], 0))
+        self.graph.shuffle(Ty::V128.filling(shuffle.bytes), |at| Pick::Of(halves[(at / blocks) as usize], at % blocks))
+    }
+
+    /// Where every byte stays in its place, a constant in a mask register chooses between the operands.
+    fn plan_masked_blend(&mut self, sources: [Value; 2], shuffle: &ShuffleMask) -> Option<Value> {
+        if !shuffle.uses(Input::Second) || !shuffle.wanted().all(|(at, source)| source != ZERO && source % SECOND == at)
+        {
+            return None;
+        }
+        [Ty::I32, Ty::I8].into_iter().find_map(|lane| {
+            let ty = lane.filling(shuffle.bytes);
+            let mut lanes_of = [0u64; 2];
+            for (at, source) in shuffle.wanted() {
+                lanes_of[usize::from(source / SECOND)] |= 1 << (u32::from(at) / lane.bytes());
+            }
+            if lanes_of[0] & lanes_of[1] != 0 || !self.graph.has_mask_registers(ty) {
+                return None;
+            }
+            let mask = self.graph.constant_mask(ty.lanes(), lanes_of[1]);
+            let [first, second] = sources.map(|source| self.graph.view(source, ty));
+            Some(self.graph.make(Op::BLEND, ty, &[mask, second, first]))
+        })
+    }
+
+    /// For registers whose halfwords can go anywhere, and whose bytes only within 128 bits. The halfwords that have the
+    /// even bytes of the result are brought to their places, and so are those for the odd ones.
+    fn plan_words(&mut self, sources: [Value; 2], shuffle: ShuffleMask) -> Value {
+        let placed = [0, 1].map(|parity| {
+            let mut words = ShuffleMask::EMPTY;
+            for (at, source) in shuffle.wanted().filter(|(at, _)| at % 2 == parity) {
+                words.want(at & !1, source & !1);
+                words.want(at | 1, source | 1);
+            }
+            let moved = self.plan(sources, words);
+            let bytes = shuffle.map(|at, source| if at % 2 == parity { at & !1 | source & 1 } else { ZERO });
+            self.plan([moved; 2], bytes)
+        });
+        self.on_views(Op::OR, Ty::I8.filling(shuffle.bytes), placed)
     }
 
     /// Where every lane of this width is the same half of one that is twice as wide, those are shuffled and narrowed.
@@ -173,7 +225,7 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
         if shuffle.bytes > 16 || offset % width != 0 || !self.graph.truncates_by_packing(from.lane()) {
             return None;
         }
-        let mut masks = [[ANY; 32]; 2];
+        let mut masks = [[ANY; MAX_BYTES]; 2];
         for (at, source) in shuffle.wanted() {
             let start = source.checked_sub(offset + at % width).filter(|start| start % (2 * width) == 0)?;
             let lane =

@@ -1,7 +1,7 @@
 //! The facts of an instruction set and of an ABI that are plain data. A graph knows its target only by these.
 
 use dagr_ir::Type;
-use dagr_machine::{Features, Isa, Opcode, PReg, RegSet};
+use dagr_machine::{Features, Intrinsic, Isa, Opcode, PReg, RegSet};
 use dagr_prepare::Addressing;
 
 use crate::tables::Tables;
@@ -12,8 +12,8 @@ pub struct IsaFacts {
     /// The tables that are generated from the descriptions.
     pub isa: &'static Isa,
     pub tables: &'static Tables,
-    /// The vendor's intrinsics, each with its instruction.
-    pub intrinsics: &'static [(&'static str, Opcode)],
+    /// Those that the descriptions name, sorted by name.
+    pub intrinsics: &'static [Intrinsic],
 
     /// Each kind of call takes its callee first, as a symbol or in a register.
     pub call: Opcode,
@@ -57,6 +57,12 @@ pub struct IsaFacts {
 }
 
 impl IsaFacts {
+    /// The instructions that stand for an intrinsic, the preferred ones first. Its name lacks `llvm.`.
+    pub fn intrinsics_named(&self, name: &str) -> &'static [Intrinsic] {
+        let from_name = &self.intrinsics[self.intrinsics.partition_point(|intrinsic| intrinsic.name < name)..];
+        &from_name[..from_name.iter().take_while(|intrinsic| intrinsic.name == name).count()]
+    }
+
     /// Whether there are atomic updates of 8 and 16 bits.
     pub fn has_partword_atomics(&self, features: Features) -> bool {
         self.tables.has(Op::COMPARE_EXCHANGE, Ty::I8, Ty::I8, features)
@@ -100,24 +106,39 @@ pub struct HalfInstructions {
 /// Vector registers, which have at least 128 bits.
 #[derive(Clone, Copy)]
 pub struct VectorRegisters {
-    pub wide: Option<WideVectors>,
+    /// Each is twice as wide as the one before.
+    pub wide: &'static [WideVectors],
     /// With these, a vector that is an operand in memory need not be aligned.
     pub reads_unaligned: Features,
     /// No vector instruction takes an operand from memory, so a constant costs instructions of its own.
     pub loads_constants_apart: bool,
     /// It is cheaper to join narrow integers into words than to move each to a vector register and shuffle them.
     pub joins_lanes_in_words: bool,
-    /// What turns `half` into `float`, and then what turns it back, each for a register of 128 bits and one of 256.
-    pub half_conversions: Option<[[Opcode; 2]; 2]>,
+    /// What turns `half` into `float`, and then what turns it back, each for every size of register.
+    pub half_conversions: Option<[&'static [Opcode]; 2]>,
 }
 
-/// The features that bring vector registers of 256 bits.
+impl VectorRegisters {
+    /// The size of the widest that these features bring.
+    pub fn bytes(&self, features: Features) -> u32 {
+        16 << self.wide.iter().take_while(|wide| features.includes(wide.registers)).count()
+    }
+
+    /// Whether registers of this type can do too little, so that an operation which they lack is best split at once.
+    pub fn are_limited(&self, ty: Ty, features: Features) -> bool {
+        let Some(wide) = (ty.bytes() / 32).checked_sub(1).map(|index| self.wide[index as usize]) else { return false };
+        !features.includes(if ty.lane() < Ty::I32 { wide.narrow_lanes } else { wide.other_lanes })
+    }
+}
+
+/// The features that bring vector registers of more than 128 bits.
 #[derive(Clone, Copy)]
 pub struct WideVectors {
     /// With these, the registers exist.
     pub registers: Features,
-    /// With these, they do all that those of 128 bits do.
-    pub integers: Features,
+    /// With these, they do all that those of 128 bits do with lanes of 8 and 16 bits, and with other lanes.
+    pub narrow_lanes: Features,
+    pub other_lanes: Features,
 }
 
 /// How atomic accesses get their order.

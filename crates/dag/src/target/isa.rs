@@ -104,13 +104,9 @@ pub trait IsaLowering: Sync {
         None
     }
 
-    /// For a vendor's intrinsic on vectors of two registers, the one that does the same to each. Both lack `llvm.`.
-    fn intrinsic_on_half(&self, _: &str) -> Option<String> {
-        None
-    }
-
-    /// Whether an instruction for a vendor's intrinsic can be given this number, which is below 256.
-    fn holds_immediate(&self, _: Opcode, _: u64) -> bool {
+    /// Whether an instruction for a vendor's intrinsic can be given this number, which is below 256, as its operand at
+    /// some position.
+    fn holds_immediate(&self, _: Opcode, _position: usize, _: u64) -> bool {
         true
     }
 }

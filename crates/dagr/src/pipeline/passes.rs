@@ -44,7 +44,7 @@ pub fn find_subtarget(worker: &mut Worker) -> Result<()> {
     let job = worker.job;
     let facts = job.target.isa.facts();
     let attributes = worker.global().function().expect("only functions have passes").attributes;
-    worker.features = features_of(worker, Subtarget::of(job.module, &attributes))?;
+    worker.features = features_of(worker, Subtarget::of(&job, &attributes))?;
     let (restrictions, _) = job.target.isa.restrictions(worker.features);
     worker.preparer.settings = dagr_prepare::Settings {
         optimize: job.options.optimize,
@@ -191,6 +191,9 @@ pub fn allocate_registers(worker: &mut Worker) -> Result<()> {
     let abi = worker.job.target.abi;
     let function = &mut worker.function;
     abi.note_frame_needs(function);
+    worker.job.target.isa.constrain_registers(function);
+    function.frame.callee_saved = function.frame.callee_saved & isa.registers();
+    function.cleared_registers.candidates = function.cleared_registers.candidates & isa.registers();
     let has_vectors = !function.restrictions.contains(Restrictions::NO_VECTOR_REGISTERS);
     if let Some(promised) = worker.job.stack_align {
         function.frame.assume_stack_align(promised.get(), abi.facts().stack_align, has_vectors);

@@ -109,7 +109,7 @@ impl<'a> Worker<'a> {
     }
 
     pub(super) fn isa(&self) -> &'static Isa {
-        self.graph.facts.isa
+        self.job.target.isa.tables_for(self.features)
     }
 
     /// Whether `explain` or `-print-after` will show the function at this stage.

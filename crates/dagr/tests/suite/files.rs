@@ -8,7 +8,7 @@ use libtest_mimic::Trial;
 
 use crate::Outcome;
 use crate::program::Program;
-use crate::targets::{TARGETS, Target};
+use crate::targets::{AVX512, TARGETS, Target};
 use crate::tools::{compare_with_bitcode, compile, dagr, succeed, tests_folder, text};
 
 pub fn trials() -> Vec<Trial> {
@@ -77,7 +77,8 @@ fn run(path: &Path, target: &'static Target) -> Outcome {
     if required_link(&source).is_none() {
         links.insert(0, None);
     }
-    for processor in [None].into_iter().chain(target.newest_processor().map(Some)) {
+    let newest = if words(&source, "flags").contains(&AVX512) { None } else { target.newest_processor() };
+    for processor in [None].into_iter().chain(newest.map(Some)) {
         let flags = [words(&source, "flags"), Vec::from_iter(processor)].concat();
         let program = |&link| Program { target, flags: flags.clone(), companions: companions.clone(), link };
         let programs: Vec<_> = links.iter().map(program).collect();

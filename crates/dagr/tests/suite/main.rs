@@ -19,6 +19,7 @@ mod explain;
 mod extremes;
 mod files;
 mod generated;
+mod headers;
 mod inline_assembly;
 mod llc;
 mod own_optimizer;
@@ -33,7 +34,6 @@ mod signatures;
 mod systems;
 mod targets;
 mod tools;
-mod vendor;
 
 use std::process::ExitCode;
 
@@ -59,7 +59,7 @@ fn main() -> ExitCode {
         inline_assembly::trials,
         files::trials,
         generated::trials,
-        vendor::trials,
+        headers::trials,
         pic_models::trials,
         sections::trials,
         signatures::trials,

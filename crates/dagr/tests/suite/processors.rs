@@ -47,6 +47,9 @@ fn probes(target: &Target) -> &'static [Probe] {
         "x86_64" => &[
             ("<8 x float>", "fadd <8 x float> %a, %a", "%ymm"),
             ("<8 x i32>", "mul <8 x i32> %a, %a", "vpmulld %ymm"),
+            ("<16 x float>", "fadd <16 x float> %a, %a", "%zmm"),
+            ("<8 x i64>", "call <8 x i64> @llvm.ctpop.v8i64(<8 x i64> %a)", "vpopcntq"),
+            ("<4 x i64>", "mul <4 x i64> %a, %a", "vpmullq"),
             ("<4 x i32>", "call <4 x i32> @llvm.abs.v4i32(<4 x i32> %a, i1 0)", "pabsd"),
             ("i32", "call i32 @llvm.ctpop.i32(i32 %a)", "popcnt"),
             ("i32", "call i32 @llvm.ctlz.i32(i32 %a, i1 0)", "lzcnt"),

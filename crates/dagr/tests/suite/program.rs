@@ -8,7 +8,7 @@ use std::process::Command;
 use std::sync::{LazyLock, Mutex};
 
 use crate::Outcome;
-use crate::targets::Target;
+use crate::targets::{AVX512, Target, run_with_avx512};
 use crate::tools::{compile, succeed};
 
 /// The object that GCC has made of each source for each target, so that it compiles none twice.
@@ -80,7 +80,8 @@ impl Program<'_> {
 
     /// `own` is dagr's output, and `path` is where to write it.
     fn link_and_run(&self, path: &Path, own: &[u8], companions: &[Vec<u8>]) -> Outcome {
-        let level = self.target.level(&self.flags);
+        let needs_avx512 = self.flags.contains(&AVX512);
+        let level = if needs_avx512 { usize::MAX } else { self.target.level(&self.flags) };
         let mut hasher = DefaultHasher::new();
         (self.target.name, self.link, own, companions).hash(&mut hasher);
         let hash = hasher.finish();
@@ -102,7 +103,11 @@ impl Program<'_> {
         }
         let program = path.with_file_name("program");
         succeed(self.linker(is_cxx, &program).args(inputs).args(["-lm", "-latomic", "-pthread"]))?;
-        succeed(self.target.runner_for(level).arg(program))?;
+        if needs_avx512 {
+            run_with_avx512(&program)?;
+        } else {
+            succeed(self.target.runner_for(level).arg(program))?;
+        }
         PASSED.lock()?.insert(hash, level);
         Ok(())
     }
@@ -119,7 +124,7 @@ impl Program<'_> {
         if self.link == Some("executable-stack") {
             command.arg("-Wl,--no-warn-execstack");
         }
-        if self.link == Some("static") {
+        if self.link == Some("static") || self.flags.contains(&AVX512) {
             command.arg("-static");
         }
         command

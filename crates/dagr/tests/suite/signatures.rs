@@ -9,7 +9,7 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use crate::Outcome;
-use crate::targets::{TARGETS, Target};
+use crate::targets::{AVX512, TARGETS, Target, run_with_avx512};
 use crate::tools::{compile, succeed, tests_folder, text};
 
 /// `LONG` is the target's `long double`.
@@ -30,7 +30,7 @@ const TYPES: &str = "\
     <6 x i16>; <1 x i32>; <2 x i32>; <3 x i32>; <5 x i32>; <8 x i32>; <1 x i64>; <3 x i64>; <2 x i96>; <1 x i128>;
     <2 x i128>; <3 x i128>; <2 x i160>; <1 x ptr>; <2 x ptr>; <3 x ptr>; <1 x half>; <2 x half>; <3 x half>;
     <5 x half>; <9 x half>; <16 x half>; <1 x bfloat>; <3 x bfloat>; <9 x bfloat>; <1 x float>; <2 x float>;
-    <7 x float>; <1 x double>; <3 x double>; <6 x double>; <1 x fp128>; <3 x fp128>";
+    <7 x float>; <1 x double>; <3 x double>; <6 x double>; <1 x fp128>; <3 x fp128>; <16 x float>; <16 x i64>; <128 x i1>";
 /// For the conventions that only some targets have.
 const FEW_TYPES: &str = "\
     i8; i16 zeroext; i64; i72; i128; half; float; LONG; {double, float, double}; [4 x i64]; <3 x i8>; <2 x i32>;
@@ -72,7 +72,8 @@ pub fn trials() -> Vec<Trial> {
         let name = format!("signatures/{}{}", target.name, processor.unwrap_or_default());
         Trial::test(name, move || both_sides_agree(target, processor))
     };
-    let newest = TARGETS[0].processors().last().map(|processor| trial(&TARGETS[0], Some(processor)));
+    let newest =
+        TARGETS[0].processors().last().into_iter().chain([AVX512]).map(|processor| trial(&TARGETS[0], Some(processor)));
     TARGETS.iter().map(|target| trial(target, None)).chain(newest).collect()
 }
 
@@ -282,7 +283,11 @@ fn both_sides_agree(target: &Target, processor: Option<&str>) -> Outcome {
     let mut flags = vec!["-filetype=obj", "-relocation-model=pic", "-mtriple", target.triple];
     flags.extend(target.flags);
     flags.extend(processor);
-    let cases = cases(target);
+    let mut cases = cases(target);
+    if processor == Some(AVX512) {
+        // Under Bochs, a crash ends the whole program. llc also disagrees with itself on a mask of three lanes.
+        cases.retain(|case| !llc_may_fail(target, case) && case.ty != "<3 x i1>");
+    }
     for ((side, ours), theirs) in
         ["caller", "callee"].into_iter().zip(modules(&cases, false)).zip(modules(&cases, true))
     {
@@ -296,8 +301,13 @@ fn both_sides_agree(target: &Target, processor: Option<&str>) -> Outcome {
     succeed(gcc().args(["-O1", "-c", "-o"]).arg(at("main.o")).arg(tests_folder().join("support/signatures.c")))?;
     let failures = |caller: &str, callee: &str| -> Outcome<BTreeSet<String>> {
         let objects = ["main.o", &format!("{caller}-caller.o"), &format!("{callee}-callee.o")].map(at);
-        succeed(gcc().args(objects).arg("-o").arg(at("program")))?;
-        let output = succeed(Command::new("env").args(target.runner).arg(at("program")))?;
+        let output = if processor == Some(AVX512) {
+            succeed(gcc().args(objects).args(["-static", "-o"]).arg(at("program")))?;
+            run_with_avx512(&at("program"))?
+        } else {
+            succeed(gcc().args(objects).arg("-o").arg(at("program")))?;
+            succeed(Command::new("env").args(target.runner).arg(at("program")))?
+        };
         Ok(text(&output.stdout).lines().map(str::to_owned).collect())
     };
     let may_fail: BTreeSet<_> = cases.iter().filter(|case| llc_may_fail(target, case)).map(Case::name).collect();

@@ -1,10 +1,17 @@
 //! The targets that the tests build for, and how their programs are run.
 
-use std::process::Command;
+use std::path::Path;
+use std::process::{Command, Output};
 use std::sync::LazyLock;
 
 use dagr_describe::Model;
 use dagr_ir::DataLayout;
+
+use crate::Outcome;
+use crate::tools::{succeed, tests_folder, text};
+
+/// The processor for which AVX-512 is tested. Its programs are static and only compute, so that Bochs can run them.
+pub const AVX512: &str = "-mcpu=tigerlake";
 
 pub struct Target {
     /// The name of its descriptions' folder.
@@ -86,6 +93,14 @@ pub fn target_named(name: &str) -> &'static Target {
 
 fn load(name: &str) -> Model {
     dagr_prove::load(name).expect("the build has loaded it")
+}
+
+/// Runs a static program for that processor, and passes on the note of an emulator.
+pub fn run_with_avx512(program: &Path) -> Outcome<Output> {
+    let output =
+        succeed(Command::new("timeout").arg("60").arg(tests_folder().join("support/avx512/run")).arg(program))?;
+    eprint!("{}", text(&output.stderr));
+    Ok(output)
 }
 
 impl Target {

@@ -118,6 +118,7 @@ impl Evaluator {
             "truth" => Value::Type(if ty.is_vector() { ty.to_int() } else { Ty::Int(1) }),
             "lane" => Value::Type(ty.lane()),
             "whole" => Value::Type(Ty::V128.vector_of_size(ty.size())),
+            "mask" => Value::Type(ty.mask()),
             "count" => Value::Number(ty.count().into()),
             "size" => Value::Number(ty.size().into()),
             "is_float" => Value::Number(ty.is_float().into()),
@@ -135,8 +136,7 @@ impl Evaluator {
             "ones" => (Facet::Ones, ty.bits()),
             "signs" => (Facet::Signs, ty.bits()),
             "poison" => (Facet::IsPoison, 1),
-            "low" if ty.is_vector() => (Facet::Low, Ty::V128.bits()),
-            "high" if ty.is_vector() => (Facet::High, Ty::V128.bits()),
+            _ if ty.is_vector() => (Facet::QUARTERS.iter().find(|(quarter, _)| *quarter == name)?.1, Ty::V128.bits()),
             _ => return None,
         };
         Some(Value::Term(self.terms.input(variable, facet, bits)))

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::linearize::MAX_OPERANDS;
 use super::matcher::{Entries, MatcherTable};
-use super::rust::{array, constant, flag_set, form_number, option, type_name};
+use super::rust::{array, constant, flag_set, option, type_name};
 use crate::error::Result;
 use crate::syntax::ast::Item;
 use crate::syntax::parser::parse;
@@ -38,14 +38,7 @@ pub fn node_tables(model: &Model) -> String {
         out += &constant(&node.name, "Op", format!("Op({index})"));
     }
     out += &array("OPS", "OpInfo", model.nodes.iter().map(op_info));
-
-    let types = Ty::all();
-    let type_number = |ty| types.iter().position(|&known| known == ty).expect("descriptions name only these types");
-    let mut form_index = vec![vec![vec![0; types.len()]; types.len()]; model.nodes.len()];
-    for (index, form) in model.forms.iter().enumerate() {
-        form_index[form.node][type_number(form.key.ty)][type_number(form.key.from)] = form_number(index);
-    }
-    out + &array("FORM_INDEX", "FormIndex", form_index.iter().map(|row| format!("{row:?}")))
+    out + &format!("pub static FORM_INDEX: [FormIndex; {}] = index_forms(&FORMS);\n", model.nodes.len())
 }
 
 fn op_info(node: &Node) -> String {
@@ -123,6 +116,12 @@ fn can_constant_fold(model: &Model, form: &Form) -> bool {
     let Some(value) = form.value else { return false };
     let node = &model.nodes[form.node];
     let is_pure = !["leaf", "loads", "ordered", "lowered"].iter().any(|property| node.has(property));
-    let is_outside_lane = |prim| matches!(prim, Prim::Read | Prim::Input(Facet::Lane | Facet::Low | Facet::High));
-    is_pure && form.result.bits() <= u64::BITS && !model.terms().contains(&[value], is_outside_lane)
+    let is_outside_lane = |prim| match prim {
+        Prim::Input(facet) => facet == Facet::Lane || facet.quarter().is_some(),
+        _ => prim == Prim::Read,
+    };
+    is_pure
+        && !form.types().any(Ty::is_mask)
+        && form.result.bits() <= u64::BITS
+        && !model.terms().contains(&[value], is_outside_lane)
 }

@@ -4,7 +4,7 @@ use dagr_formula::{Facet, Prim, TermId};
 
 use super::rust::{array, constant, constant_name, flag_set, list, opcode, option};
 use crate::model::encoding::variant_name;
-use crate::{Class, Field, FieldKind, Inst, Model, Ty};
+use crate::{Class, Field, FieldKind, Inst, Intrinsic, Model, Ty};
 
 /// The source needs `dagr_machine::*` in scope, and the target's `Encoding`, whose methods the descriptions call.
 pub fn isa(model: &Model) -> String {
@@ -23,7 +23,7 @@ pub fn isa(model: &Model) -> String {
     out += &array("INSTS", "InstInfo", model.insts.iter().map(|inst| inst_info(model, inst)));
     out += &array("ASSEMBLY", "&str", model.insts.iter().map(|inst| format!("{:?}", inst.assembly)));
     out += &array("ENCODINGS", "Encoding", model.insts.iter().map(|inst| format!("Encoding::NONE{}", inst.encoding)));
-    out += &array("INTRINSICS", "(&str, Opcode)", intrinsics(model));
+    out += &array("INTRINSICS", "Intrinsic", intrinsics(model));
 
     let mut features = Vec::new();
     for (index, feature) in model.features.iter().enumerate() {
@@ -46,14 +46,18 @@ fn relocation_kinds(model: &Model) -> String {
         + &array("RELOCATION_KINDS", "RelocationKind", kinds)
 }
 
+/// They are sorted by name, and those of one name stay in the order of their instructions.
 fn intrinsics(model: &Model) -> Vec<String> {
-    let mut rows = Vec::new();
+    let mut all = Vec::new();
     for (index, inst) in model.insts.iter().enumerate() {
-        for name in &inst.intrinsics {
-            rows.push(format!("({name:?}, {})", opcode(index)));
-        }
+        all.extend(inst.intrinsics.iter().map(|intrinsic| (intrinsic, index)));
     }
-    rows
+    all.sort_by_key(|(intrinsic, _)| &intrinsic.name);
+    let row = |(intrinsic, index): (&Intrinsic, usize)| {
+        let arguments = list(intrinsic.arguments.iter().map(|argument| format!("Argument::{argument:?}")));
+        format!("Intrinsic {{ name: {:?}, opcode: {}, arguments: &[{arguments}] }}", intrinsic.name, opcode(index))
+    };
+    all.into_iter().map(row).collect()
 }
 
 fn register_set(registers: &[usize]) -> String {

@@ -9,7 +9,10 @@ use crate::error::{Result, fail};
 use crate::{Field, FieldKind, Inst, Model, Ty};
 
 /// The size of the widest vector.
-const MASK_BYTES: usize = 32;
+const MASK_BYTES: usize = 64;
+
+/// The sizes of vector registers, each of which has a table.
+const REGISTER_BYTES: [usize; 3] = [16, 32, MASK_BYTES];
 
 /// The entries of a mask are as in the code generator: an index into the first operand, or [`MASK_BYTES`] plus an index
 /// into the second, or one of these two.
@@ -25,17 +28,29 @@ struct Choice {
     mask: Mask,
 }
 
-/// For each byte of a result and each source, the set of the rows of the table that can take it from there.
-type Providers = [[u128; UNKNOWN as usize + 1]; MASK_BYTES];
+/// For each source, the set of the rows of a table that can take one byte of a result from there.
+type Providers = [u128; UNKNOWN as usize + 1];
 
 pub fn shuffle_table(model: &Model) -> Result<String> {
+    let tables: Result<Vec<_>> = REGISTER_BYTES.into_iter().map(|bytes| table_of_size(model, bytes)).collect();
+    Ok(array("PERMUTERS", "PermuterTable", tables?))
+}
+
+fn table_of_size(model: &Model, bytes: usize) -> Result<String> {
+    let has_size = |inst: &Inst| {
+        inst.fields.iter().filter_map(|field| field.vector).map(|ty| ty.size() as usize / 8).max() == Some(bytes)
+    };
+    let mut insts: Vec<_> =
+        model.insts.iter().enumerate().filter(|(_, inst)| inst.permutes && has_size(inst)).collect();
+    // The earliest is preferred, and one that needs no vector to control it is cheaper.
+    insts.sort_by_key(|(_, inst)| inst.field_named("control").is_some());
     let mut rows = Vec::new();
-    let mut providers: Providers = [[0; _]; _];
-    for (index, inst) in model.insts.iter().enumerate().filter(|(_, inst)| inst.permutes) {
+    let mut providers: Vec<Providers> = vec![[0; _]; if insts.is_empty() { 0 } else { bytes }];
+    for (index, inst) in insts {
         let Some(bit) = 1u128.checked_shl(rows.len() as u32) else {
-            fail!(inst.location, "a target may have at most {} instructions that permute", u128::BITS);
+            fail!(inst.location, "a target may have at most {} instructions of one size that permute", u128::BITS);
         };
-        let (row, choices) = shuffle_row(model, index, inst)?;
+        let (row, choices) = shuffle_row(model, index, inst, bytes)?;
         rows.push(row);
         for choice in choices {
             for (by_source, source) in providers.iter_mut().zip(choice.mask) {
@@ -43,11 +58,11 @@ pub fn shuffle_table(model: &Model) -> Result<String> {
             }
         }
     }
-    let providers = providers.map(|by_source| format!("[{}]", list(by_source)));
-    Ok(array("PERMUTERS", "Permuter", rows) + &array("PROVIDERS", "Providers", providers))
+    let providers = list(providers.iter().map(|by_source| format!("{by_source:?}")));
+    Ok(format!("PermuterTable {{ permuters: &[{}], providers: &[{providers}] }}", rows.join(",\n")))
 }
 
-fn shuffle_row(model: &Model, index: usize, inst: &Inst) -> Result<(String, Vec<Choice>)> {
+fn shuffle_row(model: &Model, index: usize, inst: &Inst, bytes: usize) -> Result<(String, Vec<Choice>)> {
     let last = &inst.fields[inst.fields.len() - 1];
     let (selector_bits, selection) = match (last.kind, last.vector) {
         (FieldKind::Immediate { bits, .. }, _) => (bits, "Immediate".to_owned()),
@@ -58,16 +73,18 @@ fn shuffle_row(model: &Model, index: usize, inst: &Inst) -> Result<(String, Vec<
     if choices.is_empty() {
         fail!(inst.location, "`{}` does not permute bytes", inst.name);
     }
+    let selectors: Vec<_> = choices.iter().map(|choice| choice.selector).collect();
+    let masks: Vec<_> = choices.iter().flat_map(|choice| &choice.mask[..bytes]).copied().collect();
     let row = format!(
-        "Permuter {{ opcode: {}, needs: {}, bytes: {}, inputs: {}, selection: Selection::{selection}, is_wide: {}, \
-         strides: [{}], choices: &[{}] }}",
+        "Permuter {{ opcode: {}, needs: {}, bytes: {bytes}, result_bytes: {}, inputs: {}, \
+         selection: Selection::{selection}, strides: &[{}], selectors: b\"{}\", masks: b\"{}\" }}",
         opcode(index),
         inst.features,
-        inst.fields.iter().filter_map(|field| field.vector).map(Ty::size).max().unwrap_or(0) / 8,
+        inst.fields[0].vector.map_or(0, Ty::size) / 8,
         inst.fields.iter().filter(|field| is_data_input(field)).count(),
-        choices.iter().any(|choice| choice.mask[MASK_BYTES / 2] != UNKNOWN),
-        list((0..MASK_BYTES).map(|at| stride(&choices, at))),
-        list(choices.iter().map(|choice| format!("({}, *b\"{}\")", choice.selector, choice.mask.escape_ascii()))),
+        list((0..bytes).map(|at| stride(&choices, at))),
+        selectors.escape_ascii(),
+        masks.escape_ascii(),
     );
     Ok((row, choices))
 }
@@ -126,10 +143,9 @@ fn run(model: &Model, inst: &Inst, selector: u8, encode: impl Fn(u8) -> u8) -> V
             if !is_data_input(field) {
                 return selector.into();
             }
-            let offset = match facet {
-                Facet::Low => 0,
-                Facet::High => Ty::V128.size() / 8,
-                _ => field.vector.map_or(0, |ty| lane * ty.bits() / 8),
+            let offset = match facet.quarter() {
+                Some(quarter) => quarter * Ty::V128.size() / 8,
+                None => field.vector.map_or(0, |ty| lane * ty.bits() / 8),
             };
             // The result is the first field, and the inputs follow it.
             let first_label = (MASK_BYTES as u32 * (index - 1) + offset + 1) as u8;

@@ -22,8 +22,7 @@ pub fn tables(model: &Model, sources: &[Source]) -> Result<String> {
     let classes = list(Ty::all().into_iter().map(|ty| format!("Class({})", model.class_of(ty).unwrap_or(0))));
     out += &format!(
         "pub static TABLES: Tables = Tables {{ ops: &OPS, form_index: &FORM_INDEX, forms: &FORMS, rules: RULES, \
-         actions: &ACTIONS, terms: &TERMS, permuters: &PERMUTERS, providers: &PROVIDERS, \
-         rule_names: &[{rule_names}], \
+         actions: &ACTIONS, terms: &TERMS, permuters: &PERMUTERS, rule_names: &[{rule_names}], \
          rule_notes: {notes:?}, classes: [{classes}] }};\n"
     );
     Ok(out)

@@ -1,4 +1,4 @@
-//! Assembly templates, and the names of intrinsics, which are templates too.
+//! Templates, which give the assembly of an instruction and the names of its intrinsics.
 //!
 //! What stands between braces is an operand or an expression. What stands in angle brackets is only for an upgraded
 //! form.
@@ -26,19 +26,7 @@ impl Model {
         Ok(lines.join("\n"))
     }
 
-    /// Expands the clause `intrinsic`. An empty name means that this instance is no intrinsic.
-    pub(super) fn intrinsic_names(&mut self, declaration: &Declaration, scope: &Scope) -> Result<Vec<String>> {
-        let mut names = Vec::new();
-        for template in declaration.clause("intrinsic") {
-            let name = self.expand_template(template, None, scope, false)?;
-            if !name.is_empty() {
-                names.push(name);
-            }
-        }
-        Ok(names)
-    }
-
-    fn expand_template(
+    pub(super) fn expand_template(
         &mut self,
         template: &Expr,
         inst: Option<&Inst>,

@@ -42,6 +42,11 @@ fn operand_position(inst: &Inst, expr: &Expr) -> Option<String> {
     Some(format!("At::{kind}({})", inst.position(operand.field)))
 }
 
+/// A call or a field is left out if it names an operand that the instruction lacks.
+fn is_absent(inst: &Inst, expr: &Expr) -> bool {
+    expr.as_name().is_some_and(|name| inst.lacks(name))
+}
+
 impl Model {
     pub(super) fn encoding(
         &mut self,
@@ -61,6 +66,9 @@ impl Model {
             let ExprKind::Call(method, args) = &call.kind else {
                 fail!(call.location, "an encoding is a list of calls");
             };
+            if args.iter().any(|arg| is_absent(inst, arg)) {
+                continue;
+            }
             calls += &format!(".{}({})", method.head_name()?, self.method_arguments(inst, args, scope)?);
         }
         if is_upgraded {
@@ -93,6 +101,9 @@ impl Model {
             let field = format.field(name);
             if field.is_empty() {
                 fail!(given.location, "this format has no field `{name}`");
+            }
+            if is_absent(inst, value) {
+                continue;
             }
             if let Some(position) = operand_position(inst, value) {
                 for slice in field {

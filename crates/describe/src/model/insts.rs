@@ -3,8 +3,9 @@
 //! One declaration stands for several instructions: one for each combination of its generics, each with a memory form
 //! for every operand that can fold a load, and each again as an upgraded form if the declaration has `also`.
 
-use dagr_formula::{Prim, TermId};
+use dagr_formula::{Facet, Prim, TermId};
 
+use super::intrinsics::Intrinsic;
 use super::operands::{Field, FieldKind};
 use super::{Effect, Model, with_generics};
 use crate::error::{Location, Result, fail};
@@ -58,12 +59,14 @@ pub struct Inst {
     pub assembly: String,
     /// The calls of the target's encoder, as Rust.
     pub encoding: String,
-    /// The vendor's intrinsics that are just this instruction, without `llvm.`.
-    pub intrinsics: Vec<String>,
+    /// The vendor's intrinsics that are just this instruction.
+    pub intrinsics: Vec<Intrinsic>,
     /// It is a shuffle: for each value of its immediate or of its operand `control`, it only moves bytes.
     pub permutes: bool,
     /// The form that takes its place where the features of that form are present.
     pub upgrade: Option<usize>,
+    /// The names of the operands that only other members of its family have.
+    pub(super) absent_operands: Vec<String>,
 }
 
 impl Inst {
@@ -78,6 +81,11 @@ impl Inst {
 
     pub fn field_named(&self, name: &str) -> Option<usize> {
         self.fields.iter().position(|field| field.name == name)
+    }
+
+    /// Whether only other members of its family have this operand.
+    pub(super) fn lacks(&self, name: &str) -> bool {
+        self.absent_operands.iter().any(|absent| absent == name)
     }
 
     pub(super) fn operand_named(&self, name: &str) -> Option<&Operand> {
@@ -166,21 +174,30 @@ impl Model {
             intrinsics: Vec::new(),
             permutes: false,
             upgrade: None,
+            absent_operands: Vec::new(),
         };
-        if variant.folded_load.is_none() {
-            inst.permutes = declaration.properties.has("permutes")
-                && self.evaluator.holds(declaration.properties.argument("permutes"), generics)?;
-            inst.intrinsics = self.intrinsic_names(declaration, generics)?;
-        }
         let mut scope = generics.clone();
-        for (index, param) in declaration.params.iter().enumerate() {
+        let mut folded_bytes = None;
+        for param in &declaration.params {
             let value = match variant.folded_load {
-                Some(FoldedLoad { operand, address }) if operand == index => {
-                    self.add_memory_operand(&mut inst, param, address, &scope)?
+                _ if !self.evaluator.holds(param.condition.as_ref(), generics)? => {
+                    inst.absent_operands.push(param.name.to_string());
+                    Value::Text("".into())
+                }
+                Some(FoldedLoad { operand, address }) if operand == inst.operands.len() => {
+                    let register = self.field(param, &scope, &inst.location)?;
+                    let ty = register.vector.unwrap_or(Ty::Int(self.field_bits(&register)));
+                    folded_bytes = Some(ty.size() / 8);
+                    self.add_memory_operand(&mut inst, param, address, ty)
                 }
                 _ => self.add_operand(&mut inst, param, &scope)?,
             };
             scope.bind(param.name.clone(), value);
+        }
+        if variant.folded_load.is_none() {
+            inst.permutes = declaration.properties.has("permutes")
+                && self.evaluator.holds(declaration.properties.argument("permutes"), generics)?;
+            inst.intrinsics = self.intrinsics(&inst, declaration, generics)?;
         }
         if !variant.is_upgraded {
             tie_operands(&mut inst, declaration)?;
@@ -188,6 +205,9 @@ impl Model {
         self.add_semantics(&mut inst, declaration, &scope)?;
         inst.assembly = self.assembly(&inst, declaration, &scope, variant.is_upgraded)?;
         inst.encoding = self.encoding(&inst, declaration, &scope, variant.is_upgraded)?;
+        if let Some(bytes) = folded_bytes {
+            inst.encoding += &format!(".accesses({bytes})");
+        }
         self.insts.push(inst);
         Ok(self.insts.len() - 1)
     }
@@ -232,31 +252,34 @@ impl Model {
     }
 
     /// Adds an address in place of a register operand. The formulas see the memory there as they would the register.
-    fn add_memory_operand(&mut self, inst: &mut Inst, param: &Param, compound: usize, scope: &Scope) -> Result<Value> {
+    fn add_memory_operand(&mut self, inst: &mut Inst, param: &Param, compound: usize, ty: Ty) -> Value {
         let address = self.add_compound_operand(inst, param, compound);
         inst.name += &format!(".{}", param.name);
         inst.traits.retain(|name| name != "commutative" && name != "absorbs_copy");
 
-        let register = self.field(param, scope, &inst.location)?;
-        let ty = register.vector.unwrap_or(Ty::Int(self.field_bits(&register)));
         let terms = &mut self.evaluator.terms;
-        let half_bytes = terms.constant((Ty::V128.size() / 8).into(), terms.bits(address));
-        let high_address = terms.apply(Prim::Add, &[address, half_bytes]);
-        let mut column = |name: &str, address, ty| (Ident::from(name), Value::Term(terms.read_lane(address, ty)));
-        let columns =
-            [column("", address, ty), column("low", address, Ty::V128), column("high", high_address, Ty::V128)];
-        Ok(Value::Row(columns.into()))
+        let mut columns = vec![(Ident::from(""), Value::Term(terms.read_lane(address, ty)))];
+        for (index, (name, _)) in (0..).zip(Facet::QUARTERS) {
+            let offset = terms.constant(index * u128::from(Ty::V128.size() / 8), terms.bits(address));
+            let start = if index == 0 { address } else { terms.apply(Prim::Add, &[address, offset]) };
+            columns.push((Ident::from(name), Value::Term(terms.read_lane(start, Ty::V128))));
+        }
+        Value::Row(columns.into())
     }
 }
 
 /// Resolves each `tied` to the field that it names.
 fn tie_operands(inst: &mut Inst, declaration: &Declaration) -> Result<()> {
-    for (index, param) in declaration.params.iter().enumerate() {
+    for param in &declaration.params {
         let Some(name) = param.options("tied").next() else { continue };
-        let Some(other) = inst.operand_named(name).map(|operand| operand.field) else {
+        let field_of = |name: &str| inst.operand_named(name).map(|operand| operand.field);
+        let (Some(own), Some(other)) = (field_of(&param.name), field_of(name)) else {
+            if inst.lacks(&param.name) || inst.lacks(name) {
+                continue;
+            }
             fail!(declaration.location, "there is no operand `{name}`");
         };
-        if let FieldKind::Register { tied, .. } = &mut inst.fields[inst.operands[index].field].kind {
+        if let FieldKind::Register { tied, .. } = &mut inst.fields[own].kind {
             *tied = Some(other);
         }
     }

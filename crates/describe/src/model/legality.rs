@@ -82,7 +82,7 @@ impl Model {
         let mut can_legalize = Vec::new();
         for (index, (form, needs)) in self.forms.iter().zip(legality).enumerate() {
             let node = &self.nodes[form.node];
-            // An operation on 256 bits is split unless the target has it, so only its halves matter.
+            // An operation on more than 128 bits is split unless the target has it, so only its halves matter.
             let can_split = form.types().any(|ty| ty.size() > Ty::V128.size());
             let needs_no_rule = node.has("lowered") || form.is_optional || can_split || !self.has_types_of(index);
             can_legalize.push(needs == Some(0) || needs_no_rule);

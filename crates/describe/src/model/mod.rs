@@ -5,6 +5,7 @@ pub mod encoding;
 mod formats;
 mod inference;
 pub mod insts;
+pub mod intrinsics;
 mod legality;
 pub mod nodes;
 pub mod operands;

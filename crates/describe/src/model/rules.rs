@@ -201,8 +201,8 @@ impl Model {
                 Prim::Input(Facet::Value) if !case.variables[term.args[0] as usize].is_constant => {
                     &case.variables[term.args[0] as usize].name
                 }
-                Prim::Input(Facet::Arbitrary | Facet::IsPoison | Facet::Lane | Facet::Low | Facet::High)
-                | Prim::Read => "this formula",
+                Prim::Input(Facet::Arbitrary | Facet::IsPoison | Facet::Lane) | Prim::Read => "this formula",
+                Prim::Input(facet) if facet.quarter().is_some() => "this formula",
                 _ => continue,
             };
             fail!(location, "the compiler cannot know the value of `{unknown}`");

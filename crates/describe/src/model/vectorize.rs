@@ -12,7 +12,8 @@ impl Model {
     /// Vectorizes the cases of one rule, for the target's vector types that the rule does not name itself.
     pub(super) fn vectorized_cases(&self, cases: &[Case]) -> Vec<Case> {
         let mut vectors = Ty::all();
-        vectors.retain(|&ty| ty.is_vector() && self.class_of(ty).is_some() && cases.iter().all(|case| case.ty != ty));
+        vectors.retain(|&ty| ty.is_vector() && !ty.is_mask() && self.class_of(ty).is_some());
+        vectors.retain(|&ty| cases.iter().all(|case| case.ty != ty));
         let mut vectorized = Vec::new();
         for case in cases {
             vectorized.extend(vectors.iter().filter_map(|&vector| self.vectorize_case(case, vector)));

@@ -87,6 +87,8 @@ pub struct Param {
     pub kind: Expr,
     /// The pairs of a keyword and a name that follow the kind: `or mem`, `in r0`, `tied a`.
     pub options: Vec<(&'static str, Ident)>,
+    /// Only the members of a family for which this holds have the operand.
+    pub condition: Option<Expr>,
 }
 
 impl Param {

@@ -239,7 +239,8 @@ impl Parser {
         while let Some(keyword) = self.eat_any(&["or", "in", "tied"]) {
             options.push((keyword, self.name()?));
         }
-        Ok(Param { name, role, kind, options })
+        let condition = self.optional("if", Self::expr)?;
+        Ok(Param { name, role, kind, options, condition })
     }
 
     fn rule(&mut self, kind: RuleKind) -> Result<Item> {

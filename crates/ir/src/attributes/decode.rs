@@ -91,12 +91,12 @@ const HARMLESS: &str = "\
     alloc-family alloc-variant-zeroed approx-func-fp-math call-inline-cost cfi-canonical-jump-table \
     correctly-rounded-divide-sqrt-fp-math denormal-fp-math denormal-fp-math-f32 fmv-features \
     function-inline-cost function-inline-cost-multiplier function-inline-threshold gc-leaf-function guard_nocf \
-    guarded-control-stack inline-max-stacksize inline-remark kernel less-precise-fpmad memprof min-legal-vector-width \
+    guarded-control-stack inline-max-stacksize inline-remark kernel less-precise-fpmad memprof \
     modular-format no-infs-fp-math no-inline-line-tables no-nans-fp-math no-realign-stack no-signed-zeros-fp-math \
     no-stack-arg-probe no-trapping-math no_sanitize_thread nooutline null-pointer-is-valid objc_arc_inert \
-    prefer-vector-width profile-sample-accurate reciprocal-estimates \
+    profile-sample-accurate reciprocal-estimates \
     sample-profile-suffix-elision-policy sanitize_thread_no_checking_at_run_time statepoint-id \
-    statepoint-num-patch-bytes thunk tune-cpu uniform-work-group-size unsafe-fp-math use-sample-profile \
+    statepoint-num-patch-bytes thunk uniform-work-group-size unsafe-fp-math use-sample-profile \
     vector-function-abi-variant xray-ignore-loops xray-log-args xray-skip-entry xray-skip-exit aarch64_zt0_undef";
 
 /// String attributes that change a definition's code in a way that dagr does not implement, unless they are off.
@@ -153,6 +153,10 @@ pub(crate) fn decode_string(
     match key {
         b"target-cpu" => attributes.cpu = Some(module.keep_string(value)),
         b"target-features" => attributes.features = Some(module.keep_string(value)),
+        b"tune-cpu" => attributes.tuned_cpu = Some(module.keep_string(value)),
+        b"prefer-vector-width" if value == b"none" => {}
+        b"prefer-vector-width" => attributes.preferred_vector_width = Some(number()?),
+        b"min-legal-vector-width" => attributes.required_vector_width = Some(number()?),
         b"stack-protector-buffer-size" => attributes.protector_buffer_size = Some(number()?),
         b"warn-stack-size" => attributes.frame_limit = Some(number()?),
         b"dontcall-error" => attributes.error_if_called = Some(module.keep_string(value)),

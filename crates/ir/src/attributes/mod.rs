@@ -124,6 +124,11 @@ pub struct FunctionAttributes {
     /// Strings are numbers for [`Module::string`](crate::Module::string).
     pub cpu: Option<u32>,
     pub features: Option<u32>,
+    /// The processor to tune for, if that is another.
+    pub tuned_cpu: Option<u32>,
+    /// In bits: the widest vectors that an optimizer should make, and the widest that must fit in one register.
+    pub preferred_vector_width: Option<u32>,
+    pub required_vector_width: Option<u32>,
     pub stack_align: Option<Align>,
     /// From what size an array of characters counts as large, for the stack protector.
     pub protector_buffer_size: Option<u32>,
@@ -154,6 +159,9 @@ impl FunctionAttributes {
         self.memory = self.memory & other.memory;
         self.cpu = other.cpu.or(self.cpu);
         self.features = other.features.or(self.features);
+        self.tuned_cpu = other.tuned_cpu.or(self.tuned_cpu);
+        self.preferred_vector_width = other.preferred_vector_width.or(self.preferred_vector_width);
+        self.required_vector_width = other.required_vector_width.or(self.required_vector_width);
         self.stack_align = other.stack_align.or(self.stack_align);
         self.protector_buffer_size = other.protector_buffer_size.or(self.protector_buffer_size);
         self.frame_limit = other.frame_limit.or(self.frame_limit);

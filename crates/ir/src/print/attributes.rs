@@ -174,6 +174,8 @@ impl Printer<'_> {
             ("patchable-function-prefix", nop_count(instrumentation.nops_before)),
             ("patchable-function-entry", nop_count(instrumentation.nops_after)),
             ("stack-protector-buffer-size", attributes.protector_buffer_size),
+            ("prefer-vector-width", attributes.preferred_vector_width),
+            ("min-legal-vector-width", attributes.required_vector_width),
             ("warn-stack-size", attributes.frame_limit),
         ] {
             text.extend(number.map(|number| format!(r#" "{key}"="{number}""#)));
@@ -181,6 +183,7 @@ impl Printer<'_> {
         for (key, string) in [
             ("target-cpu", attributes.cpu),
             ("target-features", attributes.features),
+            ("tune-cpu", attributes.tuned_cpu),
             ("dontcall-error", attributes.error_if_called),
             ("dontcall-warn", attributes.warning_if_called),
             ("instrument-function-entry-inlined", instrumentation.entry_hook),

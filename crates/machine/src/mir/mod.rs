@@ -13,6 +13,7 @@ pub(crate) mod inline_asm;
 pub(crate) mod layout;
 pub(crate) mod libcall;
 pub(crate) mod operand;
+pub(crate) mod predicate;
 pub(crate) mod print;
 pub(crate) mod register;
 pub(crate) mod stack_map;

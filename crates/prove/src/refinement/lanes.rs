@@ -33,7 +33,7 @@ pub(super) struct Lanes {
     regroups: bool,
     /// Some operation has lanes of more than one width.
     changes_width: bool,
-    /// The rule depends on which half of 256 bits a lane is in, which no window can show.
+    /// The rule depends on which 128 bits of a wider vector a lane is in, which no window can show.
     pub crosses_halves: bool,
 }
 
@@ -115,7 +115,7 @@ impl Lanes {
     pub fn facet(&mut self, terms: &mut TermPool, operand: &Operand, facet: Facet, index: u32) -> TermId {
         match facet {
             Facet::IsPoison => self.lane_poison(terms, operand, index),
-            Facet::Low | Facet::High => self.half(terms, operand, facet),
+            _ if facet.quarter().is_some() => self.quarter(terms, operand, facet),
             _ => self.lane_value(terms, operand, index),
         }
     }
@@ -138,8 +138,8 @@ impl Lanes {
         terms.apply(Prim::Ult, &[zero, mask])
     }
 
-    /// The low or the high 128 bits of an operand. Those of a variable of 256 bits are inputs of their own.
-    fn half(&mut self, terms: &mut TermPool, operand: &Operand, facet: Facet) -> TermId {
+    /// 128 bits of an operand. Those of a wider variable are inputs of their own.
+    fn quarter(&mut self, terms: &mut TermPool, operand: &Operand, facet: Facet) -> TermId {
         if operand.ty.size() > REGISTER_BITS {
             if let Some(variable) = operand.value.variable {
                 return terms.input(variable, facet, REGISTER_BITS);

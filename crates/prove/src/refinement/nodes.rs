@@ -62,7 +62,16 @@ impl Translator<'_> {
         for lane in self.lanes.visible_lanes(&operands, form.result) {
             let instance = &mut Instance::new(&operands, lane, flags);
             let bits = form.value.map(|value| self.instantiate(instance, value));
-            let poison = self.instantiate(instance, form.poison);
+            let mut poison = self.instantiate(instance, form.poison);
+            // The bits of a mask are poison if any of its lanes is.
+            if let [mask] = operands[..]
+                && mask.ty.is_vector()
+                && mask.ty.bits() == 1
+                && !form.result.is_vector()
+            {
+                let word = Operand { ty: form.result, ..mask };
+                poison = self.lanes.lane_poison(self.terms, &word, 0);
+            }
             results.push(LaneResult { bits, poison });
             self.add_trap(instance, form.traps);
             self.add_effect(instance, form.effect.as_ref());

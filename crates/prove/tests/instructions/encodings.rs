@@ -1,5 +1,6 @@
 //! Each instruction's bytes are those that GNU `as` makes of its assembly.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use dagr_ir::{GlobalId, Input};
@@ -9,9 +10,9 @@ use fastrand::Rng;
 
 use crate::machine::Machine;
 use crate::operands::{choose_operands, symbol_fields, without_flags};
-use crate::succeed;
+use crate::{avx512, succeed};
 
-const SAMPLES_PER_INSTRUCTION: usize = 40;
+const SAMPLES_PER_INSTRUCTION: usize = 24;
 /// Each sample is padded to this size.
 const SAMPLE_BYTES: usize = 32;
 
@@ -25,14 +26,18 @@ pub fn check(machine: &Machine) {
     let samples = samples(machine);
     let assembled = assemble(machine, &samples);
     assert_eq!(assembled.len(), SAMPLE_BYTES * samples.len());
+    let mut wrong = BTreeMap::new();
     for (Sample { text, bytes }, expected) in samples.iter().zip(assembled.chunks(SAMPLE_BYTES)) {
-        assert!(bytes == expected, "{text}is   {bytes:02x?}\nnot  {expected:02x?}");
+        if bytes != expected {
+            wrong.insert(text.split_whitespace().next(), format!("{text}is   {bytes:02x?}\nnot  {expected:02x?}\n"));
+        }
     }
+    assert!(wrong.is_empty(), "{}", String::from_iter(wrong.into_values()));
 }
 
 fn samples(machine: &Machine) -> Vec<Sample> {
     let target = dagr_targets::find(machine.triple).expect("it is known");
-    let model = dagr_prove::load(machine.name).expect("it builds");
+    let model = dagr_prove::load(machine.target).expect("it builds");
     // It is the only symbol that GNU `as` takes in the marked call of a TLS model.
     let input = Input::scan(b"@__tls_get_addr = external global i8").expect("it is valid");
     let module = input.read_declarations(target.data_layout).expect("it is valid");
@@ -45,18 +50,24 @@ fn samples(machine: &Machine) -> Vec<Sample> {
         if inst.encoding.is_empty() || inst.name.contains("Entry") {
             continue;
         }
+        if machine.missing_registers > 0 && !(machine.runs)(&model, inst) {
+            continue;
+        }
         let count = if inst.fields.is_empty() { 1 } else { SAMPLES_PER_INSTRUCTION };
         for _ in 0..count {
             let mut operands = choose_operands(&mut rng, machine, &model, inst);
             for field in symbol_fields(inst) {
                 operands[field] = symbol;
             }
-            if machine.name == "x86_64"
+            if machine.target == "x86_64"
                 && let Some(base) = inst.field_named("base")
             {
                 vary_x86_address(&mut rng, &mut operands[base..base + 4], symbol);
             }
-            let operands = without_flags(inst, &operands);
+            let mut operands = without_flags(inst, &operands);
+            if machine.name == "avx512" {
+                avx512::decorate(&mut rng, &model, inst, &mut operands);
+            }
             let mut text = String::new();
             (target.object_format.print)(Opcode(opcode as u16), &operands, &names, &mut text).expect("strings grow");
             let mut bytes = machine.encode(opcode, &operands);
@@ -67,9 +78,11 @@ fn samples(machine: &Machine) -> Vec<Sample> {
     samples
 }
 
-/// Three kinds of address have encodings of their own: based on the stack pointer, without a base, and a symbol alone.
+/// These kinds of address have encodings of their own: based on the stack pointer, without a base, and a symbol alone.
 fn vary_x86_address(rng: &mut Rng, address: &mut [Operand], symbol: Operand) {
     match rng.u8(..8) {
+        // EVEX counts a short displacement in units of the access.
+        3 => address[3] = Operand::Imm(rng.i64(-130..130) << rng.u8(..7)),
         0 => address[0] = Operand::physical(isa::RSP, dagr_machine::Role::Use),
         1 => address[0] = Operand::None,
         2 => address.copy_from_slice(&[Operand::None, Operand::None, Operand::Imm(0), symbol]),

@@ -1,5 +1,6 @@
 //! What the tests need to know of each target, beyond its descriptions.
 
+use std::ops::Range;
 use std::process::Command;
 
 use dagr_describe::{Inst, Model};
@@ -10,14 +11,20 @@ use dagr_targets::powerpc::ppc64::Ppc64;
 use dagr_targets::x86_64::X86_64;
 use fastrand::Rng;
 
-use crate::aarch64;
+use crate::{aarch64, avx512};
 
 /// The register that [`Machine::fall_through_marker`] changes.
 pub const MARKED_REGISTER: usize = 3;
 
 pub struct Machine {
-    /// The name of the target's folder, and of the C program here that runs its instructions.
+    /// The name of the C program here that runs its instructions.
     pub name: &'static str,
+    /// The name of its descriptions' folder.
+    pub target: &'static str,
+    /// Whether an instruction is this machine's to run, if its processor has it.
+    pub runs: fn(&Model, &Inst) -> bool,
+    /// How many random states an instruction on vectors is run in. Each lane is a trial of its own.
+    pub vector_trials: usize,
     pub triple: &'static str,
     /// What comes before a program on its command line.
     pub runner: &'static [&'static str],
@@ -36,34 +43,59 @@ pub struct Machine {
     pub widens_singles: bool,
     /// An address has an index or an offset, but not both.
     pub has_index_or_offset: bool,
-    /// How many of the last registers have 256 bits.
-    pub wide_registers: usize,
+    /// How many of the target's last registers it lacks.
+    pub missing_registers: usize,
+    /// The registers that have more than 128 bits, and how many they have.
+    pub wide_registers: Range<usize>,
+    pub widest_bits: u32,
     /// The letters that the names of the registers for floats start with.
     pub float_register_initials: &'static [char],
     /// Changes random operands into ones that an instruction can encode.
     pub adjust_operands: fn(&mut Rng, &Model, &Inst, &mut [Operand]),
 }
 
-static MACHINES: [Machine; 4] = [
+const X86_WITH_AVX2: Machine = Machine {
+    name: "x86_64",
+    target: "x86_64",
+    runs: |model, inst| !avx512::needs_it(model, inst),
+    vector_trials: 40,
+    triple: "x86_64-linux-gnu",
+    runner: &["env"],
+    processor: "native",
+    encoder: X86_64::encode,
+    branch_size: X86_64::branch_size,
+    branch_encoder: X86_64::encode_branch,
+    fall_through_marker: &[0x48, 0xf7, 0xd3],
+    ret: &[0xc3],
+    flag_bits: &[0, 2, 6, 7, 11],
+    widens_singles: false,
+    has_index_or_offset: false,
+    missing_registers: 24,
+    wide_registers: 16..32,
+    widest_bits: 256,
+    float_register_initials: &['x'],
+    adjust_operands: |_, _, _, _| {},
+};
+
+static MACHINES: [Machine; 5] = [
+    X86_WITH_AVX2,
     Machine {
-        name: "x86_64",
-        triple: "x86_64-linux-gnu",
-        runner: &["env"],
-        processor: "native",
-        encoder: X86_64::encode,
-        branch_size: X86_64::branch_size,
-        branch_encoder: X86_64::encode_branch,
-        fall_through_marker: &[0x48, 0xf7, 0xd3],
-        ret: &[0xc3],
-        flag_bits: &[0, 2, 6, 7, 11],
-        widens_singles: false,
-        has_index_or_offset: false,
-        wide_registers: 16,
-        float_register_initials: &['x'],
-        adjust_operands: |_, _, _, _| {},
+        name: "avx512",
+        runs: avx512::needs_it,
+        vector_trials: 6,
+        runner: &[concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/support/avx512/run")],
+        processor: "tigerlake",
+        missing_registers: 0,
+        wide_registers: 16..48,
+        widest_bits: 512,
+        adjust_operands: avx512::keep_to_vex,
+        ..X86_WITH_AVX2
     },
     Machine {
         name: "ppc64",
+        target: "ppc64",
+        runs: |_, _| true,
+        vector_trials: 40,
         triple: "powerpc64le-linux-gnu",
         runner: &["qemu-ppc64le", "-cpu", "power10"],
         processor: "pwr10",
@@ -75,12 +107,17 @@ static MACHINES: [Machine; 4] = [
         flag_bits: &[31, 30, 29, 28, 64 + 29],
         widens_singles: true,
         has_index_or_offset: true,
-        wide_registers: 0,
+        missing_registers: 0,
+        wide_registers: 0..0,
+        widest_bits: 128,
         float_register_initials: &['f'],
         adjust_operands: |_, _, _, _| {},
     },
     Machine {
         name: "ppc32",
+        target: "ppc32",
+        runs: |_, _| true,
+        vector_trials: 40,
         triple: "powerpc-linux-gnu",
         // The optional instructions that it lacks have the descriptions of ppc64's.
         runner: &["qemu-ppc", "-cpu", "e500mc"],
@@ -93,12 +130,17 @@ static MACHINES: [Machine; 4] = [
         flag_bits: &[31, 30, 29, 28, 64 + 29],
         widens_singles: true,
         has_index_or_offset: true,
-        wide_registers: 0,
+        missing_registers: 0,
+        wide_registers: 0..0,
+        widest_bits: 128,
         float_register_initials: &['f'],
         adjust_operands: |_, _, _, _| {},
     },
     Machine {
         name: "aarch64",
+        target: "aarch64",
+        runs: |_, _| true,
+        vector_trials: 40,
         triple: "aarch64-linux-gnu",
         runner: &["qemu-aarch64", "-cpu", "neoverse-n1"],
         processor: "neoverse-n1",
@@ -110,7 +152,9 @@ static MACHINES: [Machine; 4] = [
         flag_bits: &[28, 29, 30, 31],
         widens_singles: false,
         has_index_or_offset: false,
-        wide_registers: 0,
+        missing_registers: 0,
+        wide_registers: 0..0,
+        widest_bits: 128,
         float_register_initials: &['v'],
         adjust_operands: aarch64::redraw_immediates,
     },

@@ -2,6 +2,7 @@
 //! semantics against the processor or qemu.
 
 mod aarch64;
+mod avx512;
 mod encodings;
 mod machine;
 mod meanings;
@@ -9,6 +10,7 @@ mod operands;
 mod prediction;
 mod state;
 
+use std::collections::BTreeMap;
 use std::process::Command;
 
 /// Makes a module of tests for each machine, so that they run side by side and can be chosen by name.
@@ -31,16 +33,20 @@ macro_rules! tests_for {
 }
 
 mod targets {
-    tests_for!(x86_64, ppc64, ppc32, aarch64);
+    tests_for!(x86_64, avx512, ppc64, ppc32, aarch64);
 }
 
 /// Runs a command, which must succeed without a warning.
 fn succeed(command: &mut Command) {
     let output = command.output().expect("it is installed");
+    // An assembler says the same of many samples.
+    let said = String::from_utf8_lossy(&output.stderr);
+    let messages =
+        BTreeMap::from_iter(said.lines().map(|line| (line.split_once(": ").map_or(line, |(_, rest)| rest), line)));
     assert!(
         output.status.success() && output.stderr.is_empty(),
         "{command:?} ended with {}: {}",
         output.status,
-        String::from_utf8_lossy(&output.stderr)
+        Vec::from_iter(messages.into_values()).join("\n")
     );
 }

@@ -1,7 +1,9 @@
 //! Each instruction does what its description says, and nothing else. It is run on random states, on the processor or
 //! under qemu, and the whole state afterwards is compared with the prediction.
 
-use std::fs;
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::process::Command;
 
 use dagr_describe::{Inst, Model};
@@ -11,22 +13,22 @@ use fastrand::Rng;
 use crate::machine::Machine;
 use crate::operands::{choose_operands, symbol_fields, without_flags};
 use crate::prediction::{Prediction, Trial};
-use crate::state::{BRANCH_TARGET_OFFSET, CODE_BYTES, State, choose_state, registers_of_words};
+use crate::state::{BRANCH_TARGET_OFFSET, CODE_BYTES, State, choose_state, register_of, registers_of_words};
 use crate::succeed;
 
 const SCALAR_TRIALS: usize = 160;
-/// Each lane of a vector is a trial of its own, so fewer runs will do.
-const VECTOR_TRIALS: usize = 40;
 
 pub fn check(machine: &Machine) {
-    let model = &dagr_prove::load(machine.name).expect("it builds");
+    let model = &dagr_prove::load(machine.target).expect("it builds");
     let target = dagr_targets::find(machine.triple).expect("it is known");
     let features = target.isa.processor(machine.processor).expect("it is known").0;
     let mut rng = Rng::with_seed(2);
     let mut input = Vec::new();
     let mut trials = Vec::new();
-    for (opcode, inst) in model.insts.iter().enumerate().filter(|(_, inst)| can_run(inst, features)) {
-        let attempts = if is_scalar(inst) { SCALAR_TRIALS } else { VECTOR_TRIALS };
+    for (opcode, inst) in
+        model.insts.iter().enumerate().filter(|(_, inst)| (machine.runs)(model, inst) && can_run(inst, features))
+    {
+        let attempts = if is_scalar(inst) && machine.name != "avx512" { SCALAR_TRIALS } else { machine.vector_trials };
         let mut defined = 0;
         for _ in 0..attempts {
             let operands = choose_operands(&mut rng, machine, model, inst);
@@ -42,9 +44,13 @@ pub fn check(machine: &Machine) {
     }
     let states = run(machine, model, &input);
     assert_eq!(states.len(), trials.len());
+    let mut wrong = BTreeMap::new();
     for ((trial, prediction), found) in trials.iter().zip(&states) {
-        compare(trial, prediction, found);
+        if let Some(difference) = difference(trial, prediction, found) {
+            wrong.insert(&trial.inst.name, format!("{} {:?} {difference}\n", trial.inst.name, trial.operands));
+        }
     }
+    assert!(wrong.is_empty(), "{}", String::from_iter(wrong.into_values()));
 }
 
 fn is_scalar(inst: &Inst) -> bool {
@@ -63,7 +69,9 @@ fn can_run(inst: &Inst, features: u64) -> bool {
     let moves_stack_pointer = inst.name.contains("Pair<") && inst.has("effect");
     // In qemu 7.2, `stqcx.` always fails, so this loop would never end.
     let never_ends = inst.name == "CompareExchangeQuad";
-    let is_available = inst.features & !features == 0;
+    // Bochs 2.7 takes a double from 2^63 up to be out of range.
+    let is_misemulated = inst.name.contains("cvttpd2uqq") && !is_x86_feature_detected!("avx512vbmi2");
+    let is_available = inst.features & !features == 0 && !is_misemulated;
     has_semantics && has_encoding && is_available && !needs_linker && !moves_stack_pointer && !never_ends
 }
 
@@ -96,34 +104,40 @@ fn run(machine: &Machine, model: &Model, input: &[u8]) -> Vec<State> {
     fs::write(scratch.path().join("before"), input).expect("there is room");
     let source = format!("{}/tests/instructions/{}.c", env!("CARGO_MANIFEST_DIR"), machine.name);
     succeed(machine.tool("gcc").args([&source, "-static", "-o", "run"]).current_dir(&scratch));
-    succeed(Command::new(machine.runner[0]).args(&machine.runner[1..]).arg("./run").current_dir(&scratch));
-    let output = fs::read(scratch.path().join("after")).expect("it was written");
+    let mut runner = Command::new(machine.runner[0]);
+    runner.args(&machine.runner[1..]).arg("./run").current_dir(&scratch);
+    let ran =
+        runner.stdin(File::open(scratch.path().join("before")).expect("it was written")).output().expect("it runs");
+    // The harness would hide what `eprint!` says of an emulator.
+    io::stderr().write_all(&ran.stderr).expect("it is open");
+    assert!(ran.status.success(), "{runner:?} ended with {}", ran.status);
+    let output = ran.stdout;
     let size = State::size_in_bytes(machine, model);
     assert_eq!(output.len() % size, 0);
     output.chunks(size).map(|bytes| State::from_bytes(machine, model, bytes)).collect()
 }
 
-fn compare(trial: &Trial, prediction: &Prediction, found: &State) {
-    let Trial { machine, model, inst, operands, before } = trial;
+fn difference(trial: &Trial, prediction: &Prediction, found: &State) -> Option<String> {
+    let Trial { machine, model, operands, before, .. } = trial;
     let Prediction { with_zeros, with_ones } = prediction;
+    let inputs = || {
+        let is_operand = |register| operands.iter().any(|&operand| register_of(operand) == Some(register));
+        let words =
+            registers_of_words(machine, model).zip(&before.registers).filter(|&(register, _)| is_operand(register));
+        format!("from {:x?} and the flags {:#b}", Vec::from_iter(words), before.flags)
+    };
     for (word, register) in registers_of_words(machine, model).enumerate() {
         let name = &model.registers[register];
         let actual = found.registers[word];
         let expected = with_zeros.registers[word];
-        assert!(
-            agrees(actual, expected, with_ones.registers[word]) || are_both_nans(trial, name, actual, expected),
-            "{} {operands:?} leaves {name} = {actual:#x}, not {expected:#x}\n{before:x?}",
-            inst.name
-        );
+        if !agrees(actual, expected, with_ones.registers[word]) && !are_both_nans(trial, name, actual, expected) {
+            return Some(format!("leaves {name} = {actual:#x}, not {expected:#x}, {}", inputs()));
+        }
     }
-    assert!(
-        agrees(found.flags, with_zeros.flags, with_ones.flags),
-        "{} {operands:?} leaves the flags {:#b}, not {:#b}\n{before:x?}",
-        inst.name,
-        found.flags,
-        with_zeros.flags
-    );
-    assert_eq!(found.memory, with_zeros.memory, "{} {operands:?}", inst.name);
+    if !agrees(found.flags, with_zeros.flags, with_ones.flags) {
+        return Some(format!("leaves the flags {:#b}, not {:#b}, {}", found.flags, with_zeros.flags, inputs()));
+    }
+    (found.memory != with_zeros.memory).then(|| format!("leaves {:x?}, not {:x?}", found.memory, with_zeros.memory))
 }
 
 fn agrees(found: u128, with_zeros: u128, with_ones: u128) -> bool {

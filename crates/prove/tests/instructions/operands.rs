@@ -25,7 +25,8 @@ pub fn choose_operands(rng: &mut Rng, machine: &Machine, model: &Model, inst: &I
             }
             FieldKind::Register { class, fixed, .. } => {
                 let mut free = model.classes[class].registers.clone();
-                free.retain(|register| !taken.contains(register));
+                let count = model.registers.len() - machine.missing_registers;
+                free.retain(|register| !taken.contains(register) && *register < count);
                 let register = fixed.unwrap_or(free[rng.usize(..free.len())]);
                 taken.push(register);
                 Operand::physical(PReg(register as u8), Role::Use)

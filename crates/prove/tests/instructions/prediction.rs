@@ -10,9 +10,6 @@ use crate::state::{
     BRANCH_TARGET, MEMORY_ADDRESS, State, WORD_BITS, is_widened_single, locate_lane, register_of, widen_single,
 };
 
-/// The size of the widest register.
-const MAX_VECTOR_BITS: u32 = 256;
-
 /// One run of an instruction.
 pub struct Trial<'a> {
     pub machine: &'a Machine,
@@ -89,7 +86,7 @@ impl Predictor<'_> {
         if let Some(ty) = field.vector {
             for lane in 0..ty.count() {
                 let value = self.evaluate(output.value, lane);
-                after.set_lane(machine, register, lane, ty.bits(), self.allow_any_nan(ty, value));
+                after.set_lane(machine, model, register, lane, ty.bits(), self.allow_any_nan(ty, value));
             }
         } else {
             let value = self.evaluate(output.value, 0);
@@ -101,8 +98,7 @@ impl Predictor<'_> {
     /// Where arithmetic gives a NaN, only its exponent is predicted.
     fn allow_any_nan(&self, ty: Ty, lane: u128) -> u128 {
         let infinity = if ty.bits() == 32 { f32::INFINITY.to_bits().into() } else { f64::INFINITY.to_bits().into() };
-        let magnitude = lane & mask(ty.bits() - 1);
-        let is_nan = ty.is_float() && magnitude > infinity;
+        let is_nan = ty.is_float() && lane & mask(ty.bits() - 1) > infinity;
         if is_nan && !self.trial.inst.permutes { infinity | self.arbitrary } else { lane }
     }
 
@@ -127,14 +123,14 @@ impl Predictor<'_> {
     fn read_vector(&mut self, register: usize, ty: Ty, facet: Facet) -> u128 {
         let (lane, bits) = match facet {
             Facet::Value => (self.lane, ty.bits()),
-            Facet::High => (1, WORD_BITS),
-            _ => (0, WORD_BITS),
+            _ => (facet.quarter().unwrap_or(0), WORD_BITS),
         };
         if facet == Facet::Value && lane >= ty.count() {
             self.lacks_lane = true;
         }
-        let (word, shift) = locate_lane(self.trial.machine, register, lane % (MAX_VECTOR_BITS / bits), bits);
-        self.trial.before.registers.get(word).map_or(0, |word| word >> shift)
+        let Trial { machine, model, .. } = *self.trial;
+        let (word, shift) = locate_lane(machine, model, register, lane % (machine.widest_bits / bits), bits);
+        self.trial.before.registers[word] >> shift
     }
 }
 
@@ -166,6 +162,9 @@ impl Inputs for Predictor<'_> {
 
     fn read(&mut self, address: u128, bits: u32) -> u128 {
         let start = (address as u64 - MEMORY_ADDRESS) as usize;
-        MemoryModel::of(self.trial.model).load(&self.trial.before.memory[start..][..bits as usize / 8])
+        // A mask may have lanes that its operands lack.
+        let bytes = self.trial.before.memory.get(start..start + bits as usize / 8);
+        self.lacks_lane |= bytes.is_none();
+        bytes.map_or(0, |bytes| MemoryModel::of(self.trial.model).load(bytes))
     }
 }

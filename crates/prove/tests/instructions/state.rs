@@ -1,6 +1,8 @@
 //! The architectural state that an instruction runs in, as `runner.h` loads and saves it, and random states to test
 //! with.
 
+use std::iter;
+
 use dagr_describe::{FieldKind, Inst, Model, Role, Ty};
 use dagr_formula::mask;
 use dagr_machine::Operand;
@@ -11,9 +13,9 @@ use crate::machine::Machine;
 
 /// Where `runner.h` keeps the memory that instructions access.
 pub const MEMORY_ADDRESS: u64 = 0x3000_0000;
-const MEMORY_BYTES: usize = 48;
+const MEMORY_BYTES: usize = 144;
 /// Where an access starts, so that the widest is aligned.
-const ACCESSED_ADDRESS: u64 = MEMORY_ADDRESS + 16;
+const ACCESSED_ADDRESS: u64 = MEMORY_ADDRESS + 64;
 
 /// Where `runner.h` keeps the code, and how much of it there is.
 const CODE_ADDRESS: u64 = MEMORY_ADDRESS + 0x10000;
@@ -22,7 +24,7 @@ pub const CODE_BYTES: usize = 32;
 pub const BRANCH_TARGET_OFFSET: usize = 28;
 pub const BRANCH_TARGET: u128 = CODE_ADDRESS as u128 + BRANCH_TARGET_OFFSET as u128;
 
-/// The state is kept in words of this size. A wider register has a second word, after all the first ones.
+/// The state is kept in words of this size. The further words of the wider registers come after all the first ones.
 pub const WORD_BITS: u32 = 128;
 const WORD_BYTES: usize = 16;
 
@@ -36,14 +38,19 @@ pub struct State {
 
 /// The register that each word of [`State::registers`] belongs to.
 pub fn registers_of_words(machine: &Machine, model: &Model) -> impl Iterator<Item = usize> + use<> {
-    let count = model.registers.len();
-    (0..count).chain(count - machine.wide_registers..count)
+    let further = iter::repeat_n(machine.wide_registers.clone(), (machine.widest_bits / WORD_BITS - 1) as usize);
+    (0..model.registers.len() - machine.missing_registers).chain(further.flatten())
 }
 
 /// The word that holds a lane of a register, and the position of the lane in it.
-pub fn locate_lane(machine: &Machine, register: usize, lane: u32, bits: u32) -> (usize, u32) {
-    let half = (lane * bits / WORD_BITS) as usize;
-    (register + half * machine.wide_registers, lane * bits % WORD_BITS)
+pub fn locate_lane(machine: &Machine, model: &Model, register: usize, lane: u32, bits: u32) -> (usize, u32) {
+    let wide = &machine.wide_registers;
+    let first_words = model.registers.len() - machine.missing_registers;
+    let word = match (lane * bits / WORD_BITS) as usize {
+        quarter @ 1.. if wide.contains(&register) => first_words + (quarter - 1) * wide.len() + register - wide.start,
+        _ => register,
+    };
+    (word, lane * bits % WORD_BITS)
 }
 
 pub fn register_of(operand: Operand) -> Option<usize> {
@@ -66,8 +73,8 @@ fn insert_bits(word: u128, shift: u32, bits: u32, value: u128) -> u128 {
 }
 
 impl State {
-    pub fn set_lane(&mut self, machine: &Machine, register: usize, lane: u32, bits: u32, value: u128) {
-        let (word, shift) = locate_lane(machine, register, lane, bits);
+    pub fn set_lane(&mut self, machine: &Machine, model: &Model, register: usize, lane: u32, bits: u32, value: u128) {
+        let (word, shift) = locate_lane(machine, model, register, lane, bits);
         self.registers[word] = insert_bits(self.registers[word], shift, bits, value);
     }
 
@@ -170,7 +177,7 @@ impl InputChooser<'_> {
             if ty.bits() == WORD_BITS && self.rng.bool() {
                 value = self.rng.u128(..);
             }
-            self.state.set_lane(self.machine, register, lane, ty.bits(), value);
+            self.state.set_lane(self.machine, self.model, register, lane, ty.bits(), value);
         }
     }
 

@@ -17,6 +17,8 @@ pub(super) const REGISTER_MASK: u8 = 31;
 
 /// The lowest bits of the fields that are computed here, by their names in the formats.
 const OP: u32 = 30;
+const Q: u32 = 30;
+const STRUCTURE_SIZE: u32 = 10;
 const SH: u32 = 22;
 const N: u32 = 22;
 const IMMR: u32 = 16;
@@ -81,6 +83,7 @@ enum Computed {
     PairOffset { operand: At, element_bytes: u8 },
     LaneIndex { operand: At, log_size: u8 },
     LaneIndices { operand: At, log_size: u8 },
+    StructureLane { operand: At, log_size: u8 },
     ShiftLeft { operand: At, lane_bits: u8 },
     ShiftRight { operand: At, lane_bits: u8 },
     Relocated { operand: At, kind: RelocationKind },
@@ -166,6 +169,11 @@ impl Encoding {
         self.computed(Computed::LaneIndices { operand, log_size })
     }
 
+    /// Sets `q`, `s` and `size` of an access to one lane, which together are its offset in bytes.
+    pub(super) const fn structure_lane(self, operand: At, log_size: u8) -> Self {
+        self.computed(Computed::StructureLane { operand, log_size })
+    }
+
     /// Sets `immh_immb`.
     pub(super) const fn shift_left(self, operand: At, lane_bits: u8) -> Self {
         self.computed(Computed::ShiftLeft { operand, lane_bits })
@@ -200,13 +208,18 @@ impl Encoding {
         self.access_size.map(u32::from)
     }
 
-    /// Whether the field that its description gives last can hold a number.
-    pub(super) fn holds(&self, number: u64) -> bool {
-        let Some(&(_, field)) = self.words.fields().last() else { return true };
+    /// Whether the fields for an immediate can hold a number. `position` is its place among the operands.
+    pub(super) fn holds(&self, position: usize, number: u64) -> bool {
+        let is_for_it = |field: &Field<Computed>| match field {
+            Field::Bits(field) => field.operand.index() == position,
+            Field::Computed(_) => true,
+        };
+        let Some(field) = self.words.fields().iter().map(|&(_, field)| field).rfind(is_for_it) else { return true };
         match field {
             Field::Bits(field) => number >> (field.lowest + field.width) == 0,
             Field::Computed(Computed::ShiftLeft { lane_bits, .. }) => number < lane_bits.into(),
             Field::Computed(Computed::ShiftRight { lane_bits, .. }) => (1..=lane_bits.into()).contains(&number),
+            Field::Computed(Computed::StructureLane { log_size, .. }) => number << log_size < 16,
             Field::Computed(_) => true,
         }
     }
@@ -248,6 +261,10 @@ impl Computed {
                 let destination = value(operand) / 16;
                 let source = value(operand) % 16;
                 lane_field(destination, log_size) | source << log_size << IMM4
+            }
+            Self::StructureLane { operand, log_size } => {
+                let offset = value(operand) << log_size;
+                (offset / 8) << Q | (offset % 8) << STRUCTURE_SIZE
             }
             Self::ShiftLeft { operand, lane_bits } => (u32::from(lane_bits) + value(operand)) << IMMH_IMMB,
             Self::ShiftRight { operand, lane_bits } => (2 * u32::from(lane_bits) - value(operand)) << IMMH_IMMB,

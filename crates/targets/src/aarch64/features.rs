@@ -13,14 +13,18 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
     implications: &[
         ("outline-atomics", "outlined"),
         ("crypto", "aes sha2"),
-        ("sha3 sve-sha3 sve2-sha3", "sha2"),
+        ("sve-sha3 sve2-sha3", "sha3"),
+        ("sve-sm4 sve2-sm4", "sm4"),
         ("ssve-aes sve-aes sve2-aes", "aes"),
         ("d128 lse128", "lse"),
         ("lse2", "lse2"),
-        ("v8.1a v8.2a v8.3a v8r", "crc lse"),
+        ("v8.1a v8.2a v8r", "crc lse rdm"),
+        ("v8.3a", "crc lse rdm complxnum jsconv"),
+        ("v8.4a", "crc lse rdm complxnum jsconv dotprod lse2"),
+        ("v8.5a v9a", "crc lse rdm complxnum jsconv dotprod lse2 fptoint"),
         (
-            "v8.4a v8.5a v8.6a v8.7a v8.8a v8.9a v9a v9.1a v9.2a v9.3a v9.4a v9.5a v9.6a v9.7a",
-            "crc dotprod lse lse2",
+            "v8.6a v8.7a v8.8a v8.9a v9.1a v9.2a v9.3a v9.4a v9.5a v9.6a v9.7a",
+            "crc lse rdm complxnum jsconv dotprod lse2 fptoint bf16 i8mm",
         ),
         ("oryon-1", "aes crc dotprod lse lse2 sha2"),
     ],
@@ -49,23 +53,23 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         altnzcv alu-lsl-fast am ampere1 ampere1a ampere1b ampere1c amvs apple-a10 apple-a11 apple-a12 apple-a13 \
         apple-a14 apple-a15 apple-a16 apple-a17 apple-a7 apple-m4 apple-m5 arith-bcc-fusion arith-cbz-fusion \
         ascend-store-address avoid-ldapur balance-fp-ops brbe bti btie c1-nano c1-premium c1-pro c1-ultra \
-        carmel ccdp ccidx ccpp chk clrbhb cmh cmp-bcc-fusion cmpbr complxnum cortex-a725 cortex-r82 cortex-r82ae \
+        carmel ccdp ccidx ccpp chk clrbhb cmh cmp-bcc-fusion cmpbr cortex-a725 cortex-r82 cortex-r82ae \
         cortex-x1 cortex-x2 cortex-x3 cortex-x4 cortex-x925 cpa cssc disable-fast-inc-vl \
         disable-latency-sched-heuristic disable-ldp disable-maximize-scalable-bandwidth disable-stp \
         disable-unpredicated-ld-st-lower dit ecv el2vmsa el3 enable-select-opt ete exynos-cheap-as-move exynosm3 \
         exynosm4 f16f32dot f16f32mm f16mm f32mm f64mm f8f16mm f8f32mm falkor faminmax fgt flagm fmv \
-        force-32bit-jump-tables fp16fml fp8 fp8dot2 fp8dot4 fp8fma fpac fprcvt fptoint fujitsu-monaka \
+        force-32bit-jump-tables fp8 fp8dot2 fp8dot4 fp8fma fpac fprcvt fujitsu-monaka \
         fuse-address fuse-addsub-2reg-const1 fuse-adrp-add fuse-aes fuse-arith-logic fuse-crypto-eor fuse-csel \
-        fuse-cset fuse-literals gcie gcs hbc hcx i8mm ite jsconv kryo ldp-aligned-only lor ls64 lscp lsfe lsui lut \
-        max-interleave-factor-4 mec mops mops-go mpam mpamv2 mte mtetc neoverse512tvb neoversee1 neoversen1 \
+        fuse-cset fuse-literals gcie gcs hbc hcx ite kryo ldp-aligned-only lor ls64 lscp lsfe lsui lut \
+        max-interleave-factor-4 mec mops mops-go mpam mpamv2 mtetc neoverse512tvb neoversee1 neoversen1 \
         neoversen2 neoversen3 neoversev1 neoversev2 neoversev3 neoversev3AE nmi no-bti-at-return-twice \
         no-neg-immediates no-sve-fp-ld1r no-zcz-fpr64 nv occmo olympus pan pan-rwv pauth pauth-lr pcdphint perfmon \
-        poe2 pops predictable-select-expensive predres prfm-slc-target rand ras rasv2 rcpc rcpc-immo rcpc3 rdm rme \
-        saphira sb sel2 slow-misaligned-128store slow-paired-128 slow-strqro-store sm4 sme sme-b16b16 sme-f16f16 \
+        poe2 pops predictable-select-expensive predres prfm-slc-target ras rasv2 rcpc rcpc-immo rcpc3 rme \
+        saphira sb sel2 slow-misaligned-128store slow-paired-128 slow-strqro-store sme sme-b16b16 sme-f16f16 \
         sme-f64f64 sme-f8f16 sme-f8f32 sme-fa64 sme-i16i64 sme-lutv2 sme-mop4 sme-tmop sme2 sme2p1 sme2p2 sme2p3 spe \
         spe-eef specres2 specrestrict ssbs ssve-bitperm ssve-fexpa ssve-fp8dot2 ssve-fp8dot4 ssve-fp8fma \
         store-pair-suppress stp-aligned-only sve sve-aes2 sve-b16b16 sve-b16mm sve-bfscale sve-bitperm sve-f16f32mm \
-        sve-sm4 sve2 sve2-bitperm sve2-sm4 sve2p1 sve2p2 sve2p3 tev the thunderx thunderx2t99 thunderxt81 \
+        sve2 sve2-bitperm sve2p1 sve2p2 sve2p3 tev the thunderx thunderx2t99 thunderxt81 \
         thunderxt83 thunderxt88 tlb-rmi tlbid tlbiw tracev8.4 trbe tsv110 uaops use-experimental-zeroing-pseudos \
         use-fixed-over-scalable-if-equal-cost use-postra-scheduler use-reciprocal-square-root use-wzr-to-vec-move \
         v8a vh wfxt xs zcm-fpr128 zcm-fpr32 zcm-fpr64 zcm-gpr32 zcm-gpr64 zcz-fp-workaround zcz-fpr128 zcz-gpr32 \

@@ -10,7 +10,7 @@ use dagr_machine::{Features, Opcode, PReg, RegSet, Restrictions};
 use super::encode::Encoding;
 use super::features::FEATURES;
 use super::isa::*;
-use super::{AArch64, constraints, fenv, nodes};
+use super::{AArch64, constraints, fenv, nodes, system_registers};
 use crate::lowering::{compare_exchange_pair, frame_pointer, stack_pointer};
 
 static FACTS: IsaFacts = IsaFacts {
@@ -29,11 +29,11 @@ static FACTS: IsaFacts = IsaFacts {
     memory_order: MemoryOrder::InAccesses,
     atomic_pair_features: HAS_LSE2,
     vector_registers: Some(VectorRegisters {
-        wide: None,
+        wide: &[],
         reads_unaligned: Features(0),
         loads_constants_apart: true,
         joins_lanes_in_words: false,
-        half_conversions: Some([[WIDEN_HALVES; 2], [NARROW_TO_HALVES; 2]]),
+        half_conversions: Some([&[WIDEN_HALVES], &[NARROW_TO_HALVES]]),
     }),
     half_instructions: &[
         HalfInstructions {
@@ -90,7 +90,7 @@ impl IsaLowering for AArch64 {
             "sp" => stack_pointer(graph),
             "x29" | "fp" => frame_pointer(graph),
             _ => {
-                let number = reserved_number(graph, name)?;
+                let Some(number) = reserved_number(graph, name) else { return system_registers::read(graph, name) };
                 graph.instruction(READ_NUMBERED, &[number], &[Ty::I64])[0]
             }
         })
@@ -100,7 +100,7 @@ impl IsaLowering for AArch64 {
         match reserved_number(graph, name) {
             Some(number) => graph.instruction(WRITE_NUMBERED, &[value, number], &[]),
             None if name == "sp" => graph.instruction(SET_STACK_POINTER, &[value], &[]),
-            None => return false,
+            None => return system_registers::write(graph, name, value),
         };
         true
     }
@@ -151,15 +151,15 @@ impl IsaLowering for AArch64 {
 
     fn interleaved_access(&self, is_store: bool, factor: u32, lanes: u32, lane_bits: u32) -> Option<Opcode> {
         let name = format!("aarch64.neon.{}{factor}.v{lanes}i{lane_bits}.p0", if is_store { "st" } else { "ld" });
-        INTRINSICS.iter().find(|&&(intrinsic, _)| intrinsic == name).map(|&(_, opcode)| opcode)
+        FACTS.intrinsics_named(&name).first().map(|intrinsic| intrinsic.opcode)
     }
 
     fn constraint(&self, code: &str, ty: Ty) -> Option<Constrained> {
         constraints::meaning(code, ty)
     }
 
-    fn holds_immediate(&self, opcode: Opcode, number: u64) -> bool {
-        Encoding::of(opcode).holds(number)
+    fn holds_immediate(&self, opcode: Opcode, position: usize, number: u64) -> bool {
+        Encoding::of(opcode).holds(position, number)
     }
 }
 

@@ -15,6 +15,7 @@ mod load_store_pairs;
 mod lowering;
 mod materialize;
 mod print;
+mod system_registers;
 
 use dagr_ir::DataLayout;
 use dagr_machine::{Assembler, Code, Function, Layout};

@@ -41,7 +41,7 @@ pub(super) static GENERAL: SpecialBank = SpecialBank {
     link: 0,
 };
 static MMX: SpecialBank = bank!("mm", GPR, "movq", "${1:q}");
-/// The vector registers that AVX-512 adds.
+/// The vector registers that AVX-512 adds. Like the masks, they hold nothing else during a statement.
 static HIGH_XMM: SpecialBank = bank!("xmm", XMM, "vmovaps", "$1");
 /// Not every processor that has masks can move more than 16 bits of one.
 static MASKS: [SpecialBank; 3] =

@@ -33,7 +33,7 @@ struct Lowerer {
 }
 
 pub(super) fn run(function: &mut Function, layout: &Layout, stack: StackRules, optimize: bool) -> Option<()> {
-    let frame_layout = FrameLayout::new(&mut function.frame, stack, function.features.includes(HAS_AVX))?;
+    let frame_layout = FrameLayout::new(&mut function.frame, stack, function.features)?;
     function.frame.size = frame_layout.greatest_size();
     let is_hardened = hardening::is_wanted(function);
     let mut lowerer = Lowerer {
@@ -70,7 +70,12 @@ impl Lowering for Lowerer {
     }
 
     fn clear_register(&self, out: &mut Writer, register: PReg) {
-        let opcode = if register < XMM0 { CLEAR } else { ISA.upgraded(CLEAR_VECTOR_V128, out.function.features) };
+        let opcode = match register {
+            _ if register < XMM0 => CLEAR,
+            _ if register < XMM16 => ISA.upgraded(CLEAR_VECTOR_V128, out.function.features),
+            _ if register < K0 => CLEAR_VECTOR_V512,
+            _ => FILL_MASK_XOR_I1X16,
+        };
         out.emit(opcode, &[def(register)]);
     }
 
@@ -160,14 +165,7 @@ impl Lowerer {
         peephole::use_test(out.function, &mut inst);
         match (inst.opcode, out.function.operands_of(inst)) {
             (Opcode::COPY, &[to, from, Operand::Imm(bytes)]) => {
-                let opcode = if physical(to) >= XMM0 {
-                    ISA.upgraded(if bytes > 16 { MOVE_VECTOR_V256 } else { MOVE_VECTOR_V128 }, features)
-                } else if bytes > 4 {
-                    MOVE_I64
-                } else {
-                    MOVE_I32
-                };
-                out.emit(opcode, &[to, from]);
+                out.emit(ISA.upgraded(copy_opcode(physical(to), bytes), features), &[to, from]);
             }
             (Opcode::SPILL, &[Operand::Slot(slot), register, Operand::Imm(bytes)])
             | (Opcode::RELOAD, &[register, Operand::Slot(slot), Operand::Imm(bytes)]) => {
@@ -177,7 +175,7 @@ impl Lowerer {
                 access(out, ISA.upgraded(opcode, features), register, base, offset);
             }
             (Opcode::LIVE_IN | Opcode::UNDEFINED | Opcode::UNREACHABLE | FREEZE | PIN | PIN_VECTOR, _) => {}
-            (FREEZE_VECTOR_V128 | FREEZE_VECTOR_V256, _) => {}
+            (FREEZE_VECTOR_V128 | FREEZE_VECTOR_V256 | FREEZE_VECTOR_V512, _) => {}
             (GET_STACK_TOP, &[to]) => add_offset(out, physical(to), RSP, out.function.frame.outgoing_bytes.into()),
             (SET_STACK_TOP, &[top]) => set_stack_top(out, physical(top)),
             (GET_STACK_POINTER, &[to]) => add_offset(out, physical(to), RSP, 0),
@@ -261,17 +259,35 @@ impl Lowerer {
     }
 }
 
+/// The move for so many bytes of a register.
+#[inline]
+fn copy_opcode(register: PReg, bytes: i64) -> Opcode {
+    if register < XMM0 {
+        return if bytes > 4 { MOVE_I64 } else { MOVE_I32 };
+    }
+    match bytes {
+        ..=4 if register >= K0 => MOVE_MASK_I1X16,
+        _ if register >= K0 => MOVE_MASK_I1X64,
+        ..=16 => MOVE_VECTOR_V128,
+        32 => MOVE_VECTOR_V256,
+        _ => MOVE_VECTOR_V512,
+    }
+}
+
 /// The store and the load for so many bytes of a register.
 #[inline]
-fn spill_opcodes(register: PReg, bytes: i64) -> (Opcode, Opcode) {
+pub(super) fn spill_opcodes(register: PReg, bytes: i64) -> (Opcode, Opcode) {
     if register < XMM0 {
         return if bytes == 4 { (STORE_I32, LOAD_UNSIGNED_I32) } else { (STORE_I64, LOAD) };
     }
     match bytes {
+        4 if register >= K0 => (STORE_MASK_I1X16, LOAD_MASK_I1X16),
+        _ if register >= K0 => (STORE_MASK_I1X64, LOAD_MASK_I1X64),
         4 => (STORE_VECTOR_F32, LOAD_VECTOR_F32),
         8 => (STORE_VECTOR_F64, LOAD_VECTOR_F64),
         16 => (STORE_VECTOR_V128, LOAD_VECTOR_V128),
-        _ => (STORE_VECTOR_V256, LOAD_VECTOR_V256),
+        32 => (STORE_VECTOR_V256, LOAD_VECTOR_V256),
+        _ => (STORE_VECTOR_V512, LOAD_VECTOR_V512),
     }
 }
 

@@ -3,9 +3,10 @@
 //! From the top, a frame has the return address, room for the arguments of tail calls, the callee-saved registers,
 //! padding, locals and spills, and the arguments of calls.
 
-use dagr_machine::{Cfi, Frame, MAX_FRAME_BYTES, Opcode, Operand, PReg, RegSet, Slot, SlotKind};
+use dagr_machine::{Cfi, Features, Frame, MAX_FRAME_BYTES, Opcode, Operand, PReg, RegSet, Slot, SlotKind};
 use smallvec::SmallVec;
 
+use super::finish::spill_opcodes;
 use super::isa::*;
 use crate::target::StackRules;
 use crate::writer::{Writer, def, used};
@@ -21,7 +22,9 @@ pub(super) const fn dwarf_number(register: PReg) -> u16 {
     match register.0 {
         ..8 => [0, 2, 1, 3, 7, 6, 4, 5][register.0 as usize],
         8..16 => register.0 as u16,
-        _ => register.0 as u16 + 1,
+        16..32 => register.0 as u16 + 1,
+        32..48 => (register.0 - XMM16.0) as u16 + 67,
+        _ => (register.0 - K0.0) as u16 + 118,
     }
 }
 
@@ -94,6 +97,19 @@ impl FramePointers {
     }
 }
 
+/// How much of a vector or mask register the function's convention preserves.
+fn saved_bytes(frame: &Frame, register: PReg, features: Features) -> u64 {
+    if register >= K0 {
+        if features.includes(HAS_AVX512BW) { 8 } else { 4 }
+    } else if frame.callee_saved.contains(XMM16) {
+        64
+    } else if frame.saves_wide_vectors && features.includes(HAS_AVX) {
+        32
+    } else {
+        16
+    }
+}
+
 pub(super) struct FrameLayout {
     pointers: FramePointers,
     /// The callee-saved general registers, in the order in which they are pushed.
@@ -112,17 +128,16 @@ pub(super) struct FrameLayout {
 
 impl FrameLayout {
     /// `None` if a displacement could not span the frame.
-    pub fn new(frame: &mut Frame, stack: StackRules, has_avx: bool) -> Option<Self> {
+    pub fn new(frame: &mut Frame, stack: StackRules, features: Features) -> Option<Self> {
         let pointers = FramePointers::of(frame, stack);
         if frame.is_probed {
             frame.written.insert(free_on_entry(frame));
         }
         let saved = (frame.written & frame.callee_saved) | pointers.reserved();
         let pushed: SmallVec<_> = PUSH_ORDER.into_iter().filter(|&register| saved.contains(register)).collect();
-        let vector_bytes = if frame.saves_wide_vectors && has_avx { 32 } else { 16 };
         let mut saved_vectors = Vec::new();
         for register in saved.iter().filter(|&register| register >= XMM0) {
-            saved_vectors.push((register, frame.add_slot(SlotKind::Spill, vector_bytes, 16)));
+            saved_vectors.push((register, frame.add_slot(SlotKind::Spill, saved_bytes(frame, register, features), 16)));
         }
 
         frame.outgoing_bytes = frame.outgoing_bytes.next_multiple_of(stack.align);
@@ -225,7 +240,7 @@ impl FrameLayout {
         if self.pointers.has_base_pointer {
             add_offset(out, R15, RSP, 0);
         }
-        self.transfer_vectors(out, STORE_VECTOR_V128, STORE_VECTOR_V256);
+        self.transfer_vectors(out, |(store, _)| store);
     }
 
     fn push_registers(&self, out: &mut Writer) {
@@ -274,12 +289,11 @@ impl FrameLayout {
     }
 
     /// Saves or restores the vector registers, with the opcode for the size of their slots.
-    fn transfer_vectors(&self, out: &mut Writer, narrow: Opcode, wide: Opcode) {
+    fn transfer_vectors(&self, out: &mut Writer, direction: fn((Opcode, Opcode)) -> Opcode) {
         for &(register, slot) in &self.saved_vectors {
             let (base, offset) = self.slot_address(&out.function.frame, slot);
-            let is_wide = out.function.frame.slots[slot].size > 16;
-            let opcode = if is_wide { wide } else { ISA.upgraded(narrow, out.function.features) };
-            access(out, opcode, used(register), base, offset);
+            let opcode = direction(spill_opcodes(register, out.function.frame.slots[slot].size as i64));
+            access(out, ISA.upgraded(opcode, out.function.features), used(register), base, offset);
         }
     }
 
@@ -295,7 +309,7 @@ impl FrameLayout {
 
     /// It leaves the stack pointer `shift` bytes above where it was on entry.
     pub fn epilogue(&self, out: &mut Writer, shift: i64) {
-        self.transfer_vectors(out, LOAD_VECTOR_V128, LOAD_VECTOR_V256);
+        self.transfer_vectors(out, |(_, load)| load);
         let has_frame_pointer = self.pointers.has_frame_pointer;
         if out.function.frame.is_dynamic || self.pointers.realignment.is_some() {
             add_offset(out, RSP, RBP, self.frame_pointer_depth() - self.pushed_depth());

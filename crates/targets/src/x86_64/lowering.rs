@@ -17,7 +17,7 @@ use crate::lowering::{compare_exchange_pair, frame_pointer, stack_pointer};
 const GS_ADDRESS_SPACE: u32 = 256;
 
 static FACTS: IsaFacts = IsaFacts {
-    isa: &ISA,
+    isa: &avx512::registers::WITHOUT_AVX512,
     tables: &nodes::TABLES,
     intrinsics: &INTRINSICS,
     call: CALL,
@@ -32,11 +32,17 @@ static FACTS: IsaFacts = IsaFacts {
     memory_order: MemoryOrder::Strong,
     atomic_pair_features: Features(HAS_AVX.0 | HAS_CX16.0),
     vector_registers: Some(VectorRegisters {
-        wide: Some(WideVectors { registers: HAS_AVX, integers: HAS_AVX2 }),
+        wide: &[
+            WideVectors { registers: HAS_AVX, narrow_lanes: HAS_AVX2, other_lanes: HAS_AVX2 },
+            WideVectors { registers: HAS_ZMM, narrow_lanes: HAS_AVX512BW, other_lanes: HAS_AVX512F },
+        ],
         reads_unaligned: HAS_AVX,
         loads_constants_apart: false,
         joins_lanes_in_words: false,
-        half_conversions: Some([[FROM_HALVES_F32X4, FROM_HALVES_F32X8], [TO_HALVES_F32X4, TO_HALVES_F32X8]]),
+        half_conversions: Some([
+            &[FROM_HALVES_F32X4, FROM_HALVES_F32X8, FROM_HALVES_F32X16],
+            &[TO_HALVES_F32X4, TO_HALVES_F32X8, TO_HALVES_F32X16],
+        ]),
     }),
     // These convert four lanes, and the other three may raise exceptions.
     half_instructions: &[HalfInstructions {
@@ -158,9 +164,5 @@ impl IsaLowering for X86_64 {
 
     fn constraint(&self, code: &str, ty: Ty) -> Option<Constrained> {
         constraints::meaning(code, ty)
-    }
-
-    fn intrinsic_on_half(&self, name: &str) -> Option<String> {
-        avx512::intrinsic_on_half(name)
     }
 }

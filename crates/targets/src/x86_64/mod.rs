@@ -26,14 +26,14 @@ use dagr_ir::DataLayout;
 use dagr_machine::{Assembler, Code, ConditionalExit, Features, Function, Inst, LateInsts, Layout, PartialClobber};
 
 use crate::features::{FeatureTable, Rejection};
-use crate::target::{Isa, Target};
+use crate::target::{Isa, Target, VectorWidths};
 use crate::triple;
 
 /// Registers and instructions, generated from the descriptions.
 pub mod isa {
     use dagr_machine::*;
 
-    pub use super::encode::Encoding;
+    pub use super::encode::{BROADCAST, Encoding};
 
     include!(concat!(env!("OUT_DIR"), "/x86_64_isa.rs"));
 }
@@ -70,6 +70,22 @@ impl Isa for X86_64 {
         if name == "native" { Ok(features::of_host()) } else { features::FEATURES.processor(name) }
     }
 
+    fn preferred_vector_width(&self, features: Features, widths: VectorWidths) -> u32 {
+        features::preferred_vector_width(features, widths)
+    }
+
+    fn with_vector_widths(&self, features: Features, widths: VectorWidths) -> Features {
+        features::with_vector_widths(features, widths)
+    }
+
+    fn tables_for(&self, features: Features) -> &'static dagr_machine::Isa {
+        avx512::registers::tables_for(features)
+    }
+
+    fn constrain_registers(&self, function: &mut Function) {
+        avx512::registers::constrain(function);
+    }
+
     fn forbidden(&self, function: &Function, inst: Inst) -> Option<&'static str> {
         hardening::forbidden(function, inst)
     }
@@ -77,6 +93,7 @@ impl Isa for X86_64 {
     fn before_allocation(&self, function: &mut Function) {
         counters::fuse(function);
         exchange_flags::remove_comparisons(function);
+        avx512::optimize(function);
     }
 
     fn after_allocation(&self, function: &mut Function) {

@@ -1,11 +1,14 @@
 //! The assembly printer, which writes AT&T syntax.
+//!
+//! In a template, `[a/b]` is `b` where the instruction has an EVEX prefix, and otherwise `a`.
 
+use std::borrow::Cow;
 use std::fmt::{Result, Write};
 
 use dagr_emit::Names;
 use dagr_machine::{Opcode, Operand, OperandInfo, PReg, Reference, Via};
 
-use super::encode::branches_if_equal;
+use super::encode::{BROADCAST, Encoding, branches_if_equal};
 use super::isa::{ASSEMBLY, BRANCH_ON_EQUAL, FAR_ABSOLUTE, ISA, R8, XMM0};
 use crate::template::{self, ADDRESS, Placeholder};
 
@@ -18,8 +21,16 @@ pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mu
         (BRANCH_ON_EQUAL, _) => "jne {0}\njp {0}",
         _ => ASSEMBLY[usize::from(opcode.0)],
     };
-    template::fill(text, out, |Placeholder { compound, index }, out| match (compound, operands[index]) {
-        (Some(ADDRESS), _) => address(&operands[index..], names, out),
+    let encoding = Encoding::of(opcode);
+    let decorations = encoding.decorations(ISA.inst(opcode), operands);
+    let text = for_prefix(text, decorations.is_some());
+    template::fill(&text, out, |Placeholder { compound, index }, out| match (compound, operands[index]) {
+        (Some(ADDRESS), _) => {
+            address(&operands[index..], names, out)?;
+            let broadcasts = decorations.is_some_and(|decorations| decorations.broadcasts);
+            if broadcasts { write!(out, "{{1to{}}}", encoding.broadcast_count()) } else { Ok(()) }
+        }
+        _ if let Some(control) = encoding.control_text(index, decorations) => out.write_str(control),
         (Some(_), Operand::Imm(code)) => out.write_str(CONDITIONS[code as usize]),
         (_, Operand::Symbol(entry)) if opcode == FAR_ABSOLUTE && entry.via == Via::Got => {
             write!(out, "{}@GOT", names.target(entry))
@@ -31,7 +42,20 @@ pub(super) fn inst(opcode: Opcode, operands: &[Operand], names: &Names, out: &mu
             };
             operand(plain, bits, names, out)
         }
-    })
+    })?;
+    if let Some(predicate) = decorations.and_then(|decorations| decorations.predicate) {
+        // The result comes last in its line.
+        out.pop();
+        writeln!(out, "{{%{}}}{}", register_name(predicate.mask, 0), if predicate.is_zeroing { "{z}" } else { "" })?;
+    }
+    Ok(())
+}
+
+fn for_prefix(template: &str, is_evex: bool) -> Cow<'_, str> {
+    let Some((before, rest)) = template.split_once('[') else { return template.into() };
+    let (choices, after) = rest.split_once(']').expect("a description closes its bracket");
+    let (for_vex, for_evex) = choices.split_once('/').expect("it has two choices");
+    [before, if is_evex { for_evex } else { for_vex }, after].concat().into()
 }
 
 fn operand(operand: Operand, bits: u16, names: &Names, out: &mut String) -> Result {
@@ -49,7 +73,11 @@ fn operand(operand: Operand, bits: u16, names: &Names, out: &mut String) -> Resu
 pub(super) fn register_name(register: PReg, bits: u16) -> String {
     let name = ISA.register_names[usize::from(register.0)];
     if register.0 >= XMM0.0 {
-        return if bits == 256 { name.replace('x', "y") } else { name.into() };
+        return match bits {
+            256 => name.replace('x', "y"),
+            512 => name.replace('x', "z"),
+            _ => name.into(),
+        };
     }
     let is_numbered = register.0 >= R8.0;
     let stem = &name[1..];
@@ -94,7 +122,7 @@ fn address(fields: &[Operand], names: &Names, out: &mut String) -> Result {
     if index != Operand::None {
         out.push(',');
         operand(index, 64, names, out)?;
-        write!(out, ",{}", 1 << scale)?;
+        write!(out, ",{}", 1 << (scale & !BROADCAST))?;
     }
     out.write_char(')')
 }

@@ -48,10 +48,12 @@ fn find_dirty_blocks(function: &Function) -> Vec<bool> {
 }
 
 fn is_dirty_after(function: &Function, inst: Inst, was_dirty: bool) -> bool {
-    let is_wide = |operand: &OperandInfo| matches!(operand, OperandInfo::Reg(register) if register.bits == 256);
+    let is_wide = |operand: &OperandInfo| matches!(operand, OperandInfo::Reg(register) if register.bits >= 256);
     match inst.opcode {
         CLEAR_ALL_VZEROUPPER | CLEAR_ALL_VZEROALL => false,
-        Opcode::COPY | Opcode::SPILL | Opcode::RELOAD => was_dirty || function.operands_of(inst)[2] == Operand::Imm(32),
+        Opcode::COPY | Opcode::SPILL | Opcode::RELOAD => {
+            was_dirty || matches!(function.operands_of(inst)[2], Operand::Imm(32..))
+        }
         _ => (was_dirty || ISA.inst(inst.opcode).operands.iter().any(is_wide)) && !wants_clean_state(function, inst),
     }
 }

@@ -1,17 +1,13 @@
-//! dagr has no registers of 512 bits.
+//! Only LLVM's assembler has this directive.
 
-use std::arch::asm;
-use std::arch::x86_64::__m512i;
-
-#[target_feature(enable = "avx512f")]
 #[inline(never)]
-pub fn wide(vector: &__m512i) {
-    unsafe { asm!("/* {0} */", in(zmm_reg) *vector) }
+pub fn assembles() {
+    unsafe { std::arch::asm!(".cv_func_id 0") }
 }
 
 /// It shares the unit, so it is LLVM's too.
 #[inline(never)]
 pub fn unwinds() -> bool {
-    std::hint::black_box(wide as unsafe fn(&__m512i));
+    std::hint::black_box(assembles as fn());
     std::panic::catch_unwind(|| std::panic::resume_unwind(Box::new(()))).is_err()
 }

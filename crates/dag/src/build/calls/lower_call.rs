@@ -288,7 +288,7 @@ impl FunctionBuilder<'_> {
         if is_invoke {
             callee_saved = callee_saved & self.graph.usually_saved();
         }
-        // No convention that keeps 128 bits of a register is relied on to keep 256.
+        // No convention that keeps 128 bits of a register is relied on to keep more.
         if self.graph.vector_bytes() > Ty::V128.bytes() {
             let wide_vectors = self.graph.facts.isa.class(self.graph.tables.classes[Ty::V256 as usize]);
             callee_saved -= wide_vectors.members;

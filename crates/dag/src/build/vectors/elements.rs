@@ -135,6 +135,9 @@ impl FunctionBuilder<'_> {
             let scalar = self.node(self.body.operands_of(source)[1])?;
             return Ok(self.graph.types().splat(scalar, lanes));
         }
+        if let Some(mask) = self.try_shuffle_mask_bits(&operands[..2], &indices)? {
+            return Ok(mask);
+        }
         let sources = self.matching_vectors(&operands[..2])?;
         if let Some(index) = splat_index(&indices)
             && let Some(scalar) = self.known_scalar(&sources[(index / source_lanes) as usize], index % source_lanes)

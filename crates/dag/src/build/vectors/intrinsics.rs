@@ -14,6 +14,12 @@ impl FunctionBuilder<'_> {
         if matches!(intrinsic, MaskedLoad | MaskedStore | Gather | Scatter) {
             return self.try_masked_access(inst, self.masked_access(intrinsic, args));
         }
+        if matches!(intrinsic, ExpandLoad | CompressStore) {
+            return self.try_packed_access(inst, self.masked_access(intrinsic, args));
+        }
+        if self.try_native_halves(inst)? {
+            return Ok(true);
+        }
         if intrinsic == ActiveLaneMask {
             return self.try_active_lane_mask(inst, args);
         }

@@ -47,7 +47,11 @@ impl FunctionBuilder<'_> {
         let int_lane = Ty::holding(lane.bits());
         let (register, _) = self.graph.shape(int_lane, data.lanes);
         let is_contiguous = !self.body[access.pointer].ty.is_vector();
-        let result = if is_contiguous && self.graph.has(Op::MASKED_LOAD, register, register) {
+        let has_instruction =
+            self.graph.has_mask_registers(register) || self.graph.has(Op::MASKED_LOAD, register, register);
+        let result = if let Some(result) = self.try_scattered_access(&data, access)? {
+            result
+        } else if is_contiguous && has_instruction {
             let address = self.node(access.pointer)?;
             let mask = self.mask(access.mask, int_lane)?;
             let ints = self.graph.types().bitcast_lanes(&data, int_lane);
@@ -70,12 +74,19 @@ impl FunctionBuilder<'_> {
         let not_padding = types.vector_from(register.lane(), data.lanes, |graph, ty, first| {
             graph.constant_lanes(ty, |lane| if first + lane < data.lanes { u64::MAX } else { 0 })
         });
-        let mask = types.lanewise(Op::AND, &[mask, &not_padding]);
+        let is_padded = !data.lanes.is_multiple_of(register.lanes());
+        let mask = if is_padded { types.lanewise(Op::AND, &[mask, &not_padding]) } else { mask.clone() };
         let mut offset = 0;
         types.zip(&[&mask, data], |graph, args| {
             let &[mask, data] = args else { unreachable!("two vectors are zipped") };
             let address = graph.offset(base, offset);
             offset += i64::from(register.bytes());
+            if graph.has_mask_registers(register) {
+                let mask = graph.mask_register(mask);
+                let op = if is_store { Op::STORE_BY_MASK } else { Op::LOAD_BY_MASK };
+                let loaded = graph.effect(op, register, &[data, mask, address], Access::default());
+                return if is_store { data } else { loaded };
+            }
             if is_store {
                 graph.effect(Op::MASKED_STORE, register, &[data, mask, address], Access::default());
                 return data;

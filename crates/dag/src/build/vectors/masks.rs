@@ -6,6 +6,9 @@ use crate::build::builder::FunctionBuilder;
 use crate::legalize::types::{Quantifier, Vector};
 use crate::{Op, Ty, Value};
 
+/// A shuffle of masks is done on their bits if it moves no more runs of lanes than this.
+const MAX_MASK_SHIFTS: usize = 2;
+
 /// An `icmp` that asks whether a number has any bit set, or all.
 #[derive(Clone, Copy)]
 struct BitsTest {
@@ -43,6 +46,50 @@ impl FunctionBuilder<'_> {
         let result = types.lanewise(op, &[&sources[0], &sources[1]]);
         let is_filled = sources.iter().zip(&masks).all(|(source, mask)| source.parts == mask.parts);
         Ok(Some(if is_filled { result } else { types.spread_low_bits(&result) }))
+    }
+
+    /// In mask registers, a shuffle that moves a few runs of lanes is as many shifts of their bits.
+    pub(super) fn try_shuffle_mask_bits(
+        &mut self,
+        sources: &[ir::Value],
+        indices: &[Option<u32>],
+    ) -> Result<Option<Vector>> {
+        let ty = self.body[sources[0]].ty;
+        let lanes = indices.len() as u32;
+        if self.graph.lane_type(ty) != Some(Ty::I1) || lanes.max(ty.lanes()) > u64::BITS {
+            return Ok(None);
+        }
+        // For each source and distance, the lanes of the result that come that way.
+        let mut moves: Vec<(ir::Value, i32, u64)> = Vec::new();
+        for (lane, index) in (0..).zip(indices).filter_map(|(lane, index)| Some((lane, (*index)?))) {
+            let source = sources[(index / ty.lanes()) as usize];
+            let distance = lane - (index % ty.lanes()) as i32;
+            match moves.iter_mut().find(|&&mut (other, by, _)| (other, by) == (source, distance)) {
+                Some((.., moved)) => *moved |= 1 << lane,
+                None if self.body[source].op == ir::Op::Zero => {}
+                None => moves.push((source, distance, 1 << lane)),
+            }
+        }
+        if !(1..=MAX_MASK_SHIFTS).contains(&moves.len()) {
+            return Ok(None);
+        }
+        let word = Ty::holding(lanes.max(ty.lanes()).max(16));
+        let mut all = self.graph.constant(word, 0);
+        for (source, distance, moved) in moves {
+            let mask = self.vector(source)?;
+            if !self.graph.types().prefers_mask_registers(&mask) {
+                return Ok(None);
+            }
+            let bits = self.graph.types().mask_bits(&mask);
+            let bits = self.graph.resize(Op::ANYEXT, bits, word);
+            let shift = if distance < 0 { Op::LSHR } else { Op::SHL };
+            let mut placed = self.graph.binary_with(shift, bits, distance.unsigned_abs().into());
+            if moved.count_ones() < lanes {
+                placed = self.graph.binary_with(Op::AND, placed, moved);
+            }
+            all = self.graph.binary(Op::OR, all, placed);
+        }
+        Ok(Some(self.graph.types().mask_of_bits(all, lanes)))
     }
 
     /// `llvm.get.active.lane.mask`, whose lanes are true while the base plus their number is below the limit.

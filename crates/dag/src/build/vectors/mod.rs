@@ -8,6 +8,7 @@ mod casts;
 mod division;
 mod elements;
 mod floats;
+mod halves;
 mod interleaved_memory;
 mod intrinsics;
 mod lane_ranges;
@@ -19,6 +20,7 @@ mod narrowing;
 mod operands;
 mod partial_reduce;
 mod reductions;
+mod scattered_memory;
 
 use dagr_ir::{self as ir, Cast, Result};
 
@@ -30,6 +32,9 @@ impl FunctionBuilder<'_> {
         let is_in_vector_registers = |value: ir::Value| self.graph.lane_type(self.body[value].ty).is_some();
         if !is_in_vector_registers(source) && !is_in_vector_registers(inst) {
             return Ok(false);
+        }
+        if self.try_native_halves(inst)? {
+            return Ok(true);
         }
         let vector = match self.body[inst].op {
             ir::Op::ExtractElement | ir::Op::InsertElement | ir::Op::ShuffleVector => {

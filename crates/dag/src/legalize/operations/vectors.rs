@@ -23,7 +23,7 @@ impl Expander<'_, '_> {
             return graph.binary(node.op, a, amount);
         }
         let is_wide = node.ty.max(node.from) >= Ty::V256;
-        if is_wide && !graph.has_wide_integers() {
+        if graph.is_limited(node.ty) || graph.is_limited(node.from) {
             return self.split(node);
         }
         if let Some(looked_up) = self.look_up_nibbles(node) {
@@ -62,13 +62,13 @@ impl Expander<'_, '_> {
         Some(graph.binary(Op::ADD, low, high))
     }
 
-    /// Does an operation of 256 bits as two of 128.
+    /// Does an operation as two, each on half of its lanes.
     fn split(&mut self, node: &Node) -> Value {
         let lanes = if node.from.is_vector() { node.ty.lanes().min(node.from.lanes()) } else { node.ty.lanes() };
         let count = lanes / 2;
         let halves = [0, count].map(|first| {
             let operands: Values = node.operands().iter().map(|&operand| self.half_of(operand, first, count)).collect();
-            self.graph.make_flagged(node.op, node.ty.filling(16), &operands, node.flags)
+            self.graph.make_flagged(node.op, node.ty.with_lanes(count), &operands, node.flags)
         });
         self.graph.shuffle(node.ty, |lane| match halves.get((lane / count) as usize) {
             Some(&half) => Pick::Of(half, lane % count),
@@ -82,7 +82,7 @@ impl Expander<'_, '_> {
         if !node.ty.is_vector() {
             return operand;
         }
-        let ty = node.ty.filling(16);
+        let ty = node.ty.with_lanes(count);
         match node.op {
             Op::SPLAT => self.graph.splat(ty, node.args[0]),
             Op::CONST => self.graph.constant(ty, node.bits()),

@@ -38,8 +38,11 @@ impl TypeLegalizer<'_, '_> {
                 graph.make(op, ty, &[low])
             }),
             std::cmp::Ordering::Less => {
-                let pieces: Values =
-                    vector.parts.iter().map(|&part| self.graph.make(op, lane.filling(16), &[part])).collect();
+                let pieces: Values = vector
+                    .parts
+                    .iter()
+                    .map(|&part| self.graph.make(op, lane.with_lanes(from.lanes()), &[part]))
+                    .collect();
                 self.join(&pieces, from.lanes(), vector.lanes)
             }
         }
@@ -57,11 +60,8 @@ impl TypeLegalizer<'_, '_> {
             std::cmp::Ordering::Equal => vector.clone(),
             std::cmp::Ordering::Greater => self.truncate_lanes(vector, lane, false),
             _ if self.graph.has(Op::UPPER_LANES, Ty::I8X16, Ty::I8X16) => self.extend_in_steps(extension, vector, lane),
-            _ if self.graph.has(
-                extension,
-                self.graph.shape(lane, vector.lanes).0,
-                self.graph.lane_of(vector).filling(16),
-            ) =>
+            _ if let (ty, _) = self.graph.shape(lane, vector.lanes)
+                && self.graph.has(extension, ty, self.graph.lane_of(vector).with_lanes(ty.lanes())) =>
             {
                 self.convert(extension, vector, lane)
             }
@@ -72,6 +72,11 @@ impl TypeLegalizer<'_, '_> {
     pub(crate) fn resize_mask(&mut self, mask: &Vector, lane: Ty) -> Vector {
         let from = self.graph.lane_of(mask);
         let lane = self.graph.shape(lane, mask.lanes).0.ints().lane();
+        if from != lane
+            && let Some(resized) = self.resize_through_mask_registers(mask, lane)
+        {
+            return resized;
+        }
         match from.cmp(&lane) {
             std::cmp::Ordering::Greater => self.truncate_lanes(mask, lane, true),
             std::cmp::Ordering::Less if self.graph.shape(lane, mask.lanes).0.bytes() == 16 => {
@@ -113,9 +118,19 @@ impl TypeLegalizer<'_, '_> {
     /// `fits` says that each lane is a signed number of the narrower type.
     pub(crate) fn truncate_lanes(&mut self, vector: &Vector, lane: Ty, fits: bool) -> Vector {
         let from = self.graph.ty(vector.parts[0]);
-        if from.bytes() == 32 && lane == Ty::I32 {
+        if from.bytes() > 16 && lane == Ty::I32 {
             let words = self.bitcast_lanes(vector, lane);
             return self.shuffle(&[&words], vector.lanes, |lane| Some(2 * lane));
+        }
+        // Registers that can be masked can also be truncated by one instruction each.
+        if from.bytes() > 16 && self.graph.has_mask_registers(from) {
+            let step = from.lane().bytes() / lane.bytes();
+            let truncate = |&part: &Value| {
+                let pick = |at| if at < from.lanes() { Pick::Of(part, step * at) } else { Pick::Any };
+                self.graph.shuffle(lane.with_lanes(from.lanes()), pick)
+            };
+            let pieces: Values = vector.parts.iter().map(truncate).collect();
+            return self.join(&pieces, from.lanes(), vector.lanes);
         }
         // Once each lane is a byte, no later step can saturate.
         let is_cleared = !fits && (from.lane(), lane) == (Ty::I32, Ty::I8) && !self.graph.can_pick_bytes(vector.lanes);

@@ -24,7 +24,7 @@ impl Combiner<'_> {
     }
 
     /// A vector whose lanes have the signs of a mask's, without the node that spreads those.
-    fn sign_source(&mut self, mask: Value) -> Value {
+    pub(crate) fn sign_source(&mut self, mask: Value) -> Value {
         let ty = self.ty(mask);
         let top_bit = u64::from(ty.lane().bits() - 1);
         let source = self.operand_before(mask, Op::SLT, 0).or(self.operand_before(mask, Op::ASHR, top_bit));
@@ -106,6 +106,9 @@ impl TypeLegalizer<'_, '_> {
 
     /// The truth values of a mask of up to 64 lanes, as the low bits of a word. Those above are arbitrary.
     pub(crate) fn mask_bits(&mut self, mask: &Vector) -> Value {
+        if self.prefers_mask_registers(mask) {
+            return self.bits_from_mask_registers(mask);
+        }
         let gathers_signs = self.graph.has(Op::SIGN_BITS, Ty::I32, Ty::I8X16);
         let mut mask = mask.clone();
         while let ty = self.graph.ty(mask.parts[0])
@@ -142,6 +145,9 @@ impl TypeLegalizer<'_, '_> {
 
     /// The opposite: each lane looks at its own bit of a word.
     pub(crate) fn mask_of_bits(&mut self, bits: Value, lanes: u32) -> Vector {
+        if let Some(lane) = self.maskable_lane(lanes) {
+            return self.spread_bits(bits, lane, lanes);
+        }
         let lane = self.graph.shape(Ty::I1, lanes).0.lane();
         let source = self.graph.scalar_to_vector(bits);
         let width = lane.bits();
@@ -173,7 +179,7 @@ impl TypeLegalizer<'_, '_> {
         }
         let bytes = mask.lanes * ty.lane().bytes();
         let register = mask.parts[0];
-        let gathers_signs = self.graph.has(Op::SIGN_BITS, Ty::I32, ty);
+        let gathers_signs = self.graph.has(Op::SIGN_BITS, Ty::I32, ty) || self.prefers_mask_registers(&mask);
         if !gathers_signs && bytes.is_power_of_two() && bytes <= 8 {
             let word = self.graph.extract(Ty::of_bytes(bytes), register, 0);
             return self.test_bits(quantifier, word, u64::MAX);

@@ -94,11 +94,11 @@ impl TypeLegalizer<'_, '_> {
 
     /// False if the block is too long.
     pub fn copy_inline(&mut self, to: Value, from: Value, size: u64, may_overlap: bool, access: Access) -> bool {
-        if size > MAX_INLINE_ACCESSES * u64::from(self.graph.vector_bytes()) {
+        if size > MAX_INLINE_ACCESSES * u64::from(self.graph.copy_bytes()) {
             return false;
         }
         // Overlapping blocks are read whole first. Otherwise a few loads at a time hide each other's latency.
-        let chunks: SmallVec<[_; 8]> = chunks(size, Ty::of_bytes(self.graph.vector_bytes()), true).collect();
+        let chunks: SmallVec<[_; 8]> = chunks(size, Ty::of_bytes(self.graph.copy_bytes()), true).collect();
         for batch in chunks.chunks(if may_overlap { usize::MAX } else { 4 }) {
             let values: Values =
                 batch.iter().map(|&(offset, ty)| self.graph.load_at(ty, from, offset, access)).collect();
@@ -111,13 +111,13 @@ impl TypeLegalizer<'_, '_> {
 
     /// False if the block is longer than `limit` times what is usually worth it.
     pub(crate) fn fill_inline(&mut self, to: Value, byte: Value, size: u64, limit: u64, access: Access) -> bool {
-        if size > 2 * MAX_INLINE_ACCESSES * u64::from(self.graph.vector_bytes()) * limit {
+        if size > 2 * MAX_INLINE_ACCESSES * u64::from(self.graph.copy_bytes()) * limit {
             return false;
         }
         let low_byte = self.graph.resize(Op::ZEXT, byte, Ty::I8);
         let word = self.graph.resize(Op::ZEXT, byte, self.graph.word_type);
         let word = self.graph.binary_with(Op::MUL, word, 0x0101_0101_0101_0101);
-        for (offset, ty) in chunks(size, Ty::of_bytes(self.graph.vector_bytes()), true) {
+        for (offset, ty) in chunks(size, Ty::of_bytes(self.graph.copy_bytes()), true) {
             let value = if ty.is_vector() {
                 let bytes = self.graph.splat(Ty::I8.filling(ty.bytes()), low_byte);
                 self.graph.view(bytes, ty)

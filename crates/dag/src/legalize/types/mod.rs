@@ -12,6 +12,7 @@ mod floats;
 mod half;
 mod lane_widths;
 mod libm;
+mod mask_registers;
 mod masks;
 mod memory;
 mod shifts;

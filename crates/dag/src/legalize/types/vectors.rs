@@ -110,7 +110,7 @@ impl TypeLegalizer<'_, '_> {
     }
 
     /// The first `each` lanes of each register, one after the other.
-    pub(super) fn join(&mut self, registers: &[Value], each: u32, lanes: u32) -> Vector {
+    pub(crate) fn join(&mut self, registers: &[Value], each: u32, lanes: u32) -> Vector {
         self.vector_from(self.graph.ty(registers[0]).lane(), lanes, |graph, ty, first| {
             graph.shuffle(ty, |lane| {
                 let at = first + lane;
@@ -122,11 +122,12 @@ impl TypeLegalizer<'_, '_> {
         })
     }
 
-    /// Some lanes of one of its registers, at the bottom of one of 128 bits.
-    pub(super) fn slice(&mut self, vector: &Vector, first: u32, count: u32) -> Value {
+    /// Some lanes of one of its registers, at the bottom of the shortest register that holds `count`.
+    pub(crate) fn slice(&mut self, vector: &Vector, first: u32, count: u32) -> Value {
         let register_lanes = self.graph.ty(vector.parts[0]).lanes();
         let lane = self.graph.lane_of(vector);
         let part = vector.parts[(first / register_lanes) as usize];
+        let ty = lane.with_lanes(count);
         let count = count.min(vector.lanes - first);
         let first = first % register_lanes;
         if count < vector.lanes.min(register_lanes)
@@ -134,9 +135,9 @@ impl TypeLegalizer<'_, '_> {
         {
             let offset = u64::from(first * lane.bytes());
             let address = self.graph.offset(load.address(), offset as i64);
-            return self.graph.load_vector(lane.filling(16), address, count * lane.bytes(), load.access.at(offset));
+            return self.graph.load_vector(ty, address, count * lane.bytes(), load.access.at(offset));
         }
-        self.graph.subvector(lane.filling(16), part, first, count)
+        self.graph.subvector(ty, part, first, count)
     }
 
     pub(crate) fn splat(&mut self, scalar: Value, lanes: u32) -> Vector {
@@ -279,8 +280,8 @@ impl TypeLegalizer<'_, '_> {
             if let Some(reduced) = across.and_then(|across| self.graph.try_reduce_register(across, total, count)) {
                 return self.graph.extract(ty.lane(), reduced, 0);
             }
-            ty = ty.filling(16);
             count /= 2;
+            ty = ty.with_lanes(count);
             // No combine may take it for one that has a single user.
             self.graph.infos[total.index()].uses += 2;
             let low = self.graph.view(total, ty);
@@ -290,7 +291,7 @@ impl TypeLegalizer<'_, '_> {
         self.graph.extract(ty.lane(), total, 0)
     }
 
-    pub(super) fn half_conversions(&self) -> Option<[[Opcode; 2]; 2]> {
+    pub(super) fn half_conversions(&self) -> Option<[&'static [Opcode]; 2]> {
         self.graph
             .vector_registers?
             .half_conversions
@@ -309,8 +310,9 @@ impl TypeLegalizer<'_, '_> {
             }));
         }
         let piece = |&part: &Value| {
-            let halves = self.graph.compute(narrow[from.bytes() as usize / 32], Ty::V128, &[part]);
-            self.graph.view(halves, Ty::I16X8)
+            let ty = Ty::I16.with_lanes(from.lanes());
+            let halves = self.graph.compute(narrow[from.bytes() as usize / 32], ty.whole(), &[part]);
+            self.graph.view(halves, ty)
         };
         let pieces: Values = vector.parts.iter().map(piece).collect();
         Some(self.join(&pieces, from.lanes(), vector.lanes))

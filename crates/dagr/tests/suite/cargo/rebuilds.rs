@@ -88,7 +88,7 @@ fn a_refusal() -> Outcome {
         assert!(lines.len() == 3 && lines[0].trim() == result, "{said}");
         for warning in &lines[1..] {
             assert!(warning.starts_with("dagr: warning: src/refused.rs:"), "{said}");
-            assert!(warning.contains("in `sample::refused::wide`: ") && warning.contains("not supported"), "{said}");
+            assert!(warning.contains("in `sample::refused::assembles`: ") && warning.contains(".cv_func_id"), "{said}");
             assert!(warning.ends_with("so LLVM compiles one codegen unit of the crate `sample`"), "{said}");
         }
     };
@@ -99,6 +99,6 @@ fn a_refusal() -> Outcome {
     check(project.run(&format!("unset DAGR_FALLBACK; sed -i 's/ 100$/ 200/' src/lib.rs; {trace} {run}"))?, "220 5");
     assert!(!project.run("cat started")?.contains("--relocatable"));
     let said = failure(&project, run)?;
-    assert!(said.contains("in `sample::refused::wide`") && said.contains("DAGR_FALLBACK=never forbids"), "{said}");
+    assert!(said.contains("in `sample::refused::assembles`") && said.contains("DAGR_FALLBACK=never forbids"), "{said}");
     Ok(())
 }

@@ -6,7 +6,7 @@ use super::code::Code;
 use super::runs::{BUFFER_BYTES, Run, Runs};
 use crate::Outcome;
 use crate::program::Program;
-use crate::targets::Target;
+use crate::targets::{AVX512, Target};
 use crate::tools::{check_features, tests_folder};
 
 /// The size of a function's name in the table, with its zero byte. It is as in `tests/support/checks.c`.
@@ -86,7 +86,7 @@ impl Checks {
         let companions = vec![tests_folder().join("support/checks.c")];
         let program = Program { target, companions, flags: Vec::from_iter(processor), link: None };
         let mut outcome = program.run(file.path());
-        let asks_for_features = self.definitions.contains("target-features");
+        let asks_for_features = self.definitions.contains("target-features") || processor == Some(AVX512);
         if outcome.is_ok() && !asks_for_features {
             outcome = check_features(target, file.path(), processor);
         }

@@ -16,7 +16,7 @@ use fastrand::Rng;
 use libtest_mimic::Trial;
 
 use self::checks::Checks;
-use crate::targets::{TARGETS, Target};
+use crate::targets::{AVX512, TARGETS, Target};
 
 struct Family {
     name: &'static str,
@@ -49,6 +49,12 @@ pub fn trials() -> Vec<Trial> {
                 trials.push(trial(family, target, seed, Some(processor)));
             }
         }
+    }
+    let x86 = &TARGETS[0];
+    for (seed, legal_bits) in [(10, 512), (11, 256)] {
+        trials.push(Trial::test(format!("generated/vectors/x86_64/avx512/{legal_bits}"), move || {
+            vectors::generate_for_avx512(&mut Rng::with_seed(seed), x86, legal_bits).run(x86, Some(AVX512))
+        }));
     }
     trials
 }

@@ -11,7 +11,7 @@ pub type Buffer = [u8; BUFFER_BYTES];
 const REDRAWS_PER_RUN: usize = 30;
 
 /// How often a function is generated again, with other constants, if its first version cannot be tested.
-const RETRIES: usize = 10;
+const RETRIES: usize = 30;
 
 pub fn random_buffer(rng: &mut Rng) -> Buffer {
     std::array::from_fn(|_| rng.u8(..))

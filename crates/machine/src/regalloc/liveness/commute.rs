@@ -13,6 +13,10 @@ impl Liveness {
         let Some((result, definition)) = virtual_register(operands[0]) else { return };
         let Constraint::Tied(position) = definition.constraint else { return };
         let position = usize::from(position);
+        // A predicated instruction is tied to its last operand, which is no source.
+        if position + 1 == operands.len() {
+            return;
+        }
         let Some((tied, _)) = virtual_register(operands[position]) else { return };
         let Some((other, _)) = virtual_register(operands[position + 1]) else { return };
         if !self.should_commute(result, tied, other, gap + DEF) {

@@ -31,7 +31,7 @@ static FACTS: IsaFacts = IsaFacts {
     memory_order: MemoryOrder::Fenced,
     atomic_pair_features: Features(0),
     vector_registers: Some(VectorRegisters {
-        wide: None,
+        wide: &[],
         reads_unaligned: Features(0),
         loads_constants_apart: true,
         joins_lanes_in_words: true,

@@ -5,8 +5,6 @@ use dagr_dag::{Combiner, Part, PartPlace, Signature, Ty, Usage};
 use dagr_ir::{Access, Align, ParamFlags};
 use dagr_machine::SlotKind;
 
-use crate::x86_64::isa::HAS_AVX512F;
-
 const WORD_BYTES: u32 = 8;
 
 /// The places are provisional, since the arguments start below those of a call.
@@ -21,8 +19,6 @@ pub(super) fn place_arguments(parts: &mut [Part], signature: Signature) -> Usage
     }
     let unsupported = if !has_right_params || signature.is_variadic {
         Some("an interrupt handler that takes anything but a `byval` frame and an `i64`")
-    } else if signature.features.includes(HAS_AVX512F) {
-        Some("an interrupt handler with AVX-512")
     } else {
         None
     };

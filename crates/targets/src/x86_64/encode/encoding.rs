@@ -2,6 +2,8 @@
 
 use dagr_machine::At;
 
+use super::evex::Evex;
+
 #[derive(Clone, Copy)]
 pub struct Encoding {
     /// The fixed instructions of a sequence that come before the main one, and after it.
@@ -14,7 +16,7 @@ pub struct Encoding {
     /// The mandatory prefix, or zero.
     pub(super) prefix: u8,
     /// The opcode with its escape bytes, the first byte highest.
-    pub(super) opcode: u32,
+    pub(crate) opcode: u32,
     /// Shorter opcodes, or zero: for an immediate that fits a byte, for one that is 1, and for rax as `rm`.
     pub(super) for_byte: u8,
     pub(super) for_one: u8,
@@ -34,14 +36,36 @@ pub struct Encoding {
     pub(super) vvvv: Option<At>,
     /// A register in the high four bits of an immediate byte.
     pub(super) fourth: Option<At>,
-    /// `VEX.L`
-    pub(super) is_256_bits: bool,
+    /// `VEX.W`, where the form without that prefix has no `REX.W`.
+    pub(super) vex_w: bool,
+    /// The size of its widest vector, if it works on whole ones.
+    pub(crate) vector_bits: u16,
+    pub evex: Evex,
+    pub(crate) purpose: Purpose,
     /// For a move, the opcode that goes the other way, which may allow the shorter VEX prefix.
     pub(super) as_store: u32,
     pub(super) vsib: Option<Vsib>,
     pub(super) special: Special,
     /// The zero and sign flags that it leaves are those of its result.
     pub(crate) tests_result: bool,
+}
+
+/// What the passes in the folder `avx512` know an instruction to do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Other,
+    /// A function of each bit of at most two operands, with its truth table as `vpternlog` has it.
+    Logic(u8),
+    /// `vpternlog`
+    Ternary,
+    /// It loads one lane, and fills a vector with it.
+    Broadcast,
+    /// It gives a mask, in which a predicate clears the inactive lanes.
+    Comparison,
+    /// Its operands are a mask, the inactive lanes unless those are zeros, and the active lanes.
+    Blend {
+        lane_bits: u8,
+    },
 }
 
 /// The vector index of a gather, whose base is the `rm` operand.
@@ -98,7 +122,10 @@ impl Encoding {
         is_vex: false,
         vvvv: None,
         fourth: None,
-        is_256_bits: false,
+        vex_w: false,
+        vector_bits: 0,
+        evex: Evex::NONE,
+        purpose: Purpose::Other,
         as_store: 0,
         vsib: None,
         special: Special::None,
@@ -135,6 +162,12 @@ impl Encoding {
         calls_tls_descriptor() { special: Special::CallsTlsDescriptor }
         calls_tls_get_addr() { special: Special::CallsTlsGetAddr }
         tests_result() { tests_result: true }
+        vex_w(w: u8) { vex_w: w != 0 }
+        is_logic(table: u8) { purpose: Purpose::Logic(table) }
+        is_ternary() { purpose: Purpose::Ternary }
+        is_broadcast() { purpose: Purpose::Broadcast }
+        is_comparison() { purpose: Purpose::Comparison }
+        is_blend(lane_bits: u8) { purpose: Purpose::Blend { lane_bits } }
     }
 
     /// The opcode as the manual lists it: any mandatory prefix, any escape bytes, and the opcode proper.
@@ -149,7 +182,7 @@ impl Encoding {
 
     /// As [`Self::op`], for vectors of `size` bits.
     pub(crate) const fn packed(self, bytes: u32, size: u16) -> Self {
-        Self { is_256_bits: size == 256, ..self.op(bytes) }
+        Self { vector_bits: size, ..self.op(bytes) }
     }
 
     /// One of the eight basic operations, from `add` to `cmp`, with an immediate.

@@ -1,14 +1,17 @@
 //! Writes one instruction: its prefixes, opcode, ModRM and SIB bytes, displacement and immediate.
 
-use dagr_machine::{At, Code, Operand, Reference, Relocation, Via};
+use dagr_machine::{At, Code, InstInfo, Operand, Reference, Relocation, Via};
 
 use super::Encoding;
+use super::evex::BROADCAST;
 use crate::x86_64::isa::RelocationKind;
 
 const OPERAND_SIZE_PREFIX: u8 = 0x66;
 const LOCK_PREFIX: u8 = 0xf0;
 const VEX2_PREFIX: u8 = 0xc5;
 const VEX3_PREFIX: u8 = 0xc4;
+
+const MAP_0F: u8 = 1;
 
 const REX: u8 = 0x40;
 const REX_W: u8 = 1 << 3;
@@ -40,7 +43,7 @@ pub(super) fn number(operand: Operand) -> i64 {
 
 /// The value of a field, which is zero if the instruction does not have it.
 #[inline]
-fn value(field: Option<At>, operands: &[Operand]) -> i64 {
+pub(super) fn value(field: Option<At>, operands: &[Operand]) -> i64 {
     match field {
         None => 0,
         Some(At::Fixed(value)) => value.into(),
@@ -80,29 +83,31 @@ impl Address {
     }
 
     /// Appends the ModRM byte, the SIB byte and the displacement. `trailing_bytes` of the instruction follow them.
+    /// A displacement of one byte counts in units of `2 ** unit_shift`.
     #[inline]
-    pub fn write(self, reg: u8, trailing_bytes: i32, code: &mut Code) {
+    pub fn write(self, reg: u8, trailing_bytes: i32, unit_shift: u32, code: &mut Code) {
         let has_base = self.base != Operand::None;
         let has_index = self.index != Operand::None;
         let base = if has_base { number(self.base) as u8 & 7 } else { SIB_NO_BASE };
         let mode = match self.displacement {
             _ if !has_base => NO_DISPLACEMENT,
             Operand::Imm(0) if base != SIB_NO_BASE => NO_DISPLACEMENT,
-            Operand::Imm(-128..128) => DISPLACEMENT8,
+            Operand::Imm(offset) if offset == i64::from((offset >> unit_shift) as i8) << unit_shift => DISPLACEMENT8,
             _ => DISPLACEMENT32,
         };
         if !has_base && matches!(self.displacement, Operand::Symbol(_)) {
             code.bytes.push(modrm(mode, reg, RM_RIP_RELATIVE));
         } else if has_index || !has_base || base == RM_HAS_SIB {
             let index = if has_index { number(self.index) as u8 } else { SIB_NO_INDEX };
-            code.bytes.extend([modrm(mode, reg, RM_HAS_SIB), sib(number(self.scale) as u8, index, base)]);
+            code.bytes
+                .extend([modrm(mode, reg, RM_HAS_SIB), sib((number(self.scale) & !BROADCAST) as u8, index, base)]);
         } else {
             code.bytes.push(modrm(mode, reg, base));
         }
         if let Operand::Symbol(to) = self.displacement {
             relocate(code, relocation_kind(to.via), to, trailing_bytes);
         } else if mode == DISPLACEMENT8 {
-            code.bytes.push(number(self.displacement) as u8);
+            code.bytes.push((number(self.displacement) >> unit_shift) as u8);
         } else if mode == DISPLACEMENT32 || !has_base {
             code.bytes.extend((number(self.displacement) as i32).to_le_bytes());
         }
@@ -141,6 +146,15 @@ pub(super) fn relocate_callee(code: &mut Code, to: Reference) {
     relocate(code, kind, to, 0);
 }
 
+/// What VEX and EVEX have in common: they stand for the mandatory prefix, the REX prefix and the escape bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Prefixed {
+    pub rex: u8,
+    pub map: u8,
+    /// These three fields, in their places in a byte.
+    pub w_vvvv_pp: u8,
+}
+
 /// The one of an instruction's encodings that suits its operands.
 struct Form {
     opcode: u32,
@@ -152,8 +166,9 @@ struct Form {
 
 impl Encoding {
     #[inline]
-    pub(super) fn write(&self, operands: &[Operand], code: &mut Code) {
-        let form = self.shortest_form(operands);
+    pub(super) fn write(&self, info: &InstInfo, operands: &[Operand], code: &mut Code) {
+        let decorations = self.decorations(info, operands);
+        let form = self.shortest_form(operands, decorations.is_none());
         let memory = self.memory_operand(form.rm, operands);
         let reg = value(form.reg, operands) as u8 | self.extension;
         let (mut base, index) = match memory {
@@ -177,7 +192,11 @@ impl Encoding {
             bytes.push(LOCK_PREFIX);
         }
         if self.is_vex {
-            self.write_vex_prefix(rex, value(self.vvvv, operands) as u8, bytes);
+            let prefixed = self.prefixed(rex, value(self.vvvv, operands) as u8);
+            match decorations {
+                Some(decorations) => self.write_evex_prefix(prefixed, decorations, operands, bytes),
+                None => self.write_vex_prefix(prefixed, bytes),
+            }
             bytes.push(form.opcode as u8 + added_to_opcode);
         } else {
             if self.prefix != 0 {
@@ -198,7 +217,8 @@ impl Encoding {
         };
         if let Some(address) = memory {
             let trailing_bytes = form.imm_bytes + last_byte.as_slice().len();
-            address.write(reg, trailing_bytes as i32, code);
+            let unit_shift = decorations.map_or(0, |decorations| self.displacement_unit(decorations).ilog2());
+            address.write(reg, trailing_bytes as i32, unit_shift, code);
         } else if form.rm.is_some() {
             bytes.push(modrm(REGISTER_DIRECT, reg, base));
         }
@@ -211,7 +231,7 @@ impl Encoding {
     }
 
     #[inline]
-    fn shortest_form(&self, operands: &[Operand]) -> Form {
+    fn shortest_form(&self, operands: &[Operand], lacks_evex: bool) -> Form {
         let imm = value(self.imm, operands);
         let imm_bytes = usize::from(self.imm_bits / 8);
         let mut form = Form { opcode: self.opcode, reg: self.reg, rm: self.rm, imm, imm_bytes };
@@ -232,7 +252,8 @@ impl Encoding {
             form.rm = None;
         }
         // The VEX prefix of two bytes can extend `reg`, but not `rm`.
-        if self.is_vex && self.as_store != 0 && value(form.rm, operands) >= 8 && value(form.reg, operands) < 8 {
+        let is_reversible = self.as_store != 0 && self.is_vex && lacks_evex;
+        if is_reversible && value(form.rm, operands) >= 8 && value(form.reg, operands) < 8 {
             form.opcode = self.as_store;
             std::mem::swap(&mut form.reg, &mut form.rm);
         }
@@ -262,10 +283,7 @@ impl Encoding {
         }
     }
 
-    /// A VEX prefix stands for the mandatory prefix, the REX prefix and the escape bytes. It inverts R, X, B and
-    /// `vvvv`.
-    fn write_vex_prefix(&self, rex: u8, vvvv: u8, bytes: &mut Vec<u8>) {
-        const MAP_0F: u8 = 1;
+    fn prefixed(&self, rex: u8, vvvv: u8) -> Prefixed {
         let pp = match self.prefix {
             0 => 0,
             0x66 => 1,
@@ -277,11 +295,17 @@ impl Encoding {
             0x0f3a => 3,
             _ => 2,
         };
-        let vvvv_l_pp = (!vvvv & 15) << 3 | u8::from(self.is_256_bits) << 2 | pp;
+        let rex = if self.vex_w { rex | REX_W } else { rex };
+        Prefixed { rex, map, w_vvvv_pp: (rex & REX_W) << 4 | (!vvvv & 15) << 3 | pp }
+    }
+
+    /// It inverts R, X and B.
+    fn write_vex_prefix(&self, Prefixed { rex, map, w_vvvv_pp }: Prefixed, bytes: &mut Vec<u8>) {
+        let last = w_vvvv_pp | u8::from(self.vector_bits == 256) << 2;
         if map == MAP_0F && rex & !REX_R == 0 {
-            bytes.extend([VEX2_PREFIX, (!rex & REX_R) << 5 | vvvv_l_pp]);
+            bytes.extend([VEX2_PREFIX, (!rex & REX_R) << 5 | last]);
         } else {
-            bytes.extend([VEX3_PREFIX, (!rex & !REX_W) << 5 | map, (rex & REX_W) << 4 | vvvv_l_pp]);
+            bytes.extend([VEX3_PREFIX, (!rex & !REX_W) << 5 | map, last]);
         }
     }
 }

@@ -1,15 +1,19 @@
 //! The machine code encoder. It makes the same bytes that GNU `as` makes of each instruction's assembly.
 
 mod encoding;
+mod evex;
 mod instruction;
 
 use dagr_machine::{Code, Encoder, Libcall, Opcode, Operand, Reference, Relocation, Symbol, Via};
 
 pub use self::encoding::Encoding;
+pub(super) use self::encoding::Purpose;
 use self::encoding::Special;
+pub use self::evex::BROADCAST;
+pub(super) use self::evex::SCALE;
 use self::instruction::{Address, number, relocate_callee};
 use super::X86_64;
-use super::isa::{BRANCH, ENCODINGS, RelocationKind};
+use super::isa::{BRANCH, ENCODINGS, ISA, RelocationKind};
 use super::symbols::GLOBAL_OFFSET_TABLE;
 
 const FS_PREFIX: u8 = 0x64;
@@ -51,12 +55,19 @@ pub(super) fn branches_if_equal(code: i64) -> bool {
     code & 1 == 0
 }
 
+impl Encoding {
+    #[inline]
+    pub fn of(opcode: Opcode) -> &'static Self {
+        &ENCODINGS[usize::from(opcode.0)]
+    }
+}
+
 impl Encoder for X86_64 {
     const LOOP_ALIGN: u32 = 16;
 
     #[inline]
     fn encode(opcode: Opcode, operands: &[Operand], code: &mut Code) {
-        let encoding = &ENCODINGS[usize::from(opcode.0)];
+        let encoding = Encoding::of(opcode);
         let start = code.bytes.len();
         if !encoding.before.is_empty() {
             code.bytes.extend_from_slice(encoding.before);
@@ -72,7 +83,7 @@ impl Encoder for X86_64 {
             Special::FsRelative(_) => code.bytes.push(FS_PREFIX),
             _ => {}
         }
-        encoding.write(operands, code);
+        encoding.write(ISA.inst(opcode), operands, code);
         if !encoding.after.is_empty() {
             code.bytes.extend_from_slice(encoding.after);
         }
@@ -149,7 +160,7 @@ fn finish_special(encoding: &Encoding, operands: &[Operand], start: usize, code:
             code.bytes[branch_end - 1] = (code.bytes.len() - branch_end) as u8;
         }
         Special::FsRelative(offset) => {
-            Address::without_registers(Operand::Imm(offset.into())).write(number(operands[0]) as u8, 0, code);
+            Address::without_registers(Operand::Imm(offset.into())).write(number(operands[0]) as u8, 0, 0, code);
         }
         Special::CallsTlsGetAddr => {
             let via = if encoding.after.ends_with(&[CALL]) { Via::Plt } else { Via::Got };

@@ -21,12 +21,33 @@ use crate::targets::Target;
 const RUNS: usize = 3;
 const LANES: [&str; 6] = ["i8", "i16", "i32", "i64", "float", "double"];
 
+/// What the functions are generated for.
+#[derive(Clone, Copy)]
+struct Machine<'a> {
+    target: &'a Target,
+    widest_bits: u32,
+    attributes: &'static str,
+    /// Bochs 2.7 takes a double from 2^63 up to be out of the range of an unsigned conversion, and does not
+    /// broadcast a byte from memory to 64 lanes under a mask.
+    may_be_bochs: bool,
+}
+
 pub fn generate(rng: &mut Rng, target: &Target) -> Checks {
+    generate_for(rng, Machine { target, widest_bits: 256, attributes: "", may_be_bochs: false })
+}
+
+/// With 256 as `legal_bits`, the functions have masks and 32 registers, but split any wider vector.
+pub fn generate_for_avx512(rng: &mut Rng, target: &Target, legal_bits: u32) -> Checks {
+    let attributes = if legal_bits == 256 { r#""min-legal-vector-width"="256""# } else { "" };
+    generate_for(rng, Machine { target, widest_bits: legal_bits, attributes, may_be_bochs: true })
+}
+
+fn generate_for(rng: &mut Rng, machine: Machine) -> Checks {
     let mut checks = Checks::default();
     for lane in LANES {
-        add_operations(&mut checks, rng, target, lane);
+        add_operations(&mut checks, rng, machine, lane);
         for other in LANES {
-            add_conversions(&mut checks, rng, target, lane, other);
+            add_conversions(&mut checks, rng, machine, lane, other);
         }
     }
     checks
@@ -46,11 +67,15 @@ fn templates_for(lane: &str) -> Vec<String> {
 
 /// Each template is tested at the shapes of registers, and a third of them at two other shapes too. Where
 /// vectors are only ever scalarized, that third is enough, at one shape.
-fn add_operations(checks: &mut Checks, rng: &mut Rng, target: &Target, lane: &'static str) {
-    let templates = templates_for(lane);
+fn add_operations(checks: &mut Checks, rng: &mut Rng, machine: Machine, lane: &'static str) {
+    let mut templates = templates_for(lane);
+    if machine.may_be_bochs {
+        templates.retain(|template| !template.contains("fptoui.sat") || lane == "float" && !template.contains("$Q"));
+        templates.retain(|template| lane != "i8" || template.matches("$j").count() < 2);
+    }
     for template in &templates {
-        let shapes = draw_shapes(rng, lane);
-        let chosen = match (target.has_vector_registers(), rng.u8(..3) == 0) {
+        let shapes = draw_shapes(rng, lane, machine.widest_bits);
+        let chosen = match (machine.target.has_vector_registers(), rng.u8(..3) == 0) {
             (true, true) => &shapes[..],
             (true, false) => &shapes[..2],
             (false, true) => &shapes[3..],
@@ -61,9 +86,9 @@ fn add_operations(checks: &mut Checks, rng: &mut Rng, target: &Target, lane: &'s
                 // A second operation gives the combiner something to do.
                 let second = rng.choice(&templates).expect("there are templates");
                 if !is_float(lane) && rng.u8(..6) == 0 {
-                    test_function(rng, target, &[template, second], shape, shape)
+                    test_function(rng, machine, &[template, second], shape, shape)
                 } else {
-                    test_function(rng, target, &[template], shape, shape)
+                    test_function(rng, machine, &[template], shape, shape)
                 }
             };
             checks.add(&format!("{} {template}", shape.name()), retry(rng, generate, TestFunction::is_mostly_defined));
@@ -74,22 +99,22 @@ fn add_operations(checks: &mut Checks, rng: &mut Rng, target: &Target, lane: &'s
 fn add_conversions(
     checks: &mut Checks,
     rng: &mut Rng,
-    target: &Target,
+    machine: Machine,
     from_lane: &'static str,
     to_lane: &'static str,
 ) {
     let widest = if bits_of(from_lane) > bits_of(to_lane) { from_lane } else { to_lane };
-    for Shape { count, .. } in draw_shapes(rng, widest) {
+    for Shape { count, .. } in draw_shapes(rng, widest, machine.widest_bits) {
         let from = Shape { lane: from_lane, count };
         let to = Shape { lane: to_lane, count };
-        for template in conversion_templates(from, to) {
-            checks.add(&format!("{} {template}", from.name()), test_function(rng, target, &[&template], from, to));
+        for template in conversion_templates(machine, from, to) {
+            checks.add(&format!("{} {template}", from.name()), test_function(rng, machine, &[&template], from, to));
         }
     }
 }
 
 /// The casts from one shape to another, and the comparison whose mask is extended to the other.
-fn conversion_templates(from: Shape, to: Shape) -> Vec<String> {
+fn conversion_templates(machine: Machine, from: Shape, to: Shape) -> Vec<String> {
     let result_type = to.name();
     let cast = |operation: &str| format!("{operation} $T $a to {result_type}");
     let mut templates = match (is_float(from.lane), is_float(to.lane), bits_of(from.lane).cmp(&bits_of(to.lane))) {
@@ -104,9 +129,11 @@ fn conversion_templates(from: Shape, to: Shape) -> Vec<String> {
                 format!("fadd $T $a, zeroinitializer; call $T @fabs($T $1); call $T @minnum($T $2, $T $({limit:.1}))")
             };
             let signed_limit = 2f64.powi(bits_of(to.lane) as i32 - 1) * 0.75;
+            let unsigned_limit =
+                if machine.may_be_bochs && to.lane == "i64" { signed_limit } else { 2.0 * signed_limit };
             vec![
                 format!("{}; fneg $T $3; fptosi $T $4 to {result_type}", clamp(signed_limit)),
-                format!("{}; fptoui $T $3 to {result_type}", clamp(2.0 * signed_limit)),
+                format!("{}; fptoui $T $3 to {result_type}", clamp(unsigned_limit)),
             ]
         }
         _ => Vec::new(),
@@ -119,7 +146,7 @@ fn conversion_templates(from: Shape, to: Shape) -> Vec<String> {
 }
 
 /// Applies the templates one after another. The first operand of each is the result of the one before.
-fn test_function(rng: &mut Rng, target: &Target, templates: &[&String], from: Shape, to: Shape) -> TestFunction {
+fn test_function(rng: &mut Rng, machine: Machine, templates: &[&String], from: Shape, to: Shape) -> TestFunction {
     let mut writer = Writer { rng, code: Code::default() };
     let mut value = writer.load_operand(from, 0);
     let second_operand = writer.load_operand(from, OPERAND_BYTES);
@@ -127,7 +154,9 @@ fn test_function(rng: &mut Rng, target: &Target, templates: &[&String], from: Sh
         value = writer.apply(template, from, [&value, &second_operand]);
     }
     writer.store_result(to, value);
-    let code = writer.code;
+    let mut code = writer.code;
+    code.attributes = machine.attributes;
+    let target = machine.target;
     let runs = interpret(target, &code, rng, RUNS, |rng| draw_input(rng, target, bits_of(from.lane)));
     TestFunction { code, runs }
 }

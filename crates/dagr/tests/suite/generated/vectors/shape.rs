@@ -31,12 +31,13 @@ pub fn bits_of(lane: &str) -> u32 {
     }
 }
 
-/// The shapes of registers of 128 and of 256 bits, a random power of two, and a random length.
-pub fn draw_shapes(rng: &mut Rng, lane: &'static str) -> [Shape; 4] {
+/// The shapes of the widest register and of its half, a random power of two, and a random length.
+pub fn draw_shapes(rng: &mut Rng, lane: &'static str, widest_bits: u32) -> [Shape; 4] {
     let per_register = 128 / bits_of(lane);
+    let widest = widest_bits / bits_of(lane);
     let power_of_two = 2 << rng.u32(..=per_register.ilog2() + 1);
     let any = rng.u32(2..4 * per_register);
-    [per_register, 2 * per_register, power_of_two, any].map(|count| Shape { lane, count })
+    [widest / 2, widest, power_of_two, any].map(|count| Shape { lane, count })
 }
 
 /// Draws one of the kinds of shuffle that programs have, or an arbitrary one. Many move groups of lanes as a whole.

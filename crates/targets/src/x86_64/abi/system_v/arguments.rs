@@ -83,7 +83,7 @@ fn usual_register(part: &Part, signature: Signature, taken: RegSet, follows_stac
     }
     let needs_stack = part.flags.contains(ParamFlags::BY_VALUE)
         || is_x87(part)
-        || part.ty == Ty::V256 && signature.is_variadic
+        || part.ty >= Ty::V256 && signature.is_variadic
         || is_in_pair(part) && !starts_pair(part) && follows_stack_part;
     if needs_stack || signature.convention == Convention::GHC {
         return None;

@@ -24,7 +24,9 @@ const STACK: StackRules = StackRules { align: 16, red_zone_bytes: 128 };
 /// Where the stack protector's guard is in its segment.
 const GUARD_OFFSET: i32 = 40;
 const GENERAL: RegSet = RegSet(RegSet::span(RAX, R15).0 & !RegSet::of(&[RSP]).0);
-const ALLOCATABLE: RegSet = RegSet(GENERAL.0 | RegSet::span(XMM0, XMM15).0);
+/// No convention but that of interrupts preserves the registers that AVX-512 adds.
+const BEFORE_AVX512: RegSet = RegSet(GENERAL.0 | RegSet::span(XMM0, XMM15).0);
+const ALLOCATABLE: RegSet = RegSet(BEFORE_AVX512.0 | RegSet::span(XMM16, K7).0);
 const CALLEE_SAVED: RegSet = RegSet::of(&[RBX, RBP, R12, R13, R14, R15]);
 
 /// `movabs $function, %r11`, `movabs $chain, %r10` and `jmp *%r11`. The last halfword overlaps the one before it.
@@ -97,9 +99,9 @@ impl AbiLowering for SystemV {
                 CALLEE_SAVED
             }
             Convention::SWIFT_TAIL => CALLEE_SAVED - RegSet::of(&[R13, R14]),
-            Convention::COLD => ALLOCATABLE - RegSet::of(&[RAX]),
+            Convention::COLD => BEFORE_AVX512 - RegSet::of(&[RAX]),
             Convention::PRESERVE_MOST => GENERAL - RegSet::of(&[R11]),
-            Convention::PRESERVE_ALL => ALLOCATABLE - RegSet::of(&[R11]),
+            Convention::PRESERVE_ALL => BEFORE_AVX512 - RegSet::of(&[R11]),
             Convention::PRESERVE_NONE => RegSet::of(&[RBP]),
             Convention::X86_INTERRUPT => ALLOCATABLE,
             Convention::GHC => RegSet::EMPTY,
@@ -113,17 +115,11 @@ impl AbiLowering for SystemV {
     }
 
     fn place_arguments(&self, parts: &mut [Part], signature: Signature) -> Usage {
-        let mut usage = match signature.convention {
+        match signature.convention {
             Convention::WINDOWS => win64::place_arguments(parts, signature),
             Convention::X86_INTERRUPT => interrupt::place_arguments(parts, signature),
             _ => arguments::place_arguments(parts, signature),
-        };
-        // A mask, or lanes of a few bits, would be widened to 64 bytes.
-        let is_wide = |part: &Part| part.source.is_vector() && (part.source_bits() > 256 || part.source.lanes() == 64);
-        if signature.features.includes(HAS_AVX512F) && parts.iter().any(is_wide) {
-            usage.unsupported = Some("passing a vector in a register of AVX-512");
         }
-        usage
     }
 
     fn place_results(&self, parts: &mut [Part], signature: Signature) -> bool {
