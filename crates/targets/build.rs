@@ -10,6 +10,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (generic, out) = (PathBuf::from(env::var("DEP_DAGR_DAG_RULES")?), PathBuf::from(env::var("OUT_DIR")?));
     println!("cargo::rerun-if-changed={}", generic.display());
     for target in dagr_describe::targets(Path::new("src"))? {
+        if !is_wanted(&target)? {
+            continue;
+        }
         let own = Source::read_target(Path::new("src"), &target)?;
         for folder in own.iter().filter_map(|source| Path::new(&source.name).parent()) {
             println!("cargo::rerun-if-changed={}", folder.display());
@@ -31,4 +34,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
     Ok(())
+}
+
+/// A feature is named after a processor's folder.
+fn is_wanted(target: &str) -> Result<bool, env::VarError> {
+    let processor = if target.starts_with("ppc") { "powerpc" } else { target };
+    let has_feature = env::var_os(format!("CARGO_FEATURE_{}", processor.to_uppercase())).is_some();
+    Ok(has_feature || env::var("CARGO_CFG_TARGET_ARCH")?.starts_with(processor))
 }

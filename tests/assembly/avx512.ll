@@ -81,6 +81,19 @@ define void @whole(ptr %p) "min-legal-vector-width"="256" "prefer-vector-width"=
 }
 ; > vmovups (%rdi), %zmm0; vaddps %zmm0, %zmm0, %zmm0; vmovups %zmm0, (%rdi); vzeroupper; retq
 
+define i16 @signs_without_dq(<16 x i32> %a) "target-features"="-avx512dq" {
+  %low = trunc <16 x i32> %a to <16 x i1>
+  %r = bitcast <16 x i1> %low to i16
+  ret i16 %r
+}
+; > vpslld $31, %zmm0, %zmm0; vpsrad $31, %zmm0, %zmm1; vptestmd %zmm0, %zmm1, %k1; kmovw %k1, %eax; vzeroupper; retq
+
+define i64 @to_unsigned(double %x) {
+  %r = fptoui double %x to i64
+  ret i64 %r
+}
+; > vcvttsd2usi %xmm0, %rax; retq
+
 define <8 x i32> @vex_dot(<8 x i32> %c, <32 x i8> %a, <32 x i8> %b) "target-cpu"="alderlake" {
   %r = call <8 x i32> @llvm.x86.avx512.vpdpbusd.256(<8 x i32> %c, <32 x i8> %a, <32 x i8> %b)
   ret <8 x i32> %r

@@ -41,8 +41,8 @@ pub fn check_installing() -> Result<()> {
         command
     };
     run(install("git").args(["--git", &url, "dagr"]))?;
-    let unpublished =
-        ["xtask", "abacus", "bench-jit", "dagr-fuzz", "dagr-prove"].map(|name| format!("--exclude={name}"));
+    let unpublished = ["xtask", "abacus", "bench-jit", "dagr-fuzz", "dagr-python", "dagr-prove"]
+        .map(|name| format!("--exclude={name}"));
     run(cargo().args(["package", "--workspace", "--no-verify", "--target-dir"]).arg(at("target")).args(unpublished))?;
     let mut patches = Vec::new();
     for path in fs::read_dir(at("target/package"))?.flatten().map(|entry| entry.path()) {

@@ -1,5 +1,6 @@
 //! Compiles a module: its globals are shared out among threads, and then written in order.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,19 +13,26 @@ use dagr_emit::{Definition, LocalLabels, inline_asm};
 use dagr_ir::{self as ir, GlobalId};
 use dagr_machine::Code;
 use dagr_optimize::Optimized;
-use dagr_targets::Target;
 
 use crate::diagnostics::Finding;
 use crate::error::printable;
 use crate::explain::Record;
 use crate::job::{FileType, Job};
-use crate::pipeline::{self, Product, Worker};
+use crate::pipeline::{self, Buffers, Product, Worker};
 use crate::report::Report;
 use crate::stopwatch::Stopwatch;
 use crate::{Error, Explanation, Module, Options, Result, Warning, optimizer};
 
 /// The stack size of a new thread, which is as much as the main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
+
+/// The buffers of a larger module are not worth their memory.
+const MAX_TEXT_FOR_KEPT_BUFFERS: usize = 64 << 10;
+
+thread_local! {
+    /// The JIT compiles many small modules, all for the host.
+    static JIT_BUFFERS: Cell<Option<Buffers>> = const { Cell::new(None) };
+}
 
 impl Module<'_> {
     /// Compiles it to a relocatable ELF object.
@@ -71,7 +79,7 @@ impl Module<'_> {
         record: Record,
     ) -> Result<Explanation> {
         let job = Job { optimized, ..Job::new(self, options, FileType::Assembly)? };
-        let mut worker = Worker::new(&job);
+        let mut worker = Worker::new(&job, Buffers::default());
         worker.record = Some(record);
         worker.combiner.rewrites.log = Some(Vec::new());
         define::<String>(self, &mut worker, id)?;
@@ -97,8 +105,7 @@ fn generate_code(
 ) -> Result<Vec<u8>> {
     let job = Job { optimized, ..Job::new(module, options, file_type)? };
     let is_jit = matches!(file_type, FileType::Memory(_));
-    let is_for_host = |host: &Target| host.object_format.architecture == job.context.format.architecture;
-    if is_jit && !dagr_targets::find(dagr_targets::HOST).is_some_and(is_for_host) {
+    if is_jit && dagr_targets::host().object_format.architecture != job.context.format.architecture {
         return Err(Error::new("the module is for another processor than the host's"));
     }
     let mut report = Report::new(job.target.isa.facts().tables, &options.inspection, optimized.map(|it| &it.timings));
@@ -229,7 +236,10 @@ fn run_threads<P: Product>(module: &Module, job: &Job) -> Vec<ThreadOutput<P>> {
 /// Takes one global after another, until none is left or some thread has met an error.
 fn run_thread<P: Product>(module: &Module, job: &Job, next_global: &AtomicUsize) -> ThreadOutput<P> {
     let count = job.module.globals.len();
-    let mut worker = Worker::new(job);
+    let keeps_buffers = job.graph_options.is_jit && module.text_size() <= MAX_TEXT_FOR_KEPT_BUFFERS;
+    // A destructor of another thread-local may be what compiles.
+    let kept = if keeps_buffers { JIT_BUFFERS.try_with(Cell::take).unwrap_or_default() } else { None };
+    let mut worker = Worker::new(job, kept.unwrap_or_default());
     let mut definitions = Vec::new();
     loop {
         let index = next_global.fetch_add(1, Ordering::Relaxed);
@@ -241,6 +251,10 @@ fn run_thread<P: Product>(module: &Module, job: &Job, next_global: &AtomicUsize)
             next_global.store(count, Ordering::Relaxed);
         }
         definitions.push((index, definition));
+    }
+    // A pass that has failed may have left its buffers in any state.
+    if keeps_buffers && definitions.iter().all(|(_, definition)| definition.is_ok()) {
+        let _ = JIT_BUFFERS.try_with(|kept| kept.set(Some(worker.take_buffers())));
     }
     ThreadOutput {
         definitions,

@@ -159,6 +159,12 @@ fn find_target(module: &Module, options: &Options) -> Result<(&'static Target, b
     let Some(target) = dagr_targets::find(&triple) else {
         return Err(refusal(module, offset, format!("the target `{triple}`")));
     };
+    if let Some(own) = module.only_target.filter(|own| own.triple != target.triple) {
+        let name = own.name;
+        return Err(Error::new(format_args!(
+            "the module passes structs as {name} does: use `ModuleBuilder::for_target`"
+        )));
+    }
     module.ir.check_data_layout(dagr_targets::data_layout(&triple)).map_err(|error| module.locate(error))?;
     Ok((target, dagr_targets::is_bare(&triple)))
 }

@@ -25,6 +25,7 @@ mod report;
 mod stopwatch;
 mod subtarget;
 
+pub use dagr_jit::{Location, StackMap};
 pub use error::{Error, Result, SourceLine, Warning};
 pub use explain::Explanation;
 pub use jit::{Function, Jit, Loaded};
@@ -32,3 +33,8 @@ pub use module::Module;
 pub use options::{CodeModel, FramePointer, Fusion, Inspection, Options};
 #[doc(hidden)]
 pub use pipeline::print_after_names;
+
+/// Runs the README's example.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

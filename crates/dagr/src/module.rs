@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use dagr_ir::{Input, Span};
+use dagr_targets::Target;
 
 use crate::{Error, Options, Result};
 
@@ -21,6 +22,8 @@ const TEXT_PER_BUILT_INSTRUCTION: usize = 24;
 pub struct Module<'a> {
     pub(crate) ir: dagr_ir::Module<'a>,
     pub(crate) input: &'a [u8],
+    /// It was built to pass structs as this target does.
+    pub(crate) only_target: Option<&'static Target>,
 }
 
 impl<'a> Module<'a> {
@@ -34,7 +37,7 @@ impl<'a> Module<'a> {
     pub fn read_for(input: &'a (impl AsRef<[u8]> + ?Sized), options: &Options) -> Result<Self> {
         let input = input.as_ref();
         let ir = read_declarations(input, options.triple.as_deref()).map_err(|error| Error::of_input(input, &error))?;
-        Ok(Self { ir, input })
+        Ok(Self { ir, input, only_target: None })
     }
 
     /// Its IR, as text that LLVM accepts. That of a module read from bitcode is refused: dagr keeps only a part of it.
@@ -46,6 +49,11 @@ impl<'a> Module<'a> {
         } else {
             Ok(self.input.into())
         }
+    }
+
+    /// A copy whose declarations can be changed.
+    pub(crate) fn clone_ir(&self) -> Self {
+        Self { ir: self.ir.clone(), ..*self }
     }
 
     /// How many threads are to compile it.
@@ -71,14 +79,18 @@ impl<'a> Module<'a> {
         }
     }
 
-    /// How many threads it has work for.
-    pub fn useful_threads(&self) -> usize {
-        let length = if self.ir.is_built() {
+    /// About how many bytes of text say as much as it does.
+    pub(crate) fn text_size(&self) -> usize {
+        self.as_text_bytes(if self.ir.is_built() {
             self.ir.globals.values().filter_map(|global| global.definition).map(Span::len).sum()
         } else {
             self.input.len()
-        };
-        match self.as_text_bytes(length) / BYTES_PER_THREAD {
+        })
+    }
+
+    /// How many threads it has work for.
+    pub fn useful_threads(&self) -> usize {
+        match self.text_size() / BYTES_PER_THREAD {
             0 | 1 => 1,
             worthwhile => std::thread::available_parallelism().map_or(1, |cores| cores.get().min(worthwhile)),
         }

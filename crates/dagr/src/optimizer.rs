@@ -73,7 +73,8 @@ pub fn run<'a>(
     let threads = source.thread_count(options);
     let settings =
         Settings { threads, verify: inspection.verify, time_passes: inspection.time_passes, only_passes: None };
-    let mut module = Module { ir: source.ir.clone(), input: source.input };
+    let mut module = source.clone_ir();
+    module.ir.forget_local_names();
     if let Some((id, _)) = host.watched {
         module.ir.globals[id].is_retained = true;
     }

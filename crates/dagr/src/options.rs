@@ -3,7 +3,7 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use crate::Warning;
+use crate::{Error, Result, Warning};
 
 /// How a module is compiled. Start from the default, and change what you need.
 #[derive(Clone, Debug)]
@@ -102,6 +102,51 @@ impl Default for Options {
             on_source_warning: None,
             inspection: Inspection::default(),
         }
+    }
+}
+
+impl Options {
+    /// Sets a field by its name, from text. A truth value is `true` or `false`, and a variant is in lower case with `_`
+    /// between its words. `include_dirs` gets one more folder each time.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        let invalid = || Error::new(format_args!("the option `{name}` cannot be `{value}`"));
+        let truth = || value.parse::<bool>().map_err(|_| invalid());
+        match (name, value) {
+            ("triple", _) => self.triple = Some(value.into()),
+            ("cpu", _) => self.cpu = Some(value.into()),
+            ("features", _) => self.features = value.into(),
+            ("optimize", _) => self.optimize = truth()?,
+            ("optimize_ir", _) => self.optimize_ir = Some(truth()?),
+            ("vectorizes_loops", _) => self.vectorizes_loops = truth()?,
+            ("is_static", _) => self.is_static = truth()?,
+            ("code_model", "small") => self.code_model = Some(CodeModel::Small),
+            ("code_model", "medium") => self.code_model = Some(CodeModel::Medium),
+            ("code_model", "large") => self.code_model = Some(CodeModel::Large),
+            ("code_model", "kernel") => self.code_model = Some(CodeModel::Kernel),
+            ("function_sections", _) => self.function_sections = truth()?,
+            ("data_sections", _) => self.data_sections = truth()?,
+            ("frame_pointer", "none") => self.frame_pointer = FramePointer::None,
+            ("frame_pointer", "non_leaf") => self.frame_pointer = FramePointer::NonLeaf,
+            ("frame_pointer", "all") => self.frame_pointer = FramePointer::All,
+            ("fusion", "never") => self.fusion = Fusion::Never,
+            ("fusion", "where_allowed") => self.fusion = Fusion::WhereAllowed,
+            ("fusion", "always") => self.fusion = Fusion::Always,
+            ("traps_unreachable", _) => self.traps_unreachable = truth()?,
+            ("traps_after_calls", _) => self.traps_after_calls = truth()?,
+            ("lists_significant_addresses", _) => self.lists_significant_addresses = truth()?,
+            ("uses_tls_descriptors", _) => self.uses_tls_descriptors = truth()?,
+            ("relaxes_relocations", _) => self.relaxes_relocations = truth()?,
+            ("dwarf_version", "2" | "3" | "4" | "5") => self.dwarf_version = value.parse().ok(),
+            ("compresses_debug_info", _) => self.compresses_debug_info = truth()?,
+            ("split_dwarf_file", _) => self.split_dwarf_file = Some(value.into()),
+            ("split_dwarf_output", _) => self.split_dwarf_output = Some(value.into()),
+            ("stack_usage_file", _) => self.stack_usage_file = Some(value.into()),
+            ("include_dirs", _) => self.include_dirs.push(value.into()),
+            ("threads", _) => self.threads = Some(value.parse().map_err(|_| invalid())?),
+            ("code_model" | "frame_pointer" | "fusion" | "dwarf_version", _) => return Err(invalid()),
+            _ => return Err(Error::new(format_args!("there is no option `{name}`"))),
+        }
+        Ok(())
     }
 }
 

@@ -27,14 +27,16 @@ pub struct Report<'a> {
 
 impl<'a> Report<'a> {
     pub fn new(tables: &Tables, inspection: &'a Inspection, optimizer: Option<&'a Timings>) -> Self {
+        let names_rules = inspection.stats || inspection.rewrite_limit.is_some();
+        let rule_names = if names_rules { Rewrites::names(tables).collect() } else { Vec::new() };
         Self {
             inspection,
-            rule_names: Rewrites::names(tables).collect(),
+            rule_counts: vec![0; rule_names.len()],
+            rule_names,
             pass_times: [Duration::ZERO; PASSES.len()],
             instructions: optimizer.map_or(0, |timings| timings.instructions),
             optimizer,
             write_start: None,
-            rule_counts: vec![0; Rewrites::names(tables).count()],
             last_rule: None,
             rewrites_left: 0,
         }

@@ -1,15 +1,44 @@
 //! Modules that a program builds in memory. They keep their bodies, since there is no input to read those from.
 
 use std::borrow::Cow;
+use std::num::NonZero;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Body, DataLayout, Global, GlobalId, GlobalKind, Intrinsic, Linkage, Module, Result, Span, Type};
+use crate::{
+    Block, Body, DataLayout, Field, Global, GlobalId, GlobalKind, Intrinsic, Key, Linkage, Module, Node, NodeFlags,
+    NodeId, NodeKind, Result, Span, Type, Value,
+};
 
 #[derive(Clone, Default)]
 pub(crate) struct Built {
     pub names: FxHashMap<Vec<u8>, GlobalId>,
+    /// Debug information. An identifier is one more than an index.
+    nodes: Vec<Node>,
+    texts: Vec<Vec<u8>>,
+    local_names: FxHashMap<GlobalId, LocalNames>,
+}
+
+/// The names that some of a function's values and blocks are printed with. No two are the same.
+#[derive(Clone, Default)]
+pub struct LocalNames {
+    pub values: FxHashMap<Value, String>,
+    pub blocks: FxHashMap<Block, String>,
+}
+
+fn last_id<T>(list: &[T]) -> NodeId {
+    NodeId(NonZero::new(list.len() as u64).expect("one has just been added"))
+}
+
+impl Built {
+    pub fn node(&self, id: NodeId) -> Node {
+        self.nodes[id.0.get() as usize - 1].clone()
+    }
+
+    pub fn text(&self, id: NodeId) -> Vec<u8> {
+        self.texts[id.0.get() as usize - 1].clone()
+    }
 }
 
 impl Module<'static> {
@@ -33,6 +62,24 @@ impl Module<'static> {
         Ok(id)
     }
 
+    pub fn add_node(&mut self, kind: NodeKind, flags: NodeFlags, fields: &[(Key, Field)]) -> NodeId {
+        let mut node = Node::empty(kind);
+        node.flags = flags;
+        fields.iter().for_each(|&(key, field)| node.set(key, field));
+        self.built().nodes.push(node);
+        last_id(&self.built().nodes)
+    }
+
+    /// A string for a node's field.
+    pub fn add_text(&mut self, text: &[u8]) -> Field {
+        self.built().texts.push(text.into());
+        Field::Text(last_id(&self.built().texts))
+    }
+
+    pub fn local_names_mut(&mut self, function: GlobalId) -> &mut LocalNames {
+        self.built().local_names.entry(function).or_default()
+    }
+
     /// Allocates a label for a block of this function, whose address is to be taken.
     pub fn new_label(&mut self, function: GlobalId) -> u32 {
         self.label_owners.push(function);
@@ -43,6 +90,15 @@ impl Module<'static> {
 impl Module<'_> {
     pub fn is_built(&self) -> bool {
         self.built.is_some()
+    }
+
+    pub(crate) fn local_names(&self, function: GlobalId) -> Option<&LocalNames> {
+        self.built.as_ref()?.local_names.get(&function)
+    }
+
+    /// For a copy whose values are to be numbered anew.
+    pub fn forget_local_names(&mut self) {
+        self.built.iter_mut().for_each(|built| built.local_names.clear());
     }
 
     pub fn built_body(&self, id: GlobalId) -> Option<&Body> {

@@ -1,6 +1,7 @@
 //! The intrinsics that dagr knows, and the types that they take.
 
 use crate::inst::keywords;
+use crate::{Compound, Type, Types};
 
 /// Declares the intrinsics, with a letter for the result and for each parameter.
 ///
@@ -132,7 +133,7 @@ intrinsics! {
 
 impl Intrinsic {
     /// `None` unless the name is reserved for intrinsics.
-    pub(crate) fn from_name(name: &[u8]) -> Option<Self> {
+    pub fn from_name(name: &[u8]) -> Option<Self> {
         let unprefixed = name.strip_prefix(b"llvm.")?;
         let mut stem = unprefixed;
         loop {
@@ -144,6 +145,23 @@ impl Intrinsic {
                 Some(dot) if stem[dot..].iter().any(u8::is_ascii_digit) => stem = &stem[..dot],
                 _ => return Some(crate::upgrade::renamed(unprefixed).unwrap_or(Self::Unknown)),
             }
+        }
+    }
+
+    /// The type of its result, if that follows from the types of its arguments.
+    pub fn result_type(self, types: &Types, arguments: &[Type]) -> Option<Type> {
+        let (&result, params) = self.signature().as_bytes().split_first()?;
+        let argument = |letter| arguments.get(params.iter().position(|&param| param == letter)?).copied();
+        match result {
+            b'v' => Some(Type::VOID),
+            b'w' => Some(Type::I32),
+            b'p' => argument(b'p').or(Some(Type::PTR)),
+            b'I' | b'F' | b'V' | b'R' => argument(result),
+            b'e' => argument(b'V').map(Type::scalar),
+            b'o' => argument(b'I').map(|ty| {
+                types.intern(Compound::Struct { fields: [ty, Type::I1.with_lanes(ty.lanes())].into(), packed: false })
+            }),
+            _ => None,
         }
     }
 

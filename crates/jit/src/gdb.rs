@@ -1,8 +1,11 @@
 //! gdb's JIT interface: a list of the objects in memory, which the debugger reads whenever it changes.
 
 use std::ptr::{self, null_mut};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+
+use crate::lock;
+use crate::object_file::set_section_addresses;
 
 /// This and `Descriptor` are laid out as gdb's manual says, in its chapter on JIT compilers.
 #[repr(C)]
@@ -43,12 +46,14 @@ extern "C" fn list_has_changed() {
 /// An object whose sections have their addresses, in gdb's list.
 pub struct GdbRegistration {
     entry: Box<Entry>,
-    _object: Vec<u8>,
+    _object: Box<[u8]>,
 }
 
 impl GdbRegistration {
-    pub fn new(object: Vec<u8>) -> Self {
-        let _lock = LIST_LOCK.lock().unwrap_or_else(PoisonError::into_inner);
+    pub fn new(mut object: Vec<u8>, section_addresses: impl ExactSizeIterator<Item = usize>) -> Self {
+        set_section_addresses(&mut object, section_addresses);
+        let object = object.into_boxed_slice();
+        let _lock = lock(&LIST_LOCK);
         let next = LIST.first.load(Relaxed);
         let entry = Entry {
             next: next.into(),
@@ -76,7 +81,7 @@ impl GdbRegistration {
 
 impl Drop for GdbRegistration {
     fn drop(&mut self) {
-        let _lock = LIST_LOCK.lock().unwrap_or_else(PoisonError::into_inner);
+        let _lock = lock(&LIST_LOCK);
         let next = self.entry.next.load(Relaxed);
         let previous = self.entry.previous.load(Relaxed);
         // SAFETY: it is null or in the list, and the lock is held.

@@ -8,8 +8,8 @@ use object::read::elf::{SectionHeader, Sym};
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
-use crate::host::{self, RelocationKind, STUB_SIZE};
-use crate::memory::PAGE_SIZE;
+use crate::host::{self, Reference, STUB_SIZE};
+use crate::memory::Extent;
 use crate::object_file::{ENDIAN, ObjectFile, has_flag, is_loaded, is_preemptible};
 
 const GOT_ENTRY_SIZE: usize = size_of::<usize>();
@@ -32,9 +32,18 @@ pub struct Layout {
     pub stubs: Vec<Option<usize>>,
     pub thread_locals: Range<usize>,
     pub thread_align: usize,
-    pub code_size: usize,
-    pub size: usize,
-    pub align: usize,
+    pub ifuncs: Vec<Ifunc>,
+    pub stack_maps: Option<usize>,
+    pub extent: Extent,
+    size: usize,
+}
+
+/// Its symbol is defined as a stub, which jumps through a word of the data. The resolver gives that word.
+pub struct Ifunc {
+    pub symbol: usize,
+    pub resolver: usize,
+    pub stub: usize,
+    pub word: usize,
 }
 
 /// The parts of an image, each with one kind of access.
@@ -65,7 +74,6 @@ impl Layout {
             sections: vec![None; object.sections().len()],
             definitions: vec![None; object.symbols().len()],
             stubs: vec![None; object.symbols().len()],
-            align: PAGE_SIZE,
             ..Self::default()
         };
         let bounded = bounded_sections(object);
@@ -73,9 +81,13 @@ impl Layout {
         layout.place_segment(object, &outputs, Segment::ReadOnly);
         layout.place_stubs(object);
         layout.place_thread_locals(object, &outputs);
-        layout.code_size = layout.align_to(PAGE_SIZE as u64);
+        layout.extent.code_size = layout.size;
+        let data_start = Extent::data_start(layout.size);
+        layout.size = data_start;
         layout.place_segment(object, &outputs, Segment::Writable);
         layout.place_symbols(object, &bounded);
+        layout.redirect_ifuncs();
+        layout.extent.data = data_start..layout.size;
         if layout.size >= MAX_SIZE {
             return Err(Error::Unsupported("in the JIT, a module of 2 GiB or more".into()));
         }
@@ -88,11 +100,17 @@ impl Layout {
             self.align_to(output.members.iter().map(|&index| sections[index].sh_addralign(ENDIAN)).max().unwrap_or(1));
             for &index in &output.members {
                 let section = &sections[index];
-                let mut size = section.sh_size(ENDIAN);
-                if object.is_eh_frame(section) {
-                    size = size.saturating_add(EH_FRAME_TERMINATOR_SIZE);
+                let size = section.sh_size(ENDIAN);
+                let start = self.allocate(size, section.sh_addralign(ENDIAN));
+                self.sections[index] = Some(start);
+                match object.section_name(section) {
+                    b".eh_frame" if size > 0 => {
+                        self.extent.frames.push(start..self.size);
+                        self.allocate(EH_FRAME_TERMINATOR_SIZE, 1);
+                    }
+                    b".llvm_stackmaps" => self.stack_maps = Some(start),
+                    _ => {}
                 }
-                self.sections[index] = Some(self.allocate(size, section.sh_addralign(ENDIAN)));
             }
         }
     }
@@ -100,16 +118,31 @@ impl Layout {
     fn place_stubs(&mut self, object: &ObjectFile) {
         for relocation in object.relocations() {
             let symbol = &object.symbols()[relocation.symbol];
-            let needs_stub = match host::relocation_kind(relocation.r_type) {
+            let needs_stub = match host::reference(relocation.r_type) {
                 // An undefined symbol may be one of the host's wrappers, which are stubs themselves.
-                Some(RelocationKind::Absolute64 | RelocationKind::Relative64) => symbol.is_undefined(ENDIAN),
-                Some(RelocationKind::Plt32) => is_preemptible(symbol),
-                Some(RelocationKind::Got32) => true,
-                Some(RelocationKind::Relative32) | None => false,
+                Some(Reference::Far) => symbol.is_undefined(ENDIAN),
+                Some(Reference::Call) => is_preemptible(symbol),
+                Some(Reference::GotEntry | Reference::TlsDescriptor) => true,
+                Some(Reference::Near) | None => false,
             };
             if needs_stub && self.stubs[relocation.symbol].is_none() {
                 self.stubs[relocation.symbol] = Some(self.allocate((STUB_SIZE + GOT_ENTRY_SIZE) as u64, STUB_ALIGN));
             }
+        }
+        for (symbol, _) in
+            object.symbols().iter().enumerate().filter(|(_, symbol)| symbol.st_type() == elf::STT_GNU_IFUNC)
+        {
+            let stub = self.allocate(STUB_SIZE as u64, STUB_ALIGN);
+            self.ifuncs.push(Ifunc { symbol, resolver: 0, stub, word: 0 });
+        }
+    }
+
+    fn redirect_ifuncs(&mut self) {
+        for index in 0..self.ifuncs.len() {
+            let word = self.allocate(GOT_ENTRY_SIZE as u64, GOT_ENTRY_SIZE as u64);
+            let Ifunc { symbol, stub, .. } = self.ifuncs[index];
+            let resolver = self.definitions[symbol].replace(stub).expect("its resolver is in the module");
+            self.ifuncs[index] = Ifunc { symbol, resolver, stub, word };
         }
     }
 
@@ -155,7 +188,7 @@ impl Layout {
     fn allocate(&mut self, size: u64, align: u64) -> usize {
         let start = self.size.next_multiple_of(align.max(1) as usize).min(MAX_SIZE);
         self.size = start + (size as usize).min(MAX_SIZE);
-        self.align = self.align.max(align as usize);
+        self.extent.align = self.extent.align.max(align.max(1) as usize);
         start
     }
 }

@@ -51,10 +51,6 @@ impl<'a> ObjectFile<'a> {
         section.data(ENDIAN, self.bytes).expect(WELL_FORMED)
     }
 
-    pub fn is_eh_frame(&self, section: &Section) -> bool {
-        self.section_name(section) == b".eh_frame"
-    }
-
     pub fn symbol_name(&self, index: usize) -> &'a [u8] {
         self.symbol_table.symbol_name(ENDIAN, &self.symbols()[index]).unwrap_or_default()
     }

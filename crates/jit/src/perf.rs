@@ -9,16 +9,17 @@ use object::read::elf::Sym;
 
 use crate::error::{Error, Result};
 use crate::layout::Layout;
+use crate::memory::Addresses;
 use crate::object_file::{ENDIAN, ObjectFile};
 
-pub fn add_functions(object: &ObjectFile, layout: &Layout, base: usize) -> Result<()> {
+pub fn add_functions(object: &ObjectFile, layout: &Layout, addresses: Addresses) -> Result<()> {
     let mut lines = String::new();
     for (index, symbol) in object.symbols().iter().enumerate() {
         if symbol.st_type() == elf::STT_FUNC
             && let Some(offset) = layout.definitions[index]
         {
             let name = object.symbol_name(index).escape_ascii();
-            lines += &format!("{:x} {:x} {name}\n", base + offset, symbol.st_size(ENDIAN));
+            lines += &format!("{:x} {:x} {name}\n", addresses.of(offset), symbol.st_size(ENDIAN));
         }
     }
     let path = format!("/tmp/perf-{}.map", std::process::id());

@@ -8,6 +8,13 @@ use crate::error::{Error, Result};
 
 const RUNTIME_LIBRARIES: [&str; 4] = ["libm.so.6", "libgcc_s.so.1", "libstdc++.so.6", "libatomic.so.1"];
 
+/// Whether compiled code may name it although the IR does not.
+pub fn is_run_time_support(name: &[u8]) -> bool {
+    name.starts_with(b"__")
+        || name.starts_with(b"_Unwind_")
+        || matches!(name, b"memcpy" | b"memmove" | b"memset" | b"memcmp")
+}
+
 /// A handle from `dlopen`.
 #[derive(Clone, Copy)]
 pub struct Library(usize);
@@ -39,8 +46,16 @@ impl Library {
 
     /// Of a thread-local, this gives the running thread's.
     pub fn find(self, name: &CStr) -> Option<usize> {
-        // SAFETY: the handle is open or is `RTLD_DEFAULT`, and the name ends in a zero.
-        let address = unsafe { libc::dlsym(ptr::with_exposed_provenance_mut(self.0), name.as_ptr()) };
+        let handle = ptr::with_exposed_provenance_mut(self.0);
+        // SAFETY: the handle is open or is `RTLD_DEFAULT`, and the strings end in zeros.
+        let address = unsafe {
+            // The resolvers of ifuncs ask these for the processor's features. libgcc_s has them only in an old version.
+            if matches!(name.to_bytes(), b"__cpu_model" | b"__cpu_indicator_init") {
+                libc::dlvsym(handle, name.as_ptr(), c"GCC_4.8.0".as_ptr())
+            } else {
+                libc::dlsym(handle, name.as_ptr())
+            }
+        };
         if address.is_null() { None } else { Some(address.expose_provenance()) }
     }
 }

@@ -9,13 +9,16 @@ use object::read::elf::Sym;
 use crate::error::{Error, Result};
 use crate::host::{self, HandleWrapper, STUB_SIZE};
 use crate::layout::Layout;
-use crate::namespace::{Definition, Exporter, Exports, Namespace};
+use crate::memory::Addresses;
+use crate::namespace::{Definition, Export, Exporter, Exports, Namespace};
 use crate::object_file::{ENDIAN, ObjectFile, is_preemptible};
+use crate::slot::Slot;
 use crate::thread_locals::{self, ThreadLocal, TlsTemplate};
 
 /// What the linked code relies on. `I` is an image.
 pub struct Dependencies<I> {
     pub images: Vec<Arc<I>>,
+    pub slots: Vec<Arc<Slot>>,
     /// GOT entries point to these.
     #[expect(clippy::vec_box, reason = "they must not move")]
     pub thread_locals: Vec<Box<ThreadLocal>>,
@@ -30,10 +33,9 @@ pub struct Resolver<'a, I> {
     pub layout: &'a Layout,
     tls_template: Option<&'a Arc<TlsTemplate>>,
     pub memory: &'a mut [u8],
-    /// The address of that memory, which is also the image's `__dso_handle`.
-    pub base: usize,
+    pub addresses: Addresses,
     /// By symbol, once it has been resolved.
-    addresses: Vec<Option<usize>>,
+    resolved: Vec<Option<usize>>,
     pub dependencies: Dependencies<I>,
 }
 
@@ -44,37 +46,53 @@ impl<'a, I: Exporter> Resolver<'a, I> {
         layout: &'a Layout,
         tls_template: Option<&'a Arc<TlsTemplate>>,
         memory: &'a mut [u8],
+        addresses: Addresses,
     ) -> Self {
         let dependencies = Dependencies {
             images: Vec::new(),
+            slots: Vec::new(),
             thread_locals: Vec::new(),
             has_exit_handlers: false,
             has_thread_exit_handlers: false,
         };
-        let base = memory.as_ptr().addr();
-        let addresses = vec![None; object.symbols().len()];
-        Self { namespace, object, layout, tls_template, memory, base, addresses, dependencies }
+        for ifunc in &layout.ifuncs {
+            host::write_jump(&mut memory[ifunc.stub..], addresses.of(ifunc.stub), addresses.of(ifunc.word));
+        }
+        let resolved = vec![None; object.symbols().len()];
+        Self { namespace, object, layout, tls_template, memory, addresses, resolved, dependencies }
     }
 
     /// Resolves the symbols that other images may use.
     pub fn exports(&mut self) -> Result<Exports> {
-        let mut exports = Exports::default();
+        let mut exports = Vec::new();
         for (index, symbol) in self.object.symbols().iter().enumerate() {
             // A symbol in a section that is not loaded has no address.
             let has_address = self.layout.definitions[index].is_some() || symbol.is_absolute(ENDIAN);
             if symbol.is_local() || symbol.is_undefined(ENDIAN) || !has_address {
                 continue;
             }
-            let definition = self.find_definition(index)?;
+            let name = self.object.symbol_name(index);
+            let is_function = matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_GNU_IFUNC);
+            let mut definition = self.find_definition(index)?;
             self.bind(index, definition.clone());
-            exports.insert(self.object.symbol_name(index).into(), definition);
+            // The slot is to lead here, whether the image's own references go through it or not.
+            if self.namespace.slot(name).is_some() {
+                let (Some(offset), true) = (self.layout.definitions[index], is_function) else {
+                    let name = self.object.display_name(index);
+                    return Err(Error::Failed(format!(
+                        "`{name}` is declared as a function, and defined as a variable"
+                    )));
+                };
+                definition = Definition::Address(self.addresses.of(offset));
+            }
+            exports.push(Export { name: name.into(), definition, is_function });
         }
-        Ok(exports)
+        Ok(Exports::new(exports))
     }
 
     /// For a thread-local, this is the address of its description.
     pub fn address(&mut self, index: usize) -> Result<usize> {
-        if let Some(address) = self.addresses[index] {
+        if let Some(address) = self.resolved[index] {
             return Ok(address);
         }
         let definition = self.find_definition(index)?;
@@ -86,13 +104,17 @@ impl<'a, I: Exporter> Resolver<'a, I> {
         let object = self.object;
         let symbol = &object.symbols()[index];
         let is_thread_local = symbol.st_type() == elf::STT_TLS;
-        if symbol.st_type() == elf::STT_GNU_IFUNC {
-            return Err(Error::Unsupported(format!("in the JIT, the ifunc `{}`", object.display_name(index))));
+        if is_preemptible(symbol)
+            && !is_thread_local
+            && let Some(slot) = self.namespace.slot(object.symbol_name(index))
+        {
+            return Ok(Definition::Address(self.dependencies.slots.push_mut(slot).entry));
         }
         if is_preemptible(symbol)
             && let Some(image) = self.namespace.exporter(object.symbol_name(index))
         {
-            let definition = image.exports()[object.symbol_name(index)].clone();
+            let definition =
+                image.exports().get(object.symbol_name(index)).expect("it exports that").definition.clone();
             if matches!(definition, Definition::ThreadLocal(_)) != is_thread_local {
                 let name = object.display_name(index);
                 return Err(Error::Failed(format!("`{name}` is thread-local in one module, and not in another")));
@@ -105,7 +127,7 @@ impl<'a, I: Exporter> Resolver<'a, I> {
                 let offset = offset - self.layout.thread_locals.start;
                 return Ok(Definition::ThreadLocal(ThreadLocal::InImage(template.clone(), offset)));
             }
-            return Ok(Definition::Address(self.base + offset));
+            return Ok(Definition::Address(self.addresses.of(offset)));
         }
         if symbol.is_absolute(ENDIAN) {
             return Ok(Definition::Address(symbol.st_value(ENDIAN) as usize));
@@ -128,15 +150,15 @@ impl<'a, I: Exporter> Resolver<'a, I> {
         }
         if name == b"__dso_handle" {
             self.dependencies.has_exit_handlers = true;
-            return Some(Definition::Address(self.base));
+            return Some(Definition::Address(self.addresses.code));
         }
         if let Some(wrapper) = HandleWrapper::named(name)
             && let Some(stub) = self.layout.stubs[index]
         {
             let Definition::Address(callee) = self.namespace.find_external(wrapper.callee, false)? else { return None };
-            self.write_stub(stub, &host::pass_handle(wrapper, stub), callee);
+            self.write_stub(stub, &host::pass_handle(wrapper, self.addresses.of(stub), self.addresses.code), callee);
             self.dependencies.has_exit_handlers = true;
-            return Some(Definition::Address(self.base + stub));
+            return Some(Definition::Address(self.addresses.of(stub)));
         }
         self.namespace.find_external(name, is_thread_local)
     }
@@ -146,25 +168,32 @@ impl<'a, I: Exporter> Resolver<'a, I> {
         let address = match definition {
             Definition::Address(address) => address,
             Definition::ThreadLocal(variable) => {
+                if let Some(stub) = self.layout.stubs[index] {
+                    self.write_word(stub + STUB_SIZE - size_of::<usize>(), host::tls_descriptor_function());
+                }
                 let kept: &ThreadLocal = self.dependencies.thread_locals.push_mut(Box::new(variable));
                 ptr::from_ref(kept).expose_provenance()
             }
         };
         // A wrapper is its own stub, which has been written already.
         if let Some(stub) = self.layout.stubs[index]
-            && self.base + stub != address
+            && self.addresses.of(stub) != address
         {
             self.write_stub(stub, &[], address);
         }
-        self.addresses[index] = Some(address);
+        self.resolved[index] = Some(address);
         address
     }
 
     /// The stub runs `prelude`, and then jumps to the address in its GOT entry.
     fn write_stub(&mut self, stub: usize, prelude: &[u8], address: usize) {
-        let (code, got_entry) = self.memory[stub..].split_at_mut(STUB_SIZE);
-        code[..prelude.len()].copy_from_slice(prelude);
-        host::write_jump_to_next_word(&mut code[prelude.len()..]);
-        got_entry[..size_of::<usize>()].copy_from_slice(&address.to_ne_bytes());
+        let (jump, got_entry) = (stub + prelude.len(), stub + STUB_SIZE);
+        self.memory[stub..jump].copy_from_slice(prelude);
+        host::write_jump(&mut self.memory[jump..], self.addresses.of(jump), self.addresses.of(got_entry));
+        self.write_word(got_entry, address);
+    }
+
+    fn write_word(&mut self, offset: usize, word: usize) {
+        self.memory[offset..][..size_of::<usize>()].copy_from_slice(&word.to_ne_bytes());
     }
 }

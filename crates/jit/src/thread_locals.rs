@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, LazyLock, Weak};
 use std::{io, ptr, slice};
 
+use rustc_hash::FxHashMap;
+
 use crate::process::Library;
 
 /// The first contents of an image's thread-locals, which are in its memory.
@@ -20,7 +22,7 @@ pub struct TlsTemplate {
 pub enum ThreadLocal {
     /// With its offset.
     InImage(Arc<TlsTemplate>, usize),
-    InLibrary(Library, CString),
+    InLibrary(Library, Arc<CString>),
 }
 
 /// One thread's copy of a template.
@@ -48,7 +50,7 @@ impl Block {
 
 #[derive(Default)]
 struct Blocks {
-    list: Vec<Block>,
+    by_template: FxHashMap<*const TlsTemplate, Block>,
     /// These two are set once the thread has begun to end, and the blocks are in [`RETIRED`].
     owner: ThreadId,
     next: *mut Blocks,
@@ -128,12 +130,11 @@ unsafe fn retire(blocks: *mut Blocks) {
     }
 }
 
-/// Frees the running thread's copies for images that are gone. Another thread does so when it next makes one, or ends.
-pub fn free_unused_blocks() {
+/// Frees the running thread's copy for an image that is going. Another thread does so as it makes more, or ends.
+pub fn free_own_block(template: &Arc<TlsTemplate>) {
     if !BLOCKS.get().is_null() {
-        // SAFETY: it is this thread's box, and no other reference to its list is held across this call.
-        let list = unsafe { &mut (*BLOCKS.get()).list };
-        list.retain(Block::is_in_use);
+        // SAFETY: it is this thread's box, and no other reference to its blocks is held across this call.
+        unsafe { (*BLOCKS.get()).by_template.remove(&Arc::as_ptr(template)) };
     }
 }
 
@@ -143,13 +144,17 @@ pub extern "C" fn tls_get_addr(entry: &&ThreadLocal) -> usize {
         ThreadLocal::InImage(template, offset) => (template, offset),
         ThreadLocal::InLibrary(library, name) => return library.find(name).unwrap_or(0),
     };
-    // SAFETY: it is this thread's box, and no other reference to its list is held across this call.
-    let list = unsafe { &mut (*own_blocks()).list };
-    if let Some(block) = list.iter().find(|block| block.template.as_ptr() == Arc::as_ptr(template)) {
+    // SAFETY: it is this thread's box, and no other reference to its blocks is held across this call.
+    let blocks = unsafe { &mut (*own_blocks()).by_template };
+    if let Some(block) = blocks.get(&Arc::as_ptr(template)) {
         return block.start + offset;
     }
-    list.retain(Block::is_in_use);
-    list.push_mut(Block::copy_of(template)).start + offset
+    // A sweep only of a full table costs each block a constant time.
+    if blocks.len() == blocks.capacity() {
+        blocks.retain(|_, block| block.is_in_use());
+        blocks.reserve(blocks.len());
+    }
+    blocks.entry(Arc::as_ptr(template)).or_insert(Block::copy_of(template)).start + offset
 }
 
 /// The running thread's, which this makes if it has none.

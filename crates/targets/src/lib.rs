@@ -2,12 +2,22 @@
 //!
 //! A [`Target`] is an instruction set, an ABI, an object format and a data layout. Each processor has a folder, which
 //! nothing outside it names except the list [`TARGETS`]. The files beside this one are what the processors share.
+//!
+//! The host's processor is always built, and each other one has a Cargo feature.
 
+#![cfg_attr(
+    not(all(feature = "aarch64", feature = "powerpc", feature = "x86_64")),
+    allow(unused, reason = "no processor uses all that they share")
+)]
+
+#[cfg(any(feature = "aarch64", target_arch = "aarch64"))]
 pub mod aarch64;
+mod aggregates;
 mod constraints;
 mod features;
 mod finish;
 mod lowering;
+#[cfg(any(feature = "powerpc", target_arch = "powerpc", target_arch = "powerpc64"))]
 pub mod powerpc;
 mod simple_asm;
 mod stack_maps;
@@ -16,24 +26,38 @@ mod template;
 mod triple;
 mod words;
 mod writer;
+#[cfg(any(feature = "x86_64", target_arch = "x86_64"))]
 pub mod x86_64;
 
 use dagr_ir::DataLayout;
 
+pub use crate::aggregates::Passing;
 pub use crate::features::{FeatureTable, Rejection};
 pub use crate::target::{Abi, CodeModel, Isa, RelocationModel, Target, VectorWidths};
 
 /// Every target, in the order in which `-version` lists them.
-pub static TARGETS: &[&Target] = &[&aarch64::LINUX, &powerpc::ppc32::LINUX, &powerpc::ppc64::LINUX, &x86_64::LINUX];
+pub static TARGETS: &[&Target] = &[
+    #[cfg(any(feature = "aarch64", target_arch = "aarch64"))]
+    &aarch64::LINUX,
+    #[cfg(any(feature = "powerpc", target_arch = "powerpc", target_arch = "powerpc64"))]
+    &powerpc::ppc32::LINUX,
+    #[cfg(any(feature = "powerpc", target_arch = "powerpc", target_arch = "powerpc64"))]
+    &powerpc::ppc64::LINUX,
+    #[cfg(any(feature = "x86_64", target_arch = "x86_64"))]
+    &x86_64::LINUX,
+];
 
-/// The default triple: that of the machine that dagr runs on if that is a target, and otherwise that of the last.
-pub const HOST: &str = {
+/// The machine that dagr runs on if that is a target, and otherwise the last.
+pub const fn host() -> &'static Target {
     let mut index = 0;
     while !TARGETS[index].is_host && index + 1 < TARGETS.len() {
         index += 1;
     }
-    TARGETS[index].triple
-};
+    TARGETS[index]
+}
+
+/// The default triple.
+pub const HOST: &str = host().triple;
 
 /// The target for a triple, such as `x86_64-unknown-linux-gnu`.
 pub fn find(triple: &str) -> Option<&'static Target> {

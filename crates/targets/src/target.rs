@@ -2,9 +2,10 @@
 
 use dagr_dag::{AbiLowering, IsaLowering, TargetLowering};
 use dagr_emit::ObjectFormat;
-use dagr_ir::{DataLayout, Module};
+use dagr_ir::{DataLayout, Module, Type, Types};
 use dagr_machine::{Assembler, Code, Features, Function, Inst, LateInsts, Layout};
 
+use crate::aggregates::Passing;
 use crate::features::{FeatureTable, Rejection};
 
 pub struct Target {
@@ -40,6 +41,11 @@ pub trait Isa: IsaLowering {
     /// What a processor has beyond the baseline.
     fn processor(&self, name: &str) -> Result<Features, Rejection> {
         self.features().processor(name)
+    }
+
+    /// The features without those whose code calls a library that only a static linker finds.
+    fn without_static_helpers(&self, features: Features) -> Features {
+        features
     }
 
     /// The width in bits of the widest vectors that an optimizer should make.
@@ -103,6 +109,9 @@ pub trait Abi: AbiLowering {
     fn module_features(&self, _: &Module, _: RelocationModel) -> Features {
         Features::default()
     }
+
+    /// How C passes the result and then each argument of a call. The error names what is not supported.
+    fn pass_aggregates(&self, types: &Types, result: Type, arguments: &[Type]) -> Result<Vec<Passing>, &'static str>;
 
     /// Tells the frame what the selected instructions need of it, before any register is reserved.
     fn note_frame_needs(&self, _: &mut Function) {}

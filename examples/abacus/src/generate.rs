@@ -2,26 +2,25 @@
 
 use std::collections::HashMap;
 
-use dagr::Module;
 use dagr::build::{Binary, Cast, FunctionBuilder, IntPredicate, ModuleBuilder, Signature, Type, Value, Variable};
+use dagr::{Jit, Module};
 
 use crate::Result;
 use crate::syntax::{Expression, Function};
 
 const NUMBER: Type = Type::I64;
 
-/// A function's symbol has its number of parameters, so that a call with another number does not link.
+/// A function's symbol has its number of parameters, so that a call with another number finds no definition.
 pub fn symbol(name: &str, count: usize) -> String {
     format!("{name}/{count}")
 }
 
-pub fn module(symbol: &str, function: &Function) -> Result<Module<'static>> {
+pub fn module(jit: &Jit, symbol: &str, function: &Function) -> Result<Module<'static>> {
     let mut module = ModuleBuilder::new();
     let own = module.function(symbol, &Signature::new(vec![NUMBER; function.params.len()], NUMBER));
-    let mut generator = Generator { f: module.define(own), variables: HashMap::new() };
+    let mut generator = Generator { jit, f: module.define(own), variables: HashMap::new() };
     for (index, name) in function.params.iter().enumerate() {
-        let value = generator.f.param(index);
-        generator.assign(name, value);
+        generator.assign(name, generator.f.param(index));
     }
     let result = generator.expression(&function.body)?;
     generator.f.ret(result);
@@ -30,6 +29,7 @@ pub fn module(symbol: &str, function: &Function) -> Result<Module<'static>> {
 }
 
 struct Generator<'a> {
+    jit: &'a Jit,
     f: FunctionBuilder<'a>,
     variables: HashMap<String, Variable>,
 }
@@ -45,11 +45,11 @@ impl Generator<'_> {
             }
             Expression::Call(name, args) => {
                 let args = self.all(args)?;
-                self.call(name, &args)
+                self.call(name, &args)?
             }
             Expression::Binary(operator, operands) => {
                 let operands = self.all(&**operands)?;
-                self.binary(operator, operands[0], operands[1])
+                self.binary(operator, operands[0], operands[1])?
             }
             Expression::Sequence(steps) => self.all(steps)?[steps.len() - 1],
             Expression::If(parts) => self.conditional(parts)?,
@@ -102,8 +102,7 @@ impl Generator<'_> {
 
     fn condition(&mut self, expression: &Expression) -> Result<Value> {
         let value = self.expression(expression)?;
-        let zero = self.f.int(NUMBER, 0);
-        Ok(self.f.icmp(IntPredicate::Ne, value, zero))
+        Ok(self.f.icmp(IntPredicate::Ne, value, self.f.int(NUMBER, 0)))
     }
 
     fn assign(&mut self, name: &str, value: Value) -> Value {
@@ -112,17 +111,17 @@ impl Generator<'_> {
         value
     }
 
-    fn call(&mut self, name: &str, args: &[Value]) -> Value {
-        let signature = Signature::new(vec![NUMBER; args.len()], NUMBER);
-        let callee = self.f.module().function(&symbol(name, args.len()), &signature);
-        self.f.call(callee, args)
+    fn call(&self, name: &str, args: &[Value]) -> Result<Value> {
+        let symbol = symbol(name, args.len());
+        self.jit.declare(&symbol)?;
+        Ok(self.f.call(self.f.function(&symbol, &Signature::new(vec![NUMBER; args.len()], NUMBER)), args))
     }
 
-    fn binary(&mut self, operator: &str, left: Value, right: Value) -> Value {
+    fn binary(&self, operator: &str, left: Value, right: Value) -> Result<Value> {
         let predicate = match operator {
-            "+" => return self.f.binary(Binary::Add, left, right),
-            "-" => return self.f.binary(Binary::Sub, left, right),
-            "*" => return self.f.binary(Binary::Mul, left, right),
+            "+" => return Ok(self.f.binary(Binary::Add, left, right)),
+            "-" => return Ok(self.f.binary(Binary::Sub, left, right)),
+            "*" => return Ok(self.f.binary(Binary::Mul, left, right)),
             // These can fail, so the host does them.
             "/" | "%" => return self.call(operator, &[left, right]),
             "==" => IntPredicate::Eq,
@@ -132,7 +131,6 @@ impl Generator<'_> {
             ">" => IntPredicate::Sgt,
             _ => IntPredicate::Sge,
         };
-        let holds = self.f.icmp(predicate, left, right);
-        self.f.cast(Cast::ZExt, holds, NUMBER)
+        Ok(self.f.cast(Cast::ZExt, self.f.icmp(predicate, left, right), NUMBER))
     }
 }

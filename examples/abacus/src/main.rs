@@ -4,6 +4,8 @@
 //! > fn gcd(a, b) if b == 0 { a } else { gcd(b, a % b) }
 //! > n = 1; while n < 4 { print(gcd(n, 6)); n = n + 1 }
 //! ```
+//!
+//! A function is compiled at its first call. It may call one that is defined later, and may be defined again.
 
 #![expect(unsafe_code, reason = "it calls the code that it makes")]
 
@@ -14,7 +16,7 @@ use std::ffi::c_void;
 use std::io::{self, IsTerminal};
 use std::panic;
 
-use dagr::{Jit, Loaded};
+use dagr::Jit;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -23,28 +25,39 @@ extern "C-unwind" fn print(number: i64) -> i64 {
     number
 }
 
-/// A failure unwinds through the compiled code, and back to the prompt.
+/// Unwinds through the compiled code, and back to the prompt.
+fn fail(message: String) -> ! {
+    panic::resume_unwind(Box::new(message))
+}
+
 extern "C-unwind" fn divide(a: i64, b: i64) -> i64 {
-    a.checked_div(b).unwrap_or_else(|| panic::resume_unwind(Box::new(())))
+    a.checked_div(b).unwrap_or_else(|| fail("the division has no result".into()))
 }
 
 extern "C-unwind" fn remainder(a: i64, b: i64) -> i64 {
     a - divide(a, b) * b
 }
 
-/// A function stays loaded, so that later lines can call it. An expression is freed once it has run.
-fn enter(line: &str, jit: &Jit, functions: &mut Vec<Loaded>) -> Result<()> {
-    let function = syntax::parse(line)?;
-    let symbol = function.name.as_ref().map_or("line".into(), |name| generate::symbol(name, function.params.len()));
+fn compile(jit: &Jit, symbol: &str, function: &syntax::Function) -> Result<dagr::Loaded> {
     // SAFETY: the module has no constructors, and nothing runs while one is dropped.
-    let loaded = unsafe { jit.add(&generate::module(&symbol, &function)?) }?;
-    if function.name.is_some() {
-        functions.push(loaded);
+    Ok(unsafe { jit.add(&generate::module(jit, symbol, function)?) }?)
+}
+
+/// The JIT keeps each function. An expression is freed once it has run.
+fn enter(line: &str, jit: &Jit) -> Result<()> {
+    let function = syntax::parse(line)?;
+    if let Some(name) = &function.name {
+        let symbol = generate::symbol(name, function.params.len());
+        jit.define_lazily(&symbol.clone(), move |jit| compile(jit, &symbol, &function).map(drop))?;
+        // SAFETY: no compiled code is running.
+        unsafe { jit.free_replaced() };
         return Ok(());
     }
+    let loaded = compile(jit, "line", &function)?;
     // SAFETY: that is its signature, and the language cannot touch memory.
-    let run = *unsafe { loaded.function::<extern "C-unwind" fn() -> i64>(&symbol) }?;
-    println!("= {}", panic::catch_unwind(|| run()).map_err(|_| "the division has no result")?);
+    let run = *unsafe { loaded.function::<extern "C-unwind" fn() -> i64>("line") }?;
+    let value = panic::catch_unwind(|| run()).map_err(|failure| *failure.downcast::<String>().unwrap_or_default())?;
+    println!("= {value}");
     Ok(())
 }
 
@@ -56,7 +69,7 @@ fn prompt() {
 
 fn main() -> Result<()> {
     let jit = Jit::default();
-    let mut functions = Vec::new();
+    jit.on_unbound_call(|error| fail(error.to_string()));
     jit.define("print/1", print as *const c_void);
     jit.define("//2", divide as *const c_void);
     jit.define("%/2", remainder as *const c_void);
@@ -64,7 +77,7 @@ fn main() -> Result<()> {
     for line in io::stdin().lines() {
         let line = line?;
         if !line.trim().is_empty()
-            && let Err(error) = enter(&line, &jit, &mut functions)
+            && let Err(error) = enter(&line, &jit)
         {
             println!("error: {error}");
         }

@@ -39,6 +39,7 @@ impl FunctionBuilder<'_> {
         let uses = self.use_count(value);
         for part in parts {
             self.graph.infos[part.index()].uses += uses;
+            self.graph.note_result(*part);
         }
         self.buffers.values.insert(value, parts);
     }

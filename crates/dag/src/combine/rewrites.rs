@@ -2,7 +2,8 @@
 //!
 //! A rewrite has a number. The rules of the descriptions come first, and then the combines that are written in Rust.
 
-use crate::tables::Tables;
+use crate::tables::{Properties, Tables};
+use crate::{Combiner, Value};
 
 #[derive(Clone, Copy)]
 pub(crate) enum RustCombine {
@@ -60,7 +61,8 @@ impl RustCombine {
 
 #[derive(Clone, Debug)]
 pub struct Rewrites {
-    /// How often each rewrite has happened.
+    rule_count: usize,
+    /// How often each rewrite has happened. It is empty unless that is wanted.
     pub counts: Vec<u64>,
     /// How many more combines may happen, for finding the one that goes wrong.
     pub allowed: u64,
@@ -68,11 +70,24 @@ pub struct Rewrites {
     pub last: Option<usize>,
     /// If it is wanted: each rule of the descriptions as it fires, with the origin of its node.
     pub log: Option<Vec<(usize, u32)>>,
+    /// Along with that: the origin of each request that an older node has served, and that node's unless it is a leaf.
+    pub merges: Vec<(u32, Option<u32>)>,
 }
 
 impl Rewrites {
     pub(super) fn new(tables: &Tables) -> Self {
-        Self { counts: vec![0; Self::names(tables).count()], allowed: u64::MAX, last: None, log: None }
+        Self {
+            rule_count: tables.rule_names.len(),
+            counts: Vec::new(),
+            allowed: u64::MAX,
+            last: None,
+            log: None,
+            merges: Vec::new(),
+        }
+    }
+
+    pub fn start_counting(&mut self, tables: &Tables) {
+        self.counts = vec![0; Self::names(tables).count()];
     }
 
     /// The name of each rewrite, in the order of their numbers.
@@ -80,10 +95,17 @@ impl Rewrites {
         tables.rule_names.iter().copied().chain(RustCombine::NAMES)
     }
 
+    #[inline]
+    fn count(&mut self, number: usize) {
+        if let Some(count) = self.counts.get_mut(number) {
+            *count += 1;
+        }
+    }
+
     /// Records that a rule of any kind has fired.
     #[inline]
     pub(crate) fn note(&mut self, rule: usize, origin: u32) {
-        self.counts[rule] += 1;
+        self.count(rule);
         if let Some(log) = &mut self.log {
             log.push((rule, origin));
         }
@@ -98,8 +120,27 @@ impl Rewrites {
 
     /// Records a combine that is written in Rust, and [spends](Self::spend) it.
     pub(crate) fn note_combine(&mut self, combine: RustCombine) {
-        let number = self.counts.len() - RustCombine::NAMES.len() + combine as usize;
-        self.counts[number] += 1;
+        let number = self.rule_count + combine as usize;
+        self.count(number);
         self.spend(number);
+    }
+}
+
+impl Combiner<'_> {
+    /// Records that a value is the result for the current origin.
+    #[inline]
+    pub(crate) fn note_result(&mut self, value: Value) {
+        if self.state.rewrites.log.is_some() {
+            self.log_merge(value);
+        }
+    }
+
+    #[cold]
+    fn log_merge(&mut self, value: Value) {
+        let kept = (!self[value].is(Properties::LEAF)).then(|| self.info(value).origin);
+        let origin = self.origin;
+        if kept != Some(origin) {
+            self.state.rewrites.merges.push((origin, kept));
+        }
     }
 }

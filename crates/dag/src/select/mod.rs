@@ -110,6 +110,12 @@ impl Selector {
         self.sinker.run(graph, function);
     }
 
+    /// The origin of each node that has been put in a register, and is no leaf.
+    pub fn origins_of_registers(&self, graph: &Graph) -> Vec<(VReg, u32)> {
+        let nodes = (1..graph.nodes.len()).map(Value::new).filter(|&value| !graph[value].is(Properties::LEAF));
+        nodes.filter_map(|value| Some((self.register_of(value)?, graph.info(value).origin))).collect()
+    }
+
     /// Pairs of origins: that of a node which has no instruction of its own, and that of one which folded it.
     pub fn folds(&self, graph: &Graph) -> Vec<(u32, u32)> {
         let is_folded = |value: Value| {

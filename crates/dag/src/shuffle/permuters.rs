@@ -68,7 +68,7 @@ impl ShuffleMask {
         self.mask[usize::from(at)] = source;
         self.wanted |= 1 << at;
         self.uses[usize::from(source / SECOND)] = true;
-        let furthest = u32::from(at | source % SECOND);
+        let furthest = u32::from(at | (source % SECOND));
         if furthest >= self.bytes {
             self.bytes = (furthest + 1).next_power_of_two();
         }

@@ -2,22 +2,35 @@
 
 use std::collections::HashSet;
 
-use dagr_ir::{self as ir, Compound, Op, Span, fail};
+use dagr_ir::{self as ir, Op, Span, fail};
 
-use super::types::Lowered;
-use super::{Block, Constant, FunctionBuilder, Global, Signature, Tail, Type, Value, as_function};
+use super::draft::Draft;
+use super::{Block, Constant, FunctionBuilder, Global, Signature, Tail, Type, Value};
 
 /// A way to a block, with a value for each of its parameters. A [`Block`] that has none converts to one.
 #[derive(Clone, Debug)]
 pub struct Edge {
     target: Block,
     args: Vec<Value>,
+    weight: Option<u32>,
+}
+
+impl Edge {
+    /// How often it is taken, relative to the other edges of its branch or switch. One that does not say weighs 1.
+    pub fn weighted(self, weight: u32) -> Self {
+        Self { weight: Some(weight), ..self }
+    }
 }
 
 impl Block {
     /// A way to it that gives these values to its parameters.
     pub fn with(self, args: &[Value]) -> Edge {
-        Edge { target: self, args: args.into() }
+        Edge { target: self, args: args.into(), weight: None }
+    }
+
+    /// A way to it that has a [weight](Edge::weighted).
+    pub fn weighted(self, weight: u32) -> Edge {
+        Edge::from(self).weighted(weight)
     }
 }
 
@@ -47,48 +60,76 @@ impl From<Global> for Callee<'_> {
 
 impl FunctionBuilder<'_> {
     /// Calls a function.
-    pub fn call<'a>(&mut self, callee: impl Into<Callee<'a>>, args: &[Value]) -> Value {
+    pub fn call<'a>(&self, callee: impl Into<Callee<'a>>, args: &[Value]) -> Value {
         self.tail_call(Tail::No, callee, args)
     }
 
     /// Calls a function, which may take over this one's frame.
-    pub fn tail_call<'a>(&mut self, tail: Tail, callee: impl Into<Callee<'a>>, args: &[Value]) -> Value {
-        self.make("call", |this| this.call_like(Op::Call, tail, callee.into(), args).and_then(|inst| this.append(inst)))
+    pub fn tail_call<'a>(&self, tail: Tail, callee: impl Into<Callee<'a>>, args: &[Value]) -> Value {
+        self.make("call", |this| {
+            let (inst, result) = this.call_like(Op::Call, tail, callee.into(), args)?;
+            let value = this.append(inst)?;
+            this.receive_result(value, result)
+        })
+    }
+
+    /// Calls an intrinsic, which is named without `llvm.` and without its types, as in `sqrt` or `sadd.with.overflow`.
+    pub fn intrinsic(&self, name: &str, args: &[Value]) -> Value {
+        self.call_intrinsic(name, None, args)
+    }
+
+    /// The same, for one whose arguments do not tell the type of its result, such as `fptosi.sat` or a vendor's.
+    pub fn intrinsic_giving(&self, result: Type, name: &str, args: &[Value]) -> Value {
+        self.call_intrinsic(name, Some(result), args)
+    }
+
+    fn call_intrinsic(&self, name: &str, result: Option<Type>, args: &[Value]) -> Value {
+        self.make(name, |this| {
+            let callee = this.declare_intrinsic(name, result, args)?;
+            let (inst, _) = this.call_like(Op::Call, Tail::No, callee.into(), args)?;
+            this.append(inst)
+        })
     }
 
     /// Calls a function, and goes on at `next`, or at a [landing pad](Self::landing_pad) if an exception leaves it.
     pub fn invoke<'a>(
-        &mut self,
+        &self,
         callee: impl Into<Callee<'a>>,
         args: &[Value],
         next: impl Into<Edge>,
         pad: impl Into<Edge>,
     ) -> Value {
         self.make("invoke", |this| {
-            let inst = this.call_like(Op::Invoke, Tail::No, callee.into(), args)?;
-            this.terminate(inst, &[next.into(), pad.into()])
+            let (inst, result) = this.call_like(Op::Invoke, Tail::No, callee.into(), args)?;
+            if result.is_none() {
+                return this.terminate(inst, &[next.into(), pad.into()]);
+            }
+            // The struct is put together on the way to `next`.
+            let invoker = this.current;
+            let middle = Block { ir: this.add_block(&[]), owner: this.owner };
+            let value = this.terminate(inst, &[middle.into(), pad.into()])?;
+            this.current = middle.ir;
+            let value = this.receive_result(value, result)?;
+            let jump = this.inst(Op::Jump, ir::Type::VOID, &[]);
+            this.terminate(jump, &[next.into()])?;
+            this.current = invoker;
+            Ok(value)
         })
     }
 
     /// `callbr`: runs inline assembly, which goes on at `next` or jumps to one of `others`.
-    pub fn assembly_branch(
-        &mut self,
-        assembly: Callee,
-        args: &[Value],
-        next: impl Into<Edge>,
-        others: &[Edge],
-    ) -> Value {
+    pub fn assembly_branch(&self, assembly: Callee, args: &[Value], next: impl Into<Edge>, others: &[Edge]) -> Value {
         self.make("callbr", |this| {
             let Callee::Assembly(..) = assembly else { fail!(0, "only inline assembly can branch") };
-            let inst = this.call_like(Op::CallBranch, Tail::No, assembly, args)?;
+            let (inst, _) = this.call_like(Op::CallBranch, Tail::No, assembly, args)?;
             this.terminate(inst, &[&[next.into()], others].concat())
         })
     }
 
     /// Starts a block that [invokes](Self::invoke) unwind to. It catches the given types, where `None` is any, and with
     /// `is_cleanup` is entered for all others too. It gives a struct of the exception and a selector.
-    pub fn landing_pad(&mut self, catches: &[Option<Global>], is_cleanup: bool) -> Value {
-        let ty = self.module.struct_type(&[Type::PTR, Type::I32]);
+    pub fn landing_pad(&self, catches: &[Option<Global>], is_cleanup: bool) -> Value {
+        let ty = self.state().module.struct_type(&[Type::PTR, Type::I32]);
         let clause = |ty: &Option<Global>| ty.map_or(Constant::Zero, |ty| Constant::Address(ty, 0));
         let clauses: Vec<_> = catches.iter().map(|ty| self.constant(Type::PTR, &clause(ty))).collect();
         self.make("landingpad", |this| {
@@ -100,8 +141,8 @@ impl FunctionBuilder<'_> {
     }
 
     /// Goes on unwinding, with what a landing pad gave.
-    pub fn resume(&mut self, exception: Value) {
-        let expected = self.module.struct_type(&[Type::PTR, Type::I32]);
+    pub fn resume(&self, exception: Value) {
+        let expected = self.state().module.struct_type(&[Type::PTR, Type::I32]);
         self.plain("resume", [exception], |_, [ty]| {
             if ty != expected.ir {
                 fail!(0, "it takes what a landing pad gives");
@@ -111,32 +152,40 @@ impl FunctionBuilder<'_> {
     }
 
     /// Returns a value.
-    pub fn ret(&mut self, value: Value) {
-        self.end("ret", Op::Return, &[value], &[]);
+    pub fn ret(&self, value: Value) {
+        self.attempt("ret", |this| {
+            let value = this.send_result(this.own(value)?)?;
+            this.add(Op::Return, ir::Type::VOID, value.as_slice())
+        });
     }
 
     /// Returns from a function that has no result.
-    pub fn ret_void(&mut self) {
-        self.end("ret", Op::Return, &[], &[]);
+    pub fn ret_void(&self) {
+        self.attempt("ret", |this| {
+            if this.passed_result.is_some() {
+                fail!(0, "the function has a result");
+            }
+            this.add(Op::Return, ir::Type::VOID, &[])
+        });
     }
 
     /// Says that control never gets here.
-    pub fn unreachable(&mut self) {
+    pub fn unreachable(&self) {
         self.end("unreachable", Op::Unreachable, &[], &[]);
     }
 
     /// Goes to a block.
-    pub fn jump(&mut self, to: impl Into<Edge>) {
+    pub fn jump(&self, to: impl Into<Edge>) {
         self.end("br", Op::Jump, &[], &[to.into()]);
     }
 
     /// Goes to one of two blocks.
-    pub fn branch(&mut self, condition: Value, if_true: impl Into<Edge>, if_false: impl Into<Edge>) {
+    pub fn branch(&self, condition: Value, if_true: impl Into<Edge>, if_false: impl Into<Edge>) {
         self.end("br", Op::Branch, &[condition], &[if_true.into(), if_false.into()]);
     }
 
     /// Goes to the case that an integer equals, or else to the default.
-    pub fn switch(&mut self, value: Value, cases: &[(i64, Edge)], default: impl Into<Edge>) {
+    pub fn switch(&self, value: Value, cases: &[(i64, Edge)], default: impl Into<Edge>) {
         let given = self.type_of(value);
         // A value of another type is reported as a misuse of the switch, and not of a constant.
         let ty = if given.ir.is_int() && !given.ir.is_vector() { given } else { Type::I64 };
@@ -150,30 +199,34 @@ impl FunctionBuilder<'_> {
     }
 
     /// Goes to the block at an [address](Self::block_address), which is one of `targets`.
-    pub fn indirect_branch(&mut self, address: Value, targets: &[Block]) {
+    pub fn indirect_branch(&self, address: Value, targets: &[Block]) {
         let edges: Vec<_> = targets.iter().copied().map(Edge::from).collect();
         self.end("indirectbr", Op::IndirectBranch, &[address], &edges);
     }
 
-    fn end(&mut self, what: &str, op: Op, operands: &[Value], edges: &[Edge]) {
+    fn end(&self, what: &str, op: Op, operands: &[Value], edges: &[Edge]) {
         self.attempt(what, |this| {
             let inst = this.inst(op, ir::Type::VOID, &this.own_all(operands)?);
             this.terminate(inst, edges)
         });
     }
+}
 
+impl Draft<'_> {
     fn terminate(&mut self, inst: ir::Inst, edges: &[Edge]) -> ir::Result<ir::Value> {
         let value = self.append(inst)?;
         let mut own = Vec::new();
         let mut targets_with_args = HashSet::new();
-        for Edge { target, args } in edges {
+        let is_weighted = edges.iter().any(|edge| edge.weight.is_some());
+        for Edge { target, args, weight } in edges {
             let target = self.own_block(*target)?;
             let args = self.own_all(args)?;
             let params: Vec<_> = self.body.params_of(target).iter().map(|&param| self.body[param].ty).collect();
             if !self.body.accepts(&params, false, &args) {
                 fail!(0, "the values do not fit the parameters of block {}", target.as_u32());
             }
-            let mut edge = ir::Edge { target, args: Span::append(&mut self.body.operands, args), weight: 0.0 };
+            let weight = if is_weighted { weight.unwrap_or(1).max(1) as f32 } else { 0.0 };
+            let mut edge = ir::Edge { target, args: Span::append(&mut self.body.operands, args), weight };
             // A phi has one value for each predecessor, so a second edge to it is split.
             if !edge.args.is_empty() && !targets_with_args.insert(target) {
                 edge = self.split_edge(edge);
@@ -191,58 +244,5 @@ impl FunctionBuilder<'_> {
         self.insts[middle].push(jump);
         self.body.blocks[middle].edges = Span::append(&mut self.body.edges, [edge]);
         ir::Edge { target: middle, args: Span::default(), ..edge }
-    }
-
-    /// Returns the callee's signature, and the operand that stands for it.
-    fn lower_callee(&mut self, callee: Callee) -> ir::Result<(Lowered, ir::Value)> {
-        let module = &mut *self.module;
-        match callee {
-            Callee::Function(function) => {
-                let id = module.global(function)?;
-                let ir::Function { params, result, convention, .. } = *as_function(&mut module.ir.globals[id])?;
-                let params = module.ir.params[params.range()].to_vec();
-                let signature = Lowered { ty: module.ir.globals[id].ty, params, result, convention };
-                Ok((signature, self.body.constant(Op::Global(id), ir::Type::PTR, self.at)))
-            }
-            Callee::Pointer(address, signature) => Ok((module.lower(signature)?, self.own(address)?)),
-            Callee::Assembly(template, constraints, signature) => {
-                let template = Span::append(&mut self.body.bytes, template.bytes());
-                let constraints = Span::append(&mut self.body.bytes, constraints.bytes());
-                let op = Op::Assembly(self.body.assembly.len() as u32);
-                self.body.assembly.push(ir::Assembly {
-                    template,
-                    constraints,
-                    is_intel: false,
-                    uses_stack: false,
-                    has_side_effects: true,
-                    may_unwind: false,
-                });
-                Ok((module.lower(signature)?, self.body.constant(op, ir::Type::PTR, self.at)))
-            }
-        }
-    }
-
-    fn call_like(&mut self, op: fn(u32) -> Op, tail: Tail, callee: Callee, args: &[Value]) -> ir::Result<ir::Inst> {
-        let mut operands = self.own_all(args)?;
-        let (signature, callee) = self.lower_callee(callee)?;
-        let types = &self.module.ir.types;
-        let Some(&Compound::Function { result, ref params, variadic }) = types.compound(signature.ty) else {
-            unreachable!("a signature has a function type")
-        };
-        if !self.body.accepts(params, variadic, &operands) {
-            fail!(0, "the arguments do not fit the type {}", types.display(signature.ty));
-        }
-        let attributes = signature.params.into_iter().chain(std::iter::repeat(Default::default())).take(args.len());
-        let call = ir::Call {
-            convention: signature.convention,
-            tail: tail.ir(),
-            fixed: variadic.then_some(params.len() as u32),
-            result: signature.result,
-            args: Span::append(&mut self.body.attributes, attributes),
-            ..ir::Call::default()
-        };
-        operands.push(callee);
-        let inst = self.inst(op(self.body.calls.len() as u32), result, &operands);
-        self.body.finish_call(&self.module.ir, inst, call)
     }
 }

@@ -111,6 +111,42 @@ pub enum Attribute {
     ReturnsTwice,
     /// It is seldom called.
     Cold,
+    /// It is often called.
+    Hot,
+    /// The optimizer inlines it wherever it can.
+    AlwaysInline,
+    /// The optimizer is readier to inline it.
+    InlineHint,
+    /// The optimizer never inlines it.
+    NoInline,
+    /// Its code is to be short.
+    OptimizeForSize,
+    /// Each call returns or unwinds in the end.
+    WillReturn,
+    /// It touches no memory that its callers can see.
+    NoMemory,
+    /// It writes no such memory.
+    ReadOnly,
+    /// It touches only the memory that its arguments point to.
+    ArgumentMemoryOnly,
+}
+
+/// What is promised of a pointer that a function takes or gives. If the promise is broken, anything may happen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PointerPromise {
+    /// It is like C's `restrict`. As a result, it is like that of `malloc`.
+    NoAlias,
+    /// It is not null.
+    NonNull,
+    /// The function keeps no copy of it.
+    NoCapture,
+    /// The function does not write through it.
+    ReadOnly,
+    /// This many bytes can be read through it.
+    Dereferenceable(u16),
+    /// It is a multiple of this power of two.
+    Aligned(u32),
 }
 
 /// A calling convention.

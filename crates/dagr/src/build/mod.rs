@@ -8,16 +8,19 @@
 //!
 //! let mut module = ModuleBuilder::new();
 //! let twice = module.function("twice", &Signature::new([Type::I32], Type::I32));
-//! let mut f = module.define(twice);
-//! let x = f.param(0);
-//! let sum = f.binary(Binary::Add, x, x);
-//! f.ret(sum);
+//! let f = module.define(twice);
+//! f.ret(f.binary(Binary::Mul, f.param(0), f.int(Type::I32, 2)));
 //! f.finish()?;
 //! assert!(module.finish()?.text()?.starts_with(b"define i32 @twice(i32 %v0)"));
 //! # Ok::<(), dagr::Error>(())
 //! ```
 
+mod annotations;
+mod attributes;
+mod c_calls;
+mod calls;
 mod control;
+mod draft;
 mod enums;
 mod function;
 mod instructions;
@@ -26,12 +29,15 @@ mod types;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::num::NonZero;
+use std::sync::atomic::AtomicBool;
 
-use dagr_ir::{self as ir, FunctionFlags, GlobalId, GlobalKind, Span, fail};
+use dagr_ir::{self as ir, GlobalId, GlobalKind, NodeId, ParamAttributes, Span, fail};
+use dagr_targets::Target;
 
 pub use self::control::{Callee, Edge};
 pub use self::enums::{
-    Attribute, Binary, Cast, Convention, FloatPredicate, IntPredicate, Linkage, Ordering, Promise, Rmw, Tail,
+    Attribute, Binary, Cast, Convention, FloatPredicate, IntPredicate, Linkage, Ordering, PointerPromise, Promise, Rmw,
+    Tail,
 };
 pub use self::function::{Block, FunctionBuilder, Value, Variable};
 pub use self::instructions::Access;
@@ -72,6 +78,12 @@ pub struct ModuleBuilder {
     /// The functions that have been begun and not finished.
     open: Vec<GlobalId>,
     constructors: Vec<Constant>,
+    target: &'static Target,
+    /// It has passed a struct as that target's C does.
+    depends_on_target: AtomicBool,
+    /// As the user gave them, for the functions whose calls may pass structs.
+    c_signatures: HashMap<GlobalId, Signature>,
+    source_files: HashMap<String, NodeId>,
 }
 
 impl Default for ModuleBuilder {
@@ -81,32 +93,65 @@ impl Default for ModuleBuilder {
 }
 
 impl ModuleBuilder {
-    /// An empty one.
+    /// An empty one, whose types are laid out and passed as on the host.
     pub fn new() -> Self {
-        let ir = ir::Module::new_in_memory(dagr_targets::data_layout(dagr_targets::HOST));
-        let owner = Owner::new();
-        Self { ir, owner, error: None, depths: HashMap::new(), open: Vec::new(), constructors: Vec::new() }
+        Self::with_target(dagr_targets::host())
     }
 
-    /// Declares a function, or finds the one that has this name and signature. Intrinsics, such as `llvm.sqrt.f64`,
-    /// are declared like any other.
+    /// An empty one for a triple, such as `aarch64-linux-gnu`.
+    pub fn for_target(triple: &str) -> Result<Self> {
+        let target =
+            dagr_targets::find(triple).ok_or_else(|| Error::unsupported(format_args!("the target `{triple}`")))?;
+        let mut builder = Self::with_target(target);
+        builder.ir.triple = Some((triple.as_bytes().to_vec().into(), 0));
+        Ok(builder)
+    }
+
+    fn with_target(target: &'static Target) -> Self {
+        Self {
+            ir: ir::Module::new_in_memory(target.data_layout),
+            owner: Owner::new(),
+            error: None,
+            depths: HashMap::new(),
+            open: Vec::new(),
+            constructors: Vec::new(),
+            target,
+            depends_on_target: AtomicBool::new(false),
+            c_signatures: HashMap::new(),
+            source_files: HashMap::new(),
+        }
+    }
+
+    /// Declares a function, or finds the one that has this name and signature. An intrinsic can be declared by its full
+    /// name, or [called by its short one](FunctionBuilder::intrinsic).
     pub fn function(&mut self, name: &str, signature: &Signature) -> Global {
         self.make_global("function", |this| {
-            let Lowered { ty, params, result, convention } = this.lower(signature)?;
+            let is_intrinsic = name.starts_with("llvm.");
+            let plan = if is_intrinsic { None } else { this.plan(signature, &[])? };
+            let c_signature = (plan.is_some() || signature.is_variadic && !is_intrinsic).then_some(signature);
+            let lowered = this.lower_plainly(plan.as_ref().map_or(signature, |plan| &plan.signature))?;
             if let Some(id) = this.ir.global_named(name.as_bytes())
-                && let Some(known) = this.ir.globals[id].function()
-                && (this.ir.globals[id].ty, known.result, known.convention) == (ty, result, convention)
-                && this.ir.params[known.params.range()] == params
+                && this.has_signature(id, &lowered)
+                && this.c_signatures.get(&id) == c_signature
             {
                 return Ok(id);
             }
+            let Lowered { ty, params, result, convention } = lowered;
             let params = Span::append(&mut this.ir.params, params);
-            this.declare(
-                name,
-                ty,
-                GlobalKind::Function(ir::Function { convention, result, params, ..Default::default() }),
-            )
+            let function = ir::Function { convention, result, params, ..Default::default() };
+            let id = this.declare(name, ty, GlobalKind::Function(function))?;
+            this.c_signatures.extend(c_signature.map(|signature| (id, signature.clone())));
+            Ok(id)
         })
+    }
+
+    /// Promises are no part of a signature.
+    fn has_signature(&self, id: GlobalId, signature: &Lowered) -> bool {
+        let Some(known) = self.ir.globals[id].function() else { return false };
+        let passing = |attributes: &ParamAttributes| (attributes.flags, attributes.pointee);
+        (self.ir.globals[id].ty, known.convention) == (signature.ty, signature.convention)
+            && passing(&known.result) == passing(&signature.result)
+            && self.ir.params[known.params.range()].iter().map(passing).eq(signature.params.iter().map(passing))
     }
 
     /// Declares a variable. Unless it is [initialized](Self::initialize), another module defines it.
@@ -185,20 +230,6 @@ impl ModuleBuilder {
         });
     }
 
-    /// Says something of a function. It holds for the calls that are made afterwards.
-    pub fn add_attribute(&mut self, function: Global, attribute: Attribute) {
-        let flag = match attribute {
-            Attribute::NoReturn => FunctionFlags::NO_RETURN,
-            Attribute::NoUnwind => FunctionFlags::NO_UNWIND,
-            Attribute::ReturnsTwice => FunctionFlags::RETURNS_TWICE,
-            Attribute::Cold => FunctionFlags::COLD,
-        };
-        self.change("add_attribute", function, |global| {
-            as_function(global)?.attributes.flags |= flag;
-            Ok(())
-        });
-    }
-
     /// Has a function without parameters called when the module is loaded.
     pub fn add_constructor(&mut self, function: Global) {
         self.change("add_constructor", function, |global| {
@@ -220,7 +251,10 @@ impl ModuleBuilder {
         self.attempt("finish", |this| this.check_definitions());
         match self.error {
             Some(error) => Err(error),
-            None => Ok(Module { ir: self.ir, input: &[] }),
+            None => {
+                let only_target = self.depends_on_target.into_inner().then_some(self.target);
+                Ok(Module { ir: self.ir, input: &[], only_target })
+            }
         }
     }
 

@@ -36,6 +36,8 @@ simple_types! {
 }
 
 /// A parameter or a result, and how it is passed. A [`Type`] converts to a plain one.
+///
+/// Under C's convention, a struct is passed as the target's C compilers pass it, and an array as a struct of one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Param {
@@ -205,6 +207,11 @@ impl ModuleBuilder {
     }
 
     pub(super) fn lower(&self, signature: &Signature) -> ir::Result<Lowered> {
+        self.lower_plainly(self.plan(signature, &[])?.as_ref().map_or(signature, |plan| &plan.signature))
+    }
+
+    /// An aggregate stays as it is.
+    pub(super) fn lower_plainly(&self, signature: &Signature) -> ir::Result<Lowered> {
         let (result, result_attributes) = match signature.result {
             Param::Plain(Type::VOID) => Default::default(),
             Param::ByValue(_) | Param::Result(_) => fail!(0, "only a parameter can be passed in memory"),

@@ -4,6 +4,7 @@
 //! [`history`] keeps what the optimizer did before that.
 
 mod history;
+mod origins;
 mod record;
 mod render;
 mod view;

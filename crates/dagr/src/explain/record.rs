@@ -5,9 +5,10 @@
 use std::collections::BTreeSet;
 
 use dagr_dag::Sketch;
-use dagr_machine::{Function, Layout, Operand};
+use dagr_machine::{Block, Function, Isa, Layout, Operand};
 
 use super::history::History;
+use super::origins::Origins;
 use super::view::{Form, Stage, View};
 use crate::error::printable;
 
@@ -15,6 +16,8 @@ use crate::error::printable;
 pub struct Row {
     pub text: String,
     pub origin: Option<u32>,
+    /// Only the assembly says this.
+    pub block: Option<Block>,
 }
 
 /// Where a value is at some of the instructions of a block.
@@ -23,6 +26,7 @@ pub struct LiveRange {
     pub place: String,
     pub is_spilled: bool,
     pub rows: std::ops::Range<usize>,
+    pub origin: Option<u32>,
 }
 
 /// One firing of a rule.
@@ -47,6 +51,9 @@ pub struct Record {
     pub rewrites: Vec<Rewrite>,
     /// The origins of the pairs of nodes that selection has folded into one instruction.
     pub folds: BTreeSet<(u32, u32)>,
+    /// The origin of a node, and that of an earlier one which has its value, or `None` if that is a constant.
+    pub merges: BTreeSet<(u32, Option<u32>)>,
+    origins: Origins,
     /// These three are by block.
     pub schedule: Vec<Vec<Row>>,
     pub allocated: Vec<Vec<Row>>,
@@ -60,6 +67,15 @@ impl Record {
         self.line_starts[..earlier].last().map_or(0, |&(_, line)| line)
     }
 
+    /// For just before a stage is added. Nothing but a debugger depends on what it changes.
+    pub fn restore_origins(&mut self, stage: Stage, function: &mut Function, isa: &Isa) {
+        match stage {
+            Stage::Select | Stage::Schedule => self.origins.restore_before_allocation(function, isa),
+            Stage::Allocate => self.origins.restore_after_allocation(function, isa),
+            _ => {}
+        }
+    }
+
     pub fn add(&mut self, stage: Stage, form: Form, view: &View) {
         let new_rewrites = view.rewrites.log.iter().flatten().skip(self.rewrites.len());
         self.rewrites.extend(new_rewrites.map(|&(rule, origin)| Rewrite { stage, rule, origin }));
@@ -69,6 +85,8 @@ impl Record {
             Stage::Select => {
                 self.graphs.push(view.sketch(form));
                 self.folds.extend(view.selector.folds(view.graph));
+                self.merges.extend(&view.rewrites.merges);
+                self.origins.learn(view.function, view.selector.origins_of_registers(view.graph));
             }
             Stage::Schedule => self.schedule = listing(view),
             Stage::Allocate => {
@@ -115,6 +133,7 @@ impl Record {
                     place: dump.place(location.place).to_string(),
                     is_spilled: matches!(location.place, Operand::Spilled(_)),
                     rows: live.start.max(insts.start) - insts.start..live.end.min(insts.end) - insts.start,
+                    origin: self.origins.of(location.value),
                 });
             }
         }
@@ -127,15 +146,26 @@ impl Record {
         for line in text.split_inclusive('\n') {
             let is_instruction = line.starts_with('\t') && !line.starts_with("\t.");
             let mut origin = None;
+            let label = line.strip_prefix(".LBB").and_then(|rest| rest.trim_end().strip_suffix(':')?.split_once('_'));
+            let mut block = label.and_then(|(_, number)| number.parse().ok()).map(Block::from_u32);
             if is_instruction
                 && let Some(index) = offsets.partition_point(|&start| start <= offset).checked_sub(1)
                 && let Some(step) = steps.get(index)
             {
                 origin = Some(function.debug_values.origin(step.number));
+                block = Some(step.block);
             }
+            // A block that was made after allocation is shown by where its first instruction comes from.
+            let is_shown = |block: &Block| (block.as_u32() as usize) < self.allocated.len();
+            if let Some(label) = block.filter(|block| !is_instruction && !is_shown(block)) {
+                origin =
+                    steps.iter().find(|step| step.block == label).map(|step| function.debug_values.origin(step.number));
+            }
+            let block = block.filter(is_shown);
             self.assembly.push(Row {
                 text: printable(dagr_emit::inline_asm::without_markers(line).trim_end().as_bytes()),
                 origin,
+                block,
             });
             offset += line.len() as u32;
         }
@@ -147,6 +177,7 @@ fn listing(view: &View) -> Vec<Vec<Row>> {
     let function = view.function;
     let global_names = view.global_names();
     let dump = function.dump(view.graph.facts.isa).named(&global_names);
-    let row = |&inst: &dagr_machine::Inst| Row { text: dump.inst(inst).to_string(), origin: Some(inst.origin) };
+    let row =
+        |&inst: &dagr_machine::Inst| Row { text: dump.inst(inst).to_string(), origin: Some(inst.origin), block: None };
     function.blocks.keys().map(|block| function.insts_of(block).iter().map(row).collect()).collect()
 }

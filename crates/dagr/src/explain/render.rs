@@ -24,11 +24,12 @@ impl Explanation {
         let data = self.data().to_string().replace('<', "\\u003c");
         let page = include_str!("page.html");
         let style = include_str!("page.css");
-        let layout = include_str!("layout.js");
-        let script = include_str!("page.js");
+        let script =
+            [include_str!("lookup.js"), include_str!("layout.js"), include_str!("draw.js"), include_str!("page.js")]
+                .join("\n");
         format!(
             "{page}<style>\n{style}</style>\n<script id=\"data\" type=\"application/json\">{data}</script>\n\
-             <script>\n{layout}\n{script}</script>\n"
+             <script>\n{script}</script>\n"
         )
     }
 
@@ -60,14 +61,24 @@ impl Explanation {
         text
     }
 
-    /// What `page.js` shows.
+    /// What the page shows.
     fn data(&self) -> Value {
         let record = &self.record;
         let line = |origin: u32| record.line_of(origin);
-        let rows = |rows: &Vec<Row>| array(rows, |row| json!([row.text, row.origin.map(line)]));
+        let rows = |rows: &Vec<Row>| {
+            array(rows, |row| json!([row.text, row.origin.map(line), row.block.map(|block| block.as_u32())]))
+        };
         let rewrite = |rewrite: &Rewrite| json!([rewrite.stage.name(), rewrite.rule, line(rewrite.origin)]);
-        let range =
-            |range: &LiveRange| json!([range.value, range.place, range.is_spilled, range.rows.start, range.rows.end]);
+        let range = |range: &LiveRange| {
+            json!([
+                range.value,
+                range.place,
+                range.is_spilled,
+                range.rows.start,
+                range.rows.end,
+                range.origin.map(line)
+            ])
+        };
         json!({
             "name": self.name,
             "passes": array(&record.history.steps, |step| json!([step.pass, step.lines])),
@@ -78,6 +89,7 @@ impl Explanation {
             "rules": self.fired_rules(),
             "rewrites": array(&record.rewrites, rewrite),
             "folds": array(&record.folds, |&(first, second)| json!([line(first), line(second)])),
+            "merges": array(&record.merges, |&(merged, kept)| json!([line(merged), kept.map(line)])),
             "schedule": array(&record.schedule, rows),
             "allocated": array(&record.allocated, rows),
             "ranges": array(&record.ranges, |block| array(block, range)),
@@ -88,7 +100,8 @@ impl Explanation {
     fn graph(&self, title: &str, blocks: &[Vec<Sketch>]) -> Value {
         let node = |node: &Sketch| {
             let inputs = array(&node.inputs, |(from, link)| json!([from, format!("{link:?}").to_lowercase()]));
-            json!({ "name": node.name, "label": node.label, "line": self.record.line_of(node.origin), "inputs": inputs })
+            let line = self.record.line_of(node.origin);
+            json!({ "name": node.name, "label": node.label, "line": line, "inputs": inputs })
         };
         json!({ "title": title, "blocks": array(blocks, |nodes| array(nodes, node)) })
     }

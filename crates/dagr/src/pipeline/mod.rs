@@ -16,7 +16,7 @@ use dagr_prepare::Pass::*;
 use self::pass::Pass;
 use self::pass::Phase::{Allocate, Build, Emit, Legalize, Prepare, Read, Schedule, Select};
 use self::passes::*;
-pub use self::worker::{Product, Worker};
+pub use self::worker::{Buffers, Product, Worker};
 use crate::explain::Form::{Dag, Ir, Machine, SelectedDag};
 use crate::explain::Stage;
 
@@ -141,6 +141,8 @@ fn inspect(worker: &mut Worker, pass: &Pass) {
         }
     } else if let Some(stage) = pass.stage {
         let mut record = worker.record.take().expect("it was just tested");
+        let isa = worker.isa();
+        record.restore_origins(stage, &mut worker.function, isa);
         record.add(stage, pass.form, &worker.view());
         worker.record = Some(record);
     }

@@ -44,7 +44,7 @@ pub fn find_subtarget(worker: &mut Worker) -> Result<()> {
     let job = worker.job;
     let facts = job.target.isa.facts();
     let attributes = worker.global().function().expect("only functions have passes").attributes;
-    worker.features = features_of(worker, Subtarget::of(&job, &attributes))?;
+    worker.features = features_of(worker, Subtarget::of(job, &attributes))?;
     let (restrictions, _) = job.target.isa.restrictions(worker.features);
     worker.preparer.settings = dagr_prepare::Settings {
         optimize: job.options.optimize,
@@ -77,6 +77,7 @@ fn features_of<'a>(worker: &mut Worker<'a>, subtarget: Subtarget<'a>) -> Result<
     };
     let features =
         subtarget.apply(job.target, job.features, &mut warn).map_err(|what| Error::unsupported(global.at, what))?;
+    let features = if job.graph_options.is_jit { job.target.isa.without_static_helpers(features) } else { features };
     worker.subtargets.insert(subtarget, features);
     Ok(features)
 }

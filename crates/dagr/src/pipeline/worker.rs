@@ -1,5 +1,7 @@
 //! The state that the passes of one thread work on.
 
+use std::mem;
+
 use dagr_dag::{Builder, CombinerState, Graph, OperationLegalizer, Selector};
 use dagr_debug::{DebugInfoBuilder, FunctionInfo};
 use dagr_emit::Definition;
@@ -63,44 +65,104 @@ pub struct Worker<'a> {
     pub record: Option<Record>,
 }
 
+/// What a worker keeps between functions, and that holds nothing of their module. For a small module, growing these
+/// anew would be a third of the work.
+#[derive(Default)]
+pub struct Buffers {
+    /// It is for one target.
+    graph: Option<Graph>,
+    body: Body,
+    cfg: Cfg,
+    function: Function,
+    layout: Layout,
+    verifier: Verifier,
+    preparer: Preparer,
+    legalizer: OperationLegalizer,
+    selector: Selector,
+    allocator: Allocator,
+    move_eliminator: RedundantMoveEliminator,
+    empty_block_remover: EmptyBlockRemover,
+    block_placer: BlockPlacer,
+    assembler: Assembler,
+}
+
 impl<'a> Worker<'a> {
-    pub fn new(job: &'a Job<'a>) -> Self {
+    pub fn new(job: &'a Job<'a>, buffers: Buffers) -> Self {
+        let Buffers {
+            graph,
+            body,
+            cfg,
+            function,
+            layout,
+            verifier,
+            preparer,
+            legalizer,
+            selector,
+            allocator,
+            move_eliminator,
+            empty_block_remover,
+            block_placer,
+            assembler,
+        } = buffers;
         let inspection = &job.options.inspection;
-        let mut graph = job.target.lowering().new_graph();
+        let mut graph = graph.unwrap_or_else(|| job.target.lowering().new_graph());
         graph.options = job.graph_options;
         let mut combiner = CombinerState::new(job.target.lowering());
         combiner.rewrites.allowed = inspection.rewrite_limit.unwrap_or(u64::MAX);
+        if inspection.stats {
+            combiner.rewrites.start_counting(job.target.isa.facts().tables);
+        }
         Self {
             job,
             id: GlobalId::from_u32(0),
             features: Features::default(),
-            body: Body::default(),
-            cfg: Cfg::default(),
+            body,
+            cfg,
             graph,
-            function: Function::default(),
+            function,
             combiner,
-            layout: Layout::default(),
+            layout,
             emits_text: false,
             output: Definition::None,
             reader: Reader::default(),
-            verifier: Verifier::default(),
+            verifier,
             subtargets: FxHashMap::default(),
-            preparer: Preparer::default(),
+            preparer,
             builder: Builder::default(),
-            legalizer: OperationLegalizer::default(),
-            selector: Selector::default(),
+            legalizer,
+            selector,
             debug_info: DebugInfoBuilder::default(),
-            allocator: Allocator::default(),
+            allocator,
             allocation_checker: None,
-            move_eliminator: RedundantMoveEliminator::default(),
-            empty_block_remover: EmptyBlockRemover::default(),
-            block_placer: BlockPlacer::default(),
-            assembler: Assembler::default(),
+            move_eliminator,
+            empty_block_remover,
+            block_placer,
+            assembler,
             function_infos: Vec::new(),
             warnings: Vec::new(),
             stack_usage: Vec::new(),
             stopwatch: Stopwatch::start(inspection.time_passes),
             record: None,
+        }
+    }
+
+    /// For the next module of the same target.
+    pub fn take_buffers(&mut self) -> Buffers {
+        Buffers {
+            graph: Some(mem::replace(&mut self.graph, self.job.target.lowering().new_graph())),
+            body: mem::take(&mut self.body),
+            cfg: mem::take(&mut self.cfg),
+            function: mem::take(&mut self.function),
+            layout: mem::take(&mut self.layout),
+            verifier: mem::take(&mut self.verifier),
+            preparer: mem::take(&mut self.preparer),
+            legalizer: mem::take(&mut self.legalizer),
+            selector: mem::take(&mut self.selector),
+            allocator: mem::take(&mut self.allocator),
+            move_eliminator: mem::take(&mut self.move_eliminator),
+            empty_block_remover: mem::take(&mut self.empty_block_remover),
+            block_placer: mem::take(&mut self.block_placer),
+            assembler: mem::take(&mut self.assembler),
         }
     }
 
@@ -142,7 +204,7 @@ impl Product for Code {
     const IS_TEXT: bool = false;
 
     fn take(worker: &mut Worker) -> Definition {
-        std::mem::take(&mut worker.output)
+        mem::take(&mut worker.output)
     }
 }
 
@@ -150,7 +212,7 @@ impl Product for String {
     const IS_TEXT: bool = true;
 
     fn take(worker: &mut Worker) -> Definition<Self> {
-        match std::mem::take(&mut worker.output) {
+        match mem::take(&mut worker.output) {
             Definition::Assembly(text) => Definition::Function(text),
             _ => unreachable!("the last pass was asked for text"),
         }

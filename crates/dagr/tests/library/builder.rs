@@ -9,11 +9,11 @@ use crate::Outcome;
 
 type Case = fn(&mut FunctionBuilder, Value) -> Value;
 
-fn number(f: &mut FunctionBuilder, number: i64) -> Value {
+fn number(f: &FunctionBuilder, number: i64) -> Value {
     f.int(Type::I64, number)
 }
 
-fn sum(f: &mut FunctionBuilder, values: &[Value]) -> Value {
+fn sum(f: &FunctionBuilder, values: &[Value]) -> Value {
     values[1..].iter().fold(values[0], |sum, &value| f.binary(Binary::Add, sum, value))
 }
 
@@ -39,9 +39,7 @@ fn floats(f: &mut FunctionBuilder, x: Value) -> Value {
     let x = f.cast(Cast::SiToFp, x, Type::F32);
     let two = f.float(Type::F32, 2.0);
     let nine = f.binary(Binary::FAdd, x, two);
-    let root = declare(f, "llvm.sqrt.f32", &[Type::F32], Type::F32);
-    let nine = f.promise(Promise::FastMath, nine);
-    let three = f.call(root, &[nine]);
+    let three = f.intrinsic("sqrt", &[f.promise(Promise::FastMath, nine)]);
     let negated = f.fneg(three);
     let half = f.constant(Type::X86_F80, &Constant::Bits(0x3ffe_8000_0000_0000_0000));
     let long = f.cast(Cast::FpExt, negated, Type::X86_F80);
@@ -97,9 +95,9 @@ fn globals(f: &mut FunctionBuilder, _: Value) -> Value {
     module.set_linkage(counter, Linkage::Internal);
     let start = module.function("start", &Signature::new([Type::I8; 0], Type::VOID));
     module.add_constructor(start);
-    let mut g = module.define(start);
+    let g = module.define(start);
     let address = g.address_of(counter);
-    let value = number(&mut g, 200);
+    let value = number(&g, 200);
     g.store(value, address);
     g.ret_void();
     g.finish().expect("it is well formed");
@@ -140,13 +138,13 @@ fn calls(f: &mut FunctionBuilder, x: Value) -> Value {
     let callee = f.module().function("takes_more", &signature);
     let start = declare(f, "llvm.va_start.p0", &[Type::PTR], Type::VOID);
     let list = f.module().array_type(Type::I64, 4);
-    let mut g = f.module().define(callee);
+    let g = f.module().define(callee);
     let list = g.stack_slot(list);
     let small = g.param(0);
     let copy = g.param(1);
     g.call(start, &[list]);
     let parts = [g.va_arg(Type::I64, list), g.cast(Cast::SExt, small, Type::I64), g.load(Type::I64, copy)];
-    let total = sum(&mut g, &parts);
+    let total = sum(&g, &parts);
     g.ret(total);
     g.finish().expect("it is well formed");
     let address = f.address_of(callee);
@@ -156,6 +154,17 @@ fn calls(f: &mut FunctionBuilder, x: Value) -> Value {
     let result = f.call(Callee::Pointer(address, &signature), &[small, slot, x]);
     let absolute = declare(f, "labs", &[Type::I64], Type::I64);
     f.tail_call(Tail::Must, absolute, &[result])
+}
+
+fn intrinsics(f: &mut FunctionBuilder, x: Value) -> Value {
+    let narrow = f.intrinsic("ctpop", &[f.cast(Cast::Trunc, x, Type::I8)]);
+    let checked = f.intrinsic("smul.with.overflow", &[x, f.int(Type::I64, i64::MAX)]);
+    let slot = f.stack_slot(Type::I64);
+    f.intrinsic("memset", &[slot, f.int(Type::I8, 0), f.int(Type::I64, 8), f.int(Type::BOOL, 0)]);
+    f.intrinsic("donothing", &[]);
+    let saturated = f.intrinsic_giving(Type::I8, "fptosi.sat", &[f.float(Type::F64, 1e9)]);
+    let parts = [narrow, f.extract_value(checked, 1), saturated].map(|part| f.cast(Cast::ZExt, part, Type::I64));
+    sum(f, &[sum(f, &parts), f.intrinsic("ctpop", &[x]), f.load(Type::I64, slot)])
 }
 
 fn assembly(f: &mut FunctionBuilder, x: Value) -> Value {
@@ -204,9 +213,9 @@ fn module_of(case: Case, expected: i64) -> dagr::Result<Module<'static>> {
     f.ret(result);
     f.finish()?;
     let main = module.function("main", &Signature::new([Type::I8; 0], Type::I32));
-    let mut f = module.define(main);
-    let seven = number(&mut f, 7);
-    let expected = number(&mut f, expected);
+    let f = module.define(main);
+    let seven = number(&f, 7);
+    let expected = number(&f, expected);
     let found = f.call(own, &[seven]);
     let differs = f.icmp(IntPredicate::Ne, found, expected);
     let status = f.cast(Cast::ZExt, differs, Type::I32);
@@ -217,7 +226,8 @@ fn module_of(case: Case, expected: i64) -> dagr::Result<Module<'static>> {
 
 #[test]
 fn every_instruction_gives_its_value() -> Outcome {
-    let cases: [(Case, i64); 9] = [
+    let cases: [(Case, i64); 10] = [
+        (intrinsics, 134),
         (integers, -21),
         (floats, -5),
         (vectors_and_structs, 10),
@@ -249,7 +259,8 @@ fn every_instruction_gives_its_value() -> Outcome {
 
 #[test]
 fn misuse_is_named() {
-    let cases: [(Case, &str); 12] = [
+    let cases: [(Case, &str); 13] = [
+        (|f, x| f.intrinsic("lround", &[x]), "`lround`: the type of its result is not known"),
         (|f, x| f.binary(Binary::FAdd, x, x), "in @f, after 0 instructions of block 0, `fadd`: the operands must be"),
         (|f, x| f.load(Type::I8, x), "`load`: load takes a type with a size, and a pointer"),
         (|f, x| f.extract_value(x, 0), "`extractvalue`: i64 has no member 0"),

@@ -8,11 +8,11 @@ use dagr::{Jit, Loaded, Module};
 
 use crate::Outcome;
 
-fn add(jit: &Jit, text: &str) -> dagr::Result<Loaded> {
+pub fn add(jit: &Jit, text: &str) -> dagr::Result<Loaded> {
     unsafe { jit.add(&Module::read(text)?) }
 }
 
-fn call(loaded: &Loaded, name: &str) -> i64 {
+pub fn call(loaded: &Loaded, name: &str) -> i64 {
     unsafe { loaded.function::<extern "C-unwind" fn() -> i64>(name) }.expect("it is defined")()
 }
 
@@ -178,8 +178,8 @@ fn panics_unwind_through_main() -> Outcome {
 #[test]
 fn what_the_loader_lacks_is_a_refusal() -> Outcome {
     let jit = Jit::default();
-    let ifunc = add(&jit, "define ptr @r() { ret ptr null }\n@f = ifunc void (), ptr @r").err().ok_or("it links")?;
-    assert!(ifunc.is_unsupported(), "{ifunc}");
+    let start = add(&jit, "define void @f() section \".init\" { ret void }").err().ok_or("it links")?;
+    assert!(start.is_unsupported(), "{start}");
     let undefined = add(&jit, "@nowhere = external global i8\n@p = global ptr @nowhere").err().ok_or("it links")?;
     assert!(!undefined.is_unsupported(), "{undefined}");
     add(&jit, "@map = constant i8 1, section \"__llvm_covmap\"")?;

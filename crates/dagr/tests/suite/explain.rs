@@ -13,7 +13,16 @@ use crate::targets::TARGETS;
 use crate::tools::{bitcode, dagr, succeed, text};
 
 pub fn trials() -> Vec<Trial> {
-    trials!("explain": a_click_follows_a_line, names_stay_text, many_blocks_are_drawn_one_at_a_time, graphviz_reads_the_graphs, the_optimizer_is_shown, loops_are_explained)
+    trials!["explain":
+        a_click_follows_a_line,
+        a_line_without_code_leads_elsewhere,
+        every_row_and_block_of_an_interpreter_lands,
+        the_keyboard_and_the_address_choose,
+        names_stay_text,
+        graphviz_reads_the_graphs,
+        the_optimizer_is_shown,
+        loops_are_explained
+    ]
 }
 
 const SAMPLE: &str = "declare i32 @g(i32)
@@ -30,7 +39,12 @@ define i32 @f(ptr %p, i64 %i) {
 const HELPERS: &str = "const all = selector => [...document.querySelectorAll(selector)];
     const texts = selector => all(selector).map(it => (it.querySelector('title') ?? it).textContent.trim());
     const click = (selector, part) => all(selector).find(it => it.textContent.includes(part))
-        .dispatchEvent(new MouseEvent('click', { bubbles: true }));";
+        .dispatchEvent(new MouseEvent('click', { bubbles: true }));
+    const press = (key, on = document.body) => on.dispatchEvent(new KeyboardEvent('keydown', { key, bubbles: true }));
+    const isInView = row => {
+        const [inner, outer] = [row, row.closest('section > div')].map(it => it.getBoundingClientRect());
+        return inner.top >= outer.top - 1 && inner.bottom <= outer.bottom + 1;
+    };";
 
 fn explain(folder: &Path, module: &[u8], flags: &[&str]) -> Outcome<String> {
     fs::write(folder.join("in"), module)?;
@@ -58,6 +72,7 @@ fn in_browser_with(module: &[u8], flags: &[&str], script: &str) -> Outcome<Value
         "--disable-quic",
         "--no-first-run",
         "--disable-sync",
+        "--window-size=1600,1000",
     ]);
     browser.args(["--disable-background-networking", "--disable-component-update", "--user-data-dir=profile"]);
     let is_root = fs::metadata("/proc/self")?.uid() == 0;
@@ -161,23 +176,96 @@ fn names_stay_text() -> Outcome {
     Ok(())
 }
 
-fn many_blocks_are_drawn_one_at_a_time() -> Outcome {
-    let block = |n| {
-        format!(
-            "b{n}:\n %x{n} = call i32 @g(i32 {n})\n %c{n} = icmp eq i32 %x{n}, %a\n br i1 %c{n}, label %b500, label %b{}\n",
-            n + 1
-        )
-    };
-    let module = format!(
-        "declare i32 @g(i32)\ndefine void @f(i32 %a) {{\n{}b500:\n ret void\n}}",
-        String::from_iter((0..500).map(block))
+fn a_line_without_code_leads_elsewhere() -> Outcome {
+    let module = "define i32 @f(i32 %x, ptr %p) {
+      %rest = srem i32 %x, 10
+      %tenth = sdiv i32 %x, 10
+      %unused = mul i32 %x, %x
+      %next = getelementptr i32, ptr %p, i64 1
+      store i32 %rest, ptr %next
+      ret i32 %tenth
+    }";
+    let script = "return ['%tenth =', '%unused', '%next ='].map(part => {
+        click('#ir .row', part);
+        return [texts('#note')[0], texts('#assembly .related').join().includes('imul'), texts('.rewrite').length > 0];
+    });";
+    let expected = json!([
+        ["This line was merged into another that has its value:%rest = srem i32 %x, 10", true, true],
+        ["This line needs no instruction.", false, false],
+        ["This line was folded into the instruction of:store i32 %rest, ptr %next", false, false],
+    ]);
+    assert_eq!(in_browser(module.as_bytes(), "f", script)?, expected);
+    Ok(())
+}
+
+/// Its loop has more values than registers, and a switch whose cases call, divide and branch.
+fn interpreter() -> Outcome<Vec<u8>> {
+    let mut source = String::from(
+        "long g(long); long f(const unsigned char *code, long *m) { long v[20];
+        for (int i = 0; i < 20; i++) v[i] = ((volatile long *)m)[i];
+        for (;;) switch (*code++) { default: return v[0];",
     );
-    let script = "click('#ir .row', '%x400 ='); return [all('#block option').length > 500, all('svg g').length < 50, texts('#schedule .chosen')[0]];";
-    let answer = in_browser(module.as_bytes(), "f", script)?;
-    assert!(
-        answer[0] == true && answer[1] == true && answer[2].as_str().is_some_and(|row| row.ends_with(" 400")),
-        "{answer}"
-    );
+    for case in 0..60 {
+        let [a, b, c] = [1, 7, 11].map(|step| case * step % 20);
+        source += &match case % 3 {
+            0 => format!("case {case}: v[{a}] = g(v[{b}]) + 0x{case}123456789; break;"),
+            1 => format!("case {case}: if (v[{a}] > v[{b}]) m[*code++] = v[{c}] / {}; break;", case + 2),
+            _ => format!("case {case}: while (m[v[{a}]] != {case}) v[{a}] += v[{c}]; break;"),
+        };
+    }
+    let file = tempfile::Builder::new().suffix(".c").tempfile()?;
+    fs::write(&file, source + "} }")?;
+    let mut clang = TARGETS[0].front_end("clang-22");
+    Ok(succeed(clang.args(["-O2", "-fno-discard-value-names", "-o", "-"]).arg(file.path()))?.stdout)
+}
+
+fn every_row_and_block_of_an_interpreter_lands() -> Outcome {
+    let script = r"const wrong = [], menu = document.getElementById('block');
+        const expect = (holds, what) => holds || wrong.push(what);
+        for (const row of all('#assembly .row')) {
+            const labelled = row.textContent.match(/^\.LBB\d+_(\d+):/)?.[1];
+            if (!labelled && !/^\t[a-z]/.test(row.textContent)) continue;
+            row.scrollIntoView();
+            row.click();
+            const isShown = labelled && labelled < menu.length ? menu.value === labelled : all('#ranges .row.chosen').length > 0;
+            const isAtHome = menu.value === row.dataset.block || !placedLines[row.dataset.block]?.has(chosen);
+            expect(isInView(row) && isShown && isAtHome && (labelled || row.matches('.chosen')), row.textContent);
+            if (row.textContent.includes('movabsq'))
+                expect(/add|div|phi/.test(texts('#ir .chosen')[0]), `${row.textContent} of ${texts('#ir .chosen')}`);
+        }
+        for (const option of all('#block option')) {
+            menu.value = option.value;
+            menu.dispatchEvent(new Event('change'));
+            const name = option.textContent.split(' ')[0], first = all(`#assembly [data-block='${option.value}']`)[0];
+            const label = all('#ir .row').find(row => row.textContent.startsWith(`${name}:`));
+            expect(menu.value === option.value && isInView(label) && (!first || isInView(first)), option.textContent);
+            expect(all('#ranges .row').every(row => row.dataset.block === option.value), option.textContent);
+            for (const spill of all('#ranges .row').filter(row => /^\s*(spill|reload)/i.test(row.textContent)))
+                expect(/ = |^define/.test(data.ir[spill.dataset.line]), `${spill.textContent} of ${data.ir[spill.dataset.line]}`);
+            label.click();
+            expect(menu.selectedOptions[0].textContent.startsWith(`${name} ·`), `the label ${name}`);
+        }
+        const spills = data.allocated.flat().filter(([text]) => /^\s*(spill|reload)/i.test(text));
+        return [wrong.slice(0, 20), all('#assembly .row').length > 500, menu.length > 100, spills.length > 10];";
+    assert_eq!(in_browser(&interpreter()?, "f", script)?, json!([[], true, true, true]));
+    Ok(())
+}
+
+fn the_keyboard_and_the_address_choose() -> Outcome {
+    let script = "const found = [], note = () => found.push(texts('#ir .chosen')[0]?.split(' =')[0] ?? null);
+        const search = document.getElementById('search'), width = () => all('.graph svg')[0].getBoundingClientRect().width;
+        press('ArrowDown'), press('ArrowDown'), note();
+        const address = location.hash;
+        click('#ir .row', '%x ='), note();
+        search.value = 'udiv', press('Enter', search), press('Enter', search), note();
+        press('Escape'), note();
+        history.replaceState(null, '', address), dispatchEvent(new Event('hashchange')), note();
+        click('#ir .row', '%sum ='), all('#ranges g[data-line=\"2\"] rect')[0].dispatchEvent(new MouseEvent('click', { bubbles: true })), note();
+        const before = width();
+        press('+');
+        return [found, address, width() > before, getComputedStyle(all('#ranges .headings')[0]).position];";
+    let expected = json!([["%x", "%x", "%tenth", null, "%x", "%x"], "#block=0&line=2", true, "sticky"]);
+    assert_eq!(in_browser(SAMPLE.as_bytes(), "f", script)?, expected);
     Ok(())
 }
 

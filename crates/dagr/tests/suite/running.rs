@@ -13,7 +13,7 @@ use crate::tools::{dagr, dagr_path, succeed, tests_folder, text};
 
 pub fn trials() -> Vec<Trial> {
     trials!("jit": programs_run, main_has_arguments_and_a_status, libraries_are_loaded, gdb_and_perf_know_the_functions,
-        programs_start_and_end_as_native_ones_do, the_readme_example_builds_elsewhere)
+        programs_start_and_end_as_native_ones_do)
 }
 
 /// Writes the source, and gives its IR.
@@ -126,24 +126,5 @@ fn gdb_and_perf_know_the_functions() -> Outcome {
     let map = fs::read_to_string(&path)?;
     fs::remove_file(path)?;
     assert!(map.lines().any(|line| line.starts_with(&format!("{address} ")) && line.ends_with(" inner")), "{map}");
-    Ok(())
-}
-
-fn the_readme_example_builds_elsewhere() -> Outcome {
-    let scratch = tempfile::tempdir()?;
-    let root = tests_folder().join("..").canonicalize()?;
-    let readme = fs::read_to_string(root.join("README.md"))?;
-    let example = readme.split("```rust\n").nth(1).and_then(|rest| rest.split("```").next()).ok_or("there is none")?;
-    let manifest = format!(
-        "[package]\nname = \"newcomer\"\nedition = \"2024\"\n[dependencies]\ndagr.path = {:?}\n[profile.dev]\ndebug = false",
-        root.join("crates/dagr")
-    );
-    fs::create_dir(scratch.path().join("src"))?;
-    fs::write(scratch.path().join("src/main.rs"), example)?;
-    fs::write(scratch.path().join("Cargo.toml"), manifest)?;
-    fs::copy(root.join("Cargo.lock"), scratch.path().join("Cargo.lock"))?;
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["run", "--offline", "--target-dir", concat!(env!("CARGO_TARGET_TMPDIR"), "/newcomer")]);
-    assert_eq!(text(&succeed(cargo.current_dir(&scratch))?.stdout), "144\n");
     Ok(())
 }

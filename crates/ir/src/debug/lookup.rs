@@ -17,9 +17,10 @@ impl<'a> Module<'a> {
     }
 
     pub fn node(&self, id: NodeId) -> Result<Node> {
-        match &self.bitcode {
-            Some(bitcode) => Ok(bitcode.node(id)),
-            None => self.text.node(id),
+        match (&self.built, &self.bitcode) {
+            (Some(built), _) => Ok(built.node(id)),
+            (_, Some(bitcode)) => Ok(bitcode.node(id)),
+            _ => self.text.node(id),
         }
     }
 
@@ -44,9 +45,10 @@ impl<'a> Module<'a> {
     /// Empty unless the field is a string. DWARF has no way to say a zero byte, so one ends it.
     pub fn text(&self, field: Field) -> Bytes<'a> {
         let Field::Text(id) = field else { return Bytes::default() };
-        let text = match &self.bitcode {
-            Some(bitcode) => bitcode.string(id).into(),
-            None => self.text.string(id),
+        let text = match (&self.built, &self.bitcode) {
+            (Some(built), _) => built.text(id).into(),
+            (_, Some(bitcode)) => bitcode.string(id).into(),
+            _ => self.text.string(id),
         };
         match memchr::memchr(0, &text) {
             Some(end) => text[..end].to_vec().into(),

@@ -97,6 +97,7 @@ bitflags! {
     }
 }
 
+#[derive(Clone)]
 pub struct Node {
     pub kind: NodeKind,
     pub flags: NodeFlags,

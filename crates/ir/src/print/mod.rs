@@ -1,4 +1,5 @@
-//! The IR printer: writes a module or a function as text. Values and blocks are named by their numbers.
+//! The IR printer: writes a module or a function as text. Values and blocks are named by their numbers, unless
+//! the builder was given names for them.
 
 mod attributes;
 mod calls;
@@ -46,6 +47,12 @@ fn quoted(bytes: &[u8]) -> String {
     format!("\"{}\"", String::from_iter(bytes.iter().map(escape)))
 }
 
+fn local_name(name: &str) -> String {
+    let is_plain = name.starts_with(char::is_alphabetic)
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._".contains(&byte));
+    if is_plain { name.to_owned() } else { quoted(name.as_bytes()) }
+}
+
 fn joined(items: impl IntoIterator<Item = String>) -> String {
     Vec::from_iter(items).join(", ")
 }
@@ -91,6 +98,9 @@ impl Printer<'_> {
     fn block_name(&self, block: Block) -> String {
         match self.body.blocks[block].label {
             Some(label) => format!("label{label}"),
+            None if let Some(name) = self.module.local_names(self.id).and_then(|names| names.blocks.get(&block)) => {
+                local_name(name)
+            }
             None => format!("b{}", block.index()),
         }
     }

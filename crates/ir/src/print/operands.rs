@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 
-use super::{Printer, joined, quoted, word_if};
+use super::{Printer, joined, local_name, quoted, word_if};
 use crate::{Assembly, Compound, Inst, Kind, Op, Type, Value};
 
 /// The bits of the double that is equal to a float. A NaN keeps its payload, which a conversion by the processor would
@@ -37,7 +37,11 @@ impl Printer<'_> {
     }
 
     pub(super) fn operand(&self, value: Value) -> String {
-        if self.body.is_constant(value) { self.constant(value) } else { format!("%v{}", value.index()) }
+        match self.module.local_names(self.id).and_then(|names| names.values.get(&value)) {
+            _ if self.body.is_constant(value) => self.constant(value),
+            Some(name) => format!("%{}", local_name(name)),
+            None => format!("%v{}", value.index()),
+        }
     }
 
     fn constant(&self, value: Value) -> String {

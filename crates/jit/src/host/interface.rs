@@ -5,18 +5,28 @@ use std::ffi::c_char;
 /// A list of C strings that ends in a null, like `argv`.
 pub type Strings = *const *const c_char;
 
-/// What a relocation puts in a field of 32 or 64 bits.
+/// What a relocation refers to.
 #[derive(Clone, Copy)]
-pub enum RelocationKind {
-    /// The symbol's address.
-    Absolute64,
-    /// The distance from the field to the symbol.
-    Relative64,
-    Relative32,
-    /// The distance to the function, or to its PLT stub.
-    Plt32,
-    /// The distance to the symbol's GOT entry.
-    Got32,
+pub enum Reference {
+    /// The symbol, wherever it is.
+    Far,
+    /// The symbol, which must be in reach.
+    Near,
+    /// The function, or else its PLT stub.
+    Call,
+    GotEntry,
+    /// Two words: a function that finds a thread-local, and the GOT entry that describes it.
+    TlsDescriptor,
+}
+
+/// Starts a field with the signed distance from `place` to `target`, if that fits in so many bytes.
+pub fn write_distance<const BYTES: usize>(field: &mut [u8], place: usize, target: usize) -> bool {
+    let distance = target.wrapping_sub(place) as i64;
+    let fits = matches!(distance >> (8 * BYTES - 1), 0 | -1);
+    if fits {
+        field[..BYTES].copy_from_slice(&distance.to_le_bytes()[..BYTES]);
+    }
+    fits
 }
 
 /// A function that the C library leaves to each program's own copy, which calls another with the program's

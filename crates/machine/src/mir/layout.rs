@@ -22,6 +22,7 @@ pub struct PlacedBlock {
 pub struct Step {
     /// The instruction's origin, which [`DebugValues::origin`](crate::DebugValues::origin) explains.
     pub number: u32,
+    pub block: Block,
     pub starts_block: bool,
 }
 
@@ -36,7 +37,7 @@ impl Layout {
             let insts = function.insts_of(block).iter().filter(|inst| inst.is_step());
             let jump = data.jump.is_some().then_some(data.origin);
             let numbers = insts.map(|inst| inst.origin).chain(jump);
-            numbers.enumerate().map(|(index, number)| Step { number, starts_block: index == 0 })
+            numbers.enumerate().map(move |(index, number)| Step { number, block, starts_block: index == 0 })
         })
     }
 }

@@ -1,6 +1,6 @@
 //! The processors of AArch64, and the optional parts of its instruction set.
 
-use dagr_machine::Restrictions;
+use dagr_machine::{Features, Restrictions};
 
 use super::isa::*;
 use crate::features::FeatureTable;
@@ -105,3 +105,30 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
     unsupported_processors: "\
 ",
 };
+
+/// Those of the processor that dagr runs on.
+#[cfg(target_arch = "aarch64")]
+pub(super) fn of_host() -> Features {
+    macro_rules! detected {
+        ($($name:tt)*) => { [$(($name, std::arch::is_aarch64_feature_detected!($name))),*] };
+    }
+    let detected = detected!("crc" "lse" "lse2" "rdm" "aes" "sha2" "sha3" "sm4" "dotprod" "fp16" "fhm" "fcma" "jsconv"
+        "frintts" "bf16" "i8mm" "rand" "mte");
+    let mut features = Features::default();
+    for (name, _) in detected.into_iter().filter(|&(_, is_present)| is_present) {
+        let name_in_llvm = match name {
+            "fp16" => "fullfp16",
+            "fhm" => "fp16fml",
+            "fcma" => "complxnum",
+            "frintts" => "fptoint",
+            _ => name,
+        };
+        FEATURES.change(&mut features, name_in_llvm).expect("it is declared");
+    }
+    features
+}
+
+#[cfg(not(target_arch = "aarch64"))]
+pub(super) fn of_host() -> Features {
+    Features::default()
+}

@@ -18,9 +18,9 @@ mod print;
 mod system_registers;
 
 use dagr_ir::DataLayout;
-use dagr_machine::{Assembler, Code, Function, Layout};
+use dagr_machine::{Assembler, Code, Features, Function, Layout};
 
-use crate::features::FeatureTable;
+use crate::features::{FeatureTable, Rejection};
 use crate::target::{Isa, Target};
 use crate::triple;
 
@@ -59,6 +59,14 @@ pub struct AArch64;
 impl Isa for AArch64 {
     fn features(&self) -> &'static FeatureTable {
         &features::FEATURES
+    }
+
+    fn processor(&self, name: &str) -> Result<Features, Rejection> {
+        if name == "native" { Ok(features::of_host()) } else { features::FEATURES.processor(name) }
+    }
+
+    fn without_static_helpers(&self, features: Features) -> Features {
+        Features(features.0 & !isa::HAS_OUTLINED.0)
     }
 
     fn before_allocation(&self, function: &mut Function) {

@@ -72,6 +72,9 @@ impl OperationLegalizer {
                 }
                 graph.infos[value.index()].uses += uses;
                 self.replacements[index] = value;
+                if !node.is(Properties::LEAF) {
+                    graph.note_result(value);
+                }
             }
         }
         graph.end_block();

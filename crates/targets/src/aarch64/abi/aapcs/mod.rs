@@ -1,5 +1,6 @@
 //! Arm's procedure call standard, AAPCS64, as ELF systems have it.
 
+mod aggregates;
 mod arguments;
 mod symbols;
 mod varargs;
@@ -7,11 +8,12 @@ mod varargs;
 use dagr_dag::{
     AbiFacts, AbiLowering, Callee, Combiner, Part, Parts, Signature, Trampoline, Ty, Usage, Value, VarargsState,
 };
-use dagr_ir::{Convention, FunctionFlags, Global, Intrinsic, Type, ZeroedRegisters};
+use dagr_ir::{Convention, FunctionFlags, Global, Intrinsic, Type, Types, ZeroedRegisters};
 use dagr_machine::{Frame, Function, Layout, PReg, Reference, RegSet, Symbol, Via};
 
 use crate::aarch64::isa::*;
 use crate::aarch64::{fenv, finish, frame};
+use crate::aggregates::Passing;
 use crate::lowering::{GUARD_ACCESS, global_stack_guard};
 use crate::target::{Abi, CodeModel, StackRules};
 
@@ -58,6 +60,10 @@ static FACTS: AbiFacts = AbiFacts {
 };
 
 impl Abi for Aapcs {
+    fn pass_aggregates(&self, types: &Types, result: Type, arguments: &[Type]) -> Result<Vec<Passing>, &'static str> {
+        Ok([result].iter().chain(arguments).map(|&ty| aggregates::classify(types, ty)).collect())
+    }
+
     fn large_data_threshold(&self, model: CodeModel) -> Option<u64> {
         match model {
             CodeModel::Tiny | CodeModel::Small | CodeModel::Large => Some(u64::MAX),

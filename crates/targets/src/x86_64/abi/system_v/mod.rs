@@ -1,5 +1,6 @@
 //! The System V ABI. Beside its own calling convention, a function may ask for one of LLVM's or for Microsoft's.
 
+mod aggregates;
 mod arguments;
 mod symbols;
 mod varargs;
@@ -8,10 +9,11 @@ use dagr_dag::{
     AbiFacts, AbiLowering, Callee, Combiner, Part, Parts, Signature, StackGuard, Trampoline, Ty, Usage, Value,
     VarargsState,
 };
-use dagr_ir::{Convention, FunctionFlags, Global, Intrinsic, Type, ZeroedRegisters};
+use dagr_ir::{Convention, FunctionFlags, Global, Intrinsic, Type, Types, ZeroedRegisters};
 use dagr_machine::{Frame, Function, Layout, PReg, Reference, RegSet, Restrictions, Symbol, Via};
 
 use super::{interrupt, win64};
+use crate::aggregates::Passing;
 use crate::lowering::{global_stack_guard, plain_address, start_pointer_va_list};
 use crate::target::{Abi, CodeModel, StackRules};
 use crate::x86_64::frame::FramePointers;
@@ -64,6 +66,10 @@ static FACTS: AbiFacts = AbiFacts {
 };
 
 impl Abi for SystemV {
+    fn pass_aggregates(&self, types: &Types, result: Type, arguments: &[Type]) -> Result<Vec<Passing>, &'static str> {
+        aggregates::classify(types, result, arguments)
+    }
+
     fn large_data_threshold(&self, model: CodeModel) -> Option<u64> {
         match model {
             CodeModel::Small | CodeModel::Kernel => Some(u64::MAX),

@@ -1,5 +1,6 @@
 //! The System V ABI, as Linux has it.
 
+mod aggregates;
 mod arguments;
 mod symbols;
 mod varargs;
@@ -8,9 +9,10 @@ use dagr_dag::{
     AbiFacts, AbiLowering, CalledGlobal, Callee, Combiner, Options, Part, Parts, Signature, Trampoline, Ty, Usage,
     Value, VarargsState,
 };
-use dagr_ir::{Convention, Global, Module, Type};
+use dagr_ir::{Convention, Global, Module, Type, Types};
 use dagr_machine::{Features, Frame, Function, Layout, Reference, RegSet, Symbol, Via};
 
+use crate::aggregates::Passing;
 use crate::lowering::{GUARD_ACCESS, thread_pointer};
 use crate::powerpc::ppc32::isa::*;
 use crate::powerpc::ppc32::{finish, frame, global_pointer};
@@ -50,6 +52,10 @@ static FACTS: AbiFacts = AbiFacts {
 };
 
 impl Abi for SystemV {
+    fn pass_aggregates(&self, _: &Types, result: Type, arguments: &[Type]) -> Result<Vec<Passing>, &'static str> {
+        Ok(aggregates::classify(result, arguments))
+    }
+
     /// Every address is within reach.
     fn large_data_threshold(&self, model: CodeModel) -> Option<u64> {
         match model {

@@ -1,5 +1,6 @@
 //! The ELFv2 ABI.
 
+mod aggregates;
 mod arguments;
 mod general_registers;
 mod symbols;
@@ -8,9 +9,10 @@ use dagr_dag::{
     AbiFacts, AbiLowering, CalledGlobal, Callee, Combiner, Op, Part, Parts, Signature, Trampoline, Ty, Usage, Value,
     VarargsState,
 };
-use dagr_ir::{Access, Convention, Global, Type};
+use dagr_ir::{Access, Convention, Global, Type, Types};
 use dagr_machine::{Features, Frame, Function, Layout, Reference, RegSet, Symbol, Via};
 
+use crate::aggregates::Passing;
 use crate::lowering::{GUARD_ACCESS, start_pointer_va_list, thread_pointer};
 use crate::powerpc::ppc64::common::frame::FramePointers;
 use crate::powerpc::ppc64::finish;
@@ -51,6 +53,10 @@ static FACTS: AbiFacts = AbiFacts {
 };
 
 impl Abi for ElfV2 {
+    fn pass_aggregates(&self, types: &Types, result: Type, arguments: &[Type]) -> Result<Vec<Passing>, &'static str> {
+        Ok(aggregates::classify(types, result, arguments))
+    }
+
     fn large_data_threshold(&self, model: CodeModel) -> Option<u64> {
         match model {
             CodeModel::Small | CodeModel::Medium => Some(u64::MAX),

@@ -1,16 +1,15 @@
-//! Executable memory under W^X: pages are first written, and then in part made code. None is ever both.
+//! A mapping that one image has to itself. Its pages are first written, and then in part made code.
 
 use std::{io, ptr, slice};
 
+use super::page_size;
 use crate::error::{Error, Result};
-
-pub const PAGE_SIZE: usize = 4096;
 
 pub struct Mapping {
     base: usize,
     length: usize,
     /// Aligned as it was asked for.
-    pub start: usize,
+    start: usize,
     size: usize,
 }
 
@@ -20,10 +19,10 @@ pub struct WritableMapping(Mapping);
 impl WritableMapping {
     /// All zeros.
     pub fn new(size: usize, align: usize) -> Result<Self> {
-        let length = size.max(1) + align.saturating_sub(PAGE_SIZE);
+        let length = size.max(1) + align.saturating_sub(page_size());
         let mut flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
         // A small module writes to all of its pages, and faults cost more than asking for them now.
-        if length <= 4 * PAGE_SIZE {
+        if length <= 4 * page_size() {
             flags |= libc::MAP_POPULATE;
         }
         // SAFETY: a new mapping at no fixed address disturbs nothing.
