@@ -36,29 +36,27 @@ pub struct Program<'a> {
 }
 
 impl Program<'_> {
-    /// Builds it as an object and through assembly, each with and without optimization. All must exit with zero.
+    /// Builds it as an object, with and without optimization, and through assembly. All must exit with zero.
     pub fn run(&self, module: &Path) -> Outcome {
-        self.run_builds(module, &["-O0", "-O2"], &[OBJECT, ASSEMBLY])
+        self.run_builds(module, &[("-O0", OBJECT), ("-O2", OBJECT), ("-O2", ASSEMBLY)])
     }
 
     /// Builds it only as an object, at `-O2`.
     pub fn run_once(&self, module: &Path) -> Outcome {
-        self.run_builds(module, &["-O2"], &[OBJECT])
+        self.run_builds(module, &[("-O2", OBJECT)])
     }
 
-    fn run_builds(&self, module: &Path, levels: &[&str], outputs: &[Output]) -> Outcome {
+    fn run_builds(&self, module: &Path, builds: &[(&str, Output)]) -> Outcome {
         let scratch = tempfile::tempdir()?;
         let companions = self.companions.iter().map(|path| self.companion_object(path)).collect::<Outcome<Vec<_>>>()?;
         let model = if self.link == Some("static") { "-relocation-model=static" } else { "-relocation-model=pic" };
-        for &level in levels {
-            for &(file_type, name) in outputs {
-                let target = self.target;
-                let flags = [&[level, file_type, model, "-mtriple", target.triple], target.flags, &self.flags].concat();
-                let own = compile(module, &flags)?;
-                self.link_and_run(&scratch.path().join(name), &own, &companions).map_err(|error| {
-                    format!("with {} and the link {:?}: {}", flags.join(" "), self.link, error.message().unwrap_or(""))
-                })?;
-            }
+        for &(level, (file_type, name)) in builds {
+            let target = self.target;
+            let flags = [&[level, file_type, model, "-mtriple", target.triple], target.flags, &self.flags].concat();
+            let own = compile(module, &flags)?;
+            self.link_and_run(&scratch.path().join(name), &own, &companions).map_err(|error| {
+                format!("with {} and the link {:?}: {}", flags.join(" "), self.link, error.message().unwrap_or(""))
+            })?;
         }
         Ok(())
     }

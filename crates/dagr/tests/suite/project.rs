@@ -32,7 +32,11 @@ impl Project {
 
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new("sh");
-        command.args(["-ec", line]).current_dir(&self.0).env_remove("CARGO_TARGET_DIR").env_remove("CARGO_MAKEFLAGS");
+        command.args(["-ec", line]).current_dir(&self.0);
+        for of_our_own_build in ["CARGO_TARGET_DIR", "CARGO_MAKEFLAGS", "CARGO_INCREMENTAL", "CARGO_PROFILE_DEV_DEBUG"]
+        {
+            command.env_remove(of_our_own_build);
+        }
         command.env("PATH", format!("{}:{}", self.at("bin").display(), env::var("PATH").unwrap_or_default()));
         command.env("DAGR_FALLBACK", "never");
         command
