@@ -49,6 +49,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     model.rules = rules;
 
-    let tables = generate::combine_tables(&model).map_err(|error| error.to_string())?;
-    Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join("tables.rs"), tables)?)
+    let mut formulas = generate::Formulas::default();
+    let tables = generate::combine_tables(&model, &mut formulas).map_err(|error| error.to_string())?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("formulas.rs"), formulas.source())?;
+    Ok(fs::write(out.join("tables.rs"), tables)?)
 }

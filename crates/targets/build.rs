@@ -9,6 +9,7 @@ use dagr_describe::{Model, Source, generate};
 fn main() -> Result<(), Box<dyn Error>> {
     let (generic, out) = (PathBuf::from(env::var("DEP_DAGR_DAG_RULES")?), PathBuf::from(env::var("OUT_DIR")?));
     println!("cargo::rerun-if-changed={}", generic.display());
+    let mut formulas = generate::Formulas::default();
     for target in dagr_describe::targets(Path::new("src"))? {
         if !is_wanted(&target)? {
             continue;
@@ -25,7 +26,8 @@ fn main() -> Result<(), Box<dyn Error>> {
                 Err(_) => format!("crates/targets/{}", source.name),
             };
         }
-        match Model::load(&sources).and_then(|model| Ok((generate::isa(&model), generate::tables(&model, &sources)?))) {
+        let generate = |model| Ok((generate::isa(&model), generate::tables(&model, &sources, &mut formulas)?));
+        match Model::load(&sources).and_then(generate) {
             Ok((isa, tables)) => {
                 fs::write(out.join(format!("{target}_isa.rs")), isa)?;
                 fs::write(out.join(format!("{target}_tables.rs")), tables)?;
@@ -33,7 +35,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             Err(error) => println!("cargo::error={error}"),
         }
     }
-    Ok(())
+    Ok(fs::write(out.join("formulas.rs"), formulas.source())?)
 }
 
 /// A feature is named after a processor's folder.

@@ -1,8 +1,6 @@
 //! The interpreter of the matcher tables, which combining, expanding and selecting all use.
 
-use std::hint::select_unpredictable;
-
-use dagr_formula::{Facet, evaluate};
+use dagr_formula::Facet;
 use dagr_ir::Flags;
 use dagr_machine::Block;
 
@@ -11,6 +9,9 @@ use crate::tables::{Candidates, Properties, Test};
 
 /// A power of two, so that taking an index modulo this costs less than a bounds check.
 const SLOTS: usize = 64;
+
+/// The slot of the root, which only selection fills. Its operands are in the next ones.
+pub(crate) const ROOT: u8 = 0;
 
 /// One attempt to match, and then the bindings for the rule's actions.
 pub(crate) struct Match {
@@ -32,32 +33,27 @@ pub(crate) struct Accepted {
 }
 
 /// The alternatives of a rule set that the operands of `root` leave.
-#[inline]
+#[inline(always)]
 pub(crate) fn candidates(graph: &Graph, root: &Node, rule_set: u16) -> Candidates {
-    let operand = |index: usize| select_unpredictable(index < root.arity.into(), root.args[index], Value::ENTRY);
-    graph.tables.rules.candidates(rule_set, std::array::from_fn(|index| graph[operand(index)].op))
+    graph.tables.rules.candidates(rule_set, root.operands().iter().map(|&operand| graph[operand].op))
 }
 
 impl Match {
     /// For a node that is about to be made.
     #[inline]
-    pub fn rewriting(graph: &Graph, root: &Node, demanded: u64) -> Self {
-        Self::new(graph.next_value(), root, graph.block, demanded, false)
+    pub fn rewriting(graph: &Graph, demanded: u64) -> Self {
+        Self::new(graph.next_value(), graph.block, demanded, false)
     }
 
     /// For a node that is selected at `position`, as that node itself or as an operand of it.
     #[inline]
-    pub fn selecting(graph: &Graph, root: Value, position: Value) -> Self {
-        let mut this = Self::new(position, &graph[root], graph.info(position).block, u64::MAX, true);
-        this.slots[0] = root;
-        this
+    pub fn selecting(graph: &Graph, position: Value) -> Self {
+        Self::new(position, graph.info(position).block, u64::MAX, true)
     }
 
     #[inline]
-    fn new(position: Value, root: &Node, block: Block, demanded: u64, is_selecting: bool) -> Self {
-        let mut this = Self { slots: [Value::ENTRY; SLOTS], position, block, demanded, is_selecting, is_shared: false };
-        this.slots[1..4].copy_from_slice(&root.args);
-        this
+    fn new(position: Value, block: Block, demanded: u64, is_selecting: bool) -> Self {
+        Self { slots: [Value::ENTRY; SLOTS], position, block, demanded, is_selecting, is_shared: false }
     }
 
     #[inline]
@@ -71,8 +67,9 @@ impl Match {
     }
 
     /// Finds the first rule that matches.
-    pub fn run(&mut self, graph: &mut Graph, root_flags: Flags, mut candidates: Candidates) -> Option<Accepted> {
-        candidates.find_map(|first_step| self.run_steps(graph, root_flags, first_step))
+    pub fn run(&mut self, graph: &mut Graph, root: &Node, mut candidates: Candidates) -> Option<Accepted> {
+        self.slots[1..4].copy_from_slice(&root.args);
+        candidates.find_map(|first_step| self.run_steps(graph, root.flags, first_step))
     }
 
     /// Runs the steps of one alternative, until one accepts or none is left.
@@ -84,17 +81,16 @@ impl Match {
             let step = &steps[next];
             let holds = match step.test {
                 Test::Form { slot, form, into } => self.enter(graph, self.get(slot), form, into),
-                Test::Literal { slot, value } => {
-                    let [low, high, _] = tables.terms[usize::from(value)].args;
+                Test::Literal { slot, value: [low, high] } => {
                     graph[self.get(slot)].bits() == u64::from(low) | u64::from(high) << 32
                 }
                 Test::Same { slot, other } => self.get(slot) == self.get(other),
                 Test::Flags { slot, flags } => {
-                    let actual = if slot == 0 { root_flags } else { graph[self.get(slot)].flags };
+                    let actual = if slot == ROOT { root_flags } else { graph[self.get(slot)].flags };
                     actual.contains(Flags::from_bits_retain(flags))
                 }
                 Test::Once { slot } => graph.info(self.get(slot)).uses <= 1,
-                Test::Guard { term } => self.evaluate(graph, term) != 0,
+                Test::Guard { formula } => self.evaluate(graph, formula) != 0,
                 Test::Features { half, mask, wanted } => graph.features.half(half) & mask == wanted,
                 Test::Legal { form, is_strict } => {
                     let may_be_illegal = graph.phase == Phase::BeforeLegalizing && !is_strict;
@@ -161,13 +157,13 @@ impl Match {
     }
 
     /// Evaluates a guard or an immediate on the matched nodes.
-    pub fn evaluate(&self, graph: &mut Graph, term: u16) -> u64 {
-        let terms = graph.tables.terms;
+    pub fn evaluate(&self, graph: &mut Graph, formula: u16) -> u64 {
+        let tables = graph.tables;
         let mut inputs = |slot: u32, facet| match facet {
-            Facet::Value => graph[self.get(slot as u8)].bits().into(),
-            Facet::Demanded => self.demanded.into(),
+            Facet::Value => graph[self.get(slot as u8)].bits(),
+            Facet::Demanded => self.demanded,
             _ => graph.known(self.get(slot as u8)).facet(facet),
         };
-        evaluate(terms, term.into(), &mut inputs) as u64
+        tables.evaluate(formula, &mut inputs)
     }
 }

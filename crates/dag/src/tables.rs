@@ -1,7 +1,8 @@
 //! The matcher tables and the tables of legality, which are generated from the descriptions for each target.
 
 use bitflags::bitflags;
-pub use dagr_formula::{Facet, Prim, Term};
+pub use dagr_formula as formula;
+use dagr_formula::{Facet, Formula};
 use dagr_machine::Features;
 pub use dagr_machine::{Class, Libcall, Opcode};
 
@@ -14,7 +15,7 @@ pub struct Tables {
     pub forms: &'static [Form],
     pub rules: Rules,
     pub actions: &'static [Action],
-    pub terms: &'static [Term],
+    pub formulas: &'static [Formula],
     /// For registers of 16, of 32 and of 64 bytes.
     pub permuters: &'static [PermuterTable; 3],
     pub rule_names: &'static [&'static str],
@@ -25,6 +26,12 @@ pub struct Tables {
 }
 
 impl Tables {
+    /// Runs the formula with this number.
+    #[inline]
+    pub fn evaluate(&self, formula: u16, inputs: &mut dyn FnMut(u32, Facet) -> u64) -> u64 {
+        self.formulas[usize::from(formula)](inputs)
+    }
+
     /// Whether an operation is legal with these features: a node of its kind can be selected, whatever its operands
     /// are.
     #[inline]
@@ -51,8 +58,8 @@ pub struct Permuter {
     pub result_bytes: u32,
     pub inputs: usize,
     pub selection: Selection,
-    /// For each byte of the result, the size of the aligned runs of choices over which it stays the same. A search
-    /// skips the rest of a run that has a wrong byte.
+    /// For each byte of the result, the size of the aligned runs of choices over which it stays the same, which is a
+    /// power of two. A search skips the rest of a run that has a wrong byte.
     pub strides: &'static [u16],
     /// The values of its last operand that do different things.
     pub selectors: &'static [u8],
@@ -118,7 +125,7 @@ pub const fn index_forms<const OPS: usize>(forms: &[Form]) -> [FormIndex; OPS] {
     index
 }
 
-/// An op at particular types. Where it has an index into the rule sets or the terms, zero means none.
+/// An op at particular types. Where it has an index into the rule sets or the formulas, zero means none.
 pub struct Form {
     pub op: Op,
     pub ty: Ty,
@@ -178,6 +185,8 @@ pub struct Rules {
 
 /// The rules of one table for one form.
 pub struct RuleSet {
+    /// The set of all its alternatives.
+    pub all: u64,
     /// One for each operand of the root.
     pub filters: [u16; 3],
     pub first_alternative: u16,
@@ -187,12 +196,11 @@ pub struct RuleSet {
 pub type Filter = [u64; 64];
 
 impl Rules {
-    /// The alternatives of a rule set that may match a root whose operands have these ops. Any op will do for an
-    /// operand that the root lacks.
-    #[inline]
-    pub fn candidates(&self, set: u16, ops: [Op; 3]) -> Candidates {
+    /// The alternatives of a rule set that may match a root whose operands have these ops.
+    #[inline(always)]
+    pub fn candidates(&self, set: u16, ops: impl IntoIterator<Item = Op>) -> Candidates {
         let set = &self.sets[usize::from(set)];
-        let mut members = u64::MAX;
+        let mut members = set.all;
         for (filter, op) in set.filters.into_iter().zip(ops) {
             let filter = &self.filters[usize::from(filter)];
             members &= filter[usize::from(op.0) % filter.len()];
@@ -244,9 +252,10 @@ pub enum Test {
         form: u16,
         into: u8,
     },
+    /// The value is in two halves, the low one first, which keeps every step small.
     Literal {
         slot: u8,
-        value: u16,
+        value: [u32; 2],
     },
     Same {
         slot: u8,
@@ -260,9 +269,9 @@ pub enum Test {
         slot: u8,
     },
     Guard {
-        term: u16,
+        formula: u16,
     },
-    /// It tests one half of the features, which keeps every step small.
+    /// It tests one half of the features, for the same reason.
     Features {
         half: u8,
         mask: u32,
@@ -288,7 +297,7 @@ pub enum Action {
     Constant {
         into: u8,
         ty: Ty,
-        term: u16,
+        formula: u16,
     },
     /// A load or a store takes its access from the node in the slot `memory`, if the pattern has just one.
     Node {
@@ -313,7 +322,7 @@ pub enum Action {
         index: u8,
     },
     Immediate {
-        term: u16,
+        formula: u16,
     },
     Symbol {
         slot: u8,

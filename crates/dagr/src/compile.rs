@@ -2,10 +2,9 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
+use std::{fs, mem, thread};
 
 use dagr_dag::Rewrites;
 use dagr_debug::FunctionInfo;
@@ -105,7 +104,7 @@ fn generate_code(
 ) -> Result<Vec<u8>> {
     let job = Job { optimized, ..Job::new(module, options, file_type)? };
     let is_jit = matches!(file_type, FileType::Memory(_));
-    if is_jit && dagr_targets::host().object_format.architecture != job.context.format.architecture {
+    if is_jit && dagr_targets::host().object_format.machine != job.context.format.machine {
         return Err(Error::new("the module is for another processor than the host's"));
     }
     let mut report = Report::new(job.target.isa.facts().tables, &options.inspection, optimized.map(|it| &it.timings));
@@ -142,7 +141,7 @@ fn emit_through_assembly(module: &Module, job: &Job, file_type: FileType, report
 ///
 /// Returns `None` if those cannot be assembled apart from the rest of the module.
 fn emit_object(module: &Module, job: &Job, report: &mut Report) -> Result<Option<Written>> {
-    let Defined { definitions, mut function_infos } = define_all::<Code>(module, job, report)?;
+    let Defined { definitions, mut function_infos } = define_all::<Box<Code>>(module, job, report)?;
     for definition in &definitions {
         if let Definition::Assembly(text) = definition
             && (inline_asm::changes_symbols(job.module, text) || dagr_emit::has_stack_maps(text))
@@ -252,18 +251,19 @@ fn run_thread<P: Product>(module: &Module, job: &Job, next_global: &AtomicUsize)
         }
         definitions.push((index, definition));
     }
-    // A pass that has failed may have left its buffers in any state.
-    if keeps_buffers && definitions.iter().all(|(_, definition)| definition.is_ok()) {
-        let _ = JIT_BUFFERS.try_with(|kept| kept.set(Some(worker.take_buffers())));
-    }
-    ThreadOutput {
+    let output = ThreadOutput {
         definitions,
-        function_infos: worker.function_infos,
-        warnings: worker.warnings,
-        stack_usage: worker.stack_usage,
-        stopwatch: worker.stopwatch,
-        rewrites: worker.combiner.rewrites,
+        function_infos: mem::take(&mut worker.function_infos),
+        warnings: mem::take(&mut worker.warnings),
+        stack_usage: mem::take(&mut worker.stack_usage),
+        stopwatch: worker.stopwatch.clone(),
+        rewrites: worker.combiner.rewrites.clone(),
+    };
+    // A pass that has failed may have left its buffers in any state.
+    if keeps_buffers && output.definitions.iter().all(|(_, definition)| definition.is_ok()) {
+        let _ = JIT_BUFFERS.try_with(|kept| kept.set(Some(worker.into_buffers())));
     }
+    output
 }
 
 fn report_warnings(module: &Module, options: &Options, findings: Vec<Finding>) {

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 /// Charges the time since its last lap to a pass. When it is off, it never reads the clock.
+#[derive(Clone)]
 pub struct Stopwatch {
     last_lap: Option<Instant>,
     /// By the index of the pass. Passes beyond the end have taken no time.

@@ -5,9 +5,9 @@ use dagr_machine::{Address, Code, Data};
 /// An object is held in memory whole.
 pub(crate) const MAX_OBJECT_BYTES: u64 = 1 << 30;
 
-/// `F` is a function's machine code, or its assembly.
+/// `F` is a function's machine code, or its assembly. It is small, since most globals are only declared.
 #[derive(Default)]
-pub enum Definition<F = Code> {
+pub enum Definition<F = Box<Code>> {
     /// It is defined elsewhere, or is only a note to the compiler.
     #[default]
     None,

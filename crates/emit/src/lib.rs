@@ -26,7 +26,7 @@ mod sections;
 mod stack_maps;
 mod symbols;
 
-pub use object::{Architecture, elf};
+pub use object::elf;
 
 pub use self::asm::{has_stack_maps, print_function, write_assembly};
 pub use self::context::{Context, FunctionInfos, Options};

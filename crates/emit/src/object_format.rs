@@ -4,14 +4,14 @@ use std::fmt;
 
 use dagr_ir::{GlobalId, Module};
 use dagr_machine::{AsmOperand, Cfi, Opcode, Operand, PReg};
-use object::Architecture;
 
 use crate::inline_asm::dialect::AsmDialect;
 use crate::names::Names;
 
 pub struct ObjectFormat {
     /// It decides `e_machine`, and whether the file is ELF32 or ELF64.
-    pub architecture: Architecture,
+    /// ELF's number for the processor.
+    pub machine: u16,
     pub elf_flags: u32,
 
     /// The command for GNU `as`.

@@ -51,9 +51,10 @@ impl BlockFrequencies {
     pub fn compute(&mut self, body: &Body, cfg: &Cfg, loops: &LoopInfo) {
         refill(&mut self.blocks, cfg.order.len(), BlockEstimate { frequency: 0.0, trip_count: 1.0, weight: 1.0 });
         refill(&mut self.probabilities, body.edges.len(), 1.0);
+        let has_cold_calls = body.calls.iter().any(|call| call.flags.contains(FunctionFlags::COLD));
         // In postorder, a block's successors have their weights already, except along back edges.
         for (rank, &block) in cfg.order.iter().enumerate().rev() {
-            self.blocks[rank].weight = self.estimate_weight(body, cfg, block);
+            self.blocks[rank].weight = self.estimate_weight(body, cfg, block, has_cold_calls);
             if body.blocks[block].edges.len() > 1 {
                 self.estimate_probabilities(body, cfg, loops, rank as u32);
             }
@@ -70,10 +71,12 @@ impl BlockFrequencies {
         self.blocks[cfg.rank(block) as usize].weight
     }
 
-    fn estimate_weight(&self, body: &Body, cfg: &Cfg, block: Block) -> f32 {
+    fn estimate_weight(&self, body: &Body, cfg: &Cfg, block: Block, has_cold_calls: bool) -> f32 {
         let own = match body[body.terminator(block)].op {
             Op::Unreachable | Op::Resume => NEVER_WEIGHT,
-            _ if body.insts_of(block).iter().any(|&inst| is_cold_call(body, inst)) => COLD_CALL_WEIGHT,
+            _ if has_cold_calls && body.insts_of(block).iter().any(|&inst| is_cold_call(body, inst)) => {
+                COLD_CALL_WEIGHT
+            }
             _ => 1.0,
         };
         let successors = body.edges_of(block).iter().map(|edge| self.weight_of(cfg, edge.target));

@@ -31,6 +31,11 @@ pub mod x86_64;
 
 use dagr_ir::DataLayout;
 
+/// The formulas of all the targets' rules, generated from the descriptions.
+mod formulas {
+    include!(concat!(env!("OUT_DIR"), "/formulas.rs"));
+}
+
 pub use crate::aggregates::Passing;
 pub use crate::features::{FeatureTable, Rejection};
 pub use crate::target::{Abi, CodeModel, Isa, RelocationModel, Target, VectorWidths};

@@ -64,15 +64,15 @@ impl Combiner<'_> {
         halves.into_iter().flatten().copied().collect()
     }
 
-    /// A plain load that could be made again in the place of `user`.
-    fn foldable_load(&self, value: Value, user: &Node) -> Option<Node> {
-        let can_fold = self[value].op == Op::LOAD && Match::rewriting(self, user, 0).can_fold(self, value);
+    /// A plain load that could be made again in the place of the next node.
+    fn foldable_load(&self, value: Value) -> Option<Node> {
+        let can_fold = self[value].op == Op::LOAD && Match::rewriting(self, 0).can_fold(self, value);
         if can_fold { Some(self[value]) } else { None }
     }
 
     pub(super) fn load_joined_words(&mut self, root: &Node) -> Option<Value> {
-        let low = self.foldable_load(root.args[0], root)?;
-        let high = self.foldable_load(root.args[1], root)?;
+        let low = self.foldable_load(root.args[0])?;
+        let high = self.foldable_load(root.args[1])?;
         let (first, second) = if self.is_big_endian() { (high, low) } else { (low, high) };
         if self.location(&second).distance_from(self.location(&first))? != 4 {
             return None;

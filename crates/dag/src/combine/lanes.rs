@@ -72,7 +72,7 @@ impl Combiner<'_> {
             return None;
         }
         let has_one_user = [value, whole, load].iter().all(|&step| self.info(step).uses <= 1);
-        if !has_one_user || !Match::rewriting(self, &node, 0).can_fold(self, load) {
+        if !has_one_user || !Match::rewriting(self, 0).can_fold(self, load) {
             return None;
         }
         self.state.rewrites.note_combine(RustCombine::NarrowVectorLoad);
@@ -273,7 +273,7 @@ impl Combiner<'_> {
     fn vectorize_loads(&mut self, ty: Ty, loads: &[Value]) -> Option<Value> {
         let first = self[loads[0]];
         let start = self.location(&first);
-        let site = Match::rewriting(self, &first, 0);
+        let site = Match::rewriting(self, 0);
         for (index, &load) in (0..).zip(loads) {
             let is_next = self.location(&self[load]).distance_from(start) == Some(index * start.size);
             if !is_next || !site.can_fold(self, load) {

@@ -72,7 +72,7 @@ impl Combiner<'_> {
         if !root.operands().iter().all(is_promising) {
             return None;
         }
-        let site = Match::rewriting(self, root, 0);
+        let site = Match::rewriting(self, 0);
         let mut pieces = Pieces::new();
         for &operand in root.operands() {
             self.collect_pieces(&site, operand, 0, MAX_DEPTH, &mut pieces)?;

@@ -18,7 +18,6 @@ mod vectors;
 
 use std::ops::{Deref, DerefMut};
 
-use dagr_formula::evaluate;
 use dagr_ir::{Convention, Flags};
 use dagr_machine::{Features, Function, Reference, RegSet, Restrictions, Slot, Via};
 
@@ -204,12 +203,12 @@ impl<'a> Combiner<'a> {
         if form.value == 0 {
             return None;
         }
-        let mut operand = |index: u32, _| self.graph[node.args[index as usize]].bits().into();
-        if form.traps != 0 && evaluate(self.tables.terms, form.traps.into(), &mut operand) != 0 {
+        let mut operand = |index: u32, _| self.graph[node.args[index as usize]].bits();
+        if form.traps != 0 && self.tables.evaluate(form.traps, &mut operand) != 0 {
             return None;
         }
-        let bits = evaluate(self.tables.terms, form.value.into(), &mut operand);
-        Some(self.constant(node.ty, bits as u64))
+        let bits = self.tables.evaluate(form.value, &mut operand);
+        Some(self.constant(node.ty, bits))
     }
 
     /// An offset joins its symbol while the sum is sure to stay within reach of the code.

@@ -5,7 +5,7 @@ use dagr_ir::{Access, Align, Flags};
 
 use super::{ALL_BITS, Combiner};
 use crate::graph::{Node, Value};
-use crate::matcher::{Match, candidates};
+use crate::matcher::{Match, ROOT, candidates};
 use crate::tables::{Action, Candidates, Properties, Table};
 
 /// Gives a new load or store the properties of the one that it replaces.
@@ -40,7 +40,7 @@ impl Combiner<'_> {
     #[inline]
     pub(crate) fn has_rule(&mut self, node: &Node, table: Table, demanded: u64) -> bool {
         let candidates = candidates(self.graph, node, self.form(node).entries[table as usize]);
-        Match::rewriting(self.graph, node, demanded).run(self.graph, node.flags, candidates).is_some()
+        Match::rewriting(self.graph, demanded).run(self.graph, node, candidates).is_some()
     }
 
     /// Whether a selection rule covers a node as it is, with the operands that it has.
@@ -56,8 +56,8 @@ impl Combiner<'_> {
     }
 
     fn try_candidates(&mut self, node: &Node, table: Table, demanded: u64, candidates: Candidates) -> Option<Value> {
-        let mut found = Match::rewriting(self.graph, node, demanded);
-        let accepted = found.run(self.graph, node.flags, candidates)?;
+        let mut found = Match::rewriting(self.graph, demanded);
+        let accepted = found.run(self.graph, node, candidates)?;
         self.state.rewrites.note(accepted.rule, self.graph.origin);
         if table == Table::Combine {
             self.state.rewrites.spend(accepted.rule);
@@ -96,8 +96,8 @@ impl Combiner<'_> {
         let shared = slots_used_twice(actions);
         for (index, &action) in actions.iter().enumerate() {
             match action {
-                Action::Constant { into, ty, term } => {
-                    let bits = found.evaluate(self.graph, term);
+                Action::Constant { into, ty, formula } => {
+                    let bits = found.evaluate(self.graph, formula);
                     found.set(into, self.constant(ty, bits));
                 }
                 Action::Node { into, form, flags, args, memory } => {
@@ -113,7 +113,7 @@ impl Combiner<'_> {
                     if let Some(slot) = memory
                         && node.is(Properties::LOADS | Properties::ORDERED)
                     {
-                        inherit_access(&mut node, if slot == 0 { root } else { &self[found.get(slot)] });
+                        inherit_access(&mut node, if slot == ROOT { root } else { &self[found.get(slot)] });
                     }
                     let is_result = matches!(actions[index + 1], Action::Replace { slot } if slot == into);
                     found.set(into, self.add_node_demanding(node, if is_result { demanded } else { ALL_BITS }));

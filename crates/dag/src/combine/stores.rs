@@ -66,7 +66,7 @@ impl Combiner<'_> {
         store.op == Op::STORE
             && value.op == Op::LOAD
             && value.address() == store.address()
-            && Match::rewriting(self, store, 0).can_fold(self, store.args[0])
+            && Match::rewriting(self, 0).can_fold(self, store.args[0])
     }
 
     /// Makes `store` in the place of the last store.

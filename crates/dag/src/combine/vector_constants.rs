@@ -1,7 +1,5 @@
 //! Makes constant vectors, and folds operations on them.
 
-use dagr_formula::evaluate;
-
 use super::Combiner;
 use crate::graph::{Bytes, MAX_BYTES, Node, Op, Ty, Value, lane_of};
 
@@ -62,13 +60,13 @@ impl Combiner<'_> {
         for (operand, &value) in operands.iter_mut().zip(node.operands()) {
             *operand = (self.constant_bytes(value)?, self.ty(value));
         }
-        let terms = self.tables.terms;
+        let tables = self.tables;
         Some(self.constant_lanes(node.ty, |lane| {
             let mut inputs = |index: u32, _| {
                 let (bytes, ty) = &operands[index as usize];
-                lane_of(bytes, *ty, lane % ty.lanes()).into()
+                lane_of(bytes, *ty, lane % ty.lanes())
             };
-            evaluate(terms, form.value.into(), &mut inputs) as u64
+            tables.evaluate(form.value, &mut inputs)
         }))
     }
 }

@@ -3,7 +3,7 @@
 //! The matcher tables are walked as `matcher.rs` walks them, but on descriptions of the operands in place of nodes. A
 //! pattern that looks further than the root's operands never matches.
 
-use dagr_formula::{Facet, evaluate};
+use dagr_formula::Facet;
 
 use super::{Operand, VectorCosts};
 use crate::tables::{Action, Form, Table, Test};
@@ -86,7 +86,7 @@ impl VectorCosts {
 
     /// The actions of the first rule of a table that matches, and all that follow them.
     fn find_rule(&self, root: &Form, table: Table, slots: &Slots) -> Option<&'static [Action]> {
-        let ops = std::array::from_fn(|index| match slots[1 + index] {
+        let ops = slots[1..4].iter().map(|operand| match operand {
             Operand::Constant(_) => Op::CONST,
             Operand::Uniform => Op::SPLAT,
             _ => Op::PARAM,
@@ -108,12 +108,12 @@ impl VectorCosts {
                     (tables.forms[usize::from(form)].op, slots[usize::from(slot)]),
                     (Op::CONST, Operand::Constant(_)) | (Op::SPLAT, Operand::Uniform)
                 ),
-                Test::Literal { slot, value } => {
-                    slots[usize::from(slot)] == Operand::Constant(self.evaluate(value, root, slots))
+                Test::Literal { slot, value: [low, high] } => {
+                    slots[usize::from(slot)] == Operand::Constant(u64::from(low) | u64::from(high) << 32)
                 }
                 Test::Same { .. } | Test::Flags { .. } => false,
                 Test::Once { .. } => true,
-                Test::Guard { term } => self.evaluate(term, root, slots) != 0,
+                Test::Guard { formula } => self.evaluate(formula, root, slots) != 0,
                 Test::Features { half, mask, wanted } => self.features.half(half) & mask == wanted,
                 Test::Legal { form, is_strict } => is_legal(form) || table == Table::Combine && !is_strict,
                 Test::Illegal { form } => !is_legal(form),
@@ -129,8 +129,8 @@ impl VectorCosts {
         let mut cost = 0;
         for &action in actions {
             match action {
-                Action::Constant { into, term, .. } => {
-                    slots[usize::from(into)] = Operand::Constant(self.evaluate(term, &Form::UNKNOWN, &slots));
+                Action::Constant { into, formula, .. } => {
+                    slots[usize::from(into)] = Operand::Constant(self.evaluate(formula, &Form::UNKNOWN, &slots));
                 }
                 Action::Node { into, form, args, .. } => {
                     let form = &self.tables.forms[usize::from(form)];
@@ -148,14 +148,14 @@ impl VectorCosts {
         cost
     }
 
-    fn evaluate(&self, term: u16, root: &Form, slots: &Slots) -> u64 {
+    fn evaluate(&self, formula: u16, root: &Form, slots: &Slots) -> u64 {
         let mut inputs = |slot: u32, facet| match (facet, slots[slot as usize]) {
-            (Facet::Value, Operand::Constant(bits)) => bits.into(),
+            (Facet::Value, Operand::Constant(bits)) => bits,
             (Facet::Value, _) => 0,
-            (Facet::Demanded, _) => u64::MAX.into(),
+            (Facet::Demanded, _) => u64::MAX,
             (_, operand) => known_bits(operand, root.from.lane()).facet(facet),
         };
-        evaluate(self.tables.terms, term.into(), &mut inputs) as u64
+        self.tables.evaluate(formula, &mut inputs)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Known bits and sign bits, computed on demand by the transfer functions that the nodes' descriptions declare.
 
 use cranelift_entity::EntityRef;
-use dagr_formula::{Facet, evaluate};
+use dagr_formula::Facet;
 
 use super::{Bytes, Graph, Node, Op, Value, lane_of};
 use crate::tables::Properties;
@@ -38,10 +38,10 @@ impl Known {
         Self { zeros: self.zeros & other.zeros, ones: self.ones & other.ones, signs: self.signs.min(other.signs) }
     }
 
-    pub(crate) fn facet(&self, facet: Facet) -> u128 {
+    pub(crate) fn facet(&self, facet: Facet) -> u64 {
         match facet {
-            Facet::Zeros => self.zeros.into(),
-            Facet::Ones => self.ones.into(),
+            Facet::Zeros => self.zeros,
+            Facet::Ones => self.ones,
             _ => self.signs.into(),
         }
     }
@@ -93,8 +93,7 @@ impl Graph {
             }
         }
         let mut inputs = |operand: u32, facet| operands[operand as usize].facet(facet);
-        let mut value_of =
-            |term: u16| if term == 0 { 0 } else { evaluate(self.tables.terms, term.into(), &mut inputs) as u64 };
+        let mut value_of = |formula| self.tables.evaluate(formula, &mut inputs);
         Known { zeros: value_of(form.zeros), ones: value_of(form.ones), signs: (value_of(form.signs) as u32).max(1) }
     }
 

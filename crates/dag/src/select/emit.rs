@@ -8,7 +8,7 @@ use dagr_machine::{
 use super::Pass;
 
 use crate::graph::{Node, Op, Value};
-use crate::matcher::{Accepted, Match, candidates};
+use crate::matcher::{Accepted, Match, ROOT, candidates};
 use crate::tables::{Action, Table};
 
 /// The links of a carry chain nest, and each may be selected again for every later one. This keeps that linear.
@@ -74,14 +74,15 @@ impl Pass<'_> {
     fn run_table(&mut self, root: Value, table: usize, is_shared: bool) {
         let node = self.graph[root];
         let tables = self.graph.tables;
-        let mut found = Match::selecting(self.graph, root, self.position);
+        let mut found = Match::selecting(self.graph, self.position);
+        found.set(ROOT, root);
         // Form zero has only the rules that take any node as it is, in a register.
         let may_fold = table == Table::Select as usize
             || root == self.position
             || self.compound_depth <= MAX_COMPOUND_DEPTH && found.can_fold(self.graph, root) && !self.is_live_sum(root);
         let form = if may_fold { node.form.into() } else { 0 };
         let candidates = candidates(self.graph, &node, tables.forms[form].entries[table]);
-        let Some(Accepted { rule, first_action }) = found.run(self.graph, node.flags, candidates) else {
+        let Some(Accepted { rule, first_action }) = found.run(self.graph, &node, candidates) else {
             unreachable!("no rule selects `{}`", self.graph.op_info(node.op).name);
         };
         self.rewrites.note(rule, self.origin());
@@ -100,7 +101,7 @@ impl Pass<'_> {
                     }
                 }
                 Action::Output { index } => Item::Register(self.buffers.outputs[first_output + usize::from(index)]),
-                Action::Immediate { term } => Item::Ready(Operand::Imm(found.evaluate(self.graph, term) as i64)),
+                Action::Immediate { formula } => Item::Ready(Operand::Imm(found.evaluate(self.graph, formula) as i64)),
                 Action::Acquires => Item::Ready(Operand::Imm(node.access.acquires().into())),
                 Action::Releases => Item::Ready(Operand::Imm(node.access.releases().into())),
                 Action::Symbol { slot } => Item::Ready(Operand::Symbol(self.graph[found.get(slot)].reference())),

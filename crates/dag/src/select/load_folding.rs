@@ -115,7 +115,7 @@ impl Pass<'_> {
         let isa = self.graph.facts.isa;
         let base = self.buffers.stack.len();
         self.buffers.stack.push(Item::Node { value: callee, may_fold: self.graph[callee].op == Op::LOAD });
-        let found = Match::selecting(self.graph, self.position, self.position);
+        let found = Match::selecting(self.graph, self.position);
         let Some(opcode) = self.fold_load(isa.inst(opcode), base, &found) else {
             self.buffers.stack.truncate(base);
             return None;

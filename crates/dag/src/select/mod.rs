@@ -250,7 +250,9 @@ impl Pass<'_> {
                 }
             }
         }
-        self.buffers.reversed.extend(self.buffers.group.drain(..).rev());
+        while let Some(inst) = self.buffers.group.pop() {
+            self.buffers.reversed.push(inst);
+        }
     }
 
     fn new_register(&mut self, data: VRegData) -> VReg {

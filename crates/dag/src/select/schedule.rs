@@ -7,7 +7,7 @@
 
 use cranelift_entity::EntityRef;
 use dagr_ir::refill;
-use dagr_machine::{Block, Function, Inst, Isa, Operand, OperandInfo, RegOperand, Span, Traits, Upper};
+use dagr_machine::{Block, Function, Inst, InstInfo, Isa, Operand, OperandInfo, RegOperand, Span, Traits, Upper};
 use smallvec::SmallVec;
 
 use super::Selector;
@@ -80,8 +80,9 @@ impl Scheduler<'_> {
         self.deferred.clear();
         for index in reversed.range().rev() {
             let inst = self.selector.reversed[index];
-            let traits = self.traits(inst);
-            self.resolve_operands(inst);
+            let info = self.isa.inst(inst.opcode);
+            let traits = info.traits;
+            self.resolve_operands(inst, info);
             if optimize && is_pure(traits) {
                 if self.reuse_equal(inst, traits) || traits.contains(Traits::REMATERIALIZABLE) && self.reuse_leaf(inst)
                 {
@@ -125,17 +126,17 @@ impl Scheduler<'_> {
 
     /// Replaces aliases among the uses, and records what is known of the upper bits of the definitions.
     #[inline]
-    fn resolve_operands(&mut self, inst: Inst) {
+    fn resolve_operands(&mut self, inst: Inst, info: &InstInfo) {
         for (position, operand) in self.function.operands[inst.operands.range()].iter_mut().enumerate() {
             let Operand::Reg(RegOperand { reg, role, .. }) = operand else { continue };
             let Some(register) = reg.as_virtual() else { continue };
             if !role.is_def() {
                 *reg = self.selector.resolve_alias(register).into();
-            } else if let Some(OperandInfo::Reg(info)) = self.isa.inst(inst.opcode).operands.get(position) {
-                self.selector.uppers[register.index()] = info.upper;
+            } else if let Some(OperandInfo::Reg(result)) = info.operands.get(position) {
+                self.selector.uppers[register.index()] = result.upper;
             }
         }
-        let bounds = self.isa.inst(inst.opcode).length_bounds;
+        let bounds = info.length_bounds;
         if bounds != [0; 2] {
             self.bound_length(inst, bounds);
         }

@@ -8,7 +8,7 @@
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 use dagr_ir::refill;
-use dagr_machine::{Block, Function, Inst, Opcode, Span, Traits, VReg};
+use dagr_machine::{Block, Function, Inst, Opcode, Operand, Span, Traits, VReg};
 
 use crate::graph::Graph;
 
@@ -82,6 +82,7 @@ impl Sinker {
         }
     }
 
+    #[inline(never)]
     fn visit_block(&mut self, graph: &Graph, function: &Function, block: Block) {
         for &edge in function.edges_of(block) {
             for &arg in function.args_of(edge) {
@@ -89,62 +90,75 @@ impl Sinker {
             }
         }
         let insts = function.insts_of(block);
+        let isa = graph.facts.isa;
         let mut are_flags_live = false;
         let mut end = insts.len();
         while end > 0 {
-            // An instruction that reads the flags can only move with the one that sets them.
-            let traits = graph.facts.isa.inst(insts[end - 1].opcode).traits;
+            let inst = insts[end - 1];
+            let traits = isa.inst(inst.opcode).traits;
             let reads_flags = traits.contains(Traits::READS_FLAGS);
             let writes_flags = traits.contains(Traits::WRITES_FLAGS);
-            let start = if reads_flags { end.saturating_sub(2) } else { end - 1 };
             let is_needed_here = are_flags_live && (reads_flags || writes_flags);
-            let target =
-                if is_needed_here { None } else { self.find_destination(graph, function, block, &insts[start..end]) };
-
-            if target.is_some() {
-                let result = function.operands_of(insts[end - 1])[0].defined().expect("only then is it moved");
+            let operands = function.operands_of(inst);
+            // An instruction that reads the flags can only move with the one that sets them.
+            let start = if reads_flags { end.saturating_sub(2) } else { end - 1 };
+            if !is_needed_here
+                && let Some(result) = operands.first().and_then(|operand| operand.defined())
+                && let Some(use_block) = self.dominator_of_later_uses(result, block)
+                && let Some(target) = self.find_destination(graph, function, block, &insts[start..end], use_block)
+            {
                 self.mobilities[result.index()] = Mobility::Sunk;
-            }
-
-            let visited = if target.is_some() { start..end } else { end - 1..end };
-            end = visited.start;
-            for position in visited.rev() {
-                for value in function.operands_of(insts[position]).iter().filter_map(|operand| operand.used()) {
-                    let reader = target.map_or(block, |target| target.block);
-                    self.note_use(graph, value, reader);
-                    self.uses[value.index()].reader = reader.into();
-                }
-                if let Some(target) = target {
+                for position in (start..end).rev() {
+                    self.note_reads(graph, function.operands_of(insts[position]), target.block);
                     self.moves.push((target, function.blocks[block].insts.start + position as u32));
                 }
-            }
-            if target.is_none() {
+                end = start;
+            } else {
+                self.note_reads(graph, operands, block);
                 are_flags_live = reads_flags || are_flags_live && !writes_flags;
+                end -= 1;
             }
         }
     }
 
-    #[inline]
-    fn note_use(&mut self, graph: &Graph, value: VReg, block: Block) {
-        let dominator = &mut self.uses[value.index()].dominator;
-        *dominator = dominator.expand().map_or(block, |known| common_dominator(graph, known, block)).into();
+    #[inline(always)]
+    fn note_reads(&mut self, graph: &Graph, operands: &[Operand], reader: Block) {
+        for operand in operands {
+            if let Some(value) = operand.used() {
+                self.note_use(graph, value, reader).reader = reader.into();
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn note_use(&mut self, graph: &Graph, value: VReg, block: Block) -> &mut Uses {
+        let uses = &mut self.uses[value.index()];
+        uses.dominator = match uses.dominator.expand() {
+            Some(known) if known != block => common_dominator(graph, known, block).into(),
+            _ => block.into(),
+        };
+        uses
+    }
+
+    /// The nearest block that dominates the uses of a value, unless an instruction of its own block reads it.
+    #[inline(always)]
+    fn dominator_of_later_uses(&self, value: VReg, block: Block) -> Option<Block> {
+        let uses = self.uses[value.index()];
+        uses.dominator.expand().filter(|&dominator| dominator > block || dominator == block && uses.reader.is_none())
     }
 
     /// Where these instructions of `block` should move together, if anywhere.
-    #[inline]
+    #[inline(never)]
     fn find_destination(
         &self,
         graph: &Graph,
         function: &Function,
         block: Block,
         insts: &[Inst],
+        use_block: Block,
     ) -> Option<Destination> {
         let result = function.operands_of(*insts.last()?).first()?.defined()?;
         let uses = self.uses[result.index()];
-        let use_block = uses.dominator.expand()?;
-        if use_block < block || use_block == block && uses.reader.is_some() {
-            return None;
-        }
         let loads = self.check_movable(graph, function, insts, result)?;
         let target = self.find_colder_block(graph, function, block, use_block, loads).unwrap_or(block);
         let is_only_passed_on =
@@ -251,6 +265,7 @@ impl Sinker {
 }
 
 /// The nearest block that dominates both, or the entry block if that is far. A dominator has the lower number.
+#[inline(never)]
 fn common_dominator(graph: &Graph, mut a: Block, mut b: Block) -> Block {
     for _ in 0..MAX_STEPS {
         if a == b {

@@ -3,12 +3,14 @@
 //! Whatever moves bytes between vectors goes through here, so concatenations, subvectors and shuffles
 //! of shuffles need no rules of their own.
 
+mod last_step;
 mod permuters;
 mod planner;
 
 use smallvec::{SmallVec, smallvec};
 
-pub(crate) use self::permuters::{Permuters, PlanCache, ShuffleMask};
+pub(crate) use self::last_step::PlanCache;
+pub(crate) use self::permuters::{Permuters, ShuffleMask};
 pub(crate) use self::planner::ShufflePlanner;
 use crate::combine::RustCombine;
 use crate::graph::{ANY, Bytes, MAX_BYTES, Phase, SECOND, ZERO};

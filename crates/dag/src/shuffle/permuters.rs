@@ -1,7 +1,5 @@
 //! Looks up which instruction does a shuffle, in the table of what each permutes.
 
-use rustc_hash::FxHashMap;
-
 use crate::Graph;
 use crate::graph::{ANY, Bytes, MAX_BYTES, SECOND, ZERO};
 use crate::tables::{Permuter, PermuterTable, Selection};
@@ -39,13 +37,6 @@ impl Step {
         matches!(self.permuter.selection, Selection::Control(_))
     }
 }
-
-/// An instruction, and the shuffles that give its operands.
-pub(super) type LastStep = (Step, [ShuffleMask; 2]);
-
-/// What the search for a last step has found, by mask and features. Programs use few shuffles, many times.
-#[derive(Default)]
-pub(crate) struct PlanCache(pub(super) FxHashMap<(Bytes, u64), Option<LastStep>>);
 
 impl ShuffleMask {
     /// No byte matters.
@@ -98,6 +89,11 @@ impl ShuffleMask {
         [0, SECOND].iter().any(|start| self.wanted().all(|(at, source)| source == start + at))
     }
 
+    /// Whether it needs no instruction, other than one that makes zeros.
+    pub(super) fn is_free(&self) -> bool {
+        !self.uses(Input::First) && !self.uses(Input::Second) || self.is_identity()
+    }
+
     /// With the bytes that matter changed.
     pub fn map(&self, mut change: impl FnMut(u8, u8) -> u8) -> Self {
         let mut changed = Self::EMPTY;
@@ -119,6 +115,12 @@ fn resolve(source: u8, inputs: [Input; 2]) -> u8 {
     }
 }
 
+/// The first choice after the aligned run that has `index`. The stride is a power of two.
+#[inline]
+pub(super) fn next_run(index: usize, stride: u16) -> usize {
+    (index | usize::from(stride - 1)) + 1
+}
+
 /// The first of an instruction's choices that gives those of the wanted bytes which are in a set.
 fn first_choice(permuter: &Permuter, shuffle: &ShuffleMask, inputs: [Input; 2], bytes: u64) -> Option<u8> {
     let mut index = 0;
@@ -126,7 +128,7 @@ fn first_choice(permuter: &Permuter, shuffle: &ShuffleMask, inputs: [Input; 2], 
         let (selector, permutation) = permuter.choice(index)?;
         let is_wrong = |&(at, source): &(u8, u8)| resolve(permutation[usize::from(at)], inputs) != source;
         let Some((at, _)) = shuffle.wanted_among(bytes).find(is_wrong) else { return Some(selector) };
-        index = (index + 1).next_multiple_of(permuter.strides[usize::from(at)].into());
+        index = next_run(index, permuter.strides[usize::from(at)]);
     }
 }
 
@@ -146,7 +148,7 @@ fn selector(permuter: &Permuter, shuffle: &ShuffleMask, inputs: [Input; 2]) -> O
 #[derive(Clone, Copy)]
 pub(crate) struct Permuters {
     tables: &'static [PermuterTable; 3],
-    features: dagr_machine::Features,
+    pub(super) features: dagr_machine::Features,
     /// What an instruction costs together with the constant vector that controls it.
     control_cost: u32,
 }
@@ -230,8 +232,7 @@ impl Permuters {
 
     /// What it costs, if it takes one instruction at most. One that needs no constant vector costs 1.
     pub(super) fn cost_of(&self, shuffle: &ShuffleMask) -> Option<u32> {
-        let is_free = shuffle.is_identity() || !shuffle.uses(Input::First) && !shuffle.uses(Input::Second);
-        if is_free {
+        if shuffle.is_free() {
             return Some(0);
         }
         let step = self.find_step(shuffle)?;

@@ -1,27 +1,12 @@
 //! Shuffle lowering. It takes one instruction from the table, or the best last step with what that needs before it, or
 //! else simpler shuffles that make it up.
 
-use super::permuters::{Input, LastStep, ShuffleMask, Step};
+use super::last_step::LastStep;
+use super::permuters::{Input, ShuffleMask, Step};
 use super::{Permuters, Pick, picked};
 use crate::graph::{ANY, MAX_BYTES, SECOND, ZERO};
 use crate::tables::Selection;
 use crate::{Combiner, Op, Ty, Value};
-
-/// What the operands of an instruction that permutes like this must be.
-fn operands_for(shuffle: &ShuffleMask, permutation: &[u8]) -> Option<[ShuffleMask; 2]> {
-    let mut operands = [ShuffleMask::EMPTY; 2];
-    for (at, source) in shuffle.wanted() {
-        let from = permutation[usize::from(at)];
-        let position = from % SECOND;
-        match operands.get_mut(usize::from(from / SECOND)) {
-            Some(operand) if operand.mask[usize::from(position)] == source => {}
-            Some(operand) if operand.mask[usize::from(position)] == ANY => operand.want(position, source),
-            None if (from, source) == (ZERO, ZERO) => {}
-            _ => return None,
-        }
-    }
-    Some(operands)
-}
 
 pub(crate) struct ShufflePlanner<'c, 'a> {
     graph: &'c mut Combiner<'a>,
@@ -126,38 +111,8 @@ impl<'c, 'a> ShufflePlanner<'c, 'a> {
         self.graph.make(op, ty, &operands)
     }
 
-    /// One whose operands take one instruction each at most.
     fn last_step(&mut self, shuffle: &ShuffleMask) -> Option<LastStep> {
-        let key = (shuffle.mask, self.graph.features.0);
-        if let Some(&known) = self.graph.state.shuffle_plans.0.get(&key) {
-            return known;
-        }
-        let mut best: Option<(u32, LastStep)> = None;
-        'search: for permuter in self
-            .permuters
-            .of_size(shuffle.bytes)
-            .filter(|permuter| !matches!(permuter.selection, Selection::Control(_)))
-        {
-            for (selector, permutation) in (0..).map_while(|index| permuter.choice(index)) {
-                let Some(operands) = operands_for(shuffle, permutation) else { continue };
-                let Some(cost) = operands.iter().map(|operand| self.permuters.cost_of(operand)).sum() else {
-                    continue;
-                };
-                if best.is_none_or(|(lowest, _)| cost < lowest) {
-                    best = Some((
-                        cost,
-                        (
-                            Step { permuter, inputs: [Input::First, Input::Second], selector: [selector; MAX_BYTES] },
-                            operands,
-                        ),
-                    ));
-                }
-                if cost <= 1 {
-                    break 'search;
-                }
-            }
-        }
-        *self.graph.state.shuffle_plans.0.entry(key).or_insert(best.map(|(_, step)| step))
+        self.graph.state.shuffle_plans.last_step(self.permuters, shuffle)
     }
 
     /// Each half of the result by itself, from the halves of the operands.

@@ -323,7 +323,7 @@ pub fn encode(worker: &mut Worker) -> Result<()> {
     } else {
         let mut code = job.target.isa.assemble(&mut worker.assembler, function, layout);
         offsets = mem::take(&mut code.offsets);
-        worker.output = Definition::Function(code);
+        worker.output = Definition::Function(Box::new(code));
     }
     if function.debug_values.is_enabled {
         let target = DebugTarget {

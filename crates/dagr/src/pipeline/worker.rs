@@ -88,24 +88,8 @@ pub struct Buffers {
 
 impl<'a> Worker<'a> {
     pub fn new(job: &'a Job<'a>, buffers: Buffers) -> Self {
-        let Buffers {
-            graph,
-            body,
-            cfg,
-            function,
-            layout,
-            verifier,
-            preparer,
-            legalizer,
-            selector,
-            allocator,
-            move_eliminator,
-            empty_block_remover,
-            block_placer,
-            assembler,
-        } = buffers;
         let inspection = &job.options.inspection;
-        let mut graph = graph.unwrap_or_else(|| job.target.lowering().new_graph());
+        let mut graph = buffers.graph.unwrap_or_else(|| job.target.lowering().new_graph());
         graph.options = job.graph_options;
         let mut combiner = CombinerState::new(job.target.lowering());
         combiner.rewrites.allowed = inspection.rewrite_limit.unwrap_or(u64::MAX);
@@ -116,28 +100,28 @@ impl<'a> Worker<'a> {
             job,
             id: GlobalId::from_u32(0),
             features: Features::default(),
-            body,
-            cfg,
+            body: buffers.body,
+            cfg: buffers.cfg,
             graph,
-            function,
+            function: buffers.function,
             combiner,
-            layout,
+            layout: buffers.layout,
             emits_text: false,
             output: Definition::None,
             reader: Reader::default(),
-            verifier,
+            verifier: buffers.verifier,
             subtargets: FxHashMap::default(),
-            preparer,
+            preparer: buffers.preparer,
             builder: Builder::default(),
-            legalizer,
-            selector,
+            legalizer: buffers.legalizer,
+            selector: buffers.selector,
             debug_info: DebugInfoBuilder::default(),
-            allocator,
+            allocator: buffers.allocator,
             allocation_checker: None,
-            move_eliminator,
-            empty_block_remover,
-            block_placer,
-            assembler,
+            move_eliminator: buffers.move_eliminator,
+            empty_block_remover: buffers.empty_block_remover,
+            block_placer: buffers.block_placer,
+            assembler: buffers.assembler,
             function_infos: Vec::new(),
             warnings: Vec::new(),
             stack_usage: Vec::new(),
@@ -147,22 +131,22 @@ impl<'a> Worker<'a> {
     }
 
     /// For the next module of the same target.
-    pub fn take_buffers(&mut self) -> Buffers {
+    pub fn into_buffers(self) -> Buffers {
         Buffers {
-            graph: Some(mem::replace(&mut self.graph, self.job.target.lowering().new_graph())),
-            body: mem::take(&mut self.body),
-            cfg: mem::take(&mut self.cfg),
-            function: mem::take(&mut self.function),
-            layout: mem::take(&mut self.layout),
-            verifier: mem::take(&mut self.verifier),
-            preparer: mem::take(&mut self.preparer),
-            legalizer: mem::take(&mut self.legalizer),
-            selector: mem::take(&mut self.selector),
-            allocator: mem::take(&mut self.allocator),
-            move_eliminator: mem::take(&mut self.move_eliminator),
-            empty_block_remover: mem::take(&mut self.empty_block_remover),
-            block_placer: mem::take(&mut self.block_placer),
-            assembler: mem::take(&mut self.assembler),
+            graph: Some(self.graph),
+            body: self.body,
+            cfg: self.cfg,
+            function: self.function,
+            layout: self.layout,
+            verifier: self.verifier,
+            preparer: self.preparer,
+            legalizer: self.legalizer,
+            selector: self.selector,
+            allocator: self.allocator,
+            move_eliminator: self.move_eliminator,
+            empty_block_remover: self.empty_block_remover,
+            block_placer: self.block_placer,
+            assembler: self.assembler,
         }
     }
 
@@ -200,7 +184,7 @@ pub trait Product: Send + Sized {
     fn take(worker: &mut Worker) -> Definition<Self>;
 }
 
-impl Product for Code {
+impl Product for Box<Code> {
     const IS_TEXT: bool = false;
 
     fn take(worker: &mut Worker) -> Definition {

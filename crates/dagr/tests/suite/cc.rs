@@ -52,7 +52,7 @@ const COMMANDS: &[&str] = &[
     "$CC bad.c answer.c; $CC answer.c missing.c",
     "$CC -c missing.c; $CC -c -fno-such-flag answer.c; $CC -c answer.c -o",
     "$CC -c -save-temps answer.c; $CC -c -fno-integrated-as warns.c",
-    "$CC -c --coverage answer.c -o out/made.o; strings out/made.o | grep gcda; $CC -c --coverage bad.c",
+    "$CC -c --coverage answer.c -o out/made.o; strings out/made.o | grep gcda | sort; $CC -c --coverage bad.c",
     "$CC -c -ftime-trace answer.c -o out/made.o",
     "$CC -c -frecord-command-line answer.c; strings answer.o | grep record",
     "$CC answer.h -o out/h.pch; $CC -c -Xclang -include-pch -Xclang out/h.pch answer.c",

@@ -3,21 +3,21 @@
 use dagr_formula::{Facet, TermId};
 
 use super::decision_tree::Slot;
+use super::formulas::Formulas;
 use super::linearize::{LinearPattern, MAX_OPERANDS};
 use super::rust::{form_number, opcode, type_name};
-use crate::{Arg, Model, NewNode, Rewrite, RewriteValue, Selection, TermPool};
+use crate::{Arg, Model, NewNode, Rewrite, RewriteValue, Selection};
 
 pub struct ActionWriter<'a> {
     pub model: &'a Model,
     pub pattern: &'a LinearPattern,
-    /// The code generator's table of terms.
-    pub terms: &'a mut TermPool,
+    pub formulas: &'a mut Formulas,
 }
 
 impl ActionWriter<'_> {
-    /// Copies a term of the rule into the code generator's table, where a variable is the slot that holds it.
-    pub fn import_term(&mut self, term: TermId) -> TermId {
-        self.terms.import(self.model.terms(), term, |terms, variable, facet, bits| {
+    /// Makes a formula of a term of the rule, in which a variable is the slot that holds it.
+    pub fn formula(&mut self, term: TermId) -> usize {
+        self.formulas.add(self.model.terms(), term, |terms, variable, facet, bits| {
             let slot = if facet == Facet::Demanded { LinearPattern::ROOT } else { self.pattern.slot_of(variable) };
             terms.input(slot as u32, facet, bits)
         })
@@ -31,7 +31,7 @@ impl ActionWriter<'_> {
             let into = self.slot_of(RewriteValue::New(index));
             actions.push(match *node {
                 NewNode::Constant(ty, term) => {
-                    format!("Constant {{ into: {into}, ty: {}, term: {} }}", type_name(ty), self.import_term(term))
+                    format!("Constant {{ into: {into}, ty: {}, formula: {} }}", type_name(ty), self.formula(term))
                 }
                 NewNode::Operation { form, flags, ref args } => {
                     let form = form_number(form);
@@ -82,7 +82,7 @@ impl ActionWriter<'_> {
                 Arg::Output { inst, field } => {
                     format!("Output {{ index: {} }}", self.definition_index(selection, inst, field))
                 }
-                Arg::Immediate(term) => format!("Immediate {{ term: {} }}", self.import_term(term)),
+                Arg::Immediate(term) => format!("Immediate {{ formula: {} }}", self.formula(term)),
                 Arg::Acquires => "Acquires".to_owned(),
                 Arg::Releases => "Releases".to_owned(),
                 Arg::Symbol(variable) => format!("Symbol {{ slot: {} }}", pattern.slot_of(variable)),

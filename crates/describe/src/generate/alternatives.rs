@@ -18,6 +18,7 @@ pub type Filter = [u64; FILTER_SIZE];
 /// The code generator's own `RuleSet`, where the fields are documented.
 #[derive(Default)]
 pub struct RuleSet {
+    pub all: u64,
     pub filters: [usize; MAX_OPERANDS],
     pub first_alternative: usize,
 }
@@ -58,7 +59,7 @@ pub struct FlatRules {
 }
 
 impl FlatRules {
-    /// The first rule set is empty, since the first filter lets nothing through. The first step never runs.
+    /// The first rule set is empty. The first step never runs.
     pub fn new() -> Self {
         Self {
             rule_sets: vec![RuleSet::default()],
@@ -88,8 +89,9 @@ impl FlatRules {
                 }
             }
         }
+        let all = filters[0].iter().fold(0, |all, set| all | set);
         let filters = filters.map(|filter| self.intern_filter(filter));
-        self.rule_sets.push(RuleSet { filters, first_alternative });
+        self.rule_sets.push(RuleSet { all, filters, first_alternative });
         self.rule_sets.len() - 1
     }
 

@@ -1,7 +1,5 @@
 //! The decision tree of the pattern matcher. Rules whose tests start alike share those tests.
 
-use dagr_formula::TermId;
-
 /// The index of the step that stands for "no rule matches".
 pub const NO_STEP: usize = 0;
 
@@ -12,11 +10,11 @@ pub type Slot = usize;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Test {
     Form { slot: Slot, form: usize, into: Slot },
-    Literal { slot: Slot, value: TermId },
+    Literal { slot: Slot, value: [u32; 2] },
     Same { slot: Slot, other: Slot },
     Flags { slot: Slot, flags: u16 },
     Once { slot: Slot },
-    Guard { term: TermId },
+    Guard { formula: usize },
     Features { half: u8, mask: u32, wanted: u32 },
     Legal { form: usize, is_strict: bool },
     Illegal { form: usize },

@@ -4,6 +4,7 @@
 use dagr_formula::{Facet, Prim, TermId, mask};
 use rustc_hash::FxHashSet;
 
+use super::formulas::{Formulas, NO_FORMULA};
 use super::linearize::MAX_OPERANDS;
 use super::matcher::{Entries, MatcherTable};
 use super::rust::{array, constant, flag_set, option, type_name};
@@ -11,9 +12,6 @@ use crate::error::Result;
 use crate::syntax::ast::Item;
 use crate::syntax::parser::parse;
 use crate::{Case, Form, Model, Node, PROPERTIES, Source, TermPool, Ty};
-
-/// The index of the term that stands for "no formula".
-const NO_TERM: TermId = 0;
 
 /// The features of a form that is never legal. No processor has them all.
 const NEVER_LEGAL: u64 = u64::MAX;
@@ -47,12 +45,12 @@ fn op_info(node: &Node) -> String {
     format!("OpInfo {{ name: {:?}, arity: {}, properties: {properties}, library: {libcall} }}", node.name, node.arity())
 }
 
-/// Writes `FORMS`, and adds the formulas of the forms to `terms`.
-pub fn form_table(model: &Model, legality: &[Option<u64>], matcher: &MatcherTable, terms: &mut TermPool) -> String {
+/// Writes `FORMS`, and adds the formulas of the forms to `formulas`.
+pub fn form_table(model: &Model, legality: &[Option<u64>], matcher: &MatcherTable, formulas: &mut Formulas) -> String {
     let mut rows = vec![format!("Form {{ entries: {:?}, ..Form::UNKNOWN }}", matcher.default_entries)];
     let combined_by_demand = forms_combined_by_demand(model);
     for (index, form) in model.forms.iter().enumerate() {
-        let fields = form_fields(model, form, legality[index], matcher.entries[index], terms);
+        let fields = form_fields(model, form, legality[index], matcher.entries[index], formulas);
         let narrows = narrows_demand(model, form);
         let combines = combined_by_demand.contains(&index);
         rows.push(format!("Form {{ {fields}, narrows_demand: {narrows}, combines_by_demand: {combines} }}"));
@@ -78,10 +76,10 @@ fn narrows_demand(model: &Model, form: &Form) -> bool {
     })
 }
 
-fn form_fields(model: &Model, form: &Form, legality: Option<u64>, entries: Entries, terms: &mut TermPool) -> String {
-    let mut import = |term: Option<TermId>| term.map_or(NO_TERM, |term| import_formula(model, term, terms));
-    let mut value = NO_TERM;
-    let mut traps = NO_TERM;
+fn form_fields(model: &Model, form: &Form, legality: Option<u64>, entries: Entries, formulas: &mut Formulas) -> String {
+    let mut import = |term: Option<TermId>| term.map_or(NO_FORMULA, |term| import_formula(model, term, formulas));
+    let mut value = NO_FORMULA;
+    let mut traps = NO_FORMULA;
     if can_constant_fold(model, form) {
         value = import(form.value);
         if model.terms().as_constant(form.traps).is_none() {
@@ -91,7 +89,7 @@ fn form_fields(model: &Model, form: &Form, legality: Option<u64>, entries: Entri
     let zeros = import(form.known.map(|known| known.zeros));
     let ones = import(form.known.map(|known| known.ones));
     let signs = import(form.signs);
-    let demands: [TermId; MAX_OPERANDS] = std::array::from_fn(|operand| import(form.demands.get(operand).copied()));
+    let demands: [usize; MAX_OPERANDS] = std::array::from_fn(|operand| import(form.demands.get(operand).copied()));
     let needs = if model.nodes[form.node].has("lowered") { 0 } else { legality.unwrap_or(NEVER_LEGAL) };
     format!(
         "op: Op({}), ty: {}, from: {}, needs: {needs}, entries: {entries:?}, value: {value}, traps: \
@@ -103,8 +101,8 @@ fn form_fields(model: &Model, form: &Form, legality: Option<u64>, entries: Entri
 }
 
 /// Where a result is partly arbitrary, constant folding may choose, and it chooses zeros.
-fn import_formula(model: &Model, term: TermId, terms: &mut TermPool) -> TermId {
-    terms.import(model.terms(), term, |terms, variable, facet, bits| match facet {
+fn import_formula(model: &Model, term: TermId, formulas: &mut Formulas) -> usize {
+    formulas.add(model.terms(), term, |terms, variable, facet, bits| match facet {
         Facet::Arbitrary => terms.constant(0, bits),
         _ => terms.input(variable, facet, bits),
     })

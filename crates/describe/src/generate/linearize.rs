@@ -2,7 +2,7 @@
 
 use super::decision_tree::{Slot, Test};
 use super::rust::form_number;
-use crate::{Case, Model, NodePattern, Pattern, TermPool};
+use crate::{Case, Model, NodePattern, Pattern};
 
 /// The largest number of operands that a node has.
 pub const MAX_OPERANDS: usize = 3;
@@ -20,11 +20,11 @@ impl LinearPattern {
     /// The slot of the root. Those of its operands follow.
     pub const ROOT: Slot = 0;
 
-    /// `pattern` is one of the [`commuted_patterns`] of `case`. Its literals are added to `terms`.
-    pub fn new(model: &Model, case: &Case, pattern: &Pattern, terms: &mut TermPool) -> Self {
+    /// `pattern` is one of the [`commuted_patterns`] of `case`.
+    pub fn new(model: &Model, case: &Case, pattern: &Pattern) -> Self {
         let variable_slots = vec![None; case.variables.len()];
         let linear = Self { tests: Vec::new(), memory_accesses: Vec::new(), slot_count: 1, variable_slots };
-        let mut linearizer = Linearizer { model, terms, linear, late_tests: Vec::new() };
+        let mut linearizer = Linearizer { model, linear, late_tests: Vec::new() };
         linearizer.visit(pattern, Self::ROOT);
         linearizer.linear.tests.append(&mut linearizer.late_tests);
         linearizer.linear
@@ -37,7 +37,6 @@ impl LinearPattern {
 
 struct Linearizer<'a> {
     model: &'a Model,
-    terms: &'a mut TermPool,
     linear: LinearPattern,
     /// The tests of flags and of uses come after those of the shape, so that more rules share a prefix.
     late_tests: Vec<Test>,
@@ -57,7 +56,7 @@ impl Linearizer<'_> {
             self.linear.tests.push(Test::Form { slot, form: form_number(node.form), into: first_operand });
         }
         if let Some(literal) = node.literal {
-            self.linear.tests.push(Test::Literal { slot, value: self.terms.constant(literal.into(), u64::BITS) });
+            self.linear.tests.push(Test::Literal { slot, value: [literal as u32, (literal >> 32) as u32] });
         }
         if node.flags != 0 {
             self.late_tests.push(Test::Flags { slot, flags: node.flags });

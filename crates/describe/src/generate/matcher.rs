@@ -7,10 +7,11 @@ use rustc_hash::FxHashMap;
 use super::actions::ActionWriter;
 use super::alternatives::{Alternatives, FlatRules, OperandOps};
 use super::decision_tree::Test;
+use super::formulas::Formulas;
 use super::linearize::{LinearPattern, MAX_OPERANDS, commuted_patterns};
 use super::rust::form_number;
 use crate::error::{Result, fail};
-use crate::{Case, Model, Pattern, Replacement, Rewrite, Rule, RuleKind, TermPool};
+use crate::{Case, Model, Pattern, Replacement, Rewrite, Rule, RuleKind};
 
 /// The number of slots that the code generator's matcher has.
 const MAX_SLOTS: usize = 64;
@@ -34,12 +35,12 @@ pub struct MatcherTable {
 }
 
 impl MatcherTable {
-    /// The terms that the rules evaluate are added to `terms`.
-    pub fn build(model: &Model, legality: &[Option<u64>], terms: &mut TermPool) -> Result<Self> {
+    /// What the rules evaluate is added to `formulas`.
+    pub fn build(model: &Model, legality: &[Option<u64>], formulas: &mut Formulas) -> Result<Self> {
         let mut builder = Builder {
             model,
             legality,
-            terms,
+            formulas,
             trees: FxHashMap::default(),
             actions: Vec::new(),
             action_starts: FxHashMap::default(),
@@ -94,7 +95,7 @@ struct TreeKey {
 struct Builder<'a> {
     model: &'a Model,
     legality: &'a [Option<u64>],
-    terms: &'a mut TermPool,
+    formulas: &'a mut Formulas,
     trees: FxHashMap<TreeKey, Alternatives>,
     actions: Vec<String>,
     /// Where each sequence starts in `actions`. Rules that do the same share one.
@@ -131,7 +132,7 @@ impl Builder<'_> {
             Replacement::Selection(_) => 0,
         };
         for pattern in commuted_patterns(self.model, &case.pattern) {
-            let linear = LinearPattern::new(self.model, case, &pattern, self.terms);
+            let linear = LinearPattern::new(self.model, case, &pattern);
             if key.table >= TABLE_COUNT || linear.slot_count + new_nodes + MAX_OPERANDS > MAX_SLOTS {
                 fail!(rule.location, "this rule is beyond the limits of the matcher");
             }
@@ -165,9 +166,9 @@ impl Builder<'_> {
                 tests.push(Test::Features { half, mask, wanted });
             }
         }
-        let mut writer = ActionWriter { model, pattern, terms: self.terms };
+        let mut writer = ActionWriter { model, pattern, formulas: self.formulas };
         if case.is_guarded(model) {
-            tests.push(Test::Guard { term: writer.import_term(case.guard) });
+            tests.push(Test::Guard { formula: writer.formula(case.guard) });
         }
         let actions = match &case.replacement {
             Replacement::Selection(selection) => writer.selection(selection),

@@ -89,10 +89,11 @@ fn shuffle_row(model: &Model, index: usize, inst: &Inst, bytes: usize) -> Result
     Ok((row, choices))
 }
 
-/// The size of the largest aligned runs of choices in which one byte always has one source.
+/// The size of the largest aligned runs of choices in which one byte always has one source. It is a power of two.
 fn stride(choices: &[Choice], at: usize) -> usize {
     let is_constant = |run: &[Choice]| run.iter().all(|choice| choice.mask[at] == run[0].mask[at]);
-    (1..=choices.len()).rfind(|&size| choices.chunks(size).all(is_constant)).unwrap_or(1)
+    let sizes = (0..=u8::BITS).map(|exponent| 1 << exponent);
+    sizes.take_while(|&size| choices.chunks(size).all(is_constant)).last().unwrap_or(1)
 }
 
 /// Of several selectors that give one mask, the smallest is kept.

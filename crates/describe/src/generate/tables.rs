@@ -1,20 +1,19 @@
 //! Writes a target's `Tables` for `dagr-dag`: its nodes, its matcher table and its shuffles.
 
-use dagr_formula::{Prim, Term};
-
 use super::alternatives::RuleSet;
 use super::decision_tree::Step;
 use super::forms::{form_table, node_tables};
+use super::formulas::Formulas;
 use super::matcher::MatcherTable;
 use super::rust::{array, list};
 use super::shuffles::shuffle_table;
 use crate::error::Result;
-use crate::{Model, Rule, Source, TermPool, Ty};
+use crate::{Model, Rule, Source, Ty};
 
-/// The source needs `dagr_dag::tables::*` in scope.
-pub fn tables(model: &Model, sources: &[Source]) -> Result<String> {
+/// The source needs `dagr_dag::tables::*` in scope, and the `FORMULAS` of `formulas`.
+pub fn tables(model: &Model, sources: &[Source], formulas: &mut Formulas) -> Result<String> {
     model.check_coverage()?;
-    let mut out = matcher_tables(model, &model.legality())?;
+    let mut out = matcher_tables(model, &model.legality(), formulas)?;
     out += &shuffle_table(model)?;
 
     let rule_names = list(model.rules.iter().map(|rule| format!("{:?}", rule.name)));
@@ -22,25 +21,20 @@ pub fn tables(model: &Model, sources: &[Source]) -> Result<String> {
     let classes = list(Ty::all().into_iter().map(|ty| format!("Class({})", model.class_of(ty).unwrap_or(0))));
     out += &format!(
         "pub static TABLES: Tables = Tables {{ ops: &OPS, form_index: &FORM_INDEX, forms: &FORMS, rules: RULES, \
-         actions: &ACTIONS, terms: &TERMS, permuters: &PERMUTERS, rule_names: &[{rule_names}], \
+         actions: &ACTIONS, formulas: &FORMULAS, permuters: &PERMUTERS, rule_names: &[{rule_names}], \
          rule_notes: {notes:?}, classes: [{classes}] }};\n"
     );
     Ok(out)
 }
 
 /// Writes only the nodes and the matcher's tables, with every form taken to be legal.
-pub fn combine_tables(model: &Model) -> Result<String> {
-    matcher_tables(model, &vec![Some(0); model.forms.len()])
+pub fn combine_tables(model: &Model, formulas: &mut Formulas) -> Result<String> {
+    matcher_tables(model, &vec![Some(0); model.forms.len()], formulas)
 }
 
-fn matcher_tables(model: &Model, legality: &[Option<u64>]) -> Result<String> {
-    // This pool gets only the terms that the code generator evaluates. A placeholder takes index zero, which means
-    // none.
-    let mut terms = TermPool::default();
-    terms.arbitrary(1);
-    let matcher = MatcherTable::build(model, legality, &mut terms)?;
-
-    let mut out = form_table(model, legality, &matcher, &mut terms);
+fn matcher_tables(model: &Model, legality: &[Option<u64>], formulas: &mut Formulas) -> Result<String> {
+    let matcher = MatcherTable::build(model, legality, formulas)?;
+    let mut out = form_table(model, legality, &matcher, formulas);
     out += &array("RULE_SETS", "RuleSet", matcher.rules.rule_sets.iter().map(rule_set_row));
     out += &array("FILTERS", "Filter", matcher.rules.filters.iter().map(|filter| format!("{filter:?}")));
     out += &array("ALTERNATIVES", "u16", matcher.rules.alternatives.iter().map(usize::to_string));
@@ -48,25 +42,17 @@ fn matcher_tables(model: &Model, legality: &[Option<u64>]) -> Result<String> {
     out += "pub const RULES: Rules = \
             Rules { sets: &RULE_SETS, filters: &FILTERS, alternatives: &ALTERNATIVES, steps: &STEPS };\n";
     out += &array("ACTIONS", "Action", matcher.actions.iter().map(|action| format!("Action::{action}")));
-    out += &array("TERMS", "Term", terms.table().iter().map(term_row));
     out += &node_tables(model);
     Ok(out)
 }
 
 fn rule_set_row(set: &RuleSet) -> String {
-    format!("RuleSet {{ filters: {:?}, first_alternative: {} }}", set.filters, set.first_alternative)
+    let RuleSet { all, filters, first_alternative } = set;
+    format!("RuleSet {{ all: {all}, filters: {filters:?}, first_alternative: {first_alternative} }}")
 }
 
 fn step_row(step: &Step) -> String {
     format!("Step {{ test: Test::{:?}, otherwise: {} }}", step.test, step.otherwise)
-}
-
-fn term_row(term: &Term) -> String {
-    let prim = match term.prim {
-        Prim::Input(facet) => format!("Input(Facet::{facet:?})"),
-        prim => format!("{prim:?}"),
-    };
-    format!("Term {{ prim: Prim::{prim}, bits: {}, args: {:?} }}", term.bits, term.args)
 }
 
 /// What `dagr explain` shows of a rule: its location, the reason if it is only tested, and its text.

@@ -34,8 +34,7 @@ impl Writer<'_> {
         let Ok(displacement) = i16::try_from(offset as i64 - table.bias) else {
             refuse!(at, "{}", table.overflow(self.context.pointer_bytes()))
         };
-        let bytes = &mut self.object.section_mut(field.section).data_mut()[field.offset as usize..];
-        store_integer(self.context.data_layout(), displacement as u64, &mut bytes[..size_of::<i16>()]);
+        store_integer(self.context.data_layout(), displacement as u64, &mut self.bytes_at(field)[..size_of::<i16>()]);
         Ok(())
     }
 

@@ -6,9 +6,7 @@ use dagr_ir::{GlobalId, Result};
 use dagr_machine::{Symbol, Via};
 use miniz_oxide::deflate::compress_to_vec_zlib;
 use object::elf::{ELFCOMPRESS_ZLIB, SHF_COMPRESSED};
-use rustc_hash::FxHashSet;
 
-use super::headers::HeaderPatches;
 use super::writer::{Location, RelocationTarget, Writer};
 use crate::byte_order::store_integer;
 use crate::context::{Context, FunctionInfos};
@@ -24,10 +22,7 @@ pub(crate) fn split_dwarf_object(context: Context, sections: &[dagr_debug::Secti
     for section in sections {
         writer.append_debug_section(section);
     }
-    let patches = HeaderPatches::new(&writer, Vec::new(), FxHashSet::default());
-    let mut bytes = writer.finish();
-    patches.apply(context.data_layout(), &mut bytes);
-    bytes
+    writer.finish()
 }
 
 impl Writer<'_> {

@@ -5,11 +5,11 @@ use cranelift_entity::EntityRef;
 use dagr_ir::{Comdat, Error, GlobalId, Result};
 use dagr_machine::{Symbol, Via};
 use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym, SymbolTable};
-use object::write::{SymbolId, SymbolSection};
 use object::{Endianness, SectionIndex, SymbolIndex, elf, read};
 use rustc_hash::FxHashMap;
 
-use super::writer::{Location, SymbolAttributes, Writer};
+use super::contents::{SymbolAttributes, SymbolId, SymbolSection};
+use super::writer::{Location, Writer};
 use crate::names::{BLOCK_ADDRESS_PREFIX, DEBUG_LABEL_PREFIX, LOCAL_ALIAS_PREFIX};
 use crate::sections::{LinkOrder, Section, SectionKind};
 use crate::symbols::symbol_name;
@@ -230,7 +230,7 @@ impl Writer<'_> {
         if name.is_empty() || symbol.symbol_type == elf::STT_FILE {
             return ImportedSymbol::None;
         }
-        ImportedSymbol::Added(self.add_symbol(name.to_vec(), section, symbol.value, symbol.attributes))
+        ImportedSymbol::Added(self.contents.add_symbol(name, section, symbol.value, symbol.attributes))
     }
 
     pub(super) fn add_imported_relocations(&mut self, relocations: &[ImportedRelocation]) {
@@ -243,7 +243,7 @@ impl Writer<'_> {
                 ImportedSymbol::Added(symbol) => symbol.into(),
                 ImportedSymbol::Section(location) => self.section_relative(location),
                 ImportedSymbol::None => {
-                    self.add_symbol(Vec::new(), SymbolSection::Absolute, 0, SymbolAttributes::default()).into()
+                    self.contents.add_symbol(&[], SymbolSection::Absolute, 0, SymbolAttributes::default()).into()
                 }
             };
             self.relocate(relocation.field, relocation.r_type, target.plus(relocation.addend));

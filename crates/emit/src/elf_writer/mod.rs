@@ -5,12 +5,14 @@
 
 mod address_table;
 mod addrsig;
+mod contents;
 mod debug_info;
+mod fields;
 mod groups;
-mod headers;
 mod import;
 mod placement;
 mod relocations;
+mod serialize;
 mod stack_maps;
 mod symbol_table;
 mod unwind_tables;
@@ -18,10 +20,9 @@ mod writer;
 
 use cranelift_entity::EntityRef;
 use dagr_ir::{GlobalId, Result};
-use rustc_hash::FxHashSet;
 
+pub(crate) use self::contents::SectionId;
 pub(crate) use self::debug_info::split_dwarf_object;
-use self::headers::HeaderPatches;
 use self::writer::Writer;
 use crate::asm::debug_info::annotate;
 use crate::asm::file::{self, Audience};
@@ -63,13 +64,11 @@ pub fn write_object(
     if context.module.has_debug_info() {
         writer.add_debug_info(function_infos)?;
     }
-    let significant_names = if context.options.emits_addrsig { writer.add_addrsig() } else { FxHashSet::default() };
-    let groups = writer.add_groups();
-
-    let patches = HeaderPatches::new(&writer, groups, significant_names);
-    let mut bytes = writer.finish();
-    patches.apply(context.data_layout(), &mut bytes);
-    Ok(bytes)
+    if context.options.emits_addrsig {
+        writer.add_addrsig();
+    }
+    writer.add_groups();
+    Ok(writer.finish())
 }
 
 /// The object that GNU `as` makes of the module-level assembly and of the functions with inline assembly, if any.

@@ -108,7 +108,7 @@ impl<'a> Writer<'a> {
         }
         let start = self.append(section, &data.bytes, align);
         let zeros = vec![0; size as usize - data.bytes.len()];
-        self.object.append_section_data(start.section, &zeros, 1);
+        self.contents.sections[start.section].append(&zeros, 1, 0);
         start
     }
 

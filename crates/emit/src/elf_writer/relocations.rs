@@ -4,9 +4,9 @@ use cranelift_entity::EntityRef;
 use dagr_ir::{Global, GlobalId, Linkage, Result, refuse};
 use dagr_machine::{Address, Code, Data, Symbol, Via};
 use object::elf;
-use object::write::SymbolSection;
 
-use super::writer::{Location, SymbolAttributes, Writer};
+use super::contents::{SymbolAttributes, SymbolSection};
+use super::writer::{Location, Writer};
 use crate::byte_order::store_integer;
 use crate::definition::Definition;
 use crate::entry_data::prefix_name;
@@ -54,8 +54,8 @@ impl<'a> Writer<'a> {
             if data.names_prefix {
                 let size = data.prefix.size;
                 let attributes = SymbolAttributes { size, ..SymbolAttributes::new(elf::STB_LOCAL, elf::STT_FUNC) };
-                self.add_symbol(
-                    prefix_name(global),
+                self.contents.add_symbol(
+                    &prefix_name(global),
                     SymbolSection::Section(start.section),
                     start.offset - size,
                     attributes,
@@ -116,8 +116,8 @@ impl<'a> Writer<'a> {
         let needs_mark = section.kind == SectionKind::Text && self.format.mapping_symbol.is_some();
         let start = self.append(section, bytes, align as u64);
         if needs_mark {
-            self.add_symbol(
-                "$d".into(),
+            self.contents.add_symbol(
+                b"$d",
                 SymbolSection::Section(start.section),
                 start.offset,
                 SymbolAttributes::default(),
@@ -158,8 +158,7 @@ impl<'a> Writer<'a> {
             }
             (Some(location), Some(base)) if location.section == base.section => {
                 let difference = location.offset.wrapping_sub(base.offset).wrapping_add_signed(address.offset);
-                let bytes = &mut self.object.section_mut(field.section).data_mut()[field.offset as usize..];
-                store_integer(self.context.data_layout(), difference, &mut bytes[..size.into()]);
+                store_integer(self.context.data_layout(), difference, &mut self.bytes_at(field)[..size.into()]);
             }
             _ => refuse!(at, "a difference between addresses in other sections"),
         }

@@ -4,9 +4,9 @@ use cranelift_entity::EntityRef;
 use dagr_ir::GlobalId;
 use dagr_machine::{StackMapTable, Symbol, Via};
 use object::elf;
-use object::write::SymbolSection;
 
-use super::writer::{Location, SymbolAttributes, Writer};
+use super::contents::{SymbolAttributes, SymbolSection};
+use super::writer::{Location, Writer};
 use crate::byte_order::store_integer;
 use crate::definition::Definition;
 use crate::stack_maps::{self, Contribution, Field};
@@ -37,7 +37,7 @@ impl Writer<'_> {
 
         let Location { section, offset } = self.append(stack_maps::section(self.context), &[], stack_maps::ALIGN);
         let attributes = SymbolAttributes::new(elf::STB_LOCAL, elf::STT_NOTYPE);
-        self.add_symbol(stack_maps::SYMBOL.into(), SymbolSection::Section(section), offset, attributes);
+        self.contents.add_symbol(stack_maps::SYMBOL.as_bytes(), SymbolSection::Section(section), offset, attributes);
         let record_count = functions.iter().map(|function| function.table.records.len() as u64).sum();
         let counts = [functions.len() as u64, constant_count, record_count].map(|count| Field::Number(4, count));
         self.add_fields(first, &[stack_maps::HEADER, counts].concat());

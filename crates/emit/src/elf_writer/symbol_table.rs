@@ -5,9 +5,9 @@ use cranelift_entity::EntityRef;
 use dagr_ir::{GlobalId, Linkage, Visibility};
 use dagr_machine::{Address, Libcall, Symbol, Via};
 use object::elf;
-use object::write::{SymbolId, SymbolSection};
 
-use super::writer::{Location, RelocationTarget, SymbolAttributes, Writer};
+use super::contents::{SymbolAttributes, SymbolId, SymbolSection};
+use super::writer::{Location, RelocationTarget, Writer};
 use crate::definition::Definition;
 use crate::sections::{Section, variable_align};
 use crate::symbols::{aliasee, symbol_name, symbol_type};
@@ -31,7 +31,7 @@ impl<'a> Writer<'a> {
             Some(&attributes) => attributes,
             None => self.attributes(id, section),
         };
-        let symbol = self.add_symbol(symbol_name(global).into_owned(), section, value, attributes);
+        let symbol = self.contents.add_symbol(&symbol_name(global), section, value, attributes);
         self.global_symbols[id.index()] = Some(symbol);
         symbol
     }
@@ -138,7 +138,7 @@ impl<'a> Writer<'a> {
         }
         let name = format!(".Ltmp{}", self.private_labels.len());
         let section = SymbolSection::Section(location.section);
-        let symbol = self.add_symbol(name.into(), section, location.offset, SymbolAttributes::default());
+        let symbol = self.contents.add_symbol(name.as_bytes(), section, location.offset, SymbolAttributes::default());
         self.private_labels.insert(location, symbol);
         symbol.into()
     }
@@ -180,7 +180,7 @@ impl<'a> Writer<'a> {
 
     fn add_undefined_symbol(&mut self, name: &[u8]) -> SymbolId {
         let attributes = SymbolAttributes::new(elf::STB_GLOBAL, elf::STT_NOTYPE);
-        self.add_symbol(name.to_vec(), SymbolSection::Undefined, 0, attributes)
+        self.contents.add_symbol(name, SymbolSection::Undefined, 0, attributes)
     }
 
     /// Only a function with a second entry point needs a symbol, to say where that is.
@@ -194,7 +194,8 @@ impl<'a> Writer<'a> {
         }
         let name = [&symbol_name(&self.module.globals[id])[..], b".local"].concat();
         let attributes = SymbolAttributes { st_other, ..SymbolAttributes::new(elf::STB_LOCAL, elf::STT_FUNC) };
-        let symbol = self.add_symbol(name, SymbolSection::Section(location.section), location.offset, attributes);
+        let symbol =
+            self.contents.add_symbol(&name, SymbolSection::Section(location.section), location.offset, attributes);
         self.local_aliases.insert(id, symbol);
         symbol.into()
     }
@@ -206,7 +207,12 @@ impl<'a> Writer<'a> {
         }
         let Location { section, offset } = self.append(Section::of_constants(bytes.len()), bytes, 1);
         let name = format!(".LC{}", self.constant_symbols.len());
-        let symbol = self.add_symbol(name.into(), SymbolSection::Section(section), offset, SymbolAttributes::default());
+        let symbol = self.contents.add_symbol(
+            name.as_bytes(),
+            SymbolSection::Section(section),
+            offset,
+            SymbolAttributes::default(),
+        );
         self.constant_symbols.insert(bytes, symbol);
         symbol
     }

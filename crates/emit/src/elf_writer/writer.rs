@@ -1,18 +1,18 @@
 //! The state of the object writer, and its two basic steps: appending to a section, and adding a relocation.
 
-use dagr_ir::{Comdat, GlobalId, GlobalKind, Module};
+use cranelift_entity::EntityRef;
+use dagr_ir::{Comdat, Global, GlobalId, GlobalKind, Module};
 use dagr_machine::{Libcall, Symbol};
-use object::write::{self, Object, Relocation, SectionId, SymbolId, SymbolSection};
-use object::{
-    BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionFlags, SymbolFlags, SymbolKind, SymbolScope, elf,
-};
+use object::elf;
 use rustc_hash::FxHashMap;
 
+use super::contents::{Contents, Relocation, SectionContents, SectionId, SymbolAttributes, SymbolId, SymbolSection};
+use super::serialize::serialize;
 use crate::context::Context;
 use crate::definition::Definition;
 use crate::notes::TRAMPOLINE_MARK;
 use crate::object_format::ObjectFormat;
-use crate::sections::{Section, SectionKind, padding};
+use crate::sections::{LinkOrder, Section, SectionKind};
 
 /// A place in the object.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,30 +46,12 @@ impl From<SymbolId> for RelocationTarget {
     }
 }
 
-/// The fields of a symbol other than its name and its place. By default it is local, and has no type and no size.
-#[derive(Clone, Copy, Default)]
-pub(super) struct SymbolAttributes {
-    pub size: u64,
-    pub st_info: u8,
-    pub st_other: u8,
-}
-
-impl SymbolAttributes {
-    pub const fn new(binding: u8, symbol_type: u8) -> Self {
-        Self { size: 0, st_info: binding << 4 | symbol_type, st_other: 0 }
-    }
-
-    fn binding(self) -> u8 {
-        self.st_info >> 4
-    }
-}
-
 pub(super) struct Writer<'a> {
     pub context: Context<'a>,
     pub format: &'a ObjectFormat,
     pub module: &'a Module<'a>,
     pub definitions: &'a [Definition],
-    pub object: Object<'a>,
+    pub contents: Contents<'a>,
 
     pub sections: FxHashMap<Section<'a>, SectionId>,
     /// In these only a symbol can keep track of an entry, which the linker may move.
@@ -102,12 +84,16 @@ pub(super) struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn new(context: Context<'a>, definitions: &'a [Definition]) -> Self {
         let Context { format, module, .. } = context;
+        let mut contents = Contents::default();
+        if let Some(name) = module.source_filename.as_ref().filter(|name| !name.contains(&0)) {
+            contents.add_symbol(name, SymbolSection::Absolute, 0, SymbolAttributes::new(elf::STB_LOCAL, elf::STT_FILE));
+        }
         Self {
             context,
             format,
             module,
             definitions,
-            object: empty_object(context),
+            contents,
             sections: FxHashMap::default(),
             mergeable_sections: Vec::new(),
             global_locations: vec![None; definitions.len()],
@@ -127,17 +113,26 @@ impl<'a> Writer<'a> {
     }
 
     pub fn finish(mut self) -> Vec<u8> {
-        // Without this note, the linker would make the stack executable.
-        let note = self.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), object::SectionKind::Other);
         let makes_trampolines = |definition: &Definition| match definition {
             Definition::Function(code) => code.makes_trampolines,
             Definition::Assembly(text) => text.contains(TRAMPOLINE_MARK),
             _ => false,
         };
-        if self.definitions.iter().any(makes_trampolines) {
-            self.object.section_mut(note).flags = object::SectionFlags::Elf { sh_flags: elf::SHF_EXECINSTR.into() };
+        // Without this note, the linker would make the stack executable.
+        let flags = if self.definitions.iter().any(makes_trampolines) { elf::SHF_EXECINSTR } else { 0 };
+        self.contents.sections.push(SectionContents::new(b".note.GNU-stack".into(), elf::SHT_PROGBITS, flags));
+
+        for (section, &id) in &self.sections {
+            self.contents.sections[id].link = match section.link_order {
+                Some(LinkOrder::Global(global)) => self.global_locations[global.index()].map(|start| start.section),
+                Some(LinkOrder::Section(other)) => Some(other),
+                Some(LinkOrder::Unlinked) | None => None,
+            };
         }
-        self.object.write().expect("the sections and relocations are all of kinds that ELF has")
+        let is_extension = |global: &Global| global.is_retained || matches!(global.kind, GlobalKind::IFunc);
+        let os_abi =
+            if self.module.globals.values().any(is_extension) { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE };
+        serialize(self.context, &self.contents, os_abi)
     }
 
     /// Adds the section if it is new.
@@ -145,17 +140,13 @@ impl<'a> Writer<'a> {
         if let Some(&id) = self.sections.get(&section) {
             return id;
         }
-        let kind = if section.kind.is_nobits() {
-            object::SectionKind::UninitializedData
-        } else {
-            object::SectionKind::Elf(section.kind.sh_type())
-        };
-        let id = self.object.add_section(Vec::new(), section.name.to_vec(), kind);
-        self.object.section_mut(id).flags = SectionFlags::Elf { sh_flags: section_flags(&section).into() };
+        let mut contents = SectionContents::new(section.name.clone(), section.kind.sh_type(), section_flags(&section));
+        contents.entry_size = section.kind.entry_size().unwrap_or(0);
+        let id = self.contents.sections.push(contents);
         if section.kind == SectionKind::Text
             && let Some(name) = self.format.mapping_symbol
         {
-            self.add_symbol(name.into(), SymbolSection::Section(id), 0, SymbolAttributes::default());
+            self.contents.add_symbol(name.as_bytes(), SymbolSection::Section(id), 0, SymbolAttributes::default());
         }
         if section.kind.entry_size().is_some() {
             self.mergeable_sections.push(id);
@@ -165,20 +156,21 @@ impl<'a> Writer<'a> {
     }
 
     pub fn append(&mut self, section: Section<'a>, bytes: &[u8], align: u64) -> Location {
-        let kind = section.kind;
-        let align = align.max(kind.min_align());
-        let id = self.section_id(section);
-        let section = self.object.section_mut(id);
-        if kind == SectionKind::Text {
-            section.append_data(&vec![self.format.code_fill; padding(section.data().len(), align)], 1);
-        }
-        Location { section: id, offset: section.append_data(bytes, align) }
+        let align = align.max(section.kind.min_align());
+        let fill = if section.kind == SectionKind::Text { self.format.code_fill } else { 0 };
+        let section = self.section_id(section);
+        Location { section, offset: self.contents.sections[section].append(bytes, align, fill) }
     }
 
     /// For a section that takes no room in the file.
     pub fn append_bss(&mut self, section: Section<'a>, size: u64, align: u64) -> Location {
         let section = self.section_id(section);
-        Location { section, offset: self.object.append_section_bss(section, size, align) }
+        Location { section, offset: self.contents.sections[section].reserve(size, align, 0) }
+    }
+
+    /// The bytes of a section from a location on.
+    pub fn bytes_at(&mut self, location: Location) -> &mut [u8] {
+        &mut self.contents.sections[location.section].bytes[location.offset as usize..]
     }
 
     /// Makes room for an address.
@@ -187,30 +179,14 @@ impl<'a> Writer<'a> {
         self.append(section, &[0; 8][..size.into()], size.into())
     }
 
-    pub fn add_symbol(
-        &mut self,
-        name: Vec<u8>,
-        section: SymbolSection,
-        value: u64,
-        attributes: SymbolAttributes,
-    ) -> SymbolId {
-        let SymbolAttributes { size, st_info, st_other } = attributes;
-        let is_local = attributes.binding() == elf::STB_LOCAL;
-        let scope = if is_local { SymbolScope::Compilation } else { SymbolScope::Dynamic };
-        let flags = SymbolFlags::Elf { st_info, st_other };
-        let kind = SymbolKind::Unknown;
-        self.object.add_symbol(write::Symbol { name, value, size, kind, scope, weak: false, section, flags })
-    }
-
     /// A location as its section's symbol and an addend.
     pub fn section_relative(&mut self, location: Location) -> RelocationTarget {
-        RelocationTarget { symbol: self.object.section_symbol(location.section), addend: location.offset as i64 }
+        RelocationTarget { symbol: self.contents.section_symbol(location.section), addend: location.offset as i64 }
     }
 
     pub fn relocate(&mut self, at: Location, r_type: u32, target: RelocationTarget) {
         let RelocationTarget { symbol, addend } = target;
-        let relocation = Relocation { offset: at.offset, symbol, addend, flags: RelocationFlags::Elf { r_type } };
-        self.object.add_relocation(at.section, relocation).expect("ELF takes any relocation by number");
+        self.contents.sections[at.section].relocations.push(Relocation { offset: at.offset, addend, symbol, r_type });
     }
 
     /// Makes a word hold an address.
@@ -224,22 +200,6 @@ impl<'a> Writer<'a> {
         let target = self.section_relative(to);
         self.relocate(at, self.format.relative32(), target);
     }
-}
-
-fn empty_object<'a>(context: Context) -> Object<'a> {
-    let Context { format, module, .. } = context;
-    let endianness = if context.data_layout().is_big_endian() { Endianness::Big } else { Endianness::Little };
-    let mut object = Object::new(BinaryFormat::Elf, format.architecture, endianness);
-    let uses_gnu_extensions =
-        module.globals.values().any(|global| global.is_retained || matches!(global.kind, GlobalKind::IFunc));
-    let os_abi = if uses_gnu_extensions { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE };
-    object.flags = FileFlags::Elf { os_abi, abi_version: 0, e_flags: format.elf_flags };
-    if let Some(name) = &module.source_filename
-        && !name.contains(&0)
-    {
-        object.add_file_symbol(name.to_vec());
-    }
-    object
 }
 
 fn section_flags(section: &Section) -> u32 {

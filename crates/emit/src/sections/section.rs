@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use dagr_ir::{Bytes, GlobalId};
 use object::elf::*;
 
+use crate::elf_writer::SectionId;
+
 // The types of section that LLVM has added to ELF, for its linker.
 pub(crate) const SHT_LLVM_LINKER_OPTIONS: u32 = 0x6fff_4c01;
 pub(crate) const SHT_LLVM_ADDRSIG: u32 = 0x6fff_4c03;
@@ -36,7 +38,7 @@ impl Section<'_> {
 pub(crate) enum LinkOrder {
     Global(GlobalId),
     /// One that inline assembly has named.
-    Section(object::write::SectionId),
+    Section(SectionId),
     /// The other is not in this object.
     Unlinked,
 }

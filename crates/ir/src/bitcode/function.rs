@@ -98,7 +98,7 @@ impl Decoder<'_, '_> {
     }
 
     /// Adds a value, in place of its placeholder if it has one. Only one with a result gets a number.
-    #[inline]
+    #[inline(always)]
     fn append(&mut self, inst: Inst) -> Result<()> {
         let locals = &mut self.buffers.locals;
         let has_number = inst.ty != Type::VOID;

@@ -1,6 +1,8 @@
 //! The bitstream, which is the container that bitcode comes in: nested blocks of records, whose fields are packed as
 //! abbreviations say.
 
+use smallvec::SmallVec;
+
 use super::bit_cursor::BitCursor;
 use crate::{Error, Result, Span, fail};
 
@@ -55,11 +57,32 @@ enum Encoding {
     Blob,
 }
 
+impl Encoding {
+    /// For one that is neither an array nor a blob.
+    #[inline(always)]
+    fn read(self, cursor: &mut BitCursor) -> u64 {
+        match self {
+            Self::Literal(value) => value,
+            Self::Fixed(bits) => cursor.fixed(bits),
+            Self::Vbr(bits) => cursor.vbr(bits),
+            _ => CHAR6[cursor.fixed(width::CHAR6) as usize].into(),
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Abbreviations {
     /// Each abbreviation, as a range of `fields`.
     list: Vec<Span>,
     fields: Vec<Encoding>,
+}
+
+impl Abbreviations {
+    /// Empty if it is not defined.
+    #[inline]
+    fn get(&self, index: usize) -> &[Encoding] {
+        self.list.get(index).map_or(&[], |span| &self.fields[span.range()])
+    }
 }
 
 /// The abbreviations that each kind of block starts with, by its ID.
@@ -273,36 +296,43 @@ impl<'d, 'a> Stream<'d, 'a> {
         }
     }
 
-    #[inline(always)]
-    fn scalar(&mut self, field: Encoding) -> u64 {
-        match field {
-            Encoding::Literal(value) => value,
-            Encoding::Fixed(bits) => self.fixed(bits),
-            Encoding::Vbr(bits) => self.vbr(bits),
-            _ => CHAR6[self.fixed(width::CHAR6) as usize].into(),
-        }
-    }
-
     #[inline]
     fn abbreviated(&mut self, number: usize) -> Result<Entry> {
         // The inherited abbreviations are numbered before the block's own.
-        let inherited_count = self.inherited.map_or(0, |inherited| inherited.list.len());
-        let (inherited, index) =
-            if number < inherited_count { (self.inherited, number) } else { (None, number - inherited_count) };
-        let Some(&span) = inherited.unwrap_or(&self.own).list.get(index).filter(|span| !span.is_empty()) else {
+        let encodings = match self.inherited {
+            Some(inherited) if number < inherited.list.len() => inherited.get(number),
+            inherited => self.own.get(number - inherited.map_or(0, |inherited| inherited.list.len())),
+        };
+        let [code, encodings @ ..] = encodings else {
             return Err(damaged(self.offset(), "a record has an abbreviation that is not defined"));
         };
-        let field = |this: &Self, index: usize| inherited.unwrap_or(&this.own).fields[index];
-        let code = self.scalar(field(self, span.start as usize));
+        // A copy of the cursor stays in registers.
+        let mut cursor = self.cursor;
+        let code = code.read(&mut cursor);
         self.fields.clear();
-        for index in span.range().skip(1) {
-            match field(self, index) {
+        for (index, encoding) in encodings.iter().enumerate() {
+            if matches!(encoding, Encoding::Array | Encoding::Blob) {
+                let rest = SmallVec::<[Encoding; 2]>::from_slice(&encodings[index..]);
+                self.cursor = cursor;
+                self.read_with_lengths(&rest)?;
+                return Ok(Entry::Record(code as u32));
+            }
+            self.fields.push(encoding.read(&mut cursor));
+        }
+        self.cursor = cursor;
+        Ok(Entry::Record(code as u32))
+    }
+
+    /// Reads the rest of a record, from its first array or blob on.
+    fn read_with_lengths(&mut self, encodings: &[Encoding]) -> Result<()> {
+        for (index, encoding) in encodings.iter().enumerate() {
+            match encoding {
                 Encoding::Array => {
-                    let element = field(self, index + 1);
-                    for _ in 0..self.count(width::PLAIN)? {
-                        let value = self.scalar(element);
-                        self.fields.push(value);
-                    }
+                    let count = self.count(width::PLAIN)?;
+                    let element = encodings[index + 1];
+                    let mut cursor = self.cursor;
+                    self.fields.extend((0..count).map(|_| element.read(&mut cursor)));
+                    self.cursor = cursor;
                     break;
                 }
                 Encoding::Blob => {
@@ -311,13 +341,10 @@ impl<'d, 'a> Stream<'d, 'a> {
                     self.blob = &self.cursor.bytes[span.range()];
                     self.blob_at = span.start;
                 }
-                field => {
-                    let value = self.scalar(field);
-                    self.fields.push(value);
-                }
+                _ => self.fields.push(encoding.read(&mut self.cursor)),
             }
         }
-        Ok(Entry::Record(code as u32))
+        Ok(())
     }
 }
 

@@ -50,7 +50,7 @@ impl Decoder<'_, '_> {
     }
 
     /// A value that is defined by now, or has been used with its type.
-    #[inline]
+    #[inline(always)]
     pub(super) fn value_by_number(&mut self, number: u64) -> Result<Value> {
         let number = number as usize;
         let known = match number.checked_sub(self.buffers.module_values.len()) {
@@ -84,6 +84,7 @@ impl Decoder<'_, '_> {
     }
 
     /// Adds a global or a constant to the body, on its first use there.
+    #[inline(never)]
     fn materialize(&mut self, number: usize) -> Result<Value> {
         let tables = self.tables;
         let first_local = self.buffers.module_values.len();

@@ -9,11 +9,21 @@ use crate::{
 };
 
 impl Parser<'_, '_> {
-    #[inline]
+    /// Most are numbered values that have been defined.
+    #[inline(never)]
     pub(super) fn value(&mut self, ty: Type) -> Result<Value> {
-        if self.cursor.peek() != b'%' {
-            return self.constant(ty);
+        if let Some((number, length)) = self.cursor.peek_short_number(b"%")
+            && let Some(value) = self.locals.numbered_value(number)
+            && self.body[value].ty == ty
+        {
+            self.cursor.advance(length);
+            return Ok(value);
         }
+        if self.cursor.peek() == b'%' { self.any_local(ty) } else { self.constant(ty) }
+    }
+
+    #[inline(never)]
+    fn any_local(&mut self, ty: Type) -> Result<Value> {
         let at = self.cursor.offset();
         let name = self.cursor.name()?;
         self.local(name, ty, at)
@@ -43,7 +53,20 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
+    /// Most are small integers.
+    #[inline(never)]
     pub(super) fn constant(&mut self, ty: Type) -> Result<Value> {
+        let at = self.cursor.offset();
+        if ty.is_scalar_int()
+            && let Some(number) = self.cursor.short_number(b"")
+        {
+            return Ok(self.body.int(ty, number.into(), at));
+        }
+        self.any_constant(ty)
+    }
+
+    #[inline(never)]
+    fn any_constant(&mut self, ty: Type) -> Result<Value> {
         let at = self.cursor.offset();
         match self.cursor.peek() {
             b'0'..=b'9' | b'-' if ty.is_scalar_int() => self.integer(ty),

@@ -42,14 +42,22 @@ impl std::fmt::Display for Name<'_> {
 /// Any number of this many digits fits an `i64`.
 const MAX_I64_DIGITS: usize = 18;
 const MAX_U32_DIGITS: usize = 9;
+const MAX_SHORT_DIGITS: usize = 7;
+/// So many bytes are looked at with one check of the text's end. Nearly all words and numbers are shorter.
+const WINDOW: usize = 16;
 /// How much of an unexpected word an error shows.
 const MAX_QUOTED_BYTES: usize = 40;
+
+#[inline]
+const fn can_be_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() | (byte == b'_') | (byte == b'.') | (byte == b'$') | (byte == b'-')
+}
 
 static IN_WORD: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0u8;
     while byte < 128 {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'-');
+        table[byte as usize] = can_be_in_word(byte);
         byte += 1;
     }
     table
@@ -58,6 +66,15 @@ static IN_WORD: [bool; 256] = {
 #[inline]
 pub(super) fn is_in_word(byte: u8) -> bool {
     IN_WORD[usize::from(byte)]
+}
+
+/// Mangled names are long. Without a table or a branch, a whole window is tested by a few vector instructions.
+#[inline(never)]
+fn long_word_length(text: &[u8]) -> usize {
+    let is_all_word = |window: &&[u8; WINDOW]| window.iter().fold(true, |all, &byte| all & can_be_in_word(byte));
+    let (windows, _) = text.as_chunks();
+    let start = WINDOW * windows.iter().take_while(is_all_word).count();
+    start + text[start..].iter().take_while(|&&byte| is_in_word(byte)).count()
 }
 
 impl<'a> Cursor<'a> {
@@ -79,6 +96,12 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn rest(&self) -> &'a [u8] {
         &self.text[self.at..]
+    }
+
+    /// The next bytes, if there are so many.
+    #[inline(always)]
+    pub fn window<const N: usize>(&self) -> Option<&'a [u8; N]> {
+        self.text.get(self.at..self.at + N)?.first_chunk()
     }
 
     /// Zero at the end.
@@ -103,29 +126,42 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Passes bytes that a token is known to follow directly.
+    #[inline(always)]
+    pub fn advance_to_token(&mut self, length: usize) {
+        self.at += length;
+    }
+
     #[inline(never)]
     fn skip_blanks(&mut self) {
-        let text = self.text;
-        let mut at = self.at;
         // This is what lies between most instructions.
-        if let Some([b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..]) = text.get(at..) {
+        if let Some([b'\n', b' ', b' ', b'%' | b'a'..=b'z']) = self.window() {
             self.at += "\n  ".len();
-            return;
+        } else {
+            self.skip_any_blanks();
         }
-        while let Some(&byte) = text.get(at) {
-            at += match byte {
-                // LLVM pads the comment after a label to the fiftieth column, so long runs of spaces are common.
-                b' ' if text[at..].starts_with(b"        ") => 8,
-                b' ' | b'\n' | b'\r' | b'\t' => 1,
-                b';' => memchr::memchr2(b'\n', b'\r', &text[at..]).unwrap_or(text.len() - at),
-                b'/' => match comment_length(&text[at..]) {
-                    Some(length) => length,
-                    None => break,
-                },
-                _ => break,
+    }
+
+    #[inline(never)]
+    fn skip_any_blanks(&mut self) {
+        let mut rest = self.rest();
+        loop {
+            // LLVM pads the comment after a label to the fiftieth column, so long runs of spaces are common.
+            while let Some(after) = rest.strip_prefix(b"        ") {
+                rest = after;
+            }
+            while let [b' ' | b'\n' | b'\r' | b'\t', after @ ..] = rest {
+                rest = after;
+            }
+            let comment = match rest.first() {
+                Some(b';') => Some(memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())),
+                Some(b'/') => comment_length(rest),
+                _ => None,
             };
+            let Some(length) = comment else { break };
+            rest = &rest[length..];
         }
-        self.at = at;
+        self.at = self.text.len() - rest.len();
     }
 
     /// Passes `byte` if it comes next.
@@ -138,10 +174,15 @@ impl<'a> Cursor<'a> {
         found
     }
 
+    #[inline(always)]
+    pub fn starts_with(&self, prefix: &[u8]) -> bool {
+        self.text.get(self.at..self.at + prefix.len()) == Some(prefix)
+    }
+
     /// Passes exactly these bytes if they come next. They may be several tokens.
     #[inline(always)]
     pub fn eat_prefix(&mut self, prefix: &[u8]) -> bool {
-        let found = self.rest().starts_with(prefix);
+        let found = self.starts_with(prefix);
         if found {
             self.advance(prefix.len());
         }
@@ -150,10 +191,17 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn expect(&mut self, byte: u8) -> Result<()> {
-        if self.eat(byte) { Ok(()) } else { Err(self.expected(format_args!("`{}`", char::from(byte)))) }
+        if self.eat(byte) { Ok(()) } else { Err(self.expected_token(&[byte])) }
     }
 
     #[cold]
+    #[inline(never)]
+    fn expected_token(&self, token: &[u8]) -> Error {
+        self.expected(format_args!("`{}`", String::from_utf8_lossy(token)))
+    }
+
+    #[cold]
+    #[inline(never)]
     pub fn expected(&self, what: impl std::fmt::Display) -> Error {
         let length = (self.word_length(1) + 1).min(self.rest().len()).min(MAX_QUOTED_BYTES);
         let found = match self.peek() {
@@ -170,7 +218,8 @@ impl<'a> Cursor<'a> {
     #[inline]
     fn word_length(&self, skipped: usize) -> usize {
         let rest = self.text.get(self.at + skipped..).unwrap_or_default();
-        rest.iter().position(|&byte| !is_in_word(byte)).unwrap_or(rest.len())
+        let short = rest.first_chunk::<WINDOW>().and_then(|window| window.iter().position(|&byte| !is_in_word(byte)));
+        short.unwrap_or_else(|| long_word_length(rest))
     }
 
     /// Empty if no word starts here.
@@ -189,7 +238,7 @@ impl<'a> Cursor<'a> {
     /// Passes `word` if it comes next, and is not a label.
     #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
-        let found = self.rest().starts_with(word.as_bytes()) && {
+        let found = self.starts_with(word.as_bytes()) && {
             let next = self.ahead(word.len());
             !is_in_word(next) && next != b':'
         };
@@ -201,7 +250,7 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Result<()> {
-        if self.eat_word(word) { Ok(()) } else { Err(self.expected(format_args!("`{word}`"))) }
+        if self.eat_word(word) { Ok(()) } else { Err(self.expected_token(word.as_bytes())) }
     }
 
     /// Reads a word if `decode` knows it.
@@ -232,7 +281,29 @@ impl<'a> Cursor<'a> {
         if (1..=MAX_I64_DIGITS).contains(&length) { Some((number, length)) } else { None }
     }
 
-    #[inline]
+    /// The value and the length of a token that is this prefix and a few digits, if one comes next. It is the quick way
+    /// to read most names and numbers, and may always fail.
+    #[inline(always)]
+    pub fn peek_short_number(&self, prefix: &[u8]) -> Option<(u32, usize)> {
+        let digits = self.window::<WINDOW>()?.strip_prefix(prefix)?;
+        let mut number = 0;
+        for (length, &byte) in digits[..MAX_SHORT_DIGITS + 1].iter().enumerate() {
+            if !byte.is_ascii_digit() {
+                return (length > 0 && !is_in_word(byte)).then_some((number, prefix.len() + length));
+            }
+            number = 10 * number + u32::from(byte - b'0');
+        }
+        None
+    }
+
+    /// The same, and passes it.
+    #[inline(always)]
+    pub fn short_number(&mut self, prefix: &[u8]) -> Option<u32> {
+        let (number, length) = self.peek_short_number(prefix)?;
+        self.advance(length);
+        Some(number)
+    }
+
     pub fn number(&mut self) -> Result<u64> {
         if let Some((number, length)) = self.peek_digits(0) {
             self.advance(length);
@@ -250,11 +321,19 @@ impl<'a> Cursor<'a> {
     /// A name that starts with `%`, if one comes next.
     #[inline(always)]
     pub fn optional_local_name(&mut self) -> Result<Option<Name<'a>>> {
-        if self.peek() == b'%' { Ok(Some(self.name()?)) } else { Ok(None) }
+        if self.peek() == b'%' { Ok(Some(self.local_name()?)) } else { Ok(None) }
+    }
+
+    /// The name of a value or a block, whose `%` the cursor is at.
+    #[inline(always)]
+    pub fn local_name(&mut self) -> Result<Name<'a>> {
+        match self.short_number(b"%") {
+            Some(number) => Ok(Name::Number(number)),
+            None => self.name(),
+        }
     }
 
     /// A name after a sigil of this many bytes.
-    #[inline(always)]
     pub fn name_after(&mut self, sigil: usize) -> Result<Name<'a>> {
         match self.peek_digits(sigil) {
             Some((number, length)) if length <= MAX_U32_DIGITS && !is_in_word(self.ahead(sigil + length)) => {

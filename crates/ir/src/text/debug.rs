@@ -24,6 +24,19 @@ fn list<'a>(cursor: &mut Cursor<'a>, close: u8, mut item: impl FnMut(&mut Cursor
     Ok(())
 }
 
+/// Passes exactly this text and a short number, if both come next.
+#[inline(always)]
+fn numeric_field(cursor: &mut Cursor, start: &[u8]) -> Option<u32> {
+    if !cursor.starts_with(start) {
+        return None;
+    }
+    let mut ahead = *cursor;
+    ahead.advance_to_token(start.len());
+    let number = ahead.short_number(b"")?;
+    *cursor = ahead;
+    Some(number)
+}
+
 /// A number, a word, or several of them with bars between. `None` if it needs more than 64 bits.
 #[inline]
 fn number(cursor: &mut Cursor) -> Result<Option<i64>> {
@@ -104,6 +117,13 @@ impl<'a> Tables<'a> {
                 Field::Text(node_at(at + 1))
             }
             (b'!', _) => Field::Node(node_at(self.reference(cursor)?)),
+            (b'0'..=b'9', _)
+                if let Some((number, length)) = cursor.peek_short_number(b"")
+                    && matches!(cursor.ahead(length), b',' | b')') =>
+            {
+                cursor.advance_to_token(length);
+                Field::Number(number.into())
+            }
             (b'0'..=b'9' | b'-' | b'A'..=b'Z', _) => number(cursor)?.map_or(Field::Absent, Field::Number),
             _ if cursor.eat_word("true") => Field::Number(1),
             _ if cursor.eat_word("false") => Field::Number(0),
@@ -137,6 +157,9 @@ impl<'a> Tables<'a> {
 
     /// Most nodes are locations, so those are read without making a [`Node`].
     pub fn location(&self, id: NodeId) -> Result<Option<Location>> {
+        if let Some(location) = self.usual_location(id) {
+            return Ok(Some(location));
+        }
         let (b"DILocation", cursor) = self.open(id)? else { return Ok(None) };
         let (mut line, mut column) = (0, 0);
         let mut scope = None;
@@ -149,6 +172,23 @@ impl<'a> Tables<'a> {
             _ => {}
         })?;
         Ok(scope.map(|scope| Location { line, column, scope, inlined_at }))
+    }
+
+    /// Reads a location that is written just as LLVM writes it, without looking up the names of its fields.
+    #[inline]
+    fn usual_location(&self, id: NodeId) -> Option<Location> {
+        let mut cursor = Cursor::new(self.text, id.0.get() as u32);
+        cursor.eat_prefix(b"distinct ");
+        let line = numeric_field(&mut cursor, b"!DILocation(line: ")?;
+        let column = numeric_field(&mut cursor, b", column: ").unwrap_or(0);
+        let scope = node_at(self.densely_numbered(numeric_field(&mut cursor, b", scope: !")?)?);
+        let inlined_at = match numeric_field(&mut cursor, b", inlinedAt: !") {
+            Some(number) => Some(node_at(self.densely_numbered(number)?)),
+            None => None,
+        };
+        numeric_field(&mut cursor, b", atomGroup: ");
+        numeric_field(&mut cursor, b", atomRank: ");
+        (cursor.peek() == b')').then_some(Location { line, column, scope, inlined_at })
     }
 
     pub fn members(&self, id: NodeId) -> Result<Vec<Field>> {

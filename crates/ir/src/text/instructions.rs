@@ -176,8 +176,12 @@ impl<'r, 'a> Parser<'r, 'a> {
     /// Passes a comma, unless metadata follows it.
     #[inline]
     pub(super) fn eat_operand_comma(&mut self) -> bool {
+        if self.cursor.peek() != b',' {
+            return false;
+        }
         let mut ahead = self.cursor;
-        let found = ahead.eat(b',') && ahead.peek() != b'!';
+        ahead.advance(1);
+        let found = ahead.peek() != b'!';
         if found {
             self.cursor = ahead;
         }
@@ -205,6 +209,11 @@ impl<'r, 'a> Parser<'r, 'a> {
 
     #[inline]
     pub(super) fn getelementptr_flags(&mut self) -> Result<Flags> {
+        // This is what most have.
+        if let Some(b"inbounds nuw i8,") = self.cursor.window() {
+            self.cursor.advance_to_token("inbounds nuw ".len());
+            return Ok(Flags::INBOUNDS | Flags::NUW);
+        }
         let mut flags = Flags::empty();
         loop {
             if self.cursor.eat_word("inbounds") {

@@ -49,6 +49,12 @@ impl<'a> Locals<'a> {
         self.forward_references = 0;
     }
 
+    /// It may miss one whose number is very large.
+    #[inline(always)]
+    pub fn numbered_value(&self, number: u32) -> Option<Value> {
+        if let Some(&Local::Value(value)) = self.numbered.get(number as usize) { Some(value) } else { None }
+    }
+
     #[inline(always)]
     pub fn entry(&mut self, name: Name<'a>) -> &mut Local {
         match name {
@@ -161,7 +167,7 @@ impl<'a> Parser<'_, 'a> {
             return Err(self.cursor.expected("the name of a block"));
         }
         let at = self.cursor.offset();
-        let name = self.cursor.name()?;
+        let name = self.cursor.local_name()?;
         self.block(name, at)
     }
 

@@ -48,6 +48,12 @@ impl Parser<'_, '_> {
 
     #[inline]
     fn final_align(&mut self, ty: Type) -> Result<Align> {
+        if let Some((bytes, length)) = self.cursor.peek_short_number(b", align ")
+            && bytes.is_power_of_two()
+        {
+            self.cursor.advance(length);
+            return Ok(Align::of(bytes.into()));
+        }
         if !self.eat_operand_comma() {
             return Ok(self.module.types.natural_align(ty));
         }

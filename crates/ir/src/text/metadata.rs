@@ -10,18 +10,31 @@ use crate::{Associated, Attachment, Field, Global, ModuleFlag, NodeId, Result, S
 
 impl<'a> Tables<'a> {
     /// Passes a node or a reference to one, and gives the offset of its contents.
-    #[inline]
+    #[inline(always)]
     pub(super) fn reference(&self, cursor: &mut Cursor<'a>) -> Result<u32> {
+        if let Some((number, length)) = cursor.peek_short_number(b"!")
+            && let Some(contents) = self.densely_numbered(number)
+        {
+            cursor.advance(length);
+            return Ok(contents);
+        }
+        self.any_reference(cursor)
+    }
+
+    /// The offset of a node's contents, if the nodes are numbered without gaps, as they nearly always are.
+    #[inline(always)]
+    pub(super) fn densely_numbered(&self, number: u32) -> Option<u32> {
+        self.metadata.get(number as usize).filter(|node| node.number == number).map(|node| node.contents)
+    }
+
+    #[inline(never)]
+    fn any_reference(&self, cursor: &mut Cursor<'a>) -> Result<u32> {
         let at = cursor.offset();
         if let (b'!', Some((number, length))) = (cursor.peek(), cursor.peek_digits(1)) {
             cursor.advance(length + 1);
-            // Nodes are nearly always numbered without gaps.
-            return match self.metadata.get(number as usize) {
-                Some(node) if u64::from(node.number) == number => Ok(node.contents),
-                _ => match self.metadata.binary_search_by_key(&number, |node| node.number.into()) {
-                    Ok(index) => Ok(self.metadata[index].contents),
-                    Err(_) => fail!(at, "!{number} is not defined"),
-                },
+            return match self.metadata.binary_search_by_key(&number, |node| node.number.into()) {
+                Ok(index) => Ok(self.metadata[index].contents),
+                Err(_) => fail!(at, "!{number} is not defined"),
             };
         }
         cursor.expect(b'!')?;

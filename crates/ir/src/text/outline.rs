@@ -64,6 +64,10 @@ impl<'a> Outline<'a> {
     }
 
     fn entity(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+        if let Some(node) = usual_node(cursor)? {
+            self.metadata.push(node);
+            return Ok(());
+        }
         let at = cursor.offset();
         let sigil = cursor.peek();
         if matches!(sigil, b'%' | b'@' | b'$' | b'!' | b'^') {
@@ -129,6 +133,26 @@ fn other_file_kind(text: &[u8], rest: &[u8]) -> Option<&'static str> {
     } else {
         None
     }
+}
+
+/// With debug information, most entities are numbered nodes that are a word and its fields, and that another follows.
+/// This passes such a one.
+#[inline]
+fn usual_node(cursor: &mut Cursor) -> Result<Option<NumberedNode>> {
+    let mut ahead = *cursor;
+    let Some(number) = ahead.short_number(b"!").filter(|_| ahead.eat(b'=')) else { return Ok(None) };
+    let contents = ahead.offset();
+    ahead.eat_prefix(b"distinct ");
+    if !ahead.eat_prefix(b"!DI") || ahead.word().is_empty() || ahead.peek() != b'(' {
+        return Ok(None);
+    }
+    ahead.skip_group()?;
+    let mut next = ahead;
+    if next.short_number(b"!").is_none() || next.peek() != b'=' {
+        return Ok(None);
+    }
+    *cursor = ahead;
+    Ok(Some(NumberedNode { number, contents }))
 }
 
 fn assigned_string<'a>(cursor: &mut Cursor<'a>) -> Result<Bytes<'a>> {

@@ -5,26 +5,41 @@ use super::cursor::{Cursor, Name, is_in_word};
 use crate::{Compound, Result, Type, Types, fail, refuse};
 
 impl<'a> Parser<'_, 'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn ty(&mut self) -> Result<Type> {
-        // Most types are one of these, followed by a comma or a value.
-        let common = match self.cursor.rest().first_chunk::<5>() {
-            Some([b'p', b't', b'r', b',', _] | [b'p', b't', b'r', b' ', b'%' | b'@' | b'n']) => Some((Type::PTR, 3)),
-            Some([b'i', b'3', b'2', b',' | b' ', _]) => Some((Type::I32, 3)),
-            Some([b'i', b'6', b'4', b',' | b' ', _]) => Some((Type::I64, 3)),
-            Some([b'i', b'8', b',' | b' ', ..]) => Some((Type::I8, 2)),
-            Some([b'i', b'1', b',' | b' ', ..]) => Some((Type::I1, 2)),
-            _ => None,
+        match self.common_type() {
+            Some(ty) => Ok(ty),
+            None => self.any_type(),
+        }
+    }
+
+    /// Most types are one of a few, and are followed by a comma, or by a space and a token that is no suffix.
+    #[inline(always)]
+    fn common_type(&mut self) -> Option<Type> {
+        let window = self.cursor.window::<5>()?;
+        let (ty, length) = match window {
+            [b'p', b't', b'r', ..] => (Type::PTR, 3),
+            [b'i', b'6', b'4', ..] => (Type::I64, 3),
+            [b'i', b'3', b'2', ..] => (Type::I32, 3),
+            [b'i', b'8', ..] => (Type::I8, 2),
+            [b'i', b'1', b'6', ..] => (Type::int(16), 3),
+            [b'i', b'1', ..] => (Type::I1, 2),
+            _ => return None,
         };
-        let ty = match common {
-            Some((ty, length)) => {
-                self.cursor.advance(length);
-                ty
+        match window[length..] {
+            [b' ', b'%' | b'0'..=b'9' | b'@' | b'-' | b'[' | b'b'..=b'z', ..] => {
+                self.cursor.advance_to_token(length + 1)
             }
-            None => self.bare_type()?,
-        };
-        let has_suffix = matches!(self.cursor.peek(), b'(' | b'*') || self.after_typed_address_space().is_some();
-        if has_suffix { self.suffixes(ty) } else { Ok(ty) }
+            [b',', ..] => self.cursor.advance_to_token(length),
+            _ => return None,
+        }
+        Some(ty)
+    }
+
+    fn any_type(&mut self) -> Result<Type> {
+        let ty = self.bare_type()?;
+        // The `a` may start `addrspace`.
+        if matches!(self.cursor.peek(), b'(' | b'*' | b'a') { self.suffixes(ty) } else { Ok(ty) }
     }
 
     /// A cursor after the `addrspace(N)*` of a typed pointer, if that comes next.
@@ -62,10 +77,18 @@ impl<'a> Parser<'_, 'a> {
     }
 
     /// A type that a value can have.
-    #[inline]
+    #[inline(always)]
     pub(super) fn value_type(&mut self) -> Result<Type> {
+        match self.common_type() {
+            Some(ty) => Ok(ty),
+            None => self.any_value_type(),
+        }
+    }
+
+    #[inline(never)]
+    fn any_value_type(&mut self) -> Result<Type> {
         let at = self.cursor.offset();
-        let ty = self.ty()?;
+        let ty = self.any_type()?;
         if !ty.is_numeric() && (ty == Type::VOID || self.module.types.signature(ty).is_some()) {
             fail!(at, "no value can have the type {}", self.module.types.display(ty));
         }

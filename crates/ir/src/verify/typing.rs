@@ -16,11 +16,15 @@ pub(super) fn check(module: &Module, body: &Body, result: Type) -> Result<()> {
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn check_value(module: &Module, body: &Body, result: Type, value: Value) -> Result<()> {
     let checker = Checker { module, types: &module.types, body, result };
+    checker.inst(&body[value], body.operands_of(value)).or_else(|rule| report(module, body, value, rule))
+}
+
+#[cold]
+fn report(module: &Module, body: &Body, value: Value, rule: &str) -> Result<()> {
     let inst = &body[value];
-    let Err(rule) = checker.inst(inst, body.operands_of(value)) else { return Ok(()) };
     let found = fmt::from_fn(|out| {
         for &operand in body.operands_of(value).iter().take(MAX_SHOWN_OPERANDS) {
             write!(out, "{} ", module.types.display(body[operand].ty))?;
@@ -39,7 +43,7 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    #[inline]
+    #[inline(always)]
     fn inst(&self, inst: &Inst, operands: &[Value]) -> Verdict {
         let type_of = |index: usize| self.body[operands[index]].ty;
         let ty = inst.ty;

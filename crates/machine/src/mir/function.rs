@@ -192,6 +192,9 @@ impl Function {
 
     /// Fills in [`SlotData::uses`](crate::SlotData::uses).
     pub(crate) fn count_slot_uses(&mut self) {
+        if self.frame.slots.is_empty() {
+            return;
+        }
         for operand in &self.operands {
             if let Operand::Slot(slot) | Operand::Spilled(slot) = *operand {
                 self.frame.slots[slot].uses += 1;

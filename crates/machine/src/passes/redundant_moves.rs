@@ -208,6 +208,9 @@ impl RedundantMoveEliminator {
 
     #[inline]
     fn visit_other(&mut self, function: &Function, isa: &Isa, inst: Inst) {
+        if (self.known | self.unread).is_empty() {
+            return;
+        }
         let info = isa.inst(inst.opcode);
         let mut written = info.clobbers;
         for &operand in function.operands_of(inst) {

@@ -93,7 +93,7 @@ impl Assigner {
             }
             self.intervals.push(Interval::new(bundles, index as u32, span, gain, 0));
         }
-        self.locals.sort_unstable();
+        self.locals.sort_unstable_by_key(|&(start, interval)| u64::from(start) << 32 | u64::from(interval));
     }
 
     /// Runs before an interval with no hint can take the register that another asks for. Leaves the rest last first.
@@ -179,7 +179,7 @@ impl Assigner {
         let hints = bundle.hints.into_iter().flatten().chain(bundle.register).chain(partners_registers);
         let hinted = hints.filter(|&hint| self.paid_for.contains(hint)).find(fits);
         // A class lists the callee-saved registers last, so those in use already come before fresh ones.
-        hinted.or_else(|| order.iter().copied().find(fits))
+        hinted.or_else(|| self.occupancy.first_free(order, bundle.allowed, segments))
     }
 
     /// Frees the register that a whole bundle asks for, if those who have it can do as well in others.
@@ -201,12 +201,8 @@ impl Assigner {
                 return false;
             }
             let held = &bundles.segments[holder.segments.range()];
-            let choices = allowed & self.paid_for;
-            let mut order = isa.class(class).order.iter().copied();
-            let Some(other) = order.find(|&other| choices.contains(other) && self.occupancy.is_free(other, held))
-            else {
-                return false;
-            };
+            let order = isa.class(class).order;
+            let Some(other) = self.occupancy.first_free(order, allowed & self.paid_for, held) else { return false };
             moves.push((index, other));
             moves.len() < MAX_VICTIMS
         });

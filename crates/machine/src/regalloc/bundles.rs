@@ -187,12 +187,24 @@ impl Bundles {
     /// `None` where it is in its slot, or is to be rematerialized.
     #[inline]
     pub fn register_at(&self, bundle: u32, point: Point) -> Option<PReg> {
+        self.register_around(bundle, point).0
+    }
+
+    /// The same, with a segment around the point over which that stays so.
+    #[inline(always)]
+    pub fn register_around(&self, bundle: u32, point: Point) -> (Option<PReg>, Segment) {
         let bundle = &self.list[bundle as usize];
         if !bundle.is_split {
-            return bundle.register;
+            return (bundle.register, Segment { start: 0, end: Point::MAX });
         }
         let assigned = &self.assigned_segments[bundle.assigned_segments.range()];
-        let next = assigned.get(assigned.partition_point(|assigned| assigned.segment.end <= point))?;
-        (next.segment.start <= point).then_some(next.register)
+        let (earlier, later) = assigned.split_at(assigned.partition_point(|assigned| assigned.segment.end <= point));
+        match later.first() {
+            Some(next) if next.segment.start <= point => (Some(next.register), next.segment),
+            next => {
+                let start = earlier.last().map_or(0, |previous| previous.segment.end);
+                (None, Segment { start, end: next.map_or(Point::MAX, |next| next.segment.start) })
+            }
+        }
     }
 }

@@ -32,7 +32,14 @@ impl Coalescer {
     pub fn run(&mut self, liveness: &mut Liveness, isa: &Isa) {
         let Liveness { affinities, values, range_nodes, .. } = liveness;
         affinities.sort_unstable_by_key(|affinity| {
-            (hottest_first(affinity.frequency), affinity.is_absorbed, affinity.to, affinity.from)
+            // One number is quicker to compare than a tuple.
+            let fields = [
+                hottest_first(affinity.frequency),
+                affinity.is_absorbed.into(),
+                affinity.to.as_u32(),
+                affinity.from.as_u32(),
+            ];
+            fields.into_iter().fold(0, |key, field| key << u32::BITS | u128::from(field))
         });
         for affinity in affinities.iter() {
             let from = self.leader(affinity.from);

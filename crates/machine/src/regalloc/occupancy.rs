@@ -56,6 +56,14 @@ fn bits_through(point: Point) -> u64 {
     u64::MAX >> (WORD_BITS - 1 - point % WORD_BITS)
 }
 
+/// The bits of a segment in the word where it starts.
+#[inline(always)]
+fn first_mask(segment: Segment) -> u64 {
+    let last_point = segment.end - 1;
+    let ends_there = word_of(last_point) == word_of(segment.start);
+    bits_from(segment.start) & if ends_there { bits_through(last_point) } else { u64::MAX }
+}
+
 /// Whether `test` holds for the index and the mask of any word that the segment touches.
 #[inline(always)]
 fn any_word(segment: Segment, mut test: impl FnMut(usize, u64) -> bool) -> bool {
@@ -137,27 +145,40 @@ impl Occupancy {
         !self.overlaps(&self.taken, register, segments)
     }
 
-    /// Adds `cost` to the entry in `costs` of each register that is taken anywhere in the segment.
+    /// The first of some registers that is free. Most are taken as the segments start, which is quick to see.
     #[inline]
-    pub fn charge_taken(&self, registers: &[PReg], segment: Segment, cost: f32, costs: &mut [f32]) {
-        let last_point = segment.end - 1;
-        if word_of(last_point) - word_of(segment.start) > 1 {
-            for (&register, total) in registers.iter().zip(costs) {
-                *total += if self.is_free(register, &[segment]) { 0.0 } else { cost };
+    pub fn first_free(&self, order: &[PReg], allowed: RegSet, segments: &[Segment]) -> Option<PReg> {
+        let first = segments[0];
+        let row = self.row(word_of(first.start));
+        let mask = first_mask(first);
+        let may_be_free = |register: &PReg| row[usize::from(register.0)] & mask == 0;
+        let is_free = |&register: &PReg| allowed.contains(register) && self.is_free(register, segments);
+        order.iter().copied().filter(may_be_free).find(is_free)
+    }
+
+    /// One word of [`taken`](Self::taken) for each register.
+    #[inline]
+    fn row(&self, word: usize) -> &[u64] {
+        &self.taken[word * self.register_count..][..self.register_count]
+    }
+
+    /// `costs` is for the registers from `lowest` up. This adds `cost` for each that is taken anywhere in the segment.
+    #[inline]
+    pub fn charge_taken(&self, lowest: PReg, segment: Segment, cost: f32, costs: &mut [f32]) {
+        let (first_word, last_word) = (word_of(segment.start), word_of(segment.end - 1));
+        if last_word - first_word > 1 {
+            for (total, register) in costs.iter_mut().zip(lowest.0..) {
+                *total += if self.is_free(PReg(register), &[segment]) { 0.0 } else { cost };
             }
             return;
         }
-        // Nearly all lie within two words, which need no branch.
-        let (mut first_mask, mut last_mask) = (bits_from(segment.start), bits_through(last_point));
-        if word_of(last_point) == word_of(segment.start) {
-            first_mask &= last_mask;
-            last_mask = 0;
-        }
-        let row = |point| &self.taken[word_of(point) * self.register_count..][..self.register_count];
-        let (first_row, last_row) = (row(segment.start), row(last_point));
-        for (register, total) in registers.iter().map(|register| usize::from(register.0)).zip(costs) {
-            let is_taken = first_row[register] & first_mask | last_row[register] & last_mask != 0;
-            *total += f32::from(is_taken) * cost;
+        // Nearly all lie within two words. Without a branch, and in 32 bits, this loop is vectorized.
+        let first_mask = first_mask(segment);
+        let last_mask = if last_word == first_word { 0 } else { bits_through(segment.end - 1) };
+        let [first_row, last_row] = [first_word, last_word].map(|word| &self.row(word)[lowest.0.into()..]);
+        for ((total, first), last) in costs.iter_mut().zip(first_row).zip(last_row) {
+            let taken = first & first_mask | last & last_mask;
+            *total += if taken as u32 | (taken >> 32) as u32 == 0 { 0.0 } else { cost };
         }
     }
 

@@ -98,6 +98,11 @@ impl ParallelMoves {
 
     /// Emits all the moves that have been added.
     pub fn flush(&mut self, site: &mut Site) {
+        // Most are alone, and need no order.
+        if let [only] = self.pending[..] {
+            self.pending.clear();
+            return self.emit(site, only, None);
+        }
         let count = self.pending.len();
         for index in 0..count {
             self.state(self.pending[index].from).readers += 1;
@@ -123,6 +128,7 @@ impl ParallelMoves {
         self.pending.clear();
     }
 
+    #[inline]
     fn state(&mut self, location: Location) -> &mut LocationState {
         let index = match location {
             Location::Remat(_) => 0,

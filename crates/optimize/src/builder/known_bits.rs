@@ -1,11 +1,11 @@
 //! Known bits and sign bits, computed on demand by the transfer functions that the nodes' descriptions declare.
 
-use dagr_formula::{Facet, evaluate};
+use dagr_formula::Facet;
 use dagr_ir::{Op, Value};
 
 use super::Builder;
 use crate::analysis::range::low_mask;
-use crate::rules::{FORMS, NO_FORM, TERMS, arity};
+use crate::rules::{FORMS, NO_FORM, arity, evaluate};
 
 /// How far the search goes among operands that it has not seen before.
 const MAX_DEPTH: u32 = 6;
@@ -24,10 +24,10 @@ pub(super) struct KnownBits {
 impl KnownBits {
     const NOTHING: Self = Self { zeros: 0, ones: 0, signs: 1 };
 
-    pub fn facet(self, facet: Facet) -> u128 {
+    pub fn facet(self, facet: Facet) -> u64 {
         match facet {
-            Facet::Zeros => self.zeros.into(),
-            Facet::Ones => self.ones.into(),
+            Facet::Zeros => self.zeros,
+            Facet::Ones => self.ones,
             _ => self.signs.into(),
         }
     }
@@ -78,7 +78,7 @@ impl Builder<'_> {
             *known = self.known_bits_within(self.body.operands_of(value)[index], depth);
         }
         let mut inputs = |operand: u32, facet| operands[operand as usize].facet(facet);
-        let mut value_of = |term: u16| if term == 0 { 0 } else { evaluate(TERMS, term.into(), &mut inputs) as u64 };
+        let mut value_of = |formula| evaluate(formula, &mut inputs);
         KnownBits {
             zeros: value_of(form.zeros),
             ones: value_of(form.ones),

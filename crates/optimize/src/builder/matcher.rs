@@ -1,11 +1,11 @@
 //! Applies the rewrite rules to the IR. It runs the same kind of tables as the DAG's matcher does.
 
 use dagr_dag::tables::{Action, Table, Test};
-use dagr_formula::{Facet, evaluate};
+use dagr_formula::Facet;
 use dagr_ir::{Flags, Value};
 
 use super::{Builder, Node};
-use crate::rules::{ACTIONS, FORMS, NO_FORM, RULES, TERMS, arity, fold_constants, form_of, ir_op, ir_type};
+use crate::rules::{ACTIONS, FORMS, NO_FORM, RULES, arity, evaluate, fold_constants, form_of, ir_op, ir_type};
 
 /// The root's slot, which stays empty since the root is not made yet. Its operands are in the next ones.
 const ROOT: u8 = 0;
@@ -67,8 +67,7 @@ impl Builder<'_> {
             let step = &RULES.steps[next];
             let holds = match step.test {
                 Test::Form { slot, form, into } => self.enter(slots.get(slot), form, into, slots),
-                Test::Literal { slot, value } => {
-                    let [low, high, _] = TERMS[usize::from(value)].args;
+                Test::Literal { slot, value: [low, high] } => {
                     self.bits_of(slots.get(slot)) == Some(u64::from(low) | u64::from(high) << 32)
                 }
                 Test::Same { slot, other } => slots.get(slot) == slots.get(other),
@@ -77,7 +76,7 @@ impl Builder<'_> {
                     actual.contains(Flags::from_bits_retain(flags))
                 }
                 Test::Once { slot } => self.has_one_use(slots.get(slot)),
-                Test::Guard { term } => self.evaluate(term, slots) != 0,
+                Test::Guard { formula } => self.evaluate(formula, slots) != 0,
                 Test::Accept { actions, .. } => return Some(actions.into()),
                 _ => unreachable!("the generic combines ask nothing of a target"),
             };
@@ -99,20 +98,20 @@ impl Builder<'_> {
     }
 
     /// Evaluates a guard or a new constant. Every bit of an instruction's result is demanded.
-    fn evaluate(&mut self, term: u16, slots: &Slots) -> u64 {
+    fn evaluate(&mut self, formula: u16, slots: &Slots) -> u64 {
         let mut inputs = |slot: u32, facet| match facet {
-            Facet::Value => self.bits_of(slots.get(slot as u8)).expect("it matched a constant").into(),
-            Facet::Demanded => u128::MAX,
+            Facet::Value => self.bits_of(slots.get(slot as u8)).expect("it matched a constant"),
+            Facet::Demanded => u64::MAX,
             _ => self.known_bits(slots.get(slot as u8)).facet(facet),
         };
-        evaluate(TERMS, term.into(), &mut inputs) as u64
+        evaluate(formula, &mut inputs)
     }
 
     fn run_actions(&mut self, first: usize, slots: &mut Slots) -> Value {
         for &action in &ACTIONS[first..] {
             match action {
-                Action::Constant { into, ty, term } => {
-                    let bits = self.evaluate(term, slots);
+                Action::Constant { into, ty, formula } => {
+                    let bits = self.evaluate(formula, slots);
                     slots.set(into, self.number(ir_type(ty), bits));
                 }
                 Action::Node { into, form, flags, args, .. } => {

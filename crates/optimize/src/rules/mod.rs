@@ -3,9 +3,9 @@
 //! The rules speak of the DAG's nodes. An instruction on `i1`, `i8`, `i16`, `i32`, `i64`, `float` or `double` is such a
 //! node at particular types, which is a *form*. Any other instruction has no form, and no rule applies to it.
 
-use dagr_dag::tables::{Action, Form, Rules, Term};
+use dagr_dag::tables::{Action, Form, Rules};
 use dagr_dag::{Op as Node, Ty};
-use dagr_formula::evaluate;
+use dagr_formula::Facet;
 use dagr_ir::{Binary, Cast, FloatPredicate, IntPredicate, Intrinsic, Op, Type};
 
 #[allow(dead_code, reason = "it has a constant for every node")]
@@ -15,9 +15,12 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 }
 
+mod formulas {
+    include!(concat!(env!("OUT_DIR"), "/formulas.rs"));
+}
+
 pub static RULES: Rules = generated::RULES;
 pub static ACTIONS: &[Action] = &generated::ACTIONS;
-pub static TERMS: &[Term] = &generated::TERMS;
 pub static FORMS: &[Form] = &generated::FORMS;
 
 /// The number of the form that stands for none.
@@ -111,12 +114,18 @@ pub fn arity(form: u16) -> usize {
     generated::OPS[usize::from(FORMS[usize::from(form)].op.0)].arity.into()
 }
 
+/// Runs the formula with this number.
+#[inline]
+pub fn evaluate(formula: u16, inputs: &mut dyn FnMut(u32, Facet) -> u64) -> u64 {
+    formulas::FORMULAS[usize::from(formula)](inputs)
+}
+
 /// Constant folding, by the meaning that the node's description gives. An operation that would trap is left to do so.
 pub fn fold_constants(form: u16, operands: [u64; 3]) -> Option<u64> {
     let form = &FORMS[usize::from(form)];
-    let mut operand = |index: u32, _| operands[index as usize].into();
-    if form.value == 0 || form.traps != 0 && evaluate(TERMS, form.traps.into(), &mut operand) != 0 {
+    let mut operand = |index: u32, _| operands[index as usize];
+    if form.value == 0 || form.traps != 0 && evaluate(form.traps, &mut operand) != 0 {
         return None;
     }
-    Some(evaluate(TERMS, form.value.into(), &mut operand) as u64)
+    Some(evaluate(form.value, &mut operand))
 }

@@ -1,13 +1,13 @@
 //! The ELF object format for AArch64: relocation numbers, alignments, and how to run the assembler.
 
-use dagr_emit::{Architecture, GnuProperty, ObjectFormat, elf};
+use dagr_emit::{GnuProperty, ObjectFormat, elf};
 use dagr_machine::Encoder;
 
 use super::isa::{RELOCATION_KINDS, RelocationKind};
 use super::{AArch64, asm_dialect, constraints, encode, frame, print};
 
 pub(super) static ELF: ObjectFormat = ObjectFormat {
-    architecture: Architecture::Aarch64,
+    machine: elf::EM_AARCH64,
     elf_flags: 0,
     assembler: if cfg!(target_arch = "aarch64") { "as" } else { "aarch64-linux-gnu-as" },
     assembler_flags: &["-march=all"],

@@ -37,6 +37,8 @@ pub mod isa {
 pub mod nodes {
     use dagr_dag::tables::*;
 
+    use crate::formulas::FORMULAS;
+
     include!(concat!(env!("OUT_DIR"), "/aarch64_tables.rs"));
 }
 

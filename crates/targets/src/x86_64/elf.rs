@@ -1,6 +1,6 @@
 //! The ELF object format for x86-64: relocation numbers, alignments, and how to run the assembler.
 
-use dagr_emit::{Architecture, DtpOffset, GnuProperty, ObjectFormat, Unrelaxed, elf};
+use dagr_emit::{DtpOffset, GnuProperty, ObjectFormat, Unrelaxed, elf};
 use dagr_machine::{Cfi, Encoder};
 
 use super::isa::{RELOCATION_KINDS, RelocationKind};
@@ -9,7 +9,7 @@ use super::{X86_64, asm_dialect, constraints, frame, print, symbols};
 const SHF_X86_64_LARGE: u32 = 0x1000_0000;
 
 pub(super) static ELF: ObjectFormat = ObjectFormat {
-    architecture: Architecture::X86_64,
+    machine: elf::EM_X86_64,
     elf_flags: 0,
     assembler: if cfg!(target_arch = "x86_64") { "as" } else { "x86_64-linux-gnu-as" },
     assembler_flags: &[],

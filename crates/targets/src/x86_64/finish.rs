@@ -131,20 +131,32 @@ impl Lowering for Lowerer {
         self.frame_layout.epilogue(out, out.function.call_info(exit).stack_shift.into());
     }
 
-    #[inline]
+    #[inline(always)]
     fn lower_inst(&mut self, out: &mut Writer, inst: Inst) {
+        let live_flags = self.live_flags.pop().expect("each has one");
+        let may_be_protected = ISA.inst(inst.opcode).traits.intersects(Traits::CALL | Traits::TERMINATOR);
+        if may_be_protected || self.is_hardened {
+            self.lower_with_protections(out, inst, live_flags);
+        } else {
+            self.expand(out, inst, live_flags);
+        }
+        self.follows_copy = inst.opcode == Opcode::COPY;
+    }
+}
+
+impl Lowerer {
+    #[inline(never)]
+    fn lower_with_protections(&self, out: &mut Writer, inst: Inst, live_flags: LiveFlags) {
         // A table is constant, so its targets need no marks.
         if self.has_untracked_jump && ISA.inst(inst.opcode).traits.contains(Traits::INDIRECT) {
             out.emit(NO_TRACK, &[]);
         }
         let inst = Inst { opcode: without_plt(out.function, inst), ..inst };
-        let live_flags = self.live_flags.pop().expect("each has one");
         if let Some(hash) = out.function.checked_type_hash(inst) {
             hardening::check_callee_type(out, inst, hash);
         }
         let count_before = out.function.insts.len();
         self.expand(out, inst, live_flags);
-        self.follows_copy = inst.opcode == Opcode::COPY;
         if self.is_hardened && out.function.insts.len() == count_before + 1 {
             hardening::protect_last_inst(out);
         }
@@ -156,10 +168,7 @@ impl Lowering for Lowerer {
             self.mark_branch_target(out);
         }
     }
-}
 
-impl Lowerer {
-    #[inline]
     fn expand(&self, out: &mut Writer, mut inst: Inst, live_flags: LiveFlags) {
         let features = out.function.features;
         peephole::use_test(out.function, &mut inst);
@@ -229,8 +238,14 @@ impl Lowerer {
     }
 
     /// Replaces the slots among an instruction's operands with their addresses.
-    #[inline]
+    #[inline(always)]
     fn resolve_slots(&self, function: &mut Function, inst: &mut Inst) {
+        if function.operands_of(*inst).iter().any(|operand| matches!(operand, Operand::Slot(_) | Operand::Spilled(_))) {
+            self.replace_slots(function, inst);
+        }
+    }
+
+    fn replace_slots(&self, function: &mut Function, inst: &mut Inst) {
         for (position, index) in inst.operands.range().enumerate() {
             match function.operands[index] {
                 Operand::Slot(slot) => {

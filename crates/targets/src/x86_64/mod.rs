@@ -42,6 +42,8 @@ pub mod isa {
 pub mod nodes {
     use dagr_dag::tables::*;
 
+    use crate::formulas::FORMULAS;
+
     include!(concat!(env!("OUT_DIR"), "/x86_64_tables.rs"));
 }
 

@@ -1,7 +1,7 @@
 //! Demanded bits: which bits of each node's result any user depends on, by the formulas that the descriptions declare.
 
 use cranelift_entity::EntityRef;
-use dagr_formula::{Facet, evaluate};
+use dagr_formula::Facet;
 use dagr_ir::refill;
 
 use crate::combine::{ALL_BITS, Combiner};
@@ -72,7 +72,7 @@ impl DemandedBits {
         let node = &graph[value];
         // Only a constant is sure to be the same after the sweep.
         let mut inputs = |operand: u32, facet| match facet {
-            Facet::Demanded => demanded.into(),
+            Facet::Demanded => demanded,
             _ if graph.is_constant(node.args[operand as usize]) => {
                 Known::of_constant(&graph[node.args[operand as usize]]).facet(facet)
             }
@@ -85,7 +85,7 @@ impl DemandedBits {
                 *mask = ALL_BITS;
                 continue;
             }
-            *mask |= evaluate(graph.tables.terms, formula.into(), &mut inputs) as u64;
+            *mask |= graph.tables.evaluate(formula, &mut inputs);
             if *mask == graph.ty(operand).mask() {
                 *mask = ALL_BITS;
             }

@@ -1,5 +1,7 @@
 //! The lattice of the analysis: what is sure about variables and values at one point.
 
+use cranelift_entity::EntityRef;
+
 use crate::{Storage, VReg};
 
 /// More copies than this, or more debug values, are not followed at once.
@@ -10,6 +12,25 @@ const MAX_FACTS: usize = 256;
 pub(super) struct Held {
     pub storage: Storage,
     pub value: VReg,
+}
+
+/// A set of values that may also seem to have others, since values share its bits.
+#[derive(Clone, Copy)]
+pub(super) struct ValueFilter([u64; 4]);
+
+impl ValueFilter {
+    pub const EMPTY: Self = Self([0; 4]);
+    pub const ALL: Self = Self([u64::MAX; 4]);
+
+    #[inline]
+    pub fn insert(&mut self, value: VReg) {
+        self.0[value.index() / 64 % 4] |= 1 << (value.index() % 64);
+    }
+
+    #[inline]
+    pub fn may_contain(&self, value: VReg) -> bool {
+        self.0[value.index() / 64 % 4] & 1 << (value.index() % 64) != 0
+    }
 }
 
 #[derive(Clone, Default)]

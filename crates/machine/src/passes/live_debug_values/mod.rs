@@ -10,7 +10,7 @@ mod ranges;
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
-use self::facts::Facts;
+use self::facts::{Facts, ValueFilter};
 use self::ranges::RangeBuilder;
 use crate::{
     Block, Class, DebugValue, DebugValues, Function, Inst, Isa, LocationRange, Opcode, PReg, RegSet, Storage, Traits,
@@ -65,6 +65,8 @@ struct Tracker<'a> {
     occupied: RegSet,
     /// The facts have changed since the ranges were last brought up to date.
     has_changed: bool,
+    /// The values that those changes concern.
+    changed: ValueFilter,
     ranges: RangeBuilder,
 }
 
@@ -77,6 +79,7 @@ impl<'a> Tracker<'a> {
             facts: Facts::default(),
             occupied: RegSet::EMPTY,
             has_changed: false,
+            changed: ValueFilter::EMPTY,
             ranges: RangeBuilder::new(arguments_on_entry(function, isa)),
         }
     }
@@ -167,6 +170,7 @@ impl<'a> Tracker<'a> {
             if traits.contains(Traits::EXIT) {
                 self.facts.copies.clear();
                 self.has_changed = true;
+                self.changed = ValueFilter::ALL;
             } else if inst.opcode != Opcode::LIVE_IN {
                 self.execute(inst);
             }
@@ -190,6 +194,7 @@ impl<'a> Tracker<'a> {
             self.facts.add_copy(param.storage, param.value);
         }
         self.has_changed = true;
+        self.changed = ValueFilter::ALL;
         self.occupied = RegSet::EMPTY;
         for copy in &self.facts.copies {
             let Storage::Register(register) = copy.storage else { break };
@@ -207,6 +212,9 @@ impl<'a> Tracker<'a> {
         self.facts.debug_values.retain(|&index| !overlaps(&values[index as usize]));
         if new.is_known {
             self.facts.add_debug_value(debug_value);
+            for value in new.operands.into_iter().flatten() {
+                self.changed.insert(value);
+            }
         }
         self.has_changed = true;
     }
@@ -224,10 +232,8 @@ impl<'a> Tracker<'a> {
 
         let written = self.function.written_by(inst, self.isa);
         if written.intersects(self.occupied) {
-            let is_written = |storage| matches!(storage, Storage::Register(register) if written.contains(register));
-            self.facts.copies.retain(|copy| !is_written(copy.storage));
+            self.remove_copies(|storage| matches!(storage, Storage::Register(register) if written.contains(register)));
             self.occupied -= written;
-            self.has_changed = true;
         }
 
         // An instruction that was made after allocation began has no entries.
@@ -240,9 +246,7 @@ impl<'a> Tracker<'a> {
     }
 
     fn execute_move(&mut self, to: Storage, from: Storage) {
-        let before = self.facts.copies.len();
-        self.facts.copies.retain(|copy| copy.storage != to);
-        self.has_changed |= self.facts.copies.len() < before;
+        self.remove_copies(|storage| storage == to);
         let moved: SmallVec<[VReg; 4]> =
             self.facts.copies.iter().filter(|copy| copy.storage == from).map(|copy| copy.value).collect();
         for value in moved {
@@ -250,8 +254,16 @@ impl<'a> Tracker<'a> {
         }
     }
 
+    fn remove_copies(&mut self, is_overwritten: impl Fn(Storage) -> bool) {
+        for copy in self.facts.copies.extract_if(.., |copy| is_overwritten(copy.storage)) {
+            self.has_changed = true;
+            self.changed.insert(copy.value);
+        }
+    }
+
     fn add_copy(&mut self, storage: Storage, value: VReg) {
         self.facts.add_copy(storage, value);
+        self.changed.insert(value);
         if let Storage::Register(register) = storage {
             self.occupied.insert(register);
         }
@@ -262,7 +274,8 @@ impl<'a> Tracker<'a> {
     fn update_ranges(&mut self, half_step: u32) {
         if self.has_changed || self.facts.debug_values.is_empty() {
             self.has_changed = false;
-            self.ranges.update(&self.facts, &self.debug.values, half_step);
+            self.ranges.update(&self.facts, &self.changed, &self.debug.values, half_step);
+            self.changed = ValueFilter::EMPTY;
         }
     }
 }

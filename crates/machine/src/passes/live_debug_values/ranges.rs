@@ -1,12 +1,7 @@
 //! Turns the facts at successive points into location ranges.
 
-use cranelift_entity::EntityRef;
-
-use super::facts::{Facts, Held};
+use super::facts::{Facts, Held, ValueFilter};
 use crate::{DebugValue, Holder, LocationRange, PReg, Span, VReg};
-
-/// The size of the table that tells, without a search, that a value is held nowhere.
-const FILTER_SIZE: usize = 512;
 
 pub(super) struct RangeBuilder {
     pub finished: Vec<LocationRange>,
@@ -22,8 +17,9 @@ impl RangeBuilder {
         Self { finished: Vec::new(), open: Vec::new(), spare: Vec::new(), arguments }
     }
 
-    /// Ends the ranges that no longer hold at this half step, and starts others.
-    pub fn update(&mut self, facts: &Facts, debug_values: &[DebugValue], now: u32) {
+    /// Ends the ranges that no longer hold at this half step, and starts others. Since the last time, only the
+    /// `changed` values have gained or lost a copy, or have been bound.
+    pub fn update(&mut self, facts: &Facts, changed: &ValueFilter, debug_values: &[DebugValue], now: u32) {
         std::mem::swap(&mut self.open, &mut self.spare);
         let mut earlier = self.spare.drain(..).peekable();
         let mut close = |mut range: LocationRange| {
@@ -33,13 +29,13 @@ impl RangeBuilder {
             }
         };
 
-        let mut may_be_held = [false; FILTER_SIZE];
+        let mut held = ValueFilter::EMPTY;
         for copy in &facts.copies {
-            may_be_held[copy.value.index() % FILTER_SIZE] = true;
+            held.insert(copy.value);
         }
         // Of several copies, one in a slot is likely to last longest, and those come last.
         let find = |value: VReg| {
-            let copies = if may_be_held[value.index() % FILTER_SIZE] { &facts.copies[..] } else { &[] };
+            let copies = if held.may_contain(value) { &facts.copies[..] } else { &[] };
             let copy = copies.iter().rfind(|copy| copy.value == value).map(|copy| Holder::Storage(copy.storage));
             copy.or_else(|| self.arguments.iter().find(|own| own.1 == value).map(|own| Holder::Entry(own.0)))
         };
@@ -49,12 +45,15 @@ impl RangeBuilder {
                 close(ended);
             }
             let operands = debug_values[debug_value as usize].operands;
+            let has_changed = operands.iter().flatten().any(|&value| changed.may_contain(value));
             if let Some(range) = earlier.next_if(|range| range.debug_value == debug_value) {
-                if still_holds(&range, operands, facts) {
+                if !has_changed || still_holds(&range, operands, facts) {
                     self.open.push(range);
                     continue;
                 }
                 close(range);
+            } else if !has_changed && operands != [None; 2] {
+                continue;
             }
             let storage = operands.map(|operand| operand.and_then(find));
             if operands.iter().zip(storage).all(|(operand, found)| operand.is_none() || found.is_some()) {

@@ -33,9 +33,8 @@ impl Rewrite<'_> {
         let entry = Segment::of_block(self.function, edge.target).start;
         if self.has_splits {
             for value in self.liveness.live_in.of(edge.target.index()) {
-                let bundle = self.bundles.of_value[value.index()];
-                if self.bundles.list[bundle as usize].is_split {
-                    self.add_transfer(bundle, exit, entry);
+                if self.buffers.lifelong_registers[value.index()].is_none() {
+                    self.add_transfer(self.bundles.of_value[value.index()], exit, entry);
                 }
             }
         }

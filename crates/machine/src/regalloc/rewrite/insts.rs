@@ -40,7 +40,9 @@ impl Rewrite<'_> {
             }
             self.flush_moves(gap.saturating_sub(1), gap, inst.origin);
 
-            let is_needed = self.rewrite_inst(inst, gap, index + 1 == insts.end as usize);
+            let has_split_point = self.buffers.split_points.last().is_some_and(|split| split.point <= gap + CLOBBER);
+            let is_needed = !has_split_point && self.try_rewrite_in_place(inst)
+                || self.rewrite_inst(inst, gap, index + 1 == insts.end as usize);
             if inst.opcode == Opcode::JUMP {
                 self.resolve_edge(block, self.function.edges_of(block)[0]);
             }
@@ -52,13 +54,43 @@ impl Rewrite<'_> {
         self.buffers.block_insts.push(Span::new(start, self.buffers.out.len()));
     }
 
+    /// Most instructions need no move: each value has one register for all its life, and that meets its constraint.
+    /// This changes nothing in any other.
+    #[inline]
+    fn try_rewrite_in_place(&mut self, inst: Inst) -> bool {
+        let operands = &mut self.function.operands[inst.operands.range()];
+        let registers = &self.buffers.lifelong_registers[..];
+        for &operand in &*operands {
+            let Some((value, operand)) = virtual_register(operand) else { continue };
+            let Some(register) = registers[value.index()] else { return false };
+            let meets_constraint = match operand.constraint {
+                Constraint::Class(_) => true,
+                Constraint::Fixed(fixed) => register == fixed,
+                Constraint::Tied(source) => {
+                    operands[usize::from(source)].used().is_some_and(|used| registers[used.index()] == Some(register))
+                }
+            };
+            if !meets_constraint {
+                return false;
+            }
+        }
+        for operand in operands {
+            if let Operand::Reg(RegOperand { reg, .. }) = operand
+                && let Some(register) = reg.as_virtual().and_then(|value| registers[value.index()])
+            {
+                *reg = register.into();
+            }
+        }
+        true
+    }
+
     #[inline]
     fn next_split_point(&mut self, up_to: Point) -> Option<SplitPoint> {
         self.buffers.split_points.pop_if(|split| split.point <= up_to)
     }
 
     /// Emits the moves before the instruction, and leaves those after it pending. Tells whether it is still needed.
-    #[inline]
+    #[inline(never)]
     fn rewrite_inst(&mut self, inst: Inst, gap: Point, is_terminator: bool) -> bool {
         let mut definitions = Definitions::default();
         let folded = if self.has_splits { self.find_foldable_reload(inst, gap) } else { None };

@@ -12,7 +12,7 @@ use super::occupancy::Occupancy;
 use super::parallel_moves::{Location, Move, ParallelMoves, Site};
 use super::point::{Point, Segment, inst_index};
 use super::spill_slots::SpillSlots;
-use crate::{Block, Function, Inst, Isa, NONE, RegSet, Slot, Span};
+use crate::{Block, Function, Inst, Isa, NONE, PReg, RegSet, Slot, Span};
 
 /// A point inside a block at which a bundle changes its location.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,6 +26,8 @@ struct SplitPoint {
 pub(super) struct Rewriter {
     /// The index that each of the original instructions has after rewriting.
     pub new_indices: Vec<u32>,
+    /// For each value, its register if its bundle is not split.
+    lifelong_registers: Vec<Option<PReg>>,
     moves: ParallelMoves,
     spill_slots: SpillSlots,
     out: Vec<Inst>,
@@ -63,6 +65,10 @@ impl Rewriter {
         self.out.clear();
         self.block_insts.clear();
         self.new_indices.clear();
+        self.lifelong_registers.clear();
+        self.lifelong_registers.extend(bundles.of_value.iter().map(|&bundle| {
+            bundles.list.get(bundle as usize).filter(|bundle| !bundle.is_split).and_then(|bundle| bundle.register)
+        }));
 
         let block_count = function.blocks.len();
         let has_splits = bundles.list.iter().any(|bundle| bundle.is_split && !bundle.assigned_segments.is_empty());
@@ -140,8 +146,16 @@ impl Rewrite<'_> {
     }
 
     /// Moves a bundle's value from its location at one point to that at another.
+    #[inline]
     fn add_transfer(&mut self, bundle: u32, from: Point, to: Point) {
-        let before = self.bundles.register_at(bundle, from);
+        let (before, unchanged) = self.bundles.register_around(bundle, from);
+        if !unchanged.contains(to) {
+            self.add_transfer_from(before, bundle, from, to);
+        }
+    }
+
+    #[inline(never)]
+    fn add_transfer_from(&mut self, before: Option<PReg>, bundle: u32, from: Point, to: Point) {
         let after = self.bundles.register_at(bundle, to);
         if before == after || after.is_none() && !self.bundles.is_slot_stale(bundle, from) {
             return;
@@ -163,11 +177,14 @@ impl Rewrite<'_> {
     }
 
     /// Emits the moves that have been added, which lead from the state at one point to that at another.
-    #[inline]
+    #[inline(always)]
     fn flush_moves(&mut self, from: Point, to: Point, origin: u32) {
-        if self.buffers.moves.is_empty() {
-            return;
+        if !self.buffers.moves.is_empty() {
+            self.emit_moves(from, to, origin);
         }
+    }
+
+    fn emit_moves(&mut self, from: Point, to: Point, origin: u32) {
         let frame = &self.function.frame;
         let unsaved = frame.callee_saved - frame.written;
         let barred = self.reserved | unsaved;

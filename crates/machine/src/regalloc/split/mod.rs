@@ -108,13 +108,16 @@ impl Splitter {
         // Where a stretch is hotter than all the uses together, the value can leave its register further out.
         let limit = self.graph.nodes.iter().map(|node| node.gain.max(0.0)).sum::<f32>();
         let mut costs = [0.0; RegSet::CAPACITY as usize];
-        let costs = &mut costs[..order.len()];
+        let (lowest, highest) =
+            order.iter().fold((order[0], order[0]), |(low, high), &own| (low.min(own), high.max(own)));
+        let charged = &mut costs[lowest.0.into()..=highest.0.into()];
         for stretch in self.graph.stretches.iter().filter(|stretch| stretch.over.length() <= MAX_IDLE) {
-            occupancy.charge_taken(order, stretch.over, stretch.cut_cost.min(limit), costs);
+            occupancy.charge_taken(lowest, stretch.over, stretch.cut_cost.min(limit), charged);
         }
-        let allowed = order.iter().zip(costs).filter(|(register, _)| bundle.allowed.contains(**register));
+        let cost_of = |register: PReg| costs[usize::from(register.0)];
+        let allowed = order.iter().copied().filter(|&register| bundle.allowed.contains(register));
         // A tie goes to the first, which is the preferred one.
-        allowed.min_by(|(_, a), (_, b)| a.total_cmp(b)).map_or(order[0], |(&register, _)| register)
+        allowed.min_by(|&a, &b| cost_of(a).total_cmp(&cost_of(b))).unwrap_or(order[0])
     }
 
     /// Lists the segments of each part, and makes a minimal part of each other node that needs a register.

@@ -1,6 +1,6 @@
 //! The ELF object format for 32-bit PowerPC: relocation numbers, alignments, and how to run the assembler.
 
-use dagr_emit::{Architecture, DtpOffset, ObjectFormat, elf, plain_dialect};
+use dagr_emit::{DtpOffset, ObjectFormat, elf, plain_dialect};
 use dagr_machine::Encoder;
 
 use super::common::frame::{DWARF_LINK_REGISTER, FRAMELESS};
@@ -13,7 +13,7 @@ const R_PPC_TLSGD: u32 = 95;
 const R_PPC_TLSLD: u32 = 96;
 
 pub(super) static ELF: ObjectFormat = ObjectFormat {
-    architecture: Architecture::PowerPc,
+    machine: elf::EM_PPC,
     elf_flags: 0,
     assembler: if cfg!(target_arch = "powerpc") { "as" } else { "powerpc-linux-gnu-as" },
     assembler_flags: &["-a32", "-mbig", "-mppc", "-many"],

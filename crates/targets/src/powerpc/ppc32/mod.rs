@@ -33,6 +33,8 @@ pub mod isa {
 pub mod nodes {
     use dagr_dag::tables::*;
 
+    use crate::formulas::FORMULAS;
+
     include!(concat!(env!("OUT_DIR"), "/ppc32_tables.rs"));
 }
 

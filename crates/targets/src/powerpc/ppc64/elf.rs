@@ -1,6 +1,6 @@
 //! The ELF object format for ppc64le: relocation numbers, alignments, and how to run the assembler.
 
-use dagr_emit::{Architecture, DtpOffset, ObjectFormat, elf, plain_dialect};
+use dagr_emit::{DtpOffset, ObjectFormat, elf, plain_dialect};
 use dagr_machine::Encoder;
 
 use super::common::constraints;
@@ -17,7 +17,7 @@ const R_PPC64_GOT_TLSGD_PCREL34: u32 = 148;
 const R_PPC64_GOT_TLSLD_PCREL34: u32 = 149;
 
 pub(super) static ELF: ObjectFormat = ObjectFormat {
-    architecture: Architecture::PowerPc64,
+    machine: elf::EM_PPC64,
     elf_flags: 2,
     assembler: if cfg!(target_arch = "powerpc64") { "as" } else { "powerpc64le-linux-gnu-as" },
     assembler_flags: &["-mpower10", "-many"],

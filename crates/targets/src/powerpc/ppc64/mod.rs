@@ -36,6 +36,8 @@ pub mod isa {
 pub mod nodes {
     use dagr_dag::tables::*;
 
+    use crate::formulas::FORMULAS;
+
     include!(concat!(env!("OUT_DIR"), "/ppc64_tables.rs"));
 }
 

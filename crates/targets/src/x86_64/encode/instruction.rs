@@ -3,6 +3,7 @@
 use dagr_machine::{At, Code, InstInfo, Operand, Reference, Relocation, Via};
 
 use super::Encoding;
+use super::encoding::Vsib;
 use super::evex::BROADCAST;
 use crate::x86_64::isa::RelocationKind;
 
@@ -67,29 +68,40 @@ fn high_bit(register: u8) -> u8 {
     register >> 3
 }
 
-/// A memory operand, with the fields of the compound `mem`.
+/// A memory operand. Registers are given by their numbers within their banks.
 #[derive(Clone, Copy)]
-pub(super) struct Address {
-    base: Operand,
-    index: Operand,
-    scale: Operand,
-    displacement: Operand,
+pub(super) struct Address<'a> {
+    base: Option<u8>,
+    index: Option<u8>,
+    scale: u8,
+    displacement: &'a Operand,
 }
 
-impl Address {
+#[inline]
+fn optional_register(operand: &Operand) -> Option<u8> {
+    operand.as_physical().map(|register| register.0 & 15)
+}
+
+impl<'a> Address<'a> {
     /// A number is an absolute address, and a symbol is relative to the instruction.
-    pub fn without_registers(displacement: Operand) -> Self {
-        Self { base: Operand::None, index: Operand::None, scale: Operand::Imm(0), displacement }
+    pub fn without_registers(displacement: &'a Operand) -> Self {
+        Self { base: None, index: None, scale: 0, displacement }
+    }
+
+    /// From the fields of the compound `mem`.
+    #[inline]
+    fn of_fields([base, index, scale, displacement]: &'a [Operand; 4]) -> Self {
+        let scale = (number(*scale) & !BROADCAST) as u8;
+        Self { base: optional_register(base), index: optional_register(index), scale, displacement }
     }
 
     /// Appends the ModRM byte, the SIB byte and the displacement. `trailing_bytes` of the instruction follow them.
     /// A displacement of one byte counts in units of `2 ** unit_shift`.
-    #[inline]
+    #[inline(always)]
     pub fn write(self, reg: u8, trailing_bytes: i32, unit_shift: u32, code: &mut Code) {
-        let has_base = self.base != Operand::None;
-        let has_index = self.index != Operand::None;
-        let base = if has_base { number(self.base) as u8 & 7 } else { SIB_NO_BASE };
-        let mode = match self.displacement {
+        let has_base = self.base.is_some();
+        let base = self.base.map_or(SIB_NO_BASE, |base| base & 7);
+        let mode = match *self.displacement {
             _ if !has_base => NO_DISPLACEMENT,
             Operand::Imm(0) if base != SIB_NO_BASE => NO_DISPLACEMENT,
             Operand::Imm(offset) if offset == i64::from((offset >> unit_shift) as i8) << unit_shift => DISPLACEMENT8,
@@ -97,19 +109,18 @@ impl Address {
         };
         if !has_base && matches!(self.displacement, Operand::Symbol(_)) {
             code.bytes.push(modrm(mode, reg, RM_RIP_RELATIVE));
-        } else if has_index || !has_base || base == RM_HAS_SIB {
-            let index = if has_index { number(self.index) as u8 } else { SIB_NO_INDEX };
+        } else if self.index.is_some() || !has_base || base == RM_HAS_SIB {
             code.bytes
-                .extend([modrm(mode, reg, RM_HAS_SIB), sib((number(self.scale) & !BROADCAST) as u8, index, base)]);
+                .extend([modrm(mode, reg, RM_HAS_SIB), sib(self.scale, self.index.unwrap_or(SIB_NO_INDEX), base)]);
         } else {
             code.bytes.push(modrm(mode, reg, base));
         }
-        if let Operand::Symbol(to) = self.displacement {
+        if let Operand::Symbol(to) = *self.displacement {
             relocate(code, relocation_kind(to.via), to, trailing_bytes);
         } else if mode == DISPLACEMENT8 {
-            code.bytes.push((number(self.displacement) >> unit_shift) as u8);
+            code.bytes.push((number(*self.displacement) >> unit_shift) as u8);
         } else if mode == DISPLACEMENT32 || !has_base {
-            code.bytes.extend((number(self.displacement) as i32).to_le_bytes());
+            code.bytes.extend((number(*self.displacement) as i32).to_le_bytes());
         }
     }
 }
@@ -167,12 +178,25 @@ struct Form {
 impl Encoding {
     #[inline]
     pub(super) fn write(&self, info: &InstInfo, operands: &[Operand], code: &mut Code) {
-        let decorations = self.decorations(info, operands);
-        let form = self.shortest_form(operands, decorations.is_none());
-        let memory = self.memory_operand(form.rm, operands);
+        if self.is_vex {
+            self.write_as::<true>(info, operands, code)
+        } else {
+            self.write_as::<false>(info, operands, code)
+        }
+    }
+
+    /// Most instructions have no VEX or EVEX prefix, so there is a copy of this without all that concerns those.
+    #[inline(never)]
+    fn write_as<const IS_VEX: bool>(&self, info: &InstInfo, operands: &[Operand], code: &mut Code) {
+        let decorations = if IS_VEX { self.decorations(info, operands) } else { None };
+        let form = self.shortest_form(operands, IS_VEX && decorations.is_none());
+        let memory = match self.vsib {
+            Some(vsib) if IS_VEX => form.rm.map(|base| vsib.address(base, operands)),
+            _ => form.rm.and_then(|rm| memory_operand(rm, operands)),
+        };
         let reg = value(form.reg, operands) as u8 | self.extension;
         let (mut base, index) = match memory {
-            Some(address) => (number(address.base) as u8, number(address.index) as u8),
+            Some(address) => (address.base.unwrap_or(0), address.index.unwrap_or(0)),
             None => (value(form.rm, operands) as u8, 0),
         };
         let mut added_to_opcode = value(self.in_opcode, operands) as u8;
@@ -191,7 +215,7 @@ impl Encoding {
         if self.is_locked {
             bytes.push(LOCK_PREFIX);
         }
-        if self.is_vex {
+        if IS_VEX {
             let prefixed = self.prefixed(rex, value(self.vvvv, operands) as u8);
             match decorations {
                 Some(decorations) => self.write_evex_prefix(prefixed, decorations, operands, bytes),
@@ -223,15 +247,18 @@ impl Encoding {
             bytes.push(modrm(REGISTER_DIRECT, reg, base));
         }
         if form.imm_bytes > 0 {
-            code.bytes.extend_from_slice(&form.imm.to_le_bytes()[..form.imm_bytes]);
+            // To append a fixed number of bytes takes no call.
+            let end = code.bytes.len() + form.imm_bytes;
+            code.bytes.extend(form.imm.to_le_bytes());
+            code.bytes.truncate(end);
         }
         if let Some(byte) = last_byte {
             code.bytes.push(byte);
         }
     }
 
-    #[inline]
-    fn shortest_form(&self, operands: &[Operand], lacks_evex: bool) -> Form {
+    #[inline(always)]
+    fn shortest_form(&self, operands: &[Operand], has_vex_prefix: bool) -> Form {
         let imm = value(self.imm, operands);
         let imm_bytes = usize::from(self.imm_bits / 8);
         let mut form = Form { opcode: self.opcode, reg: self.reg, rm: self.rm, imm, imm_bytes };
@@ -252,35 +279,12 @@ impl Encoding {
             form.rm = None;
         }
         // The VEX prefix of two bytes can extend `reg`, but not `rm`.
-        let is_reversible = self.as_store != 0 && self.is_vex && lacks_evex;
+        let is_reversible = has_vex_prefix && self.as_store != 0;
         if is_reversible && value(form.rm, operands) >= 8 && value(form.reg, operands) < 8 {
             form.opcode = self.as_store;
             std::mem::swap(&mut form.reg, &mut form.rm);
         }
         form
-    }
-
-    /// `None` if `rm` is a register or is absent.
-    #[inline]
-    fn memory_operand(&self, rm: Option<At>, operands: &[Operand]) -> Option<Address> {
-        let rm = rm?;
-        if let Some(vsib) = self.vsib {
-            let scale = value(Some(vsib.stride), operands).max(1).ilog2();
-            return Some(Address {
-                base: operands[rm.index()],
-                index: operands[vsib.indices.index()],
-                scale: Operand::Imm(scale.into()),
-                displacement: Operand::Imm(0),
-            });
-        }
-        match rm {
-            At::Compound(first) => {
-                let &[base, index, scale, displacement] = operands[usize::from(first)..].first_chunk()?;
-                Some(Address { base, index, scale, displacement })
-            }
-            At::Immediate(at) => Some(Address::without_registers(operands[usize::from(at)])),
-            _ => None,
-        }
     }
 
     fn prefixed(&self, rex: u8, vvvv: u8) -> Prefixed {
@@ -310,10 +314,34 @@ impl Encoding {
     }
 }
 
+/// `None` if `rm` is a register.
+#[inline(always)]
+fn memory_operand(rm: At, operands: &[Operand]) -> Option<Address<'_>> {
+    match rm {
+        At::Compound(first) => operands[usize::from(first)..].first_chunk().map(Address::of_fields),
+        At::Immediate(at) => Some(Address::without_registers(&operands[usize::from(at)])),
+        _ => None,
+    }
+}
+
+impl Vsib {
+    fn address(self, base: At, operands: &[Operand]) -> Address<'_> {
+        Address {
+            base: optional_register(&operands[base.index()]),
+            index: optional_register(&operands[self.indices.index()]),
+            scale: value(Some(self.stride), operands).max(1).ilog2() as u8,
+            displacement: &Operand::Imm(0),
+        }
+    }
+}
+
 /// Appends the bytes from the highest that is not zero down to the lowest.
 #[inline]
 fn write_opcode(opcode: u32, bytes: &mut Vec<u8>) {
-    for byte in (0..=(opcode | 1).ilog2() / 8).rev() {
-        bytes.push((opcode >> (8 * byte)) as u8);
+    match opcode.to_be_bytes() {
+        [0, 0, 0, last] => bytes.push(last),
+        [0, 0, rest @ ..] => bytes.extend(rest),
+        [0, rest @ ..] => bytes.extend(rest),
+        all => bytes.extend(all),
     }
 }

@@ -160,7 +160,7 @@ fn finish_special(encoding: &Encoding, operands: &[Operand], start: usize, code:
             code.bytes[branch_end - 1] = (code.bytes.len() - branch_end) as u8;
         }
         Special::FsRelative(offset) => {
-            Address::without_registers(Operand::Imm(offset.into())).write(number(operands[0]) as u8, 0, 0, code);
+            Address::without_registers(&Operand::Imm(offset.into())).write(number(operands[0]) as u8, 0, 0, code);
         }
         Special::CallsTlsGetAddr => {
             let via = if encoding.after.ends_with(&[CALL]) { Via::Plt } else { Via::Got };

@@ -1,0 +1,50 @@
+//! Appends the fields of ELF's structures to a file, in its class and its byte order.
+
+use dagr_ir::DataLayout;
+
+pub(super) struct Fields {
+    pub bytes: Vec<u8>,
+    pub is_64: bool,
+    pub is_big_endian: bool,
+}
+
+impl Fields {
+    pub fn new(layout: DataLayout, capacity: usize) -> Self {
+        let is_64 = layout.pointer_bits == 64;
+        Self { bytes: Vec::with_capacity(capacity), is_64, is_big_endian: layout.is_big_endian() }
+    }
+
+    pub fn position(&self) -> u64 {
+        self.bytes.len() as u64
+    }
+
+    pub fn address_bytes(&self) -> u64 {
+        if self.is_64 { 8 } else { 4 }
+    }
+
+    /// Pads the file with zeros, and gives the new position.
+    pub fn align(&mut self, align: u64) -> u64 {
+        self.bytes.resize(self.position().next_multiple_of(align) as usize, 0);
+        self.position()
+    }
+
+    #[inline]
+    pub fn half(&mut self, value: u16) {
+        self.bytes.extend(if self.is_big_endian { value.to_be_bytes() } else { value.to_le_bytes() });
+    }
+
+    #[inline]
+    pub fn word(&mut self, value: u32) {
+        self.bytes.extend(if self.is_big_endian { value.to_be_bytes() } else { value.to_le_bytes() });
+    }
+
+    /// Any field that is as wide as an address, such as an offset or a size.
+    #[inline]
+    pub fn address(&mut self, value: u64) {
+        if self.is_64 {
+            self.bytes.extend(if self.is_big_endian { value.to_be_bytes() } else { value.to_le_bytes() });
+        } else {
+            self.word(value as u32);
+        }
+    }
+}
