@@ -32,6 +32,8 @@ pub fn trials() -> Vec<Trial> {
         bitcode_keeps_what_metadata_says_of_variables_and_selects,
         damaged_bitcode_is_compiled_or_refused,
         sections_outnumber_sixteen_bits,
+        a_group_has_the_relocations_of_its_sections,
+        spacing_does_not_change_the_object,
         only_real_assembly_needs_the_assembler,
         the_linker_merges_constants_and_keeps_what_is_used,
         values_can_be_found_after_allocation,
@@ -286,6 +288,49 @@ fn sections_outnumber_sixteen_bits() -> Outcome {
     let link = ["-fuse-ld=lld", "-B/usr/lib/llvm-22/bin", "-Wl,--gc-sections", "in.o"];
     succeed(Command::new("gcc").args(link).current_dir(&folder))?;
     assert_eq!(Command::new(folder.path().join("a.out")).status()?.code(), Some(9));
+    Ok(())
+}
+
+fn a_group_has_the_relocations_of_its_sections() -> Outcome {
+    let (_folder, path) =
+        file_with("$f = comdat any\ndeclare void @g()\ndefine void @f() comdat { call void @g()  ret void }")?;
+    let object = path.with_extension("o");
+    fs::write(&object, compile(&path, &["-filetype=obj"])?)?;
+    let listing = Command::new("readelf").arg("-gW").arg(object).output()?;
+    let listing = text(&listing.stdout);
+    let members: Vec<_> = listing.split_whitespace().filter(|word| word.contains(".text")).collect();
+    assert_eq!(members, [".text.f", ".rela.text.f"]);
+    Ok(())
+}
+
+/// The reader has shortcuts for text that is spaced as LLVM spaces it.
+fn spacing_does_not_change_the_object() -> Outcome {
+    let usual = r#"define i16 @f(ptr %0) !dbg !3 {
+  %12345678 = getelementptr inbounds nuw i8, ptr %0, i64 12345678, !dbg !4
+  %12345679 = load i160, ptr %12345678, align 16, !dbg !5
+  %12345680 = trunc i160 %12345679 to i16, !dbg !4
+  ret i16 %12345680, !dbg !5
+}
+!llvm.dbg.cu = !{!0}
+!llvm.module.flags = !{!2}
+!0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug)
+!1 = !DIFile(filename: "a).c", directory: "/;(")
+!2 = !{i32 2, !"Debug Info Version", i32 3}
+!3 = distinct !DISubprogram(name: "f", file: !1, line: 1, spFlags: DISPFlagDefinition, unit: !0)
+!4 = !DILocation(line: 2, column: 3, scope: !3)
+!5 = !DILocation(line: 12345678, scope: !3, atomGroup: 1, atomRank: 1)
+"#;
+    let object_of = |source: String| {
+        let (_folder, path) = file_with(source)?;
+        compile(&path, &["-filetype=obj"])
+    };
+    let expected = object_of(usual.into())?;
+    assert!(expected.windows(5).any(|bytes| bytes == b"a).c\0"));
+    for (from, to) in [(" ", "  "), (", ", ","), (", ", " , "), (": ", " :"), (" ", " /* ) */ "), (", ", ", ; )\n")] {
+        let (before, after) = usual.split_once("Debug Info Version").expect("it has the flag");
+        let respaced = [before, after].map(|part| part.replace(from, to)).join("Debug Info Version");
+        assert!(object_of(respaced)? == expected, "with {to:?} for {from:?}");
+    }
     Ok(())
 }
 

@@ -4,6 +4,7 @@
 
 use dagr_ir::{Field, Key, Node, NodeFlags, NodeId, NodeKind, Result, fail};
 use gimli::constants::*;
+use smallvec::SmallVec;
 
 use super::tree::{AttributeValue, EntryId, Tree};
 use super::unit::{PlacedEntry, Unit};
@@ -85,7 +86,14 @@ fn is_owned_by_list(node: &Node, tag: DwTag) -> bool {
 impl Unit<'_, '_> {
     /// Finds a node's entry, or makes it with those of its scopes that are missing.
     pub(super) fn entry(&mut self, id: NodeId) -> Result<EntryId> {
-        let mut missing = Vec::new();
+        match self.entries.get(&id) {
+            Some(known) => Ok(known.id),
+            None => self.add_entry(id),
+        }
+    }
+
+    fn add_entry(&mut self, id: NodeId) -> Result<EntryId> {
+        let mut missing = SmallVec::<[_; 2]>::new();
         let mut next = Some(id);
         let mut entry = loop {
             let Some(id) = next else { break PlacedEntry { id: Tree::ROOT, depth: 0 } };
@@ -101,7 +109,7 @@ impl Unit<'_, '_> {
             }
         };
 
-        for (id, node) in missing.into_iter().rev() {
+        while let Some((id, node)) = missing.pop() {
             if let Some(tag) = tag_of(&node) {
                 let mut parent = entry.id;
                 if entry.depth >= MAX_SCOPE_DEPTH {

@@ -69,9 +69,11 @@ impl Output {
     }
 
     pub fn integer(&mut self, number: u64, size: usize) {
-        let start = self.bytes.len();
-        self.bytes.resize(start + size, 0);
-        self.patch(start as u32, number, size);
+        // To append a fixed number of bytes takes no call.
+        let end = self.bytes.len() + size;
+        let is_big_endian = self.layout.is_big_endian();
+        self.bytes.extend(if is_big_endian { (number << (64 - 8 * size)).to_be_bytes() } else { number.to_le_bytes() });
+        self.bytes.truncate(end);
     }
 
     pub fn patch(&mut self, position: u32, number: u64, size: usize) {

@@ -3,7 +3,6 @@
 use dagr_ir::{DataLayout, Span};
 use gimli::constants::*;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::output::{Address, OFFSET_BYTES, Output};
 use super::tables::{Addresses, Strings};
@@ -35,11 +34,23 @@ struct Entry {
     first_child: Option<EntryId>,
     last_child: Option<EntryId>,
     next_sibling: Option<EntryId>,
-    attributes: Vec<(DwAt, AttributeValue)>,
+    /// In [`Tree::attributes`].
+    first_attribute: u32,
+}
+
+/// The end of a list of attributes.
+const NO_ATTRIBUTE: u32 = u32::MAX;
+
+/// The attributes of an entry are a linked list, so that all can be in one vector.
+struct Attribute {
+    name: DwAt,
+    next: u32,
+    value: AttributeValue,
 }
 
 pub(super) struct Tree {
     entries: Vec<Entry>,
+    attributes: Vec<Attribute>,
     /// The bytes of expressions and of inline strings.
     pub blocks: Output,
 }
@@ -48,7 +59,7 @@ impl Tree {
     pub const ROOT: EntryId = EntryId(0);
 
     pub fn new(tag: DwTag, layout: DataLayout) -> Self {
-        Self { entries: vec![Entry::new(tag, None)], blocks: Output::new(layout) }
+        Self { entries: vec![Entry::new(tag, None)], attributes: Vec::new(), blocks: Output::new(layout) }
     }
 
     fn get(&self, entry: EntryId) -> &Entry {
@@ -67,8 +78,13 @@ impl Tree {
         std::iter::successors(self.get(entry).first_child, |&child| self.get(child).next_sibling)
     }
 
+    fn attributes_of(&self, entry: &Entry) -> impl Iterator<Item = &Attribute> {
+        let get = |index: u32| self.attributes.get(index as usize);
+        std::iter::successors(get(entry.first_attribute), move |attribute| get(attribute.next))
+    }
+
     pub fn attribute(&self, entry: EntryId, name: DwAt) -> Option<AttributeValue> {
-        self.get(entry).attributes.iter().find(|(own, _)| *own == name).map(|&(_, value)| value)
+        self.attributes_of(self.get(entry)).find(|own| own.name == name).map(|own| own.value)
     }
 
     pub fn add(&mut self, parent: EntryId, tag: DwTag) -> EntryId {
@@ -83,11 +99,19 @@ impl Tree {
 
     /// It replaces any earlier value.
     pub fn set(&mut self, entry: EntryId, name: DwAt, value: AttributeValue) {
-        let attributes = &mut self.entries[entry.0 as usize].attributes;
-        match attributes.iter_mut().find(|(own, _)| *own == name) {
-            Some((_, old)) => *old = value,
-            None => attributes.push((name, value)),
+        let new = self.attributes.len() as u32;
+        let mut link = &mut self.entries[entry.0 as usize].first_attribute;
+        while *link != NO_ATTRIBUTE {
+            let index = *link as usize;
+            let attribute = &mut self.attributes[index];
+            if attribute.name == name {
+                attribute.value = value;
+                return;
+            }
+            link = &mut attribute.next;
         }
+        *link = new;
+        self.attributes.push(Attribute { name, next: NO_ATTRIBUTE, value });
     }
 
     /// Adds to [`blocks`](Self::blocks).
@@ -98,7 +122,7 @@ impl Tree {
 
 impl Entry {
     fn new(tag: DwTag, parent: Option<EntryId>) -> Self {
-        Self { tag, parent, first_child: None, last_child: None, next_sibling: None, attributes: Vec::new() }
+        Self { tag, parent, first_child: None, last_child: None, next_sibling: None, first_attribute: NO_ATTRIBUTE }
     }
 }
 
@@ -116,13 +140,21 @@ pub(super) struct InfoWriter {
     pub info: Output,
     abbreviations: Output,
     /// By a tag, whether there are children, and the name and the form of each attribute.
-    codes: FxHashMap<SmallVec<[u16; 24]>, u64>,
+    codes: FxHashMap<Vec<u16>, u64>,
+    /// That of the current entry.
+    key: Vec<u16>,
     version: u16,
 }
 
 impl InfoWriter {
     pub fn new(version: u16, layout: DataLayout) -> Self {
-        Self { info: Output::new(layout), abbreviations: Output::new(layout), codes: FxHashMap::default(), version }
+        Self {
+            info: Output::new(layout),
+            abbreviations: Output::new(layout),
+            codes: FxHashMap::default(),
+            key: Vec::new(),
+            version,
+        }
     }
 
     /// Gives the contents of `.debug_info` and of `.debug_abbrev`.
@@ -166,9 +198,9 @@ impl InfoWriter {
         while let Some(id) = next {
             let mut entry = tree.get(id);
             offsets.0[id.0 as usize] = self.info.position() - start;
-            let code = self.abbreviation(entry);
+            let code = self.abbreviation(tree, entry);
             self.info.unsigned(code);
-            for &(_, value) in &entry.attributes {
+            for &Attribute { value, .. } in tree.attributes_of(entry) {
                 if let AttributeValue::UnitRef(to) = value {
                     references.push((self.info.position(), to));
                 }
@@ -191,19 +223,22 @@ impl InfoWriter {
         offsets
     }
 
-    fn abbreviation(&mut self, entry: &Entry) -> u64 {
-        let mut key = SmallVec::from_slice(&[entry.tag.0, entry.first_child.is_some().into()]);
-        for &(name, value) in &entry.attributes {
-            key.extend([name.0, self.form(value).0]);
+    fn abbreviation(&mut self, tree: &Tree, entry: &Entry) -> u64 {
+        self.key.clear();
+        self.key.extend([entry.tag.0, entry.first_child.is_some().into()]);
+        for &Attribute { name, value, .. } in tree.attributes_of(entry) {
+            self.key.extend([name.0, self.form(value).0]);
         }
-        let next_code = self.codes.len() as u64 + 1;
-        *self.codes.entry(key).or_insert_with_key(|key| {
-            self.abbreviations.unsigned(next_code);
-            for &number in key.iter().chain(&[0, 0]) {
-                self.abbreviations.unsigned(number.into());
-            }
-            next_code
-        })
+        if let Some(&code) = self.codes.get(&self.key) {
+            return code;
+        }
+        let code = self.codes.len() as u64 + 1;
+        self.codes.insert(self.key.clone(), code);
+        self.abbreviations.unsigned(code);
+        for &number in self.key.iter().chain(&[0, 0]) {
+            self.abbreviations.unsigned(number.into());
+        }
+        code
     }
 
     fn form(&self, value: AttributeValue) -> DwForm {

@@ -8,7 +8,7 @@ mod step_positions;
 use cranelift_entity::EntityRef;
 use dagr_ir::{Body, Cfg, Groups, Key, Module, NodeId, NodeKind, Op, Result, Span, Value};
 use dagr_machine::{Binding, Block, DebugValue, DebugValues, PReg, SourceBase, Step, VReg};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
 pub use self::fragments::ValueSources;
@@ -72,13 +72,13 @@ impl Variables {
         debug_values: &mut DebugValues,
     ) -> Result<()> {
         self.locals.clear();
-        self.numbers = FxHashMap::default();
+        self.numbers = FxHashMap::with_capacity_and_hasher(body.debug.records.len(), FxBuildHasher);
         self.tracked.clear();
         self.in_slots.clear();
         self.add_retained(module, scopes)?;
 
         let reader = RecordReader { module, body, sources, data_layout: module.types.data_layout };
-        let mut assignments = Vec::new();
+        let mut assignments = Vec::with_capacity(body.debug.records.len());
         for record in &body.debug.records {
             let Some(variable) = self.number(module, scopes, record.variable, record.inlined_at)? else { continue };
             let is_label = self.locals[variable as usize].declaration.is_label;
@@ -117,7 +117,7 @@ impl Variables {
         debug_values: &mut DebugValues,
     ) {
         let first_work = first_work(body);
-        let mut known = FxHashMap::default();
+        let mut known = FxHashMap::with_capacity_and_hasher(assignments.len(), FxBuildHasher);
         for Assignment { block, at, fragment } in assignments {
             if self.overlaps_slot(&fragment) {
                 continue;
@@ -277,7 +277,7 @@ impl Variables {
             writer.write(expressions, fragment.inputs, storage, operations, fragment.is_address)?;
             Some(Span::new(start, expressions.len()))
         };
-        let mut found = Vec::new();
+        let mut found = Vec::with_capacity(self.in_slots.len() + writer.function.debug_values.ranges.len());
         for fragment in &self.in_slots {
             if let Some(expression) = write(fragment, [None; 2]) {
                 let piece = Piece { positions: ALL_POSITIONS, bits: fragment.bits, expression };

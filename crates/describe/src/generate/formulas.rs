@@ -95,7 +95,9 @@ impl BodyWriter<'_> {
         let operand_bits = |index: usize| self.terms.bits(term.args[index]);
         let operands: Vec<_> = term.args[..prim.arity()].iter().map(|&operand| self.expression(operand)).collect();
         match (prim, &operands[..]) {
-            (Prim::Input(facet), _) => format!("u128::from(_input({}, Facet::{facet:?})) & {all_ones}", term.args[0]),
+            (Prim::Input(facet), _) => {
+                format!("unary(Prim::Trunc, _input({}, Facet::{facet:?}).into(), 64, {bits})", term.args[0])
+            }
             (Prim::If, [a, b, c]) => format!("match {a} {{ 0 => {c}, _ => {b} }}"),
             (Prim::And, [a, b]) => format!("match {a} {{ 0 => 0, a => {{ let b = {b}; a & b }} }}"),
             (Prim::Or, [a, b]) => format!("match {a} {{ a @ {all_ones} => a, a => {{ let b = {b}; a | b }} }}"),

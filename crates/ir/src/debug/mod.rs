@@ -101,20 +101,47 @@ bitflags! {
 pub struct Node {
     pub kind: NodeKind,
     pub flags: NodeFlags,
-    fields: [Field; Key::ALL.len()],
+    /// Each field is in two parts, which makes a node half as large to move.
+    kinds: [FieldKind; Key::ALL.len()],
+    values: [u64; Key::ALL.len()],
+}
+
+#[derive(Clone, Copy)]
+enum FieldKind {
+    Absent,
+    Number,
+    Node,
+    Text,
 }
 
 impl Node {
     pub(crate) fn empty(kind: NodeKind) -> Self {
-        Self { kind, flags: NodeFlags::empty(), fields: [Field::Absent; Key::ALL.len()] }
+        Self {
+            kind,
+            flags: NodeFlags::empty(),
+            kinds: [FieldKind::Absent; Key::ALL.len()],
+            values: [0; Key::ALL.len()],
+        }
     }
 
     pub(crate) fn set(&mut self, key: Key, field: Field) {
-        self.fields[key as usize] = field;
+        (self.kinds[key as usize], self.values[key as usize]) = match field {
+            Field::Absent => (FieldKind::Absent, 0),
+            Field::Number(number) => (FieldKind::Number, number as u64),
+            Field::Node(id) => (FieldKind::Node, id.0.get()),
+            Field::Text(id) => (FieldKind::Text, id.0.get()),
+        };
     }
 
+    #[inline]
     pub fn field(&self, key: Key) -> Field {
-        self.fields[key as usize]
+        let value = self.values[key as usize];
+        match (self.kinds[key as usize], NonZeroU64::new(value).map(NodeId)) {
+            (FieldKind::Number, _) => Field::Number(value as i64),
+            (FieldKind::Node, Some(id)) => Field::Node(id),
+            (FieldKind::Text, Some(id)) => Field::Text(id),
+            _ => Field::Absent,
+        }
     }
 
     /// Zero if it is no number.

@@ -430,6 +430,26 @@ impl<'a> Cursor<'a> {
         fail!(self.offset(), "this `{}` is never closed", char::from(open))
     }
 
+    /// The same for parentheses that probably have no others inside, and no comment. One scan makes sure of that.
+    #[inline]
+    pub fn skip_flat_parentheses(&mut self) -> Result<()> {
+        let inside = &self.rest()[1..];
+        if let Some(length) = memchr::memchr(b')', inside) {
+            // Without a branch, this loop is vectorized.
+            let (mut is_unusual, mut is_in_string) = (false, false);
+            for &byte in &inside[..length] {
+                is_unusual |= (byte == b'(') | (byte == b';') | (byte == b'/');
+                is_in_string ^= byte == b'"';
+            }
+            if !is_unusual && !is_in_string {
+                self.advance(length + "()".len());
+                return Ok(());
+            }
+        }
+        self.skip_group()?;
+        Ok(())
+    }
+
     /// Passes one token or one bracketed group, whatever it is.
     pub fn skip_item(&mut self) -> Result<()> {
         match self.peek() {

@@ -136,8 +136,13 @@ impl<'a> Tables<'a> {
     fn fields(&self, mut cursor: Cursor<'a>, mut each: impl FnMut(&[u8], Field)) -> Result<()> {
         cursor.expect(b'(')?;
         list(&mut cursor, b')', |cursor| {
-            let name = cursor.word();
-            cursor.expect(b':')?;
+            let name = cursor.peek_word();
+            if cursor.ahead(name.len()) == b':' {
+                cursor.advance(name.len() + 1);
+            } else {
+                cursor.advance(name.len());
+                cursor.expect(b':')?;
+            }
             each(name, self.field(cursor)?);
             Ok(())
         })

@@ -146,7 +146,7 @@ fn usual_node(cursor: &mut Cursor) -> Result<Option<NumberedNode>> {
     if !ahead.eat_prefix(b"!DI") || ahead.word().is_empty() || ahead.peek() != b'(' {
         return Ok(None);
     }
-    ahead.skip_group()?;
+    ahead.skip_flat_parentheses()?;
     let mut next = ahead;
     if next.short_number(b"!").is_none() || next.peek() != b'=' {
         return Ok(None);

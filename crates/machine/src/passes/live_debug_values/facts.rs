@@ -1,7 +1,5 @@
 //! The lattice of the analysis: what is sure about variables and values at one point.
 
-use cranelift_entity::EntityRef;
-
 use crate::{Storage, VReg};
 
 /// More copies than this, or more debug values, are not followed at once.
@@ -15,21 +13,18 @@ pub(super) struct Held {
 }
 
 /// A set of values that may also seem to have others, since values share its bits.
-#[derive(Clone, Copy)]
-pub(super) struct ValueFilter([u64; 4]);
+#[derive(Clone, Copy, Default)]
+pub(super) struct ValueFilter(u64);
 
 impl ValueFilter {
-    pub const EMPTY: Self = Self([0; 4]);
-    pub const ALL: Self = Self([u64::MAX; 4]);
-
     #[inline]
     pub fn insert(&mut self, value: VReg) {
-        self.0[value.index() / 64 % 4] |= 1 << (value.index() % 64);
+        self.0 |= 1 << (value.as_u32() % u64::BITS);
     }
 
     #[inline]
-    pub fn may_contain(&self, value: VReg) -> bool {
-        self.0[value.index() / 64 % 4] & 1 << (value.index() % 64) != 0
+    pub fn may_intersect(self, other: Self) -> bool {
+        self.0 & other.0 != 0
     }
 }
 
@@ -54,6 +49,20 @@ impl Facts {
     pub fn assign(&mut self, other: &Self) {
         self.copies.clone_from(&other.copies);
         self.debug_values.clone_from(&other.debug_values);
+    }
+
+    /// Adds the values that have a copy in just one of the two.
+    pub fn note_differences(&self, other: &Self, changed: &mut ValueFilter) {
+        let (mut own, mut other) = (&self.copies[..], &other.copies[..]);
+        while let ([a, later_own @ ..], [b, later_other @ ..]) = (own, other) {
+            if a != b {
+                changed.insert(a.min(b).value);
+            }
+            (own, other) = (if a <= b { later_own } else { own }, if b <= a { later_other } else { other });
+        }
+        for copy in own.iter().chain(other) {
+            changed.insert(copy.value);
+        }
     }
 
     /// Keeps what the other has too, and tells whether anything went.

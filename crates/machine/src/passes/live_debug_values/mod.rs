@@ -65,7 +65,7 @@ struct Tracker<'a> {
     occupied: RegSet,
     /// The facts have changed since the ranges were last brought up to date.
     has_changed: bool,
-    /// The values that those changes concern.
+    /// The values that have gained or lost a copy since then.
     changed: ValueFilter,
     ranges: RangeBuilder,
 }
@@ -79,7 +79,7 @@ impl<'a> Tracker<'a> {
             facts: Facts::default(),
             occupied: RegSet::EMPTY,
             has_changed: false,
-            changed: ValueFilter::EMPTY,
+            changed: ValueFilter::default(),
             ranges: RangeBuilder::new(arguments_on_entry(function, isa)),
         }
     }
@@ -87,7 +87,9 @@ impl<'a> Tracker<'a> {
     fn find_ranges(mut self) -> Vec<LocationRange> {
         let mut step = 0;
         for (block, facts) in self.function.blocks.keys().zip(self.solve()) {
-            self.facts = facts.unwrap_or_default();
+            let facts = facts.unwrap_or_default();
+            facts.note_differences(&self.facts, &mut self.changed);
+            self.facts = facts;
             self.walk(block, Some(step));
             step += self.function.insts_of(block).len() as u32;
         }
@@ -168,9 +170,7 @@ impl<'a> Tracker<'a> {
 
             let traits = self.isa.inst(inst.opcode).traits;
             if traits.contains(Traits::EXIT) {
-                self.facts.copies.clear();
-                self.has_changed = true;
-                self.changed = ValueFilter::ALL;
+                self.remove_copies(|_| true);
             } else if inst.opcode != Opcode::LIVE_IN {
                 self.execute(inst);
             }
@@ -191,10 +191,9 @@ impl<'a> Tracker<'a> {
         }
         let later = &debug.params[debug.params.partition_point(|param| param.block < block)..];
         for param in later.iter().take_while(|param| param.block == block) {
-            self.facts.add_copy(param.storage, param.value);
+            self.add_copy(param.storage, param.value);
         }
         self.has_changed = true;
-        self.changed = ValueFilter::ALL;
         self.occupied = RegSet::EMPTY;
         for copy in &self.facts.copies {
             let Storage::Register(register) = copy.storage else { break };
@@ -212,9 +211,6 @@ impl<'a> Tracker<'a> {
         self.facts.debug_values.retain(|&index| !overlaps(&values[index as usize]));
         if new.is_known {
             self.facts.add_debug_value(debug_value);
-            for value in new.operands.into_iter().flatten() {
-                self.changed.insert(value);
-            }
         }
         self.has_changed = true;
     }
@@ -274,8 +270,8 @@ impl<'a> Tracker<'a> {
     fn update_ranges(&mut self, half_step: u32) {
         if self.has_changed || self.facts.debug_values.is_empty() {
             self.has_changed = false;
-            self.ranges.update(&self.facts, &self.changed, &self.debug.values, half_step);
-            self.changed = ValueFilter::EMPTY;
+            self.ranges.update(&self.facts, self.changed, &self.debug.values, half_step);
+            self.changed = ValueFilter::default();
         }
     }
 }
