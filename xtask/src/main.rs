@@ -9,6 +9,7 @@ mod python;
 mod release;
 mod system;
 mod target;
+mod train;
 
 use std::env;
 
@@ -22,6 +23,7 @@ usage: cargo xtask test [ARGUMENTS FOR CARGO TEST]
        cargo xtask fuzz [--seconds N] [--seed N] [csmith] [ir] [csmith-raw] [ir-raw] [loops] [text] [bitcode]
        cargo xtask bench [--ppc | --ppc64le | --aarch64 | --builds] [PROGRAM...]
        cargo xtask bench --jit | --numba
+       cargo xtask train
        cargo xtask python
        cargo xtask aarch64-host
        cargo xtask languages [NAME...]
@@ -51,6 +53,7 @@ fn main() -> Result<()> {
             run(cargo().args(["run", "--release", "--package", "bench-jit"]))
         }
         Some(("bench", [only])) if only == "--numba" => python::bench_numba(),
+        Some(("train", [])) => train::run(),
         Some(("python", [])) => python::check(),
         Some(("aarch64-host", [])) => aarch64_host::test(),
         Some(("bench", rest)) => bench::run(rest),

@@ -1,7 +1,7 @@
 //! `cargo xtask bench`: compiles real programs with dagr and with llc, by turns, and compares.
 
 mod builds;
-mod programs;
+pub mod programs;
 mod running;
 
 use std::fs;
@@ -13,7 +13,7 @@ use anyhow::{Result, ensure};
 use object::{Object, ObjectSection, SectionKind};
 use wait4::Wait4;
 
-use self::programs::PROGRAMS;
+use self::programs::{Flavour, PROGRAMS};
 use self::running::{check_agreement, run_time_ratio};
 use crate::system::{self, cargo, install};
 use crate::target::{ARM, HOST, POWERPC32, POWERPC64, Target};
@@ -69,7 +69,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
     println!("{:<18}{:>16}{:>10}{:>10}{:>10}{:>10}", "", "compile speed", "memory", "run time", "code size", "llc (s)");
     for program in &chosen {
         for Comparison { level, speed, memory, run_time, size, seconds } in
-            measure(&program.module(target.triple)?, target)?
+            measure(&program.module(target.triple, Flavour::OPTIMIZED)?, target)?
         {
             let name = program.name();
             let time = run_time.map_or("-".into(), |time| format!("{time:.3}x"));
@@ -79,7 +79,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
     if names.is_empty()
         && let Some(sqlite) = chosen.iter().find(|program| program.name() == "sqlite")
     {
-        print_wall_times(&sqlite.module(target.triple)?, target)?;
+        print_wall_times(&sqlite.module(target.triple, Flavour::OPTIMIZED)?, target)?;
     }
     if is_host {
         builds::run(&chosen)?;

@@ -21,6 +21,23 @@ pub struct Program {
     define: &'static str,
 }
 
+/// How clang makes a program's IR. A program in Rust has only the first.
+#[derive(Clone, Copy)]
+pub struct Flavour {
+    /// The name of the module's file.
+    file: &'static str,
+    flags: &'static [&'static str],
+}
+
+impl Flavour {
+    pub const OPTIMIZED: Self = Self { file: "whole.ll", flags: &["-O2"] };
+    pub const VECTORIZED: Self = Self { file: "vectorized.ll", flags: &["-O3", "-march=x86-64-v3"] };
+    pub const WITH_DEBUG_INFO: Self = Self { file: "debug-info.ll", flags: &["-O2", "-g"] };
+    pub const DEBUG: Self = Self { file: "debug.ll", flags: &["-O0", "-g"] };
+    /// As it is before LLVM's optimizer.
+    pub const RAW: Self = Self { file: "raw.ll", flags: &["-O2", "-Xclang", "-disable-llvm-passes"] };
+}
+
 pub const PROGRAMS: [Program; 6] = [
     Program {
         driver: "lua.c",
@@ -79,10 +96,10 @@ impl Program {
     }
 
     /// The whole program as one file of textual IR. It is made again when the driver changes.
-    pub fn module(&self, triple: &str) -> Result<PathBuf> {
+    pub fn module(&self, triple: &str, flavour: Flavour) -> Result<PathBuf> {
         let folder = Path::new(FOLDER).join(triple).join(self.name());
         let driver = self.driver();
-        let module = folder.join("whole.ll");
+        let module = folder.join(flavour.file);
         if module.exists() && module.metadata()?.modified()? > driver.metadata()?.modified()? {
             return Ok(module);
         }
@@ -93,7 +110,7 @@ impl Program {
             let emit = format!("--emit=llvm-ir={}", std::path::absolute(&module)?.display());
             system::run(cargo().args(["rustc", "--release", "--target-dir=.", "--"]).arg(&emit).current_dir(folder))?;
         } else {
-            let parts = self.translate(&folder, triple)?;
+            let parts = self.translate(&folder, triple, flavour)?;
             system::run(Command::new("llvm-link-22").arg("-S").args(parts).arg("-o").arg(&module))?;
         }
         Ok(module)
@@ -123,12 +140,12 @@ impl Program {
     }
 
     /// Gives the bitcode of each source.
-    fn translate(&self, folder: &Path, triple: &str) -> Result<Vec<PathBuf>> {
+    fn translate(&self, folder: &Path, triple: &str, flavour: Flavour) -> Result<Vec<PathBuf>> {
         let (sources, flags) = self.sources(folder)?;
         let translate = |(index, source): (usize, &PathBuf)| {
             let part = folder.join(format!("{index}.bc"));
             let mut clang = Command::new("clang-22");
-            clang.args(["-O2", "-c", "-emit-llvm", "-target", triple]).args(&flags);
+            clang.args(flavour.flags).args(["-c", "-emit-llvm", "-target", triple]).args(&flags);
             system::run(clang.arg(source).arg("-o").arg(&part)).map(|()| part)
         };
         sources.par_iter().enumerate().map(translate).collect()
