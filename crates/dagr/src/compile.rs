@@ -245,7 +245,11 @@ fn run_thread<P: Product>(module: &Module, job: &Job, next_global: &AtomicUsize)
         if index >= count {
             break;
         }
-        let definition = define(module, &mut worker, GlobalId::from_u32(index as u32));
+        let id = GlobalId::from_u32(index as u32);
+        let definition = define(module, &mut worker, id);
+        if let Some(span) = job.module.globals[id].definition {
+            module.pass_input(span);
+        }
         if definition.is_err() {
             next_global.store(count, Ordering::Relaxed);
         }

@@ -1,6 +1,8 @@
 //! A module of IR, as the users of the library see it. `compile.rs` has the methods that compile it.
 
 use std::borrow::Cow;
+use std::ops::Range;
+use std::panic::RefUnwindSafe;
 
 use dagr_ir::{Input, Span};
 use dagr_targets::Target;
@@ -9,6 +11,10 @@ use crate::{Error, Options, Result};
 
 /// A thread costs more to start than this much text does to compile.
 const BYTES_PER_THREAD: usize = 64 << 10;
+
+/// Input that has been passed is reported in units of this size.
+const PASSED_BYTES: usize = 1 << 20;
+const OVERLAPPING_UNITS: usize = 4;
 
 const MAX_THREADS: usize = 1024;
 
@@ -24,7 +30,11 @@ pub struct Module<'a> {
     pub(crate) input: &'a [u8],
     /// It was built to pass structs as this target does.
     pub(crate) only_target: Option<&'static Target>,
+    /// It is told of each part of the input that compiling has passed.
+    pub(crate) on_passed: Option<&'a OnPassed<'a>>,
 }
+
+type OnPassed<'a> = dyn Fn(Range<usize>) + Sync + RefUnwindSafe + 'a;
 
 impl<'a> Module<'a> {
     /// Reads LLVM IR, as text or as bitcode. Its types are laid out for the target that it names, or else for the host.
@@ -37,7 +47,24 @@ impl<'a> Module<'a> {
     pub fn read_for(input: &'a (impl AsRef<[u8]> + ?Sized), options: &Options) -> Result<Self> {
         let input = input.as_ref();
         let ir = read_declarations(input, options.triple.as_deref()).map_err(|error| Error::of_input(input, &error))?;
-        Ok(Self { ir, input, only_target: None })
+        Ok(Self { ir, input, only_target: None, on_passed: None })
+    }
+
+    /// Has compiling report each part of the input that it has passed. It may still read such a part, but seldom does, so
+    /// the pages of a mapped file can be given back.
+    #[doc(hidden)]
+    pub fn report_passed_input(&mut self, on_passed: &'a OnPassed<'a>) {
+        self.on_passed = Some(on_passed);
+    }
+
+    /// Reports the units of the input that end within a definition.
+    pub(crate) fn pass_input(&self, definition: Span) {
+        let Some(on_passed) = self.on_passed else { return };
+        let [first, last] = [definition.start, definition.end].map(|offset| offset as usize / PASSED_BYTES);
+        if first < last {
+            // Units that end between definitions are taken in by the next report.
+            on_passed(first.saturating_sub(OVERLAPPING_UNITS) * PASSED_BYTES..last * PASSED_BYTES);
+        }
     }
 
     /// Its IR, as text that LLVM accepts. That of a module read from bitcode is refused: dagr keeps only a part of it.

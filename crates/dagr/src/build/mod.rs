@@ -253,7 +253,7 @@ impl ModuleBuilder {
             Some(error) => Err(error),
             None => {
                 let only_target = self.depends_on_target.into_inner().then_some(self.target);
-                Ok(Module { ir: self.ir, input: &[], only_target })
+                Ok(Module { ir: self.ir, input: &[], only_target, on_passed: None })
             }
         }
     }

@@ -22,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
         bad_options_are_named,
         other_line_ends_and_a_byte_order_mark_change_nothing,
         other_encodings_are_named,
+        input_that_has_been_released_is_read_again,
         rewrites_stop_at_the_limit,
         combines_in_rust_are_named,
         phases_are_timed_and_printed,
@@ -114,6 +115,21 @@ fn other_line_ends_and_a_byte_order_mark_change_nothing() -> Outcome {
     for saved in [format!("\u{feff}{}", clean.replace('\n', " \t\r\n").trim_end()), clean.replace('\n', "\r")] {
         assert!(object(&saved)? == object(&clean)?);
     }
+    Ok(())
+}
+
+/// Each function follows a unit of input of its own, and takes a type and a variable from the first.
+fn input_that_has_been_released_is_read_again() -> Outcome {
+    let module = |comment: &str| {
+        let mut module = String::from("%pair = type { i32, i32 }\n@pair = global %pair { i32 1, i32 2 }\n");
+        for index in 0..4 {
+            module += &format!("define i32 @f{index}() {{\n; {comment}\n");
+            module += "  %p = getelementptr %pair, ptr @pair, i64 0, i32 1\n  %x = load i32, ptr %p\n  ret i32 %x\n}\n";
+        }
+        module
+    };
+    let object = |contents: &str| file_with(contents).and_then(|(_folder, path)| compile(&path, &["-filetype=obj"]));
+    assert!(object(&module(&"x".repeat(1 << 20)))? == object(&module("x"))?);
     Ok(())
 }
 

@@ -21,6 +21,14 @@ pub(crate) enum Name<'a> {
 }
 
 impl<'a> Name<'a> {
+    /// With a copy of its text.
+    pub(super) fn into_owned(self) -> Self {
+        match self {
+            Self::Text(text) => Self::Text(Cow::Owned(text.into_owned())),
+            number => number,
+        }
+    }
+
     /// The text, or the digits of the number.
     pub(super) fn to_bytes(&self) -> Bytes<'a> {
         match self {
@@ -43,7 +51,7 @@ impl std::fmt::Display for Name<'_> {
 const MAX_I64_DIGITS: usize = 18;
 const MAX_U32_DIGITS: usize = 9;
 const MAX_SHORT_DIGITS: usize = 7;
-/// So many bytes are looked at with one check of the text's end. Nearly all words and numbers are shorter.
+/// So many bytes are looked at with one check of the text's end. Nearly all words are shorter.
 const WINDOW: usize = 16;
 /// How much of an unexpected word an error shows.
 const MAX_QUOTED_BYTES: usize = 40;
@@ -285,9 +293,9 @@ impl<'a> Cursor<'a> {
     /// to read most names and numbers, and may always fail.
     #[inline(always)]
     pub fn peek_short_number(&self, prefix: &[u8]) -> Option<(u32, usize)> {
-        let digits = self.window::<WINDOW>()?.strip_prefix(prefix)?;
+        let window = self.text.get(self.at..self.at + prefix.len() + MAX_SHORT_DIGITS + 1)?;
         let mut number = 0;
-        for (length, &byte) in digits[..MAX_SHORT_DIGITS + 1].iter().enumerate() {
+        for (length, &byte) in window.strip_prefix(prefix)?.iter().enumerate() {
             if !byte.is_ascii_digit() {
                 return (length > 0 && !is_in_word(byte)).then_some((number, prefix.len() + length));
             }

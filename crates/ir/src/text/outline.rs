@@ -93,7 +93,8 @@ impl<'a> Outline<'a> {
                     }
                     cursor.skip_item()?;
                 }
-                let name = cursor.name()?;
+                // Names are read until the end, and among the bodies they would keep all of a mapped file in memory.
+                let name = cursor.name()?.into_owned();
                 self.globals.push(rest_of_entity(cursor, name, at, at)?);
             }
             b"attributes" if cursor.peek() == b'#' => self.attribute_groups.push(assignment(cursor)?),
@@ -140,7 +141,10 @@ fn other_file_kind(text: &[u8], rest: &[u8]) -> Option<&'static str> {
 #[inline]
 fn usual_node(cursor: &mut Cursor) -> Result<Option<NumberedNode>> {
     let mut ahead = *cursor;
-    let Some(number) = ahead.short_number(b"!").filter(|_| ahead.eat(b'=')) else { return Ok(None) };
+    let Some(number) = ahead.short_number(b"!") else { return Ok(None) };
+    if !ahead.eat(b'=') {
+        return Ok(None);
+    }
     let contents = ahead.offset();
     ahead.eat_prefix(b"distinct ");
     if !ahead.eat_prefix(b"!DI") || ahead.word().is_empty() || ahead.peek() != b'(' {

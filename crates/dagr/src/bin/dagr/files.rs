@@ -3,13 +3,13 @@
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, Read, Write};
-use std::ops::Deref;
+use std::ops::Range;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
-use memmap2::Mmap;
+use memmap2::{Mmap, UncheckedAdvice};
 
 use crate::{Failure, Outcome};
 
@@ -30,14 +30,39 @@ pub fn read(path: Option<&Path>) -> Outcome<Vec<u8>> {
     bytes.map_err(|error| cannot_read(path, &error))
 }
 
-/// As `read`, but a regular file is mapped, which for a module is quicker than copying it.
-pub fn map(path: Option<&Path>) -> Outcome<Box<dyn Deref<Target = [u8]>>> {
-    let Some(path) = path.filter(|path| path.is_file()) else { return Ok(Box::new(read(path)?)) };
-    // SAFETY: like any compiler, dagr relies on its input not being changed while it runs. It never writes a regular
-    // file in place, so its own output cannot do that.
-    #[expect(unsafe_code)]
-    let mapping = fs::File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
-    Ok(Box::new(mapping.map_err(|error| cannot_read(Some(path), &error))?))
+/// The contents of a module's file. A regular file is mapped, which is quicker than copying it.
+pub enum Input {
+    Read(Vec<u8>),
+    Mapped(Mmap),
+}
+
+#[expect(unsafe_code)]
+impl Input {
+    /// `None` is the standard input.
+    pub fn open(path: Option<&Path>) -> Outcome<Self> {
+        let Some(path) = path.filter(|path| path.is_file()) else { return Ok(Self::Read(read(path)?)) };
+        // SAFETY: like any compiler, dagr relies on its input not being changed while it runs. It never writes a regular
+        // file in place, so its own output cannot do that.
+        let mapping = fs::File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
+        Ok(Self::Mapped(mapping.map_err(|error| cannot_read(Some(path), &error))?))
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Read(bytes) => bytes,
+            Self::Mapped(mapping) => mapping,
+        }
+    }
+
+    /// Gives back the memory of a part. If that fails, it only stays.
+    pub fn release(&self, part: Range<usize>) {
+        if let Self::Mapped(mapping) = self
+            && mapping.get(part.clone()).is_some()
+        {
+            // SAFETY: the part is within the mapping, whose pages come back from the file if they are read again.
+            let _ = unsafe { mapping.unchecked_advise_range(UncheckedAdvice::DontNeed, part.start, part.len()) };
+        }
+    }
 }
 
 fn cannot_read(path: Option<&Path>, error: &io::Error) -> Failure {

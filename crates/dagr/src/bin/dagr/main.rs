@@ -5,6 +5,8 @@ mod cc;
 mod explain;
 mod fallback;
 mod files;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod heap;
 mod llc;
 mod llvm_options;
 mod optimizer;

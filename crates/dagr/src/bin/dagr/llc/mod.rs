@@ -57,9 +57,13 @@ pub fn run(args: &[OsString]) -> Outcome {
         FileType::Null => None,
     };
     let input = settings.input();
-    let bytes = files::map(input.as_deref())?;
-    let output =
-        settings.try_compile(&bytes).map_err(|error| Failure::of_module(&files::name(input.as_deref()), &error))?;
+    let contents = files::Input::open(input.as_deref())?;
+    let release = |part| contents.release(part);
+    let output = settings.read(contents.bytes()).and_then(|mut module| {
+        module.report_passed_input(&release);
+        settings.compile(&module)
+    });
+    let output = output.map_err(|error| Failure::of_module(&files::name(input.as_deref()), &error))?;
     files::write(settings.output(extension).as_deref(), &output)
 }
 
@@ -99,8 +103,17 @@ impl Settings {
 
     /// Returns the library's own error, because the wrappers look at its kind before they report it.
     pub fn try_compile(&self, input: &[u8]) -> dagr::Result<Vec<u8>> {
-        let module = Module::read_for(input, &self.options)?;
-        threads::with_tokens(&module, &self.options, |options| match self.file_type {
+        self.compile(&self.read(input)?)
+    }
+
+    fn read<'a>(&self, input: &'a [u8]) -> dagr::Result<Module<'a>> {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        crate::heap::expect_input(input.len());
+        Module::read_for(input, &self.options)
+    }
+
+    fn compile(&self, module: &Module) -> dagr::Result<Vec<u8>> {
+        threads::with_tokens(module, &self.options, |options| match self.file_type {
             FileType::Assembly => module.assembly(options),
             FileType::Object => module.object(options),
             FileType::Ir => module.optimized_text(options).map(String::into_bytes),
