@@ -29,13 +29,13 @@ define i64 @release_in_loop(ptr %p, i64 %x) {
   %old = atomicrmw add ptr %p, i64 %x release
   ret i64 %old
 }
-; > ldxr x8, [x0]; add x9, x8, x1; stlxr w16, x9, [x0]; cbnz w16, .-12; mov x0, x8; ret
+; > ldxr x9, [x0]; add x8, x9, x1; stlxr w16, x8, [x0]; cbnz w16, .-12; mov x0, x9; ret
 
 define i8 @acquire_in_loop(ptr %p, i8 %x) {
   %old = atomicrmw max ptr %p, i8 %x acquire
   ret i8 %old
 }
-; > sxtb x8, w1; ldaxrb w9, [x0]; cmp w8, w9, sxtb; csel w10, w8, w9, gt; stxrb w16, w10, [x0]; cbnz w16, .-16; mov w0, w9; ret
+; > sxtb x8, w1; ldaxrb w10, [x0]; cmp w8, w10, sxtb; csel w9, w8, w10, gt; stxrb w16, w9, [x0]; cbnz w16, .-16; mov w0, w10; ret
 
 define i64 @minimum(ptr %p, i64 %x) "target-features"="+lse" {
   %old = atomicrmw umin ptr %p, i64 %x monotonic

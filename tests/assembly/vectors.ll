@@ -107,7 +107,7 @@ define <2 x double> @constant_mask(<2 x double> %a, <2 x double> %b) {
   %c = select <2 x i1> <i1 false, i1 true>, <2 x double> %a, <2 x double> %b
   ret <2 x double> %c
 }
-; > movaps %xmm1, %xmm2; movaps %xmm0, %xmm1; movaps %xmm2, %xmm0; shufps $228, %xmm1, %xmm0; retq
+; > shufps $228, %xmm0, %xmm1; movaps %xmm1, %xmm0; retq
 
 define <8 x i16> @reversed(<8 x i16> %a) {
   %b = call <8 x i16> @llvm.vector.reverse.v8i16(<8 x i16> %a)

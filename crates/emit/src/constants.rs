@@ -6,7 +6,6 @@ use dagr_ir::{
 };
 use dagr_machine::{Address, Data, DataRelocation, Symbol};
 
-use crate::byte_order::store_integer;
 use crate::definition::{Definition, MAX_OBJECT_BYTES, Structor};
 
 impl<F> Definition<F> {
@@ -174,7 +173,7 @@ impl<'a> Evaluator<'a> {
 
     fn write_word(&mut self, offset: u64, word: u64, size: u32, at: u32) -> Result<()> {
         let field = &mut [0; 8][..size as usize];
-        store_integer(self.layout, word, field);
+        self.layout.store_integer(word, field);
         self.write_bytes(offset, field, at)
     }
 

@@ -4,7 +4,6 @@
 use dagr_ir::{Body, ConstantSource, Global, GlobalId, Reader, Result, Verifier, refuse};
 use dagr_machine::{Data, EntryData, Tracing};
 
-use crate::byte_order::store_integer;
 use crate::constants::evaluate;
 use crate::context::Context;
 use crate::sections::{function_align, padding};
@@ -45,7 +44,7 @@ pub fn read_entry_data<'a>(
     let prologue = read(function.prologue_data)?;
     let word = |value: u32| {
         let mut bytes = [0; size_of::<u32>()];
-        store_integer(module.types.data_layout, value.into(), &mut bytes);
+        module.types.data_layout.store_integer(value.into(), &mut bytes);
         bytes
     };
     let names_prefix = global.type_hash().is_some() && context.format.type_hash_opcode.is_some() && prefix.size == 0;

@@ -9,7 +9,6 @@
 //! - `inline_asm` prepares the user's assembly for the external assembler, which `gnu_as` runs.
 
 mod asm;
-mod byte_order;
 mod constants;
 mod context;
 mod definition;

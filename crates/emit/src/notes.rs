@@ -2,7 +2,6 @@
 
 use object::elf;
 
-use crate::byte_order::store_integer;
 use crate::context::Context;
 use crate::sections::{SHT_LLVM_DEPENDENT_LIBRARIES, SHT_LLVM_LINKER_OPTIONS, Section, SectionKind};
 
@@ -71,7 +70,7 @@ fn gnu_property(context: Context) -> Option<Note> {
     let encode = |words: [u32; 3]| {
         let mut bytes = vec![0; WORD_BYTES * words.len()];
         for (field, word) in bytes.chunks_mut(WORD_BYTES).zip(words) {
-            store_integer(context.data_layout(), word.into(), field);
+            context.data_layout().store_integer(word.into(), field);
         }
         bytes
     };

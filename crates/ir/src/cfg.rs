@@ -68,6 +68,15 @@ impl Cfg {
         self.find_dominators();
     }
 
+    /// Whether a body that has been edited still has the same blocks, with the same edges in the same order.
+    pub fn describes(&self, body: &Body) -> bool {
+        let mut known = self.edges.iter();
+        let has_same_edges = |(&block, rank): (&Block, u32)| {
+            body.edges_of(block).iter().all(|edge| known.next() == Some(&(self.rank(edge.target) as usize, rank)))
+        };
+        body.block_count() == self.ranks.len() && self.order.iter().zip(0..).all(has_same_edges) && known.len() == 0
+    }
+
     /// Finds the reverse postorder. Edges are followed last to first, so that a block's first successor tends to come
     /// next.
     fn sort_blocks(&mut self, body: &Body) {
@@ -269,6 +278,20 @@ mod tests {
             }
         }
         is_reached
+    }
+
+    #[test]
+    fn a_graph_describes_a_body_until_an_edge_changes() {
+        let mut body = random_graph(&mut fastrand::Rng::with_seed(0));
+        let mut cfg = Cfg::default();
+        cfg.compute(&body);
+        assert!(cfg.describes(&body));
+        let first = body.edges[0].target.index();
+        body.edges[0].target = Block::new(first % (BLOCKS - 1) + 1);
+        assert!(!cfg.describes(&body));
+        cfg.compute(&body);
+        body.blocks[*cfg.order.last().expect("it has an entry")].edges.end -= 1;
+        assert!(!cfg.describes(&body));
     }
 
     #[test]

@@ -46,6 +46,23 @@ impl DataLayout {
         matches!(self.byte_order, ByteOrder::Big)
     }
 
+    /// Fills a field of up to eight bytes with the low bytes of `value`.
+    pub fn store_integer(self, value: u64, field: &mut [u8]) {
+        field.copy_from_slice(&value.to_le_bytes()[..field.len()]);
+        if self.is_big_endian() {
+            field.reverse();
+        }
+    }
+
+    /// Appends the low `size` bytes of `value`, of which there are from one to eight.
+    #[inline]
+    pub fn append_integer(self, value: u64, size: usize, bytes: &mut Vec<u8>) {
+        // To append a fixed number of bytes takes no call.
+        let end = bytes.len() + size;
+        bytes.extend(if self.is_big_endian() { (value << (64 - 8 * size)).to_be_bytes() } else { value.to_le_bytes() });
+        bytes.truncate(end);
+    }
+
     /// The integer type in which `getelementptr` computes offsets.
     #[inline]
     pub const fn index_type(self) -> Type {

@@ -63,8 +63,9 @@ pub struct Mem2Reg {
     block_facts: Vec<BlockFacts>,
     /// For each block, the variables that its new parameters stand for.
     phis: Groups<u32>,
-    /// For each load that was removed, the value that it loaded.
-    replacements: Vec<Option<Value>>,
+    /// For each load that was removed, the value that it loaded. Any other value stands for itself.
+    replacements: Vec<Value>,
+    undo_log: Vec<Undo>,
     worklist: Vec<u32>,
 }
 
@@ -179,20 +180,35 @@ impl Mem2Reg {
     }
 
     fn place_phis(&mut self, cfg: &Cfg, mut budget: usize) {
-        let has_frontiers = self.compute_dominance_frontiers(cfg, budget);
-        refill(&mut self.block_facts, cfg.order.len(), BlockFacts { defines: NONE, live_in: NONE, has_phi: NONE });
         let mut phis = Vec::new();
+        // The frontiers are computed when the first variable needs them, which may fail.
+        let mut has_frontiers = None;
+        refill(&mut self.block_facts, cfg.order.len(), BlockFacts { defines: NONE, live_in: NONE, has_phi: NONE });
         for index in 0..self.variables.len() {
+            if !self.variables[index].is_promotable || self.has_one_reaching_block(cfg, index) {
+                continue;
+            }
+            let has_frontiers = *has_frontiers.get_or_insert_with(|| self.compute_dominance_frontiers(cfg, budget));
             if !has_frontiers || budget == 0 {
                 self.variables[index].is_promotable = false;
+                continue;
             }
-            if self.variables[index].is_promotable {
-                let liveness_steps = self.compute_live_in_blocks(cfg, index as u32);
-                let frontier_steps = self.walk_iterated_dominance_frontier(index as u32, &mut phis);
-                budget = budget.saturating_sub(liveness_steps + frontier_steps);
-            }
+            let liveness_steps = self.compute_live_in_blocks(cfg, index as u32);
+            let frontier_steps = self.walk_iterated_dominance_frontier(index as u32, &mut phis);
+            budget = budget.saturating_sub(liveness_steps + frontier_steps);
         }
         self.phis.fill(cfg.order.len(), phis.iter().copied());
+    }
+
+    /// Whether the last block that defines a variable dominates all its uses, and only the entry block defines it too.
+    /// It then needs no phi. That holds for most, such as a parameter that is stored once.
+    fn has_one_reaching_block(&self, cfg: &Cfg, variable: usize) -> bool {
+        let last = self.variables[variable].last_def_block;
+        last != NONE
+            && self.accesses.of(variable).iter().all(|&access| match access {
+                BlockAccess::Def(rank) => rank == last || rank == 0,
+                BlockAccess::Use(rank) => rank != last && cfg.dominates(last, rank),
+            })
     }
 
     /// Fails if the frontiers have more than `limit` entries in all.
@@ -296,8 +312,10 @@ impl Mem2Reg {
 
     /// Walks down the dominator tree with each variable's reaching definition.
     fn rename(&mut self, body: &mut Body, cfg: &Cfg) {
-        refill(&mut self.replacements, body.values.len(), None);
-        let mut undo_log: Vec<Undo> = Vec::new();
+        self.replacements.clear();
+        self.replacements.extend(body.values.keys());
+        let mut undo_log = std::mem::take(&mut self.undo_log);
+        undo_log.clear();
         // The dominators of the current block, each with the length of the log on entry to it.
         let mut dominators = Vec::new();
         for rank in cfg.preorder() {
@@ -320,6 +338,7 @@ impl Mem2Reg {
             self.rename_insts(body, block, &mut undo_log);
             self.rename_edge_args(body, cfg, block);
         }
+        self.undo_log = undo_log;
     }
 
     /// Removes a block's instructions on promoted variables, and renames the operands of the others.
@@ -330,7 +349,7 @@ impl Mem2Reg {
             let inst = body.order[position];
             match (body[inst].op, body.operands_of(inst)) {
                 (Op::Load(_), &[address]) if let Some(variable) = self.variable_at(address) => {
-                    self.replacements[inst.index()] = Some(self.variables[variable as usize].current_value(body));
+                    self.replacements[inst.index()] = self.variables[variable as usize].current_value(body);
                 }
                 (Op::Store(_), &[stored, address]) if let Some(variable) = self.variable_at(address) => {
                     let stored = self.renamed(stored);
@@ -381,7 +400,7 @@ impl Mem2Reg {
     }
 
     fn renamed(&self, value: Value) -> Value {
-        self.replacements.get(value.index()).copied().flatten().unwrap_or(value)
+        self.replacements.get(value.index()).copied().unwrap_or(value)
     }
 
     fn rename_all(&self, values: &mut [Value]) {

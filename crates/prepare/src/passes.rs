@@ -1,7 +1,7 @@
 //! The list of passes, and the state that they share.
 
 use cranelift_entity::EntityRef;
-use dagr_ir::{Body, Cfg, Module, Value};
+use dagr_ir::{Body, Cfg, Module, Op, Value};
 
 use crate::block_frequencies::BlockFrequencies;
 use crate::editor::{EditState, Editor};
@@ -70,11 +70,12 @@ impl Preparer {
                 }
             }
             Pass::Mem2Reg => {
-                self.survey.compute(module, body, cfg);
+                let allocas = &mut self.survey.allocas;
+                allocas.clear();
+                allocas.extend(body.values.keys().filter(|&value| matches!(body[value].op, Op::Alloca { .. })));
                 let keeps_source_variables = !settings.optimize;
-                if self.mem2reg.run(&module.types, body, cfg, &self.survey.allocas, keeps_source_variables) {
-                    self.survey.compute(module, body, cfg);
-                }
+                self.mem2reg.run(&module.types, body, cfg, allocas, keeps_source_variables);
+                self.survey.compute(module, body, cfg);
             }
             Pass::StackProtectorAnalysis => {
                 self.needs_stack_protector =
@@ -99,16 +100,26 @@ impl Preparer {
                 }
             }
             Pass::BlockFrequencies => {
-                self.update_after_edits(module, body, cfg);
-                self.analyze_control_flow(body, cfg);
+                if self.take_has_edited() {
+                    cfg.compute(body);
+                    self.survey.compute(module, body, cfg);
+                }
+                self.loops.compute(cfg);
+                self.frequencies.compute(body, cfg, &self.loops);
             }
             Pass::OptimizeLoops => {
                 let is_wanted = settings.optimizes_for_speed() || settings.optimize && settings.has_hardware_loops;
                 if is_wanted && !settings.has_segment_pointers {
                     let mut editor = Editor::new(module, body, cfg, &self.survey.use_counts, &mut self.edits);
                     self.loop_optimizer.run(&mut editor, &self.loops, &self.frequencies, settings);
-                    if self.update_after_edits(module, body, cfg) {
-                        self.analyze_control_flow(body, cfg);
+                    if self.take_has_edited() {
+                        // Most edits of a loop leave its edges alone.
+                        if !cfg.describes(body) {
+                            cfg.compute(body);
+                            self.loops.compute(cfg);
+                        }
+                        self.survey.compute(module, body, cfg);
+                        self.frequencies.compute(body, cfg, &self.loops);
                     }
                 }
             }
@@ -126,18 +137,8 @@ impl Preparer {
         Editor::new(module, body, cfg, &self.survey.use_counts, &mut self.edits)
     }
 
-    /// Recomputes the CFG and the survey if the body has been edited, and tells whether it has.
-    fn update_after_edits(&mut self, module: &Module, body: &Body, cfg: &mut Cfg) -> bool {
-        let has_edited = std::mem::take(&mut self.edits).has_edited;
-        if has_edited {
-            cfg.compute(body);
-            self.survey.compute(module, body, cfg);
-        }
-        has_edited
-    }
-
-    fn analyze_control_flow(&mut self, body: &Body, cfg: &Cfg) {
-        self.loops.compute(cfg);
-        self.frequencies.compute(body, cfg, &self.loops);
+    /// Whether the body has been edited since this was last asked.
+    fn take_has_edited(&mut self) -> bool {
+        std::mem::take(&mut self.edits).has_edited
     }
 }

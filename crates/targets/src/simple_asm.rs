@@ -30,7 +30,11 @@ fn parse_line(line: &str, is_intel: bool, isa: &Isa, templates: &[&str]) -> Opti
         return None;
     }
     let index = templates.iter().zip(isa.insts).position(|(template, info)| {
-        !template.contains('{') && !info.traits.contains(Traits::EXIT) && words(template).eq(words(line))
+        // There are thousands of templates, and the first byte rules out nearly all.
+        template.bytes().next() == line.bytes().next()
+            && !template.contains('{')
+            && !info.traits.contains(Traits::EXIT)
+            && words(template).eq(words(line))
     })?;
     Some((Opcode(index as u16), Vec::new()))
 }

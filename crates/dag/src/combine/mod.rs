@@ -162,6 +162,12 @@ impl<'a> Combiner<'a> {
         if let Some(value) = self.expander().legalize(&node, demanded) {
             return value;
         }
+        self.add_as_is(node)
+    }
+
+    /// Adds a node that is legal and has been combined already.
+    #[inline]
+    pub(crate) fn add_as_is(&mut self, node: Node) -> Value {
         if node.is(Properties::LOADS) {
             self.add_load(node)
         } else if node.is(Properties::ORDERED) {

@@ -36,6 +36,12 @@ pub(super) fn used_operand(info: &OperandInfo, item: Item) -> Operand {
     }
 }
 
+/// Whether all that is left of a rule is to give the output with this index as its result.
+#[inline]
+fn ends_with_output(actions: &[Action], output: usize) -> bool {
+    matches!(*actions, [Action::Output { index }, Action::Finish, ..] if usize::from(index) == output)
+}
+
 impl Pass<'_> {
     #[inline]
     fn origin(&self) -> u32 {
@@ -90,7 +96,8 @@ impl Pass<'_> {
         found.note_sharing(self.graph, root);
 
         let first_output = self.buffers.outputs.len();
-        for &action in &tables.actions[first_action..] {
+        let mut actions = &tables.actions[first_action..];
+        while let Some(&action) = actions.split_off_first() {
             let item = match action {
                 Action::Blank => Item::Ready(Operand::None),
                 Action::Value { slot, is_only_use } => {
@@ -113,7 +120,11 @@ impl Pass<'_> {
                     continue;
                 }
                 Action::Emit { opcode } => {
-                    self.emit(opcode, &found);
+                    let gives_result = table == Table::Select as usize
+                        && root == self.position
+                        && ends_with_output(actions, self.buffers.outputs.len() - first_output);
+                    let wanted = if gives_result { self.buffers.registers[root.index()].expand() } else { None };
+                    self.emit(opcode, &found, wanted);
                     continue;
                 }
                 _ => break,
@@ -181,7 +192,9 @@ impl Pass<'_> {
     }
 
     /// Emits an instruction whose operands are at the top of the stack, and takes them off it.
-    pub(super) fn emit(&mut self, opcode: Opcode, found: &Match) {
+    ///
+    /// Its first result goes in the register `wanted`, if the users of a node have asked for one. That saves an alias.
+    pub(super) fn emit(&mut self, opcode: Opcode, found: &Match, mut wanted: Option<VReg>) {
         let isa = self.graph.facts.isa;
         let opcode = self.graph.upgraded(opcode);
         let base = self.buffers.stack.len() - isa.inst(opcode).operands.len();
@@ -193,8 +206,11 @@ impl Pass<'_> {
         for (position, info) in infos.iter().enumerate() {
             let operand = match info {
                 OperandInfo::Reg(info) if info.role.is_def() => {
-                    let register =
-                        self.new_register(VRegData { class: info.class, bytes: (info.bits / 8).max(4) as u8 });
+                    let data = VRegData { class: info.class, bytes: (info.bits / 8).max(4) as u8 };
+                    let register = match wanted.take() {
+                        Some(register) => self.redefine_register(register, data),
+                        None => self.new_register(data),
+                    };
                     self.buffers.outputs.push(register);
                     Operand::register(register, info.role, info.constraint)
                 }

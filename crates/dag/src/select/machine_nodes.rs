@@ -72,7 +72,7 @@ impl Pass<'_> {
         let mask = inputs.next().map(|index| self.operand_register(self.graph.lists[index], true));
         let inactive = inputs.next().map_or(Inactive::Implied, |index| self.inactive_lanes(self.graph.lists[index]));
         let first_output = self.buffers.outputs.len();
-        self.emit(opcode, &Match::selecting(self.graph, self.position));
+        self.emit(opcode, &Match::selecting(self.graph, self.position), None);
         if let Some(mask) = mask {
             let inst = self.buffers.group.last_mut().expect("it has been emitted");
             *inst = self.function.predicated(*inst, mask, inactive);

@@ -245,6 +245,7 @@ impl Pass<'_> {
                     if op == Op::INSTRUCTION { self.select_instruction(value) } else { self.apply_rule(value) };
                 if let Some(result) = result
                     && let Some(wanted) = self.buffers.registers[value.index()].expand()
+                    && wanted != result
                 {
                     self.buffers.aliases[wanted.index()] = result.into();
                 }
@@ -259,6 +260,13 @@ impl Pass<'_> {
         self.buffers.aliases.push(None.into());
         self.buffers.sinker.mobilities.push(self.mobility);
         self.function.vregs.push(data)
+    }
+
+    /// For a register that was asked for before its instruction was known.
+    fn redefine_register(&mut self, register: VReg, data: VRegData) -> VReg {
+        self.buffers.sinker.mobilities[register.index()] = self.mobility;
+        self.function.vregs[register] = data;
+        register
     }
 
     fn new_register_for(&mut self, value: Value) -> VReg {

@@ -105,7 +105,8 @@ impl Sinker {
             if !is_needed_here
                 && let Some(result) = operands.first().and_then(|operand| operand.defined())
                 && let Some(use_block) = self.dominator_of_later_uses(result, block)
-                && let Some(target) = self.find_destination(graph, function, block, &insts[start..end], use_block)
+                && let Some(target) =
+                    self.find_destination(graph, function, block, &insts[start..end], result, use_block)
             {
                 self.mobilities[result.index()] = Mobility::Sunk;
                 for position in (start..end).rev() {
@@ -147,7 +148,7 @@ impl Sinker {
         uses.dominator.expand().filter(|&dominator| dominator > block || dominator == block && uses.reader.is_none())
     }
 
-    /// Where these instructions of `block` should move together, if anywhere.
+    /// Where these instructions of `block`, which compute `result`, should move together, if anywhere.
     #[inline(never)]
     fn find_destination(
         &self,
@@ -155,9 +156,9 @@ impl Sinker {
         function: &Function,
         block: Block,
         insts: &[Inst],
+        result: VReg,
         use_block: Block,
     ) -> Option<Destination> {
-        let result = function.operands_of(*insts.last()?).first()?.defined()?;
         let uses = self.uses[result.index()];
         let loads = self.check_movable(graph, function, insts, result)?;
         let target = self.find_colder_block(graph, function, block, use_block, loads).unwrap_or(block);

@@ -216,7 +216,8 @@ pub fn allocate_registers(worker: &mut Worker) -> Result<()> {
     }
     let reports_locations = worker.shows(Stage::Allocate);
     let is_big_endian = worker.job.module.types.data_layout.is_big_endian();
-    let settings = AllocatorSettings { reserved, reports_locations, is_big_endian };
+    let settings =
+        AllocatorSettings { reserved, optimize: worker.job.options.optimize, reports_locations, is_big_endian };
     worker.allocator.run(&mut worker.function, isa, settings);
     Ok(())
 }

@@ -86,13 +86,6 @@ fn is_owned_by_list(node: &Node, tag: DwTag) -> bool {
 impl Unit<'_, '_> {
     /// Finds a node's entry, or makes it with those of its scopes that are missing.
     pub(super) fn entry(&mut self, id: NodeId) -> Result<EntryId> {
-        match self.entries.get(&id) {
-            Some(known) => Ok(known.id),
-            None => self.add_entry(id),
-        }
-    }
-
-    fn add_entry(&mut self, id: NodeId) -> Result<EntryId> {
         let mut missing = SmallVec::<[_; 2]>::new();
         let mut next = Some(id);
         let mut entry = loop {

@@ -69,19 +69,11 @@ impl Output {
     }
 
     pub fn integer(&mut self, number: u64, size: usize) {
-        // To append a fixed number of bytes takes no call.
-        let end = self.bytes.len() + size;
-        let is_big_endian = self.layout.is_big_endian();
-        self.bytes.extend(if is_big_endian { (number << (64 - 8 * size)).to_be_bytes() } else { number.to_le_bytes() });
-        self.bytes.truncate(end);
+        self.layout.append_integer(number, size, &mut self.bytes);
     }
 
     pub fn patch(&mut self, position: u32, number: u64, size: usize) {
-        let field = &mut self.bytes[position as usize..][..size];
-        field.copy_from_slice(&number.to_le_bytes()[..size]);
-        if self.layout.is_big_endian() {
-            field.reverse();
-        }
+        self.layout.store_integer(number, &mut self.bytes[position as usize..][..size]);
     }
 
     pub fn offset(&mut self, offset: u32) {

@@ -63,7 +63,7 @@ impl FlatRules {
     pub fn new() -> Self {
         Self {
             rule_sets: vec![RuleSet::default()],
-            filters: vec![[0; FILTER_SIZE]],
+            filters: Vec::new(),
             alternatives: Vec::new(),
             steps: vec![Step { test: Test::Once { slot: 0 }, otherwise: NO_STEP }],
             filter_numbers: FxHashMap::default(),

@@ -6,7 +6,6 @@
 use dagr_ir::{Result, refuse};
 
 use super::writer::{Location, RelocationTarget, Writer};
-use crate::byte_order::store_integer;
 use crate::object_format::AddressTable;
 use crate::sections::Section;
 
@@ -34,7 +33,7 @@ impl Writer<'_> {
         let Ok(displacement) = i16::try_from(offset as i64 - table.bias) else {
             refuse!(at, "{}", table.overflow(self.context.pointer_bytes()))
         };
-        store_integer(self.context.data_layout(), displacement as u64, &mut self.bytes_at(field)[..size_of::<i16>()]);
+        self.context.data_layout().store_integer(displacement as u64, &mut self.bytes_at(field)[..size_of::<i16>()]);
         Ok(())
     }
 

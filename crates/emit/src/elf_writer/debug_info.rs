@@ -8,7 +8,6 @@ use miniz_oxide::deflate::compress_to_vec_zlib;
 use object::elf::{ELFCOMPRESS_ZLIB, SHF_COMPRESSED};
 
 use super::writer::{Location, RelocationTarget, Writer};
-use crate::byte_order::store_integer;
 use crate::context::{Context, FunctionInfos};
 use crate::definition::Definition;
 use crate::sections::Section;
@@ -55,9 +54,9 @@ impl Writer<'_> {
         let layout = self.context.data_layout();
         let word_bytes = usize::from(self.context.pointer_bytes());
         let mut bytes = vec![0; 3 * word_bytes];
-        store_integer(layout, ELFCOMPRESS_ZLIB.into(), &mut bytes[..size_of::<u32>()]);
-        store_integer(layout, debug.bytes.len() as u64, &mut bytes[word_bytes..2 * word_bytes]);
-        store_integer(layout, 1, &mut bytes[2 * word_bytes..]);
+        layout.store_integer(ELFCOMPRESS_ZLIB.into(), &mut bytes[..size_of::<u32>()]);
+        layout.store_integer(debug.bytes.len() as u64, &mut bytes[word_bytes..2 * word_bytes]);
+        layout.store_integer(1, &mut bytes[2 * word_bytes..]);
         bytes.extend(compress_to_vec_zlib(&debug.bytes, COMPRESSION_LEVEL));
         self.append(Section { kind: section.kind.with_flag(SHF_COMPRESSED), ..section }, &bytes, word_bytes as u64)
     }

@@ -5,13 +5,13 @@ use dagr_ir::DataLayout;
 pub(super) struct Fields {
     pub bytes: Vec<u8>,
     pub is_64: bool,
-    pub is_big_endian: bool,
+    pub layout: DataLayout,
 }
 
 impl Fields {
     pub fn new(layout: DataLayout, capacity: usize) -> Self {
         let is_64 = layout.pointer_bits == 64;
-        Self { bytes: Vec::with_capacity(capacity), is_64, is_big_endian: layout.is_big_endian() }
+        Self { bytes: Vec::with_capacity(capacity), is_64, layout }
     }
 
     pub fn position(&self) -> u64 {
@@ -30,21 +30,17 @@ impl Fields {
 
     #[inline]
     pub fn half(&mut self, value: u16) {
-        self.bytes.extend(if self.is_big_endian { value.to_be_bytes() } else { value.to_le_bytes() });
+        self.layout.append_integer(value.into(), size_of::<u16>(), &mut self.bytes);
     }
 
     #[inline]
     pub fn word(&mut self, value: u32) {
-        self.bytes.extend(if self.is_big_endian { value.to_be_bytes() } else { value.to_le_bytes() });
+        self.layout.append_integer(value.into(), size_of::<u32>(), &mut self.bytes);
     }
 
     /// Any field that is as wide as an address, such as an offset or a size.
     #[inline]
     pub fn address(&mut self, value: u64) {
-        if self.is_64 {
-            self.bytes.extend(if self.is_big_endian { value.to_be_bytes() } else { value.to_le_bytes() });
-        } else {
-            self.word(value as u32);
-        }
+        self.layout.append_integer(value, self.address_bytes() as usize, &mut self.bytes);
     }
 }

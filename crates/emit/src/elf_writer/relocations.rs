@@ -7,7 +7,6 @@ use object::elf;
 
 use super::contents::{SymbolAttributes, SymbolSection};
 use super::writer::{Location, Writer};
-use crate::byte_order::store_integer;
 use crate::definition::Definition;
 use crate::entry_data::prefix_name;
 use crate::sections::{Section, SectionKind};
@@ -158,7 +157,7 @@ impl<'a> Writer<'a> {
             }
             (Some(location), Some(base)) if location.section == base.section => {
                 let difference = location.offset.wrapping_sub(base.offset).wrapping_add_signed(address.offset);
-                store_integer(self.context.data_layout(), difference, &mut self.bytes_at(field)[..size.into()]);
+                self.context.data_layout().store_integer(difference, &mut self.bytes_at(field)[..size.into()]);
             }
             _ => refuse!(at, "a difference between addresses in other sections"),
         }

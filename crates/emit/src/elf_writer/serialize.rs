@@ -259,7 +259,7 @@ impl Serializer<'_> {
 
         let mut start = Fields::new(context.data_layout(), self.sizes.file_header);
         let class = if start.is_64 { ELFCLASS64 } else { ELFCLASS32 };
-        let byte_order = if start.is_big_endian { ELFDATA2MSB } else { ELFDATA2LSB };
+        let byte_order = if start.layout.is_big_endian() { ELFDATA2MSB } else { ELFDATA2LSB };
         start.bytes.extend(ELFMAG);
         start.bytes.extend([class, byte_order, EV_CURRENT, os_abi]);
         start.align(size_of::<Ident>() as u64);

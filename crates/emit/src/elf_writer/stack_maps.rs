@@ -7,7 +7,6 @@ use object::elf;
 
 use super::contents::{SymbolAttributes, SymbolSection};
 use super::writer::{Location, Writer};
-use crate::byte_order::store_integer;
 use crate::definition::Definition;
 use crate::stack_maps::{self, Contribution, Field};
 
@@ -61,7 +60,7 @@ impl Writer<'_> {
                 Field::Constant(index) => function.first_constant + u64::from(index),
             };
             let bytes = &mut [0; 8][..field.size().into()];
-            store_integer(self.context.data_layout(), number, bytes);
+            self.context.data_layout().store_integer(number, bytes);
             let location = self.append(stack_maps::section(self.context), bytes, 1);
             if let Field::Function = field {
                 let target = self.resolve(Symbol::Global(function.id.as_u32()), Via::Direct);

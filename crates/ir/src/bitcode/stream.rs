@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use super::bit_cursor::BitCursor;
+use super::bit_cursor::{BitCursor, NumberEncoding};
 use crate::{Error, Result, Span, fail};
 
 /// The abbreviation IDs that are built in. One starts each entry of a block.
@@ -48,9 +48,7 @@ const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0
 /// How an abbreviation packs one field.
 #[derive(Clone, Copy)]
 enum Encoding {
-    Literal(u64),
-    Fixed(u32),
-    Vbr(u32),
+    Number(NumberEncoding),
     /// Of the field that follows, which is the last.
     Array,
     Char6,
@@ -62,9 +60,7 @@ impl Encoding {
     #[inline(always)]
     fn read(self, cursor: &mut BitCursor) -> u64 {
         match self {
-            Self::Literal(value) => value,
-            Self::Fixed(bits) => cursor.fixed(bits),
-            Self::Vbr(bits) => cursor.vbr(bits),
+            Self::Number(encoding) => cursor.number(encoding),
             _ => CHAR6[cursor.fixed(width::CHAR6) as usize].into(),
         }
     }
@@ -221,12 +217,12 @@ impl<'d, 'a> Stream<'d, 'a> {
                     continue;
                 }
                 id::UNABBREVIATED_RECORD => {
-                    let code = self.vbr(width::PLAIN);
+                    let code = self.cursor.vbr6();
                     let count = self.count(width::PLAIN)?;
                     self.fields.clear();
                     // A copy of the cursor stays in registers.
                     let mut cursor = self.cursor;
-                    self.fields.extend((0..count).map(|_| cursor.vbr(width::PLAIN)));
+                    self.fields.extend((0..count).map(|_| cursor.vbr6()));
                     self.cursor = cursor;
                     Entry::Record(code as u32)
                 }
@@ -280,13 +276,13 @@ impl<'d, 'a> Stream<'d, 'a> {
     fn encoding(&mut self, index: usize) -> Option<Encoding> {
         let is_literal = self.fixed(1) == 1;
         if is_literal {
-            return Some(Encoding::Literal(self.vbr(width::LITERAL)));
+            return Some(Encoding::Number(NumberEncoding::literal(self.vbr(width::LITERAL))));
         }
         match self.fixed(width::ENCODING).max(encoding::FIXED) {
             kind @ (encoding::FIXED | encoding::VBR) => match (kind, self.vbr(width::FIELD_WIDTH)) {
-                (_, 0) => Some(Encoding::Literal(0)),
-                (encoding::FIXED, bits @ ..=32) => Some(Encoding::Fixed(bits as u32)),
-                (encoding::VBR, bits @ 2..=32) => Some(Encoding::Vbr(bits as u32)),
+                (_, 0) => Some(Encoding::Number(NumberEncoding::literal(0))),
+                (encoding::FIXED, bits @ ..=32) => Some(Encoding::Number(NumberEncoding::fixed(bits as u32))),
+                (encoding::VBR, bits @ 2..=32) => Some(Encoding::Number(NumberEncoding::vbr(bits as u32))),
                 _ => None,
             },
             encoding::ARRAY if index > 0 => Some(Encoding::Array),
@@ -311,20 +307,20 @@ impl<'d, 'a> Stream<'d, 'a> {
         let code = code.read(&mut cursor);
         self.fields.clear();
         for (index, encoding) in encodings.iter().enumerate() {
-            if matches!(encoding, Encoding::Array | Encoding::Blob) {
+            let Encoding::Number(encoding) = *encoding else {
                 let rest = SmallVec::<[Encoding; 2]>::from_slice(&encodings[index..]);
                 self.cursor = cursor;
-                self.read_with_lengths(&rest)?;
+                self.read_rest(&rest)?;
                 return Ok(Entry::Record(code as u32));
-            }
-            self.fields.push(encoding.read(&mut cursor));
+            };
+            self.fields.push(cursor.number(encoding));
         }
         self.cursor = cursor;
         Ok(Entry::Record(code as u32))
     }
 
-    /// Reads the rest of a record, from its first array or blob on.
-    fn read_with_lengths(&mut self, encodings: &[Encoding]) -> Result<()> {
+    /// Reads the rest of a record, from its first field that is no number on.
+    fn read_rest(&mut self, encodings: &[Encoding]) -> Result<()> {
         for (index, encoding) in encodings.iter().enumerate() {
             match encoding {
                 Encoding::Array => {

@@ -24,19 +24,6 @@ fn list<'a>(cursor: &mut Cursor<'a>, close: u8, mut item: impl FnMut(&mut Cursor
     Ok(())
 }
 
-/// Passes exactly this text and a short number, if both come next.
-#[inline(always)]
-fn numeric_field(cursor: &mut Cursor, start: &[u8]) -> Option<u32> {
-    if !cursor.starts_with(start) {
-        return None;
-    }
-    let mut ahead = *cursor;
-    ahead.advance_to_token(start.len());
-    let number = ahead.short_number(b"")?;
-    *cursor = ahead;
-    Some(number)
-}
-
 /// A number, a word, or several of them with bars between. `None` if it needs more than 64 bits.
 #[inline]
 fn number(cursor: &mut Cursor) -> Result<Option<i64>> {
@@ -184,15 +171,15 @@ impl<'a> Tables<'a> {
     fn usual_location(&self, id: NodeId) -> Option<Location> {
         let mut cursor = Cursor::new(self.text, id.0.get() as u32);
         cursor.eat_prefix(b"distinct ");
-        let line = numeric_field(&mut cursor, b"!DILocation(line: ")?;
-        let column = numeric_field(&mut cursor, b", column: ").unwrap_or(0);
-        let scope = node_at(self.densely_numbered(numeric_field(&mut cursor, b", scope: !")?)?);
-        let inlined_at = match numeric_field(&mut cursor, b", inlinedAt: !") {
+        let line = cursor.short_number(b"!DILocation(line: ")?;
+        let column = cursor.short_number(b", column: ").unwrap_or(0);
+        let scope = node_at(self.densely_numbered(cursor.short_number(b", scope: !")?)?);
+        let inlined_at = match cursor.short_number(b", inlinedAt: !") {
             Some(number) => Some(node_at(self.densely_numbered(number)?)),
             None => None,
         };
-        numeric_field(&mut cursor, b", atomGroup: ");
-        numeric_field(&mut cursor, b", atomRank: ");
+        cursor.short_number(b", atomGroup: ");
+        cursor.short_number(b", atomRank: ");
         (cursor.peek() == b')').then_some(Location { line, column, scope, inlined_at })
     }
 

@@ -209,11 +209,6 @@ impl<'r, 'a> Parser<'r, 'a> {
 
     #[inline]
     pub(super) fn getelementptr_flags(&mut self) -> Result<Flags> {
-        // This is what most have.
-        if let Some(b"inbounds nuw i8,") = self.cursor.window() {
-            self.cursor.advance_to_token("inbounds nuw ".len());
-            return Ok(Flags::INBOUNDS | Flags::NUW);
-        }
         let mut flags = Flags::empty();
         loop {
             if self.cursor.eat_word("inbounds") {

@@ -100,12 +100,6 @@ impl RegSet {
         self.0 & other.0 != 0
     }
 
-    /// The bits of the first 64 registers, and those of the rest.
-    #[inline]
-    pub(crate) fn halves(self) -> [u64; 2] {
-        [self.0 as u64, (self.0 >> 64) as u64]
-    }
-
     #[inline]
     pub const fn is_empty(self) -> bool {
         self.0 == 0

@@ -52,6 +52,15 @@ struct UseCounts {
 impl IndexedForms {
     /// Runs before allocation.
     pub fn join(&self, function: &mut Function, isa: &Isa) {
+        // Most accesses have a base that no increment reads or makes, and need no search.
+        let mut is_stepped = vec![false; function.vregs.len()];
+        for increment in (0..function.insts.len()).filter_map(|index| self.as_increment(function, index)) {
+            is_stepped[increment.from.index()] = true;
+            is_stepped[increment.to.index()] = true;
+        }
+        if !is_stepped.contains(&true) {
+            return;
+        }
         let total = function.count_uses();
         let mut uses = UseCounts { remaining: total.clone(), total };
         let mut is_dropped = vec![false; function.insts.len()];
@@ -63,6 +72,9 @@ impl IndexedForms {
                     uses.remaining[value.index()] -= 1;
                 }
                 let Some(access) = as_access(function, isa, index) else { continue };
+                if !is_stepped[access.base.index()] {
+                    continue;
+                }
                 let window = index.saturating_sub(WINDOW).max(insts.start)..insts.end.min(index + WINDOW);
                 for near in window {
                     if !is_dropped[near]

@@ -25,18 +25,26 @@ pub(super) struct Assigner {
     intervals: Vec<Interval>,
     /// Intervals by their lengths. Long ones come first, and short ones fill the gaps that they leave.
     queue: BinaryHeap<(Point, u32)>,
-    /// The intervals within one block, by their starts. They are best taken in the order of the code.
-    locals: Vec<(Point, u32)>,
+    /// The intervals within one block, with their extents. They are best taken in the order of the code. Of those that
+    /// start together, as arguments do, the shortest comes first, since it can most often stay where it is.
+    locals: Vec<(Segment, u32)>,
     splitter: Splitter,
     /// The registers that cost nothing more to use: all but the callee-saved ones that are still unused.
     paid_for: RegSet,
 }
 
 impl Assigner {
-    pub fn run(&mut self, function: &mut Function, isa: &Isa, liveness: &Liveness, bundles: &mut Bundles) {
+    pub fn run(
+        &mut self,
+        function: &mut Function,
+        isa: &Isa,
+        liveness: &Liveness,
+        bundles: &mut Bundles,
+        optimize: bool,
+    ) {
         self.intervals.clear();
         self.paid_for = (RegSet::ALL - function.frame.callee_saved) | liveness.written;
-        self.splitter.reset(function);
+        self.splitter.reset(function, optimize);
         self.avoid_partly_saved(function, bundles);
         self.enqueue_bundles(liveness, bundles);
 
@@ -44,12 +52,20 @@ impl Assigner {
             self.assign_or_split(function, isa, liveness, bundles, interval);
         }
         self.assign_hinted_locals(isa, bundles);
-        while let Some((_, interval)) = self.queue.pop().or_else(|| self.locals.pop()) {
+        while let Some(interval) = self.next_interval() {
             self.assign_or_split(function, isa, liveness, bundles, interval);
         }
 
         function.frame.written = liveness.written;
         self.record_assignments(&mut function.frame.written, bundles);
+    }
+
+    /// What has been evicted or split comes before the next local interval.
+    fn next_interval(&mut self) -> Option<u32> {
+        match self.queue.pop() {
+            Some((_, interval)) => Some(interval),
+            None => self.locals.pop().map(|(_, interval)| interval),
+        }
     }
 
     /// What is too large for the part of a register that calls preserve cannot stay there across a call.
@@ -70,10 +86,8 @@ impl Assigner {
     fn enqueue_bundles(&mut self, liveness: &Liveness, bundles: &mut Bundles) {
         for index in 0..bundles.list.len() {
             let bundle = &mut bundles.list[index];
-            let positions = bundles.use_positions.of(index);
-            let is_rematerialized = bundle.is_rematerialized();
-            let gain: f32 = positions.iter().map(|position| position.gain(is_rematerialized)).sum();
-            if is_rematerialized && !positions.iter().any(|position| position.needs_register(true)) {
+            let uses = bundle.uses;
+            if bundle.is_rematerialized() && !uses.needs_register {
                 bundle.is_split = true;
                 continue;
             }
@@ -81,19 +95,19 @@ impl Assigner {
             let span = bundle.segments;
             let segments = &bundles.segments[span.range()];
             let length = total_length(segments);
-            bundle.is_sparse = (length / MAX_IDLE) as usize >= positions.len().max(1);
+            bundle.is_sparse = length / MAX_IDLE >= uses.count.max(1);
             let first = segments[0].start;
             let last = segments[segments.len() - 1].end - 1;
             let is_local = liveness.block_of_inst[inst_index(first)] == liveness.block_of_inst[inst_index(last)];
             let interval = self.intervals.len() as u32;
             if is_local && !bundle.is_sparse {
-                self.locals.push((first, interval));
+                self.locals.push((Segment { start: first, end: last + 1 }, interval));
             } else {
                 self.queue.push((length, interval));
             }
-            self.intervals.push(Interval::new(bundles, index as u32, span, gain, 0));
+            self.intervals.push(Interval::new(bundles, index as u32, span, uses.gain, 0));
         }
-        self.locals.sort_unstable_by_key(|&(start, interval)| u64::from(start) << 32 | u64::from(interval));
+        self.locals.sort_unstable_by_key(|(extent, _)| u64::from(extent.start) << 32 | u64::from(extent.end));
     }
 
     /// Runs before an interval with no hint can take the register that another asks for. Leaves the rest last first.
@@ -144,7 +158,10 @@ impl Assigner {
         let interval = self.intervals[index as usize];
         let order = isa.class(bundles.list[interval.bundle as usize].class).order;
         assert!(!interval.is_minimal(), "an instruction needs more registers than there are");
-        bundles.list[interval.bundle as usize].is_split = true;
+        if interval.is_whole() {
+            bundles.list[interval.bundle as usize].is_split = true;
+            bundles.collect_use_positions(liveness, interval.bundle);
+        }
         self.splitter.split(function, liveness, bundles, &self.occupancy, order, interval);
         while let Some(part) = self.splitter.parts.pop() {
             let index = self.intervals.len() as u32;

@@ -1,7 +1,7 @@
 //! Bundles: the sets of coalesced values that registers are assigned to. A bundle has one location at any point.
 
 use cranelift_entity::EntityRef;
-use dagr_containers::{Groups, refill};
+use dagr_containers::refill;
 
 use super::coalesce::Coalescer;
 use super::liveness::{Liveness, segments_of};
@@ -21,6 +21,7 @@ pub(super) struct Bundle {
     pub partners: [u32; 2],
     /// The index of an instruction that rematerializes it, in which case it needs no slot, or `NONE`.
     pub remat: u32,
+    pub uses: Uses,
     /// Its register, or if it is split, the last that one of its intervals was given.
     pub register: Option<PReg>,
     pub is_split: bool,
@@ -31,6 +32,25 @@ pub(super) struct Bundle {
     pub slot: Option<Slot>,
     /// If it is split, in [`Bundles::stale_segments`].
     pub stale_segments: Span,
+}
+
+/// The use positions of a bundle. Most bundles get a register as they are, which takes only these totals.
+#[derive(Clone, Copy)]
+pub(super) struct Uses {
+    /// What a register saves at all of them.
+    pub gain: f32,
+    pub count: u32,
+    /// Some instruction cannot do without a register.
+    pub needs_register: bool,
+    /// The head of their list in [`Liveness::use_positions`], or `NONE`.
+    first: u32,
+    /// Once they have been [collected](Bundles::collect_use_positions), in [`Bundles::collected_positions`].
+    collected: Span,
+}
+
+impl Uses {
+    const NONE: Self =
+        Self { gain: 0.0, count: 0, needs_register: false, first: NONE, collected: Span { start: 0, end: 0 } };
 }
 
 impl Bundle {
@@ -62,14 +82,14 @@ pub(super) struct Bundles {
     pub of_value: Vec<u32>,
     /// Those of whole bundles, and then those of split intervals.
     pub segments: Vec<Segment>,
-    /// By bundle, in the order of their instructions.
-    pub use_positions: Groups<UsePosition>,
+    /// For each of [`Liveness::use_positions`], the next of its bundle, or `NONE`.
+    next_positions: Vec<u32>,
+    /// Those of the bundles that have been split.
+    collected_positions: Vec<UsePosition>,
     /// Sorted by bundle and by point.
     pub assigned_segments: Vec<AssignedSegment>,
     /// Where a split bundle has a value that is only stored when it leaves its register. Sorted in the same way.
     pub stale_segments: Vec<Segment>,
-    /// Both ends of each move that remains on an edge, with their bundles.
-    edge_positions: Vec<(usize, UsePosition)>,
     coalescer: Coalescer,
 }
 
@@ -82,15 +102,7 @@ impl Bundles {
         }
         self.make_bundles(function, isa, liveness, reserved);
         self.note_remaining_moves(function, liveness);
-
-        let of_value = &self.of_value;
-        let positions = liveness.use_positions.iter().rev();
-        let positions = positions.map(|&(value, position)| (of_value[value.index()] as usize, position));
-        self.use_positions.fill(self.list.len(), positions.chain(self.edge_positions.iter().copied()));
-        self.edge_positions.sort_unstable_by_key(|&(bundle, _)| bundle);
-        for own in self.edge_positions.chunk_by(|a, b| a.0 == b.0) {
-            self.use_positions.of_mut(own[0].0).sort_by_key(|position| position.at.start);
-        }
+        self.link_use_positions(liveness);
     }
 
     /// Makes a bundle of each set of coalesced values.
@@ -128,6 +140,7 @@ impl Bundles {
                 hints: value.hints,
                 partners: [NONE; 2],
                 remat: value.remat,
+                uses: Uses::NONE,
                 register: None,
                 is_split: false,
                 is_sparse: false,
@@ -139,8 +152,7 @@ impl Bundles {
     }
 
     /// A move that was not coalesced wants a register at each end, and goes away if both get the same.
-    fn note_remaining_moves(&mut self, function: &Function, liveness: &Liveness) {
-        self.edge_positions.clear();
+    fn note_remaining_moves(&mut self, function: &Function, liveness: &mut Liveness) {
         for affinity in &liveness.affinities {
             let from = self.of_value[affinity.from.index()];
             let to = self.of_value[affinity.to.index()];
@@ -156,10 +168,44 @@ impl Bundles {
                     need: Need::Anywhere,
                     is_def: false,
                 };
-                self.edge_positions.push((from as usize, position(Segment::of_block(function, source).end - 1)));
-                self.edge_positions.push((to as usize, position(Segment::of_block(function, target).start)));
+                liveness.use_positions.push((affinity.from, position(Segment::of_block(function, source).end - 1)));
+                liveness.use_positions.push((affinity.to, position(Segment::of_block(function, target).start)));
             }
         }
+    }
+
+    /// Adds up the use positions of each bundle, and links them in a list.
+    fn link_use_positions(&mut self, liveness: &Liveness) {
+        self.collected_positions.clear();
+        self.next_positions.clear();
+        self.next_positions.extend(liveness.use_positions.iter().enumerate().map(|(index, (value, position))| {
+            let bundle = &mut self.list[self.of_value[value.index()] as usize];
+            let is_rematerialized = bundle.is_rematerialized();
+            let uses = &mut bundle.uses;
+            uses.gain += position.gain(is_rematerialized);
+            uses.count += 1;
+            uses.needs_register |= position.needs_register(is_rematerialized);
+            std::mem::replace(&mut uses.first, index as u32)
+        }));
+    }
+
+    /// Makes [`use_positions`](Self::use_positions) work for a bundle.
+    pub fn collect_use_positions(&mut self, liveness: &Liveness, bundle: u32) {
+        let uses = &mut self.list[bundle as usize].uses;
+        let start = self.collected_positions.len();
+        let mut index = uses.first;
+        while let Some(&(_, position)) = liveness.use_positions.get(index as usize) {
+            self.collected_positions.push(position);
+            index = self.next_positions[index as usize];
+        }
+        self.collected_positions[start..].sort_by_key(|position| position.at.start);
+        uses.collected = Span::new(start, self.collected_positions.len());
+    }
+
+    /// Those of a bundle that has been split, in the order of their starts.
+    #[inline]
+    pub fn use_positions(&self, bundle: u32) -> &[UsePosition] {
+        &self.collected_positions[self.list[bundle as usize].uses.collected.range()]
     }
 
     pub fn is_live(&self, bundle: u32, point: Point) -> bool {

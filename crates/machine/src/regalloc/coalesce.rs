@@ -14,6 +14,9 @@ const MAX_STEPS: usize = 1024;
 pub(super) struct Coalescer {
     /// For each value, itself if it leads its set, or else another member with a lower number.
     parents: Vec<u32>,
+    /// The affinities. Each has its index in the low half, and its priority in the high.
+    order: Vec<u64>,
+    remaining: Vec<Affinity>,
 }
 
 impl Coalescer {
@@ -28,45 +31,54 @@ impl Coalescer {
         self.parents[value] as usize
     }
 
-    /// Leaves what is known of each set with its leader.
+    /// Leaves what is known of each set with its leader, and only the affinities that it could not join, hottest first.
     pub fn run(&mut self, liveness: &mut Liveness, isa: &Isa) {
         let Liveness { affinities, values, range_nodes, .. } = liveness;
-        affinities.sort_unstable_by_key(|affinity| {
-            // One number is quicker to compare than a tuple.
-            let fields = [
-                hottest_first(affinity.frequency),
-                affinity.is_absorbed.into(),
-                affinity.to.as_u32(),
-                affinity.from.as_u32(),
-            ];
-            fields.into_iter().fold(0, |key, field| key << u32::BITS | u128::from(field))
-        });
-        for affinity in affinities.iter() {
-            let from = self.leader(affinity.from);
-            let to = self.leader(affinity.to);
-            if from == to {
-                continue;
+        self.order.clear();
+        self.order.extend(affinities.iter().zip(0..).map(|(affinity, index)| {
+            // The top bit of a frequency is its sign, which is the same in all.
+            let priority = hottest_first(affinity.frequency) << 1 | u32::from(affinity.is_absorbed);
+            u64::from(priority) << 32 | index
+        }));
+        self.order.sort_unstable();
+        for position in 0..self.order.len() {
+            let affinity = affinities[self.order[position] as u32 as usize];
+            if !self.try_join(isa, values, range_nodes, &affinity) {
+                self.remaining.push(affinity);
             }
-            let source = values[from];
-            let target = values[to];
-            let Some(class) = common_class(isa, source.class, target.class) else { continue };
-            if is_better_rematerialized(&source, affinity, range_nodes)
-                || affinity.is_absorbed && want_different_registers(&source, &target)
-                || !are_disjoint(range_nodes, source.range, target.range)
-            {
-                continue;
-            }
-            let leader = from.min(to);
-            self.parents[from.max(to)] = leader as u32;
-            let (hotter, colder) =
-                if source.hint_frequency > target.hint_frequency { (source, target) } else { (target, source) };
-            let joined = &mut values[leader];
-            *joined = hotter;
-            joined.hints[1] = hotter.hints[1].or(colder.hints[0]);
-            joined.range = merge_ranges(range_nodes, source.range, target.range);
-            joined.remat = NONE;
-            joined.class = class;
         }
+        affinities.clear();
+        affinities.append(&mut self.remaining);
+    }
+
+    /// Tells whether the two ends are now in one set.
+    #[inline]
+    fn try_join(&mut self, isa: &Isa, values: &mut [ValueInfo], nodes: &mut [RangeNode], affinity: &Affinity) -> bool {
+        let from = self.leader(affinity.from);
+        let to = self.leader(affinity.to);
+        if from == to {
+            return true;
+        }
+        let source = values[from];
+        let target = values[to];
+        let Some(class) = common_class(isa, source.class, target.class) else { return false };
+        if is_better_rematerialized(&source, affinity, nodes)
+            || affinity.is_absorbed && want_different_registers(&source, &target)
+            || !are_disjoint(nodes, source.range, target.range)
+        {
+            return false;
+        }
+        let leader = from.min(to);
+        self.parents[from.max(to)] = leader as u32;
+        let (hotter, colder) =
+            if source.hint_frequency > target.hint_frequency { (source, target) } else { (target, source) };
+        let joined = &mut values[leader];
+        *joined = hotter;
+        joined.hints[1] = hotter.hints[1].or(colder.hints[0]);
+        joined.range = merge_ranges(nodes, source.range, target.range);
+        joined.remat = NONE;
+        joined.class = class;
+        true
     }
 
     fn leader(&mut self, value: VReg) -> usize {

@@ -35,6 +35,8 @@ use crate::{Function, Isa, RegSet};
 pub struct AllocatorSettings {
     /// Registers that no value may be given.
     pub reserved: RegSet,
+    /// Live ranges are split around the places where registers are short, and not spilled everywhere.
+    pub optimize: bool,
     /// Fills in [`Function::value_locations`].
     pub reports_locations: bool,
     /// The low bytes of a spilled value are not at the start of its slot.
@@ -63,7 +65,7 @@ impl Allocator {
         let debug_params = value_locations::note_debug_definitions(function);
 
         bundles.build(function, isa, liveness, settings.reserved);
-        assigner.run(function, isa, liveness, bundles);
+        assigner.run(function, isa, liveness, bundles, settings.optimize);
         spill_placer.run(function, liveness, bundles);
         rewriter.run(function, isa, liveness, bundles, &assigner.occupancy, settings.reserved);
 

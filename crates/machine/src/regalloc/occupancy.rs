@@ -20,6 +20,8 @@ pub(super) struct Occupancy {
     starts: Vec<u64>,
     /// One bit for each point.
     calls: Vec<u64>,
+    /// What the last call has clobbered, and the same as a word of ones or of zeros for each register.
+    call_clobbers: (RegSet, Vec<u64>),
     /// For each instruction, a list of the entries that start there. Some of their intervals have been evicted since.
     heads: Vec<u32>,
     entries: Vec<Entry>,
@@ -118,16 +120,24 @@ impl Occupancy {
         let word = word_of(gap + CLOBBER);
         let bit = bit_of(gap + CLOBBER);
         let row = &mut self.taken[word * self.register_count..][..self.register_count];
-        // A call clobbers most registers, so this visits all of them, without a branch.
-        for (half, chunk) in registers.halves().into_iter().zip(row.chunks_mut(64)) {
-            for (register, taken) in chunk.iter_mut().enumerate() {
-                let is_clobbered = (half >> register) & 1;
-                *taken |= is_clobbered * bit;
+        if !is_call {
+            for register in registers.iter() {
+                row[usize::from(register.0)] |= bit;
             }
+            return;
         }
-        if is_call {
-            self.calls[word] |= bit;
+        // Calls clobber most registers, and nearly all the same ones. With masks this loop is vectorized.
+        let (last_registers, masks) = &mut self.call_clobbers;
+        if *last_registers != registers || masks.len() != row.len() {
+            *last_registers = registers;
+            masks.clear();
+            masks
+                .extend((0..row.len() as u8).map(|number| if registers.contains(PReg(number)) { u64::MAX } else { 0 }));
         }
+        for (taken, mask) in row.iter_mut().zip(masks) {
+            *taken |= bit & *mask;
+        }
+        self.calls[word] |= bit;
     }
 
     /// What is taken by now can never be evicted.

@@ -104,7 +104,7 @@ impl SpillPlacer {
             }
         }
         self.definitions.clear();
-        for position in bundles.use_positions.of(bundle as usize).iter().filter(|position| position.is_def) {
+        for position in bundles.use_positions(bundle).iter().filter(|position| position.is_def) {
             self.definitions.push(position.at.start);
             // The position of a fixed definition is just after its instruction.
             let after = if position.need == Need::Anywhere { position.at.start } else { position.at.end };

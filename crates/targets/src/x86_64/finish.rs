@@ -28,7 +28,8 @@ struct Lowerer {
     has_untracked_jump: bool,
     /// The last instruction was a copy that the allocator made.
     follows_copy: bool,
-    /// What is live after each instruction of the block that is still to come, last first.
+    /// What is live after each instruction of the block that is still to come, last first. Without optimization it
+    /// is empty, and all flags count as live.
     live_flags: SmallVec<[LiveFlags; 64]>,
 }
 
@@ -89,9 +90,12 @@ impl Lowering for Lowerer {
 
     fn begin_block(&mut self, function: &Function, block: Block) {
         self.has_untracked_jump = function.branch_protection.marks_targets && function.has_jump_table(block);
+        if !self.optimize {
+            return;
+        }
         let mut live = LiveFlags::None;
         for &inst in function.insts_of(block).iter().rev() {
-            self.live_flags.push(if self.optimize { live } else { LiveFlags::All });
+            self.live_flags.push(live);
             live = peephole::live_flags_before(function, inst, live);
         }
     }
@@ -133,7 +137,7 @@ impl Lowering for Lowerer {
 
     #[inline(always)]
     fn lower_inst(&mut self, out: &mut Writer, inst: Inst) {
-        let live_flags = self.live_flags.pop().expect("each has one");
+        let live_flags = self.live_flags.pop().unwrap_or(LiveFlags::All);
         let may_be_protected = ISA.inst(inst.opcode).traits.intersects(Traits::CALL | Traits::TERMINATOR);
         if may_be_protected || self.is_hardened {
             self.lower_with_protections(out, inst, live_flags);

@@ -4,6 +4,7 @@
 use dagr_ir::{self as ir, Align, Convention, ParamAttributes, ParamFlags, Result, Type};
 use dagr_machine::{MAX_ARGUMENT_BYTES, RegSet};
 
+use super::state::ResultParts;
 use crate::build::builder::FunctionBuilder;
 use crate::legalize::types::Member;
 use crate::{Op, Part, Parts, Signature, Usage, Value, Values};
@@ -61,14 +62,15 @@ impl FunctionBuilder<'_> {
         ty: Type,
         attributes: ParamAttributes,
         signature: Signature,
-    ) -> Result<Option<Parts>> {
+    ) -> Result<Option<ResultParts>> {
         if attributes.flags.intersects(ParamFlags::BY_VALUE | ParamFlags::STRUCT_RETURN | ParamFlags::NEST) {
             ir::fail!(self.graph.origin, "a result cannot be `byval`, `sret` or `nest`");
         }
-        let mut parts = Parts::new();
-        if ty != Type::VOID {
-            self.append_empty_parts(ty, attributes, &mut parts)?;
+        if ty == Type::VOID {
+            return Ok(Some(ResultParts::new()));
         }
+        let mut parts = Parts::new();
+        self.append_empty_parts(ty, attributes, &mut parts)?;
         let may_be_refused =
             |part: &Part| part.source.is_vector() || (part.source.is_float() && part.source.bits() > 64);
         if parts.iter().any(may_be_refused) {
@@ -76,7 +78,7 @@ impl FunctionBuilder<'_> {
             self.assign_places(&mut parts, signature)?;
         }
         let fits_in_registers = self.graph.target.abi.place_results(&mut parts, signature);
-        Ok(if fits_in_registers { Some(parts) } else { None })
+        Ok(if fits_in_registers { Some(ResultParts::from_slice(&parts)) } else { None })
     }
 
     /// Appends the argument parts of a type, without their values.

@@ -100,7 +100,7 @@ impl FunctionBuilder<'_> {
         }
 
         let type_hash = self.type_hash(call, called, || callee_saved | registers_of(&parts))?;
-        let mut outgoing = OutgoingCall { callee, args: parts, usage, callee_saved, swift_error, type_hash };
+        let outgoing = OutgoingCall { callee, args: &parts, usage, callee_saved, swift_error, type_hash };
         if call.tail != Tail::No && self.try_tail_call(inst, call, &outgoing, &result)? {
             return Ok(None);
         }
@@ -115,11 +115,11 @@ impl FunctionBuilder<'_> {
         let clobbers = self.graph.abi_facts.allocatable - callee_saved;
         let results = if is_invoke { &mut [] } else { result.register_parts() };
         let site = CallSite { callee, clobbers, shift: 0, stack_map, type_hash };
-        match swift_error.zip(swift_error::find(&mut outgoing.args).copied()) {
-            None => self.graph.calls().lower_call(site, &outgoing.args, usage, results),
+        match swift_error.zip(swift_error::find(&mut parts).copied()) {
+            None => self.graph.calls().lower_call(site, &parts, usage, results),
             Some((address, error)) => {
                 let mut received = [results, &[error][..]].concat();
-                self.graph.calls().lower_call(site, &outgoing.args, usage, &mut received);
+                self.graph.calls().lower_call(site, &parts, usage, &mut received);
                 let error = received.pop().expect("it has just been added");
                 self.graph.store(error.value, address, Access::default());
                 results.copy_from_slice(&received);

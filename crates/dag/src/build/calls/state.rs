@@ -2,8 +2,9 @@
 
 use dagr_ir::{Align, ParamFlags};
 use dagr_machine::RegSet;
+use smallvec::SmallVec;
 
-use crate::{Callee, Part, Parts, Ty, Usage, Value, VarargsState};
+use crate::{Callee, Part, Ty, Usage, Value, VarargsState};
 
 /// How the function that is being built was called.
 #[derive(Default)]
@@ -39,10 +40,12 @@ pub fn hidden_sret_part(address: Value, pointer_type: Ty) -> Part {
     Part { flags: ParamFlags::STRUCT_RETURN, ..Part::new(address, pointer_type) }
 }
 
+/// Few results have more than two parts, and a short list is cheap to move.
+pub type ResultParts = SmallVec<[Part; 2]>;
+
 /// Where a call leaves its result.
-#[expect(clippy::large_enum_variant, reason = "the large one is the usual one, and a box would cost each call")]
 pub enum CallResult {
-    InRegisters(Parts),
+    InRegisters(ResultParts),
     InMemory(Value),
 }
 
@@ -56,9 +59,9 @@ impl CallResult {
 }
 
 /// A call whose arguments have their places.
-pub struct OutgoingCall {
+pub struct OutgoingCall<'p> {
     pub callee: Callee,
-    pub args: Parts,
+    pub args: &'p [Part],
     pub usage: Usage,
     /// The registers that the callee preserves.
     pub callee_saved: RegSet,

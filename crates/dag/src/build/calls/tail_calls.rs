@@ -25,7 +25,7 @@ impl FunctionBuilder<'_> {
         let is_guaranteed = is_musttail || (self.abi.usage.is_popped && outgoing.usage.is_popped);
         let is_wanted = is_guaranteed || self.wants_sibling_calls();
         let returns_result = is_wanted
-            && self.is_in_tail_position(inst, call, &outgoing.args)
+            && self.is_in_tail_position(inst, call, outgoing.args)
             && self.has_compatible_result(call, outgoing, result)?;
         let obstacle = if returns_result {
             self.find_obstacle(outgoing, is_guaranteed, is_musttail)
@@ -165,7 +165,7 @@ impl FunctionBuilder<'_> {
 
     fn clobbers_callee_saved(&mut self, outgoing: &OutgoingCall) -> bool {
         let must_preserve = self.graph.function.frame.callee_saved;
-        let arguments = registers_of(&outgoing.args);
+        let arguments = registers_of(outgoing.args);
         if !(must_preserve - outgoing.callee_saved).is_empty() || !(arguments & must_preserve).is_empty() {
             return true;
         }
@@ -181,13 +181,13 @@ impl FunctionBuilder<'_> {
 
     fn emit_tail_call(&mut self, outgoing: &OutgoingCall) {
         let shift = self.stack_shift(outgoing);
-        self.overwrite_incoming_args(&outgoing.args, shift);
-        let arguments = registers_of(&outgoing.args);
+        self.overwrite_incoming_args(outgoing.args, shift);
+        let arguments = registers_of(outgoing.args);
         let frame = &mut self.graph.function.frame;
         frame.claimed |= arguments;
         let OutgoingCall { callee, type_hash, .. } = *outgoing;
         let site = CallSite { callee, clobbers: arguments | frame.callee_saved, shift, stack_map: None, type_hash };
-        self.graph.calls().lower_tail_call(site, &outgoing.args);
+        self.graph.calls().lower_tail_call(site, outgoing.args);
         self.remaining_insts = &[];
     }
 

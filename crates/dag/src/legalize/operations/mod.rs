@@ -1,7 +1,8 @@
 //! Operation legalization: one sweep that makes the live nodes of a graph anew.
 //!
 //! As the combiner makes each node again, [`expand`] replaces those that the target lacks, and the combines see which
-//! bits are [demanded](demanded_bits). A function is swept only if one of the two has something to do.
+//! bits are [demanded](demanded_bits). A function is swept only if one of the two has something to do, and
+//! a node that neither concerns is only copied.
 
 mod demanded_bits;
 mod expand;
@@ -15,7 +16,7 @@ use dagr_machine::{Block, Span};
 use self::demanded_bits::DemandedBits;
 use crate::Combiner;
 use crate::graph::{Graph, Info, Node, Op, Phase, Value};
-use crate::tables::Properties;
+use crate::tables::{Properties, Table};
 
 /// How many levels of operands are compared to find that a node has not changed.
 const MAX_COMPARED_DEPTH: u32 = 3;
@@ -28,6 +29,8 @@ pub struct OperationLegalizer {
     demanded: DemandedBits,
     /// The entry token for a dead node. It is empty if there was no sweep.
     replacements: Vec<Value>,
+    /// Whether the replacement is another kind of node, which may let its users be combined.
+    has_changed: Vec<bool>,
 }
 
 impl OperationLegalizer {
@@ -47,6 +50,7 @@ impl OperationLegalizer {
         graph.clear_nodes();
         graph.phase = Phase::Legalizing;
         refill(&mut self.replacements, self.old_nodes.len(), Value::ENTRY);
+        refill(&mut self.has_changed, self.old_nodes.len(), false);
         for block in graph.blocks.keys() {
             self.rebuild_block(graph, block);
         }
@@ -72,6 +76,7 @@ impl OperationLegalizer {
                 }
                 graph.infos[value.index()].uses += uses;
                 self.replacements[index] = value;
+                self.has_changed[index] = graph[value].form != node.form;
                 if !node.is(Properties::LEAF) {
                     graph.note_result(value);
                 }
@@ -98,16 +103,30 @@ impl OperationLegalizer {
             }
             Op::LIVE_IN => graph.chain_write(node),
             _ => {
+                let mut may_change = self.has_rewrites_left(graph, old);
                 for operand in &mut node.args[..usize::from(node.arity)] {
+                    may_change |= self.has_changed[operand.index()];
                     // The bits that nobody demands may have changed, and the flags spoke of all of them.
                     if !self.is_fully_demanded(*operand) {
                         node.flags &= Flags::CONSTANT;
                     }
                     *operand = self.replacements[operand.index()];
                 }
-                graph.add_node_demanding(Node { chain: Value::ENTRY, ..node }, self.demanded.of(old))
+                node.chain = Value::ENTRY;
+                if may_change { graph.add_node_demanding(node, self.demanded.of(old)) } else { graph.add_as_is(node) }
             }
         }
+    }
+
+    /// Whether the sweep may do more with a node than the builder could, even if its operands stay as they are.
+    #[inline]
+    fn has_rewrites_left(&self, graph: &Graph, old: Value) -> bool {
+        let node = &self.old_nodes[old.index()];
+        let form = graph.form(node);
+        !graph.is_legal(form)
+            || form.entries[Table::Expand as usize] != 0
+            || form.combines_by_demand && !self.is_fully_demanded(old)
+            || node.has_vectors()
     }
 
     fn replace_list(&self, graph: &mut Combiner, list: Span) {

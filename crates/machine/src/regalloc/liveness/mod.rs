@@ -102,7 +102,7 @@ pub(super) struct Liveness {
     pub is_big_endian: bool,
     pub values: Vec<ValueInfo>,
     pub range_nodes: Vec<RangeNode>,
-    /// The last comes first.
+    /// Those of instructions, last first, and then those of the moves that coalescing leaves on edges.
     pub use_positions: Vec<(VReg, UsePosition)>,
     pub affinities: Vec<Affinity>,
     /// By block, without its parameters.

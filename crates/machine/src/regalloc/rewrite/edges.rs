@@ -32,9 +32,12 @@ impl Rewrite<'_> {
         let exit = Segment::of_block(self.function, from).end - 1;
         let entry = Segment::of_block(self.function, edge.target).start;
         if self.has_splits {
+            let (first, last) = (exit.min(entry), exit.max(entry));
             for value in self.liveness.live_in.of(edge.target.index()) {
-                if self.buffers.lifelong_registers[value.index()].is_none() {
-                    self.add_transfer(self.bundles.of_value[value.index()], exit, entry);
+                let settled = self.buffers.settled_over[value.index()];
+                if first < settled.start || last >= settled.end {
+                    let bundle = self.bundles.of_value[value.index()];
+                    self.buffers.settled_over[value.index()] = self.add_transfer(bundle, exit, entry);
                 }
             }
         }

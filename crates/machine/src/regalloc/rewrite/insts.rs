@@ -41,8 +41,10 @@ impl Rewrite<'_> {
             self.flush_moves(gap.saturating_sub(1), gap, inst.origin);
 
             let has_split_point = self.buffers.split_points.last().is_some_and(|split| split.point <= gap + CLOBBER);
-            let is_needed = !has_split_point && self.try_rewrite_in_place(inst)
-                || self.rewrite_inst(inst, gap, index + 1 == insts.end as usize);
+            let mut is_needed = true;
+            if has_split_point || !self.try_rewrite_in_place(inst) {
+                is_needed = self.rewrite_inst(inst, gap, index + 1 == insts.end as usize);
+            }
             if inst.opcode == Opcode::JUMP {
                 self.resolve_edge(block, self.function.edges_of(block)[0]);
             }

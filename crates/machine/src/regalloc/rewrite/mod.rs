@@ -5,6 +5,7 @@ mod edges;
 mod insts;
 
 use cranelift_entity::EntityRef;
+use dagr_containers::refill;
 
 use super::bundles::{AssignedSegment, Bundles};
 use super::liveness::Liveness;
@@ -28,6 +29,8 @@ pub(super) struct Rewriter {
     pub new_indices: Vec<u32>,
     /// For each value, its register if its bundle is not split.
     lifelong_registers: Vec<Option<PReg>>,
+    /// For each value, the last segment over which its location was found to stay the same. Most edges lie within it.
+    settled_over: Vec<Segment>,
     moves: ParallelMoves,
     spill_slots: SpillSlots,
     out: Vec<Inst>,
@@ -72,6 +75,9 @@ impl Rewriter {
 
         let block_count = function.blocks.len();
         let has_splits = bundles.list.iter().any(|bundle| bundle.is_split && !bundle.assigned_segments.is_empty());
+        if has_splits {
+            refill(&mut self.settled_over, bundles.of_value.len(), Segment::default());
+        }
         let mut rewrite = Rewrite { function, isa, liveness, bundles, occupancy, reserved, buffers: self, has_splits };
         rewrite.find_split_points();
         for block in (0..block_count).map(Block::new) {
@@ -146,12 +152,15 @@ impl Rewrite<'_> {
     }
 
     /// Moves a bundle's value from its location at one point to that at another.
+    ///
+    /// Gives a segment around the first point over which its location stays the same.
     #[inline]
-    fn add_transfer(&mut self, bundle: u32, from: Point, to: Point) {
+    fn add_transfer(&mut self, bundle: u32, from: Point, to: Point) -> Segment {
         let (before, unchanged) = self.bundles.register_around(bundle, from);
         if !unchanged.contains(to) {
             self.add_transfer_from(before, bundle, from, to);
         }
+        unchanged
     }
 
     #[inline(never)]

@@ -1,5 +1,6 @@
 //! The graph that an interval is split on. Its *nodes* are use positions and the ends of blocks, and its *links* are
-//! the code and the control-flow edges between them. A short block that the value only passes through is one node.
+//! the code and the control-flow edges between them. Short blocks that the value only passes through are one node
+//! together, where they follow one another.
 
 use cranelift_entity::EntityRef;
 use dagr_containers::refill;
@@ -18,6 +19,10 @@ pub(super) const HOLDING_COST: f32 = 0.01;
 const CRITICAL_EDGE_COST: f32 = 1.3;
 /// A longer block has a node at each end, even if the value is not used in it.
 const MAX_NODE_LENGTH: Point = 32 * POINTS_PER_INST;
+/// Blocks share a node up to this length. A value cannot change its place between them.
+const MAX_JOINED_LENGTH: Point = 64 * POINTS_PER_INST;
+/// Their frequencies differ by this factor at most, so that a call on a rare path does not cost the common one.
+const MAX_JOINED_RATIO: f32 = 8.0;
 
 /// The gain of a node that cannot be in any part.
 pub(super) const EXCLUDED: f32 = f32::NEG_INFINITY;
@@ -101,6 +106,8 @@ pub(super) struct SplitGraph {
     pub links: Vec<Link>,
     pub stretches: Vec<Stretch>,
     scope: Scope,
+    /// The end of the last node, if that stands for blocks which the value only passes through.
+    passed_through: Option<Point>,
     /// While the graph is built: for each block, the node at its start, or `NONE`.
     entry_nodes: Vec<u32>,
     /// The blocks that have such a node.
@@ -120,54 +127,80 @@ impl SplitGraph {
         self.scope.reset();
     }
 
-    pub fn build(&mut self, function: &Function, liveness: &Liveness, bundles: &Bundles, interval: Interval) {
+    /// Without `has_regions`, it has only the nodes of the blocks with use positions, and no links between blocks.
+    pub fn build(
+        &mut self,
+        function: &Function,
+        liveness: &Liveness,
+        bundles: &Bundles,
+        interval: Interval,
+        has_regions: bool,
+    ) {
         self.nodes.clear();
         self.nodes.push(Node { gain: EXCLUDED, ..Node::boundary(Segment::single(0)) });
         self.links.clear();
         self.stretches.clear();
         self.exit_nodes.clear();
+        self.passed_through = None;
         let is_rematerialized = bundles.list[interval.bundle as usize].is_rematerialized();
         let segments = &bundles.segments[interval.segments.range()];
-        let mut positions = bundles.use_positions.of(interval.bundle as usize);
-        self.scope.choose(function, liveness, segments, positions);
+        let mut positions = bundles.use_positions(interval.bundle);
+        if has_regions {
+            self.scope.choose(function, liveness, segments, positions);
+        } else {
+            self.scope.choose_near_uses(function, liveness, segments, positions, 0);
+        }
         for index in 0..self.scope.segments.len() {
             let segment = self.scope.segments[index];
             positions = positions_from(positions, segment.start);
-            let mut rest = positions;
             let mut start = segment.start;
             // One turn for each block that the segment touches.
             while start < segment.end {
                 let block = liveness.block_of_inst[inst_index(start)];
                 let here = Segment { start, end: segment.end.min(Segment::of_block(function, block).end) };
                 self.found.clear();
-                // The positions of one instruction are in no order, so this looks one instruction further.
-                for position in rest.iter().take_while(|position| position.at.start < here.end + POINTS_PER_INST) {
-                    if here.contains(position.at.start) {
-                        self.found.push(Node::of_use(position, is_rematerialized));
-                    }
+                while let [position, later @ ..] = positions
+                    && position.at.start < here.end
+                {
+                    self.found.push(Node::of_use(position, is_rematerialized));
+                    positions = later;
                 }
-                rest = &rest[rest.iter().take_while(|position| position.at.start < here.end).count()..];
-                self.add_block(function, block, here);
+                self.add_block(function, liveness, block, here);
                 start = here.end;
             }
         }
-        self.link_blocks(function, liveness, segments);
+        if has_regions {
+            self.link_blocks(function, liveness, segments);
+        }
+        for block in self.entered.drain(..) {
+            self.entry_nodes[block.index()] = NONE;
+        }
     }
 
     /// Adds the piece `here` of a block, whose use positions have been found.
     #[inline]
-    fn add_block(&mut self, function: &Function, block: Block, here: Segment) {
+    fn add_block(&mut self, function: &Function, liveness: &Liveness, block: Block, here: Segment) {
         let whole = Segment::of_block(function, block);
         let frequency = function.blocks[block].place.frequency;
         let is_live_in = here.start == whole.start;
         let is_live_out = here.end == whole.end;
+        let is_passed_through = is_live_in && is_live_out && self.found.is_empty() && here.length() <= MAX_NODE_LENGTH;
+        let joins_previous = is_passed_through
+            && self.passed_through == Some(here.start)
+            && can_join(function, liveness, self.nodes[self.nodes.len() - 1].at, block);
+        self.passed_through = if is_passed_through { Some(here.end) } else { None };
         if is_live_in {
-            self.entry_nodes[block.index()] = self.nodes.len() as u32;
+            let entry_node = if joins_previous { self.nodes.len() - 1 } else { self.nodes.len() };
+            self.entry_nodes[block.index()] = entry_node as u32;
             self.unlinked_frequencies[block.index()] = frequency;
             self.entered.push(block);
         }
-        let is_passed_through = is_live_in && is_live_out && self.found.is_empty();
-        if is_passed_through && here.length() <= MAX_NODE_LENGTH {
+        if joins_previous && let (Some(node), Some(stretch)) = (self.nodes.last_mut(), self.stretches.last_mut()) {
+            node.at.end = here.end;
+            node.holding_cost += Node::of_block(here, frequency).holding_cost;
+            stretch.over.end = here.end;
+            stretch.cut_cost = stretch.cut_cost.max(frequency + SIZE_COST);
+        } else if is_passed_through {
             self.nodes.push(Node::of_block(here, frequency));
             self.stretches.push(Stretch { over: here, cut_cost: frequency + SIZE_COST });
         } else {
@@ -233,21 +266,40 @@ impl SplitGraph {
                 }
                 let mut link = edge_link(from, to, function.blocks[block].place.frequency * edge.probability);
                 self.unlinked_frequencies[edge.target.index()] -= link.frequency;
+                // The edge lies within a node of several blocks.
+                if from == to && edge.target != block {
+                    continue;
+                }
                 if edges.len() > 1 && liveness.predecessors.of(edge.target.index()).len() > 1 {
                     link.cut_cost *= CRITICAL_EDGE_COST;
                 }
                 self.links.push(link);
             }
         }
-        for block in self.entered.drain(..) {
-            let to = std::mem::replace(&mut self.entry_nodes[block.index()], NONE);
+        if !is_partial {
+            return;
+        }
+        for &block in &self.entered {
+            let to = self.entry_nodes[block.index()];
             let is_outside = |&from: &Block| {
                 let last = Segment::of_block(function, from).end - 1;
                 !any_contains(&self.scope.segments, last) && any_contains(segments, last)
             };
-            if is_partial && liveness.predecessors.of(block.index()).iter().any(is_outside) {
+            if liveness.predecessors.of(block.index()).iter().any(is_outside) {
                 self.links.push(edge_link(OUTSIDE, to, self.unlinked_frequencies[block.index()].max(0.0)));
             }
         }
     }
+}
+
+/// Whether a block may join the node for the blocks just before it, which lie at `node`.
+#[inline]
+fn can_join(function: &Function, liveness: &Liveness, node: Segment, block: Block) -> bool {
+    let before = function.blocks[Block::new(block.index() - 1)].place;
+    let place = function.blocks[block].place;
+    let is_inside = |&from: &Block| node.contains(Segment::of_block(function, from).start);
+    Segment::of_block(function, block).end - node.start <= MAX_JOINED_LENGTH
+        && before.loop_header == place.loop_header
+        && before.frequency.max(place.frequency) <= MAX_JOINED_RATIO * before.frequency.min(place.frequency)
+        && liveness.predecessors.of(block.index()).iter().any(is_inside)
 }

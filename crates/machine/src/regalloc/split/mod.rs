@@ -24,6 +24,8 @@ const SINGLE_DEF_SPILL_COST: f32 = 0.2;
 const MAX_SPLITS: u8 = 5;
 /// Only the first splits also make parts that have no register yet.
 const MAX_HOPEFUL_SPLITS: u8 = 3;
+/// They do so only if that could save more than this many loads for each run of the function. Few such parts succeed.
+const MIN_HOPEFUL_GAIN: f32 = 3.0;
 
 #[derive(Clone, Copy)]
 struct PartSegment {
@@ -36,6 +38,8 @@ struct PartSegment {
 pub(super) struct Splitter {
     /// The result. One that has a register is sure to fit in it.
     pub parts: Vec<Interval>,
+    /// Without optimization it is zero, so a value that fits nowhere is spilled everywhere.
+    max_splits: u8,
     graph: SplitGraph,
     clustering: Clustering,
     trimmer: Trimmer,
@@ -43,7 +47,8 @@ pub(super) struct Splitter {
 }
 
 impl Splitter {
-    pub fn reset(&mut self, function: &Function) {
+    pub fn reset(&mut self, function: &Function, optimize: bool) {
+        self.max_splits = if optimize { MAX_SPLITS } else { 0 };
         self.graph.reset(function);
     }
 
@@ -57,13 +62,14 @@ impl Splitter {
         order: &[PReg],
         interval: Interval,
     ) {
-        self.graph.build(function, liveness, bundles, interval);
+        let may_have_regions = interval.generation < self.max_splits;
+        self.graph.build(function, liveness, bundles, interval, may_have_regions);
 
         // Parts are numbered as they are made: those that fit in `register`, then other regions, then minimal ones.
         let mut register = None;
         let mut fitted_count = 0;
         let mut region_count = 0;
-        if interval.generation < MAX_SPLITS && self.has_unclaimed_gain() {
+        if may_have_regions && self.unclaimed_gain() > 0.0 {
             let spill_cost = spill_cost(bundles, interval.bundle);
             self.trimmer.index_links(&self.graph);
 
@@ -76,7 +82,7 @@ impl Splitter {
             fitted_count = region_count;
 
             // Then what might fit in any register, after evictions.
-            if interval.generation < MAX_HOPEFUL_SPLITS && self.has_unclaimed_gain() {
+            if interval.generation < MAX_HOPEFUL_SPLITS && self.unclaimed_gain() > MIN_HOPEFUL_GAIN {
                 let may_cross_edges = interval.is_whole();
                 let has_call = |over| occupancy.has_call(over);
                 self.clustering.choose_parts(&mut self.graph, &mut region_count, spill_cost, may_cross_edges, has_call);
@@ -98,15 +104,15 @@ impl Splitter {
         }
     }
 
-    /// Whether a node that is in no part yet would gain by a register.
-    fn has_unclaimed_gain(&self) -> bool {
-        self.graph.nodes.iter().any(|node| node.part == NONE && node.gain > 0.0)
+    /// What the nodes that are in no part yet would gain by a register.
+    fn unclaimed_gain(&self) -> f32 {
+        self.graph.nodes.iter().filter(|node| node.part == NONE).map(|node| node.gain.max(0.0)).sum()
     }
 
     /// The register whose other users interfere least often.
     fn least_blocked(&self, occupancy: &Occupancy, order: &[PReg], bundle: &Bundle) -> PReg {
         // Where a stretch is hotter than all the uses together, the value can leave its register further out.
-        let limit = self.graph.nodes.iter().map(|node| node.gain.max(0.0)).sum::<f32>();
+        let limit = self.unclaimed_gain();
         let mut costs = [0.0; RegSet::CAPACITY as usize];
         let (lowest, highest) =
             order.iter().fold((order[0], order[0]), |(low, high), &own| (low.min(own), high.max(own)));
@@ -151,6 +157,6 @@ fn spill_cost(bundles: &Bundles, bundle: u32) -> f32 {
     if bundles.list[bundle as usize].is_rematerialized() {
         return 0.0;
     }
-    let definitions = bundles.use_positions.of(bundle as usize).iter().filter(|position| position.is_def).count();
+    let definitions = bundles.use_positions(bundle).iter().filter(|position| position.is_def).count();
     if definitions > 1 { 1.0 } else { SINGLE_DEF_SPILL_COST }
 }

@@ -32,18 +32,30 @@ impl Scope {
 
     /// For an interval with these segments, of a bundle with these use positions.
     pub fn choose(&mut self, function: &Function, liveness: &Liveness, whole: &[Segment], positions: &[UsePosition]) {
-        self.segments.clear();
-        let block_at = |point| liveness.block_of_inst[inst_index(point)].index();
         let frequency: f32 = positions.iter().map(|position| position.frequency).sum();
         if self.holding_cost(function, liveness, whole) <= MAX_HOLDING_SHARE * frequency {
-            return self.segments.extend(whole);
+            whole.clone_into(&mut self.segments);
+        } else {
+            self.choose_near_uses(function, liveness, whole, positions, NEAR_BLOCKS);
         }
+    }
 
+    /// Takes the blocks whose numbers are at most `distance` from that of a block with a use position.
+    pub fn choose_near_uses(
+        &mut self,
+        function: &Function,
+        liveness: &Liveness,
+        whole: &[Segment],
+        positions: &[UsePosition],
+        distance: usize,
+    ) {
+        let block_at = |point| liveness.block_of_inst[inst_index(point)].index();
+        self.segments.clear();
         self.windows.clear();
         for position in positions.iter().filter(|position| any_contains(whole, position.at.start)) {
             let block = block_at(position.at.start);
-            let first = Block::new(block.saturating_sub(NEAR_BLOCKS));
-            let last = Block::new((block + NEAR_BLOCKS).min(function.blocks.len() - 1));
+            let first = Block::new(block.saturating_sub(distance));
+            let last = Block::new((block + distance).min(function.blocks.len() - 1));
             let start = Segment::of_block(function, first).start;
             let end = Segment::of_block(function, last).end;
             match self.windows.last_mut() {

@@ -20,7 +20,7 @@ type Replacements = BTreeMap<usize, Vec<Inst>>;
 
 pub(crate) fn form_hardware_loops(function: &mut Function) {
     let is_latch = |&block: &Block| {
-        function.terminator(block).opcode == BRANCH && function.edges_of(block).iter().any(|edge| edge.target <= block)
+        function.edges_of(block).iter().any(|edge| edge.target <= block) && tested_for_zero(function, block).is_some()
     };
     let latches: Vec<_> = function.blocks.keys().filter(is_latch).collect();
     if latches.is_empty() {
@@ -44,11 +44,20 @@ pub(crate) fn form_hardware_loops(function: &mut Function) {
     });
 }
 
+/// The value that a block compares with zero and branches on, if it ends so.
+fn tested_for_zero(function: &Function, block: Block) -> Option<VReg> {
+    let &[.., compare, branch] = function.insts_of(block) else { return None };
+    match (compare.opcode, function.operands_of(compare), branch.opcode) {
+        (size::CMPI, &[value, Operand::Imm(0)], BRANCH) => value.used(),
+        _ => None,
+    }
+}
+
 struct Analysis {
     /// For each value, the index of the instruction that defines it.
     definitions: Vec<Option<usize>>,
     use_counts: Vec<u32>,
-    /// For each block, the edges that lead to it, with their sources.
+    /// For each loop header, the edges that lead to it, with their sources.
     predecessors: Vec<Vec<(Block, Edge)>>,
     /// For each loop header: its loop has another inside, or may use the count register.
     is_unsuitable: Vec<bool>,
@@ -93,7 +102,9 @@ impl Analysis {
                 is_unsuitable |= may_use_count_register(inst);
             }
             for &edge in function.edges_of(block) {
-                analysis.predecessors[edge.target.index()].push((block, edge));
+                if function.blocks[edge.target].place.loop_header == Some(edge.target) {
+                    analysis.predecessors[edge.target.index()].push((block, edge));
+                }
                 is_unsuitable |= function.blocks[edge.target].place.loop_depth > data.place.loop_depth;
             }
             if let Some(header) = data.place.loop_header {
@@ -115,8 +126,8 @@ impl Analysis {
             return None;
         }
 
-        let &[.., compare, branch] = function.insts_of(latch) else { return None };
-        let (if_equal, if_unequal) = match (function.operands_of(branch), function.edges_of(latch)) {
+        let (if_equal, if_unequal) = match (function.operands_of(function.terminator(latch)), function.edges_of(latch))
+        {
             (&[_, Operand::Imm(EQUAL)], &[taken, not_taken]) => (taken, not_taken),
             (&[_, Operand::Imm(NOT_EQUAL)], &[taken, not_taken]) => (not_taken, taken),
             _ => return None,
@@ -124,10 +135,7 @@ impl Analysis {
         if if_unequal.target != header || function.blocks[if_equal.target].place.loop_header == Some(header) {
             return None;
         }
-        let (size::CMPI, &[stepped, Operand::Imm(0)]) = (compare.opcode, function.operands_of(compare)) else {
-            return None;
-        };
-        let variable = self.induction_variable(function, back_edge, stepped.used()?)?;
+        let variable = self.induction_variable(function, back_edge, tested_for_zero(function, latch)?)?;
         let start = function.args_of(entry_edge)[variable.position];
         Some(CountedLoop { entry, latch, back_edge, variable, start })
     }
