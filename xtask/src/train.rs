@@ -29,13 +29,14 @@ const fn on_host(programs: &'static [&'static str], flavour: Flavour, options: &
 
 const SMALL: &[&str] = &["lua", "zlib", "numeric"];
 
-const WORKLOADS: [Workload; 7] = [
+const WORKLOADS: [Workload; 8] = [
     Workload { programs: SMALL, flavour: Flavour::OPTIMIZED, is_on_all_targets: true, options: &[] },
     on_host(&["sqlite", "luau", "regex"], Flavour::OPTIMIZED, &[]),
     on_host(&["zlib", "numeric"], Flavour::VECTORIZED, &[]),
     on_host(&["zlib"], Flavour::OPTIMIZED, &["-filetype=asm"]),
     on_host(SMALL, Flavour::WITH_DEBUG_INFO, &[]),
     on_host(SMALL, Flavour::DEBUG, &["-O0"]),
+    on_host(&["lua", "luau"], Flavour::UNOPTIMIZED, &["-O0"]),
     on_host(&["lua", "zlib", "numeric", "luau"], Flavour::RAW, &["-optimize"]),
 ];
 
@@ -67,7 +68,7 @@ pub fn run() -> Result<()> {
             compile(&translate(&Path::new("tests/run").join(test), target.triple)?, target.triple, &[])?;
         }
     }
-    system::run(Command::new("llvm-profdata-22").args(["merge", "--sparse", "-o", PROFILE]).arg(counts))
+    system::run(Command::new("llvm-profdata-22").args(["merge", "-o", PROFILE]).arg(counts))
 }
 
 fn translate(source: &Path, triple: &str) -> Result<PathBuf> {

@@ -33,6 +33,7 @@ impl Flavour {
     pub const OPTIMIZED: Self = Self { file: "whole.ll", flags: &["-O2"] };
     pub const VECTORIZED: Self = Self { file: "vectorized.ll", flags: &["-O3", "-march=x86-64-v3"] };
     pub const WITH_DEBUG_INFO: Self = Self { file: "debug-info.ll", flags: &["-O2", "-g"] };
+    pub const UNOPTIMIZED: Self = Self { file: "unoptimized.ll", flags: &["-O0"] };
     pub const DEBUG: Self = Self { file: "debug.ll", flags: &["-O0", "-g"] };
     /// As it is before LLVM's optimizer.
     pub const RAW: Self = Self { file: "raw.ll", flags: &["-O2", "-Xclang", "-disable-llvm-passes"] };
