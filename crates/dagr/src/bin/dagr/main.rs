@@ -5,8 +5,6 @@ mod cc;
 mod explain;
 mod fallback;
 mod files;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod heap;
 mod llc;
 mod llvm_options;
 mod optimizer;

@@ -59,7 +59,7 @@ pub fn run(args: &[OsString]) -> Outcome {
     let input = settings.input();
     let contents = files::Input::open(input.as_deref())?;
     let release = |part| contents.release(part);
-    let output = settings.read(contents.bytes()).and_then(|mut module| {
+    let output = Module::read_for(contents.bytes(), &settings.options).and_then(|mut module| {
         module.report_passed_input(&release);
         settings.compile(&module)
     });
@@ -103,13 +103,7 @@ impl Settings {
 
     /// Returns the library's own error, because the wrappers look at its kind before they report it.
     pub fn try_compile(&self, input: &[u8]) -> dagr::Result<Vec<u8>> {
-        self.compile(&self.read(input)?)
-    }
-
-    fn read<'a>(&self, input: &'a [u8]) -> dagr::Result<Module<'a>> {
-        #[cfg(all(target_os = "linux", target_env = "gnu"))]
-        crate::heap::expect_input(input.len());
-        Module::read_for(input, &self.options)
+        self.compile(&Module::read_for(input, &self.options)?)
     }
 
     fn compile(&self, module: &Module) -> dagr::Result<Vec<u8>> {
