@@ -54,11 +54,6 @@ impl<T: Copy> Groups<T> {
         &self.items[self.span(key).range()]
     }
 
-    pub fn of_mut(&mut self, key: usize) -> &mut [T] {
-        let span = self.span(key);
-        &mut self.items[span.range()]
-    }
-
     /// The lists of all keys, end to end.
     #[inline]
     pub fn items(&self) -> &[T] {

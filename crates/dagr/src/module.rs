@@ -14,6 +14,7 @@ const BYTES_PER_THREAD: usize = 64 << 10;
 
 /// Input that has been passed is reported in units of this size.
 const PASSED_BYTES: usize = 1 << 20;
+/// Each report reaches back this far, to take in the units that ended between two definitions.
 const OVERLAPPING_UNITS: usize = 4;
 
 const MAX_THREADS: usize = 1024;
@@ -62,7 +63,6 @@ impl<'a> Module<'a> {
         let Some(on_passed) = self.on_passed else { return };
         let [first, last] = [definition.start, definition.end].map(|offset| offset as usize / PASSED_BYTES);
         if first < last {
-            // Units that end between definitions are taken in by the next report.
             on_passed(first.saturating_sub(OVERLAPPING_UNITS) * PASSED_BYTES..last * PASSED_BYTES);
         }
     }

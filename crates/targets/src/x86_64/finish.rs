@@ -137,6 +137,7 @@ impl Lowering for Lowerer {
 
     #[inline(always)]
     fn lower_inst(&mut self, out: &mut Writer, inst: Inst) {
+        debug_assert!(!self.optimize || !self.live_flags.is_empty(), "each instruction has its live flags");
         let live_flags = self.live_flags.pop().unwrap_or(LiveFlags::All);
         let may_be_protected = ISA.inst(inst.opcode).traits.intersects(Traits::CALL | Traits::TERMINATOR);
         if may_be_protected || self.is_hardened {
