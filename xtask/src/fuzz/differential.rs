@@ -87,7 +87,9 @@ impl Tester {
                 return Ok(if has_compared { Verdict::PartlyAgreed } else { Verdict::Skipped });
             }
             let Some(module) = case.module(reference_target, self.folder())? else { return Ok(Verdict::Invalid) };
-            let reference_module = if is_portable { self.scalarize(&module)? } else { module.clone() };
+            let reference_module = if is_portable { self.scalarize(&module) } else { Ok(module.clone()) };
+            // Now and then `opt` writes what its verifier accepts and its parser does not.
+            let Ok(reference_module) = reference_module else { return Ok(Verdict::Invalid) };
             let Ok(mut expected) = self.reference(&reference_module, reference_target, "-O0") else {
                 // llc's code for 32 bits often calls what libgcc lacks, and that leaves the other comparisons valid.
                 return Ok(if is_portable && has_compared { Verdict::PartlyAgreed } else { Verdict::Skipped });
@@ -129,9 +131,9 @@ impl Tester {
     }
 
     /// llc often goes wrong on vectors of odd shapes, and seldom on their lanes.
-    fn scalarize(&self, module: &Path) -> Result<PathBuf> {
+    fn scalarize(&self, module: &Path) -> Outcome<PathBuf> {
         let scalarized = self.path("plain.bc");
-        run(Command::new("opt-22").arg("-passes=scalarizer").arg(module).arg("-o").arg(&scalarized))?;
+        run_step("opt fails", Command::new("opt-22").arg("-passes=scalarizer").arg(module).arg("-o").arg(&scalarized))?;
         Ok(scalarized)
     }
 

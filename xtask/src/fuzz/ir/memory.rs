@@ -59,6 +59,9 @@ impl Writer<'_> {
         match self.rng.u8(..4) {
             _ if is_atomic => {
                 let name = self.word("xchg add sub and nand or xor max min umax umin");
+                // On 32-bit PowerPC llc compares the whole register of a narrow operand. A load clears the rest of it.
+                let is_narrow_extreme = matches!(name, "umax" | "umin") && ty.bits() < 32;
+                let value = if is_narrow_extreme { self.reloaded(&value) } else { value };
                 let old = self.value(ty, format!("atomicrmw {name} ptr {address}, {value} seq_cst, align {align}"));
                 self.observe(&old);
             }
@@ -79,6 +82,12 @@ impl Writer<'_> {
             }
             _ => self.put(format!("store {value}, ptr {address}, align {align}")),
         }
+    }
+
+    /// The same value, of at most 16 bits, after a trip through memory.
+    fn reloaded(&mut self, value: &Value) -> Value {
+        self.put(format!("store volatile {value}, ptr @scratch"));
+        self.value(value.ty, format!("load volatile {}, ptr @scratch", value.ty))
     }
 
     /// Stores pieces of one value side by side, which may be merged into one store.

@@ -116,6 +116,7 @@ pub fn program(rng: &mut Rng, subject: Subject) -> String {
     text += &format!(
         "@noise = constant [{NOISE_BYTES} x i8] {noise}, align 32\n\
          @memory = global [{MEMORY_BYTES} x i8] zeroinitializer, align 32\n\
+         @scratch = global i16 0\n\
          @trace = global [{} x i8] zeroinitializer\n\
          declare ptr @write(i32, ptr, ptr){THROWER}",
         2 * TRACE_BYTES
