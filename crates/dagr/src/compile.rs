@@ -4,9 +4,8 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{fs, mem, thread};
+use std::{fs, thread};
 
-use dagr_dag::Rewrites;
 use dagr_debug::FunctionInfo;
 use dagr_emit::{Definition, LocalLabels, inline_asm};
 use dagr_ir::{self as ir, GlobalId};
@@ -17,9 +16,8 @@ use crate::diagnostics::Finding;
 use crate::error::printable;
 use crate::explain::Record;
 use crate::job::{FileType, Job};
-use crate::pipeline::{self, Buffers, Product, Worker};
+use crate::pipeline::{self, Buffers, Collected, Product, Worker};
 use crate::report::Report;
-use crate::stopwatch::Stopwatch;
 use crate::{Error, Explanation, Module, Options, Result, Warning, optimizer};
 
 /// The stack size of a new thread, which is as much as the main thread usually has.
@@ -177,11 +175,7 @@ struct Defined<P> {
 struct ThreadOutput<P> {
     /// Each has the index of its global.
     definitions: Vec<(usize, Result<Definition<P>>)>,
-    function_infos: Vec<(GlobalId, FunctionInfo)>,
-    warnings: Vec<Finding>,
-    stack_usage: Vec<(GlobalId, String)>,
-    stopwatch: Stopwatch,
-    rewrites: Rewrites,
+    collected: Collected,
 }
 
 /// Of several errors, this returns that of the first global, however the threads are timed.
@@ -191,14 +185,14 @@ fn define_all<P: Product>(module: &Module, job: &Job, report: &mut Report) -> Re
     let mut function_infos = Vec::new();
     let mut warnings = Vec::new();
     let mut stack_usage = Vec::new();
-    for output in run_threads(module, job) {
-        for (index, definition) in output.definitions {
+    for ThreadOutput { definitions: own_definitions, collected } in run_threads(module, job) {
+        for (index, definition) in own_definitions {
             definitions[index] = definition;
         }
-        function_infos.extend(output.function_infos);
-        warnings.extend(output.warnings);
-        stack_usage.extend(output.stack_usage);
-        report.add(&output.stopwatch, &output.rewrites);
+        function_infos.extend(collected.function_infos);
+        warnings.extend(collected.warnings);
+        stack_usage.extend(collected.stack_usage);
+        report.add(&collected.stopwatch, &collected.rewrites);
     }
     function_infos.sort_unstable_by_key(|(id, _)| *id);
     // How far the threads got beyond an error depends on their timing.
@@ -255,19 +249,12 @@ fn run_thread<P: Product>(module: &Module, job: &Job, next_global: &AtomicUsize)
         }
         definitions.push((index, definition));
     }
-    let output = ThreadOutput {
-        definitions,
-        function_infos: mem::take(&mut worker.function_infos),
-        warnings: mem::take(&mut worker.warnings),
-        stack_usage: mem::take(&mut worker.stack_usage),
-        stopwatch: worker.stopwatch.clone(),
-        rewrites: worker.combiner.rewrites.clone(),
-    };
+    let (collected, buffers) = worker.finish();
     // A pass that has failed may have left its buffers in any state.
-    if keeps_buffers && output.definitions.iter().all(|(_, definition)| definition.is_ok()) {
-        let _ = JIT_BUFFERS.try_with(|kept| kept.set(Some(worker.into_buffers())));
+    if keeps_buffers && definitions.iter().all(|(_, definition)| definition.is_ok()) {
+        let _ = JIT_BUFFERS.try_with(|kept| kept.set(Some(buffers)));
     }
-    output
+    ThreadOutput { definitions, collected }
 }
 
 fn report_warnings(module: &Module, options: &Options, findings: Vec<Finding>) {

@@ -54,6 +54,7 @@ pub struct Preparer {
     needs_stack_protector: bool,
     survey: Survey,
     edits: EditState,
+    promotion_candidates: Vec<Value>,
     mem2reg: Mem2Reg,
     loop_optimizer: LoopOptimizer,
 }
@@ -70,7 +71,7 @@ impl Preparer {
                 }
             }
             Pass::Mem2Reg => {
-                let allocas = &mut self.survey.allocas;
+                let allocas = &mut self.promotion_candidates;
                 allocas.clear();
                 allocas.extend(body.values.keys().filter(|&value| matches!(body[value].op, Op::Alloca { .. })));
                 let keeps_source_variables = !settings.optimize;

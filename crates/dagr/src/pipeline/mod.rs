@@ -16,7 +16,7 @@ use dagr_prepare::Pass::*;
 use self::pass::Pass;
 use self::pass::Phase::{Allocate, Build, Emit, Legalize, Prepare, Read, Schedule, Select};
 use self::passes::*;
-pub use self::worker::{Buffers, Product, Worker};
+pub use self::worker::{Buffers, Collected, Product, Worker};
 use crate::explain::Form::{Dag, Ir, Machine, SelectedDag};
 use crate::explain::Stage;
 

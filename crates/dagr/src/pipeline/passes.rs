@@ -36,7 +36,7 @@ pub fn take_optimized(worker: &mut Worker) -> Result<()> {
 
 /// Checks that the IR is well formed, and computes its control-flow graph.
 pub fn verify_ir(worker: &mut Worker) -> Result<()> {
-    worker.verifier.function(worker.job.module, worker.id, &worker.body, &mut worker.cfg)
+    worker.passes.verifier.function(worker.job.module, worker.id, &worker.body, &mut worker.cfg)
 }
 
 /// Works out which features of the processor the function may use, and what the passes on the IR must know of them.
@@ -46,7 +46,7 @@ pub fn find_subtarget(worker: &mut Worker) -> Result<()> {
     let attributes = worker.global().function().expect("only functions have passes").attributes;
     worker.features = features_of(worker, Subtarget::of(job, &attributes))?;
     let (restrictions, _) = job.target.isa.restrictions(worker.features);
-    worker.preparer.settings = dagr_prepare::Settings {
+    worker.passes.preparer.settings = dagr_prepare::Settings {
         optimize: job.options.optimize,
         attributes,
         has_wide_store: worker.features.includes(facts.atomic_pair_features),
@@ -101,7 +101,7 @@ pub fn lower_intrinsics(worker: &mut Worker) -> Result<()> {
 /// do.
 #[inline(always)]
 pub fn prepare(worker: &mut Worker, pass: dagr_prepare::Pass) -> Result<()> {
-    worker.preparer.run(pass, worker.job.module, &mut worker.body, &mut worker.cfg);
+    worker.passes.preparer.run(pass, worker.job.module, &mut worker.body, &mut worker.cfg);
     Ok(())
 }
 
@@ -122,38 +122,38 @@ pub fn build_uncombined_dag(worker: &mut Worker) -> Result<()> {
 pub fn build_dag(worker: &mut Worker) -> Result<()> {
     let global = worker.global();
     let graph = Combiner::start(&mut worker.graph, &mut worker.function, &mut worker.combiner, worker.features);
-    worker.builder.run(graph, worker.job.module, global, &worker.body, &worker.cfg, &worker.preparer)
+    worker.builder.run(graph, worker.job.module, global, &worker.body, &worker.cfg, &worker.passes.preparer)
 }
 
 /// Replaces the operations that the target lacks, and combines the results.
 pub fn legalize_operations(worker: &mut Worker) -> Result<()> {
-    worker.legalizer.run(&mut Combiner::resume(&mut worker.graph, &mut worker.function, &mut worker.combiner));
+    worker.passes.legalizer.run(&mut Combiner::resume(&mut worker.graph, &mut worker.function, &mut worker.combiner));
     Ok(())
 }
 
 /// Covers the DAG with the target's patterns. The instructions cannot be printed until they have been scheduled.
 pub fn select_instructions(worker: &mut Worker) -> Result<()> {
-    worker.selector.select(&mut worker.graph, &mut worker.function, &mut worker.combiner.rewrites);
+    worker.passes.selector.select(&mut worker.graph, &mut worker.function, &mut worker.combiner.rewrites);
     Ok(())
 }
 
 /// Puts the selected instructions of each block in order, which completes the machine function.
 pub fn schedule(worker: &mut Worker) -> Result<()> {
-    worker.selector.schedule(&worker.graph, &mut worker.function);
+    worker.passes.selector.schedule(&worker.graph, &mut worker.function);
     Ok(())
 }
 
 /// Moves instructions to the colder blocks that use their results.
 pub fn sink_instructions(worker: &mut Worker) -> Result<()> {
-    worker.selector.sink(&worker.graph, &mut worker.function);
+    worker.passes.selector.sink(&worker.graph, &mut worker.function);
     Ok(())
 }
 
 /// Ties the source's variables to virtual registers.
 pub fn collect_debug_values(worker: &mut Worker) -> Result<()> {
     let mut debug_values = mem::take(&mut worker.function.debug_values);
-    let Worker { job, graph, function, builder, legalizer, selector, body, cfg, debug_info, .. } = worker;
-    let sources = Sources { graph, function, builder, legalizer, selector };
+    let Worker { job, graph, function, builder, passes, body, cfg, debug_info, .. } = worker;
+    let sources = Sources { graph, function, builder, legalizer: &passes.legalizer, selector: &passes.selector };
     let sources = ValueSources { of: &|value, part| sources.of(value, part), vreg_count: function.vregs.len() };
     debug_info.collect_debug_values(job.module, body, cfg, sources, &mut debug_values)?;
     // A retpoline hides a tail call, and before DWARF 4 no debugger knows of call sites.
@@ -218,7 +218,7 @@ pub fn allocate_registers(worker: &mut Worker) -> Result<()> {
     let is_big_endian = worker.job.module.types.data_layout.is_big_endian();
     let settings =
         AllocatorSettings { reserved, optimize: worker.job.options.optimize, reports_locations, is_big_endian };
-    worker.allocator.run(&mut worker.function, isa, settings);
+    worker.passes.allocator.run(&mut worker.function, isa, settings);
     Ok(())
 }
 
@@ -241,7 +241,7 @@ pub fn form_conditional_exits(worker: &mut Worker) -> Result<()> {
 
 pub fn eliminate_redundant_moves(worker: &mut Worker) -> Result<()> {
     let isa = worker.isa();
-    worker.move_eliminator.run(&mut worker.function, isa);
+    worker.passes.move_eliminator.run(&mut worker.function, isa);
     Ok(())
 }
 
@@ -253,7 +253,7 @@ pub fn track_debug_values(worker: &mut Worker) -> Result<()> {
 }
 
 pub fn remove_empty_blocks(worker: &mut Worker) -> Result<()> {
-    worker.empty_block_remover.run(&mut worker.function, worker.job.options.optimize);
+    worker.passes.empty_block_remover.run(&mut worker.function, worker.job.options.optimize);
     Ok(())
 }
 
@@ -271,7 +271,7 @@ pub fn duplicate_tails(worker: &mut Worker) -> Result<()> {
 
 pub fn place_blocks(worker: &mut Worker) -> Result<()> {
     let isa = worker.isa();
-    worker.block_placer.run(&mut worker.function, isa, worker.job.options.optimize, &mut worker.layout);
+    worker.passes.block_placer.run(&mut worker.function, isa, worker.job.options.optimize, &mut worker.layout);
     Ok(())
 }
 
@@ -322,7 +322,7 @@ pub fn encode(worker: &mut Worker) -> Result<()> {
         }
         worker.output = Definition::Assembly(text);
     } else {
-        let mut code = job.target.isa.assemble(&mut worker.assembler, function, layout);
+        let mut code = job.target.isa.assemble(&mut worker.passes.assembler, function, layout);
         offsets = mem::take(&mut code.offsets);
         worker.output = Definition::Function(Box::new(code));
     }

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use dagr_dag::{Builder, CombinerState, Graph, OperationLegalizer, Selector};
+use dagr_dag::{Builder, CombinerState, Graph, OperationLegalizer, Rewrites, Selector};
 use dagr_debug::{DebugInfoBuilder, FunctionInfo};
 use dagr_emit::Definition;
 use dagr_ir::{Body, Cfg, Global, GlobalId, Reader, Verifier};
@@ -38,29 +38,21 @@ pub struct Worker<'a> {
     pub(super) output: Definition,
 
     // The passes.
+    pub(super) passes: ReusablePasses,
     pub(super) reader: Reader<'a>,
-    pub(super) verifier: Verifier,
     /// The features of each subtarget that has been seen. A module has few of them.
     pub(super) subtargets: FxHashMap<Subtarget<'a>, Features>,
-    pub(super) preparer: Preparer,
     pub(super) builder: Builder,
-    pub(super) legalizer: OperationLegalizer,
-    pub(super) selector: Selector,
     pub(super) debug_info: DebugInfoBuilder,
-    pub(super) allocator: Allocator,
     /// Under `-verify`, the function as it was before register allocation.
     pub(super) allocation_checker: Option<AllocationChecker>,
-    pub(super) move_eliminator: RedundantMoveEliminator,
-    pub(super) empty_block_remover: EmptyBlockRemover,
-    pub(super) block_placer: BlockPlacer,
-    pub(super) assembler: Assembler,
 
     // What is collected over all of the thread's functions.
-    pub function_infos: Vec<(GlobalId, FunctionInfo)>,
-    pub warnings: Vec<Finding>,
+    pub(super) function_infos: Vec<(GlobalId, FunctionInfo)>,
+    pub(super) warnings: Vec<Finding>,
     /// The lines of the file of stack usage, if one is wanted.
-    pub stack_usage: Vec<(GlobalId, String)>,
-    pub stopwatch: Stopwatch,
+    pub(super) stack_usage: Vec<(GlobalId, String)>,
+    pub(super) stopwatch: Stopwatch,
     /// Only `explain` keeps one.
     pub record: Option<Record>,
 }
@@ -75,15 +67,30 @@ pub struct Buffers {
     cfg: Cfg,
     function: Function,
     layout: Layout,
-    verifier: Verifier,
-    preparer: Preparer,
-    legalizer: OperationLegalizer,
-    selector: Selector,
-    allocator: Allocator,
-    move_eliminator: RedundantMoveEliminator,
-    empty_block_remover: EmptyBlockRemover,
-    block_placer: BlockPlacer,
-    assembler: Assembler,
+    passes: ReusablePasses,
+}
+
+/// The passes that can go on to another module.
+#[derive(Default)]
+pub(super) struct ReusablePasses {
+    pub verifier: Verifier,
+    pub preparer: Preparer,
+    pub legalizer: OperationLegalizer,
+    pub selector: Selector,
+    pub allocator: Allocator,
+    pub move_eliminator: RedundantMoveEliminator,
+    pub empty_block_remover: EmptyBlockRemover,
+    pub block_placer: BlockPlacer,
+    pub assembler: Assembler,
+}
+
+/// What a worker has collected over all of its functions.
+pub struct Collected {
+    pub function_infos: Vec<(GlobalId, FunctionInfo)>,
+    pub warnings: Vec<Finding>,
+    pub stack_usage: Vec<(GlobalId, String)>,
+    pub stopwatch: Stopwatch,
+    pub rewrites: Rewrites,
 }
 
 impl<'a> Worker<'a> {
@@ -108,20 +115,12 @@ impl<'a> Worker<'a> {
             layout: buffers.layout,
             emits_text: false,
             output: Definition::None,
+            passes: buffers.passes,
             reader: Reader::default(),
-            verifier: buffers.verifier,
             subtargets: FxHashMap::default(),
-            preparer: buffers.preparer,
             builder: Builder::default(),
-            legalizer: buffers.legalizer,
-            selector: buffers.selector,
             debug_info: DebugInfoBuilder::default(),
-            allocator: buffers.allocator,
             allocation_checker: None,
-            move_eliminator: buffers.move_eliminator,
-            empty_block_remover: buffers.empty_block_remover,
-            block_placer: buffers.block_placer,
-            assembler: buffers.assembler,
             function_infos: Vec::new(),
             warnings: Vec::new(),
             stack_usage: Vec::new(),
@@ -130,24 +129,12 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// For the next module of the same target.
-    pub fn into_buffers(self) -> Buffers {
-        Buffers {
-            graph: Some(self.graph),
-            body: self.body,
-            cfg: self.cfg,
-            function: self.function,
-            layout: self.layout,
-            verifier: self.verifier,
-            preparer: self.preparer,
-            legalizer: self.legalizer,
-            selector: self.selector,
-            allocator: self.allocator,
-            move_eliminator: self.move_eliminator,
-            empty_block_remover: self.empty_block_remover,
-            block_placer: self.block_placer,
-            assembler: self.assembler,
-        }
+    /// The buffers are for the next module of the same target.
+    pub fn finish(self) -> (Collected, Buffers) {
+        let Self { function_infos, warnings, stack_usage, stopwatch, combiner, .. } = self;
+        let Self { graph, body, cfg, function, layout, passes, .. } = self;
+        let collected = Collected { function_infos, warnings, stack_usage, stopwatch, rewrites: combiner.rewrites };
+        (collected, Buffers { graph: Some(graph), body, cfg, function, layout, passes })
     }
 
     pub(super) fn global(&self) -> &'a Global<'a> {
@@ -171,7 +158,7 @@ impl<'a> Worker<'a> {
             graph: &self.graph,
             function: &self.function,
             rewrites: &self.combiner.rewrites,
-            selector: &self.selector,
+            selector: &self.passes.selector,
         }
     }
 }

@@ -4,14 +4,16 @@ use dagr_ir::DataLayout;
 
 pub(super) struct Fields {
     pub bytes: Vec<u8>,
-    pub is_64: bool,
     pub layout: DataLayout,
 }
 
 impl Fields {
     pub fn new(layout: DataLayout, capacity: usize) -> Self {
-        let is_64 = layout.pointer_bits == 64;
-        Self { bytes: Vec::with_capacity(capacity), is_64, layout }
+        Self { bytes: Vec::with_capacity(capacity), layout }
+    }
+
+    pub fn is_64(&self) -> bool {
+        self.layout.pointer_bits == 64
     }
 
     pub fn position(&self) -> u64 {
@@ -19,7 +21,7 @@ impl Fields {
     }
 
     pub fn address_bytes(&self) -> u64 {
-        if self.is_64 { 8 } else { 4 }
+        if self.is_64() { 8 } else { 4 }
     }
 
     /// Pads the file with zeros, and gives the new position.

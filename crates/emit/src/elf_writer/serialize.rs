@@ -161,7 +161,7 @@ impl Serializer<'_> {
         }
 
         let header = self.table_header(prefixed_name, SHT_RELA, self.out.address_bytes(), self.sizes.relocation as u64);
-        let symbol_shift = if self.out.is_64 { 32 } else { 8 };
+        let symbol_shift = if self.out.is_64() { 32 } else { 8 };
         self.add(SectionHeader { flags: SHF_INFO_LINK | flags & SHF_GROUP, info: index, ..header }, |this| {
             for relocation in &section.relocations {
                 let symbol = u64::from(this.symbol_indices[relocation.symbol]);
@@ -216,12 +216,12 @@ impl Serializer<'_> {
         };
         let out = &mut self.out;
         out.word(symbol.name);
-        if !out.is_64 {
+        if !out.is_64() {
             write_extent(out);
         }
         out.bytes.extend([symbol.attributes.st_info, symbol.attributes.st_other]);
         out.half(section);
-        if out.is_64 {
+        if out.is_64() {
             write_extent(out);
         }
     }
@@ -258,7 +258,7 @@ impl Serializer<'_> {
         }
 
         let mut start = Fields::new(context.data_layout(), self.sizes.file_header);
-        let class = if start.is_64 { ELFCLASS64 } else { ELFCLASS32 };
+        let class = if start.is_64() { ELFCLASS64 } else { ELFCLASS32 };
         let byte_order = if start.layout.is_big_endian() { ELFDATA2MSB } else { ELFDATA2LSB };
         start.bytes.extend(ELFMAG);
         start.bytes.extend([class, byte_order, EV_CURRENT, os_abi]);

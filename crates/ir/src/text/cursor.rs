@@ -280,12 +280,7 @@ impl<'a> Cursor<'a> {
     /// fit an `i64`.
     #[inline(always)]
     pub fn peek_digits(&self, skipped: usize) -> Option<(u64, usize)> {
-        let mut number = 0u64;
-        let mut length = 0;
-        while let digit @ 0..10 = self.ahead(skipped + length).wrapping_sub(b'0') {
-            number = number.wrapping_mul(10).wrapping_add(digit.into());
-            length += 1;
-        }
+        let (number, length) = leading_digits(self.text.get(self.at + skipped..)?);
         if (1..=MAX_I64_DIGITS).contains(&length) { Some((number, length)) } else { None }
     }
 
@@ -294,14 +289,9 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn peek_short_number(&self, prefix: &[u8]) -> Option<(u32, usize)> {
         let window = self.text.get(self.at..self.at + prefix.len() + MAX_SHORT_DIGITS + 1)?;
-        let mut number = 0;
-        for (length, &byte) in window.strip_prefix(prefix)?.iter().enumerate() {
-            if !byte.is_ascii_digit() {
-                return (length > 0 && !is_in_word(byte)).then_some((number, prefix.len() + length));
-            }
-            number = 10 * number + u32::from(byte - b'0');
-        }
-        None
+        let rest = window.strip_prefix(prefix)?;
+        let (number, length) = leading_digits(rest);
+        (length > 0 && !is_in_word(*rest.get(length)?)).then_some((number as u32, prefix.len() + length))
     }
 
     /// The same, and passes it.
@@ -514,4 +504,17 @@ pub(super) fn unescape(mut raw: &[u8], bytes: &mut Vec<u8>) {
         bytes.push(byte);
         raw = &raw[length..];
     }
+}
+
+/// The value, which may have wrapped around, and the length of the digits that `text` starts with.
+#[inline(always)]
+fn leading_digits(text: &[u8]) -> (u64, usize) {
+    let mut number = 0u64;
+    for (length, &byte) in text.iter().enumerate() {
+        if !byte.is_ascii_digit() {
+            return (number, length);
+        }
+        number = number.wrapping_mul(10).wrapping_add((byte - b'0').into());
+    }
+    (number, text.len())
 }

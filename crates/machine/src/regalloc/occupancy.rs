@@ -20,8 +20,6 @@ pub(super) struct Occupancy {
     starts: Vec<u64>,
     /// One bit for each point.
     calls: Vec<u64>,
-    /// What the last call has clobbered, and the same as a word of ones or of zeros for each register.
-    call_clobbers: (RegSet, Vec<u64>),
     /// For each instruction, a list of the entries that start there. Some of their intervals have been evicted since.
     heads: Vec<u32>,
     entries: Vec<Entry>,
@@ -120,24 +118,14 @@ impl Occupancy {
         let word = word_of(gap + CLOBBER);
         let bit = bit_of(gap + CLOBBER);
         let row = &mut self.taken[word * self.register_count..][..self.register_count];
-        if !is_call {
-            for register in registers.iter() {
-                row[usize::from(register.0)] |= bit;
-            }
-            return;
+        // The rest of the registers are ones that the function's features leave out.
+        for register in registers.iter() {
+            let Some(taken) = row.get_mut(usize::from(register.0)) else { break };
+            *taken |= bit;
         }
-        // Calls clobber most registers, and nearly all the same ones. With masks this loop is vectorized.
-        let (last_registers, masks) = &mut self.call_clobbers;
-        if *last_registers != registers || masks.len() != row.len() {
-            *last_registers = registers;
-            masks.clear();
-            masks
-                .extend((0..row.len() as u8).map(|number| if registers.contains(PReg(number)) { u64::MAX } else { 0 }));
+        if is_call {
+            self.calls[word] |= bit;
         }
-        for (taken, mask) in row.iter_mut().zip(masks) {
-            *taken |= bit & *mask;
-        }
-        self.calls[word] |= bit;
     }
 
     /// What is taken by now can never be evicted.

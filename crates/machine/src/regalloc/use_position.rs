@@ -1,7 +1,5 @@
 //! Use positions: the places where a value is used or defined, and how much each wants it in a register.
 
-use std::hint::select_unpredictable;
-
 use super::point::{Point, Segment};
 
 /// The share of a load that a register saves where the instruction could take the spill slot itself.
@@ -30,22 +28,25 @@ pub(super) enum Need {
 impl UsePosition {
     #[inline]
     pub fn needs_register(&self, is_rematerialized: bool) -> bool {
-        // What is rematerialized has no slot to read, and its definition can be left out.
-        let if_rematerialized = !self.is_def & (self.need != Need::Anywhere);
-        let if_spilled = self.need == Need::Register;
-        select_unpredictable(is_rematerialized, if_rematerialized, if_spilled)
+        if is_rematerialized {
+            // There is no slot to read, and the definition can be left out.
+            !self.is_def && self.need != Need::Anywhere
+        } else {
+            self.need == Need::Register
+        }
     }
 
     /// What it saves to have the value in a register here, in loads.
     #[inline]
     pub fn gain(&self, is_rematerialized: bool) -> f32 {
-        // Each row has a share of a load for each `Need`. A table takes no branches.
-        const SPILLED: [f32; 3] = [1.0, FOLDED_LOAD_COST, FOLDED_LOAD_COST];
-        const REMATERIALIZED_USE: [f32; 3] = [1.0, 1.0, 0.0];
-        // A definition that gets no register is dropped.
-        const REMATERIALIZED_DEF: [f32; 3] = [-1.0; 3];
-        static SHARES: [[[f32; 3]; 2]; 2] = [[SPILLED, SPILLED], [REMATERIALIZED_USE, REMATERIALIZED_DEF]];
-        let share = SHARES[usize::from(is_rematerialized)][usize::from(self.is_def)][self.need as usize];
+        let share = match self.need {
+            Need::Register if !is_rematerialized => 1.0,
+            _ if !is_rematerialized => FOLDED_LOAD_COST,
+            // A definition that gets no register is dropped.
+            _ if self.is_def => -1.0,
+            Need::Anywhere => 0.0,
+            Need::Register | Need::RegisterOrSlot => 1.0,
+        };
         share * (self.frequency + SIZE_COST)
     }
 }

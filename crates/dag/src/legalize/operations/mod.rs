@@ -29,8 +29,6 @@ pub struct OperationLegalizer {
     demanded: DemandedBits,
     /// The entry token for a dead node. It is empty if there was no sweep.
     replacements: Vec<Value>,
-    /// Whether the replacement is another kind of node, which may let its users be combined.
-    has_changed: Vec<bool>,
 }
 
 impl OperationLegalizer {
@@ -50,7 +48,6 @@ impl OperationLegalizer {
         graph.clear_nodes();
         graph.phase = Phase::Legalizing;
         refill(&mut self.replacements, self.old_nodes.len(), Value::ENTRY);
-        refill(&mut self.has_changed, self.old_nodes.len(), false);
         for block in graph.blocks.keys() {
             self.rebuild_block(graph, block);
         }
@@ -76,7 +73,6 @@ impl OperationLegalizer {
                 }
                 graph.infos[value.index()].uses += uses;
                 self.replacements[index] = value;
-                self.has_changed[index] = graph[value].form != node.form;
                 if !node.is(Properties::LEAF) {
                     graph.note_result(value);
                 }
@@ -105,7 +101,7 @@ impl OperationLegalizer {
             _ => {
                 let mut may_change = self.has_rewrites_left(graph, old);
                 for operand in &mut node.args[..usize::from(node.arity)] {
-                    may_change |= self.has_changed[operand.index()];
+                    may_change |= self.has_changed_form(graph, *operand);
                     // The bits that nobody demands may have changed, and the flags spoke of all of them.
                     if !self.is_fully_demanded(*operand) {
                         node.flags &= Flags::CONSTANT;
@@ -116,6 +112,12 @@ impl OperationLegalizer {
                 if may_change { graph.add_node_demanding(node, self.demanded.of(old)) } else { graph.add_as_is(node) }
             }
         }
+    }
+
+    /// Whether the replacement is another kind of node, which may let its users be combined.
+    #[inline]
+    fn has_changed_form(&self, graph: &Graph, old: Value) -> bool {
+        graph[self.replacements[old.index()]].form != self.old_nodes[old.index()].form
     }
 
     /// Whether the sweep may do more with a node than the builder could, even if its operands stay as they are.

@@ -69,12 +69,13 @@ impl Splitter {
         let mut register = None;
         let mut fitted_count = 0;
         let mut region_count = 0;
-        if may_have_regions && self.unclaimed_gain() > 0.0 {
+        let gain = if may_have_regions { self.unclaimed_gain() } else { 0.0 };
+        if gain > 0.0 {
             let spill_cost = spill_cost(bundles, interval.bundle);
             self.trimmer.index_links(&self.graph);
 
             // First what fits in one register as things stand.
-            let best = self.least_blocked(occupancy, order, &bundles.list[interval.bundle as usize]);
+            let best = self.least_blocked(occupancy, order, &bundles.list[interval.bundle as usize], gain);
             let is_taken = |over| !occupancy.is_free(best, &[over]);
             self.clustering.choose_parts(&mut self.graph, &mut region_count, spill_cost, true, is_taken);
             self.trimmer.trim(&mut self.graph, 0, spill_cost);
@@ -109,16 +110,15 @@ impl Splitter {
         self.graph.nodes.iter().filter(|node| node.part == NONE).map(|node| node.gain.max(0.0)).sum()
     }
 
-    /// The register whose other users interfere least often.
-    fn least_blocked(&self, occupancy: &Occupancy, order: &[PReg], bundle: &Bundle) -> PReg {
-        // Where a stretch is hotter than all the uses together, the value can leave its register further out.
-        let limit = self.unclaimed_gain();
+    /// The register whose other users interfere least often. `gain` is that of all the uses together.
+    fn least_blocked(&self, occupancy: &Occupancy, order: &[PReg], bundle: &Bundle, gain: f32) -> PReg {
         let mut costs = [0.0; RegSet::CAPACITY as usize];
         let (lowest, highest) =
             order.iter().fold((order[0], order[0]), |(low, high), &own| (low.min(own), high.max(own)));
         let charged = &mut costs[lowest.0.into()..=highest.0.into()];
         for stretch in self.graph.stretches.iter().filter(|stretch| stretch.over.length() <= MAX_IDLE) {
-            occupancy.charge_taken(lowest, stretch.over, stretch.cut_cost.min(limit), charged);
+            // Where a stretch is hotter than that, the value can leave its register further out.
+            occupancy.charge_taken(lowest, stretch.over, stretch.cut_cost.min(gain), charged);
         }
         let cost_of = |register: PReg| costs[usize::from(register.0)];
         let allowed = order.iter().copied().filter(|&register| bundle.allowed.contains(register));
