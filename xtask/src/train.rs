@@ -43,6 +43,9 @@ const WORKLOADS: [Workload; 8] = [
 /// The benchmark has few vectors.
 const VECTOR_TESTS: [&str; 2] = ["vectorized_loops.c", "interleaved_vectors.ll"];
 
+/// Matches the symbols of the JIT and of the library's builder. The workload runs neither, and they are not cold.
+const UNTRAINED: &str = "dagr_jit|4dagr(3jit|5build)|[$_]dagr[.][.](jit|build)[.]";
+
 pub fn run() -> Result<()> {
     install(&["clang-22", "llvm-22"])?;
     for target in TARGETS {
@@ -68,7 +71,7 @@ pub fn run() -> Result<()> {
             compile(&translate(&Path::new("tests/run").join(test), target.triple)?, target.triple, &[])?;
         }
     }
-    system::run(Command::new("llvm-profdata-22").args(["merge", "-o", PROFILE]).arg(counts))
+    system::run(Command::new("llvm-profdata-22").args(["merge", "--no-function", UNTRAINED, "-o", PROFILE]).arg(counts))
 }
 
 fn translate(source: &Path, triple: &str) -> Result<PathBuf> {
