@@ -45,12 +45,12 @@ impl Writer<'_> {
             let whole = self.cast("bitcast", value, whole);
             value = self.resize(whole, Type::int(to.bits()));
         }
-        let is_mask_with_padding = to.lanes.is_some() && to.lane.bits() == 1 && !to.bits().is_multiple_of(8);
-        if !is_mask_with_padding {
+        let ends_inside_byte = to.lanes.is_some() && !to.bits().is_multiple_of(8);
+        if !ends_inside_byte {
             return self.cast("bitcast", value, to);
         }
         let lanes = to.count();
-        // llc loses the last lanes of a cast to a vector of `i1` that ends inside a byte.
+        // llc spoils the last lanes of a cast to such a vector: those of `i1`, and on 32-bit PowerPC any.
         let padded = Type { lanes: Some(lanes.next_power_of_two().max(8)), ..to };
         let value = self.cast("bitcast", value, Type::int(to.bits()));
         let value = self.cast("zext", value, Type::int(padded.bits()));
