@@ -54,7 +54,9 @@ fn options_that_only_tune_are_accepted_and_others_are_not() -> Outcome {
 fn the_version_is_one_that_callers_parse() -> Outcome {
     let said = text(&succeed(dagr().arg("--version"))?.stdout);
     assert!(said.starts_with("dagr ") && said.lines().any(|line| line.trim().starts_with("LLVM version 22.")));
-    assert!(text(&succeed(dagr().arg("--help"))?.stdout).lines().count() < 48);
+    let help = succeed(dagr().arg("--help"))?.stdout;
+    assert!(text(&help).lines().count() < 48);
+    assert!(text(&help).contains("-split-dwarf-output FILE\n"), "a long option's description starts a new line");
     Ok(())
 }
 

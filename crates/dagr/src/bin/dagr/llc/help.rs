@@ -32,6 +32,10 @@ fn describe(row: &Row) -> String {
 
 fn lines(mut syntax: &str, help: &str) -> String {
     let mut text = String::new();
+    if syntax.len() >= SYNTAX_WIDTH && !help.is_empty() {
+        text = format!("  {syntax}\n");
+        syntax = "";
+    }
     for line in help.split('\n') {
         text += format!("  {syntax:<SYNTAX_WIDTH$}{line}").trim_end();
         text.push('\n');
