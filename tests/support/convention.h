@@ -5,6 +5,7 @@
 typedef struct { long a, b; } Two;
 typedef struct { double a; int b; } Mixed;
 typedef struct { float a, b, c; } Floats;
+typedef struct { float a, b; } Pair;
 typedef struct { long a[5]; } Large;
 typedef struct { char a[300]; } Huge;
 typedef struct { } __attribute__((aligned(16))) Empty;
@@ -23,6 +24,9 @@ typedef float Singles __attribute__((vector_size(16)));
            { return a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h + 9 * i + 10 * j; }) \
     define(Two, side##_two, (int a, int b, int c, int d, int e, Two two, int f), { return (Two){two.b + a + f, two.a + e}; }) \
     define(Mixed, side##_mixed, (Mixed m, Floats f), { return (Mixed){m.a + f.c, m.b + f.a + f.b}; }) \
+    /* On 64-bit PowerPC the floating-point registers end inside `g`, whose home is a register or else memory. */ \
+    define(Pair, side##_split, (Pair a, Pair b, Pair c, Pair d, Pair e, Pair f, Pair g), { return g; }) \
+    define(Pair, side##_split_late, (Two two, Pair a, Pair b, Pair c, Pair d, Pair e, Pair f, Pair g), { return g; }) \
     define(Large, side##_large, (int a, Large l, Huge h), { l.a[4] += a + h.a[0] + h.a[299]; return l; }) \
     define(Wide, side##_wide, (int a, Wide b, Wide c, Wide d, int e), { return a + b * c - d + e; }) \
     define(long, side##_empty, (long a, Empty e, long b), { return a + 2 * b; }) \
@@ -47,6 +51,11 @@ FUNCTIONS(DECLARE, theirs)
     CHECK(two.a == 27 && two.b == 15); \
     Mixed mixed = side##_mixed((Mixed){1.5, 2}, (Floats){3, 4, 5}); \
     CHECK(mixed.a == 6.5 && mixed.b == 9); \
+    Pair zeros = {0, 0}; \
+    Pair split = side##_split(zeros, zeros, zeros, zeros, zeros, zeros, (Pair){3, 4}); \
+    CHECK(split.a == 3 && split.b == 4); \
+    split = side##_split_late(two, zeros, zeros, zeros, zeros, zeros, zeros, (Pair){5, 6}); \
+    CHECK(split.a == 5 && split.b == 6); \
     Large large = {{1, 2, 3, 4, 5}}; \
     CHECK(side##_large(1, large, (Huge){{[0] = 10, [299] = 100}}).a[4] == 116 && large.a[4] == 5); \
     CHECK(side##_wide(1, (Wide)1 << (4 * sizeof(Wide) + 6), 3, -5, 2) == ((Wide)3 << (4 * sizeof(Wide) + 6)) + 8); \

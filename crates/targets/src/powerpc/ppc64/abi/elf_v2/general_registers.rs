@@ -39,8 +39,11 @@ pub(super) fn add_outgoing_parts(graph: &mut Combiner, usage: Usage, parts: &mut
         for home in byval_register_homes(&part) {
             parts.push(word_part(load_byval_word(graph, &part, home), home));
         }
-        // A variadic callee may look for a float or a vector in either kind of register, so it goes in both.
-        let is_doubled = usage.signature.is_variadic && matches!(part.place, PartPlace::Register(_));
+        // A variadic callee may look for a float or a vector in either kind of register, so it goes in both. So does
+        // the single in f13 if the next one shares its word: GCC's callees take both from the general register.
+        let shares_word = |next: &Part| next.place == FLOAT_IN_GENERAL && word_home(next) == part.home;
+        let is_doubled = matches!(part.place, PartPlace::Register(_))
+            && (usage.signature.is_variadic || parts[..argument_count].get(index + 1).is_some_and(shares_word));
         if part.ty.is_int() || !is_doubled && part.place != FLOAT_IN_GENERAL {
             continue;
         }
