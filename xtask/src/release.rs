@@ -17,7 +17,8 @@ pub fn bootstrap() -> Result<()> {
     for stage in ["second", "third"] {
         // The folder's name ends up in the program, so both are built in the same one.
         let _ = fs::remove_dir_all(folder.join("dagr"));
-        run(Command::new(&dagr).args(["cargo", "build", "--release", "--target-dir"]).arg(&folder))?;
+        let build = ["cargo", "build", "--release", "--target-dir"];
+        run(Command::new(&dagr).args(build).arg(&folder).env("DAGR_FALLBACK", "never"))?;
         dagr = folder.join(stage);
         fs::copy(folder.join("dagr/release/dagr"), &dagr)?;
         stages.push(fs::read(&dagr)?);
